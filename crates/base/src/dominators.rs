@@ -1,0 +1,154 @@
+//! The dominator tree, by iteration over reverse postorder.
+//!
+//! Each block also keeps a skew-binary jump pointer to a far ancestor, so that climbing a deep tree is logarithmic.
+
+use crate::{Block, Cfg, Table};
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    parent: Block,
+    jump: Block,
+    depth: u32,
+    /// The subtree is `preorder[first..first + size]`.
+    first: u32,
+    size: u32,
+}
+
+/// Answers dominance queries about reachable blocks.
+#[derive(Default)]
+pub struct Dominators {
+    entries: Table<Block, Entry>,
+    preorder: Vec<Block>,
+    next_child: Table<Block, u32>,
+}
+
+impl Dominators {
+    pub fn compute(&mut self, cfg: &Cfg) {
+        self.entries.reset(cfg.block_count(), Entry::default());
+        self.entries[Block::ENTRY].jump = Block::ENTRY;
+        // Forward edges alone give the tree of a reducible graph.
+        self.find_parents(cfg, |from, to| !cfg.is_back_edge(from, to));
+        self.number(cfg);
+        let closes_natural_loop = |from, to| !cfg.is_back_edge(from, to) || self.dominates(to, from);
+        let reducible = cfg
+            .reverse_postorder()
+            .iter()
+            .all(|&from| cfg.successors(from).iter().all(|&to| closes_natural_loop(from, to)));
+        if !reducible {
+            self.refine(cfg);
+            self.find_jumps(cfg);
+            self.number(cfg);
+        }
+    }
+
+    fn find_parents(&mut self, cfg: &Cfg, counts: impl Fn(Block, Block) -> bool) {
+        for &block in &cfg.reverse_postorder()[1..] {
+            let sources = cfg.predecessors(block).iter().copied().filter(|&from| counts(from, block));
+            let parent = sources.reduce(|a, b| self.common(a, b)).expect("the search reached the block by an edge");
+            self.attach(block, parent);
+        }
+    }
+
+    /// Moves parents up until the back edges of an irreducible graph agree with them.
+    fn refine(&mut self, cfg: &Cfg) {
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for &block in &cfg.reverse_postorder()[1..] {
+                let mut parent = self.entries[block].parent;
+                for mut other in cfg.predecessors(block).iter().copied() {
+                    while parent != other {
+                        let later = if cfg.rank(parent) > cfg.rank(other) { &mut parent } else { &mut other };
+                        *later = self.entries[*later].parent;
+                    }
+                }
+                changed |= std::mem::replace(&mut self.entries[block].parent, parent) != parent;
+            }
+        }
+    }
+
+    fn find_jumps(&mut self, cfg: &Cfg) {
+        for &block in &cfg.reverse_postorder()[1..] {
+            self.attach(block, self.entries[block].parent);
+        }
+    }
+
+    fn attach(&mut self, block: Block, parent: Block) {
+        let above = self.entries[parent];
+        let far = self.entries[above.jump];
+        let even = above.depth - far.depth == far.depth - self.entries[far.jump].depth;
+        let jump = if even { far.jump } else { parent };
+        self.entries[block] = Entry { parent, jump, depth: above.depth + 1, first: 0, size: 0 };
+    }
+
+    fn number(&mut self, cfg: &Cfg) {
+        let order = cfg.reverse_postorder();
+        self.entries[Block::ENTRY].size = 1;
+        for &block in order[1..].iter().rev() {
+            self.entries[block].size += 1;
+            let Entry { parent, size, .. } = self.entries[block];
+            self.entries[parent].size += size;
+        }
+        self.preorder.clear();
+        self.preorder.resize(order.len(), Block::ENTRY);
+        self.next_child.reset(cfg.block_count(), 1);
+        for &block in &order[1..] {
+            let Entry { parent, size, .. } = self.entries[block];
+            let first = self.next_child[parent];
+            self.next_child[parent] += size;
+            self.next_child[block] = first + 1;
+            self.entries[block].first = first;
+            self.preorder[first as usize] = block;
+        }
+    }
+
+    /// The immediate dominator; the entry has none.
+    #[inline]
+    pub fn parent(&self, block: Block) -> Option<Block> {
+        self.entries[block].parent.get()
+    }
+
+    #[inline]
+    pub fn depth(&self, block: Block) -> u32 {
+        self.entries[block].depth
+    }
+
+    /// Whether every path from the entry to `b` passes `a`. A block dominates itself.
+    #[inline]
+    pub fn dominates(&self, a: Block, b: Block) -> bool {
+        self.entries[b].first.wrapping_sub(self.entries[a].first) < self.entries[a].size
+    }
+
+    /// The deepest block that dominates both.
+    pub fn common(&self, a: Block, b: Block) -> Block {
+        let (mut deep, mut other) = if self.depth(a) >= self.depth(b) { (a, b) } else { (b, a) };
+        let depth = self.depth(other);
+        while self.depth(deep) > depth {
+            let Entry { parent, jump, .. } = self.entries[deep];
+            deep = if self.depth(jump) >= depth { jump } else { parent };
+        }
+        while deep != other {
+            let (x, y) = (self.entries[deep], self.entries[other]);
+            (deep, other) = if x.jump == y.jump { (x.parent, y.parent) } else { (x.jump, y.jump) };
+        }
+        deep
+    }
+
+    /// The reachable blocks, each followed by its subtree. Siblings are in reverse postorder, so that a block also
+    /// comes after the sources of its forward edges.
+    #[inline]
+    pub fn preorder(&self) -> &[Block] {
+        &self.preorder
+    }
+
+    /// The position of `block` in [`Dominators::preorder`].
+    #[inline]
+    pub fn preorder_rank(&self, block: Block) -> u32 {
+        self.entries[block].first
+    }
+
+    /// The blocks that `block` dominates, itself first.
+    pub fn subtree(&self, block: Block) -> &[Block] {
+        let Entry { first, size, .. } = self.entries[block];
+        &self.preorder[first as usize..(first + size) as usize]
+    }
+}

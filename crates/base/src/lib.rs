@@ -1,0 +1,25 @@
+//! Handles, sets, symbols and control-flow analyses shared by Chordal's crates.
+//!
+//! Analyses are recomputed in place (`compute(&mut self, ..)`), so that a worker reuses their storage.
+
+mod arch;
+mod bit_set;
+mod cfg;
+mod diagnostic;
+mod dominators;
+mod frequency;
+mod groups;
+mod handle;
+mod loops;
+pub mod symbol;
+
+pub use arch::{Arch, UnknownTarget};
+pub use bit_set::BitSet;
+pub use cfg::{Block, Cfg};
+pub use diagnostic::{Diagnostic, SourcePos};
+pub use dominators::Dominators;
+pub use frequency::Frequencies;
+pub use groups::Groups;
+pub use handle::{Handle, Table};
+pub use loops::{Loop, Loops};
+pub use symbol::Symbol;

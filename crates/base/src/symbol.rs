@@ -1,0 +1,249 @@
+//! What the linker sees: named symbols and the data behind them. The IR and the outputs share this vocabulary.
+
+use crate::Table;
+use hashbrown::{DefaultHashBuilder, HashTable};
+use std::hash::BuildHasher;
+use std::ops::Index;
+
+crate::handle! {
+    /// A function, variable, alias or address-taken block of a module.
+    pub struct Symbol = "sym"
+}
+
+/// What a symbol names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SymbolKind {
+    Function,
+    Variable,
+    /// Another name for the address `target + offset`.
+    Alias {
+        target: Symbol,
+        offset: i64,
+    },
+    /// A function whose address the dynamic linker gets by calling `resolver`.
+    Indirect {
+        resolver: Symbol,
+    },
+    /// A block of `function` whose address is taken.
+    Label {
+        function: Symbol,
+    },
+}
+
+/// How a symbol meets others of the same name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linkage {
+    #[default]
+    External,
+    /// Local to the module.
+    Internal,
+    /// Local to the module, and left out of the object's symbol table.
+    Private,
+    /// A definition that another may replace, or a reference that may stay null.
+    Weak,
+    /// Like `Weak`, but all definitions are equivalent, so that this one may be inlined.
+    WeakOdr,
+    /// Like `Weak`, and dropped when unused.
+    LinkOnce,
+    /// Like `WeakOdr`, and dropped when unused.
+    LinkOnceOdr,
+    /// A zeroed variable that the linker merges.
+    Common,
+    /// Defined elsewhere. The body here is only for the optimiser, and is never emitted.
+    AvailableExternally,
+}
+
+/// Who outside the linked file sees a symbol.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Visibility {
+    #[default]
+    Default,
+    Hidden,
+    Protected,
+}
+
+/// How code finds a thread-local variable, from the most general way to the fastest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TlsModel {
+    GeneralDynamic,
+    LocalDynamic,
+    InitialExec,
+    LocalExec,
+}
+
+/// A symbol's name and attributes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SymbolInfo {
+    /// Any bytes but NUL. Change it only through [`Symbols`].
+    name: Box<[u8]>,
+    pub kind: SymbolKind,
+    /// Whether this module defines it.
+    pub defined: bool,
+    pub linkage: Linkage,
+    pub visibility: Visibility,
+    /// The definition is known to end up in the same linked file as this module.
+    pub dso_local: bool,
+    /// A variable that is never written.
+    pub constant: bool,
+    /// Nothing depends on the address being distinct, so equal constants may be merged.
+    pub unnamed_address: bool,
+    /// Kept although nothing refers to it.
+    pub used: bool,
+    pub tls: Option<TlsModel>,
+    /// In bytes; a power of two.
+    pub align: u32,
+    pub section: Option<Box<[u8]>>,
+    /// The name of its COMDAT group.
+    pub comdat: Option<Box<[u8]>>,
+}
+
+impl SymbolInfo {
+    pub fn name(&self) -> &[u8] {
+        &self.name
+    }
+
+    /// The name, for a message.
+    pub fn display_name(&self) -> std::borrow::Cow<'_, str> {
+        String::from_utf8_lossy(&self.name)
+    }
+
+    /// Whether only this module can name it.
+    pub fn is_local(&self) -> bool {
+        matches!(self.linkage, Linkage::Internal | Linkage::Private)
+    }
+
+    /// Whether its address may be null.
+    pub fn is_weak_reference(&self) -> bool {
+        !self.defined && self.linkage == Linkage::Weak
+    }
+
+    /// Whether code may reach it relative to the program counter, rather than through the GOT.
+    pub fn is_near(&self) -> bool {
+        (self.is_local() || self.dso_local || self.visibility != Visibility::Default) && !self.is_weak_reference()
+    }
+}
+
+/// The symbols of a module, in the order of their declaration. Names are unique.
+#[derive(Clone, Debug, Default)]
+pub struct Symbols {
+    infos: Table<Symbol, SymbolInfo>,
+    by_name: HashTable<Symbol>,
+    hasher: DefaultHashBuilder,
+}
+
+impl Symbols {
+    /// The symbol called `name`. If there is none, declares an undefined external one of this kind.
+    pub fn declare(&mut self, name: &[u8], kind: SymbolKind) -> Symbol {
+        if let Some(known) = self.find(name) {
+            return known;
+        }
+        let symbol = self.infos.push(SymbolInfo {
+            name: name.into(),
+            kind,
+            defined: false,
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            dso_local: false,
+            constant: false,
+            unnamed_address: false,
+            used: false,
+            tls: None,
+            align: 1,
+            section: None,
+            comdat: None,
+        });
+        let Self { infos, by_name, hasher } = self;
+        by_name.insert_unique(hasher.hash_one(name), symbol, |&other| hasher.hash_one(infos[other].name()));
+        symbol
+    }
+
+    #[inline]
+    pub fn find(&self, name: &[u8]) -> Option<Symbol> {
+        self.by_name.find(self.hasher.hash_one(name), |&symbol| self.infos[symbol].name() == name).copied()
+    }
+
+    pub fn info_mut(&mut self, symbol: Symbol) -> &mut SymbolInfo {
+        &mut self.infos[symbol]
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Symbol, &SymbolInfo)> + ExactSizeIterator {
+        self.infos.iter()
+    }
+
+    pub fn len(&self) -> usize {
+        self.infos.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.infos.is_empty()
+    }
+}
+
+impl Index<Symbol> for Symbols {
+    type Output = SymbolInfo;
+    #[inline]
+    fn index(&self, symbol: Symbol) -> &SymbolInfo {
+        &self.infos[symbol]
+    }
+}
+
+/// A variable's initial contents. Bytes that nothing covers are zero, and cost nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Data {
+    pub size: u64,
+    /// Runs of bytes with their offsets, ascending and disjoint.
+    pub runs: Vec<(u64, Vec<u8>)>,
+    /// Ascending and disjoint. The bytes under them are zero.
+    pub addresses: Vec<DataAddress>,
+}
+
+/// The value `target + addend - minus`, stored in `bytes` bytes at `offset`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DataAddress {
+    pub offset: u64,
+    pub bytes: u8,
+    pub target: Symbol,
+    pub addend: i64,
+    /// The variable that holds this address, or a label in the same function as `target`.
+    pub minus: Option<Symbol>,
+}
+
+/// A function that runs before `main` or after it. Lower priorities are constructed first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Initializer {
+    pub function: Symbol,
+    pub priority: u16,
+    /// Runs only if the linker keeps this symbol's COMDAT group.
+    pub associated: Option<Symbol>,
+}
+
+/// Everything in a module that the outputs need, apart from its code.
+#[derive(Clone, Debug, Default)]
+pub struct Globals {
+    pub symbols: Symbols,
+    /// The defined variables.
+    pub variables: Vec<(Symbol, Data)>,
+    pub constructors: Vec<Initializer>,
+    pub destructors: Vec<Initializer>,
+    /// File-level assembly.
+    pub assembly: String,
+    /// The name of the source file, for the object's symbol table.
+    pub source_name: String,
+}
+
+/// What a landing pad does with an exception.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Handler {
+    /// The pad runs even if no clause matches.
+    pub cleanup: bool,
+    pub clauses: Vec<Clause>,
+}
+
+/// One test of an exception's type, by the symbols of type descriptions.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Clause {
+    /// Matches this type, or any for `None`.
+    Catch(Option<Symbol>),
+    /// Matches any type but these.
+    Filter(Vec<Symbol>),
+}

@@ -1,0 +1,1 @@
+//! An optimising compiler back end with SSA register allocation.

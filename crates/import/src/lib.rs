@@ -1,0 +1,1 @@
+//! Chordal's readers for other compilers' IR.

@@ -1,0 +1,406 @@
+//! Builds a function's graph. Floating nodes are folded and numbered by value on the way in.
+//!
+//! The builder trusts its caller to give it operands of the right types; the verifier is what checks them.
+
+use crate::{
+    Access, BlockData, CallSite, Case, Edge, Flags, FloatCond, Function, IntCond, Node, Op, Slot, SlotInfo, Type,
+    Value, fold,
+};
+use chordal_base::{Block, SourcePos, Symbol};
+use hashbrown::HashTable;
+
+/// Appends nodes to the current block of a function.
+pub struct Builder {
+    function: Function,
+    current: Block,
+    position: SourcePos,
+    numbered: HashTable<Value>,
+}
+
+impl Builder {
+    /// Starts a function that has no blocks yet, in an entry block whose phis are the parameters.
+    pub fn new(function: Function) -> Builder {
+        let numbered = HashTable::with_capacity(function.nodes.capacity() / 2);
+        let mut builder = Builder { function, current: Block::ENTRY, position: SourcePos::NONE, numbered };
+        builder.add_block();
+        for (index, param) in builder.function.signature.clone().params.iter().enumerate() {
+            builder.push_phi(Block::ENTRY, Node::new(Op::Param, param.ty, &[], index as u32));
+        }
+        builder
+    }
+
+    pub fn finish(self) -> Function {
+        self.function
+    }
+
+    #[inline]
+    pub fn function(&self) -> &Function {
+        &self.function
+    }
+
+    /// For edits to blocks, edges and side tables. A floating node must not be changed.
+    #[inline]
+    pub fn function_mut(&mut self) -> &mut Function {
+        &mut self.function
+    }
+
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.function.ty(value)
+    }
+
+    // Blocks.
+
+    pub fn add_block(&mut self) -> Block {
+        self.function.blocks.push(BlockData::default())
+    }
+
+    pub fn add_phi(&mut self, block: Block, ty: Type) -> Value {
+        self.push_phi(block, Node::new(Op::Phi, ty, &[], 0))
+    }
+
+    #[inline]
+    pub fn current_block(&self) -> Block {
+        self.current
+    }
+
+    #[inline]
+    pub fn switch_to(&mut self, block: Block) {
+        self.current = block;
+    }
+
+    /// Sets the source position of the nodes that follow.
+    #[inline]
+    pub fn set_position(&mut self, position: SourcePos) {
+        self.position = position;
+    }
+
+    // Any node.
+
+    /// Adds a node of any operation but `Phi`, `Param` and those of [`Node::with_bits`], with at most one result.
+    /// A terminator gets its edges from [`Builder::set_edges`].
+    #[inline]
+    pub fn op(&mut self, op: Op, ty: Type, flags: Flags, operands: &[Value], aux: u32) -> Value {
+        if op.arity().is_some() {
+            return self.node(Node::new(op, ty, operands, aux).with_flags(flags));
+        }
+        let node = self.list_node(op, ty, operands, aux).with_flags(flags);
+        if op.is_pure() { self.number_list(node) } else { self.pin(node) }
+    }
+
+    /// Adds a node that holds its operands itself.
+    #[inline]
+    pub fn node(&mut self, mut node: Node) -> Value {
+        node.flags.remove(Flags::PINNED);
+        let floats = node.op.is_pure() || (node.op.is_division() && self.is_safe_divisor(node.op, node.b()));
+        if !floats {
+            return self.pin(node);
+        }
+        if node.op.arity() != Some(0)
+            && let Some(simpler) = fold::simplify(self, &mut node)
+        {
+            return simpler;
+        }
+        self.number(node)
+    }
+
+    /// Adds a node with any number of results, which [`Function::results`] then gives.
+    pub fn multi(&mut self, op: Op, results: &[Type], operands: &[Value], aux: u32) -> Value {
+        let ty = match *results {
+            [] => Type::VOID,
+            [only] => only,
+            _ => Type::TUPLE,
+        };
+        let fresh = self.function.nodes.next_key();
+        let value = self.op(op, ty, Flags::empty(), operands, aux);
+        if ty == Type::TUPLE && value == fresh {
+            for (index, &ty) in results.iter().enumerate() {
+                self.push(Node::new(Op::Result, ty, &[value], index as u32), self.current);
+            }
+        }
+        value
+    }
+
+    /// Adds a node like `value` of `from`, with other operands. The aux word must mean the same here as there.
+    /// The node is not a phi, a parameter or a `Result`.
+    pub fn copy(&mut self, from: &Function, value: Value, operands: &[Value]) -> Value {
+        let mut node = from[value];
+        if node.ty == Type::TUPLE {
+            let results: smallvec::SmallVec<[Type; 4]> = from.results(value).map(|result| from.ty(result)).collect();
+            return self.multi(node.op, &results, operands, node.aux());
+        }
+        if node.op.arity().is_none() {
+            return self.op(node.op, node.ty, node.flags, operands, node.aux());
+        }
+        node.words.iter_mut().zip(operands).for_each(|(word, &operand)| *word = operand);
+        self.node(node)
+    }
+
+    // Constants and addresses.
+
+    /// A scalar constant from its bits. They are cut to the type's width, or zero-extended to it.
+    #[inline]
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        match ty.bits(self.function.word) {
+            width @ ..=64 => self.number(Node::with_bits(Op::Const, ty, bits & (u64::MAX >> (64 - width)), 0)),
+            _ => self.constant_from_limbs(ty, |index| if index == 0 { bits } else { 0 }),
+        }
+    }
+
+    /// An integer or pointer constant, sign-extended if the type is wider. A vector gets it in each lane.
+    pub fn int(&mut self, ty: Type, value: i64) -> Value {
+        let scalar =
+            self.constant_from_limbs(ty.element(), |index| if index == 0 { value } else { value >> 63 } as u64);
+        self.splat(ty, scalar)
+    }
+
+    /// A scalar constant from up to 128 bits.
+    pub fn wide_constant(&mut self, ty: Type, bits: u128) -> Value {
+        self.constant_from_limbs(ty, |index| bits.checked_shr(64 * index).unwrap_or(0) as u64)
+    }
+
+    /// A scalar constant of any width, from its 64-bit pieces, least significant first.
+    pub fn constant_from_limbs(&mut self, ty: Type, limb: impl Fn(u32) -> u64) -> Value {
+        let width = ty.bits(self.function.word);
+        if width <= 64 {
+            return self.constant(ty, limb(0));
+        }
+        let mask = |index| u64::MAX >> 64u32.saturating_sub(width - 64 * index);
+        let limbs: crate::Values =
+            (0..width.div_ceil(64)).map(|at| self.constant(Type::I64, limb(at) & mask(at))).collect();
+        self.op(Op::WideConst, ty, Flags::empty(), &limbs, 0)
+    }
+
+    /// A vector with `scalar` in each lane, or `scalar` itself if `ty` is no vector.
+    pub fn splat(&mut self, ty: Type, scalar: Value) -> Value {
+        if !ty.is_vector() {
+            return scalar;
+        }
+        self.op(Op::BuildVector, ty, Flags::empty(), &vec![scalar; ty.lanes() as usize], 0)
+    }
+
+    pub fn undef(&mut self, ty: Type) -> Value {
+        self.number(Node::new(Op::Undef, ty, &[], 0))
+    }
+
+    pub fn global_addr(&mut self, symbol: Symbol, offset: i64) -> Value {
+        self.number(Node::with_bits(Op::GlobalAddr, Type::PTR, offset as u64, symbol.0))
+    }
+
+    pub fn add_slot(&mut self, size: u64, align: u32) -> Slot {
+        self.function.slots.push(SlotInfo { size, align })
+    }
+
+    pub fn slot_addr(&mut self, slot: Slot) -> Value {
+        self.number(Node::new(Op::SlotAddr, Type::PTR, &[], slot.0))
+    }
+
+    // Arithmetic.
+
+    /// An operation whose result has the type of its operand.
+    #[inline]
+    pub fn unary(&mut self, op: Op, a: Value) -> Value {
+        self.convert(op, self.ty(a), a)
+    }
+
+    /// An operation whose result has the type of its first operand.
+    #[inline]
+    pub fn binary(&mut self, op: Op, a: Value, b: Value) -> Value {
+        self.node(Node::new(op, self.ty(a), &[a, b], 0))
+    }
+
+    /// [`Builder::binary`] with a constant of the same type as the second operand.
+    pub fn binary_imm(&mut self, op: Op, a: Value, b: i64) -> Value {
+        let b = self.int(self.ty(a), b);
+        self.binary(op, a, b)
+    }
+
+    #[inline]
+    pub fn convert(&mut self, op: Op, to: Type, a: Value) -> Value {
+        self.node(Node::new(op, to, &[a], 0))
+    }
+
+    /// Truncates or extends an integer, or leaves it as it is.
+    pub fn resize(&mut self, to: Type, a: Value, signed: bool) -> Value {
+        match to.element().int_bits().cmp(&self.ty(a).element().int_bits()) {
+            std::cmp::Ordering::Less => self.convert(Op::Trunc, to, a),
+            std::cmp::Ordering::Equal => a,
+            std::cmp::Ordering::Greater => self.convert(if signed { Op::SExt } else { Op::ZExt }, to, a),
+        }
+    }
+
+    #[inline]
+    pub fn icmp(&mut self, cond: IntCond, a: Value, b: Value) -> Value {
+        self.node(Node::new(Op::ICmp, self.truth_type(a), &[a, b], cond as u32))
+    }
+
+    pub fn fcmp(&mut self, cond: FloatCond, a: Value, b: Value) -> Value {
+        self.node(Node::new(Op::FCmp, self.truth_type(a), &[a, b], cond.bits().into()))
+    }
+
+    /// `i1`, or a vector of it with as many lanes as `value` has.
+    #[inline]
+    pub fn truth_type(&self, value: Value) -> Type {
+        self.ty(value).with_element(Type::I1).expect("i1 is an element type")
+    }
+
+    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        self.node(Node::new(Op::Select, self.ty(if_true), &[condition, if_true, if_false], 0))
+    }
+
+    /// A pointer moved by a constant number of bytes.
+    pub fn offset(&mut self, pointer: Value, bytes: i64) -> Value {
+        if bytes == 0 {
+            return pointer;
+        }
+        let bytes = self.int(self.function.word, bytes);
+        self.binary(Op::PtrAdd, pointer, bytes)
+    }
+
+    // Effects.
+
+    #[inline]
+    pub fn load(&mut self, ty: Type, address: Value, access: Access) -> Value {
+        self.pin(Node::new(Op::Load, ty, &[address], access.aux()))
+    }
+
+    #[inline]
+    pub fn store(&mut self, address: Value, value: Value, access: Access) -> Value {
+        self.pin(Node::new(Op::Store, Type::VOID, &[address, value], access.aux()))
+    }
+
+    /// Adds a call, whose results [`Function::results`] gives.
+    pub fn call(&mut self, site: CallSite, callee: Value, args: &[Value]) -> Value {
+        let results: smallvec::SmallVec<[Type; 4]> = site.signature.results.iter().map(|result| result.ty).collect();
+        let operands: smallvec::SmallVec<[Value; 8]> = std::iter::once(callee).chain(args.iter().copied()).collect();
+        self.function.calls.push(site);
+        self.multi(Op::Call, &results, &operands, self.function.calls.len() as u32 - 1)
+    }
+
+    // Terminators.
+
+    /// Ends the current block.
+    pub fn terminate(&mut self, op: Op, operands: &[Value], aux: u32, edges: impl IntoIterator<Item = Edge>) {
+        self.op(op, Type::VOID, Flags::empty(), operands, aux);
+        self.set_edges(edges);
+    }
+
+    /// Sets the edges of the current block.
+    pub fn set_edges(&mut self, edges: impl IntoIterator<Item = Edge>) {
+        self.function.blocks[self.current].edges = edges.into_iter().collect();
+    }
+
+    pub fn jump(&mut self, to: Block, args: &[Value]) {
+        self.terminate(Op::Jump, &[], 0, [Edge::new(to, args)]);
+    }
+
+    /// Two edges to one block become a jump with a choice of arguments.
+    pub fn branch(&mut self, condition: Value, if_true: Edge, if_false: Edge) {
+        if if_true.to != if_false.to {
+            return self.terminate(Op::Branch, &[condition], 0, [if_true, if_false]);
+        }
+        let choose = |(&a, &b)| if a == b { a } else { self.select(condition, a, b) };
+        let args: crate::Values = if_true.args.iter().zip(&if_false.args).map(choose).collect();
+        self.jump(if_true.to, &args);
+    }
+
+    /// `edges[0]` is the default. The edges lead to different blocks, and the cases have different values.
+    pub fn switch(&mut self, selector: Value, mut cases: Vec<Case>, edges: impl IntoIterator<Item = Edge>) {
+        cases.sort_unstable_by_key(|case| case.value);
+        self.function.switches.push(cases);
+        self.terminate(Op::Switch, &[selector], self.function.switches.len() as u32 - 1, edges);
+    }
+
+    pub fn ret(&mut self, values: &[Value]) {
+        self.terminate(Op::Return, values, 0, []);
+    }
+
+    // Storage.
+
+    fn is_safe_divisor(&self, op: Op, divisor: Value) -> bool {
+        let Some(bits) = self.function.wide_constant(divisor) else { return false };
+        let minus_one = bits.count_ones() == self.ty(divisor).int_bits();
+        bits != 0 && !(minus_one && matches!(op, Op::SDiv | Op::SRem))
+    }
+
+    #[inline]
+    fn push(&mut self, node: Node, home: Block) -> Value {
+        let value = self.function.nodes.push(node);
+        self.function.homes.push(home);
+        if self.position != SourcePos::NONE {
+            self.function.positions.values_mut().resize(value.index(), SourcePos::NONE);
+            self.function.positions.push(self.position);
+        }
+        value
+    }
+
+    fn push_phi(&mut self, block: Block, node: Node) -> Value {
+        let phi = self.push(node.with_flags(Flags::PINNED), block);
+        self.function.blocks[block].phis.push(phi);
+        phi
+    }
+
+    #[inline]
+    fn pin(&mut self, node: Node) -> Value {
+        let value = self.push(node.with_flags(node.flags | Flags::PINNED), self.current);
+        self.function.blocks[self.current].body.push(value);
+        value
+    }
+
+    fn list_node(&mut self, op: Op, ty: Type, operands: &[Value], aux: u32) -> Node {
+        let start = Value(self.function.pool.len() as u32);
+        self.function.pool.extend_from_slice(operands);
+        Node { op, flags: Flags::empty(), ty, words: [start, Value(operands.len() as u32), Value(aux)] }
+    }
+
+    /// The node equal to `node`, which is added if there is none.
+    #[inline]
+    fn number(&mut self, node: Node) -> Value {
+        let hash = hash_words(&node, &node.words);
+        let nodes = &mut self.function.nodes;
+        let equal = |&other: &Value| {
+            let other = &nodes[other];
+            other.words == node.words && other.op == node.op && other.ty == node.ty
+        };
+        if let Some(&known) = self.numbered.find(hash, equal) {
+            nodes[known].flags &= node.flags;
+            return known;
+        }
+        self.add_numbered(node, hash)
+    }
+
+    /// [`Builder::number`] for a node whose operands are at the end of the pool.
+    fn number_list(&mut self, node: Node) -> Value {
+        let function = &self.function;
+        let operands = &function.pool[node.a().index()..];
+        let hash = hash_words(&node, operands);
+        let equal = |&other: &Value| {
+            let header = |node: &Node| (node.op, node.ty, node.aux());
+            header(&function[other]) == header(&node) && function.operands(other) == operands
+        };
+        if let Some(&known) = self.numbered.find(hash, equal) {
+            self.function.pool.truncate(node.a().index());
+            return known;
+        }
+        self.add_numbered(node, hash)
+    }
+
+    fn add_numbered(&mut self, node: Node, hash: u64) -> Value {
+        let value = self.push(node, self.current);
+        let function = &self.function;
+        self.numbered.insert_unique(hash, value, |&other| {
+            let node = &function[other];
+            hash_words(node, if node.op.arity().is_some() { &node.words } else { function.operands(other) })
+        });
+        value
+    }
+}
+
+#[inline]
+fn hash_words(node: &Node, words: &[Value]) -> u64 {
+    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+    let header = (node.op as u64) << 16 | u64::from(node.ty.code());
+    let hash =
+        words.iter().fold(header << 32, |hash, word| (hash ^ u64::from(word.0)).wrapping_mul(ODD).rotate_left(26));
+    hash.wrapping_mul(ODD) ^ hash >> 32
+}

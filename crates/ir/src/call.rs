@@ -1,0 +1,204 @@
+//! Signatures, call sites and inline assembly.
+
+use crate::Type;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// A calling convention. Those of i686 mean `C` on the other targets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Convention {
+    #[default]
+    C,
+    /// For functions that only this module calls; the target may pass more in registers.
+    Fast,
+    Stdcall,
+    Fastcall,
+    Thiscall,
+}
+
+/// What the bits of a register above a narrow integer hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Extension {
+    #[default]
+    None,
+    Sign,
+    Zero,
+}
+
+/// A C struct, union or array, flattened to its scalars. A union's fields overlap.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Aggregate {
+    pub size: u64,
+    pub align: u32,
+    /// Empty for an opaque type, which is passed as bytes.
+    pub fields: Vec<Field>,
+    /// Whether a union is part of it, which RISC-V's float rules ask.
+    pub has_union: bool,
+}
+
+/// `count` scalars of one type, side by side from `offset`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Field {
+    pub offset: u64,
+    pub ty: Type,
+    pub count: u64,
+}
+
+/// How a parameter or result travels.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Passing {
+    #[default]
+    Direct,
+    /// The first of `count` parameters that the convention places as one unit, aligned to `align` bytes: the words of
+    /// a wide integer, or the members of an array. The others are `Direct`.
+    Group { count: u16, align: u16, wide_int: bool },
+    /// A pointer to bytes that the caller copies into the argument area.
+    ByValue { size: u32, align: u32 },
+    /// The pointer to where the result goes.
+    ResultPointer,
+    /// The static chain of a nested function.
+    Nest,
+    /// A pointer to an aggregate that is passed by value, by the target's C rules.
+    Aggregate(Arc<Aggregate>),
+    /// A pointer to where an aggregate that is returned by value goes, by the target's C rules. It is the first
+    /// parameter, and the signature has no results.
+    AggregateResult(Arc<Aggregate>),
+}
+
+bitflags::bitflags! {
+    /// Promises about a pointer that is passed or returned.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct ParamFacts: u8 {
+        /// C's `restrict`. For a result: a new object, as from `malloc`.
+        const NO_ALIAS = 1;
+        const NO_CAPTURE = 2;
+        const READ_ONLY = 4;
+        const NON_NULL = 8;
+    }
+}
+
+/// One parameter or result.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Param {
+    pub ty: Type,
+    pub extension: Extension,
+    /// On i686, goes in a register if one is left: `regparm` and `fastcall`.
+    pub in_register: bool,
+    pub facts: ParamFacts,
+    pub passing: Passing,
+}
+
+impl From<Type> for Param {
+    fn from(ty: Type) -> Param {
+        let facts = ParamFacts::empty();
+        Param { ty, extension: Extension::None, in_register: false, facts, passing: Passing::Direct }
+    }
+}
+
+/// What a function takes and gives.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Signature {
+    pub convention: Convention,
+    /// At a variadic call, these include the extra arguments.
+    pub params: Vec<Param>,
+    pub results: SmallVec<[Param; 1]>,
+    /// For a variadic function, the number of fixed parameters.
+    pub variadic: Option<u32>,
+}
+
+impl Signature {
+    /// A C signature of plain values.
+    pub fn new(params: &[Type], results: &[Type]) -> Signature {
+        Signature {
+            params: params.iter().map(|&ty| ty.into()).collect(),
+            results: results.iter().map(|&ty| ty.into()).collect(),
+            ..Signature::default()
+        }
+    }
+}
+
+bitflags::bitflags! {
+    /// What is known of a function or of one call. With nothing set, it may do anything but return twice.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Effects: u16 {
+        const NO_RETURN = 1;
+        const NO_UNWIND = 1 << 1;
+        const NO_READ = 1 << 2;
+        const NO_WRITE = 1 << 3;
+        /// Touches only memory that its pointer arguments lead to directly.
+        const ARGUMENT_MEMORY_ONLY = 1 << 4;
+        /// Returns or unwinds in the end.
+        const WILL_RETURN = 1 << 5;
+        /// Like `setjmp`.
+        const RETURNS_TWICE = 1 << 6;
+        /// Rarely called.
+        const COLD = 1 << 7;
+        /// Not to be treated as the C library's function of its name.
+        const NO_BUILTIN = 1 << 8;
+    }
+}
+
+/// Whether a call may reuse its caller's frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Tail {
+    #[default]
+    No,
+    /// The callee does not touch the caller's stack.
+    Allowed,
+    /// A return of its results follows, and the call must not grow the stack.
+    Required,
+}
+
+/// What a `Call` node says beyond its operands. Several nodes may share one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CallSite {
+    pub signature: Arc<Signature>,
+    /// Includes what is declared of a direct callee.
+    pub effects: Effects,
+    pub tail: Tail,
+    pub inlining: crate::Inlining,
+}
+
+impl CallSite {
+    pub fn new(signature: Arc<Signature>, effects: Effects) -> CallSite {
+        CallSite { signature, effects, tail: Tail::No, inlining: crate::Inlining::Auto }
+    }
+}
+
+/// A GNU inline assembly statement.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InlineAsm {
+    /// `$N` and `${N:modifier}` name operands, and `$$` is a dollar sign.
+    pub template: String,
+    /// Outputs are the node's results, labels are the further edges of the `Invoke` after it, and the others are the
+    /// node's operands, each in this order.
+    pub operands: Vec<AsmOperand>,
+    /// Register names, `memory` and `cc`.
+    pub clobbers: Vec<String>,
+    /// Runs even if its outputs are unused.
+    pub volatile: bool,
+}
+
+/// One operand of inline assembly.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AsmOperand {
+    pub role: AsmRole,
+    /// The alternatives: constraint letters, `{register}`, or the number of the output that an input is tied to.
+    pub constraint: String,
+    /// The type of the value, or of what an indirect operand points to if that is a scalar or vector, else `void`.
+    pub ty: Type,
+}
+
+/// Which way an operand of inline assembly goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AsmRole {
+    Output,
+    /// An output that is written before all inputs have been read.
+    EarlyOutput,
+    Input,
+    /// The address of an input.
+    IndirectInput,
+    /// The address of an output.
+    IndirectOutput,
+    Label,
+}

@@ -1,0 +1,277 @@
+//! A function: its nodes, blocks and side tables.
+//!
+//! Invariants, which the verifier checks: operands have smaller numbers than their users; the body of a block ascends
+//! and ends in its only terminator; no edge leads to the entry; and no block has two edges to the same block.
+
+use crate::{CallSite, Effects, InlineAsm, Node, Op, Signature, Type, Value};
+use chordal_base::symbol::Handler;
+use chordal_base::{Block, Cfg, SourcePos, Symbol, Table};
+use smallvec::SmallVec;
+use std::ops::Index;
+use std::sync::Arc;
+
+/// A short list of values.
+pub type Values = SmallVec<[Value; 4]>;
+
+chordal_base::handle! {
+    /// A piece of the function's frame with a fixed size.
+    pub struct Slot = "slot"
+}
+
+/// The size and alignment of a stack slot, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SlotInfo {
+    pub size: u64,
+    pub align: u32,
+}
+
+/// A way out of a block.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edge {
+    pub to: Block,
+    /// How likely it is, relative to the block's other edges. All zero means unknown.
+    pub weight: u32,
+    /// One operand for each phi of `to`.
+    pub args: Values,
+}
+
+impl Edge {
+    pub fn new(to: Block, args: &[Value]) -> Edge {
+        Edge { to, weight: 0, args: args.into() }
+    }
+}
+
+/// A basic block. One that the entry does not reach is ignored, and may be empty.
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    pub phis: Values,
+    /// The other pinned nodes, in the order in which they run.
+    pub body: Values,
+    pub edges: SmallVec<[Edge; 2]>,
+}
+
+/// One case of a switch: the selector's bits, zero-extended, and the number of the edge taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Case {
+    pub value: u128,
+    pub edge: u32,
+}
+
+/// A place in the user's source program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
+    /// Indexes [`Module::files`](crate::Module::files).
+    pub file: u32,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// The author's wish about inlining.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Inlining {
+    #[default]
+    Auto,
+    Hint,
+    Always,
+    Never,
+}
+
+bitflags::bitflags! {
+    /// How a function's code is to be made.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Attributes: u16 {
+        const FRAME_POINTER = 1;
+        /// A frame pointer, if the function makes calls.
+        const FRAME_POINTER_UNLESS_LEAF = 1 << 1;
+        const NO_RED_ZONE = 1 << 2;
+        /// Touch each page of a large frame in turn.
+        const PROBE_STACK = 1 << 3;
+        /// Check a canary before returning.
+        const PROTECT_STACK = 1 << 4;
+        const OPTIMIZE_SIZE = 1 << 5;
+        const NO_OPTIMIZE = 1 << 6;
+        /// No prologue and no epilogue: the body is inline assembly.
+        const NAKED = 1 << 7;
+        /// The caller may not have aligned the stack.
+        const REALIGN_STACK = 1 << 8;
+    }
+}
+
+/// The definition of a function.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub symbol: Symbol,
+    pub signature: Arc<Signature>,
+    /// The integer type as wide as a pointer.
+    pub word: Type,
+    pub effects: Effects,
+    pub attributes: Attributes,
+    pub inlining: Inlining,
+    pub personality: Option<Symbol>,
+
+    pub nodes: Table<Value, Node>,
+    /// A pinned node's block. For a floating node, the block in which it was first built: a hint for its placement.
+    pub homes: Table<Value, Block>,
+    /// Each node's place in the source. It may be shorter than `nodes`; see [`Function::position`].
+    pub positions: Table<Value, SourcePos>,
+    /// The operands of the nodes that have a list of them.
+    pub pool: Vec<Value>,
+    pub blocks: Table<Block, BlockData>,
+
+    pub slots: Table<Slot, SlotInfo>,
+    pub calls: Vec<CallSite>,
+    pub asms: Vec<Arc<InlineAsm>>,
+    pub handlers: Vec<Handler>,
+    /// The cases of each switch, by ascending value.
+    pub switches: Vec<Vec<Case>>,
+    /// The blocks whose address is taken. An unreachable one still gets some address in the function.
+    pub labels: Vec<(Symbol, Block)>,
+    pub locations: Table<SourcePos, Location>,
+}
+
+impl Function {
+    /// A function without blocks; a [`Builder`](crate::Builder) adds them.
+    pub fn new(symbol: Symbol, signature: Arc<Signature>, word: Type) -> Function {
+        Function {
+            symbol,
+            signature,
+            word,
+            effects: Effects::empty(),
+            attributes: Attributes::empty(),
+            inlining: Inlining::Auto,
+            personality: None,
+            nodes: Table::default(),
+            homes: Table::default(),
+            positions: Table::default(),
+            pool: Vec::new(),
+            blocks: Table::default(),
+            slots: Table::default(),
+            calls: Vec::new(),
+            asms: Vec::new(),
+            handlers: Vec::new(),
+            switches: Vec::new(),
+            labels: Vec::new(),
+            locations: Table::default(),
+        }
+    }
+
+    /// A function with the same header and side tables, whose indices therefore stay valid, but without nodes, blocks
+    /// or labels. A pass rebuilds the graph into it.
+    pub fn without_graph(&self) -> Function {
+        Function {
+            effects: self.effects,
+            attributes: self.attributes,
+            inlining: self.inlining,
+            personality: self.personality,
+            nodes: Vec::with_capacity(self.nodes.len()).into(),
+            homes: Vec::with_capacity(self.nodes.len()).into(),
+            slots: self.slots.clone(),
+            calls: self.calls.clone(),
+            asms: self.asms.clone(),
+            handlers: self.handlers.clone(),
+            switches: self.switches.clone(),
+            locations: self.locations.clone(),
+            ..Function::new(self.symbol, self.signature.clone(), self.word)
+        }
+    }
+
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.nodes[value].ty
+    }
+
+    #[inline]
+    pub fn operands(&self, value: Value) -> &[Value] {
+        let node = &self.nodes[value];
+        match node.op.arity() {
+            Some(arity) => &node.words[..arity],
+            None => &self.pool[node.a().index()..][..node.b().index()],
+        }
+    }
+
+    #[inline]
+    pub fn operands_mut(&mut self, value: Value) -> &mut [Value] {
+        let node = &mut self.nodes[value];
+        match node.op.arity() {
+            Some(arity) => &mut node.words[..arity],
+            None => &mut self.pool[node.a().index()..][..node.b().index()],
+        }
+    }
+
+    /// The results of a node: none, itself, or the `Result` nodes after a tuple.
+    pub fn results(&self, value: Value) -> impl ExactSizeIterator<Item = Value> + Clone + use<> {
+        let range = match self.ty(value) {
+            Type::VOID => 0..0,
+            Type::TUPLE => {
+                let after = &self.nodes.values()[value.index() + 1..];
+                value.0 + 1..value.0 + 1 + after.iter().take_while(|node| node.op == Op::Result).count() as u32
+            }
+            _ => value.0..value.0 + 1,
+        };
+        range.map(Value)
+    }
+
+    /// The parameters.
+    pub fn params(&self) -> &[Value] {
+        &self.blocks[Block::ENTRY].phis
+    }
+
+    /// The last node of a finished block.
+    #[inline]
+    pub fn terminator(&self, block: Block) -> Value {
+        *self.blocks[block].body.last().expect("a reachable block has a terminator")
+    }
+
+    /// The bits of a `Const`, zero-extended.
+    #[inline]
+    pub fn constant(&self, value: Value) -> Option<u64> {
+        let node = &self.nodes[value];
+        (node.op == Op::Const).then(|| node.bits())
+    }
+
+    /// The bits of a `Const`, sign-extended from the width of its type.
+    #[inline]
+    pub fn signed_constant(&self, value: Value) -> Option<i64> {
+        let bits = self.constant(value)?;
+        let unused = 64 - self.ty(value).bits(self.word);
+        Some((bits << unused) as i64 >> unused)
+    }
+
+    /// The bits of a scalar constant whose type has at most 128 bits.
+    pub fn wide_constant(&self, value: Value) -> Option<u128> {
+        match (self.nodes[value].op, self.operands(value)) {
+            (Op::WideConst, &[low, high]) => Some(u128::from(self[low].bits()) | u128::from(self[high].bits()) << 64),
+            _ => self.constant(value).map(u128::from),
+        }
+    }
+
+    /// The call site of a `Call` node.
+    #[inline]
+    pub fn call_site(&self, call: Value) -> &CallSite {
+        &self.calls[self.nodes[call].aux() as usize]
+    }
+
+    /// The symbol that a `Call` node calls directly.
+    pub fn callee(&self, call: Value) -> Option<Symbol> {
+        let address = &self.nodes[self.operands(call)[0]];
+        (address.op == Op::GlobalAddr && address.bits() == 0).then(|| address.symbol())
+    }
+
+    #[inline]
+    pub fn position(&self, value: Value) -> SourcePos {
+        self.positions.get(value).copied().unwrap_or(SourcePos::NONE)
+    }
+
+    /// Takes a snapshot of the control-flow graph.
+    pub fn compute_cfg(&self, cfg: &mut Cfg) {
+        cfg.compute(self.blocks.len(), |block| self.blocks[block].edges.iter().map(|edge| edge.to));
+    }
+}
+
+impl Index<Value> for Function {
+    type Output = Node;
+    #[inline]
+    fn index(&self, value: Value) -> &Node {
+        &self.nodes[value]
+    }
+}

@@ -1,0 +1,34 @@
+//! Chordal's graph IR: types, operations, builder, text form, verifier and interpreter.
+//!
+//! A function is a graph of 16-byte nodes over an explicit control-flow graph. Pure nodes float and are numbered by
+//! value as they are built; phis and nodes with effects are pinned, in order, in a block. Operands precede their users
+//! in the node array, and phis take their operands from the edges that lead to them.
+
+mod access;
+mod builder;
+mod call;
+mod fold;
+mod function;
+mod liveness;
+mod module;
+mod node;
+mod op;
+mod predicate;
+mod sweep;
+mod types;
+
+pub use access::{Access, AliasTag, AliasTagInfo, AliasType, AliasTypeInfo, Ordering, RmwOp};
+pub use builder::Builder;
+pub use call::{
+    Aggregate, AsmOperand, AsmRole, CallSite, Convention, Effects, Extension, Field, InlineAsm, Param, ParamFacts,
+    Passing, Signature, Tail,
+};
+pub use chordal_base::{Arch, Block, Diagnostic, SourcePos, Symbol, symbol};
+pub use function::{Attributes, BlockData, Case, Edge, Function, Inlining, Location, Slot, SlotInfo, Values};
+pub use liveness::Liveness;
+pub use module::{Declaration, Module};
+pub use node::{Flags, Node, Value};
+pub use op::Op;
+pub use predicate::{FloatCond, IntCond};
+pub use sweep::Sweep;
+pub use types::Type;

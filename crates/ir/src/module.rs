@@ -1,0 +1,50 @@
+//! A module: the unit that is read, optimised and written.
+
+use crate::{AliasTag, AliasTagInfo, AliasType, AliasTypeInfo, Effects, Function, Signature, Type};
+use chordal_base::symbol::Globals;
+use chordal_base::{Arch, Symbol, Table};
+use std::sync::Arc;
+
+/// A function that is defined elsewhere.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Declaration {
+    pub symbol: Symbol,
+    pub signature: Arc<Signature>,
+    pub effects: Effects,
+}
+
+/// Functions and data for one target.
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub arch: Arch,
+    pub globals: Globals,
+    /// The definitions, in the order in which they are emitted.
+    pub functions: Vec<Function>,
+    pub declarations: Vec<Declaration>,
+    pub alias_types: Table<AliasType, AliasTypeInfo>,
+    pub alias_tags: Table<AliasTag, AliasTagInfo>,
+    /// The source files that locations name.
+    pub files: Vec<String>,
+    /// The code may go into a shared library, and not only into an executable.
+    pub shared_library: bool,
+}
+
+impl Module {
+    pub fn new(arch: Arch) -> Module {
+        Module {
+            arch,
+            globals: Globals::default(),
+            functions: Vec::new(),
+            declarations: Vec::new(),
+            alias_types: Table::default(),
+            alias_tags: Table::default(),
+            files: Vec::new(),
+            shared_library: false,
+        }
+    }
+
+    /// The integer type as wide as a pointer.
+    pub fn word(&self) -> Type {
+        Type::int(self.arch.pointer_bytes() * 8)
+    }
+}

@@ -1,0 +1,143 @@
+//! The 16-byte node, and the promises that it can carry.
+
+use crate::{Access, FloatCond, IntCond, Op, Slot, Symbol, Type};
+
+chordal_base::handle! {
+    /// A node of a function, and the value that it computes.
+    pub struct Value = "%"
+}
+
+bitflags::bitflags! {
+    /// Promises about a node. Where one is broken, the result is unspecified.
+    ///
+    /// Integer and float operations use the same bits for different promises. Promises take no part in value
+    /// numbering: a node that is built twice keeps those that both had.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Flags: u8 {
+        /// `add`, `sub`, `mul`, `shl`, `trunc`: no signed overflow.
+        const NO_SIGNED_WRAP = 1;
+        /// The same and `ptr_add`: no unsigned overflow.
+        const NO_UNSIGNED_WRAP = 2;
+        /// Divisions and right shifts: no remainder.
+        const EXACT = 4;
+        /// `or`: the operands share no bit.
+        const DISJOINT = 8;
+        /// `zext`, `ui_to_fp`: the operand's top bit is clear.
+        const NON_NEGATIVE = 16;
+        /// `ptr_add`: the result is in the same object.
+        const IN_BOUNDS = 32;
+        /// `clz`, `ctz`: the operand is not zero.
+        const NON_ZERO = 64;
+
+        const REASSOCIATE = 1;
+        const NO_NANS = 2;
+        const NO_INFINITIES = 4;
+        const NO_SIGNED_ZEROS = 8;
+        const RECIPROCAL = 16;
+        const CONTRACT = 32;
+        const APPROXIMATE = 64;
+
+        /// Not a promise: the builder sets it on the nodes that do not float.
+        const PINNED = 128;
+    }
+}
+
+/// One operation. Its three words hold operands first; the last is "aux" unless there are three operands.
+///
+/// An operation with a list of operands holds the list's start and length, and then aux.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Node {
+    pub op: Op,
+    pub flags: Flags,
+    pub ty: Type,
+    pub words: [Value; 3],
+}
+
+const _: () = assert!(size_of::<Node>() == 16);
+
+impl Node {
+    /// A node that holds its operands itself.
+    #[inline]
+    pub fn new(op: Op, ty: Type, operands: &[Value], aux: u32) -> Node {
+        debug_assert_eq!(op.arity(), Some(operands.len()), "operands of {op:?}");
+        let word = |at: usize, otherwise| operands.get(at).copied().unwrap_or(Value(otherwise));
+        Node { op, flags: Flags::empty(), ty, words: [word(0, 0), word(1, 0), word(2, aux)] }
+    }
+
+    /// A node without operands that holds 64 bits: a constant, or an address with its offset.
+    #[inline]
+    pub fn with_bits(op: Op, ty: Type, bits: u64, aux: u32) -> Node {
+        Node { op, flags: Flags::empty(), ty, words: [Value(bits as u32), Value((bits >> 32) as u32), Value(aux)] }
+    }
+
+    #[inline]
+    pub fn with_flags(self, flags: Flags) -> Node {
+        Node { flags, ..self }
+    }
+
+    /// The first operand, of an operation with a fixed number of them.
+    #[inline]
+    pub fn a(&self) -> Value {
+        self.words[0]
+    }
+
+    /// The second operand.
+    #[inline]
+    pub fn b(&self) -> Value {
+        self.words[1]
+    }
+
+    /// The third operand.
+    #[inline]
+    pub fn c(&self) -> Value {
+        self.words[2]
+    }
+
+    /// The extra word, whose meaning depends on the operation.
+    #[inline]
+    pub fn aux(&self) -> u32 {
+        self.words[2].0
+    }
+
+    /// The bits of a `Const`, or the offset of a `GlobalAddr`.
+    #[inline]
+    pub fn bits(&self) -> u64 {
+        u64::from(self.words[0].0) | u64::from(self.words[1].0) << 32
+    }
+
+    #[inline]
+    pub fn symbol(&self) -> Symbol {
+        Symbol(self.aux())
+    }
+
+    #[inline]
+    pub fn slot(&self) -> Slot {
+        Slot(self.aux())
+    }
+
+    #[inline]
+    pub fn access(&self) -> Access {
+        Access::from_aux(self.aux())
+    }
+
+    #[inline]
+    pub fn int_cond(&self) -> IntCond {
+        IntCond::ALL[self.aux() as usize]
+    }
+
+    #[inline]
+    pub fn float_cond(&self) -> FloatCond {
+        FloatCond::from_bits_retain(self.aux() as u8)
+    }
+
+    #[inline]
+    pub fn is_pinned(&self) -> bool {
+        self.flags.contains(Flags::PINNED)
+    }
+
+    /// Whether it must run even when nothing uses its result.
+    #[inline]
+    pub fn has_effect(&self) -> bool {
+        self.op.has_effect() || (self.op == Op::Load && !self.access().is_plain())
+    }
+}

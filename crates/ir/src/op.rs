@@ -1,0 +1,281 @@
+//! The table of operations. `docs/ir.md` gives each one's meaning, and the interpreter is that meaning in code.
+//!
+//! Arithmetic, comparisons and conversions work lane by lane on vectors.
+
+/// What an operation may do, which decides whether its nodes float.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Pure,
+    /// Pure, and its two operands may be exchanged.
+    Commutes,
+    /// Pinned, but dropped when its result is unused.
+    Reads,
+    Effect,
+    Terminator,
+}
+
+/// The operand count of an operation whose operands are in the pool.
+const LIST: u8 = u8::MAX;
+
+macro_rules! operations {
+    ($($(#[$doc:meta])* $op:ident $name:literal $arity:tt $kind:ident;)*) => {
+        /// What a node computes. "aux" is [`Node::aux`](crate::Node::aux).
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[repr(u8)]
+        pub enum Op { $($(#[$doc])* $op,)* }
+
+        impl Op {
+            pub const ALL: &[Op] = &[$(Op::$op,)*];
+        }
+
+        const NAMES: &[&str] = &[$($name,)*];
+        const SHAPES: [(u8, Kind); Op::ALL.len()] = [$(($arity, Kind::$kind),)*];
+    };
+}
+
+operations! {
+    /// An integer, pointer or float of at most 64 bits, held zero-extended in the node.
+    Const "const" 0 Pure;
+    /// A wider integer or float. Its operands are `i64` constants, least significant first.
+    WideConst "wide_const" LIST Pure;
+    /// Any value, which may differ at each use.
+    Undef "undef" 0 Pure;
+    /// The address of the symbol aux, plus an offset held in the node.
+    GlobalAddr "global_addr" 0 Pure;
+    /// The address of the thread-local symbol aux in the running thread.
+    TlsAddr "tls_addr" 0 Pure;
+    /// The address of the stack slot aux.
+    SlotAddr "slot_addr" 0 Pure;
+    /// Parameter number aux. The parameters are the entry block's phis.
+    Param "param" 0 Reads;
+    /// The value that the edge taken supplies for this position.
+    Phi "phi" 0 Reads;
+    /// Result number aux of a tuple node. It stands `aux + 1` places after that node, and goes where it goes.
+    Result "result" 1 Pure;
+    /// Its operand, fixed to one value if that is unspecified.
+    Freeze "freeze" 1 Pure;
+
+    Add "add" 2 Commutes;
+    Sub "sub" 2 Pure;
+    Mul "mul" 2 Commutes;
+    /// The upper half of the double-width product.
+    SMulHigh "smul_high" 2 Commutes;
+    UMulHigh "umul_high" 2 Commutes;
+    /// Divisions are pinned, unless the divisor is a constant that cannot trap.
+    SDiv "sdiv" 2 Reads;
+    UDiv "udiv" 2 Reads;
+    SRem "srem" 2 Reads;
+    URem "urem" 2 Reads;
+    And "and" 2 Commutes;
+    Or "or" 2 Commutes;
+    Xor "xor" 2 Commutes;
+    /// The amount has the type of the value. One of the width or more gives an unspecified result.
+    Shl "shl" 2 Pure;
+    LShr "lshr" 2 Pure;
+    AShr "ashr" 2 Pure;
+    /// Rotations and funnel shifts take the amount modulo the width.
+    Rotl "rotl" 2 Pure;
+    Rotr "rotr" 2 Pure;
+    /// (high, low, amount): the upper half of `high:low` shifted left.
+    FunnelShl "funnel_shl" 3 Pure;
+    /// (high, low, amount): the lower half of `high:low` shifted right.
+    FunnelShr "funnel_shr" 3 Pure;
+    SMin "smin" 2 Commutes;
+    SMax "smax" 2 Commutes;
+    UMin "umin" 2 Commutes;
+    UMax "umax" 2 Commutes;
+    Abs "abs" 1 Pure;
+    /// Gives the width for zero, unless flagged `NON_ZERO`.
+    Clz "clz" 1 Pure;
+    Ctz "ctz" 1 Pure;
+    Popcount "popcount" 1 Pure;
+    Bswap "bswap" 1 Pure;
+    BitReverse "bit_reverse" 1 Pure;
+    SAddSat "sadd_sat" 2 Commutes;
+    UAddSat "uadd_sat" 2 Commutes;
+    SSubSat "ssub_sat" 2 Pure;
+    USubSat "usub_sat" 2 Pure;
+    /// An `i1`: whether the operation overflows. The wrapped result is a node of its own.
+    SAddOverflow "sadd_overflow" 2 Commutes;
+    UAddOverflow "uadd_overflow" 2 Commutes;
+    SSubOverflow "ssub_overflow" 2 Pure;
+    USubOverflow "usub_overflow" 2 Pure;
+    SMulOverflow "smul_overflow" 2 Commutes;
+    UMulOverflow "umul_overflow" 2 Commutes;
+    /// Compares integers or pointers by the [`IntCond`](crate::IntCond) aux.
+    ICmp "icmp" 2 Pure;
+    /// (pointer, offset): the offset is a word, in bytes.
+    PtrAdd "ptr_add" 2 Pure;
+    /// (condition, if true, if false). The condition is an `i1`, or a vector of them.
+    Select "select" 3 Pure;
+
+    /// (a low, a high, b low, b high) to (low, high): arithmetic on pairs of words, for targets with a carry.
+    PairAdd "pair_add" LIST Pure;
+    PairSub "pair_sub" LIST Pure;
+    /// (a low, a high, b low, b high): compares pairs of words by the [`IntCond`](crate::IntCond) aux.
+    PairCmp "pair_cmp" LIST Pure;
+
+    FAdd "fadd" 2 Commutes;
+    FSub "fsub" 2 Pure;
+    FMul "fmul" 2 Commutes;
+    FDiv "fdiv" 2 Pure;
+    FRem "frem" 2 Pure;
+    FNeg "fneg" 1 Pure;
+    FAbs "fabs" 1 Pure;
+    CopySign "copysign" 2 Pure;
+    Sqrt "sqrt" 1 Pure;
+    /// `a * b + c`, rounded once.
+    Fma "fma" 3 Pure;
+    /// C's `fmin`: a NaN operand is ignored.
+    FMin "fmin" 2 Commutes;
+    FMax "fmax" 2 Commutes;
+    /// IEEE 754's `minimum`: a NaN operand gives NaN, and -0 is below +0.
+    FMinimum "fminimum" 2 Commutes;
+    FMaximum "fmaximum" 2 Commutes;
+    Floor "floor" 1 Pure;
+    Ceil "ceil" 1 Pure;
+    FTrunc "ftrunc" 1 Pure;
+    /// To the nearest integer, with ties away from zero.
+    Round "round" 1 Pure;
+    RoundEven "round_even" 1 Pure;
+    /// Compares by the [`FloatCond`](crate::FloatCond) aux.
+    FCmp "fcmp" 2 Pure;
+
+    Trunc "trunc" 1 Pure;
+    ZExt "zext" 1 Pure;
+    SExt "sext" 1 Pure;
+    FpTrunc "fp_trunc" 1 Pure;
+    FpExt "fp_ext" 1 Pure;
+    /// Rounds towards zero. A value out of range gives an unspecified result.
+    FpToSi "fp_to_si" 1 Pure;
+    FpToUi "fp_to_ui" 1 Pure;
+    /// Clamps a value out of range, and gives zero for NaN.
+    FpToSiSat "fp_to_si_sat" 1 Pure;
+    FpToUiSat "fp_to_ui_sat" 1 Pure;
+    SiToFp "si_to_fp" 1 Pure;
+    UiToFp "ui_to_fp" 1 Pure;
+    /// The same bits as another type of the same width; neither is a pointer.
+    Bitcast "bitcast" 1 Pure;
+    /// Between a pointer and a word.
+    PtrToInt "ptr_to_int" 1 Pure;
+    IntToPtr "int_to_ptr" 1 Pure;
+
+    /// One operand for each lane.
+    BuildVector "build_vector" LIST Pure;
+    /// (vector, `i32` index).
+    ExtractLane "extract_lane" 2 Pure;
+    /// (vector, element, `i32` index).
+    InsertLane "insert_lane" 3 Pure;
+    /// (a, b, indices..): each index is an `i32` constant that counts through `a` and then `b`, or is `Undef`.
+    Shuffle "shuffle" LIST Pure;
+
+    /// (address). The aux of each memory operation is an [`Access`](crate::Access).
+    Load "load" 1 Reads;
+    /// (address, value).
+    Store "store" 2 Effect;
+    /// (address, value) to the old value. The access names the [`RmwOp`](crate::RmwOp).
+    AtomicRmw "atomic_rmw" 2 Effect;
+    /// (address, expected, new) to the old value. It never fails spuriously.
+    CmpXchg "cmpxchg" LIST Effect;
+    /// With a volatile access, it orders only against signal handlers and costs no instruction.
+    Fence "fence" 0 Effect;
+    /// (to, from, word length). The ranges are equal or disjoint. The alignment holds for both.
+    MemCopy "memcopy" LIST Effect;
+    MemMove "memmove" LIST Effect;
+    /// (to, `i8` value, word length).
+    MemSet "memset" LIST Effect;
+    /// (address). Bits 0 and 1 of aux give the locality, and bit 2 is set for a write.
+    Prefetch "prefetch" 1 Effect;
+    /// The slot aux holds unspecified bytes from here on, and is in use.
+    LifetimeStart "lifetime_start" 0 Effect;
+    /// The slot aux is not used again before its next `LifetimeStart`.
+    LifetimeEnd "lifetime_end" 0 Effect;
+    /// (word size) to the address of new stack space, aligned to aux bytes.
+    Alloca "alloca" 1 Effect;
+    StackSave "stack_save" 0 Effect;
+    StackRestore "stack_restore" 1 Effect;
+    /// (address of a C `va_list`).
+    VaStart "va_start" 1 Effect;
+    VaArg "va_arg" 1 Effect;
+    /// (to, from).
+    VaCopy "va_copy" 2 Effect;
+    /// Of the function aux levels up the stack.
+    FrameAddress "frame_address" 0 Reads;
+    ReturnAddress "return_address" 0 Reads;
+    /// (callee, arguments..). Aux indexes [`Function::calls`](crate::Function::calls).
+    Call "call" LIST Effect;
+    /// Aux indexes [`Function::asms`](crate::Function::asms).
+    InlineAsm "asm" LIST Effect;
+    /// To (exception pointer, `i32` selector); first in a block that only unwind edges reach.
+    /// Aux indexes [`Function::handlers`](crate::Function::handlers).
+    LandingPad "landing_pad" 0 Effect;
+    /// The `i32` selector that a landing pad gives for the type whose symbol is aux.
+    TypeId "type_id" 0 Pure;
+    /// Stops in a debugger, and then goes on.
+    DebugTrap "debug_trap" 0 Effect;
+
+    Jump "jump" 0 Terminator;
+    /// (`i1` condition): edge 0 if true, else edge 1.
+    Branch "branch" 1 Terminator;
+    /// (integer). Aux indexes [`Function::switches`](crate::Function::switches); edge 0 is the default.
+    Switch "switch" 1 Terminator;
+    /// (word index): like `Switch`, but the cases are 0, 1, 2 and so on, and the index is one of them.
+    JumpTable "jump_table" 1 Terminator;
+    /// (address of a label). It has one edge for each label that it may reach.
+    IndirectJump "indirect_jump" 1 Terminator;
+    /// Directly follows a call or inline assembly. Edge 0 is taken if that ends normally. A call's edge 1 leads to its
+    /// landing pad, and assembly's further edges to its labels.
+    Invoke "invoke" 0 Terminator;
+    Return "return" LIST Terminator;
+    /// (exception pointer): goes on unwinding.
+    Resume "resume" 1 Terminator;
+    /// Ends the program with a signal.
+    Trap "trap" 0 Terminator;
+    Unreachable "unreachable" 0 Terminator;
+}
+
+impl Op {
+    /// Its name in the text form.
+    pub fn name(self) -> &'static str {
+        NAMES[self as usize]
+    }
+
+    /// The number of operands held in the node, or `None` if they are in the pool.
+    #[inline]
+    pub fn arity(self) -> Option<usize> {
+        let arity = SHAPES[self as usize].0;
+        (arity != LIST).then_some(arity as usize)
+    }
+
+    #[inline]
+    fn kind(self) -> Kind {
+        SHAPES[self as usize].1
+    }
+
+    /// Whether its nodes always float.
+    #[inline]
+    pub fn is_pure(self) -> bool {
+        matches!(self.kind(), Kind::Pure | Kind::Commutes)
+    }
+
+    #[inline]
+    pub fn is_commutative(self) -> bool {
+        self.kind() == Kind::Commutes
+    }
+
+    /// Whether its nodes must run even when nothing uses them.
+    #[inline]
+    pub fn has_effect(self) -> bool {
+        matches!(self.kind(), Kind::Effect | Kind::Terminator)
+    }
+
+    #[inline]
+    pub fn is_terminator(self) -> bool {
+        self.kind() == Kind::Terminator
+    }
+
+    #[inline]
+    pub fn is_division(self) -> bool {
+        matches!(self, Op::SDiv | Op::UDiv | Op::SRem | Op::URem)
+    }
+}

@@ -1,0 +1,46 @@
+//! The layout of a frame, made once, after allocation.
+//!
+//! From the top: incoming arguments; the CFA; the return address if a call pushes it; the home of variadic registers;
+//! saved registers; padding; variables and spill slots; dynamic allocations; outgoing arguments; the stack pointer.
+
+use crate::{Anchor, Reg, Slot};
+use chordal_base::Table;
+
+/// Where everything in a frame is.
+#[derive(Clone, Debug, Default)]
+pub struct Frame {
+    /// The registers that the prologue saves, from the top down, each with its (negative) offset from the CFA.
+    pub saved: Vec<(Reg, i32)>,
+    /// From the CFA to the end of the area of saved registers.
+    pub saves_end: u32,
+    /// From the CFA to the stack pointer after the prologue, before any realignment.
+    pub size: u64,
+    /// The distance of the frame pointer below the CFA, if the function keeps one.
+    pub frame_pointer: Option<u32>,
+    /// After moving the stack pointer, the prologue rounds it down to a multiple of this.
+    pub realign: Option<u32>,
+    /// Last of all, the prologue copies the stack pointer to the base pointer.
+    pub base_pointer: bool,
+    /// The body moves the stack pointer, so the epilogue restores it from the frame pointer.
+    pub dynamic: bool,
+    /// The prologue touches each page as it moves the stack pointer.
+    pub probe: bool,
+    slots: Table<Slot, (Reg, i64)>,
+    incoming: Option<(Reg, i64)>,
+    outgoing: Option<(Reg, i64)>,
+}
+
+impl Frame {
+    /// The base register and offset of a place in the frame. The offset may be of any size.
+    pub fn address(&self, anchor: Anchor, disp: i32) -> (Reg, i64) {
+        let place = match anchor {
+            Anchor::Slot(slot) => Some(self.slots[slot]),
+            Anchor::Incoming => self.incoming,
+            Anchor::Outgoing => self.outgoing.map(|(stack_pointer, _)| (stack_pointer, 0)),
+            Anchor::Dynamic => self.outgoing,
+            _ => None,
+        };
+        let (base, offset) = place.expect("the anchor is in the frame");
+        (base, offset + i64::from(disp))
+    }
+}

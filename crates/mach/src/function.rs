@@ -1,0 +1,243 @@
+//! A function in machine SSA, before allocation and after it.
+//!
+//! Every block is reachable and comes after its dominators. Its last instruction is its terminator, and it has at most
+//! one edge to any block. A terminator may have results and clobbers (a call that can unwind, `asm goto`), and then
+//! each successor has no other predecessor. The same holds for the successors of an indirect jump. So any edge that
+//! needs code can be split, or has a block of its own.
+
+use crate::{Class, Inst, Operand, RegSet, VReg};
+use chordal_base::symbol::Handler;
+use chordal_base::{Block, Cfg, Symbol, Table};
+use std::ops::Range;
+
+/// A run of elements in one of a function's pools.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub const EMPTY: Span = Span { start: 0, end: 0 };
+
+    /// Appends `items` to `pool`, and says where they are.
+    #[inline]
+    pub fn append<T>(pool: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Span {
+        let start = pool.len() as u32;
+        pool.extend(items);
+        Span { start, end: pool.len() as u32 }
+    }
+
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    #[inline]
+    pub fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+}
+
+/// An entry of [`Function::sets`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SetId(pub u8);
+
+impl SetId {
+    pub const EMPTY: SetId = SetId(0);
+}
+
+chordal_base::handle! {
+    /// A piece of the frame: a variable or a spill slot.
+    pub struct Slot = "slot"
+}
+
+chordal_base::handle! {
+    /// An entry of [`Function::constants`].
+    pub struct ConstantId = "const"
+}
+
+chordal_base::handle! {
+    /// An entry of [`Function::tables`].
+    pub struct TableId = "table"
+}
+
+/// What the allocator needs to know of a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ValueInfo {
+    pub class: Class,
+    /// How much of its register a copy or a spill must keep: 4, 8 or 16. A phi and its arguments may differ in this.
+    pub bytes: u8,
+}
+
+/// The size and alignment of a slot, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SlotInfo {
+    pub size: u64,
+    pub align: u32,
+}
+
+/// Read-only data of 4, 8 or 16 bytes, aligned to its size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Constant {
+    pub bits: u128,
+    pub bytes: u8,
+}
+
+/// Read-only data: for each entry, the signed 32-bit distance from the table's start to where an edge leads.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct JumpTable {
+    /// The block whose terminator uses the table.
+    pub block: Block,
+    /// Positions among that block's edges.
+    pub entries: Vec<u32>,
+}
+
+/// An inline assembly statement, whose meaning is the target's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Asm {
+    pub template: String,
+}
+
+/// A way out of a block.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Edge {
+    pub to: Block,
+    pub probability: f32,
+    /// In [`Function::lists`]: one value for each phi of `to`, or `VReg::NONE` where any will do.
+    pub args: Span,
+}
+
+/// A basic block.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct BlockData {
+    /// In [`Function::insts`].
+    pub insts: Span,
+    /// In [`Function::lists`].
+    pub phis: Span,
+    /// In [`Function::edges`]. A conditional branch takes the first if its condition holds. Any other terminator that
+    /// is no barrier goes on along the first; a call's second leads to its landing pad.
+    pub edges: Span,
+    /// Runs for each entry into the function.
+    pub frequency: f32,
+}
+
+/// What selection found out about the frame, before any register is assigned.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FrameRequest {
+    /// The largest area of stack arguments of any call.
+    pub outgoing_bytes: u32,
+    /// Room directly below the incoming arguments and above the saved registers, where RISC-V puts its variadic
+    /// registers. [`Anchor::Incoming`](crate::Anchor::Incoming) reaches it with negative displacements.
+    pub argument_home_bytes: u32,
+    /// Asked for, or needed by the code.
+    pub frame_pointer: bool,
+    /// The stack pointer moves by amounts that are not constant.
+    pub dynamic: bool,
+    /// The stack may be misaligned on entry.
+    pub realign: bool,
+    pub no_red_zone: bool,
+    pub probe_stack: bool,
+    /// It calls a function like `setjmp`, so no slot may be shared.
+    pub returns_twice: bool,
+    /// No prologue and no epilogue.
+    pub naked: bool,
+}
+
+/// A function of machine instructions.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub symbol: Symbol,
+    pub blocks: Table<Block, BlockData>,
+    pub insts: Vec<Inst>,
+    pub operands: Vec<Operand>,
+    pub edges: Vec<Edge>,
+    /// Phis and their arguments.
+    pub lists: Vec<VReg>,
+    /// A value need not be defined if it is not used.
+    pub values: Table<VReg, ValueInfo>,
+    /// Clobbers and limited sets, but for the empty one.
+    sets: Vec<RegSet>,
+    pub slots: Table<Slot, SlotInfo>,
+    pub constants: Table<ConstantId, Constant>,
+    pub tables: Table<TableId, JumpTable>,
+    pub asms: Vec<Asm>,
+    /// The blocks whose address is taken.
+    pub labels: Vec<(Symbol, Block)>,
+    /// The landing pads. Each has one predecessor, whose terminator is the call.
+    pub handlers: Vec<(Block, Handler)>,
+    /// The types that handlers catch. A landing pad's selector is a position in this list, counted from one.
+    pub type_ids: Vec<Option<Symbol>>,
+    pub personality: Option<Symbol>,
+    pub frame: FrameRequest,
+    /// Prefer short code to fast code.
+    pub optimize_size: bool,
+}
+
+impl Function {
+    /// Empties the function for another, and keeps the storage of its large pools.
+    pub fn clear(&mut self) {
+        let old = std::mem::take(self);
+        (self.blocks, self.insts, self.operands) = (old.blocks, old.insts, old.operands);
+        (self.edges, self.lists, self.values) = (old.edges, old.lists, old.values);
+        self.blocks.clear();
+        self.insts.clear();
+        self.operands.clear();
+        self.edges.clear();
+        self.lists.clear();
+        self.values.clear();
+    }
+
+    #[inline]
+    pub fn insts_of(&self, block: Block) -> &[Inst] {
+        &self.insts[self.blocks[block].insts.range()]
+    }
+
+    #[inline]
+    pub fn operands_of(&self, inst: &Inst) -> &[Operand] {
+        &self.operands[inst.operands.range()]
+    }
+
+    #[inline]
+    pub fn phis_of(&self, block: Block) -> &[VReg] {
+        &self.lists[self.blocks[block].phis.range()]
+    }
+
+    #[inline]
+    pub fn edges_of(&self, block: Block) -> &[Edge] {
+        &self.edges[self.blocks[block].edges.range()]
+    }
+
+    #[inline]
+    pub fn args_of(&self, edge: &Edge) -> &[VReg] {
+        &self.lists[edge.args.range()]
+    }
+
+    #[inline]
+    pub fn set(&self, id: SetId) -> RegSet {
+        usize::from(id.0).checked_sub(1).map_or(RegSet::EMPTY, |at| self.sets[at])
+    }
+
+    /// The number of `set`, or `None` if the function already has 255 others.
+    pub fn intern_set(&mut self, set: RegSet) -> Option<SetId> {
+        if set.is_empty() {
+            return Some(SetId::EMPTY);
+        }
+        let at = self.sets.iter().position(|&known| known == set).unwrap_or(self.sets.len());
+        let id = SetId(u8::try_from(at + 1).ok()?);
+        if at == self.sets.len() {
+            self.sets.push(set);
+        }
+        Some(id)
+    }
+
+    /// Takes a snapshot of the control-flow graph.
+    pub fn compute_cfg(&self, cfg: &mut Cfg) {
+        cfg.compute(self.blocks.len(), |block| self.edges_of(block).iter().map(|edge| edge.to));
+    }
+}

@@ -1,0 +1,67 @@
+//! The code that a target supplies for the steps after allocation.
+
+use crate::{Anchor, EncodeError, Frame, Function, Inst, Label, Machine, Operand, RealInst, Sink, Stream};
+use std::ops::RangeInclusive;
+
+/// One size of a branch to a label. Relaxation starts with the first form, and only ever moves to later ones.
+#[derive(Clone, Debug)]
+pub struct BranchForm {
+    pub bytes: u8,
+    /// The distances that it reaches, from its own first byte to the label.
+    pub reach: RangeInclusive<i64>,
+}
+
+/// What [`Isa::expand`] may look at.
+pub struct Expansion<'a> {
+    pub function: &'a Function,
+    pub frame: &'a Frame,
+    /// Whether a later instruction reads the flags that are there now.
+    pub flags_live: bool,
+    /// Where the edges of a terminator lead; empty for other instructions.
+    pub successors: &'a [Label],
+}
+
+/// Spells anchors in assembly text.
+pub trait Names {
+    /// Appends the name of a symbol, constant, jump table or label, quoted if it has to be.
+    fn write(&self, anchor: Anchor, out: &mut Vec<u8>);
+}
+
+/// An instruction set.
+pub trait Isa: Sync {
+    fn machine(&self) -> &Machine;
+
+    /// Builds the frame, with the changes to unwinding. It may run with any allocatable register live, but not the flags.
+    fn prologue(&self, frame: &Frame, out: &mut Stream);
+
+    /// Takes the frame down again, with the changes to unwinding, and leaves caller-saved registers as they are.
+    fn epilogue(&self, frame: &Frame, out: &mut Stream);
+
+    /// Turns an allocated instruction into real ones: a row, a row that stands for a sequence, or a generic `COPY`,
+    /// `SWAP`, `SPILL`, `RELOAD` or `ASM`. Every frame address is resolved here, however far it is.
+    fn expand(&self, inst: &Inst, operands: &[Operand], context: &Expansion<'_>, out: &mut Stream);
+
+    /// Emits a conditional branch that goes to `to` if its condition holds, or if it does not when `negated`, and
+    /// otherwise falls through.
+    fn branch(&self, inst: &Inst, operands: &[Operand], negated: bool, to: Label, out: &mut Stream);
+
+    fn jump(&self, to: Label, out: &mut Stream);
+
+    /// Improves the finished stream.
+    fn peephole(&self, stream: &mut Stream);
+
+    /// The forms of an instruction that goes to the label in its anchor, shortest first; none for any other.
+    fn branch_forms(&self, inst: &RealInst) -> &'static [BranchForm];
+
+    /// Encodes an instruction that has no branch forms.
+    fn encode(&self, inst: &RealInst, sink: &mut Sink) -> Result<(), EncodeError>;
+
+    /// Encodes one form of a branch, whose label is `distance` bytes after its first byte.
+    fn encode_branch(&self, inst: &RealInst, form: usize, distance: i64, sink: &mut Sink) -> Result<(), EncodeError>;
+
+    /// Appends `bytes` bytes of no-ops.
+    fn pad(&self, bytes: usize, sink: &mut Sink);
+
+    /// Appends GNU assembly: whole lines, each with a tab before it. `form` is what relaxation chose for a branch.
+    fn print(&self, inst: &RealInst, form: usize, names: &dyn Names, out: &mut Vec<u8>);
+}

@@ -1,0 +1,26 @@
+//! Chordal's machine SSA: scheduling, register allocation, frames, layout and the code buffer.
+//!
+//! One instruction type serves every target. A target describes itself with a [`Machine`], and supplies the little
+//! code that cannot be data through [`Isa`]. Nothing here knows the graph IR.
+
+mod code;
+mod frame;
+mod function;
+mod inst;
+mod isa;
+mod machine;
+mod reg;
+mod stream;
+
+pub use chordal_base::{Block, SourcePos, Symbol};
+pub use code::{EncodeError, Reloc, Sink};
+pub use frame::Frame;
+pub use function::{
+    Asm, BlockData, Constant, ConstantId, Edge, FrameRequest, Function, JumpTable, SetId, Slot, SlotInfo, Span,
+    TableId, ValueInfo,
+};
+pub use inst::{Anchor, Constraint, Inst, InstFlags, Opcode, Operand, Role, VReg};
+pub use isa::{BranchForm, Expansion, Isa, Names};
+pub use machine::{ClassInfo, Facts, FrameFacts, InstFacts, Machine, MemoryTwin};
+pub use reg::{Class, Reg, RegSet};
+pub use stream::{Cfi, Item, Label, RealInst, Stream};

@@ -1,0 +1,107 @@
+//! The final stream: real instructions in their final order. Objects, assembly and the JIT all consume it.
+
+use crate::{Anchor, Inst, Opcode, Operand, Reg};
+use chordal_base::SourcePos;
+
+chordal_base::handle! {
+    /// A place in a function's code. The label of a block has the block's number.
+    pub struct Label = "L"
+}
+
+/// One row of the instruction table with its operands: exactly one machine instruction, or one relaxable branch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RealInst {
+    pub opcode: Opcode,
+    /// In the order of the row's operands, and then `Reg::NONE`.
+    pub regs: [Reg; 6],
+    pub aux: u32,
+    pub disp: i32,
+    pub imm: i64,
+    /// Never in the frame.
+    pub anchor: Anchor,
+}
+
+impl RealInst {
+    #[inline]
+    pub fn new(opcode: Opcode, regs: &[Reg]) -> RealInst {
+        let regs = std::array::from_fn(|at| regs.get(at).copied().unwrap_or(Reg::NONE));
+        RealInst { opcode, regs, aux: 0, disp: 0, imm: 0, anchor: Anchor::None }
+    }
+
+    /// `inst` with the registers of its first six operands.
+    #[inline]
+    pub fn of(inst: &Inst, operands: &[Operand]) -> RealInst {
+        let regs = std::array::from_fn(|at| operands.get(at).map_or(Reg::NONE, |operand| operand.reg));
+        RealInst { opcode: inst.opcode, regs, aux: inst.aux, disp: inst.disp, imm: inst.imm, anchor: inst.anchor }
+    }
+
+    #[inline]
+    pub const fn aux(self, aux: u32) -> RealInst {
+        RealInst { aux, ..self }
+    }
+
+    #[inline]
+    pub const fn imm(self, imm: i64) -> RealInst {
+        RealInst { imm, ..self }
+    }
+
+    #[inline]
+    pub const fn at(self, anchor: Anchor, disp: i32) -> RealInst {
+        RealInst { anchor, disp, ..self }
+    }
+}
+
+/// A change in how to unwind, which holds from this point of the code on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cfi {
+    /// The CFA is this register plus this offset.
+    Cfa(Reg, i64),
+    /// The caller's value of the register is at this offset from the CFA.
+    Saved(Reg, i32),
+    /// The register holds the caller's value again.
+    Restored(Reg),
+}
+
+/// An element of the final stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Item {
+    Inst(RealInst),
+    Label(Label),
+    /// Pads with no-ops to a multiple of `bytes`, unless that takes more than `most` of them.
+    Align {
+        bytes: u32,
+        most: u32,
+    },
+    Cfi(Cfi),
+    /// The instructions that follow come from here.
+    Position(SourcePos),
+}
+
+/// The code of one function.
+#[derive(Clone, Debug, Default)]
+pub struct Stream {
+    pub items: Vec<Item>,
+    /// The number of labels so far.
+    pub labels: u32,
+}
+
+impl Stream {
+    #[inline]
+    pub fn push(&mut self, inst: RealInst) {
+        self.items.push(Item::Inst(inst));
+    }
+
+    pub fn cfi(&mut self, change: Cfi) {
+        self.items.push(Item::Cfi(change));
+    }
+
+    /// A label for [`Stream::bind`] to place.
+    pub fn new_label(&mut self) -> Label {
+        self.labels += 1;
+        Label(self.labels - 1)
+    }
+
+    pub fn bind(&mut self, label: Label) {
+        self.items.push(Item::Label(label));
+    }
+}

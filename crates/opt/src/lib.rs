@@ -1,0 +1,1 @@
+//! Chordal's optimiser.

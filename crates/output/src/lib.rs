@@ -1,0 +1,1 @@
+//! Chordal's output: ELF objects, assembly files, unwind tables and the JIT.

@@ -1,0 +1,1 @@
+//! Chordal's targets: legalisation, instruction selection, calling conventions and encodings.
