@@ -44,6 +44,8 @@ operations! {
     GlobalAddr "global_addr" 0 Pure;
     /// The address of the thread-local symbol aux in the running thread.
     TlsAddr "tls_addr" 0 Pure;
+    /// The address from which the running thread finds its thread-local storage.
+    ThreadPointer "thread_pointer" 0 Pure;
     /// The address of the stack slot aux.
     SlotAddr "slot_addr" 0 Pure;
     /// Parameter number aux. The parameters are the entry block's phis.

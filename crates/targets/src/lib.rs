@@ -1,1 +1,3 @@
 //! Chordal's targets: legalisation, instruction selection, calling conventions and encodings.
+
+pub mod legalize;

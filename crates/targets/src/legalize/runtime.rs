@@ -1,0 +1,98 @@
+//! The functions of libgcc, libatomic and the C library that generated code may call.
+//!
+//! All are declared before functions compile in parallel, so that symbol numbers do not depend on the threads' timing.
+
+use chordal_base::symbol::SymbolKind;
+use chordal_ir::{Arch, Module, Symbol, Type};
+use hashbrown::HashMap;
+
+/// The symbols of the helpers in one module.
+#[derive(Clone, Debug)]
+pub struct Runtime {
+    pub(super) arch: Arch,
+    by_name: HashMap<String, Symbol>,
+}
+
+const CANARY: &str = "__stack_chk_guard";
+const FIXED: [&str; 5] = ["memcpy", "memmove", "memset", "_Unwind_Resume", "__stack_chk_fail"];
+const MATH: [&str; 10] = ["fmod", "sqrt", "fma", "fmin", "fmax", "floor", "ceil", "trunc", "round", "roundeven"];
+const FLOATS: [Type; 5] = [Type::F16, Type::F32, Type::F64, Type::F80, Type::F128];
+
+impl Runtime {
+    /// Declares the helpers that the module does not name itself. Outputs list only those that code refers to.
+    pub fn declare(module: &mut Module) -> Runtime {
+        let arch = module.arch;
+        let mut names: Vec<String> = FIXED.iter().chain([&tls_get_addr_name(arch)]).map(|&name| name.into()).collect();
+        for int in [Type::I32, Type::I64, Type::I128].map(mode) {
+            names.extend(["div", "udiv", "mod", "umod"].map(|op| format!("__{op}{int}3")));
+            for float in FLOATS[1..].iter().map(|&ty| mode(ty)) {
+                names.extend(["fix", "fixuns"].map(|op| format!("__{op}{float}{int}")));
+                names.extend(["float", "floatun"].map(|op| format!("__{op}{int}{float}")));
+            }
+        }
+        for (at, &ty) in FLOATS.iter().enumerate() {
+            let float = mode(ty);
+            for narrower in FLOATS[..at].iter().map(|&ty| mode(ty)) {
+                names.extend([format!("__extend{narrower}{float}2"), format!("__trunc{float}{narrower}2")]);
+            }
+            if ty != Type::F16 {
+                names.extend(["add", "sub", "mul", "div"].map(|op| format!("__{op}{float}3")));
+                names.extend(["eq", "lt", "le", "gt", "ge", "unord"].map(|op| format!("__{op}{float}2")));
+                names.extend(MATH.map(|name| format!("{name}{}", math_suffix(arch, ty))));
+            }
+        }
+        names.extend(["load", "store", "compare_exchange"].map(|op| format!("__atomic_{op}")));
+        let symbols = &mut module.globals.symbols;
+        let mut by_name = HashMap::with_capacity(names.len() + 1);
+        for name in names {
+            let symbol = symbols.declare(name.as_bytes(), SymbolKind::Function);
+            by_name.insert(name, symbol);
+        }
+        by_name.insert(CANARY.into(), symbols.declare(CANARY.as_bytes(), SymbolKind::Variable));
+        Runtime { arch, by_name }
+    }
+
+    /// The function that finds a thread-local variable in the dynamic models.
+    pub fn tls_get_addr(&self) -> Symbol {
+        self.symbol(tls_get_addr_name(self.arch))
+    }
+
+    pub(super) fn canary(&self) -> Symbol {
+        self.symbol(CANARY)
+    }
+
+    /// One of the helpers that [`Runtime::declare`] lists.
+    pub(super) fn symbol(&self, name: &str) -> Symbol {
+        self.by_name[name]
+    }
+}
+
+/// i686 has a variant with three underscores, which takes its argument in a register.
+fn tls_get_addr_name(arch: Arch) -> &'static str {
+    if arch == Arch::I686 { "___tls_get_addr" } else { "__tls_get_addr" }
+}
+
+/// GCC's name for a scalar type, as it appears in the names of libgcc's functions.
+pub(super) fn mode(ty: Type) -> &'static str {
+    match ty {
+        Type::I32 => "si",
+        Type::I64 => "di",
+        Type::I128 => "ti",
+        Type::F16 => "hf",
+        Type::F32 => "sf",
+        Type::F64 => "df",
+        Type::F80 => "xf",
+        Type::F128 => "tf",
+        _ => unreachable!("libgcc has no mode for {ty}"),
+    }
+}
+
+/// What the C library appends to the name of a mathematical function for this type.
+pub(super) fn math_suffix(arch: Arch, ty: Type) -> &'static str {
+    match ty {
+        Type::F32 => "f",
+        Type::F64 => "",
+        Type::F128 if matches!(arch, Arch::X86_64 | Arch::I686) => "f128",
+        _ => "l",
+    }
+}
