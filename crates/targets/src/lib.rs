@@ -1,3 +1,4 @@
 //! Chordal's targets: legalisation, instruction selection, calling conventions and encodings.
 
 pub mod legalize;
+pub mod x86;

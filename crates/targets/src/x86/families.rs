@@ -1,0 +1,155 @@
+//! The regular patterns of the instruction set: each function makes the rows of one operation from its opcode.
+
+use super::modifiers::Width::{self, W8, W16, W32};
+use super::row::Arg::{Imm, Low, Mem, Named, Reg, Rm};
+use super::row::Immediate::{Byte, Count, Full, Literal, Short};
+use super::row::Kind::{Exactly, Sized, Word, Xmm};
+use super::row::{Family, Form, Kind, Row, Sizing, Traits, pseudo, row};
+use chordal_mach::Facts;
+
+pub const ANY_WIDTH: Sizing = Sizing::Int(W8);
+pub const FROM_16: Sizing = Sizing::Int(W16);
+pub const FROM_32: Sizing = Sizing::Int(W32);
+
+pub const SETS_FLAGS: Facts = Facts::WRITES_FLAGS;
+pub const PLAIN: Traits = Traits::empty();
+
+pub const fn moves() -> Family {
+    Family::EMPTY
+        .rr(row("mov", ANY_WIDTH, 0x89, &[Rm(0, Sized), Reg(1, Sized)]).twin(1, Form::Rm))
+        .ri(row("mov", ANY_WIDTH, 0xb8, &[Low(0, Sized), Imm(Literal)]))
+        .rm(row("mov", ANY_WIDTH, 0x8b, &[Reg(0, Sized), Mem(1)]).loads())
+        .mr(row("mov", ANY_WIDTH, 0x89, &[Mem(1), Reg(0, Sized)]).stores())
+        .mi(row("mov", ANY_WIDTH, 0xc7, &[Mem(0), Imm(Full)]).stores())
+}
+
+/// (result, input) of width `from`.
+pub const fn extension(mnemonic: &'static str, opcode: u32, from: Width) -> Family {
+    let wider = Sizing::Int(Width::ALL[from as usize + 1]);
+    row(mnemonic, wider, opcode, &[Reg(0, Sized), Rm(1, Exactly(from))]).or_memory()
+}
+
+/// One of the eight classic operations, by its `digit`.
+pub const fn arithmetic(mnemonic: &'static str, digit: u8, traits: Traits) -> Family {
+    let base = digit as u32 * 8;
+    let immediate = row(mnemonic, ANY_WIDTH, 0x81, &[Rm(0, Sized), Imm(Short)]).digit(digit);
+    Family::EMPTY
+        .rr(row(mnemonic, ANY_WIDTH, base + 1, &[Rm(0, Sized), Reg(2, Sized)]).twin(2, Form::Rm))
+        .ri(immediate.accumulator(base as u8 + 5))
+        .rm(row(mnemonic, ANY_WIDTH, base + 3, &[Reg(0, Sized), Mem(2)]).loads())
+        .mr(row(mnemonic, ANY_WIDTH, base + 1, &[Mem(1), Reg(0, Sized)]).updates())
+        .mi(immediate.in_memory(0).updates())
+        .all(SETS_FLAGS, traits.union(Traits::TESTS_RESULT))
+}
+
+/// An operation that only sets the flags, from its register form, its immediate form, and the opcode for `rm`.
+pub const fn comparison(registers: Row, immediate: Row, from_memory: u32) -> Family {
+    let Row { mnemonic, opcode, .. } = registers;
+    Family::EMPTY
+        .rr(registers.twin(1, Form::Rm).twin(0, Form::Mr))
+        .ri(immediate.twin(0, Form::Mi))
+        .rm(row(mnemonic, ANY_WIDTH, from_memory, &[Reg(0, Sized), Mem(1)]).loads())
+        .mr(row(mnemonic, ANY_WIDTH, opcode, &[Mem(1), Reg(0, Sized)]).loads())
+        .mi(immediate.in_memory(0).loads())
+        .all(SETS_FLAGS, PLAIN)
+}
+
+pub const fn unary(mnemonic: &'static str, opcode: u32, digit: u8) -> Family {
+    let register = row(mnemonic, ANY_WIDTH, opcode, &[Rm(0, Sized)]).digit(digit);
+    register.family().mr(register.in_memory(0).updates())
+}
+
+pub const fn multiplication() -> Family {
+    let immediate = row("imul", FROM_16, 0x69, &[Reg(0, Sized), Rm(1, Sized), Imm(Short)]).latency(3);
+    (row("imul", FROM_16, 0x0faf, &[Reg(0, Sized), Rm(2, Sized)]).latency(3).or_memory().commutes())
+        .ri(immediate.twin(1, Form::Mi))
+        .mi(immediate.in_memory(1).loads())
+        .all(SETS_FLAGS, PLAIN)
+}
+
+/// An operation on the accumulator and one more input, the operand at position `last`.
+pub const fn accumulating(mnemonic: &'static str, digit: u8, last: u8, latency: u8) -> Family {
+    row(mnemonic, ANY_WIDTH, 0xf7, &[Rm(last, Sized)]).digit(digit).latency(latency).facts(SETS_FLAGS).or_memory()
+}
+
+/// Roughly the cycles of a 32-bit division.
+pub const DIVIDE_LATENCY: u8 = 20;
+
+pub const fn whole_division() -> Family {
+    pseudo(&[Rm(3, Sized)]).latency(DIVIDE_LATENCY).facts(SETS_FLAGS).or_memory()
+}
+
+pub const fn shift(mnemonic: &'static str, digit: u8) -> Family {
+    let variable = row(mnemonic, ANY_WIDTH, 0xd3, &[Rm(0, Sized), Named("cl")]).digit(digit);
+    let constant = row(mnemonic, ANY_WIDTH, 0xc1, &[Rm(0, Sized), Imm(Count)]).digit(digit);
+    (variable.family().ri(constant))
+        .mr(variable.in_memory(1).updates())
+        .mi(constant.in_memory(0).updates())
+        .all(SETS_FLAGS, PLAIN)
+}
+
+pub const fn double_shift(mnemonic: &'static str, opcode: u32) -> Family {
+    (row(mnemonic, FROM_16, opcode + 1, &[Rm(0, Sized), Reg(2, Sized), Named("cl")]).latency(3).family())
+        .ri(row(mnemonic, FROM_16, opcode, &[Rm(0, Sized), Reg(2, Sized), Imm(Byte)]).latency(3))
+        .all(SETS_FLAGS, PLAIN)
+}
+
+/// The number of the bit is the operand at position `bit`. With memory, a number in a register reaches beyond the
+/// operand, so the register form has no twin.
+pub const fn bit_test(mnemonic: &'static str, digit: u8, bit: u8) -> Family {
+    let opcode = 0x0fa3 + (digit as u32 - 4) * 8;
+    let constant = row(mnemonic, FROM_16, 0x0fba, &[Rm(0, Sized), Imm(Byte)]).digit(digit);
+    let access = if bit == 1 { Facts::LOADS } else { Facts::LOADS.union(Facts::STORES) };
+    (row(mnemonic, FROM_16, opcode, &[Rm(0, Sized), Reg(bit, Sized)]).family().ri(constant))
+        .mr(row(mnemonic, FROM_16, opcode, &[Mem(1), Reg(0, Sized)]).facts(access))
+        .mi(constant.in_memory(0).facts(access))
+        .all(SETS_FLAGS, PLAIN)
+}
+
+/// (result, input).
+pub const fn bit_count(mnemonic: &'static str, prefix: u8, opcode: u32) -> Family {
+    let counts = row(mnemonic, FROM_16, opcode, &[Reg(0, Sized), Rm(1, Sized)]);
+    counts.prefix(prefix).latency(3).facts(SETS_FLAGS).or_memory()
+}
+
+/// An exchange with memory, whose register argument is the operand at position `source`, the last before the address.
+pub const fn exchange(mnemonic: &'static str, opcode: u32, source: u8) -> Family {
+    Family::EMPTY.mr(row(mnemonic, ANY_WIDTH, opcode, &[Mem(source + 1), Reg(source, Sized)]).updates())
+}
+
+/// A jump or call through a register or memory.
+pub const fn indirect(mnemonic: &'static str, digit: u8, facts: Facts) -> Family {
+    let register = row(mnemonic, Sizing::Word, 0xff, &[Rm(0, Word)]).digit(digit);
+    register.family().rm(register.in_memory(0).loads()).all(facts, Traits::INDIRECT)
+}
+
+/// An instruction whose one argument is an address.
+pub const fn on_memory(mnemonic: &'static str, opcode: u32, digit: u8) -> Row {
+    row(mnemonic, Sizing::Fixed, opcode, &[Mem(0)]).digit(digit)
+}
+
+/// A move of SSE registers, with a load at `opcode` and a store just after it.
+pub const fn float_moves(mnemonic: &'static str, sizing: Sizing, opcode: u32) -> Family {
+    (row(mnemonic, sizing, opcode, &[Reg(0, Xmm), Rm(1, Xmm)]).family())
+        .rm(row(mnemonic, sizing, opcode, &[Reg(0, Xmm), Mem(1)]).loads())
+        .mr(row(mnemonic, sizing, opcode + 1, &[Mem(1), Reg(0, Xmm)]).stores())
+}
+
+/// (result tied to a, a, b) in SSE registers.
+pub const fn sse(mnemonic: &'static str, sizing: Sizing, opcode: u32, latency: u8) -> Row {
+    row(mnemonic, sizing, opcode, &[Reg(0, Xmm), Rm(2, Xmm)]).latency(latency)
+}
+
+pub const fn scalar(mnemonic: &'static str, opcode: u32, latency: u8) -> Family {
+    sse(mnemonic, Sizing::Scalar, opcode, latency).or_memory()
+}
+
+pub const fn packed(mnemonic: &'static str, opcode: u32, latency: u8) -> Family {
+    sse(mnemonic, Sizing::Packed, opcode, latency).or_vector()
+}
+
+/// (result, input), in registers of the kinds given.
+pub const fn conversion(mnemonic: &'static str, prefix: u8, opcode: u32, to: Kind, from: Kind) -> Row {
+    let sizing = if matches!((to, from), (Xmm, Xmm)) { Sizing::Fixed } else { FROM_32 };
+    row(mnemonic, sizing, opcode, &[Reg(0, to), Rm(1, from)]).prefix(prefix).latency(5)
+}
