@@ -1,1 +1,47 @@
-fn main() {}
+//! Chordal's set-up, test and benchmark tasks: `cargo xtask --help`.
+
+mod bench;
+mod cargo;
+mod catalogue;
+mod modules;
+mod setup;
+mod workloads;
+
+use anyhow::Result;
+use clap::Parser;
+use std::process::ExitCode;
+
+#[derive(Parser)]
+#[command(name = "cargo xtask", about)]
+enum Task {
+    /// Install the Debian packages that tests and benchmarks use
+    Setup,
+    /// Install what is missing, run every test, and check the workloads on every target
+    Test,
+    /// Compile the workloads in every way, run them, and check what they print
+    Workloads(workloads::Options),
+    /// Measure compile time, memory, code size and run time beside LLVM
+    Bench(bench::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Setup => setup::install_missing(),
+        Task::Test => test(),
+        Task::Workloads(options) => workloads::run(&options),
+        Task::Bench(options) => bench::run(&options),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn test() -> Result<()> {
+    setup::install_missing()?;
+    cargo::run(&["test", "--workspace"])?;
+    workloads::run(&workloads::Options::every_target())
+}

@@ -1,0 +1,16 @@
+//! The outside tools that tests and benchmarks use to build, link and run programs for every target.
+//! A tool that is missing is an error, never a reason to skip.
+
+mod process;
+mod toolchain;
+
+pub use chordal_base::Arch;
+pub use process::{capture, check, check_within, spawn};
+pub use toolchain::{Toolchain, llvm_tool};
+
+use std::path::Path;
+
+/// The root of the repository.
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate lies two folders below the root")
+}

@@ -1,0 +1,77 @@
+//! One target's compilers, linker and emulator, as Debian names them.
+
+use crate::check;
+use anyhow::Result;
+use chordal_base::Arch;
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::Command;
+
+const LLVM_VERSION: u32 = 22;
+
+/// A tool of the LLVM release that Chordal is compared with: `llc`, `opt`, `llvm-mc` and so on.
+pub fn llvm_tool(name: &str) -> Command {
+    Command::new(format!("{name}-{LLVM_VERSION}"))
+}
+
+/// The tools that build and run programs for one target.
+#[derive(Clone, Copy, Debug)]
+pub struct Toolchain {
+    arch: Arch,
+}
+
+impl Toolchain {
+    pub fn new(arch: Arch) -> Toolchain {
+        Toolchain { arch }
+    }
+
+    pub fn arch(self) -> Arch {
+        self.arch
+    }
+
+    /// The first word of the target's triple.
+    pub fn cpu(self) -> &'static str {
+        self.arch.triple().trim_end_matches("-linux-gnu")
+    }
+
+    /// Whether programs run under an emulator, so that their time means nothing.
+    pub fn is_emulated(self) -> bool {
+        let host = Arch::host();
+        host != Some(self.arch) && (host, self.arch) != (Some(Arch::X86_64), Arch::I686)
+    }
+
+    /// A GNU tool for this target: `gcc`, `g++`, `objdump` and so on.
+    pub fn gnu_tool(self, name: &str) -> Command {
+        Command::new(format!("{}-{name}", self.arch))
+    }
+
+    /// gcc, set to the floating-point unit that Chordal uses.
+    pub fn gcc(self) -> Command {
+        let mut gcc = self.gnu_tool("gcc");
+        if self.arch == Arch::I686 {
+            gcc.args(["-msse2", "-mfpmath=sse"]);
+        }
+        gcc
+    }
+
+    pub fn clang(self) -> Command {
+        let mut clang = llvm_tool("clang");
+        clang.arg(format!("--target={}", self.arch));
+        clang
+    }
+
+    /// Links objects, assembly files and linker options into a position-independent executable.
+    pub fn link(self, inputs: impl IntoIterator<Item = impl AsRef<OsStr>>, program: &Path) -> Result<()> {
+        check(self.gcc().args(inputs).arg("-o").arg(program).args(["-lm", "-lpthread"])).map(drop)
+    }
+
+    /// The command that runs `program`, under an emulator if it needs one.
+    pub fn command(self, program: &Path) -> Command {
+        if !self.is_emulated() {
+            return Command::new(program);
+        }
+        let mut qemu = Command::new(format!("qemu-{}", if self.arch == Arch::I686 { "i386" } else { self.cpu() }));
+        qemu.arg("-L").arg(format!("/usr/{}", self.arch)).arg(program);
+        qemu
+    }
+}

@@ -1,0 +1,61 @@
+//! The commands that each side runs in each contest.
+
+use crate::modules::{self, Stage};
+use anyhow::Result;
+use chordal_testkit::{check, llvm_tool};
+use std::path::Path;
+use std::process::Command;
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Contest {
+    /// chordal -O1 against llc -O2, on modules that LLVM has optimised
+    BackEnd,
+    /// chordal -O2 against opt -O2 and llc -O2, on the front end's modules
+    Whole,
+    /// chordal -O0 against llc -O0, on the front end's modules
+    O0,
+}
+
+impl Contest {
+    pub fn title(self) -> &'static str {
+        match self {
+            Contest::BackEnd => "Back end: chordal -O1 against llc -O2",
+            Contest::Whole => "Whole: chordal -O2 against opt -O2 and llc -O2",
+            Contest::O0 => "Unoptimised: chordal -O0 against llc -O0",
+        }
+    }
+
+    pub fn stage(self) -> Stage {
+        if self == Contest::BackEnd { Stage::Optimised } else { Stage::Raw }
+    }
+
+    pub fn chordal(self, chordal: &Path, module: &Path, object: &Path) -> Command {
+        let level = match self {
+            Contest::O0 => "-O0",
+            Contest::BackEnd => "-O1",
+            Contest::Whole => "-O2",
+        };
+        let mut command = Command::new(chordal);
+        command.args(["build", level, "-j1"]).arg(module).arg("-o").arg(object);
+        command
+    }
+
+    /// LLVM's commands, in order. They read bitcode, which is made here, and verify nothing: both favour LLVM.
+    pub fn llvm(self, module: &Path, object: &Path, scratch: &Path) -> Result<Vec<Command>> {
+        let mut bitcode = scratch.join("input.bc");
+        check(llvm_tool("llvm-as").arg(module).arg("-o").arg(&bitcode))?;
+        let mut commands = Vec::new();
+        if self == Contest::Whole {
+            let optimised = scratch.join("optimised.bc");
+            let mut opt = modules::optimiser();
+            opt.arg("-disable-verify").arg(&bitcode).arg("-o").arg(&optimised);
+            commands.push(opt);
+            bitcode = optimised;
+        }
+        let mut llc = llvm_tool("llc");
+        llc.arg(if self == Contest::O0 { "-O0" } else { "-O2" });
+        llc.args(["-disable-verify", "-relocation-model=pic", "-filetype=obj"]).arg(bitcode).arg("-o").arg(object);
+        commands.push(llc);
+        Ok(commands)
+    }
+}

@@ -1,0 +1,122 @@
+//! Turns each workload into one LLVM module, twice: as clang's front end wrote it, and after `opt -O2`.
+//! Modules are kept in the build folder beside the recipe that made them, and remade when that changes.
+
+use crate::cargo;
+use crate::catalogue::{self, Workload};
+use anyhow::{Context, Result, ensure};
+use chordal_testkit::{Toolchain, check, llvm_tool};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+const C_FLAGS: &[&str] =
+    &["-O2", "-fPIE", "-w", "-DNDEBUG", "-ffp-contract=off", "-fno-math-errno", "-fno-stack-protector"];
+
+#[derive(Clone, Copy)]
+pub enum Stage {
+    /// As the front end wrote it.
+    Raw,
+    /// After LLVM's optimiser.
+    Optimised,
+}
+
+impl Stage {
+    fn file_name(self, workload: &Workload) -> String {
+        match self {
+            Stage::Raw => format!("{}.raw.ll", workload.name),
+            Stage::Optimised => format!("{}.opt.ll", workload.name),
+        }
+    }
+}
+
+/// Where modules come from.
+#[derive(clap::Args, Default)]
+pub struct Modules {
+    /// Use the ready modules DIR/CPU/NAME.{raw,opt}.ll instead of making them [default: $CHORDAL_MODULES]
+    #[arg(long = "modules", value_name = "DIR")]
+    ready: Option<PathBuf>,
+}
+
+impl Modules {
+    /// The path of a workload's module, which is made first if need be.
+    pub fn get(&self, workload: &Workload, tools: Toolchain, stage: Stage) -> Result<PathBuf> {
+        if let Some(ready) = self.ready.clone().or_else(|| env::var_os("CHORDAL_MODULES").map(PathBuf::from)) {
+            let path = ready.join(tools.cpu()).join(stage.file_name(workload));
+            ensure!(path.exists(), "there is no module {}", path.display());
+            return Ok(path);
+        }
+        let folder = cache_folder(tools)?;
+        let (recipe, stamp) = (recipe(workload, tools)?, folder.join(format!("{}.recipe", workload.name)));
+        let path = folder.join(stage.file_name(workload));
+        if !path.exists() || fs::read_to_string(&stamp).ok().as_ref() != Some(&recipe) {
+            eprintln!("{} {}: making the modules", tools.cpu(), workload.name);
+            fs::write(&stamp, "")?;
+            make(workload, tools, &folder)?;
+            fs::write(&stamp, recipe)?;
+        }
+        Ok(path)
+    }
+}
+
+/// The folder for one target's modules and whatever else is kept from run to run.
+pub fn cache_folder(tools: Toolchain) -> Result<PathBuf> {
+    let folder = cargo::target_folder()?.join("workloads").join(tools.cpu());
+    fs::create_dir_all(&folder)?;
+    Ok(folder)
+}
+
+/// LLVM's optimiser at `-O2`, without its vectorisers.
+pub fn optimiser() -> Command {
+    let mut opt = llvm_tool("opt");
+    opt.args(["-O2", "-vectorize-loops=false", "-vectorize-slp=false", "-disable-vector-combine"]);
+    opt
+}
+
+fn front_end(workload: &Workload, tools: Toolchain) -> Command {
+    let mut clang = tools.clang();
+    clang.args(C_FLAGS).args(workload.defines.iter().map(|define| format!("-D{define}")));
+    clang.args(["-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c"]);
+    clang
+}
+
+fn driver(workload: &Workload) -> PathBuf {
+    catalogue::folder().join(format!("{}.c", workload.name))
+}
+
+/// Everything that the modules depend on.
+fn recipe(workload: &Workload, tools: Toolchain) -> Result<String> {
+    let header = fs::read_to_string(catalogue::folder().join("workload.h"))?;
+    let source = fs::read_to_string(driver(workload))?;
+    Ok(format!("{workload:?}\n{:?}\n{:?}\n{header}{source}", front_end(workload, tools), optimiser()))
+}
+
+fn make(workload: &Workload, tools: Toolchain, folder: &Path) -> Result<()> {
+    let mut sources = vec![driver(workload)];
+    let mut includes = vec![catalogue::folder()];
+    if let Some(pinned) = &workload.pinned_crate {
+        let root = cargo::crate_sources(pinned)?.join(&workload.root);
+        let escaped_root = glob::Pattern::escape(root.to_str().context("the crate's path is not UTF-8")?);
+        for pattern in &workload.sources {
+            let files = glob::glob(&format!("{escaped_root}/{pattern}"))?.collect::<Result<Vec<_>, _>>()?;
+            ensure!(!files.is_empty(), "nothing in {} matches `{pattern}`", root.display());
+            sources.extend(files);
+        }
+        includes.push(root);
+    }
+
+    let scratch = tempfile::tempdir()?;
+    let mut linker = llvm_tool("llvm-link");
+    for (index, source) in sources.iter().enumerate() {
+        let part = scratch.path().join(format!("{index}.bc"));
+        let mut clang = front_end(workload, tools);
+        for include in &includes {
+            clang.arg("-I").arg(include);
+        }
+        check(clang.arg(source).arg("-o").arg(&part))?;
+        linker.arg(part);
+    }
+    let raw = folder.join(Stage::Raw.file_name(workload));
+    check(linker.args(["-S", "-o"]).arg(&raw))?;
+    check(optimiser().arg(raw).args(["-S", "-o"]).arg(folder.join(Stage::Optimised.file_name(workload))))?;
+    Ok(())
+}

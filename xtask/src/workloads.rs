@@ -1,0 +1,161 @@
+//! Checks that every workload prints what it should, by every route from a module to a running program.
+
+use crate::cargo::{self, Profile};
+use crate::catalogue::{self, CHECK_SIZE, Workload};
+use crate::modules::{Modules, Stage};
+use anyhow::{Context, Result, ensure};
+use chordal_testkit::{Arch, Toolchain, check, check_within};
+use clap::ValueEnum;
+use rayon::prelude::*;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+/// A workload takes a few seconds under an emulator; one that takes this long is in an endless loop.
+const RUN_LIMIT: Duration = Duration::from_secs(180);
+
+#[derive(clap::Args, Default)]
+pub struct Options {
+    /// The workloads to check [default: all]
+    names: Vec<String>,
+    /// A target triple; may be repeated [default: the host]
+    #[arg(long = "target", value_name = "TRIPLE")]
+    targets: Vec<Arch>,
+    /// An optimisation level; may be repeated [default: all]
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=2))]
+    levels: Vec<u8>,
+    /// A route to check; may be repeated [default: all]
+    #[arg(long = "route")]
+    routes: Vec<Route>,
+    /// The chordal command to check [default: a build with assertions]
+    #[arg(long, value_name = "PATH")]
+    chordal: Option<PathBuf>,
+    /// How many workloads to check at a time [default: one for each core]
+    #[arg(short, long)]
+    jobs: Option<usize>,
+    #[command(flatten)]
+    modules: Modules,
+}
+
+impl Options {
+    pub fn every_target() -> Options {
+        Options { targets: Arch::ALL.to_vec(), ..Options::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Route {
+    /// An object, made with --verify
+    Object,
+    /// Assembly, through the GNU assembler
+    Assembly,
+    /// `chordal run`, on the host only
+    Memory,
+    /// Objects made by 1, 2 and 8 threads, which must be identical
+    Threads,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let workloads = catalogue::select(&options.names)?;
+    let chordal = cargo::chordal(options.chordal.as_deref(), Profile::Dev)?;
+    let targets = match &options.targets[..] {
+        [] => vec![Arch::host().context("this host is not one of Chordal's targets; name one with --target")?],
+        named => named.to_vec(),
+    };
+    let jobs: Vec<_> = targets.iter().flat_map(|&arch| workloads.iter().map(move |each| (arch, each))).collect();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.unwrap_or(0)).build()?;
+    let outcomes: Vec<Vec<bool>> = pool.install(|| {
+        let checks = jobs.par_iter().with_max_len(1);
+        checks.map(|&(arch, each)| check_workload(options, &chordal, each, Toolchain::new(arch))).collect::<Result<_>>()
+    })?;
+    let outcomes = outcomes.concat();
+    let failures = outcomes.iter().filter(|&&passed| !passed).count();
+    ensure!(!outcomes.is_empty(), "`chordal run` works on the host only, so there was nothing to check");
+    ensure!(failures == 0, "{failures} of {} workload checks failed", outcomes.len());
+    println!("all {} workload checks passed", outcomes.len());
+    Ok(())
+}
+
+/// Prints and returns whether each check of one workload on one target passes.
+fn check_workload(options: &Options, chordal: &Path, workload: &Workload, tools: Toolchain) -> Result<Vec<bool>> {
+    let mut outcomes = Vec::new();
+    for level in (0..=2).filter(|level| options.levels.is_empty() || options.levels.contains(level)) {
+        // -O1 is meant for input that is already optimised.
+        let module = options.modules.get(workload, tools, if level == 1 { Stage::Optimised } else { Stage::Raw })?;
+        let scratch = tempfile::tempdir()?;
+        let build = Build { chordal, workload, tools, module, level, scratch: scratch.path() };
+        for &route in Route::value_variants() {
+            let wanted = options.routes.is_empty() || options.routes.contains(&route);
+            if !wanted || (route == Route::Memory && Arch::host() != Some(tools.arch())) {
+                continue;
+            }
+            let start = Instant::now();
+            let outcome = build.check(route);
+            let title = format!("{:8} {:8} -O{level} {:9}", tools.cpu(), workload.name, format!("{route:?}"));
+            match &outcome {
+                Ok(()) => println!("{title} ok ({:.1} s)", start.elapsed().as_secs_f64()),
+                Err(error) => println!("{title} FAILED: {error:#}"),
+            }
+            outcomes.push(outcome.is_ok());
+        }
+    }
+    Ok(outcomes)
+}
+
+/// One workload, for one target, at one level.
+struct Build<'a> {
+    chordal: &'a Path,
+    workload: &'a Workload,
+    tools: Toolchain,
+    module: PathBuf,
+    level: u8,
+    scratch: &'a Path,
+}
+
+impl Build<'_> {
+    fn check(&self, route: Route) -> Result<()> {
+        match route {
+            Route::Object => self.link_and_run(&self.verified_object()?),
+            Route::Assembly => self.link_and_run(&self.compile("program.s", &["--emit", "asm"])?),
+            Route::Memory => self.expect_output(self.chordal("run").arg("--")),
+            Route::Threads => {
+                let alone = fs::read(self.verified_object()?)?;
+                for threads in ["2", "8"] {
+                    let together = fs::read(self.compile("threads.o", &["-j", threads])?)?;
+                    ensure!(together == alone, "the object that {threads} threads make differs from one thread's");
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// The object that one thread makes with `--verify`. Two routes share it.
+    fn verified_object(&self) -> Result<PathBuf> {
+        let name = "verified.o";
+        let path = self.scratch.join(name);
+        if path.exists() { Ok(path) } else { self.compile(name, &["--verify", "-j", "1"]) }
+    }
+
+    fn chordal(&self, subcommand: &str) -> Command {
+        let mut command = Command::new(self.chordal);
+        command.arg(subcommand).arg(&self.module).arg(format!("-O{}", self.level));
+        command
+    }
+
+    fn compile(&self, file_name: &str, flags: &[&str]) -> Result<PathBuf> {
+        let output = self.scratch.join(file_name);
+        check(self.chordal("build").args(flags).arg("-o").arg(&output))?;
+        Ok(output)
+    }
+
+    fn link_and_run(&self, input: &Path) -> Result<()> {
+        let program = self.scratch.join("program");
+        self.tools.link([input], &program)?;
+        self.expect_output(&mut self.tools.command(&program))
+    }
+
+    fn expect_output(&self, command: &mut Command) -> Result<()> {
+        self.workload.check_output(self.tools, CHECK_SIZE, &check_within(command.arg(CHECK_SIZE), RUN_LIMIT)?)
+    }
+}
