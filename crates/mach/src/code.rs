@@ -1,6 +1,66 @@
-//! Where encoders put bytes and relocations.
+//! Finished code, and where encoders put its bytes and relocations.
 
-use crate::Anchor;
+use crate::{Anchor, Cfi, Constant, ConstantId, Label, Stream, TableId};
+use chordal_base::symbol::Handler;
+use chordal_base::{Symbol, Table};
+
+/// A compiled function with all that belongs to it. Objects, assembly and the JIT are made from it.
+#[derive(Clone, Debug, Default)]
+pub struct Code {
+    pub symbol: Symbol,
+    /// In bytes.
+    pub align: u32,
+    pub bytes: Vec<u8>,
+    pub relocs: Vec<Reloc>,
+    /// The offset of each label that is bound.
+    pub labels: Table<Label, u32>,
+    /// By ascending offset.
+    pub unwind: Vec<(u32, Cfi)>,
+    pub constants: Table<ConstantId, Constant>,
+    /// Where each entry of each jump table leads.
+    pub tables: Table<TableId, Vec<Label>>,
+    /// The blocks whose address is taken.
+    pub label_symbols: Vec<(Symbol, Label)>,
+    pub exceptions: Option<Box<Exceptions>>,
+    /// Kept on request, and whenever the function needs an assembler.
+    pub listing: Option<Box<Listing>>,
+}
+
+impl Code {
+    /// Whether some of the code exists only as text, so that `bytes` is incomplete.
+    pub fn needs_assembler(&self) -> bool {
+        self.listing.as_ref().is_some_and(|listing| !listing.stream.texts.is_empty())
+    }
+}
+
+/// The instructions of a [`Code`].
+#[derive(Clone, Debug)]
+pub struct Listing {
+    pub stream: Stream,
+    /// The form that relaxation chose for each instruction that has branch forms, in order.
+    pub forms: Vec<u8>,
+}
+
+/// What a personality routine needs to know of a function that has landing pads.
+#[derive(Clone, Debug)]
+pub struct Exceptions {
+    pub personality: Symbol,
+    /// In the order of the code.
+    pub call_sites: Vec<CallSite>,
+    pub handlers: Vec<Handler>,
+    /// The types that selectors count, from one.
+    pub type_ids: Vec<Option<Symbol>>,
+}
+
+/// A call that has a landing pad.
+#[derive(Clone, Copy, Debug)]
+pub struct CallSite {
+    pub start: Label,
+    pub end: Label,
+    pub pad: Label,
+    /// A position in [`Exceptions::handlers`].
+    pub handler: u32,
+}
 
 /// A place in the code that the linker, or the JIT, completes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -8,7 +68,7 @@ pub struct Reloc {
     pub offset: u32,
     /// The target's ELF relocation type.
     pub kind: u32,
-    /// A symbol, a constant, a jump table or a label.
+    /// A symbol, a constant, a jump table or a label. `Anchor::None` is the global offset table.
     pub target: Anchor,
     /// Where the format keeps addends in the code, as on i686, the output puts it there.
     pub addend: i64,

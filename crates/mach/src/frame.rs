@@ -25,9 +25,9 @@ pub struct Frame {
     pub dynamic: bool,
     /// The prologue touches each page as it moves the stack pointer.
     pub probe: bool,
-    slots: Table<Slot, (Reg, i64)>,
-    incoming: Option<(Reg, i64)>,
-    outgoing: Option<(Reg, i64)>,
+    pub(crate) slots: Table<Slot, (Reg, i64)>,
+    pub(crate) incoming: Option<(Reg, i64)>,
+    pub(crate) outgoing: Option<(Reg, i64)>,
 }
 
 impl Frame {

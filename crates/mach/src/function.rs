@@ -145,6 +145,8 @@ pub struct FrameRequest {
     pub probe_stack: bool,
     /// It calls a function like `setjmp`, so no slot may be shared.
     pub returns_twice: bool,
+    /// The slot of the stack protector's canary, which lies above all others.
+    pub canary: Option<Slot>,
     /// No prologue and no epilogue.
     pub naked: bool,
 }

@@ -4,6 +4,7 @@
 //! code that cannot be data through [`Isa`]. Nothing here knows the graph IR.
 
 mod code;
+mod finish;
 mod frame;
 mod function;
 mod inst;
@@ -13,7 +14,8 @@ mod reg;
 mod stream;
 
 pub use chordal_base::{Block, SourcePos, Symbol};
-pub use code::{EncodeError, Reloc, Sink};
+pub use code::{CallSite, Code, EncodeError, Exceptions, Listing, Reloc, Sink};
+pub use finish::{FinishError, FinishOptions, Finisher};
 pub use frame::Frame;
 pub use function::{
     Asm, BlockData, Constant, ConstantId, Edge, FrameRequest, Function, JumpTable, SetId, Slot, SlotInfo, Span,

@@ -60,6 +60,10 @@ pub enum Cfi {
     Saved(Reg, i32),
     /// The register holds the caller's value again.
     Restored(Reg),
+    /// Pushes all the rules on the unwinder's stack. Only block layout makes it.
+    Remember,
+    /// Pops them again.
+    Recall,
 }
 
 /// An element of the final stream.
@@ -73,6 +77,8 @@ pub enum Item {
         most: u32,
     },
     Cfi(Cfi),
+    /// An entry of [`Stream::texts`].
+    Verbatim(u32),
     /// The instructions that follow come from here.
     Position(SourcePos),
 }
@@ -83,6 +89,8 @@ pub struct Stream {
     pub items: Vec<Item>,
     /// The number of labels so far.
     pub labels: u32,
+    /// Assembly that only the system's assembler can encode.
+    pub texts: Vec<String>,
 }
 
 impl Stream {
@@ -93,6 +101,12 @@ impl Stream {
 
     pub fn cfi(&mut self, change: Cfi) {
         self.items.push(Item::Cfi(change));
+    }
+
+    /// Appends assembly text that the instruction table cannot encode.
+    pub fn verbatim(&mut self, text: String) {
+        self.items.push(Item::Verbatim(self.texts.len() as u32));
+        self.texts.push(text);
     }
 
     /// A label for [`Stream::bind`] to place.

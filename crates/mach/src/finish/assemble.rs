@@ -1,0 +1,193 @@
+//! Encodes a stream, and relaxes its branches.
+//!
+//! Whatever has a fixed size is encoded once. Branches and alignments are gaps in those bytes, and relaxation looks
+//! only at the gaps. A branch starts in its shortest form and only ever grows, so the search ends.
+
+use super::FinishError;
+use crate::{Anchor, BranchForm, Cfi, Code, Isa, Item, Label, Reloc, Sink, Stream};
+use chordal_base::Table;
+
+/// A chain of branches, each just in range until the next grows, takes a round for each. After this many rounds every
+/// branch gets a form that reaches its label whatever the others become.
+const MOST_ROUNDS: usize = 16;
+/// More than any target's assembler makes of one statement of ordinary inline assembly.
+const MOST_STATEMENT_BYTES: u32 = 16;
+
+/// A place in the code: after so many of the fixed bytes and so many gaps.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    fixed: u32,
+    gaps: u32,
+}
+
+#[derive(Clone, Copy)]
+enum Filling {
+    Branch {
+        item: u32,
+        to: Label,
+        forms: &'static [BranchForm],
+        form: u8,
+    },
+    Align {
+        bytes: u32,
+        most: u32,
+    },
+    /// Text for the system's assembler, of at most this size.
+    Unknown(u32),
+}
+
+struct Gap {
+    /// How many of the fixed bytes, and of their relocations, come before it.
+    fixed: u32,
+    relocs: u32,
+    filling: Filling,
+}
+
+#[derive(Default)]
+pub(super) struct Assembler {
+    fixed: Sink,
+    gaps: Vec<Gap>,
+    /// The total size of the first `n` gaps.
+    growth: Vec<u32>,
+    labels: Table<Label, Place>,
+    unwind: Vec<(Place, Cfi)>,
+}
+
+impl Assembler {
+    /// Fills in the bytes, relocations, labels and unwind rules of `code`.
+    pub fn assemble(&mut self, isa: &dyn Isa, stream: &Stream, code: &mut Code) -> Result<(), FinishError> {
+        self.encode_fixed(isa, stream)?;
+        for round in 0.. {
+            self.measure(round == MOST_ROUNDS);
+            if !self.grow_branches(round == MOST_ROUNDS)? && round != MOST_ROUNDS {
+                break;
+            }
+        }
+        let Sink { bytes, relocs } = self.fill_gaps(isa, stream)?;
+        (code.bytes, code.relocs) = (bytes, relocs);
+        code.labels = self.labels.values().iter().map(|&place| self.offset(place)).collect::<Vec<_>>().into();
+        code.unwind = self.unwind.iter().map(|&(place, change)| (self.offset(place), change)).collect();
+        Ok(())
+    }
+
+    /// The form of each branch of the last stream.
+    pub fn forms(&self) -> Vec<u8> {
+        let form = |gap: &Gap| if let Filling::Branch { form, .. } = gap.filling { Some(form) } else { None };
+        self.gaps.iter().filter_map(form).collect()
+    }
+
+    fn encode_fixed(&mut self, isa: &dyn Isa, stream: &Stream) -> Result<(), FinishError> {
+        self.fixed.bytes.clear();
+        self.fixed.relocs.clear();
+        self.gaps.clear();
+        self.unwind.clear();
+        self.labels.reset(stream.labels as usize, Place::default());
+        for (at, item) in stream.items.iter().enumerate() {
+            let here = Place { fixed: self.fixed.bytes.len() as u32, gaps: self.gaps.len() as u32 };
+            let filling = match *item {
+                Item::Inst(ref inst) => {
+                    if let Anchor::Label(to) = inst.anchor
+                        && let forms @ [_, ..] = isa.branch_forms(inst)
+                    {
+                        Filling::Branch { item: at as u32, to, forms, form: 0 }
+                    } else {
+                        isa.encode(inst, &mut self.fixed)?;
+                        continue;
+                    }
+                }
+                Item::Align { bytes, most } => Filling::Align { bytes, most },
+                Item::Verbatim(text) => {
+                    let statements = stream.texts[text as usize].split(['\n', ';']).count();
+                    Filling::Unknown(statements as u32 * MOST_STATEMENT_BYTES)
+                }
+                Item::Label(label) => {
+                    self.labels[label] = here;
+                    continue;
+                }
+                Item::Cfi(change) => {
+                    self.unwind.push((here, change));
+                    continue;
+                }
+                Item::Position(_) => continue,
+            };
+            self.gaps.push(Gap { fixed: here.fixed, relocs: self.fixed.relocs.len() as u32, filling });
+        }
+        Ok(())
+    }
+
+    fn offset(&self, place: Place) -> u32 {
+        place.fixed + self.growth[place.gaps as usize]
+    }
+
+    /// Sums up the sizes of the gaps: as they are, or the `largest` that they can become.
+    fn measure(&mut self, largest: bool) {
+        let mut total = 0;
+        self.growth.clear();
+        self.growth.push(0);
+        self.growth.extend(self.gaps.iter().map(|gap| {
+            total += match gap.filling {
+                Filling::Branch { forms, .. } if largest => forms[forms.len() - 1].bytes.into(),
+                Filling::Branch { forms, form, .. } => forms[usize::from(form)].bytes.into(),
+                Filling::Align { most, .. } if largest => most,
+                Filling::Align { bytes, most } => {
+                    Some((gap.fixed + total).wrapping_neg() % bytes).filter(|&padding| padding <= most).unwrap_or(0)
+                }
+                Filling::Unknown(bytes) => bytes,
+            };
+            total
+        }));
+    }
+
+    /// From the start of gap `at` to a label.
+    fn distance(&self, at: usize, to: Label) -> i64 {
+        i64::from(self.offset(self.labels[to])) - i64::from(self.gaps[at].fixed + self.growth[at])
+    }
+
+    /// Returns whether any branch grew. Only a true distance, and no `estimate`, can be too far.
+    fn grow_branches(&mut self, estimate: bool) -> Result<bool, FinishError> {
+        let mut grew = false;
+        for at in 0..self.gaps.len() {
+            let Filling::Branch { item, to, forms, form } = self.gaps[at].filling else { continue };
+            let distance = self.distance(at, to);
+            match forms[usize::from(form)..].iter().position(|form| form.reach.contains(&distance)) {
+                Some(0) => {}
+                None if !estimate => return Err(FinishError::BranchTooFar(distance.unsigned_abs())),
+                steps => {
+                    let form = steps.map_or(forms.len() as u8 - 1, |steps| form + steps as u8);
+                    self.gaps[at].filling = Filling::Branch { item, to, forms, form };
+                    grew = true;
+                }
+            }
+        }
+        Ok(grew)
+    }
+
+    fn fill_gaps(&self, isa: &dyn Isa, stream: &Stream) -> Result<Sink, FinishError> {
+        let size = self.fixed.bytes.len() + self.growth[self.gaps.len()] as usize;
+        let mut sink = Sink { bytes: Vec::with_capacity(size), relocs: Vec::with_capacity(self.fixed.relocs.len()) };
+        let mut copied = (0, 0);
+        let mut copy_fixed = |sink: &mut Sink, bytes: usize, relocs: usize, shift: u32| {
+            sink.bytes.extend_from_slice(&self.fixed.bytes[copied.0..bytes]);
+            let moved = |reloc: &Reloc| Reloc { offset: reloc.offset + shift, ..*reloc };
+            sink.relocs.extend(self.fixed.relocs[copied.1..relocs].iter().map(moved));
+            copied = (bytes, relocs);
+        };
+        for (at, gap) in self.gaps.iter().enumerate() {
+            copy_fixed(&mut sink, gap.fixed as usize, gap.relocs as usize, self.growth[at]);
+            let end = (gap.fixed + self.growth[at + 1]) as usize;
+            match gap.filling {
+                Filling::Branch { item, to, form, .. } => {
+                    let Item::Inst(inst) = &stream.items[item as usize] else {
+                        unreachable!("a branch is an instruction")
+                    };
+                    isa.encode_branch(inst, form.into(), self.distance(at, to), &mut sink)?;
+                }
+                Filling::Align { .. } => isa.pad(end - sink.bytes.len(), &mut sink),
+                Filling::Unknown(_) => sink.bytes.resize(end, 0),
+            }
+            assert_eq!(sink.bytes.len(), end, "a branch has the size that its form declares");
+        }
+        copy_fixed(&mut sink, self.fixed.bytes.len(), self.fixed.relocs.len(), self.growth[self.gaps.len()]);
+        Ok(sink)
+    }
+}

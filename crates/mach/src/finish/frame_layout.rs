@@ -1,0 +1,212 @@
+//! Lays out the frame from the final instructions: what they write, call and address.
+//!
+//! The slots with the most references for their size lie nearest their base register, where offsets are short.
+
+use super::FinishError;
+use crate::{Anchor, Class, Constraint, Facts, Frame, Function, Machine, Opcode, Reg, RegSet, Slot};
+use chordal_base::{BitSet, Block, Table};
+
+/// Offsets from the CFA must fit 32 signed bits, in instructions and in unwind tables.
+const MOST_BYTES: u64 = i32::MAX as u64 - PAGE_BYTES;
+/// The smallest guard that a stack has.
+const PAGE_BYTES: u64 = 4096;
+/// A short offset saves the same bytes however often it runs, so frequency counts only up to this.
+const MOST_REFERENCE_WEIGHT: f32 = 4.0;
+
+#[derive(Default)]
+pub(super) struct FrameLayout {
+    pub frame: Frame,
+    /// The frame as it is on entry, for the code before the prologue and after an epilogue.
+    pub bare: Frame,
+    /// The blocks that cannot run without the frame.
+    pub users: BitSet<Block>,
+    written: RegSet,
+    calls: bool,
+    weights: Table<Slot, f32>,
+    order: Vec<Slot>,
+}
+
+impl FrameLayout {
+    pub fn compute(&mut self, machine: &Machine, function: &Function) -> Result<(), FinishError> {
+        let return_address = if machine.frame.link_register.is_some() { 0 } else { machine.word_bytes };
+        self.bare.saves_end = return_address.into();
+        self.bare.size = return_address.into();
+        self.bare.incoming = Some((machine.frame.stack_pointer, return_address.into()));
+        self.survey(machine, function);
+        if function.frame.naked {
+            self.frame.clone_from(&self.bare);
+            return if self.order.is_empty() { Ok(()) } else { Err(FinishError::NakedWithSlots) };
+        }
+        self.place_saves(machine, function);
+        self.place_slots(machine, function)
+    }
+
+    /// Whether the prologue has anything to do.
+    pub fn is_needed(&self) -> bool {
+        self.frame.size != self.bare.size
+    }
+
+    fn survey(&mut self, machine: &Machine, function: &Function) {
+        let facts = &machine.frame;
+        let preserved = RegSet::of(facts.save_order);
+        (self.written, self.calls) = (RegSet::EMPTY, false);
+        self.weights.reset(function.slots.len(), 0.0);
+        self.users.reset(function.blocks.len());
+        for (block, data) in function.blocks.iter() {
+            let weight = 1.0 + data.frequency.min(MOST_REFERENCE_WEIGHT);
+            let (mut touched, mut uses_frame) = (RegSet::EMPTY, false);
+            for inst in function.insts_of(block) {
+                let inst_facts = machine.facts(inst.opcode).facts;
+                if matches!(inst.opcode, Opcode::UNDEF | Opcode::KEEP) || inst_facts.contains(Facts::LEAVES) {
+                    continue;
+                }
+                for operand in function.operands_of(inst) {
+                    if operand.constraint == Constraint::Reserved {
+                        let is_base = [facts.stack_pointer, facts.frame_pointer].contains(&operand.reg);
+                        uses_frame |= is_base && inst.anchor != Anchor::Incoming;
+                    } else if operand.reg != Reg::NONE {
+                        touched.insert(operand.reg);
+                        if inst.opcode == Opcode::SWAP || operand.is_def() && inst.opcode != Opcode::ARRIVE {
+                            self.written.insert(operand.reg);
+                        }
+                    }
+                }
+                let clobbers = function.set(inst.clobbers);
+                (touched, self.written) = (touched | clobbers, self.written | clobbers);
+                self.calls |= inst_facts.contains(Facts::CALL);
+                uses_frame |= inst_facts.contains(Facts::CALL) || inst.opcode == Opcode::ASM;
+                match inst.anchor {
+                    Anchor::Slot(slot) => {
+                        self.weights[slot] += weight;
+                        uses_frame = true;
+                    }
+                    Anchor::Outgoing | Anchor::Dynamic => uses_frame = true,
+                    Anchor::Incoming => uses_frame |= inst.disp < 0,
+                    _ => {}
+                }
+            }
+            if uses_frame || !(touched & preserved).is_empty() {
+                self.users.insert(block);
+            }
+        }
+        self.order.clear();
+        self.order.extend(function.slots.keys().filter(|&slot| self.weights[slot] > 0.0));
+    }
+
+    fn place_saves(&mut self, machine: &Machine, function: &Function) {
+        let (facts, frame) = (&machine.frame, &mut self.frame);
+        let home = function.frame.argument_home_bytes;
+        frame.frame_pointer = machine.needs_frame_pointer(function).then_some(home + facts.frame_pointer_offset);
+        frame.base_pointer = machine.needs_base_pointer(function);
+        frame.dynamic = function.frame.dynamic;
+        let mut saved = self.written;
+        if frame.frame_pointer.is_some() {
+            saved.insert(facts.frame_pointer);
+        }
+        if frame.base_pointer {
+            saved.insert(facts.base_pointer);
+        }
+        if let Some(link) = facts.link_register.filter(|_| self.calls || frame.frame_pointer.is_some()) {
+            saved.insert(link);
+        }
+        let mut depth = self.bare.saves_end + home;
+        frame.saved.clear();
+        for &reg in facts.save_order.iter().filter(|&&reg| saved.contains(reg)) {
+            depth += u32::from(match machine.class_of(reg) {
+                Class::Int => machine.word_bytes,
+                class => machine.classes[class as usize].saved_bytes,
+            });
+            frame.saved.push((reg, -(depth as i32)));
+        }
+        frame.saves_end = depth.next_multiple_of(facts.save_area_align.max(1));
+    }
+
+    fn place_slots(&mut self, machine: &Machine, function: &Function) -> Result<(), FinishError> {
+        let (facts, request) = (&machine.frame, &function.frame);
+        let stack_align = u64::from(facts.stack_align);
+        let realigned = machine.needs_realignment(function);
+        let from_frame_pointer = request.dynamic && !realigned;
+        self.sort_slots(function, from_frame_pointer);
+        let outgoing =
+            u64::from(request.outgoing_bytes).next_multiple_of(if request.dynamic { stack_align } else { 1 });
+        let (top, slot_align) = self.stack_slots(function, outgoing)?;
+
+        // A machine with a link register keeps its stack aligned at all times, and the others only at calls.
+        let always_aligned = self.calls || request.dynamic || realigned || facts.link_register.is_some();
+        let align = if always_aligned { stack_align } else { slot_align.max(machine.word_bytes.into()) };
+        let frame = &mut self.frame;
+        let saves_end = u64::from(frame.saves_end);
+        let depth = (saves_end + top).next_multiple_of(align);
+        let in_red_zone = if always_aligned || request.no_red_zone { 0 } else { facts.red_zone.into() };
+        frame.size = depth.saturating_sub(in_red_zone).max(saves_end);
+        frame.realign = realigned.then_some(slot_align.max(stack_align) as u32);
+        let reach = depth + u64::from(frame.realign.unwrap_or(0));
+        if reach > MOST_BYTES {
+            return Err(FinishError::FrameTooLarge(reach));
+        }
+        frame.probe = request.probe_stack && reach - saves_end >= PAGE_BYTES;
+
+        let (base, below_cfa) = match frame.frame_pointer {
+            Some(distance) if from_frame_pointer => (facts.frame_pointer, u64::from(distance)),
+            _ if frame.base_pointer => (facts.base_pointer, frame.size),
+            _ => (facts.stack_pointer, frame.size),
+        };
+        for &slot in &self.order {
+            let (offset, info) = (frame.slots[slot].1 as u64, function.slots[slot]);
+            let aligned = (if realigned { offset } else { depth - offset }).is_multiple_of(info.align.into());
+            assert!(aligned && offset >= outgoing && offset + info.size + saves_end <= depth, "{slot} is misplaced");
+            frame.slots[slot] = (base, offset as i64 + below_cfa as i64 - depth as i64);
+        }
+        frame.incoming = Some(match frame.frame_pointer {
+            Some(distance) => (facts.frame_pointer, distance.into()),
+            None => (facts.stack_pointer, frame.size as i64),
+        });
+        frame.outgoing = Some((facts.stack_pointer, outgoing as i64));
+        Ok(())
+    }
+
+    /// Orders the slots from the bottom of the frame up.
+    fn sort_slots(&mut self, function: &Function, base_is_above: bool) {
+        for &slot in &self.order {
+            self.weights[slot] /= function.slots[slot].size.max(1) as f32;
+        }
+        self.order.sort_unstable_by(|&a, &b| self.weights[b].total_cmp(&self.weights[a]).then(a.cmp(&b)));
+        if base_is_above {
+            self.order.reverse();
+        }
+        if let Some(at) = self.order.iter().position(|&slot| Some(slot) == function.frame.canary) {
+            self.order[at..].rotate_left(1);
+        }
+    }
+
+    /// Gives each slot its offset from the bottom of the frame. Returns where they end, and their largest alignment.
+    fn stack_slots(&mut self, function: &Function, bottom: u64) -> Result<(u64, u64), FinishError> {
+        self.frame.slots.reset(function.slots.len(), (Reg::NONE, 0));
+        // The latest padding, which a smaller slot may fill.
+        let mut hole = 0u64..0;
+        let (mut top, mut largest) = (bottom, 1);
+        for &slot in &self.order {
+            let (size, align) = (function.slots[slot].size, u64::from(function.slots[slot].align));
+            if size > MOST_BYTES {
+                return Err(FinishError::FrameTooLarge(size));
+            }
+            let mut offset = hole.start.next_multiple_of(align);
+            if size > 0 && offset + size <= hole.end && Some(slot) != function.frame.canary {
+                hole.start = offset + size;
+            } else {
+                offset = top.next_multiple_of(align);
+                if offset > top {
+                    hole = top..offset;
+                }
+                top = offset + size;
+            }
+            self.frame.slots[slot].1 = offset as i64;
+            largest = largest.max(align);
+        }
+        self.order.sort_unstable_by_key(|&slot| (self.frame.slots[slot].1, function.slots[slot].size));
+        let start = |slot: Slot| self.frame.slots[slot].1 as u64;
+        let disjoint = |pair: &[Slot]| start(pair[0]) + function.slots[pair[0]].size <= start(pair[1]);
+        assert!(self.order.windows(2).all(disjoint), "slots overlap");
+        Ok((top, largest))
+    }
+}

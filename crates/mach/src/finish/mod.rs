@@ -1,0 +1,101 @@
+//! The steps after allocation: from a function with registers to its bytes.
+//!
+//! The instructions stay where they are. The steps work on a [`Graph`] of nodes that point at runs of them.
+
+mod assemble;
+mod emit;
+mod frame_layout;
+mod graph;
+mod order;
+mod shrink_wrap;
+
+use crate::{Code, EncodeError, Exceptions, Function, Isa, Label, Listing};
+use assemble::Assembler;
+use chordal_base::Cfg;
+use emit::Emitter;
+use frame_layout::FrameLayout;
+use graph::Graph;
+use order::Order;
+use shrink_wrap::ShrinkWrap;
+
+/// How to finish a function.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FinishOptions {
+    /// Shrink-wrap the frame and lay the blocks out by frequency.
+    pub optimize: bool,
+    /// Keep the instructions, for assembly text.
+    pub listing: bool,
+}
+
+/// Why a function has no code.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FinishError {
+    #[error("the stack frame needs {0} bytes, and the limit is 2 GiB; move large variables to the heap")]
+    FrameTooLarge(u64),
+    #[error("a branch spans {0} bytes, which is more than the target reaches; split the function")]
+    BranchTooFar(u64),
+    #[error("the function has landing pads but no personality routine")]
+    NoPersonality,
+    #[error("a naked function has no frame, but this one needs stack slots")]
+    NakedWithSlots,
+    #[error(transparent)]
+    Encode(#[from] EncodeError),
+}
+
+/// Turns allocated functions into code. A worker keeps one, for its storage.
+#[derive(Default)]
+pub struct Finisher {
+    graph: Graph,
+    cfg: Cfg,
+    layout: FrameLayout,
+    shrink_wrap: ShrinkWrap,
+    order: Order,
+    emitter: Emitter,
+    assembler: Assembler,
+}
+
+impl Finisher {
+    pub fn finish(&mut self, isa: &dyn Isa, function: &Function, options: FinishOptions) -> Result<Code, FinishError> {
+        let Self { graph, cfg, layout, shrink_wrap, order, emitter, assembler } = self;
+        let machine = isa.machine();
+        layout.compute(machine, function)?;
+        graph.build(machine, function);
+        if options.optimize && layout.is_needed() {
+            shrink_wrap.place_frame(graph, cfg, layout);
+        } else if layout.is_needed() {
+            graph.frame_everything();
+        }
+        graph.bypass_all();
+        graph.compute_cfg(cfg);
+        if options.optimize {
+            order.by_frequency(graph, cfg, function.optimize_size);
+        } else {
+            order.as_given(graph, cfg);
+        }
+        let duplicate = options.optimize && !function.optimize_size;
+        emitter.emit(isa, function, graph, layout, order, duplicate);
+        isa.peephole(&mut emitter.stream);
+
+        let mut code = Code { symbol: function.symbol, constants: function.constants.clone(), ..Code::default() };
+        code.align = machine.function_align.max(emitter.largest_alignment);
+        assembler.assemble(isa, &emitter.stream, &mut code)?;
+        for table in function.tables.values() {
+            let edges = graph.original_edges(function, table.block);
+            code.tables.push(table.entries.iter().map(|&edge| Label(edges[edge as usize].to.0)).collect());
+        }
+        code.label_symbols.extend(function.labels.iter().map(|&(symbol, block)| (symbol, graph.label_of(block))));
+        if !emitter.call_sites.is_empty() {
+            code.exceptions = Some(Box::new(Exceptions {
+                personality: function.personality.ok_or(FinishError::NoPersonality)?,
+                call_sites: emitter.call_sites.clone(),
+                handlers: function.handlers.iter().map(|(_, handler)| handler.clone()).collect(),
+                type_ids: function.type_ids.clone(),
+            }));
+        }
+        if options.listing || !emitter.stream.texts.is_empty() {
+            code.listing = Some(Box::new(Listing { stream: emitter.stream.clone(), forms: assembler.forms() }));
+        }
+        Ok(code)
+    }
+}
