@@ -102,6 +102,13 @@ impl Access {
         Access(0).with_align(align)
     }
 
+    /// Whether an aux word holds an access.
+    #[inline]
+    pub(crate) fn is_valid(aux: u32) -> bool {
+        let access = Access(aux);
+        (access.field(ORDERING) as usize) < Ordering::ALL.len() && (access.field(RMW_OP) as usize) < RmwOp::ALL.len()
+    }
+
     #[inline]
     pub fn from_aux(aux: u32) -> Access {
         Access(aux)

@@ -15,18 +15,44 @@ pub struct Builder {
     current: Block,
     position: SourcePos,
     numbered: HashTable<Value>,
+    folds: bool,
+    last_rule: Option<fold::Rule>,
 }
 
 impl Builder {
     /// Starts a function that has no blocks yet, in an entry block whose phis are the parameters.
     pub fn new(function: Function) -> Builder {
         let numbered = HashTable::with_capacity(function.nodes.capacity() / 2);
-        let mut builder = Builder { function, current: Block::ENTRY, position: SourcePos::NONE, numbered };
+        let mut builder = Builder {
+            function,
+            current: Block::ENTRY,
+            position: SourcePos::NONE,
+            numbered,
+            folds: true,
+            last_rule: None,
+        };
         builder.add_block();
         for (index, param) in builder.function.signature.clone().params.iter().enumerate() {
             builder.push_phi(Block::ENTRY, Node::new(Op::Param, param.ty, &[], index as u32));
         }
         builder
+    }
+
+    /// Like [`Builder::new`], but applies no algebraic rule: for checking the rules.
+    #[doc(hidden)]
+    pub fn without_folding(function: Function) -> Builder {
+        Builder { folds: false, ..Builder::new(function) }
+    }
+
+    /// The rule that finished last.
+    #[doc(hidden)]
+    pub fn last_rule(&self) -> Option<fold::Rule> {
+        self.last_rule
+    }
+
+    #[inline]
+    pub(crate) fn note_rule(&mut self, rule: fold::Rule) {
+        self.last_rule = Some(rule);
     }
 
     pub fn finish(self) -> Function {
@@ -92,11 +118,12 @@ impl Builder {
     #[inline]
     pub fn node(&mut self, mut node: Node) -> Value {
         node.flags.remove(Flags::PINNED);
-        let floats = node.op.is_pure() || (node.op.is_division() && self.is_safe_divisor(node.op, node.b()));
+        let floats = node.op.is_pure() || (node.op.is_division() && self.function.is_safe_divisor(node.op, node.b()));
         if !floats {
             return self.pin(node);
         }
         if node.op.arity() != Some(0)
+            && self.folds
             && let Some(simpler) = fold::simplify(self, &mut node)
         {
             return simpler;
@@ -316,12 +343,6 @@ impl Builder {
     }
 
     // Storage.
-
-    fn is_safe_divisor(&self, op: Op, divisor: Value) -> bool {
-        let Some(bits) = self.function.wide_constant(divisor) else { return false };
-        let minus_one = bits.count_ones() == self.ty(divisor).int_bits();
-        bits != 0 && !(minus_one && matches!(op, Op::SDiv | Op::SRem))
-    }
 
     #[inline]
     fn push(&mut self, node: Node, home: Block) -> Value {

@@ -245,6 +245,13 @@ impl Function {
         }
     }
 
+    /// Whether a division by `divisor` cannot trap, whatever is divided.
+    pub fn is_safe_divisor(&self, op: Op, divisor: Value) -> bool {
+        let Some(bits) = self.wide_constant(divisor) else { return false };
+        let minus_one = bits.count_ones() == self.ty(divisor).int_bits();
+        bits != 0 && !(minus_one && matches!(op, Op::SDiv | Op::SRem))
+    }
+
     /// The call site of a `Call` node.
     #[inline]
     pub fn call_site(&self, call: Value) -> &CallSite {

@@ -7,15 +7,21 @@
 mod access;
 mod builder;
 mod call;
-mod fold;
+#[doc(hidden)]
+pub mod eval;
+#[doc(hidden)]
+pub mod fold;
 mod function;
 mod liveness;
 mod module;
 mod node;
 mod op;
 mod predicate;
+mod ssa;
 mod sweep;
 mod types;
+mod variables;
+mod verify;
 
 pub use access::{Access, AliasTag, AliasTagInfo, AliasType, AliasTypeInfo, Ordering, RmwOp};
 pub use builder::Builder;
@@ -30,5 +36,9 @@ pub use module::{Declaration, Module};
 pub use node::{Flags, Node, Value};
 pub use op::Op;
 pub use predicate::{FloatCond, IntCond};
+#[doc(hidden)]
+pub use ssa::SsaSolver;
 pub use sweep::Sweep;
 pub use types::Type;
+pub use variables::{Variable, Variables};
+pub use verify::{Verifier, VerifyError};

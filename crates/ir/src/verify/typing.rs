@@ -1,0 +1,257 @@
+//! The typing rule of each operation. A reader applies it before it builds a node, since folding trusts types.
+
+use crate::{Access, AsmRole, Function, InlineAsm, IntCond, Op, Passing, RmwOp, Signature, Type, Value};
+
+pub(super) const BAD_ALIGNMENT: &str = "an alignment must be a power of two";
+
+impl Function {
+    /// Checks that an operation may have this result type, these operands and this aux word.
+    ///
+    /// The error says what the operation takes, and what it was given.
+    #[inline]
+    pub fn check_operation(&self, op: Op, ty: Type, operands: &[Value], aux: u32) -> Result<(), String> {
+        if op.arity().is_some_and(|arity| arity != operands.len()) {
+            return Err(self.describe(op, ty, operands, "another number of operands"));
+        }
+        match op {
+            Op::Call | Op::InlineAsm | Op::Return => self.check_interface(op, ty, operands, aux),
+            _ => match self.rule(op, ty, operands, aux) {
+                (true, _) => Ok(()),
+                (false, wanted) => Err(self.describe(op, ty, operands, wanted)),
+            },
+        }
+    }
+
+    #[cold]
+    fn describe(&self, op: Op, ty: Type, operands: &[Value], wanted: &str) -> String {
+        let given = list(operands.iter().map(|&operand| self.ty(operand)));
+        let result = if is_value(ty) { format!(" to give {ty}") } else { String::new() };
+        format!("`{}` takes {wanted}, but is given ({given}){result}", op.name())
+    }
+
+    /// Whether the rule holds, and the rule in words.
+    #[inline]
+    fn rule(&self, op: Op, ty: Type, operands: &[Value], aux: u32) -> (bool, &'static str) {
+        use Op::*;
+        let at = |index: usize| operands.get(index).map_or(Type::VOID, |&operand| self.ty(operand));
+        let (a, b, word, count) = (at(0), at(1), self.word, operands.len());
+        let all = |wanted: Type| operands.iter().all(|&operand| self.ty(operand) == wanted);
+        let (from, to) = (a.element(), ty.element());
+        let shaped = |element| a.with_element(element) == Some(ty);
+        let widens = || shaped(to) && from.bits(word) < to.bits(word);
+        let narrows = || shaped(to) && from.bits(word) > to.bits(word);
+        let void = ty == Type::VOID;
+        let is_constant = |&value: &Value, ty| self[value].op == Const && self.ty(value) == ty;
+        match op {
+            Const => (is_scalar(ty) && ty.bits(word) <= 64, "a scalar type of at most 64 bits"),
+            WideConst => {
+                let sized = is_scalar(ty) && count > 1 && count as u32 == ty.bits(word).div_ceil(64);
+                (sized && operands.iter().all(|limb| is_constant(limb, Type::I64)), "an i64 constant for each 64 bits")
+            }
+            Undef | Param | Phi => (is_value(ty), "the type of a value"),
+            GlobalAddr | TlsAddr | ThreadPointer | StackSave | FrameAddress | ReturnAddress => {
+                (ty == Type::PTR, "nothing, for a ptr")
+            }
+            SlotAddr => (ty == Type::PTR && (aux as usize) < self.slots.len(), "a slot"),
+            LifetimeStart | LifetimeEnd => (void && (aux as usize) < self.slots.len(), "a slot"),
+            Result => (a == Type::TUPLE && is_value(ty), "a tuple"),
+            Freeze => (is_value(ty) && a == ty, "a value"),
+            Add | Sub | Mul | SMulHigh | UMulHigh | SDiv | UDiv | SRem | URem | And | Or | Xor | Shl | LShr | AShr
+            | Rotl | Rotr | SMin | SMax | UMin | UMax | SAddSat | UAddSat | SSubSat | USubSat => {
+                (to.is_int() && a == ty && b == ty, "two integers of one type")
+            }
+            FunnelShl | FunnelShr => (to.is_int() && all(ty), "three integers of one type"),
+            Abs | Clz | Ctz | Popcount | BitReverse => (to.is_int() && a == ty, "an integer"),
+            Bswap => (to.is_int() && a == ty && to.int_bits().is_multiple_of(8), "an integer of whole bytes"),
+            SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow | SMulOverflow | UMulOverflow => {
+                (from.is_int() && a == b && shaped(Type::I1), "two integers of one type")
+            }
+            ICmp => {
+                let compares = (from.is_int() || from == Type::PTR) && (aux as usize) < IntCond::ALL.len();
+                (compares && a == b && shaped(Type::I1), "two integers or pointers of one type")
+            }
+            PtrAdd => (to == Type::PTR && a == ty && a.with_element(word) == Some(b), "a ptr and an integer as wide"),
+            Select => {
+                let chooses = a == Type::I1 || ty.with_element(Type::I1) == Some(a);
+                (chooses && is_value(ty) && b == ty && at(2) == ty, "an i1 and two values of one type")
+            }
+            PairAdd | PairSub => (count == 4 && all(word) && ty == Type::TUPLE, "four words"),
+            PairCmp => (count == 4 && all(word) && ty == Type::I1 && (aux as usize) < IntCond::ALL.len(), "four words"),
+            FAdd | FSub | FMul | FDiv | FRem | FNeg | FAbs | CopySign | Sqrt | Fma | FMin | FMax | FMinimum
+            | FMaximum | Floor | Ceil | FTrunc | Round | RoundEven => (to.is_float() && all(ty), "floats of one type"),
+            FCmp => (from.is_float() && a == b && shaped(Type::I1) && aux < 16, "two floats of one type"),
+            Trunc => (from.is_int() && to.is_int() && narrows(), "an integer wider than its result"),
+            ZExt | SExt => (from.is_int() && to.is_int() && widens(), "an integer narrower than its result"),
+            FpTrunc => (from.is_float() && to.is_float() && narrows(), "a float wider than its result"),
+            FpExt => (from.is_float() && to.is_float() && widens(), "a float narrower than its result"),
+            FpToSi | FpToUi | FpToSiSat | FpToUiSat => {
+                (from.is_float() && to.is_int() && shaped(to), "a float to give an integer")
+            }
+            SiToFp | UiToFp => (from.is_int() && to.is_float() && shaped(to), "an integer to give a float"),
+            Bitcast => {
+                let plain = is_value(a) && from != Type::PTR && to != Type::PTR;
+                (plain && a.bits(word) == ty.bits(word), "a value as wide as its result, and no pointer")
+            }
+            PtrToInt => (from == Type::PTR && shaped(word), "a ptr to give an integer as wide"),
+            IntToPtr => (from == word && shaped(Type::PTR), "an integer as wide as a pointer"),
+            BuildVector => (ty.is_vector() && count as u32 == ty.lanes() && all(to), "an element for each lane"),
+            ExtractLane => (a.is_vector() && b == Type::I32 && ty == from, "a vector and an i32"),
+            InsertLane => {
+                (a.is_vector() && a == ty && b == to && at(2) == Type::I32, "a vector, an element and an i32")
+            }
+            Shuffle => {
+                let is_index = |index: &Value| {
+                    self[*index].op == Undef
+                        || (is_constant(index, Type::I32) && self[*index].bits() < 2 * u64::from(a.lanes()))
+                };
+                let sized = a.is_vector() && ty.is_vector() && count as u32 == 2 + ty.lanes();
+                let rule = "two vectors of one type and a constant index into them for each lane";
+                (sized && a == b && from == to && operands[2..].iter().all(is_index), rule)
+            }
+            Load => (a == Type::PTR && is_value(ty) && Access::is_valid(aux), "a ptr"),
+            Store => (a == Type::PTR && is_value(b) && void && Access::is_valid(aux), "a ptr and a value"),
+            AtomicRmw => {
+                let suits = || match Access::from_aux(aux).rmw_op() {
+                    RmwOp::Xchg => is_scalar(ty),
+                    RmwOp::FAdd | RmwOp::FSub | RmwOp::FMax | RmwOp::FMin => ty.is_float(),
+                    _ => ty.is_int(),
+                };
+                (a == Type::PTR && b == ty && Access::is_valid(aux) && suits(), "a ptr and a value that suits it")
+            }
+            CmpXchg => {
+                let exchanges = (ty.is_int() || ty == Type::PTR) && b == ty && at(2) == ty && Access::is_valid(aux);
+                (count == 3 && a == Type::PTR && exchanges, "a ptr and two integers or pointers of one type")
+            }
+            Fence => (void && Access::is_valid(aux), "an ordering"),
+            MemCopy | MemMove | MemSet => {
+                let (second, rule) = match op {
+                    MemSet => (Type::I8, "a ptr, an i8 and a length as wide as a pointer"),
+                    _ => (Type::PTR, "two pointers and a length as wide"),
+                };
+                (count == 3 && a == Type::PTR && b == second && at(2) == word && void && Access::is_valid(aux), rule)
+            }
+            Alloca => {
+                (a == word && ty == Type::PTR && aux.is_power_of_two(), "a size as wide as a pointer, and an alignment")
+            }
+            VaStart => (a == Type::PTR && void && self.signature.variadic.is_some(), "a ptr, in a variadic function"),
+            VaArg => (a == Type::PTR && is_value(ty), "a ptr"),
+            Prefetch | StackRestore | IndirectJump | Resume => (a == Type::PTR && void, "a ptr"),
+            VaCopy => (all(Type::PTR) && void, "two pointers"),
+            LandingPad => (ty == Type::TUPLE && (aux as usize) < self.handlers.len(), "a handler"),
+            TypeId => (ty == Type::I32, "a symbol"),
+            Branch => (a == Type::I1 && void, "an i1"),
+            Switch => {
+                let selects = a.is_int() && a.int_bits() <= 128;
+                (selects && void && (aux as usize) < self.switches.len(), "an integer of at most 128 bits")
+            }
+            JumpTable => (a == word && void && (aux as usize) < self.switches.len(), "an index as wide as a pointer"),
+            DebugTrap | Jump | Invoke | Trap | Unreachable | Call | InlineAsm | Return => (void, "nothing"),
+        }
+    }
+
+    /// Checks the operations whose types a signature or a list of constraints gives.
+    fn check_interface(&self, op: Op, ty: Type, operands: &[Value], aux: u32) -> Result<(), String> {
+        let types = |param: &crate::Param| param.ty;
+        match (op, self.calls.get(aux as usize), self.asms.get(aux as usize)) {
+            (Op::Return, ..) => {
+                self.check_list(op, ty, operands, self.signature.results.iter().map(types), [].into_iter())
+            }
+            (Op::Call, Some(site), _) => {
+                site.signature.check()?;
+                let wanted = std::iter::once(Type::PTR).chain(site.signature.params.iter().map(types));
+                self.check_list(op, ty, operands, wanted, site.signature.results.iter().map(types))
+            }
+            (Op::InlineAsm, _, Some(asm)) => self.check_list(op, ty, operands, asm.input_types(), asm.output_types()),
+            _ => Err(format!("`{}` names a description that does not exist", op.name())),
+        }
+    }
+
+    fn check_list(
+        &self,
+        op: Op,
+        ty: Type,
+        operands: &[Value],
+        wanted: impl Iterator<Item = Type> + Clone,
+        results: impl Iterator<Item = Type>,
+    ) -> Result<(), String> {
+        if !operands.iter().map(|&operand| self.ty(operand)).eq(wanted.clone()) {
+            return Err(self.describe(op, Type::VOID, operands, &format!("({}) here", list(wanted))));
+        }
+        match results.reduce(|_, _| Type::TUPLE).unwrap_or(Type::VOID) {
+            result if result == ty => Ok(()),
+            result => Err(format!("`{}` gives {result} here, not {ty}", op.name())),
+        }
+    }
+}
+
+impl Signature {
+    /// Checks that the types suit the ways in which they are passed.
+    pub(crate) fn check(&self) -> Result<(), String> {
+        if self.variadic.is_some_and(|fixed| fixed as usize > self.params.len()) {
+            return Err("a variadic signature has fewer parameters than fixed ones".into());
+        }
+        for (is_result, list) in [(false, &self.params[..]), (true, &self.results[..])] {
+            for (index, param) in list.iter().enumerate() {
+                let problem = match &param.passing {
+                    _ if !is_value(param.ty) => "it is not the type of a value",
+                    Passing::Direct => continue,
+                    &Passing::Group { count, .. } if count == 0 || index + usize::from(count) > list.len() => {
+                        "its group is empty or runs past the last"
+                    }
+                    Passing::Group { .. } => continue,
+                    _ if is_result || param.ty != Type::PTR => "only a ptr parameter can be passed in that way",
+                    Passing::AggregateResult(_) if index != 0 || !self.results.is_empty() => {
+                        "an aggregate result is the first parameter, and the only result"
+                    }
+                    Passing::ByValue { align, .. } if !align.is_power_of_two() => BAD_ALIGNMENT,
+                    Passing::Aggregate(aggregate) | Passing::AggregateResult(aggregate) => {
+                        let fits = |field: &crate::Field| {
+                            let bytes = u128::from(field.ty.bytes(Type::I32)) * u128::from(field.count);
+                            is_value(field.ty) && u128::from(field.offset) + bytes <= aggregate.size.into()
+                        };
+                        match aggregate.fields.iter().all(fits) {
+                            _ if !aggregate.align.is_power_of_two() => BAD_ALIGNMENT,
+                            true => continue,
+                            false => "a field lies outside its aggregate",
+                        }
+                    }
+                    _ => continue,
+                };
+                let kind = if is_result { "result" } else { "parameter" };
+                return Err(format!("{kind} {} of type {}: {problem}", index + 1, param.ty));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl InlineAsm {
+    /// The types of the node's operands.
+    pub(crate) fn input_types(&self) -> impl Iterator<Item = Type> + Clone {
+        self.operands.iter().filter_map(|operand| match operand.role {
+            AsmRole::Input => Some(operand.ty),
+            AsmRole::IndirectInput | AsmRole::IndirectOutput => Some(Type::PTR),
+            _ => None,
+        })
+    }
+
+    /// The types of the node's results.
+    pub(crate) fn output_types(&self) -> impl Iterator<Item = Type> + Clone {
+        let outputs = self.operands.iter().filter(|each| matches!(each.role, AsmRole::Output | AsmRole::EarlyOutput));
+        outputs.map(|operand| operand.ty)
+    }
+}
+
+#[inline]
+fn is_value(ty: Type) -> bool {
+    ty != Type::VOID && ty != Type::TUPLE
+}
+
+#[inline]
+fn is_scalar(ty: Type) -> bool {
+    is_value(ty) && !ty.is_vector()
+}
+
+fn list(types: impl Iterator<Item = Type>) -> String {
+    types.map(|ty| ty.to_string()).collect::<Vec<_>>().join(", ")
+}
