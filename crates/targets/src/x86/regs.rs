@@ -1,5 +1,6 @@
 //! The registers, numbered as the hardware numbers them, and the two machines that they make.
 
+use super::modifiers::Width;
 use super::table::FACTS;
 use chordal_mach::{ClassInfo, FrameFacts, Machine, Reg, RegSet};
 
@@ -46,26 +47,53 @@ const XMMS: [Reg; 16] = {
     regs
 };
 
+/// By width and number. An SSE register has the same name at every width.
 #[rustfmt::skip]
-const NAMES_64: [&str; 32] = [
-    "rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",
-    "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7",
-    "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15",
-];
+const NAMES: [[&str; 32]; 4] = {
+    const fn with_xmm(general: [&str; 16]) -> [&str; 32] {
+        let mut names = [
+            "", "", "", "", "", "", "", "", "", "", "", "", "", "", "", "",
+            "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7",
+            "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15",
+        ];
+        names.split_at_mut(16).0.copy_from_slice(&general);
+        names
+    }
+    [
+        with_xmm([
+            "al", "cl", "dl", "bl", "spl", "bpl", "sil", "dil",
+            "r8b", "r9b", "r10b", "r11b", "r12b", "r13b", "r14b", "r15b",
+        ]),
+        with_xmm([
+            "ax", "cx", "dx", "bx", "sp", "bp", "si", "di",
+            "r8w", "r9w", "r10w", "r11w", "r12w", "r13w", "r14w", "r15w",
+        ]),
+        with_xmm([
+            "eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi",
+            "r8d", "r9d", "r10d", "r11d", "r12d", "r13d", "r14d", "r15d",
+        ]),
+        with_xmm([
+            "rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",
+            "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",
+        ]),
+    ]
+};
 
-#[rustfmt::skip]
-const NAMES_32: [&str; 24] = [
-    "eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi",
-    "r8d", "r9d", "r10d", "r11d", "r12d", "r13d", "r14d", "r15d",
-    "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7",
-];
+pub fn name(reg: Reg, width: Width) -> &'static str {
+    NAMES[width as usize][reg.index()]
+}
+
+#[inline]
+pub const fn is_xmm(reg: Reg) -> bool {
+    reg.0 >= xmm(0).0
+}
 
 /// Functions and hot loops start on a boundary of the decoder's fetch block.
 const FETCH_BLOCK: u32 = 16;
 
 pub static MACHINE_64: Machine = Machine {
     word_bytes: 8,
-    register_names: &NAMES_64,
+    register_names: &NAMES[Width::W64 as usize],
     #[rustfmt::skip]
     dwarf_numbers: &[
         0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15,
@@ -101,7 +129,7 @@ pub static MACHINE_64: Machine = Machine {
 
 pub static MACHINE_32: Machine = Machine {
     word_bytes: 4,
-    register_names: &NAMES_32,
+    register_names: NAMES[Width::W32 as usize].split_at(24).0,
     dwarf_numbers: &[0, 1, 2, 3, 4, 5, 6, 7, 0, 0, 0, 0, 0, 0, 0, 0, 21, 22, 23, 24, 25, 26, 27, 28],
     return_address_column: 8,
     classes: [

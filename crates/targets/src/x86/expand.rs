@@ -1,0 +1,182 @@
+//! Turns allocated instructions into real ones, now that their registers and the frame are known.
+//!
+//! Nothing here changes the flags while they are live, unless the row says that it writes them.
+
+use super::X86;
+use super::emit::{based, copy, indexed, jump_if, op, update, update_by};
+use super::modifiers::Width::{W8, W32, W64};
+use super::modifiers::{Aux, Cond, Width};
+use super::regs::{RAX, RDX, RSP, is_xmm};
+use super::row::{Sizing, Traits};
+use super::table::*;
+use chordal_mach::{Anchor, Expansion, Facts, Frame, Inst, Label, Opcode, Operand, RealInst, Reg, Stream};
+
+impl X86 {
+    pub(super) fn expand_inst(&self, inst: &Inst, operands: &[Operand], context: &Expansion<'_>, out: &mut Stream) {
+        let real = RealInst::of(inst, operands);
+        let Some(row) = inst.opcode.row().map(|row| &ROWS[row]) else {
+            return self.expand_generic(real, context.frame, out);
+        };
+        if row.facts.intersects(Facts::CALL | Facts::LEAVES) {
+            self.expand_call(real, operands, context.frame, out);
+        } else if row.sizing == Sizing::Pseudo {
+            self.expand_pseudo(real, context, out);
+        } else {
+            let [to, from, ..] = real.regs;
+            if row.traits.contains(Traits::MERGES) && to != from {
+                out.push(update(XORP.rr, W32, to, to));
+            }
+            self.place(self.shortest(real), context.frame, out);
+        }
+    }
+
+    fn expand_generic(&self, inst: RealInst, frame: &Frame, out: &mut Stream) {
+        let [a, b, ..] = inst.regs;
+        let width = Width::of_bytes(inst.imm as u32).min(if is_xmm(a) { W64 } else { self.word() });
+        match inst.opcode {
+            Opcode::COPY | Opcode::SWAP if a == b => {}
+            Opcode::COPY => out.push(copy(width, a, b)),
+            Opcode::SWAP if is_xmm(a) => {
+                [(a, b), (b, a), (a, b)].into_iter().for_each(|(to, from)| out.push(update(XORP.rr, W32, to, from)));
+            }
+            Opcode::SWAP => out.push(op(XCHG.rr, width.max(W32), &[a, b])),
+            Opcode::SPILL | Opcode::RELOAD => {
+                let forms = match (is_xmm(a), inst.imm) {
+                    (true, 16) => MOVUPS,
+                    (true, _) => MOVS,
+                    (false, _) => MOV,
+                };
+                let opcode = if inst.opcode == Opcode::SPILL { forms.mr } else { forms.rm };
+                self.place(op(opcode, width, &[a]).at(inst.anchor, inst.disp), frame, out);
+            }
+            other => unreachable!("`{}` makes no code of its own", self.machine.facts(other).name),
+        }
+    }
+
+    /// Calls and returns have any number of operands, of which only the callee is encoded.
+    fn expand_call(&self, mut inst: RealInst, operands: &[Operand], frame: &Frame, out: &mut Stream) {
+        let popped = inst.imm;
+        let encoded = match inst.opcode {
+            CALL | TAIL_CALL | RET => 0,
+            opcode if opcode == CALL_INDIRECT.rm => Aux(inst.aux).address_regs(),
+            _ => 1,
+        };
+        let callee = &operands[operands.len() - encoded..];
+        inst.regs = std::array::from_fn(|at| callee.get(at).map_or(Reg::NONE, |operand| operand.reg));
+        match inst.opcode {
+            RET if popped > i64::from(u16::MAX) => self.return_popping_much(popped, out),
+            RET if popped != 0 => out.push(RealInst { opcode: RET_POPPING, ..inst }),
+            RET => out.push(inst),
+            TAIL_CALL => out.push(RealInst { opcode: JMP, ..inst }),
+            TAIL_CALL_INDIRECT => out.push(RealInst { opcode: JMP_INDIRECT.rr, ..inst }),
+            _ => {
+                self.place(inst, frame, out);
+                if popped != 0 {
+                    self.note_stack(frame, -popped, out);
+                    out.push(update_by(SUB.ri, self.word(), RSP, popped));
+                    self.note_stack(frame, 0, out);
+                }
+            }
+        }
+    }
+
+    fn expand_pseudo(&self, inst: RealInst, context: &Expansion<'_>, out: &mut Stream) {
+        let aux = Aux(inst.aux);
+        let width = aux.width().max(W32);
+        let [d, a, b, ..] = inst.regs;
+        let may_add = !context.flags_live;
+        match inst.opcode {
+            opcode if opcode == SUM.rr => out.push(match (a, b) {
+                _ if may_add && d == a => update(ADD.rr, width, d, b),
+                _ if may_add && d == b => update(ADD.rr, width, d, a),
+                (_, RSP) => indexed(LEA, width, &[d, b, a]),
+                _ => indexed(LEA, width, &[d, a, b]),
+            }),
+            opcode if opcode == SUM.ri && may_add && d == a => out.push(update_by(ADD.ri, width, d, inst.imm)),
+            opcode if opcode == SUM.ri => {
+                let disp = width.sign_extend(inst.imm).try_into().expect("selection adds only 32-bit immediates");
+                out.push(based(LEA, width, &[d, a], disp));
+            }
+            CONSTANT if inst.imm == 0 && !context.flags_live => out.push(update(XOR.rr, W32, d, d)),
+            CONSTANT if width == W32 || u32::try_from(inst.imm).is_ok() => {
+                out.push(op(MOV.ri, W32, &[d]).imm(W32.sign_extend(inst.imm)));
+            }
+            CONSTANT => out.push(op(MOV.ri, W64, &[d]).imm(inst.imm)),
+            FLOAT_ZERO => out.push(update(XORP.rr, W32, d, d)),
+            CONDITION => {
+                out.push(RealInst::new(SETCC.rr, &[d]).aux(inst.aux));
+                out.push(op(MOVZX8.rr, W32, &[d, d]));
+            }
+            MOVE_IF => {
+                let skip = out.new_label();
+                branch(aux.cond().negated(), skip, out);
+                out.push(copy(self.word(), d, b));
+                out.bind(skip);
+            }
+            ALLOCATE => self.allocate(d, a, inst.imm, context.frame, out),
+            _ => self.expand_division(inst, context.frame, out),
+        }
+    }
+
+    fn expand_division(&self, inst: RealInst, frame: &Frame, out: &mut Stream) {
+        let signed = [DIVIDE_SIGNED.rr, DIVIDE_SIGNED.rm].contains(&inst.opcode);
+        let forms = if signed { IDIV } else { DIV };
+        out.push(match (signed, Aux(inst.aux).width()) {
+            (false, _) => update(XOR.rr, W32, RDX, RDX),
+            (true, W64) => RealInst::new(CQO, &[RDX, RAX]),
+            (true, _) => RealInst::new(CDQ, &[RDX, RAX]),
+        });
+        let opcode = if row_of(inst.opcode).address_at().is_some() { forms.rm } else { forms.rr };
+        let regs = [RAX, RDX, RAX, RDX, inst.regs[3], inst.regs[4]];
+        self.place(RealInst { opcode, regs, ..inst }, frame, out);
+    }
+
+    /// An instruction that has the same result and sets the same flags, in fewer bytes.
+    #[inline]
+    fn shortest(&self, inst: RealInst) -> RealInst {
+        let (aux, reg) = (Aux(inst.aux), inst.regs[0]);
+        let narrowed = |width| inst.aux(aux.with_width(aux.width().min(width)).0);
+        match inst.imm {
+            0 if inst.opcode == CMP.ri => op(TEST.rr, aux.width(), &[reg, reg]),
+            0..=0x7f if inst.opcode == TEST.ri && self.byte_regs().contains(reg) => narrowed(W8),
+            0..=0x7fff_ffff if inst.opcode == TEST.ri || inst.opcode == AND.ri => narrowed(W32),
+            _ => inst,
+        }
+    }
+
+    /// Emits a real instruction, with any address in the frame resolved.
+    #[inline]
+    pub(super) fn place(&self, mut inst: RealInst, frame: &Frame, out: &mut Stream) {
+        if inst.anchor.is_in_frame() {
+            let at = row_of(inst.opcode).address_at().expect("an anchor in the frame belongs to an address");
+            let (base, offset) = frame.address(inst.anchor, inst.disp);
+            if Aux(inst.aux).has_index() {
+                inst.regs[at + 1] = inst.regs[at];
+            }
+            inst.regs[at] = base;
+            inst.aux = Aux(inst.aux).with_base().0;
+            // Addresses wrap on i686. Otherwise an offset that does not fit keeps its anchor, which the encoder refuses.
+            if !self.is_64() || i32::try_from(offset).is_ok() {
+                inst = inst.at(Anchor::None, offset as i32);
+            }
+        }
+        out.push(inst);
+    }
+}
+
+/// Goes to `to` if `cond` holds, and otherwise falls through.
+pub(super) fn branch(cond: Cond, to: Label, out: &mut Stream) {
+    match cond {
+        Cond::NotEqualOrUnordered => {
+            out.push(jump_if(Cond::NotEqual, to));
+            out.push(jump_if(Cond::Parity, to));
+        }
+        Cond::EqualOrdered => {
+            let unequal = out.new_label();
+            out.push(jump_if(Cond::NotEqual, unequal));
+            out.push(jump_if(Cond::NoParity, to));
+            out.bind(unequal);
+        }
+        _ => out.push(jump_if(cond, to)),
+    }
+}

@@ -1,0 +1,137 @@
+//! Spells a row and its operands in AT&T syntax.
+
+use super::modifiers::{Aux, Cond, Reference, Segment, Width};
+use super::regs::name;
+use super::row::{Arg, Immediate, Kind, Row, Sizing, Traits};
+use super::table::row_of;
+use super::{Address, X86};
+use chordal_mach::{Anchor, Names, RealInst, Reg};
+
+/// How a reference is marked on x86-64 and on i686, by [`Reference`].
+const REFERENCE_MARKS: [[&str; 2]; 9] = [
+    ["", ""],
+    ["@GOTPCREL", "@GOT"],
+    ["@GOTOFF", "@GOTOFF"],
+    ["@PLT", "@PLT"],
+    ["@TLSGD", "@TLSGD"],
+    ["@TLSLD", "@TLSLDM"],
+    ["@DTPOFF", "@DTPOFF"],
+    ["@GOTTPOFF", "@GOTNTPOFF"],
+    ["@TPOFF", "@NTPOFF"],
+];
+
+fn put(out: &mut Vec<u8>, text: &str) {
+    out.extend_from_slice(text.as_bytes());
+}
+
+fn put_register(out: &mut Vec<u8>, reg: Reg, width: Width) {
+    out.push(b'%');
+    put(out, name(reg, width));
+}
+
+impl X86 {
+    pub(super) fn print_row(&self, inst: &RealInst, names: &dyn Names, out: &mut Vec<u8>) {
+        let (row, aux) = (row_of(inst.opcode), Aux(inst.aux));
+        put(out, if aux.is_locked() { "\tlock " } else { "\t" });
+        put(out, row.mnemonic);
+        if row.args[1] == Arg::Imm(Immediate::Literal) && aux.width() == Width::W64 && i32::try_from(inst.imm).is_err() {
+            put(out, "abs");
+        }
+        if row.traits.contains(Traits::CONDITIONAL) {
+            put(out, Cond::SUFFIXES[aux.cond() as usize]);
+        }
+        put(out, self.suffix(row, aux.width()));
+        for (position, arg) in row.args.iter().rev().filter(|&&arg| arg != Arg::None).enumerate() {
+            put(out, if position == 0 { "\t" } else { ", " });
+            if row.traits.contains(Traits::INDIRECT) {
+                out.push(b'*');
+            }
+            self.print_arg(*arg, inst, names, out);
+        }
+        out.push(b'\n');
+    }
+
+    /// What ends the mnemonic of `row` at this width.
+    pub(super) fn suffix(&self, row: &Row, width: Width) -> &'static str {
+        const INTEGER: [&str; 4] = ["b", "w", "l", "q"];
+        match (row.sizing, width) {
+            (Sizing::Fixed | Sizing::Pseudo, _) => "",
+            (Sizing::Int(_), _) => INTEGER[width as usize],
+            (Sizing::Word, _) => INTEGER[self.word() as usize],
+            (Sizing::Transfer, Width::W64) => "q",
+            (Sizing::Transfer, _) | (Sizing::Scalar | Sizing::Packed, Width::W64) => "d",
+            (Sizing::Scalar | Sizing::Packed, _) => "s",
+        }
+    }
+
+    /// The width of a general register of this kind, in an instruction of width `width`.
+    pub(super) fn width_of(&self, kind: Kind, width: Width) -> Width {
+        match kind {
+            Kind::Exactly(width) => width,
+            Kind::Word => self.word(),
+            Kind::Sized | Kind::Xmm => width,
+        }
+    }
+
+    fn print_arg(&self, arg: Arg, inst: &RealInst, names: &dyn Names, out: &mut Vec<u8>) {
+        match arg {
+            Arg::None => {}
+            Arg::Reg(at, kind) | Arg::Rm(at, kind) | Arg::Low(at, kind) => {
+                put_register(out, inst.regs[usize::from(at)], self.width_of(kind, Aux(inst.aux).width()));
+            }
+            Arg::Mem(at) => self.print_address(inst, Address::of(inst, at.into()), names, out),
+            Arg::Imm(_) => put(out, &format!("${}", inst.imm)),
+            Arg::Named(name) => {
+                out.push(b'%');
+                put(out, name);
+            }
+            Arg::Target => self.print_anchor(inst, names, out),
+        }
+    }
+
+    fn print_anchor(&self, inst: &RealInst, names: &dyn Names, out: &mut Vec<u8>) {
+        let start = out.len();
+        names.write(inst.anchor, out);
+        // A name that starts with a dollar sign would read as an immediate.
+        if out[start] == b'$' {
+            out.insert(start, b'"');
+            out.push(b'"');
+        }
+        put(out, self.reference_mark(Aux(inst.aux).reference()));
+        if inst.disp != 0 {
+            put(out, &format!("{:+}", inst.disp));
+        }
+    }
+
+    pub(super) fn reference_mark(&self, reference: Reference) -> &'static str {
+        REFERENCE_MARKS[reference as usize][usize::from(!self.is_64())]
+    }
+
+    pub(super) fn print_address(&self, inst: &RealInst, address: Address, names: &dyn Names, out: &mut Vec<u8>) {
+        let aux = Aux(inst.aux);
+        match aux.segment() {
+            Segment::Default => {}
+            Segment::Fs => put(out, "%fs:"),
+            Segment::Gs => put(out, "%gs:"),
+        }
+        if inst.anchor != Anchor::None {
+            self.print_anchor(inst, names, out);
+        } else if inst.disp != 0 || address.base.is_none() {
+            put(out, &inst.disp.to_string());
+        }
+        if self.is_relative(inst) {
+            put(out, "(%rip)");
+        } else if aux.address_regs() != 0 {
+            out.push(b'(');
+            if let Some(base) = address.base {
+                put_register(out, base, self.word());
+            }
+            if let Some(index) = address.index {
+                out.push(b',');
+                put_register(out, index, self.word());
+                out.extend([b',', b'0' + (1 << aux.shift())]);
+            }
+            out.push(b')');
+        }
+    }
+}

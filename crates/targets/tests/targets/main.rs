@@ -1,0 +1,4 @@
+//! Tests of the targets.
+
+mod oracle;
+mod x86_table;
