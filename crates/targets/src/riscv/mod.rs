@@ -1,0 +1,72 @@
+//! RISC-V 64: RV64GC with the LP64D convention.
+
+mod branch;
+mod compress;
+mod constant;
+mod emit;
+mod encode;
+mod expand;
+mod frame;
+mod print;
+pub mod regs;
+pub mod row;
+pub mod table;
+
+use chordal_mach::{
+    BranchForm, EncodeError, Expansion, Frame, Inst, Isa, Label, Machine, Names, Operand, RealInst, Sink, Stream,
+};
+use emit::Emit;
+
+/// The RISC-V back end.
+#[derive(Clone, Copy, Debug)]
+pub struct Riscv64;
+
+impl Isa for Riscv64 {
+    fn machine(&self) -> &Machine {
+        &regs::MACHINE
+    }
+
+    fn prologue(&self, frame: &Frame, out: &mut Stream) {
+        frame::prologue(frame, out);
+    }
+
+    fn epilogue(&self, frame: &Frame, out: &mut Stream) {
+        frame::epilogue(frame, out);
+    }
+
+    fn expand(&self, inst: &Inst, operands: &[Operand], context: &Expansion<'_>, out: &mut Stream) {
+        expand::expand(inst, operands, context, out);
+    }
+
+    fn branch(&self, inst: &Inst, operands: &[Operand], negated: bool, to: Label, out: &mut Stream) {
+        let opcode = if negated { table::negated(inst.opcode) } else { inst.opcode };
+        out.go(opcode, &[operands[0].reg, operands[1].reg], to);
+    }
+
+    fn jump(&self, to: Label, out: &mut Stream) {
+        out.go(table::J, &[], to);
+    }
+
+    fn peephole(&self, _: &mut Stream) {}
+
+    fn branch_forms(&self, inst: &RealInst) -> &'static [BranchForm] {
+        branch::forms(inst)
+    }
+
+    fn encode(&self, inst: &RealInst, sink: &mut Sink) -> Result<(), EncodeError> {
+        encode::encode(inst, sink)
+    }
+
+    fn encode_branch(&self, inst: &RealInst, form: usize, distance: i64, sink: &mut Sink) -> Result<(), EncodeError> {
+        branch::encode(inst, form, distance, sink)
+    }
+
+    fn pad(&self, bytes: usize, sink: &mut Sink) {
+        const C_NOP: [u8; 2] = [1, 0];
+        sink.bytes.extend(C_NOP.into_iter().cycle().take(bytes));
+    }
+
+    fn print(&self, inst: &RealInst, form: usize, names: &dyn Names, out: &mut Vec<u8>) {
+        print::print(inst, form, names, out);
+    }
+}
