@@ -85,8 +85,14 @@ impl X86 {
     fn parts(&self, row: &Row, inst: &RealInst) -> Result<Parts, Problem> {
         let aux = Aux(inst.aux);
         let width = aux.width();
-        let mut parts =
-            Parts { rex: 0, opcode: row.opcode, reg: row.digit, place: Place::Absent, immediate: 0, immediate_bytes: 0 };
+        let mut parts = Parts {
+            rex: 0,
+            opcode: row.opcode,
+            reg: row.digit,
+            place: Place::Absent,
+            immediate: 0,
+            immediate_bytes: 0,
+        };
         match row.sizing {
             Sizing::Pseudo => return Err("it stands for other instructions"),
             Sizing::Int(least) if width < least => return Err("it has no form of this width"),
@@ -334,15 +340,15 @@ impl Parts {
     }
 }
 
-    /// An exchange of the accumulator with another register needs no ModRM byte.
-    fn shorten_exchange(row: &Row, inst: &RealInst, parts: &mut Parts) {
-        let [a, b, ..] = inst.regs;
-        if Aux(inst.aux).width() != Width::W8 && (a == RAX) != (b == RAX) {
-            let other = if a == RAX { b } else { a };
-            parts.rex = if parts.rex & REX_W == REX_W { REX_W } else { 0 } | extension(other, REX_B);
-            (parts.opcode, parts.place) = (row.accumulator.into(), Place::InOpcode(other.0 & 7));
-        }
+/// An exchange of the accumulator with another register needs no ModRM byte.
+fn shorten_exchange(row: &Row, inst: &RealInst, parts: &mut Parts) {
+    let [a, b, ..] = inst.regs;
+    if Aux(inst.aux).width() != Width::W8 && (a == RAX) != (b == RAX) {
+        let other = if a == RAX { b } else { a };
+        parts.rex = if parts.rex & REX_W == REX_W { REX_W } else { 0 } | extension(other, REX_B);
+        (parts.opcode, parts.place) = (row.accumulator.into(), Place::InOpcode(other.0 & 7));
     }
+}
 
 /// i686 needs no ModRM byte to count a register up or down, or to move the accumulator from or to an absolute address.
 fn shorten_for_i686(inst: &RealInst, parts: &mut Parts) {

@@ -26,53 +26,53 @@ bitflags::bitflags! {
 const REMOVED: Item = Item::Align { bytes: 0, most: 0 };
 
 pub(super) fn improve(stream: &mut Stream) {
-        let items = &mut stream.items[..];
-        let (mut live, mut removed) = (Flags::empty(), false);
-        for at in (0..items.len()).rev() {
-            let Item::Inst(mut inst) = items[at] else { continue };
-            if inst.opcode == TEST.rr && repeats_flags(items, at, &inst, live) {
-                (items[at], removed) = (REMOVED, true);
-                continue;
-            }
-            if inst.opcode == MOVZX8.rr && clear_before_compare(items, at, &inst) {
-                live = Flags::all();
-                continue;
-            }
-            if live.is_empty()
-                && let Some((copy, address)) = as_address(items, at, &inst)
-            {
-                (items[copy], items[at], removed) = (REMOVED, Item::Inst(address), true);
-                continue;
-            }
-            if let Some(better) = shorter(&inst, live) {
-                (inst, items[at]) = (better, Item::Inst(better));
-            }
-            live = live_before(&inst, live);
+    let items = &mut stream.items[..];
+    let (mut live, mut removed) = (Flags::empty(), false);
+    for at in (0..items.len()).rev() {
+        let Item::Inst(mut inst) = items[at] else { continue };
+        if inst.opcode == TEST.rr && repeats_flags(items, at, &inst, live) {
+            (items[at], removed) = (REMOVED, true);
+            continue;
         }
-        if removed {
-            stream.items.retain(|item| !matches!(item, Item::Align { bytes: 0, .. }));
+        if inst.opcode == MOVZX8.rr && clear_before_compare(items, at, &inst) {
+            live = Flags::all();
+            continue;
         }
+        if live.is_empty()
+            && let Some((copy, address)) = as_address(items, at, &inst)
+        {
+            (items[copy], items[at], removed) = (REMOVED, Item::Inst(address), true);
+            continue;
+        }
+        if let Some(better) = shorter(&inst, live) {
+            (inst, items[at]) = (better, Item::Inst(better));
+        }
+        live = live_before(&inst, live);
     }
-    /// An equivalent instruction that differs only in flags that are not `live`.
-    #[inline]
-    fn shorter(inst: &RealInst, live: Flags) -> Option<RealInst> {
-        let (aux, [d, a, ..]) = (Aux(inst.aux), inst.regs);
-        if live.contains(Flags::CARRY) {
-            return None;
-        }
-        let with = |opcode, imm| Some(RealInst { opcode, imm, ..*inst });
-        let (adds, adds_to_memory) = (inst.opcode == ADD.ri, inst.opcode == ADD.mi);
-        match inst.imm {
-            1 | -1 if adds => with(if inst.imm == 1 { INC.rr } else { DEC.rr }, 0),
-            1 | -1 if adds_to_memory => with(if inst.imm == 1 { INC.mr } else { DEC.mr }, 0),
-            128 if adds && aux.width() >= W32 => with(SUB.ri, -128),
-            1 if inst.opcode == SHL.ri => Some(update(ADD.rr, aux.width(), d, d)),
-            _ if inst.opcode == LEA && live.is_empty() && d == a && is_displaced_base(inst) => {
-                Some(update_by(ADD.ri, aux.width(), d, inst.disp.into()))
-            }
-            _ => None,
-        }
+    if removed {
+        stream.items.retain(|item| !matches!(item, Item::Align { bytes: 0, .. }));
     }
+}
+/// An equivalent instruction that differs only in flags that are not `live`.
+#[inline]
+fn shorter(inst: &RealInst, live: Flags) -> Option<RealInst> {
+    let (aux, [d, a, ..]) = (Aux(inst.aux), inst.regs);
+    if live.contains(Flags::CARRY) {
+        return None;
+    }
+    let with = |opcode, imm| Some(RealInst { opcode, imm, ..*inst });
+    let (adds, adds_to_memory) = (inst.opcode == ADD.ri, inst.opcode == ADD.mi);
+    match inst.imm {
+        1 | -1 if adds => with(if inst.imm == 1 { INC.rr } else { DEC.rr }, 0),
+        1 | -1 if adds_to_memory => with(if inst.imm == 1 { INC.mr } else { DEC.mr }, 0),
+        128 if adds && aux.width() >= W32 => with(SUB.ri, -128),
+        1 if inst.opcode == SHL.ri => Some(update(ADD.rr, aux.width(), d, d)),
+        _ if inst.opcode == LEA && live.is_empty() && d == a && is_displaced_base(inst) => {
+            Some(update_by(ADD.ri, aux.width(), d, inst.disp.into()))
+        }
+        _ => None,
+    }
+}
 
 fn is_displaced_base(inst: &RealInst) -> bool {
     let aux = Aux(inst.aux);

@@ -34,7 +34,8 @@ impl X86 {
         let (row, aux) = (row_of(inst.opcode), Aux(inst.aux));
         put(out, if aux.is_locked() { "\tlock " } else { "\t" });
         put(out, row.mnemonic);
-        if row.args[1] == Arg::Imm(Immediate::Literal) && aux.width() == Width::W64 && i32::try_from(inst.imm).is_err() {
+        if row.args[1] == Arg::Imm(Immediate::Literal) && aux.width() == Width::W64 && i32::try_from(inst.imm).is_err()
+        {
             put(out, "abs");
         }
         if row.traits.contains(Traits::CONDITIONAL) {

@@ -123,7 +123,7 @@ table! {
 
     /// `mr` is (d=a, a, address). `rr` names two registers, and only expansion makes it.
     XCHG: Forms = exchange("xchg", 0x87, 1)
-        .rr(row("xchg", ANY_WIDTH, 0x87, &[Rm(0, Sized), Reg(1, Sized)]).accumulator(0x90));
+        .rr(row("xchg", ANY_WIDTH, 0x87, &[Reg(0, Sized), Rm(1, Sized)]).accumulator(0x90));
     /// `mr` is (d=a, a, address).
     XADD: Forms = exchange("xadd", 0x0fc1, 1).all(SETS_FLAGS, PLAIN);
     /// `mr` is (old rax, expected rax, new, address). The zero flag tells of success.

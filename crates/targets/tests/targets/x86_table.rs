@@ -96,14 +96,15 @@ fn variants(isa: &X86, row: &Row, arg: Arg, inst: RealInst) -> Vec<RealInst> {
             let numbers = (0..count).map(|number| (number + at + 1) % count);
             let regs = numbers.map(|number| if kind == Kind::Xmm { xmm(number) } else { Reg(number) });
             // An exchange of the accumulator with itself is a no-op, which assemblers spell differently.
-            let regs = regs.filter(|&reg| inst.opcode != XCHG.rr || reg != RAX || inst.regs[usize::from(1 - at)] != RAX);
+            let regs =
+                regs.filter(|&reg| inst.opcode != XCHG.rr || reg != RAX || inst.regs[usize::from(1 - at)] != RAX);
             regs.map(|reg| with_regs(inst, at, &[reg])).collect()
         }
         Arg::Mem(at) => addresses(isa, row, inst, at),
         Arg::Imm(kind) => immediates(kind, width).into_iter().map(|imm| inst.imm(imm)).collect(),
-        Arg::Target if row.facts.contains(Facts::CALL) => {
-            [Reference::Direct, Reference::Plt].map(|kind| inst.aux(Aux(inst.aux).with_reference(kind).0).at(SYMBOL, 0)).into()
-        }
+        Arg::Target if row.facts.contains(Facts::CALL) => [Reference::Direct, Reference::Plt]
+            .map(|kind| inst.aux(Aux(inst.aux).with_reference(kind).0).at(SYMBOL, 0))
+            .into(),
         Arg::Target => vec![inst.at(Anchor::Label(Label(0)), 0), inst.at(SYMBOL, 0)],
         Arg::None | Arg::Named(_) => vec![inst],
     }
