@@ -9,6 +9,7 @@ mod builder;
 mod call;
 #[doc(hidden)]
 pub mod eval;
+mod flow;
 #[doc(hidden)]
 pub mod fold;
 mod function;
@@ -30,6 +31,7 @@ pub use call::{
     Passing, Signature, Tail,
 };
 pub use chordal_base::{Arch, Block, Diagnostic, SourcePos, Symbol, symbol};
+pub use flow::Flow;
 pub use function::{Attributes, BlockData, Case, Edge, Function, Inlining, Location, Slot, SlotInfo, Values};
 pub use liveness::Liveness;
 pub use module::{Declaration, Module};

@@ -1,5 +1,11 @@
 //! Chordal's targets: legalisation, instruction selection, calling conventions and encodings.
 
+pub mod abi;
 pub mod legalize;
 pub mod riscv;
+pub mod select;
+mod target;
 pub mod x86;
+
+pub use select::Selector;
+pub use target::{ModuleFacts, Selected, Target, Unsupported};

@@ -1,0 +1,131 @@
+//! All that is known of a function's control flow: dominators, loops, and how often each edge and block runs.
+//!
+//! Edges without weights get them from the first heuristic that applies: cold paths, loop exits, the comparison.
+
+use crate::{Effects, FloatCond, Function, IntCond, Op, Type};
+use chordal_base::{BitSet, Block, Cfg, Dominators, Frequencies, Loops};
+
+/// The weight of an ordinary edge, against which the others are set.
+const NORMAL: f32 = 1.0;
+/// Into a path that ends the program or throws.
+const DOOMED: f32 = 1.0 / 4096.0;
+/// Into a block that calls a function marked cold.
+const COLD: f32 = 1.0 / 32.0;
+/// Out of a loop, which assumes some thirty trips.
+const LOOP_EXIT: f32 = 1.0 / 31.0;
+/// The outcome of a comparison that C programs see less often: null, zero, negative, equal.
+const LESS_LIKELY: f32 = 0.6;
+/// Keeps an edge whose given weight is zero from making its blocks look unreachable.
+const LEAST_PROBABILITY: f32 = 1e-6;
+
+/// The control-flow analyses of one function.
+#[derive(Default)]
+pub struct Flow {
+    pub cfg: Cfg,
+    pub dominators: Dominators,
+    pub loops: Loops,
+    pub frequencies: Frequencies,
+    probabilities: Vec<f32>,
+    doomed: BitSet<Block>,
+    cold: BitSet<Block>,
+}
+
+impl Flow {
+    pub fn compute(&mut self, function: &Function) {
+        function.compute_cfg(&mut self.cfg);
+        self.dominators.compute(&self.cfg);
+        self.loops.compute(&self.cfg, &self.dominators);
+        self.find_cold_blocks(function);
+        self.probabilities.clear();
+        self.probabilities.resize(self.cfg.edge_count(), 1.0);
+        for at in 0..self.cfg.reverse_postorder().len() {
+            let block = self.cfg.reverse_postorder()[at];
+            if self.cfg.successors(block).len() > 1 {
+                self.weigh_edges(function, block);
+            }
+        }
+        self.frequencies.compute(&self.cfg, &self.loops, &self.probabilities);
+    }
+
+    /// The probability of each edge of a reachable block.
+    #[inline]
+    pub fn probabilities(&self, block: Block) -> &[f32] {
+        &self.probabilities[self.cfg.edges(block)]
+    }
+
+    fn find_cold_blocks(&mut self, function: &Function) {
+        self.doomed.reset(function.blocks.len());
+        self.cold.reset(function.blocks.len());
+        let has_cold_calls = function.calls.iter().any(|site| site.effects.contains(Effects::COLD));
+        for &block in self.cfg.reverse_postorder().iter().rev() {
+            let body = &function.blocks[block].body;
+            let successors = self.cfg.successors(block);
+            let all_in = |set: &BitSet<Block>| !successors.is_empty() && successors.iter().all(|&to| set.contains(to));
+            if matches!(function[function.terminator(block)].op, Op::Unreachable | Op::Trap | Op::Resume)
+                || all_in(&self.doomed)
+            {
+                self.doomed.insert(block);
+            }
+            let is_cold_call =
+                |&value| function[value].op == Op::Call && function.call_site(value).effects.contains(Effects::COLD);
+            if has_cold_calls && (all_in(&self.cold) || body.iter().any(is_cold_call)) {
+                self.cold.insert(block);
+            }
+        }
+    }
+
+    fn weigh_edges(&mut self, function: &Function, block: Block) {
+        let data = &function.blocks[block];
+        let weights = &mut self.probabilities[self.cfg.edges(block)];
+        let unwinds = function[function.terminator(block)].op == Op::Invoke
+            && function[data.body[data.body.len() - 2]].op == Op::Call;
+        let given = data.edges.iter().any(|edge| edge.weight != 0);
+        let around = self.loops.innermost(block);
+        for (at, (weight, edge)) in weights.iter_mut().zip(&data.edges).enumerate() {
+            let base = if given { edge.weight as f32 } else { NORMAL };
+            *weight = if self.doomed.contains(edge.to) || (unwinds && at == 1) {
+                base * DOOMED
+            } else if self.cold.contains(edge.to) && !given {
+                COLD
+            } else if around.is_some_and(|around| !self.loops.contains(around, edge.to)) && !given {
+                LOOP_EXIT
+            } else {
+                base
+            };
+        }
+        if !given
+            && weights[0] == weights[1]
+            && let Some(likely) = likely_outcome(function, block)
+        {
+            weights[usize::from(likely)] *= LESS_LIKELY;
+        }
+        let total: f32 = weights.iter().sum();
+        weights.iter_mut().for_each(|weight| *weight = (*weight / total).max(LEAST_PROBABILITY));
+    }
+}
+
+/// Whether the condition of a branch more often holds or fails, going by what it compares.
+fn likely_outcome(function: &Function, block: Block) -> Option<bool> {
+    let branch = &function[function.terminator(block)];
+    let compare = &function[(branch.op == Op::Branch).then(|| branch.a())?];
+    if compare.op == Op::FCmp {
+        return match compare.float_cond() {
+            cond if cond - FloatCond::UNORDERED == FloatCond::EQUAL || cond == FloatCond::UNORDERED => Some(false),
+            cond if cond.contains(FloatCond::LESS | FloatCond::GREATER) => Some(true),
+            _ => None,
+        };
+    }
+    let cond = (compare.op == Op::ICmp).then(|| compare.int_cond())?;
+    if function.ty(compare.a()) == Type::PTR {
+        return cond.is_equality().then_some(cond == IntCond::Ne);
+    }
+    let left = &function[compare.a()];
+    if left.op == Op::And && function.constant(left.b()).is_some_and(u64::is_power_of_two) {
+        return None;
+    }
+    match (cond, function.signed_constant(compare.b())?) {
+        (IntCond::Eq, 0 | -1) | (IntCond::Slt, 0 | 1) => Some(false),
+        (IntCond::Ne | IntCond::Sgt, 0 | -1) => Some(true),
+        _ => None,
+    }
+}

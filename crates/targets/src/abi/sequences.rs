@@ -1,0 +1,141 @@
+//! The sequences for entry, calls and returns, for any convention.
+//!
+//! Arguments in registers are only fixed operands of the call; the allocator moves them there, all at once.
+
+use super::{Assignment, Call, Place};
+use crate::select::Context;
+use crate::{Selected, Unsupported};
+use chordal_ir::{Attributes, Effects, Op, Param, Passing, Tail, Value};
+use chordal_mach::{Anchor, Class, Inst, Opcode, Operand, Reg, VReg};
+use smallvec::SmallVec;
+
+type Operands = SmallVec<[Operand; 16]>;
+/// Floats that came in integer registers, each with the value that holds its bits.
+type Disguised = SmallVec<[(Value, VReg); 2]>;
+
+/// Defines the parameters that the function uses. The caller emits `arrivals` before the code of this sequence.
+pub(crate) fn enter(context: &mut Context<'_>, arrivals: &mut Vec<Operand>) -> Selected {
+    let ir = context.ir;
+    // A required tail call overwrites the incoming arguments, so no value may rest there.
+    let overwritten = ir.calls.iter().any(|site| site.tail == Tail::Required);
+    let mut disguised = Disguised::new();
+    for ((&value, param), &place) in ir.params().iter().zip(&ir.signature.params).zip(&context.incoming.params) {
+        match place {
+            _ if !context.is_requested(value) => {}
+            Place::Reg(reg) => arrivals.push(receive(context, value, reg, &mut disguised)),
+            Place::Stack(offset) if matches!(param.passing, Passing::ByValue { .. }) => {
+                context.target.frame_address(context, value, Anchor::Incoming, offset as i32)?;
+            }
+            Place::Stack(offset) => {
+                let result = context.result(value);
+                let info = context.info(param.ty);
+                let loaded = if overwritten { context.temp(info.class, info.bytes) } else { result };
+                let load = Inst::new(Opcode::RELOAD).imm(info.bytes.into()).at(Anchor::Incoming, offset as i32);
+                context.emit(load, &[Operand::result(loaded)]);
+                if overwritten {
+                    context.copy(result, loaded);
+                }
+            }
+            Place::Special => return Err(context.unsupported(value)),
+        }
+    }
+    disguised.into_iter().try_for_each(|(value, bits)| context.target.float_from_bits(context, value, bits))
+}
+
+/// The operand that defines `value` in `reg`.
+fn receive(context: &mut Context<'_>, value: Value, reg: Reg, disguised: &mut Disguised) -> Operand {
+    if context.machine.class_of(reg) == context.info(context.ir.ty(value)).class {
+        return Operand::result(context.result(value)).fixed(reg);
+    }
+    let bits = context.int_temp();
+    disguised.push((value, bits));
+    Operand::result(bits).fixed(reg)
+}
+
+/// Whether a call that only a return of its results follows can be a jump.
+pub(crate) fn is_tail_call(context: &Context<'_>, node: Value) -> Selected<bool> {
+    let ir = context.ir;
+    let site = ir.call_site(node);
+    if site.tail == Tail::No || (site.tail == Tail::Allowed && !context.module.optimize) {
+        return Ok(false);
+    }
+    let mut assignment = Assignment::default();
+    context.target.assign(&site.signature, &mut assignment)?;
+    let own = context.incoming;
+    let same_result = |(own, theirs): (&Param, &Param)| own.extension == theirs.extension;
+    let returns_pointer = |params: &[Param]| params.iter().any(|param| param.passing == Passing::ResultPointer);
+    let returns_alike = assignment.popped_bytes == own.popped_bytes
+        && (own.results == assignment.results
+            || (own.results.is_empty() && !assignment.results.contains(&Place::Special)))
+        && ir.signature.results.iter().zip(&site.signature.results).all(same_result);
+    if site.tail == Tail::Required {
+        return match returns_alike && assignment.stack_bytes <= own.stack_bytes {
+            true => Ok(true),
+            false => {
+                Err(Unsupported("a required tail call whose signature needs another frame than its caller's".into()))
+            }
+        };
+    }
+    Ok(returns_alike
+        && assignment.stack_bytes == 0
+        && !returns_pointer(&ir.signature.params)
+        && !ir.attributes.contains(Attributes::PROTECT_STACK)
+        && !context.out.frame.returns_twice
+        && !site.effects.contains(Effects::RETURNS_TWICE)
+        && context.target.may_tail_call(context, node))
+}
+
+pub(crate) fn call(context: &mut Context<'_>, node: Value, tail: bool) -> Selected {
+    let ir = context.ir;
+    let signature = &*ir.call_site(node).signature;
+    let mut assignment = Assignment::default();
+    context.target.assign(signature, &mut assignment)?;
+    let area = if tail { Anchor::Incoming } else { Anchor::Outgoing };
+    if !tail {
+        context.out.frame.outgoing_bytes = context.out.frame.outgoing_bytes.max(assignment.stack_bytes);
+    }
+    let mut operands = Operands::new();
+    let mut disguised = Disguised::new();
+    for (value, &place) in ir.results(node).zip(&assignment.results) {
+        if let (Place::Reg(reg), true) = (place, !tail && context.is_requested(value)) {
+            operands.push(receive(context, value, reg, &mut disguised));
+        }
+    }
+    send(context, &ir.operands(node)[1..], &signature.params, &assignment.params, area, &mut operands)?;
+    context.target.call(context, Call { node, signature, assignment: &assignment, operands, tail })?;
+    disguised.into_iter().try_for_each(|(value, bits)| context.target.float_from_bits(context, value, bits))
+}
+
+pub(crate) fn leave(context: &mut Context<'_>, node: Value) -> Selected {
+    let (values, own) = (context.ir.operands(node), context.incoming);
+    let mut operands = Operands::new();
+    send(context, values, &context.ir.signature.results, &own.results, Anchor::Incoming, &mut operands)?;
+    context.target.leave(context, values, &operands)
+}
+
+/// Stores the values that go on the stack, and then lists those that go in registers.
+fn send(
+    context: &mut Context<'_>,
+    values: &[Value],
+    params: &[Param],
+    places: &[Place],
+    area: Anchor,
+    operands: &mut Operands,
+) -> Selected {
+    let ir = context.ir;
+    let defined = values.iter().zip(params).zip(places).filter(|&((&value, _), _)| ir[value].op != Op::Undef);
+    for ((&value, param), &place) in defined.clone() {
+        if let Place::Stack(offset) = place {
+            context.target.store_outgoing(context, value, param, area, offset as i32)?;
+        }
+    }
+    let shared = context.share_constants(false);
+    for ((&value, param), &place) in defined {
+        if let Place::Reg(reg) = place {
+            let in_int_register = context.machine.class_of(reg) == Class::Int;
+            operands.push(Operand::input(context.target.outgoing(context, value, param, in_int_register)).fixed(reg));
+        }
+    }
+    context.share_constants(shared);
+    Ok(())
+}

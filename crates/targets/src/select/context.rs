@@ -1,0 +1,265 @@
+//! What a target's selector sees and does.
+//!
+//! The walk goes backward, so a node is selected after its users, and only if one of them asked for its register. To
+//! fold a floating operand into an instruction, a selector looks through it and asks for its operands instead. That is
+//! always correct; a load may be folded only if [`Context::can_fold_load`] says so.
+
+use super::Work;
+use super::placement::{is_constant, offset_base};
+use crate::abi::Assignment;
+use crate::{ModuleFacts, Selected, Target, Unsupported};
+use chordal_base::symbol::SymbolInfo;
+use chordal_ir::{self as ir, Block, Flow, Liveness, Node, Op, Symbol, Type, Value};
+use chordal_mach::{
+    self as mach, Anchor, Class, Constant, Inst, JumpTable, Machine, Opcode, Operand, Reg, RegSet, SetId, SlotInfo,
+    Span, VReg, ValueInfo,
+};
+
+/// The state of selection for one function.
+pub struct Context<'a> {
+    pub ir: &'a ir::Function,
+    pub module: &'a ModuleFacts<'a>,
+    pub target: &'a dyn Target,
+    pub machine: &'a Machine,
+    /// The places of this function's own parameters and results.
+    pub incoming: &'a Assignment,
+    /// For its side tables and its frame. Instructions go through [`Context::emit`].
+    pub out: &'a mut mach::Function,
+    /// The target's own, for a value that the whole function shares and that [`Target::enter`] defines.
+    pub function_value: Option<VReg>,
+    /// The target's own, for the area in which [`Target::enter`] saves variadic registers.
+    pub variadic_area: Option<mach::Slot>,
+    pub(super) flow: &'a Flow,
+    pub(super) liveness: &'a Liveness,
+    pub(super) placement: &'a super::placement::Placement,
+    pub(super) order: &'a super::order::Order,
+    pub(super) work: &'a mut Work,
+    pub(super) block: Block,
+    /// How many effects of the block precede the node being selected.
+    pub(super) epoch: u32,
+    pub(super) position: ir::SourcePos,
+    pub(super) sharing_constants: bool,
+}
+
+impl<'a> Context<'a> {
+    // Looking at the graph.
+
+    #[inline]
+    pub fn node(&self, value: Value) -> &'a Node {
+        &self.ir[value]
+    }
+
+    #[inline]
+    pub fn symbol(&self, symbol: Symbol) -> &'a SymbolInfo {
+        &self.module.symbols[symbol]
+    }
+
+    #[inline]
+    pub fn use_count(&self, value: Value) -> u32 {
+        self.liveness.use_count(self.ir, value)
+    }
+
+    /// Whether code that comes later has asked for the value's register.
+    #[inline]
+    pub fn is_requested(&self, value: Value) -> bool {
+        self.work.regs[value] != VReg::NONE
+    }
+
+    /// Whether selection makes this value afresh where it is needed: a constant, or the address of a slot or symbol.
+    #[inline]
+    pub fn is_constant(&self, value: Value) -> bool {
+        is_constant(self.ir, value)
+    }
+
+    /// Whether the floating `value` is computed in the current block, so that folding it lengthens no range by much.
+    #[inline]
+    pub fn is_local(&self, value: Value) -> bool {
+        self.placement.site_above(self.flow, value, self.block) == Some(self.block)
+    }
+
+    /// Whether folding the floating `value` into its user saves its instruction: it is local and has no other user.
+    #[inline]
+    pub fn can_absorb(&self, value: Value) -> bool {
+        self.use_count(value) == 1 && self.is_local(value)
+    }
+
+    /// Whether `value` is a plain load with one use that can be done as part of the node being selected. Any floating
+    /// nodes between the two must have one use as well.
+    #[inline]
+    pub fn can_fold_load(&self, value: Value) -> bool {
+        self.use_count(value) == 1 && self.can_repeat_load(value)
+    }
+
+    /// Whether `value` is a plain load that would read the same at the node being selected.
+    #[inline]
+    pub fn can_repeat_load(&self, value: Value) -> bool {
+        let node = self.node(value);
+        node.op == Op::Load
+            && node.access().is_plain()
+            && self.ir.homes[value] == self.block
+            && self.order.epoch(value) == self.epoch
+    }
+
+    /// The probability that the terminator of the current block takes this edge.
+    pub fn probability(&self, edge: usize) -> f32 {
+        self.flow.probabilities(self.block)[edge]
+    }
+
+    /// The class and size of the register that holds a legal type.
+    #[inline]
+    pub fn info(&self, ty: Type) -> ValueInfo {
+        if ty.is_vector() {
+            return ValueInfo { class: Class::Float, bytes: 16 };
+        }
+        let bytes = ty.bytes(self.ir.word).next_power_of_two().max(4) as u8;
+        ValueInfo { class: if ty.is_float() { Class::Float } else { Class::Int }, bytes }
+    }
+
+    /// The error for a node that the selector has no rule for.
+    #[cold]
+    pub fn unsupported(&self, value: Value) -> Unsupported {
+        let node = self.node(value);
+        let ty = if node.ty == Type::VOID {
+            self.ir.operands(value).last().map_or(node.ty, |&last| self.ir.ty(last))
+        } else {
+            node.ty
+        };
+        Unsupported(format!("`{}` on {ty} is not supported on this target", node.op.name()))
+    }
+
+    // Registers.
+
+    /// The register that holds `value` at the node being selected. The code for a constant comes before all of that
+    /// node's instructions, or before the loop.
+    #[inline]
+    pub fn reg(&mut self, value: Value) -> VReg {
+        if !self.node(value).is_pinned() {
+            if self.is_constant(value) {
+                return self.constant_reg(value);
+            }
+            if offset_base(self.ir, value).is_some() && !self.is_available(value) {
+                return self.fresh_reg(value);
+            }
+        }
+        self.result(value)
+    }
+
+    /// [`Context::reg`] as an operand.
+    #[inline]
+    pub fn input(&mut self, value: Value) -> Operand {
+        Operand::input(self.reg(value))
+    }
+
+    /// The register that the node being selected must define for its result `value`.
+    #[inline]
+    pub fn result(&mut self, value: Value) -> VReg {
+        if self.work.regs[value] == VReg::NONE {
+            self.work.regs[value] = self.out.values.push(self.info(self.ir.ty(value)));
+        }
+        self.work.regs[value]
+    }
+
+    /// [`Context::result`] as an operand.
+    #[inline]
+    pub fn output(&mut self, value: Value) -> Operand {
+        Operand::result(self.result(value))
+    }
+
+    /// Defines the result `value` as another name for `reg`, which from then on keeps as many bytes as both need.
+    pub fn alias(&mut self, value: Value, reg: VReg) {
+        let result = self.result(value);
+        self.work.aliases.push((result, reg));
+    }
+
+    #[inline]
+    pub fn temp(&mut self, class: Class, bytes: u8) -> VReg {
+        self.out.values.push(ValueInfo { class, bytes })
+    }
+
+    /// A temporary that holds a whole word.
+    #[inline]
+    pub fn int_temp(&mut self) -> VReg {
+        self.temp(Class::Int, self.machine.word_bytes)
+    }
+
+    /// A temporary like the register of a value of this type.
+    #[inline]
+    pub fn temp_for(&mut self, ty: Type) -> VReg {
+        self.out.values.push(self.info(ty))
+    }
+
+    /// What `reg` holds on entry to the function. It is for [`Target::enter`], and registers that no parameter has.
+    pub fn arrival(&mut self, reg: Reg, bytes: u8) -> VReg {
+        let value = self.temp(self.machine.class_of(reg), bytes);
+        self.work.arrivals.push(Operand::result(value).fixed(reg));
+        value
+    }
+
+    /// Whether a floating node that is no constant has been computed by this point.
+    pub(super) fn is_available(&self, value: Value) -> bool {
+        match self.placement.site_above(self.flow, value, self.block) {
+            Some(site) => site != self.block || self.work.passed_in[value] != self.block,
+            None => false,
+        }
+    }
+
+    // Instructions and side tables.
+
+    #[inline]
+    pub fn emit(&mut self, inst: Inst, operands: &[Operand]) {
+        let operands = Span::append(&mut self.out.operands, operands.iter().copied());
+        self.work.insts.push(Inst { operands, position: self.position, ..inst });
+    }
+
+    pub fn copy(&mut self, to: VReg, from: VReg) {
+        let bytes = self.out.values[to].bytes;
+        self.emit(Inst::new(Opcode::COPY).imm(bytes.into()), &[Operand::result(to), Operand::input(from)]);
+    }
+
+    /// The number of a set of clobbers or of allowed registers.
+    pub fn set(&mut self, regs: RegSet) -> Selected<SetId> {
+        let too_many = || Unsupported("more than 255 different register constraints in one function".into());
+        self.out.intern_set(regs).ok_or_else(too_many)
+    }
+
+    /// Where the stack slot of a `slot_addr` node is.
+    pub fn slot(&mut self, slot: ir::Slot) -> Anchor {
+        if self.work.slots[slot] == mach::Slot::NONE {
+            let ir::SlotInfo { size, align } = self.ir.slots[slot];
+            self.work.slots[slot] = self.out.slots.push(SlotInfo { size, align });
+        }
+        Anchor::Slot(self.work.slots[slot])
+    }
+
+    /// Where these 4, 8 or 16 bytes are in read-only data.
+    pub fn literal(&mut self, bits: u128, bytes: u8) -> Anchor {
+        let constant = Constant { bits, bytes };
+        Anchor::Constant(*self.work.literals.entry(constant).or_insert_with(|| self.out.constants.push(constant)))
+    }
+
+    /// The bits of a constant scalar or vector of at most 128 bits. Undefined lanes are zero.
+    pub fn constant_bits(&self, value: Value) -> Option<u128> {
+        let ty = self.ir.ty(value);
+        if self.node(value).op != Op::BuildVector || !self.is_constant(value) {
+            return self.ir.wide_constant(value);
+        }
+        let width = 128 / ty.lanes();
+        let lane = |&lane: &Value| match self.ir.constant(lane).unwrap_or(0) {
+            1 if ty.element() == Type::I1 => u128::MAX >> (128 - width),
+            bits => u128::from(bits),
+        };
+        Some(self.ir.operands(value).iter().rev().map(lane).fold(0, |bits, lane| bits << width | lane))
+    }
+
+    /// Where the table of a `jump_table` node is.
+    pub fn jump_table(&mut self, node: Value) -> Anchor {
+        let entries = self.ir.switches[self.node(node).aux() as usize].iter().map(|case| case.edge).collect();
+        Anchor::Table(self.out.tables.push(JumpTable { block: self.machine_block(self.block), entries }))
+    }
+
+    /// Machine blocks are numbered in the preorder of the dominator tree.
+    #[inline]
+    pub(super) fn machine_block(&self, block: Block) -> Block {
+        Block(self.flow.dominators.preorder_rank(block))
+    }
+}

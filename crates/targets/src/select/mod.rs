@@ -1,0 +1,147 @@
+//! From the graph to machine SSA: place the floating nodes, order each block, and select in one backward walk.
+
+mod address;
+mod constants;
+mod context;
+mod order;
+mod placement;
+mod prepare;
+mod walk;
+
+pub use address::Indexed;
+pub use context::Context;
+
+use crate::abi::Assignment;
+use crate::{ModuleFacts, Selected, Target};
+use chordal_base::Table;
+use chordal_ir::{self as ir, Attributes, Block, Effects, Flow, Liveness, SourcePos, Value};
+use chordal_mach::{self as mach, Constant, ConstantId, Facts, Inst, Operand, Span, VReg};
+use hashbrown::HashMap;
+use std::collections::BinaryHeap;
+
+/// Selects instructions for one function after another, and keeps its storage between them.
+#[derive(Default)]
+pub struct Selector {
+    flow: Flow,
+    liveness: Liveness,
+    placement: placement::Placement,
+    order: order::Order,
+    work: Work,
+}
+
+/// The tables of the walk.
+#[derive(Default)]
+struct Work {
+    /// The register that users of a value have asked for, until the value is selected.
+    regs: Table<Value, VReg>,
+    /// The last block in which the walk passed the node.
+    passed_in: Table<Value, Block>,
+    slots: Table<ir::Slot, mach::Slot>,
+    literals: HashMap<Constant, ConstantId>,
+    insts: Vec<Inst>,
+    /// Spans of `insts`, from the last of the function to the first.
+    groups: Vec<Span>,
+    /// What follows calls that end their blocks, and the blocks whose first instructions those become.
+    moved: Vec<Inst>,
+    prefixes: Vec<(Block, Span)>,
+    arrivals: Vec<Operand>,
+    aliases: Vec<(VReg, VReg)>,
+    names: Table<VReg, VReg>,
+
+    shared: Table<Value, constants::Shared>,
+    wanted: Vec<constants::Wanted>,
+    /// Constants that wait for the walk to reach the block with this rank.
+    hoisted: BinaryHeap<(u32, Value, VReg)>,
+    constant_home: Block,
+    /// Counts the stretches of code between calls and the ends of blocks.
+    stretch: u32,
+}
+
+impl Selector {
+    /// Replaces `out` by the machine code for a legalised function, whose control flow it may rearrange.
+    pub fn select(
+        &mut self,
+        target: &dyn Target,
+        module: &ModuleFacts<'_>,
+        function: &mut ir::Function,
+        out: &mut mach::Function,
+    ) -> Selected {
+        prepare::prepare(function, module.optimize);
+        let ir = &*function;
+        self.flow.compute(ir);
+        self.liveness.compute(ir, &self.flow.cfg);
+        self.placement.compute(ir, &self.flow, &self.liveness);
+        self.order.compute(ir, &self.flow, &self.liveness, &self.placement);
+        self.work.reset(ir);
+        self.describe(ir, out);
+
+        let mut incoming = Assignment::default();
+        target.assign(&ir.signature, &mut incoming)?;
+        let machine = target.isa().machine();
+        let mut context = Context {
+            ir,
+            module,
+            target,
+            machine,
+            incoming: &incoming,
+            out,
+            function_value: None,
+            variadic_area: None,
+            flow: &self.flow,
+            liveness: &self.liveness,
+            placement: &self.placement,
+            order: &self.order,
+            work: &mut self.work,
+            block: Block::ENTRY,
+            epoch: 0,
+            position: SourcePos::NONE,
+            sharing_constants: true,
+        };
+        context.select_function()?;
+        if ir.attributes.contains(Attributes::PROTECT_STACK) {
+            // The legaliser adds the canary as the last slot.
+            out.frame.canary = self.work.slots.values().last().and_then(|slot| slot.get());
+        }
+        let calls = || out.insts.iter().any(|inst| machine.facts(inst.opcode).facts.contains(Facts::CALL));
+        out.frame.frame_pointer |= ir.attributes.contains(Attributes::FRAME_POINTER_UNLESS_LEAF) && calls();
+        Ok(())
+    }
+
+    /// Starts `out` with all that does not depend on the instructions.
+    fn describe(&self, ir: &ir::Function, out: &mut mach::Function) {
+        out.clear();
+        out.symbol = ir.symbol;
+        out.personality = ir.personality;
+        out.optimize_size = ir.attributes.contains(Attributes::OPTIMIZE_SIZE);
+        out.frame.frame_pointer = ir.attributes.contains(Attributes::FRAME_POINTER);
+        out.frame.realign = ir.attributes.contains(Attributes::REALIGN_STACK);
+        out.frame.no_red_zone = ir.attributes.contains(Attributes::NO_RED_ZONE);
+        out.frame.probe_stack = ir.attributes.contains(Attributes::PROBE_STACK);
+        out.frame.naked = ir.attributes.contains(Attributes::NAKED);
+        out.frame.returns_twice = ir.calls.iter().any(|site| site.effects.contains(Effects::RETURNS_TWICE));
+        let Flow { cfg, dominators, .. } = &self.flow;
+        let number =
+            |block| if cfg.is_reachable(block) { Block(dominators.preorder_rank(block)) } else { Block::ENTRY };
+        out.labels.extend(ir.labels.iter().map(|&(symbol, block)| (symbol, number(block))));
+    }
+}
+
+impl Work {
+    fn reset(&mut self, function: &ir::Function) {
+        let count = function.nodes.len();
+        self.regs.reset(count, VReg::NONE);
+        self.passed_in.reset(count, Block::NONE);
+        self.shared.reset(count, constants::Shared::default());
+        self.slots.reset(function.slots.len(), mach::Slot::NONE);
+        self.literals.clear();
+        self.insts.clear();
+        self.groups.clear();
+        self.moved.clear();
+        self.prefixes.clear();
+        self.arrivals.clear();
+        self.aliases.clear();
+        self.wanted.clear();
+        self.hoisted.clear();
+        self.stretch = 0;
+    }
+}

@@ -1,0 +1,97 @@
+//! What a target supplies, and the list of targets.
+
+use crate::abi::{Assignment, Call};
+use crate::legalize::{Legality, Runtime};
+use crate::select::Context;
+use chordal_base::symbol::Symbols;
+use chordal_ir::{Param, Signature, Value};
+use chordal_mach::{Anchor, Class, Inst, Isa, Opcode, Operand, VReg};
+
+/// Something in a function that the target cannot compile.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Unsupported(pub String);
+
+/// The outcome of selecting instructions for one node.
+pub type Selected<T = ()> = Result<T, Unsupported>;
+
+/// What selection needs to know of the module around a function.
+#[derive(Clone, Copy)]
+pub struct ModuleFacts<'a> {
+    pub symbols: &'a Symbols,
+    pub runtime: &'a Runtime,
+    /// The code may go into a shared library.
+    pub shared_library: bool,
+    /// Spend time on better code: move nodes between blocks, and split compound conditions.
+    pub optimize: bool,
+}
+
+/// A target: its instruction set, what it can select, its conventions, and its selector.
+///
+/// The shared code walks the function and builds the sequences for entry, calls and returns. It asks the target for
+/// the pieces, which the target emits through the [`Context`].
+pub trait Target: Sync {
+    fn isa(&self) -> &dyn Isa;
+
+    fn legality(&self) -> &dyn Legality;
+
+    /// Says where each parameter and result of a legalised signature goes. `assignment` starts empty.
+    fn assign(&self, signature: &Signature, assignment: &mut Assignment) -> Selected;
+
+    /// Emits the instructions for a node, and defines its results. It gets constants and every legal node except phis,
+    /// parameters, `result`, `undef`, `freeze`, calls, landing pads, `type_id`, lifetime markers, `jump`, `invoke`,
+    /// `return` and `unreachable`. A terminator's last instruction is the machine terminator.
+    fn select(&self, context: &mut Context<'_>, value: Value) -> Selected;
+
+    /// Runs last, and emits what follows the arrival of the parameters: saving variadic registers, a PIC base.
+    fn enter(&self, context: &mut Context<'_>) -> Selected;
+
+    /// The register that holds an argument or a result as the convention wants it: extended as `param` says, and in an
+    /// integer register if `in_int_register`, even when it is a float.
+    fn outgoing(&self, context: &mut Context<'_>, value: Value, param: &Param, in_int_register: bool) -> VReg;
+
+    /// Stores an argument or a result in the frame: the value, or what it points to if it is passed by value.
+    fn store_outgoing(
+        &self,
+        context: &mut Context<'_>,
+        value: Value,
+        param: &Param,
+        to: Anchor,
+        disp: i32,
+    ) -> Selected {
+        let reg = self.outgoing(context, value, param, false);
+        let bytes = match context.info(param.ty) {
+            info if info.class == Class::Int => context.machine.word_bytes,
+            info => info.bytes,
+        };
+        context.emit(Inst::new(Opcode::SPILL).imm(bytes.into()).at(to, disp), &[Operand::input(reg)]);
+        Ok(())
+    }
+
+    /// Defines the float `value` from its bits in an integer register, for a convention that passes it there.
+    fn float_from_bits(&self, context: &mut Context<'_>, value: Value, _bits: VReg) -> Selected {
+        Err(context.unsupported(value))
+    }
+
+    /// Defines `value` as an address in the frame, for a convention that passes aggregates by value.
+    fn frame_address(&self, context: &mut Context<'_>, value: Value, _anchor: Anchor, _disp: i32) -> Selected {
+        Err(context.unsupported(value))
+    }
+
+    /// Emits the call instruction, or the jump of a tail call. Stack arguments have been stored.
+    fn call(&self, context: &mut Context<'_>, call: Call<'_>) -> Selected;
+
+    /// Whether a call that may be a jump, and whose signature allows it, should be one.
+    fn may_tail_call(&self, _context: &Context<'_>, _call: Value) -> bool {
+        true
+    }
+
+    /// Emits the return instruction, whose inputs are `operands`. The target moves the results that have no place.
+    fn leave(&self, context: &mut Context<'_>, values: &[Value], operands: &[Operand]) -> Selected;
+
+    /// Where a landing pad finds the exception and its selector.
+    fn exception_registers(&self) -> [chordal_mach::Reg; 2];
+
+    /// Defines `result` as a small integer.
+    fn small_constant(&self, context: &mut Context<'_>, result: VReg, value: i32);
+}
