@@ -1,1 +1,77 @@
 //! Chordal's output: ELF objects, assembly files, unwind tables and the JIT.
+//!
+//! All three outputs start from a [`Unit`], and agree on which section holds what. An object and the JIT also share the
+//! sections' bytes: the one writes their relocations down, and the other applies them.
+
+mod assembly;
+mod contents;
+mod elf;
+mod exception_table;
+mod format;
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+pub mod jit;
+mod placement;
+mod unwind;
+
+pub use assembly::write_assembly;
+pub use elf::write_object;
+
+use chordal_base::symbol::{Globals, Linkage};
+use chordal_base::{Arch, Symbol};
+use chordal_mach::{Code, Isa};
+
+/// A compiled module.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Unit<'a> {
+    pub arch: Arch,
+    pub isa: &'a dyn Isa,
+    pub globals: &'a Globals,
+    /// In the order in which they are written.
+    pub functions: &'a [Code],
+    /// Give each function a section of its own.
+    pub function_sections: bool,
+    /// Give each variable a section of its own.
+    pub data_sections: bool,
+}
+
+impl<'a> Unit<'a> {
+    pub fn new(arch: Arch, isa: &'a dyn Isa, globals: &'a Globals, functions: &'a [Code]) -> Unit<'a> {
+        Unit { arch, isa, globals, functions, function_sections: false, data_sections: false }
+    }
+
+    /// Whether it holds assembly text that is not encoded, so that only [`write_assembly`] can write it.
+    pub fn needs_assembler(&self) -> bool {
+        !self.globals.assembly.trim().is_empty() || self.functions.iter().any(Code::needs_assembler)
+    }
+
+    fn is_emitted(&self, symbol: Symbol) -> bool {
+        self.globals.symbols[symbol].linkage != Linkage::AvailableExternally
+    }
+
+    #[cold]
+    fn error(&self, symbol: Symbol, problem: impl Into<String>) -> OutputError {
+        OutputError::Symbol { name: self.globals.symbols[symbol].display_name().into_owned(), problem: problem.into() }
+    }
+}
+
+/// Why a unit cannot be written or loaded.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum OutputError {
+    #[error("`{name}` {problem}")]
+    Symbol { name: String, problem: String },
+    #[error("the module holds assembly text that only the system's assembler can encode; write it as assembly")]
+    NeedsAssembler,
+    #[error("code for {0} cannot run on this machine")]
+    NotHost(Arch),
+    #[error("cannot {action}: {cause}")]
+    Failed { action: &'static str, cause: String },
+}
+
+impl OutputError {
+    fn failed<E: ToString>(action: &'static str) -> impl FnOnce(E) -> OutputError {
+        move |cause| OutputError::Failed { action, cause: cause.to_string() }
+    }
+}

@@ -1,0 +1,127 @@
+//! The assembly of one function: its instructions, unwind directives, tables and constants.
+
+use super::Writer;
+use super::text::{Own, put_line};
+use crate::OutputError;
+use crate::exception_table::{ExceptionTable, INDIRECT, Point, RANGE_ENCODING, RELATIVE};
+use crate::placement::{Class, SectionId};
+use crate::unwind::Rules;
+use chordal_base::Symbol;
+use chordal_mach::{Anchor, Code, Item, Listing};
+use gimli::write::CallFrameInstruction;
+
+impl Writer<'_> {
+    pub(super) fn function(&mut self, code: &Code) -> Result<(), OutputError> {
+        let symbol = code.symbol;
+        let listing =
+            code.listing.as_ref().ok_or_else(|| self.unit.error(symbol, "was compiled without its listing"))?;
+        self.speller.function = symbol;
+        self.enter(self.placement.homes[symbol], code.align.max(self.unit.globals.symbols[symbol].align));
+        self.declare(symbol, "function");
+        put_line!(self, symbol, ":\n", Point::Start, ":\n\t.cfi_startproc");
+        if let Some(exceptions) = &code.exceptions {
+            self.pointed_to.insert(exceptions.personality);
+            put_line!(self, "\t.cfi_personality ", INDIRECT.0, ",", Own("pointer", exceptions.personality));
+            put_line!(self, "\t.cfi_lsda ", RELATIVE.0, ",", Own("exceptions", symbol));
+        }
+        self.instructions(code, listing);
+        put_line!(self, Point::End, ":\n\t.cfi_endproc\n\t.size ", symbol, ",", Point::End, "-", Point::Start);
+        for &(label_symbol, label) in &code.label_symbols {
+            self.defined.insert(label_symbol);
+            put_line!(self, "\t.set ", label_symbol, ",", label);
+        }
+        for (id, entries) in code.tables.iter() {
+            let section = self.placement.beside(Class::ReadOnly, symbol);
+            self.enter(section, 4);
+            put_line!(self, Anchor::Table(id), ":");
+            entries.iter().for_each(|&entry| put_line!(self, "\t.long ", entry, "-", Anchor::Table(id)));
+        }
+        for (id, constant) in code.constants.iter() {
+            let section = self.placement.plain(Class::Constants(constant.bytes));
+            self.enter(section, constant.bytes.into());
+            put_line!(self, Anchor::Constant(id), ":");
+            (0..constant.bytes / 4).for_each(|word| put_line!(self, "\t.long ", (constant.bits >> (32 * word)) as u32));
+        }
+        if let Some(exceptions) = &code.exceptions {
+            self.exception_table(symbol, &ExceptionTable::new(exceptions));
+        }
+        Ok(())
+    }
+
+    fn instructions(&mut self, code: &Code, Listing { stream, forms }: &Listing) {
+        let isa = self.unit.isa;
+        let mut mentioned = vec![!stream.texts.is_empty(); stream.labels as usize];
+        let sites = code.exceptions.iter().flat_map(|exceptions| &exceptions.call_sites);
+        let from_code = stream.items.iter().filter_map(|item| match item {
+            Item::Inst(inst) if let Anchor::Label(label) = inst.anchor => Some(label),
+            _ => None,
+        });
+        (from_code.chain(code.tables.values().iter().flatten().copied()))
+            .chain(code.label_symbols.iter().map(|&(_, label)| label))
+            .chain(sites.flat_map(|site| [site.start, site.end, site.pad]))
+            .for_each(|label| mentioned[label.index()] = true);
+        let (mut forms, mut rules) = (forms.iter(), Rules::new(isa.machine()));
+        for item in &stream.items {
+            match *item {
+                Item::Inst(ref inst) => {
+                    let is_branch = matches!(inst.anchor, Anchor::Label(_)) && !isa.branch_forms(inst).is_empty();
+                    let form = if is_branch { *forms.next().expect("each branch has a form") } else { 0 };
+                    isa.print(inst, form.into(), &self.speller, &mut self.text);
+                }
+                Item::Label(label) if mentioned[label.index()] => put_line!(self, label, ":"),
+                Item::Align { bytes, most } => put_line!(self, "\t.balign ", bytes, ",,", most),
+                Item::Cfi(change) => self.unwind_rule(rules.apply(change)),
+                Item::Verbatim(text) => put_line!(self, "\t", stream.texts[text as usize].as_str()),
+                Item::Label(_) | Item::Position(_) => {}
+            }
+        }
+        if code.needs_assembler() {
+            self.section = SectionId::NONE;
+        }
+    }
+
+    fn unwind_rule(&mut self, rule: CallFrameInstruction) {
+        match rule {
+            CallFrameInstruction::Cfa(base, offset) => put_line!(self, "\t.cfi_def_cfa ", base.0, ",", offset),
+            CallFrameInstruction::CfaRegister(base) => put_line!(self, "\t.cfi_def_cfa_register ", base.0),
+            CallFrameInstruction::CfaOffset(offset) => put_line!(self, "\t.cfi_def_cfa_offset ", offset),
+            CallFrameInstruction::Offset(reg, offset) => put_line!(self, "\t.cfi_offset ", reg.0, ",", offset),
+            CallFrameInstruction::Restore(reg) => put_line!(self, "\t.cfi_restore ", reg.0),
+            CallFrameInstruction::RememberState => put_line!(self, "\t.cfi_remember_state"),
+            CallFrameInstruction::RestoreState => put_line!(self, "\t.cfi_restore_state"),
+            _ => unreachable!("no change to unwinding gives {rule:?}"),
+        }
+    }
+
+    fn exception_table(&mut self, function: Symbol, table: &ExceptionTable) {
+        let section = self.placement.beside(Class::ExceptionTable, function);
+        self.enter(section, 1);
+        let [header_end, ranges, actions, types_end] =
+            ["header_end", "ranges", "actions", "types_end"].map(|what| Own(what, function));
+        let [pads, types] = table.header();
+        put_line!(self, Own("exceptions", function), ":\n\t.byte ", pads, ",", types);
+        if table.has_types() {
+            put_line!(self, "\t.uleb128 ", types_end, "-", header_end, "\n", header_end, ":");
+        }
+        put_line!(self, "\t.byte ", RANGE_ENCODING, "\n\t.uleb128 ", actions, "-", ranges, "\n", ranges, ":");
+        for range in &table.ranges {
+            for (to, from) in [(range.start, Point::Start), (range.end, range.start), (range.pad, Point::Start)] {
+                put_line!(self, "\t.uleb128 ", to, "-", from);
+            }
+            put_line!(self, "\t.uleb128 ", range.action);
+        }
+        put_line!(self, actions, ":");
+        self.bytes(&table.actions);
+        for &of in table.types.iter().rev() {
+            match of {
+                Some(symbol) => {
+                    self.pointed_to.insert(symbol);
+                    put_line!(self, "\t.long ", Own("pointer", symbol), "-.");
+                }
+                None => put_line!(self, "\t.long 0"),
+            }
+        }
+        put_line!(self, types_end, ":");
+        self.bytes(&table.filters);
+    }
+}

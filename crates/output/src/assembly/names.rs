@@ -1,0 +1,115 @@
+//! How assembly text spells symbols, sections and strings. Whatever bytes a name has, it stays one token.
+
+use crate::{OutputError, Unit};
+use chordal_base::symbol::{Linkage, SymbolKind};
+use chordal_base::{Symbol, Table};
+use chordal_mach::{Anchor, Names};
+use std::cell::Cell;
+use std::io::Write;
+
+pub(super) struct Speller<'a> {
+    unit: Unit<'a>,
+    /// What every name that the assembler keeps to itself starts with, and none of the module's does.
+    prefix: String,
+    /// The function whose labels, constants and tables are meant.
+    pub function: Symbol,
+    /// Which symbols the text has mentioned.
+    pub mentioned: Table<Symbol, Cell<bool>>,
+}
+
+impl<'a> Speller<'a> {
+    pub fn new(unit: &Unit<'a>) -> Speller<'a> {
+        let symbols = &unit.globals.symbols;
+        let underscores =
+            |name: &[u8]| Some(name.strip_prefix(b".L")?.iter().take_while(|&&byte| byte == b'_').count());
+        let taken = symbols.iter().filter_map(|(_, info)| underscores(info.name())).max();
+        let prefix = format!(".L{}", "_".repeat(taken.map_or(0, |count| count + 1)));
+        Speller { unit: *unit, prefix, function: Symbol::NONE, mentioned: vec![Cell::new(false); symbols.len()].into() }
+    }
+
+    /// Fails if the text mentions a name that the assembler cannot read.
+    pub fn check(&self) -> Result<(), OutputError> {
+        for (symbol, info) in self.unit.globals.symbols.iter().filter(|&(symbol, _)| self.mentioned[symbol].get()) {
+            if !info.is_local() && !can_be_quoted(info.name()) {
+                return Err(self
+                    .unit
+                    .error(symbol, "has a name that assembly text cannot hold; write an object instead"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the symbol stays out of the object's symbol table.
+    pub fn is_hidden_from_linker(&self, symbol: Symbol) -> bool {
+        let info = &self.unit.globals.symbols[symbol];
+        info.linkage == Linkage::Private || matches!(info.kind, SymbolKind::Label { .. })
+    }
+
+    pub fn symbol(&self, symbol: Symbol, out: &mut Vec<u8>) {
+        self.mentioned[symbol].set(true);
+        let info = &self.unit.globals.symbols[symbol];
+        let name = info.name();
+        if self.is_hidden_from_linker(symbol) && is_plain(name) {
+            out.extend([self.prefix.as_bytes(), b".", name].concat());
+        } else if self.is_hidden_from_linker(symbol) || info.is_local() && !can_be_quoted(name) {
+            self.own("symbol", symbol.0, out);
+        } else if is_plain(name) {
+            out.extend(name);
+        } else {
+            out.push(b'"');
+            for &byte in name {
+                out.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
+                out.push(byte);
+            }
+            out.push(b'"');
+        }
+    }
+
+    /// A name of the writer's own.
+    pub fn own(&self, what: &str, number: u32, out: &mut Vec<u8>) {
+        let _ = write!(out, "{}{what}{number}", self.prefix);
+    }
+
+    fn in_function(&self, what: &str, number: u32, out: &mut Vec<u8>) {
+        let _ = write!(out, "{}{what}{}_{number}", self.prefix, self.function.0);
+    }
+}
+
+impl Names for Speller<'_> {
+    fn write(&self, anchor: Anchor, out: &mut Vec<u8>) {
+        match anchor {
+            Anchor::Symbol(symbol) => self.symbol(symbol, out),
+            Anchor::Label(label) => self.in_function("", label.0, out),
+            Anchor::Constant(id) => self.in_function("constant", id.0, out),
+            Anchor::Table(id) => self.in_function("table", id.0, out),
+            Anchor::None => out.extend(b"_GLOBAL_OFFSET_TABLE_"),
+            _ => unreachable!("{anchor:?} is resolved during expansion"),
+        }
+    }
+}
+
+pub(super) fn is_plain(name: &[u8]) -> bool {
+    let starts = |byte: u8| byte.is_ascii_alphabetic() || matches!(byte, b'_' | b'.');
+    name != b"."
+        && name.first().is_some_and(|&byte| starts(byte))
+        && name.iter().all(|&byte| starts(byte) || byte.is_ascii_digit() || byte == b'$')
+}
+
+/// The quotes round a symbol's name know no escape for the end of a line.
+fn can_be_quoted(name: &[u8]) -> bool {
+    !name.is_empty() && name != b"." && !name.iter().any(|byte| matches!(byte, b'\n' | b'\r'))
+}
+
+/// Appends a string literal of any bytes.
+pub(super) fn string(bytes: &[u8], out: &mut Vec<u8>) {
+    out.push(b'"');
+    for &byte in bytes {
+        match byte {
+            b'"' | b'\\' => out.extend([b'\\', byte]),
+            b'\n' => out.extend(b"\\n"),
+            b' '..=b'~' => out.push(byte),
+            _ => out.extend([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)]),
+        }
+    }
+    out.push(b'"');
+}

@@ -1,0 +1,340 @@
+//! Fills the sections: their bytes, their relocations, and where each symbol is.
+
+use crate::exception_table::{ExceptionTable, Point, RANGE_ENCODING};
+use crate::format::Format;
+use crate::placement::{Class, Placement, SectionId, is_common, resolve};
+use crate::unwind::UnwindTable;
+use crate::{OutputError, Unit};
+use chordal_base::symbol::{Data, DataAddress, SymbolKind};
+use chordal_base::{Arch, Symbol, Table};
+use chordal_mach::{Anchor, Code, Constant, Sink};
+use gimli::leb128::write::Leb128;
+use hashbrown::HashMap;
+use object::elf::{self, RelocationType};
+
+/// Code reaches data with 32-bit distances, so no more than this can be linked.
+const MOST_SECTION_BYTES: u64 = 1 << 31;
+
+/// An offset in a section.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Place {
+    pub section: SectionId,
+    pub offset: u64,
+}
+
+impl Place {
+    fn plus(self, bytes: u64) -> Place {
+        Place { offset: self.offset.wrapping_add(bytes), ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Target {
+    Symbol(Symbol),
+    Place(Place),
+    GlobalOffsetTable,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Relocation {
+    pub offset: u64,
+    pub kind: RelocationType,
+    pub target: Target,
+    pub addend: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Definition {
+    Undefined,
+    At { place: Place, size: u64 },
+    Common { size: u64 },
+}
+
+/// What is in one section.
+#[derive(Default)]
+pub(crate) struct Body {
+    /// Empty if the section holds only zeros.
+    pub bytes: Vec<u8>,
+    pub size: u64,
+    pub align: u64,
+    pub relocations: Vec<Relocation>,
+}
+
+pub(crate) struct Contents<'a> {
+    unit: Unit<'a>,
+    format: Format,
+    pub placement: Placement<'a>,
+    pub bodies: Table<SectionId, Body>,
+    pub definitions: Table<Symbol, Definition>,
+    constants: HashMap<Constant, Place>,
+    /// The words through which exception tables reach symbols.
+    pointers: HashMap<Symbol, Place>,
+}
+
+impl<'a> Contents<'a> {
+    pub fn new(unit: &Unit<'a>) -> Result<Contents<'a>, OutputError> {
+        if unit.needs_assembler() {
+            return Err(OutputError::NeedsAssembler);
+        }
+        let mut this = Contents {
+            unit: *unit,
+            format: Format::of(unit.arch),
+            placement: Placement::new(unit)?,
+            bodies: Table::default(),
+            definitions: vec![Definition::Undefined; unit.globals.symbols.len()].into(),
+            constants: HashMap::new(),
+            pointers: HashMap::new(),
+        };
+        this.add_functions()?;
+        let variables = || unit.globals.variables.iter().filter(|(symbol, _)| unit.is_emitted(*symbol));
+        variables().try_for_each(|(symbol, data)| this.add_variable(*symbol, data))?;
+        this.define_derived_symbols()?;
+        for &(symbol, ref data) in variables() {
+            data.addresses.iter().try_for_each(|address| this.add_address(symbol, address))?;
+        }
+        for (section, function) in this.placement.initializers() {
+            this.add_pointer(section, function);
+        }
+        Ok(this)
+    }
+
+    /// Makes room for `size` zeros.
+    fn reserve(&mut self, section: SectionId, size: u64, align: u32) -> Place {
+        self.bodies.values_mut().resize_with(self.placement.sections.len(), Body::default);
+        let body = &mut self.bodies[section];
+        let offset = body.size.next_multiple_of(align.max(1).into());
+        (body.size, body.align) = (offset + size, body.align.max(align.into()));
+        if self.placement.sections[section].kind != elf::SHT_NOBITS {
+            body.bytes.resize(body.size as usize, 0);
+        }
+        Place { section, offset }
+    }
+
+    fn store(&mut self, at: Place, bytes: &[u8]) {
+        self.bodies[at.section].bytes[at.offset as usize..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    fn append(&mut self, section: SectionId, bytes: &[u8], align: u32) -> Place {
+        let place = self.reserve(section, bytes.len() as u64, align);
+        self.store(place, bytes);
+        place
+    }
+
+    fn relocate(&mut self, at: Place, kind: RelocationType, target: Target, addend: i64) {
+        self.bodies[at.section].relocations.push(Relocation { offset: at.offset, kind, target, addend });
+    }
+
+    fn relocate_distance(&mut self, at: Place, to: Place, addend: i64) {
+        let kind = self.format.data_relocation(4, true).expect("every target has 32-bit distances");
+        self.relocate(at, kind, Target::Place(to), addend);
+    }
+
+    fn add_pointer(&mut self, section: SectionId, to: Symbol) -> Place {
+        let bytes = self.unit.arch.pointer_bytes();
+        let place = self.reserve(section, bytes.into(), bytes);
+        let kind = self.format.data_relocation(bytes as u8, false).expect("every target has pointers");
+        self.relocate(place, kind, Target::Symbol(to), 0);
+        place
+    }
+
+    fn pointer_to(&mut self, symbol: Symbol) -> Place {
+        if let Some(&known) = self.pointers.get(&symbol) {
+            return known;
+        }
+        let section = self.placement.plain(Class::Relocated);
+        let place = self.add_pointer(section, symbol);
+        self.pointers.insert(symbol, place);
+        place
+    }
+
+    fn add_functions(&mut self) -> Result<(), OutputError> {
+        let unit = self.unit;
+        let mut unwind = UnwindTable::new(unit.isa.machine());
+        let mut addresses = Vec::new();
+        let mut personalities = HashMap::new();
+        let mut number = |place| {
+            addresses.push(place);
+            addresses.len() - 1
+        };
+        for code in unit.functions.iter().filter(|code| unit.is_emitted(code.symbol)) {
+            let start = self.add_code(code);
+            let exceptions = code.exceptions.as_ref().map(|exceptions| {
+                let personality = self.pointer_to(exceptions.personality);
+                let personality = *personalities.entry(personality).or_insert_with(|| number(personality));
+                (personality, number(self.add_exception_table(code, &ExceptionTable::new(exceptions))))
+            });
+            if !code.bytes.is_empty() {
+                unwind.add(code, number(start), exceptions);
+            }
+        }
+        if !addresses.is_empty() {
+            let (written, section) = (unwind.write()?, self.placement.plain(Class::Unwind));
+            let start = self.append(section, written.bytes(), 4);
+            written.distances.iter().for_each(|&(at, to)| self.relocate_distance(start.plus(at), addresses[to], 0));
+        }
+        Ok(())
+    }
+
+    fn add_code(&mut self, code: &Code) -> Place {
+        let section = self.placement.homes[code.symbol];
+        let end = self.reserve(section, 0, 1);
+        let start = self.append(section, &code.bytes, code.align.max(self.unit.globals.symbols[code.symbol].align));
+        let mut padding = Sink::default();
+        self.unit.isa.pad((start.offset - end.offset) as usize, &mut padding);
+        self.store(end, &padding.bytes);
+        self.definitions[code.symbol] = Definition::At { place: start, size: code.bytes.len() as u64 };
+        let label = |label| start.plus(code.labels[label].into());
+        for &(symbol, at) in &code.label_symbols {
+            self.definitions[symbol] = Definition::At { place: label(at), size: 0 };
+        }
+        let mut tables = Vec::new();
+        for entries in code.tables.values() {
+            let section = self.placement.beside(Class::ReadOnly, code.symbol);
+            let table = self.reserve(section, 4 * entries.len() as u64, 4);
+            for (at, &entry) in (0..).step_by(4).zip(entries) {
+                self.relocate_distance(table.plus(at), label(entry), at as i64);
+            }
+            tables.push(table);
+        }
+        for reloc in &code.relocs {
+            let target = match reloc.target {
+                Anchor::Symbol(symbol) => Target::Symbol(symbol),
+                Anchor::Constant(id) => Target::Place(self.constant(code.constants[id])),
+                Anchor::Table(id) => Target::Place(tables[id.index()]),
+                Anchor::Label(at) => Target::Place(label(at)),
+                Anchor::None => Target::GlobalOffsetTable,
+                anchor => unreachable!("{anchor:?} is resolved during expansion"),
+            };
+            self.relocate(start.plus(reloc.offset.into()), RelocationType(reloc.kind), target, reloc.addend);
+        }
+        start
+    }
+
+    fn constant(&mut self, constant: Constant) -> Place {
+        if let Some(&known) = self.constants.get(&constant) {
+            return known;
+        }
+        let section = self.placement.plain(Class::Constants(constant.bytes));
+        let place = self.append(section, &constant.bits.to_le_bytes()[..constant.bytes.into()], constant.bytes.into());
+        self.constants.insert(constant, place);
+        place
+    }
+
+    fn add_exception_table(&mut self, code: &Code, table: &ExceptionTable) -> Place {
+        let offset = |point| match point {
+            Point::Start => 0,
+            Point::Label(label) => code.labels[label].into(),
+            Point::End => code.bytes.len() as u64,
+        };
+        let mut ranges = Vec::<u8>::new();
+        for range in table.ranges.iter().filter(|range| offset(range.start) != offset(range.end)) {
+            let start = offset(range.start);
+            for field in [start, offset(range.end) - start, offset(range.pad), range.action] {
+                ranges.extend(Leb128::unsigned(field).bytes());
+            }
+        }
+        let types = vec![0; 4 * table.types.len()];
+        let length = Leb128::unsigned(ranges.len() as u64);
+        let rest = [&[RANGE_ENCODING], length.bytes(), &ranges, &table.actions, &types];
+        let mut bytes = table.header().to_vec();
+        if table.has_types() {
+            bytes.extend(Leb128::unsigned(rest.iter().map(|part| part.len() as u64).sum()).bytes());
+        }
+        bytes.extend(rest.concat());
+        let types_end = bytes.len() as u64;
+        bytes.extend(&table.filters);
+        let section = self.placement.beside(Class::ExceptionTable, code.symbol);
+        let start = self.append(section, &bytes, 1);
+        for (at, &of) in table.types.iter().enumerate().rev() {
+            if let Some(pointer) = of.map(|symbol| self.pointer_to(symbol)) {
+                self.relocate_distance(start.plus(types_end - 4 * (at as u64 + 1)), pointer, 0);
+            }
+        }
+        start
+    }
+
+    fn add_variable(&mut self, symbol: Symbol, data: &Data) -> Result<(), OutputError> {
+        let info = &self.unit.globals.symbols[symbol];
+        if is_common(info, data) {
+            self.definitions[symbol] = Definition::Common { size: data.size.max(1) };
+            return Ok(());
+        }
+        let section = self.placement.homes[symbol];
+        let in_file = self.placement.sections[section].kind != elf::SHT_NOBITS;
+        let most = if in_file { MOST_SECTION_BYTES } else { 1 << (self.unit.arch.pointer_bytes() * 8 - 1) };
+        let before = self.reserve(section, 0, 1).offset + u64::from(info.align);
+        if before.saturating_add(data.size) > most {
+            return Err(self.unit.error(symbol, format!("has {} bytes, which its section has no room for", data.size)));
+        }
+        // An empty variable still has an address of its own.
+        let place = self.reserve(section, data.size.max(info.section.is_none().into()), info.align);
+        if in_file {
+            data.runs.iter().for_each(|(offset, bytes)| self.store(place.plus(*offset), bytes));
+        }
+        self.definitions[symbol] = Definition::At { place, size: data.size };
+        Ok(())
+    }
+
+    /// Defines aliases, indirect functions, and the labels of blocks that can never run.
+    fn define_derived_symbols(&mut self) -> Result<(), OutputError> {
+        let unit = self.unit;
+        for (symbol, info) in unit.globals.symbols.iter() {
+            match info.kind {
+                SymbolKind::Alias { .. } | SymbolKind::Indirect { .. } if unit.is_emitted(symbol) => {
+                    let (target, offset) = resolve(&unit, symbol)?;
+                    let Definition::At { place, size } = self.definitions[target] else {
+                        return Err(undefined_target(&unit, symbol, target));
+                    };
+                    let size = size.saturating_sub(offset.unsigned_abs());
+                    self.definitions[symbol] = Definition::At { place: place.plus(offset as u64), size };
+                }
+                SymbolKind::Label { function } if self.definitions[symbol] == Definition::Undefined => {
+                    self.definitions[symbol] = self.definitions[function];
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub fn place_of(&self, symbol: Symbol) -> Option<Place> {
+        if let Definition::At { place, .. } = self.definitions[symbol] { Some(place) } else { None }
+    }
+
+    fn add_address(&mut self, holder: Symbol, address: &DataAddress) -> Result<(), OutputError> {
+        let unit = self.unit;
+        let &DataAddress { offset, bytes, target, mut addend, minus } = address;
+        let at = self.place_of(holder).expect("a variable with addresses is not common").plus(offset);
+        let refuse = |what: &str| {
+            let target = unit.globals.symbols[target].display_name();
+            unit.error(holder, format!("holds {what} `{target}` in {bytes} bytes, which no relocation can do"))
+        };
+        if let Some(minus) = minus {
+            match (self.place_of(target), self.place_of(minus)) {
+                (Some(to), Some(from)) if to.section == from.section && unit.globals.symbols[target].is_local() => {
+                    let distance = i128::from(to.offset) - i128::from(from.offset) + i128::from(addend);
+                    if !matches!(distance >> (8 * u32::from(bytes.min(8)) - 1), -1..=1) {
+                        return Err(refuse("a long distance to"));
+                    }
+                    self.store(at, &distance.to_le_bytes()[..bytes.into()]);
+                    return Ok(());
+                }
+                (_, Some(from)) if unit.arch == Arch::Riscv64 && bytes == 8 => {
+                    self.relocate(at, elf::R_RISCV_ADD64, Target::Symbol(target), addend);
+                    self.relocate(at, elf::R_RISCV_SUB64, Target::Place(from), 0);
+                    return Ok(());
+                }
+                (_, Some(from)) if from.section == at.section => addend += at.offset as i64 - from.offset as i64,
+                _ => return Err(refuse("the distance from another section to")),
+            }
+        }
+        let kind = self.format.data_relocation(bytes, minus.is_some()).ok_or_else(|| refuse("the address of"))?;
+        self.relocate(at, kind, Target::Symbol(target), addend);
+        Ok(())
+    }
+}
+
+pub(crate) fn undefined_target(unit: &Unit<'_>, alias: Symbol, target: Symbol) -> OutputError {
+    let target = unit.globals.symbols[target].display_name();
+    unit.error(alias, format!("stands for `{target}`, which this module does not define"))
+}

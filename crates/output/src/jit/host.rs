@@ -1,0 +1,35 @@
+//! The symbols of the running program.
+
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::sync::OnceLock;
+
+/// What a C or C++ program is linked with besides the C library. Each is loaded when a name is first missing.
+const LIBRARIES: [&CStr; 4] = [c"libm.so.6", c"libgcc_s.so.1", c"libatomic.so.1", c"libstdc++.so.6"];
+
+unsafe extern "C" {
+    fn at_quick_exit(function: extern "C" fn()) -> c_int;
+}
+
+/// The address of a function or variable of this process, or of the C runtime's libraries.
+/// For a thread-local variable it is the calling thread's.
+pub fn host_symbol(name: &[u8]) -> Option<usize> {
+    static HANDLES: [OnceLock<usize>; LIBRARIES.len()] = [const { OnceLock::new() }; LIBRARIES.len()];
+    // glibc links these into each program, so the dynamic linker does not know them.
+    match name {
+        b"atexit" => return Some(libc::atexit as *const () as usize),
+        b"at_quick_exit" => return Some(at_quick_exit as *const () as usize),
+        b"pthread_atfork" => return Some(libc::pthread_atfork as *const () as usize),
+        b"__stack_chk_fail_local" => return host_symbol(b"__stack_chk_fail"),
+        _ => {}
+    }
+    let name = CString::new(name).ok()?;
+    // SAFETY: the name ends with a zero, and the handle is the default one or that of a library that stays loaded.
+    let find = |handle: *mut c_void| Some(unsafe { libc::dlsym(handle, name.as_ptr()) } as usize).filter(|&at| at != 0);
+    find(libc::RTLD_DEFAULT).or_else(|| {
+        LIBRARIES.iter().zip(&HANDLES).find_map(|(library, handle)| {
+            // SAFETY: these libraries may be loaded into any process.
+            let handle = *handle.get_or_init(|| unsafe { libc::dlopen(library.as_ptr(), libc::RTLD_LAZY) } as usize);
+            if handle == 0 { None } else { find(handle as *mut c_void) }
+        })
+    })
+}

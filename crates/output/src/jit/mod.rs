@@ -1,0 +1,80 @@
+//! Loads compiled units into this process.
+//!
+//! The code must be compiled as for a shared library, after [`prepare`], since what it imports may be at any distance.
+
+mod host;
+mod image;
+mod link;
+mod memory;
+mod relocate;
+mod thread_local;
+
+pub use host::host_symbol;
+pub use image::{Binding, Image};
+pub use thread_local::ThreadVariable;
+
+use crate::{OutputError, Unit};
+use chordal_base::Symbol;
+use chordal_base::symbol::{Globals, Linkage, SymbolInfo, SymbolKind, TlsModel, Visibility};
+use std::ffi::{CString, c_char, c_int, c_void};
+
+unsafe extern "C" {
+    fn __cxa_atexit(function: unsafe extern "C" fn(*mut c_void), argument: *mut c_void, owner: *mut c_void) -> c_int;
+}
+
+/// Makes the symbols of a module say what holds in memory: its definitions are near, and nothing else is.
+pub fn prepare(globals: &mut Globals) {
+    for symbol in (0..globals.symbols.len() as u32).map(Symbol) {
+        let info = globals.symbols.info_mut(symbol);
+        info.dso_local = info.defined && info.linkage != Linkage::AvailableExternally;
+        info.visibility = Visibility::Default;
+        info.tls = info.tls.map(|_| TlsModel::GeneralDynamic);
+    }
+}
+
+/// What the running program has for a symbol that a module declares.
+pub fn host_binding(info: &SymbolInfo) -> Option<Binding> {
+    match info.tls {
+        Some(_) => ThreadVariable::of_host(info.name()).map(Binding::ThreadLocal),
+        None => host_symbol(info.name()).map(Binding::Address),
+    }
+}
+
+/// Loads a program for good, runs its constructors and its `main`, and returns what that returns. The first argument
+/// is the program's name. Its destructors run when the process exits.
+///
+/// # Safety
+/// This runs the unit's code, which can do anything.
+pub unsafe fn run_main(unit: &Unit<'_>, arguments: &[impl AsRef<[u8]>]) -> Result<i32, OutputError> {
+    unsafe extern "C" fn destruct(image: *mut c_void) {
+        // SAFETY: the image is never freed.
+        unsafe { (*image.cast::<Image>()).destruct() }
+    }
+    type Main = unsafe extern "C" fn(c_int, *const *const c_char, *const *const c_char) -> c_int;
+
+    let symbols = &unit.globals.symbols;
+    let image =
+        Image::load(unit, &mut |symbol| Some(&symbols[symbol]).filter(|info| !info.dso_local).and_then(host_binding))?;
+    let main = symbols.find(b"main").filter(|&main| symbols[main].kind != SymbolKind::Variable);
+    let Some(&Binding::Address(main)) = main.and_then(|main| image.binding(main)) else {
+        return Err(OutputError::Symbol {
+            name: "main".into(),
+            problem: "is not defined, so there is nothing to run".into(),
+        });
+    };
+    let mut pointers = Vec::new();
+    for argument in arguments {
+        let argument = CString::new(argument.as_ref()).map_err(OutputError::failed("pass an argument"))?;
+        pointers.push(argument.into_raw().cast_const());
+    }
+    pointers.push(std::ptr::null());
+    let (image, pointers) = (Box::into_raw(Box::new(image)), pointers.leak());
+    // SAFETY: the image and the arguments are never freed, and the caller vouches for the code.
+    unsafe {
+        // Rust's runtime ignores this signal, and a C program expects to die of it.
+        libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+        __cxa_atexit(destruct, image.cast(), std::ptr::null_mut());
+        (*image).construct(pointers);
+        Ok(std::mem::transmute::<usize, Main>(main)(arguments.len() as c_int, pointers.as_ptr(), image::environment()))
+    }
+}

@@ -1,0 +1,189 @@
+//! What each relocation computes and where it puts the result. Nothing here depends on the host.
+
+use chordal_base::Arch;
+use object::elf::{self, RelocationType};
+
+/// The size of a stub, which jumps to the address in a word of memory.
+pub(super) const STUB_BYTES: usize = 16;
+
+/// The address that a relocation starts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Source {
+    /// The target's own.
+    Target,
+    /// The target's, or that of a stub if it is too far.
+    Callee,
+    /// A word that holds the target's address.
+    Slot,
+    /// Two words that the helper for thread-local storage takes, to find the target.
+    ThreadSlot,
+    /// The same, to find the start of the image's thread-local storage.
+    ThreadBaseSlot,
+    /// The target's offset in the image's thread-local storage.
+    ThreadOffset,
+    /// What the relocation at the target computed.
+    Partner,
+}
+
+/// What is subtracted from it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Origin {
+    Zero,
+    Place,
+    /// The place's 4 KiB page, from the source's page.
+    Page,
+    Table,
+}
+
+/// The bits that take the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Field {
+    None,
+    Word64,
+    Add64,
+    Subtract64,
+    Signed32,
+    Unsigned32,
+    Wrapping32,
+    ArmBranch,
+    ArmPage,
+    /// The offset in the page, in units of two to this power.
+    ArmLow(u32),
+    /// An `auipc` and the `jalr` after it.
+    RiscvCall,
+    RiscvHigh,
+    RiscvLow,
+    RiscvLowStore,
+}
+
+/// `None` for the kinds that only code for an executable has.
+pub(super) fn describe(arch: Arch, kind: RelocationType) -> Option<(Source, Origin, Field)> {
+    use {Field as F, Origin as O, Source as S};
+    Some(match (arch, kind) {
+        (Arch::X86_64, elf::R_X86_64_64) => (S::Target, O::Zero, F::Word64),
+        (Arch::X86_64, elf::R_X86_64_32) => (S::Target, O::Zero, F::Unsigned32),
+        (Arch::X86_64, elf::R_X86_64_PC32) => (S::Target, O::Place, F::Signed32),
+        (Arch::X86_64, elf::R_X86_64_PC64) => (S::Target, O::Place, F::Word64),
+        (Arch::X86_64, elf::R_X86_64_PLT32) => (S::Callee, O::Place, F::Signed32),
+        (Arch::X86_64, elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX) => {
+            (S::Slot, O::Place, F::Signed32)
+        }
+        (Arch::X86_64, elf::R_X86_64_TLSGD) => (S::ThreadSlot, O::Place, F::Signed32),
+        (Arch::X86_64, elf::R_X86_64_TLSLD) => (S::ThreadBaseSlot, O::Place, F::Signed32),
+        (Arch::X86_64, elf::R_X86_64_DTPOFF32) => (S::ThreadOffset, O::Zero, F::Signed32),
+
+        (Arch::I686, elf::R_386_32) => (S::Target, O::Zero, F::Wrapping32),
+        (Arch::I686, elf::R_386_PC32 | elf::R_386_PLT32 | elf::R_386_GOTPC) => (S::Target, O::Place, F::Wrapping32),
+        (Arch::I686, elf::R_386_GOTOFF) => (S::Target, O::Table, F::Wrapping32),
+        (Arch::I686, elf::R_386_GOT32 | elf::R_386_GOT32X) => (S::Slot, O::Table, F::Wrapping32),
+        (Arch::I686, elf::R_386_TLS_GD) => (S::ThreadSlot, O::Table, F::Wrapping32),
+        (Arch::I686, elf::R_386_TLS_LDM) => (S::ThreadBaseSlot, O::Table, F::Wrapping32),
+        (Arch::I686, elf::R_386_TLS_LDO_32) => (S::ThreadOffset, O::Zero, F::Wrapping32),
+
+        (Arch::Aarch64, elf::R_AARCH64_ABS64) => (S::Target, O::Zero, F::Word64),
+        (Arch::Aarch64, elf::R_AARCH64_ABS32) => (S::Target, O::Zero, F::Unsigned32),
+        (Arch::Aarch64, elf::R_AARCH64_PREL64) => (S::Target, O::Place, F::Word64),
+        (Arch::Aarch64, elf::R_AARCH64_PREL32) => (S::Target, O::Place, F::Signed32),
+        (Arch::Aarch64, elf::R_AARCH64_CALL26 | elf::R_AARCH64_JUMP26) => (S::Callee, O::Place, F::ArmBranch),
+        (Arch::Aarch64, elf::R_AARCH64_ADR_PREL_PG_HI21) => (S::Target, O::Page, F::ArmPage),
+        (Arch::Aarch64, elf::R_AARCH64_ADD_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(0)),
+        (Arch::Aarch64, elf::R_AARCH64_LDST8_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(0)),
+        (Arch::Aarch64, elf::R_AARCH64_LDST16_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(1)),
+        (Arch::Aarch64, elf::R_AARCH64_LDST32_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(2)),
+        (Arch::Aarch64, elf::R_AARCH64_LDST64_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(3)),
+        (Arch::Aarch64, elf::R_AARCH64_LDST128_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(4)),
+        (Arch::Aarch64, elf::R_AARCH64_ADR_GOT_PAGE) => (S::Slot, O::Page, F::ArmPage),
+        (Arch::Aarch64, elf::R_AARCH64_LD64_GOT_LO12_NC) => (S::Slot, O::Zero, F::ArmLow(3)),
+        (Arch::Aarch64, elf::R_AARCH64_TLSDESC_ADR_PAGE21) => (S::ThreadSlot, O::Page, F::ArmPage),
+        (Arch::Aarch64, elf::R_AARCH64_TLSDESC_LD64_LO12) => (S::ThreadSlot, O::Zero, F::ArmLow(3)),
+        (Arch::Aarch64, elf::R_AARCH64_TLSDESC_ADD_LO12) => (S::ThreadSlot, O::Zero, F::ArmLow(0)),
+        (Arch::Aarch64, elf::R_AARCH64_TLSDESC_CALL) => (S::ThreadSlot, O::Zero, F::None),
+
+        (Arch::Riscv64, elf::R_RISCV_64) => (S::Target, O::Zero, F::Word64),
+        (Arch::Riscv64, elf::R_RISCV_32) => (S::Target, O::Zero, F::Unsigned32),
+        (Arch::Riscv64, elf::R_RISCV_ADD64) => (S::Target, O::Zero, F::Add64),
+        (Arch::Riscv64, elf::R_RISCV_SUB64) => (S::Target, O::Zero, F::Subtract64),
+        (Arch::Riscv64, elf::R_RISCV_32_PCREL) => (S::Target, O::Place, F::Signed32),
+        (Arch::Riscv64, elf::R_RISCV_CALL_PLT) => (S::Callee, O::Place, F::RiscvCall),
+        (Arch::Riscv64, elf::R_RISCV_PCREL_HI20) => (S::Target, O::Place, F::RiscvHigh),
+        (Arch::Riscv64, elf::R_RISCV_GOT_HI20) => (S::Slot, O::Place, F::RiscvHigh),
+        (Arch::Riscv64, elf::R_RISCV_TLS_GD_HI20) => (S::ThreadSlot, O::Place, F::RiscvHigh),
+        (Arch::Riscv64, elf::R_RISCV_PCREL_LO12_I) => (S::Partner, O::Zero, F::RiscvLow),
+        (Arch::Riscv64, elf::R_RISCV_PCREL_LO12_S) => (S::Partner, O::Zero, F::RiscvLowStore),
+        _ => return None,
+    })
+}
+
+/// The distance between the 4 KiB pages of two addresses.
+pub(super) fn page_distance(to: u64, from: u64) -> i64 {
+    (to & !0xfff).wrapping_sub(from & !0xfff) as i64
+}
+
+impl Field {
+    pub fn holds(self, value: i64) -> bool {
+        let signed = |value: i64, bits: u32| matches!(value >> (bits - 1), 0 | -1);
+        match self {
+            Field::Signed32 => signed(value, 32),
+            Field::Unsigned32 => value >> 32 == 0,
+            Field::ArmBranch => signed(value, 28) && value % 4 == 0,
+            Field::ArmPage => signed(value, 33),
+            Field::ArmLow(shift) => value % (1 << shift) == 0,
+            Field::RiscvCall | Field::RiscvHigh => signed(value.wrapping_add(0x800), 32),
+            _ => true,
+        }
+    }
+
+    /// Puts a value that the field [holds](Field::holds) at the start of `bytes`, where the field is zero.
+    pub fn store(self, bytes: &mut [u8], value: i64) {
+        let low = value as u32;
+        let bits = match self {
+            Field::None => return,
+            Field::Word64 | Field::Add64 | Field::Subtract64 => {
+                let word = bytes.first_chunk_mut().expect("the field is in its section");
+                let term = if self == Field::Subtract64 { value.wrapping_neg() } else { value };
+                return *word = i64::from_le_bytes(*word).wrapping_add(term).to_le_bytes();
+            }
+            Field::RiscvCall => {
+                Field::RiscvLow.store(&mut bytes[4..], value);
+                return Field::RiscvHigh.store(bytes, value);
+            }
+            Field::Signed32 | Field::Unsigned32 | Field::Wrapping32 => low,
+            Field::ArmBranch => low >> 2 & 0x03ff_ffff,
+            Field::ArmPage => (low >> 12 & 3) << 29 | ((value >> 14) as u32 & 0x7_ffff) << 5,
+            Field::ArmLow(shift) => (low & 0xfff) >> shift << 10,
+            Field::RiscvHigh => low.wrapping_add(0x800) & !0xfff,
+            Field::RiscvLow => low << 20,
+            Field::RiscvLowStore => low >> 5 << 25 | (low & 0x1f) << 7,
+        };
+        let word = bytes.first_chunk_mut().expect("the field is in its section");
+        *word = (u32::from_le_bytes(*word) | bits).to_le_bytes();
+    }
+}
+
+/// The code, for address `at`, that jumps to the address in the word at `slot`. The two are less than 2 GiB apart.
+/// It changes only registers that the ABI leaves to the linker.
+pub(super) fn stub(arch: Arch, at: u64, slot: u64) -> [u8; STUB_BYTES] {
+    const JUMP_THROUGH_MEMORY: [u8; 2] = [0xff, 0x25];
+    /// `adrp x16`, `ldr x16, [x16]`, `br x16`.
+    const ARM: [u32; 3] = [0x9000_0010, 0xf940_0210, 0xd61f_0200];
+    /// `auipc t3`, `ld t3, (t3)`, `jr t3`.
+    const RISCV: [u32; 3] = [0x0000_0e17, 0x000e_3e03, 0x000e_0067];
+    let mut code = [0; STUB_BYTES];
+    let distance = slot.wrapping_sub(at) as i64;
+    match arch {
+        Arch::X86_64 | Arch::I686 => {
+            code[..2].copy_from_slice(&JUMP_THROUGH_MEMORY);
+            Field::Wrapping32.store(&mut code[2..], if arch == Arch::I686 { slot as i64 } else { distance - 6 });
+        }
+        Arch::Aarch64 => {
+            code[..12].copy_from_slice(ARM.map(u32::to_le_bytes).as_flattened());
+            Field::ArmPage.store(&mut code, page_distance(slot, at));
+            Field::ArmLow(3).store(&mut code[4..], slot as i64);
+        }
+        Arch::Riscv64 => {
+            code[..12].copy_from_slice(RISCV.map(u32::to_le_bytes).as_flattened());
+            Field::RiscvCall.store(&mut code, distance);
+        }
+    }
+    code
+}
