@@ -1,1 +1,3 @@
-//! Chordal's readers for other compilers' IR.
+//! Readers for other compilers' IR, written against Chordal's public builder.
+
+pub mod llvm;

@@ -1,0 +1,106 @@
+//! Inline assembly: LLVM's string of constraints becomes a list of operands with roles.
+
+use super::Reader;
+use super::call::Form;
+use super::operand::Operand;
+use crate::llvm::attributes::Role;
+use crate::llvm::cursor::Result;
+use crate::llvm::types::Ty;
+use chordal_ir::{AsmOperand, AsmRole, InlineAsm, Op, Type, Value};
+use std::sync::Arc;
+
+impl Reader<'_, '_, '_> {
+    /// Reads what follows `asm` in a call.
+    pub(super) fn inline_asm(&mut self, result: Ty, form: Form) -> Result<Operand> {
+        let volatile = self.cursor.eat_word("sideeffect");
+        self.cursor.eat_word("alignstack");
+        if matches!(self.cursor.peek_word(), b"inteldialect" | b"unwind") {
+            return self.cursor.unsupported(self.cursor.at, "kind of inline assembly");
+        }
+        let template = first_dialect(&self.cursor.text_string()?);
+        self.cursor.expect(b',')?;
+        let (at, constraints) = (self.cursor.at, self.cursor.text_string()?);
+        let mut arguments = Vec::new();
+        self.cursor.expect(b'(')?;
+        while self.cursor.next_element(arguments.is_empty(), b')')? {
+            arguments.push(self.argument()?);
+        }
+        self.call_attributes()?;
+
+        let results: Vec<Type> = self.scratch.types.leaves(result).iter().map(|&(leaf, _)| leaf).collect();
+        let mut asm = InlineAsm { template, operands: Vec::new(), clobbers: Vec::new(), volatile };
+        let (mut outputs, mut arguments, mut inputs) = (results.iter(), arguments.into_iter(), Vec::new());
+        let mismatch = || self.cursor.fault_at(at, "these constraints do not match the arguments and results");
+        // Up to LLVM 14, the labels of `asm goto` are arguments.
+        let labels_are_arguments = form == Form::AsmGoto && !constraints.contains('!');
+        for written in constraints.split(',').filter(|written| !written.is_empty()) {
+            let letters = written.trim_start_matches(['=', '&', '*', '%', '~', '!']);
+            let has = |modifier| written[..written.len() - letters.len()].contains(modifier);
+            let (role, ty) = if has('~') {
+                asm.clobbers.extend(clobber(letters));
+                continue;
+            } else if has('!') {
+                (AsmRole::Label, Type::VOID)
+            } else if has('=') && !has('*') {
+                (if has('&') { AsmRole::EarlyOutput } else { AsmRole::Output }, *outputs.next().ok_or_else(mismatch)?)
+            } else {
+                let Some((Operand { ty: Ty::Plain(ty), value }, attributes)) = arguments.next() else {
+                    return Err(mismatch());
+                };
+                let pointee =
+                    if let Role::Element(Ty::Plain(pointee)) = attributes.role { pointee } else { Type::VOID };
+                if labels_are_arguments && self.is_label(value) {
+                    (AsmRole::Label, Type::VOID)
+                } else {
+                    inputs.push(value);
+                    match (has('*'), has('=')) {
+                        (true, true) => (AsmRole::IndirectOutput, pointee),
+                        (true, false) => (AsmRole::IndirectInput, pointee),
+                        (false, _) => (AsmRole::Input, ty),
+                    }
+                }
+            };
+            asm.operands.push(AsmOperand { role, constraint: letters.into(), ty });
+        }
+        if outputs.next().is_some() || arguments.next().is_some() {
+            return Err(mismatch());
+        }
+
+        let asms = &mut self.builder.function_mut().asms;
+        asms.push(Arc::new(asm));
+        let index = asms.len() as u32 - 1;
+        let node = self.builder.multi(Op::InlineAsm, &results, &inputs, index);
+        if !matches!(form, Form::Call(_)) {
+            self.call_edges(form == Form::AsmGoto)?;
+        }
+        Ok(self.results_of(result, node))
+    }
+
+    fn is_label(&self, value: Value) -> bool {
+        let node = &self.builder.function()[value];
+        node.op == Op::GlobalAddr && self.scope.is_label(node.symbol())
+    }
+}
+
+/// The name in `{name}`. Clang adds x86's direction flag and x87 status to every statement, and neither is allocated.
+fn clobber(letters: &str) -> Option<String> {
+    match letters.trim_matches(['{', '}']) {
+        "dirflag" | "fpsr" => None,
+        "flags" => Some("cc".into()),
+        name => Some(name.into()),
+    }
+}
+
+/// Keeps the first alternative of each `$(att$|intel$)`.
+fn first_dialect(template: &str) -> String {
+    let (mut kept, mut skipping, mut characters) = (String::new(), false, template.chars());
+    while let Some(character) = characters.next() {
+        match (character, (character == '$').then(|| characters.next()).flatten()) {
+            ('$', Some('(' | ')')) => skipping = false,
+            ('$', Some('|')) => skipping = true,
+            _ if skipping => {}
+            (character, next) => kept.extend([character].into_iter().chain(next)),
+        }
+    }
+    kept
+}

@@ -1,0 +1,171 @@
+//! Calls: of functions here, and handed on where the callee is an intrinsic or inline assembly.
+
+use super::Reader;
+use super::operand::Operand;
+use crate::llvm::attributes::{FunctionAttributes, ParamAttributes, read_convention};
+use crate::llvm::cursor::Result;
+use crate::llvm::header::push_params;
+use crate::llvm::scope::Global;
+use crate::llvm::types::{Shape, Ty};
+use chordal_ir::{CallSite, Declaration, Extension, Op, Passing, Signature, Tail, Value, Values};
+use std::sync::Arc;
+
+/// The instruction that a call is written with.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Call(Tail),
+    Invoke,
+    AsmGoto,
+}
+
+impl Reader<'_, '_, '_> {
+    pub(super) fn marked_call(&mut self, marker: &[u8]) -> Result<Operand> {
+        self.cursor.expect_word("call")?;
+        self.call(Form::Call(match marker {
+            b"tail" => Tail::Allowed,
+            b"musttail" => Tail::Required,
+            _ => Tail::No,
+        }))
+    }
+
+    pub(super) fn call(&mut self, form: Form) -> Result<Operand> {
+        let flags = self.flags()?;
+        let convention = read_convention(&mut self.cursor)?;
+        let types = &mut self.scratch.types;
+        let result_attributes = ParamAttributes::read(&mut self.cursor, types)?;
+        let (type_at, written) = (self.cursor.at, types.read(&mut self.cursor)?);
+        let (result, fixed_count) = match types.shape(written) {
+            Some(&Shape::Function { result, variadic }) => (result, variadic),
+            _ => (written, None),
+        };
+        types.check_splittable(&self.cursor, type_at, result)?;
+
+        let at = self.cursor.at;
+        let callee = match self.cursor.peek() {
+            b'a' if self.cursor.eat_word("asm") => return self.inline_asm(result, form),
+            _ if form == Form::AsmGoto => return self.cursor.expected("inline assembly"),
+            b'@' => match self.scope.global(&mut self.cursor)? {
+                Global::Symbol(symbol) => self.address_of(symbol),
+                Global::Intrinsic(intrinsic, helper) => {
+                    let result = self.intrinsic(intrinsic, helper, result, flags, at)?;
+                    if form == Form::Invoke && !self.terminated {
+                        self.call_edges(false)?;
+                    }
+                    return Ok(result);
+                }
+                Global::Reserved => return self.cursor.unsupported(at, "intrinsic"),
+            },
+            _ => self.value(Ty::PTR)?,
+        };
+
+        let signature = &mut self.scratch.signature;
+        signature.convention = convention;
+        signature.results.clear();
+        push_params(&mut signature.results, result, result_attributes, &self.scratch.types, &self.cursor, type_at)?;
+        self.arguments(fixed_count)?;
+        let attributes = self.call_attributes()?;
+
+        let node = self.builder.function()[callee];
+        let declared =
+            (node.op == Op::GlobalAddr && node.bits() == 0).then(|| self.scope.callee(node.symbol())).flatten();
+        let effects = declared.map_or(attributes.effects, |declared| declared.effects | attributes.effects);
+        let tail = if let Form::Call(tail) = form { tail } else { Tail::No };
+        let site =
+            CallSite { signature: self.shared_signature(declared), effects, tail, inlining: attributes.inlining };
+        let call = self.builder.call(site, callee, &self.scratch.arguments);
+        if form == Form::Invoke {
+            self.call_edges(true)?;
+        }
+        Ok(self.results_of(result, call))
+    }
+
+    /// Reads the arguments into the scratch list, and their parameters into the scratch signature.
+    fn arguments(&mut self, fixed_count: Option<u32>) -> Result<()> {
+        self.scratch.arguments.clear();
+        self.scratch.signature.params.clear();
+        self.cursor.expect(b'(')?;
+        let (mut count, mut fixed_parts) = (0, 0);
+        while self.cursor.next_element(count == 0, b')')? {
+            let at = self.cursor.at;
+            if self.cursor.peek() == b'.' {
+                return self.cursor.fail_at(at, "a tail call that passes on variable arguments is not supported");
+            }
+            let (operand, attributes) = self.argument()?;
+            let scratch = &mut *self.scratch;
+            push_params(&mut scratch.signature.params, operand.ty, attributes, &scratch.types, &self.cursor, at)?;
+            match operand.ty {
+                Ty::Plain(_) => scratch.arguments.push(operand.value),
+                Ty::Compound(_) => {
+                    let parts = self.parts(operand);
+                    self.scratch.arguments.extend(parts);
+                }
+            }
+            count += 1;
+            if Some(count) <= fixed_count {
+                fixed_parts = self.scratch.arguments.len() as u32;
+            }
+        }
+        self.scratch.signature.variadic = fixed_count.map(|_| fixed_parts);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn argument(&mut self) -> Result<(Operand, ParamAttributes)> {
+        let ty = self.value_type()?;
+        let attributes = ParamAttributes::read(&mut self.cursor, &mut self.scratch.types)?;
+        Ok((Operand { ty, value: self.value(ty)? }, attributes))
+    }
+
+    /// Reads what follows the arguments.
+    pub(super) fn call_attributes(&mut self) -> Result<FunctionAttributes> {
+        let mut attributes = FunctionAttributes::default();
+        attributes.read(&mut self.cursor, &self.scope.groups)?;
+        if self.cursor.eat(b'[') {
+            return self.cursor.unsupported(self.cursor.at, "operand bundle");
+        }
+        Ok(attributes)
+    }
+
+    /// The scratch signature, with what the callee's declaration adds to it, shared with the calls that have the same.
+    fn shared_signature(&mut self, declared: Option<&Declaration>) -> Arc<Signature> {
+        let signature = &mut self.scratch.signature;
+        if let Some(Declaration { signature: known, .. }) = declared {
+            let same_types = known.params.len() <= signature.params.len()
+                && known.params.iter().zip(&signature.params).all(|(a, b)| a.ty == b.ty)
+                && known.results.iter().map(|result| result.ty).eq(signature.results.iter().map(|result| result.ty));
+            if same_types {
+                let pairs = signature
+                    .params
+                    .iter_mut()
+                    .zip(&known.params)
+                    .chain(signature.results.iter_mut().zip(&known.results));
+                for (param, known) in pairs {
+                    param.facts |= known.facts;
+                    param.in_register |= known.in_register;
+                    if param.extension == Extension::None {
+                        param.extension = known.extension;
+                    }
+                    if param.passing == Passing::Direct {
+                        param.passing = known.passing.clone();
+                    }
+                }
+                if **known == *signature {
+                    return known.clone();
+                }
+            }
+        }
+        self.scratch.signatures.get_or_insert_with(&*signature, |signature| Arc::new(signature.clone())).clone()
+    }
+
+    /// The results of `node`, as a value of type `ty`.
+    #[inline]
+    pub(super) fn results_of(&mut self, ty: Ty, node: Value) -> Operand {
+        match ty {
+            Ty::Plain(_) => Operand { ty, value: node },
+            Ty::Compound(_) => {
+                let parts: Values = self.builder.function().results(node).collect();
+                self.gather(ty, &parts)
+            }
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! The intrinsics that have no operation of their own, written out in those that there are. None needs a branch.
+
+use super::Reader;
+use super::intrinsic::Call;
+use super::operand::Operand;
+use crate::llvm::cursor::Result;
+use crate::llvm::intrinsics::Prototype;
+use chordal_ir::{Access, CallSite, Effects, Flags, IntCond, Op, Symbol, Type, Value, Values};
+use std::sync::Arc;
+
+impl Reader<'_, '_, '_> {
+    /// What is left of a slot from `pointer` on. For any other object, the answer that means "unknown".
+    pub(super) fn object_size(&mut self, ty: Type, mut pointer: Value, at_least: bool) -> Value {
+        let function = self.builder.function();
+        let mut offset = 0i64;
+        while function[pointer].op == Op::PtrAdd
+            && let Some(step) = function.signed_constant(function[pointer].b())
+        {
+            (pointer, offset) = (function[pointer].a(), offset.wrapping_add(step));
+        }
+        let size = match function[pointer] {
+            node if node.op == Op::SlotAddr => function.slots[node.slot()].size.saturating_sub(offset as u64) as i64,
+            _ if at_least => 0,
+            _ => -1,
+        };
+        self.builder.int(ty, size)
+    }
+
+    /// Moves the pointer rather than rebuilding it, so that it still points into the same object.
+    pub(super) fn mask_pointer(&mut self, pointer: Value, mask: Value) -> Value {
+        let builder = &mut self.builder;
+        let (address, mask) =
+            (builder.convert(Op::PtrToInt, self.word, pointer), builder.resize(self.word, mask, false));
+        let masked = builder.binary(Op::And, address, mask);
+        let distance = builder.binary(Op::Sub, masked, address);
+        builder.binary(Op::PtrAdd, pointer, distance)
+    }
+
+    /// The result is outside the table, so it is computed as an integer.
+    pub(super) fn load_relative(&mut self, table: Value, offset: Value) -> Value {
+        let builder = &mut self.builder;
+        let offset = builder.resize(self.word, offset, true);
+        let entry = builder.binary(Op::PtrAdd, table, offset);
+        let distance = builder.load(Type::I32, entry, Access::aligned(4));
+        let (base, distance) =
+            (builder.convert(Op::PtrToInt, self.word, table), builder.resize(self.word, distance, true));
+        let address = builder.binary(Op::Add, base, distance);
+        builder.convert(Op::IntToPtr, Type::PTR, address)
+    }
+
+    pub(super) fn three_way(&mut self, ty: Type, a: Value, b: Value, signed: bool) -> Value {
+        let [greater, less] = [IntCond::Sgt, IntCond::Slt].map(|condition| {
+            let truth = self.builder.icmp(if signed { condition } else { condition.unsigned() }, a, b);
+            self.builder.resize(ty, truth, false)
+        });
+        self.builder.binary(Op::Sub, greater, less)
+    }
+
+    pub(super) fn shift_saturating(&mut self, value: Value, amount: Value, signed: bool) -> Value {
+        let builder = &mut self.builder;
+        let ty = builder.ty(value);
+        let shifted = builder.binary(Op::Shl, value, amount);
+        let back = builder.binary(if signed { Op::AShr } else { Op::LShr }, shifted, amount);
+        let mut limit = builder.int(ty, -1);
+        if signed {
+            let largest = builder.binary_imm(Op::LShr, limit, 1);
+            let sign = builder.binary_imm(Op::AShr, value, i64::from(ty.element().int_bits()) - 1);
+            limit = builder.binary(Op::Xor, largest, sign);
+        }
+        let exact = builder.icmp(IntCond::Eq, back, value);
+        builder.select(exact, shifted, limit)
+    }
+
+    /// Each class is a range of the magnitude's bits, so each run of classes is one unsigned comparison.
+    pub(super) fn is_float_class(&mut self, value: Value, classes: u64) -> Value {
+        let float = self.builder.ty(value);
+        if float.is_vector() {
+            let lanes: Values = (0..float.lanes())
+                .map(|lane| {
+                    let lane = self.lane(value, lane);
+                    self.is_float_class(lane, classes)
+                })
+                .collect();
+            return self.vector_of(float, &lanes);
+        }
+        let (builder, width) = (&mut self.builder, float.bits(self.word));
+        // The x87 format stores the leading bit that the others leave out.
+        let (fraction_bits, leading_bit) = match float {
+            Type::F16 => (10, 0),
+            Type::F32 => (23, 0),
+            Type::F64 => (52, 0),
+            Type::F80 => (63, 1u128 << 63),
+            _ => (112, 0),
+        };
+        let (ty, sign) = (Type::int(width), 1u128 << (width - 1));
+        let exponent_one = if leading_bit == 0 { 1u128 << fraction_bits } else { leading_bit << 1 };
+        let infinity = (sign - exponent_one) | leading_bit;
+        // Where zeros, subnormals, normals, infinity, signalling NaNs and quiet NaNs start.
+        let bounds = [0, 1, 1 << fraction_bits, infinity, infinity + 1, infinity | 1 << (fraction_bits - 1), sign];
+        let wanted = |bits: [u32; 6]| bits.map(|bit| classes >> bit & 1 != 0);
+        let (positive, negative) = (wanted([6, 7, 8, 9, 0, 1]), wanted([5, 4, 3, 2, 0, 1]));
+
+        let mut bits = builder.convert(Op::Bitcast, ty, value);
+        let mut halves = vec![(positive, 0)];
+        if positive == negative {
+            let magnitude = builder.wide_constant(ty, sign - 1);
+            bits = builder.binary(Op::And, bits, magnitude);
+        } else {
+            halves.push((negative, sign));
+        }
+        let mut result = builder.constant(Type::I1, 0);
+        for (wanted, base) in halves {
+            let mut first = 0;
+            for run in wanted.chunk_by(|a, b| a == b) {
+                let (start, end) = (bounds[first], bounds[first + run.len()]);
+                first += run.len();
+                if run[0] {
+                    let (low, length) =
+                        (builder.wide_constant(ty, base + start), builder.wide_constant(ty, end - start));
+                    let above = builder.binary(Op::Sub, bits, low);
+                    let within = builder.icmp(IntCond::Ult, above, length);
+                    result = builder.binary(Op::Or, result, within);
+                }
+            }
+        }
+        result
+    }
+
+    /// Combines the lanes in order, after the start value if there is one.
+    pub(super) fn reduce(&mut self, op: Op, call: &Call) -> Option<Operand> {
+        let (start, vector) = match op {
+            Op::FAdd | Op::FMul => (Some(call.arguments[0]), call.arguments[1]),
+            _ => (None, call.arguments[0]),
+        };
+        let ty = Some(self.builder.ty(vector)).filter(|ty| ty.element() == call.ty)?;
+        let lanes: Values = start.into_iter().chain((0..ty.lanes()).map(|lane| self.lane(vector, lane))).collect();
+        let total =
+            lanes.into_iter().reduce(|total, lane| self.builder.op(op, call.ty, call.flags, &[total, lane], 0))?;
+        Some(self.result(total))
+    }
+
+    /// A lane that is switched off goes to a slot instead of to its address.
+    pub(super) fn masked_access(&mut self, store: bool, call: &Call) -> Option<Operand> {
+        // Up to LLVM 21, an alignment stands before the mask.
+        let (data, addresses, mask) = match (store, &call.arguments[..]) {
+            (true, &[data, addresses, .., mask]) | (false, &[addresses, .., mask, data]) => (data, addresses, mask),
+            _ => return None,
+        };
+        let (ty, pointers) = (self.builder.ty(data), self.builder.ty(addresses));
+        let well_typed = ty.is_vector()
+            && ty.element() != Type::I1
+            && self.builder.ty(mask) == self.builder.truth_type(data)
+            && (pointers == Type::PTR || Some(pointers) == ty.with_element(Type::PTR));
+        well_typed.then_some(())?;
+        let (size, access) = (ty.element().bytes(self.word), Access::aligned(1));
+        let spare = self.temporary(ty.element());
+        let mut loaded = Values::new();
+        for lane in 0..ty.lanes() {
+            let address = match pointers {
+                Type::PTR => self.builder.offset(addresses, (lane * size).into()),
+                _ => self.lane(addresses, lane),
+            };
+            let (enabled, given) = (self.lane(mask, lane), self.lane(data, lane));
+            let address = self.builder.select(enabled, address, spare);
+            if store {
+                self.builder.store(address, given, access);
+            } else {
+                let value = self.builder.load(ty.element(), address, access);
+                loaded.push(self.builder.select(enabled, value, given));
+            }
+        }
+        Some(if store { Operand::VOID } else { Operand::plain(ty, self.vector_of(ty, &loaded)) })
+    }
+
+    /// Calls a function of the C library, once for each lane. `half` is computed as `float`.
+    pub(super) fn library_call(
+        &mut self,
+        helper: Symbol,
+        prototype: Prototype,
+        call: &Call,
+    ) -> Result<Option<Operand>> {
+        let shape = self.builder.ty(call.arguments[0]);
+        let float = if shape.element() == Type::F16 { Type::F32 } else { shape.element() };
+        let outputs: &[Type] = match prototype {
+            Prototype::IntOut => &[Type::I32],
+            Prototype::FloatOut => &[float],
+            Prototype::TwoOut => &[float, float],
+            _ => &[],
+        };
+        let signature = Arc::new(prototype.signature(float));
+        let mut effects = Effects::NO_UNWIND | Effects::WILL_RETURN;
+        effects.set(Effects::NO_READ | Effects::NO_WRITE, outputs.is_empty() && prototype != Prototype::Range);
+        let inputs = &call.arguments[..signature.params.len() - outputs.len()];
+        if inputs.iter().map(|&input| self.builder.ty(input)).any(|ty| ty.is_vector() && ty.lanes() != shape.lanes()) {
+            return Ok(None);
+        }
+        let callee = self.builder.global_addr(helper, 0);
+        let slots: Values = outputs.iter().map(|&ty| self.temporary(ty)).collect();
+        let mut results = vec![Values::new(); signature.results.len() + outputs.len()];
+        for lane in 0..shape.lanes() {
+            let mut arguments = Values::new();
+            for (&input, param) in inputs.iter().zip(&signature.params) {
+                let scalar = self.lane(input, lane);
+                arguments.push(self.adapt(scalar, param.ty));
+            }
+            arguments.extend_from_slice(&slots);
+            let node = self.builder.call(CallSite::new(signature.clone(), effects), callee, &arguments);
+            let mut values: Values = self.builder.function().results(node).collect();
+            values
+                .extend(outputs.iter().zip(&slots).map(|(&ty, &slot)| self.builder.load(ty, slot, Access::aligned(1))));
+            for (lanes, value) in results.iter_mut().zip(values) {
+                let wanted = match self.builder.ty(value) {
+                    Type::I64 => call.ty.element(),
+                    Type::I32 => Type::I32,
+                    _ => shape.element(),
+                };
+                lanes.push(self.adapt(value, wanted));
+            }
+        }
+        let results: Values = results.iter().map(|lanes| self.vector_of(shape, lanes)).collect();
+        match results[..] {
+            [first, second] => self.pair(first, second).map(Some),
+            [only] => Ok(Some(self.result(only))),
+            _ => Ok(Some(Operand::VOID)),
+        }
+    }
+
+    /// Converts between `half` and `float`, or between signed integers.
+    fn adapt(&mut self, value: Value, to: Type) -> Value {
+        match self.builder.ty(value) {
+            from if from == to => value,
+            Type::F16 => self.builder.convert(Op::FpExt, to, value),
+            Type::F32 => self.builder.convert(Op::FpTrunc, to, value),
+            _ => self.builder.resize(to, value, true),
+        }
+    }
+
+    fn temporary(&mut self, ty: Type) -> Value {
+        let (size, align) = self.scratch.types.layout.measure(ty);
+        let slot = self.builder.add_slot(size, align);
+        self.builder.slot_addr(slot)
+    }
+
+    /// One lane of a vector, or a scalar itself.
+    fn lane(&mut self, value: Value, lane: u32) -> Value {
+        let ty = self.builder.ty(value);
+        if !ty.is_vector() {
+            return value;
+        }
+        let index = self.builder.constant(Type::I32, lane.into());
+        self.builder.op(Op::ExtractLane, ty.element(), Flags::empty(), &[value, index], 0)
+    }
+
+    /// The vector of these lanes, or the only one if `shape` is a scalar.
+    fn vector_of(&mut self, shape: Type, lanes: &[Value]) -> Value {
+        match shape.with_element(self.builder.ty(lanes[0])) {
+            Some(ty) if ty.is_vector() => self.builder.op(Op::BuildVector, ty, Flags::empty(), lanes, 0),
+            _ => lanes[0],
+        }
+    }
+}

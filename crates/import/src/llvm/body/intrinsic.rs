@@ -1,0 +1,162 @@
+//! Calls of intrinsics: checks the arguments against the table's pattern, and builds what the call stands for.
+
+use super::Reader;
+use super::arithmetic::same_shape;
+use super::operand::{Class, Operand};
+use crate::llvm::attributes::FunctionAttributes;
+use crate::llvm::cursor::Result;
+use crate::llvm::intrinsics::{Intrinsic, Kind};
+use crate::llvm::types::Ty;
+use chordal_ir::{Access, Flags, Op, Symbol, Type, Value, Values};
+
+/// A call whose arguments fit its pattern.
+pub struct Call {
+    /// The type of the result, or `void` for a struct.
+    pub ty: Type,
+    pub flags: Flags,
+    pub arguments: Values,
+    /// What each argument is said to be aligned to.
+    pub aligns: smallvec::SmallVec<[u32; 4]>,
+    pub at: usize,
+}
+
+impl Reader<'_, '_, '_> {
+    /// Reads a call from its arguments on. `at` is where the intrinsic is named.
+    pub(super) fn intrinsic(
+        &mut self,
+        intrinsic: &Intrinsic,
+        helper: Option<Symbol>,
+        result: Ty,
+        flags: Flags,
+        at: usize,
+    ) -> Result<Operand> {
+        if intrinsic.kind == Kind::Ignored {
+            self.cursor.skip_arguments()?;
+            FunctionAttributes::default().read(&mut self.cursor, &self.scope.groups)?;
+            if self.cursor.peek() == b'[' {
+                self.cursor.skip_token()?;
+            }
+            return Ok(Operand { ty: result, value: self.filled(result, false) });
+        }
+        let ty = if let Ty::Plain(ty) = result { ty } else { Type::VOID };
+        let mut call = Call { ty, flags, arguments: Values::new(), aligns: Default::default(), at };
+        self.cursor.expect(b'(')?;
+        while self.cursor.next_element(call.aligns.is_empty(), b')')? {
+            let (operand, attributes) = self.argument()?;
+            call.arguments.extend(self.parts(operand));
+            call.aligns.push(attributes.align.unwrap_or(1));
+        }
+        self.call_attributes()?;
+        let built = match self.fits(intrinsic.pattern.as_bytes(), &call) {
+            true => self.build_intrinsic(intrinsic.kind, helper, &call)?,
+            false => None,
+        };
+        match built {
+            Some(operand) if operand.ty == result => Ok(operand),
+            _ => self.cursor.fail_at(at, format!("`{}` does not take or give these types", self.cursor.token(at))),
+        }
+    }
+
+    fn fits(&self, pattern: &[u8], call: &Call) -> bool {
+        let function = self.builder.function();
+        let first = call.arguments.first().map(|&first| function.ty(first));
+        let fits = |letter: u8, ty: Type| match letter {
+            b'i' => Class::Integers.holds(ty),
+            b'f' => Class::Floats.holds(ty),
+            b'v' => ty.is_vector(),
+            b'n' | b'c' => ty.is_int(),
+            b'p' => ty == Type::PTR,
+            b'=' => ty == call.ty,
+            b'^' => Some(ty) == first,
+            b'-' => ty == Type::VOID,
+            _ => true,
+        };
+        let argument_fits = |(&letter, &argument): (&u8, &Value)| {
+            fits(letter, function.ty(argument)) && (letter != b'c' || function.constant(argument).is_some())
+        };
+        // Where both go lane by lane, the result has as many lanes as the first argument.
+        let lane_wise = matches!(pattern, [b'i' | b'f', b'i' | b'f', ..]);
+        fits(pattern[0], call.ty)
+            && call.arguments.len() >= pattern.len() - 1
+            && pattern[1..].iter().zip(&call.arguments).all(argument_fits)
+            && (!lane_wise || first.is_some_and(|first| same_shape(first, call.ty)))
+    }
+
+    /// `None` if the arguments are wrong in a way that a pattern cannot tell.
+    fn build_intrinsic(&mut self, kind: Kind, helper: Option<Symbol>, call: &Call) -> Result<Option<Operand>> {
+        let (&Call { ty, flags, at, .. }, arguments) = (call, &call.arguments[..]);
+        let (builder, none) = (&mut self.builder, Flags::empty());
+        let constants: smallvec::SmallVec<[u64; 4]> =
+            arguments.iter().map(|&argument| builder.function().constant(argument).unwrap_or(0)).collect();
+        let value = match kind {
+            Kind::Ignored => return Ok(None),
+            Kind::Identity => arguments[0],
+            Kind::Op(op) => builder.op(op, ty, flags, &arguments[..op.arity().unwrap_or(0)], 0),
+            Kind::Count(op) => {
+                builder.op(op, ty, if constants[1] != 0 { Flags::NON_ZERO } else { none }, &arguments[..1], 0)
+            }
+            Kind::WithOverflow(op, test) => {
+                let wrapped = builder.binary(op, arguments[0], arguments[1]);
+                let overflows = builder.op(test, builder.truth_type(arguments[0]), none, &arguments[..2], 0);
+                return self.pair(wrapped, overflows).map(Some);
+            }
+            Kind::MulAdd => {
+                let product = builder.op(Op::FMul, ty, flags | Flags::CONTRACT, &arguments[..2], 0);
+                builder.op(Op::FAdd, ty, flags | Flags::CONTRACT, &[product, arguments[2]], 0)
+            }
+            Kind::Expect => {
+                // The third argument of `expect.with.probability` can make the value the unlikely one.
+                if builder.function().constant(arguments[1]).is_some()
+                    && constants.get(2).is_none_or(|&probability| f64::from_bits(probability) > 0.5)
+                {
+                    self.expectation = Some((arguments[0], constants[1]));
+                }
+                arguments[0]
+            }
+            Kind::IsConstant => {
+                let known = matches!(builder.function()[arguments[0]].op, Op::Const | Op::WideConst);
+                builder.constant(ty, known.into())
+            }
+            Kind::ObjectSize => self.object_size(ty, arguments[0], constants[1] != 0),
+            Kind::BlockMemory(op) => {
+                if op == Op::MemSet && builder.ty(arguments[1]) != Type::I8 {
+                    return Ok(None);
+                }
+                let align = call.aligns.iter().take(if op == Op::MemSet { 1 } else { 2 }).min().copied().unwrap_or(1);
+                let access = Access::aligned(align.into()).with_volatile(constants[3] != 0);
+                let length = builder.resize(self.word, arguments[2], false);
+                builder.op(op, Type::VOID, none, &[arguments[0], arguments[1], length], access.aux())
+            }
+            Kind::Lifetime(op) => {
+                let object = builder.function()[arguments[arguments.len() - 1]];
+                match object.op {
+                    Op::SlotAddr => drop(builder.op(op, Type::VOID, none, &[], object.aux())),
+                    Op::Alloca | Op::Undef | Op::Param => {}
+                    _ => self.stray_lifetime = true,
+                }
+                return Ok(Some(Operand::VOID));
+            }
+            Kind::Prefetch => {
+                let aux = (constants[1] & 1) << 2 | constants[2] & 3;
+                builder.op(Op::Prefetch, Type::VOID, none, &arguments[..1], aux as u32)
+            }
+            Kind::Frame(op) => builder.op(op, ty, none, &[], constants[0] as u32),
+            Kind::TypeId => match self.type_symbol(arguments[0], at)? {
+                Some(symbol) => self.builder.op(Op::TypeId, Type::I32, none, &[], symbol.0),
+                None => return Ok(None),
+            },
+            Kind::Trap => return self.trap().map(Some),
+            Kind::PointerMask => self.mask_pointer(arguments[0], arguments[1]),
+            Kind::LoadRelative => self.load_relative(arguments[0], arguments[1]),
+            Kind::ThreeWay { signed } => self.three_way(ty, arguments[0], arguments[1], signed),
+            Kind::ShiftSaturating { signed } => self.shift_saturating(arguments[0], arguments[1], signed),
+            Kind::IsFloatClass => self.is_float_class(arguments[0], constants[1]),
+            Kind::Reduce(op) => return Ok(self.reduce(op, call)),
+            Kind::MaskedLoad | Kind::MaskedStore => return Ok(self.masked_access(kind == Kind::MaskedStore, call)),
+            Kind::Library(_, prototype) => {
+                return helper.map_or(Ok(None), |helper| self.library_call(helper, prototype, call));
+            }
+        };
+        Ok(Some(self.result(value)))
+    }
+}

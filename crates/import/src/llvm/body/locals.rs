@@ -1,0 +1,123 @@
+//! The names of a function's values and blocks. A number indexes the table directly, and only a word is hashed.
+
+use crate::llvm::cursor::{Cursor, Result};
+use crate::llvm::types::Ty;
+use chordal_ir::{Block, Value};
+use hashbrown::HashMap;
+use std::ops::{Index, IndexMut};
+
+/// Twice a number, or one more than twice the rank of a word.
+#[derive(Clone, Copy)]
+pub struct LocalId(u32);
+
+#[derive(Clone, Copy)]
+pub enum Local {
+    Unknown,
+    Value {
+        ty: Ty,
+        value: Value,
+        block: Block,
+    },
+    /// It has a `block` once something branches to it, and a `start` once its label has been seen.
+    Block {
+        block: Option<Block>,
+        start: Option<u32>,
+    },
+}
+
+#[derive(Default)]
+pub struct Locals<'t> {
+    entries: Vec<Local>,
+    words: HashMap<&'t [u8], LocalId>,
+    /// Numbers may skip, and one that is larger than the function must not size the table.
+    sparse: HashMap<u64, LocalId>,
+    dense_bound: u64,
+}
+
+impl<'t> Locals<'t> {
+    pub fn reset(&mut self, size: usize) {
+        /// Clearing a map costs its capacity, so one that a large function left behind is dropped.
+        const KEPT_CAPACITY: usize = 2048;
+        self.entries.clear();
+        if self.words.capacity() > KEPT_CAPACITY {
+            self.words = HashMap::new();
+        }
+        self.words.clear();
+        self.sparse.clear();
+        self.dense_bound = size as u64 / 2;
+    }
+
+    /// Reads `%name`.
+    #[inline(always)]
+    pub fn read(&mut self, cursor: &mut Cursor<'t>) -> Result<LocalId> {
+        if cursor.peek() == b'%'
+            && let Some((number, end)) = cursor.digits(cursor.at + 1)
+        {
+            cursor.advance_to(end);
+            return Ok(self.numbered(number));
+        }
+        self.read_word(cursor)
+    }
+
+    fn read_word(&mut self, cursor: &mut Cursor<'t>) -> Result<LocalId> {
+        Ok(self.id(cursor.name(b'%')?))
+    }
+
+    #[inline]
+    pub fn id(&mut self, name: &'t [u8]) -> LocalId {
+        if let Some((number, end)) = (Cursor { text: name, at: 0 }).digits(0)
+            && end == name.len()
+        {
+            return self.numbered(number);
+        }
+        let fresh = self.fresh();
+        let id = *self.words.entry(name).or_insert(fresh);
+        self.reserve(id)
+    }
+
+    #[inline(always)]
+    pub fn numbered(&mut self, number: u64) -> LocalId {
+        let id = if number < self.dense_bound { LocalId(2 * number as u32) } else { self.sparse_id(number) };
+        self.reserve(id)
+    }
+
+    #[cold]
+    fn sparse_id(&mut self, number: u64) -> LocalId {
+        let fresh = self.fresh();
+        *self.sparse.entry(number).or_insert(fresh)
+    }
+
+    fn fresh(&self) -> LocalId {
+        LocalId(2 * (self.words.len() + self.sparse.len()) as u32 + 1)
+    }
+
+    #[inline(always)]
+    fn reserve(&mut self, id: LocalId) -> LocalId {
+        if id.0 as usize >= self.entries.len() {
+            self.grow(id);
+        }
+        id
+    }
+
+    #[cold]
+    fn grow(&mut self, id: LocalId) {
+        /// Entries added beyond the one needed, so that most new numbers find theirs.
+        const SPARE: usize = 64;
+        self.entries.resize(id.0 as usize + SPARE, Local::Unknown);
+    }
+}
+
+impl Index<LocalId> for Locals<'_> {
+    type Output = Local;
+    #[inline(always)]
+    fn index(&self, id: LocalId) -> &Local {
+        &self.entries[id.0 as usize]
+    }
+}
+
+impl IndexMut<LocalId> for Locals<'_> {
+    #[inline(always)]
+    fn index_mut(&mut self, id: LocalId) -> &mut Local {
+        &mut self.entries[id.0 as usize]
+    }
+}

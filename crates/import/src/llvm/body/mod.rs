@@ -1,0 +1,358 @@
+//! Reads a function's body straight into the builder, in one pass over its text.
+//!
+//! Operands must be built before their users. So a block is read only once a block that was read branches to it,
+//! which puts it after all its dominators. A block that comes too early in the text is stepped over and read later,
+//! and one that nothing reaches never is. The operands of phis, and whether definitions dominate their uses, are
+//! settled at the end.
+
+mod arithmetic;
+mod asm;
+mod call;
+mod control;
+mod edges;
+mod expand;
+mod intrinsic;
+mod locals;
+mod memory;
+mod operand;
+mod protector;
+
+use super::cursor::{Cursor, Result};
+use super::header::Definition;
+use super::metadata::NodeId;
+use super::scope::{Scope, defined_twice};
+use super::types::{Ty, Types};
+use chordal_ir::symbol::Symbols;
+use chordal_ir::{AliasTag, Block, Builder, Function, Op, Signature, SourcePos, Type, Value};
+use locals::{Local, LocalId, Locals};
+use operand::Operand;
+use std::sync::Arc;
+
+/// Bytes of text for each node, a little under what clang's output has, so that few functions grow their tables.
+const BYTES_PER_NODE: usize = 40;
+
+/// What a thread keeps from one body to the next.
+pub struct Scratch<'t, 'm> {
+    types: Types<'t, 'm>,
+    locals: Locals<'t>,
+    /// The scalars and vectors of aggregate values, side by side.
+    parts: Vec<Value>,
+    /// Blocks that were stepped over and have since been reached, with the position of their first instruction.
+    ready: Vec<(Block, usize)>,
+    edges: edges::Pending,
+    targets: control::Targets,
+    signature: Signature,
+    signatures: hashbrown::HashSet<Arc<Signature>>,
+    arguments: Vec<Value>,
+}
+
+impl<'t, 'm> Scratch<'t, 'm> {
+    pub fn new(types: &'m Types<'t, 'm>) -> Self {
+        Scratch {
+            types: Types::over(types),
+            locals: Locals::default(),
+            parts: Vec::new(),
+            ready: Vec::new(),
+            edges: Default::default(),
+            targets: Default::default(),
+            signature: Signature::default(),
+            signatures: Default::default(),
+            arguments: Vec::new(),
+        }
+    }
+}
+
+struct Reader<'r, 't, 'm> {
+    cursor: Cursor<'t>,
+    builder: Builder,
+    scratch: &'r mut Scratch<'t, 'm>,
+    scope: &'r Scope<'t>,
+    symbols: &'r Symbols,
+    definition: &'r Definition,
+    word: Type,
+    /// How deep in constant expressions the cursor is.
+    depth: u32,
+    /// The current block has its terminator.
+    terminated: bool,
+    /// A value of this block, and the bits that `llvm.expect` says it probably has.
+    expectation: Option<(Value, u64)>,
+    /// The current instruction's `!dbg`.
+    location: Option<NodeId>,
+    last_location: Option<(NodeId, SourcePos)>,
+    last_scope: Option<(NodeId, u32)>,
+    /// A lifetime marker names something that may be a slot, so that the others cannot be trusted.
+    stray_lifetime: bool,
+    /// The frame holds something that the function's level of stack protection covers.
+    has_buffer: bool,
+}
+
+/// What may follow an instruction's operands.
+#[derive(Default)]
+struct Trailer {
+    align: Option<u32>,
+    tag: Option<AliasTag>,
+    weights: Option<NodeId>,
+}
+
+pub fn read<'t>(
+    definition: &Definition,
+    scope: &Scope<'t>,
+    symbols: &Symbols,
+    scratch: &mut Scratch<'t, '_>,
+) -> Result<Function> {
+    let word = scratch.types.layout.word;
+    let mut function = Function::new(definition.symbol, definition.signature.clone(), word);
+    function.effects = definition.attributes.effects;
+    function.attributes = definition.attributes.attributes;
+    function.inlining = definition.attributes.inlining;
+    function.personality = definition.personality;
+    function.nodes.values_mut().reserve(definition.body.len() / BYTES_PER_NODE);
+    function.homes.values_mut().reserve(definition.body.len() / BYTES_PER_NODE);
+    scratch.locals.reset(definition.body.len() + definition.params.len());
+    scratch.parts.clear();
+    scratch.ready.clear();
+    scratch.edges.clear();
+    let mut reader = Reader {
+        cursor: Cursor::new(scope.text, definition.body.start),
+        builder: Builder::new(function),
+        scratch,
+        scope,
+        symbols,
+        definition,
+        word,
+        depth: 0,
+        terminated: false,
+        expectation: None,
+        location: None,
+        last_location: None,
+        last_scope: None,
+        stray_lifetime: false,
+        has_buffer: false,
+    };
+    reader.blocks()?;
+    reader.finish()
+}
+
+impl Reader<'_, '_, '_> {
+    fn blocks(&mut self) -> Result<()> {
+        let next_number = self.params()?;
+        let (at, label) = (self.cursor.at, self.eat_label());
+        let entry = label.unwrap_or_else(|| self.scratch.locals.numbered(next_number));
+        self.define(entry, Local::Block { block: Some(Block::ENTRY), start: Some(at as u32) }, at)?;
+        self.block(Block::ENTRY)?;
+        while self.cursor.at < self.definition.body.end {
+            let at = self.cursor.at;
+            let Some(label) = self.eat_label() else {
+                return self.cursor.expected("a label or `}` after a terminator");
+            };
+            let block = match self.scratch.locals[label] {
+                Local::Unknown => None,
+                Local::Block { block, start: None } => block,
+                _ => return defined_twice(&self.cursor, at),
+            };
+            self.scratch.locals[label] = Local::Block { block, start: Some(self.cursor.at as u32) };
+            match block {
+                Some(block) => self.block(block)?,
+                None => self.skip_block()?,
+            }
+            let resume = self.cursor.at;
+            while let Some((block, start)) = self.scratch.ready.pop() {
+                self.cursor.at = start;
+                self.block(block)?;
+            }
+            self.cursor.at = resume;
+        }
+        Ok(())
+    }
+
+    /// Names the parameters, and returns the number that an entry block without a label has.
+    fn params(&mut self) -> Result<u64> {
+        let (mut next_param, mut next_number) = (0, 0);
+        for &(ty, name_at) in &self.definition.params {
+            let count = self.scratch.types.leaf_count(ty) as usize;
+            let values: chordal_ir::Values = self.builder.function().params()[next_param..][..count].into();
+            next_param += count;
+            let Operand { ty, value } = self.gather(ty, &values);
+            let (id, number) = match name_at {
+                Some(at) => {
+                    let mut name = Cursor { at, ..self.cursor };
+                    (self.scratch.locals.read(&mut name)?, name.digits(at + 1).map(|(number, _)| number))
+                }
+                None => (self.scratch.locals.numbered(next_number), Some(next_number)),
+            };
+            next_number = number.map_or(next_number, |number| number + 1);
+            self.define(id, Local::Value { ty, value, block: Block::ENTRY }, name_at.unwrap_or(self.cursor.at))?;
+        }
+        Ok(next_number)
+    }
+
+    #[inline(always)]
+    fn define(&mut self, id: LocalId, local: Local, at: usize) -> Result<()> {
+        match std::mem::replace(&mut self.scratch.locals[id], local) {
+            Local::Unknown => Ok(()),
+            Local::Block { start: None, .. } => {
+                self.cursor.fail_at(at, format!("`{}` is a value, but a branch leads to it", self.cursor.token(at)))
+            }
+            _ => defined_twice(&self.cursor, at),
+        }
+    }
+
+    fn eat_label(&mut self) -> Option<LocalId> {
+        let mut cursor = self.cursor;
+        let name = if cursor.peek() == b'"' { cursor.raw_string().ok()? } else { cursor.word() };
+        if !cursor.eat(b':') {
+            return None;
+        }
+        self.cursor = cursor;
+        Some(self.scratch.locals.id(name))
+    }
+
+    /// Moves to the next label, or to the end of the body.
+    fn skip_block(&mut self) -> Result<()> {
+        while self.cursor.at < self.definition.body.end {
+            let start = self.cursor.at;
+            self.cursor.skip_token()?;
+            if self.cursor.peek() == b':' {
+                self.cursor.at = start;
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, block: Block) -> Result<()> {
+        self.builder.switch_to(block);
+        (self.terminated, self.expectation) = (false, None);
+        self.scratch.edges.start_block(block, self.cursor.at);
+        while !self.terminated {
+            let at = self.cursor.at;
+            let name = match self.cursor.peek() {
+                b'%' => {
+                    let name = self.scratch.locals.read(&mut self.cursor)?;
+                    self.cursor.expect(b'=')?;
+                    Some(name)
+                }
+                b'#' => {
+                    self.cursor.name(b'#')?;
+                    self.cursor.skip_arguments()?;
+                    continue;
+                }
+                _ => None,
+            };
+            let first_node = self.builder.function().nodes.len();
+            let Operand { ty, value } = self.instruction()?;
+            self.trailer()?;
+            if let Some(location) = self.location.take() {
+                self.set_positions(first_node, location);
+            }
+            match name {
+                Some(_) if ty == Ty::VOID => return self.cursor.fail_at(at, "this instruction gives no value to name"),
+                Some(name) => self.define(name, Local::Value { ty, value, block }, at)?,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn instruction(&mut self) -> Result<Operand> {
+        let at = self.cursor.at;
+        match self.cursor.word() {
+            b"load" => self.load(),
+            b"store" => self.store(),
+            b"br" => self.branch(),
+            b"phi" => self.phi(at),
+            b"call" => self.call(call::Form::Call(chordal_ir::Tail::No)),
+            marker @ (b"tail" | b"musttail" | b"notail") => self.marked_call(marker),
+            b"alloca" => self.alloca(),
+            b"ret" => self.ret(),
+            b"switch" => self.switch(),
+            b"unreachable" => Ok(self.terminate(Op::Unreachable, &[], 0, [])),
+            b"invoke" => self.call(call::Form::Invoke),
+            b"callbr" => self.call(call::Form::AsmGoto),
+            b"indirectbr" => self.indirect_branch(),
+            b"landingpad" => self.landing_pad(at),
+            b"resume" => self.resume(),
+            b"atomicrmw" => self.atomic_update(),
+            b"cmpxchg" => self.compare_exchange(),
+            b"fence" => self.fence(),
+            b"va_arg" => self.va_arg(),
+            keyword => match self.expression(keyword, false)? {
+                Some(result) => Ok(result),
+                None if self.cursor.peek() == b':' || self.cursor.byte(at) == b'}' => {
+                    self.cursor.fail_at(at, "the block before this has no terminator")
+                }
+                None if keyword.is_empty() => self.cursor.expected("an instruction"),
+                None => self.cursor.unsupported(at, "instruction"),
+            },
+        }
+    }
+
+    /// Reads an instruction's alignment and metadata.
+    #[inline(always)]
+    fn trailer(&mut self) -> Result<Trailer> {
+        let mut trailer = Trailer::default();
+        while self.cursor.eat(b',') {
+            if self.cursor.eat_word("align") {
+                trailer.align = Some(self.cursor.alignment()?);
+            } else {
+                self.attachment(&mut trailer)?;
+            }
+        }
+        Ok(trailer)
+    }
+
+    fn attachment(&mut self, trailer: &mut Trailer) -> Result<()> {
+        if self.cursor.peek() != b'!' {
+            return match super::types::eat_address_space(&mut self.cursor)? {
+                true => Ok(()),
+                false => self.cursor.expected("`align` or metadata"),
+            };
+        }
+        match self.scope.metadata.attachment(&mut self.cursor)? {
+            (b"tbaa", Some(node)) => trailer.tag = self.scope.metadata.tag(node),
+            (b"prof", node) => trailer.weights = node,
+            (b"dbg", node) => self.location = node,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Gives the nodes from `first_node` on the position that `location` names.
+    fn set_positions(&mut self, first_node: usize, location: NodeId) {
+        let function = self.builder.function_mut();
+        let position = match self.last_location {
+            _ if first_node == function.nodes.len() => return,
+            Some((last, position)) if last == location => position,
+            _ => match self.scope.metadata.location(location, &mut self.last_scope) {
+                Some(place) => function.locations.push(place),
+                None => return,
+            },
+        };
+        self.last_location = Some((location, position));
+        function.positions.values_mut().resize(first_node, SourcePos::NONE);
+        function.positions.values_mut().resize(function.nodes.len(), position);
+    }
+
+    fn finish(mut self) -> Result<Function> {
+        self.connect_edges()?;
+        for label in self.scope.labels.get(&self.definition.symbol).into_iter().flatten() {
+            let id = self.scratch.locals.id(label.name);
+            let block = match self.scratch.locals[id] {
+                Local::Block { block, start: Some(_) } => block.unwrap_or_else(|| self.builder.add_block()),
+                _ => return self.cursor.fail_at(label.at, "the function has no block of this name"),
+            };
+            self.builder.function_mut().labels.push((label.symbol, block));
+        }
+        let mut function = self.builder.finish();
+        if self.stray_lifetime {
+            let Function { blocks, nodes, .. } = &mut function;
+            for block in blocks.values_mut() {
+                block.body.retain(|value| !matches!(nodes[*value].op, Op::LifetimeStart | Op::LifetimeEnd));
+            }
+        }
+        protector::decide(&mut function, self.definition.attributes.protection, self.has_buffer);
+        function.blocks.values_mut().shrink_to_fit();
+        Ok(function)
+    }
+}

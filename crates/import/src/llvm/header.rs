@@ -1,0 +1,148 @@
+//! The headers of functions, and how LLVM's parameters become Chordal's.
+
+use super::attributes::{FunctionAttributes, ParamAttributes, Role, read_convention};
+use super::cursor::{Cursor, Result};
+use super::data::Constants;
+use super::globals::Properties;
+use super::scope::Scope;
+use super::skim::Item;
+use super::types::{Shape, Ty, Types, eat_address_space};
+use chordal_ir::{Declaration, Module, Param, Passing, Signature, Symbol};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// What the reader of a body needs from its header.
+pub struct Definition {
+    pub symbol: Symbol,
+    pub signature: Arc<Signature>,
+    /// Each parameter's type, and where its name is if it has one.
+    pub params: Vec<(Ty, Option<usize>)>,
+    pub result: Ty,
+    pub attributes: FunctionAttributes,
+    pub personality: Option<Symbol>,
+    pub body: Range<usize>,
+}
+
+/// Reads a `declare`, or a `define` up to its body.
+pub fn read<'t>(
+    item: &Item<'t>,
+    types: &mut Types<'t, '_>,
+    scope: &mut Scope<'t>,
+    module: &mut Module,
+) -> Result<Option<Definition>> {
+    let Some(symbol) = scope.symbol_of(item) else { return Ok(None) };
+    let cursor = &mut Cursor::new(scope.text, item.text.start);
+    while cursor.peek() == b'!' {
+        scope.metadata.attachment(cursor)?;
+    }
+    let mut properties = Properties::read_prefix(cursor)?;
+    let mut signature = Signature { convention: read_convention(cursor)?, ..Signature::default() };
+    let (at, result_attributes) = (cursor.at, ParamAttributes::read(cursor, types)?);
+    let result = types.read(cursor)?;
+    push_params(&mut signature.results, result, result_attributes, types, cursor, at)?;
+    cursor.name(b'@')?;
+    let params = read_params(cursor, types, &mut signature)?;
+
+    let (mut attributes, mut personality) = (FunctionAttributes::default(), None);
+    loop {
+        attributes.read(cursor, &scope.groups)?;
+        if cursor.at >= item.text.end {
+            break;
+        } else if cursor.eat_word("personality") {
+            personality = Constants { cursor, types, scope }.optional_symbol()?;
+        } else if cursor.peek() == b'!' {
+            scope.metadata.attachment(cursor)?;
+        } else if !properties.eat_suffix(cursor, item, scope)? && !eat_address_space(cursor)? {
+            return cursor.unsupported(cursor.at, "function attribute");
+        }
+    }
+    properties.apply(cursor, item, item.body.is_some(), module.globals.symbols.info_mut(symbol))?;
+
+    let signature = Arc::new(signature);
+    let declaration = Declaration { symbol, signature: signature.clone(), effects: attributes.effects };
+    // Two names in the text can be one symbol: `@f` and `@"\01f"`.
+    let known = scope.callees[symbol.index()].replace(declaration.clone()).is_some();
+    let Some(body) = item.body.clone() else {
+        if let Some(label) = scope.labels.get(&symbol).and_then(|labels| labels.first()) {
+            return cursor.fail_at(label.at, "the function of this block is not defined here");
+        }
+        if !known {
+            module.declarations.push(declaration);
+        }
+        return Ok(None);
+    };
+    if known {
+        module.declarations.retain(|declaration| declaration.symbol != symbol);
+    }
+    if let Some(at) = attributes.refused {
+        return cursor.unsupported(at, "function attribute");
+    }
+    Ok(Some(Definition { symbol, signature, params, result, attributes, personality, body }))
+}
+
+fn read_params<'t>(
+    cursor: &mut Cursor<'t>,
+    types: &mut Types<'t, '_>,
+    signature: &mut Signature,
+) -> Result<Vec<(Ty, Option<usize>)>> {
+    let mut params = Vec::new();
+    cursor.expect(b'(')?;
+    while cursor.next_element(params.is_empty(), b')')? {
+        if cursor.eat_word("...") {
+            signature.variadic = Some(signature.params.len() as u32);
+            cursor.expect(b')')?;
+            break;
+        }
+        let (at, ty) = (cursor.at, types.read_sized(cursor)?);
+        let attributes = ParamAttributes::read(cursor, types)?;
+        push_params(&mut signature.params, ty, attributes, types, cursor, at)?;
+        let name_at = (cursor.peek() == b'%').then_some(cursor.at);
+        if name_at.is_some() {
+            cursor.name(b'%')?;
+        }
+        params.push((ty, name_at));
+    }
+    Ok(params)
+}
+
+/// Adds one parameter for each scalar or vector in `ty`, which was read at `at`. The members of an array are a group.
+#[inline]
+pub fn push_params(
+    params: &mut impl Extend<Param>,
+    ty: Ty,
+    attributes: ParamAttributes,
+    types: &Types,
+    cursor: &Cursor,
+    at: usize,
+) -> Result<()> {
+    let ParamAttributes { extension, in_register, facts, role, align, stack_align } = attributes;
+    let mut passing = match role {
+        Role::Plain | Role::Element(_) => Passing::Direct,
+        _ if ty != Ty::PTR => return cursor.fail_at(at, "only a pointer can be `byval`, `sret` or `nest`"),
+        Role::ResultPointer => Passing::ResultPointer,
+        Role::Nest => Passing::Nest,
+        Role::ByValue(pointee) => match u32::try_from(types.size(pointee)) {
+            Ok(size) => Passing::ByValue { size, align: stack_align.or(align).unwrap_or(types.align(pointee)) },
+            Err(_) => return cursor.fail_at(at, "an argument of 4 GiB or more is not supported"),
+        },
+    };
+    match ty {
+        Ty::VOID => {}
+        Ty::Plain(ty) => params.extend([Param { ty, extension, in_register, facts, passing }]),
+        Ty::Compound(_) => {
+            types.check_splittable(cursor, at, ty)?;
+            let leaves = types.leaves(ty);
+            if let Some(Shape::Array { .. }) = types.shape(ty) {
+                let align = u16::try_from(stack_align.unwrap_or(types.align(ty))).unwrap_or(1 << 15);
+                passing = Passing::Group { count: leaves.len() as u16, align, wide_int: false };
+            }
+            let param = |&(ty, _): &(chordal_ir::Type, u64)| Param {
+                in_register,
+                passing: std::mem::take(&mut passing),
+                ..ty.into()
+            };
+            params.extend(leaves.iter().map(param));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! Reads LLVM IR text, as clang 14 to 22 and rustc write it. `docs/llvm-ir.md` says what is read and what is refused.
+//!
+//! A skim finds where each module-level item starts. The items are then read by kind, so that nothing refers forward.
+//! That leaves a scope which never changes again, against which the function bodies are read in parallel.
+
+mod attributes;
+mod body;
+mod cursor;
+mod data;
+mod globals;
+mod header;
+mod intrinsics;
+mod layout;
+mod literal;
+mod metadata;
+mod scope;
+mod skim;
+mod types;
+
+use chordal_ir::{Arch, Diagnostic, Module};
+use cursor::{Cursor, Result};
+use layout::Layout;
+use rayon::prelude::*;
+use scope::Scope;
+use skim::Items;
+use types::Types;
+
+/// Reads a module for `target`, or else for the target that the text names, or else for the host.
+///
+/// Function bodies are read on the current rayon pool. The result, or the error, does not depend on its size.
+pub fn read(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
+    read_module(text, target).map_err(|fault| *fault)
+}
+
+fn read_module(text: &[u8], target: Option<Arch>) -> Result<Module> {
+    let items = skim::skim(text)?;
+    let arch = choose_target(&items, target)?;
+    let mut module = Module::new(arch);
+    let mut types = Types::new(Layout::read(items.layout, arch)?);
+    types.define_named(text, &items.types)?;
+    let mut scope = Scope::new(text, &items, &mut module)?;
+    let mut definitions = Vec::new();
+    for item in &items.functions {
+        definitions.extend(header::read(item, &mut types, &mut scope, &mut module)?);
+    }
+    globals::read(&items, &mut types, &scope, &mut module)?;
+
+    let symbols = &module.globals.symbols;
+    let functions: Vec<_> = definitions
+        .par_iter()
+        .map_init(|| body::Scratch::new(&types), |scratch, definition| body::read(definition, &scope, symbols, scratch))
+        .collect();
+    module.functions = functions.into_iter().collect::<Result<_>>()?;
+    Ok(module)
+}
+
+fn choose_target(items: &Items, requested: Option<Arch>) -> Result<Arch> {
+    let Some(mut cursor) = items.triple else {
+        let fault = || Box::new(Diagnostic::new(0..0, "the input names no target, and the host is not one"));
+        return requested.or_else(Arch::host).ok_or_else(fault);
+    };
+    let at = cursor.at;
+    let triple = cursor.text_string()?;
+    match (triple.parse::<Arch>(), requested) {
+        (Ok(named), _) if requested.is_none_or(|requested| requested == named) => Ok(named),
+        (Err(unknown), None) => cursor.fail_at(at, unknown.to_string()),
+        (_, requested) => {
+            let requested = requested.map_or("", Arch::triple);
+            cursor.fail_at(at, format!("the input is for `{triple}`, but the target is `{requested}`"))
+        }
+    }
+}
+
+/// Checks that an item which was read up to `cursor` holds nothing more before `end`.
+fn expect_end(cursor: &Cursor, end: usize) -> Result<()> {
+    if cursor.at >= end { Ok(()) } else { cursor.expected("the end of the definition") }
+}
