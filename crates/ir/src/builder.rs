@@ -131,6 +131,12 @@ impl Builder {
         self.number(node)
     }
 
+    /// Adds a floating node as it stands, with no algebraic rule applied.
+    #[inline]
+    pub fn verbatim(&mut self, node: Node) -> Value {
+        self.number(node.with_flags(node.flags - Flags::PINNED))
+    }
+
     /// Adds a node with any number of results, which [`Function::results`] then gives.
     pub fn multi(&mut self, op: Op, results: &[Type], operands: &[Value], aux: u32) -> Value {
         let ty = match *results {

@@ -1,7 +1,91 @@
 //! Legalisation: an IR-to-IR rewrite that leaves only what a target's selector handles.
+//!
+//! Afterwards every value has a type that lives in a register, and every node is one that the target accepts. Helpers
+//! are real calls. There is no `Switch`, no `Resume` and no aggregate in a signature. There is at most one
+//! `IndirectJump`, and each successor of that, or of an `Invoke`, has no phis and no other predecessor.
+//!
+//! `rebuild` walks the input, `emit` takes any node and picks its expansion, and `rules` says what may stay.
+//! The other files each hold one family of expansions.
 
+mod aggregate;
+mod assembly;
+mod atomic;
+mod bitcast;
+mod block_copy;
+mod call;
+mod canary;
+mod convert;
+mod divide;
+mod emit;
+mod float;
+mod indirect;
+mod integer;
 mod legality;
+mod memory;
+mod promote;
+mod rebuild;
+mod rules;
 mod runtime;
+mod switch;
+mod variadic;
+mod vector;
+mod wide;
 
 pub use legality::{Facts, Legality};
 pub use runtime::Runtime;
+
+use crate::Unsupported;
+use call::Plan;
+use chordal_base::{Cfg, Dominators};
+use chordal_ir::{Attributes, Builder, Function, Sweep, Type};
+use emit::Emitter;
+use rebuild::Rebuild;
+use rules::Rules;
+
+/// Legalises functions, reusing its storage from one to the next.
+#[derive(Default)]
+pub struct Legalizer {
+    cfg: Cfg,
+    dominators: Dominators,
+    sweep: Sweep,
+    tables: rebuild::Tables,
+    storage: emit::Storage,
+}
+
+impl Legalizer {
+    /// Rewrites a verified function, once. Nodes that are not legal may remain in it, but are dead.
+    pub fn legalize(
+        &mut self,
+        legality: &dyn Legality,
+        runtime: &Runtime,
+        function: &mut Function,
+    ) -> Result<(), Unsupported> {
+        let rules = Rules { legality, facts: *legality.facts(), word: function.word };
+        if !function.attributes.contains(Attributes::PROTECT_STACK)
+            && rules.accepts_signature(&function.signature)
+            && function.nodes.keys().all(|value| rules.accepts(function, value))
+        {
+            return Ok(());
+        }
+        if !rules.in_register(Type::F80) && function.nodes.values().iter().any(|node| node.ty.element() == Type::F80) {
+            return Err(Unsupported(format!("the type f80 does not exist on {}", runtime.arch)));
+        }
+        function.compute_cfg(&mut self.cfg);
+        self.sweep.compute(function, &self.cfg);
+        let plan = Plan::new(&rules, runtime.arch, &function.signature);
+        for careful in [false, true] {
+            if careful {
+                self.dominators.compute(&self.cfg);
+            }
+            let builder = Builder::new(Function { signature: plan.lowered.clone(), ..function.without_graph() });
+            let emitter = Emitter::new(builder, rules, runtime, &mut self.storage);
+            let dominators = careful.then_some(&self.dominators);
+            let rebuild = Rebuild::new((function, &plan, &self.sweep), dominators, &mut self.tables, emitter);
+            if let Ok(legal) = rebuild.run(&self.cfg) {
+                *function = legal;
+                break;
+            }
+        }
+        Ok(())
+    }
+}

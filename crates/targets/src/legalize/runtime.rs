@@ -15,7 +15,7 @@ pub struct Runtime {
 
 const CANARY: &str = "__stack_chk_guard";
 const FIXED: [&str; 5] = ["memcpy", "memmove", "memset", "_Unwind_Resume", "__stack_chk_fail"];
-const MATH: [&str; 10] = ["fmod", "sqrt", "fma", "fmin", "fmax", "floor", "ceil", "trunc", "round", "roundeven"];
+const MATH: [&str; 8] = ["fmod", "sqrt", "fma", "floor", "ceil", "trunc", "round", "roundeven"];
 const FLOATS: [Type; 5] = [Type::F16, Type::F32, Type::F64, Type::F80, Type::F128];
 
 impl Runtime {

@@ -1,0 +1,94 @@
+//! Copies and fills of memory: a few wide moves if the length is small and known, else the C library.
+
+use super::emit::Emitter;
+use super::rules::{VECTOR_BITS, vector_of};
+use chordal_ir::{Access, Effects, Op, Type, Value, Values};
+use smallvec::SmallVec;
+
+/// A move between ranges that may overlap holds all its pieces at once, and more than these would spill.
+const MOST_HELD_PIECES: usize = 8;
+const VECTOR_BYTES: u64 = VECTOR_BITS as u64 / 8;
+
+impl Emitter<'_> {
+    /// `source` is the address to copy from, or for [`Op::MemSet`] the byte.
+    pub fn block_operation(&mut self, op: Op, [to, source, length]: [Value; 3], access: Access) {
+        let widest = self.widest_piece(op, source, access);
+        let limit = self.rules.facts.inline_copy_stores as usize;
+        let limit = if op == Op::MemMove { limit.min(MOST_HELD_PIECES) } else { limit };
+        let pieces = self.known(length).and_then(|length| self.plan_pieces(length as u64, widest, limit, access));
+        let Some(pieces) = pieces else {
+            let (name, source) = match op {
+                Op::MemSet => ("memset", self.zero_extend(Type::I32, source)),
+                Op::MemCopy => ("memcpy", source),
+                _ => ("memmove", source),
+            };
+            self.call_helper(name, &[to, source, length], &[], Effects::NO_UNWIND | Effects::WILL_RETURN);
+            return;
+        };
+        let held: Values = match op {
+            Op::MemMove => pieces.iter().map(|&(at, size)| self.load_piece(source, at, size, access)).collect(),
+            _ => Values::new(),
+        };
+        for (index, &(at, size)) in pieces.iter().enumerate() {
+            let value = match op {
+                Op::MemSet => self.fill_piece(source, size),
+                Op::MemCopy => self.load_piece(source, at, size, access),
+                _ => held[index],
+            };
+            self.store_at(to, at, value, access);
+        }
+    }
+
+    /// [`Emitter::block_operation`] for a copy of a known size.
+    pub fn copy_bytes(&mut self, to: Value, from: Value, size: u64, align: u32) {
+        let length = self.constant(self.word, size.into());
+        self.block_operation(Op::MemCopy, [to, from, length], Access::aligned(align.into()));
+    }
+
+    fn widest_piece(&self, op: Op, source: Value, access: Access) -> u64 {
+        let facts = &self.rules.facts;
+        let in_vectors = facts.vectors && (op != Op::MemSet || self.known(source).is_some());
+        let widest = if in_vectors { VECTOR_BYTES } else { self.word.bytes(self.word).into() };
+        if facts.unaligned_access { widest } else { widest.min(access.align().into()) }
+    }
+
+    /// The offsets and sizes of at most `limit` pieces that cover `length` bytes.
+    fn plan_pieces(&self, length: u64, widest: u64, limit: usize, access: Access) -> Option<SmallVec<[(u64, u64); 8]>> {
+        let may_overlap = self.rules.facts.unaligned_access && !access.is_volatile();
+        let mut pieces = SmallVec::new();
+        let mut at = 0;
+        while at < length {
+            if pieces.len() == limit {
+                return None;
+            }
+            let left = (length - at).min(widest);
+            // One piece that reaches back over the last beats several small ones.
+            let size = if may_overlap && at > 0 { left.next_power_of_two() } else { 1 << left.ilog2() };
+            pieces.push((at.min(length - size), size));
+            at += size;
+        }
+        Some(pieces)
+    }
+
+    /// A piece wider than a word goes through a float register.
+    fn piece_type(&self, size: u64) -> Type {
+        match size {
+            VECTOR_BYTES => vector_of(Type::I32, 4),
+            8 if self.word == Type::I32 => Type::F64,
+            _ => Type::int(8 * size as u32),
+        }
+    }
+
+    fn load_piece(&mut self, from: Value, at: u64, size: u64, access: Access) -> Value {
+        self.load_at(self.piece_type(size), from, at, access)
+    }
+
+    fn fill_piece(&mut self, byte: Value, size: u64) -> Value {
+        let ty = self.piece_type(size);
+        if let Some(byte) = self.known(byte) {
+            return self.constant(ty, u128::MAX / 0xff * byte);
+        }
+        let word = if size == 1 { byte } else { self.repeat_byte(self.word, byte) };
+        self.truncate(ty, word)
+    }
+}

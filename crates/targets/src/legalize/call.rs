@@ -1,0 +1,301 @@
+//! Signatures, and the calls, parameters and returns that follow them.
+//!
+//! One [`Plan`] serves caller and callee. It turns each parameter and result into values that live in registers, and
+//! leaves their places to the calling convention.
+
+use super::aggregate::{Classifier, Piece, Way};
+use super::emit::Emitter;
+use super::rules::{Rules, Shape, VECTOR_BITS, is_mask, vector_of};
+use chordal_ir::{Access, Aggregate, Arch, CallSite, Effects, Extension, Op, Param, Passing, Signature, Tail, Type};
+use chordal_ir::{Value, Values};
+use std::sync::Arc;
+
+/// The bits above an `f16` in a wider float register, which make the whole a NaN.
+const NAN_BOX: i64 = -1 << 16;
+
+/// How one parameter of the input travels.
+enum Route {
+    /// As the registers that hold its carrier.
+    Value,
+    /// An aggregate, as these pieces of it.
+    Pieces(Arc<Aggregate>, Vec<Piece>),
+    /// An aggregate, as the address of a copy that the caller makes.
+    Copy(Arc<Aggregate>),
+    /// The place for an aggregate that comes back as these pieces.
+    ResultPlace(Arc<Aggregate>, Vec<Piece>),
+}
+
+/// A signature of the input, and the legal one that stands for it.
+pub(super) struct Plan {
+    original: Arc<Signature>,
+    pub lowered: Arc<Signature>,
+    routes: Vec<Route>,
+    /// The offset of each result, and their size, if they come back through a new first parameter.
+    result_area: Option<(Vec<u64>, u64)>,
+}
+
+/// A call whose results have not yet been turned into those of the input.
+pub(super) struct PendingCall {
+    plan: Plan,
+    pub node: Value,
+    /// Where the results are, or where they must go.
+    result_address: Value,
+}
+
+impl Plan {
+    pub fn new(rules: &Rules<'_>, arch: Arch, original: &Arc<Signature>) -> Plan {
+        let mut lowered = Signature { convention: original.convention, ..Signature::default() };
+        let mut results = Vec::new();
+        original.results.iter().for_each(|result| rules.push_registers(result, &mut results));
+        lowered.results = results.into();
+        let mut result_area = None;
+        if !rules.legality.returns_in_registers(&lowered) {
+            let mut size = 0u64;
+            let place = |result: &Param| {
+                let bytes = u64::from(result.ty.bytes(rules.word));
+                let offset = size.next_multiple_of(bytes.next_power_of_two().min(16));
+                size = offset + bytes;
+                offset
+            };
+            result_area = Some((original.results.iter().map(place).collect(), size));
+            lowered.results.clear();
+            lowered.params.push(Param { passing: Passing::ResultPointer, ..Type::PTR.into() });
+        }
+
+        let mut classifier = Classifier::new(arch);
+        let mut starts = Vec::with_capacity(original.params.len() + 1);
+        let mut routes = Vec::with_capacity(original.params.len());
+        for (index, param) in original.params.iter().enumerate() {
+            starts.push(lowered.params.len());
+            let is_extra = original.variadic.is_some_and(|fixed| index >= fixed as usize);
+            let pointer = |passing| Param { passing, ..param.clone() };
+            routes.push(match &param.passing {
+                Passing::Aggregate(aggregate) => match classifier.argument(aggregate, &lowered, is_extra) {
+                    Way::Pieces(pieces, passing) => {
+                        let first = lowered.params.len();
+                        pieces.iter().for_each(|piece| rules.push_registers(&piece.ty.into(), &mut lowered.params));
+                        if let Passing::Group { align, wide_int, .. } = passing {
+                            let count = (lowered.params.len() - first) as u16;
+                            lowered.params[first].passing = Passing::Group { count, align, wide_int };
+                        }
+                        Route::Pieces(aggregate.clone(), pieces)
+                    }
+                    Way::Stack { align } => {
+                        lowered.params.push(pointer(Passing::ByValue { size: aggregate.size as u32, align }));
+                        Route::Value
+                    }
+                    Way::Reference => {
+                        lowered.params.push(Type::PTR.into());
+                        Route::Copy(aggregate.clone())
+                    }
+                },
+                Passing::AggregateResult(aggregate) => match classifier.result(aggregate) {
+                    Some(pieces) => {
+                        let mut results = Vec::new();
+                        pieces.iter().for_each(|piece| rules.push_registers(&piece.ty.into(), &mut results));
+                        lowered.results = results.into();
+                        Route::ResultPlace(aggregate.clone(), pieces)
+                    }
+                    None => {
+                        lowered.params.push(pointer(Passing::ResultPointer));
+                        Route::Value
+                    }
+                },
+                _ => {
+                    rules.push_registers(param, &mut lowered.params);
+                    Route::Value
+                }
+            });
+        }
+        starts.push(lowered.params.len());
+        for (index, param) in original.params.iter().enumerate() {
+            if let Passing::Group { count, align, wide_int } = param.passing {
+                let members = starts[index]..starts[index + usize::from(count)];
+                lowered.params[members.clone()].iter_mut().for_each(|member| member.passing = Passing::Direct);
+                lowered.params[members.start].passing = Passing::Group { count: members.len() as u16, align, wide_int };
+            }
+        }
+        lowered.variadic = original.variadic.map(|fixed| starts[fixed as usize] as u32);
+        Plan { original: original.clone(), lowered: Arc::new(lowered), routes, result_area }
+    }
+}
+
+impl Rules<'_> {
+    /// The type as which a value of type `ty` is passed.
+    pub fn carrier(&self, ty: Type) -> Type {
+        let bits = ty.bits(self.word);
+        match self.shape(ty) {
+            Shape::Inside(_) if ty == Type::F16 => Type::F32,
+            Shape::Inside(wider) if ty.is_int() => wider,
+            _ if is_mask(ty) => Type::int(bits.next_power_of_two().max(8)),
+            Shape::Parts(element, _) if self.facts.vectors && ty.is_vector() && element != Type::PTR => match bits {
+                ..=32 if element.is_float() => Type::F32,
+                ..=32 => Type::I32,
+                ..=64 => Type::F64,
+                ..=VECTOR_BITS => vector_of(Type::I32, 4),
+                _ => ty,
+            },
+            _ => ty,
+        }
+    }
+
+    /// Appends a parameter for each register of the carrier.
+    fn push_registers(&self, param: &Param, params: &mut Vec<Param>) {
+        let (first, carrier) = (params.len(), self.carrier(param.ty));
+        self.registers(carrier, &mut |ty| params.push(Param { ty, passing: Passing::Direct, ..param.clone() }));
+        let count = (params.len() - first) as u16;
+        params[first].passing = if count > 1 && !carrier.is_vector() {
+            params[first..].iter_mut().for_each(|word| word.extension = Extension::None);
+            Passing::Group { count, align: if self.word == Type::I32 { 4 } else { 16 }, wide_int: true }
+        } else {
+            param.passing.clone()
+        };
+    }
+}
+
+impl Emitter<'_> {
+    /// Appends the registers in which `value` is passed.
+    pub fn pack(&mut self, value: Value, extension: Extension, registers: &mut Values) {
+        let ty = self.ty(value);
+        let carrier = self.rules.carrier(ty);
+        let carried = if carrier == ty {
+            value
+        } else {
+            let bits = self.bitcast(Type::int(ty.bits(self.word)), value);
+            let mut bits = self.resize(Type::int(carrier.bits(self.word)), bits, extension);
+            if ty == Type::F16 {
+                bits = self.binary_imm(Op::Or, bits, NAN_BOX);
+            }
+            self.bitcast(carrier, bits)
+        };
+        self.flatten(carried, registers);
+    }
+
+    /// The value of type `ty` that was passed in the next registers.
+    pub fn unpack(&mut self, ty: Type, registers: &mut impl Iterator<Item = Value>) -> Value {
+        let carrier = self.rules.carrier(ty);
+        let carried = self.assemble(carrier, &mut |_, _| registers.next().expect("the plan has a register for it"));
+        if carrier == ty {
+            return carried;
+        }
+        let bits = self.bitcast(Type::int(carrier.bits(self.word)), carried);
+        let bits = self.truncate(Type::int(ty.bits(self.word)), bits);
+        self.bitcast(ty, bits)
+    }
+
+    fn pack_pieces(&mut self, address: Value, aggregate: &Aggregate, pieces: &[Piece], registers: &mut Values) {
+        for piece in pieces {
+            let value = self.load_at(piece.ty, address, piece.offset, Access::aligned(aggregate.align.into()));
+            self.pack(value, Extension::None, registers);
+        }
+    }
+
+    fn unpack_pieces(
+        &mut self,
+        address: Value,
+        aggregate: &Aggregate,
+        pieces: &[Piece],
+        registers: &mut impl Iterator<Item = Value>,
+    ) {
+        for piece in pieces {
+            let value = self.unpack(piece.ty, registers);
+            self.store_at(address, piece.offset, value, Access::aligned(aggregate.align.into()));
+        }
+    }
+
+    /// The input's parameters, and the address that [`Emitter::leave`] needs. The builder is at the function's start.
+    pub fn enter(&mut self, plan: &Plan) -> (Values, Value) {
+        let mut registers = self.builder.function().params().to_vec().into_iter();
+        let mut result_address = plan.result_area.as_ref().and_then(|_| registers.next()).unwrap_or(Value::NONE);
+        let receive = |(param, route): (&Param, &Route)| match route {
+            Route::Value | Route::Copy(_) => self.unpack(param.ty, &mut registers),
+            Route::Pieces(aggregate, pieces) => {
+                let address = self.temporary(aggregate.size, aggregate.align).0;
+                self.unpack_pieces(address, aggregate, pieces, &mut registers);
+                address
+            }
+            Route::ResultPlace(aggregate, _) => {
+                result_address = self.temporary(aggregate.size, aggregate.align).0;
+                result_address
+            }
+        };
+        (plan.original.params.iter().zip(&plan.routes).map(receive).collect(), result_address)
+    }
+
+    /// The registers to return for the input's `results`.
+    pub fn leave(&mut self, plan: &Plan, result_address: Value, results: &[Value]) -> Values {
+        let mut registers = Values::new();
+        if let Some(Route::ResultPlace(aggregate, pieces)) = plan.routes.first() {
+            self.pack_pieces(result_address, aggregate, pieces, &mut registers);
+        }
+        for (index, (&value, result)) in results.iter().zip(&plan.original.results).enumerate() {
+            match &plan.result_area {
+                Some((offsets, _)) => self.store_at(result_address, offsets[index], value, Access::aligned(4)),
+                None => self.pack(value, result.extension, &mut registers),
+            }
+        }
+        registers
+    }
+
+    /// Emits a call. A required tail call hands on `own_result_address`, if its results come back through memory.
+    pub fn begin_call(&mut self, site: &CallSite, operands: &[Value], own_result_address: Value) -> PendingCall {
+        let plan = Plan::new(&self.rules, self.runtime.arch, &site.signature);
+        let slots = self.builder.function().slots.len();
+        let (mut registers, mut result_address) = (Values::new(), Value::NONE);
+        if let Some((_, size)) = plan.result_area {
+            let is_handed_on = site.tail == Tail::Required && own_result_address != Value::NONE;
+            result_address = if is_handed_on { own_result_address } else { self.temporary(size, 16).0 };
+            registers.push(result_address);
+        }
+        for ((param, route), &arg) in plan.original.params.iter().zip(&plan.routes).zip(&operands[1..]) {
+            match route {
+                Route::Value => self.pack(arg, param.extension, &mut registers),
+                Route::Pieces(aggregate, pieces) => self.pack_pieces(arg, aggregate, pieces, &mut registers),
+                Route::Copy(aggregate) => {
+                    let copy = self.temporary(aggregate.size, aggregate.align).0;
+                    self.copy_bytes(copy, arg, aggregate.size, aggregate.align);
+                    registers.push(copy);
+                }
+                Route::ResultPlace(..) => result_address = arg,
+            }
+        }
+        let mut site = CallSite { signature: plan.lowered.clone(), ..site.clone() };
+        if self.builder.function().slots.len() != slots {
+            site.effects.remove(Effects::NO_READ | Effects::NO_WRITE);
+            site.tail = if site.tail == Tail::Allowed { Tail::No } else { site.tail };
+        }
+        PendingCall { node: self.builder.call(site, operands[0], &registers), plan, result_address }
+    }
+
+    /// The results of a call, as the input has them.
+    pub fn finish_call(&mut self, call: &PendingCall) -> Values {
+        let mut registers = self.builder.function().results(call.node);
+        if let Some(Route::ResultPlace(aggregate, pieces)) = call.plan.routes.first() {
+            self.unpack_pieces(call.result_address, aggregate, pieces, &mut registers);
+        }
+        let receive = |(index, result): (usize, &Param)| match &call.plan.result_area {
+            Some((offsets, _)) => self.load_at(result.ty, call.result_address, offsets[index], Access::aligned(16)),
+            None => self.unpack(result.ty, &mut registers),
+        };
+        call.plan.original.results.iter().enumerate().map(receive).collect()
+    }
+
+    /// Calls a function of the runtime.
+    pub fn call_helper(&mut self, name: &str, args: &[Value], results: &[Type], effects: Effects) -> Values {
+        // RISC-V sign-extends a 32-bit argument, whatever its sign in C.
+        let extension = |ty| if ty == Type::I32 && self.word != ty { Extension::Sign } else { Extension::None };
+        let params = args.iter().map(|&arg| self.ty(arg)).map(|ty| Param { extension: extension(ty), ..ty.into() });
+        let signature = Arc::new(Signature { params: params.collect(), ..Signature::new(&[], results) });
+        let (site, callee) =
+            (CallSite::new(signature, effects), self.builder.global_addr(self.runtime.symbol(name), 0));
+        let operands: Values = std::iter::once(callee).chain(args.iter().copied()).collect();
+        let call = self.begin_call(&site, &operands, Value::NONE);
+        self.finish_call(&call)
+    }
+
+    /// Calls a function of the runtime that only computes a value.
+    pub fn call_pure_helper(&mut self, name: &str, args: &[Value], result: Type) -> Value {
+        let effects = Effects::NO_UNWIND | Effects::WILL_RETURN | Effects::NO_READ | Effects::NO_WRITE;
+        self.call_helper(name, args, &[result], effects)[0]
+    }
+}

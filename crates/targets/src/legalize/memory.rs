@@ -1,0 +1,96 @@
+//! Loads and stores that are not one instruction. They touch exactly the bytes of their type, little end first.
+
+use super::emit::Emitter;
+use super::rules::{Shape, is_mask};
+use chordal_ir::{Access, Extension, Flags, Node, Op, Ordering, Type, Value, Values};
+use smallvec::SmallVec;
+
+impl Emitter<'_> {
+    pub fn split_load(&mut self, ty: Type, address: Value, access: Access) -> Value {
+        if access.ordering() != Ordering::NotAtomic {
+            return self.expand_atomic_load(ty, address, access);
+        }
+        match self.rules.shape(ty) {
+            Shape::Register if self.is_basic_access(ty, access) => {
+                self.basic(Node::new(Op::Load, ty, &[address], access.aux()))
+            }
+            _ if ty.is_int() => self.load_integer(ty, address, access),
+            Shape::Parts(part, count) if !is_mask(ty) => {
+                let step = u64::from(part.bytes(self.word));
+                let parts: Values =
+                    (0..count.into()).map(|at: u64| self.load_at(part, address, at * step, access)).collect();
+                self.join(ty, &parts)
+            }
+            _ => {
+                let bits = self.load(Type::int(ty.bits(self.word)), address, access);
+                self.bitcast(ty, bits)
+            }
+        }
+    }
+
+    pub fn split_store(&mut self, address: Value, value: Value, access: Access) -> Value {
+        let ty = self.ty(value);
+        match self.rules.shape(ty) {
+            _ if access.ordering() != Ordering::NotAtomic => self.expand_atomic_store(address, value, access),
+            Shape::Register if self.is_basic_access(ty, access) => {
+                self.basic(Node::new(Op::Store, Type::VOID, &[address, value], access.aux()));
+            }
+            _ if ty.is_int() => self.store_integer(address, value, access),
+            Shape::Parts(part, _) if !is_mask(ty) => {
+                let step = u64::from(part.bytes(self.word));
+                (0..).zip(self.parts(value)).for_each(|(at, part)| self.store_at(address, at * step, part, access));
+            }
+            _ => {
+                let bits = self.bitcast(Type::int(ty.bits(self.word)), value);
+                self.store(address, bits, access);
+            }
+        }
+        Value::NONE
+    }
+
+    fn is_basic_access(&self, ty: Type, access: Access) -> bool {
+        ty.element() != Type::I1 && self.rules.is_aligned_enough(ty, access.align())
+    }
+
+    /// The offsets and sizes of the accesses that cover `bytes` bytes. None crosses from one word to the next.
+    fn pieces_of(&self, bytes: u32, access: Access) -> SmallVec<[(u32, u32); 8]> {
+        let word = self.word.bytes(self.word);
+        let widest = if self.rules.facts.unaligned_access { word } else { word.min(access.align()) };
+        let piece = |offset: u32| (offset < bytes).then(|| (offset, 1 << widest.min(bytes - offset).ilog2()));
+        std::iter::successors(piece(0), |&(offset, size)| piece(offset + size)).collect()
+    }
+
+    fn load_integer(&mut self, ty: Type, address: Value, access: Access) -> Value {
+        let (bytes, word_bytes) = (ty.bytes(self.word), self.word.bytes(self.word));
+        let unit = if bytes <= 4 { Type::I32 } else { self.word };
+        let mut words = Values::new();
+        for (offset, size) in self.pieces_of(bytes, access) {
+            let piece = self.load_at(Type::int(8 * size), address, offset.into(), access);
+            let piece = self.zero_extend(unit, piece);
+            match words.get_mut((offset / word_bytes) as usize) {
+                None => words.push(piece),
+                Some(word) => {
+                    let placed = self.binary_imm(Op::Shl, piece, 8 * (offset % word_bytes));
+                    *word = self.binary_with(Op::Or, Flags::DISJOINT, *word, placed);
+                }
+            }
+        }
+        let whole = self.join_words(&words);
+        self.narrow(ty, whole, if ty.int_bits().is_multiple_of(8) { Extension::Zero } else { Extension::None })
+    }
+
+    /// The bits that fill up the last byte are zero.
+    fn store_integer(&mut self, address: Value, value: Value, access: Access) {
+        let (bytes, word_bytes) = (self.ty(value).bytes(self.word), self.word.bytes(self.word));
+        let whole_bytes = self.zero_extend(Type::int(8 * bytes), value);
+        let container = if bytes <= 4 { Type::I32 } else { Type::int(8 * bytes.next_multiple_of(word_bytes)) };
+        let container = if bytes == 1 { whole_bytes } else { self.resize(container, whole_bytes, Extension::None) };
+        let words = self.parts(container);
+        for (offset, size) in self.pieces_of(bytes, access) {
+            let word = words[(offset / word_bytes) as usize];
+            let lowered = self.binary_imm(Op::LShr, word, 8 * (offset % word_bytes));
+            let piece = self.truncate(Type::int(8 * size), lowered);
+            self.store_at(address, offset.into(), piece, access);
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Which types and nodes may stay, and what holds a value whose type may not.
+
+use super::{Facts, Legality};
+use chordal_ir::{Function, Op, Passing, Signature, Type, Value};
+
+/// What holds a value of some type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Shape {
+    Register,
+    /// The low bits of a wider integer, or for a float the integer of its width.
+    Inside(Type),
+    /// So many values of a smaller type, least significant first: words, whole vectors or lanes.
+    Parts(Type, u32),
+}
+
+/// The width of a vector register.
+pub(super) const VECTOR_BITS: u32 = 128;
+
+/// A target's own answers, with the rules that hold for all targets.
+#[derive(Clone, Copy)]
+pub(super) struct Rules<'a> {
+    pub legality: &'a dyn Legality,
+    pub facts: Facts,
+    pub word: Type,
+}
+
+pub(super) fn is_mask(ty: Type) -> bool {
+    ty.is_vector() && ty.element() == Type::I1
+}
+
+/// The vector of `lanes` of an element that some vector already has.
+pub(super) fn vector_of(element: Type, lanes: u32) -> Type {
+    Type::vector(element, lanes).expect("a vector's element")
+}
+
+impl Rules<'_> {
+    #[inline]
+    pub fn shape(&self, ty: Type) -> Shape {
+        if ty.is_int() {
+            let (bits, word) = (ty.int_bits(), self.word.int_bits());
+            return match bits {
+                1 | 8 | 16 | 32 => Shape::Register,
+                _ if bits == word => Shape::Register,
+                ..32 => Shape::Inside(Type::I32),
+                _ if bits % word == 0 => Shape::Parts(self.word, bits / word),
+                _ => Shape::Inside(Type::int(bits.next_multiple_of(word))),
+            };
+        }
+        match ty {
+            Type::F16 | Type::F80 | Type::F128 if !self.facts.extra_floats.contains(&ty) => {
+                Shape::Inside(Type::int(ty.bits(self.word)))
+            }
+            _ if ty.is_vector() => self.vector_shape(ty),
+            _ => Shape::Register,
+        }
+    }
+
+    fn vector_shape(&self, ty: Type) -> Shape {
+        let (element, lanes) = (ty.element(), ty.lanes());
+        let per_register = match element {
+            _ if !self.facts.vectors => return Shape::Parts(element, lanes),
+            Type::I1 if matches!(lanes, 2 | 4 | 8 | 16) => lanes,
+            Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::F32 | Type::F64 => {
+                VECTOR_BITS / element.bits(self.word)
+            }
+            _ => return Shape::Parts(element, lanes),
+        };
+        match (lanes / per_register, lanes % per_register) {
+            (1, 0) => Shape::Register,
+            (count, 0) => Shape::Parts(vector_of(element, per_register), count),
+            _ => Shape::Parts(element, lanes),
+        }
+    }
+
+    #[inline]
+    pub fn in_register(&self, ty: Type) -> bool {
+        self.shape(ty) == Shape::Register
+    }
+
+    /// Calls `visit` with the type of each register that holds a value of type `ty`.
+    pub fn registers(&self, ty: Type, visit: &mut impl FnMut(Type)) {
+        match self.shape(ty) {
+            Shape::Register => visit(ty),
+            Shape::Inside(inner) => self.registers(inner, visit),
+            Shape::Parts(part, count) => (0..count).for_each(|_| self.registers(part, visit)),
+        }
+    }
+
+    /// Whether an access of type `ty` with this alignment may be one instruction.
+    #[inline]
+    pub fn is_aligned_enough(&self, ty: Type, align: u32) -> bool {
+        self.facts.unaligned_access || align >= ty.bytes(self.word)
+    }
+
+    pub fn accepts_signature(&self, signature: &Signature) -> bool {
+        signature.params.iter().chain(&signature.results).all(|param| {
+            let by_c_rules = matches!(param.passing, Passing::Aggregate(_) | Passing::AggregateResult(_));
+            self.in_register(param.ty) && !is_mask(param.ty) && !by_c_rules
+        }) && self.legality.returns_in_registers(signature)
+    }
+
+    /// Whether a node may stay, given that its operands may.
+    #[inline]
+    pub fn accepts(&self, function: &Function, value: Value) -> bool {
+        use Op::*;
+        let node = &function[value];
+        if !self.in_register(node.ty) {
+            return false;
+        }
+        let has_truths = |value| function.ty(value).element() == Type::I1;
+        let suits_all_targets = match node.op {
+            Const | WideConst | Undef | GlobalAddr | TlsAddr | ThreadPointer | SlotAddr | Param | Phi | Result
+            | Fence | LifetimeStart | LifetimeEnd | Alloca | StackSave | StackRestore | VaStart | FrameAddress
+            | ReturnAddress | InlineAsm | LandingPad | TypeId | DebugTrap | Jump | Branch | JumpTable | Return
+            | Trap | Unreachable | PtrAdd | PtrToInt | IntToPtr | And | Or | Xor
+                if !node.ty.is_vector() || matches!(node.op, Undef | Param | Phi | Result | InlineAsm) =>
+            {
+                return true;
+            }
+            Call => return self.accepts_signature(&function.call_site(value).signature),
+            Switch | Resume | Invoke | IndirectJump | MemCopy | MemMove | MemSet | VaArg | VaCopy => false,
+            And | Or | Xor | SExt => node.op != SExt || !is_mask(node.ty),
+            Select | Freeze | Trunc => !is_mask(node.ty),
+            ZExt => !is_mask(function.ty(node.a())),
+            Load | Store | AtomicRmw | CmpXchg => {
+                let ty = if node.op == Store { function.ty(node.b()) } else { node.ty };
+                let access = node.access();
+                let atomic = access.ordering() != chordal_ir::Ordering::NotAtomic;
+                let aligned = access.align() >= ty.bytes(self.word) || (self.facts.unaligned_access && !atomic);
+                ty.element() != Type::I1 && aligned
+            }
+            SDiv | UDiv | SRem | URem => !has_truths(value) && function.constant(node.b()).is_none_or(|by| by == 0),
+            ICmp | FCmp | PairCmp | SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow | SMulOverflow
+            | UMulOverflow | SiToFp | UiToFp => !has_truths(function.operands(value)[0]),
+            Bitcast => !has_truths(value) && !has_truths(node.a()),
+            _ => !has_truths(value),
+        };
+        suits_all_targets && self.legality.is_legal(function, value)
+    }
+}
