@@ -144,7 +144,7 @@ impl FrameLayout {
         if reach > MOST_BYTES {
             return Err(FinishError::FrameTooLarge(reach));
         }
-        frame.probe = request.probe_stack && reach - saves_end >= PAGE_BYTES;
+        frame.probe = request.probe_stack && (request.dynamic || reach - saves_end >= PAGE_BYTES);
 
         let (base, below_cfa) = match frame.frame_pointer {
             Some(distance) if from_frame_pointer => (facts.frame_pointer, u64::from(distance)),
