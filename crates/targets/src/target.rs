@@ -4,7 +4,7 @@ use crate::abi::{Assignment, Call};
 use crate::legalize::{Legality, Runtime};
 use crate::select::Context;
 use chordal_base::symbol::Symbols;
-use chordal_ir::{Param, Signature, Value};
+use chordal_ir::{Op, Param, Signature, Value};
 use chordal_mach::{Anchor, Class, Inst, Isa, Opcode, Operand, VReg};
 
 /// Something in a function that the target cannot compile.
@@ -35,6 +35,12 @@ pub trait Target: Sync {
 
     fn legality(&self) -> &dyn Legality;
 
+    /// Whether narrow integers are kept extended where that pays, as [`Context::extensions`] says. Such a target
+    /// makes every integer register a whole word in [`Target::enter`], so that spills keep the extensions.
+    fn keeps_extensions(&self) -> bool {
+        false
+    }
+
     /// Says where each parameter and result of a legalised signature goes. `assignment` starts empty.
     fn assign(&self, signature: &Signature, assignment: &mut Assignment) -> Selected;
 
@@ -42,6 +48,11 @@ pub trait Target: Sync {
     /// parameters, `result`, `undef`, `freeze`, calls, landing pads, `type_id`, lifetime markers, `jump`, `invoke`,
     /// `return` and `unreachable`. A terminator's last instruction is the machine terminator.
     fn select(&self, context: &mut Context<'_>, value: Value) -> Selected;
+
+    /// The register that an edge gives to `phi`, or `VReg::NONE` if any will do.
+    fn phi_argument(&self, context: &mut Context<'_>, argument: Value, _phi: Value) -> VReg {
+        if context.node(argument).op == Op::Undef { VReg::NONE } else { context.reg_to_overwrite(argument) }
+    }
 
     /// Runs last, and emits what follows the arrival of the parameters: saving variadic registers, a PIC base.
     fn enter(&self, context: &mut Context<'_>) -> Selected;

@@ -22,6 +22,12 @@ pub(super) fn expand(inst: &Inst, operands: &[Operand], context: &Expansion<'_>,
             };
             access(RealInst { opcode: if inst.opcode == Opcode::SPILL { store } else { load }, ..real }, context, out);
         }
+        CONSTANT if FLOATS.contains(first) => {
+            if inst.imm != 0 {
+                out.constant(SCRATCH, inst.imm);
+            }
+            out.op(Opcode(inst.aux as u16), &[first, if inst.imm == 0 { ZERO } else { SCRATCH }], 0);
+        }
         CONSTANT => out.constant(first, inst.imm),
         ADDRESS => address(real, context, out),
         SELECT | SELECT_CONSTANT => select(real, out),

@@ -1,5 +1,6 @@
 //! RISC-V 64: RV64GC with the LP64D convention.
 
+mod abi;
 mod branch;
 mod compress;
 mod constant;
@@ -7,10 +8,13 @@ mod emit;
 mod encode;
 mod expand;
 mod frame;
+mod legality;
 mod print;
 pub mod regs;
 pub mod row;
+mod select;
 pub mod table;
+mod target;
 
 use chordal_mach::{
     BranchForm, EncodeError, Expansion, Frame, Inst, Isa, Label, Machine, Names, Operand, RealInst, Sink, Stream,

@@ -17,8 +17,11 @@ pub const SP: Reg = x(2);
 pub const TP: Reg = x(4);
 pub const FP: Reg = x(8);
 pub const A0: Reg = x(10);
+pub const A1: Reg = x(11);
+pub const STATIC_CHAIN: Reg = x(7);
 /// Never allocated: expansion uses it for far addresses, far jumps and exchanges, and nothing keeps a value in it.
-pub const SCRATCH: Reg = x(31);
+/// It is `t0`, because predictors take a jump through that register for a return, so no callee should be in it.
+pub const SCRATCH: Reg = x(5);
 
 macro_rules! list {
     ($file:ident: $($number:literal)*) => { [$($file($number)),*] };
@@ -28,7 +31,7 @@ pub const INT_ARGUMENTS: [Reg; 8] = list!(x: 10 11 12 13 14 15 16 17);
 pub const FLOAT_ARGUMENTS: [Reg; 8] = list!(f: 10 11 12 13 14 15 16 17);
 
 // Within the caller-saved and the callee-saved registers, those that compressed instructions can name come first.
-const INT_ORDER: [Reg; 26] = list!(x: 10 11 12 13 14 15 16 17 5 6 7 28 29 30 8 9 18 19 20 21 22 23 24 25 26 27);
+const INT_ORDER: [Reg; 26] = list!(x: 10 11 12 13 14 15 16 17 6 7 28 29 30 31 8 9 18 19 20 21 22 23 24 25 26 27);
 const FLOAT_ORDER: [Reg; 32] =
     list!(f: 15 14 13 12 11 10 0 1 2 3 4 5 6 7 16 17 28 29 30 31 8 9 18 19 20 21 22 23 24 25 26 27);
 
@@ -45,6 +48,8 @@ pub const FLOATS: RegSet = RegSet::range(f(0), f(31));
 pub const COMPRESSIBLE: RegSet = RegSet::range(x(8), x(15)).union(RegSet::range(f(8), f(15)));
 pub const CALLEE_SAVED: RegSet = RegSet::of(&SAVE_ORDER).without(RegSet::of(&[RA]));
 pub const CALLER_SAVED: RegSet = RegSet::of(&INT_ORDER).union(FLOATS).without(CALLEE_SAVED);
+/// Where the address of a tail call's callee outlives the epilogue.
+pub const TAIL_CALLEES: RegSet = CALLER_SAVED.without(FLOATS);
 
 #[rustfmt::skip]
 pub const NAMES: [&str; 64] = [

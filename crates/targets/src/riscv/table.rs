@@ -241,7 +241,7 @@ table! {
     EBREAK = row("ebreak", 0x0010_0073, &[]).facts(ORDERS).short(Short::Exactly(0x9002));
     UNIMP = row("unimp", 0xc000_1073, &[]).facts(Facts::BARRIER).short(Short::Exactly(0x0000));
 
-    /// (d): any `imm`.
+    /// (d): any `imm`. A float gets those bits by the move whose opcode is `aux`.
     CONSTANT = PSEUDO;
     /// (d): the address of the anchor, or what the [`Reference`](super::row::Reference) in `aux` makes of it.
     ADDRESS = PSEUDO;

@@ -8,7 +8,7 @@ use super::Work;
 use super::placement::{is_constant, offset_base};
 use crate::abi::Assignment;
 use crate::{ModuleFacts, Selected, Target, Unsupported};
-use chordal_base::symbol::SymbolInfo;
+use chordal_base::symbol::{SymbolInfo, TlsModel};
 use chordal_ir::{self as ir, Block, Flow, Liveness, Node, Op, Symbol, Type, Value};
 use chordal_mach::{
     self as mach, Anchor, Class, Constant, Inst, JumpTable, Machine, Opcode, Operand, Reg, RegSet, SetId, SlotInfo,
@@ -29,6 +29,8 @@ pub struct Context<'a> {
     pub function_value: Option<VReg>,
     /// The target's own, for the area in which [`Target::enter`] saves variadic registers.
     pub variadic_area: Option<mach::Slot>,
+    /// Only for a target that [keeps extensions](Target::keeps_extensions).
+    pub extensions: &'a super::Extensions,
     pub(super) flow: &'a Flow,
     pub(super) liveness: &'a Liveness,
     pub(super) placement: &'a super::placement::Placement,
@@ -52,6 +54,18 @@ impl<'a> Context<'a> {
     #[inline]
     pub fn symbol(&self, symbol: Symbol) -> &'a SymbolInfo {
         &self.module.symbols[symbol]
+    }
+
+    /// The fastest model that can reach a thread-local symbol, or a faster one that its declaration asks for.
+    pub fn tls_model(&self, symbol: Symbol) -> TlsModel {
+        let info = self.symbol(symbol);
+        let possible = match (self.module.shared_library, info.is_near()) {
+            (true, false) => TlsModel::GeneralDynamic,
+            (true, true) => TlsModel::LocalDynamic,
+            (false, false) => TlsModel::InitialExec,
+            (false, true) => TlsModel::LocalExec,
+        };
+        info.tls.map_or(possible, |declared| declared.max(possible))
     }
 
     #[inline]

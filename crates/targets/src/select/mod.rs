@@ -3,6 +3,7 @@
 mod address;
 mod constants;
 mod context;
+mod extensions;
 mod order;
 mod placement;
 mod prepare;
@@ -10,6 +11,7 @@ mod walk;
 
 pub use address::Indexed;
 pub use context::Context;
+pub use extensions::{Extensions, usual_extension};
 
 use crate::abi::Assignment;
 use crate::{ModuleFacts, Selected, Target};
@@ -26,6 +28,7 @@ pub struct Selector {
     liveness: Liveness,
     placement: placement::Placement,
     order: order::Order,
+    extensions: Extensions,
     work: Work,
 }
 
@@ -72,6 +75,9 @@ impl Selector {
         self.liveness.compute(ir, &self.flow.cfg);
         self.placement.compute(ir, &self.flow, &self.liveness);
         self.order.compute(ir, &self.flow, &self.liveness, &self.placement);
+        if target.keeps_extensions() {
+            self.extensions.compute(ir, &self.flow, &self.liveness);
+        }
         self.work.reset(ir);
         self.describe(ir, out);
 
@@ -87,6 +93,7 @@ impl Selector {
             out,
             function_value: None,
             variadic_area: None,
+            extensions: &self.extensions,
             flow: &self.flow,
             liveness: &self.liveness,
             placement: &self.placement,

@@ -156,7 +156,7 @@ impl Context<'_> {
             let start = self.out.lists.len() as u32;
             for (&arg, &phi) in edge.args.iter().zip(&ir.blocks[edge.to].phis) {
                 if self.liveness.is_live(phi) {
-                    let reg = if ir[arg].op == Op::Undef { VReg::NONE } else { self.reg_to_overwrite(arg) };
+                    let reg = self.target.phi_argument(self, arg, phi);
                     self.out.lists.push(reg);
                 }
             }

@@ -1,4 +1,5 @@
 //! Tests of the targets.
 
 mod oracle;
+mod riscv_table;
 mod x86_table;

@@ -1,0 +1,46 @@
+//! What RV64GC can do in one instruction or a few. The legaliser builds the rest from these.
+
+use super::Riscv64;
+use crate::legalize::{Facts, Legality};
+use chordal_ir::{Function, Op, RmwOp, Signature, Type, Value};
+
+const FACTS: Facts = Facts {
+    extra_floats: &[],
+    vectors: false,
+    // The ISA lets a misaligned access trap to the firmware.
+    unaligned_access: false,
+    inline_copy_stores: 8,
+    // A dispatch takes seven instructions, and a comparison with its branch two.
+    jump_table_cases: 5,
+    canary_offset: None,
+};
+
+/// Results come back in at most two registers in all.
+const MOST_RESULTS: usize = 2;
+
+impl Legality for Riscv64 {
+    fn facts(&self) -> &Facts {
+        &FACTS
+    }
+
+    fn is_legal(&self, function: &Function, value: Value) -> bool {
+        use Op::*;
+        let node = &function[value];
+        let is_word_or_half = matches!(node.ty, Type::I32 | Type::I64 | Type::PTR);
+        match node.op {
+            Add | Sub | Mul | SDiv | UDiv | SRem | URem | And | Or | Xor | Shl | LShr | AShr | ICmp | Select => true,
+            Trunc | ZExt | SExt | PtrAdd | PtrToInt | IntToPtr | Bitcast | Freeze => true,
+            FAdd | FSub | FMul | FDiv | FNeg | FAbs | CopySign | Sqrt | Fma | FMin | FMax | FCmp => true,
+            FpTrunc | FpExt | FpToSi | FpToUi | SiToFp | UiToFp => true,
+            Load | Store | Prefetch | VaStart | VaArg | VaCopy => true,
+            SMulHigh | UMulHigh => node.ty == Type::I64,
+            FpToSiSat | FpToUiSat | CmpXchg => is_word_or_half,
+            AtomicRmw => is_word_or_half && node.access().rmw_op() != RmwOp::Nand,
+            _ => false,
+        }
+    }
+
+    fn returns_in_registers(&self, signature: &Signature) -> bool {
+        signature.results.len() <= MOST_RESULTS
+    }
+}

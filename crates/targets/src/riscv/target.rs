@@ -1,0 +1,107 @@
+//! The pieces that the shared sequences for entry, calls and returns ask of RISC-V.
+
+use super::regs::{A0, A1, CALLER_SAVED, TAIL_CALLEES};
+use super::select::Selection;
+use super::table::{CALL, FMV_D_X, FMV_W_X, FMV_X_D, FMV_X_W, JALR, RET, SD, TAIL, TAIL_INDIRECT};
+use super::{Riscv64, abi};
+use crate::abi::{Assignment, Call};
+use crate::legalize::Legality;
+use crate::select::Context;
+use crate::{Selected, Target};
+use chordal_ir::{Extension, Op, Param, Signature, Type, Value};
+use chordal_mach::{Anchor, Class, Constraint, Inst, Isa, Operand, Reg, VReg};
+
+impl Target for Riscv64 {
+    fn isa(&self) -> &dyn Isa {
+        self
+    }
+
+    fn legality(&self) -> &dyn Legality {
+        self
+    }
+
+    fn keeps_extensions(&self) -> bool {
+        true
+    }
+
+    fn assign(&self, signature: &Signature, assignment: &mut Assignment) -> Selected {
+        abi::assign(signature, assignment);
+        Ok(())
+    }
+
+    fn select(&self, context: &mut Context<'_>, value: Value) -> Selected {
+        Selection(context).select(value)
+    }
+
+    fn enter(&self, context: &mut Context<'_>) -> Selected {
+        let integers = context.out.values.values_mut().iter_mut().filter(|info| info.class == Class::Int);
+        integers.for_each(|info| info.bytes = abi::WORD as u8);
+        if context.out.frame.argument_home_bytes != 0 {
+            for (reg, offset) in abi::unnamed_registers(context.incoming) {
+                let argument = context.arrival(reg, abi::WORD as u8);
+                context.emit(Inst::new(SD).at(Anchor::Incoming, offset), &[Operand::input(argument)]);
+            }
+        }
+        Ok(())
+    }
+
+    fn outgoing(&self, context: &mut Context<'_>, value: Value, param: &Param, in_int_register: bool) -> VReg {
+        let mut selection = Selection(context);
+        if !(param.ty.is_float() && in_int_register) {
+            return selection.extended_reg(value, param.extension);
+        }
+        let (bits, float) = (selection.int_temp(), selection.input(value));
+        selection.op(if param.ty == Type::F32 { FMV_X_W } else { FMV_X_D }, bits, &[float]);
+        bits
+    }
+
+    fn float_from_bits(&self, context: &mut Context<'_>, value: Value, bits: VReg) -> Selected {
+        let opcode = if context.ir.ty(value) == Type::F32 { FMV_W_X } else { FMV_D_X };
+        let result = context.result(value);
+        Selection(context).op(opcode, result, &[Operand::input(bits)]);
+        Ok(())
+    }
+
+    fn phi_argument(&self, context: &mut Context<'_>, argument: Value, phi: Value) -> VReg {
+        let extension = context.extensions.kept(phi);
+        if extension == Extension::None && context.node(argument).op == Op::Undef {
+            return VReg::NONE;
+        }
+        let shared = context.share_constants(false);
+        let reg = Selection(context).extended_reg(argument, extension);
+        context.share_constants(shared);
+        reg
+    }
+
+    fn call(&self, context: &mut Context<'_>, mut call: Call<'_>) -> Selected {
+        let mut inst = match context.ir.callee(call.node) {
+            Some(symbol) => Inst::new(if call.tail { TAIL } else { CALL }).at(Anchor::Symbol(symbol), 0),
+            None => {
+                let mut callee = context.input(context.ir.operands(call.node)[0]);
+                if call.tail {
+                    callee = callee.with(Constraint::Limited(context.set(TAIL_CALLEES)?));
+                }
+                call.operands.push(callee);
+                Inst::new(if call.tail { TAIL_INDIRECT } else { JALR })
+            }
+        };
+        if !call.tail {
+            inst = inst.clobbering(context.set(CALLER_SAVED)?);
+        }
+        context.emit(inst, &call.operands);
+        Ok(())
+    }
+
+    fn leave(&self, context: &mut Context<'_>, _: &[Value], operands: &[Operand]) -> Selected {
+        context.emit(Inst::new(RET), operands);
+        Ok(())
+    }
+
+    fn exception_registers(&self) -> [Reg; 2] {
+        [A0, A1]
+    }
+
+    fn small_constant(&self, context: &mut Context<'_>, result: VReg, value: i32) {
+        Selection(context).constant_into(result, value.into());
+    }
+}
