@@ -8,4 +8,4 @@ mod target;
 pub mod x86;
 
 pub use select::Selector;
-pub use target::{ModuleFacts, Selected, Target, Unsupported};
+pub use target::{ModuleFacts, Selected, Target, Unsupported, target};

@@ -4,7 +4,7 @@ use crate::abi::{Assignment, Call};
 use crate::legalize::{Legality, Runtime};
 use crate::select::Context;
 use chordal_base::symbol::Symbols;
-use chordal_ir::{Op, Param, Signature, Value};
+use chordal_ir::{Arch, Op, Param, Signature, Value};
 use chordal_mach::{Anchor, Class, Inst, Isa, Opcode, Operand, VReg};
 
 /// Something in a function that the target cannot compile.
@@ -105,4 +105,13 @@ pub trait Target: Sync {
 
     /// Defines `result` as a small integer.
     fn small_constant(&self, context: &mut Context<'_>, result: VReg, value: i32);
+}
+
+/// The back end for `arch`.
+pub fn target(arch: Arch) -> Selected<&'static dyn Target> {
+    match arch {
+        Arch::X86_64 => Ok(&crate::x86::X86_64),
+        Arch::Riscv64 => Ok(&crate::riscv::Riscv64),
+        _ => Err(Unsupported(format!("there is no back end for {arch}"))),
+    }
 }

@@ -37,6 +37,8 @@ pub struct Context<'a> {
     pub(super) order: &'a super::order::Order,
     pub(super) work: &'a mut Work,
     pub(super) block: Block,
+    /// The position of the node being selected in the order.
+    pub(super) cursor: usize,
     /// How many effects of the block precede the node being selected.
     pub(super) epoch: u32,
     pub(super) position: ir::SourcePos,

@@ -7,11 +7,13 @@ mod extensions;
 mod order;
 mod placement;
 mod prepare;
+mod twins;
 mod walk;
 
 pub use address::Indexed;
 pub use context::Context;
 pub use extensions::{Extensions, usual_extension};
+pub use twins::Twin;
 
 use crate::abi::Assignment;
 use crate::{ModuleFacts, Selected, Target};
@@ -48,6 +50,8 @@ struct Work {
     moved: Vec<Inst>,
     prefixes: Vec<(Block, Span)>,
     arrivals: Vec<Operand>,
+    /// Nodes that are to define the result of a later twin as well.
+    twins: Vec<(Value, VReg)>,
     aliases: Vec<(VReg, VReg)>,
     names: Table<VReg, VReg>,
 
@@ -100,6 +104,7 @@ impl Selector {
             order: &self.order,
             work: &mut self.work,
             block: Block::ENTRY,
+            cursor: 0,
             epoch: 0,
             position: SourcePos::NONE,
             sharing_constants: true,
@@ -146,6 +151,7 @@ impl Work {
         self.moved.clear();
         self.prefixes.clear();
         self.arrivals.clear();
+        self.twins.clear();
         self.aliases.clear();
         self.wanted.clear();
         self.hoisted.clear();

@@ -36,6 +36,7 @@ impl Context<'_> {
         for position in positions {
             let value = self.order.node(position);
             let node = &ir[value];
+            self.cursor = position;
             if node.is_pinned() {
                 self.epoch = self.order.epoch(value);
             }

@@ -10,6 +10,7 @@ mod peephole;
 mod print;
 pub mod regs;
 pub mod row;
+mod select;
 pub mod table;
 
 use chordal_mach::{

@@ -1,0 +1,36 @@
+//! Pairs of nodes that one instruction computes: a quotient and its remainder, or the halves of a product.
+//!
+//! The walk meets the later node first. That one emits nothing, and leaves its register for the earlier one to define.
+
+use super::Context;
+use chordal_ir::{Op, Value};
+use chordal_mach::VReg;
+
+/// How many nodes back a twin is looked for.
+const REACH: usize = 12;
+
+/// What the node being selected has to do about its twin.
+pub enum Twin {
+    /// Nothing: the earlier twin defines this node's result.
+    Deferred,
+    /// Define this register as the twin's result too.
+    Defines(VReg),
+    None,
+}
+
+impl Context<'_> {
+    /// Pairs the node being selected with a node of operation `other` on the same operands, nearby in the block.
+    pub fn twin(&mut self, value: Value, other: Op) -> Twin {
+        if let Some(at) = self.work.twins.iter().position(|&(earlier, _)| earlier == value) {
+            return Twin::Defines(self.work.twins.swap_remove(at).1);
+        }
+        let (ir, node) = (self.ir, self.node(value));
+        let before = (self.order.span(self.block).start as usize..self.cursor).rev().take(REACH);
+        let is_twin = |&twin: &Value| ir[twin].op == other && (ir[twin].a(), ir[twin].b()) == (node.a(), node.b());
+        let Some(earlier) = before.map(|position| self.order.node(position)).find(is_twin) else { return Twin::None };
+        self.result(earlier);
+        let result = self.result(value);
+        self.work.twins.push((earlier, result));
+        Twin::Deferred
+    }
+}

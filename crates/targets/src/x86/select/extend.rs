@@ -1,0 +1,114 @@
+//! Changes of an integer's width, and what is known of the bits above a value in its register.
+
+use super::{Select, Source, condition, sized};
+use crate::x86::modifiers::Width::{W8, W16, W32};
+use crate::x86::modifiers::{Aux, Width};
+use crate::x86::table::*;
+use chordal_ir::{Op, Type, Value};
+use chordal_mach::{Class, Operand, VReg};
+
+/// How far [`Select::is_zero_extended`] looks through logic.
+const SEARCH_DEPTH: u32 = 3;
+
+impl Select<'_, '_> {
+    pub(super) fn extension(&mut self, value: Value) {
+        let node = self.node(value);
+        let signed = node.op == Op::SExt;
+        let extended = self.extended(node.a(), self.register_width(node.ty), signed);
+        self.alias(value, extended);
+    }
+
+    /// A truncation or a cast, which needs no code.
+    pub(super) fn low_bits(&mut self, value: Value) {
+        let whole = self.node(value).a();
+        let low = self.reg(whole);
+        self.alias(value, low);
+    }
+
+    /// A register that holds `value` extended to `to`. With zeros, that goes to the top of the register.
+    pub(super) fn extended(&mut self, value: Value, to: Width, signed: bool) -> VReg {
+        let ty = self.ir.ty(value);
+        let from = self.width(ty);
+        if from >= to {
+            return self.reg(value);
+        }
+        if !signed && self.is_zero_extended(value) {
+            let reg = self.reg(value);
+            // Copies and spills must now keep the zeros too.
+            let info = &mut self.out.values[reg];
+            info.bytes = info.bytes.max(to.bytes() as u8);
+            return reg;
+        }
+        let result = self.temp(Class::Int, to.bytes() as u8);
+        if let Some(constant) = self.ir.signed_constant(value) {
+            self.load_constant(result, to, constant);
+        } else if ty != Type::I1 {
+            self.extend(result, value, from, to, signed);
+        } else if signed {
+            let bit = self.extended(value, to, false);
+            self.update_alone(NEG.rr, to, result, bit);
+        } else {
+            let a = self.reg(value);
+            self.update(AND, W32, result, a, Source::Imm(1));
+        }
+        result
+    }
+
+    /// [`Select::extended`] to 32 bits, for an instruction that overwrites the register.
+    pub(super) fn extended_to_overwrite(&mut self, value: Value, signed: bool) -> VReg {
+        let sharing = self.share_constants(false);
+        let extended = self.extended(value, W32, signed);
+        self.share_constants(sharing);
+        extended
+    }
+
+    /// Defines `result` as the low `from` bits of `value`, extended.
+    pub(super) fn extend(&mut self, result: VReg, value: Value, from: Width, to: Width, signed: bool) {
+        let (forms, to) = match (from, signed) {
+            (W8, false) => (MOVZX8, W32),
+            (W16, false) => (MOVZX16, W32),
+            (_, false) => (MOV, W32),
+            (W8, true) => (MOVSX8, to),
+            (W16, true) => (MOVSX16, to),
+            (_, true) => (MOVSX32, to),
+        };
+        match self.foldable_load(value, from) {
+            Some(address) => {
+                let memory = Source::Memory(self.address(address));
+                self.emit_form(forms, Aux::new(to), &[Operand::result(result)], memory);
+            }
+            None => {
+                let a = self.input(value);
+                let a = self.named(a, from);
+                self.emit(sized(forms.rr, to), &[Operand::result(result), a]);
+            }
+        }
+    }
+
+    /// Whether the instruction that defines `value` leaves zeros in all of the register above its width.
+    pub(super) fn is_zero_extended(&self, value: Value) -> bool {
+        self.has_zeros_above(value, SEARCH_DEPTH)
+    }
+
+    fn has_zeros_above(&self, value: Value, depth: u32) -> bool {
+        use Op::*;
+        let node = self.node(value);
+        let operand = |operand| depth > 0 && self.has_zeros_above(operand, depth - 1);
+        match node.op {
+            Const | Load | ZExt | LShr => true,
+            op if condition::sets_flags(op) => true,
+            // Every instruction that writes 32 bits clears the rest.
+            Add | Sub | Mul | SMulHigh | UMulHigh | SDiv | UDiv | SRem | URem | And | Or | Xor | Shl | AShr | SExt
+            | Select | SMin | SMax | UMin | UMax | Abs | Clz | Ctz | Bswap | FpToSi | Rotl | Rotr
+                if node.ty == Type::I32 =>
+            {
+                true
+            }
+            _ if node.ty == Type::I32 => false,
+            And => operand(node.a()) || operand(node.b()),
+            Or => operand(node.a()) && operand(node.b()),
+            Xor if node.ty == Type::I1 => operand(node.a()) && operand(node.b()),
+            _ => false,
+        }
+    }
+}
