@@ -61,6 +61,7 @@ pub(super) fn compress(row: &Row, word: u32, imm: i64) -> Option<u16> {
         Short::Jump(bits) if rs1 != 0 => u32::from(bits) | rs1 << 7,
         Short::Memory(bits, bytes) if row.facts.contains(Facts::STORES) => store(bits.into(), bytes, rs2, rs1, imm)?,
         Short::Memory(bits, bytes) => load(bits.into(), bytes, rd, rs1, imm)?,
+        Short::AddImmediate if word == row.bits => C_ADDI,
         _ if rd == 0 => return None,
         Short::Add if (rs1 == 0) != (rs2 == 0) => C_MV | rd << 7 | (rs1 | rs2) << 2,
         Short::Add => C_ADD | rd << 7 | other()? << 2,

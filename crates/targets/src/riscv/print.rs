@@ -1,7 +1,8 @@
 //! GNU assembly for a row. It uses the 32-bit mnemonics, which an assembler compresses just as the encoder does.
+//! Only a branch names its compressed form, since that is relaxation's choice.
 
 use super::branch::{self, Shape};
-use super::regs::{NAMES, SCRATCH};
+use super::regs::{NAMES, SCRATCH, ZERO};
 use super::row::{Arg, Order, Reference, Rounding};
 use super::table::{self, J, row_of};
 use chordal_mach::{Anchor, Names, RealInst, Reg};
@@ -13,8 +14,10 @@ pub(super) fn print(inst: &RealInst, form: usize, names: &dyn Names, out: &mut V
         return printer.line(inst);
     }
     let shape = branch::shape(inst, form);
-    if matches!(shape, Shape::Compressed | Shape::Full) {
-        return printer.line(inst);
+    match shape {
+        Shape::Compressed => return printer.compressed_branch(inst),
+        Shape::Full => return printer.line(inst),
+        Shape::OverJump | Shape::Far => {}
     }
     let conditional = inst.opcode != J;
     if conditional {
@@ -74,6 +77,20 @@ impl Printer<'_> {
                 }
             }
         }
+        self.text("\n");
+    }
+
+    fn compressed_branch(&mut self, inst: &RealInst) {
+        self.text("\tc.");
+        self.text(row_of(inst.opcode).mnemonic);
+        if inst.opcode == J {
+            self.text("\t");
+        } else {
+            self.text("z\t");
+            self.register(inst.regs[usize::from(inst.regs[0] == ZERO)]);
+            self.text(", ");
+        }
+        self.anchor(inst);
         self.text("\n");
     }
 

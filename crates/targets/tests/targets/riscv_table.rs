@@ -9,6 +9,9 @@ use chordal_targets::riscv::row::{Arg, Reference, Rounding, Row};
 use chordal_targets::riscv::table::*;
 
 const LLVM_MC: [&str; 2] = ["-triple=riscv64", "-mattr=+m,+a,+f,+d,+c,-relax"];
+/// The assembler's own `jump` takes only a bare label, and the oracle adds a distance to one.
+const JUMP_WITH_OFFSET: &str =
+    ".macro jump to, through\n2: auipc \\through, %pcrel_hi(\\to)\njr %pcrel_lo(2b)(\\through)\n.endm\n";
 /// Zero, the stack pointer, and both sides of both ends of the compressible eight.
 const NUMBERS: [u8; 7] = [0, 2, 7, 8, 15, 16, 31];
 
@@ -63,7 +66,7 @@ fn cases_of(opcode: Opcode, row: &Row) -> Vec<RealInst> {
 
 #[test]
 fn every_row_agrees_with_llvm_mc() {
-    let mut oracle = Oracle::new(&Riscv64, "");
+    let mut oracle = Oracle::new(&Riscv64, JUMP_WITH_OFFSET);
     for (index, row) in ROWS.iter().enumerate().filter(|(_, row)| !row.mnemonic.is_empty()) {
         cases_of(Opcode::of_row(index), row).iter().for_each(|inst| oracle.add(inst));
     }
@@ -72,7 +75,7 @@ fn every_row_agrees_with_llvm_mc() {
 
 #[test]
 fn every_bit_of_a_distance_agrees_with_llvm_mc() {
-    let mut oracle = Oracle::new(&Riscv64, "");
+    let mut oracle = Oracle::new(&Riscv64, JUMP_WITH_OFFSET);
     for (opcode, regs) in [(J, &[][..]), (BEQ, &[A0, x(0)]), (BLT, &[A0, A0])] {
         let inst = RealInst::new(opcode, regs).at(Anchor::Label(Label(0)), 0);
         for distance in (1..30).flat_map(|bit| [1 << bit, -(1 << bit)]) {
