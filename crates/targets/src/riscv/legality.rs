@@ -32,7 +32,7 @@ impl Legality for Riscv64 {
             Trunc | ZExt | SExt | PtrAdd | PtrToInt | IntToPtr | Bitcast | Freeze => true,
             FAdd | FSub | FMul | FDiv | FNeg | FAbs | CopySign | Sqrt | Fma | FMin | FMax | FCmp => true,
             FpTrunc | FpExt | FpToSi | FpToUi | SiToFp | UiToFp => true,
-            Load | Store | Prefetch | VaStart | VaArg | VaCopy => true,
+            Load | Store | Prefetch => true,
             SMulHigh | UMulHigh => node.ty == Type::I64,
             FpToSiSat | FpToUiSat | CmpXchg => is_word_or_half,
             AtomicRmw => is_word_or_half && node.access().rmw_op() != RmwOp::Nand,

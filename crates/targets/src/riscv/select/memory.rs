@@ -30,7 +30,7 @@ fn order_bits(access: Access) -> u32 {
 }
 
 /// The load of a value of this type.
-pub(super) fn load_of(ty: Type, extension: Extension) -> Opcode {
+fn load_of(ty: Type, extension: Extension) -> Opcode {
     match (ty, extension) {
         (Type::I8, Extension::Sign) => LB,
         (Type::I8, _) => LBU,

@@ -84,7 +84,7 @@ impl Selection<'_, '_> {
             Alloca => self.allocate(value),
             ThreadPointer | StackSave | StackRestore => self.move_reserved(value),
             FrameAddress | ReturnAddress => self.walk_frames(value),
-            VaStart | VaArg | VaCopy => self.variadic(value),
+            VaStart => self.start_variadic(node.a()),
 
             Branch => self.branch(node.a()),
             JumpTable => self.dispatch(value),

@@ -1,11 +1,10 @@
 //! What touches the stack and the reserved registers: dynamic allocation, frame records and variadic arguments.
 
-use super::super::abi::{self, WORD};
+use super::super::abi;
 use super::super::encode::is_immediate;
 use super::super::regs::{FP, SP, STACK_ALIGN, TP};
 use super::super::table::*;
 use super::Selection;
-use super::memory::load_of;
 use chordal_ir::{Op, Value};
 use chordal_mach::{Anchor, Inst, InstFlags, Operand, VReg};
 
@@ -72,20 +71,10 @@ impl Selection<'_, '_> {
     }
 
     /// A `va_list` is a pointer to the next argument.
-    pub(super) fn variadic(&mut self, value: Value) {
-        let (node, mut next) = (self.node(value), self.int_temp());
-        if node.op == Op::VaStart {
-            let first = abi::unnamed_registers(self.incoming).next().map(|(_, offset)| offset);
-            self.out.frame.argument_home_bytes = first.unwrap_or(0).unsigned_abs().next_multiple_of(STACK_ALIGN);
-            self.address_into(next, Anchor::Incoming, first.unwrap_or(self.incoming.stack_bytes as i32));
-        } else {
-            self.access(Inst::new(LD), Operand::result(next), if node.op == Op::VaCopy { node.b() } else { node.a() });
-        }
-        if node.op == Op::VaArg {
-            let (load, result) = (load_of(node.ty, self.extensions.kept(value)), self.output(value));
-            self.emit(Inst::new(load), &[result, Operand::input(next)]);
-            next = self.step(ADDI, &[Operand::input(next)], WORD.into()).value;
-        }
-        self.access(Inst::new(SD), Operand::input(next), node.a());
+    pub(super) fn start_variadic(&mut self, list: Value) {
+        let (first, next) = (abi::unnamed_registers(self.incoming).next().map(|(_, offset)| offset), self.int_temp());
+        self.out.frame.argument_home_bytes = first.unwrap_or(0).unsigned_abs().next_multiple_of(STACK_ALIGN);
+        self.address_into(next, Anchor::Incoming, first.unwrap_or(self.incoming.stack_bytes as i32));
+        self.access(Inst::new(SD), Operand::input(next), list);
     }
 }
