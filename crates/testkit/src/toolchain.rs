@@ -60,6 +60,17 @@ impl Toolchain {
         clang
     }
 
+    /// LLVM's back end, for position-independent code and the target's baseline.
+    pub fn llc(self) -> Command {
+        let mut llc = llvm_tool("llc");
+        llc.arg("-relocation-model=pic");
+        if self.arch == Arch::Riscv64 {
+            // The object's ABI and its compressed branches follow the command line, not the functions' attributes.
+            llc.arg("-mattr=+m,+a,+f,+d,+c");
+        }
+        llc
+    }
+
     /// Links objects, assembly files and linker options into a position-independent executable.
     pub fn link(self, inputs: impl IntoIterator<Item = impl AsRef<OsStr>>, program: &Path) -> Result<()> {
         check(self.gcc().args(inputs).arg("-o").arg(program).args(["-lm", "-lpthread"])).map(drop)

@@ -2,7 +2,7 @@
 
 use crate::modules::{self, Stage};
 use anyhow::Result;
-use chordal_testkit::{check, llvm_tool};
+use chordal_testkit::{Toolchain, check, llvm_tool};
 use std::path::Path;
 use std::process::Command;
 
@@ -41,7 +41,7 @@ impl Contest {
     }
 
     /// LLVM's commands, in order. They read bitcode, which is made here, and verify nothing: both favour LLVM.
-    pub fn llvm(self, module: &Path, object: &Path, scratch: &Path) -> Result<Vec<Command>> {
+    pub fn llvm(self, tools: Toolchain, module: &Path, object: &Path, scratch: &Path) -> Result<Vec<Command>> {
         let mut bitcode = scratch.join("input.bc");
         check(llvm_tool("llvm-as").arg(module).arg("-o").arg(&bitcode))?;
         let mut commands = Vec::new();
@@ -52,9 +52,9 @@ impl Contest {
             commands.push(opt);
             bitcode = optimised;
         }
-        let mut llc = llvm_tool("llc");
+        let mut llc = tools.llc();
         llc.arg(if self == Contest::O0 { "-O0" } else { "-O2" });
-        llc.args(["-disable-verify", "-relocation-model=pic", "-filetype=obj"]).arg(bitcode).arg("-o").arg(object);
+        llc.args(["-disable-verify", "-filetype=obj"]).arg(bitcode).arg("-o").arg(object);
         commands.push(llc);
         Ok(commands)
     }

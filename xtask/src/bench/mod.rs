@@ -82,7 +82,7 @@ impl Match<'_> {
         let ours = scratch.path().join("chordal.o");
         let theirs = modules::cache_folder(self.tools)?.join(format!("{name}.{contest:?}.llvm.o"));
         let reuse = self.options.reuse_llvm && is_newer(&theirs, &module);
-        let mut llvm = if reuse { Vec::new() } else { contest.llvm(&module, &theirs, scratch.path())? };
+        let mut llvm = if reuse { Vec::new() } else { contest.llvm(self.tools, &module, &theirs, scratch.path())? };
         if self.options.reuse_llvm {
             for mut command in llvm.drain(..) {
                 eprintln!("{}: making LLVM's object", self.progress);
