@@ -48,6 +48,8 @@ impl Emitter<'_> {
                 let single = self.convert(node.op, Type::F32, value);
                 self.convert(FpTrunc, to, single)
             }
+            FpExt if from == Type::F16 => self.half_to_single(value),
+            FpTrunc if to == Type::F16 => self.float_to_half(value),
             FpExt => self.call_pure_helper(&format!("__extend{}{}2", mode(from), mode(to)), &[value], to),
             FpTrunc => self.call_pure_helper(&format!("__trunc{}{}2", mode(from), mode(to)), &[value], to),
             FpToSi | FpToUi => self.float_to_int(to, value, node.op == FpToSi),

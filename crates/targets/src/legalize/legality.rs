@@ -37,7 +37,8 @@ pub trait Legality: Sync {
     /// - `bitcast` between `f32` and `i32`, between `f64` and a word of that width, and among vectors;
     /// - `fcmp` of `f32` and `f64` by `oeq`, `olt` and `ole`, and conversions between those two types and to and from
     ///   signed words;
-    /// - `and`, `or` and `xor` of vectors and masks, and `sext` from a mask to the vector with as many lanes.
+    /// - `and`, `or` and `xor` of vectors and masks, and `sext` from a mask to the vector with as many lanes;
+    /// - `icmp eq` of `i8x16`, `i16x8` and `i32x4`, and `fcmp oeq` of `f64x2`.
     ///
     /// Constants, phis, addresses, calls, inline assembly, fences, stack operations and the terminators that remain
     /// are not asked about. Neither is `i1` arithmetic: only `and`, `or`, `xor`, `select` and `freeze` are left.

@@ -18,6 +18,7 @@ mod convert;
 mod divide;
 mod emit;
 mod float;
+mod half;
 mod indirect;
 mod integer;
 mod legality;

@@ -16,7 +16,7 @@ pub struct Runtime {
 const CANARY: &str = "__stack_chk_guard";
 const FIXED: [&str; 5] = ["memcpy", "memmove", "memset", "_Unwind_Resume", "__stack_chk_fail"];
 const MATH: [&str; 8] = ["fmod", "sqrt", "fma", "floor", "ceil", "trunc", "round", "roundeven"];
-const FLOATS: [Type; 5] = [Type::F16, Type::F32, Type::F64, Type::F80, Type::F128];
+const FLOATS: [Type; 4] = [Type::F32, Type::F64, Type::F80, Type::F128];
 
 impl Runtime {
     /// Declares the helpers that the module does not name itself. Outputs list only those that code refers to.
@@ -25,7 +25,7 @@ impl Runtime {
         let mut names: Vec<String> = FIXED.iter().chain([&tls_get_addr_name(arch)]).map(|&name| name.into()).collect();
         for int in [Type::I32, Type::I64, Type::I128].map(mode) {
             names.extend(["div", "udiv", "mod", "umod"].map(|op| format!("__{op}{int}3")));
-            for float in FLOATS[1..].iter().map(|&ty| mode(ty)) {
+            for float in FLOATS.map(mode) {
                 names.extend(["fix", "fixuns"].map(|op| format!("__{op}{float}{int}")));
                 names.extend(["float", "floatun"].map(|op| format!("__{op}{int}{float}")));
             }
@@ -35,11 +35,9 @@ impl Runtime {
             for narrower in FLOATS[..at].iter().map(|&ty| mode(ty)) {
                 names.extend([format!("__extend{narrower}{float}2"), format!("__trunc{float}{narrower}2")]);
             }
-            if ty != Type::F16 {
-                names.extend(["add", "sub", "mul", "div"].map(|op| format!("__{op}{float}3")));
-                names.extend(["eq", "lt", "le", "gt", "ge", "unord"].map(|op| format!("__{op}{float}2")));
-                names.extend(MATH.map(|name| format!("{name}{}", math_suffix(arch, ty))));
-            }
+            names.extend(["add", "sub", "mul", "div"].map(|op| format!("__{op}{float}3")));
+            names.extend(["eq", "lt", "le", "gt", "ge", "unord"].map(|op| format!("__{op}{float}2")));
+            names.extend(MATH.map(|name| format!("{name}{}", math_suffix(arch, ty))));
         }
         names.extend(["load", "store", "compare_exchange"].map(|op| format!("__atomic_{op}")));
         let symbols = &mut module.globals.symbols;
@@ -78,7 +76,6 @@ pub(super) fn mode(ty: Type) -> &'static str {
         Type::I32 => "si",
         Type::I64 => "di",
         Type::I128 => "ti",
-        Type::F16 => "hf",
         Type::F32 => "sf",
         Type::F64 => "df",
         Type::F80 => "xf",
