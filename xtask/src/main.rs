@@ -3,8 +3,11 @@
 mod bench;
 mod cargo;
 mod catalogue;
+mod csmith;
 mod modules;
+mod programs;
 mod setup;
+mod suite;
 mod workloads;
 
 use anyhow::Result;
@@ -22,6 +25,10 @@ enum Task {
     Workloads(workloads::Options),
     /// Measure compile time, memory, code size and run time beside LLVM
     Bench(bench::Options),
+    /// Compile and run a folder of self-checking C programs
+    Suite(suite::Options),
+    /// Compare Csmith's random programs with gcc
+    Csmith(csmith::Options),
 }
 
 fn main() -> ExitCode {
@@ -30,6 +37,8 @@ fn main() -> ExitCode {
         Task::Test => test(),
         Task::Workloads(options) => workloads::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Suite(options) => suite::run(&options),
+        Task::Csmith(options) => csmith::run(&options),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,10 +1,12 @@
 //! The outside tools that tests and benchmarks use to build, link and run programs for every target.
 //! A tool that is missing is an error, never a reason to skip.
 
+mod csmith;
 mod process;
 mod toolchain;
 
 pub use chordal_base::Arch;
+pub use csmith::{CSMITH_FLAGS, csmith};
 pub use process::{capture, check, check_within, spawn};
 pub use toolchain::{Toolchain, llvm_tool};
 
