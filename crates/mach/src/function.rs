@@ -1,9 +1,9 @@
 //! A function in machine SSA, before allocation and after it.
 //!
-//! Every block is reachable and comes after its dominators. Its last instruction is its terminator, and it has at most
-//! one edge to any block. A terminator may have results and clobbers (a call that can unwind, `asm goto`), and then
-//! each successor has no other predecessor. The same holds for the successors of an indirect jump. So any edge that
-//! needs code can be split, or has a block of its own.
+//! Every block is reachable and, until allocation appends its own, comes after its dominators. Its last instruction is
+//! its terminator, and it has at most one edge to any block. A terminator may have results and clobbers (a call that can
+//! unwind, `asm goto`), and then each successor has no other predecessor. The same holds for the successors of an
+//! indirect jump. So any edge that needs code can be split, or has a block of its own.
 
 use crate::{Class, Inst, Operand, RegSet, VReg};
 use chordal_base::symbol::Handler;

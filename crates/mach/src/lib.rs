@@ -3,6 +3,7 @@
 //! One instruction type serves every target. A target describes itself with a [`Machine`], and supplies the little
 //! code that cannot be data through [`Isa`]. Nothing here knows the graph IR.
 
+mod check;
 mod code;
 mod finish;
 mod frame;
@@ -11,8 +12,12 @@ mod inst;
 mod isa;
 mod machine;
 mod reg;
+mod regalloc;
+mod schedule;
 mod stream;
+pub mod text;
 
+pub use check::{CheckError, Checker};
 pub use chordal_base::{Block, SourcePos, Symbol};
 pub use code::{CallSite, Code, EncodeError, Exceptions, Listing, Reloc, Sink};
 pub use finish::{FinishError, FinishOptions, Finisher};
@@ -25,4 +30,6 @@ pub use inst::{Anchor, Constraint, Inst, InstFlags, Opcode, Operand, Role, VReg}
 pub use isa::{BranchForm, Expansion, Isa, Names};
 pub use machine::{ClassInfo, Facts, FrameFacts, InstFacts, Machine, MemoryTwin};
 pub use reg::{Class, Reg, RegSet};
+pub use regalloc::{AllocError, Allocator, Effort, Stats, Tally};
+pub use schedule::Scheduler;
 pub use stream::{Cfi, Item, Label, RealInst, Stream};

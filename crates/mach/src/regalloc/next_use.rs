@@ -1,0 +1,145 @@
+//! How soon each live value is used again, as an expectation over the paths that the code may take.
+//!
+//! Keeping a value in a register costs the time until it is used or dies, and saves a reload with the chance that it is
+//! used. The quotient is Belady's distance in straight-line code, and it grows as it should for a use on a cold path or
+//! after a loop. One trip of a loop already gives the quotient of all its trips, so two sweeps need no fixed point.
+
+use super::Effort;
+use super::liveness::Liveness;
+use super::survey::{Exposure, Survey};
+use crate::{Block, Function, VReg};
+use chordal_base::Table;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct NextUse {
+    /// The expected number of instructions until the value is used or dies.
+    pub time: f32,
+    /// The chance that it is used.
+    pub chance: f32,
+}
+
+/// Keeps quotients finite, and far beyond those of any real use.
+const LEAST_CHANCE: f32 = 1e-9;
+
+impl NextUse {
+    /// Of a value that is not live.
+    pub const NEVER: NextUse = NextUse { time: -1.0, chance: 0.0 };
+
+    #[inline]
+    pub fn at(position: usize) -> NextUse {
+        NextUse { time: position as f32, chance: 1.0 }
+    }
+
+    #[inline]
+    pub fn is_never(self) -> bool {
+        self.time < 0.0
+    }
+
+    /// The distance from the instruction at `now` of the block that the time counts from.
+    #[inline]
+    pub fn distance(self, now: f32) -> f32 {
+        (self.time - now + 1.0) / self.chance.max(LEAST_CHANCE)
+    }
+}
+
+/// The next use of each value, counted from the entry of one block.
+#[derive(Default)]
+pub(super) struct View {
+    entries: Table<VReg, (u32, NextUse)>,
+    /// Entries with another stamp are dead values.
+    stamp: u32,
+}
+
+impl View {
+    #[inline]
+    pub fn get(&self, value: VReg) -> NextUse {
+        let (stamp, next) = self.entries[value];
+        if stamp == self.stamp { next } else { NextUse::NEVER }
+    }
+
+    #[inline]
+    pub fn set(&mut self, value: VReg, next: NextUse) {
+        self.entries[value] = (self.stamp, next);
+    }
+
+    #[inline]
+    fn add(&mut self, value: VReg, next: NextUse, probability: f32, length: f32) {
+        let (stamp, sum) = &mut self.entries[value];
+        let so_far = if *stamp == self.stamp { *sum } else { NextUse { time: length, chance: 0.0 } };
+        *stamp = self.stamp;
+        *sum =
+            NextUse { time: so_far.time + probability * next.time, chance: so_far.chance + probability * next.chance };
+    }
+}
+
+#[derive(Default)]
+pub(super) struct NextUses {
+    /// Beside [`Liveness::live_in`].
+    of_live_ins: Vec<NextUse>,
+    /// Beside [`Function::lists`].
+    of_phis: Vec<NextUse>,
+    pub view: View,
+}
+
+impl NextUses {
+    pub fn compute(&mut self, function: &Function, survey: &Survey, liveness: &Liveness, effort: Effort) {
+        let unknown = NextUse { time: 0.0, chance: if effort == Effort::Low { 1.0 } else { 0.0 } };
+        self.of_live_ins.clear();
+        self.of_live_ins.resize(liveness.live_in.total(), unknown);
+        self.of_phis.clear();
+        self.of_phis.resize(function.lists.len(), unknown);
+        self.view.entries.reset(function.values.len(), (0, NextUse::NEVER));
+        self.view.stamp = 0;
+        if effort == Effort::Low {
+            return;
+        }
+        let blocks = survey.order()[1..].iter().rev().copied();
+        for block in blocks.clone().chain(blocks.filter(|&block| survey.blocks[block].in_cycle)) {
+            self.summarize(function, survey, liveness, block);
+        }
+    }
+
+    /// Makes the view hold the values that are live at the end of `block`.
+    pub fn view_exit(&mut self, function: &Function, survey: &Survey, liveness: &Liveness, block: Block) {
+        self.view.stamp += 1;
+        let length = function.blocks[block].insts.len() as f32;
+        for edge in function.edges_of(block) {
+            let nexts = &self.of_live_ins[liveness.live_in.range(edge.to)];
+            for (&value, &next) in liveness.live_in[edge.to].iter().zip(nexts) {
+                self.view.add(value, next, edge.probability, length);
+            }
+            let nexts = &self.of_phis[function.blocks[edge.to].phis.range()];
+            for (&arg, &next) in function.args_of(edge).iter().zip(nexts) {
+                if let Some(arg) = survey.carried(arg) {
+                    self.view.add(arg, next, edge.probability, length);
+                    // An argument of several phis is still reloaded only once.
+                    let sum = &mut self.view.entries[arg].1;
+                    if sum.chance > 1.0 {
+                        *sum = NextUse { time: length + (sum.time - length) / sum.chance, chance: 1.0 };
+                    }
+                }
+            }
+        }
+    }
+
+    fn summarize(&mut self, function: &Function, survey: &Survey, liveness: &Liveness, block: Block) {
+        self.view_exit(function, survey, liveness, block);
+        let facts = &survey.blocks[block];
+        for exposure in &survey.exposures[facts.exposures.range()] {
+            if exposure.at != Exposure::ON_EDGE {
+                self.view.set(exposure.value, NextUse::at(exposure.at as usize));
+            }
+        }
+        let view = &self.view;
+        let at_entry = |value| match view.get(value) {
+            next if next.is_never() => NextUse::default(),
+            // What one trip leaves undecided, the later trips decide in the same proportion.
+            next if facts.is_header && next.chance > LEAST_CHANCE => NextUse { time: next.distance(1.0), chance: 1.0 },
+            next => next,
+        };
+        let nexts = &mut self.of_live_ins[liveness.live_in.range(block)];
+        nexts.iter_mut().zip(&liveness.live_in[block]).for_each(|(next, &value)| *next = at_entry(value));
+        let nexts = &mut self.of_phis[function.blocks[block].phis.range()];
+        nexts.iter_mut().zip(function.phis_of(block)).for_each(|(next, &phi)| *next = at_entry(phi));
+    }
+}

@@ -1,0 +1,167 @@
+//! Ranges: the stretches of one block in which a value has a register.
+//!
+//! A live value without a range is in its slot, or floats. A range that starts at a block's entry is linked, along each
+//! edge, to the range that holds the same value, or the phi's argument, at the end of the predecessor.
+
+use super::survey::{Point, Survey};
+use crate::{Block, Function, Reg, Span, VReg};
+use chordal_base::Table;
+
+chordal_base::handle! {
+    pub(super) struct RangeId = "range"
+}
+
+/// How the value gets into its register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Start {
+    Entry,
+    Definition,
+    /// Loaded or recomputed for its first use.
+    Reload,
+    /// The range was found useless.
+    Void,
+}
+
+/// How the value leaves its register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum End {
+    /// It is dead, or known to be in memory.
+    Release,
+    /// It is still live.
+    Eviction,
+    Exit,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Range {
+    pub value: VReg,
+    pub block: Block,
+    pub start: Point,
+    /// The point after the last one at which an operand or the entry needs the register.
+    pub last: Point,
+    /// The point after the range: `last`, or the end of the block.
+    pub end: Point,
+    /// Where an instruction first reads it, or [`Range::UNUSED`].
+    pub first_use: Point,
+    pub starts: Start,
+    pub ends: End,
+    pub class: u8,
+    /// The value is stored as soon as the range starts.
+    pub stores: bool,
+    /// The value is in memory on every path to the range's start.
+    pub clean: bool,
+    /// The register that it should have, if any.
+    pub planned: Reg,
+    /// The register that an [`Start::Entry`] range has on entry.
+    pub on_entry: Reg,
+    /// The register that it has now, and in the end the one that it had last.
+    pub reg: Reg,
+}
+
+impl Range {
+    pub const UNUSED: Point = Point::MAX;
+
+    #[inline]
+    pub fn is_used(&self) -> bool {
+        self.first_use != Range::UNUSED
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct BlockRanges {
+    /// In [`Ranges::all`]: those that the spiller started at the entry. Some may have been given up since.
+    pub entries: Span,
+    /// In [`Ranges::exits`]: those that the spiller ended at the exit. Likewise.
+    pub exits: Span,
+}
+
+#[derive(Default)]
+pub(super) struct Ranges {
+    /// By block in reverse postorder, and then by where the spiller started them.
+    pub all: Table<RangeId, Range>,
+    pub blocks: Table<Block, BlockRanges>,
+    pub exits: Vec<RangeId>,
+    /// Beside [`Function::operands`]. An input without a range is read from memory.
+    pub of_operands: Vec<RangeId>,
+    /// Whether any live value loses its register or lacks one.
+    pub any_evicted: bool,
+    /// For each edge, for each entry of its target, the range that leads there.
+    sources: Vec<RangeId>,
+    first_source: Vec<u32>,
+    leaving: Table<VReg, RangeId>,
+}
+
+impl Ranges {
+    pub fn reset(&mut self, function: &Function) {
+        self.all.clear();
+        self.blocks.reset(function.blocks.len(), BlockRanges::default());
+        self.exits.clear();
+        self.of_operands.clear();
+        self.of_operands.resize(function.operands.len(), RangeId::NONE);
+        self.any_evicted = false;
+    }
+
+    #[inline]
+    pub fn entries(&self, block: Block) -> impl Iterator<Item = RangeId> + Clone + use<> {
+        let span = self.blocks[block].entries;
+        (span.start..span.end).map(RangeId)
+    }
+
+    #[inline]
+    pub fn exits(&self, block: Block) -> &[RangeId] {
+        &self.exits[self.blocks[block].exits.range()]
+    }
+
+    pub fn link(&mut self, function: &Function, survey: &Survey) {
+        self.sources.clear();
+        self.first_source.clear();
+        self.first_source.resize(function.edges.len(), 0);
+        self.leaving.reset(function.values.len(), RangeId::NONE);
+        for &block in survey.order() {
+            let exits = &self.exits[self.blocks[block].exits.range()];
+            exits.iter().for_each(|&range| self.leaving[self.all[range].value] = range);
+            for (index, edge) in function.blocks[block].edges.range().zip(function.edges_of(block)) {
+                self.first_source[index] = self.sources.len() as u32;
+                let args = function.args_of(edge);
+                let entries = &self.all.values()[self.blocks[edge.to].entries.range()];
+                self.sources.extend(entries.iter().map(|entry| {
+                    survey
+                        .before_edge(entry.value, edge.to, args)
+                        .get()
+                        .map_or(RangeId::NONE, |value| self.leaving[value])
+                }));
+            }
+            exits.iter().for_each(|&range| self.leaving[self.all[range].value] = RangeId::NONE);
+        }
+    }
+
+    /// The pairs (source, entry) of an edge to `to`, as they were when linked. A source may be `NONE`.
+    #[inline]
+    pub fn links(&self, edge: usize, to: Block) -> impl Iterator<Item = (RangeId, RangeId)> {
+        let first = self.first_source[edge] as usize;
+        self.sources[first..first + self.blocks[to].entries.len()].iter().copied().zip(self.entries(to))
+    }
+
+    /// The source of `entry`, a range of `to`, along an edge, if the value is in a register there.
+    #[inline]
+    pub fn source(&self, edge: usize, to: Block, entry: RangeId) -> Option<RangeId> {
+        let at = self.first_source[edge] + (entry.0 - self.blocks[to].entries.start);
+        self.leaves(self.sources[at as usize])
+    }
+
+    /// `range`, if it exists and still reaches the end of its block.
+    #[inline]
+    pub fn leaves(&self, range: RangeId) -> Option<RangeId> {
+        range.get().filter(|&range| self.all[range].ends == End::Exit)
+    }
+
+    /// The range that holds `value` at the end of `block`.
+    pub fn exit_of(&self, block: Block, value: VReg) -> Option<RangeId> {
+        self.exits(block).iter().find(|&&range| self.all[range].value == value).and_then(|&range| self.leaves(range))
+    }
+
+    /// The range that holds `value` on entry to `block`.
+    pub fn entry_of(&self, block: Block, value: VReg) -> Option<RangeId> {
+        self.entries(block).find(|&range| self.all[range].value == value && self.all[range].starts == Start::Entry)
+    }
+}

@@ -1,0 +1,289 @@
+//! Places the stores, each value's where they run least often.
+//!
+//! A value must be in its slot wherever it is live without a register. The latest places are where it loses its register
+//! without being clean. They compete with a single store in the coldest block that dominates them all. A phi without a
+//! register is a memory phi: each edge puts its argument into the phi's slot.
+
+use super::liveness::Liveness;
+use super::ranges::{End, RangeId, Ranges, Start};
+use super::slots::Slots;
+use super::survey::{Origin, Survey};
+use crate::{Block, Function, Span, VReg};
+use chordal_base::{BitSet, Dominators, Table};
+
+/// A store on a critical edge also costs a jump.
+const CRITICAL_EDGE_PENALTY: f32 = 1.5;
+/// How far up the dominator tree a store looks for a colder block, before it considers only the definition.
+const MOST_CLIMB: usize = 16;
+
+/// Puts a value into a slot along an edge.
+#[derive(Clone, Copy)]
+pub(super) struct Transfer {
+    pub value: VReg,
+    /// The range that holds it at the start of the edge, if any.
+    pub source: RangeId,
+    /// The value whose slot is written: `value` itself or a memory phi. `NONE` once the transfer is found needless.
+    pub target: VReg,
+    pub frequency: f32,
+}
+
+/// The late stores that a value would need.
+#[derive(Clone, Copy, Default)]
+struct Requests {
+    cost: f32,
+    count: u32,
+    /// Whether any is for its own slot, and not a memory phi's.
+    for_own_slot: bool,
+    /// The block that dominates them all.
+    above: Block,
+    definition: RangeId,
+    /// One store serves them all.
+    served: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Stores {
+    pub transfers: Vec<Transfer>,
+    /// By edge, in `transfers`.
+    of_edges: Vec<Span>,
+    /// The values that need a slot, in the order in which that was found.
+    pub slotted: Vec<VReg>,
+    pub has_slot: BitSet<VReg>,
+    /// The frequency of each memory phi.
+    pub memory_phis: Vec<f32>,
+    requests: Table<VReg, Requests>,
+    requesting: Vec<VReg>,
+    dominators: Dominators,
+    phis: Vec<(usize, VReg)>,
+    needed: BitSet<RangeId>,
+    work: Vec<RangeId>,
+}
+
+impl Stores {
+    pub fn place(&mut self, function: &Function, survey: &Survey, liveness: &Liveness, ranges: &mut Ranges) {
+        self.transfers.clear();
+        self.of_edges.clear();
+        self.of_edges.resize(function.edges.len(), Span::EMPTY);
+        self.slotted.clear();
+        self.has_slot.reset(function.values.len());
+        self.memory_phis.clear();
+        self.requesting.clear();
+        for &block in survey.order() {
+            self.find_clean(survey, ranges, block);
+        }
+        for &block in survey.order() {
+            self.find_transfers(function, survey, liveness, ranges, block);
+        }
+        if self.transfers.is_empty() && !ranges.any_evicted && !ranges.all.values().iter().any(|range| range.stores) {
+            return;
+        }
+        self.collect_requests(function, survey, ranges);
+        for at in 0..self.requesting.len() {
+            self.try_single_store(function, survey, ranges, self.requesting[at]);
+        }
+        for id in ranges.all.keys() {
+            let range = &mut ranges.all[id];
+            range.stores |= range.ends == End::Eviction && !range.clean && !self.requests[range.value].served;
+            if range.stores {
+                self.give_slot(range.value);
+            }
+        }
+        for at in 0..self.transfers.len() {
+            let Transfer { value, target, .. } = self.transfers[at];
+            if target == value && self.requests[value].served {
+                self.transfers[at].target = VReg::NONE;
+            } else {
+                self.give_slot(target);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn on_edge(&self, edge: usize) -> impl Iterator<Item = &Transfer> {
+        self.transfers[self.of_edges[edge].range()].iter().filter(|transfer| transfer.target != VReg::NONE)
+    }
+
+    fn give_slot(&mut self, value: VReg) {
+        if self.has_slot.insert(value) {
+            self.slotted.push(value);
+        }
+    }
+
+    /// A value is clean on entry if it is on every way in. A cycle that the block does not head may skip a store, so
+    /// there it is not trusted.
+    fn find_clean(&mut self, survey: &Survey, ranges: &mut Ranges, block: Block) {
+        if block == Block::ENTRY && ranges.any_evicted {
+            self.dominators.compute(&survey.cfg);
+        }
+        if !ranges.any_evicted {
+            return;
+        }
+        for entry in ranges.entries(block) {
+            let range = &ranges.all[entry];
+            if !range.clean && survey.values[range.value].block != block {
+                ranges.all[entry].clean = survey.incoming[block].iter().all(|edge| {
+                    ranges.source(edge.edge as usize, block, entry).is_none_or(|source| {
+                        let closes_loop =
+                            || survey.blocks[block].is_header && self.dominators.dominates(block, edge.from);
+                        ranges.all[source].clean || closes_loop()
+                    })
+                });
+            }
+        }
+    }
+
+    fn find_transfers(
+        &mut self,
+        function: &Function,
+        survey: &Survey,
+        liveness: &Liveness,
+        ranges: &Ranges,
+        to: Block,
+    ) {
+        let incoming = &survey.incoming[to];
+        let is_entry = |&entry: &RangeId| ranges.all[entry].starts == Start::Entry;
+        let phis = function.phis_of(to);
+        if incoming.len() == 1 && phis.is_empty() && ranges.entries(to).all(|entry| is_entry(&entry)) {
+            return;
+        }
+        self.phis.clear();
+        let in_memory = |&(_, phi): &(usize, VReg)| liveness.is_used(phi) && ranges.entry_of(to, phi).is_none();
+        self.phis.extend(phis.iter().copied().enumerate().filter(in_memory));
+        for at in 0..self.phis.len() {
+            self.give_slot(self.phis[at].1);
+            self.memory_phis.push(function.blocks[to].frequency);
+        }
+        for edge in incoming {
+            let first = self.transfers.len() as u32;
+            let is_critical = incoming.len() > 1 && function.blocks[edge.from].edges.len() > 1;
+            let frequency = edge.frequency * if is_critical { CRITICAL_EDGE_PENALTY } else { 1.0 };
+            // The ranges of one block that reach its exit are few, but their numbers may be far apart.
+            let kept = ranges.links(edge.edge as usize, to).filter(|&(source, entry)| {
+                source != RangeId::NONE && is_entry(&entry) && survey.values[ranges.all[entry].value].block != to
+            });
+            self.work.clear();
+            self.work.extend(kept.map(|(source, _)| source));
+            for &source in ranges.exits(edge.from) {
+                let range = &ranges.all[source];
+                let leaves_dirty = range.ends == End::Exit && !range.clean;
+                if leaves_dirty && !self.work.contains(&source) && liveness.is_live_in(to, range.value) {
+                    self.transfers.push(Transfer { value: range.value, source, target: range.value, frequency });
+                }
+            }
+            let args = function.args_of(&function.edges[edge.edge as usize]);
+            for &(index, target) in &self.phis {
+                let Some(value) = args[index].get() else { continue };
+                let source = ranges.exit_of(edge.from, value).unwrap_or_default();
+                // A memory phi that is its own argument is in place.
+                if value != target {
+                    self.transfers.push(Transfer { value, source, target, frequency });
+                }
+            }
+            self.of_edges[edge.edge as usize] = Span { start: first, end: self.transfers.len() as u32 };
+        }
+        self.work.clear();
+    }
+
+    fn collect_requests(&mut self, function: &Function, survey: &Survey, ranges: &Ranges) {
+        if !ranges.any_evicted {
+            self.dominators.compute(&survey.cfg);
+        }
+        self.requests.reset(function.values.len(), Requests::default());
+        for (id, range) in ranges.all.iter() {
+            if range.starts == Start::Definition {
+                self.requests[range.value].definition = id;
+            }
+            if range.ends == End::Eviction && !range.clean {
+                self.request(range.value, range.block, function.blocks[range.block].frequency, true);
+            }
+        }
+        for at in 0..self.transfers.len() {
+            let Transfer { value, source, target, frequency } = self.transfers[at];
+            if let Some(range) = ranges.all.get(source).filter(|range| !range.clean) {
+                self.request(value, range.block, frequency, target == value);
+            }
+        }
+    }
+
+    fn request(&mut self, value: VReg, block: Block, frequency: f32, for_own_slot: bool) {
+        let requests = &mut self.requests[value];
+        if requests.count == 0 {
+            self.requesting.push(value);
+            requests.above = block;
+        } else if !self.dominators.dominates(requests.above, block) {
+            requests.above = self.dominators.common(requests.above, block);
+        }
+        requests.cost += frequency;
+        requests.count += 1;
+        requests.for_own_slot |= for_own_slot;
+    }
+
+    /// The value is in a register on entry to every block that dominates all its requests, since it is dirty until it
+    /// meets the first of them.
+    fn try_single_store(&mut self, function: &Function, survey: &Survey, ranges: &mut Ranges, value: VReg) {
+        let (requests, definition) = (self.requests[value], survey.values[value]);
+        let below_definition = std::iter::successors(Some(requests.above), |&block| self.dominators.parent(block))
+            .take_while(|&block| block != definition.block)
+            .take(MOST_CLIMB);
+        let at_definition = (definition.origin != Origin::Terminator).then_some(definition.block);
+        let frequency = |block: Block| function.blocks[block].frequency;
+        let Some(coldest) =
+            below_definition.chain(at_definition).min_by(|&a, &b| frequency(a).total_cmp(&frequency(b)))
+        else {
+            return;
+        };
+        // Equal costs favour less code, and a store straight into a memory phi's slot.
+        let tolerance = if requests.count > 1 || requests.for_own_slot { 1.01 } else { 0.99 };
+        if frequency(coldest) > requests.cost * tolerance {
+            return;
+        }
+        let is_computed_here = coldest == definition.block && definition.origin != Origin::Phi;
+        let range = if is_computed_here { Some(requests.definition) } else { ranges.entry_of(coldest, value) };
+        ranges.all[range.expect("the value is in a register above its requests")].stores = true;
+        self.requests[value].served = true;
+    }
+
+    /// Drops the transfers within one slot, and frees each register whose value is neither read nor stored from it again.
+    pub fn release_registers(&mut self, survey: &Survey, slots: &Slots, ranges: &mut Ranges) {
+        if self.slotted.is_empty() && !ranges.any_evicted {
+            return;
+        }
+        // First the ranges that must reach their exits.
+        self.needed.reset(ranges.all.len());
+        for transfer in self.transfers.iter_mut().filter(|transfer| transfer.target != VReg::NONE) {
+            let dirty = ranges.all.get(transfer.source).is_some_and(|range| !range.clean);
+            let in_memory = !dirty || self.requests[transfer.value].served;
+            if in_memory && slots.of[transfer.value] == slots.of[transfer.target] {
+                transfer.target = VReg::NONE;
+            } else if transfer.source != RangeId::NONE && self.needed.insert(transfer.source) {
+                self.work.push(transfer.source);
+            }
+        }
+        let wanted_here = |range: &super::ranges::Range| range.is_used() || range.stores;
+        self.work.retain(|&id| !wanted_here(&ranges.all[id]));
+        self.work.extend(
+            ranges.all.iter().filter(|(_, range)| range.starts == Start::Entry && wanted_here(range)).map(|(id, _)| id),
+        );
+        while let Some(entry) = self.work.pop() {
+            let range = &ranges.all[entry];
+            if range.starts != Start::Entry {
+                continue;
+            }
+            for edge in &survey.incoming[range.block] {
+                if let Some(source) = ranges.source(edge.edge as usize, range.block, entry)
+                    && self.needed.insert(source)
+                    && !wanted_here(&ranges.all[source])
+                {
+                    self.work.push(source);
+                }
+            }
+        }
+        for id in ranges.all.keys().filter(|&id| !self.needed.contains(id)) {
+            let range = &mut ranges.all[id];
+            (range.ends, range.end) = (End::Release, range.last);
+            if range.starts == Start::Entry && !wanted_here(range) {
+                range.starts = Start::Void;
+            }
+        }
+    }
+}
