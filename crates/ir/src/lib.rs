@@ -13,13 +13,18 @@ mod flow;
 #[doc(hidden)]
 pub mod fold;
 mod function;
+mod interpret;
 mod liveness;
 mod module;
 mod node;
 mod op;
 mod predicate;
+#[doc(hidden)]
+pub mod random;
+mod schedule;
 mod ssa;
 mod sweep;
+pub mod text;
 mod types;
 mod variables;
 mod verify;
@@ -33,11 +38,14 @@ pub use call::{
 pub use chordal_base::{Arch, Block, Diagnostic, SourcePos, Symbol, symbol};
 pub use flow::Flow;
 pub use function::{Attributes, BlockData, Case, Edge, Function, Inlining, Location, Slot, SlotInfo, Values};
+pub use interpret::{Interpreter, Stop};
 pub use liveness::Liveness;
 pub use module::{Declaration, Module};
 pub use node::{Flags, Node, Value};
 pub use op::Op;
 pub use predicate::{FloatCond, IntCond};
+#[doc(hidden)]
+pub use schedule::Schedule;
 #[doc(hidden)]
 pub use ssa::SsaSolver;
 pub use sweep::Sweep;

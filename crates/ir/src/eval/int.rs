@@ -41,6 +41,9 @@ impl Exact for BigInt {
     }
 }
 
+/// The operands by their position, read as signed or as unsigned numbers.
+type Operands<'a, N> = &'a dyn Fn(usize) -> N;
+
 pub(super) fn eval(node: &Node, from: u32, to: u32, operands: &[Bits]) -> Result<Bits, NoValue> {
     let needs_unsigned_product = matches!(node.op, Op::UMulHigh | Op::UMulOverflow)
         || (node.op == Op::Mul && node.flags.contains(Flags::NO_UNSIGNED_WRAP));
@@ -61,7 +64,7 @@ fn eval_in<N: Exact>(node: &Node, width: u32, to: u32, operands: &[Bits]) -> Res
     let promise = |flag: Flags, kept: &dyn Fn() -> bool| {
         if node.flags.contains(flag) && !kept() { Err(NoValue::Unspecified) } else { Ok(()) }
     };
-    let wrapping = |compute: &dyn Fn(&dyn Fn(usize) -> N) -> N| {
+    let wrapping = |compute: &dyn Fn(Operands<N>) -> N| {
         promise(Flags::NO_SIGNED_WRAP, &|| fits_signed(&compute(&signed)))?;
         promise(Flags::NO_UNSIGNED_WRAP, &|| fits_unsigned(&compute(&unsigned)))?;
         Ok(compute(&signed))

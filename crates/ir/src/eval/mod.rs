@@ -3,7 +3,7 @@
 mod float;
 mod int;
 
-pub use float::{format_float, parse_float};
+pub(crate) use float::{format_float, parse_float};
 
 use crate::{Node, Op, Type};
 use num_bigint::BigUint;
@@ -14,6 +14,8 @@ use smallvec::SmallVec;
 pub struct Bits(SmallVec<[u64; 2]>);
 
 impl Bits {
+    pub const ZERO: Bits = Bits(SmallVec::new_const());
+
     /// From 64-bit pieces, least significant first.
     pub fn from_limbs(limbs: impl IntoIterator<Item = u64>) -> Bits {
         let mut limbs: SmallVec<_> = limbs.into_iter().collect();

@@ -1,0 +1,186 @@
+//! Pure operations on values of which some bits may be unspecified.
+//!
+//! A lane is poisoned by a broken promise, and then taints whatever is computed from it. Single bits are unspecified
+//! when they come from `undef` or from memory that was never written; operations that only move or mask bits keep
+//! track of them, so that a bit-field can be set in a fresh variable.
+
+use super::{Stop, undefined};
+use crate::eval::{Bits, NoValue, eval};
+use crate::{Flags, Function, Node, Op, Type, Value};
+use smallvec::{SmallVec, smallvec};
+
+/// The lanes of a value.
+pub(super) type Datum = SmallVec<[Lane; 1]>;
+
+/// A scalar.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Lane {
+    /// Zero where `unknown` is set.
+    pub bits: Bits,
+    pub unknown: Bits,
+    pub poisoned: bool,
+}
+
+impl<T: Into<Bits>> From<T> for Lane {
+    fn from(bits: T) -> Lane {
+        Lane { bits: bits.into(), unknown: Bits::ZERO, poisoned: false }
+    }
+}
+
+impl Lane {
+    pub const POISON: Lane = Lane { bits: Bits::ZERO, unknown: Bits::ZERO, poisoned: true };
+
+    fn undef(width: u32) -> Lane {
+        Lane { unknown: Bits::ones(width), ..Lane::default() }
+    }
+
+    pub fn known(&self) -> Option<&Bits> {
+        (!self.poisoned && self.unknown.is_zero()).then_some(&self.bits)
+    }
+
+    pub fn require(&self, what: &str) -> Result<&Bits, Stop> {
+        self.known().map_or_else(|| undefined(format!("{what} is unspecified")), Ok)
+    }
+
+    /// All the bits of a value of type `ty`, first lane lowest. A vector's poisoned lane spoils only its own bits.
+    pub fn join(lanes: &[Lane], ty: Type, word: Type) -> Lane {
+        if !ty.is_vector() {
+            return lanes[0].clone();
+        }
+        let width = ty.element().bits(word);
+        let gather = |bit: fn(&Lane, u32) -> bool| {
+            Bits::from_fn(ty.bits(word), |at| bit(&lanes[(at / width) as usize], at % width))
+        };
+        Lane {
+            bits: gather(|lane, at| lane.bits.bit(at)),
+            unknown: gather(|lane, at| lane.poisoned || lane.unknown.bit(at)),
+            poisoned: false,
+        }
+    }
+
+    /// The lowest bits, as a value of type `ty`.
+    pub fn split(&self, ty: Type, word: Type) -> Datum {
+        let width = ty.element().bits(word);
+        let piece = |bits: &Bits, lane: u32| match lane {
+            0 => bits.zip(&Bits::ones(width), |bits, mask| bits & mask),
+            _ => Bits::from_fn(width, |at| bits.bit(lane * width + at)),
+        };
+        let lane =
+            |lane| Lane { bits: piece(&self.bits, lane), unknown: piece(&self.unknown, lane), poisoned: self.poisoned };
+        (0..ty.lanes()).map(lane).collect()
+    }
+}
+
+pub(super) fn compute(function: &Function, value: Value, operands: &[Datum]) -> Result<Datum, Stop> {
+    let (node, word) = (&function[value], function.word);
+    let from = function.operands(value).first().map_or(Type::VOID, |&first| function.ty(first));
+    let index = |datum: &Datum| datum[0].known().map(|index| index.limb(0) as usize);
+    Ok(match node.op {
+        Op::Const | Op::WideConst => function.constant_bits(value).into_iter().map(Lane::from).collect(),
+        Op::Undef => smallvec![Lane::undef(node.ty.element().bits(word)); node.ty.lanes() as usize],
+        Op::Freeze => operands[0].iter().map(|lane| lane.bits.clone().into()).collect(),
+        Op::Bitcast => Lane::join(&operands[0], from, word).split(node.ty, word),
+        Op::BuildVector => operands.iter().map(|operand| operand[0].clone()).collect(),
+        Op::ExtractLane => {
+            smallvec![index(&operands[1]).and_then(|at| operands[0].get(at)).cloned().unwrap_or(Lane::POISON)]
+        }
+        Op::InsertLane => {
+            let mut vector = operands[0].clone();
+            match index(&operands[2]).and_then(|at| vector.get_mut(at)) {
+                Some(lane) => *lane = operands[1][0].clone(),
+                None => vector.fill(Lane::POISON),
+            }
+            vector
+        }
+        Op::Shuffle => {
+            let pick = |at| operands[0].iter().chain(&operands[1]).nth(at).cloned();
+            let any = Lane::undef(node.ty.element().bits(word));
+            operands[2..].iter().map(|datum| index(datum).and_then(pick).unwrap_or_else(|| any.clone())).collect()
+        }
+        Op::PairCmp => pair(node, word, operands)?.swap_remove(0),
+        _ => {
+            let one = |at: usize| {
+                let lanes: SmallVec<[&Lane; 3]> =
+                    operands.iter().map(|datum| &datum[at.min(datum.len() - 1)]).collect();
+                lane(node, from.element(), word, &lanes)
+            };
+            (0..node.ty.lanes() as usize).map(one).collect::<Result<_, _>>()?
+        }
+    })
+}
+
+/// An operation on pairs of words, by way of integers twice as wide.
+pub(super) fn pair(node: &Node, word: Type, operands: &[Datum]) -> Result<Vec<Datum>, Stop> {
+    let (wide, halves) = (Type::int(2 * word.int_bits()), Type::vector(word, 2).expect("a word is an element"));
+    let [a, b] = [0, 2].map(|at| Lane::join(&[operands[at][0].clone(), operands[at + 1][0].clone()], halves, word));
+    let (op, ty) = match node.op {
+        Op::PairAdd => (Op::Add, wide),
+        Op::PairSub => (Op::Sub, wide),
+        _ => (Op::ICmp, Type::I1),
+    };
+    let result = lane(&Node { op, ty, ..*node }, wide, word, &[&a, &b])?;
+    Ok(result.split(if ty == wide { halves } else { ty }, word).into_iter().map(|half| smallvec![half]).collect())
+}
+
+pub(super) fn lane(node: &Node, from: Type, word: Type, operands: &[&Lane]) -> Result<Lane, Stop> {
+    let width = node.ty.element().bits(word);
+    if node.op == Op::Select {
+        return Ok(match operands[0].known() {
+            Some(condition) => operands[if condition.is_zero() { 2 } else { 1 }].clone(),
+            None => Lane { poisoned: operands.iter().any(|operand| operand.poisoned), ..Lane::undef(width) },
+        });
+    }
+    let apply = |node: &Node, operands: &[Bits]| match eval(node, from, word, operands) {
+        Ok(bits) => Ok(Lane::from(bits)),
+        Err(NoValue::Unspecified) => Ok(Lane::POISON),
+        Err(NoValue::Undefined) => undefined("a division by zero, or one that overflows"),
+        Err(NoValue::NotArithmetic) => Err(Stop::Unsupported(format!("`{}`", node.op.name()))),
+    };
+    let mut bits: SmallVec<[Bits; 3]> = operands.iter().map(|operand| operand.bits.clone()).collect();
+    if operands.iter().all(|operand| operand.known().is_some()) {
+        return apply(node, &bits);
+    } else if node.op.is_division() {
+        operands[1].require("a divisor")?;
+        apply(node, &bits)?;
+    }
+    let absorbing = match node.op {
+        Op::And => Some(Bits::ZERO),
+        Op::Or => Some(Bits::ones(width)),
+        _ => None,
+    };
+    if let Some(absorbing) = absorbing.filter(|absorbing| operands.iter().any(|each| each.known() == Some(absorbing))) {
+        return Ok(absorbing.into());
+    } else if operands.iter().any(|operand| operand.poisoned) {
+        return Ok(Lane::POISON);
+    }
+    let plain = node.with_flags(Flags::empty());
+    let result = apply(&plain, &bits)?;
+    let (a, b) = (operands[0], operands[operands.len() - 1]);
+    let either = a.unknown.zip(&b.unknown, |a, b| a | b);
+    let unknown = match node.op {
+        Op::Xor => either,
+        Op::Or => either.zip(&result.bits, |either, ones| either & !ones),
+        Op::And => {
+            let maybe = |lane: &Lane| lane.bits.zip(&lane.unknown, |ones, unknown| ones | unknown);
+            maybe(a).zip(&maybe(b), |a, b| a & b).zip(&either, |maybe, either| maybe & either)
+        }
+        Op::Shl | Op::LShr | Op::AShr | Op::Rotl | Op::Rotr if b.known().is_none() => Bits::ones(width),
+        Op::Shl
+        | Op::LShr
+        | Op::AShr
+        | Op::Rotl
+        | Op::Rotr
+        | Op::Trunc
+        | Op::ZExt
+        | Op::SExt
+        | Op::Bswap
+        | Op::BitReverse
+        | Op::PtrToInt
+        | Op::IntToPtr => {
+            bits[0] = a.unknown.clone();
+            apply(&plain, &bits)?.bits
+        }
+        _ => Bits::ones(width),
+    };
+    Ok(Lane { bits: result.bits.zip(&unknown, |bits, unknown| bits & !unknown), unknown, poisoned: result.poisoned })
+}

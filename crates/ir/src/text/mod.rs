@@ -1,0 +1,24 @@
+//! The text form, `.cir`, which `docs/ir.md` describes.
+//!
+//! Reading splits the text into tokens, reads the headers of all items so that they may come in any order, and then
+//! takes each body through a list of statements to a graph. Whatever reads without an error passes the verifier.
+
+mod body;
+mod data;
+mod inference;
+mod items;
+mod lexer;
+mod literal;
+mod print;
+mod print_body;
+mod signature;
+mod statement;
+mod words;
+
+pub use items::parse;
+pub use print::{print, print_function};
+
+/// The newest version of the format. A file without a version line has version 1.
+const VERSION: u32 = 1;
+
+type Result<T> = std::result::Result<T, crate::Diagnostic>;

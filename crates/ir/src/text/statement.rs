@@ -1,0 +1,379 @@
+//! Reads one line of a function into a statement, in which values and blocks are still names.
+
+use super::items::{Names, find_alias, find_symbol};
+use super::lexer::{Cursor, Kind, Token};
+use super::literal::Literal;
+use super::{Result, inference, words};
+use crate::{
+    Access, AliasTag, AsmOperand, AsmRole, Effects, Flags, FloatCond, InlineAsm, Inlining, IntCond, Location, Module,
+    Op, Ordering, Signature, SlotInfo, Symbol, Tail, Type,
+};
+use chordal_base::symbol::{Clause, Handler};
+use hashbrown::HashMap;
+use std::sync::LazyLock;
+
+/// Bit 2 of a prefetch's aux word.
+pub(super) const PREFETCH_WRITE: u32 = 4;
+/// The alignment of a slot or of dynamic stack space that states none: enough for any C type.
+const STACK_ALIGNMENT: u32 = 16;
+/// Slots this large already overflow any stack, and sums of their sizes stay far from overflow.
+const LARGEST_SLOT: u64 = 1 << 40;
+
+/// The operations that are written by their name; the others have a syntax of their own.
+static OPERATIONS: LazyLock<HashMap<&str, Op>> = LazyLock::new(|| {
+    use Op::*;
+    let named =
+        Op::ALL.iter().filter(|op| !matches!(op, WideConst | Undef | GlobalAddr | SlotAddr | Param | Phi | Result));
+    named.map(|&op| (op.name(), op)).collect()
+});
+
+/// A name that is being defined, and its type if that is stated.
+pub(super) type Binding = (Token, Option<Type>);
+
+pub(super) enum Line {
+    Block { name: Token, params: Vec<(Token, Type)> },
+    Slot { name: Token, slot: SlotInfo },
+    Label { symbol: Symbol, block: Token },
+    Statement(Statement),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Term {
+    Name(Token),
+    Address(Symbol, i64),
+    Literal(Literal),
+    Undef,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Operand {
+    pub span: Token,
+    pub ty: Option<Type>,
+    pub term: Term,
+}
+
+pub(super) struct Exit {
+    pub block: Token,
+    pub args: Vec<Operand>,
+    pub cases: Vec<(Token, Literal)>,
+    pub weight: u32,
+}
+
+/// What some operations say beyond their operands.
+pub(super) enum Detail {
+    None,
+    Call { signature: Option<Signature>, effects: Effects, tail: Tail, inlining: Inlining },
+    Asm(InlineAsm),
+    Handler(Handler),
+}
+
+pub(super) struct Statement {
+    /// From the operation's name to the end of the line.
+    pub span: Token,
+    pub results: Vec<Binding>,
+    pub op: Op,
+    pub flags: Flags,
+    pub aux: u32,
+    pub is_aligned: bool,
+    pub operands: Vec<Operand>,
+    pub exits: Vec<Exit>,
+    pub detail: Detail,
+    pub location: Option<Location>,
+}
+
+/// Reads the lines of a function's body.
+pub(super) struct LineReader<'r, 'a> {
+    pub cursor: &'r mut Cursor<'a>,
+    pub module: &'r Module,
+    pub tags: &'r Names<'a, AliasTag>,
+}
+
+impl LineReader<'_, '_> {
+    pub fn line(&mut self) -> Result<Line> {
+        let line = if self.cursor.last_of_line().kind == Kind::Mark(b':') && self.cursor.peek().kind != Kind::Name(b'%')
+        {
+            self.block_header()?
+        } else if self.cursor.eat_word("label") {
+            let symbol = self.symbol()?;
+            self.cursor.expect(b'=')?;
+            Line::Label { symbol, block: self.block_name()? }
+        } else {
+            let results = self.bindings()?;
+            if self.cursor.peek_word() == "slot" {
+                self.slot(&results)?
+            } else {
+                Line::Statement(self.statement(results)?)
+            }
+        };
+        self.cursor.end_line()?;
+        Ok(line)
+    }
+
+    fn symbol(&mut self) -> Result<Symbol> {
+        find_symbol(self.cursor, &self.module.globals.symbols)
+    }
+
+    fn block_name(&mut self) -> Result<Token> {
+        match self.cursor.peek().kind {
+            Kind::Word | Kind::Number | Kind::String => Ok(self.cursor.next()),
+            _ => self.cursor.expected("the name of a block"),
+        }
+    }
+
+    fn block_header(&mut self) -> Result<Line> {
+        let (name, mut params) = (self.block_name()?, Vec::new());
+        if self.cursor.eat(b'(') {
+            self.cursor.list(b')', |cursor| {
+                let name = cursor.name(b'%')?;
+                cursor.expect(b':')?;
+                params.push((name, cursor.ty()?));
+                Ok(())
+            })?;
+        }
+        self.cursor.expect(b':')?;
+        Ok(Line::Block { name, params })
+    }
+
+    fn bindings(&mut self) -> Result<Vec<Binding>> {
+        let mut results = Vec::new();
+        if self.cursor.peek().kind == Kind::Name(b'%') {
+            self.cursor.list(b'=', |cursor| {
+                results.push((cursor.name(b'%')?, if cursor.eat(b':') { Some(cursor.ty()?) } else { None }));
+                Ok(())
+            })?;
+        }
+        Ok(results)
+    }
+
+    fn slot(&mut self, results: &[Binding]) -> Result<Line> {
+        let keyword = self.cursor.next();
+        let &[(name, None | Some(Type::PTR))] = results else { return keyword.error("`slot` gives one ptr") };
+        let size: u64 = self.cursor.number()?;
+        if size > LARGEST_SLOT {
+            return self.cursor.previous().error("the slot is too large for any stack");
+        }
+        let fitting = size.next_power_of_two().min(STACK_ALIGNMENT.into()) as u32;
+        let align = if self.cursor.eat_word("align") { self.cursor.alignment()? } else { fitting };
+        Ok(Line::Slot { name, slot: SlotInfo { size, align } })
+    }
+
+    fn statement(&mut self, results: Vec<Binding>) -> Result<Statement> {
+        let start = self.cursor.peek();
+        let Some(op) = self.cursor.eat_with(|word| OPERATIONS.get(word).copied()) else {
+            return self.cursor.expected("an operation");
+        };
+        let mut statement = Statement {
+            span: start,
+            results,
+            op,
+            flags: Flags::empty(),
+            aux: self.selector(op)?,
+            is_aligned: false,
+            operands: Vec::new(),
+            exits: Vec::new(),
+            detail: Detail::None,
+            location: None,
+        };
+        match op {
+            Op::Call => self.call(&mut statement)?,
+            Op::InlineAsm => self.asm(&mut statement)?,
+            Op::LandingPad => statement.detail = Detail::Handler(self.handler()?),
+            Op::Return => self.operands(&mut statement)?,
+            _ if op.is_terminator() => self.exits(&mut statement)?,
+            _ => {
+                while self.modifier(&mut statement)? {}
+                self.operands(&mut statement)?;
+                while self.modifier(&mut statement)? {}
+            }
+        }
+        statement.span = start.through(self.cursor.previous());
+        if self.cursor.eat_word("at") {
+            statement.location = Some(self.location()?);
+        }
+        Ok(statement)
+    }
+
+    /// Reads what must follow the operation's name, and gives the aux word so far.
+    fn selector(&mut self, op: Op) -> Result<u32> {
+        let position = |names: &mut dyn Iterator<Item = &str>, word: &str| {
+            names.enumerate().find(|each| each.1 == word).map(|each| each.0)
+        };
+        let (found, what) = match op {
+            Op::ICmp | Op::PairCmp => {
+                let found =
+                    self.cursor.eat_with(|word| position(&mut IntCond::ALL.map(IntCond::name).into_iter(), word));
+                (found.map(|index| index as u32), "a condition such as `eq` or `slt`")
+            }
+            Op::FCmp => {
+                let found = self.cursor.eat_with(|word| position(&mut FloatCond::NAMES.into_iter(), word));
+                (found.map(|index| index as u32), "a condition such as `oeq` or `olt`")
+            }
+            Op::AtomicRmw => {
+                let found = self.cursor.eat_with(|word| words::RMW_OPS.value(word));
+                let atomic = Access::aligned(1).with_ordering(Ordering::SeqCst);
+                (found.map(|op| atomic.with_rmw_op(op).aux()), "an update such as `add` or `xchg`")
+            }
+            Op::CmpXchg | Op::Fence => return Ok(Access::aligned(1).with_ordering(Ordering::SeqCst).aux()),
+            Op::TypeId if self.cursor.eat_word("null") => return Ok(Symbol::NONE.0),
+            Op::TlsAddr | Op::TypeId => return Ok(self.symbol()?.0),
+            Op::Alloca => return Ok(STACK_ALIGNMENT),
+            _ => return Ok(0),
+        };
+        found.map_or_else(|| self.cursor.expected(what), Ok)
+    }
+
+    /// Reads one promise or attribute, and returns whether there was one.
+    fn modifier(&mut self, statement: &mut Statement) -> Result<bool> {
+        let (cursor, op, aux) = (&mut *self.cursor, statement.op, &mut statement.aux);
+        let (word, start, access) = (cursor.peek_word(), cursor.at, Access::from_aux(*aux));
+        cursor.next();
+        match (word, op) {
+            _ if let Some(promise) = words::promises(op, Type::F64).iter().find(|promise| promise.0 == word) => {
+                statement.flags |= promise.1;
+            }
+            ("align", Op::Alloca) => *aux = cursor.alignment()?,
+            ("level", Op::FrameAddress | Op::ReturnAddress) => *aux = cursor.number::<u16>()?.into(),
+            ("write", Op::Prefetch) => *aux |= PREFETCH_WRITE,
+            ("locality", Op::Prefetch) => match cursor.number()? {
+                locality @ ..PREFETCH_WRITE => *aux = *aux & PREFETCH_WRITE | locality,
+                _ => return cursor.previous().error("the locality goes from 0 to 3"),
+            },
+            _ if !inference::has_access(op) => cursor.at = start,
+            ("align", _) => (*aux, statement.is_aligned) = (access.with_align(cursor.alignment()?.into()).aux(), true),
+            ("volatile", _) => *aux = access.with_volatile(true).aux(),
+            ("tag", _) => *aux = access.with_tag(Some(find_alias(cursor, self.tags, "alias tag")?)).aux(),
+            _ if let Some(ordering) = words::ORDERINGS.value(word) => *aux = access.with_ordering(ordering).aux(),
+            _ => cursor.at = start,
+        }
+        Ok(cursor.at != start)
+    }
+
+    fn operands(&mut self, statement: &mut Statement) -> Result<()> {
+        if self.cursor.at_line_end() || self.cursor.peek_word() == "at" {
+            return Ok(());
+        }
+        loop {
+            statement.operands.push(operand(self.cursor, self.module)?);
+            if !self.cursor.eat(b',') {
+                return Ok(());
+            }
+        }
+    }
+
+    fn arguments(&mut self, operands: &mut Vec<Operand>) -> Result<()> {
+        self.cursor.list(b')', |cursor| operand(cursor, self.module).map(|operand| operands.push(operand)))
+    }
+
+    fn exits(&mut self, statement: &mut Statement) -> Result<()> {
+        let mut more = matches!(statement.op, Op::Jump | Op::Invoke);
+        if statement.op.arity() == Some(1) {
+            statement.operands.push(operand(self.cursor, self.module)?);
+            more = self.cursor.eat(b',');
+        }
+        while more {
+            let mut exit = Exit { block: self.block_name()?, args: Vec::new(), cases: Vec::new(), weight: 0 };
+            if self.cursor.eat(b'(') {
+                self.arguments(&mut exit.args)?;
+            }
+            if matches!(statement.op, Op::Switch | Op::JumpTable) && self.cursor.eat(b'[') {
+                self.cursor.list(b']', |cursor| {
+                    let (start, literal) = (cursor.peek(), cursor.literal("the value of a case")?);
+                    exit.cases.push((start.through(cursor.previous()), literal));
+                    Ok(())
+                })?;
+            }
+            if self.cursor.eat_word("weight") {
+                exit.weight = self.cursor.number()?;
+            }
+            statement.exits.push(exit);
+            more = self.cursor.eat(b',');
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, statement: &mut Statement) -> Result<()> {
+        statement.operands.push(operand(self.cursor, self.module)?);
+        self.cursor.expect(b'(')?;
+        self.arguments(&mut statement.operands)?;
+        let cursor = &mut *self.cursor;
+        let signature = if cursor.eat_word("as") { Some(cursor.signature()?.0) } else { None };
+        let (mut effects, mut tail, mut inlining) = (Effects::empty(), Tail::No, Inlining::Auto);
+        loop {
+            match cursor.peek_word() {
+                word if let Some(effect) = words::flag::<Effects>(word) => effects |= effect,
+                word if let Some(stated) = words::TAILS.value(word) => tail = stated,
+                word if let Some(stated) = words::INLININGS.value(word) => inlining = stated,
+                _ => break,
+            }
+            cursor.next();
+        }
+        statement.detail = Detail::Call { signature, effects, tail, inlining };
+        Ok(())
+    }
+
+    fn asm(&mut self, statement: &mut Statement) -> Result<()> {
+        let volatile = self.cursor.eat_word("volatile");
+        let mut asm =
+            InlineAsm { template: self.cursor.utf8_string()?, operands: Vec::new(), clobbers: Vec::new(), volatile };
+        if self.cursor.eat(b'(') {
+            self.cursor.list(b')', |cursor| {
+                let Some(role) = cursor.eat_with(|word| words::ASM_ROLES.value(word)) else {
+                    return cursor.expected("`in`, `out`, `early_out`, `indirect_in`, `indirect_out` or `label`");
+                };
+                let constraint = cursor.utf8_string()?;
+                let ty = match role {
+                    AsmRole::Output | AsmRole::EarlyOutput | AsmRole::Input => cursor.ty()?,
+                    _ => cursor.eat_type().unwrap_or(Type::VOID),
+                };
+                if matches!(role, AsmRole::Input | AsmRole::IndirectInput | AsmRole::IndirectOutput) {
+                    statement.operands.push(operand(cursor, self.module)?);
+                }
+                asm.operands.push(AsmOperand { role, constraint, ty });
+                Ok(())
+            })?;
+        }
+        while self.cursor.eat_word("clobber") {
+            asm.clobbers.push(self.cursor.utf8_string()?);
+        }
+        statement.detail = Detail::Asm(asm);
+        Ok(())
+    }
+
+    fn handler(&mut self) -> Result<Handler> {
+        let mut handler = Handler { cleanup: self.cursor.eat_word("cleanup"), clauses: Vec::new() };
+        loop {
+            if self.cursor.eat_word("catch") {
+                let caught = if self.cursor.eat_word("null") { None } else { Some(self.symbol()?) };
+                handler.clauses.push(Clause::Catch(caught));
+            } else if self.cursor.eat_word("filter") {
+                let (mut allowed, symbols) = (Vec::new(), &self.module.globals.symbols);
+                self.cursor.expect(b'(')?;
+                self.cursor.list(b')', |cursor| find_symbol(cursor, symbols).map(|symbol| allowed.push(symbol)))?;
+                handler.clauses.push(Clause::Filter(allowed));
+            } else {
+                return Ok(handler);
+            }
+        }
+    }
+
+    fn location(&mut self) -> Result<Location> {
+        let file: u32 = self.cursor.number()?;
+        if file as usize >= self.module.files.len() {
+            return self.cursor.previous().error("there is no such `file` line; they count from 0");
+        }
+        self.cursor.expect(b':')?;
+        let line = self.cursor.number()?;
+        Ok(Location { file, line, column: if self.cursor.eat(b':') { self.cursor.number()? } else { 0 } })
+    }
+}
+
+fn operand(cursor: &mut Cursor, module: &Module) -> Result<Operand> {
+    let (start, ty) = (cursor.peek(), cursor.eat_type());
+    let term = match cursor.peek().kind {
+        Kind::Name(b'%') => Term::Name(cursor.next()),
+        Kind::Name(b'@') => Term::Address(find_symbol(cursor, &module.globals.symbols)?, cursor.offset()?),
+        _ if cursor.eat_word("undef") => Term::Undef,
+        _ => Term::Literal(cursor.literal("an operand")?),
+    };
+    Ok(Operand { span: start.through(cursor.previous()), ty, term })
+}
