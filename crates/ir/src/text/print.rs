@@ -45,8 +45,7 @@ impl Printer<'_> {
 
     /// A space and the word for `value`, unless that is the default.
     pub fn word<T: Clone + PartialEq>(&mut self, words: &Words<T>, value: &T) -> &mut Self {
-        words.word(value).map_or((), |word| _ = self.put(" ").put(word));
-        self
+        if let Some(word) = words.word(value) { self.put(" ").put(word) } else { self }
     }
 
     pub fn flags(&mut self, flags: impl bitflags::Flags) -> &mut Self {
