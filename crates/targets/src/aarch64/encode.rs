@@ -1,0 +1,211 @@
+//! Bytes from rows: an instruction is its row's bits, its sizes, and the bits of each field.
+//!
+//! Nothing is masked. An operand that its field cannot hold is an error.
+
+use super::field::{Field, View};
+use super::immediates::{
+    add_immediate, float_immediate, is_pair_offset, is_scaled_offset, is_unscaled_offset, mask_immediate,
+};
+use super::registers::{SP, ZERO, is_float};
+use super::shape::{Mode, Modifier, Reference, Shape, Shaped, Size};
+use super::table::{op, row};
+use chordal_mach::{Anchor, EncodeError, RealInst, Reg, Sink};
+use object::elf;
+
+/// Appends `inst`. A branch to a label needs its `distance`; any other anchor gets a relocation.
+pub(super) fn encode(inst: &RealInst, distance: Option<i64>, sink: &mut Sink) -> Result<(), EncodeError> {
+    let Some(row) = row(inst.opcode) else {
+        return Err(EncodeError { instruction: "sequence", problem: format!("{inst:?} was not expanded") });
+    };
+    let refuse = |what: &dyn std::fmt::Debug| EncodeError {
+        instruction: row.mnemonic,
+        problem: format!("{what:?} cannot hold {inst:?}"),
+    };
+    let mut encoder = Encoder { inst, shape: inst.shape(), next: 0, distance, relocation: None };
+    let mut word = row.bits | row.sizing.bits(encoder.shape).ok_or_else(|| refuse(&row.sizing))?;
+    for field in row.fields {
+        word |= encoder.field(field).ok_or_else(|| refuse(field))?;
+    }
+    if let Some(kind) = encoder.relocation {
+        sink.relocate(kind, inst.anchor, inst.disp.into());
+    }
+    sink.put(word.to_le_bytes());
+    Ok(())
+}
+
+struct Encoder<'a> {
+    inst: &'a RealInst,
+    shape: Shape,
+    /// The register that the next field takes.
+    next: usize,
+    distance: Option<i64>,
+    relocation: Option<u32>,
+}
+
+#[inline]
+fn below(value: impl Into<i64>, limit: u32) -> Option<u32> {
+    u32::try_from(value.into()).ok().filter(|&value| value < limit)
+}
+
+#[inline]
+fn signed(value: i64, width: u8) -> Option<u32> {
+    (value >> (width - 1) == value >> 63).then_some(value as u32 & ((1 << width) - 1))
+}
+
+impl Encoder<'_> {
+    #[inline]
+    fn field(&mut self, field: &Field) -> Option<u32> {
+        let (shape, imm) = (self.shape, self.inst.imm);
+        let (size, amount) = (shape.size(), shape.amount());
+        let bits = size.bits();
+        let lanes = Size::Q.bytes() >> size as u32;
+        Some(match *field {
+            Field::Reg(view, at) => self.reg(view)? << at,
+            Field::Both(view) => self.reg(view)? * (1 << 5 | 1 << 16),
+            Field::Shifted => self.shifted(Modifier::Asr)?,
+            Field::Rotated => self.shifted(Modifier::Ror)?,
+            Field::Extended => self.reg(View::Int)? << 16 | shape.modifier().option()? << 13 | below(amount, 5)? << 10,
+            Field::AddImm if self.inst.anchor == Anchor::None => add_immediate(imm)? << 10,
+            Field::AddImm => match shape.reference() {
+                Reference::Direct => self.relocate(elf::R_AARCH64_ADD_ABS_LO12_NC),
+                Reference::Descriptor => self.relocate(elf::R_AARCH64_TLSDESC_ADD_LO12),
+                Reference::ThreadOffsetHigh => self.relocate(elf::R_AARCH64_TLSLE_ADD_TPREL_HI12) | 1 << 22,
+                Reference::ThreadOffsetLow => self.relocate(elf::R_AARCH64_TLSLE_ADD_TPREL_LO12_NC),
+                Reference::Got | Reference::GotThreadOffset => return None,
+            },
+            Field::MaskImm => mask_immediate(imm as u64, size)? << 10,
+            Field::WideImm if amount % 16 != 0 => return None,
+            Field::WideImm => below(imm, 1 << 16)? << 5 | (below(amount, bits)? / 16) << 21,
+            Field::Imm(at, width) => below(imm, 1 << width)? << at,
+            Field::FloatImm => float_immediate(imm as u64, size)? << 13,
+            Field::LaneImm => below(imm, 256).map(|byte| byte >> 5 << 16 | (byte & 31) << 5)?,
+            Field::Nzcv => below(amount, 16)?,
+            Field::BytePosition => below(amount, lanes >> u32::from(shape.half()))? << 11,
+            Field::LeftShift => (below(amount, bits)?.wrapping_neg() % bits) << 16 | (bits - 1 - amount) << 10,
+            Field::RightShift => below(amount, bits)? << 16 | (bits - 1) << 10,
+            Field::Rotation => below(amount, bits)? << 10,
+            Field::SourceBits => amount << 16 | (amount + self.last_bit()?) << 10,
+            Field::ResultBits => (amount.wrapping_neg() % bits) << 16 | self.last_bit()? << 10,
+            Field::TestBit => below(amount, bits.min(64))? >> 5 << 31 | (amount & 31) << 19,
+            Field::LaneLeftShift => (bits + below(amount, bits)?) << 16,
+            Field::LaneRightShift => (2 * bits - 1 - below(i64::from(amount) - 1, bits)?) << 16,
+            Field::Lane(at) => self.reg(View::Vector)? << at | (2 * below(amount, lanes)? + 1) << (16 + size as u32),
+            Field::SourceLane => self.reg(View::Vector)? << 5 | below(imm, lanes)? << (11 + size as u32),
+            Field::Cond(at) => (shape.cond() as u32) << at,
+            Field::NegatedCond => (shape.cond().negated() as u32) << 12,
+            Field::CondSuffix => shape.cond() as u32,
+            Field::Address => self.address()?,
+            Field::PairAddress => self.pair_address()?,
+            Field::Base if self.inst.disp != 0 || shape.mode() != Mode::Offset => return None,
+            Field::Base => self.reg(View::IntOrSp)? << 5,
+            Field::Target(at, width) => match (self.distance, self.inst.opcode) {
+                (Some(distance), _) if distance % 4 == 0 => signed(distance / 4, width)? << at,
+                (None, op::B) => self.relocate(elf::R_AARCH64_JUMP26),
+                (None, op::BL) => self.relocate(elf::R_AARCH64_CALL26),
+                _ => return None,
+            },
+            Field::Page => self.relocate(match shape.reference() {
+                Reference::Direct => elf::R_AARCH64_ADR_PREL_PG_HI21,
+                Reference::Got => elf::R_AARCH64_ADR_GOT_PAGE,
+                Reference::GotThreadOffset => elf::R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21,
+                Reference::Descriptor => elf::R_AARCH64_TLSDESC_ADR_PAGE21,
+                Reference::ThreadOffsetHigh | Reference::ThreadOffsetLow => return None,
+            }),
+            Field::DescriptorMark => self.relocate(elf::R_AARCH64_TLSDESC_CALL),
+            Field::Named(names, at) => u32::from(names.iter().find(|name| i64::from(name.1) == imm)?.1) << at,
+            Field::Text(_) => 0,
+        })
+    }
+
+    #[inline]
+    fn reg(&mut self, view: View) -> Option<u32> {
+        let reg = self.inst.regs[self.next];
+        self.next += 1;
+        match reg {
+            _ if !view.is_integer() => is_float(reg).then_some(u32::from(reg.0 & 31)),
+            Reg(number @ 0..31) => Some(number.into()),
+            _ => (reg == if view == View::IntOrSp { SP } else { ZERO }).then_some(31),
+        }
+    }
+
+    /// Leaves the field to the linker.
+    fn relocate(&mut self, kind: elf::RelocationType) -> u32 {
+        self.relocation = Some(kind.0);
+        0
+    }
+
+    #[inline]
+    fn shifted(&mut self, last: Modifier) -> Option<u32> {
+        let kind = below(self.shape.modifier() as u32, last as u32 + 1)?;
+        Some(self.reg(View::Int)? << 16 | kind << 22 | below(self.shape.amount(), self.shape.size().bits())? << 10)
+    }
+
+    /// The number of a bit field's last bit, counted from its first.
+    fn last_bit(&self) -> Option<u32> {
+        below(self.inst.imm.checked_sub(1)?, self.shape.size().bits().checked_sub(self.shape.amount())?)
+    }
+
+    /// The base register. If the access updates it, it must not be one that is loaded or stored.
+    #[inline]
+    fn base(&mut self) -> Option<u32> {
+        let (data, base) = (&self.inst.regs[..self.next], self.inst.regs[self.next]);
+        if matches!(self.shape.mode(), Mode::PreIndex | Mode::PostIndex) && (data.is_empty() || data.contains(&base)) {
+            return None;
+        }
+        Some(self.reg(View::IntOrSp)? << 5)
+    }
+
+    #[inline]
+    fn address(&mut self) -> Option<u32> {
+        const SCALED: u32 = 1 << 24;
+        let (shape, offset) = (self.shape, i64::from(self.inst.disp));
+        let size = shape.size();
+        let base = self.base()?;
+        if self.inst.anchor != Anchor::None {
+            let kind = match (shape.mode(), shape.reference(), size) {
+                (Mode::Offset, Reference::Direct, Size::B) => elf::R_AARCH64_LDST8_ABS_LO12_NC,
+                (Mode::Offset, Reference::Direct, Size::H) => elf::R_AARCH64_LDST16_ABS_LO12_NC,
+                (Mode::Offset, Reference::Direct, Size::S) => elf::R_AARCH64_LDST32_ABS_LO12_NC,
+                (Mode::Offset, Reference::Direct, Size::D) => elf::R_AARCH64_LDST64_ABS_LO12_NC,
+                (Mode::Offset, Reference::Direct, Size::Q) => elf::R_AARCH64_LDST128_ABS_LO12_NC,
+                (Mode::Offset, Reference::Got, Size::D) => elf::R_AARCH64_LD64_GOT_LO12_NC,
+                (Mode::Offset, Reference::GotThreadOffset, Size::D) => elf::R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC,
+                (Mode::Offset, Reference::Descriptor, Size::D) => elf::R_AARCH64_TLSDESC_LD64_LO12,
+                _ => return None,
+            };
+            return Some(base | SCALED | self.relocate(kind));
+        }
+        let unscaled = || is_unscaled_offset(offset).then_some((offset as u32 & 0x1ff) << 12);
+        let rest = match shape.mode() {
+            Mode::Offset if is_scaled_offset(offset, size) => SCALED | (offset as u32 >> size as u32) << 10,
+            Mode::Offset => unscaled()?,
+            Mode::PostIndex => unscaled()? | 0b01 << 10,
+            Mode::PreIndex => unscaled()? | 0b11 << 10,
+            Mode::Indexed if offset != 0 || (shape.amount() != 0 && shape.amount() != size as u32) => return None,
+            Mode::Indexed => {
+                let option = match shape.modifier() {
+                    Modifier::Lsl => Modifier::Uxtx.option(),
+                    modifier @ (Modifier::Uxtw | Modifier::Sxtw) => modifier.option(),
+                    _ => None,
+                };
+                1 << 21 | self.reg(View::Int)? << 16 | option? << 13 | u32::from(shape.amount() != 0) << 12 | 0b10 << 10
+            }
+        };
+        Some(base | rest)
+    }
+
+    fn pair_address(&mut self) -> Option<u32> {
+        let (inst, size) = (self.inst, self.shape.size());
+        let loads_twice = matches!(inst.opcode, op::LDP | op::LDPSW | op::LDP_FLOAT) && inst.regs[0] == inst.regs[1];
+        if loads_twice || inst.anchor != Anchor::None || !is_pair_offset(inst.disp.into(), size) {
+            return None;
+        }
+        let mode = match self.shape.mode() {
+            Mode::PostIndex => 0b01,
+            Mode::Offset => 0b10,
+            Mode::PreIndex => 0b11,
+            Mode::Indexed => return None,
+        };
+        Some(self.base()? | mode << 23 | ((inst.disp >> size as u32) as u32 & 0x7f) << 15)
+    }
+}

@@ -1,0 +1,154 @@
+//! Which numbers fit in an instruction, and the shortest way to build those that do not.
+
+use super::shape::Size;
+use smallvec::SmallVec;
+
+/// The low `bits` bits set, for 1 to 64 of them.
+#[inline]
+pub(super) fn ones(bits: u32) -> u64 {
+    u64::MAX >> (64 - bits)
+}
+
+/// The bits of an `add` immediate, from bit 10 on: twelve bits, and whether they are shifted by twelve.
+#[inline]
+pub(super) fn add_immediate(value: i64) -> Option<u32> {
+    match value {
+        0..0x1000 => Some(value as u32),
+        0x1000..0x100_0000 if value & 0xfff == 0 => Some(1 << 12 | (value >> 12) as u32),
+        _ => None,
+    }
+}
+
+/// The bits of a logical immediate, from bit 10 on. It is a rotated run of ones that repeats every 2, 4, .. 64 bits.
+pub(super) fn mask_immediate(value: u64, size: Size) -> Option<u32> {
+    let value = match size {
+        Size::D => value,
+        _ => u64::from(u32::try_from(value).ok()?) * (1 << 32 | 1),
+    };
+    if value == 0 || value == u64::MAX {
+        return None;
+    }
+    // Turn the value until a run starts at bit 0 and the top bit is clear. The run and the zeros on top are one period.
+    let rotation = (value & value.wrapping_add(1)).trailing_zeros() % 64;
+    let turned = value.rotate_right(rotation);
+    let run = turned.trailing_ones();
+    let period = run + turned.leading_zeros();
+    if value.rotate_right(period) != value {
+        return None;
+    }
+    let length = ((2 * period).wrapping_neg() | (run - 1)) & 0x3f;
+    Some(u32::from(period == 64) << 12 | (rotation.wrapping_neg() & (period - 1)) << 6 | length)
+}
+
+/// The eight-bit form of a float: a sign, an exponent from -3 to 4, and four bits of fraction.
+pub(super) fn float_immediate(bits: u64, size: Size) -> Option<u32> {
+    let (fraction_bits, bias) = if size == Size::D { (52, 1023) } else { (23, 127) };
+    let sign = bits >> (size.bits() - 1);
+    let exponent = ((bits & ones(size.bits() - 1)) >> fraction_bits) as i64 - bias;
+    let fits = sign <= 1 && (-3..=4).contains(&exponent) && bits & ones(fraction_bits - 4) == 0;
+    fits.then(|| (sign << 7 | ((exponent + 3) as u64 ^ 4) << 4 | bits >> (fraction_bits - 4) & 15) as u32)
+}
+
+/// Whether a load or store of `size` reaches `offset` by its scaled, unsigned field.
+#[inline]
+pub(super) fn is_scaled_offset(offset: i64, size: Size) -> bool {
+    offset & !(0xfff << size as u32) == 0
+}
+
+/// Whether `offset` fits the field of an unscaled access, or of one that updates its base.
+#[inline]
+pub(super) fn is_unscaled_offset(offset: i64) -> bool {
+    (-256..256).contains(&offset)
+}
+
+#[inline]
+pub(super) fn is_access_offset(offset: i64, size: Size) -> bool {
+    is_scaled_offset(offset, size) || is_unscaled_offset(offset)
+}
+
+#[inline]
+pub(super) fn is_pair_offset(offset: i64, size: Size) -> bool {
+    offset & i64::from(size.bytes() - 1) == 0 && (-64..64).contains(&(offset >> size as u32))
+}
+
+/// One instruction of a constant. The `u32` is a shift.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Step {
+    /// Sixteen bits among zeros.
+    Zeros(u16, u32),
+    /// The complement of `Zeros`.
+    Ones(u16, u32),
+    Mask(u64),
+    /// Replaces sixteen bits.
+    Insert(u16, u32),
+}
+
+/// The instructions that put `value` in a register, and the size at which they run.
+pub(super) fn constant_steps(value: u64) -> (Size, SmallVec<[Step; 4]>) {
+    let size = if value >> 32 == 0 { Size::S } else { Size::D };
+    let piece = |bits: u64, shift: u32| (bits >> shift) as u16;
+    let differing = |from: u64| (0..size.bits()).step_by(16).filter(move |&shift| piece(from ^ value, shift) != 0);
+    let from = |start: Step, bits: u64| -> SmallVec<[Step; 4]> {
+        std::iter::once(start).chain(differing(bits).map(|shift| Step::Insert(piece(value, shift), shift))).collect()
+    };
+
+    let background = if differing(u64::MAX).count() < differing(0).count() { u64::MAX } else { 0 };
+    let shift = differing(background).next().unwrap_or(0);
+    let first = piece(value ^ background, shift);
+    let start = if background == 0 { Step::Zeros(first, shift) } else { Step::Ones(first, shift) };
+    let mut best = from(start, background ^ u64::from(first) << shift);
+
+    // A mask may give the whole value, or most of it: try each half and each quarter repeated.
+    if best.len() > 1 && mask_immediate(value, size).is_some() {
+        best = from(Step::Mask(value), value);
+    } else if best.len() > 2 {
+        let halves = [0, 32].map(|shift| (value >> shift & ones(32)) * (1 << 32 | 1));
+        let quarters = [0, 16, 32, 48].map(|shift| u64::from(piece(value, shift)) * 0x0001_0001_0001_0001);
+        for mask in halves.into_iter().chain(quarters) {
+            if 1 + differing(mask).count() < best.len() && mask_immediate(mask, size).is_some() {
+                best = from(Step::Mask(mask), mask);
+            }
+        }
+    }
+    (size, best)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::BTreeSet;
+
+    #[test]
+    fn the_masks_are_the_repeated_runs() {
+        let mut masks = BTreeSet::new();
+        for period in [2, 4, 8, 16, 32, 64] {
+            for run in 1..period {
+                let pattern = (0..64).step_by(period as usize).fold(0, |all, at| all | ones(run) << at);
+                masks.extend((0..period).map(|by| pattern.rotate_right(by)));
+            }
+        }
+        let encodings: BTreeSet<_> = masks.iter().map(|&mask| mask_immediate(mask, Size::D).unwrap()).collect();
+        assert_eq!(encodings.len(), 5334);
+        for near in masks.iter().flat_map(|mask| (0..64).map(move |bit| mask ^ 1 << bit)) {
+            assert_eq!(mask_immediate(near, Size::D).is_some(), masks.contains(&near), "{near:#x}");
+        }
+    }
+
+    #[test]
+    fn steps_build_their_constant() {
+        const PIECES: [u64; 6] = [0, 0xffff, 0x00ff, 0x5555, 0x1234, 0x8000];
+        for choice in 0..PIECES.len().pow(4) {
+            let value = (0..4).fold(0, |all, at| all << 16 | PIECES[choice / PIECES.len().pow(at) % PIECES.len()]);
+            let (size, steps) = constant_steps(value);
+            let built = steps.iter().fold(0xdead_beef, |held, step| match *step {
+                Step::Zeros(bits, shift) => u64::from(bits) << shift,
+                Step::Ones(bits, shift) => !(u64::from(bits) << shift),
+                Step::Mask(mask) => mask,
+                Step::Insert(bits, shift) => held & !(0xffff << shift) | u64::from(bits) << shift,
+            });
+            assert_eq!(built & ones(size.bits()), value, "{steps:?}");
+        }
+        assert_eq!(constant_steps(0x5555_1234_5555_5555).1.len(), 2);
+        assert_eq!(constant_steps(-2i64 as u64).1.len(), 1);
+    }
+}
