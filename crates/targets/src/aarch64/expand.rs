@@ -11,7 +11,7 @@ use chordal_mach::{Anchor, Expansion, Frame, Inst, InstFlags, Opcode, Operand, R
 const TRAP_CODE: i64 = 1;
 
 pub(super) fn expand(inst: &Inst, operands: &[Operand], context: &Expansion<'_>, out: &mut Stream) {
-    let whole = RealInst::of(inst, operands);
+    let whole = RealInst::of(inst, operands).shaped(inst.shape().with_exact(inst.flags.contains(InstFlags::ORDERED)));
     let [first, second, third, ..] = whole.regs;
     let last = || operands.last().expect("an indirect call has a callee").reg;
     match inst.opcode {
@@ -24,8 +24,7 @@ pub(super) fn expand(inst: &Inst, operands: &[Operand], context: &Expansion<'_>,
             access(moved, 1, context.frame.address(inst.anchor, inst.disp), out);
         }
         op::LDR | op::LDRS | op::STR | op::LDR_FLOAT | op::STR_FLOAT | op::PRFM => {
-            let ordered = inst.flags.contains(InstFlags::ORDERED);
-            memory(whole.shaped(whole.shape().with_exact(ordered)), operands.len(), context.frame, out);
+            memory(whole, operands.len(), context.frame, out);
         }
         op::CONSTANT => constant(first, inst.imm as u64, out),
         op::FLOAT_CONSTANT => {

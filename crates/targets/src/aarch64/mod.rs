@@ -11,7 +11,8 @@ mod immediates;
 mod peephole;
 mod print;
 mod registers;
-mod shape;
+#[doc(hidden)]
+pub mod shape;
 mod table;
 
 use chordal_mach::{

@@ -7,7 +7,7 @@ macro_rules! spelled {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident $text:literal),* $(,)? }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub(super) enum $name { $($(#[$variant_doc])* $variant),* }
+        pub enum $name { $($(#[$variant_doc])* $variant),* }
 
         impl $name {
             pub const ALL: &[$name] = &[$($name::$variant),*];
@@ -90,7 +90,7 @@ impl Modifier {
 
 /// How a load or store finds its address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Mode {
+pub enum Mode {
     /// The base plus `disp`, or plus the low bits of the anchor's address.
     Offset,
     /// The base plus a modified index register.
@@ -120,7 +120,7 @@ spelled! {
 
 /// The packed word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Shape(pub u32);
+pub struct Shape(pub u32);
 
 /// Declares each part of a shape, with its position and width.
 macro_rules! parts {

@@ -1,5 +1,6 @@
 //! Tests of the targets.
 
+mod aarch64_table;
 mod oracle;
 mod riscv_table;
 mod x86_table;

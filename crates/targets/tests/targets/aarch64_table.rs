@@ -1,0 +1,117 @@
+//! Every row of the AArch64 table against `llvm-mc`.
+//!
+//! The test knows nothing of a row's operands. It searches for an instruction that the encoder accepts, and then tries
+//! each part of it at every boundary. Whatever the encoder takes, the assembler must take too, and encode alike.
+
+use crate::oracle::Oracle;
+use chordal_mach::{Anchor, Isa, Label, Names, Opcode, RealInst, Reg, Sink, Symbol};
+use chordal_targets::aarch64::Aarch64;
+use chordal_targets::aarch64::shape::{Cond, Mode, Modifier, Reference, Shape, Size};
+use std::collections::HashSet;
+
+const ONE_F32: i64 = 0x3f80_0000;
+const ONE_F64: i64 = 0x3ff0_0000_0000_0000;
+const ANCHORS: [Anchor; 3] = [Anchor::Label(Label(0)), Anchor::None, Anchor::Symbol(Symbol(0))];
+/// x0, x30, the stack pointer, v0, v31 and the zero register.
+const REGISTERS: [u8; 6] = [0, 30, 31, 32, 63, 64];
+
+fn encoded(inst: &RealInst) -> Option<Vec<u8>> {
+    let mut sink = Sink::default();
+    let result = match (inst.anchor, Aarch64.branch_forms(inst)) {
+        (Anchor::Label(_), []) => return None,
+        (_, []) => Aarch64.encode(inst, &mut sink),
+        _ if inst.disp != 0 => return None,
+        _ => Aarch64.encode_branch(inst, 0, 8, &mut sink),
+    };
+    result.ok().map(|()| sink.bytes)
+}
+
+/// Some instruction of this row and shape that the encoder accepts.
+fn seed(opcode: Opcode, shape: Shape) -> Option<RealInst> {
+    let shapes = [shape, shape.with_amount(1), shape.with_modifier(Modifier::Uxtb)];
+    let banks = [0b0000, 0b1111, 0b0001, 0b0010, 0b0011].map(|floats| [0, 1, 2, 3].map(|at| Reg(1 + at + 32 * (floats >> at & 1))));
+    let mut candidates = banks.iter().flat_map(|regs| {
+        let plain = RealInst::new(opcode, regs).aux(shape.0).imm(1);
+        let immediates = [11, 0x5e82, ONE_F32, ONE_F64].map(|imm| plain.imm(imm));
+        let anchored = ANCHORS.map(|anchor| plain.at(anchor, 0));
+        anchored.into_iter().chain(shapes.map(|shape| plain.aux(shape.0))).chain(immediates)
+    });
+    candidates.find(|inst| encoded(inst).is_some())
+}
+
+fn immediates() -> impl Iterator<Item = i64> {
+    let powers = (0..64).flat_map(|bit| [1i64 << bit, (1i64 << bit).wrapping_sub(1), -1 << bit]);
+    let masks = [0x5555_5555, 0x5555_5555_5555_5555, 0x00ff_00ff, 0x8000_0001, 0x0fff_000, 0x0f0f_0f0f_0f0f_0f0f];
+    let floats = [0.125, -31.0, 1.9375, 2.0, 32.0, 0.1171875, 0.1f64];
+    let floats = floats.into_iter().flat_map(|float| [float.to_bits() as i64, (float as f32).to_bits().into()]);
+    (-1..34).chain(powers).chain(masks).chain(floats).chain([0x5a10, 0x5a20, 0x5a21])
+}
+
+fn variants(seed: RealInst) -> Vec<RealInst> {
+    let shape = Shape(seed.aux);
+    let mut all = vec![seed];
+    for at in 0..4 {
+        all.extend(REGISTERS.map(Reg).into_iter().chain([seed.regs[0]]).map(|reg| {
+            let mut regs = seed.regs;
+            regs[at] = reg;
+            RealInst { regs, ..seed }
+        }));
+    }
+    all.extend(immediates().map(|imm| seed.imm(imm)));
+    all.extend(Cond::ALL.iter().map(|&cond| seed.aux(shape.with_cond(cond).0)));
+    for amount in [0, 1, 2, 3, 4, 5, 7, 8, 15, 16, 31, 32, 48, 63, 64] {
+        all.extend([1, 32 - amount, 33 - amount, 64 - amount].map(|imm| seed.aux(shape.with_amount(amount as u32).0).imm(imm)));
+        for &modifier in Modifier::ALL {
+            let shifted = shape.shifted(modifier, amount as u32);
+            all.extend([shifted, shifted.with_mode(Mode::Indexed)].map(|shape| seed.aux(shape.0)));
+        }
+    }
+    let bytes = shape.size().bytes() as i32;
+    for disp in [-257, -256, 1, 255, 256, 257].into_iter().chain([-65, -64, 0, 63, 64, 4095, 4096].map(|n| n * bytes)) {
+        all.extend(Mode::ALL.iter().map(|&mode| seed.aux(shape.with_mode(mode).0).at(seed.anchor, disp)));
+    }
+    for &reference in Reference::ALL {
+        let disp = if reference == Reference::Direct { 16 } else { 0 };
+        all.push(seed.aux(shape.with_reference(reference).0).at(ANCHORS[2], disp));
+    }
+    all
+}
+
+struct Nameless;
+
+impl Names for Nameless {
+    fn write(&self, _: Anchor, _: &mut Vec<u8>) {}
+}
+
+#[test]
+fn every_row_agrees_with_llvm_mc() {
+    let mut oracle = Oracle::new(&Aarch64, "");
+    for (index, facts) in Aarch64.machine().rows.iter().enumerate() {
+        let opcode = Opcode::of_row(index);
+        let bare = Aarch64.encode(&RealInst::new(opcode, &[]), &mut Sink::default());
+        if bare.is_err_and(|error| error.instruction == "sequence") {
+            continue;
+        }
+        let mut seen = HashSet::new();
+        let mut is_new = |inst: &RealInst| {
+            let mut text = Vec::new();
+            encoded(inst).is_some_and(|bytes| {
+                Aarch64.print(inst, 0, &Nameless, &mut text);
+                seen.insert((text, bytes))
+            })
+        };
+        let mut cases = 0;
+        for &size in Size::ALL {
+            for (other, half) in [(Size::S, false), (Size::S, true), (Size::H, false), (Size::D, false)] {
+                let Some(seed) = seed(opcode, size.shape().with_other(other).with_half(half)) else { continue };
+                if is_new(&seed) {
+                    oracle.add(&seed);
+                    variants(seed).iter().filter(|inst| is_new(inst)).for_each(|inst| oracle.add(inst));
+                    cases += 1;
+                }
+            }
+        }
+        assert!(cases > 0, "no operands suit {}", facts.name);
+    }
+    oracle.check(&["-triple=aarch64-linux-gnu"]);
+}
