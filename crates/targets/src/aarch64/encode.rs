@@ -66,6 +66,7 @@ impl Encoder<'_> {
             Field::Rotated => self.shifted(Modifier::Ror)?,
             Field::Extended => self.reg(View::Int)? << 16 | shape.modifier().option()? << 13 | below(amount, 5)? << 10,
             Field::AddImm if self.inst.anchor == Anchor::None => add_immediate(imm)? << 10,
+            Field::AddImm if (self.inst.opcode, size) != (op::ADD_IMM, Size::D) => return None,
             Field::AddImm => match shape.reference() {
                 Reference::Direct => self.relocate(elf::R_AARCH64_ADD_ABS_LO12_NC),
                 Reference::Descriptor => self.relocate(elf::R_AARCH64_TLSDESC_ADD_LO12),
@@ -97,8 +98,7 @@ impl Encoder<'_> {
             Field::CondSuffix => shape.cond() as u32,
             Field::Address => self.address()?,
             Field::PairAddress => self.pair_address()?,
-            Field::Base if self.inst.disp != 0 || shape.mode() != Mode::Offset => return None,
-            Field::Base => self.reg(View::IntOrSp)? << 5,
+            Field::Base => self.lone_base()?,
             Field::Target(at, width) => match (self.distance, self.inst.opcode) {
                 (Some(distance), _) if distance % 4 == 0 => signed(distance / 4, width)? << at,
                 (None, op::B) => self.relocate(elf::R_AARCH64_JUMP26),
@@ -194,6 +194,17 @@ impl Encoder<'_> {
             }
         };
         Some(base | rest)
+    }
+
+    /// The address of an ordered or exclusive access. A status, or the first of two results, must be a register apart.
+    fn lone_base(&mut self) -> Option<u32> {
+        let RealInst { opcode, regs, anchor, disp, .. } = *self.inst;
+        let rivals = if opcode == op::LDAXP { 1 } else { self.next };
+        let clash = self.next > 1 && regs[1..=rivals].contains(&regs[0]);
+        if clash || (anchor, disp, self.shape.mode()) != (Anchor::None, 0, Mode::Offset) {
+            return None;
+        }
+        self.base()
     }
 
     fn pair_address(&mut self) -> Option<u32> {
