@@ -29,8 +29,7 @@ pub(super) fn expand(inst: &Inst, operands: &[Operand], context: &Expansion<'_>,
         op::CONSTANT => constant(first, inst.imm as u64, out),
         op::FLOAT_CONSTANT => {
             constant(SCRATCH, inst.imm as u64, out);
-            let opcode = if inst.shape().size() == Size::D { op::FMOV_FROM_INT } else { op::FMOV_FROM_WORD };
-            out.push(real(opcode, inst.shape(), &[first, SCRATCH]));
+            out.push(real(op::FMOV_FROM_INT, inst.shape(), &[first, SCRATCH]));
         }
         op::ADDRESS if inst.anchor.is_in_frame() => {
             let (base, offset) = context.frame.address(inst.anchor, inst.disp);
@@ -40,6 +39,7 @@ pub(super) fn expand(inst: &Inst, operands: &[Operand], context: &Expansion<'_>,
             let low_bits = if inst.opcode == op::ADDRESS { op::ADD_IMM } else { op::LDR };
             out.push(like(whole, op::ADRP, &[first]));
             out.push(like(whole, low_bits, &[first, first]));
+            add_offset(first, first, inst.imm, out);
         }
         op::THREAD_OFFSET => {
             // A linker knows this very sequence, and replaces it where it can.

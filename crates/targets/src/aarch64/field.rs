@@ -106,7 +106,7 @@ pub(super) enum Sizing {
     /// 32 or 64 bits.
     Sf,
     /// 32 or 64 bits, said in two places.
-    Bitfield,
+    Twice,
     /// The row has this size only, and its bits say so already.
     Only(Size),
     /// An integer access. The mnemonic ends in `b` or `h` for a narrow one.
@@ -154,7 +154,7 @@ impl Sizing {
         match self {
             Sizing::Unsized => Some(0),
             Sizing::Sf => Some(wide(size)? << 31),
-            Sizing::Bitfield => Some(wide(size)? * (1 << 31 | 1 << 22)),
+            Sizing::Twice => Some(wide(size)? * (1 << 31 | 1 << 22)),
             Sizing::Only(only) => (size == only).then_some(0),
             Sizing::Access => (size != Q).then_some(log << 30),
             Sizing::SignedAccess => (size < shape.other()).then_some(log << 30 | (1 - wide(shape.other())?) << 22),

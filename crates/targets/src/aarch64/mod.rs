@@ -1,6 +1,7 @@
 //! AArch64, at the Armv8.0 baseline with Advanced SIMD, under AAPCS64.
 
 mod branch;
+mod convention;
 mod emit;
 mod encode;
 mod exclusive;
@@ -8,12 +9,15 @@ mod expand;
 mod field;
 mod frame;
 mod immediates;
+mod legality;
 mod peephole;
 mod print;
 mod registers;
+mod select;
 #[doc(hidden)]
 pub mod shape;
 mod table;
+mod target;
 
 use chordal_mach::{
     Anchor, BranchForm, EncodeError, Expansion, Frame, Inst, Isa, Label, Machine, Names, Operand, RealInst, Sink, Stream,

@@ -132,19 +132,19 @@ table! {
         LSR "lsr" 0x1ac0_2400 Sf, [RD, RN, RM] 1;
         ASR "asr" 0x1ac0_2800 Sf, [RD, RN, RM] 1;
         ROR "ror" 0x1ac0_2c00 Sf, [RD, RN, RM] 1;
-        LSL_IMM "lsl" 0x5300_0000 Bitfield, [RD, RN, LeftShift] 1;
-        LSR_IMM "lsr" 0x5300_0000 Bitfield, [RD, RN, RightShift] 1;
-        ASR_IMM "asr" 0x1300_0000 Bitfield, [RD, RN, RightShift] 1;
-        ROR_IMM "ror" 0x1380_0000 Bitfield, [RD, Both(Int), Rotation] 1;
-        EXTR "extr" 0x1380_0000 Bitfield, [RD, RN, RM, Rotation] 1;
-        UBFX "ubfx" 0x5300_0000 Bitfield, [RD, RN, SourceBits] 1;
-        SBFX "sbfx" 0x1300_0000 Bitfield, [RD, RN, SourceBits] 1;
-        BFXIL "bfxil" 0x3300_0000 Bitfield, [RD, RN, SourceBits] 2;
-        UBFIZ "ubfiz" 0x5300_0000 Bitfield, [RD, RN, ResultBits] 1;
-        SBFIZ "sbfiz" 0x1300_0000 Bitfield, [RD, RN, ResultBits] 1;
-        BFI "bfi" 0x3300_0000 Bitfield, [RD, RN, ResultBits] 2;
-        SXTB "sxtb" 0x1300_1c00 Bitfield, [RD, WN] 1;
-        SXTH "sxth" 0x1300_3c00 Bitfield, [RD, WN] 1;
+        LSL_IMM "lsl" 0x5300_0000 Twice, [RD, RN, LeftShift] 1;
+        LSR_IMM "lsr" 0x5300_0000 Twice, [RD, RN, RightShift] 1;
+        ASR_IMM "asr" 0x1300_0000 Twice, [RD, RN, RightShift] 1;
+        ROR_IMM "ror" 0x1380_0000 Twice, [RD, Both(Int), Rotation] 1;
+        EXTR "extr" 0x1380_0000 Twice, [RD, RN, RM, Rotation] 1;
+        UBFX "ubfx" 0x5300_0000 Twice, [RD, RN, SourceBits] 1;
+        SBFX "sbfx" 0x1300_0000 Twice, [RD, RN, SourceBits] 1;
+        BFXIL "bfxil" 0x3300_0000 Twice, [RD, RN, SourceBits] 2;
+        UBFIZ "ubfiz" 0x5300_0000 Twice, [RD, RN, ResultBits] 1;
+        SBFIZ "sbfiz" 0x1300_0000 Twice, [RD, RN, ResultBits] 1;
+        BFI "bfi" 0x3300_0000 Twice, [RD, RN, ResultBits] 2;
+        SXTB "sxtb" 0x1300_1c00 Twice, [RD, WN] 1;
+        SXTH "sxth" 0x1300_3c00 Twice, [RD, WN] 1;
         SXTW "sxtw" 0x9340_7c00 Only(Size::D), [RD, WN] 1;
         RBIT "rbit" 0x5ac0_0000 Sf, [RD, RN] 1;
         REV16 "rev16" 0x5ac0_0400 Sf, [RD, RN] 1;
@@ -216,10 +216,8 @@ table! {
 
         FMOV "fmov" 0x1e20_4000 Precision, [FD, FN] 2;
         FMOV_IMM "fmov" 0x1e20_1000 Precision, [FD, FloatImm] 2;
-        FMOV_TO_WORD "fmov" 0x1e26_0000 Only(Size::S), [RD, FN] 3;
-        FMOV_TO_INT "fmov" 0x9e66_0000 Only(Size::D), [RD, FN] 3;
-        FMOV_FROM_WORD "fmov" 0x1e27_0000 Only(Size::S), [FD, RN] 3;
-        FMOV_FROM_INT "fmov" 0x9e67_0000 Only(Size::D), [FD, RN] 3;
+        FMOV_TO_INT "fmov" 0x1e26_0000 Twice, [RD, FN] 3;
+        FMOV_FROM_INT "fmov" 0x1e27_0000 Twice, [FD, RN] 3;
         FABS "fabs" 0x1e20_c000 Precision, [FD, FN] 2;
         FNEG "fneg" 0x1e21_4000 Precision, [FD, FN] 2;
         FSQRT "fsqrt" 0x1e21_c000 Precision, [FD, FN] 15;
@@ -334,9 +332,9 @@ table! {
         CONSTANT 1;
         /// (result): the float whose bits are `imm`, through the scratch register.
         FLOAT_CONSTANT 3;
-        /// (result): the address of the anchor, which is in the frame or near.
+        /// (result): the address of the anchor, which is in the frame or near, plus `imm`.
         ADDRESS 2;
-        /// (result): the anchor's entry in the global offset table.
+        /// (result): the anchor's entry in the global offset table, plus `imm`.
         GOT_ENTRY 4;
         /// (x0): the anchor's offset from the thread pointer, from its descriptor.
         THREAD_OFFSET 8 CALL EFFECT WRITES_FLAGS;
@@ -352,7 +350,7 @@ table! {
         /// (table, index).
         TABLE_JUMP 1 BARRIER;
         /// (result, size): moves the stack pointer down, and gives the new space, aligned to `imm`.
-        ALLOCATE 2 EFFECT WRITES_FLAGS;
+        ALLOCATE 2 EFFECT LOADS STORES WRITES_FLAGS;
         /// (result, if true, if false): a choice between 128-bit values.
         SELECT_VECTOR 3 READS_FLAGS;
         /// (old, temporary, address, operand): `imm` is the access.

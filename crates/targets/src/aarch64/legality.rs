@@ -1,0 +1,79 @@
+//! What the selector handles. The legaliser expands the rest.
+
+use super::select::{float_rows, lane_comparison, lane_instruction, lane_size};
+use super::{Aarch64, convention};
+use crate::legalize::{Facts, Legality};
+use chordal_ir::{Function, Op, Ordering, RmwOp, Signature, Type, Value};
+
+static FACTS: Facts = Facts {
+    extra_floats: &[Type::F16, Type::F128],
+    vectors: true,
+    unaligned_access: true,
+    inline_copy_stores: 16,
+    jump_table_cases: 8,
+    canary_offset: None,
+};
+
+/// Whether there is arithmetic on this float type, or on lanes of it.
+fn has_arithmetic(ty: Type) -> bool {
+    matches!(ty.element(), Type::F32 | Type::F64)
+}
+
+fn fills_register(ty: Type) -> bool {
+    matches!(ty, Type::I32 | Type::I64)
+}
+
+impl Legality for Aarch64 {
+    fn facts(&self) -> &Facts {
+        &FACTS
+    }
+
+    #[inline]
+    fn is_legal(&self, function: &Function, value: Value) -> bool {
+        use Op::*;
+        let node = &function[value];
+        let (ty, first) = (node.ty, || function.ty(function.operands(value)[0]));
+        match node.op {
+            Load | Store => {
+                let moved = if node.op == Load { ty } else { function.ty(node.b()) };
+                moved.is_int() || moved == Type::PTR || node.access().ordering() == Ordering::NotAtomic
+            }
+            Select | Freeze | Bitcast | ICmp | Prefetch | Add | Sub | And | Or | Xor | Shl | LShr | AShr => true,
+            AtomicRmw | CmpXchg => {
+                let of_floats = matches!(node.access().rmw_op(), RmwOp::FAdd | RmwOp::FSub | RmwOp::FMax | RmwOp::FMin);
+                (ty.is_int() || ty == Type::PTR) && !of_floats
+            }
+            _ if ty.is_vector() => is_legal_on_vectors(function, value),
+            Mul | Trunc | ZExt | SExt | Bswap | PairAdd | PairSub | PairCmp => true,
+            SDiv | UDiv | SRem | URem | Rotl | Rotr | SMin | SMax | UMin | UMax | Abs | Clz | Ctz | Popcount
+            | BitReverse | SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow | SMulOverflow | UMulOverflow => {
+                fills_register(first())
+            }
+            SMulHigh | UMulHigh => ty == Type::I64,
+            FunnelShl | FunnelShr => {
+                fills_register(ty) && function.constant(node.c()).is_some_and(|by| by % u64::from(ty.int_bits()) != 0)
+            }
+            ExtractLane => function.constant(node.b()).is_some(),
+            FCmp => has_arithmetic(first()) && !node.float_cond().is_empty() && !node.float_cond().is_all(),
+            FpExt | FpTrunc => ty != Type::F128 && first() != Type::F128,
+            FpToSi | FpToUi => has_arithmetic(first()),
+            FpToSiSat | FpToUiSat => has_arithmetic(first()) && fills_register(ty),
+            op => has_arithmetic(ty) && (matches!(op, Fma | CopySign) || float_rows(op).is_some()),
+        }
+    }
+
+    fn returns_in_registers(&self, signature: &Signature) -> bool {
+        convention::returns_in_registers(signature)
+    }
+}
+
+fn is_legal_on_vectors(function: &Function, value: Value) -> bool {
+    let node = &function[value];
+    match node.op {
+        Op::BuildVector | Op::SExt | Op::Fma => true,
+        Op::InsertLane => function.constant(node.c()).is_some(),
+        Op::Shuffle => function.ty(function.operands(value)[0]) == node.ty,
+        Op::FCmp => [node.float_cond(), node.float_cond().swapped()].into_iter().any(|cond| lane_comparison(cond).is_some()),
+        op => lane_instruction(op, lane_size(node.ty)).is_some() || float_rows(op).is_some(),
+    }
+}

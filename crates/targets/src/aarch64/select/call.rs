@@ -1,0 +1,68 @@
+//! The target's parts of a call: arguments as the convention wants them, and the instruction itself.
+
+use crate::aarch64::registers::{CALLEE_SAVED, FLOATS, INTEGERS, SP, x};
+use crate::aarch64::shape::Size;
+use crate::aarch64::table::op;
+use super::arithmetic::addition;
+use super::memory::Address;
+use super::{Selection, bits_of, size_of};
+use crate::Selected;
+use crate::abi::Call;
+use chordal_ir::{Extension, Param, Passing, Type, Value};
+use chordal_mach::{Anchor, Class, Inst, InstFlags, Operand, Reg, VReg};
+
+/// Holds the callee of an indirect tail call: it carries no argument, and the epilogue leaves it alone.
+const TAIL_CALLEE: Reg = x(17);
+
+/// A copy of an argument moves its pointer on after this many bytes, so that every offset fits.
+const COPY_STRIDE: u32 = 0x1000;
+
+impl Selection<'_, '_> {
+    /// A `bool` is always extended: the convention defines its whole byte.
+    pub(in crate::aarch64) fn argument(&mut self, value: Value, param: &Param) -> VReg {
+        if param.ty.is_int() && bits_of(param.ty) < 32 && (param.extension != Extension::None || param.ty == Type::I1) {
+            return self.extended(value, param.extension == Extension::Sign, Size::S).value;
+        }
+        self.reg(value)
+    }
+
+    pub(in crate::aarch64) fn store_argument(&mut self, value: Value, param: &Param, to: Anchor, disp: i32) {
+        if let Passing::ByValue { size, .. } = param.passing {
+            return self.copy_argument(value, size, to, disp);
+        }
+        if param.extension == Extension::None && param.ty != Type::I1 {
+            return self.store_at(value, InstFlags::empty(), Address::anchored(to, disp, size_of(param.ty)));
+        }
+        let extended = Operand::input(self.argument(value, param));
+        self.access(Inst::new(op::STR), Some(extended), Address::anchored(to, disp, self.shape_for(value).size()));
+    }
+
+    fn copy_argument(&mut self, pointer: Value, bytes: u32, to: Anchor, disp: i32) {
+        let (mut from, mut done) = (self.input(pointer), 0);
+        while done < bytes {
+            if done > 0 && done % COPY_STRIDE == 0 {
+                from = self.integer(addition(COPY_STRIDE.into(), Size::D.shape()).expect("a page fits"), &[from]);
+            }
+            let size = Size::of_bytes(1 << (bytes - done).min(16).ilog2());
+            let piece = self.temp(Class::Float, 16);
+            let source = Address::based(from, (done % COPY_STRIDE).into(), size);
+            self.access(Inst::new(op::LDR_FLOAT), Some(Operand::result(piece)), source);
+            self.access(Inst::new(op::STR_FLOAT), Some(Operand::input(piece)), Address::anchored(to, disp + done as i32, size));
+            done += size.bytes();
+        }
+    }
+
+    pub(in crate::aarch64) fn call(&mut self, Call { node, mut operands, tail, .. }: Call<'_>) -> Selected {
+        let call = match self.ir.callee(node) {
+            Some(symbol) => Inst::new(if tail { op::TAIL_CALL } else { op::BL }).at(Anchor::Symbol(symbol), 0),
+            None => {
+                let callee = self.input(self.ir.operands(node)[0]);
+                operands.push(if tail { callee.fixed(TAIL_CALLEE) } else { callee });
+                Inst::new(if tail { op::TAIL_CALL_INDIRECT } else { op::CALL_INDIRECT })
+            }
+        };
+        let call = if tail { call } else { call.clobbering(self.set((INTEGERS | FLOATS) - CALLEE_SAVED - SP.into())?) };
+        self.emit(call, &operands);
+        Ok(())
+    }
+}

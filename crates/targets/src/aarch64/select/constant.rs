@@ -1,0 +1,110 @@
+//! Constants and the addresses of things, each as one instruction that the allocator can repeat.
+
+use crate::aarch64::immediates::{constant_steps, float_immediate};
+use crate::aarch64::registers::x;
+use crate::aarch64::shape::{Reference, Size};
+use crate::aarch64::table::{THREAD_POINTER, op};
+use super::{Selection, in_float_register, inst};
+use chordal_base::symbol::TlsModel;
+use chordal_ir::{Slot, Value};
+use chordal_mach::{Anchor, Class, Inst, InstFlags, Operand};
+
+/// An offset from a symbol goes into a relocation if it is at most this far, which keeps the sum in reach.
+pub(super) const NEAR_OFFSET: u64 = 1 << 20;
+
+/// A double that takes more instructions than this to build is loaded instead.
+const MOST_FLOAT_STEPS: usize = 2;
+
+pub(super) fn recomputable(inst: Inst) -> Inst {
+    inst.flagged(InstFlags::RECOMPUTABLE)
+}
+
+pub(in crate::aarch64) fn integer_constant(bits: u64) -> Inst {
+    recomputable(Inst::new(op::CONSTANT).imm(bits as i64))
+}
+
+impl Selection<'_, '_> {
+    pub(super) fn constant(&mut self, value: Value) {
+        let ty = self.ir.ty(value);
+        let bits = self.constant_bits(value).expect("the value is a constant");
+        let made = match in_float_register(ty) {
+            true => self.float_constant(bits, Size::of_bytes(self.info(ty).bytes.into())),
+            false => integer_constant(bits as u64),
+        };
+        self.define(value, made, &[]);
+    }
+
+    /// The instruction that puts `bits` in the low `size` of a float register.
+    pub(super) fn float_constant(&mut self, bits: u128, size: Size) -> Inst {
+        let (low, byte) = (bits as u64, bits as u8);
+        let repeats = |lane: u32| bits == u128::from(byte) * (u128::MAX / (u128::MAX >> (128 - lane)));
+        recomputable(match size {
+            _ if repeats(8) => inst(op::V_MOVI, Size::B.shape()).imm(byte.into()),
+            _ if repeats(32) => inst(op::V_MOVI_WORDS, Size::S.shape()).imm(byte.into()),
+            Size::S | Size::D if float_immediate(low, size).is_some() => inst(op::FMOV_IMM, size.shape()).imm(low as i64),
+            Size::S | Size::D if constant_steps(low).1.len() <= MOST_FLOAT_STEPS => {
+                inst(op::FLOAT_CONSTANT, size.shape()).imm(low as i64)
+            }
+            _ => inst(op::LDR_FLOAT, size.shape()).at(self.literal(bits, size.bytes() as u8), 0),
+        })
+    }
+
+    /// A vector constant in a register of its own.
+    pub(super) fn vector_constant(&mut self, bits: u128) -> Operand {
+        let made = self.float_constant(bits, Size::Q);
+        self.temporary(Class::Float, made, &[])
+    }
+
+    pub(super) fn address_of(&mut self, anchor: Anchor, disp: i32) -> Operand {
+        self.integer(address(anchor, disp), &[])
+    }
+
+    pub(super) fn slot_address(&mut self, value: Value, slot: Slot, disp: i32) {
+        let anchor = self.slot(slot);
+        self.define(value, address(anchor, disp), &[]);
+    }
+
+    pub(super) fn global_address(&mut self, value: Value) {
+        let node = self.node(value);
+        let (anchor, offset) = (Anchor::Symbol(node.symbol()), node.bits() as i64);
+        let made = if !self.symbol(node.symbol()).is_near() {
+            got_entry(anchor, Reference::Got).imm(offset)
+        } else if offset.unsigned_abs() <= NEAR_OFFSET {
+            address(anchor, offset as i32)
+        } else {
+            address(anchor, 0).imm(offset)
+        };
+        self.define(value, made, &[]);
+    }
+
+    pub(super) fn thread_local_address(&mut self, value: Value) {
+        let symbol = self.node(value).symbol();
+        let (anchor, shape) = (Anchor::Symbol(symbol), Size::D.shape());
+        let thread = Inst::new(op::MRS).imm(THREAD_POINTER.into());
+        let offset = match self.tls_model(symbol) {
+            TlsModel::LocalExec => {
+                let add = |part| inst(op::ADD_IMM, shape.with_reference(part)).at(anchor, 0);
+                let thread = self.integer(thread, &[]);
+                let page = self.integer(add(Reference::ThreadOffsetHigh), &[thread]);
+                return self.define(value, add(Reference::ThreadOffsetLow), &[page]);
+            }
+            TlsModel::InitialExec => self.integer(got_entry(anchor, Reference::GotThreadOffset), &[]),
+            // A descriptor's function keeps every other register, so one call for each variable is cheap enough.
+            TlsModel::GeneralDynamic | TlsModel::LocalDynamic => {
+                let offset = self.int_temp();
+                self.emit(Inst::new(op::THREAD_OFFSET).at(anchor, 0), &[Operand::result(offset).fixed(x(0))]);
+                Operand::input(offset)
+            }
+        };
+        let thread = self.integer(thread, &[]);
+        self.define(value, inst(op::ADD, shape), &[thread, offset]);
+    }
+}
+
+pub(in crate::aarch64) fn address(anchor: Anchor, disp: i32) -> Inst {
+    recomputable(inst(op::ADDRESS, Size::D.shape()).at(anchor, disp))
+}
+
+fn got_entry(anchor: Anchor, reference: Reference) -> Inst {
+    recomputable(inst(op::GOT_ENTRY, Size::D.shape().with_reference(reference)).at(anchor, 0))
+}

@@ -1,0 +1,163 @@
+//! Loads, stores and their addressing modes; atomics and fences.
+
+use crate::aarch64::immediates::is_access_offset;
+use crate::aarch64::shape::{Mode, Modifier, Shape, Size};
+use crate::aarch64::table::{INNER_SHAREABLE, INNER_SHAREABLE_LOADS, op};
+use super::arithmetic::addition;
+use super::constant::{NEAR_OFFSET, integer_constant};
+use super::extension::Modified;
+use super::{Selection, ZERO_OPERAND, in_float_register, inst, register_size, size_of};
+use chordal_ir::{Access, Extension, Node, Op, Ordering, RmwOp, Value};
+use chordal_mach::{Anchor, Inst, InstFlags, Opcode, Operand};
+
+/// Where an access goes: an anchor, a base, or a base and an index.
+pub(super) struct Address {
+    shape: Shape,
+    anchor: Anchor,
+    disp: i32,
+    regs: [Option<Operand>; 2],
+}
+
+impl Address {
+    pub fn anchored(anchor: Anchor, disp: i32, size: Size) -> Address {
+        Address { shape: size.shape(), anchor, disp, regs: [None; 2] }
+    }
+
+    pub fn based(base: Operand, disp: i64, size: Size) -> Address {
+        Address { shape: size.shape(), anchor: Anchor::None, disp: disp as i32, regs: [Some(base), None] }
+    }
+}
+
+fn flags_of(access: Access) -> InstFlags {
+    if access.is_plain() { InstFlags::empty() } else { InstFlags::ORDERED }
+}
+
+impl Selection<'_, '_> {
+    pub(super) fn address(&mut self, pointer: Value, size: Size) -> Address {
+        let (base, offset) = self.split_offset(pointer);
+        let node = self.node(base);
+        match node.op {
+            Op::SlotAddr if offset.unsigned_abs() <= NEAR_OFFSET => {
+                return Address::anchored(self.slot(node.slot()), offset as i32, size);
+            }
+            Op::GlobalAddr if !self.hoists_constants() => {
+                // The low bits of the address are scaled by the size, so the linker must find them aligned.
+                let (symbol, disp) = (self.symbol(node.symbol()), offset.wrapping_add(node.bits() as i64));
+                let aligned = symbol.align >= size.bytes() && disp % i64::from(size.bytes()) == 0;
+                if symbol.is_near() && aligned && disp.unsigned_abs() <= NEAR_OFFSET {
+                    return Address::anchored(Anchor::Symbol(node.symbol()), disp as i32, size);
+                }
+            }
+            _ => {}
+        }
+        if offset == 0
+            && let Some(parts) = self.split_index(base)
+        {
+            let scaled = parts.shift == size as u32;
+            let (index, amount) = if scaled { (parts.index, parts.shift) } else { (parts.offset, 0) };
+            let word = self.as_extended(index).filter(|word| matches!(word.modifier, Modifier::Uxtw | Modifier::Sxtw));
+            return self.indexed(parts.base, Modified { amount, ..word.unwrap_or(Modified::plain(index)) }, size);
+        }
+        if is_access_offset(offset, size) {
+            return Address::based(self.input(base), offset, size);
+        }
+        let low = offset & 0xfff;
+        match addition(offset - low, Size::D.shape()) {
+            _ if self.is_requested(pointer) => Address::based(self.input(pointer), 0, size),
+            Some(add) if is_access_offset(low, size) && !self.hoists_constants() => {
+                let base = self.input(base);
+                Address::based(self.integer(add, &[base]), low, size)
+            }
+            _ => self.indexed(base, Modified::plain(self.node(pointer).b()), size),
+        }
+    }
+
+    fn indexed(&mut self, base: Value, index: Modified, size: Size) -> Address {
+        let regs = [Some(self.input(base)), Some(self.input(index.value))];
+        Address { shape: index.apply(size.shape().with_mode(Mode::Indexed)), anchor: Anchor::None, disp: 0, regs }
+    }
+
+    /// Emits the load or store `inst`, with its register if it has one.
+    #[inline]
+    pub(super) fn access(&mut self, inst: Inst, data: Option<Operand>, address: Address) {
+        let (mut operands, mut count) = ([ZERO_OPERAND; 3], 0);
+        for operand in [data, address.regs[0], address.regs[1]].into_iter().flatten() {
+            operands[count] = operand;
+            count += 1;
+        }
+        self.emit(inst.aux(address.shape.with_other(Size::D).0).at(address.anchor, address.disp), &operands[..count]);
+    }
+
+    /// Defines `value` as what the node `load` reads.
+    pub(super) fn load(&mut self, value: Value, load: Value) {
+        let (node, ty) = (self.node(load), self.ir.ty(value));
+        let (size, flags) = (size_of(ty), flags_of(node.access()));
+        if node.access().ordering().acquires() {
+            let base = self.input(node.a());
+            return self.define(value, inst(op::LDAR, size.shape()).flagged(flags), &[base]);
+        }
+        let opcode = match in_float_register(ty) {
+            true => op::LDR_FLOAT,
+            false if self.claimed_extension(load) == Extension::Sign => op::LDRS,
+            false => op::LDR,
+        };
+        let (result, address) = (self.output(value), self.address(node.a(), size));
+        self.access(Inst::new(opcode).flagged(flags), Some(result), address);
+    }
+
+    pub(super) fn store(&mut self, node: &Node) {
+        let (size, flags) = (size_of(self.ir.ty(node.b())), flags_of(node.access()));
+        if node.access().ordering().releases() {
+            let inputs = [self.input_or_zero(node.b()), self.input(node.a())];
+            return self.emit(inst(op::STLR, size.shape()).flagged(flags), &inputs);
+        }
+        let address = self.address(node.a(), size);
+        self.store_at(node.b(), flags, address);
+    }
+
+    /// Stores `value` from whichever class of register has its bits first.
+    pub(super) fn store_at(&mut self, mut value: Value, flags: InstFlags, address: Address) {
+        let node = self.node(value);
+        if node.op == Op::Bitcast && self.is_foldable(value) {
+            value = node.a();
+        }
+        let (opcode, data) = match (self.ir.constant(value), in_float_register(self.ir.ty(value))) {
+            (Some(bits @ 1..), true) if !self.hoists_constants() => (op::STR, self.integer(integer_constant(bits), &[])),
+            (Some(0), _) | (_, false) => (op::STR, self.input_or_zero(value)),
+            _ => (op::STR_FLOAT, self.input(value)),
+        };
+        self.access(Inst::new(opcode).flagged(flags), Some(data), address);
+    }
+
+    pub(super) fn prefetch(&mut self, node: &Node) {
+        /// By locality: streaming into the first cache, then keeping in the third, second and first.
+        const POLICIES: [i64; 4] = [1, 4, 2, 0];
+        const FOR_STORE: i64 = 16;
+        let kind = POLICIES[node.aux() as usize & 3] + if node.aux() & 4 != 0 { FOR_STORE } else { 0 };
+        let address = self.address(node.a(), Size::D);
+        self.access(Inst::new(op::PRFM).imm(kind), None, address);
+    }
+
+    pub(super) fn atomic_update(&mut self, value: Value) {
+        let node = self.node(value);
+        let update = |opcode| inst(opcode, size_of(node.ty).shape()).imm(node.aux().into()).flagged(InstFlags::ORDERED);
+        let old = Operand::early(self.result(value));
+        if node.op == Op::CmpXchg {
+            let inputs = self.inputs(value);
+            return self.emit_to(old, update(op::COMPARE_EXCHANGE), &inputs);
+        }
+        let operand = match node.access().rmw_op() {
+            RmwOp::SMin | RmwOp::SMax => self.extended(node.b(), true, register_size(node.ty)),
+            RmwOp::UMin | RmwOp::UMax => self.extended(node.b(), false, register_size(node.ty)),
+            _ => self.input_or_zero(node.b()),
+        };
+        let others = [Operand::early(self.int_temp()), self.input(node.a()), operand];
+        self.emit_to(old, update(op::ATOMIC_RMW), &others);
+    }
+
+    pub(super) fn fence(&mut self, access: Access) {
+        let domain = if access.ordering() == Ordering::Acquire { INNER_SHAREABLE_LOADS } else { INNER_SHAREABLE };
+        let fence = if access.is_volatile() { Inst::new(Opcode::KEEP) } else { Inst::new(op::DMB).imm(domain.into()) };
+        self.emit(fence.flagged(InstFlags::ORDERED), &[]);
+    }
+}
