@@ -111,6 +111,7 @@ pub trait Target: Sync {
 pub fn target(arch: Arch) -> Selected<&'static dyn Target> {
     match arch {
         Arch::X86_64 => Ok(&crate::x86::X86_64),
+        Arch::Aarch64 => Ok(&crate::aarch64::Aarch64),
         Arch::Riscv64 => Ok(&crate::riscv::Riscv64),
         _ => Err(Unsupported(format!("there is no back end for {arch}"))),
     }

@@ -68,7 +68,8 @@ fn assign_unit(members: &[Param], align: u32, assignment: &mut Assignment) {
     }
     for member in members {
         let (bytes, (class, registers)) = (member.ty.bytes(Type::I64), registers_for(member.ty));
-        let place = assignment.take_register(class, registers, 1).unwrap_or_else(|| assignment.take_stack(bytes, bytes));
+        let place =
+            assignment.take_register(class, registers, 1).unwrap_or_else(|| assignment.take_stack(bytes, bytes));
         assignment.params.push(place);
     }
 }

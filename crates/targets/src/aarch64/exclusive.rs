@@ -37,7 +37,9 @@ impl Loop {
 /// Compares `a` with `b`, which is extended first if it is narrow.
 fn compare(a: Reg, b: Reg, size: Size, signed: bool) -> RealInst {
     match size {
-        Size::B | Size::H => real(op::CMP_EXT, Size::S.shape().with_modifier(Modifier::extension(size, signed)), &[a, b]),
+        Size::B | Size::H => {
+            real(op::CMP_EXT, Size::S.shape().with_modifier(Modifier::extension(size, signed)), &[a, b])
+        }
         _ => real(op::CMP, size.shape(), &[a, b]),
     }
 }

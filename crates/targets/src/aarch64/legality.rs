@@ -73,7 +73,9 @@ fn is_legal_on_vectors(function: &Function, value: Value) -> bool {
         Op::BuildVector | Op::SExt | Op::Fma => true,
         Op::InsertLane => function.constant(node.c()).is_some(),
         Op::Shuffle => function.ty(function.operands(value)[0]) == node.ty,
-        Op::FCmp => [node.float_cond(), node.float_cond().swapped()].into_iter().any(|cond| lane_comparison(cond).is_some()),
+        Op::FCmp => {
+            [node.float_cond(), node.float_cond().swapped()].into_iter().any(|cond| lane_comparison(cond).is_some())
+        }
         op => lane_instruction(op, lane_size(node.ty)).is_some() || float_rows(op).is_some(),
     }
 }

@@ -20,7 +20,8 @@ mod table;
 mod target;
 
 use chordal_mach::{
-    Anchor, BranchForm, EncodeError, Expansion, Frame, Inst, Isa, Label, Machine, Names, Operand, RealInst, Sink, Stream,
+    Anchor, BranchForm, EncodeError, Expansion, Frame, Inst, Isa, Label, Machine, Names, Operand, RealInst, Sink,
+    Stream,
 };
 
 /// The AArch64 target.

@@ -1,5 +1,5 @@
-//! Improves straight runs of the final stream: pairs of loads and stores, accesses that update their base, and page
-//! addresses that the scratch register still holds.
+//! Improves straight runs of the final stream: pairs of loads and stores, accesses that update their base, arithmetic
+//! that can set the flags, and page addresses that the scratch register still holds.
 //!
 //! Each rule looks a bounded number of instructions ahead, and never past a label, a branch, a call, a change to
 //! unwinding or an exact instruction. A dropped instruction leaves a hole until the end.
@@ -24,6 +24,8 @@ pub(super) fn improve(stream: &mut Stream) {
             reuse_page(items, at, &inst);
         } else if let Some(access) = Access::of(&inst) {
             pair(items, at, &access);
+        } else if let Some(rows) = COMPARISONS.iter().find(|rows| rows[0] == inst.opcode && !inst.shape().exact()) {
+            fold_comparison(items, at, &inst, rows);
         }
     }
     for at in 0..items.len() {
@@ -72,7 +74,9 @@ fn reuse_page(items: &mut [Item], at: usize, page: &RealInst) {
     let mut from = at;
     loop {
         let next = run(items, from + 1..items.len()).find(|(_, inst)| writes(inst, SCRATCH));
-        let Some((again, _)) = next.filter(|(_, inst)| inst.opcode == op::ADRP && same_page(inst, page)) else { return };
+        let Some((again, _)) = next.filter(|(_, inst)| inst.opcode == op::ADRP && same_page(inst, page)) else {
+            return;
+        };
         items[again] = HOLE;
         from = again;
     }
@@ -80,6 +84,38 @@ fn reuse_page(items: &mut [Item], at: usize, page: &RealInst) {
 
 fn same_page(a: &RealInst, b: &RealInst) -> bool {
     (a.anchor, a.disp, a.shape().reference()) == (b.anchor, b.disp, b.shape().reference())
+}
+
+/// Each comparison, the arithmetic that it throws away, and the row that does both.
+const COMPARISONS: [[Opcode; 3]; 4] = [
+    [op::CMP, op::SUB, op::SUBS],
+    [op::CMP_IMM, op::SUB_IMM, op::SUBS_IMM],
+    [op::CMN, op::ADD, op::ADDS],
+    [op::CMN_IMM, op::ADD_IMM, op::ADDS_IMM],
+];
+
+/// Lets a sum or difference of the same operands set the flags, in the place of whichever of the two comes first.
+fn fold_comparison(items: &mut [Item], at: usize, compare: &RealInst, &[_, plain, both]: &[Opcode; 3]) {
+    let operands = &compare.regs[..2];
+    let changes_operand = |inst: &RealInst| operands.iter().any(|&reg| reg != Reg::NONE && writes(inst, reg));
+    let is_twin = |inst: &RealInst| {
+        (inst.opcode, inst.aux, inst.imm, inst.anchor) == (plain, compare.aux, compare.imm, Anchor::None)
+            && inst.regs[1..3] == *operands
+            && inst.regs[0] != SP
+    };
+    let needs_flags = |inst: &RealInst| facts(inst).intersects(Facts::READS_FLAGS | Facts::WRITES_FLAGS);
+    let earlier = run(items, (0..at).rev())
+        .take_while(|(_, inst)| !changes_operand(inst) && !needs_flags(inst))
+        .find(|(_, inst)| is_twin(inst));
+    let later = || {
+        let found = run(items, at + 1..items.len()).find(|(_, inst)| is_twin(inst) || changes_operand(inst));
+        found.filter(|&(place, inst)| {
+            is_twin(inst) && !run(items, at + 1..place).any(|(_, between)| mentions(between, inst.regs[0]))
+        })
+    };
+    if let Some((place, &twin)) = earlier.or_else(later) {
+        (items[at.min(place)], items[at.max(place)]) = (Item::Inst(RealInst { opcode: both, ..twin }), HOLE);
+    }
 }
 
 /// A plain load or store at a base register and an offset.

@@ -74,8 +74,10 @@ const VM: Field = Reg(Vector, 16);
 
 pub(super) const INNER_SHAREABLE: u16 = 11;
 pub(super) const INNER_SHAREABLE_LOADS: u16 = 9;
-const BARRIERS: Field =
-    Named(&[("ishld", INNER_SHAREABLE_LOADS), ("ishst", 10), ("ish", INNER_SHAREABLE), ("ld", 13), ("st", 14), ("sy", 15)], 8);
+const BARRIERS: Field = Named(
+    &[("ishld", INNER_SHAREABLE_LOADS), ("ishst", 10), ("ish", INNER_SHAREABLE), ("ld", 13), ("st", 14), ("sy", 15)],
+    8,
+);
 
 pub(super) const THREAD_POINTER: u16 = 0x5e82;
 #[rustfmt::skip]

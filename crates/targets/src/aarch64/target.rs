@@ -38,7 +38,14 @@ impl Target for Aarch64 {
         Selection(context).argument(value, param)
     }
 
-    fn store_outgoing(&self, context: &mut Context<'_>, value: Value, param: &Param, to: Anchor, disp: i32) -> Selected {
+    fn store_outgoing(
+        &self,
+        context: &mut Context<'_>,
+        value: Value,
+        param: &Param,
+        to: Anchor,
+        disp: i32,
+    ) -> Selected {
         Selection(context).store_argument(value, param, to, disp);
         Ok(())
     }

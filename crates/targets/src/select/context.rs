@@ -116,6 +116,21 @@ impl<'a> Context<'a> {
             && self.order.epoch(value) == self.epoch
     }
 
+    /// Asks that a load of a narrow integer fill its register in this way. The first user to ask has its way, and the
+    /// answer says whether this one does.
+    pub fn claim_extension(&mut self, load: Value, extension: ir::Extension) -> bool {
+        let claimed = &mut self.work.load_extensions[load];
+        if *claimed == ir::Extension::None {
+            *claimed = extension;
+        }
+        *claimed == extension
+    }
+
+    /// How the users of a load rely on it to fill its register.
+    pub fn claimed_extension(&self, load: Value) -> ir::Extension {
+        self.work.load_extensions[load]
+    }
+
     /// The probability that the terminator of the current block takes this edge.
     pub fn probability(&self, edge: usize) -> f32 {
         self.flow.probabilities(self.block)[edge]

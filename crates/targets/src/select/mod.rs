@@ -41,6 +41,7 @@ struct Work {
     regs: Table<Value, VReg>,
     /// The last block in which the walk passed the node.
     passed_in: Table<Value, Block>,
+    load_extensions: Table<Value, ir::Extension>,
     slots: Table<ir::Slot, mach::Slot>,
     literals: HashMap<Constant, ConstantId>,
     insts: Vec<Inst>,
@@ -144,6 +145,7 @@ impl Work {
         self.regs.reset(count, VReg::NONE);
         self.passed_in.reset(count, Block::NONE);
         self.shared.reset(count, constants::Shared::default());
+        self.load_extensions.reset(count, ir::Extension::None);
         self.slots.reset(function.slots.len(), mach::Slot::NONE);
         self.literals.clear();
         self.insts.clear();

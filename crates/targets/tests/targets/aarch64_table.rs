@@ -29,7 +29,8 @@ fn encoded(inst: &RealInst) -> Option<Vec<u8>> {
 /// Some instruction of this row and shape that the encoder accepts.
 fn seed(opcode: Opcode, shape: Shape) -> Option<RealInst> {
     let shapes = [shape, shape.with_amount(1), shape.with_modifier(Modifier::Uxtb)];
-    let banks = [0b0000, 0b1111, 0b0001, 0b0010, 0b0011].map(|floats| [0, 1, 2, 3].map(|at| Reg(1 + at + 32 * (floats >> at & 1))));
+    let banks = [0b0000, 0b1111, 0b0001, 0b0010, 0b0011]
+        .map(|floats| [0, 1, 2, 3].map(|at| Reg(1 + at + 32 * (floats >> at & 1))));
     let mut candidates = banks.iter().flat_map(|regs| {
         let plain = RealInst::new(opcode, regs).aux(shape.0).imm(1);
         let immediates = [11, 0x5e82, ONE_F32, ONE_F64].map(|imm| plain.imm(imm));
@@ -41,7 +42,7 @@ fn seed(opcode: Opcode, shape: Shape) -> Option<RealInst> {
 
 fn immediates() -> impl Iterator<Item = i64> {
     let powers = (0..64).flat_map(|bit| [1i64 << bit, (1i64 << bit).wrapping_sub(1), -1 << bit]);
-    let masks = [0x5555_5555, 0x5555_5555_5555_5555, 0x00ff_00ff, 0x8000_0001, 0x0fff_000, 0x0f0f_0f0f_0f0f_0f0f];
+    let masks = [0x5555_5555, 0x5555_5555_5555_5555, 0x00ff_00ff, 0x8000_0001, 0x00ff_f000, 0x0f0f_0f0f_0f0f_0f0f];
     let floats = [0.125, -31.0, 1.9375, 2.0, 32.0, 0.1171875, 0.1f64];
     let floats = floats.into_iter().flat_map(|float| [float.to_bits() as i64, (float as f32).to_bits().into()]);
     (-1..34).chain(powers).chain(masks).chain(floats).chain([0x5a10, 0x5a20, 0x5a21])
@@ -60,7 +61,9 @@ fn variants(seed: RealInst) -> Vec<RealInst> {
     all.extend(immediates().map(|imm| seed.imm(imm)));
     all.extend(Cond::ALL.iter().map(|&cond| seed.aux(shape.with_cond(cond).0)));
     for amount in [0, 1, 2, 3, 4, 5, 7, 8, 15, 16, 31, 32, 48, 63, 64] {
-        all.extend([1, 32 - amount, 33 - amount, 64 - amount].map(|imm| seed.aux(shape.with_amount(amount as u32).0).imm(imm)));
+        all.extend(
+            [1, 32 - amount, 33 - amount, 64 - amount].map(|imm| seed.aux(shape.with_amount(amount as u32).0).imm(imm)),
+        );
         for &modifier in Modifier::ALL {
             let shifted = shape.shifted(modifier, amount as u32);
             all.extend([shifted, shifted.with_mode(Mode::Indexed)].map(|shape| seed.aux(shape.0)));

@@ -1,16 +1,18 @@
 //! Sums, differences and products.
 
+use super::extension::Modified;
+use super::{Selection, bits_of, inst};
 use crate::aarch64::immediates::{add_immediate, constant_steps};
 use crate::aarch64::shape::{Modifier, Shape, Size};
 use crate::aarch64::table::op;
-use super::extension::Modified;
-use super::{Selection, bits_of, inst};
+use crate::select::Twin;
 use chordal_ir::{Op, Type, Value};
 use chordal_mach::{Inst, Opcode, Operand};
 
 /// The instruction that adds `constant`, if one can.
 pub(super) fn addition(constant: i64, shape: Shape) -> Option<Inst> {
-    let (opcode, magnitude) = if constant < 0 { (op::SUB_IMM, constant.checked_neg()?) } else { (op::ADD_IMM, constant) };
+    let (opcode, magnitude) =
+        if constant < 0 { (op::SUB_IMM, constant.checked_neg()?) } else { (op::ADD_IMM, constant) };
     add_immediate(magnitude).map(|_| inst(opcode, shape).imm(magnitude))
 }
 
@@ -36,7 +38,11 @@ impl Selection<'_, '_> {
             if let Some(test) = self.as_counted_test(second) {
                 let input = self.input(first);
                 let unchanged = self.test(test).negated();
-                return self.define(value, inst(op::CSINC, self.shape_for(value).with_cond(unchanged)), &[input, input]);
+                return self.define(
+                    value,
+                    inst(op::CSINC, self.shape_for(value).with_cond(unchanged)),
+                    &[input, input],
+                );
             }
         }
         let (first, second) = match self.as_modified(b) {
@@ -148,7 +154,8 @@ impl Selection<'_, '_> {
         let shape = self.shape_for(value);
         let power = |factor: i64| (factor > 0 && factor.count_ones() == 1).then(|| factor.ilog2());
         let shifted = |factor: i64| {
-            let forms = [(op::LSL_IMM, factor), (op::ADD, factor.wrapping_sub(1)), (op::SUB, 1i64.wrapping_sub(factor))];
+            let forms =
+                [(op::LSL_IMM, factor), (op::ADD, factor.wrapping_sub(1)), (op::SUB, 1i64.wrapping_sub(factor))];
             let (opcode, amount) = forms.into_iter().find_map(|(opcode, rest)| Some((opcode, power(rest)?)))?;
             (amount < bits_of(node.ty)).then(|| inst(opcode, shape.shifted(Modifier::Lsl, amount)))
         };
@@ -160,11 +167,27 @@ impl Selection<'_, '_> {
         self.define(value, inst(opcode, shape), &inputs);
     }
 
-    pub(super) fn remainder(&mut self, value: Value) {
-        let (shape, inputs) = (self.shape_for(value), self.inputs(value));
-        let divide = if self.node(value).op == Op::SRem { op::SDIV } else { op::UDIV };
-        let quotient = self.integer(inst(divide, shape), &inputs);
-        self.define(value, inst(op::MSUB, shape), &[quotient, inputs[1], inputs[0]]);
+    /// A quotient, a remainder, or both from one division.
+    pub(super) fn divide(&mut self, value: Value) {
+        let (opcode, other, is_remainder) = match self.node(value).op {
+            Op::SDiv => (op::SDIV, Op::SRem, false),
+            Op::UDiv => (op::UDIV, Op::URem, false),
+            Op::SRem => (op::SDIV, Op::SDiv, true),
+            _ => (op::UDIV, Op::UDiv, true),
+        };
+        let twin = match self.twin(value, other) {
+            Twin::Deferred => return,
+            Twin::Defines(reg) => Some(reg),
+            Twin::None => None,
+        };
+        let (own, shape, inputs) = (Some(self.result(value)), self.shape_for(value), self.inputs(value));
+        let (quotient, remainder) = if is_remainder { (twin, own) } else { (own, twin) };
+        let quotient = quotient.unwrap_or_else(|| self.int_temp());
+        self.emit_to(Operand::result(quotient), inst(opcode, shape), &inputs);
+        if let Some(remainder) = remainder {
+            let inputs = [Operand::input(quotient), inputs[1], inputs[0]];
+            self.emit_to(Operand::result(remainder), inst(op::MSUB, shape), &inputs);
+        }
     }
 
     pub(super) fn pair_arithmetic(&mut self, value: Value) {

@@ -1,10 +1,10 @@
 //! Chains of constant shifts, masks and extensions, most of which are one bit-field instruction.
 
+use super::extension::extension;
+use super::{Selection, bits_of, inst, register_size};
 use crate::aarch64::immediates::ones;
 use crate::aarch64::shape::Size;
 use crate::aarch64::table::op;
-use super::extension::extension;
-use super::{Selection, bits_of, inst, register_size};
 use chordal_ir::{Op, Value};
 use chordal_mach::Operand;
 
@@ -118,7 +118,7 @@ impl Selection<'_, '_> {
             false if from == to => inst(op::AND_IMM, size.shape()).imm((ones(width) << to) as i64),
             false if to == 0 => field_at(if from + width == size.bits() { op::LSR_IMM } else { op::UBFX }, from),
             true if to == 0 => field_at(if from + width == size.bits() { op::ASR_IMM } else { op::SBFX }, from),
-            _ if field.end() == size.bits() && (size == own || !signed) => field_at(op::LSL_IMM, to),
+            _ if field.end() == size.bits() => field_at(op::LSL_IMM, to),
             false => field_at(op::UBFIZ, to),
             true => field_at(op::SBFIZ, to),
         };

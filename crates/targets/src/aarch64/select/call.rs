@@ -1,12 +1,12 @@
 //! The target's parts of a call: arguments as the convention wants them, and the instruction itself.
 
+use super::arithmetic::addition;
+use super::memory::Address;
+use super::{Selection, bits_of, register_size, size_of};
+use crate::Selected;
 use crate::aarch64::registers::{CALLEE_SAVED, FLOATS, INTEGERS, SP, x};
 use crate::aarch64::shape::Size;
 use crate::aarch64::table::op;
-use super::arithmetic::addition;
-use super::memory::Address;
-use super::{Selection, bits_of, size_of};
-use crate::Selected;
 use crate::abi::Call;
 use chordal_ir::{Extension, Param, Passing, Type, Value};
 use chordal_mach::{Anchor, Class, Inst, InstFlags, Operand, Reg, VReg};
@@ -34,7 +34,7 @@ impl Selection<'_, '_> {
             return self.store_at(value, InstFlags::empty(), Address::anchored(to, disp, size_of(param.ty)));
         }
         let extended = Operand::input(self.argument(value, param));
-        self.access(Inst::new(op::STR), Some(extended), Address::anchored(to, disp, self.shape_for(value).size()));
+        self.access(Inst::new(op::STR), Some(extended), Address::anchored(to, disp, register_size(param.ty)));
     }
 
     fn copy_argument(&mut self, pointer: Value, bytes: u32, to: Anchor, disp: i32) {
@@ -47,7 +47,11 @@ impl Selection<'_, '_> {
             let piece = self.temp(Class::Float, 16);
             let source = Address::based(from, (done % COPY_STRIDE).into(), size);
             self.access(Inst::new(op::LDR_FLOAT), Some(Operand::result(piece)), source);
-            self.access(Inst::new(op::STR_FLOAT), Some(Operand::input(piece)), Address::anchored(to, disp + done as i32, size));
+            self.access(
+                Inst::new(op::STR_FLOAT),
+                Some(Operand::input(piece)),
+                Address::anchored(to, disp + done as i32, size),
+            );
             done += size.bytes();
         }
     }
@@ -56,7 +60,7 @@ impl Selection<'_, '_> {
         let call = match self.ir.callee(node) {
             Some(symbol) => Inst::new(if tail { op::TAIL_CALL } else { op::BL }).at(Anchor::Symbol(symbol), 0),
             None => {
-                let callee = self.input(self.ir.operands(node)[0]);
+                let callee = self.0.input(self.0.ir.operands(node)[0]);
                 operands.push(if tail { callee.fixed(TAIL_CALLEE) } else { callee });
                 Inst::new(if tail { op::TAIL_CALL_INDIRECT } else { op::CALL_INDIRECT })
             }

@@ -1,9 +1,9 @@
 //! Conditional selects, which can also increment, complement or negate their second choice.
 
-use crate::aarch64::shape::{Cond, Size};
-use crate::aarch64::table::op;
 use super::condition::int_cond;
 use super::{Selection, ZERO_OPERAND, in_float_register, inst};
+use crate::aarch64::shape::{Cond, Size};
+use crate::aarch64::table::op;
 use chordal_ir::{IntCond, Op, Type, Value};
 use chordal_mach::{Opcode, Operand};
 

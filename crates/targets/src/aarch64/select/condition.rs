@@ -2,11 +2,11 @@
 //!
 //! Each user of a comparison makes it afresh, so the flags never outlive one node's instructions.
 
+use super::extension::Modified;
+use super::{Selection, ZERO_OPERAND, bits_of, inst, register_size};
 use crate::aarch64::immediates::{add_immediate, mask_immediate, ones};
 use crate::aarch64::shape::{Cond, Modifier, Size};
 use crate::aarch64::table::op;
-use super::extension::Modified;
-use super::{Selection, ZERO_OPERAND, bits_of, inst, register_size};
 use chordal_ir::{FloatCond, IntCond, Op, Type, Value};
 use chordal_mach::{Inst, Operand};
 
@@ -55,7 +55,8 @@ fn with_neighbour(cond: IntCond, constant: i64) -> Option<(IntCond, i64)> {
 
 /// A comparison with `constant`, if one instruction can make it.
 fn compare_immediate(constant: i64, size: Size) -> Option<Inst> {
-    let (opcode, magnitude) = if constant < 0 { (op::CMN_IMM, constant.checked_neg()?) } else { (op::CMP_IMM, constant) };
+    let (opcode, magnitude) =
+        if constant < 0 { (op::CMN_IMM, constant.checked_neg()?) } else { (op::CMP_IMM, constant) };
     add_immediate(magnitude).map(|_| inst(opcode, size.shape()).imm(magnitude))
 }
 
@@ -137,7 +138,10 @@ impl Selection<'_, '_> {
                 let (undecided, verdict) = if either { (earlier.negated(), cond) } else { (earlier, cond.negated()) };
                 let shape = register_size(self.ir.ty(self.node(second).a())).shape();
                 let shape = shape.with_cond(undecided).with_amount(flags_for(verdict));
-                self.emit(chained.aux(shape.0), &inputs[..if matches!(chained.opcode, op::CCMP | op::FCCMP) { 2 } else { 1 }]);
+                self.emit(
+                    chained.aux(shape.0),
+                    &inputs[..if matches!(chained.opcode, op::CCMP | op::FCCMP) { 2 } else { 1 }],
+                );
                 cond
             }
             _ => self.test_overflow(value),
@@ -155,7 +159,9 @@ impl Selection<'_, '_> {
         let first = self.extended(node.a(), signed, size);
         let (chained, second) = match self.compared_constant(node.b(), signed) {
             Some(constant @ 0..CHAINED_LIMIT) => (Inst::new(op::CCMP_IMM).imm(constant), first),
-            Some(constant) if (1 - CHAINED_LIMIT..0).contains(&constant) => (Inst::new(op::CCMN_IMM).imm(-constant), first),
+            Some(constant) if (1 - CHAINED_LIMIT..0).contains(&constant) => {
+                (Inst::new(op::CCMN_IMM).imm(-constant), first)
+            }
             _ => (Inst::new(op::CCMP), self.extended(node.b(), signed, size)),
         };
         (chained, [first, second], int_cond(node.int_cond()))
@@ -175,7 +181,8 @@ impl Selection<'_, '_> {
         }
         if let Some(constant) = self.compared_constant(b, signed) {
             let fitted = |(cond, constant)| Some((cond, compare_immediate(constant, size)?));
-            if let Some((cond, compare)) = fitted((cond, constant)).or_else(|| fitted(with_neighbour(cond, constant)?)) {
+            if let Some((cond, compare)) = fitted((cond, constant)).or_else(|| fitted(with_neighbour(cond, constant)?))
+            {
                 let input = self.extended(a, signed, size);
                 self.emit(compare, &[input]);
                 return int_cond(cond);
@@ -262,8 +269,12 @@ impl Selection<'_, '_> {
                 let mut product = |opcode| self.integer(inst(opcode, wide), &inputs);
                 let (test, inputs) = match (op == Op::SMulOverflow, ty == Type::I32) {
                     (true, true) => (inst(op::CMP_EXT, wide.with_modifier(Modifier::Sxtw)), [product(op::SMULL); 2]),
-                    (true, false) => (inst(op::CMP, wide.shifted(Modifier::Asr, 63)), [op::SMULH, op::MUL].map(product)),
-                    (false, true) => (inst(op::CMP, wide.shifted(Modifier::Lsr, 32)), [ZERO_OPERAND, product(op::UMULL)]),
+                    (true, false) => {
+                        (inst(op::CMP, wide.shifted(Modifier::Asr, 63)), [op::SMULH, op::MUL].map(product))
+                    }
+                    (false, true) => {
+                        (inst(op::CMP, wide.shifted(Modifier::Lsr, 32)), [ZERO_OPERAND, product(op::UMULL)])
+                    }
                     (false, false) => (inst(op::CMP, wide), [ZERO_OPERAND, product(op::UMULH)]),
                 };
                 self.emit(test, &inputs);

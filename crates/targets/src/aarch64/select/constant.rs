@@ -1,10 +1,10 @@
 //! Constants and the addresses of things, each as one instruction that the allocator can repeat.
 
+use super::{Selection, in_float_register, inst};
 use crate::aarch64::immediates::{constant_steps, float_immediate};
 use crate::aarch64::registers::x;
 use crate::aarch64::shape::{Reference, Size};
 use crate::aarch64::table::{THREAD_POINTER, op};
-use super::{Selection, in_float_register, inst};
 use chordal_base::symbol::TlsModel;
 use chordal_ir::{Slot, Value};
 use chordal_mach::{Anchor, Class, Inst, InstFlags, Operand};
@@ -41,7 +41,9 @@ impl Selection<'_, '_> {
         recomputable(match size {
             _ if repeats(8) => inst(op::V_MOVI, Size::B.shape()).imm(byte.into()),
             _ if repeats(32) => inst(op::V_MOVI_WORDS, Size::S.shape()).imm(byte.into()),
-            Size::S | Size::D if float_immediate(low, size).is_some() => inst(op::FMOV_IMM, size.shape()).imm(low as i64),
+            Size::S | Size::D if float_immediate(low, size).is_some() => {
+                inst(op::FMOV_IMM, size.shape()).imm(low as i64)
+            }
             Size::S | Size::D if constant_steps(low).1.len() <= MOST_FLOAT_STEPS => {
                 inst(op::FLOAT_CONSTANT, size.shape()).imm(low as i64)
             }

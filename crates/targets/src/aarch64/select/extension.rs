@@ -2,11 +2,11 @@
 //!
 //! What `has_zeros_above` says of an operation, the rules for that operation must keep.
 
+use super::logic::mask_for;
+use super::{Selection, bits_of, inst};
 use crate::aarch64::immediates::ones;
 use crate::aarch64::shape::{Modifier, Shape, Size};
 use crate::aarch64::table::op;
-use super::logic::mask_for;
-use super::{Selection, bits_of, inst};
 use chordal_ir::{Extension, Op, Ordering, Type, Value};
 use chordal_mach::{Inst, Operand};
 
@@ -67,7 +67,8 @@ impl Selection<'_, '_> {
         if !signed {
             return self.has_zeros_above(value, bits, DEPTH);
         }
-        let signed_load = node.op == Op::Load && bits_of(node.ty) <= bits && node.access().ordering() == Ordering::NotAtomic;
+        let signed_load =
+            node.op == Op::Load && bits_of(node.ty) <= bits && node.access().ordering() == Ordering::NotAtomic;
         (signed_load && self.claim_extension(value, Extension::Sign)) || self.has_zeros_above(value, bits - 1, DEPTH)
     }
 

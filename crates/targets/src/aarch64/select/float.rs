@@ -1,9 +1,9 @@
 //! Scalar floats: arithmetic, conversions, and moves between the classes of register.
 
-use crate::aarch64::shape::Size;
-use crate::aarch64::table::op;
 use super::{Selection, in_float_register, inst, register_size, size_of};
 use crate::Selected;
+use crate::aarch64::shape::Size;
+use crate::aarch64::table::op;
 use chordal_ir::{Flags, Op, Value};
 use chordal_mach::{Class, Opcode};
 
@@ -52,7 +52,8 @@ impl Selection<'_, '_> {
                 self.define_in_place(value, inst(op::V_BSL, Size::B.shape()), &inputs);
             }
             (Op::FpExt | Op::FpTrunc, _) => {
-                let (shape, input) = (size_of(node.ty).shape().with_other(size_of(self.ir.ty(node.a()))), self.input(node.a()));
+                let (shape, input) =
+                    (size_of(node.ty).shape().with_other(size_of(self.ir.ty(node.a()))), self.input(node.a()));
                 self.define(value, inst(op::FCVT, shape), &[input]);
             }
             (Op::SiToFp | Op::UiToFp, Some(row)) => {
@@ -61,7 +62,8 @@ impl Selection<'_, '_> {
                 self.define(value, inst(row, self.shape_for(value).with_other(from)), &[input]);
             }
             (_, Some(row)) if node.ty.is_int() => {
-                let (shape, input) = (self.shape_for(node.a()).with_other(register_size(node.ty)), self.input(node.a()));
+                let (shape, input) =
+                    (self.shape_for(node.a()).with_other(register_size(node.ty)), self.input(node.a()));
                 self.define(value, inst(row, shape), &[input]);
             }
             (_, Some(row)) => self.plain(value, row),
@@ -74,9 +76,12 @@ impl Selection<'_, '_> {
     fn contract(&mut self, value: Value) -> bool {
         let node = self.node(value);
         let subtracts = node.op == Op::FSub;
-        for (product, addend, negated) in [(node.a(), node.b(), [false, subtracts]), (node.b(), node.a(), [subtracts, false])] {
+        for (product, addend, negated) in
+            [(node.a(), node.b(), [false, subtracts]), (node.b(), node.a(), [subtracts, false])]
+        {
             let inner = self.node(product);
-            if inner.op == Op::FMul && (inner.flags & node.flags).contains(Flags::CONTRACT) && self.can_absorb(product) {
+            if inner.op == Op::FMul && (inner.flags & node.flags).contains(Flags::CONTRACT) && self.can_absorb(product)
+            {
                 self.fused(value, [inner.a(), inner.b(), addend], negated);
                 return true;
             }

@@ -1,10 +1,10 @@
 //! Operations on bits: logic, shifts, rotations and counts.
 
+use super::extension::Modified;
+use super::{Selection, bits_of, inst, register_size};
 use crate::aarch64::immediates::{mask_immediate, ones};
 use crate::aarch64::shape::Size;
 use crate::aarch64::table::op;
-use super::extension::Modified;
-use super::{Selection, bits_of, inst, register_size};
 use chordal_ir::{Op, Type, Value};
 use chordal_mach::Class;
 
@@ -80,7 +80,8 @@ impl Selection<'_, '_> {
             let right = if node.op == Op::Rotl { by.wrapping_neg() } else { by } as u32 % size.bits();
             return self.define(value, inst(op::ROR_IMM, size.shape().with_amount(right)), &[input]);
         }
-        let mut amount = self.input(self.shift_amount(node.b(), size));
+        let amount = self.shift_amount(node.b(), size);
+        let mut amount = self.input(amount);
         if node.op == Op::Rotl {
             amount = self.integer(inst(op::NEG, Size::S.shape()), &[amount]);
         }

@@ -1,12 +1,12 @@
 //! Loads, stores and their addressing modes; atomics and fences.
 
-use crate::aarch64::immediates::is_access_offset;
-use crate::aarch64::shape::{Mode, Modifier, Shape, Size};
-use crate::aarch64::table::{INNER_SHAREABLE, INNER_SHAREABLE_LOADS, op};
 use super::arithmetic::addition;
 use super::constant::{NEAR_OFFSET, integer_constant};
 use super::extension::Modified;
 use super::{Selection, ZERO_OPERAND, in_float_register, inst, register_size, size_of};
+use crate::aarch64::immediates::is_access_offset;
+use crate::aarch64::shape::{Mode, Modifier, Shape, Size};
+use crate::aarch64::table::{INNER_SHAREABLE, INNER_SHAREABLE_LOADS, op};
 use chordal_ir::{Access, Extension, Node, Op, Ordering, RmwOp, Value};
 use chordal_mach::{Anchor, Inst, InstFlags, Opcode, Operand};
 
@@ -85,7 +85,8 @@ impl Selection<'_, '_> {
             operands[count] = operand;
             count += 1;
         }
-        self.emit(inst.aux(address.shape.with_other(Size::D).0).at(address.anchor, address.disp), &operands[..count]);
+        let shape = if inst.opcode == op::LDRS { address.shape.with_other(Size::D) } else { address.shape };
+        self.emit(inst.aux(shape.0).at(address.anchor, address.disp), &operands[..count]);
     }
 
     /// Defines `value` as what the node `load` reads.
@@ -122,7 +123,9 @@ impl Selection<'_, '_> {
             value = node.a();
         }
         let (opcode, data) = match (self.ir.constant(value), in_float_register(self.ir.ty(value))) {
-            (Some(bits @ 1..), true) if !self.hoists_constants() => (op::STR, self.integer(integer_constant(bits), &[])),
+            (Some(bits @ 1..), true) if !self.hoists_constants() => {
+                (op::STR, self.integer(integer_constant(bits), &[]))
+            }
             (Some(0), _) | (_, false) => (op::STR, self.input_or_zero(value)),
             _ => (op::STR_FLOAT, self.input(value)),
         };

@@ -105,9 +105,7 @@ impl Selection<'_, '_> {
             Mul => self.multiply(value),
             SMulHigh => self.plain(value, op::SMULH),
             UMulHigh => self.plain(value, op::UMULH),
-            SDiv => self.plain(value, op::SDIV),
-            UDiv => self.plain(value, op::UDIV),
-            SRem | URem => self.remainder(value),
+            SDiv | UDiv | SRem | URem => self.divide(value),
             PairAdd | PairSub => self.pair_arithmetic(value),
 
             And | Or | Xor => self.logic(value),

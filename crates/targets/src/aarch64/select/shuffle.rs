@@ -1,9 +1,9 @@
 //! Moves between lanes: building vectors, taking them apart, and permutations.
 
-use crate::aarch64::shape::Size;
-use crate::aarch64::table::op;
 use super::vector::lane_size;
 use super::{Selection, inst};
+use crate::aarch64::shape::Size;
+use crate::aarch64::table::op;
 use chordal_ir::{Op, Value};
 use chordal_mach::{Class, Inst, Opcode, Operand};
 use smallvec::SmallVec;
@@ -82,7 +82,9 @@ impl Selection<'_, '_> {
         // Whether the result is what `pattern` takes from the pair `from`.
         let follows = |from: [Value; 2], pattern: &dyn Fn(u32) -> u32| {
             let place = |sources: [Value; 2], index: u32| (sources[(index / lanes) as usize], index % lanes);
-            (0..).zip(&indices).all(|(at, index)| index.is_none_or(|index| place(sources, index) == place(from, pattern(at))))
+            (0..)
+                .zip(&indices)
+                .all(|(at, index)| index.is_none_or(|index| place(sources, index) == place(from, pattern(at))))
         };
         let first = indices.iter().flatten().next().copied().unwrap_or(0);
         let only = sources[(first / lanes) as usize];
@@ -93,7 +95,8 @@ impl Selection<'_, '_> {
             return self.lanes(value, inst(op::V_REV64, size.shape()), &[only]);
         }
         for from in [[a, b], [b, a], [only; 2]] {
-            if let Some(&(opcode, _)) = PERMUTATIONS.iter().find(|(_, pattern)| follows(from, &|at| pattern(at, lanes))) {
+            if let Some(&(opcode, _)) = PERMUTATIONS.iter().find(|(_, pattern)| follows(from, &|at| pattern(at, lanes)))
+            {
                 return self.lanes(value, inst(opcode, size.shape()), &from);
             }
             if let Some(start) = (0..lanes).find(|start| follows(from, &|at| start + at)) {
@@ -116,7 +119,9 @@ impl Selection<'_, '_> {
             if positions != [OUT_OF_TABLE; 16] {
                 let inputs = [self.input(source), self.vector_constant(u128::from_le_bytes(positions))];
                 let part = self.temporary(Class::Float, inst(op::V_TBL, bytes), &inputs);
-                found = Some(found.map_or(part, |other| self.temporary(Class::Float, inst(op::V_ORR, bytes), &[other, part])));
+                found = Some(
+                    found.map_or(part, |other| self.temporary(Class::Float, inst(op::V_ORR, bytes), &[other, part])),
+                );
             }
         }
         self.alias(value, found.expect("a shuffle of undefined lanes is a splat").value);

@@ -1,12 +1,12 @@
 //! Operations on the stack: dynamic allocation, the chain of frames, and variadic arguments.
 
+use super::constant::integer_constant;
+use super::memory::Address;
+use super::{Selection, inst};
 use crate::aarch64::convention::{FLOAT_ARGUMENTS, INT_ARGUMENTS};
 use crate::aarch64::registers::{FRAME_POINTER, MACHINE, SP};
 use crate::aarch64::shape::Size;
 use crate::aarch64::table::op;
-use super::constant::integer_constant;
-use super::memory::Address;
-use super::{Selection, inst};
 use chordal_ir::{Op, Value};
 use chordal_mach::{Anchor, Class, Inst, InstFlags, Operand, Reg, SlotInfo};
 
@@ -74,7 +74,8 @@ impl Selection<'_, '_> {
     /// Fills in `struct { void *stack, *int_top, *float_top; int int_offset, float_offset; }`.
     pub(super) fn va_start(&mut self, list: Value) {
         let [ints, floats] = self.unnamed_registers();
-        let area = self.variadic_area.unwrap_or_else(|| self.out.slots.push(SlotInfo { size: ints.top as u64, align: 16 }));
+        let area =
+            self.variadic_area.unwrap_or_else(|| self.out.slots.push(SlotInfo { size: ints.top as u64, align: 16 }));
         self.variadic_area = Some(area);
         let offsets = u64::from(-ints.bytes() as u32) | u64::from(-floats.bytes() as u32) << 32;
         let words = [

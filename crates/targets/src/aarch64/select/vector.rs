@@ -1,10 +1,10 @@
 //! Vectors of 128 bits, lane by lane. A mask is a vector whose lanes are all ones or all zeros.
 
-use crate::aarch64::shape::{Shape, Size};
-use crate::aarch64::table::op;
 use super::float::float_rows;
 use super::{Selection, inst};
 use crate::Selected;
+use crate::aarch64::shape::{Shape, Size};
+use crate::aarch64::table::op;
 use chordal_ir::{FloatCond, IntCond, Op, Type, Value};
 use chordal_mach::{Class, Inst, Opcode, Operand};
 
@@ -46,9 +46,13 @@ pub(in crate::aarch64) fn lane_instruction(op: Op, size: Size) -> Option<Inst> {
 
 /// The row for a relation between float lanes, if it has one with its operands in this order.
 pub(in crate::aarch64) fn lane_comparison(cond: FloatCond) -> Option<Opcode> {
-    [(FloatCond::EQUAL, op::V_FCMEQ), (FloatCond::GREATER, op::V_FCMGT), (FloatCond::GREATER | FloatCond::EQUAL, op::V_FCMGE)]
-        .into_iter()
-        .find_map(|(known, opcode)| (known == cond).then_some(opcode))
+    [
+        (FloatCond::EQUAL, op::V_FCMEQ),
+        (FloatCond::GREATER, op::V_FCMGT),
+        (FloatCond::GREATER | FloatCond::EQUAL, op::V_FCMGE),
+    ]
+    .into_iter()
+    .find_map(|(known, opcode)| (known == cond).then_some(opcode))
 }
 
 impl Selection<'_, '_> {
@@ -74,10 +78,13 @@ impl Selection<'_, '_> {
                 self.lanes(value, inst(opcode, shape), &operands);
             }
             Op::Fma => {
-                let inputs = [self.input(node.a()), self.input(node.b()), Operand::input(self.reg_to_overwrite(node.c()))];
+                let inputs =
+                    [self.input(node.a()), self.input(node.b()), Operand::input(self.reg_to_overwrite(node.c()))];
                 self.define_in_place(value, inst(op::V_FMLA, shape), &inputs);
             }
-            Op::Sub if self.constant_bits(node.a()) == Some(0) => self.lanes(value, inst(op::V_NEG, shape), &[node.b()]),
+            Op::Sub if self.constant_bits(node.a()) == Some(0) => {
+                self.lanes(value, inst(op::V_NEG, shape), &[node.b()])
+            }
             Op::Xor if self.constant_bits(node.b()) == Some(u128::MAX) => {
                 self.lanes(value, inst(op::V_MVN, BYTES), &[node.a()]);
             }
@@ -103,7 +110,8 @@ impl Selection<'_, '_> {
 
     fn as_vector_complement(&self, value: Value) -> Option<Value> {
         let node = self.node(value);
-        (node.op == Op::Xor && self.constant_bits(node.b()) == Some(u128::MAX) && self.is_foldable(value)).then(|| node.a())
+        (node.op == Op::Xor && self.constant_bits(node.b()) == Some(u128::MAX) && self.is_foldable(value))
+            .then(|| node.a())
     }
 
     /// The value that all lanes of a vector are built from.
