@@ -1,0 +1,130 @@
+//! Reads QBE's intermediate language. `docs/qbe.md` says where Chordal differs from QBE.
+//!
+//! Definitions are read in one pass. A function is first parsed whole, and then built in dominance order.
+
+mod build;
+mod data;
+mod instruction;
+mod lexer;
+mod operation;
+mod parse;
+mod types;
+
+use chordal_ir::symbol::{Linkage, SymbolKind, TlsModel};
+use chordal_ir::{Arch, Diagnostic, Module, Symbol};
+use lexer::{Lexer, Result, Token};
+
+/// Reads one file for `target`, or else for the host.
+pub fn read(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
+    read_all(&[text], target).map_err(|(_, fault)| fault)
+}
+
+/// Reads several files into one module, as QBE writes them into one file of assembly.
+/// An error comes with the position of its file.
+pub fn read_all(texts: &[&[u8]], target: Option<Arch>) -> std::result::Result<Module, (usize, Diagnostic)> {
+    let arch = target.or_else(Arch::host).filter(|arch| arch.pointer_bytes() == 8);
+    let arch = arch.ok_or_else(|| (0, Diagnostic::new(0..0, "QBE's language is for 64-bit targets only")))?;
+    let mut reader = Reader { module: Module::new(arch), types: types::Types::default(), file: None, far: Vec::new() };
+    for (position, text) in texts.iter().enumerate() {
+        Lexer::new(text).and_then(|mut lexer| reader.definitions(&mut lexer)).map_err(|fault| (position, *fault))?;
+    }
+    for symbol in reader.far {
+        let info = reader.module.globals.symbols.info_mut(symbol);
+        info.dso_local = false;
+        info.tls = info.tls.map(|_| TlsModel::InitialExec);
+    }
+    Ok(reader.module)
+}
+
+/// What lasts from one definition to the next.
+struct Reader {
+    module: Module,
+    types: types::Types,
+    /// The source file that `dbgloc` refers to.
+    file: Option<u32>,
+    /// The symbols that code names as `extern`.
+    far: Vec<Symbol>,
+}
+
+/// What may precede a definition.
+#[derive(Default)]
+struct Prefix {
+    exported: bool,
+    thread: bool,
+    common: bool,
+    section: Option<Vec<u8>>,
+    /// The section's flags are given, and do not make it writable.
+    read_only: bool,
+}
+
+impl Reader {
+    fn definitions(&mut self, lexer: &mut Lexer<'_>) -> Result<()> {
+        let mut prefix = Prefix::default();
+        loop {
+            let span = lexer.span();
+            match lexer.next()? {
+                Token::Newline => {}
+                Token::Word(b"export") => prefix.exported = true,
+                Token::Word(b"thread") => prefix.thread = true,
+                Token::Word(b"common") => prefix.common = true,
+                Token::Word(b"section") => {
+                    prefix.section = Some(lexer.string()?);
+                    if let Token::String(_) = lexer.peek() {
+                        prefix.read_only = !lexer.string()?.contains(&b'w');
+                    }
+                }
+                Token::Word(b"function") if prefix.thread => return lexer::fail(span, "only data can be thread-local"),
+                Token::Word(b"function") => {
+                    let parsed = parse::function(self, lexer, &std::mem::take(&mut prefix))?;
+                    let function = build::function(&parsed, &self.module.globals.symbols, self.module.word())?;
+                    self.module.functions.push(function);
+                }
+                Token::Word(b"data") => data::read(self, lexer, &std::mem::take(&mut prefix))?,
+                _ if prefix.exported || prefix.thread || prefix.common || prefix.section.is_some() => {
+                    return lexer::fail(span, "expected `function` or `data`");
+                }
+                Token::Word(b"type") => self.types.define(lexer)?,
+                Token::Word(b"dbgfile") => {
+                    self.file = Some(self.module.files.len() as u32);
+                    self.module.files.push(String::from_utf8_lossy(&lexer.string()?).into_owned());
+                }
+                Token::End => return Ok(()),
+                _ => return lexer::fail(span, "expected `function`, `data` or `type`"),
+            }
+        }
+    }
+
+    /// Reads a symbol's name. Until it is defined, nothing says what kind of symbol it is.
+    fn symbol(&mut self, lexer: &mut Lexer<'_>) -> Result<Symbol> {
+        Ok(self.module.globals.symbols.declare(&lexer.global()?, SymbolKind::Function))
+    }
+
+    /// Reads the name of a symbol that is being defined.
+    fn define(&mut self, lexer: &mut Lexer<'_>, kind: SymbolKind, prefix: &Prefix) -> Result<Symbol> {
+        let span = lexer.span();
+        let symbol = self.symbol(lexer)?;
+        let info = self.module.globals.symbols.info_mut(symbol);
+        if info.defined {
+            return lexer::fail(span, format!("`${}` is defined twice", info.display_name()));
+        }
+        if info.tls.is_some() && !prefix.thread {
+            return lexer::fail(
+                span,
+                format!("`${}` was used as `thread`, but is not thread-local", info.display_name()),
+            );
+        }
+        info.linkage = match prefix {
+            Prefix { common: true, exported: true, .. } => Linkage::Common,
+            Prefix { exported: true, .. } => Linkage::External,
+            _ if info.name().starts_with(b".L") => Linkage::Private,
+            _ => Linkage::Internal,
+        };
+        (info.kind, info.defined, info.dso_local) = (kind, true, true);
+        info.tls = prefix.thread.then_some(TlsModel::LocalExec);
+        info.section = prefix.section.as_deref().map(Into::into);
+        // What is put in a section by name is there for the linker or the loader to find.
+        info.used = info.section.is_some();
+        info.constant = prefix.read_only || info.section.as_ref().is_some_and(|name| name.starts_with(b".rodata"));
+        Ok(symbol)
+    }
+}
