@@ -230,3 +230,74 @@ impl ParallelMove {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PLACES: usize = 5;
+
+    /// Each place keeps its value, is dead, or takes the value of any other place or one made anew.
+    #[test]
+    fn every_move_over_five_places_is_lowered_correctly() {
+        const CHOICES: usize = PLACES + 2;
+        let mut parallel = ParallelMove::default();
+        for (registers, spare) in (1..=PLACES).flat_map(|registers| [(registers, 0), (registers, 1)]) {
+            let scratch = RegSet::range(Reg(0), Reg((registers + spare - 1) as u8));
+            let room = Room { scratch: [scratch, RegSet::EMPTY], widest: [8, 0] };
+            let place = |at: usize| match at {
+                PLACES => Place::Anew,
+                _ if at < registers => Place::Reg(Reg(at as u8)),
+                _ => Place::Slot(Slot(at as u32)),
+            };
+            for code in 0..CHOICES.pow(PLACES as u32) {
+                let pairs = (0..PLACES)
+                    .map(|to| (to, code / CHOICES.pow(to as u32) % CHOICES))
+                    .filter(|&(_, from)| from <= PLACES);
+                let moving = pairs.clone().filter(|(to, from)| to != from);
+                parallel.moves.extend(moving.map(|(to, from)| Move {
+                    to: place(to),
+                    from: place(from),
+                    value: VReg(0),
+                    class: 0,
+                    bytes: 8,
+                }));
+                let held =
+                    pairs.clone().filter(|&(to, from)| to == from && to < registers).map(|(to, _)| Reg(to as u8));
+                let count = parallel.moves.len();
+                let anatomy = parallel.order(held.collect(), &room);
+                let contents = execute(&parallel.steps, (0..=PLACES).map(place));
+                for (to, from) in pairs {
+                    assert!(
+                        contents.contains(&(place(to), place(from))),
+                        "{registers} registers, {code}: {:?}",
+                        parallel.steps
+                    );
+                }
+                if anatomy.between_registers as usize == count {
+                    assert!(parallel.steps.len() <= count + anatomy.cycles as usize, "{:?}", parallel.steps);
+                }
+            }
+        }
+    }
+
+    /// Pairs each place with the place where its contents started.
+    fn execute(steps: &[Step], places: impl Iterator<Item = Place>) -> Vec<(Place, Place)> {
+        let mut contents: Vec<_> = places.map(|place| (place, place)).collect();
+        for step in steps {
+            let copies = match *step {
+                Step::Move(Move { to, from, .. }) => {
+                    assert!(matches!(to, Place::Reg(_)) || matches!(from, Place::Reg(_)));
+                    vec![(to, from)]
+                }
+                Step::Swap(Move { to, from, .. }, _) => vec![(to, from), (from, to)],
+            };
+            let read =
+                |from| contents.iter().find(|&&(place, _)| place == from).map_or(Place::CycleSlot, |&(_, held)| held);
+            let written: Vec<_> = copies.into_iter().map(|(to, from)| (to, read(from))).collect();
+            contents.retain(|(place, _)| written.iter().all(|(to, _)| to != place));
+            contents.extend(written);
+        }
+        contents
+    }
+}

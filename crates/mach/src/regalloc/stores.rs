@@ -219,7 +219,7 @@ impl Stores {
     }
 
     /// The value is in a register on entry to every block that dominates all its requests, since it is dirty until it
-    /// meets the first of them.
+    /// meets the first of them. Only a memory phi that seems dirty in an irreducible loop may not be.
     fn try_single_store(&mut self, function: &Function, survey: &Survey, ranges: &mut Ranges, value: VReg) {
         let (requests, definition) = (self.requests[value], survey.values[value]);
         let below_definition = std::iter::successors(Some(requests.above), |&block| self.dominators.parent(block))
@@ -239,8 +239,10 @@ impl Stores {
         }
         let is_computed_here = coldest == definition.block && definition.origin != Origin::Phi;
         let range = if is_computed_here { Some(requests.definition) } else { ranges.entry_of(coldest, value) };
-        ranges.all[range.expect("the value is in a register above its requests")].stores = true;
-        self.requests[value].served = true;
+        if let Some(range) = range {
+            ranges.all[range].stores = true;
+            self.requests[value].served = true;
+        }
     }
 
     /// Drops the transfers within one slot, and frees each register whose value is neither read nor stored from it again.

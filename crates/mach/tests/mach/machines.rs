@@ -1,0 +1,88 @@
+//! Made-up machines with any number of registers.
+
+use chordal_mach::{ClassInfo, Facts, FrameFacts, InstFacts, Machine, MemoryTwin, Opcode, Reg, RegSet};
+
+pub const OP: Opcode = Opcode::of_row(0);
+pub const ADD: Opcode = Opcode::of_row(1);
+pub const SUB: Opcode = Opcode::of_row(3);
+pub const CONSTANT: Opcode = Opcode::of_row(5);
+pub const CALL: Opcode = Opcode::of_row(6);
+pub const BRANCH: Opcode = Opcode::of_row(7);
+pub const SWITCH: Opcode = Opcode::of_row(8);
+pub const RETURN: Opcode = Opcode::of_row(9);
+pub const TEST: Opcode = Opcode::of_row(10);
+
+const fn with_twin(name: &'static str, facts: Facts, operand: u8, row: usize) -> InstFacts {
+    let twin = MemoryTwin { operand, opcode: Opcode::of_row(row), least_bytes: 4 };
+    InstFacts { twins: [Some(twin), None], ..InstFacts::new(name, facts, 1) }
+}
+
+static ROWS: [InstFacts; 16] = [
+    InstFacts::new("op", Facts::EFFECT, 1),
+    with_twin("add", Facts::COMMUTES.union(Facts::WRITES_FLAGS), 2, 2),
+    InstFacts::new("add_memory", Facts::LOADS.union(Facts::WRITES_FLAGS), 5),
+    with_twin("sub", Facts::WRITES_FLAGS, 2, 4),
+    InstFacts::new("sub_memory", Facts::LOADS.union(Facts::WRITES_FLAGS), 5),
+    InstFacts::new("constant", Facts::empty(), 1),
+    InstFacts::new("call", Facts::CALL.union(Facts::EFFECT).union(Facts::WRITES_FLAGS), 1),
+    InstFacts::new("branch", Facts::BRANCH.union(Facts::READS_FLAGS), 1),
+    InstFacts::new("switch", Facts::BARRIER, 1),
+    InstFacts::new("return", Facts::BARRIER.union(Facts::LEAVES), 1),
+    with_twin("test", Facts::WRITES_FLAGS, 0, 11),
+    InstFacts::new("test_memory", Facts::LOADS.union(Facts::WRITES_FLAGS), 5),
+    InstFacts::new("load", Facts::LOADS, 4),
+    InstFacts::new("store", Facts::STORES, 1),
+    InstFacts::new("carry", Facts::READS_FLAGS, 1),
+    InstFacts::new("pure", Facts::empty(), 1),
+];
+
+pub const FIRST_FLOAT: u8 = 32;
+pub const STACK_POINTER: Reg = Reg(31);
+
+static REGS: [Reg; 64] = {
+    let (mut regs, mut at) = ([Reg(0); 64], 0);
+    while at < 64 {
+        regs[at] = Reg(at as u8);
+        at += 1;
+    }
+    regs
+};
+
+#[rustfmt::skip]
+static NAMES: [&str; 48] = [
+    "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",
+    "", "", "", "", "", "", "", "", "", "", "", "", "scratch", "bp", "fp", "sp",
+    "f0", "f1", "f2", "f3", "f4", "f5", "f6", "f7", "f8", "f9", "f10", "f11", "f12", "f13", "f14", "f15",
+];
+
+/// A machine with `count` registers in each class, of which a callee keeps 8 bytes of the last `saved`.
+pub fn machine(count: u8, saved: u8) -> Machine {
+    let regs = |first: u8, from: u8| &REGS[usize::from(first + from)..usize::from(first + count)];
+    let class = |first: u8| ClassInfo {
+        order: regs(first, 0),
+        members: RegSet::range(Reg(first), Reg(first + 31)),
+        saved_bytes: 8,
+    };
+    Machine {
+        word_bytes: 8,
+        register_names: &NAMES,
+        dwarf_numbers: &[],
+        return_address_column: 0,
+        classes: [class(0), class(FIRST_FLOAT)],
+        callee_saved: regs(0, count - saved).iter().chain(regs(FIRST_FLOAT, count - saved)).copied().collect(),
+        rows: &ROWS,
+        frame: FrameFacts {
+            stack_pointer: STACK_POINTER,
+            frame_pointer: Reg(30),
+            base_pointer: Reg(29),
+            link_register: None,
+            frame_pointer_offset: 0,
+            save_order: &[],
+            save_area_align: 8,
+            stack_align: 16,
+            red_zone: 0,
+        },
+        function_align: 1,
+        loop_align: 1,
+    }
+}

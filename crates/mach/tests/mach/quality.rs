@@ -1,0 +1,174 @@
+//! Small functions whose best allocation is known.
+
+use crate::allocation::allocate;
+use crate::{machines, parse};
+use chordal_mach::{Function, Scheduler, Stats};
+
+/// Allocates on a machine of `count` registers, the last `saved` of them callee-saved.
+fn run(count: u8, saved: u8, text: &str) -> (Function, Stats) {
+    let machine = machines::machine(count, saved);
+    let mut function = parse::function(&machine, text);
+    Scheduler::default().schedule(&machine, &mut function);
+    allocate(&machine, &function)
+}
+
+/// The rounded weights of the stores, of the loads, folded or not, and of the moves between registers.
+fn traffic(stats: &Stats) -> [u32; 3] {
+    let loads = stats.reloads.weighted + stats.folded_reloads.weighted;
+    [stats.spills.weighted, loads, stats.copies.weighted + stats.swaps.weighted].map(|weight| weight.round() as u32)
+}
+
+#[test]
+fn a_value_that_only_passes_through_a_loop_is_spilled_around_it() {
+    let text = "
+        b0:
+            v0{=r0}, v1{=r1} = arrive
+            jump -> b1
+        b1 frequency 100:
+            v2 = op v1
+            v3 = op
+            op v2, v3
+            branch -> b1 0.99, b2 0.01
+        b2:
+            return v0{=r0}";
+    assert_eq!(traffic(&run(3, 0, text).1), [1, 1, 0]);
+}
+
+#[test]
+fn a_cold_call_pays_for_what_it_evicts() {
+    let text = "
+        b0:
+            v0{=r0}, v1{=r1} = arrive
+            jump -> b1(v0)
+        b1(v2) frequency 100:
+            v3{tied 1} = add v2, v1
+            branch -> b2 0.02, b3 0.98
+        b2 frequency 2:
+            call clobbers {r0, r1, r2}
+            jump -> b3
+        b3 frequency 100:
+            branch -> b1(v3) 0.99, b4 0.01
+        b4:
+            return v3{=r0}";
+    // The invariant is stored once, and the variable only where the call is.
+    assert_eq!(traffic(&run(3, 0, text).1), [1 + 2, 2 + 2, 0]);
+}
+
+#[test]
+fn a_near_cold_use_loses_to_a_further_hot_one() {
+    let text = "
+        b0:
+            v0{=r0}, v1{=r1} = arrive
+            jump -> b1
+        b1 frequency 100:
+            v2 = op
+            v3 = op
+            op v2, v3
+            branch -> b2 0.01, b3 0.99
+        b2:
+            op v0
+            jump -> b3
+        b3 frequency 100:
+            op
+            op
+            op v1
+            branch -> b1 0.99, b4 0.01
+        b4:
+            return";
+    assert_eq!(traffic(&run(3, 0, text).1), [1, 1, 0]);
+}
+
+#[test]
+fn a_value_that_crosses_calls_moves_to_a_saved_register_once() {
+    let text = "
+        b0:
+            v0{=r0} = arrive
+            jump -> b1
+        b1 frequency 100:
+            call clobbers {r0, r1}
+            op v0
+            branch -> b1 0.99, b2 0.01
+        b2:
+            return";
+    assert_eq!(traffic(&run(3, 1, text).1), [0, 0, 1]);
+}
+
+#[test]
+fn constants_are_made_where_they_are_wanted() {
+    let text = "
+        b0:
+            v0 = constant imm 1 recomputable
+            v1 = constant imm 2 recomputable
+            call v0{=r1} clobbers {r0, r1}
+            branch -> b1 0.5, b2(v0) 0.5
+        b1 frequency 0.5:
+            jump -> b2(v1)
+        b2(v2):
+            return v2{=r0}";
+    let stats = run(3, 1, text).1;
+    assert_eq!((traffic(&stats), stats.recomputed.count), ([0, 0, 0], 3));
+}
+
+#[test]
+fn a_stack_parameter_is_its_own_slot_and_folds() {
+    let text = "
+        b0:
+            v0 = reload imm 8 at incoming
+            v1{=r0} = call clobbers {r0, r1, r2}
+            v2{tied 1} = add v0, v1
+            return v2{=r0}";
+    let (after, stats) = run(3, 0, text);
+    assert_eq!((traffic(&stats), stats.folded_reloads.count, after.slots.len()), ([0, 1, 0], 1, 0));
+}
+
+#[test]
+fn an_update_sinks_below_the_last_use_of_the_old_value() {
+    let text = "
+        b0:
+            v0{=r0} = arrive
+            jump -> b1(v0)
+        b1(v1) frequency 100:
+            v2{tied 1} = add v1 imm 1
+            store v1
+            test v2
+            branch -> b1(v2) 0.99, b2 0.01
+        b2:
+            return";
+    assert_eq!(traffic(&run(3, 0, text).1), [0, 0, 0]);
+    // It stays if the flags that it writes are read, or if it would come between a compare and its user.
+    for blocked in
+        [text.replace("store v1", "carry\nstore v1"), text.replace("store v1", "").replace("test v2", "test v1")]
+    {
+        assert_ne!(traffic(&run(3, 0, &blocked).1), [0, 0, 0]);
+    }
+}
+
+#[test]
+fn slots_are_shared_unless_the_function_returns_twice() {
+    let round = |value| format!("v{value} = op\ncall clobbers {{r0, r1, r2}}\nop v{value}\n");
+    let machine = machines::machine(3, 0);
+    let mut function = parse::function(&machine, &format!("b0:\n{}{}return", round(0), round(1)));
+    assert_eq!(allocate(&machine, &function).0.slots.len(), 1);
+    function.frame.returns_twice = true;
+    assert_eq!(allocate(&machine, &function).0.slots.len(), 2);
+}
+
+#[test]
+fn a_memory_phi_shares_the_slot_of_its_arguments() {
+    let text = "
+        b0:
+            v0{=r0} = arrive
+            jump -> b1(v0)
+        b1(v1) frequency 100:
+            call clobbers {r0, r1, r2}
+            branch -> b2 0.05, b3(v1) 0.95
+        b2 frequency 5:
+            v2{tied 1} = sub v1 imm 1
+            jump -> b3(v2)
+        b3(v3) frequency 100:
+            branch -> b1(v3) 0.99, b4 0.01
+        b4:
+            return v3{=r0}";
+    let (after, stats) = run(3, 0, text);
+    assert_eq!((traffic(&stats), stats.spilled_phis.count, after.slots.len()), ([1 + 5, 5 + 1, 0], 2, 1));
+}
