@@ -6,7 +6,7 @@
 use super::aggregate::{Classifier, Piece, Way};
 use super::emit::Emitter;
 use super::rules::{Rules, Shape, VECTOR_BITS, is_mask, vector_of};
-use chordal_ir::{Access, Aggregate, Arch, CallSite, Effects, Extension, Op, Param, Passing, Signature, Tail, Type};
+use chordal_ir::{Access, Aggregate, CallSite, Effects, Extension, Op, Param, Passing, Signature, Tail, Type};
 use chordal_ir::{Value, Values};
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ enum Route {
     /// An aggregate, as these pieces of it.
     Pieces(Arc<Aggregate>, Vec<Piece>),
     /// An aggregate, as the address of a copy that the caller makes.
-    Copy(Arc<Aggregate>),
+    Copy { size: u64, align: u32 },
     /// The place for an aggregate that comes back as these pieces.
     ResultPlace(Arc<Aggregate>, Vec<Piece>),
 }
@@ -43,7 +43,7 @@ pub(super) struct PendingCall {
 }
 
 impl Plan {
-    pub fn new(rules: &Rules<'_>, arch: Arch, original: &Arc<Signature>) -> Plan {
+    pub fn new(rules: &Rules<'_>, original: &Arc<Signature>) -> Plan {
         let mut lowered = Signature { convention: original.convention, ..Signature::default() };
         let mut results = Vec::new();
         original.results.iter().for_each(|result| rules.push_registers(result, &mut results));
@@ -62,7 +62,7 @@ impl Plan {
             lowered.params.push(Param { passing: Passing::ResultPointer, ..Type::PTR.into() });
         }
 
-        let mut classifier = Classifier::new(arch);
+        let mut classifier = Classifier::new(rules.arch);
         let mut starts = Vec::with_capacity(original.params.len() + 1);
         let mut routes = Vec::with_capacity(original.params.len());
         for (index, param) in original.params.iter().enumerate() {
@@ -86,7 +86,7 @@ impl Plan {
                     }
                     Way::Reference => {
                         lowered.params.push(Type::PTR.into());
-                        Route::Copy(aggregate.clone())
+                        Route::Copy { size: aggregate.size, align: aggregate.align }
                     }
                 },
                 Passing::AggregateResult(aggregate) => match classifier.result(aggregate) {
@@ -101,6 +101,10 @@ impl Plan {
                         Route::Value
                     }
                 },
+                &Passing::ByValue { size, align } if rules.copies_by_reference() => {
+                    lowered.params.push(Type::PTR.into());
+                    Route::Copy { size: size.into(), align }
+                }
                 _ => {
                     rules.push_registers(param, &mut lowered.params);
                     Route::Value
@@ -208,7 +212,7 @@ impl Emitter<'_> {
         let mut registers = self.builder.function().params().to_vec().into_iter();
         let mut result_address = plan.result_area.as_ref().and_then(|_| registers.next()).unwrap_or(Value::NONE);
         let receive = |(param, route): (&Param, &Route)| match route {
-            Route::Value | Route::Copy(_) => self.unpack(param.ty, &mut registers),
+            Route::Value | Route::Copy { .. } => self.unpack(param.ty, &mut registers),
             Route::Pieces(aggregate, pieces) => {
                 let address = self.temporary(aggregate.size, aggregate.align).0;
                 self.unpack_pieces(address, aggregate, pieces, &mut registers);
@@ -239,7 +243,7 @@ impl Emitter<'_> {
 
     /// Emits a call. A required tail call hands on `own_result_address`, if its results come back through memory.
     pub fn begin_call(&mut self, site: &CallSite, operands: &[Value], own_result_address: Value) -> PendingCall {
-        let plan = Plan::new(&self.rules, self.runtime.arch, &site.signature);
+        let plan = Plan::new(&self.rules, &site.signature);
         let slots = self.builder.function().slots.len();
         let (mut registers, mut result_address) = (Values::new(), Value::NONE);
         if let Some((_, size)) = plan.result_area {
@@ -251,9 +255,9 @@ impl Emitter<'_> {
             match route {
                 Route::Value => self.pack(arg, param.extension, &mut registers),
                 Route::Pieces(aggregate, pieces) => self.pack_pieces(arg, aggregate, pieces, &mut registers),
-                Route::Copy(aggregate) => {
-                    let copy = self.temporary(aggregate.size, aggregate.align).0;
-                    self.copy_bytes(copy, arg, aggregate.size, aggregate.align);
+                &Route::Copy { size, align } => {
+                    let copy = self.temporary(size, align).0;
+                    self.copy_bytes(copy, arg, size, align);
                     registers.push(copy);
                 }
                 Route::ResultPlace(..) => result_address = arg,

@@ -61,7 +61,7 @@ impl Legalizer {
         runtime: &Runtime,
         function: &mut Function,
     ) -> Result<(), Unsupported> {
-        let rules = Rules { legality, facts: *legality.facts(), word: function.word };
+        let rules = Rules { legality, facts: *legality.facts(), arch: runtime.arch, word: function.word };
         if !function.attributes.contains(Attributes::PROTECT_STACK)
             && rules.accepts_signature(&function.signature)
             && function.nodes.keys().all(|value| rules.accepts(function, value))
@@ -73,7 +73,7 @@ impl Legalizer {
         }
         function.compute_cfg(&mut self.cfg);
         self.sweep.compute(function, &self.cfg);
-        let plan = Plan::new(&rules, runtime.arch, &function.signature);
+        let plan = Plan::new(&rules, &function.signature);
         for careful in [false, true] {
             if careful {
                 self.dominators.compute(&self.cfg);

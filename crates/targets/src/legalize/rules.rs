@@ -1,7 +1,7 @@
 //! Which types and nodes may stay, and what holds a value whose type may not.
 
 use super::{Facts, Legality};
-use chordal_ir::{Function, Op, Passing, Signature, Type, Value};
+use chordal_ir::{Arch, Function, Op, Passing, Signature, Type, Value};
 
 /// What holds a value of some type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +21,7 @@ pub(super) const VECTOR_BITS: u32 = 128;
 pub(super) struct Rules<'a> {
     pub legality: &'a dyn Legality,
     pub facts: Facts,
+    pub arch: Arch,
     pub word: Type,
 }
 
@@ -92,10 +93,19 @@ impl Rules<'_> {
         self.facts.unaligned_access || align >= ty.bytes(self.word)
     }
 
+    /// Whether bytes that are passed by value stay in the caller's frame, and only their address travels.
+    pub fn copies_by_reference(&self) -> bool {
+        self.arch == Arch::Riscv64
+    }
+
     pub fn accepts_signature(&self, signature: &Signature) -> bool {
         signature.params.iter().chain(&signature.results).all(|param| {
-            let by_c_rules = matches!(param.passing, Passing::Aggregate(_) | Passing::AggregateResult(_));
-            self.in_register(param.ty) && !is_mask(param.ty) && !by_c_rules
+            let needs_plan = match param.passing {
+                Passing::Aggregate(_) | Passing::AggregateResult(_) => true,
+                Passing::ByValue { .. } => self.copies_by_reference(),
+                _ => false,
+            };
+            self.in_register(param.ty) && !is_mask(param.ty) && !needs_plan
         }) && self.legality.returns_in_registers(signature)
     }
 

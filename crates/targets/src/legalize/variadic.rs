@@ -29,7 +29,7 @@ mod aapcs {
 impl Emitter<'_> {
     pub fn va_copy(&mut self, to: Value, from: Value) -> Value {
         let word = self.word.bytes(self.word);
-        let size = match self.runtime.arch {
+        let size = match self.rules.arch {
             Arch::X86_64 => system_v::SIZE,
             Arch::Aarch64 => aapcs::SIZE,
             Arch::Riscv64 | Arch::I686 => word.into(),
@@ -44,7 +44,7 @@ impl Emitter<'_> {
         let in_float = ty.is_float() || (ty.is_vector() && self.rules.carrier(ty) != Type::I32);
         let is_aligned = size >= 16 && (word == 8 || in_float);
         let align = if is_aligned { 16 } else { word };
-        let address = match self.runtime.arch {
+        let address = match self.rules.arch {
             Arch::X86_64 if ty == Type::F80 || size > 16 => {
                 self.next_on_stack(list, system_v::STACK, size, align, None)
             }
