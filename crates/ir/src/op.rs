@@ -179,6 +179,8 @@ operations! {
     AtomicRmw "atomic_rmw" 2 Effect;
     /// (address, expected, new) to the old value. It never fails spuriously.
     CmpXchg "cmpxchg" LIST Effect;
+    /// (address, expected low, expected high, new low, new high) to the old (low, high): the same on two words.
+    PairCmpXchg "pair_cmpxchg" LIST Effect;
     /// With a volatile access, it orders only against signal handlers and costs no instruction.
     Fence "fence" 0 Effect;
     /// (to, from, word length). The ranges are equal or disjoint. The alignment holds for both.

@@ -1,7 +1,7 @@
 //! Chordal's targets: legalisation, instruction selection, calling conventions and encodings.
 
-pub mod abi;
 pub mod aarch64;
+pub mod abi;
 pub mod legalize;
 pub mod riscv;
 pub mod select;

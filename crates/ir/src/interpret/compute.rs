@@ -111,14 +111,25 @@ pub(super) fn compute(function: &Function, value: Value, operands: &[Datum]) -> 
 
 /// An operation on pairs of words, by way of integers twice as wide.
 pub(super) fn pair(node: &Node, word: Type, operands: &[Datum]) -> Result<Vec<Datum>, Stop> {
+    pair_by(node, word, operands, |node, wide, [a, b]| lane(node, wide, word, &[&a, &b]))
+}
+
+/// The same, where `run` does the wide operation.
+pub(super) fn pair_by(
+    node: &Node,
+    word: Type,
+    operands: &[Datum],
+    run: impl FnOnce(&Node, Type, [Lane; 2]) -> Result<Lane, Stop>,
+) -> Result<Vec<Datum>, Stop> {
     let (wide, halves) = (Type::int(2 * word.int_bits()), Type::vector(word, 2).expect("a word is an element"));
-    let [a, b] = [0, 2].map(|at| Lane::join(&[operands[at][0].clone(), operands[at + 1][0].clone()], halves, word));
+    let joined = [0, 2].map(|at| Lane::join(&[operands[at][0].clone(), operands[at + 1][0].clone()], halves, word));
     let (op, ty) = match node.op {
         Op::PairAdd => (Op::Add, wide),
         Op::PairSub => (Op::Sub, wide),
+        Op::PairCmpXchg => (Op::CmpXchg, wide),
         _ => (Op::ICmp, Type::I1),
     };
-    let result = lane(&Node { op, ty, ..*node }, wide, word, &[&a, &b])?;
+    let result = run(&Node { op, ty, ..*node }, wide, joined)?;
     Ok(result.split(if ty == wide { halves } else { ty }, word).into_iter().map(|half| smallvec![half]).collect())
 }
 

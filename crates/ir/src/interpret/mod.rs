@@ -197,6 +197,13 @@ impl<'a> Interpreter<'a> {
                 Op::PairAdd | Op::PairSub => {
                     self.deliver(function, value, compute::pair(node, function.word, &operands)?)
                 }
+                Op::PairCmpXchg => {
+                    let (address, word) = (known(&operands[0], "an address")?, function.word);
+                    let old = compute::pair_by(node, word, &operands[1..], |node, _, values| {
+                        Ok(self.update(node, word, address, &values.map(|lane| smallvec::smallvec![lane]))?.remove(0))
+                    })?;
+                    self.deliver(function, value, old)
+                }
                 op if op.is_terminator() => {
                     let edge = self.choose_edge(function, block, node, &operands)?;
                     let frame = self.frame();

@@ -11,6 +11,7 @@ pub(super) fn fixed_operand(op: Op, index: usize, result: Option<Type>, word: Ty
         (Select | Branch, 0) => Some(Type::I1),
         (PtrAdd, 1) => result.unwrap_or(Type::PTR).with_element(word),
         (MemCopy | MemMove | MemSet, 2) | (Alloca | JumpTable | PairAdd | PairSub | PairCmp, _) => Some(word),
+        (PairCmpXchg, _) => Some(if index == 0 { Type::PTR } else { word }),
         (ExtractLane, 1) | (InsertLane, 2) | (Shuffle, 2..) => Some(Type::I32),
         (MemSet, 1) => Some(Type::I8),
         (InsertLane, 1) | (BuildVector, _) => result.map(Type::element),
@@ -50,7 +51,7 @@ pub(super) fn result(op: Op, operand: impl Fn(usize) -> Option<Type>, word: Type
         TlsAddr | ThreadPointer | Alloca | StackSave | FrameAddress | ReturnAddress => Some(Type::PTR),
         TypeId => Some(Type::I32),
         PairCmp => Some(Type::I1),
-        PairAdd | PairSub | LandingPad => Some(Type::TUPLE),
+        PairAdd | PairSub | PairCmpXchg | LandingPad => Some(Type::TUPLE),
         PtrToInt => operand(0)?.with_element(word),
         IntToPtr => operand(0)?.with_element(Type::PTR),
         ExtractLane => operand(0).map(Type::element),
@@ -63,7 +64,7 @@ pub(super) fn result(op: Op, operand: impl Fn(usize) -> Option<Type>, word: Type
 
 pub(super) fn has_access(op: Op) -> bool {
     use Op::*;
-    matches!(op, Load | Store | AtomicRmw | CmpXchg | Fence | MemCopy | MemMove | MemSet)
+    matches!(op, Load | Store | AtomicRmw | CmpXchg | PairCmpXchg | Fence | MemCopy | MemMove | MemSet)
 }
 
 /// The alignment of an access that states none, where `accessed` is the type loaded or stored.

@@ -213,7 +213,9 @@ impl LineReader<'_, '_> {
                 let atomic = Access::aligned(1).with_ordering(Ordering::SeqCst);
                 (found.map(|op| atomic.with_rmw_op(op).aux()), "an update such as `add` or `xchg`")
             }
-            Op::CmpXchg | Op::Fence => return Ok(Access::aligned(1).with_ordering(Ordering::SeqCst).aux()),
+            Op::CmpXchg | Op::PairCmpXchg | Op::Fence => {
+                return Ok(Access::aligned(1).with_ordering(Ordering::SeqCst).aux());
+            }
             Op::TypeId if self.cursor.eat_word("null") => return Ok(Symbol::NONE.0),
             Op::TlsAddr | Op::TypeId => return Ok(self.symbol()?.0),
             Op::Alloca => return Ok(STACK_ALIGNMENT),

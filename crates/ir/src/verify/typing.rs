@@ -122,6 +122,10 @@ impl Function {
                 let exchanges = (ty.is_int() || ty == Type::PTR) && b == ty && at(2) == ty && Access::is_valid(aux);
                 (count == 3 && a == Type::PTR && exchanges, "a ptr and two integers or pointers of one type")
             }
+            PairCmpXchg => {
+                let exchanges = (1..5).all(|index| at(index) == word) && ty == Type::TUPLE && Access::is_valid(aux);
+                (count == 5 && a == Type::PTR && exchanges, "a ptr and four words")
+            }
             Fence => (void && Access::is_valid(aux), "an ordering"),
             MemCopy | MemMove | MemSet => {
                 let (second, rule) = match op {

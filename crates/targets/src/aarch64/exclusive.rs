@@ -3,7 +3,7 @@
 //! A loop is one instruction until after allocation, because a spill inside it could clear the reservation for ever.
 //! The status of the store goes to the scratch register.
 
-use super::emit::{jump_if, real};
+use super::emit::{jump, jump_if, real, wide};
 use super::registers::SCRATCH;
 use super::shape::{Cond, Modifier, Shaped, Size};
 use super::table::op;
@@ -30,8 +30,13 @@ impl Loop {
     fn close(self, new: Reg, out: &mut Stream) {
         let store = if self.access.ordering().releases() { op::STLXR } else { op::STXR };
         out.push(real(store, self.size.shape(), &[SCRATCH, new, self.address]));
-        out.push(real(op::CBNZ, Size::S.shape(), &[SCRATCH]).at(Anchor::Label(self.start), 0));
+        out.push(retry(self.start));
     }
+}
+
+/// Goes back to `start` if the store failed.
+fn retry(start: Label) -> RealInst {
+    real(op::CBNZ, Size::S.shape(), &[SCRATCH]).at(Anchor::Label(start), 0)
 }
 
 /// Compares `a` with `b`, which is extended first if it is narrow.
@@ -80,5 +85,25 @@ pub(super) fn compare_exchange(inst: &RealInst, out: &mut Stream) {
     out.push(compare(old, expected, update.size, false));
     out.push(jump_if(Cond::Ne, done));
     update.close(new, out);
+    out.bind(done);
+}
+
+/// Two words were read at once only if a store then succeeds, so a failed comparison stores them back.
+pub(super) fn compare_exchange_pair(regs: [Reg; 7], out: &mut Stream) {
+    let [low, high, address, expected_low, expected_high, new_low, new_high] = regs;
+    let [start, differs, done] = [(); 3].map(|()| out.new_label());
+    let store = |low, high, out: &mut Stream| {
+        out.push(wide(op::STLXP, &[SCRATCH, low, high, address]));
+        out.push(retry(start));
+    };
+    out.bind(start);
+    out.push(wide(op::LDAXP, &[low, high, address]));
+    out.push(wide(op::CMP, &[low, expected_low]));
+    out.push(real(op::CCMP, Size::D.shape().with_cond(Cond::Eq), &[high, expected_high]));
+    out.push(jump_if(Cond::Ne, differs));
+    store(new_low, new_high, out);
+    out.push(jump(done));
+    out.bind(differs);
+    store(low, high, out);
     out.bind(done);
 }

@@ -75,6 +75,7 @@ pub(super) fn expand(inst: &Inst, operands: &[Operand], context: &Expansion<'_>,
         }
         op::ATOMIC_RMW => exclusive::read_modify_write(&whole, out),
         op::COMPARE_EXCHANGE => exclusive::compare_exchange(&whole, out),
+        op::COMPARE_EXCHANGE_PAIR => exclusive::compare_exchange_pair(std::array::from_fn(|at| operands[at].reg), out),
         _ => out.push(whole),
     }
 }

@@ -44,7 +44,7 @@ impl Legality for Aarch64 {
                 (ty.is_int() || ty == Type::PTR) && !of_floats
             }
             _ if ty.is_vector() => is_legal_on_vectors(function, value),
-            Mul | Trunc | ZExt | SExt | Bswap | PairAdd | PairSub | PairCmp => true,
+            Mul | Trunc | ZExt | SExt | Bswap | PairAdd | PairSub | PairCmp | PairCmpXchg => true,
             SDiv | UDiv | SRem | URem | Rotl | Rotr | SMin | SMax | UMin | UMax | Abs | Clz | Ctz | Popcount
             | BitReverse | SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow | SMulOverflow | UMulOverflow => {
                 fills_register(first())

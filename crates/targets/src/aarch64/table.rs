@@ -359,5 +359,7 @@ table! {
         ATOMIC_RMW 8 EFFECT LOADS STORES WRITES_FLAGS;
         /// (old, address, expected, new): `imm` is the access.
         COMPARE_EXCHANGE 8 EFFECT LOADS STORES WRITES_FLAGS;
+        /// The same with two registers for each value.
+        COMPARE_EXCHANGE_PAIR 8 EFFECT LOADS STORES WRITES_FLAGS;
     }
 }

@@ -36,6 +36,10 @@ impl Emitter<'_> {
         } else if self.is_lock_free(unit, access) {
             let zero = self.int(unit, 0);
             self.compare_exchange(address, zero, zero, access)
+        } else if let zero = self.int(unit, 0)
+            && let Some(found) = self.compare_exchange_pair(address, zero, zero, access)
+        {
+            found
         } else {
             let (buffer, plain) = self.temporary_for(unit);
             self.call_libatomic("__atomic_load", unit, &[address, buffer], 1);
@@ -51,6 +55,8 @@ impl Emitter<'_> {
             self.store(address, unit, access);
         } else if self.is_lock_free(ty, access) {
             self.emit(Node::new(Op::AtomicRmw, ty, &[address, unit], access.with_rmw_op(RmwOp::Xchg).aux()));
+        } else if let Some(guess) = self.compare_exchange_pair(address, unit, unit, access) {
+            self.exchange_in_loop(Node::new(Op::AtomicRmw, ty, &[address, unit], access.aux()), guess);
         } else {
             let buffer = self.in_memory(unit);
             self.call_libatomic("__atomic_store", ty, &[address, buffer], 1);
@@ -67,6 +73,12 @@ impl Emitter<'_> {
         }
         // A torn first guess only costs a turn.
         let guess = self.load(unit, address, access.with_ordering(Ordering::NotAtomic).with_volatile(true));
+        self.exchange_in_loop(node, guess)
+    }
+
+    /// Does the update `node` by trying until the object held what was expected.
+    fn exchange_in_loop(&mut self, node: Node, guess: Value) -> Value {
+        let (address, operand, access, ty) = (node.a(), node.b(), node.access(), node.ty);
         let (header, [expected]) = self.begin_loop([guess]);
         let old = self.unit_as(ty, expected);
         let new = self.combine(access.rmw_op(), old, operand);
@@ -111,6 +123,9 @@ impl Emitter<'_> {
             let found = self.compare_exchange(address, expected, new, access);
             return self.unit_as(ty, found);
         }
+        if let Some(found) = self.compare_exchange_pair(address, expected, new, access) {
+            return found;
+        }
         if !self.is_lock_free(ty, access) {
             let [expected, new] = [expected, new].map(|value| self.in_memory(value));
             self.call_libatomic("__atomic_compare_exchange", ty, &[address, expected, new], 2);
@@ -120,6 +135,18 @@ impl Emitter<'_> {
             return self.builder.multi(Op::CmpXchg, &[ty], &operands, access.aux());
         }
         self.compare_exchange_within_word(address, expected, new, access)
+    }
+
+    /// Exchanges an aligned integer of two words, if the target can.
+    fn compare_exchange_pair(&mut self, address: Value, expected: Value, new: Value, access: Access) -> Option<Value> {
+        let ty = self.ty(new);
+        if ty.int_bits() != 2 * self.word.int_bits() || access.align() < ty.bytes(self.word) {
+            return None;
+        }
+        let operands = [&[address][..], &self.parts(expected), &self.parts(new)].concat();
+        let pair = self.attempt_list(Op::PairCmpXchg, &[self.word; 2], &operands, access.aux())?;
+        let words: Vec<_> = self.builder.function().results(pair).collect();
+        Some(self.join(ty, &words))
     }
 
     /// Exchanges the aligned `i32` around a narrow object, and tries again for as long as only its neighbours differ.

@@ -158,6 +158,12 @@ impl Selection<'_, '_> {
         self.emit_to(old, update(op::ATOMIC_RMW), &others);
     }
 
+    pub(super) fn exchange_pair(&mut self, value: Value) {
+        let mut operands: Vec<_> = self.ir.results(value).map(|word| Operand::early(self.result(word))).collect();
+        operands.extend(self.inputs(value));
+        self.emit(Inst::new(op::COMPARE_EXCHANGE_PAIR).flagged(InstFlags::ORDERED), &operands);
+    }
+
     pub(super) fn fence(&mut self, access: Access) {
         let domain = if access.ordering() == Ordering::Acquire { INNER_SHAREABLE_LOADS } else { INNER_SHAREABLE };
         let fence = if access.is_volatile() { Inst::new(Opcode::KEEP) } else { Inst::new(op::DMB).imm(domain.into()) };

@@ -129,6 +129,7 @@ impl Selection<'_, '_> {
             DebugTrap => self.emit(Inst::new(op::BRK).imm(DEBUG_TRAP_CODE), &[]),
 
             AtomicRmw | CmpXchg => self.atomic_update(value),
+            PairCmpXchg => self.exchange_pair(value),
             Fence => self.fence(node.access()),
             Prefetch => self.prefetch(node),
             Alloca | StackSave | StackRestore => self.move_stack(value),
