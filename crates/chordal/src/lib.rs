@@ -1,1 +1,28 @@
-//! An optimising compiler back end with SSA register allocation.
+//! Chordal is an optimising compiler back end. It turns a module in SSA form into native code.
+//!
+//! ```
+//! use chordal::{Arch, Compiler, Emit, Format, Options};
+//!
+//! let text = b"define i32 @twice(i32 %x) {\n  %y = add i32 %x, %x\n  ret i32 %y\n}";
+//! let mut compiler = Compiler::new(Options::default())?;
+//! let module = compiler.read(text, Format::Llvm, Some(Arch::X86_64))?;
+//! let object = compiler.compile(module, Emit::Object)?;
+//! assert!(object.starts_with(b"\x7fELF"));
+//! # Ok::<(), chordal::Error>(())
+//! ```
+//!
+//! The same input and options give the same bytes, on any host and with any number of threads.
+
+mod assembler;
+mod compiler;
+mod driver;
+mod error;
+mod options;
+mod passes;
+mod report;
+
+pub use chordal_base::{Arch, Diagnostic, UnknownTarget};
+pub use compiler::{Compiler, Module};
+pub use error::Error;
+pub use options::{Emit, Format, Level, Options};
+pub use report::Report;

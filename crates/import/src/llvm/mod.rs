@@ -25,7 +25,7 @@ use scope::Scope;
 use skim::Items;
 use types::Types;
 
-/// Reads a module for `target`, or else for the target that the text names, or else for the host.
+/// Reads and verifies a module for `target`, or else for the target that the text names, or else for the host.
 ///
 /// Function bodies are read on the current rayon pool. The result, or the error, does not depend on its size.
 pub fn read(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
@@ -45,10 +45,12 @@ fn read_module(text: &[u8], target: Option<Arch>) -> Result<Module> {
     }
     globals::read(&items, &mut types, &scope, &mut module)?;
 
-    let symbols = &module.globals.symbols;
     let functions: Vec<_> = definitions
         .par_iter()
-        .map_init(|| body::Scratch::new(&types), |scratch, definition| body::read(definition, &scope, symbols, scratch))
+        .map_init(
+            || body::Scratch::new(&types),
+            |scratch, definition| body::read(definition, &scope, &module.globals, scratch),
+        )
         .collect();
     module.functions = functions.into_iter().collect::<Result<_>>()?;
     Ok(module)

@@ -63,8 +63,13 @@ impl Pending {
         self.blocks[block] = (true, at as u32);
     }
 
+    /// Where a block that has been read starts in the text.
+    pub fn start_of(&self, block: Block) -> usize {
+        self.blocks.get(block).unwrap_or(&self.blocks[Block::ENTRY]).1 as usize
+    }
+
     pub fn add_detour(&mut self, detour: Block, from: Block, edge: u32) {
-        self.blocks.push((true, 0));
+        self.blocks.push(self.blocks[from]);
         self.detours.push((detour, from, edge));
     }
 
@@ -160,7 +165,7 @@ impl Reader<'_, '_, '_> {
         }
         match edges.iter().find(|&&(_, (from, edge))| blocks[from].edges[edge as usize].args.contains(&Value::NONE)) {
             Some(&(to, _)) => {
-                let at = self.scratch.edges.blocks[to].1 as usize;
+                let at = self.scratch.edges.start_of(to);
                 self.cursor.fail_at(at, "a phi of this block has no value for one of the blocks that lead to it")
             }
             None => Ok(()),

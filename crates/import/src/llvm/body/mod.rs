@@ -22,8 +22,8 @@ use super::header::Definition;
 use super::metadata::NodeId;
 use super::scope::{Scope, defined_twice};
 use super::types::{Ty, Types};
-use chordal_ir::symbol::Symbols;
-use chordal_ir::{AliasTag, Block, Builder, Function, Op, Signature, SourcePos, Type, Value};
+use chordal_ir::symbol::{Globals, Symbols};
+use chordal_ir::{AliasTag, Block, Builder, Function, Op, Signature, SourcePos, Type, Value, Verifier};
 use locals::{Local, LocalId, Locals};
 use operand::Operand;
 use std::sync::Arc;
@@ -44,6 +44,7 @@ pub struct Scratch<'t, 'm> {
     signature: Signature,
     signatures: hashbrown::HashSet<Arc<Signature>>,
     arguments: Vec<Value>,
+    verifier: Verifier,
 }
 
 impl<'t, 'm> Scratch<'t, 'm> {
@@ -58,6 +59,7 @@ impl<'t, 'm> Scratch<'t, 'm> {
             signature: Signature::default(),
             signatures: Default::default(),
             arguments: Vec::new(),
+            verifier: Verifier::default(),
         }
     }
 }
@@ -97,7 +99,7 @@ struct Trailer {
 pub fn read<'t>(
     definition: &Definition,
     scope: &Scope<'t>,
-    symbols: &Symbols,
+    globals: &Globals,
     scratch: &mut Scratch<'t, '_>,
 ) -> Result<Function> {
     let word = scratch.types.layout.word;
@@ -117,7 +119,7 @@ pub fn read<'t>(
         builder: Builder::new(function),
         scratch,
         scope,
-        symbols,
+        symbols: &globals.symbols,
         definition,
         word,
         depth: 0,
@@ -130,7 +132,16 @@ pub fn read<'t>(
         has_buffer: false,
     };
     reader.blocks()?;
-    reader.finish()
+    let function = reader.finish()?;
+    match scratch.verifier.check(globals, &function) {
+        Ok(()) => Ok(function),
+        // A node does not know its place in the text, but its block does.
+        Err(fault) => {
+            let block = function.homes.get(fault.value).copied().unwrap_or(Block::ENTRY);
+            let start = Cursor::new(scope.text, scratch.edges.start_of(block));
+            start.fail_at(start.at, format!("in the block that starts here: {fault}"))
+        }
+    }
 }
 
 impl Reader<'_, '_, '_> {

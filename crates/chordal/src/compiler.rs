@@ -1,0 +1,152 @@
+//! The steps over a whole module: read it, optimise it, compile its functions, and write or run the result.
+
+use crate::error::catch_panic;
+use crate::passes::{Compiled, Context, Product};
+use crate::{Arch, Emit, Error, Format, Options, Report, assembler, driver};
+use chordal_base::symbol::Linkage;
+use chordal_ir as ir;
+use chordal_mach::Code;
+use chordal_output::Unit;
+use chordal_targets::legalize::Runtime;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use std::time::Instant;
+
+/// Functions and data for one target, which have been verified.
+#[derive(Clone, Debug)]
+pub struct Module(pub(crate) ir::Module);
+
+impl Module {
+    pub fn arch(&self) -> Arch {
+        self.0.arch
+    }
+}
+
+/// Reads and compiles modules, on threads of its own.
+#[derive(Debug)]
+pub struct Compiler {
+    options: Options,
+    pool: ThreadPool,
+    report: Report,
+}
+
+impl Compiler {
+    pub fn new(options: Options) -> Result<Compiler, Error> {
+        let threads = options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
+        let pool = ThreadPoolBuilder::new().num_threads(threads).build();
+        let pool = pool.map_err(|cause| Error::System(format!("cannot start {threads} threads: {cause}")))?;
+        Ok(Compiler { options, pool, report: Report::default() })
+    }
+
+    /// Reads and verifies a module for `target`, or else for the target that the text names, or else for the host.
+    pub fn read(&mut self, text: &[u8], format: Format, target: Option<Arch>) -> Result<Module, Error> {
+        self.module_pass("read", || {
+            Ok(Module(match format {
+                Format::Chordal => ir::text::parse(text, target)?,
+                Format::Llvm => chordal_import::llvm::read(text, target)?,
+            }))
+        })
+    }
+
+    /// Compiles a module to the contents of a file.
+    ///
+    /// An object whose inline assembly Chordal cannot encode is made with the system's assembler.
+    pub fn compile(&mut self, Module(mut module): Module, emit: Emit) -> Result<Vec<u8>, Error> {
+        let has_assembly =
+            !module.globals.assembly.is_empty() || module.functions.iter().any(|function| !function.asms.is_empty());
+        let product = match emit {
+            Emit::Ir => return self.module_pass("write", || Ok(ir::text::print(&module))),
+            Emit::MachineIr => Product::MachineText,
+            Emit::Object if !has_assembly => Product::Code,
+            Emit::Object | Emit::Assembly => Product::Listing,
+        };
+        let compiled = self.compile_functions(&mut module, product)?;
+        if emit == Emit::MachineIr {
+            let name = |function: &Compiled| module.globals.symbols[function.code.symbol].name().escape_ascii();
+            let texts: Vec<_> =
+                compiled.iter().map(|function| format!("; {}\n{}", name(function), function.machine_text)).collect();
+            return Ok(texts.join("\n").into_bytes());
+        }
+        let functions = into_code(compiled);
+        let Options { function_sections, data_sections, .. } = self.options;
+        self.module_pass("write", || {
+            let mut unit = unit(&module, &functions)?;
+            (unit.function_sections, unit.data_sections) = (function_sections, data_sections);
+            Ok(match emit {
+                Emit::Assembly => chordal_output::write_assembly(&unit)?,
+                _ if unit.needs_assembler() => {
+                    assembler::assemble(module.arch, &chordal_output::write_assembly(&unit)?)?
+                }
+                _ => chordal_output::write_object(&unit)?,
+            })
+        })
+    }
+
+    /// Compiles a program into memory, runs its constructors and its `main`, and returns what that returns. The first
+    /// argument is the program's name. The program stays loaded, and its destructors run when the process exits.
+    ///
+    /// # Safety
+    /// This runs the module's code, which can do anything.
+    #[cfg(target_os = "linux")]
+    #[allow(unsafe_code)]
+    pub unsafe fn run(mut self, Module(mut module): Module, arguments: &[impl AsRef<[u8]>]) -> Result<i32, Error> {
+        if Arch::host() != Some(module.arch) {
+            return Err(chordal_output::OutputError::NotHost(module.arch).into());
+        }
+        chordal_output::jit::prepare(&mut module.globals);
+        module.shared_library = true;
+        let functions = into_code(self.compile_functions(&mut module, Product::Code)?);
+        // A program that ends its main thread waits for all others, which must not include the compiler's.
+        drop(self);
+        // SAFETY: the caller vouches for the code.
+        Ok(unsafe { chordal_output::jit::run_main(&unit(&module, &functions)?, arguments) }?)
+    }
+
+    /// What has been counted and timed so far.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// Takes the functions out of `module` and compiles those that are to be emitted.
+    pub(crate) fn compile_functions(
+        &mut self,
+        module: &mut ir::Module,
+        product: Product,
+    ) -> Result<Vec<Compiled>, Error> {
+        let runtime = Runtime::declare(module);
+        let mut functions = std::mem::take(&mut module.functions);
+        functions.retain(|function| module.globals.symbols[function.symbol].linkage != Linkage::AvailableExternally);
+        let context = Context {
+            target: target(module.arch)?,
+            globals: &module.globals,
+            runtime: &runtime,
+            shared_library: module.shared_library,
+            options: &self.options,
+            product,
+        };
+        driver::compile_all(&self.pool, &context, functions, &mut self.report)
+    }
+
+    /// Runs a pass over a whole module, which may use the compiler's threads through rayon.
+    fn module_pass<T: Send>(
+        &mut self,
+        pass: &'static str,
+        run: impl FnOnce() -> Result<T, Error> + Send,
+    ) -> Result<T, Error> {
+        let start = self.options.time_passes.then(Instant::now);
+        let outcome = catch_panic(|| self.pool.install(run));
+        self.report.record(pass, start);
+        outcome.map_err(|cause| Error::Internal { pass, function: None, cause })?
+    }
+}
+
+fn into_code(compiled: Vec<Compiled>) -> Vec<Code> {
+    compiled.into_iter().map(|function| function.code).collect()
+}
+
+fn unit<'a>(module: &'a ir::Module, functions: &'a [Code]) -> Result<Unit<'a>, Error> {
+    Ok(Unit::new(module.arch, target(module.arch)?.isa(), &module.globals, functions))
+}
+
+fn target(arch: Arch) -> Result<&'static dyn chordal_targets::Target, Error> {
+    chordal_targets::target(arch).map_err(|cause| Error::Output(cause.to_string()))
+}

@@ -1,0 +1,57 @@
+//! What a user can choose about a compilation.
+
+use std::num::NonZeroUsize;
+
+/// How hard the compiler works.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Level {
+    /// Compiles as fast as it can.
+    O0,
+    /// The full back end, for input that is already optimised.
+    O1,
+    /// Adds the optimiser.
+    #[default]
+    O2,
+}
+
+/// A language that a module can be read from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Chordal's own text, `.cir`.
+    Chordal,
+    /// LLVM IR text, `.ll`.
+    Llvm,
+}
+
+/// What a module is compiled to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Emit {
+    /// A relocatable ELF object.
+    Object,
+    /// Text for the GNU assembler.
+    Assembly,
+    /// Chordal's own text, after the optimiser.
+    Ir,
+    /// Machine code with its registers, for reading.
+    MachineIr,
+}
+
+/// The settings of a [`Compiler`](crate::Compiler). Start from the default and set fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    pub level: Level,
+    /// `None` is one for each processor.
+    pub threads: Option<NonZeroUsize>,
+    /// Checks the IR after every pass, and the register allocation. Input is checked in any case.
+    pub verify: bool,
+    /// Measures each pass, for [`Report::times`](crate::Report::times).
+    pub time_passes: bool,
+    /// Gives each function a section of its own.
+    pub function_sections: bool,
+    /// Gives each variable a section of its own.
+    pub data_sections: bool,
+}

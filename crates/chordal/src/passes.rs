@@ -1,0 +1,170 @@
+//! The back end's list of passes, and the worker that takes one function through it.
+//!
+//! The worker gives every entry the same care: it is timed, its panic is caught, and its result is checked on request.
+
+use crate::error::catch_panic;
+use crate::{Error, Level, Options, Report};
+use chordal_base::symbol::Globals;
+use chordal_ir::{self as ir, Verifier};
+use chordal_mach::{self as mach, Allocator, Checker, Code, Effort, FinishOptions, Finisher, Scheduler, Stats};
+use chordal_targets::legalize::{Legalizer, Runtime};
+use chordal_targets::{ModuleFacts, Selector, Target};
+use std::time::Instant;
+
+type Step = fn(&mut Worker, &Context, &mut Job) -> Result<(), String>;
+
+struct Pass {
+    name: &'static str,
+    /// The lowest level that runs it.
+    level: Level,
+    /// Fails if the function cannot be compiled for the target.
+    run: Step,
+    /// Fails if `run` has a bug.
+    check: Option<Step>,
+}
+
+const PASSES: &[Pass] = &[
+    Pass { name: "legalize", level: Level::O0, run: legalize, check: Some(verify_ir) },
+    Pass { name: "select", level: Level::O0, run: select, check: None },
+    Pass { name: "schedule", level: Level::O1, run: schedule, check: None },
+    Pass { name: "allocate", level: Level::O0, run: allocate, check: Some(check_allocation) },
+    Pass { name: "finish", level: Level::O0, run: finish, check: None },
+];
+
+/// What a function is compiled to.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Product {
+    Code,
+    /// Code that also keeps its instructions, for assembly text.
+    Listing,
+    /// Code, and the allocated function as text.
+    MachineText,
+}
+
+/// What all the functions of a module share.
+pub(crate) struct Context<'a> {
+    pub target: &'static dyn Target,
+    pub globals: &'a Globals,
+    pub runtime: &'a Runtime,
+    pub shared_library: bool,
+    pub options: &'a Options,
+    pub product: Product,
+}
+
+/// A function that has been through all passes.
+#[derive(Default)]
+pub(crate) struct Compiled {
+    pub code: Code,
+    pub stats: Stats,
+    pub machine_text: String,
+}
+
+struct Job {
+    ir: ir::Function,
+    compiled: Compiled,
+}
+
+/// The storage of all passes, which one thread reuses from function to function.
+#[derive(Default)]
+pub(crate) struct Worker {
+    /// Only its times are kept here.
+    pub report: Report,
+    verifier: Verifier,
+    legalizer: Legalizer,
+    selector: Selector,
+    machine_function: mach::Function,
+    scheduler: Scheduler,
+    allocator: Allocator,
+    before_allocation: mach::Function,
+    checker: Checker,
+    finisher: Finisher,
+}
+
+impl Worker {
+    /// Compiles a verified function.
+    pub fn compile(&mut self, context: &Context, function: ir::Function) -> Result<Compiled, Error> {
+        let symbol = function.symbol;
+        let name = || context.globals.symbols[symbol].display_name().into_owned();
+        let mut job = Job { ir: function, compiled: Compiled::default() };
+        for pass in PASSES.iter().filter(|pass| pass.level <= context.options.level) {
+            let bug = |cause| Error::Internal { pass: pass.name, function: Some(name()), cause };
+            let outcome = self.step(pass.name, pass.run, context, &mut job).map_err(bug)?;
+            outcome.map_err(|cause| Error::Unsupported { function: name(), cause })?;
+            if let Some(check) = pass.check.filter(|_| context.options.verify) {
+                self.step("verify", check, context, &mut job).flatten().map_err(bug)?;
+            }
+        }
+        Ok(job.compiled)
+    }
+
+    /// The outer error is the message of a panic.
+    fn step(
+        &mut self,
+        name: &'static str,
+        step: Step,
+        context: &Context,
+        job: &mut Job,
+    ) -> Result<Result<(), String>, String> {
+        let start = context.options.time_passes.then(Instant::now);
+        let outcome = catch_panic(|| step(self, context, job));
+        self.report.record(name, start);
+        if !matches!(outcome, Ok(Ok(()))) {
+            // A pass that stopped halfway may have left anything in its tables.
+            *self = Worker { report: std::mem::take(&mut self.report), ..Worker::default() };
+        }
+        outcome
+    }
+}
+
+fn text(error: impl ToString) -> String {
+    error.to_string()
+}
+
+fn legalize(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
+    worker.legalizer.legalize(context.target.legality(), context.runtime, &mut job.ir).map_err(text)
+}
+
+fn verify_ir(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
+    worker.verifier.check(context.globals, &job.ir).map_err(text)
+}
+
+fn select(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
+    let facts = ModuleFacts {
+        symbols: &context.globals.symbols,
+        runtime: context.runtime,
+        shared_library: context.shared_library,
+        optimize: context.options.level > Level::O0,
+    };
+    worker.selector.select(context.target, &facts, &mut job.ir, &mut worker.machine_function).map_err(text)
+}
+
+fn schedule(worker: &mut Worker, context: &Context, _: &mut Job) -> Result<(), String> {
+    worker.scheduler.schedule(context.target.isa().machine(), &mut worker.machine_function);
+    Ok(())
+}
+
+fn allocate(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
+    let (machine, function) = (context.target.isa().machine(), &mut worker.machine_function);
+    if context.options.verify {
+        worker.before_allocation.clone_from(function);
+    }
+    let effort = if context.options.level == Level::O0 { Effort::Low } else { Effort::Full };
+    job.compiled.stats = worker.allocator.allocate(machine, function, effort).map_err(text)?;
+    if context.product == Product::MachineText {
+        job.compiled.machine_text = mach::text::print(machine, function);
+    }
+    Ok(())
+}
+
+fn check_allocation(worker: &mut Worker, context: &Context, _: &mut Job) -> Result<(), String> {
+    let machine = context.target.isa().machine();
+    worker.checker.check(machine, &worker.before_allocation, &worker.machine_function).map_err(text)
+}
+
+fn finish(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
+    let options =
+        FinishOptions { optimize: context.options.level > Level::O0, listing: context.product == Product::Listing };
+    job.compiled.code =
+        worker.finisher.finish(context.target.isa(), &worker.machine_function, options).map_err(text)?;
+    Ok(())
+}

@@ -1,0 +1,43 @@
+//! What a compiler has counted and timed.
+
+use chordal_mach::Stats;
+use std::fmt::Display;
+use std::time::{Duration, Instant};
+
+/// The sums over all that a [`Compiler`](crate::Compiler) has done.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub(crate) allocation: Stats,
+    times: Vec<(&'static str, Duration)>,
+}
+
+impl Report {
+    /// The spills, reloads and copies that register allocation added, as a table for people to read.
+    pub fn allocation(&self) -> impl Display + '_ {
+        &self.allocation
+    }
+
+    /// Each pass in the order of its first run, with its time, if [`Options::time_passes`](crate::Options) is set.
+    /// A pass over functions has the sum over all threads, and a pass over the module the time that went by.
+    pub fn times(&self) -> impl Iterator<Item = (&'static str, Duration)> + '_ {
+        self.times.iter().copied()
+    }
+
+    /// Counts the time since `start` towards `pass`, if there is a start.
+    pub(crate) fn record(&mut self, pass: &'static str, start: Option<Instant>) {
+        if let Some(start) = start {
+            self.add_time(pass, start.elapsed());
+        }
+    }
+
+    pub(crate) fn add_time(&mut self, pass: &'static str, time: Duration) {
+        match self.times.iter_mut().find(|(name, _)| *name == pass) {
+            Some((_, total)) => *total += time,
+            None => self.times.push((pass, time)),
+        }
+    }
+
+    pub(crate) fn add_times(&mut self, other: &Report) {
+        other.times().for_each(|(pass, time)| self.add_time(pass, time));
+    }
+}

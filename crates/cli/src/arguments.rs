@@ -1,0 +1,177 @@
+//! The command line of `build`, `run` and `check`.
+
+use crate::message::Usage;
+use anyhow::{Result, bail};
+use chordal::{Arch, Emit, Format, Level, Options};
+use clap::{Args, Parser, ValueEnum};
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// An optimising compiler back end
+#[derive(Parser)]
+#[command(name = "chordal", version)]
+pub enum Command {
+    /// Compile a module to an object, assembly or IR
+    Build(Build),
+    /// Compile a program into memory, call its main, and exit with its status
+    Run(Run),
+    /// Read and verify a module
+    Check(Source),
+}
+
+#[derive(Args)]
+pub struct Source {
+    /// A .cir or .ll file, or - for standard input
+    #[arg(value_name = "IN")]
+    pub input: PathBuf,
+    /// The input's language [default: by its extension]
+    #[arg(long, value_name = "LANGUAGE")]
+    pub from: Option<Language>,
+    /// x86_64-linux-gnu, aarch64-linux-gnu, riscv64-linux-gnu or i686-linux-gnu [default: the input's, else the host]
+    #[arg(long, value_name = "TRIPLE")]
+    pub target: Option<Arch>,
+}
+
+#[derive(Args)]
+pub struct Effort {
+    /// How hard to work
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
+    level: LevelName,
+    /// The number of threads [default: by the input's size, up to one for each processor]
+    #[arg(short = 'j', value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Check the IR after every pass, and the register allocation
+    #[arg(long)]
+    verify: bool,
+}
+
+#[derive(Args)]
+pub struct Build {
+    #[command(flatten)]
+    pub source: Source,
+    /// The output file, or - for standard output [default: NAME.o or NAME.s; standard output for ir and mir]
+    #[arg(short, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// What to write
+    #[arg(long, value_name = "KIND", default_value = "obj")]
+    pub emit: Product,
+    #[command(flatten)]
+    pub effort: Effort,
+    /// Print what register allocation added
+    #[arg(long)]
+    pub stats: bool,
+    /// Print the time of each pass
+    #[arg(long)]
+    pub time_passes: bool,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub source: Source,
+    #[command(flatten)]
+    pub effort: Effort,
+    /// The program's arguments
+    #[arg(last = true, value_name = "ARGS")]
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Language {
+    /// Chordal's own text
+    Cir,
+    /// LLVM IR text
+    #[value(alias = "llvm")]
+    Ll,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LevelName {
+    /// Compile as fast as possible
+    #[value(name = "0")]
+    Zero,
+    /// The full back end, for input that is already optimised
+    #[value(name = "1")]
+    One,
+    /// Add the optimiser
+    #[value(name = "2")]
+    Two,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Product {
+    /// An ELF object
+    Obj,
+    /// GNU assembly
+    Asm,
+    /// Chordal's own text, after the optimiser
+    Ir,
+    /// Machine code after register allocation
+    Mir,
+}
+
+impl From<Language> for Format {
+    fn from(language: Language) -> Format {
+        match language {
+            Language::Cir => Format::Chordal,
+            Language::Ll => Format::Llvm,
+        }
+    }
+}
+
+impl From<Product> for Emit {
+    fn from(product: Product) -> Emit {
+        match product {
+            Product::Obj => Emit::Object,
+            Product::Asm => Emit::Assembly,
+            Product::Ir => Emit::Ir,
+            Product::Mir => Emit::MachineIr,
+        }
+    }
+}
+
+impl Effort {
+    pub fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.level = match self.level {
+            LevelName::Zero => Level::O0,
+            LevelName::One => Level::O1,
+            LevelName::Two => Level::O2,
+        };
+        options.threads = self.threads;
+        options.verify = self.verify;
+        options
+    }
+}
+
+impl Build {
+    pub fn output_path(&self) -> Result<PathBuf> {
+        let input = &self.source.input;
+        let path = match (&self.output, self.emit) {
+            (Some(path), _) => path.clone(),
+            (None, Product::Obj) if input == "-" => {
+                bail!(Usage("name the object with `-o` when the input is `-`".into()))
+            }
+            (None, Product::Obj) => default_output(input, "o"),
+            (None, Product::Asm) if input != "-" => default_output(input, "s"),
+            (None, _) => "-".into(),
+        };
+        refuse_to_overwrite(input, &path).map(|()| path)
+    }
+}
+
+/// The input's name with another extension, in the current directory.
+pub fn default_output(input: &Path, extension: &str) -> PathBuf {
+    Path::new(input.file_name().unwrap_or_default()).with_extension(extension)
+}
+
+pub fn refuse_to_overwrite(input: &Path, output: &Path) -> Result<()> {
+    let identity =
+        |path: &Path| path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()));
+    if identity(input).is_some() && identity(input) == identity(output) {
+        bail!(Usage(format!("the output `{}` is also the input", output.display())));
+    }
+    Ok(())
+}

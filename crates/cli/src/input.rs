@@ -1,0 +1,82 @@
+//! Gets an input's text, tells which language it is in, and reads it.
+
+use crate::arguments::Source;
+use crate::message::{self, Usage};
+use anyhow::{Context, Result, bail};
+use chordal::{Arch, Compiler, Error, Format, Module, Options};
+use std::fs::File;
+use std::io::Read;
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+/// A thread pays for its start once it has about this much text to compile.
+const BYTES_PER_THREAD: usize = 64 << 10;
+
+pub struct Input {
+    /// What messages call it.
+    pub name: String,
+    pub text: Box<dyn AsRef<[u8]>>,
+    pub format: Format,
+    pub target: Option<Arch>,
+}
+
+impl Input {
+    pub fn open(source: &Source) -> Result<Input> {
+        let path = &source.input;
+        let name = if path == "-" { "<stdin>".into() } else { path.display().to_string() };
+        let text = load(path).with_context(|| format!("cannot read `{name}`"))?;
+        let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or("");
+        match (*text).as_ref() {
+            [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
+                bail!("`{name}` is LLVM bitcode; turn it into text with `llvm-dis`, or give clang `-S -emit-llvm`")
+            }
+            [0x7f, b'E', b'L', b'F', ..] => bail!("`{name}` is already machine code; `chordal cc` links objects"),
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => bail!("`{name}` is in UTF-16; save it as UTF-8"),
+            _ => {}
+        }
+        let format = match (source.from, extension) {
+            (Some(language), _) => language.into(),
+            (None, "cir") => Format::Chordal,
+            (None, "ll") => Format::Llvm,
+            (None, "c" | "h" | "i" | "cc" | "cpp" | "cxx" | "C") => {
+                bail!("`{name}` is C or C++ source; compile it with `chordal cc -c {name}`")
+            }
+            _ => bail!(Usage(format!("cannot tell the language of `{name}`; give `--from cir` or `--from ll`"))),
+        };
+        Ok(Input { name, text, format, target: source.target })
+    }
+
+    /// Reads the module with a new compiler, and lets go of the text.
+    pub fn read(self, mut options: Options) -> Result<(Compiler, Module)> {
+        let text = (*self.text).as_ref();
+        options.threads = options.threads.or_else(|| match NonZeroUsize::new(text.len() / BYTES_PER_THREAD) {
+            Some(wanted) => std::thread::available_parallelism().ok().map(|processors| processors.min(wanted)),
+            None => Some(NonZeroUsize::MIN),
+        });
+        let mut compiler = Compiler::new(options)?;
+        match compiler.read(text, self.format, self.target) {
+            Ok(module) => Ok((compiler, module)),
+            Err(Error::Input(fault)) => Err(message::Located::new(&self.name, text, &fault).into()),
+            Err(other) => Err(other.into()),
+        }
+    }
+}
+
+/// Maps a regular file, and reads anything else.
+fn load(path: &Path) -> std::io::Result<Box<dyn AsRef<[u8]>>> {
+    let mut text = Vec::new();
+    if path == "-" {
+        std::io::stdin().read_to_end(&mut text)?;
+        return Ok(Box::new(text));
+    }
+    let mut file = File::open(path)?;
+    #[allow(unsafe_code)]
+    // SAFETY: like other compilers, this one counts on its input not being rewritten while it is read.
+    if file.metadata()?.len() > 0
+        && let Ok(map) = unsafe { memmap2::Mmap::map(&file) }
+    {
+        return Ok(Box::new(map));
+    }
+    file.read_to_end(&mut text)?;
+    Ok(Box::new(text))
+}
