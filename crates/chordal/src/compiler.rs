@@ -43,6 +43,7 @@ impl Compiler {
             Ok(Module(match format {
                 Format::Chordal => ir::text::parse(text, target)?,
                 Format::Llvm => chordal_import::llvm::read(text, target)?,
+                Format::Qbe => chordal_import::qbe::read(text, target)?,
             }))
         })
     }

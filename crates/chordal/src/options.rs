@@ -23,6 +23,8 @@ pub enum Format {
     Chordal,
     /// LLVM IR text, `.ll`.
     Llvm,
+    /// QBE's intermediate language, `.ssa`.
+    Qbe,
 }
 
 /// What a module is compiled to.

@@ -23,7 +23,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Source {
-    /// A .cir or .ll file, or - for standard input
+    /// A .cir, .ll or .ssa file, or - for standard input
     #[arg(value_name = "IN")]
     pub input: PathBuf,
     /// The input's language [default: by its extension]
@@ -85,6 +85,9 @@ pub enum Language {
     /// LLVM IR text
     #[value(alias = "llvm")]
     Ll,
+    /// QBE's intermediate language
+    #[value(alias = "qbe")]
+    Ssa,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -117,6 +120,7 @@ impl From<Language> for Format {
         match language {
             Language::Cir => Format::Chordal,
             Language::Ll => Format::Llvm,
+            Language::Ssa => Format::Qbe,
         }
     }
 }

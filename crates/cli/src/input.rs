@@ -38,10 +38,11 @@ impl Input {
             (Some(language), _) => language.into(),
             (None, "cir") => Format::Chordal,
             (None, "ll") => Format::Llvm,
+            (None, "ssa") => Format::Qbe,
             (None, "c" | "h" | "i" | "cc" | "cpp" | "cxx" | "C") => {
                 bail!("`{name}` is C or C++ source; compile it with `chordal cc -c {name}`")
             }
-            _ => bail!(Usage(format!("cannot tell the language of `{name}`; give `--from cir` or `--from ll`"))),
+            _ => bail!(Usage(format!("cannot tell the language of `{name}`; give `--from` with cir, ll or ssa"))),
         };
         Ok(Input { name, text, format, target: source.target })
     }
