@@ -3,6 +3,7 @@
 use super::link::{Linker, Outside};
 use super::memory::{Memory, page_bytes};
 use super::thread_local::{self, Origin, ThreadVariable};
+use super::tools::{self, DebuggerEntry, Named};
 use crate::placement::{Class, resolve};
 use crate::{OutputError, Unit};
 use chordal_base::{Arch, Symbol, Table};
@@ -13,6 +14,7 @@ use std::sync::Arc;
 unsafe extern "C" {
     fn __register_frame(table: *const c_void);
     fn __deregister_frame(table: *const c_void);
+    fn __cxa_finalize(owner: *const c_void);
     static environ: *const *const c_char;
 }
 
@@ -26,15 +28,16 @@ pub enum Binding {
 /// Loaded code and data. Dropping it frees them.
 pub struct Image {
     bindings: Table<Symbol, Option<Binding>>,
-    /// The address of the registered unwind table.
-    unwind: Option<u64>,
+    /// The registered unwind table.
+    unwind: Option<Range<u64>>,
+    debugger_entry: Option<DebuggerEntry>,
     /// Arrays of function pointers, by ascending priority.
     constructors: Vec<Range<u64>>,
     destructors: Vec<Range<u64>>,
     unresolved_slots: Vec<u64>,
     /// The code has their addresses.
     _thread_variables: Vec<Arc<ThreadVariable>>,
-    _memory: Memory,
+    memory: Memory,
 }
 
 struct Imports<'a> {
@@ -96,23 +99,50 @@ impl Image {
             found.sort_by_key(|(_, section)| priority(&section.name));
             found.into_iter().map(|(id, _)| loaded(linker.section(id)))
         };
-        let unwind = sections(Class::Unwind).next().map(|table| table.start);
+        let unwind = sections(Class::Unwind).next();
         // SAFETY: the table ends with an empty entry, and stays until `drop` deregisters it.
-        unwind.inspect(|&table| unsafe { __register_frame(table as *const c_void) });
+        unwind.as_ref().inspect(|table| unsafe { __register_frame(table.start as *const c_void) });
         Ok(Image {
             bindings,
             unwind,
+            debugger_entry: None,
             constructors: sections(Class::EarlyConstructors).chain(sections(Class::Constructors)).collect(),
             destructors: sections(Class::Destructors).collect(),
             unresolved_slots: linker.unresolved_slots().map(|slot| base + slot).collect(),
             _thread_variables: imports.thread_variables,
-            _memory: memory,
+            memory,
         })
     }
 
     /// What the unit defines as `symbol`.
     pub fn binding(&self, symbol: Symbol) -> Option<&Binding> {
         self.bindings.get(symbol)?.as_ref()
+    }
+
+    /// Adds the functions of the loaded `unit` to `/tmp/perf-PID.map`.
+    pub fn announce_to_perf(&self, unit: &Unit<'_>) -> Result<(), OutputError> {
+        tools::write_perf_map(&self.functions(unit)).map_err(OutputError::failed("write the perf map"))
+    }
+
+    /// Gives gdb the names and the unwind table of the loaded `unit`, until the image is dropped.
+    pub fn announce_to_gdb(&mut self, unit: &Unit<'_>) -> Result<(), OutputError> {
+        if let Some(Range { start, end }) = self.unwind {
+            // SAFETY: the table is readable memory of this image, which never changes.
+            let table = unsafe { std::slice::from_raw_parts(start as *const u8, (end - start) as usize) };
+            let file = tools::symbol_file(unit.arch, &self.functions(unit), (start, table))?;
+            self.debugger_entry = Some(DebuggerEntry::new(file));
+        }
+        Ok(())
+    }
+
+    fn functions<'a>(&self, unit: &Unit<'a>) -> Vec<Named<'a>> {
+        let named = |code: &chordal_mach::Code| match *self.binding(code.symbol)? {
+            Binding::Address(start) => {
+                Some((unit.globals.symbols[code.symbol].name(), start as u64..(start + code.bytes.len()) as u64))
+            }
+            Binding::ThreadLocal(_) => None,
+        };
+        unit.functions.iter().filter_map(named).collect()
     }
 
     /// Whether [`Image::construct`] or [`Image::destruct`] has anything to run.
@@ -138,11 +168,13 @@ impl Image {
         }
     }
 
-    /// Runs the destructors.
+    /// Runs the destructors, first those that C++ registered for its objects.
     ///
     /// # Safety
     /// This runs the unit's code.
     pub unsafe fn destruct(&self) {
+        // SAFETY: the image's address is its `__dso_handle`, and the caller vouches for the code.
+        unsafe { __cxa_finalize(self.memory.base() as *const c_void) };
         for entry in self.destructors.iter().flat_map(entries).rev() {
             // SAFETY: the caller vouches for the code.
             unsafe { (*(entry as *const unsafe extern "C" fn()))() }
@@ -153,7 +185,7 @@ impl Image {
 impl Drop for Image {
     fn drop(&mut self) {
         // SAFETY: `load` registered the table.
-        self.unwind.inspect(|&table| unsafe { __deregister_frame(table as *const c_void) });
+        self.unwind.as_ref().inspect(|table| unsafe { __deregister_frame(table.start as *const c_void) });
     }
 }
 

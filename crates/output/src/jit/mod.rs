@@ -2,13 +2,16 @@
 //!
 //! The code must be compiled as for a shared library, after [`prepare`], since what it imports may be at any distance.
 
+mod entry;
 mod host;
 mod image;
 mod link;
 mod memory;
 mod relocate;
 mod thread_local;
+mod tools;
 
+pub use entry::{Entries, Entry};
 pub use host::host_symbol;
 pub use image::{Binding, Image};
 pub use thread_local::ThreadVariable;
