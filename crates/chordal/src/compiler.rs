@@ -8,6 +8,7 @@ use chordal_ir as ir;
 use chordal_mach::Code;
 use chordal_output::Unit;
 use chordal_targets::legalize::Runtime;
+use chordal_targets::target;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::time::Instant;
 
@@ -117,7 +118,7 @@ impl Compiler {
         let mut functions = std::mem::take(&mut module.functions);
         functions.retain(|function| module.globals.symbols[function.symbol].linkage != Linkage::AvailableExternally);
         let context = Context {
-            target: target(module.arch)?,
+            target: target(module.arch),
             globals: &module.globals,
             runtime: &runtime,
             shared_library: module.shared_library,
@@ -145,9 +146,5 @@ fn into_code(compiled: Vec<Compiled>) -> Vec<Code> {
 }
 
 fn unit<'a>(module: &'a ir::Module, functions: &'a [Code]) -> Result<Unit<'a>, Error> {
-    Ok(Unit::new(module.arch, target(module.arch)?.isa(), &module.globals, functions))
-}
-
-fn target(arch: Arch) -> Result<&'static dyn chordal_targets::Target, Error> {
-    chordal_targets::target(arch).map_err(|cause| Error::Output(cause.to_string()))
+    Ok(Unit::new(module.arch, target(module.arch).isa(), &module.globals, functions))
 }

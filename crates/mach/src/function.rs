@@ -98,10 +98,43 @@ pub struct JumpTable {
     pub entries: Vec<u32>,
 }
 
-/// An inline assembly statement, whose meaning is the target's.
+/// An inline assembly statement.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Asm {
     pub template: String,
+    /// What the template's numbers stand for.
+    pub arguments: Vec<AsmArgument>,
+    /// The symbols whose names occur in the template.
+    pub symbols: Vec<(String, Symbol)>,
+}
+
+/// An operand of a template. `operand` is a position among the instruction's operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AsmArgument {
+    /// With the size of its value.
+    Register {
+        operand: u8,
+        bytes: u8,
+    },
+    Memory {
+        operand: u8,
+        disp: i32,
+    },
+    Slot {
+        slot: Slot,
+        disp: i32,
+    },
+    Number(i64),
+    Address {
+        symbol: Symbol,
+        offset: i64,
+    },
+    /// Where an edge of the statement's block leads.
+    Label {
+        edge: u32,
+    },
+    /// A place that only the target knows.
+    Special(u8),
 }
 
 /// A way out of a block.

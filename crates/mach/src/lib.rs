@@ -14,6 +14,7 @@ mod machine;
 mod reg;
 mod regalloc;
 mod schedule;
+mod state;
 mod stream;
 pub mod text;
 
@@ -23,8 +24,8 @@ pub use code::{CallSite, Code, EncodeError, Exceptions, Listing, Reloc, Sink};
 pub use finish::{FinishError, FinishOptions, Finisher};
 pub use frame::Frame;
 pub use function::{
-    Asm, BlockData, Constant, ConstantId, Edge, FrameRequest, Function, JumpTable, SetId, Slot, SlotInfo, Span,
-    TableId, ValueInfo,
+    Asm, AsmArgument, BlockData, Constant, ConstantId, Edge, FrameRequest, Function, JumpTable, SetId, Slot, SlotInfo,
+    Span, TableId, ValueInfo,
 };
 pub use inst::{Anchor, Constraint, Inst, InstFlags, Opcode, Operand, Role, VReg};
 pub use isa::{BranchForm, Expansion, Isa, Names};
@@ -32,4 +33,5 @@ pub use machine::{ClassInfo, Facts, FrameFacts, InstFacts, Machine, MemoryTwin};
 pub use reg::{Class, Reg, RegSet};
 pub use regalloc::{AllocError, Allocator, Effort, Stats, Tally};
 pub use schedule::Scheduler;
-pub use stream::{Cfi, Item, Label, RealInst, Stream};
+pub use state::{Mode, StateRegister, place_switches};
+pub use stream::{Cfi, Item, Label, RealInst, Stream, Verbatim};

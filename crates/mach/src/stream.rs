@@ -70,6 +70,8 @@ pub enum Cfi {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Item {
     Inst(RealInst),
+    /// An instruction of inline assembly, which no peephole may change or look through.
+    Assembled(RealInst),
     Label(Label),
     /// Pads with no-ops to a multiple of `bytes`, unless that takes more than `most` of them.
     Align {
@@ -83,6 +85,14 @@ pub enum Item {
     Position(SourcePos),
 }
 
+/// Assembly text.
+#[derive(Clone, Debug, Default)]
+pub struct Verbatim {
+    pub text: String,
+    /// The names that belong in the text, by ascending offset.
+    pub anchors: Vec<(usize, Anchor)>,
+}
+
 /// The code of one function.
 #[derive(Clone, Debug, Default)]
 pub struct Stream {
@@ -90,7 +100,7 @@ pub struct Stream {
     /// The number of labels so far.
     pub labels: u32,
     /// Assembly that only the system's assembler can encode.
-    pub texts: Vec<String>,
+    pub texts: Vec<Verbatim>,
 }
 
 impl Stream {
@@ -104,7 +114,7 @@ impl Stream {
     }
 
     /// Appends assembly text that the instruction table cannot encode.
-    pub fn verbatim(&mut self, text: String) {
+    pub fn verbatim(&mut self, text: Verbatim) {
         self.items.push(Item::Verbatim(self.texts.len() as u32));
         self.texts.push(text);
     }

@@ -2,6 +2,7 @@
 
 pub mod aarch64;
 pub mod abi;
+pub mod asm;
 pub mod legalize;
 pub mod riscv;
 pub mod select;

@@ -57,6 +57,9 @@ pub trait Target: Sync {
     /// Runs last, and emits what follows the arrival of the parameters: saving variadic registers, a PIC base.
     fn enter(&self, context: &mut Context<'_>) -> Selected;
 
+    /// Runs on the finished machine function, for what depends on all of it.
+    fn complete(&self, _context: &mut Context<'_>) {}
+
     /// The register that holds an argument or a result as the convention wants it: extended as `param` says, and in an
     /// integer register if `in_int_register`, even when it is a float.
     fn outgoing(&self, context: &mut Context<'_>, value: Value, param: &Param, in_int_register: bool) -> VReg;
@@ -108,11 +111,11 @@ pub trait Target: Sync {
 }
 
 /// The back end for `arch`.
-pub fn target(arch: Arch) -> Selected<&'static dyn Target> {
+pub fn target(arch: Arch) -> &'static dyn Target {
     match arch {
-        Arch::X86_64 => Ok(&crate::x86::X86_64),
-        Arch::Aarch64 => Ok(&crate::aarch64::Aarch64),
-        Arch::Riscv64 => Ok(&crate::riscv::Riscv64),
-        _ => Err(Unsupported(format!("there is no back end for {arch}"))),
+        Arch::X86_64 => &crate::x86::X86_64,
+        Arch::Aarch64 => &crate::aarch64::Aarch64,
+        Arch::Riscv64 => &crate::riscv::Riscv64,
+        Arch::I686 => &crate::x86::I686,
     }
 }

@@ -85,7 +85,7 @@ impl Assembler {
         for (at, item) in stream.items.iter().enumerate() {
             let here = Place { fixed: self.fixed.bytes.len() as u32, gaps: self.gaps.len() as u32 };
             let filling = match *item {
-                Item::Inst(ref inst) => {
+                Item::Inst(ref inst) | Item::Assembled(ref inst) => {
                     if let Anchor::Label(to) = inst.anchor
                         && let forms @ [_, ..] = isa.branch_forms(inst)
                     {
@@ -97,7 +97,7 @@ impl Assembler {
                 }
                 Item::Align { bytes, most } => Filling::Align { bytes, most },
                 Item::Verbatim(text) => {
-                    let statements = stream.texts[text as usize].split(['\n', ';']).count();
+                    let statements = stream.texts[text as usize].text.split(['\n', ';']).count();
                     Filling::Unknown(statements as u32 * MOST_STATEMENT_BYTES)
                 }
                 Item::Label(label) => {
@@ -177,7 +177,7 @@ impl Assembler {
             let end = (gap.fixed + self.growth[at + 1]) as usize;
             match gap.filling {
                 Filling::Branch { item, to, form, .. } => {
-                    let Item::Inst(inst) = &stream.items[item as usize] else {
+                    let (Item::Inst(inst) | Item::Assembled(inst)) = &stream.items[item as usize] else {
                         unreachable!("a branch is an instruction")
                     };
                     isa.encode_branch(inst, form.into(), self.distance(at, to), &mut sink)?;

@@ -3,7 +3,7 @@
 //! The slots with the most references for their size lie nearest their base register, where offsets are short.
 
 use super::FinishError;
-use crate::{Anchor, Class, Constraint, Facts, Frame, Function, Machine, Opcode, Reg, RegSet, Slot};
+use crate::{Anchor, AsmArgument, Class, Constraint, Facts, Frame, Function, Machine, Opcode, Reg, RegSet, Slot};
 use chordal_base::{BitSet, Block, Table};
 
 /// Offsets from the CFA must fit 32 signed bits, in instructions and in unwind tables.
@@ -87,6 +87,11 @@ impl FrameLayout {
             }
             if uses_frame || !(touched & preserved).is_empty() {
                 self.users.insert(block);
+            }
+        }
+        for argument in function.asms.iter().flat_map(|asm| &asm.arguments) {
+            if let AsmArgument::Slot { slot, .. } = *argument {
+                self.weights[slot] += 1.0;
             }
         }
         self.order.clear();

@@ -53,7 +53,7 @@ impl Writer<'_> {
         let mut mentioned = vec![!stream.texts.is_empty(); stream.labels as usize];
         let sites = code.exceptions.iter().flat_map(|exceptions| &exceptions.call_sites);
         let from_code = stream.items.iter().filter_map(|item| match item {
-            Item::Inst(inst) if let Anchor::Label(label) = inst.anchor => Some(label),
+            Item::Inst(inst) | Item::Assembled(inst) if let Anchor::Label(label) = inst.anchor => Some(label),
             _ => None,
         });
         (from_code.chain(code.tables.values().iter().flatten().copied()))
@@ -63,7 +63,7 @@ impl Writer<'_> {
         let (mut forms, mut rules) = (forms.iter(), Rules::new(isa.machine()));
         for item in &stream.items {
             match *item {
-                Item::Inst(ref inst) => {
+                Item::Inst(ref inst) | Item::Assembled(ref inst) => {
                     let is_branch = matches!(inst.anchor, Anchor::Label(_)) && !isa.branch_forms(inst).is_empty();
                     let form = if is_branch { *forms.next().expect("each branch has a form") } else { 0 };
                     isa.print(inst, form.into(), &self.speller, &mut self.text);
@@ -71,7 +71,7 @@ impl Writer<'_> {
                 Item::Label(label) if mentioned[label.index()] => put_line!(self, label, ":"),
                 Item::Align { bytes, most } => put_line!(self, "\t.balign ", bytes, ",,", most),
                 Item::Cfi(change) => self.unwind_rule(rules.apply(change)),
-                Item::Verbatim(text) => put_line!(self, "\t", stream.texts[text as usize].as_str()),
+                Item::Verbatim(text) => put_line!(self, "\t", stream.texts[text as usize]),
                 Item::Label(_) | Item::Position(_) => {}
             }
         }

@@ -3,7 +3,7 @@
 use super::names::{self, Speller};
 use crate::exception_table::Point;
 use chordal_base::Symbol;
-use chordal_mach::{Anchor, Label, Names};
+use chordal_mach::{Anchor, Label, Names, Verbatim};
 use std::io::Write;
 
 /// Something that can stand in a line.
@@ -45,6 +45,14 @@ pieces! { |this, speller, out|
     Own => speller.own(this.0, this.1.0, out);
     Quoted<'_> => names::string(this.0, out);
     Word<'_> => if names::is_plain(this.0) { out.extend(this.0) } else { names::string(this.0, out) };
+    Verbatim => {
+        let mut written = 0;
+        for &(offset, anchor) in &this.anchors {
+            out.extend(this.text[std::mem::replace(&mut written, offset)..offset].as_bytes());
+            speller.write(anchor, out);
+        }
+        out.extend(this.text[written..].as_bytes())
+    };
     Point => match *this {
         Point::Start => speller.own("start", speller.function.0, out),
         Point::Label(label) => speller.write(Anchor::Label(label), out),

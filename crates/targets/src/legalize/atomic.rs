@@ -33,6 +33,11 @@ impl Emitter<'_> {
         let unit = self.atomic_unit(ty);
         let loaded = if unit != ty {
             self.load(unit, address, access)
+        } else if unit == Type::I64
+            && let Some(float) = self.attempt(Node::new(Op::Load, Type::F64, &[address], access.aux()))
+        {
+            // Unlike an exchange, this also reads memory that may not be written.
+            self.bitcast(unit, float)
         } else if self.is_lock_free(unit, access) {
             let zero = self.int(unit, 0);
             self.compare_exchange(address, zero, zero, access)

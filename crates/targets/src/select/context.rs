@@ -29,6 +29,8 @@ pub struct Context<'a> {
     pub function_value: Option<VReg>,
     /// The target's own, for the area in which [`Target::enter`] saves variadic registers.
     pub variadic_area: Option<mach::Slot>,
+    /// The target's own, for a slot that any node may use on its way from one kind of register to another.
+    pub scratch: Option<mach::Slot>,
     /// Only for a target that [keeps extensions](Target::keeps_extensions).
     pub extensions: &'a super::Extensions,
     pub(super) flow: &'a Flow,

@@ -98,6 +98,7 @@ impl Selector {
             out,
             function_value: None,
             variadic_area: None,
+            scratch: None,
             extensions: &self.extensions,
             flow: &self.flow,
             liveness: &self.liveness,
@@ -111,13 +112,14 @@ impl Selector {
             sharing_constants: true,
         };
         context.select_function()?;
+        target.complete(&mut context);
         if ir.attributes.contains(Attributes::PROTECT_STACK) {
             // The legaliser adds the canary as the last slot.
             out.frame.canary = self.work.slots.values().last().and_then(|slot| slot.get());
         }
         let calls = || out.insts.iter().any(|inst| machine.facts(inst.opcode).facts.contains(Facts::CALL));
         out.frame.frame_pointer |= ir.attributes.contains(Attributes::FRAME_POINTER_UNLESS_LEAF) && calls();
-        Ok(())
+        crate::asm::check_frame_registers(machine, out)
     }
 
     /// Starts `out` with all that does not depend on the instructions.

@@ -6,7 +6,7 @@
 use super::modifiers::{Aux, Reference, Segment, Width};
 use super::regs::{RAX, RBP, RSP};
 use super::row::{Arg, Immediate, Kind, Row, Sizing, Traits};
-use super::table::{CALL_INDIRECT, DEC, INC, JCC, JMP, JMP_INDIRECT, MOV, XCHG, row_of};
+use super::table::{ADD_GOT, CALL_INDIRECT, DEC, INC, JCC, JMP, JMP_INDIRECT, MOV, XCHG, row_of};
 use super::{Address, X86};
 use chordal_mach::{Anchor, BranchForm, EncodeError, RealInst, Reg, Sink};
 use object::elf;
@@ -140,6 +140,9 @@ impl X86 {
         if parts.rex != 0 && !self.is_64() {
             return Err("i686 has no such register or width");
         }
+        if row.traits.contains(if self.is_64() { Traits::ONLY_32 } else { Traits::ONLY_64 }) {
+            return Err("only the other mode has it");
+        }
         Ok(parts)
     }
 
@@ -165,7 +168,7 @@ impl X86 {
 
     #[inline]
     fn write(&self, row: &Row, inst: &RealInst, parts: &Parts, sink: &mut Sink) -> Result<(), Problem> {
-        let aux = Aux(inst.aux);
+        let (aux, start) = (Aux(inst.aux), sink.bytes.len());
         if matches!(parts.place, Place::Memory(_) | Place::Offset) {
             match aux.segment() {
                 Segment::Default => {}
@@ -214,6 +217,10 @@ impl X86 {
         }
         match parts.immediate_bytes {
             0 => {}
+            4 if inst.opcode == ADD_GOT => {
+                sink.relocate(elf::R_386_GOTPC.0, Anchor::None, inst.imm + (sink.bytes.len() - start) as i64);
+                sink.put([0; 4]);
+            }
             1 => sink.byte(parts.immediate as u8),
             2 => sink.put((parts.immediate as u16).to_le_bytes()),
             4 => sink.put((parts.immediate as u32).to_le_bytes()),
@@ -321,6 +328,7 @@ impl Parts {
             }
             (Immediate::Byte | Immediate::Count, _) => 1,
             (Immediate::Half, _) => 2,
+            (Immediate::Next, _) => 4,
             (Immediate::Short, _) if width != Width::W8 && i8::try_from(value).is_ok() => {
                 self.opcode += 2;
                 1
@@ -330,7 +338,7 @@ impl Parts {
                 4
             }
             (Immediate::Literal, _) => width.bytes(),
-            (Immediate::Full | Immediate::Short, place) => {
+            (Immediate::Full | Immediate::Short | Immediate::Got, place) => {
                 if row.accumulator != 0 && place == Place::Register(0) && self.rex & REX_B != REX_B {
                     (self.opcode, self.place) = (row.accumulator.into(), Place::Absent);
                 }

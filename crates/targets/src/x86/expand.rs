@@ -5,20 +5,29 @@
 use super::X86;
 use super::emit::{based, copy, indexed, jump_if, op, update, update_by};
 use super::modifiers::Width::{W8, W32, W64};
-use super::modifiers::{Aux, Cond, Width};
-use super::regs::{RAX, RDX, RSP, is_xmm};
+use super::modifiers::{Aux, Cond, Reference, Width};
+use super::regs::{RAX, RBX, RDI, RDX, RSP, is_xmm};
 use super::row::{Sizing, Traits};
 use super::table::*;
-use chordal_mach::{Anchor, Expansion, Facts, Frame, Inst, Label, Opcode, Operand, RealInst, Reg, Stream};
+use crate::asm;
+use chordal_mach::{Anchor, Expansion, Facts, Frame, Inst, Label, Opcode, Operand, RealInst, Reg, Stream, Symbol};
 
 impl X86 {
     pub(super) fn expand_inst(&self, inst: &Inst, operands: &[Operand], context: &Expansion<'_>, out: &mut Stream) {
         let real = RealInst::of(inst, operands);
+        if inst.opcode == Opcode::ASM {
+            return asm::expand(self, self, inst, operands, context, out);
+        }
         let Some(row) = inst.opcode.row().map(|row| &ROWS[row]) else {
             return self.expand_generic(real, context.frame, out);
         };
-        if row.facts.intersects(Facts::CALL | Facts::LEAVES) {
-            self.expand_call(real, operands, context.frame, out);
+        if inst.opcode == TLS_CALL {
+            self.expand_tls_call(real, out);
+        } else if inst.opcode == CMPXCHG8B || inst.opcode == CMPXCHG16B {
+            let address = &operands[operands.len() - Aux(inst.aux).address_regs()..];
+            self.place(RealInst::of(inst, address), context.frame, out);
+        } else if row.facts.intersects(Facts::CALL | Facts::LEAVES) {
+            self.expand_call(inst, operands, context.frame, out);
         } else if row.sizing == Sizing::Pseudo {
             self.expand_pseudo(real, context, out);
         } else {
@@ -54,15 +63,14 @@ impl X86 {
     }
 
     /// Calls and returns have any number of operands, of which only the callee is encoded.
-    fn expand_call(&self, mut inst: RealInst, operands: &[Operand], frame: &Frame, out: &mut Stream) {
+    fn expand_call(&self, inst: &Inst, operands: &[Operand], frame: &Frame, out: &mut Stream) {
         let popped = inst.imm;
         let encoded = match inst.opcode {
             CALL | TAIL_CALL | RET => 0,
             opcode if opcode == CALL_INDIRECT.rm => Aux(inst.aux).address_regs(),
             _ => 1,
         };
-        let callee = &operands[operands.len() - encoded..];
-        inst.regs = std::array::from_fn(|at| callee.get(at).map_or(Reg::NONE, |operand| operand.reg));
+        let inst = RealInst::of(inst, &operands[operands.len() - encoded..]);
         match inst.opcode {
             RET if popped > i64::from(u16::MAX) => self.return_popping_much(popped, out),
             RET if popped != 0 => out.push(RealInst { opcode: RET_POPPING, ..inst }),
@@ -113,8 +121,46 @@ impl X86 {
                 out.push(copy(self.word(), d, b));
                 out.bind(skip);
             }
+            ALL_ONES => out.push(update(PCMPEQD.rr, W32, d, d)),
+            GOT_BASE => {
+                out.push(RealInst::new(PUSH_NEXT, &[]));
+                self.note_stack(context.frame, 4, out);
+                out.push(op(POP, W32, &[d]));
+                self.note_stack(context.frame, 0, out);
+                // The address is that of the `pop`, which has one byte.
+                out.push(op(ADD_GOT, W32, &[d]).imm(1));
+            }
+            X87_TRUNCATE => {
+                // The high byte of a copy becomes "towards zero, full precision". That needs no register and no flags.
+                const TOWARDS_ZERO: i64 = 0x0f;
+                for (opcode, disp) in [(FNSTCW, 0), (FNSTCW, 2), (MOV.mi, 3), (FLDCW, 2)] {
+                    self.place(op(opcode, W8, &[]).imm(TOWARDS_ZERO).at(inst.anchor, disp), context.frame, out);
+                }
+            }
+            X87_COMPARE => [FUCOMIP, FPOP].into_iter().for_each(|opcode| out.push(RealInst::new(opcode, &[]))),
             ALLOCATE => self.allocate(d, a, inst.imm, context.frame, out),
             _ => self.expand_division(inst, context.frame, out),
+        }
+    }
+
+    /// The linker knows these sequences byte by byte, and rewrites them for a faster model where it can.
+    fn expand_tls_call(&self, inst: RealInst, out: &mut Stream) {
+        let aux = Aux::new(self.word()).with_reference(Aux(inst.aux).reference());
+        let general = aux.reference() == Reference::TlsGeneral;
+        let (regs, aux) = match (self.is_64(), general) {
+            (true, _) => ([RDI, Reg::NONE], aux),
+            (false, true) => ([RAX, RBX], aux.with_index(0)),
+            (false, false) => ([RAX, RBX], aux.with_base()),
+        };
+        let padding: [&[Opcode]; 2] = match self.is_64() && general {
+            true => [&[PAD_OPERAND_SIZE], &[PAD_OPERAND_SIZE, PAD_OPERAND_SIZE, PAD_REX]],
+            false => [&[], &[]],
+        };
+        let argument = RealInst::new(LEA, &regs).aux(aux.0).at(inst.anchor, 0);
+        let call = RealInst::new(CALL, &[]).aux(Aux::default().with_reference(Reference::Plt).0);
+        for (pads, inst) in padding.into_iter().zip([argument, call.at(Anchor::Symbol(Symbol(inst.imm as u32)), 0)]) {
+            pads.iter().for_each(|&pad| out.push(RealInst::new(pad, &[])));
+            out.push(inst);
         }
     }
 

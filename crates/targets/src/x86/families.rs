@@ -1,7 +1,7 @@
 //! The regular patterns of the instruction set: each function makes the rows of one operation from its opcode.
 
 use super::modifiers::Width::{self, W8, W16, W32};
-use super::row::Arg::{Imm, Low, Mem, Named, Reg, Rm};
+use super::row::Arg::{self, Imm, Low, Mem, Named, Reg, Rm};
 use super::row::Immediate::{Byte, Count, Full, Literal, Short};
 use super::row::Kind::{Exactly, Sized, Word, Xmm};
 use super::row::{Family, Form, Kind, Row, Sizing, Traits, pseudo, row};
@@ -152,4 +152,44 @@ pub const fn packed(mnemonic: &'static str, opcode: u32, latency: u8) -> Family 
 pub const fn conversion(mnemonic: &'static str, prefix: u8, opcode: u32, to: Kind, from: Kind) -> Row {
     let sizing = if matches!((to, from), (Xmm, Xmm)) { Sizing::Fixed } else { FROM_32 };
     row(mnemonic, sizing, opcode, &[Reg(0, to), Rm(1, from)]).prefix(prefix).latency(5)
+}
+
+/// A move of integer vectors.
+pub const fn integer_moves(mnemonic: &'static str, prefix: u8) -> Family {
+    let load = row(mnemonic, Sizing::Fixed, 0x0f6f, &[Reg(0, Xmm), Rm(1, Xmm)]).prefix(prefix);
+    load.or_vector().mr(row(mnemonic, Sizing::Fixed, 0x0f7f, &[Mem(1), Reg(0, Xmm)]).prefix(prefix).stores())
+}
+
+/// An operation on integer lanes, by the last byte of its opcode.
+pub const fn lanes(mnemonic: &'static str, opcode: u8, latency: u8) -> Family {
+    sse(mnemonic, Sizing::Fixed, 0x0f00 + opcode as u32, latency).prefix(0x66).or_vector()
+}
+
+pub const fn constant_lane_shift(mnemonic: &'static str, opcode: u8, digit: u8) -> Row {
+    row(mnemonic, Sizing::Fixed, 0x0f00 + opcode as u32, &[Rm(0, Xmm), Imm(Byte)]).prefix(0x66).digit(digit)
+}
+
+/// The low bits of `opcode` give the width of a lane, in both forms.
+pub const fn lane_shift(mnemonic: &'static str, opcode: u8, digit: u8) -> Family {
+    lanes(mnemonic, opcode, 2).ri(constant_lane_shift(mnemonic, 0x70 + (opcode & 3), digit))
+}
+
+pub const fn permutation(mnemonic: &'static str, prefix: u8) -> Family {
+    row(mnemonic, Sizing::Fixed, 0x0f70, &[Reg(0, Xmm), Rm(1, Xmm), Imm(Byte)]).prefix(prefix).or_vector()
+}
+
+/// The arguments of an x87 operation on the top two values.
+pub const INTO_SECOND: &[Arg] = &[Named("st(1)"), Named("st")];
+
+/// Every x87 row is an effect, so that they all keep their order.
+pub const fn x87(mnemonic: &'static str, opcode: u32, args: &[Arg]) -> Row {
+    row(mnemonic, Sizing::Fixed, opcode, args).facts(Facts::EFFECT)
+}
+
+pub const fn x87_load(mnemonic: &'static str, opcode: u32, digit: u8) -> Row {
+    x87(mnemonic, opcode, &[Mem(0)]).digit(digit).loads()
+}
+
+pub const fn x87_store(mnemonic: &'static str, opcode: u32, digit: u8) -> Row {
+    x87(mnemonic, opcode, &[Mem(0)]).digit(digit).stores()
 }

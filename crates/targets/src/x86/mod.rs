@@ -6,6 +6,7 @@ mod expand;
 mod families;
 mod frame;
 pub mod modifiers;
+mod parse;
 mod peephole;
 mod print;
 pub mod regs;

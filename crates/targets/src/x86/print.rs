@@ -81,6 +81,8 @@ impl X86 {
                 put_register(out, inst.regs[usize::from(at)], self.width_of(kind, Aux(inst.aux).width()));
             }
             Arg::Mem(at) => self.print_address(inst, Address::of(inst, at.into()), names, out),
+            Arg::Imm(Immediate::Next) => put(out, ".+5"),
+            Arg::Imm(Immediate::Got) => put(out, &format!("$_GLOBAL_OFFSET_TABLE_{:+}", inst.imm)),
             Arg::Imm(_) => put(out, &format!("${}", inst.imm)),
             Arg::Named(name) => {
                 out.push(b'%');
@@ -91,13 +93,7 @@ impl X86 {
     }
 
     fn print_anchor(&self, inst: &RealInst, names: &dyn Names, out: &mut Vec<u8>) {
-        let start = out.len();
         names.write(inst.anchor, out);
-        // A name that starts with a dollar sign would read as an immediate.
-        if out[start] == b'$' {
-            out.insert(start, b'"');
-            out.push(b'"');
-        }
         put(out, self.reference_mark(Aux(inst.aux).reference()));
         if inst.disp != 0 {
             put(out, &format!("{:+}", inst.disp));
@@ -108,7 +104,7 @@ impl X86 {
         REFERENCE_MARKS[reference as usize][usize::from(!self.is_64())]
     }
 
-    pub(super) fn print_address(&self, inst: &RealInst, address: Address, names: &dyn Names, out: &mut Vec<u8>) {
+    fn print_address(&self, inst: &RealInst, address: Address, names: &dyn Names, out: &mut Vec<u8>) {
         let aux = Aux(inst.aux);
         match aux.segment() {
             Segment::Default => {}

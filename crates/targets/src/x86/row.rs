@@ -60,6 +60,10 @@ pub enum Immediate {
     /// A byte, or nothing for a count of one.
     Count,
     Half,
+    /// Four bytes of zero, as the distance to the next instruction.
+    Next,
+    /// Four bytes that the linker completes with the distance to the GOT.
+    Got,
 }
 
 /// An argument. The numbers are positions among the operands.
@@ -116,6 +120,7 @@ bitflags::bitflags! {
         const TESTS_RESULT = 1 << 5;
         /// It clears the carry and overflow flags.
         const CLEARS_CARRY = 1 << 6;
+        const ONLY_32 = 1 << 7;
     }
 }
 

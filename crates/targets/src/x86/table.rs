@@ -7,8 +7,8 @@
 
 use super::families::*;
 use super::modifiers::Width::{W8, W16, W32};
-use super::row::Arg::{Imm, Low, Mem, Reg, Rm, Target};
-use super::row::Immediate::{Byte, Full, Half, Short};
+use super::row::Arg::{Imm, Low, Mem, Named, Reg, Rm, Target};
+use super::row::Immediate::{self, Byte, Full, Half, Short};
 use super::row::Kind::{Exactly, Sized, Word, Xmm};
 use super::row::Sizing::{self, Fixed, Packed, Scalar, Transfer};
 use super::row::{Family, Form, Forms, Row, Traits, bare, pseudo, row};
@@ -38,6 +38,7 @@ const USES_FLAGS: Facts = Facts::READS_FLAGS;
 const LEAVES: Facts = Facts::BARRIER.union(Facts::LEAVES);
 const FENCES: Facts = Facts::EFFECT.union(Facts::LOADS).union(Facts::STORES);
 const CALLS: Facts = FENCES.union(Facts::CALL).union(SETS_FLAGS);
+const WIDE_64: Traits = Traits::REX_W.union(Traits::ONLY_64);
 
 table! {
     /// (d, a). At 32 bits it clears the upper half, and so is kept even if both are one register.
@@ -94,9 +95,9 @@ table! {
     IDIV: Forms = accumulating("idiv", 7, 4, DIVIDE_LATENCY);
     /// (rdx, rax): spreads the sign of eax, or of rax.
     CDQ: Opcode = bare("cltd", 0x99);
-    CQO: Opcode = bare("cqto", 0x99).traits(Traits::REX_W.union(Traits::ONLY_64));
+    CQO: Opcode = bare("cqto", 0x99).traits(WIDE_64);
     /// (rax, rax): extends the sign of eax.
-    CDQE: Opcode = bare("cltq", 0x98).traits(Traits::REX_W.union(Traits::ONLY_64));
+    CDQE: Opcode = bare("cltq", 0x98).traits(WIDE_64);
 
     /// (d=a, a, count rcx), like the four after it.
     ROL: Forms = shift("rol", 0);
@@ -104,6 +105,9 @@ table! {
     SHL: Forms = shift("shl", 4);
     SHR: Forms = shift("shr", 5);
     SAR: Forms = shift("sar", 7);
+    /// Rotations through the carry flag.
+    RCL: Forms = shift("rcl", 2).all(USES_FLAGS, PLAIN);
+    RCR: Forms = shift("rcr", 3).all(USES_FLAGS, PLAIN);
     /// (d=a, a, filling, count rcx)
     SHLD: Forms = double_shift("shld", 0x0fa4);
     SHRD: Forms = double_shift("shrd", 0x0fac);
@@ -128,12 +132,21 @@ table! {
     XADD: Forms = exchange("xadd", 0x0fc1, 1).all(SETS_FLAGS, PLAIN);
     /// `mr` is (old rax, expected rax, new, address). The zero flag tells of success.
     CMPXCHG: Forms = exchange("cmpxchg", 0x0fb1, 2).all(SETS_FLAGS, PLAIN);
+    /// (old low rax, old high rdx, expected low rax, expected high rdx, new low rbx, new high rcx, address), until
+    /// expansion leaves only the address.
+    CMPXCHG8B: Opcode = on_memory("cmpxchg8b", 0x0fc7, 1).updates().facts(SETS_FLAGS);
+    CMPXCHG16B: Opcode = on_memory("cmpxchg16b", 0x0fc7, 1).updates().facts(SETS_FLAGS).traits(WIDE_64);
     MFENCE: Opcode = bare("mfence", 0x0faef0).facts(FENCES);
     /// (address), like the three after it.
     PREFETCHNTA: Opcode = on_memory("prefetchnta", 0x0f18, 0).facts(Facts::EFFECT);
     PREFETCHT0: Opcode = on_memory("prefetcht0", 0x0f18, 1).facts(Facts::EFFECT);
     PREFETCHT1: Opcode = on_memory("prefetcht1", 0x0f18, 2).facts(Facts::EFFECT);
     PREFETCHT2: Opcode = on_memory("prefetcht2", 0x0f18, 3).facts(Facts::EFFECT);
+
+    /// (to rdi, from rsi, count rcx): copies that many units. All three registers change.
+    REP_MOVS: Opcode = row("rep movs", ANY_WIDTH, 0xa5, &[]).prefix(0xf3).updates();
+    /// (to rdi, value rax, count rcx)
+    REP_STOS: Opcode = row("rep stos", ANY_WIDTH, 0xab, &[]).prefix(0xf3).stores();
 
     PUSH: Forms = (row("push", Sizing::Word, 0x50, &[Low(0, Word)]).family())
         .ri(row("push", Sizing::Word, 0x68, &[Imm(Short)]))
@@ -161,8 +174,8 @@ table! {
     /// A trap for the debugger, after which the program may go on.
     INT3: Opcode = bare("int3", 0xcc).facts(FENCES);
 
-    /// `rm` (d, address) and `mr` (a, address) move one float. `rr` replaces only the low lane of its result.
-    MOVS: Forms = float_moves("movs", Scalar, 0x0f10);
+    /// `rm` (d, address) and `mr` (a, address) move one float. `rr` is (d=a, a, b), and takes the low lane of `b`.
+    MOVS: Forms = float_moves("movs", Scalar, 0x0f10).rr(sse("movs", Scalar, 0x0f10, 1));
     /// Moves 16 bytes, at an aligned address or between registers.
     MOVAPS: Forms = float_moves("movaps", Fixed, 0x0f28);
     MOVUPS: Forms = float_moves("movups", Fixed, 0x0f10);
@@ -198,6 +211,158 @@ table! {
     CVTSS2SD: Forms = conversion("cvtss2sd", 0xf3, 0x0f5a, Xmm, Xmm).traits(Traits::MERGES).or_memory();
     CVTSD2SS: Forms = conversion("cvtsd2ss", 0xf2, 0x0f5a, Xmm, Xmm).traits(Traits::MERGES).or_memory();
 
+    // Vectors. Unless noted, each is (d=a, a, b), and its memory is 16 aligned bytes.
+    ADDP: Forms = packed("addp", 0x0f58, 4).commutes();
+    MULP: Forms = packed("mulp", 0x0f59, 4).commutes();
+    SUBP: Forms = packed("subp", 0x0f5c, 4);
+    DIVP: Forms = packed("divp", 0x0f5e, 13);
+    MINP: Forms = packed("minp", 0x0f5d, 4);
+    MAXP: Forms = packed("maxp", 0x0f5f, 4);
+    UNPCKLP: Forms = packed("unpcklp", 0x0f14, 1);
+    UNPCKHP: Forms = packed("unpckhp", 0x0f15, 1);
+    /// `imm` is as for `CMPS`.
+    CMPP: Forms = row("cmpp", Packed, 0x0fc2, &[Reg(0, Xmm), Rm(2, Xmm), Imm(Byte)]).latency(4).or_vector();
+    /// The low half from `a` and the high half from `b`, by the lane numbers in `imm`.
+    SHUFP: Forms = row("shufp", Packed, 0x0fc6, &[Reg(0, Xmm), Rm(2, Xmm), Imm(Byte)]).or_vector();
+    PADDB: Forms = lanes("paddb", 0xfc, 1).commutes();
+    PADDW: Forms = lanes("paddw", 0xfd, 1).commutes();
+    PADDD: Forms = lanes("paddd", 0xfe, 1).commutes();
+    PADDQ: Forms = lanes("paddq", 0xd4, 1).commutes();
+    PSUBB: Forms = lanes("psubb", 0xf8, 1);
+    PSUBW: Forms = lanes("psubw", 0xf9, 1);
+    PSUBD: Forms = lanes("psubd", 0xfa, 1);
+    PSUBQ: Forms = lanes("psubq", 0xfb, 1);
+    PADDSB: Forms = lanes("paddsb", 0xec, 1).commutes();
+    PADDSW: Forms = lanes("paddsw", 0xed, 1).commutes();
+    PADDUSB: Forms = lanes("paddusb", 0xdc, 1).commutes();
+    PADDUSW: Forms = lanes("paddusw", 0xdd, 1).commutes();
+    PSUBSB: Forms = lanes("psubsb", 0xe8, 1);
+    PSUBSW: Forms = lanes("psubsw", 0xe9, 1);
+    PSUBUSB: Forms = lanes("psubusb", 0xd8, 1);
+    PSUBUSW: Forms = lanes("psubusw", 0xd9, 1);
+    PMULLW: Forms = lanes("pmullw", 0xd5, 5).commutes();
+    PMULHW: Forms = lanes("pmulhw", 0xe5, 5).commutes();
+    PMULHUW: Forms = lanes("pmulhuw", 0xe4, 5).commutes();
+    /// The whole products of the low halves of the 64-bit lanes.
+    PMULUDQ: Forms = lanes("pmuludq", 0xf4, 5).commutes();
+    PMINUB: Forms = lanes("pminub", 0xda, 1).commutes();
+    PMAXUB: Forms = lanes("pmaxub", 0xde, 1).commutes();
+    PMINSW: Forms = lanes("pminsw", 0xea, 1).commutes();
+    PMAXSW: Forms = lanes("pmaxsw", 0xee, 1).commutes();
+    PAND: Forms = lanes("pand", 0xdb, 1).commutes();
+    PANDN: Forms = lanes("pandn", 0xdf, 1);
+    POR: Forms = lanes("por", 0xeb, 1).commutes();
+    PXOR: Forms = lanes("pxor", 0xef, 1).commutes();
+    PCMPEQB: Forms = lanes("pcmpeqb", 0x74, 1).commutes();
+    PCMPEQW: Forms = lanes("pcmpeqw", 0x75, 1).commutes();
+    PCMPEQD: Forms = lanes("pcmpeqd", 0x76, 1).commutes();
+    PCMPGTB: Forms = lanes("pcmpgtb", 0x64, 1);
+    PCMPGTW: Forms = lanes("pcmpgtw", 0x65, 1);
+    PCMPGTD: Forms = lanes("pcmpgtd", 0x66, 1);
+    PUNPCKLBW: Forms = lanes("punpcklbw", 0x60, 1);
+    PUNPCKLWD: Forms = lanes("punpcklwd", 0x61, 1);
+    PUNPCKLDQ: Forms = lanes("punpckldq", 0x62, 1);
+    PUNPCKLQDQ: Forms = lanes("punpcklqdq", 0x6c, 1);
+    PUNPCKHBW: Forms = lanes("punpckhbw", 0x68, 1);
+    PUNPCKHWD: Forms = lanes("punpckhwd", 0x69, 1);
+    PUNPCKHDQ: Forms = lanes("punpckhdq", 0x6a, 1);
+    PUNPCKHQDQ: Forms = lanes("punpckhqdq", 0x6d, 1);
+    PACKUSWB: Forms = lanes("packuswb", 0x67, 1);
+    PACKSSDW: Forms = lanes("packssdw", 0x6b, 1);
+    /// Every lane by the low 64 bits of `b`, or by `imm`; like the seven after it.
+    PSLLW: Forms = lane_shift("psllw", 0xf1, 6);
+    PSLLD: Forms = lane_shift("pslld", 0xf2, 6);
+    PSLLQ: Forms = lane_shift("psllq", 0xf3, 6);
+    PSRLW: Forms = lane_shift("psrlw", 0xd1, 2);
+    PSRLD: Forms = lane_shift("psrld", 0xd2, 2);
+    PSRLQ: Forms = lane_shift("psrlq", 0xd3, 2);
+    PSRAW: Forms = lane_shift("psraw", 0xe1, 4);
+    PSRAD: Forms = lane_shift("psrad", 0xe2, 4);
+    /// (d=a, a): the whole register by `imm` bytes.
+    PSLLDQ: Opcode = constant_lane_shift("pslldq", 0x73, 7);
+    PSRLDQ: Opcode = constant_lane_shift("psrldq", 0x73, 3);
+    /// (d, a): four lanes by the numbers in `imm`; like the two after it.
+    PSHUFD: Forms = permutation("pshufd", 0x66);
+    PSHUFLW: Forms = permutation("pshuflw", 0xf2);
+    PSHUFHW: Forms = permutation("pshufhw", 0xf3);
+    /// (d=a, a, integer), or `rm`: replaces the 16-bit lane `imm`.
+    PINSRW: Forms = row("pinsrw", Fixed, 0x0fc4, &[Reg(0, Xmm), Rm(2, Exactly(W32)), Imm(Byte)]).prefix(0x66).or_memory();
+    /// (integer, a): the 16-bit lane `imm`, extended with zeros.
+    PEXTRW: Opcode = row("pextrw", Fixed, 0x0fc5, &[Reg(0, Exactly(W32)), Rm(1, Xmm), Imm(Byte)]).prefix(0x66).latency(3);
+    /// (integer, a): the top bit of each lane.
+    PMOVMSKB: Opcode = row("pmovmskb", Fixed, 0x0fd7, &[Reg(0, Exactly(W32)), Rm(1, Xmm)]).prefix(0x66).latency(3);
+    MOVMSKP: Opcode = row("movmskp", Packed, 0x0f50, &[Reg(0, Exactly(W32)), Rm(1, Xmm)]).latency(3);
+    /// (d, a), like the two after it.
+    SQRTP: Forms = row("sqrtp", Packed, 0x0f51, &[Reg(0, Xmm), Rm(1, Xmm)]).latency(18).or_vector();
+    CVTDQ2PS: Forms = conversion("cvtdq2ps", 0, 0x0f5b, Xmm, Xmm).or_vector();
+    CVTTPS2DQ: Forms = conversion("cvttps2dq", 0xf3, 0x0f5b, Xmm, Xmm).or_vector();
+
+    // The x87 stack, which allocation does not see. Each row is (address), or has no operands.
+    FLD32: Opcode = x87_load("flds", 0xd9, 0);
+    FLD64: Opcode = x87_load("fldl", 0xdd, 0);
+    FLD80: Opcode = x87_load("fldt", 0xdb, 5);
+    FILD32: Opcode = x87_load("fildl", 0xdb, 0);
+    FILD64: Opcode = x87_load("fildll", 0xdf, 5);
+    FSTP32: Opcode = x87_store("fstps", 0xd9, 3);
+    FSTP64: Opcode = x87_store("fstpl", 0xdd, 3);
+    FSTP80: Opcode = x87_store("fstpt", 0xdb, 7);
+    FISTP32: Opcode = x87_store("fistpl", 0xdb, 3);
+    FISTP64: Opcode = x87_store("fistpll", 0xdf, 7);
+    FLDCW: Opcode = x87_load("fldcw", 0xd9, 5);
+    FNSTCW: Opcode = x87_store("fnstcw", 0xd9, 7);
+    FLDZ: Opcode = x87("fldz", 0xd9ee, &[]);
+    FLD1: Opcode = x87("fld1", 0xd9e8, &[]);
+    FCHS: Opcode = x87("fchs", 0xd9e0, &[]);
+    FABS: Opcode = x87("fabs", 0xd9e1, &[]);
+    FSQRT: Opcode = x87("fsqrt", 0xd9fa, &[]);
+    /// Drops the top.
+    FPOP: Opcode = x87("fstp", 0xddd8, &[Named("st(0)")]);
+    /// Pops `b` and then `a`, and pushes `a + b`; like the three after it. AT&T syntax reverses two of the names.
+    FADDP: Opcode = x87("faddp", 0xdec1, INTO_SECOND);
+    FMULP: Opcode = x87("fmulp", 0xdec9, INTO_SECOND);
+    FSUBP: Opcode = x87("fsubrp", 0xdee9, INTO_SECOND);
+    FDIVP: Opcode = x87("fdivrp", 0xdef9, INTO_SECOND);
+    /// Compares the top with the value under it as `UCOMIS` does, and pops the top.
+    FUCOMIP: Opcode = x87("fucomip", 0xdfe9, &[Named("st"), Named("st(1)")]).facts(SETS_FLAGS);
+
+    // The parts of sequences whose bytes matter.
+    /// Pads a thread-local access to the size that the linker rewrites.
+    PAD_OPERAND_SIZE: Opcode = bare(".byte\t0x66", 0x66);
+    PAD_REX: Opcode = bare(".byte\t0x48", 0x48).traits(Traits::ONLY_64);
+    /// Pushes the address of the next instruction. Processors do not count it as a call.
+    PUSH_NEXT: Opcode = row("call", Sizing::Word, 0xe8, &[Imm(Immediate::Next)]);
+    /// (d): adds the distance to the GOT from `imm` bytes before this instruction.
+    ADD_GOT: Opcode = row("add", FROM_32, 0x81, &[Rm(0, Sized), Imm(Immediate::Got)])
+        .accumulator(0x05)
+        .facts(SETS_FLAGS)
+        .traits(Traits::ONLY_32);
+
+    // Only inline assembly has these.
+    NOP: Opcode = bare("nop", 0x90);
+    PAUSE: Opcode = bare("pause", 0x90).prefix(0xf3);
+    LFENCE: Opcode = bare("lfence", 0x0faee8);
+    SFENCE: Opcode = bare("sfence", 0x0faef8);
+    CPUID: Opcode = bare("cpuid", 0x0fa2);
+    RDTSC: Opcode = bare("rdtsc", 0x0f31);
+    RDTSCP: Opcode = bare("rdtscp", 0x0f01f9);
+    XGETBV: Opcode = bare("xgetbv", 0x0f01d0);
+    SYSCALL: Opcode = bare("syscall", 0x0f05);
+    INT: Opcode = row("int", Fixed, 0xcd, &[Imm(Byte)]);
+    CLC: Opcode = bare("clc", 0xf8);
+    STC: Opcode = bare("stc", 0xf9);
+    CLD: Opcode = bare("cld", 0xfc);
+    STD: Opcode = bare("std", 0xfd);
+    PUSHF: Opcode = row("pushf", Sizing::Word, 0x9c, &[]);
+    POPF: Opcode = row("popf", Sizing::Word, 0x9d, &[]);
+    POPCNT: Forms = bit_count("popcnt", 0xf3, 0x0fb8);
+    LZCNT: Forms = bit_count("lzcnt", 0xf3, 0x0fbd);
+    CLFLUSH: Opcode = on_memory("clflush", 0x0fae, 7);
+    LDMXCSR: Opcode = on_memory("ldmxcsr", 0x0fae, 2);
+    STMXCSR: Opcode = on_memory("stmxcsr", 0x0fae, 3);
+    MOVDQA: Forms = integer_moves("movdqa", 0x66);
+    MOVDQU: Forms = integer_moves("movdqu", 0xf3);
+
+    // The rows that expansion replaces.
     /// (d~a, a, b), or `ri` (d~a, a): a sum of 32 or 64 bits that leaves live flags alone.
     SUM: Forms = pseudo(&[Rm(2, Sized)]).facts(Facts::COMMUTES).family().ri(pseudo(&[]));
     /// (d): any `imm`, at 32 or 64 bits. It leaves live flags alone.
@@ -213,6 +378,17 @@ table! {
     DIVIDE_SIGNED: Forms = whole_division();
     /// (!d, size): takes that many bytes of the stack, aligned to `imm`, and probes them if the frame is probed.
     ALLOCATE: Opcode = pseudo(&[]).facts(FENCES.union(SETS_FLAGS));
+    /// (d): all ones in every lane.
+    ALL_ONES: Opcode = pseudo(&[]);
+    /// (d): the address of the GOT, on i686.
+    GOT_BASE: Opcode = pseudo(&[]).facts(FENCES.union(SETS_FLAGS));
+    /// (d rax), and on i686 (d rax, GOT ebx): calls the symbol `imm` to find the thread-local anchor, or with
+    /// `Reference::TlsModule` its module's block.
+    TLS_CALL: Opcode = pseudo(&[]).facts(CALLS);
+    /// `FUCOMIP`, and then drops the other value too.
+    X87_COMPARE: Opcode = pseudo(&[]).facts(Facts::EFFECT.union(SETS_FLAGS));
+    /// Saves the x87 control word in the four bytes at the anchor, and makes conversions round towards zero.
+    X87_TRUNCATE: Opcode = pseudo(&[]).facts(FENCES);
 }
 
 /// The first row of each entry, and then the number of rows.

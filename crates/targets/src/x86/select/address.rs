@@ -1,7 +1,7 @@
 //! Addressing modes: `anchor + displacement + base + index * scale`.
 
 use super::{Select, Source, sized};
-use crate::x86::modifiers::{Aux, Reference, Segment, Width};
+use crate::x86::modifiers::{Aux, Reference, Width};
 use crate::x86::table::*;
 use chordal_ir::{Op, Symbol, Value};
 use chordal_mach::{Anchor, Inst, InstFlags, Operand, VReg};
@@ -113,12 +113,21 @@ impl Select<'_, '_> {
 
     /// The address of something in the same linked file.
     pub(super) fn near(&mut self, anchor: Anchor, disp: i32) -> Memory {
-        Memory::at(anchor, disp)
+        if self.isa.is_64() {
+            return Memory::at(anchor, disp);
+        }
+        Memory { anchor, disp, aux: Aux(0).with_reference(Reference::GotOffset), ..Memory::based(self.got_base()) }
+    }
+
+    /// On i686, the register that holds the address of the GOT. The function's entry defines it, if anything asks.
+    pub(super) fn got_base(&mut self) -> VReg {
+        let got = self.function_value.unwrap_or_else(|| self.int_temp());
+        *self.function_value.insert(got)
     }
 
     /// The address of a symbol's entry in the GOT.
-    fn got_entry(&mut self, symbol: Symbol) -> Memory {
-        Memory { aux: Aux(0).with_reference(Reference::Got), ..self.near(Anchor::Symbol(symbol), 0) }
+    pub(super) fn got_entry(&mut self, symbol: Symbol, kind: Reference) -> Memory {
+        Memory { aux: Aux(0).with_reference(kind), ..self.near(Anchor::Symbol(symbol), 0) }
     }
 
     /// The address of a load that an instruction of this width can do itself, in place of reading `value`.
@@ -176,7 +185,7 @@ impl Select<'_, '_> {
             let memory = self.near(Anchor::Symbol(node.symbol()), 0);
             self.load_address(start, word, memory);
         } else {
-            let entry = self.got_entry(node.symbol());
+            let entry = self.got_entry(node.symbol(), Reference::Got);
             self.emit_invariant(sized(MOV.rm, word), start, entry);
         }
         if offset != 0 {
@@ -188,12 +197,5 @@ impl Select<'_, '_> {
             }
             self.emit_form(SUM, Aux::new(word), &[Operand::result(result).prefers(1), Operand::input(start)], distance);
         }
-    }
-
-    /// The first word of a thread's control block points to the block itself.
-    pub(super) fn thread_pointer(&mut self, value: Value) {
-        let segment = if self.isa.is_64() { Segment::Fs } else { Segment::Gs };
-        let (result, own) = (self.result(value), Memory { aux: Aux(0).with_segment(segment), ..Memory::default() });
-        self.emit_invariant(sized(MOV.rm, self.isa.word()), result, own);
     }
 }

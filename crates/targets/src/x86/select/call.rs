@@ -1,34 +1,44 @@
 //! Calls, returns and indirect jumps.
 
-use super::{Memory, Select, Source, sized};
-use crate::Selected;
-use crate::abi::Call;
+use super::{Memory, Select, Source, conventions32, sized};
+use crate::abi::{Call, Place};
 use crate::x86::modifiers::Width::W32;
 use crate::x86::modifiers::{Aux, Reference, Width};
-use crate::x86::regs::{CALLER_SAVED_64, R11, RAX};
+use crate::x86::regs::{CALLER_SAVED_32, CALLER_SAVED_64, R11, RAX, RBX, RCX, RDI, RSI};
 use crate::x86::table::*;
-use chordal_ir::{Extension, Param, Passing, Type, Value};
-use chordal_mach::{Anchor, Class, InstFlags, Operand, SetId};
+use crate::{Selected, Unsupported};
+use chordal_ir::{Extension, Op, Param, Passing, Type, Value};
+use chordal_mach::{Anchor, Class, InstFlags, Operand, RegSet, SetId};
 use smallvec::SmallVec;
 
 /// The size of an SSE register.
 const CHUNK: u32 = 16;
+/// A longer copy makes up for the time that `rep movsb` takes to start.
+const MOST_UNROLLED: u32 = 256;
 
 impl Select<'_, '_> {
     pub(super) fn call(&mut self, Call { node, signature, assignment, mut operands, tail }: Call<'_>) -> Selected {
-        if signature.variadic.is_some() {
+        let (is_64, word) = (self.isa.is_64(), self.isa.word());
+        if signature.variadic.is_some() && is_64 {
             let count = self.temp_for(Type::I32);
             self.load_constant(count, W32, assignment.used[Class::Float as usize].into());
             operands.push(Operand::input(count).fixed(RAX));
         }
-        let (callee, word) = (self.ir.operands(node)[0], self.isa.word());
-        let clobbers = if tail { SetId::EMPTY } else { self.set(CALLER_SAVED_64)? };
+        let callee = self.ir.operands(node)[0];
+        let clobbers = if tail { SetId::EMPTY } else { self.caller_saved()? };
         let inst = |opcode| sized(opcode, word).imm(assignment.popped_bytes.into()).clobbering(clobbers);
-        if let Some(symbol) = self.ir.callee(node) {
-            let aux = Aux::new(word).with_reference(Reference::Plt);
+        // The PLT of i686 needs the GOT in ebx, which an epilogue has given back to the caller.
+        let needs_got = !is_64 && self.ir.callee(node).is_some_and(|symbol| !conventions32::is_direct(self, symbol));
+        if let Some(symbol) = self.ir.callee(node).filter(|_| !(tail && needs_got)) {
+            let aux =
+                Aux::new(word).with_reference(if is_64 || needs_got { Reference::Plt } else { Reference::Direct });
+            operands.extend(needs_got.then(|| Operand::input(self.got_base()).fixed(RBX)));
             self.emit(inst(if tail { TAIL_CALL } else { CALL }).aux(aux.0).at(Anchor::Symbol(symbol), 0), &operands);
         } else if tail {
-            operands.push(self.input(callee).fixed(R11));
+            let free = if is_64 { Some(R11) } else { conventions32::free_register(assignment) };
+            let free =
+                free.ok_or_else(|| Unsupported("a required tail call leaves no register for its callee".into()))?;
+            operands.push(self.input(callee).fixed(free));
             self.emit(inst(TAIL_CALL_INDIRECT), &operands);
         } else if let Some(address) = self.foldable_load(callee, word) {
             let memory = self.address(address);
@@ -37,11 +47,26 @@ impl Select<'_, '_> {
             operands.push(self.input(callee));
             self.emit(inst(CALL_INDIRECT.rr), &operands);
         }
+        for (result, &place) in self.ir.results(node).zip(&assignment.results) {
+            if place == Place::Special && !tail {
+                self.take_x87_result(result);
+            }
+        }
         Ok(())
     }
 
+    pub(super) fn caller_saved(&mut self) -> Selected<SetId> {
+        let regs = if self.isa.is_64() { CALLER_SAVED_64 } else { CALLER_SAVED_32 };
+        self.set(regs)
+    }
+
     /// A function that was told where its result goes gives that address back.
-    pub(super) fn leave(&mut self, results: &[Operand]) {
+    pub(super) fn leave(&mut self, values: &[Value], results: &[Operand]) {
+        for (&value, &place) in values.iter().zip(&self.incoming.results).rev() {
+            if place == Place::Special {
+                self.push_on_x87(value, true);
+            }
+        }
         let mut operands = SmallVec::<[Operand; 4]>::from_slice(results);
         let hidden = self.ir.signature.params.iter().position(|param| param.passing == Passing::ResultPointer);
         if let Some(at) = hidden.filter(|_| self.ir.signature.results.is_empty()) {
@@ -55,6 +80,9 @@ impl Select<'_, '_> {
     pub(super) fn store_argument(&mut self, value: Value, param: &Param, to: Memory) -> Selected {
         if let Passing::ByValue { size, .. } = param.passing {
             let from = self.address(value);
+            if size > MOST_UNROLLED && self.may_use_rsi() {
+                return self.copy_by_string(to, from, size);
+            }
             self.copy_bytes(to, from, size);
         } else if param.extension != Extension::None && param.ty.is_int() && self.width(param.ty) < W32 {
             let extended = self.extended(value, W32, param.extension == Extension::Sign);
@@ -62,6 +90,24 @@ impl Select<'_, '_> {
         } else {
             self.store_to(to, value, InstFlags::empty());
         }
+        Ok(())
+    }
+
+    /// i686 has its base pointer there, which only a function with a dynamic stack can need.
+    fn may_use_rsi(&self) -> bool {
+        self.isa.is_64() || !self.ir.nodes.values().iter().any(|node| matches!(node.op, Op::Alloca | Op::StackRestore))
+    }
+
+    fn copy_by_string(&mut self, to: Memory, from: Memory, size: u32) -> Selected {
+        let [target, source, count] = [(); 3].map(|()| self.int_temp());
+        let word = self.isa.word();
+        self.load_address(target, word, to);
+        self.load_address(source, word, from);
+        self.load_constant(count, W32, size.into());
+        let operands =
+            [(target, RDI), (source, RSI), (count, RCX)].map(|(value, reg)| Operand::input(value).fixed(reg));
+        let clobbers = self.set(RegSet::of(&[RDI, RSI, RCX]))?;
+        self.emit(sized(REP_MOVS, Width::W8).clobbering(clobbers), &operands);
         Ok(())
     }
 

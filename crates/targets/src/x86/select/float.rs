@@ -1,20 +1,29 @@
-//! Floats in SSE registers, and the bitwise operations that they share with vectors.
+//! Floats in SSE registers.
 
-use super::{Select, Source, sized};
+use super::memory::order_of;
+use super::{Memory, Select, Source, sized};
 use crate::Selected;
-use crate::x86::modifiers::Width::W32;
+use crate::x86::modifiers::Width::{W16, W32, W64};
 use crate::x86::modifiers::{Aux, Cond};
 use crate::x86::row::Forms;
 use crate::x86::table::*;
 use chordal_ir::{FloatCond, Op, Type, Value};
 use chordal_mach::{Class, Inst, InstFlags, Operand, VReg};
 
+/// The position of the last 16 bits of an `f16` or an `f80`.
+fn last_lane(ty: Type) -> i32 {
+    if ty == Type::F80 { 4 } else { 0 }
+}
+
 impl Select<'_, '_> {
     /// Selects a node whose result is in an SSE register.
     pub(super) fn float(&mut self, value: Value) -> Selected {
         let node = self.node(value);
         match node.op {
-            Op::Const | Op::WideConst | Op::BuildVector => return self.float_constant(value),
+            _ if self.is_constant(value) => return self.float_constant(value),
+            Op::Select => self.choose_float(value),
+            _ if node.ty.is_vector() => return self.vector(value),
+            _ if node.ty == Type::F80 || self.ir.ty(node.a()) == Type::F80 => self.on_x87(value),
             Op::FAdd => self.binary(ADDS, value),
             Op::FSub => self.binary(SUBS, value),
             Op::FMul => self.binary(MULS, value),
@@ -26,21 +35,7 @@ impl Select<'_, '_> {
                 self.convert(if node.ty == Type::F32 { CVTSI2SS } else { CVTSI2SD }, value, self.ir.ty(node.a()))
             }
             Op::FNeg | Op::FAbs | Op::CopySign => self.change_sign(value),
-            Op::And | Op::Or | Op::Xor => {
-                let forms = if node.op == Op::And {
-                    ANDP
-                } else if node.op == Op::Or {
-                    ORP
-                } else {
-                    XORP
-                };
-                let (result, a, b) = (self.result(value), self.reg_to_overwrite(node.a()), self.reg(node.b()));
-                self.update(forms, W32, result, a, Source::Reg(b));
-            }
-            Op::Select => self.choose_float(value),
-            Op::Bitcast if self.ir.ty(node.a()).is_int() => self.transfer(MOV_TO_XMM, value),
-            // A mask is already all ones or all zeros in each lane.
-            Op::Bitcast | Op::SExt => self.low_bits(value),
+            Op::Bitcast => self.transfer(MOV_TO_XMM, value),
             _ => return Err(self.unsupported(value)),
         }
         Ok(())
@@ -50,6 +45,7 @@ impl Select<'_, '_> {
         let node = self.node(value);
         match (node.op, self.ir.ty(node.a())) {
             (Op::Bitcast, _) => self.transfer(MOV_FROM_XMM, value),
+            (_, Type::F80) => self.on_x87(value),
             (_, Type::F32) => self.convert(CVTTSS2SI, value, node.ty),
             _ => self.convert(CVTTSD2SI, value, node.ty),
         }
@@ -58,19 +54,49 @@ impl Select<'_, '_> {
     fn float_constant(&mut self, value: Value) -> Selected {
         let (ty, result) = (self.ir.ty(value), self.result(value));
         let bits = self.constant_bits(value).ok_or_else(|| self.unsupported(value))?;
-        if bits == 0 {
-            self.emit(Inst::new(FLOAT_ZERO).flagged(InstFlags::RECOMPUTABLE), &[Operand::result(result)]);
+        if bits == 0 || bits == u128::MAX {
+            let opcode = if bits == 0 { FLOAT_ZERO } else { ALL_ONES };
+            self.emit(Inst::new(opcode).flagged(InstFlags::RECOMPUTABLE), &[Operand::result(result)]);
         } else {
-            let ((forms, width), bytes) = (self.moves(ty), self.info(ty).bytes);
+            let bytes = self.info(ty).bytes;
+            let (forms, width) = self.moves(if ty == Type::F16 { Type::F32 } else { ty });
             let literal = self.literal_address(bits, bytes);
             self.emit_invariant(sized(forms.rm, width), result, literal);
         }
         Ok(())
     }
 
-    fn literal_address(&mut self, bits: u128, bytes: u8) -> super::Memory {
+    pub(super) fn literal_address(&mut self, bits: u128, bytes: u8) -> Memory {
         let anchor = self.literal(bits, bytes);
         self.near(anchor, 0)
+    }
+
+    /// A load of an `f16` or an `f80`, whose last two bytes no move of a whole lane may go beyond.
+    pub(super) fn load_odd_float(&mut self, value: Value) {
+        let node = self.node(value);
+        let (memory, order, start) = (self.address(node.a()), order_of(node.access()), self.temp_for(node.ty));
+        let lane = last_lane(node.ty);
+        if lane == 0 {
+            self.emit(Inst::new(FLOAT_ZERO), &[Operand::result(start)]);
+        } else {
+            self.emit_with_memory(sized(MOVS.rm, W64).flagged(order), &[Operand::result(start)], memory);
+        }
+        let first = [self.output(value).tied(1), Operand::input(start)];
+        self.emit_with_memory(Inst::new(PINSRW.rm).imm(lane.into()).flagged(order), &first, memory.moved(2 * lane));
+    }
+
+    pub(super) fn store_odd_float(&mut self, memory: Memory, value: Value, order: InstFlags) {
+        let lane = last_lane(self.ir.ty(value));
+        if lane != 0 && self.is_x87_result(value) {
+            self.push_on_x87(value, true);
+            return self.emit_with_memory(Inst::new(FSTP80).flagged(order), &[], memory);
+        }
+        let (whole, last) = (self.input(value), self.int_temp());
+        if lane != 0 {
+            self.emit_with_memory(sized(MOVS.mr, W64).flagged(order), &[whole], memory);
+        }
+        self.emit(Inst::new(PEXTRW).imm(lane.into()), &[Operand::result(last), whole]);
+        self.emit_with_memory(sized(MOV.mr, W16).flagged(order), &[Operand::input(last)], memory.moved(2 * lane));
     }
 
     /// The best way to give a float as the last input of an instruction.
@@ -97,8 +123,9 @@ impl Select<'_, '_> {
     fn transfer(&mut self, opcode: chordal_mach::Opcode, value: Value) {
         let node = self.node(value);
         let (result, (forms, width)) = (self.output(value), self.moves(node.ty));
-        match self.reg_or_memory(node.a(), width) {
-            Source::Reg(a) => self.emit(sized(opcode, width), &[result, Operand::input(a)]),
+        let is_half = self.width(node.ty) < W32;
+        match if is_half { Source::Reg(self.reg(node.a())) } else { self.reg_or_memory(node.a(), width) } {
+            Source::Reg(a) => self.emit(sized(opcode, width.max(W32)), &[result, Operand::input(a)]),
             memory => self.emit_form(forms, Aux::new(width), &[result], memory),
         }
     }
@@ -133,9 +160,13 @@ impl Select<'_, '_> {
         } else {
             (a, b, cond)
         };
-        let b = if fold { self.float_source(b) } else { Source::Reg(self.reg(b)) };
-        let (width, a) = (self.width(self.ir.ty(a)), self.input(a));
-        self.emit_form(UCOMIS, Aux::new(width), &[a], b);
+        if self.ir.ty(a) == Type::F80 {
+            self.compare_on_x87(a, b, fold);
+        } else {
+            let b = if fold { self.float_source(b) } else { Source::Reg(self.reg(b)) };
+            let (width, a) = (self.width(self.ir.ty(a)), self.input(a));
+            self.emit_form(UCOMIS, Aux::new(width), &[a], b);
+        }
         let positive = if has_unordered { cond.negated() } else { cond };
         let flags = match (
             positive.contains(FloatCond::LESS),

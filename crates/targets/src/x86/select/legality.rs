@@ -1,12 +1,12 @@
 //! Which nodes the selector handles. The legaliser rewrites the others.
 
-use super::sysv64;
+use super::{conventions32, sysv64, vector};
 use crate::legalize::{Facts, Legality};
 use crate::x86::X86;
-use chordal_ir::{FloatCond, Function, Op, RmwOp, Signature, Type, Value};
+use chordal_ir::{FloatCond, Function, Op, Ordering, RmwOp, Signature, Type, Value};
 
 const FACTS_64: Facts = Facts {
-    extra_floats: &[],
+    extra_floats: &[Type::F16, Type::F80, Type::F128],
     vectors: true,
     unaligned_access: true,
     inline_copy_stores: 8,
@@ -14,9 +14,11 @@ const FACTS_64: Facts = Facts {
     canary_offset: Some(0x28),
 };
 
+const FACTS_32: Facts = Facts { canary_offset: Some(0x14), ..FACTS_64 };
+
 impl Legality for X86 {
     fn facts(&self) -> &Facts {
-        &FACTS_64
+        if self.is_64() { &FACTS_64 } else { &FACTS_32 }
     }
 
     fn is_legal(&self, function: &Function, value: Value) -> bool {
@@ -24,42 +26,42 @@ impl Legality for X86 {
         let node = &function[value];
         let from = function.operands(value).first().map_or(Type::VOID, |&first| function.ty(first));
         if node.ty.is_vector() || from.is_vector() {
-            return match node.op {
-                Load | Store | And | Or | Xor => true,
-                Bitcast => node.ty.is_vector() && from.is_vector(),
-                SExt => from.element() == Type::I1,
-                Select => from == Type::I1,
-                _ => false,
-            };
+            return vector::is_legal(function, value);
         }
         let is_wide = |ty: Type| ty.bits(function.word) >= 32;
         let is_sse = |ty| matches!(ty, Type::F32 | Type::F64);
+        let computes = |ty| is_sse(ty) || ty == Type::F80;
+        let fits_word = |ty: Type| ty.bits(function.word) <= function.word.int_bits();
         match node.op {
+            Load | Store if node.access().ordering() != Ordering::NotAtomic => {
+                let ty = if node.op == Store { function.ty(node.b()) } else { node.ty };
+                fits_word(ty) || ty == Type::F64
+            }
+            CmpXchg => !node.ty.is_float(),
             Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | Rotl | Rotr | SMin | SMax | UMin | UMax | Bswap => {
                 true
             }
             ICmp | Select | PtrAdd | Trunc | ZExt | SExt | PtrToInt | IntToPtr | Freeze => true,
-            PairAdd | PairSub | PairCmp | SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow => true,
-            Load | Store | CmpXchg | Prefetch | VaStart | TlsAddr | ThreadPointer | FrameAddress | ReturnAddress => {
+            PairAdd | PairSub | PairCmp | PairCmpXchg | SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow => {
                 true
             }
+            Load | Store | Prefetch | VaStart | TlsAddr | ThreadPointer | FrameAddress | ReturnAddress => true,
             SDiv | UDiv | SRem | URem | FunnelShl | FunnelShr | Abs | Clz | Ctz | SMulOverflow | UMulOverflow => {
                 is_wide(from)
             }
             SMulHigh | UMulHigh => from == function.word,
             AtomicRmw => !node.ty.is_float() && matches!(node.access().rmw_op(), RmwOp::Xchg | RmwOp::Add | RmwOp::Sub),
-            FAdd | FSub | FMul | FDiv | FNeg | FAbs | CopySign | Sqrt | FpExt | FpTrunc => {
-                is_sse(node.ty) && is_sse(from)
-            }
-            FCmp => is_sse(from) && ![FloatCond::empty(), FloatCond::all()].contains(&node.float_cond()),
-            SiToFp => is_sse(node.ty) && is_wide(from),
-            FpToSi => is_sse(from) && is_wide(node.ty),
-            Bitcast => is_sse(node.ty) || is_sse(from),
+            FAdd | FSub | FMul | FDiv | FNeg | FAbs | Sqrt | FpExt | FpTrunc => computes(node.ty) && computes(from),
+            CopySign => is_sse(from),
+            FCmp => computes(from) && ![FloatCond::empty(), FloatCond::all()].contains(&node.float_cond()),
+            SiToFp => computes(node.ty) && is_wide(from),
+            FpToSi => computes(from) && is_wide(node.ty),
+            Bitcast => fits_word(from) && node.ty.is_float() != from.is_float(),
             _ => false,
         }
     }
 
     fn returns_in_registers(&self, signature: &Signature) -> bool {
-        sysv64::result_places(signature).is_some()
+        if self.is_64() { sysv64::result_places(signature) } else { conventions32::result_places(signature) }.is_some()
     }
 }

@@ -3,13 +3,13 @@
 use super::{Memory, Select, sized};
 use crate::x86::modifiers::Width::{W8, W16, W32};
 use crate::x86::modifiers::{Aux, Width};
-use crate::x86::regs::{RAX, RBP, RSP};
+use crate::x86::regs::{RAX, RBP, RBX, RCX, RDX, RSP};
 use crate::x86::row::Forms;
 use crate::x86::table::*;
 use chordal_ir::{Access, Op, Ordering, RmwOp, Type, Value};
 use chordal_mach::{Anchor, Inst, InstFlags, Operand, VReg};
 
-fn order_of(access: Access) -> InstFlags {
+pub(super) fn order_of(access: Access) -> InstFlags {
     if access.is_plain() { InstFlags::empty() } else { InstFlags::ORDERED }
 }
 
@@ -54,6 +54,9 @@ impl Select<'_, '_> {
 
     pub(super) fn store_to(&mut self, memory: Memory, value: Value, flags: InstFlags) {
         let ty = self.ir.ty(value);
+        if matches!(ty, Type::F16 | Type::F80) {
+            return self.store_odd_float(memory, value, flags);
+        }
         let (forms, width) = self.moves(ty);
         match self.immediate(value).filter(|_| width <= self.isa.word()) {
             Some(imm) => self.emit_with_memory(sized(MOV.mi, width).imm(imm).flagged(flags), &[], memory),
@@ -125,6 +128,18 @@ impl Select<'_, '_> {
             (self.address(operands[0]), self.reg_to_overwrite(operands[1]), self.input(operands[2]));
         let first = [self.output(value).fixed(RAX), Operand::input(expected).fixed(RAX), self.named(new, width)];
         self.emit_with_memory(locked(CMPXCHG.mr, width), &first, memory);
+    }
+
+    /// The instruction takes four of i686's registers, so its address gets only one more.
+    pub(super) fn compare_exchange_pair(&mut self, value: Value) {
+        let (inputs, mut operands) = (self.ir.operands(value), Vec::new());
+        operands.extend(self.ir.results(value).zip([RAX, RDX]).map(|(found, reg)| self.output(found).fixed(reg)));
+        for (&word, reg) in inputs[1..].iter().zip([RAX, RDX, RBX, RCX]) {
+            operands.push(Operand::input(self.reg_to_overwrite(word)).fixed(reg));
+        }
+        let opcode = if self.isa.is_64() { CMPXCHG16B } else { CMPXCHG8B };
+        let memory = Memory::based(self.reg(inputs[0]));
+        self.emit_with_memory(locked(opcode, W32), &operands, memory);
     }
 
     /// The processor keeps every order but that of a store before a load. The scheduler is told of the others.

@@ -5,14 +5,20 @@
 
 mod address;
 mod arithmetic;
+mod assembly;
 mod bits;
 mod call;
 mod condition;
+mod conventions32;
 mod extend;
 mod float;
 mod legality;
 mod memory;
+mod shuffle;
 mod sysv64;
+mod thread_local;
+mod vector;
+mod x87;
 
 use super::X86;
 use super::modifiers::Width::{W8, W32};
@@ -23,7 +29,7 @@ use super::table::*;
 use crate::abi::{Assignment, Call};
 use crate::legalize::Legality;
 use crate::select::Context;
-use crate::{Selected, Target};
+use crate::{Selected, Target, asm};
 use address::Memory;
 use chordal_ir::{Extension, Op, Param, Signature, Type, Value};
 use chordal_mach::{Anchor, Constraint, Inst, InstFlags, Isa, Opcode, Operand, Reg, VReg};
@@ -76,7 +82,7 @@ impl Target for X86 {
     }
 
     fn assign(&self, signature: &Signature, assignment: &mut Assignment) -> Selected {
-        sysv64::assign(signature, assignment)
+        if self.is_64() { sysv64::assign(signature, assignment) } else { conventions32::assign(signature, assignment) }
     }
 
     fn select(&self, context: &mut Context<'_>, value: Value) -> Selected {
@@ -84,8 +90,15 @@ impl Target for X86 {
     }
 
     fn enter(&self, context: &mut Context<'_>) -> Selected {
+        if let Some(got) = context.function_value {
+            context.emit(Inst::new(GOT_BASE), &[Operand::result(got)]);
+        }
         self.on(context).save_variadic_registers();
         Ok(())
+    }
+
+    fn complete(&self, context: &mut Context<'_>) {
+        self.on(context).switch_rounding();
     }
 
     fn outgoing(&self, context: &mut Context<'_>, value: Value, param: &Param, _: bool) -> VReg {
@@ -117,8 +130,12 @@ impl Target for X86 {
         self.on(context).call(call)
     }
 
-    fn leave(&self, context: &mut Context<'_>, _: &[Value], operands: &[Operand]) -> Selected {
-        self.on(context).leave(operands);
+    fn may_tail_call(&self, context: &Context<'_>, call: Value) -> bool {
+        self.is_64() || conventions32::may_tail_call(context, call)
+    }
+
+    fn leave(&self, context: &mut Context<'_>, values: &[Value], operands: &[Operand]) -> Selected {
+        self.on(context).leave(values, operands);
         Ok(())
     }
 
@@ -142,9 +159,12 @@ impl Select<'_, '_> {
         let node = self.node(value);
         let in_xmm = node.ty.is_float() || node.ty.is_vector();
         match node.op {
+            Op::InlineAsm => return asm::select(self.context, self.isa, value),
+            Op::Load if matches!(node.ty, Type::F16 | Type::F80) => self.load_odd_float(value),
             Op::Load => self.load(value),
             Op::Store => self.store(value),
             Op::Branch => self.branch(value),
+            Op::ExtractLane => self.extract_lane(value),
             _ if in_xmm => return self.float(value),
             Op::Const => {
                 let (result, width) = (self.result(value), self.register_width(node.ty));
@@ -171,12 +191,18 @@ impl Select<'_, '_> {
             Op::FpToSi | Op::Bitcast => self.int_from_float(value),
             Op::AtomicRmw => self.atomic_update(value),
             Op::CmpXchg => self.compare_exchange(value),
+            Op::PairCmpXchg => self.compare_exchange_pair(value),
             Op::Fence => self.fence(value),
             Op::Prefetch => self.prefetch(value),
             Op::Alloca | Op::StackSave | Op::StackRestore => self.move_stack(value),
             Op::FrameAddress | Op::ReturnAddress => self.walk_frames(value),
-            Op::ThreadPointer => self.thread_pointer(value),
-            Op::VaStart => self.start_variadic(value),
+            Op::ThreadPointer => {
+                let result = self.result(value);
+                self.thread_pointer(result);
+            }
+            Op::TlsAddr => return self.thread_local_address(value),
+            Op::VaStart if self.isa.is_64() => self.start_variadic(value),
+            Op::VaStart => self.start_stack_variadic(value),
             Op::JumpTable => self.jump_through_table(value),
             Op::IndirectJump => self.jump_indirectly(value),
             Op::DebugTrap => self.emit(Inst::new(INT3), &[]),

@@ -1,5 +1,6 @@
 //! The System V convention for x86-64, and its variadic functions.
 
+use super::x87::X87_RESULTS;
 use super::{Memory, Select, sized};
 use crate::abi::{Assignment, Place};
 use crate::x86::modifiers::Width::{W32, W64};
@@ -54,7 +55,9 @@ pub(super) fn assign(signature: &Signature, assignment: &mut Assignment) -> Sele
 
 pub(super) fn result_places(signature: &Signature) -> Option<smallvec::SmallVec<[Place; 2]>> {
     let mut taken = Assignment::default();
+    let mut on_x87 = 0..X87_RESULTS;
     let place = |ty| match class_of(ty) {
+        _ if ty == Type::F80 => on_x87.next().map(|_| Place::Special),
         Class::Int => taken.take_register(Class::Int, &INT_RESULTS, 1),
         Class::Float => taken.take_register(Class::Float, &FLOAT_RESULTS, 1),
     };

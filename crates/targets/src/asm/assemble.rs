@@ -1,0 +1,153 @@
+//! Expands an allocated `asm` instruction: into rows of the table if all of it can be, and otherwise into text.
+
+use super::scope::{ANCHOR_MARK, Local, is_numeric};
+use super::{Dialect, Filled, Scope, template};
+use chordal_mach::{Anchor, AsmArgument, Expansion, Inst, Isa, Item, Operand, Sink, Stream, Symbol, Verbatim};
+use std::cell::Cell;
+
+/// A name that holds this many digits in a row has the number that `${:uid}` gave its statement.
+const UNIQUE_DIGITS: usize = 7;
+
+/// What a target's [`Isa::expand`] does with [`Opcode::ASM`](chordal_mach::Opcode::ASM).
+pub fn expand(
+    isa: &dyn Isa,
+    dialect: &dyn Dialect,
+    inst: &Inst,
+    operands: &[Operand],
+    context: &Expansion<'_>,
+    out: &mut Stream,
+) {
+    let asm = &context.function.asms[inst.aux as usize];
+    let anchor = |argument: &AsmArgument| match *argument {
+        AsmArgument::Address { symbol, offset } => (Anchor::Symbol(symbol), offset),
+        AsmArgument::Label { edge } => (Anchor::Label(context.successors[edge as usize]), 0),
+        _ => (Anchor::None, 0),
+    };
+    let (anchors, offsets): (Vec<_>, Vec<_>) = asm.arguments.iter().map(anchor).unzip();
+    let spell = |(number, &offset): (usize, &i64)| match offset {
+        0 => format!("{ANCHOR_MARK}{number}{ANCHOR_MARK}"),
+        _ => format!("{ANCHOR_MARK}{number}{ANCHOR_MARK}{offset:+}"),
+    };
+    let spellings: Vec<_> = offsets.iter().enumerate().map(spell).collect();
+    let operand = |number: usize| {
+        Some(match asm.arguments[number] {
+            AsmArgument::Register { operand, bytes } => Filled::Register(operands[usize::from(operand)].reg, bytes),
+            AsmArgument::Memory { operand, disp } => Filled::Memory(operands[usize::from(operand)].reg, disp.into()),
+            AsmArgument::Slot { slot, disp } => {
+                let (base, offset) = context.frame.address(Anchor::Slot(slot), disp);
+                Filled::Memory(base, offset)
+            }
+            AsmArgument::Number(number) => Filled::Number(number),
+            AsmArgument::Address { .. } => Filled::Address(&spellings[number]),
+            AsmArgument::Label { .. } => Filled::Label(&spellings[number]),
+            AsmArgument::Special(place) => Filled::Special(place),
+        })
+    };
+    let text = template::fill(&asm.template, dialect, operand).expect("selection tried the template");
+    if !assemble(isa, dialect, &text, &anchors, &asm.symbols, out) {
+        out.verbatim(verbatim(&text, &anchors));
+    }
+}
+
+/// Appends the instructions and labels of `text`, or nothing unless the table has them all. Returns which it was.
+pub fn assemble(
+    isa: &dyn Isa,
+    dialect: &dyn Dialect,
+    text: &str,
+    anchors: &[Anchor],
+    symbols: &[(String, Symbol)],
+    out: &mut Stream,
+) -> bool {
+    let text = without_comments(text, dialect.comment());
+    let mut scope = Scope { anchors, symbols, ..Scope::default() };
+    let Some(statements) = read_statements(&text, dialect, &mut scope, out) else { return false };
+    let mut insts = Vec::new();
+    for (position, (mnemonic, operands)) in statements.iter().enumerate() {
+        scope.position = position;
+        match dialect.instruction(mnemonic, &split_operands(operands), &scope) {
+            Some(inst) if !isa.branch_forms(&inst).is_empty() || isa.encode(&inst, &mut Sink::default()).is_ok() => {
+                insts.push(Item::Assembled(inst));
+            }
+            _ => return false,
+        }
+    }
+    // A label loses its name here, so it must be one that no other statement can mean.
+    let is_private = |local: &Local<'_>| {
+        let unique = local.name.split(|letter: char| !letter.is_ascii_digit()).any(|run| run.len() >= UNIQUE_DIGITS);
+        local.used.get() && (is_numeric(local.name) || unique)
+    };
+    if !scope.locals.iter().all(is_private) {
+        return false;
+    }
+    for local in scope.locals.iter().rev() {
+        insts.insert(local.position, Item::Label(local.label));
+    }
+    out.items.append(&mut insts);
+    true
+}
+
+fn without_comments(text: &str, comment: &str) -> String {
+    let (mut kept, mut rest) = (String::new(), text);
+    while let Some(start) = [comment, "/*"].into_iter().filter_map(|opening| rest.find(opening)).min() {
+        kept.push_str(&rest[..start]);
+        rest = &rest[start..];
+        rest = match rest.strip_prefix("/*") {
+            Some(inside) => inside.split_once("*/").map_or("", |(_, after)| after),
+            None => rest.find('\n').map_or("", |end| &rest[end..]),
+        };
+    }
+    kept + rest
+}
+
+/// The mnemonic and operands of each instruction, or `None` if a prefix has none to modify. Labels go to `scope`.
+fn read_statements<'a>(
+    text: &'a str,
+    dialect: &dyn Dialect,
+    scope: &mut Scope<'a>,
+    out: &mut Stream,
+) -> Option<Vec<(String, &'a str)>> {
+    let (mut statements, mut mnemonic) = (Vec::new(), String::new());
+    for mut rest in text.split(['\n', ';']) {
+        loop {
+            rest = rest.trim();
+            let (word, after) = rest.split_at(rest.find(|letter| !template::is_in_word(letter)).unwrap_or(rest.len()));
+            if rest.is_empty() {
+                break;
+            } else if let Some(after) = after.strip_prefix(':').filter(|_| !word.is_empty() && mnemonic.is_empty()) {
+                let (position, label) = (statements.len(), out.new_label());
+                scope.locals.push(Local { name: word, position, label, used: Cell::new(false) });
+                rest = after;
+                continue;
+            }
+            let word = word.to_ascii_lowercase();
+            mnemonic.push_str(&word);
+            if !dialect.is_prefix(&word) {
+                statements.push((std::mem::take(&mut mnemonic), after));
+                break;
+            }
+            mnemonic.push(' ');
+            rest = after;
+        }
+    }
+    mnemonic.is_empty().then_some(statements)
+}
+
+fn split_operands(text: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let separates = |letter| {
+        depth += i32::from(matches!(letter, '(' | '[' | '{')) - i32::from(matches!(letter, ')' | ']' | '}'));
+        letter == ',' && depth == 0
+    };
+    if text.trim().is_empty() { Vec::new() } else { text.split(separates).map(str::trim).collect() }
+}
+
+fn verbatim(marked: &str, anchors: &[Anchor]) -> Verbatim {
+    let mut verbatim = Verbatim::default();
+    for (at, piece) in marked.split(ANCHOR_MARK).enumerate() {
+        match piece.parse::<usize>() {
+            Ok(number) if at % 2 == 1 => verbatim.anchors.push((verbatim.text.len(), anchors[number])),
+            _ => verbatim.text.push_str(piece),
+        }
+    }
+    verbatim
+}
