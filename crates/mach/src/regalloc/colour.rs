@@ -7,6 +7,7 @@
 
 use super::coalesce::{Affinity, Coalescer, Interval};
 use super::demands::narrow;
+use super::fast_path::FastPath;
 use super::ranges::{Range, RangeId, Ranges, Start};
 use super::spill::can_commute;
 use super::survey::{Point, STEP, Shape, Survey};
@@ -16,6 +17,10 @@ use std::collections::BinaryHeap;
 
 /// A range that cannot have its group's register is copied into another, and back.
 const DETOUR_COST: f32 = 2.0;
+/// A range that waits for a later round may not find a register that serves it throughout.
+const POSTPONEMENT_COST: f32 = 0.5;
+/// A copy takes room even if it hardly ever runs.
+const SIZE_COST: f32 = 0.02;
 /// A callee-saved register is saved and restored once for each call of the function.
 const OPENING_COST: f32 = 2.0;
 /// Either input of a commutative instruction will do, so phis get to say which.
@@ -71,7 +76,9 @@ pub(super) struct Colours {
     group_ends: Vec<u32>,
     queue: BinaryHeap<Group>,
     local: Vec<Group>,
-    blocked: Vec<RegSet>,
+    /// For the members of the group at hand: the registers that they cannot have.
+    blocked: Table<RangeId, RegSet>,
+    fast_path: FastPath,
 }
 
 impl Colours {
@@ -152,6 +159,11 @@ impl Colours {
         ranges: &mut Ranges,
         coalescer: &mut Coalescer,
     ) {
+        self.fast_path.compute(machine, function, survey);
+        for (id, _) in ranges.all.iter().filter(|(_, range)| self.fast_path.contains(range.block)) {
+            self.preferences[id].avoided |= machine.callee_saved;
+        }
+        self.blocked.values_mut().resize(ranges.all.len(), RegSet::EMPTY);
         coalescer.reset(ranges.all.len());
         find_affinities(machine, function, survey, ranges, coalescer);
         coalescer.run(ranges.all.iter().filter(|(_, range)| range.starts != Start::Void).map(|(id, range)| Interval {
@@ -232,12 +244,11 @@ impl Colours {
         let regs = survey.regs[class];
         let (mut free, mut somewhere_free, mut desired, mut fixed) =
             (regs, RegSet::EMPTY, RegSet::EMPTY, RegSet::EMPTY);
-        self.blocked.clear();
         for &id in members {
             let (range, preference) = (&ranges.all[id], self.preferences[id]);
             let occupancy = self.occupancy(range.start, range.end);
             let blocked = occupancy.claimed | preference.avoided;
-            self.blocked.push(blocked);
+            self.blocked[id] = blocked;
             free -= blocked;
             somewhere_free |= regs - blocked;
             desired |= occupancy.desired;
@@ -253,10 +264,24 @@ impl Colours {
             return first_in(order, narrow(wanted, regs - desired));
         }
         let mut costs = [0.0f32; 64];
-        for (&id, &blocked) in members.iter().zip(&self.blocked) {
-            let frequency = function.blocks[ranges.all[id].block].frequency;
-            (blocked & somewhere_free).iter().for_each(|reg| costs[reg.index()] += DETOUR_COST * frequency);
-            (self.preferences[id].fixed - blocked).iter().for_each(|reg| costs[reg.index()] -= frequency);
+        let mut charge =
+            |regs: RegSet, cost: f32| (regs & somewhere_free).iter().for_each(|reg| costs[reg.index()] += cost);
+        for &id in members {
+            let (range, blocked) = (&ranges.all[id], self.blocked[id]);
+            let frequency = function.blocks[range.block].frequency;
+            charge(blocked, POSTPONEMENT_COST * frequency);
+            charge(self.preferences[id].fixed - blocked, -frequency - SIZE_COST);
+            if range.starts != Start::Entry {
+                continue;
+            }
+            for edge in &survey.incoming[range.block] {
+                let Some(source) = ranges.source(edge.edge as usize, range.block, id) else { continue };
+                match ranges.all[source].planned {
+                    Reg::NONE if members.binary_search(&source).is_err() => {}
+                    Reg::NONE => charge(RegSet(self.blocked[source].0 ^ blocked.0), edge.frequency + SIZE_COST),
+                    planned => charge(RegSet::from(planned) - blocked, -edge.frequency - SIZE_COST),
+                }
+            }
         }
         (somewhere_free - self.opened).iter().for_each(|reg| costs[reg.index()] += OPENING_COST);
         let least = somewhere_free.iter().map(|reg| costs[reg.index()]).fold(f32::INFINITY, f32::min);
@@ -268,8 +293,9 @@ impl Colours {
         let Some(reg) = reg else { return };
         self.opened.insert(reg);
         let (mut left, mut claimed_until) = (group.start, 0);
-        for (at, blocked) in (group.start as usize..group.end as usize).zip(&self.blocked) {
+        for at in group.start as usize..group.end as usize {
             let id = self.members[at];
+            let blocked = self.blocked[id];
             let range = &mut ranges.all[id];
             let points = &mut self.points[range.start as usize..range.end as usize];
             // The members of a group may overlap where the code is cold.

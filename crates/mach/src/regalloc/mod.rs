@@ -17,6 +17,7 @@ mod constrained;
 mod demands;
 mod edges;
 mod emit;
+mod fast_path;
 mod liveness;
 mod next_use;
 mod parallel_move;

@@ -234,6 +234,9 @@ impl Maker<'_> {
 
     fn terminator(&mut self, edges: usize) {
         let mut inputs: Vec<_> = self.known(Class::Int).map(Operand::input).into_iter().collect();
+        if edges == 2 && self.rng.bool() {
+            self.push(Inst::new(TEST), &std::mem::take(&mut inputs));
+        }
         match edges {
             0 if self.rng.bool() => inputs = self.fixed_inputs(4),
             1 => inputs.clear(),
