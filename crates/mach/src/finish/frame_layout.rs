@@ -41,9 +41,9 @@ impl FrameLayout {
         self.place_slots(machine, function)
     }
 
-    /// Whether the prologue has anything to do.
+    /// Whether there is a frame. One that lies in the red zone has slots, although its prologue is empty.
     pub fn is_needed(&self) -> bool {
-        self.frame.size != self.bare.size
+        self.frame.size != self.bare.size || !self.order.is_empty()
     }
 
     fn survey(&mut self, machine: &Machine, function: &Function) {
