@@ -1,4 +1,4 @@
-//! The command line of `build`, `run` and `check`.
+//! The command line, but for the words that are handed on as they are.
 
 use crate::message::Usage;
 use anyhow::{Result, bail};
@@ -19,6 +19,32 @@ pub enum Command {
     Run(Run),
     /// Read and verify a module
     Check(Source),
+    /// Stand in for a C compiler, with clang as the front end; also under the name chordal-cc
+    Cc(Words),
+    /// Stand in for a C++ compiler; also under the name chordal-c++
+    #[command(name = "c++")]
+    Cxx(Words),
+}
+
+impl Command {
+    /// Parses this process's arguments. The name that it runs under can stand for the first.
+    pub fn from_environment() -> Command {
+        let mut words = std::env::args_os();
+        let program = PathBuf::from(words.next().unwrap_or_default());
+        let words = Words { words: words.collect() };
+        match program.file_name().and_then(|name| name.to_str()) {
+            Some("chordal-cc" | "cc") => Command::Cc(words),
+            Some("chordal-c++" | "c++") => Command::Cxx(words),
+            _ => Command::parse(),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Words {
+    /// The flags and files of the tool that Chordal stands in for
+    #[arg(value_name = "ARGS", allow_hyphen_values = true, trailing_var_arg = true)]
+    pub words: Vec<OsString>,
 }
 
 #[derive(Args)]

@@ -22,7 +22,11 @@ pub struct Input {
 
 impl Input {
     pub fn open(source: &Source) -> Result<Input> {
-        let path = &source.input;
+        Input::from_file(&source.input, source.from.map(Into::into), source.target)
+    }
+
+    /// Without a `format`, the file's extension tells it.
+    pub fn from_file(path: &Path, format: Option<Format>, target: Option<Arch>) -> Result<Input> {
         let name = if path == "-" { "<stdin>".into() } else { path.display().to_string() };
         let text = load(path).with_context(|| format!("cannot read `{name}`"))?;
         let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or("");
@@ -34,8 +38,8 @@ impl Input {
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => bail!("`{name}` is in UTF-16; save it as UTF-8"),
             _ => {}
         }
-        let format = match (source.from, extension) {
-            (Some(language), _) => language.into(),
+        let format = match (format, extension) {
+            (Some(format), _) => format,
             (None, "cir") => Format::Chordal,
             (None, "ll") => Format::Llvm,
             (None, "ssa") => Format::Qbe,
@@ -44,7 +48,7 @@ impl Input {
             }
             _ => bail!(Usage(format!("cannot tell the language of `{name}`; give `--from` with cir, ll or ssa"))),
         };
-        Ok(Input { name, text, format, target: source.target })
+        Ok(Input { name, text, format, target })
     }
 
     /// Reads the module with a new compiler, and lets go of the text.

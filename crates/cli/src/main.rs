@@ -3,6 +3,7 @@
 //! Bad input exits with 1 and a usage error with 2. An output file is replaced whole or not at all.
 
 mod arguments;
+mod cc;
 mod input;
 mod message;
 mod output;
@@ -10,7 +11,6 @@ mod output;
 use anyhow::Result;
 use arguments::{Build, Command, Run};
 use chordal::{Compiler, Options, Report};
-use clap::Parser;
 use input::Input;
 use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
@@ -18,10 +18,12 @@ use std::time::Duration;
 
 fn main() -> ExitCode {
     message::report_panics_briefly();
-    let outcome = match Command::parse() {
+    let outcome = match Command::from_environment() {
         Command::Build(arguments) => build(&arguments),
         Command::Run(arguments) => run(&arguments),
         Command::Check(source) => Input::open(&source).and_then(|input| input.read(Options::default())).map(|_| 0),
+        Command::Cc(words) => cc::run(cc::Driver::C, words.words),
+        Command::Cxx(words) => cc::run(cc::Driver::Cxx, words.words),
     };
     ExitCode::from(outcome.unwrap_or_else(|error| message::report(&error)))
 }

@@ -1,0 +1,156 @@
+//! `chordal cc`: stands in for a C or C++ compiler.
+//!
+//! clang turns each source into LLVM IR with all its passes off, Chordal makes the code, and the system's compiler
+//! driver assembles `.s` files and links. LLVM's code generator is never run.
+
+mod flags;
+mod invocation;
+mod response;
+mod tools;
+
+use crate::arguments::{default_output, refuse_to_overwrite};
+use crate::input::Input;
+use crate::message::{self, Usage};
+use crate::output;
+use anyhow::{Context, Result, bail};
+use chordal::{Emit, Format};
+use invocation::{Goal, Invocation, Kind, Operand, Source};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use tools::Tools;
+
+/// Which compiler to stand in for. That decides the language of `.c` files, and which library is linked.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Driver {
+    C,
+    Cxx,
+}
+
+/// Returns the status to exit with.
+pub fn run(driver: Driver, words: Vec<OsString>) -> Result<u8> {
+    let words = response::expand(words)?;
+    let invocation = Invocation::parse(&words)?;
+    let tools = Tools { driver, arch: invocation.arch };
+    let sources = invocation.sources().count();
+    match invocation.goal {
+        Goal::Version => {
+            output::write(
+                Path::new("-"),
+                format!("chordal cc {}, whose front end is\n", env!("CARGO_PKG_VERSION")).as_bytes(),
+            )?;
+            tools::run(tools.clang()?.arg("--version"))
+        }
+        Goal::FrontEnd => tools::run(tools.clang()?.args(&words)),
+        _ if invocation.operands.is_empty() || (sources == 0 && invocation.goal != Goal::Program) => {
+            bail!(Usage("no input files to compile".into()))
+        }
+        Goal::Program => link(&invocation, &tools),
+        _ if sources > 1 && invocation.output.is_some() => {
+            bail!(Usage("`-o` cannot name the outputs of several sources with `-c` or `-S`".into()))
+        }
+        Goal::Assembly | Goal::Object => {
+            let extension = if invocation.goal == Goal::Object { "o" } else { "s" };
+            let mut status = 0;
+            for source in invocation.sources() {
+                let path = invocation.output.clone().unwrap_or_else(|| default_output(&source.path, extension));
+                refuse_to_overwrite(&source.path, &path)?;
+                status = status
+                    .max(compile(&invocation, &tools, source, &path).unwrap_or_else(|error| message::report(&error)));
+            }
+            Ok(status)
+        }
+    }
+}
+
+fn link(invocation: &Invocation, tools: &Tools) -> Result<u8> {
+    let directory = tempfile::tempdir().context("cannot make a temporary directory")?;
+    let (mut linker, mut status) = (tools.system_driver()?, 0);
+    let program = invocation.output.as_deref().unwrap_or(Path::new("a.out"));
+    for (index, operand) in invocation.operands.iter().enumerate() {
+        match operand {
+            Operand::Linker(word) => linker.arg(word),
+            Operand::Source(source) => {
+                refuse_to_overwrite(&source.path, program)?;
+                // The linker's messages name the object, which should tell the source.
+                let object = directory.path().join(format!("{index}-{}", default_output(&source.path, "o").display()));
+                status = status
+                    .max(compile(invocation, tools, source, &object).unwrap_or_else(|error| message::report(&error)));
+                linker.arg(object)
+            }
+        };
+    }
+    if status != 0 {
+        return Ok(status);
+    }
+    tools::run(linker.args(&invocation.driver_flags).arg("-o").arg(program))
+}
+
+/// Compiles one source to `path`, and returns the status of the tool that failed, if one did.
+fn compile(invocation: &Invocation, tools: &Tools, source: &Source, path: &Path) -> Result<u8> {
+    let to_assembly = invocation.goal == Goal::Assembly;
+    let input = match source.kind {
+        Kind::Ir(format) => Input::from_file(&source.path, Some(format), Some(invocation.arch))?,
+        Kind::Assembly { .. } if to_assembly => {
+            bail!(Usage(format!("`{}` is already assembly", source.path.display())))
+        }
+        Kind::Assembly { preprocess: false } => return assemble(invocation, tools, &source.path, path),
+        Kind::Assembly { preprocess: true } => {
+            let plain = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
+            return match tools::run(front_end(invocation, tools, source, path)?.args(["-E", "-o"]).arg(plain.path()))? {
+                0 => assemble(invocation, tools, plain.path(), path),
+                status => Ok(status),
+            };
+        }
+        Kind::Header => {
+            bail!(Usage(format!("`{}` is a header; precompile it in a command of its own", source.path.display())))
+        }
+        Kind::C => {
+            let mut clang = front_end(invocation, tools, source, path)?;
+            clang.args(["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-fdiscard-value-names", "-o", "-"]);
+            let output = clang.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
+            let output = output.with_context(|| tools::cannot_run(&clang))?;
+            if !output.status.success() {
+                return tools::exit_code(&clang, output.status);
+            }
+            let name = format!("{} (as LLVM IR)", source.path.display());
+            Input { name, text: Box::new(output.stdout), format: Format::Llvm, target: Some(invocation.arch) }
+        }
+    };
+    let (mut compiler, module) = input.read(invocation.options.clone())?;
+    let bytes = compiler.compile(module, if to_assembly { Emit::Assembly } else { Emit::Object });
+    output::write(path, &bytes.with_context(|| source.path.display().to_string())?).map(|()| 0)
+}
+
+/// clang, set up for one source whose code goes to `path`.
+fn front_end(invocation: &Invocation, tools: &Tools, source: &Source, path: &Path) -> Result<Command> {
+    let mut clang = tools.clang()?;
+    clang.arg("-Qunused-arguments").args(&invocation.front_end_flags);
+    if invocation.debug_lines {
+        clang.arg("-gline-tables-only");
+    }
+    // clang would derive these names from its own output, which is a pipe.
+    let dependencies = &invocation.dependencies;
+    let target: PathBuf = match &invocation.output {
+        Some(output) => output.clone(),
+        None if invocation.goal == Goal::Program => default_output(&source.path, "o"),
+        None => path.with_extension("o"),
+    };
+    if dependencies.wanted && !dependencies.has_file {
+        clang.arg("-MF").arg(target.with_extension("d"));
+    }
+    if dependencies.wanted && !dependencies.has_target {
+        clang.arg("-MQ").arg(&target);
+    }
+    if let Some(language) = &source.language {
+        clang.arg("-x").arg(language);
+    }
+    clang.arg(&source.path);
+    Ok(clang)
+}
+
+fn assemble(invocation: &Invocation, tools: &Tools, source: &Path, object: &Path) -> Result<u8> {
+    let mut driver = tools.system_driver()?;
+    driver.args(&invocation.driver_flags).args(&invocation.assembler_flags);
+    tools::run(driver.args(["-c", "-x", "assembler"]).arg(source).arg("-o").arg(object))
+}

@@ -1,0 +1,94 @@
+//! Finds and runs clang and the system's compiler driver.
+
+use super::Driver;
+use anyhow::{Context, Result, bail};
+use chordal::Arch;
+use std::env;
+use std::ops::RangeInclusive;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus};
+
+/// The releases whose IR the reader knows.
+const CLANG_VERSIONS: RangeInclusive<u32> = 14..=22;
+
+/// Set for the tools that run, so that `chordal cc` notices when it is called as one of them.
+const NESTED: &str = "CHORDAL_CC_RUNNING";
+
+pub struct Tools {
+    pub driver: Driver,
+    pub arch: Arch,
+}
+
+impl Tools {
+    pub fn clang(&self) -> Result<Command> {
+        let names = CLANG_VERSIONS.rev().map(|version| format!("clang-{version}")).chain(["clang".into()]);
+        let Some(mut clang) = choose("CHORDAL_CLANG", names)? else {
+            bail!(
+                "chordal cc needs clang as its front end, and there is none on the PATH; install it \
+                 (`apt install clang`, `dnf install clang`), or set CHORDAL_CLANG to where it is"
+            );
+        };
+        clang.args((self.driver == Driver::Cxx).then_some("--driver-mode=g++")).arg(format!("--target={}", self.arch));
+        if self.arch == Arch::I686 {
+            // Chordal computes `float` and `double` in SSE registers, which the predefined macros must say.
+            clang.args(["-msse2", "-mfpmath=sse"]);
+        }
+        Ok(clang)
+    }
+
+    /// The target's GCC, or else clang, which then only assembles and links.
+    pub fn system_driver(&self) -> Result<Command> {
+        let name = if self.driver == Driver::Cxx { "g++" } else { "gcc" };
+        if let Some(driver) = choose("CHORDAL_LINKER", [format!("{}-{name}", self.arch)])? {
+            return Ok(driver);
+        }
+        let multilib = (Arch::host(), self.arch) == (Some(Arch::X86_64), Arch::I686);
+        let Some(program) = find(name).filter(|_| multilib || Arch::host() == Some(self.arch)) else {
+            let mut clang = self.clang()?;
+            clang.arg("-Qunused-arguments");
+            return Ok(clang);
+        };
+        let mut driver = Command::new(program);
+        driver.env(NESTED, "1").args(multilib.then_some("-m32"));
+        Ok(driver)
+    }
+}
+
+/// The program in the environment's `variable`, or else the first of `names` that is installed.
+fn choose(variable: &str, names: impl IntoIterator<Item = String>) -> Result<Option<Command>> {
+    if env::var_os(NESTED).is_some() {
+        bail!("chordal cc was started as its own front end or linker; check CHORDAL_CLANG and CHORDAL_LINKER");
+    }
+    let chosen = env::var_os(variable).filter(|program| !program.is_empty()).map(PathBuf::from);
+    Ok(chosen.or_else(|| names.into_iter().find_map(|name| find(&name))).map(|program| {
+        let mut command = Command::new(program);
+        command.env(NESTED, "1");
+        command
+    }))
+}
+
+/// The first program of this name on the PATH that is not a link to this one.
+fn find(name: &str) -> Option<PathBuf> {
+    let is_other_program = |path: &PathBuf| {
+        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+            && path.canonicalize().ok() != env::current_exe().ok()
+    };
+    env::split_paths(&env::var_os("PATH")?).map(|directory| directory.join(name)).find(is_other_program)
+}
+
+/// Runs a tool, which prints its own messages, and returns its status.
+pub fn run(command: &mut Command) -> Result<u8> {
+    let status = command.status().with_context(|| cannot_run(command))?;
+    exit_code(command, status)
+}
+
+pub fn cannot_run(command: &Command) -> String {
+    format!("cannot run `{}`", command.get_program().display())
+}
+
+pub fn exit_code(command: &Command, status: ExitStatus) -> Result<u8> {
+    let code =
+        status.code().with_context(|| format!("`{}` was stopped by {status}", command.get_program().display()))?;
+    Ok(code as u8)
+}
