@@ -27,6 +27,9 @@ pub(super) fn encode(inst: &RealInst, distance: Option<i64>, sink: &mut Sink) ->
         word |= encoder.field(field).ok_or_else(|| refuse(field))?;
     }
     if let Some(kind) = encoder.relocation {
+        if inst.anchor == Anchor::None {
+            return Err(refuse(&"a relocation"));
+        }
         sink.relocate(kind, inst.anchor, inst.disp.into());
     }
     sink.put(word.to_le_bytes());

@@ -2,6 +2,7 @@
 
 mod branch;
 mod convention;
+mod dialect;
 mod emit;
 mod encode;
 mod exclusive;
@@ -10,6 +11,7 @@ mod field;
 mod frame;
 mod immediates;
 mod legality;
+mod parse;
 mod peephole;
 mod print;
 mod registers;
@@ -19,9 +21,10 @@ pub mod shape;
 mod table;
 mod target;
 
+use crate::asm;
 use chordal_mach::{
-    Anchor, BranchForm, EncodeError, Expansion, Frame, Inst, Isa, Label, Machine, Names, Operand, RealInst, Sink,
-    Stream,
+    Anchor, BranchForm, EncodeError, Expansion, Frame, Inst, Isa, Label, Machine, Names, Opcode, Operand, RealInst,
+    Sink, Stream,
 };
 
 /// The AArch64 target.
@@ -41,7 +44,10 @@ impl Isa for Aarch64 {
     }
 
     fn expand(&self, inst: &Inst, operands: &[Operand], context: &Expansion<'_>, out: &mut Stream) {
-        expand::expand(inst, operands, context, out);
+        match inst.opcode {
+            Opcode::ASM => asm::expand(self, self, inst, operands, context, out),
+            _ => expand::expand(inst, operands, context, out),
+        }
     }
 
     fn branch(&self, inst: &Inst, operands: &[Operand], negated: bool, to: Label, out: &mut Stream) {

@@ -33,8 +33,14 @@ pub(super) fn print(inst: &RealInst, distance: Option<i64>, names: &dyn Names, o
     printer.text("\n");
 }
 
-/// Appends the name of `reg` as `view` sees it in an instruction of this shape.
-pub(super) fn print_register(reg: Reg, view: View, shape: Shape, out: &mut Vec<u8>) {
+/// The name of `reg` as `view` sees it in an instruction of this shape.
+pub(super) fn register_name(reg: Reg, view: View, shape: Shape) -> String {
+    let mut name = Vec::new();
+    print_register(reg, view, shape, &mut name);
+    name.into_iter().map(char::from).collect()
+}
+
+fn print_register(reg: Reg, view: View, shape: Shape, out: &mut Vec<u8>) {
     let (size, number) = (shape.size(), reg.0 & 31);
     let width = |size| if size == Size::D { "x" } else { "w" };
     let prefix = match view {
@@ -44,7 +50,7 @@ pub(super) fn print_register(reg: Reg, view: View, shape: Shape, out: &mut Vec<u
         View::Doubleword => "x",
         View::Float => size.text(),
         View::OtherFloat => shape.other().text(),
-        View::WideFloat => size.doubled().text(),
+        View::WideFloat => size.min(Size::D).doubled().text(),
         View::Vector => {
             let lanes = Size::Q.bytes() >> size as u32 >> u32::from(shape.half());
             return put(out, format_args!("v{number}.{lanes}{}", size.text()));
@@ -58,7 +64,7 @@ pub(super) fn print_register(reg: Reg, view: View, shape: Shape, out: &mut Vec<u
     }
 }
 
-pub(super) fn put(out: &mut Vec<u8>, text: Arguments<'_>) {
+fn put(out: &mut Vec<u8>, text: Arguments<'_>) {
     out.write_fmt(text).expect("a vector takes any number of bytes");
 }
 

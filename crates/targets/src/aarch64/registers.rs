@@ -32,6 +32,21 @@ pub(super) fn is_float(reg: Reg) -> bool {
     reg.0 >> 5 == 1
 }
 
+/// The register of this name, at any of its widths.
+pub(super) fn named(name: &str) -> Option<Reg> {
+    let name = name.to_ascii_lowercase();
+    let number = |limit| name.get(1..)?.parse().ok().filter(|&number| number < limit);
+    match &*name {
+        "sp" | "wsp" => Some(SP),
+        "xzr" | "wzr" => Some(ZERO),
+        "fp" => Some(FRAME_POINTER),
+        "lr" => Some(LINK),
+        _ if name.starts_with(['x', 'w', 'r']) => number(31).map(x),
+        _ if name.starts_with(['v', 'q', 'd', 's', 'h', 'b']) => number(32).map(v),
+        _ => None,
+    }
+}
+
 macro_rules! regs {
     ($($bank:ident: $($number:literal)*);*) => { &[$($($bank($number),)*)*] };
 }

@@ -27,6 +27,7 @@ pub(super) fn row(opcode: Opcode) -> Option<&'static Row> {
 macro_rules! table {
     (
         real { $($name:ident $mnemonic:literal $bits:literal $sizing:expr, [$($field:expr),*] $latency:literal $($fact:ident)*;)* }
+        for_inline_assembly { $($extra:ident $extra_mnemonic:literal $extra_bits:literal $extra_sizing:expr, [$($extra_field:expr),*];)* }
         sequences { $($(#[$doc:meta])* $sequence:ident $sequence_latency:literal $($sequence_fact:ident)*;)* }
     ) => {
         /// The opcode of each row.
@@ -34,16 +35,24 @@ macro_rules! table {
             use super::Opcode;
 
             #[allow(non_camel_case_types, clippy::upper_case_acronyms, reason = "the variants only count the rows")]
-            enum Position { $($name,)* $($sequence,)* }
+            enum Position { $($name,)* $($sequence = super::REAL_ROWS as isize + Sequence::$sequence as isize,)* }
+
+            #[allow(non_camel_case_types, clippy::upper_case_acronyms, reason = "the variants only count the rows")]
+            enum Sequence { $($sequence,)* }
 
             table!(@opcodes $($name)* $($(#[$doc])* $sequence)*);
         }
 
-        pub(super) static ROWS: &[Row] =
-            &[$(Row { mnemonic: $mnemonic, bits: $bits, sizing: $sizing, fields: &[$($field),*] },)*];
+        const REAL_ROWS: usize = [$($mnemonic,)* $($extra_mnemonic,)*].len();
 
-        pub(super) static FACTS: [InstFacts; [$($latency,)* $($sequence_latency,)*].len()] = [
+        pub(super) static ROWS: [Row; REAL_ROWS] = [
+            $(Row { mnemonic: $mnemonic, bits: $bits, sizing: $sizing, fields: &[$($field),*] },)*
+            $(Row { mnemonic: $extra_mnemonic, bits: $extra_bits, sizing: $extra_sizing, fields: &[$($extra_field),*] },)*
+        ];
+
+        pub(super) static FACTS: [InstFacts; REAL_ROWS + [$($sequence_latency,)*].len()] = [
             $(InstFacts::new(stringify!($name), Facts::empty()$(.union(Facts::$fact))*, $latency),)*
+            $(InstFacts::new(stringify!($extra), Facts::EFFECT, 1),)*
             $(InstFacts::new(stringify!($sequence), Facts::empty()$(.union(Facts::$sequence_fact))*, $sequence_latency),)*
         ];
     };
@@ -81,8 +90,11 @@ const BARRIERS: Field = Named(
 
 pub(super) const THREAD_POINTER: u16 = 0x5e82;
 #[rustfmt::skip]
-const SYSTEM_REGISTERS: Field =
-    Named(&[("tpidr_el0", THREAD_POINTER), ("nzcv", 0x5a10), ("fpcr", 0x5a20), ("fpsr", 0x5a21)], 5);
+const SYSTEM_REGISTERS: &[(&str, u16)] = &[
+    ("tpidr_el0", THREAD_POINTER), ("nzcv", 0x5a10), ("fpcr", 0x5a20), ("fpsr", 0x5a21),
+    ("ctr_el0", 0x5801), ("dczid_el0", 0x5807), ("cntfrq_el0", 0x5f00), ("cntvct_el0", 0x5f02),
+];
+const WRITABLE_REGISTERS: Field = Named(SYSTEM_REGISTERS.split_at(4).0, 5);
 
 #[rustfmt::skip]
 const PREFETCHES: Field = Named(&[
@@ -214,7 +226,7 @@ table! {
         XPACLRI "xpaclri" 0xd503_20ff Unsized, [] 1 EFFECT;
         BRK "brk" 0xd420_0000 Unsized, [Imm(5, 16)] 1 EFFECT;
         DMB "dmb" 0xd503_30bf Unsized, [BARRIERS] 1 EFFECT LOADS STORES;
-        MRS "mrs" 0xd530_0000 Unsized, [XD, SYSTEM_REGISTERS] 2;
+        MRS "mrs" 0xd530_0000 Unsized, [XD, Named(SYSTEM_REGISTERS, 5)] 2;
 
         FMOV "fmov" 0x1e20_4000 Precision, [FD, FN] 2;
         FMOV_IMM "fmov" 0x1e20_1000 Precision, [FD, FloatImm] 2;
@@ -328,6 +340,27 @@ table! {
         V_UCVTF "ucvtf" 0x2e21_d800 FloatLanes, [VD, VN] 4;
         V_FCVTZS "fcvtzs" 0x0ea1_b800 FloatLanes, [VD, VN] 4;
         V_FCVTZU "fcvtzu" 0x2ea1_b800 FloatLanes, [VD, VN] 4;
+    }
+    for_inline_assembly {
+        ADCS "adcs" 0x3a00_0000 Sf, [RD, RN, RM];
+        ANDS "ands" 0x6a00_0000 Sf, [RD, RN, Rotated];
+        ANDS_IMM "ands" 0x7200_0000 Sf, [RD, RN, MaskImm];
+        CLS "cls" 0x5ac0_1400 Sf, [RD, RN];
+        UXTB "uxtb" 0x5300_1c00 Only(Size::S), [RD, RN];
+        UXTH "uxth" 0x5300_3c00 Only(Size::S), [RD, RN];
+        CINC "cinc" 0x1a80_0400 Sf, [RD, Both(Int), NegatedCond];
+        CNEG "cneg" 0x5a80_0400 Sf, [RD, Both(Int), NegatedCond];
+        CLREX "clrex" 0xd503_3f5f Unsized, [];
+        YIELD "yield" 0xd503_203f Unsized, [];
+        WFE "wfe" 0xd503_205f Unsized, [];
+        WFI "wfi" 0xd503_207f Unsized, [];
+        SEV "sev" 0xd503_209f Unsized, [];
+        SEVL "sevl" 0xd503_20bf Unsized, [];
+        HINT "hint" 0xd503_201f Unsized, [Imm(5, 7)];
+        ISB "isb" 0xd503_3fdf Unsized, [];
+        DSB "dsb" 0xd503_309f Unsized, [BARRIERS];
+        SVC "svc" 0xd400_0001 Unsized, [Imm(5, 16)];
+        MSR "msr" 0xd510_0000 Unsized, [WRITABLE_REGISTERS, XD];
     }
     sequences {
         /// (result): the integer `imm`.

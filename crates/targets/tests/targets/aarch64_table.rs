@@ -4,9 +4,10 @@
 //! each part of it at every boundary. Whatever the encoder takes, the assembler must take too, and encode alike.
 
 use crate::oracle::Oracle;
-use chordal_mach::{Anchor, Isa, Label, Names, Opcode, RealInst, Reg, Sink, Symbol};
+use chordal_mach::{Anchor, Isa, Item, Label, Names, Opcode, RealInst, Reg, Sink, Stream, Symbol};
 use chordal_targets::aarch64::Aarch64;
 use chordal_targets::aarch64::shape::{Cond, Mode, Modifier, Reference, Shape, Size};
+use chordal_targets::asm;
 use std::collections::HashSet;
 
 const ONE_F32: i64 = 0x3f80_0000;
@@ -45,7 +46,7 @@ fn immediates() -> impl Iterator<Item = i64> {
     let masks = [0x5555_5555, 0x5555_5555_5555_5555, 0x00ff_00ff, 0x8000_0001, 0x00ff_f000, 0x0f0f_0f0f_0f0f_0f0f];
     let floats = [0.125, -31.0, 1.9375, 2.0, 32.0, 0.1171875, 0.1f64];
     let floats = floats.into_iter().flat_map(|float| [float.to_bits() as i64, (float as f32).to_bits().into()]);
-    (-1..34).chain(powers).chain(masks).chain(floats).chain([0x5a10, 0x5a20, 0x5a21])
+    (-1..34).chain(powers).chain(masks).chain(floats).chain([0x5a10, 0x5a20, 0x5a21, 0x5801, 0x5807, 0x5f00, 0x5f02])
 }
 
 fn variants(seed: RealInst) -> Vec<RealInst> {
@@ -86,9 +87,9 @@ impl Names for Nameless {
     fn write(&self, _: Anchor, _: &mut Vec<u8>) {}
 }
 
-#[test]
-fn every_row_agrees_with_llvm_mc() {
-    let mut oracle = Oracle::new(&Aarch64, "");
+/// For each real row, the distinct instructions that the search finds. `step` thins out the variants.
+fn cases(step: usize) -> Vec<RealInst> {
+    let mut all = Vec::new();
     for (index, facts) in Aarch64.machine().rows.iter().enumerate() {
         let opcode = Opcode::of_row(index);
         let bare = Aarch64.encode(&RealInst::new(opcode, &[]), &mut Sink::default());
@@ -96,25 +97,65 @@ fn every_row_agrees_with_llvm_mc() {
             continue;
         }
         let mut seen = HashSet::new();
-        let mut is_new = |inst: &RealInst| {
-            let mut text = Vec::new();
-            encoded(inst).is_some_and(|bytes| {
-                Aarch64.print(inst, 0, &Nameless, &mut text);
-                seen.insert((text, bytes))
-            })
-        };
-        let mut cases = 0;
+        let mut is_new = |inst: &RealInst| encoded(inst).is_some_and(|bytes| seen.insert((text(inst), bytes)));
+        let before = all.len();
         for &size in Size::ALL {
             for (other, half) in [(Size::S, false), (Size::S, true), (Size::H, false), (Size::D, false)] {
-                let Some(seed) = seed(opcode, size.shape().with_other(other).with_half(half)) else { continue };
-                if is_new(&seed) {
-                    oracle.add(&seed);
-                    variants(seed).iter().filter(|inst| is_new(inst)).for_each(|inst| oracle.add(inst));
-                    cases += 1;
+                if let Some(seed) = seed(opcode, size.shape().with_other(other).with_half(half)).filter(&mut is_new) {
+                    all.push(seed);
+                    all.extend(variants(seed).into_iter().step_by(step).filter(&mut is_new));
                 }
             }
         }
-        assert!(cases > 0, "no operands suit {}", facts.name);
+        assert!(all.len() > before, "no operands suit {}", facts.name);
     }
+    all
+}
+
+fn text(inst: &RealInst) -> String {
+    let mut text = Vec::new();
+    Aarch64.print(inst, 0, &Nameless, &mut text);
+    String::from_utf8(text).unwrap()
+}
+
+/// The bytes that inline assembly makes of one instruction, if the table has it.
+fn assembled(line: &str) -> Option<Vec<u8>> {
+    let mut stream = Stream::default();
+    asm::assemble(&Aarch64, &Aarch64, line, &[], &[], &mut stream);
+    let [Item::Assembled(inst)] = &stream.items[..] else { return None };
+    encoded(inst)
+}
+
+#[test]
+fn every_row_agrees_with_llvm_mc() {
+    let mut oracle = Oracle::new(&Aarch64, "");
+    cases(1).iter().for_each(|inst| oracle.add(inst));
     oracle.check(&["-triple=aarch64-linux-gnu"]);
+}
+
+#[test]
+fn inline_assembly_reads_what_is_printed() {
+    for inst in cases(5).iter().filter(|inst| inst.anchor == Anchor::None) {
+        let line = text(inst);
+        assert_eq!(assembled(&line), encoded(inst), "{line}");
+    }
+}
+
+#[test]
+fn inline_assembly_reads_other_spellings_and_no_wrong_ones() {
+    let same = [
+        ("mov w1, #-2", "movn w1, #1"),
+        ("MOV X1, 0x10000", "movz w1, #1, lsl #16"),
+        ("mov fp, sp", "add x29, sp, #0"),
+        ("mov v1.s[1], w2", "ins v1.s[1], w2"),
+        ("and w1, w2, #-16", "and w1, w2, #0xfffffff0"),
+        ("cset w1, cs", "cset w1, hs"),
+        ("ldr x1, [ x2 , 8 ] !", "ldr x1, [x2, #8]!"),
+    ];
+    for (other, usual) in same {
+        assert_eq!(assembled(other), Some(assembled(usual).unwrap()), "{other}");
+    }
+    for wrong in ["add x1, w2, x3", "add x1, x2", "ldr x1, [w2]", "mov w1, #0x12345", "fadd s1, s2, d3", "nop x1"] {
+        assert_eq!(assembled(wrong), None, "{wrong}");
+    }
 }

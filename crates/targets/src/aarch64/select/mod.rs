@@ -21,11 +21,12 @@ pub(super) use constant::{address, integer_constant};
 pub(super) use float::float_rows;
 pub(super) use vector::{lane_comparison, lane_instruction, lane_size};
 
+use super::Aarch64;
 use super::registers::ZERO;
 use super::shape::{Shape, Shaped, Size};
 use super::table::{THREAD_POINTER, op};
-use crate::Selected;
 use crate::select::Context;
+use crate::{Selected, asm};
 use chordal_ir::{Op, Type, Value};
 use chordal_mach::{Class, Inst, Opcode, Operand};
 use smallvec::SmallVec;
@@ -90,7 +91,7 @@ impl Selection<'_, '_> {
             Store => self.store(node),
             Bitcast => self.bitcast(value),
             Select => self.choose(value),
-            InlineAsm => return Err(self.unsupported(value)),
+            InlineAsm => return asm::select(self, &Aarch64, value),
             _ if node.ty.is_vector() => return self.vector(value),
 
             Const | WideConst => self.constant(value),
