@@ -88,9 +88,36 @@ impl Emitter<'_> {
         let words = self.parts(container);
         for (offset, size) in self.pieces_of(bytes, access) {
             let word = words[(offset / word_bytes) as usize];
-            let lowered = self.binary_imm(Op::LShr, word, 8 * (offset % word_bytes));
-            let piece = self.truncate(Type::int(8 * size), lowered);
+            let (ty, position) = (Type::int(8 * size), 8 * (offset % word_bytes));
+            let piece = self.loaded_piece(word, ty, position).unwrap_or_else(|| {
+                let lowered = self.binary_imm(Op::LShr, word, position);
+                self.truncate(ty, lowered)
+            });
             self.store_at(address, offset.into(), piece, access);
         }
+    }
+
+    /// The piece at this bit of a word that was itself put together from such pieces, as when it is copied.
+    fn loaded_piece(&self, word: Value, ty: Type, position: u32) -> Option<Value> {
+        let function = self.builder.function();
+        let (mut pending, mut found) = (Values::from_slice(&[word]), None);
+        // A word of bytes has eight pieces and seven joins.
+        for _ in 0..15 {
+            let Some(part) = pending.pop() else { break };
+            let (piece, at) = match &function[part] {
+                node if node.op == Op::Or => {
+                    pending.extend([node.a(), node.b()]);
+                    continue;
+                }
+                node if node.op == Op::Shl => (&function[node.a()], function.constant(node.b())?),
+                node => (node, 0),
+            };
+            let is_whole =
+                piece.op == Op::ZExt && function.ty(piece.a()) == ty && at.is_multiple_of(ty.int_bits().into());
+            if !is_whole || (at == position.into() && found.replace(piece.a()).is_some()) {
+                return None;
+            }
+        }
+        found.filter(|_| pending.is_empty())
     }
 }

@@ -45,15 +45,15 @@ pub(super) trait Emit {
         }
     }
 
-    /// A load or store at `base + offset`. A far one computes its address in `temporary`, which is not `base`.
-    fn access(&mut self, opcode: Opcode, data: Reg, (base, offset): (Reg, i64), temporary: Reg) {
+    /// A load or store at `base + offset`.
+    fn access(&mut self, opcode: Opcode, data: Reg, (base, offset): (Reg, i64)) {
         if is_immediate(offset) {
             return self.op(opcode, &[data, base], offset);
         }
         let (high, low) = split(offset);
-        self.constant(temporary, high);
-        self.op(ADD, &[temporary, temporary, base], 0);
-        self.op(opcode, &[data, temporary], low);
+        self.constant(SCRATCH, high);
+        self.op(ADD, &[SCRATCH, SCRATCH, base], 0);
+        self.op(opcode, &[data, SCRATCH], low);
     }
 }
 

@@ -1,11 +1,13 @@
 //! Turns allocated instructions into real ones: copies, spills, addresses, and the rows that stand for sequences.
 
 use super::emit::Emit;
-use super::frame;
+use super::peephole::SELECTS;
 use super::regs::{FLOATS, SCRATCH, TP, ZERO};
 use super::row::{Order, Reference};
 use super::table::*;
-use chordal_mach::{Anchor, Expansion, Facts, Inst, Opcode, Operand, RealInst, Reg, Stream};
+use super::{Riscv64, frame};
+use crate::asm;
+use chordal_mach::{Anchor, Expansion, Inst, Opcode, Operand, RealInst, Reg, Stream};
 
 pub(super) fn expand(inst: &Inst, operands: &[Operand], context: &Expansion<'_>, out: &mut Stream) {
     let real = RealInst::of(inst, operands);
@@ -22,6 +24,7 @@ pub(super) fn expand(inst: &Inst, operands: &[Operand], context: &Expansion<'_>,
             };
             access(RealInst { opcode: if inst.opcode == Opcode::SPILL { store } else { load }, ..real }, context, out);
         }
+        Opcode::ASM => asm::expand(&Riscv64, &Riscv64, inst, operands, context, out),
         CONSTANT if FLOATS.contains(first) => {
             if inst.imm != 0 {
                 out.constant(SCRATCH, inst.imm);
@@ -53,14 +56,10 @@ fn swap(a: Reg, b: Reg, out: &mut Stream) {
 /// A load or store, from a register, the frame or data.
 fn access(inst: RealInst, context: &Expansion<'_>, out: &mut Stream) {
     let [data, base, ..] = inst.regs;
-    let loads_integer = row_of(inst.opcode).facts.contains(Facts::LOADS) && !FLOATS.contains(data);
-    let temporary = if loads_integer && data != base { data } else { SCRATCH };
     match inst.anchor {
-        Anchor::None => out.access(inst.opcode, data, (base, inst.disp.into()), temporary),
-        anchor if anchor.is_in_frame() => {
-            out.access(inst.opcode, data, context.frame.address(anchor, inst.disp), temporary);
-        }
-        _ => symbolic(&inst, inst.opcode, temporary, out),
+        Anchor::None => out.access(inst.opcode, data, (base, inst.disp.into())),
+        anchor if anchor.is_in_frame() => out.access(inst.opcode, data, context.frame.address(anchor, inst.disp)),
+        _ => symbolic(&inst, inst.opcode, SCRATCH, out),
     }
 }
 
@@ -106,7 +105,7 @@ fn select(inst: RealInst, out: &mut Stream) {
         [a, b] = [a, b].map(|reg| if reg == result { SCRATCH } else { reg });
     }
     out.copy(result, taken);
-    out.go(branch, &[a, b], done);
+    out.push(RealInst::new(branch, &[a, b]).aux(SELECTS).at(Anchor::Label(done), 0));
     match inst.opcode {
         SELECT_CONSTANT => out.constant(result, inst.imm),
         _ => out.copy(result, other),

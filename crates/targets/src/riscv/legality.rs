@@ -34,7 +34,7 @@ impl Legality for Riscv64 {
             FpTrunc | FpExt | FpToSi | FpToUi | SiToFp | UiToFp => true,
             Load | Store | Prefetch => true,
             SMulHigh | UMulHigh => node.ty == Type::I64,
-            FpToSiSat | FpToUiSat | CmpXchg => is_word_or_half,
+            Clz | Ctz | FpToSiSat | FpToUiSat | CmpXchg => is_word_or_half,
             AtomicRmw => is_word_or_half && node.access().rmw_op() != RmwOp::Nand,
             _ => false,
         }

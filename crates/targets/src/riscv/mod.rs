@@ -4,11 +4,13 @@ mod abi;
 mod branch;
 mod compress;
 mod constant;
+mod dialect;
 mod emit;
 mod encode;
 mod expand;
 mod frame;
 mod legality;
+mod peephole;
 mod print;
 pub mod regs;
 pub mod row;
@@ -51,7 +53,9 @@ impl Isa for Riscv64 {
         out.go(table::J, &[], to);
     }
 
-    fn peephole(&self, _: &mut Stream) {}
+    fn peephole(&self, stream: &mut Stream) {
+        peephole::improve(stream);
+    }
 
     fn branch_forms(&self, inst: &RealInst) -> &'static [BranchForm] {
         branch::forms(inst)

@@ -63,7 +63,7 @@ impl Printer<'_> {
                     self.register(next());
                     self.text(")");
                 }
-                Arg::Rounding => self.text("rtz"),
+                Arg::Rounding => self.text(Rounding::ALL[inst.aux as usize].name()),
                 Arg::FenceSets => {
                     self.accesses(inst.imm >> 4);
                     self.text(", ");

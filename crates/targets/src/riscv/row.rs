@@ -144,6 +144,10 @@ pub enum Rounding {
 impl Rounding {
     pub const ALL: [Rounding; 2] = [Rounding::Dynamic, Rounding::TowardsZero];
 
+    pub(super) fn name(self) -> &'static str {
+        ["dyn", "rtz"][self as usize]
+    }
+
     pub(super) fn bits(self) -> u32 {
         match self {
             Rounding::Dynamic => 7,

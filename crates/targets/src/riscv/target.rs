@@ -1,14 +1,14 @@
 //! The pieces that the shared sequences for entry, calls and returns ask of RISC-V.
 
 use super::regs::{A0, A1, CALLER_SAVED, TAIL_CALLEES};
-use super::select::Selection;
-use super::table::{CALL, FMV_D_X, FMV_W_X, FMV_X_D, FMV_X_W, JALR, RET, SD, TAIL, TAIL_INDIRECT};
+use super::select::{Selection, move_between_classes};
+use super::table::{CALL, JALR, RET, SD, TAIL, TAIL_INDIRECT};
 use super::{Riscv64, abi};
 use crate::abi::{Assignment, Call};
 use crate::legalize::Legality;
 use crate::select::Context;
 use crate::{Selected, Target};
-use chordal_ir::{Extension, Op, Param, Signature, Type, Value};
+use chordal_ir::{Extension, Op, Param, Signature, Value};
 use chordal_mach::{Anchor, Class, Constraint, Inst, Isa, Operand, Reg, VReg};
 
 impl Target for Riscv64 {
@@ -51,12 +51,12 @@ impl Target for Riscv64 {
             return selection.extended_reg(value, param.extension);
         }
         let (bits, float) = (selection.int_temp(), selection.input(value));
-        selection.op(if param.ty == Type::F32 { FMV_X_W } else { FMV_X_D }, bits, &[float]);
+        selection.op(move_between_classes(Class::Int, param.ty), bits, &[float]);
         bits
     }
 
     fn float_from_bits(&self, context: &mut Context<'_>, value: Value, bits: VReg) -> Selected {
-        let opcode = if context.ir.ty(value) == Type::F32 { FMV_W_X } else { FMV_D_X };
+        let opcode = move_between_classes(Class::Float, context.ir.ty(value));
         let result = context.result(value);
         Selection(context).op(opcode, result, &[Operand::input(bits)]);
         Ok(())

@@ -105,6 +105,7 @@ impl Extensions {
             Op::Mul => a() + b(),
             Op::Shl => a() + amount().unwrap_or(bits),
             Op::LShr => a().saturating_sub(amount().unwrap_or(0)),
+            Op::Clz | Op::Ctz if !node.flags.contains(Flags::NON_ZERO) => bits.ilog2() + 1,
             Op::Select => b().max(self.width(node.c())),
             _ => bits,
         };

@@ -1,7 +1,8 @@
 //! Comparisons, and what uses them: branches, selects and jump tables. There are no flags, so a branch compares two
 //! whole registers itself, and a truth value is made by `slt`.
 
-use super::super::encode::is_immediate;
+use super::super::constant;
+use super::super::encode::{fits_signed, is_immediate};
 use super::super::table::*;
 use super::{NOUGHT, Selection};
 use crate::select::usual_extension;
@@ -41,6 +42,11 @@ struct Comparison {
     b: Value,
     constant: Option<i64>,
     extension: Extension,
+}
+
+/// The size of the code that builds a constant, roughly: its instructions, and whether the first is a long one.
+fn cost(constant: i64) -> (usize, bool) {
+    (constant::steps(constant).len(), !fits_signed(constant, 6))
 }
 
 /// The same test against the constant beside `constant`, if there is one: `x < 5` is `x <= 4`.
@@ -88,7 +94,10 @@ impl Selection<'_, '_> {
         }
         let folds = |this: &Self| this.is_local(condition) && !this.is_requested(condition);
         let test = match self.node(condition).op {
-            Op::ICmp if folds(self) => self.integer_test(&self.comparison(condition)),
+            // Testing one variable again keeps no more registers than its truth value would.
+            Op::ICmp if folds(self) || self.ir.constant(self.node(condition).b()) == Some(0) => {
+                self.integer_test(&self.comparison(condition))
+            }
             Op::FCmp if folds(self) => {
                 let truth = self.int_temp();
                 let inverted = self.float_compare(truth, condition);
@@ -114,7 +123,12 @@ impl Selection<'_, '_> {
         if let Some(test) = self.high_bits_test(left, beside.into_iter().chain(constant.map(|bound| (cond, bound)))) {
             return test;
         }
-        Test::new(cond, left, self.extended(b, extension))
+        match constant.zip(beside).filter(|_| !self.hoists_constants()) {
+            Some((constant, (cond, beside))) if cost(beside) < cost(constant) => {
+                Test::new(cond, left, self.number(beside))
+            }
+            _ => Test::new(cond, left, self.extended(b, extension)),
+        }
     }
 
     /// Tests the bits under a mask that is no immediate, by shifting the others out.

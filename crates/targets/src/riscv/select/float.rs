@@ -5,7 +5,7 @@ use super::super::row::Rounding;
 use super::super::table::*;
 use super::{NOUGHT, Selection};
 use chordal_ir::{Extension, FloatCond, Op, Type, Value};
-use chordal_mach::{Inst, InstFlags, Opcode, Operand, VReg};
+use chordal_mach::{Class, Inst, InstFlags, Opcode, Operand, VReg};
 use smallvec::SmallVec;
 
 /// A float whose bits take more instructions than this is loaded instead.
@@ -16,11 +16,16 @@ fn by_type(ty: Type, single: Opcode, double: Opcode) -> Opcode {
     if ty == Type::F32 { single } else { double }
 }
 
+/// The move of a float's bits into a register of the class `to`.
+pub fn move_between_classes(to: Class, float: Type) -> Opcode {
+    if to == Class::Float { by_type(float, FMV_W_X, FMV_D_X) } else { by_type(float, FMV_X_W, FMV_X_D) }
+}
+
 impl Selection<'_, '_> {
     pub(super) fn float_constant(&mut self, value: Value) {
         let (ty, bits) = (self.ir.ty(value), self.ir.signed_constant(value).expect("it is a constant"));
         let inst = if constant::steps(bits).len() <= MOST_FLOAT_STEPS {
-            Inst::new(CONSTANT).imm(bits).aux(by_type(ty, FMV_W_X, FMV_D_X).0.into())
+            Inst::new(CONSTANT).imm(bits).aux(move_between_classes(Class::Float, ty).0.into())
         } else {
             Inst::new(FLD).at(self.literal((bits as u64).into(), 8), 0)
         };
@@ -149,12 +154,8 @@ impl Selection<'_, '_> {
 
     pub(super) fn bitcast(&mut self, value: Value) {
         let node = self.node(value);
-        let opcode = match node.ty {
-            Type::F32 => FMV_W_X,
-            Type::F64 => FMV_D_X,
-            Type::I32 => FMV_X_W,
-            _ => FMV_X_D,
-        };
+        let float = if node.ty.is_float() { node.ty } else { self.ir.ty(node.a()) };
+        let opcode = move_between_classes(self.info(node.ty).class, float);
         let from = self.operand(node.a());
         self.define(value, true, |this, to| this.op(opcode, to, &[from]));
     }

@@ -6,8 +6,9 @@
 use super::super::encode::is_immediate;
 use super::super::table::*;
 use super::Selection;
+use super::memory::load_of;
 use chordal_ir::{Extension, Flags, Op, Type, Value};
-use chordal_mach::{Operand, VReg};
+use chordal_mach::{Inst, Operand, VReg};
 
 impl Selection<'_, '_> {
     /// Whether `value` is an `i32` that is kept extended.
@@ -91,11 +92,11 @@ impl Selection<'_, '_> {
         let is_short = self.constant_as(node.b(), self.extensions.kept(value)).is_some_and(is_immediate);
         // In a loop, a mask in a register takes one instruction where shifts take two.
         let is_shifted = matches!(self.node(node.a()).op, Op::LShr | Op::AShr) && self.can_absorb(node.a());
-        if !is_run || is_short || (self.hoists_constants() && !is_shifted) || width == self.bits(value) {
+        if !is_run || ((is_short || self.hoists_constants()) && !is_shifted) || width == self.bits(value) {
             self.logic(value);
         } else if low == 0 {
             self.define(value, true, |this, to| this.low_bits(to, node.a(), width, Extension::Zero));
-        } else if low + width == 64 {
+        } else if low + width == 64 && !is_short {
             let (result, a) = (self.result(value), self.operand(node.a()));
             let high = self.step(SRLI, &[a], low.into());
             self.op_imm(SLLI, result, &[high], low.into());
@@ -184,6 +185,13 @@ impl Selection<'_, '_> {
             }
             let at_top = self.step(SLLI, &[narrow], 32);
             return self.op_imm(SRLI, to, &[at_top], (32 - amount).into());
+        }
+        let fills_word = source.op == Op::ZExt && self.bits(source.a()) + amount == 32 && self.is_kept_word(value);
+        if fills_word && self.can_absorb(shifted) && self.can_fold_load(source.a()) {
+            // The top piece of a misaligned word brings the sign with it, so the shift can be a compressed one.
+            let (load, piece) = (self.node(source.a()), self.int_temp());
+            self.access(Inst::new(load_of(load.ty, Extension::Sign)), Operand::result(piece), load.a());
+            return self.op_imm(SLLI, to, &[Operand::input(piece)], amount.into());
         }
         let stays_positive = self.extensions.is_non_negative(self.ir, value);
         let word = self.is_kept_word(value) && !(stays_positive && self.is_extended(shifted, Extension::Zero));

@@ -30,7 +30,7 @@ fn order_bits(access: Access) -> u32 {
 }
 
 /// The load of a value of this type.
-fn load_of(ty: Type, extension: Extension) -> Opcode {
+pub(super) fn load_of(ty: Type, extension: Extension) -> Opcode {
     match (ty, extension) {
         (Type::I8, Extension::Sign) => LB,
         (Type::I8, _) => LBU,
@@ -41,6 +41,18 @@ fn load_of(ty: Type, extension: Extension) -> Opcode {
         (Type::F32, _) => FLW,
         (Type::F64, _) => FLD,
         _ => LD,
+    }
+}
+
+/// The store of a value of this type.
+pub fn store_of(ty: Type) -> Opcode {
+    match ty {
+        Type::I8 => SB,
+        Type::I16 => SH,
+        Type::I32 => SW,
+        Type::F32 => FSW,
+        Type::F64 => FSD,
+        _ => SD,
     }
 }
 
@@ -127,14 +139,7 @@ impl Selection<'_, '_> {
         let node = self.node(value);
         let (access, ty) = (node.access(), self.ir.ty(node.b()));
         let is_zero = self.ir.constant(node.b()) == Some(0);
-        let opcode = match ty {
-            Type::I8 => SB,
-            Type::I16 => SH,
-            Type::F32 if !is_zero => FSW,
-            Type::F64 if !is_zero => FSD,
-            Type::I32 | Type::F32 => SW,
-            _ => SD,
-        };
+        let opcode = store_of(if is_zero { Type::int(ty.bits(Type::I64)) } else { ty });
         let data = if is_zero { NOUGHT } else { self.operand(node.b()) };
         self.fence_if(access.ordering().releases(), RELEASE);
         self.access(Self::access_inst(opcode, access), data, node.a());

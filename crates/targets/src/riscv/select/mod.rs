@@ -1,11 +1,15 @@
 //! Instruction selection for RV64GC: the dispatch on a node, and the small steps that all rules are made of.
 
 mod condition;
+mod count;
 mod extend;
 mod float;
 mod integer;
 mod memory;
 mod stack;
+
+pub(super) use float::move_between_classes;
+pub(super) use memory::store_of;
 
 use super::compress::Short;
 use super::constant;
@@ -54,6 +58,7 @@ impl Selection<'_, '_> {
             And => self.and(value),
             Or | Xor => self.logic(value),
             Shl | LShr | AShr => self.shift(value),
+            Clz | Ctz => self.count_zeros(value),
             Trunc => self.truncate(value),
             ZExt | SExt => self.widen(value),
             PtrToInt | IntToPtr => {
@@ -92,6 +97,7 @@ impl Selection<'_, '_> {
                 let to = self.input(node.a());
                 self.emit(Inst::new(JR), &[to]);
             }
+            InlineAsm => crate::asm::select(self, &super::Riscv64, value)?,
             DebugTrap => self.emit(Inst::new(EBREAK), &[]),
             Trap => self.emit(Inst::new(UNIMP), &[]),
             _ => return Err(self.unsupported(value)),
