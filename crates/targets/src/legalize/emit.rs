@@ -149,7 +149,9 @@ impl<'a> Emitter<'a> {
         let (function, sound) = (self.builder.function(), &mut self.storage.sound);
         while sound.len() <= value.index() {
             let next = Value(sound.len() as u32);
-            let sound_operands = function.operands(next).iter().all(|operand| sound[operand.index()]);
+            // The limbs of a constant need no registers, and on a 32-bit target could have none.
+            let sound_operands = function[next].op == Op::WideConst
+                || function.operands(next).iter().all(|operand| sound[operand.index()]);
             sound.push(sound_operands && self.rules.accepts(function, next));
         }
         sound[value.index()]
