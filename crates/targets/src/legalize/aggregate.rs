@@ -106,7 +106,7 @@ impl Classifier {
     }
 }
 
-fn is_float(ty: Type) -> bool {
+pub(super) fn is_float(ty: Type) -> bool {
     ty.is_float() || ty.is_vector()
 }
 

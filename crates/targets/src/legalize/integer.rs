@@ -78,11 +78,12 @@ impl Emitter<'_> {
         self.binary(Op::Sub, flipped, sign)
     }
 
-    /// The bits of `ones` where `mask` is set, and those of `zeros` elsewhere.
+    /// The bits of `ones` where `mask` is set, and those of `zeros` elsewhere. Each is used once, since the one
+    /// that is not chosen may be unspecified.
     pub fn blend(&mut self, mask: Value, ones: Value, zeros: Value) -> Value {
-        let difference = self.binary(Op::Xor, ones, zeros);
-        let masked = self.binary(Op::And, difference, mask);
-        self.binary(Op::Xor, masked, zeros)
+        let inverse = self.not(mask);
+        let (ones, zeros) = (self.binary(Op::And, ones, mask), self.binary(Op::And, zeros, inverse));
+        self.binary(Op::Or, ones, zeros)
     }
 
     /// A choice by a scalar condition: with a mask for integers and pointers, else with a branch.

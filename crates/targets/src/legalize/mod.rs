@@ -34,6 +34,7 @@ mod wide;
 
 pub use legality::{Facts, Legality};
 pub use runtime::Runtime;
+pub use variadic::va_arg_aggregate;
 
 use crate::Unsupported;
 use call::Plan;
