@@ -1,0 +1,148 @@
+//! Legalised programs do what they did before, and hold only what the target accepts.
+//!
+//! The made-up targets here refuse far more than any real one, so that every expansion which needs no library runs.
+
+use chordal_ir::random::{self, Features};
+use chordal_ir::{Arch, Builder, Flags, Function, Interpreter, Liveness, Module, Op, Passing, Signature, Type};
+use chordal_ir::{Value, Verifier};
+use chordal_targets::legalize::{Facts, Legality, Legalizer, Runtime};
+
+const SEEDS: u64 = 30;
+const SIZE: u32 = 30;
+
+/// Accepts what every target must, and the float arithmetic that would otherwise be a call.
+struct Frugal(Facts);
+
+impl Legality for Frugal {
+    fn facts(&self) -> &Facts {
+        &self.0
+    }
+
+    fn is_legal(&self, function: &Function, value: Value) -> bool {
+        use Op::*;
+        let node = &function[value];
+        let first = function.operands(value).first().map_or(node.ty, |&operand| function.ty(operand));
+        match node.op {
+            And | Or | Xor | Load | Store => true,
+            Bitcast => node.ty.is_vector() == first.is_vector(),
+            SExt if node.ty.is_vector() => first.element() == Type::I1,
+            ICmp if first.is_vector() => node.int_cond().name() == "eq" && first.lanes() > 2,
+            FCmp => matches!(node.float_cond().name(), "oeq" | "olt" | "ole"),
+            _ if node.ty.is_vector() || first.is_vector() => false,
+            Trunc | ZExt | SExt | FpExt | FpTrunc | FAdd | FSub | FMul | FDiv | FRem | Sqrt | Fma | Floor | Ceil
+            | FTrunc | Round | RoundEven => true,
+            Add | Sub | Mul | Shl | LShr | AShr | ICmp | SDiv | UDiv | SiToFp => first == function.word,
+            FpToSi => node.ty == function.word,
+            CmpXchg => node.ty == function.word || node.ty == Type::I32,
+            _ => false,
+        }
+    }
+
+    fn returns_in_registers(&self, signature: &Signature) -> bool {
+        signature.results.len() <= 2
+    }
+}
+
+fn output(module: &Module, seed: u64) -> Vec<u8> {
+    let mut interpreter = Interpreter::new(module).unwrap();
+    assert_eq!(interpreter.run_main(), Ok(0), "seed {seed}");
+    interpreter.output().to_vec()
+}
+
+fn check(vectors: bool, features: Features) {
+    let facts = Facts {
+        extra_floats: &[],
+        vectors,
+        unaligned_access: vectors,
+        inline_copy_stores: 64,
+        jump_table_cases: 2,
+        canary_offset: None,
+    };
+    let (target, mut legalizer) = (Frugal(facts), Legalizer::default());
+    for seed in 0..SEEDS {
+        let mut module = random::module(seed, Arch::X86_64, features, SIZE);
+        let expected = output(&module, seed);
+        let runtime = Runtime::declare(&mut module);
+        for function in &mut module.functions {
+            legalizer.legalize(&target, &runtime, function).unwrap();
+            Verifier::default().check(&module.globals, function).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+            assert_is_plain(function, vectors, seed);
+        }
+        define_helpers(&mut module);
+        assert_eq!(output(&module, seed), expected, "seed {seed}");
+    }
+}
+
+/// Defines the helpers that legalised code calls, each as the one operation that it stands for.
+fn define_helpers(module: &mut Module) {
+    use Op::*;
+    let by_prefix = [("__div", SDiv), ("__udiv", UDiv), ("__mod", SRem), ("__umod", URem), ("__fixuns", FpToUi)]
+        .into_iter()
+        .chain([("__fix", FpToSi), ("__floatun", UiToFp), ("__float", SiToFp)])
+        .chain([("memcpy", MemCopy), ("memmove", MemMove), ("memset", MemSet)]);
+    let calls = module.functions.iter().flat_map(|function| {
+        let calls = function.nodes.keys().filter(|&value| function[value].op == Call);
+        calls.filter_map(|call| Some((function.callee(call)?, function.call_site(call).signature.clone())))
+    });
+    for (symbol, signature) in calls.collect::<Vec<_>>() {
+        let info = module.globals.symbols.info_mut(symbol);
+        let Some((_, op)) = by_prefix.clone().find(|(prefix, _)| info.name().starts_with(prefix.as_bytes())) else {
+            continue;
+        };
+        if std::mem::replace(&mut info.defined, true) {
+            continue;
+        }
+        let mut builder = Builder::new(Function::new(symbol, signature.clone(), Type::I64));
+        let (mut params, mut operands) =
+            (builder.function().params().to_vec().into_iter().zip(&signature.params), Vec::new());
+        while let Some((mut value, param)) = params.next() {
+            if param.passing != Passing::Direct {
+                let [low, high] = [value, params.next().unwrap().0].map(|word| builder.resize(Type::I128, word, false));
+                let high = builder.binary_imm(Op::Shl, high, 64);
+                value = builder.binary(Op::Or, low, high);
+            }
+            operands.push(if op == MemSet && operands.len() == 1 {
+                builder.resize(Type::I8, value, false)
+            } else {
+                value
+            });
+        }
+        let ty =
+            [Type::VOID, signature.results.first().map_or(Type::VOID, |it| it.ty), Type::I128][signature.results.len()];
+        let result = builder.op(op, ty, Flags::empty(), &operands, 0);
+        let results = match signature.results.len() {
+            2 => [0, 64]
+                .map(|shift| builder.binary_imm(LShr, result, shift))
+                .map(|it| builder.resize(Type::I64, it, false))
+                .into(),
+            count => vec![result; count],
+        };
+        builder.ret(&results);
+        module.functions.push(builder.finish());
+    }
+}
+
+fn assert_is_plain(function: &Function, vectors: bool, seed: u64) {
+    let (mut cfg, mut liveness) = (chordal_base::Cfg::default(), Liveness::default());
+    function.compute_cfg(&mut cfg);
+    liveness.compute(function, &cfg);
+    for (_, node) in function.nodes.iter().filter(|&(value, _)| liveness.is_live(value)) {
+        let fits = match node.ty {
+            ty if ty.is_int() => matches!(ty.int_bits(), 1 | 8 | 16 | 32 | 64),
+            ty if ty.is_vector() => vectors && (ty.element() == Type::I1 || ty.bits(Type::I64) == 128),
+            _ => true,
+        };
+        let is_refused = matches!(node.op, Op::Switch | Op::Select | Op::Popcount | Op::SRem | Op::MemCopy | Op::Rotl);
+        assert!(fits && !is_refused, "seed {seed} leaves {node:?}");
+    }
+}
+
+#[test]
+fn without_vector_registers() {
+    check(false, Features::all() - Features::RARE_FLOATS);
+}
+
+#[test]
+fn with_vector_registers() {
+    check(true, Features::all() - Features::RARE_FLOATS);
+}
