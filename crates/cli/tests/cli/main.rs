@@ -1,0 +1,3 @@
+//! Tests of the command, and of the programs that it makes.
+
+mod programs;

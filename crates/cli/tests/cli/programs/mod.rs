@@ -1,0 +1,120 @@
+//! Programs that are compiled with `--verify`, linked by gcc and run, on every target.
+
+/// Makes a test for each target of a function that takes a [`Workshop`].
+macro_rules! on_every_target {
+    ($($check:ident),+) => {$(
+        mod $check {
+            on_every_target!(@tests $check: x86_64 X86_64, aarch64 Aarch64, riscv64 Riscv64, i686 I686);
+        }
+    )+};
+    (@tests $check:ident: $($name:ident $arch:ident),+) => {$(
+        #[test]
+        fn $name() -> anyhow::Result<()> {
+            super::$check(&crate::programs::Workshop::new(chordal_testkit::Arch::$arch)?)
+        }
+    )+};
+}
+
+mod cases;
+mod operations;
+mod random;
+mod signatures;
+
+use anyhow::{Context, Result, ensure};
+use chordal_ir::Module;
+use chordal_testkit::{Arch, Toolchain, check, check_within};
+use std::cell::Cell;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+/// The fastest level and the strongest.
+const LEVELS: [u8; 2] = [0, 2];
+/// Only an endless loop runs for this long.
+const RUN_LIMIT: Duration = Duration::from_secs(120);
+
+/// One target's tools, and a folder for what they make. The folder stays if `CHORDAL_KEEP` is set.
+pub struct Workshop {
+    tools: Toolchain,
+    folder: tempfile::TempDir,
+    files: Cell<u32>,
+}
+
+impl Workshop {
+    fn new(arch: Arch) -> Result<Workshop> {
+        let folder = tempfile::Builder::new().disable_cleanup(std::env::var_os("CHORDAL_KEEP").is_some()).tempdir()?;
+        Ok(Workshop { tools: Toolchain::new(arch), folder, files: Cell::new(0) })
+    }
+
+    fn arch(&self) -> Arch {
+        self.tools.arch()
+    }
+
+    fn new_path(&self, extension: &str) -> PathBuf {
+        self.files.set(self.files.get() + 1);
+        self.folder.path().join(format!("{}.{extension}", self.files.get()))
+    }
+
+    fn write(&self, extension: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf> {
+        let path = self.new_path(extension);
+        fs::write(&path, contents)?;
+        Ok(path)
+    }
+
+    fn write_module(&self, module: &Module) -> Result<PathBuf> {
+        self.write("cir", chordal_ir::text::print(module))
+    }
+
+    /// The object that Chordal makes of a module.
+    fn compile(&self, module: &Path, level: u8) -> Result<PathBuf> {
+        let object = self.new_path("o");
+        let mut chordal = Command::new(env!("CARGO_BIN_EXE_chordal"));
+        chordal.arg("build").arg(module).arg(format!("-O{level}")).args(["--target", self.arch().triple()]);
+        check(chordal.args(["--verify", "-j1", "-o"]).arg(&object))?;
+        Ok(object)
+    }
+
+    /// The object that Chordal makes of a C file, with clang as its front end.
+    fn compile_c(&self, source: &Path, level: u8, flags: &[&str]) -> Result<PathBuf> {
+        let module = self.new_path("ll");
+        let mut clang = self.tools.clang();
+        clang.arg(format!("-O{level}")).args(["-fPIE", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm"]);
+        check(clang.args(flags).arg(source).arg("-o").arg(&module))?;
+        self.compile(&module, level)
+    }
+
+    /// The object that gcc makes of a C file.
+    fn gcc(&self, source: &Path, flags: &[&str]) -> Result<PathBuf> {
+        let object = self.new_path("o");
+        check(self.tools.gcc().args(["-fPIE", "-c"]).args(flags).arg(source).arg("-o").arg(&object))?;
+        Ok(object)
+    }
+
+    /// Links objects, and gives the command that runs the result.
+    fn link(&self, objects: &[&Path]) -> Result<Command> {
+        let program = self.new_path("out");
+        self.tools.link(objects.iter().chain([&Path::new("-latomic")]), &program)?;
+        Ok(self.tools.command(&program))
+    }
+
+    fn output(&self, objects: &[&Path]) -> Result<String> {
+        check_within(&mut self.link(objects)?, RUN_LIMIT)
+    }
+
+    fn expect_output(&self, objects: &[&Path], expected: &str) -> Result<()> {
+        let output = self.output(objects).context("the program failed")?;
+        ensure!(output == expected, "the program prints\n{output}\ninstead of\n{expected}");
+        Ok(())
+    }
+}
+
+/// Fails with all the errors, if there are any.
+fn all_pass(outcomes: impl IntoIterator<Item = Result<()>>) -> Result<()> {
+    let outcomes: Vec<Result<()>> = outcomes.into_iter().collect();
+    let failures: Vec<String> =
+        outcomes.iter().filter_map(|it| it.as_ref().err()).map(|it| format!("{it:#}")).collect();
+    ensure!(!outcomes.is_empty(), "there was nothing to check");
+    ensure!(failures.is_empty(), "{} of {} failed:\n{}", failures.len(), outcomes.len(), failures.join("\n\n"));
+    Ok(())
+}

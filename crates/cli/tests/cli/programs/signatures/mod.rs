@@ -1,0 +1,248 @@
+//! Random C signatures, with gcc on one side of each call and Chordal on the other.
+//!
+//! Every value has two variables: a caller passes `sent_…`, and the callee stores what arrives in `got_…`. The result
+//! goes the other way. A third part, which gcc compiles, fills the first kind and compares the second, field by field.
+//! Chordal's side comes from clang, which has already classified the aggregates, or is written in Chordal's own IR.
+
+mod types;
+
+use super::{LEVELS, Workshop, all_pass};
+use anyhow::{Context, Result};
+use chordal_ir::symbol::SymbolKind;
+use chordal_ir::{Access, Builder, CallSite, Effects, Flags, Function, Module, Op, Passing, Signature, Type, Value};
+use fastrand::Rng;
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use types::{CType, Types};
+
+on_every_target!(through_clang, from_aggregates);
+
+const PROTOTYPES: usize = 150;
+/// Large enough for the `va_list` of any target.
+const VA_LIST_BYTES: u64 = 32;
+
+fn through_clang(workshop: &Workshop) -> Result<()> {
+    let program = Program::new(workshop, 1, true);
+    program.check(workshop, |side, level| {
+        workshop.compile_c(&workshop.write("c", program.c_source(side))?, level, &["-w"])
+    })
+}
+
+fn from_aggregates(workshop: &Workshop) -> Result<()> {
+    let program = Program::new(workshop, 2, false);
+    program.check(workshop, |side, level| {
+        workshop.compile(&workshop.write_module(&program.module(workshop, side))?, level)
+    })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Side {
+    Callers,
+    Callees,
+}
+
+struct Prototype {
+    number: usize,
+    /// The result, and then the parameters.
+    values: Vec<CType>,
+    /// For a variadic function, the number of fixed parameters.
+    fixed: Option<usize>,
+}
+
+struct Program {
+    declarations: String,
+    prototypes: Vec<Prototype>,
+}
+
+impl Program {
+    /// The IR's `va_arg` takes only scalars, so only with `extra_records` are aggregates passed as extra arguments.
+    fn new(workshop: &Workshop, seed: u64, extra_records: bool) -> Program {
+        let (mut rng, mut types) = (Rng::with_seed(seed), Types::new(workshop.arch()));
+        let prototype = |number| {
+            let count = rng.usize(1..[4, 10, 22][number % 3]);
+            let fixed = (rng.u32(..4) == 0).then(|| rng.usize(1..=count));
+            let value = |index| {
+                let is_extra = fixed.is_some_and(|fixed| index > fixed);
+                let ty = types.any(&mut rng, if is_extra && !extra_records { 0 } else { 2 + u32::from(index == 0) });
+                if fixed.is_some_and(|fixed| index >= fixed) { types.promoted(ty) } else { ty }
+            };
+            Prototype { number, values: (0..=count).map(value).collect(), fixed }
+        };
+        let prototypes = (0..PROTOTYPES).map(prototype).collect();
+        Program { prototypes, declarations: types.declarations }
+    }
+
+    fn check(&self, workshop: &Workshop, compile: impl Fn(Side, u8) -> Result<PathBuf>) -> Result<()> {
+        let judge = workshop.gcc(&workshop.write("c", self.judge())?, &["-w"])?;
+        all_pass([(Side::Callers, Side::Callees), (Side::Callees, Side::Callers)].map(|(ours, theirs)| {
+            let source = workshop.write("c", self.c_source(theirs))?;
+            let theirs = workshop.gcc(&source, &["-w"])?;
+            LEVELS.into_iter().try_for_each(|level| {
+                let expected = format!("{PROTOTYPES} calls\n");
+                let outcome =
+                    compile(ours, level).and_then(|ours| workshop.expect_output(&[&judge, &theirs, &ours], &expected));
+                outcome.with_context(|| format!("Chordal's {ours:?} at -O{level} against {}", source.display()))
+            })
+        }))
+    }
+
+    /// The types and the variables, which have this storage class.
+    fn header(&self, storage: &str) -> String {
+        let mut text = format!("#include <stdarg.h>\n#include <stdio.h>\n{}", self.declarations);
+        for Prototype { number, values, .. } in &self.prototypes {
+            for (index, CType { name, .. }) in values.iter().enumerate() {
+                writeln!(text, "{storage} {name} sent_{number}_{index}; {storage} {name} got_{number}_{index};")
+                    .unwrap();
+            }
+        }
+        text
+    }
+
+    fn judge(&self) -> String {
+        let (mut text, mut main, mut rng) = (self.header(""), String::new(), Rng::with_seed(0));
+        for Prototype { number, values, .. } in &self.prototypes {
+            let (mut fill, mut compare) = (String::new(), String::new());
+            for (index, value) in values.iter().enumerate() {
+                for (path, ty) in &value.leaves {
+                    let (leaf, bits) = (format!("{number}_{index}{path}"), rng.i64(..));
+                    let scale = match &ty[..] {
+                        "__int128" => " * (__int128)0x123456789abcdef",
+                        "long double" => " / 3.0L",
+                        _ => "",
+                    };
+                    writeln!(fill, "  sent_{leaf} = ({ty})({bits}ll{scale});").unwrap();
+                    writeln!(compare, "  if (got_{leaf} != sent_{leaf}) puts(\"{leaf} differs\");").unwrap();
+                }
+            }
+            writeln!(text, "void caller_{number}(void);\nstatic int check_{number}(void) {{\n{fill}  caller_{number}();\n{compare}  return 1;\n}}").unwrap();
+            writeln!(main, "  calls += check_{number}();").unwrap();
+        }
+        format!("{text}int main(void) {{\n  int calls = 0;\n{main}  printf(\"%d calls\\n\", calls);\n}}\n")
+    }
+
+    fn c_source(&self, side: Side) -> String {
+        self.prototypes.iter().fold(self.header("extern"), |text, prototype| text + &prototype.c_source(side))
+    }
+
+    fn module(&self, workshop: &Workshop, side: Side) -> Module {
+        let mut module = Module::new(workshop.arch());
+        for prototype in &self.prototypes {
+            let function =
+                if side == Side::Callers { prototype.caller(&mut module) } else { prototype.callee(&mut module) };
+            module.functions.push(function);
+        }
+        module
+    }
+}
+
+impl Prototype {
+    fn named(&self) -> std::ops::RangeInclusive<usize> {
+        1..=self.fixed.unwrap_or(self.values.len() - 1)
+    }
+
+    fn c_source(&self, side: Side) -> String {
+        let (number, values) = (self.number, &self.values);
+        let params = self.named().map(|index| format!("{} p{index}", values[index].name));
+        let params: Vec<String> = params.chain(self.fixed.map(|_| "...".into())).collect();
+        let head = format!("{} callee_{number}({})", values[0].name, params.join(", "));
+        if side == Side::Callers {
+            let args: Vec<String> = (1..values.len()).map(|index| format!("sent_{number}_{index}")).collect();
+            return format!(
+                "{head};\nvoid caller_{number}(void) {{ got_{number}_0 = callee_{number}({}); }}\n",
+                args.join(", ")
+            );
+        }
+        let mut body =
+            self.fixed.map_or(String::new(), |last| format!("  va_list list;\n  va_start(list, p{last});\n"));
+        for (index, ty) in values.iter().enumerate().skip(1) {
+            let value =
+                if self.named().contains(&index) { format!("p{index}") } else { format!("va_arg(list, {})", ty.name) };
+            writeln!(body, "  got_{number}_{index} = {value};").unwrap();
+        }
+        format!("{head} {{\n{body}  return sent_{number}_0;\n}}\n")
+    }
+
+    /// The signature with the result and the first `count` parameters.
+    fn signature(&self, module: &Module, count: usize) -> Signature {
+        let mut signature = Signature::default();
+        let result = self.values[0].param(module.arch, Passing::AggregateResult);
+        if self.values[0].is_scalar {
+            signature.results.push(result)
+        } else {
+            signature.params.push(result)
+        }
+        signature.variadic = self.fixed.map(|fixed| (signature.params.len() + fixed) as u32);
+        signature.params.extend(self.values[1..=count].iter().map(|ty| ty.param(module.arch, Passing::Aggregate)));
+        signature
+    }
+
+    fn start(&self, module: &mut Module, role: &str, signature: Signature) -> Builder {
+        let symbol = module.globals.symbols.declare(format!("{role}_{}", self.number).as_bytes(), SymbolKind::Function);
+        module.globals.symbols.info_mut(symbol).defined = true;
+        Builder::new(Function::new(symbol, Arc::new(signature), module.word()))
+    }
+
+    fn variable(&self, module: &mut Module, builder: &mut Builder, role: &str, index: usize) -> Value {
+        let name = format!("{role}_{}_{index}", self.number);
+        builder.global_addr(module.globals.symbols.declare(name.as_bytes(), SymbolKind::Variable), 0)
+    }
+
+    /// A `sent_` variable as the IR passes it: a scalar's value, or an aggregate's address.
+    fn sent(&self, module: &mut Module, builder: &mut Builder, index: usize) -> Value {
+        let (address, ty) = (self.variable(module, builder, "sent", index), &self.values[index]);
+        if ty.is_scalar {
+            builder.load(ty.param(module.arch, Passing::Aggregate).ty, address, Access::aligned(1))
+        } else {
+            address
+        }
+    }
+
+    fn assign(&self, builder: &mut Builder, to: Value, value: Value, index: usize) {
+        if self.values[index].is_scalar {
+            builder.store(to, value, Access::aligned(1));
+        } else {
+            let length = builder.constant(builder.function().word, self.values[index].size());
+            builder.op(Op::MemCopy, Type::VOID, Flags::empty(), &[to, value, length], Access::aligned(1).aux());
+        }
+    }
+
+    fn caller(&self, module: &mut Module) -> Function {
+        let mut builder = self.start(module, "caller", Signature::default());
+        let got = self.variable(module, &mut builder, "got", 0);
+        let mut args: Vec<Value> = if self.values[0].is_scalar { Vec::new() } else { vec![got] };
+        args.extend((1..self.values.len()).map(|index| self.sent(module, &mut builder, index)));
+        let site = CallSite::new(Arc::new(self.signature(module, self.values.len() - 1)), Effects::empty());
+        let symbol = module.globals.symbols.declare(format!("callee_{}", self.number).as_bytes(), SymbolKind::Function);
+        let signature = Arc::new(self.signature(module, *self.named().end()));
+        module.declarations.push(chordal_ir::Declaration { symbol, signature, effects: Effects::empty() });
+        let callee = builder.global_addr(symbol, 0);
+        let result = builder.call(site, callee, &args);
+        if self.values[0].is_scalar {
+            self.assign(&mut builder, got, result, 0);
+        }
+        builder.ret(&[]);
+        builder.finish()
+    }
+
+    fn callee(&self, module: &mut Module) -> Function {
+        let mut builder = self.start(module, "callee", self.signature(module, *self.named().end()));
+        let mut params = builder.function().params().to_vec().into_iter();
+        let result_place = (!self.values[0].is_scalar).then(|| params.next()).flatten();
+        let [original, list] = [(); 2].map(|()| builder.add_slot(VA_LIST_BYTES, 8)).map(|slot| builder.slot_addr(slot));
+        if self.fixed.is_some() {
+            builder.op(Op::VaStart, Type::VOID, Flags::empty(), &[original], 0);
+            builder.op(Op::VaCopy, Type::VOID, Flags::empty(), &[list, original], 0);
+        }
+        for index in 1..self.values.len() {
+            let ty = self.values[index].param(module.arch, Passing::Aggregate).ty;
+            let value = params.next().unwrap_or_else(|| builder.convert(Op::VaArg, ty, list));
+            let got = self.variable(module, &mut builder, "got", index);
+            self.assign(&mut builder, got, value, index);
+        }
+        let result = self.sent(module, &mut builder, 0);
+        result_place.inspect(|&place| self.assign(&mut builder, place, result, 0));
+        builder.ret(result_place.is_none().then_some(result).as_slice());
+        builder.finish()
+    }
+}
