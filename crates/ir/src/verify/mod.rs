@@ -229,7 +229,7 @@ fn check_layout(function: &Function, value: Value) -> Result<(), VerifyError> {
         Op::Call => results().eq(function.call_site(value).signature.results.iter().map(|result| result.ty)),
         Op::InlineAsm => results().eq(function.asms[node.aux() as usize].output_types()),
         Op::LandingPad => results().eq([Type::PTR, Type::I32]),
-        _ => results().eq([function.ty(function.operands(value)[0]); 2]),
+        _ => results().eq([function.word; 2]),
     };
     match node.op {
         _ if holds => Ok(()),

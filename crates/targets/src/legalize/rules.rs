@@ -143,6 +143,7 @@ impl Rules<'_> {
             ICmp | FCmp | PairCmp | SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow | SMulOverflow
             | UMulOverflow | SiToFp | UiToFp => !has_truths(function.operands(value)[0]),
             Bitcast => !has_truths(value) && !has_truths(node.a()),
+            Bswap => node.ty.element() != Type::I8,
             _ => !has_truths(value),
         };
         suits_all_targets && self.legality.is_legal(function, value)
