@@ -24,6 +24,8 @@ pub enum Command {
     /// Stand in for a C++ compiler; also under the name chordal-c++
     #[command(name = "c++")]
     Cxx(Words),
+    /// Stand in for QBE; also under the name qbe
+    Qbe(crate::qbe::Arguments),
 }
 
 impl Command {
@@ -35,6 +37,7 @@ impl Command {
         match program.file_name().and_then(|name| name.to_str()) {
             Some("chordal-cc" | "cc") => Command::Cc(words),
             Some("chordal-c++" | "c++") => Command::Cxx(words),
+            Some("qbe") => Command::parse_from(["chordal".into(), "qbe".into()].into_iter().chain(words.words)),
             _ => Command::parse(),
         }
     }

@@ -27,7 +27,7 @@ impl Input {
 
     /// Without a `format`, the file's extension tells it.
     pub fn from_file(path: &Path, format: Option<Format>, target: Option<Arch>) -> Result<Input> {
-        let name = if path == "-" { "<stdin>".into() } else { path.display().to_string() };
+        let name = name(path);
         let text = load(path).with_context(|| format!("cannot read `{name}`"))?;
         let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or("");
         match (*text).as_ref() {
@@ -54,10 +54,7 @@ impl Input {
     /// Reads the module with a new compiler, and lets go of the text.
     pub fn read(self, mut options: Options) -> Result<(Compiler, Module)> {
         let text = (*self.text).as_ref();
-        options.threads = options.threads.or_else(|| match NonZeroUsize::new(text.len() / BYTES_PER_THREAD) {
-            Some(wanted) => std::thread::available_parallelism().ok().map(|processors| processors.min(wanted)),
-            None => Some(NonZeroUsize::MIN),
-        });
+        options.threads = options.threads.or_else(|| threads_for(text.len()));
         let mut compiler = Compiler::new(options)?;
         match compiler.read(text, self.format, self.target) {
             Ok(module) => Ok((compiler, module)),
@@ -67,8 +64,21 @@ impl Input {
     }
 }
 
+/// What messages call an input.
+pub fn name(path: &Path) -> String {
+    if path == "-" { "<stdin>".into() } else { path.display().to_string() }
+}
+
+/// As many threads as pay for a text of this size.
+pub fn threads_for(bytes: usize) -> Option<NonZeroUsize> {
+    match NonZeroUsize::new(bytes / BYTES_PER_THREAD) {
+        Some(wanted) => std::thread::available_parallelism().ok().map(|processors| processors.min(wanted)),
+        None => Some(NonZeroUsize::MIN),
+    }
+}
+
 /// Maps a regular file, and reads anything else.
-fn load(path: &Path) -> std::io::Result<Box<dyn AsRef<[u8]>>> {
+pub fn load(path: &Path) -> std::io::Result<Box<dyn AsRef<[u8]>>> {
     let mut text = Vec::new();
     if path == "-" {
         std::io::stdin().read_to_end(&mut text)?;

@@ -7,6 +7,7 @@ mod cc;
 mod input;
 mod message;
 mod output;
+mod qbe;
 
 use anyhow::Result;
 use arguments::{Build, Command, Run};
@@ -22,6 +23,7 @@ fn main() -> ExitCode {
         Command::Build(arguments) => build(&arguments),
         Command::Run(arguments) => run(&arguments),
         Command::Check(source) => Input::open(&source).and_then(|input| input.read(Options::default())).map(|_| 0),
+        Command::Qbe(arguments) => qbe::run(&arguments),
         Command::Cc(words) => cc::run(cc::Driver::C, words.words),
         Command::Cxx(words) => cc::run(cc::Driver::Cxx, words.words),
     };

@@ -14,20 +14,12 @@ use chordal_ir::symbol::{Linkage, SymbolKind, TlsModel};
 use chordal_ir::{Arch, Diagnostic, Module, Symbol};
 use lexer::{Lexer, Result, Token};
 
-/// Reads one file for `target`, or else for the host.
+/// Reads a module for `target`, or else for the host.
 pub fn read(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
-    read_all(&[text], target).map_err(|(_, fault)| fault)
-}
-
-/// Reads several files into one module, as QBE writes them into one file of assembly.
-/// An error comes with the position of its file.
-pub fn read_all(texts: &[&[u8]], target: Option<Arch>) -> std::result::Result<Module, (usize, Diagnostic)> {
     let arch = target.or_else(Arch::host).filter(|arch| arch.pointer_bytes() == 8);
-    let arch = arch.ok_or_else(|| (0, Diagnostic::new(0..0, "QBE's language is for 64-bit targets only")))?;
+    let arch = arch.ok_or_else(|| Diagnostic::new(0..0, "QBE's language is for 64-bit targets only"))?;
     let mut reader = Reader { module: Module::new(arch), types: types::Types::default(), file: None, far: Vec::new() };
-    for (position, text) in texts.iter().enumerate() {
-        Lexer::new(text).and_then(|mut lexer| reader.definitions(&mut lexer)).map_err(|fault| (position, *fault))?;
-    }
+    Lexer::new(text).and_then(|mut lexer| reader.definitions(&mut lexer)).map_err(|fault| *fault)?;
     for symbol in reader.far {
         let info = reader.module.globals.symbols.info_mut(symbol);
         info.dso_local = false;

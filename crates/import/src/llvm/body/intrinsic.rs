@@ -91,6 +91,10 @@ impl Reader<'_, '_, '_> {
         let value = match kind {
             Kind::Ignored => return Ok(None),
             Kind::Identity => arguments[0],
+            // LLVM has no other way to write a rotation.
+            Kind::Op(op @ (Op::FunnelShl | Op::FunnelShr)) if arguments[0] == arguments[1] => {
+                builder.binary(if op == Op::FunnelShl { Op::Rotl } else { Op::Rotr }, arguments[0], arguments[2])
+            }
             Kind::Op(op) => builder.op(op, ty, flags, &arguments[..op.arity().unwrap_or(0)], 0),
             Kind::Count(op) => {
                 builder.op(op, ty, if constants[1] != 0 { Flags::NON_ZERO } else { none }, &arguments[..1], 0)

@@ -1,0 +1,95 @@
+//! QBE's language and QBE's command line.
+
+use anyhow::Result;
+use chordal_testkit::{Arch, Toolchain, capture, check};
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+const LANGUAGE: &str = include_str!("language.ssa");
+const EXPECTED: &str =
+    "sum 5050\npoint 63\nunion 1.25\nlarge 221\nnarrow -5\nenv 42\nvariadic -2.50\ndata -21\nthread 42\nshift 84\n";
+
+fn chordal(folder: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_chordal"));
+    command.current_dir(folder).args(arguments);
+    command
+}
+
+/// The status and the message of a command that fails.
+fn failure(command: &mut Command) -> Result<(Option<i32>, String)> {
+    let output = capture(command, Duration::from_secs(60))?;
+    Ok((output.status.code(), String::from_utf8(output.stderr)?))
+}
+
+#[test]
+fn the_whole_language_runs_on_each_target() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let folder = folder.path();
+    fs::write(folder.join("in.ssa"), LANGUAGE)?;
+    for (name, arch) in [("amd64_sysv", Arch::X86_64), ("arm64", Arch::Aarch64), ("rv64", Arch::Riscv64)] {
+        check(&mut chordal(folder, &["qbe", "-t", name, "-o", "out.s", "in.ssa"]))?;
+        check(&mut chordal(folder, &["build", "-O0", "--verify", "--target", arch.triple(), "-o", "out.o", "in.ssa"]))?;
+        let (tools, program) = (Toolchain::new(arch), folder.join("program"));
+        for output in ["out.s", "out.o"] {
+            tools.link([folder.join(output)], &program)?;
+            assert_eq!(check(&mut tools.command(&program))?, EXPECTED, "{output} for {name}");
+        }
+    }
+    assert_eq!(check(&mut chordal(folder, &["run", "in.ssa"]))?, EXPECTED);
+    Ok(())
+}
+
+#[test]
+fn several_files_as_windows_saves_them_give_what_one_clean_file_gives() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let folder = folder.path();
+    let (first, second) = LANGUAGE.split_at(LANGUAGE.find("function $show").expect("the function is there"));
+    for (name, text) in [("first.ssa", first), ("second.ssa", second)] {
+        fs::write(folder.join(name), format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n")))?;
+    }
+    fs::write(folder.join("in.ssa"), LANGUAGE)?;
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_chordal"), folder.join("qbe"))?;
+    let split = check(Command::new(folder.join("qbe")).current_dir(folder).args(["first.ssa", "second.ssa"]))?;
+    assert_eq!(split, check(&mut chordal(folder, &["qbe", "in.ssa"]))?);
+    Ok(())
+}
+
+#[test]
+fn targets_are_listed_or_refused_by_name() -> Result<()> {
+    let here = Path::new(".");
+    assert_eq!(check(&mut chordal(here, &["qbe", "-t?"]))?, "amd64_sysv\n");
+    let (status, message) = failure(&mut chordal(here, &["qbe", "-t", "arm64_apple"]))?;
+    assert!(status == Some(1) && message.contains("`arm64_apple` is not supported"), "{message}");
+    let (status, message) = failure(&mut chordal(here, &["qbe", "-tvax"]))?;
+    assert!(status == Some(2) && message.contains("amd64_sysv, arm64, rv64"), "{message}");
+    Ok(())
+}
+
+#[test]
+fn faults_name_their_file_and_place_and_keep_the_output() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let folder = folder.path();
+    fs::write(folder.join("good.ssa"), "data $d = { w 1 }\n")?;
+    fs::write(folder.join("out.s"), "earlier")?;
+    for (body, place, cause) in [
+        ("%x =w add %y, 1\nret\n}", "3:11", "`%y` is never assigned"),
+        ("%x =w copy 1\n%y =l add %x, 1\nret\n}", "4:11", "of type `l`, not `w`"),
+        ("%x =s rem s_1, s_2\nret\n}", "3:7", "cannot give that type"),
+        ("%x =w frob 1\nret\n}", "3:7", "unknown instruction `frob`"),
+        ("jmp @nowhere\n}", "3:5", "label is not defined"),
+        ("jmp @start\n}", "3:1", "first block"),
+        ("@next\n%x =w phi @next 1\nret\n}", "4:1", "lacks a value"),
+        ("ret 1\n}", "3:5", "returns nothing"),
+        ("call $g(:unknown 0)\nret\n}", "3:9", "`:unknown` is not defined"),
+        ("ret\n}\ndata $d = { z 1 }", "5:6", "`$d` is defined twice"),
+        ("%x =w add 1,", "3:13", "the file ends"),
+    ] {
+        fs::write(folder.join("bad.ssa"), format!("function $f() {{\n@start\n{body}"))?;
+        let (status, message) = failure(&mut chordal(folder, &["qbe", "-o", "out.s", "good.ssa", "bad.ssa"]))?;
+        assert!(status == Some(1) && message.contains(&format!("bad.ssa:{place}")) && message.contains(cause), "{message}");
+        assert_eq!(fs::read_to_string(folder.join("out.s"))?, "earlier");
+    }
+    Ok(())
+}
