@@ -42,14 +42,15 @@ impl Classifier {
 
     /// `before` has the legal parameters so far. `is_extra` is for those past a variadic function's fixed ones.
     pub fn argument(&mut self, aggregate: &Aggregate, before: &Signature, is_extra: bool) -> Way {
-        if aggregate.size == 0 {
+        // On x86-64 no bytes of the stack are as good as nothing, and have an address, on which QBE's users count.
+        if aggregate.size == 0 && (self.arch != Arch::X86_64 || aggregate.align > 8) {
             return Way::Pieces(Vec::new(), Passing::Direct);
         }
         let group = |align: u32, wide_int| Passing::Group { count: 1, align: align.clamp(8, 16) as u16, wide_int };
         match self.arch {
             Arch::I686 => Way::Stack { align: 4 },
             Arch::X86_64 => match eightbytes(aggregate) {
-                Some(pieces) if self.have_room(&pieces, before, SYSTEM_V_REGISTERS) => {
+                Some(pieces) if aggregate.size != 0 && self.have_room(&pieces, before, SYSTEM_V_REGISTERS) => {
                     Way::Pieces(pieces, Passing::Direct)
                 }
                 _ => Way::Stack { align: aggregate.align.max(8) },

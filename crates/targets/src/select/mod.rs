@@ -4,6 +4,7 @@ mod address;
 mod constants;
 mod context;
 mod extensions;
+mod merge;
 mod order;
 mod placement;
 mod prepare;
@@ -13,6 +14,7 @@ mod walk;
 pub use address::Indexed;
 pub use context::Context;
 pub use extensions::{Extensions, usual_extension};
+pub use merge::{MergedLoad, MergedStore, Stored};
 pub use twins::Twin;
 
 use crate::abi::Assignment;
@@ -53,6 +55,8 @@ struct Work {
     arrivals: Vec<Operand>,
     /// Nodes that are to define the result of a later twin as well.
     twins: Vec<(Value, VReg)>,
+    /// How many of the next stores a later one has done the work of.
+    absorbed_stores: usize,
     aliases: Vec<(VReg, VReg)>,
     names: Table<VReg, VReg>,
 
@@ -160,5 +164,6 @@ impl Work {
         self.wanted.clear();
         self.hoisted.clear();
         self.stretch = 0;
+        self.absorbed_stores = 0;
     }
 }

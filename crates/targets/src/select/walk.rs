@@ -83,6 +83,10 @@ impl Context<'_> {
         let node = self.node(value);
         match node.op {
             Op::LifetimeStart | Op::LifetimeEnd => Ok(()),
+            Op::Store if self.work.absorbed_stores > 0 => {
+                self.work.absorbed_stores -= 1;
+                Ok(())
+            }
             Op::Freeze => {
                 let operand = self.reg(node.a());
                 self.alias(value, operand);

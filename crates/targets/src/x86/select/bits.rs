@@ -17,6 +17,11 @@ impl Select<'_, '_> {
             Op::Or => OR,
             _ => XOR,
         };
+        if node.op == Op::Or
+            && let Some(merged) = self.merged_load(value)
+        {
+            return self.load_merged(value, merged);
+        }
         if self.as_sum(value).is_some() && self.width(node.ty) >= W32 && self.adds_better(value) {
             return self.sum(value);
         }
@@ -139,7 +144,13 @@ impl Select<'_, '_> {
     pub(super) fn swap_bytes(&mut self, value: Value) {
         let node = self.node(value);
         let (result, a) = (self.result(value), self.reg(node.a()));
-        match self.width(node.ty) {
+        let width = self.width(node.ty);
+        self.swap_low_bytes(result, width, a);
+    }
+
+    /// Reverses the bytes of this width. At 16 bits, those above stay as they are.
+    pub(super) fn swap_low_bytes(&mut self, result: VReg, width: Width, a: VReg) {
+        match width {
             W16 => self.update(ROL, W16, result, a, Source::Imm(8)),
             width => self.update_alone(BSWAP, width, result, a),
         }

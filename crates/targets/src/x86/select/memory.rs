@@ -1,6 +1,7 @@
 //! Loads, stores, atomics and the stack pointer.
 
 use super::{Memory, Select, sized};
+use crate::select::{MergedLoad, Stored};
 use crate::x86::modifiers::Width::{W8, W16, W32};
 use crate::x86::modifiers::{Aux, Width};
 use crate::x86::regs::{RAX, RBP, RBX, RCX, RDX, RSP};
@@ -39,10 +40,52 @@ impl Select<'_, '_> {
         self.emit_with_memory(inst.flagged(order_of(node.access())), &[result], memory);
     }
 
+    pub(super) fn load_merged(&mut self, value: Value, merged: MergedLoad) {
+        let (ty, width, result) = (self.ir.ty(value), Width::of_bytes(merged.bytes), self.result(value));
+        let loaded = if merged.swapped { self.temp_for(ty) } else { result };
+        let inst = if width == W16 { sized(MOVZX16.rm, W32) } else { sized(MOV.rm, width) };
+        let memory = self.address(merged.address);
+        self.emit_with_memory(inst, &[Operand::result(loaded)], memory);
+        if merged.swapped {
+            self.swap_low_bytes(result, width, loaded);
+        }
+    }
+
+    /// Selects a store and its neighbours as one, if that is shorter.
+    fn store_merged(&mut self, store: Value) -> bool {
+        let Some(merged) = self.merged_store(store) else { return false };
+        let width = Width::of_bytes(merged.bytes);
+        let source = match merged.stored {
+            Stored::Constant(bits) if i32::try_from(width.sign_extend(bits as i64)).is_ok() => {
+                Err(width.sign_extend(bits as i64))
+            }
+            Stored::Constant(bits) => {
+                let wide = self.int_temp();
+                self.load_constant(wide, width, bits as i64);
+                Ok(wide)
+            }
+            Stored::Whole(value) => Ok(self.reg(value)),
+            Stored::Swapped(value) => {
+                let (swapped, value) = (self.int_temp(), self.reg(value));
+                self.swap_low_bytes(swapped, width, value);
+                Ok(swapped)
+            }
+        };
+        let memory = self.address(merged.address);
+        match source {
+            Ok(reg) => self.emit_with_memory(sized(MOV.mr, width), &[Operand::input(reg)], memory),
+            Err(imm) => self.emit_with_memory(sized(MOV.mi, width).imm(imm), &[], memory),
+        }
+        self.absorb_stores(&merged);
+        true
+    }
+
     pub(super) fn store(&mut self, store: Value) {
         let node = self.node(store);
         let (access, value) = (node.access(), node.b());
-        if access.is_plain() && self.update_in_memory(node.a(), value) {
+        if access.is_plain()
+            && (self.update_in_memory(node.a(), value) || (self.module.optimize && self.store_merged(store)))
+        {
             return;
         }
         let memory = self.address(node.a());
