@@ -182,19 +182,19 @@ impl Run<'_> {
     fn is_worth_copying(&self, node: &Node, runs: f32, next: Block) -> bool {
         let edges = &self.graph.edges[node.edges.range()];
         let takes_frame_down = node.transition == Transition::Epilogue || node.exit == Exit::Leave && node.framed;
+        let dispatches = |edge: &Link| self.graph.nodes[edge.to].exit == Exit::Dispatch;
         let most = match node.exit {
             _ if node.transition == Transition::Prologue => return false,
             Exit::Dispatch if runs > 0.0 && node.frequency >= HOT_FREQUENCY => MOST_BEFORE_DISPATCH,
             Exit::Leave if runs > 0.0 => MOST_BEFORE_RETURN,
             Exit::Leave => 0,
-            Exit::Branch | Exit::Jump if runs >= HOT_FREQUENCY => MOST_BEFORE_BRANCH,
+            Exit::Jump if runs >= HOT_FREQUENCY => MOST_BEFORE_BRANCH,
+            Exit::Branch if runs >= HOT_FREQUENCY && edges.iter().any(dispatches) => MOST_BEFORE_BRANCH,
             // The entry of a rotated loop.
             Exit::Branch if runs > 0.0 && edges.iter().any(|edge| edge.to == next) => MOST_BEFORE_BRANCH,
             _ => return false,
         };
-        let frame = &self.layout.frame;
-        let epilogue = frame.saved.len() + usize::from(frame.size > frame.saves_end.into());
-        node.body.len() + if takes_frame_down { epilogue } else { 0 } <= most
+        node.body.len() + if takes_frame_down { self.layout.epilogue_length() } else { 0 } <= most
             && self.function.insts[node.body.range()].iter().all(|inst| inst.opcode != Opcode::ASM)
     }
 

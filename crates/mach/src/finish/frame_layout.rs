@@ -46,6 +46,11 @@ impl FrameLayout {
         self.frame.size != self.bare.size || !self.order.is_empty()
     }
 
+    /// About how many instructions take the frame down.
+    pub fn epilogue_length(&self) -> usize {
+        self.frame.saved.len() + usize::from(self.frame.size > self.frame.saves_end.into())
+    }
+
     fn survey(&mut self, machine: &Machine, function: &Function) {
         let facts = &machine.frame;
         let preserved = RegSet::of(facts.save_order);

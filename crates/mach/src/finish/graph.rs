@@ -125,7 +125,8 @@ impl Graph {
         }
     }
 
-    fn bypass(&mut self) {
+    /// Leads edges past the nodes that only jump.
+    pub fn bypass(&mut self) {
         self.kept.reset(self.nodes.len());
         for &block in self.addressed.iter().chain(&[Block::ENTRY]) {
             self.kept.insert(block);

@@ -6,6 +6,7 @@ mod assemble;
 mod emit;
 mod frame_layout;
 mod graph;
+mod merge;
 mod order;
 mod shrink_wrap;
 
@@ -15,13 +16,14 @@ use chordal_base::Cfg;
 use emit::Emitter;
 use frame_layout::FrameLayout;
 use graph::Graph;
+use merge::Merger;
 use order::Order;
 use shrink_wrap::ShrinkWrap;
 
 /// How to finish a function.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FinishOptions {
-    /// Shrink-wrap the frame and lay the blocks out by frequency.
+    /// Shrink-wrap the frame, merge tails and lay the blocks out by frequency.
     pub optimize: bool,
     /// Keep the instructions, for assembly text.
     pub listing: bool,
@@ -50,6 +52,7 @@ pub struct Finisher {
     cfg: Cfg,
     layout: FrameLayout,
     shrink_wrap: ShrinkWrap,
+    merger: Merger,
     order: Order,
     emitter: Emitter,
     assembler: Assembler,
@@ -57,7 +60,7 @@ pub struct Finisher {
 
 impl Finisher {
     pub fn finish(&mut self, isa: &dyn Isa, function: &Function, options: FinishOptions) -> Result<Code, FinishError> {
-        let Self { graph, cfg, layout, shrink_wrap, order, emitter, assembler } = self;
+        let Self { graph, cfg, layout, shrink_wrap, merger, order, emitter, assembler } = self;
         let machine = isa.machine();
         layout.compute(machine, function)?;
         graph.build(machine, function);
@@ -69,6 +72,10 @@ impl Finisher {
         graph.bypass_all();
         graph.compute_cfg(cfg);
         if options.optimize {
+            if merger.merge(machine, function, graph, cfg, layout.epilogue_length()) {
+                graph.bypass();
+                graph.compute_cfg(cfg);
+            }
             order.by_frequency(graph, cfg, function.optimize_size);
         } else {
             order.as_given(graph, cfg);
