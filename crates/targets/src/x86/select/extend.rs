@@ -4,7 +4,7 @@ use super::{Select, Source, condition, sized};
 use crate::x86::modifiers::Width::{W8, W16, W32};
 use crate::x86::modifiers::{Aux, Width};
 use crate::x86::table::*;
-use chordal_ir::{Op, Type, Value};
+use chordal_ir::{Extension, Op, Type, Value};
 use chordal_mach::{Class, Operand, VReg};
 
 /// How far [`Select::is_zero_extended`] looks through logic.
@@ -32,9 +32,14 @@ impl Select<'_, '_> {
         if from >= to {
             return self.reg(value);
         }
-        if !signed && self.is_zero_extended(value) {
+        let is_extended = match self.node(value).op {
+            // A load that nothing else uses becomes the extension, which may be to less than a word.
+            Op::Load if signed => !self.can_fold_load(value) && self.claim_extension(value, Extension::Sign),
+            _ => !signed && self.is_zero_extended(value),
+        };
+        if is_extended {
             let reg = self.reg(value);
-            // Copies and spills must now keep the zeros too.
+            // Copies and spills must now keep the upper bits too.
             let info = &mut self.out.values[reg];
             info.bytes = info.bytes.max(to.bytes() as u8);
             return reg;
@@ -86,17 +91,20 @@ impl Select<'_, '_> {
     }
 
     /// Whether the instruction that defines `value` leaves zeros in all of the register above its width.
-    pub(super) fn is_zero_extended(&self, value: Value) -> bool {
+    pub(super) fn is_zero_extended(&mut self, value: Value) -> bool {
         self.has_zeros_above(value, SEARCH_DEPTH)
     }
 
-    fn has_zeros_above(&self, value: Value, depth: u32) -> bool {
+    fn has_zeros_above(&mut self, value: Value, depth: u32) -> bool {
         use Op::*;
         let node = self.node(value);
-        let operand = |operand| depth > 0 && self.has_zeros_above(operand, depth - 1);
+        let mut operand = |operand| depth > 0 && self.has_zeros_above(operand, depth - 1);
         match node.op {
-            Const | Load | ZExt | LShr => true,
+            Const | ZExt | LShr => true,
+            Load => self.claim_extension(value, Extension::Zero),
             op if condition::sets_flags(op) => true,
+            // It may be another name for a load that extends to the whole word.
+            SExt if self.node(node.a()).op == Load => false,
             // Every instruction that writes 32 bits clears the rest.
             Add | Sub | Mul | SMulHigh | UMulHigh | SDiv | UDiv | SRem | URem | And | Or | Xor | Shl | AShr | SExt
             | Select | SMin | SMax | UMin | UMax | Abs | Clz | Ctz | Bswap | FpToSi | Rotl | Rotr

@@ -7,7 +7,7 @@ use crate::x86::modifiers::{Aux, Width};
 use crate::x86::regs::{RAX, RBP, RBX, RCX, RDX, RSP};
 use crate::x86::row::Forms;
 use crate::x86::table::*;
-use chordal_ir::{Access, Op, Ordering, RmwOp, Type, Value};
+use chordal_ir::{Access, Extension, Op, Ordering, RmwOp, Type, Value};
 use chordal_mach::{Anchor, Inst, InstFlags, Operand, VReg};
 
 pub(super) fn order_of(access: Access) -> InstFlags {
@@ -28,10 +28,14 @@ impl Select<'_, '_> {
         }
     }
 
-    /// A narrow integer is zero-extended, so that the load does not wait for the register's old value.
+    /// A narrow integer is always extended, so that the load does not wait for the register's old value.
     pub(super) fn load(&mut self, value: Value) {
         let node = self.node(value);
+        let (signed, word) = (self.claimed_extension(value) == Extension::Sign, self.isa.word());
         let inst = match self.moves(node.ty) {
+            (_, W8) if signed => sized(MOVSX8.rm, word),
+            (_, W16) if signed => sized(MOVSX16.rm, word),
+            _ if signed => sized(MOVSX32.rm, word),
             (_, W8) => sized(MOVZX8.rm, W32),
             (_, W16) => sized(MOVZX16.rm, W32),
             (forms, width) => sized(forms.rm, width),
