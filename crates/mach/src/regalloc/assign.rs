@@ -4,10 +4,10 @@
 //! spiller made sure that there is one. [`constrained`](super::constrained) handles the instructions that may need
 //! values moved, and [`edges`](super::edges) the ways from one block to the next.
 
-use super::colour::Colours;
 use super::demands::Demands;
 use super::emit::Emitter;
 use super::parallel_move::{ParallelMove, Place, Room};
+use super::preferences::Preferences;
 use super::ranges::{End, RangeId, Ranges, Start};
 use super::slots::Slots;
 use super::spill::{can_commute, can_fold};
@@ -21,7 +21,7 @@ pub(super) struct Plan<'a> {
     pub survey: &'a Survey,
     pub stores: &'a Stores,
     pub slots: &'a Slots,
-    pub colours: &'a Colours,
+    pub preferences: &'a Preferences,
 }
 
 #[derive(Default)]
@@ -33,7 +33,7 @@ pub(super) struct Assigner {
 
 impl Assigner {
     pub fn run(&mut self, machine: &Machine, function: &mut Function, plan: Plan<'_>, ranges: &mut Ranges) -> Stats {
-        let Plan { survey, stores, slots, colours } = plan;
+        let Plan { survey, stores, slots, preferences } = plan;
         std::mem::swap(&mut self.original, &mut function.insts);
         function.insts.clear();
         let mut widest = [0, 0];
@@ -62,7 +62,7 @@ impl Assigner {
             out,
             survey,
             stores,
-            colours,
+            preferences,
             ranges,
             demands: &mut self.demands,
             occupants: [RangeId::NONE; 64],
@@ -82,7 +82,7 @@ pub(super) struct Walk<'a> {
     pub out: Emitter<'a>,
     pub survey: &'a Survey,
     pub stores: &'a Stores,
-    pub colours: &'a Colours,
+    pub preferences: &'a Preferences,
     pub ranges: &'a mut Ranges,
     pub demands: &'a mut Demands,
     /// By register, for those of `occupied`.
@@ -182,7 +182,8 @@ impl Walk<'_> {
         let (value, from, free) = (input.value, input.reg, self.free_for(result));
         if input.end <= self.point + 1 {
             let can_follow_plan = planned != Reg::NONE && free.contains(planned);
-            if !can_follow_plan || made.ends != End::Exit && !self.colours.is_unfit(result, made, self.point + 1, from)
+            if !can_follow_plan
+                || made.ends != End::Exit && !self.preferences.is_unfit(result, made, self.point + 1, from)
             {
                 return from;
             }
@@ -226,7 +227,7 @@ impl Walk<'_> {
 
     #[inline]
     pub fn pick(&self, id: RangeId, free: RegSet) -> Reg {
-        self.colours.pick(self.out.machine, id, &self.ranges.all[id], self.point, free)
+        self.preferences.pick(self.out.machine, id, &self.ranges.all[id], self.point, free)
     }
 
     #[inline]

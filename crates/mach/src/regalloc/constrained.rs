@@ -57,7 +57,7 @@ impl Walk<'_> {
 
     /// Looks for a solution that leaves the inputs, and the values in `surviving`, where they are.
     fn solve_gently(&mut self, surviving: RegSet) -> bool {
-        let Walk { out, colours, ranges, demands, occupied, point, .. } = self;
+        let Walk { out, preferences, ranges, demands, occupied, point, .. } = self;
         demands.solve(|&Choice { demand, candidates, shared, destroyed, .. }| {
             let id = ranges.of_operands[if demand.writes() { demand.result } else { demand.input } as usize];
             let mut best = narrow(candidates, candidates - surviving);
@@ -69,7 +69,7 @@ impl Walk<'_> {
                 best = narrow(narrow(best, shared), best - *occupied);
                 best = if demand.stays { narrow(best, best - destroyed) } else { best };
             }
-            colours.pick(out.machine, id, &ranges.all[id], *point, best)
+            preferences.pick(out.machine, id, &ranges.all[id], *point, best)
         })
     }
 
@@ -131,7 +131,7 @@ impl Walk<'_> {
                 let range = &self.ranges.all[id];
                 if range.reg != Reg::NONE && ![Reg::NONE, range.reg].contains(&range.planned) && !is_terminator {
                     let must_move =
-                        range.ends == End::Exit || self.colours.is_unfit(id, range, self.point + 1, range.reg);
+                        range.ends == End::Exit || self.preferences.is_unfit(id, range, self.point + 1, range.reg);
                     misplaced |= if must_move { range.reg.into() } else { RegSet::EMPTY };
                 }
             }

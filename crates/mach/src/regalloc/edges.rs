@@ -139,7 +139,7 @@ impl Walk<'_> {
                 let reg = match self.ranges.source(edge, to, id).map(|source| self.ranges.all[source].reg) {
                     Some(reg) if free.contains(reg) => reg,
                     _ if inherits => continue,
-                    _ => self.colours.pick(self.out.machine, id, range, entry, free),
+                    _ => self.preferences.pick(self.out.machine, id, range, entry, free),
                 };
                 self.ranges.all[id].on_entry = reg;
                 taken.insert(reg);

@@ -5,6 +5,7 @@
 //!    point needs more registers than exist. Nothing later evicts a value.
 //! 3. [`reloads`] and [`stores`] move the memory traffic to the coldest places, and [`slots`] shares the slots.
 //! 4. [`colour`] plans a register for each range, hottest first, joining the ranges that copies would connect.
+//!    [`recolour`] completes the plan, and trades registers to remove the hottest copies that are left.
 //! 5. [`assign`] walks the code, follows the plan wherever it can, and permutes registers where it cannot.
 //!
 //! Only the last step changes instructions, and it is right whatever the plan says. Values are never renamed: a value's
@@ -14,6 +15,7 @@ mod assign;
 mod coalesce;
 mod colour;
 mod constrained;
+mod cut;
 mod demands;
 mod edges;
 mod emit;
@@ -21,7 +23,9 @@ mod fast_path;
 mod liveness;
 mod next_use;
 mod parallel_move;
+mod preferences;
 mod ranges;
+mod recolour;
 mod reloads;
 mod slots;
 mod spill;
@@ -76,7 +80,10 @@ pub struct Allocator {
     stores: stores::Stores,
     slots: slots::Slots,
     coalescer: coalesce::Coalescer,
+    cut: cut::Cut,
+    preferences: preferences::Preferences,
     colours: colour::Colours,
+    recolourer: recolour::Recolourer,
     assigner: assign::Assigner,
 }
 
@@ -89,21 +96,21 @@ impl Allocator {
         function: &mut Function,
         effort: Effort,
     ) -> Result<Stats, AllocError> {
-        let Self { survey, liveness, next_uses, ranges, spiller, reloads, stores, slots, coalescer, colours, assigner } =
-            self;
+        let Self { survey, liveness, next_uses, ranges, stores, slots, cut, coalescer, preferences, .. } = self;
         survey.compute(machine, function)?;
         liveness.compute(function, survey)?;
         next_uses.compute(function, survey, liveness, effort);
-        spiller.run(machine, function, survey, liveness, next_uses, ranges)?;
+        self.spiller.run(machine, function, survey, liveness, next_uses, ranges)?;
         ranges.link(function, survey);
-        reloads.run(function, survey, ranges);
-        stores.place(function, survey, liveness, ranges);
+        self.reloads.run(function, survey, ranges, cut);
+        stores.place(function, survey, liveness, ranges, cut);
         slots.assign(machine, function, survey, liveness, stores, coalescer);
         stores.release_registers(survey, slots, ranges);
-        colours.gather_preferences(machine, function, survey, ranges);
+        preferences.gather(machine, function, survey, ranges);
         if effort == Effort::Full {
-            colours.plan(machine, function, survey, ranges, coalescer);
+            self.colours.plan(machine, function, survey, ranges, preferences, coalescer);
+            self.recolourer.run(machine, function, survey, ranges, preferences, &self.colours.ties);
         }
-        Ok(assigner.run(machine, function, assign::Plan { survey, stores, slots, colours }, ranges))
+        Ok(self.assigner.run(machine, function, assign::Plan { survey, stores, slots, preferences }, ranges))
     }
 }

@@ -46,6 +46,8 @@ pub(super) struct Range {
     pub starts: Start,
     pub ends: End,
     pub class: u8,
+    /// It starts at the entry of the block that defines its value.
+    pub is_phi: bool,
     /// The value is stored as soon as the range starts.
     pub stores: bool,
     /// The value is in memory on every path to the range's start.
@@ -71,6 +73,8 @@ impl Range {
 pub(super) struct BlockRanges {
     /// In [`Ranges::all`]: those that the spiller started at the entry. Some may have been given up since.
     pub entries: Span,
+    /// In [`Ranges::all`], after the entries: the others, by the instruction that starts them.
+    pub inner: Span,
     /// In [`Ranges::exits`]: those that the spiller ended at the exit. Likewise.
     pub exits: Span,
 }
@@ -105,6 +109,11 @@ impl Ranges {
     pub fn entries(&self, block: Block) -> impl Iterator<Item = RangeId> + Clone + use<> {
         let span = self.blocks[block].entries;
         (span.start..span.end).map(RangeId)
+    }
+
+    #[inline]
+    pub fn of_block(&self, block: Block) -> impl Iterator<Item = RangeId> + use<> {
+        (self.blocks[block].entries.start..self.blocks[block].inner.end).map(RangeId)
     }
 
     #[inline]
@@ -147,6 +156,19 @@ impl Ranges {
     pub fn source(&self, edge: usize, to: Block, entry: RangeId) -> Option<RangeId> {
         let at = self.first_source[edge] + (entry.0 - self.blocks[to].entries.start);
         self.leaves(self.sources[at as usize])
+    }
+
+    /// Visits the entries that `range` leads to, each with the frequency of the edge.
+    #[inline]
+    pub fn for_each_successor(&self, function: &Function, range: RangeId, mut visit: impl FnMut(RangeId, f32)) {
+        let data = &function.blocks[self.all[range].block];
+        for (index, edge) in data.edges.range().zip(&function.edges[data.edges.range()]) {
+            for (source, entry) in self.links(index, edge.to) {
+                if source == range && self.all[entry].starts == Start::Entry {
+                    visit(entry, data.frequency * edge.probability);
+                }
+            }
+        }
     }
 
     /// `range`, if it exists and still reaches the end of its block.

@@ -62,7 +62,7 @@ impl Slots {
             if values[0] != values[1] && values.iter().all(|&value| stores.has_slot.contains(value) && shares(value)) {
                 coalescer
                     .affinities
-                    .push(Affinity { nodes: values.map(|value| self.nodes[value].0), weight: transfer.frequency });
+                    .push(Affinity { nodes: values.map(|value| self.nodes[value].0), weight: transfer.cost });
             }
         }
         coalescer.run(self.intervals.iter().copied());

@@ -126,7 +126,8 @@ impl Walk<'_> {
             }
         }
         let exits = Span { start: first_exit, end: self.ranges.exits.len() as u32 };
-        self.ranges.blocks[self.block] = BlockRanges { entries, exits };
+        self.ranges.blocks[self.block] =
+            BlockRanges { entries, inner: Span { start: entries.end, end: self.ranges.all.len() as u32 }, exits };
         Ok(())
     }
 
@@ -350,6 +351,7 @@ impl Walk<'_> {
             starts,
             ends: End::Release,
             class: definition.class,
+            is_phi: starts == Start::Entry && definition.block == self.block,
             stores: definition.homebound && starts == Start::Definition,
             clean: starts == Start::Reload || definition.origin.floats() || definition.homebound,
             planned: Reg::NONE,

@@ -1,11 +1,13 @@
 //! Places the stores, each value's where they run least often.
 //!
 //! A value must be in its slot wherever it is live without a register. The latest places are where it loses its register
-//! without being clean. They compete with a single store in the coldest block that dominates them all. A phi without a
-//! register is a memory phi: each edge puts its argument into the phi's slot.
+//! without being clean. A [`Cut`] moves stores from there up to the edges of joins and loops where that is cheaper, and
+//! what it leaves competes with a single store in the coldest block that dominates it all. A phi that is clean, or has no
+//! register, is a memory phi: each edge puts its argument into the phi's slot.
 
+use super::cut::Cut;
 use super::liveness::Liveness;
-use super::ranges::{End, RangeId, Ranges, Start};
+use super::ranges::{End, Range, RangeId, Ranges, Start};
 use super::slots::Slots;
 use super::survey::{Origin, Survey};
 use crate::{Block, Function, Span, VReg};
@@ -13,6 +15,8 @@ use chordal_base::{BitSet, Dominators, Table};
 
 /// A store on a critical edge also costs a jump.
 const CRITICAL_EDGE_PENALTY: f32 = 1.5;
+/// One store in a block is better than as many runs of several on its edges.
+const EDGE_PENALTY: f32 = 1.2;
 /// How far up the dominator tree a store looks for a colder block, before it considers only the definition.
 const MOST_CLIMB: usize = 16;
 
@@ -24,7 +28,9 @@ pub(super) struct Transfer {
     pub source: RangeId,
     /// The value whose slot is written: `value` itself or a memory phi. `NONE` once the transfer is found needless.
     pub target: VReg,
-    pub frequency: f32,
+    /// The frequency of the edge, or more if it must be split.
+    pub cost: f32,
+    probability: f32,
 }
 
 /// The late stores that a value would need.
@@ -60,23 +66,23 @@ pub(super) struct Stores {
 }
 
 impl Stores {
-    pub fn place(&mut self, function: &Function, survey: &Survey, liveness: &Liveness, ranges: &mut Ranges) {
-        self.transfers.clear();
-        self.of_edges.clear();
-        self.of_edges.resize(function.edges.len(), Span::EMPTY);
+    pub fn place(
+        &mut self,
+        function: &Function,
+        survey: &Survey,
+        liveness: &Liveness,
+        ranges: &mut Ranges,
+        cut: &mut Cut,
+    ) {
         self.slotted.clear();
         self.has_slot.reset(function.values.len());
-        self.memory_phis.clear();
         self.requesting.clear();
-        for &block in survey.order() {
-            self.find_clean(survey, ranges, block);
-        }
-        for &block in survey.order() {
-            self.find_transfers(function, survey, liveness, ranges, block);
-        }
+        self.find_transfers(function, survey, liveness, ranges);
         if self.transfers.is_empty() && !ranges.any_evicted && !ranges.all.values().iter().any(|range| range.stores) {
             return;
         }
+        self.find_clean(function, survey, liveness, ranges, cut);
+        self.find_transfers(function, survey, liveness, ranges);
         self.collect_requests(function, survey, ranges);
         for at in 0..self.requesting.len() {
             self.try_single_store(function, survey, ranges, self.requesting[at]);
@@ -109,30 +115,73 @@ impl Stores {
         }
     }
 
-    /// A value is clean on entry if it is on every way in. A cycle that the block does not head may skip a store, so
-    /// there it is not trusted.
-    fn find_clean(&mut self, survey: &Survey, ranges: &mut Ranges, block: Block) {
-        if block == Block::ENTRY && ranges.any_evicted {
-            self.dominators.compute(&survey.cfg);
+    /// Decides which entry ranges are clean, given the transfers that would be needed if none were.
+    fn find_clean(
+        &self,
+        function: &Function,
+        survey: &Survey,
+        liveness: &Liveness,
+        ranges: &mut Ranges,
+        cut: &mut Cut,
+    ) {
+        cut.reset(ranges);
+        for transfer in self.transfers.iter().filter(|transfer| transfer.source != RangeId::NONE) {
+            cut.accounts[transfer.source].due += transfer.probability;
         }
-        if !ranges.any_evicted {
-            return;
+        for (id, _) in ranges.all.iter().filter(|(_, range)| range.ends == End::Eviction) {
+            cut.accounts[id].due = 1.0;
         }
-        for entry in ranges.entries(block) {
-            let range = &ranges.all[entry];
-            if !range.clean && survey.values[range.value].block != block {
-                ranges.all[entry].clean = survey.incoming[block].iter().all(|edge| {
-                    ranges.source(edge.edge as usize, block, entry).is_none_or(|source| {
-                        let closes_loop =
-                            || survey.blocks[block].is_header && self.dominators.dominates(block, edge.from);
-                        ranges.all[source].clean || closes_loop()
-                    })
-                });
+        cut.estimate(function, survey, ranges);
+        for id in ranges.all.keys() {
+            let range = &mut ranges.all[id];
+            if range.starts == Start::Entry && (!range.is_phi || cut.accounts[id].chance > 0.0) {
+                range.clean = true;
+            } else if !range.clean && range.ends == End::Exit {
+                cut.pass_on(function, survey, ranges, id);
+            }
+        }
+        // An argument that cannot share the phi's slot must be stored there even if it is clean.
+        for block in survey.joins(function) {
+            for entry in ranges.entries(block).filter(|&entry| ranges.all[entry].is_phi && ranges.all[entry].clean) {
+                for edge in &survey.incoming[block] {
+                    let args = function.args_of(&function.edges[edge.edge as usize]);
+                    let arg = survey.before_edge(ranges.all[entry].value, block, args).get();
+                    let is_clean =
+                        ranges.source(edge.edge as usize, block, entry).is_none_or(|it| ranges.all[it].clean);
+                    if is_clean
+                        && arg.is_some_and(|arg| survey.values[arg].origin.floats() || liveness.is_live_in(block, arg))
+                    {
+                        cut.burden(entry, edge.frequency);
+                    }
+                }
+            }
+        }
+        while let Some(id) = cut.doubtful.pop() {
+            let (range, account) = (&mut ranges.all[id], cut.accounts[id]);
+            let pays = account.burden * EDGE_PENALTY < account.chance * function.blocks[range.block].frequency;
+            if range.starts == Start::Entry && range.clean && !pays && !survey.values[range.value].origin.floats() {
+                range.clean = false;
+                if range.ends == End::Exit {
+                    cut.pass_on(function, survey, ranges, id);
+                }
             }
         }
     }
 
-    fn find_transfers(
+    fn find_transfers(&mut self, function: &Function, survey: &Survey, liveness: &Liveness, ranges: &Ranges) {
+        self.transfers.clear();
+        self.of_edges.clear();
+        self.of_edges.resize(function.edges.len(), Span::EMPTY);
+        self.memory_phis.clear();
+        for &to in survey.order() {
+            let inherits = survey.incoming[to].len() == 1 && function.blocks[to].phis.is_empty();
+            if !inherits || ranges.entries(to).any(|entry| ranges.all[entry].starts != Start::Entry) {
+                self.find_transfers_to(function, survey, liveness, ranges, to);
+            }
+        }
+    }
+
+    fn find_transfers_to(
         &mut self,
         function: &Function,
         survey: &Survey,
@@ -141,53 +190,49 @@ impl Stores {
         to: Block,
     ) {
         let incoming = &survey.incoming[to];
-        let is_entry = |&entry: &RangeId| ranges.all[entry].starts == Start::Entry;
-        let phis = function.phis_of(to);
-        if incoming.len() == 1 && phis.is_empty() && ranges.entries(to).all(|entry| is_entry(&entry)) {
-            return;
-        }
         self.phis.clear();
-        let in_memory = |&(_, phi): &(usize, VReg)| liveness.is_used(phi) && ranges.entry_of(to, phi).is_none();
-        self.phis.extend(phis.iter().copied().enumerate().filter(in_memory));
+        let in_memory = |&(_, phi): &(usize, VReg)| {
+            liveness.is_used(phi) && ranges.entry_of(to, phi).is_none_or(|entry| ranges.all[entry].clean)
+        };
+        self.phis.extend(function.phis_of(to).iter().copied().enumerate().filter(in_memory));
         for at in 0..self.phis.len() {
             self.give_slot(self.phis[at].1);
             self.memory_phis.push(function.blocks[to].frequency);
         }
         for edge in incoming {
-            let first = self.transfers.len() as u32;
+            let (index, first) = (edge.edge as usize, self.transfers.len() as u32);
             let is_critical = incoming.len() > 1 && function.blocks[edge.from].edges.len() > 1;
-            let frequency = edge.frequency * if is_critical { CRITICAL_EDGE_PENALTY } else { 1.0 };
-            // The ranges of one block that reach its exit are few, but their numbers may be far apart.
-            let kept = ranges.links(edge.edge as usize, to).filter(|&(source, entry)| {
-                source != RangeId::NONE && is_entry(&entry) && survey.values[ranges.all[entry].value].block != to
-            });
-            self.work.clear();
-            self.work.extend(kept.map(|(source, _)| source));
+            let cost = edge.frequency * if is_critical { CRITICAL_EDGE_PENALTY } else { 1.0 };
+            let probability = function.edges[index].probability;
             for &source in ranges.exits(edge.from) {
                 let range = &ranges.all[source];
+                let stays_dirty = |(from, entry): (RangeId, RangeId)| {
+                    from == source
+                        && matches!(ranges.all[entry], Range { starts: Start::Entry, is_phi: false, clean: false, .. })
+                };
                 let leaves_dirty = range.ends == End::Exit && !range.clean;
-                if leaves_dirty && !self.work.contains(&source) && liveness.is_live_in(to, range.value) {
-                    self.transfers.push(Transfer { value: range.value, source, target: range.value, frequency });
+                if leaves_dirty && !ranges.links(index, to).any(stays_dirty) && liveness.is_live_in(to, range.value) {
+                    self.transfers.push(Transfer {
+                        value: range.value,
+                        source,
+                        target: range.value,
+                        cost,
+                        probability,
+                    });
                 }
             }
-            let args = function.args_of(&function.edges[edge.edge as usize]);
-            for &(index, target) in &self.phis {
-                let Some(value) = args[index].get() else { continue };
-                let source = ranges.exit_of(edge.from, value).unwrap_or_default();
-                // A memory phi that is its own argument is in place.
-                if value != target {
-                    self.transfers.push(Transfer { value, source, target, frequency });
-                }
+            let args = function.args_of(&function.edges[index]);
+            // A memory phi that is its own argument is in place.
+            for &(at, target) in self.phis.iter().filter(|&&(at, phi)| ![VReg::NONE, phi].contains(&args[at])) {
+                let source = ranges.exit_of(edge.from, args[at]).unwrap_or_default();
+                self.transfers.push(Transfer { value: args[at], source, target, cost, probability });
             }
-            self.of_edges[edge.edge as usize] = Span { start: first, end: self.transfers.len() as u32 };
+            self.of_edges[index] = Span { start: first, end: self.transfers.len() as u32 };
         }
-        self.work.clear();
     }
 
     fn collect_requests(&mut self, function: &Function, survey: &Survey, ranges: &Ranges) {
-        if !ranges.any_evicted {
-            self.dominators.compute(&survey.cfg);
-        }
+        self.dominators.compute(&survey.cfg);
         self.requests.reset(function.values.len(), Requests::default());
         for (id, range) in ranges.all.iter() {
             if range.starts == Start::Definition {
@@ -198,9 +243,9 @@ impl Stores {
             }
         }
         for at in 0..self.transfers.len() {
-            let Transfer { value, source, target, frequency } = self.transfers[at];
+            let Transfer { value, source, target, cost, .. } = self.transfers[at];
             if let Some(range) = ranges.all.get(source).filter(|range| !range.clean) {
-                self.request(value, range.block, frequency, target == value);
+                self.request(value, range.block, cost, target == value);
             }
         }
     }
@@ -219,7 +264,7 @@ impl Stores {
     }
 
     /// The value is in a register on entry to every block that dominates all its requests, since it is dirty until it
-    /// meets the first of them. Only a memory phi that seems dirty in an irreducible loop may not be.
+    /// meets the first of them.
     fn try_single_store(&mut self, function: &Function, survey: &Survey, ranges: &mut Ranges, value: VReg) {
         let (requests, definition) = (self.requests[value], survey.values[value]);
         let below_definition = std::iter::successors(Some(requests.above), |&block| self.dominators.parent(block))
@@ -261,7 +306,7 @@ impl Stores {
                 self.work.push(transfer.source);
             }
         }
-        let wanted_here = |range: &super::ranges::Range| range.is_used() || range.stores;
+        let wanted_here = |range: &Range| range.is_used() || range.stores;
         self.work.retain(|&id| !wanted_here(&ranges.all[id]));
         self.work.extend(
             ranges.all.iter().filter(|(_, range)| range.starts == Start::Entry && wanted_here(range)).map(|(id, _)| id),

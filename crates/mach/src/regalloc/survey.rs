@@ -140,6 +140,12 @@ impl Survey {
         self.cfg.reverse_postorder()
     }
 
+    /// The blocks that do not simply take over from one predecessor, in order.
+    pub fn joins(&self, function: &Function) -> impl Iterator<Item = Block> {
+        let is_join = |&block: &Block| self.incoming[block].len() > 1 || !function.blocks[block].phis.is_empty();
+        self.order().iter().copied().filter(is_join)
+    }
+
     /// The argument that keeps a value live along an edge: a recomputable one is made on the edge itself.
     #[inline]
     pub fn carried(&self, arg: VReg) -> Option<VReg> {

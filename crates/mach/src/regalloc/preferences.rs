@@ -1,0 +1,157 @@
+//! What speaks for and against each register for a range: its constraints, those that it lives through, and the plans of
+//! other ranges. Since no point has more ranges than registers, one word for each point stands in for an interference graph.
+
+use super::demands::narrow;
+use super::ranges::{Range, RangeId, Ranges, Start};
+use super::survey::{Point, STEP, Shape, Survey};
+use crate::{Constraint, Function, Inst, Machine, Reg, RegSet};
+use chordal_base::Table;
+
+/// What the instructions around a range mean for its register.
+#[derive(Clone, Copy)]
+pub(super) struct Preference {
+    /// In any of these it would have to move.
+    pub avoided: RegSet,
+    /// The registers that its own operands are fixed to.
+    pub fixed: RegSet,
+}
+
+/// A constrained instruction, as the ranges that meet it see it.
+#[derive(Clone, Copy)]
+struct Obstacle {
+    point: Point,
+    read: RegSet,
+    destroyed: RegSet,
+}
+
+/// The registers at one point.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Occupancy {
+    pub claimed: RegSet,
+    /// Some range would save a copy by having them.
+    pub desired: RegSet,
+}
+
+#[derive(Default)]
+pub(super) struct Preferences {
+    pub of: Table<RangeId, Preference>,
+    /// The registers that cost nothing more to use.
+    pub opened: RegSet,
+    obstacles: Vec<Obstacle>,
+    points: Vec<Occupancy>,
+}
+
+impl Preferences {
+    pub fn gather(&mut self, machine: &Machine, function: &Function, survey: &Survey, ranges: &Ranges) {
+        self.of.reset(ranges.all.len(), Preference { avoided: RegSet::EMPTY, fixed: RegSet::EMPTY });
+        self.points.clear();
+        self.points.resize(survey.point_count as usize, Occupancy::default());
+        self.opened = survey.allocatable - machine.callee_saved;
+        for &block in survey.order() {
+            self.obstacles.clear();
+            let points = (survey.blocks[block].entry + STEP..).step_by(STEP as usize);
+            for (point, index) in points.zip(function.blocks[block].insts.range()) {
+                if survey.shapes[index] == Shape::Constrained {
+                    self.note_constraints(function, ranges, &function.insts[index], point);
+                }
+            }
+            if !self.obstacles.is_empty() {
+                ranges.of_block(block).for_each(|id| self.meet_obstacles(id, &ranges.all[id]));
+            }
+        }
+    }
+
+    fn note_constraints(&mut self, function: &Function, ranges: &Ranges, inst: &Inst, point: Point) {
+        let clobbers = function.set(inst.clobbers);
+        let mut obstacle = Obstacle { point, read: RegSet::EMPTY, destroyed: clobbers };
+        let operands = function.operands_of(inst);
+        for (operand, range) in operands.iter().zip(&ranges.of_operands[inst.operands.range()]) {
+            let Some(range) = range.get() else { continue };
+            let preference = &mut self.of[range];
+            let constraint = match operand.constraint {
+                Constraint::Tied(at) => operands[usize::from(at)].constraint,
+                own => own,
+            };
+            match constraint {
+                Constraint::Fixed(reg) => {
+                    preference.fixed.insert(reg);
+                    (if operand.is_def() { &mut obstacle.destroyed } else { &mut obstacle.read }).insert(reg);
+                }
+                Constraint::Limited(set) => preference.avoided |= RegSet(!function.set(set).0),
+                _ => {}
+            }
+        }
+        for (operand, range) in operands.iter().zip(&ranges.of_operands[inst.operands.range()]) {
+            if operand.is_def() && self.of[*range].fixed.is_empty() {
+                self.of[*range].avoided |= obstacle.destroyed;
+            }
+        }
+        self.obstacles.push(obstacle);
+    }
+
+    fn meet_obstacles(&mut self, id: RangeId, range: &Range) {
+        if range.starts == Start::Void {
+            return;
+        }
+        let preference = &mut self.of[id];
+        let first = self.obstacles.partition_point(|obstacle| obstacle.point < range.start);
+        for obstacle in self.obstacles[first..].iter().take_while(|obstacle| obstacle.point < range.end) {
+            let defines = range.starts == Start::Definition && obstacle.point == range.start;
+            preference.avoided |= obstacle.read - preference.fixed;
+            if obstacle.point + 1 < range.end && !defines {
+                preference.avoided |= obstacle.destroyed;
+            }
+        }
+        let desired = preference.fixed - preference.avoided;
+        if !desired.is_empty() {
+            self.points[range.start as usize..range.end as usize].iter_mut().for_each(|point| point.desired |= desired);
+        }
+    }
+
+    #[inline]
+    pub fn occupancy(&self, start: Point, end: Point) -> Occupancy {
+        self.points[start as usize..end as usize].iter().fold(Occupancy::default(), |all, point| Occupancy {
+            claimed: all.claimed | point.claimed,
+            desired: all.desired | point.desired,
+        })
+    }
+
+    /// Plans `reg` for a range that has no plan.
+    #[inline]
+    pub fn claim(&mut self, range: &mut Range, reg: Reg) {
+        range.planned = reg;
+        self.points[range.start as usize..range.end as usize].iter_mut().for_each(|point| point.claimed.insert(reg));
+    }
+
+    pub fn withdraw(&mut self, range: &mut Range) {
+        let reg = std::mem::replace(&mut range.planned, Reg::NONE);
+        self.points[range.start as usize..range.end as usize].iter_mut().for_each(|point| point.claimed.remove(reg));
+    }
+
+    /// The best of `free` for a range from `now` on: its planned register, or else one that upsets few other plans.
+    #[inline]
+    pub fn pick(&self, machine: &Machine, id: RangeId, range: &Range, now: Point, free: RegSet) -> Reg {
+        if range.planned != Reg::NONE && free.contains(range.planned) {
+            return range.planned;
+        }
+        self.improvise(machine, id, range, now, free)
+    }
+
+    fn improvise(&self, machine: &Machine, id: RangeId, range: &Range, now: Point, free: RegSet) -> Reg {
+        let (preference, occupancy) = (self.of[id], self.occupancy(now.min(range.end), range.end));
+        let unclaimed = narrow(narrow(free, free - preference.avoided), free - occupancy.claimed);
+        let best = narrow(narrow(narrow(unclaimed, preference.fixed), self.opened), free - occupancy.desired);
+        let order = machine.classes[usize::from(range.class)].order;
+        first_in(order, best).or(best.first()).expect("the spiller left a register free")
+    }
+
+    /// Whether a range would have to leave `reg` again, or would push another range out of it.
+    pub fn is_unfit(&self, id: RangeId, range: &Range, now: Point, reg: Reg) -> bool {
+        (self.of[id].avoided | self.occupancy(now.min(range.end), range.end).claimed).contains(reg)
+    }
+}
+
+#[inline]
+pub(super) fn first_in(order: &[Reg], set: RegSet) -> Option<Reg> {
+    order.iter().copied().find(|&reg| set.contains(reg))
+}
