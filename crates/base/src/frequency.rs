@@ -1,13 +1,17 @@
 //! How often each block runs for one entry into the function, estimated from edge probabilities.
 //!
 //! Loops are solved from the inside out. A unit of flow leaves the header; the part that returns gives the trip count,
-//! and the rest gives the loop's exits, which then stand for the whole loop in the region around it.
+//! and the rest gives the loop's exits, which then stand for the whole loop in the region around it. A cycle with several
+//! entries is no loop: the flow goes round it, one trip for each sweep of its region.
 
 use crate::{Block, Cfg, Groups, Loop, Loops, Table};
 use std::ops::{Index, Range};
 
 /// The trip count of a loop that seems never to end.
 const MOST_TRIPS: f32 = 4096.0;
+/// A cycle with several entries is swept until so little flow is left in it, but at most so often.
+const NEGLIGIBLE_FLOW: f32 = 1e-3;
+const MOST_SWEEPS: usize = 32;
 /// Frequencies stay in this range, so that their sums and ratios are finite in the deepest nest.
 const BOUNDS: (f32, f32) = (1e-12, 1e18);
 
@@ -15,6 +19,8 @@ const BOUNDS: (f32, f32) = (1e-12, 1e18);
 #[derive(Default)]
 pub struct Frequencies {
     of: Table<Block, f32>,
+    /// The flow that has reached a block and not yet left it.
+    arriving: Table<Block, f32>,
     /// For each region, its own blocks and the headers of the loops directly inside it. The function is the last.
     members: Groups<Loop, Block>,
     solved: Table<Loop, (f32, Range<usize>)>,
@@ -34,7 +40,8 @@ impl Frequencies {
         self.of.reset(cfg.block_count(), 0.0);
         self.solved.clear();
         self.exits.clear();
-        self.of[Block::ENTRY] = 1.0;
+        self.arriving.reset(cfg.block_count(), 0.0);
+        self.arriving[Block::ENTRY] = 1.0;
         for of in loops.all().chain([whole]) {
             self.solve(cfg, loops, probabilities, of, (of != whole).then(|| loops.header(of)));
         }
@@ -49,25 +56,39 @@ impl Frequencies {
     fn solve(&mut self, cfg: &Cfg, loops: &Loops, probabilities: &[f32], region: Loop, header: Option<Block>) {
         let first_exit = self.exits.len();
         let mut returning = 0.0;
-        let Self { of, members, solved, exits } = self;
-        let mut flow = |of: &mut Table<Block, f32>, exits: &mut Vec<_>, to: Block, amount: f32| {
-            if Some(to) == header {
-                returning += amount;
-            } else if header.is_none() || loops.contains(region, to) {
-                of[to] += amount;
-            } else {
-                exits.push((to, amount));
+        let Self { of, arriving, members, solved, exits } = self;
+        let mut leaving_header = 1.0;
+        for _ in 0..MOST_SWEEPS {
+            // Every sweep meets the exits in the same order.
+            let mut next_exit = first_exit;
+            let mut flow = |arriving: &mut Table<Block, f32>, exits: &mut Vec<(Block, f32)>, to: Block, amount: f32| {
+                if Some(to) == header {
+                    returning += amount;
+                } else if header.is_none() || loops.contains(region, to) {
+                    arriving[to] += amount;
+                } else {
+                    match exits.get_mut(next_exit) {
+                        Some((_, so_far)) => *so_far += amount,
+                        None => exits.push((to, amount)),
+                    }
+                    next_exit += 1;
+                }
+            };
+            for &block in header.iter().chain(&members[region]) {
+                let is_header = Some(block) == header;
+                let amount = std::mem::take(if is_header { &mut leaving_header } else { &mut arriving[block] });
+                of[block] += if is_header { 0.0 } else { amount };
+                match loops.innermost(block).filter(|&inner| inner != region) {
+                    Some(inner) => solved[inner].1.clone().for_each(|exit| {
+                        let (to, share) = exits[exit];
+                        flow(arriving, exits, to, amount * share * solved[inner].0);
+                    }),
+                    None => (cfg.successors(block).iter().zip(&probabilities[cfg.edges(block)]))
+                        .for_each(|(&to, share)| flow(arriving, exits, to, amount * share)),
+                }
             }
-        };
-        for &block in header.iter().chain(&members[region]) {
-            let amount = if Some(block) == header { 1.0 } else { of[block] };
-            match loops.innermost(block).filter(|&inner| inner != region) {
-                Some(inner) => solved[inner].1.clone().for_each(|exit| {
-                    let (to, share) = exits[exit];
-                    flow(of, exits, to, amount * share * solved[inner].0);
-                }),
-                None => (cfg.successors(block).iter().zip(&probabilities[cfg.edges(block)]))
-                    .for_each(|(&to, share)| flow(of, exits, to, amount * share)),
+            if members[region].iter().map(|&block| arriving[block]).sum::<f32>() < NEGLIGIBLE_FLOW {
+                break;
             }
         }
         solved.push((1.0 / (1.0 - returning).max(1.0 / MOST_TRIPS), first_exit..exits.len()));

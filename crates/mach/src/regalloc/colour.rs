@@ -20,7 +20,7 @@ const DETOUR_COST: f32 = 2.0;
 /// A range that waits for a later round may not find a register that serves it throughout.
 const POSTPONEMENT_COST: f32 = 0.5;
 /// A copy takes room even if it hardly ever runs.
-pub(super) const SIZE_COST: f32 = 0.02;
+pub(super) const SIZE_COST: f32 = 0.25;
 /// A callee-saved register is saved and restored once for each call of the function.
 const OPENING_COST: f32 = 2.0;
 /// Either input of a commutative instruction will do, so phis get to say which.
@@ -181,7 +181,10 @@ impl Colours {
                 }
             }
         }
-        (somewhere_free - preferences.opened).iter().for_each(|reg| costs[reg.index()] += OPENING_COST);
+        // A group that has to leave every open register somewhere opens another in any case.
+        if !(free & preferences.opened).is_empty() {
+            charge(regs - preferences.opened, OPENING_COST);
+        }
         let least = somewhere_free.iter().map(|reg| costs[reg.index()]).fold(f32::INFINITY, f32::min);
         let cheapest: RegSet = somewhere_free.iter().filter(|reg| costs[reg.index()] <= least).collect();
         first_in(order, narrow(cheapest, regs - desired))
