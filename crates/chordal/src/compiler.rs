@@ -1,7 +1,7 @@
 //! The steps over a whole module: read it, optimise it, compile its functions, and write or run the result.
 
 use crate::error::catch_panic;
-use crate::passes::{Compiled, Context, Product};
+use crate::passes::{Compiled, Context, Product, Worker};
 use crate::{Arch, Emit, Error, Format, Options, Report, assembler, driver};
 use chordal_base::symbol::Linkage;
 use chordal_ir as ir;
@@ -23,10 +23,11 @@ impl Module {
 }
 
 /// Reads and compiles modules, on threads of its own.
-#[derive(Debug)]
 pub struct Compiler {
     options: Options,
     pool: ThreadPool,
+    /// Compiles a lone function on the calling thread, which spares a JIT the wait for another.
+    worker: Box<Worker>,
     report: Report,
 }
 
@@ -35,7 +36,7 @@ impl Compiler {
         let threads = options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let pool = ThreadPoolBuilder::new().num_threads(threads).build();
         let pool = pool.map_err(|cause| Error::System(format!("cannot start {threads} threads: {cause}")))?;
-        Ok(Compiler { options, pool, report: Report::default() })
+        Ok(Compiler { options, pool, worker: Box::default(), report: Report::default() })
     }
 
     /// Reads and verifies a module for `target`, or else for the target that the text names, or else for the host.
@@ -96,7 +97,7 @@ impl Compiler {
         }
         chordal_output::jit::prepare(&mut module.globals);
         module.shared_library = true;
-        let functions = into_code(self.compile_functions(&mut module, Product::Code)?);
+        let functions = self.compile_for_memory(&mut module)?;
         // A program that ends its main thread waits for all others, which must not include the compiler's.
         drop(self);
         // SAFETY: the caller vouches for the code.
@@ -108,6 +109,11 @@ impl Compiler {
         &self.report
     }
 
+    /// Compiles a module that has been prepared for the JIT.
+    pub(crate) fn compile_for_memory(&mut self, module: &mut ir::Module) -> Result<Vec<Code>, Error> {
+        self.compile_functions(module, Product::Code).map(into_code)
+    }
+
     /// Takes the functions out of `module` and compiles those that are to be emitted.
     pub(crate) fn compile_functions(
         &mut self,
@@ -117,6 +123,7 @@ impl Compiler {
         let runtime = Runtime::declare(module);
         let mut functions = std::mem::take(&mut module.functions);
         functions.retain(|function| module.globals.symbols[function.symbol].linkage != Linkage::AvailableExternally);
+        let is_lone = functions.len() == 1;
         let context = Context {
             target: target(module.arch),
             globals: &module.globals,
@@ -125,6 +132,9 @@ impl Compiler {
             options: &self.options,
             product,
         };
+        if let Some(function) = functions.pop_if(|_| is_lone) {
+            return driver::compile_one(&mut self.worker, &context, function, &mut self.report);
+        }
         driver::compile_all(&self.pool, &context, functions, &mut self.report)
     }
 
@@ -145,6 +155,6 @@ fn into_code(compiled: Vec<Compiled>) -> Vec<Code> {
     compiled.into_iter().map(|function| function.code).collect()
 }
 
-fn unit<'a>(module: &'a ir::Module, functions: &'a [Code]) -> Result<Unit<'a>, Error> {
+pub(crate) fn unit<'a>(module: &'a ir::Module, functions: &'a [Code]) -> Result<Unit<'a>, Error> {
     Ok(Unit::new(module.arch, target(module.arch).isa(), &module.globals, functions))
 }

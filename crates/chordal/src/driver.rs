@@ -45,3 +45,17 @@ pub(crate) fn compile_all(
     compiled.iter().for_each(|function| report.allocation += function.stats);
     Ok(compiled)
 }
+
+/// Like [`compile_all`] for one function, on the calling thread.
+pub(crate) fn compile_one(
+    worker: &mut Worker,
+    context: &Context,
+    function: Function,
+    report: &mut Report,
+) -> Result<Vec<Compiled>, Error> {
+    let result = worker.compile(context, function);
+    report.add_times(&std::mem::take(&mut worker.report));
+    let compiled = result?;
+    report.allocation += compiled.stats;
+    Ok(vec![compiled])
+}

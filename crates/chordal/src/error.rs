@@ -11,6 +11,9 @@ pub enum Error {
     /// A fault at a place in the text that was read.
     #[error(transparent)]
     Input(#[from] Diagnostic),
+    /// A misuse of the builder.
+    #[error(transparent)]
+    Build(#[from] crate::BuildError),
     /// A function holds something that cannot be compiled for the target.
     #[error("cannot compile `{function}`: {cause}")]
     #[non_exhaustive]

@@ -14,15 +14,24 @@
 //! The same input and options give the same bytes, on any host and with any number of threads.
 
 mod assembler;
+mod builder;
 mod compiler;
 mod driver;
 mod error;
+#[cfg(target_os = "linux")]
+mod jit;
 mod options;
 mod passes;
 mod report;
 
+pub use builder::{
+    Aggregate, Binary, Block, BuildError, Builder, Comparison, Constant, Global, Linkage, Ordering, Position,
+    Signature, Storage, Type, Unary, Update, Value, Variable,
+};
 pub use chordal_base::{Arch, Diagnostic, UnknownTarget};
 pub use compiler::{Compiler, Module};
 pub use error::Error;
+#[cfg(target_os = "linux")]
+pub use jit::Jit;
 pub use options::{Emit, Format, Level, Options};
 pub use report::Report;

@@ -1,0 +1,365 @@
+//! C's types and signatures. They name no target: an aggregate knows its layout on each.
+
+use chordal_ir::{self as ir, Arch};
+use std::fmt;
+use std::sync::Arc;
+
+/// No convention looks at the members of a larger aggregate: this is four `long double`s on AArch64.
+const MOST_CLASSIFIED_BYTES: u64 = 64;
+/// Types are compared and dropped by recursion, which this bounds. C itself promises 63 levels.
+const MOST_DEPTH: u32 = 256;
+
+/// The type of a value, a variable or a piece of memory.
+///
+/// ```
+/// use chordal::{Arch, Type};
+///
+/// let pair = Type::structure([Type::I8, Type::F64]);
+/// assert_eq!((pair.size(Arch::X86_64), pair.offset(1, Arch::X86_64)), (16, Some(8)));
+/// assert_eq!((pair.size(Arch::I686), pair.offset(1, Arch::I686)), (12, Some(4)));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Type {
+    /// The result of a function that has none.
+    Void,
+    /// What comparisons give and branches take. In memory it is a byte.
+    Bool,
+    /// `int8_t`.
+    I8,
+    /// `uint8_t`.
+    U8,
+    /// `int16_t`.
+    I16,
+    /// `uint16_t`.
+    U16,
+    /// `int32_t`, which is `int` on every target.
+    I32,
+    /// `uint32_t`.
+    U32,
+    /// `int64_t`.
+    I64,
+    /// `uint64_t`.
+    U64,
+    /// `__int128`.
+    I128,
+    /// `unsigned __int128`.
+    U128,
+    /// `ptrdiff_t`, which is as wide as `long` on every target.
+    Isize,
+    /// `size_t`.
+    Usize,
+    /// `float`.
+    F32,
+    /// `double`.
+    F64,
+    /// `long double`: the x87 format on x86, and binary128 elsewhere.
+    LongDouble,
+    /// A pointer to anything.
+    Ptr,
+    /// A struct, a union or an array.
+    Aggregate(Aggregate),
+}
+
+/// The members of a struct, union or array. Two are equal if they are built alike.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Aggregate(Arc<Composite>);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Shape {
+    Struct,
+    Packed,
+    Union,
+    Array(u64),
+}
+
+#[derive(PartialEq, Eq)]
+struct Composite {
+    shape: Shape,
+    members: Vec<Type>,
+    depth: u32,
+    has_void: bool,
+    /// By target.
+    layouts: [Layout; Arch::ALL.len()],
+}
+
+#[derive(PartialEq, Eq)]
+struct Layout {
+    offsets: Vec<u64>,
+    flat: Arc<ir::Aggregate>,
+}
+
+impl Type {
+    /// A struct with C's layout.
+    pub fn structure(members: impl IntoIterator<Item = Type>) -> Type {
+        Type::composite(Shape::Struct, members.into_iter().collect())
+    }
+
+    /// A struct without padding, aligned to one byte.
+    pub fn packed_structure(members: impl IntoIterator<Item = Type>) -> Type {
+        Type::composite(Shape::Packed, members.into_iter().collect())
+    }
+
+    /// A union with C's layout.
+    pub fn union(members: impl IntoIterator<Item = Type>) -> Type {
+        Type::composite(Shape::Union, members.into_iter().collect())
+    }
+
+    /// An array. In a signature it travels by value, as a struct round it would.
+    pub fn array(element: Type, length: u64) -> Type {
+        Type::composite(Shape::Array(length), vec![element])
+    }
+
+    fn composite(shape: Shape, mut members: Vec<Type>) -> Type {
+        let inner = || members.iter().filter_map(Type::as_composite);
+        let depth = 1 + inner().map(|inner| inner.depth).max().unwrap_or(0).min(MOST_DEPTH);
+        let has_void = members.contains(&Type::Void) || inner().any(|inner| inner.has_void);
+        let layouts = Arch::ALL.map(|arch| lay_out(shape, &members, arch));
+        if depth > MOST_DEPTH {
+            members.clear();
+        }
+        Type::Aggregate(Aggregate(Arc::new(Composite { shape, members, depth, has_void, layouts })))
+    }
+
+    /// C's `sizeof`.
+    pub fn size(&self, arch: Arch) -> u64 {
+        match self {
+            Type::Aggregate(aggregate) => aggregate.flat(arch).size,
+            Type::LongDouble => 10u64.next_multiple_of(self.align(arch).into()),
+            _ => self.ir(arch).bytes(word(arch)).into(),
+        }
+    }
+
+    /// C's `_Alignof`.
+    pub fn align(&self, arch: Arch) -> u32 {
+        match self {
+            Type::Aggregate(aggregate) => aggregate.flat(arch).align,
+            Type::I64 | Type::U64 | Type::F64 | Type::LongDouble if arch == Arch::I686 => 4,
+            _ => self.ir(arch).bytes(word(arch)).next_power_of_two(),
+        }
+    }
+
+    /// The type of a member or an element, if there is one at `index`.
+    pub fn member(&self, index: u64) -> Option<&Type> {
+        let composite = self.as_composite()?;
+        match composite.shape {
+            Shape::Array(length) => composite.members.first().filter(|_| index < length),
+            _ => composite.members.get(usize::try_from(index).ok()?),
+        }
+    }
+
+    /// C's `offsetof`, if there is a member or an element at `index`.
+    pub fn offset(&self, index: u64, arch: Arch) -> Option<u64> {
+        let (member, composite) = (self.member(index)?, self.as_composite()?);
+        match composite.shape {
+            Shape::Array(_) => member.size(arch).checked_mul(index),
+            _ => Some(composite.layouts[arch as usize].offsets[index as usize]),
+        }
+    }
+
+    fn as_composite(&self) -> Option<&Composite> {
+        if let Type::Aggregate(aggregate) = self { Some(&aggregate.0) } else { None }
+    }
+
+    /// How many members an initialiser may give: only the first of a union.
+    pub(super) fn initializer_length(&self) -> Option<u64> {
+        self.as_composite().map(|composite| match composite.shape {
+            Shape::Array(length) => length,
+            Shape::Union => composite.members.len().min(1) as u64,
+            _ => composite.members.len() as u64,
+        })
+    }
+
+    /// Fails unless memory can hold a value of this type.
+    pub(super) fn check(&self, arch: Arch) -> Result<(), String> {
+        match self.as_composite() {
+            None if *self == Type::Void => Err("void is not the type of a value".into()),
+            Some(composite) if composite.has_void => Err(format!("{self} has a member of type void")),
+            Some(composite) if composite.depth > MOST_DEPTH => Err(format!("types nest more than {MOST_DEPTH} deep")),
+            _ if self.size(arch) >> (8 * arch.pointer_bytes() - 1) != 0 => {
+                Err(format!("{self} is too large for {arch}"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn is_integer(&self) -> bool {
+        self.is_signed() || matches!(self, Type::U8 | Type::U16 | Type::U32 | Type::U64 | Type::U128 | Type::Usize)
+    }
+
+    pub(super) fn is_signed(&self) -> bool {
+        matches!(self, Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::I128 | Type::Isize)
+    }
+
+    pub(super) fn is_float(&self) -> bool {
+        matches!(self, Type::F32 | Type::F64 | Type::LongDouble)
+    }
+
+    pub(super) fn is_aggregate(&self) -> bool {
+        matches!(self, Type::Aggregate(_))
+    }
+
+    /// The type of the node that stands for a value. For an aggregate, that is the address of a copy.
+    pub(super) fn ir(&self, arch: Arch) -> ir::Type {
+        match self {
+            Type::Void => ir::Type::VOID,
+            Type::Bool => ir::Type::I1,
+            Type::I8 | Type::U8 => ir::Type::I8,
+            Type::I16 | Type::U16 => ir::Type::I16,
+            Type::I32 | Type::U32 => ir::Type::I32,
+            Type::I64 | Type::U64 => ir::Type::I64,
+            Type::I128 | Type::U128 => ir::Type::I128,
+            Type::Isize | Type::Usize => word(arch),
+            Type::F32 => ir::Type::F32,
+            Type::F64 => ir::Type::F64,
+            Type::LongDouble if matches!(arch, Arch::X86_64 | Arch::I686) => ir::Type::F80,
+            Type::LongDouble => ir::Type::F128,
+            Type::Ptr | Type::Aggregate(_) => ir::Type::PTR,
+        }
+    }
+
+    /// The same, in memory and in a call.
+    pub(super) fn stored(&self, arch: Arch) -> ir::Type {
+        if *self == Type::Bool { ir::Type::I8 } else { self.ir(arch) }
+    }
+}
+
+pub(super) fn word(arch: Arch) -> ir::Type {
+    ir::Type::int(8 * arch.pointer_bytes())
+}
+
+impl Aggregate {
+    pub(super) fn flat(&self, arch: Arch) -> &Arc<ir::Aggregate> {
+        &self.0.layouts[arch as usize].flat
+    }
+}
+
+/// A size that overflows stays at the largest number, which [`Type::check`] refuses.
+fn lay_out(shape: Shape, members: &[Type], arch: Arch) -> Layout {
+    let round_up = |size: u64, align: u32| size.checked_next_multiple_of(align.into()).unwrap_or(u64::MAX);
+    let mut flat = ir::Aggregate { size: 0, align: 1, fields: Vec::new(), has_union: shape == Shape::Union };
+    let copies = if let Shape::Array(length) = shape { length } else { 1 };
+    let mut offsets = Vec::with_capacity(members.len());
+    for member in members {
+        let align = if shape == Shape::Packed { 1 } else { member.align(arch) };
+        let offset = if shape == Shape::Union { 0 } else { round_up(flat.size, align) };
+        flat.size = flat.size.max(offset.saturating_add(member.size(arch).saturating_mul(copies)));
+        flat.align = flat.align.max(align);
+        offsets.push(offset);
+    }
+    flat.size = round_up(flat.size, flat.align);
+    let classified = |member: &&Type| flat.size <= MOST_CLASSIFIED_BYTES && member.size(arch) > 0;
+    for (member, &offset) in members.iter().zip(&offsets).filter(|(member, _)| classified(member)) {
+        let scalar = [ir::Field { offset: 0, ty: member.stored(arch), count: 1 }];
+        let inner = member.as_composite().map(|inner| &inner.layouts[arch as usize].flat);
+        flat.has_union |= inner.is_some_and(|inner| inner.has_union);
+        for start in (0..copies).map(|copy| offset + copy * member.size(arch)) {
+            for field in inner.map_or(&scalar[..], |inner| &inner.fields) {
+                let field = ir::Field { offset: start + field.offset, ..*field };
+                if !flat.fields.contains(&field) {
+                    flat.fields.push(field);
+                }
+            }
+        }
+    }
+    Layout { offsets, flat: Arc::new(flat) }
+}
+
+impl From<&Type> for Type {
+    fn from(ty: &Type) -> Type {
+        ty.clone()
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Type::Aggregate(aggregate) => write!(f, "{aggregate:?}"),
+            Type::LongDouble => f.write_str("long double"),
+            scalar => f.write_str(&format!("{scalar:?}").to_lowercase()),
+        }
+    }
+}
+
+impl fmt::Debug for Aggregate {
+    /// Members that nest deeply are left out, as their text may be exponentially long.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let show = |member: &Type| match member.as_composite() {
+            Some(inner) if inner.depth > 2 => "..".to_owned(),
+            _ => member.to_string(),
+        };
+        let members = self.0.members.iter().map(show).collect::<Vec<_>>().join(", ");
+        match self.0.shape {
+            Shape::Struct => write!(f, "struct {{{members}}}"),
+            Shape::Packed => write!(f, "packed struct {{{members}}}"),
+            Shape::Union => write!(f, "union {{{members}}}"),
+            Shape::Array(length) => write!(f, "[{members}; {length}]"),
+        }
+    }
+}
+
+/// What a function takes and gives, by the target's C convention.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Signature {
+    pub(super) params: Arc<[Type]>,
+    pub(super) result: Type,
+    pub(super) variadic: bool,
+}
+
+impl Signature {
+    /// A signature with exactly these parameters. Any of the types may be an aggregate.
+    pub fn new(params: impl IntoIterator<Item = Type>, result: Type) -> Signature {
+        Signature { params: params.into_iter().collect(), result, variadic: false }
+    }
+
+    /// The same signature with `...` at its end.
+    #[must_use]
+    pub fn variadic(self) -> Signature {
+        Signature { variadic: true, ..self }
+    }
+
+    /// The types of the fixed parameters.
+    pub fn params(&self) -> &[Type] {
+        &self.params
+    }
+
+    /// The type of the result.
+    pub fn result(&self) -> &Type {
+        &self.result
+    }
+
+    /// The signature in the IR, for a call with `extra` variadic arguments or for a definition.
+    pub(super) fn lower(&self, extra: &[Type], arch: Arch) -> Result<ir::Signature, String> {
+        let mut lowered = ir::Signature::default();
+        if self.result != Type::Void {
+            match lower_param(&self.result, arch)? {
+                ir::Param { passing: ir::Passing::Aggregate(flat), .. } => {
+                    lowered
+                        .params
+                        .push(ir::Param { passing: ir::Passing::AggregateResult(flat), ..ir::Type::PTR.into() });
+                }
+                // gcc leaves the bits above a narrow result as they come on x86.
+                result if arch != Arch::Riscv64 => lowered.results.push(result.ty.into()),
+                result => lowered.results.push(result),
+            }
+        }
+        lowered.variadic = self.variadic.then_some((lowered.params.len() + self.params.len()) as u32);
+        for ty in self.params.iter().chain(extra) {
+            lowered.params.push(lower_param(ty, arch)?);
+        }
+        Ok(lowered)
+    }
+}
+
+fn lower_param(ty: &Type, arch: Arch) -> Result<ir::Param, String> {
+    ty.check(arch)?;
+    let mut param = ir::Param::from(ty.stored(arch));
+    match (ty, arch) {
+        (Type::Aggregate(aggregate), _) => param.passing = ir::Passing::Aggregate(aggregate.flat(arch).clone()),
+        (_, Arch::Aarch64) => {}
+        (Type::I8 | Type::I16, _) | (Type::I32 | Type::U32, Arch::Riscv64) => param.extension = ir::Extension::Sign,
+        (Type::Bool | Type::U8 | Type::U16, _) => param.extension = ir::Extension::Zero,
+        _ => {}
+    }
+    Ok(param)
+}
