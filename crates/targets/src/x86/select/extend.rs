@@ -98,13 +98,14 @@ impl Select<'_, '_> {
     fn has_zeros_above(&mut self, value: Value, depth: u32) -> bool {
         use Op::*;
         let node = self.node(value);
+        let extends_load = node.op == SExt && self.node(node.a()).op == Load;
         let mut operand = |operand| depth > 0 && self.has_zeros_above(operand, depth - 1);
         match node.op {
             Const | ZExt | LShr => true,
             Load => self.claim_extension(value, Extension::Zero),
             op if condition::sets_flags(op) => true,
             // It may be another name for a load that extends to the whole word.
-            SExt if self.node(node.a()).op == Load => false,
+            SExt if extends_load => false,
             // Every instruction that writes 32 bits clears the rest.
             Add | Sub | Mul | SMulHigh | UMulHigh | SDiv | UDiv | SRem | URem | And | Or | Xor | Shl | AShr | SExt
             | Select | SMin | SMax | UMin | UMax | Abs | Clz | Ctz | Bswap | FpToSi | Rotl | Rotr
