@@ -185,6 +185,8 @@ bitflags::bitflags! {
         const ORDERED = 2;
         /// Its result must not be spilled. Such a value is used only in its own block, before any call.
         const UNSPILLABLE = 4;
+        /// Its encoding is shorter if its operands are in [`Machine::short_registers`](crate::Machine::short_registers).
+        const SHORTENS = 8;
     }
 }
 

@@ -107,6 +107,8 @@ pub struct Machine {
     pub return_address_column: u16,
     pub classes: [ClassInfo; 2],
     pub callee_saved: RegSet,
+    /// The few registers that give some instructions a shorter encoding.
+    pub short_registers: RegSet,
     /// By row.
     pub rows: &'static [InstFacts],
     pub frame: FrameFacts,

@@ -63,7 +63,8 @@ fn distance_to_sink(
     let facts = |inst: &Inst| machine.facts(inst.opcode).facts;
     let reads = |inst: &Inst, value| function.operands_of(inst).iter().any(|operand| operand.value == value);
     let reads_reserved = function.operands_of(inst).iter().any(|operand| operand.value == VReg::NONE);
-    let is_pure = (facts(inst) - Facts::COMMUTES - Facts::WRITES_FLAGS).is_empty() && inst.flags == InstFlags::empty();
+    let is_pure = (facts(inst) - Facts::COMMUTES - Facts::WRITES_FLAGS).is_empty()
+        && (inst.flags - InstFlags::SHORTENS).is_empty();
     let Some(last_use) = later.iter().rposition(|inst| reads(inst, old)) else { return 0 };
     // Whether the flags are live before `later[at]`. What lies beyond is not known.
     let flags_live = |at: usize| {

@@ -152,14 +152,15 @@ impl Colours {
             desired |= occupancy.desired;
             fixed |= preference.fixed - blocked;
         }
-        let order = machine.classes[class].order;
+        let (order, suited) = (machine.classes[class].order, preferences.suited(machine, ranges, members));
+        let best_of = |set| first_in(order, narrow(narrow(set, regs - desired), suited));
         let plainly_best = if (fixed & regs).is_empty() { free & preferences.opened } else { RegSet::EMPTY };
         if !plainly_best.is_empty() {
-            return first_in(order, narrow(plainly_best, regs - desired));
+            return best_of(plainly_best);
         }
         if members.len() == 1 {
             let wanted = narrow(narrow(free, fixed), preferences.opened);
-            return first_in(order, narrow(wanted, regs - desired));
+            return best_of(wanted);
         }
         let mut costs = [0.0f32; 64];
         let mut charge =
@@ -187,7 +188,7 @@ impl Colours {
         }
         let least = somewhere_free.iter().map(|reg| costs[reg.index()]).fold(f32::INFINITY, f32::min);
         let cheapest: RegSet = somewhere_free.iter().filter(|reg| costs[reg.index()] <= least).collect();
-        first_in(order, narrow(cheapest, regs - desired))
+        best_of(cheapest)
     }
 
     fn claim(

@@ -4,8 +4,12 @@
 use super::demands::narrow;
 use super::ranges::{Range, RangeId, Ranges, Start};
 use super::survey::{Point, STEP, Shape, Survey};
-use crate::{Constraint, Function, Inst, Machine, Reg, RegSet};
+use crate::{Constraint, Function, Inst, InstFlags, Machine, Reg, RegSet};
 use chordal_base::Table;
+
+/// A short register is held for at most so many instructions for each one that it shortens. Measured on RISC-V, code
+/// is smallest anywhere from 24 to 80.
+const SHORT_REGISTER_SPAN: u32 = 32;
 
 /// What the instructions around a range mean for its register.
 #[derive(Clone, Copy)]
@@ -14,6 +18,8 @@ pub(super) struct Preference {
     pub avoided: RegSet,
     /// The registers that its own operands are fixed to.
     pub fixed: RegSet,
+    /// How many of its instructions a short register may shorten.
+    shortened: u32,
 }
 
 /// A constrained instruction, as the ranges that meet it see it.
@@ -43,7 +49,7 @@ pub(super) struct Preferences {
 
 impl Preferences {
     pub fn gather(&mut self, machine: &Machine, function: &Function, survey: &Survey, ranges: &Ranges) {
-        self.of.reset(ranges.all.len(), Preference { avoided: RegSet::EMPTY, fixed: RegSet::EMPTY });
+        self.of.reset(ranges.all.len(), Preference { avoided: RegSet::EMPTY, fixed: RegSet::EMPTY, shortened: 0 });
         self.points.clear();
         self.points.resize(survey.point_count as usize, Occupancy::default());
         self.opened = survey.allocatable - machine.callee_saved;
@@ -51,6 +57,10 @@ impl Preferences {
             self.obstacles.clear();
             let points = (survey.blocks[block].entry + STEP..).step_by(STEP as usize);
             for (point, index) in points.zip(function.blocks[block].insts.range()) {
+                if function.insts[index].flags.contains(InstFlags::SHORTENS) {
+                    let own = ranges.of_operands[function.insts[index].operands.range()].iter();
+                    own.filter_map(|range| range.get()).for_each(|range| self.of[range].shortened += 1);
+                }
                 if survey.shapes[index] == Shape::Constrained {
                     self.note_constraints(function, ranges, &function.insts[index], point);
                 }
@@ -114,6 +124,18 @@ impl Preferences {
             claimed: all.claimed | point.claimed,
             desired: all.desired | point.desired,
         })
+    }
+
+    /// The short registers for ranges that gain enough from one for the time that they hold it, and else the others.
+    #[inline]
+    pub fn suited(&self, machine: &Machine, ranges: &Ranges, members: &[RangeId]) -> RegSet {
+        if machine.short_registers.is_empty() {
+            return RegSet::EMPTY;
+        }
+        let shortened: u32 = members.iter().map(|&id| self.of[id].shortened).sum();
+        let length: u32 = members.iter().map(|&id| ranges.all[id].end - ranges.all[id].start).sum();
+        let gains = shortened.saturating_mul(SHORT_REGISTER_SPAN * STEP) >= length;
+        RegSet(if gains { machine.short_registers.0 } else { !machine.short_registers.0 })
     }
 
     /// Plans `reg` for a range that has no plan.

@@ -70,6 +70,7 @@ pub fn machine(count: u8, saved: u8) -> Machine {
         return_address_column: 0,
         classes: [class(0), class(FIRST_FLOAT)],
         callee_saved: regs(0, count - saved).iter().chain(regs(FIRST_FLOAT, count - saved)).copied().collect(),
+        short_registers: RegSet::EMPTY,
         rows: &ROWS,
         frame: FrameFacts {
             stack_pointer: STACK_POINTER,

@@ -89,6 +89,7 @@ pub(super) static MACHINE: Machine = Machine {
         },
     ],
     callee_saved: CALLEE_SAVED,
+    short_registers: RegSet::EMPTY,
     rows: &FACTS,
     frame: FrameFacts {
         stack_pointer: SP,

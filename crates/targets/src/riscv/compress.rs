@@ -31,6 +31,19 @@ pub enum Short {
     Branch(u16),
 }
 
+impl Short {
+    /// Whether, with this immediate, there is a compressed form that only the compressible eight can have.
+    #[inline]
+    pub(super) fn needs_compressible(self, imm: i64) -> bool {
+        match self {
+            Short::Pair(_) | Short::ShiftRight(_) | Short::Branch(_) => true,
+            Short::AndImmediate => fits_signed(imm, 6),
+            Short::Memory(_, bytes) => is_scaled(imm, 5, bytes),
+            _ => false,
+        }
+    }
+}
+
 const C_ADDI: u32 = 0x0001;
 const C_ADDIW: u32 = 0x2001;
 const C_LI: u32 = 0x4001;

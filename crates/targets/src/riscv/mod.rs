@@ -13,6 +13,7 @@ mod legality;
 mod peephole;
 mod print;
 pub mod regs;
+mod rename;
 pub mod row;
 mod select;
 pub mod table;
@@ -55,6 +56,7 @@ impl Isa for Riscv64 {
 
     fn peephole(&self, stream: &mut Stream) {
         peephole::improve(stream);
+        rename::rename_saved_registers(stream);
     }
 
     fn branch_forms(&self, inst: &RealInst) -> &'static [BranchForm] {

@@ -81,6 +81,7 @@ pub static MACHINE: Machine = Machine {
         ClassInfo { order: &FLOAT_ORDER, members: FLOATS, saved_bytes: 8 },
     ],
     callee_saved: CALLEE_SAVED,
+    short_registers: COMPRESSIBLE,
     rows: &FACTS,
     frame: FrameFacts {
         stack_pointer: SP,

@@ -110,6 +110,7 @@ pub static MACHINE_64: Machine = Machine {
         ClassInfo { order: &XMMS, members: RegSet::range(xmm(0), xmm(15)), saved_bytes: 16 },
     ],
     callee_saved: CALLEE_SAVED_64,
+    short_registers: RegSet::EMPTY,
     rows: &FACTS,
     frame: FrameFacts {
         stack_pointer: RSP,
@@ -137,6 +138,7 @@ pub static MACHINE_32: Machine = Machine {
         ClassInfo { order: XMMS.split_at(8).0, members: RegSet::range(xmm(0), xmm(7)), saved_bytes: 16 },
     ],
     callee_saved: RegSet::of(SAVE_ORDER_32),
+    short_registers: RegSet::EMPTY,
     rows: &FACTS,
     frame: FrameFacts {
         stack_pointer: RSP,

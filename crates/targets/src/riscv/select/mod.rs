@@ -18,7 +18,7 @@ use super::table::{self, CONSTANT, EBREAK, JR, LD, UNIMP};
 use crate::Selected;
 use crate::select::Context;
 use chordal_ir::{Op, Value};
-use chordal_mach::{Inst, InstFlags, Opcode, Operand, VReg};
+use chordal_mach::{Anchor, Facts, Inst, InstFlags, Opcode, Operand, VReg};
 use std::ops::{Deref, DerefMut};
 
 /// The register that is always zero.
@@ -103,6 +103,18 @@ impl Selection<'_, '_> {
             _ => return Err(self.unsupported(value)),
         }
         Ok(())
+    }
+
+    /// [`Context::emit`], with a hint to the allocator where the choice of registers decides the size.
+    #[inline]
+    fn emit(&mut self, inst: Inst, operands: &[Operand]) {
+        let shortens = inst.opcode.row().is_some_and(|row| {
+            let row = &table::ROWS[row];
+            row.short.needs_compressible(inst.imm + i64::from(inst.disp))
+                && inst.anchor == Anchor::None
+                && operands.contains(&NOUGHT) == row.facts.contains(Facts::BRANCH)
+        });
+        self.0.emit(if shortens { inst.flagged(InstFlags::SHORTENS) } else { inst }, operands);
     }
 
     /// The register of an integer or pointer, which for zero is the zero register.
