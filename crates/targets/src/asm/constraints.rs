@@ -332,7 +332,7 @@ impl Statement<'_, '_> {
     }
 
     fn add_input(&mut self, number: usize, chosen: &Chosen<'_>, regs: RegSet) -> Selected {
-        let mut reg = self.context.reg(chosen.value);
+        let mut reg = self.dialect.input(self.context, chosen.value);
         if !self.is_direct(chosen, regs) {
             let moved = self.temp(chosen.operand.ty, regs);
             self.dialect.transfer(self.context, moved, reg)?;

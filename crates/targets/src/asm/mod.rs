@@ -16,7 +16,7 @@ pub use scope::Scope;
 
 use crate::Selected;
 use crate::select::Context;
-use chordal_ir::Type;
+use chordal_ir::{Type, Value};
 use chordal_mach::{RealInst, Reg, RegSet, VReg};
 
 /// What one constraint allows an operand to be.
@@ -65,6 +65,11 @@ pub trait Dialect {
     /// Whether a memory operand may have any displacement of 32 bits, and so may be a slot of the frame.
     fn has_displacements(&self) -> bool {
         false
+    }
+
+    /// The register that holds an input, with whatever upper bits assembly for this target takes for granted.
+    fn input(&self, context: &mut Context<'_>, value: Value) -> VReg {
+        context.reg(value)
     }
 
     /// Emits a copy of the bits of `from` to `to`, which is of the other class.

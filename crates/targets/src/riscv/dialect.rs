@@ -4,12 +4,12 @@ use super::Riscv64;
 use super::encode::is_immediate;
 use super::regs::{COMPRESSIBLE, FLOATS, FP, INTS, NAMES, f, x};
 use super::row::{Arg, Order, Rounding, Row};
-use super::select::{move_between_classes, store_of};
+use super::select::{Selection, move_between_classes, store_of};
 use super::table::ROWS;
 use crate::Selected;
 use crate::asm::{Allowed, Dialect, Filled, Scope};
-use crate::select::Context;
-use chordal_ir::Type;
+use crate::select::{Context, usual_extension};
+use chordal_ir::{Type, Value};
 use chordal_mach::{Anchor, Class, Inst, Opcode, Operand, RealInst, Reg, RegSet, VReg};
 
 /// The assembler's other names for rows. A single digit stands for an operand of the alias.
@@ -55,6 +55,12 @@ impl Dialect for Riscv64 {
         let numbered = |prefix| name.strip_prefix(prefix)?.parse().ok().filter(|&number| number < 32);
         let named = NAMES.iter().position(|&known| known == name).map(|at| Reg(at as u8));
         named.or(numbered('x').map(x)).or(numbered('f').map(f)).or((name == "fp").then_some(FP))
+    }
+
+    /// Assembly compares whole registers, and is written for GCC, which keeps every narrow integer extended.
+    fn input(&self, context: &mut Context<'_>, value: Value) -> VReg {
+        let extension = usual_extension(context.ir.ty(value));
+        Selection(context).extended_reg(value, extension)
     }
 
     fn transfer(&self, context: &mut Context<'_>, to: VReg, from: VReg) -> Selected {

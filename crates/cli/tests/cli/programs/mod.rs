@@ -18,6 +18,7 @@ macro_rules! on_every_target {
 mod cases;
 mod operations;
 mod random;
+mod riscv;
 mod signatures;
 
 use anyhow::{Context, Result, ensure};
