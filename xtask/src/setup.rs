@@ -5,6 +5,7 @@ use chordal_testkit::spawn;
 use std::process::Command;
 
 const PACKAGES: &[&str] = &[
+    "clang-14",
     "clang-22",
     "llvm-22",
     "lld-22",
@@ -19,6 +20,7 @@ const PACKAGES: &[&str] = &[
     "libc6-dev-i386-cross",
     "libc6-i386",
     "lib32gcc-s1",
+    "ccache",
     "csmith",
     "libcsmith-dev",
     "shellcheck",

@@ -1,4 +1,7 @@
 //! Tests of the command, and of the programs that it makes.
 
+mod cc;
+mod command;
 mod programs;
+mod project;
 mod qbe;

@@ -27,6 +27,8 @@ pub struct FunctionAttributes {
     pub protection: Protection,
     /// The smallest array that counts as a buffer, if the text says.
     pub buffer_size: Option<u64>,
+    /// Vectors of more than 128 bits travel in AVX registers.
+    pub avx: bool,
     /// The position of an attribute that a definition cannot be compiled with.
     pub refused: Option<usize>,
 }
@@ -76,6 +78,7 @@ impl FunctionAttributes {
         }
         self.protection = self.protection.max(other.protection);
         self.buffer_size = self.buffer_size.or(other.buffer_size);
+        self.avx |= other.avx;
         self.refused = self.refused.or(other.refused);
     }
 
@@ -155,6 +158,7 @@ impl FunctionAttributes {
             (b"frame-pointer", b"non-leaf" | b"non-leaf-no-reserve") => {
                 self.attributes |= Attributes::FRAME_POINTER_UNLESS_LEAF;
             }
+            (b"target-features", _) => self.avx = value.split(|&byte| byte == b',').any(|feature| feature == b"+avx"),
             (b"probe-stack", _) => self.attributes |= Attributes::PROBE_STACK,
             (b"stackrealign", _) => self.attributes |= Attributes::REALIGN_STACK,
             (b"stack-protector-buffer-size", _) => self.buffer_size = Cursor::new(value, 0).number().ok(),

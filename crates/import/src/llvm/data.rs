@@ -142,7 +142,7 @@ impl Constants<'_, '_, '_> {
     fn sum(&mut self, ty: Type, depth: u32) -> Result<Sum> {
         let at = self.cursor.at;
         if depth > MAX_DEPTH {
-            return too_deep(self.cursor, at);
+            return too_deep(self.cursor, at, MAX_DEPTH);
         }
         let address = |symbol| Sum { plus: Some(symbol), ..Sum::default() };
         if ty == Type::PTR {

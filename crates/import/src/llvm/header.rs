@@ -58,6 +58,13 @@ pub fn read<'t>(
     }
     properties.apply(cursor, item, item.body.is_some(), module.globals.symbols.info_mut(symbol))?;
 
+    let is_wide = |param: &Param| param.ty.is_vector() && param.ty.bits(types.layout.word) > 128;
+    if attributes.avx
+        && !module.globals.symbols[symbol].is_local()
+        && signature.params.iter().chain(&signature.results).any(is_wide)
+    {
+        return cursor.fail_at(item.name_at, "passing vectors in AVX registers is not supported");
+    }
     let signature = Arc::new(signature);
     let declaration = Declaration { symbol, signature: signature.clone(), effects: attributes.effects };
     // Two names in the text can be one symbol: `@f` and `@"\01f"`.

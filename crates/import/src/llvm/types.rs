@@ -149,7 +149,7 @@ impl<'t, 'm> Types<'t, 'm> {
     fn read_nested(&mut self, cursor: &mut Cursor<'t>, depth: u32) -> Result<Ty> {
         let at = cursor.at;
         if depth > MAX_DEPTH {
-            return too_deep(cursor, at);
+            return too_deep(cursor, at, MAX_DEPTH);
         }
         // A typed pointer may lead back to the type that is being defined, so its pointee must not be laid out.
         if self.reading_named && ends_in_star(*cursor)? {
@@ -280,7 +280,7 @@ impl<'t, 'm> Types<'t, 'm> {
             return cursor.fail_at(at, "this type is larger than any address space");
         }
         if depth > MAX_DEPTH {
-            return too_deep(cursor, at);
+            return too_deep(cursor, at, MAX_DEPTH);
         }
         let ty = Ty::Compound(self.first + self.compounds.len() as u32);
         self.interned.insert(shape.clone(), ty);
@@ -472,6 +472,6 @@ fn ends_in_star(cursor: Cursor) -> Result<bool> {
     Ok(type_end(cursor)?.1)
 }
 
-pub fn too_deep<T>(cursor: &Cursor, at: usize) -> Result<T> {
-    cursor.fail_at(at, format!("this is nested more than {MAX_DEPTH} levels deep"))
+pub fn too_deep<T>(cursor: &Cursor, at: usize, limit: u32) -> Result<T> {
+    cursor.fail_at(at, format!("this is nested more than {limit} levels deep"))
 }

@@ -88,7 +88,10 @@ fn faults_name_their_file_and_place_and_keep_the_output() -> Result<()> {
     ] {
         fs::write(folder.join("bad.ssa"), format!("function $f() {{\n@start\n{body}"))?;
         let (status, message) = failure(&mut chordal(folder, &["qbe", "-o", "out.s", "good.ssa", "bad.ssa"]))?;
-        assert!(status == Some(1) && message.contains(&format!("bad.ssa:{place}")) && message.contains(cause), "{message}");
+        assert!(
+            status == Some(1) && message.contains(&format!("bad.ssa:{place}")) && message.contains(cause),
+            "{message}"
+        );
         assert_eq!(fs::read_to_string(folder.join("out.s"))?, "earlier");
     }
     Ok(())

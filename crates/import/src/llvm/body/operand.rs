@@ -4,11 +4,14 @@
 
 use super::Reader;
 use super::locals::{Local, LocalId};
-use crate::llvm::cursor::{Cursor, MAX_DEPTH, Result};
+use crate::llvm::cursor::{Cursor, Result};
 use crate::llvm::data::{Members, expect_type};
 use crate::llvm::literal;
 use crate::llvm::types::{Ty, too_deep};
 use chordal_ir::{Block, Flags, Op, Symbol, Type, Value, Values};
+
+/// How deep a constant in a body may nest. Each level goes through the reader of instructions, whose frame is large.
+const MAX_CONSTANT_DEPTH: u32 = 100;
 
 #[derive(Clone, Copy)]
 pub struct Operand {
@@ -172,8 +175,8 @@ impl Reader<'_, '_, '_> {
             Ty::PTR if self.cursor.eat_word("null") => return Ok(self.builder.constant(Type::PTR, 0)),
             _ => {}
         }
-        if self.depth > MAX_DEPTH {
-            return too_deep(&self.cursor, self.cursor.at);
+        if self.depth > MAX_CONSTANT_DEPTH {
+            return too_deep(&self.cursor, self.cursor.at, MAX_CONSTANT_DEPTH);
         }
         self.depth += 1;
         let value = self.other_constant(ty);
