@@ -28,6 +28,10 @@ pub fn is_word_byte(byte: u8) -> bool {
     WORD_BYTES[byte as usize]
 }
 
+const fn each_byte(byte: u8) -> u64 {
+    u64::from_le_bytes([byte; 8])
+}
+
 #[derive(Clone, Copy)]
 pub struct Cursor<'t> {
     pub text: &'t [u8],
@@ -68,14 +72,29 @@ impl<'t> Cursor<'t> {
 
     fn skip_blanks(&mut self) {
         let mut at = self.at;
+        if let Some([b'\n', b' ', b' ', b'%' | b'a'..]) = self.text.get(at..at + 4) {
+            self.at = at + 3;
+            return;
+        }
         loop {
             match self.byte(at) {
-                b' ' | b'\n' | b'\t' | b'\r' => at += 1,
+                // LLVM pads labels to a column with dozens of spaces.
+                b' ' => {
+                    at +=
+                        self.eight_bytes(at).map_or(1, |bytes| (bytes ^ each_byte(b' ')).trailing_zeros() as usize / 8)
+                }
+                b'\n' | b'\t' | b'\r' => at += 1,
                 b';' => at = self.line_end(at),
                 _ => break,
             }
         }
         self.at = at;
+    }
+
+    /// The bytes from `at` on, the first in the lowest bits.
+    #[inline(always)]
+    fn eight_bytes(&self, at: usize) -> Option<u64> {
+        Some(u64::from_le_bytes(*self.text.get(at..)?.first_chunk()?))
     }
 
     /// The position of the first line feed at or after `at`, or of the end.
@@ -296,6 +315,34 @@ impl<'t> Cursor<'t> {
             return Box::new(Diagnostic::new(end..end, format!("expected {what}, but the file ends here")));
         }
         self.fault_at(self.at, format!("expected {what}, found `{}`", self.token(self.at)))
+    }
+}
+
+/// Tells whether the places that a search for bytes finds are in code, and not in a string or a comment.
+pub struct Search<'t> {
+    text: &'t [u8],
+    /// The two facts hold here.
+    at: usize,
+    in_string: bool,
+    in_comment: bool,
+}
+
+impl<'t> Search<'t> {
+    /// Starts at a place in code.
+    pub fn new(text: &'t [u8], at: usize) -> Self {
+        Search { text, at, in_string: false, in_comment: false }
+    }
+
+    /// Places must come in ascending order. Only the line of each is looked at, and no byte twice.
+    pub fn is_code(&mut self, at: usize) -> bool {
+        if let Some(length) = memchr::memrchr(b'\n', &self.text[self.at..at]) {
+            *self = Search::new(self.text, self.at + length);
+        }
+        for &byte in &self.text[std::mem::replace(&mut self.at, at)..at] {
+            self.in_string ^= byte == b'"';
+            self.in_comment |= byte == b';' && !self.in_string;
+        }
+        !self.in_string && !self.in_comment
     }
 }
 

@@ -57,16 +57,21 @@ impl<'t> Metadata<'t> {
         }
     }
 
-    /// Reads an attachment, `!kind !N`. A node that is written in place is passed over.
+    /// Reads an attachment, `!kind !N`.
     #[inline]
     pub fn attachment(&self, cursor: &mut Cursor<'t>) -> Result<(&'t [u8], Option<NodeId>)> {
-        let kind = cursor.name(b'!')?;
+        Ok((cursor.name(b'!')?, self.attached(cursor)?))
+    }
+
+    /// Reads an attachment's node. One that is written in place is passed over.
+    #[inline]
+    pub fn attached(&self, cursor: &mut Cursor<'t>) -> Result<Option<NodeId>> {
         if cursor.byte(cursor.at + 1).is_ascii_digit() {
-            return Ok((kind, Some(self.reference(cursor)?)));
+            return self.reference(cursor).map(Some);
         }
         cursor.expect(b'!')?;
         cursor.word();
-        cursor.skip_token().map(|()| (kind, None))
+        cursor.skip_token().map(|()| None)
     }
 
     #[inline]

@@ -4,7 +4,7 @@
 //! that bodies only ever read the symbol table.
 
 use super::attributes::{self, Groups};
-use super::cursor::{Cursor, Result, unescape};
+use super::cursor::{Cursor, Result, Search, unescape};
 use super::intrinsics::{self, Intrinsic};
 use super::metadata::Metadata;
 use super::skim::{Item, Items};
@@ -100,17 +100,9 @@ impl<'t> Scope<'t> {
     /// Gives a symbol to the block of each `blockaddress`. A malformed one is left for its reader to report.
     fn declare_labels(&mut self, symbols: &mut Symbols) {
         const KEYWORD: &[u8] = b"blockaddress";
-        let (mut scanned, mut in_string, mut in_comment) = (0, false, false);
+        let mut search = Search::new(self.text, 0);
         for at in memchr::memmem::find_iter(self.text, KEYWORD) {
-            if let Some(length) = memchr::memrchr(b'\n', &self.text[scanned..at]) {
-                (scanned, in_string, in_comment) = (scanned + length, false, false);
-            }
-            for &byte in &self.text[std::mem::replace(&mut scanned, at)..at] {
-                in_string ^= byte == b'"';
-                in_comment |= byte == b';' && !in_string;
-            }
-            if !in_string
-                && !in_comment
+            if search.is_code(at)
                 && let Ok(key @ (function, name)) =
                     self.read_block_name(&mut Cursor::new(self.text, at + KEYWORD.len()))
                 && !self.label_symbols.contains_key(&key)

@@ -3,7 +3,7 @@
 //! An item starts a line. A line that starts none goes on with the item before it, whose reader checks that it ends
 //! where the next one starts.
 
-use super::cursor::{Cursor, Result};
+use super::cursor::{Cursor, Result, Search};
 use std::ops::Range;
 
 /// A named item.
@@ -184,26 +184,12 @@ fn function<'t>(cursor: &mut Cursor<'t>, defined: bool) -> Result<Item<'t>> {
     Ok(Item { name, name_at, text: start..brace, body: Some(body) })
 }
 
-/// Where the body ends that `cursor` is in. This runs over nearly all of the input, so it looks only for the bytes
-/// that matter, and counts opening braces only when it has found a closing one.
+/// Where the body ends that `cursor` is in. This runs over nearly all of the input, so it looks only for braces.
 fn closing_brace(cursor: &Cursor) -> Option<usize> {
-    let (text, mut at, mut depth) = (cursor.text, cursor.at, 0);
-    let mut next_open = at;
-    loop {
-        let stop = at + memchr::memchr3(b'}', b'"', b';', &text[at..])?;
-        while next_open < stop {
-            depth += usize::from(next_open >= at && text[next_open] == b'{');
-            let from = next_open + 1;
-            next_open = memchr::memchr(b'{', &text[from..]).map_or(text.len(), |length| from + length);
-        }
-        at = match text[stop] {
-            b'"' => cursor.string_end(stop).ok()?,
-            b';' => cursor.line_end(stop),
-            _ if depth == 0 => return Some(stop),
-            _ => {
-                depth -= 1;
-                stop + 1
-            }
-        };
-    }
+    let (mut search, mut depth) = (Search::new(cursor.text, cursor.at), 1);
+    let braces = memchr::memchr2_iter(b'{', b'}', &cursor.text[cursor.at..]).map(|length| cursor.at + length);
+    braces.filter(|&at| search.is_code(at)).find(|&at| {
+        depth += if cursor.text[at] == b'{' { 1i64 } else { -1 };
+        depth == 0
+    })
 }

@@ -7,7 +7,7 @@ use crate::llvm::cursor::Result;
 use crate::llvm::header::push_params;
 use crate::llvm::scope::Global;
 use crate::llvm::types::{Shape, Ty};
-use chordal_ir::{CallSite, Declaration, Extension, Op, Passing, Signature, Tail, Value, Values};
+use chordal_ir::{CallSite, Declaration, Extension, Op, Param, Passing, Signature, Tail, Value, Values};
 use std::sync::Arc;
 
 /// The instruction that a call is written with.
@@ -126,33 +126,29 @@ impl Reader<'_, '_, '_> {
         Ok(attributes)
     }
 
-    /// The scratch signature, with what the callee's declaration adds to it, shared with the calls that have the same.
+    /// The signature of a call. Where it fits the callee's declaration, that says how the values travel and what is
+    /// promised of them, and nearly all calls then share the declaration's own signature.
     fn shared_signature(&mut self, declared: Option<&Declaration>) -> Arc<Signature> {
         let signature = &mut self.scratch.signature;
-        if let Some(Declaration { signature: known, .. }) = declared {
-            let same_types = known.params.len() <= signature.params.len()
-                && known.params.iter().zip(&signature.params).all(|(a, b)| a.ty == b.ty)
-                && known.results.iter().map(|result| result.ty).eq(signature.results.iter().map(|result| result.ty));
-            if same_types {
-                let pairs = signature
-                    .params
-                    .iter_mut()
-                    .zip(&known.params)
-                    .chain(signature.results.iter_mut().zip(&known.results));
-                for (param, known) in pairs {
-                    param.facts |= known.facts;
-                    param.in_register |= known.in_register;
-                    if param.extension == Extension::None {
-                        param.extension = known.extension;
-                    }
-                    if param.passing == Passing::Direct {
-                        param.passing = known.passing.clone();
-                    }
-                }
-                if **known == *signature {
-                    return known.clone();
-                }
+        let fits = |given: &[Param], known: &[Param]| {
+            given.len() >= known.len()
+                && given.iter().zip(known).all(|(given, known)| {
+                    given.ty == known.ty
+                        && (given.extension == Extension::None || given.extension == known.extension)
+                        && (given.passing == Passing::Direct || given.passing == known.passing)
+                        && given.in_register <= known.in_register
+                })
+        };
+        if let Some(Declaration { signature: known, .. }) = declared
+            && fits(&signature.params, &known.params)
+            && fits(&signature.results, &known.results)
+        {
+            let shape = |of: &Signature| (of.params.len(), of.results.len(), of.variadic, of.convention);
+            if shape(signature) == shape(known) {
+                return known.clone();
             }
+            signature.params[..known.params.len()].clone_from_slice(&known.params);
+            signature.results[..known.results.len()].clone_from_slice(&known.results);
         }
         self.scratch.signatures.get_or_insert_with(&*signature, |signature| Arc::new(signature.clone())).clone()
     }

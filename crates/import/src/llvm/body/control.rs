@@ -181,6 +181,7 @@ impl Reader<'_, '_, '_> {
                 return Ok(());
             }
             blocks.push(self.target()?);
+            self.unwinds = true;
         } else {
             self.cursor.expect(b'[')?;
             while self.cursor.next_element(blocks.len() == 1, b']')? {
@@ -227,6 +228,7 @@ impl Reader<'_, '_, '_> {
         if self.definition.personality.is_none() {
             return self.cursor.fail_at(at, "a function with a landing pad needs a `personality`");
         }
+        self.unwinds = true;
         let ty = self.exception_type()?;
         let mut handler = Handler { cleanup: self.cursor.eat_word("cleanup"), clauses: Vec::new() };
         while let keyword @ (b"catch" | b"filter") = self.cursor.peek_word() {
@@ -262,6 +264,7 @@ impl Reader<'_, '_, '_> {
         self.builder.op(Op::Trap, Type::VOID, Flags::empty(), &[], 0);
         self.terminated = true;
         self.trailer()?;
-        self.skip_block().map(|()| Operand::VOID)
+        self.skip_block();
+        Ok(Operand::VOID)
     }
 }

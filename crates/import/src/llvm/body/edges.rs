@@ -104,6 +104,9 @@ impl Reader<'_, '_, '_> {
                 b'%' => Source::Local(self.scratch.locals.read(&mut self.cursor)?),
                 _ => Source::Constant(self.value(ty)?),
             };
+            if !self.builder.function().blocks[to].body.is_empty() {
+                return self.cursor.fail_at(at as usize, "a constant that can trap is not supported in a phi");
+            }
             self.cursor.expect(b',')?;
             let (from_at, from) = (self.cursor.at as u32, self.scratch.locals.read(&mut self.cursor)?);
             self.cursor.expect(b']')?;

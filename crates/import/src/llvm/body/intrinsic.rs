@@ -95,7 +95,14 @@ impl Reader<'_, '_, '_> {
             Kind::Op(op @ (Op::FunnelShl | Op::FunnelShr)) if arguments[0] == arguments[1] => {
                 builder.binary(if op == Op::FunnelShl { Op::Rotl } else { Op::Rotr }, arguments[0], arguments[2])
             }
-            Kind::Op(op) => builder.op(op, ty, flags, &arguments[..op.arity().unwrap_or(0)], 0),
+            Kind::Op(op) => {
+                let operands = &arguments[..op.arity().unwrap_or(0)];
+                builder
+                    .function()
+                    .check_operation(op, ty, operands, 0)
+                    .map_err(|cause| self.cursor.fault_at(at, cause))?;
+                builder.op(op, ty, flags, operands, 0)
+            }
             Kind::Count(op) => {
                 builder.op(op, ty, if constants[1] != 0 { Flags::NON_ZERO } else { none }, &arguments[..1], 0)
             }

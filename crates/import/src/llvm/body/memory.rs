@@ -232,6 +232,8 @@ impl Reader<'_, '_, '_> {
         self.cursor.expect(b',')?;
         let (ty, value) = self.operand_of(class)?;
         let access = self.access(Ty::Plain(ty), true, volatile)?.with_rmw_op(op);
+        let checked = self.builder.function().check_operation(Op::AtomicRmw, ty, &[address, value], access.aux());
+        checked.map_err(|cause| self.cursor.fault_at(at, cause))?;
         Ok(Operand::plain(ty, self.builder.op(Op::AtomicRmw, ty, Flags::empty(), &[address, value], access.aux())))
     }
 
@@ -240,7 +242,10 @@ impl Reader<'_, '_, '_> {
         let volatile = self.cursor.eat_word("volatile");
         let address = self.operand_of(Class::Pointer)?.1;
         self.cursor.expect(b',')?;
-        let (ty, expected) = self.operand_of(Class::IntegersOrPointers)?;
+        let (at, (ty, expected)) = (self.cursor.at, self.operand_of(Class::IntegersOrPointers)?);
+        if ty.is_vector() {
+            return self.cursor.fail_at(at, "`cmpxchg` takes no vectors");
+        }
         self.cursor.expect(b',')?;
         let new = self.operand_with_type(Ty::Plain(ty))?;
         let access = self.access(Ty::Plain(ty), true, volatile)?;

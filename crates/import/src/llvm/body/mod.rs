@@ -17,7 +17,7 @@ mod memory;
 mod operand;
 mod protector;
 
-use super::cursor::{Cursor, Result};
+use super::cursor::{Cursor, Result, Search, is_word_byte};
 use super::header::Definition;
 use super::metadata::NodeId;
 use super::scope::{Scope, defined_twice};
@@ -86,6 +86,8 @@ struct Reader<'r, 't, 'm> {
     stray_lifetime: bool,
     /// The frame holds something that the function's level of stack protection covers.
     has_buffer: bool,
+    /// There is an unwind edge or a landing pad.
+    unwinds: bool,
 }
 
 /// What may follow an instruction's operands.
@@ -130,18 +132,19 @@ pub fn read<'t>(
         last_scope: None,
         stray_lifetime: false,
         has_buffer: false,
+        unwinds: false,
     };
     reader.blocks()?;
+    let unwinds = reader.unwinds;
     let function = reader.finish()?;
-    match scratch.verifier.check(globals, &function) {
-        Ok(()) => Ok(function),
-        // A node does not know its place in the text, but its block does.
-        Err(fault) => {
-            let block = function.homes.get(fault.value).copied().unwrap_or(Block::ENTRY);
-            let start = Cursor::new(scope.text, scratch.edges.start_of(block));
-            start.fail_at(start.at, format!("in the block that starts here: {fault}"))
-        }
+    // Reading has checked all but where landing pads stand, so most functions can do without the verifier.
+    if unwinds && let Err(fault) = scratch.verifier.check(globals, &function) {
+        let block = function.homes.get(fault.value).copied().unwrap_or(Block::ENTRY);
+        let start = Cursor::new(scope.text, scratch.edges.start_of(block));
+        return start.fail_at(start.at, format!("in the block that starts here: {fault}"));
     }
+    debug_assert_eq!(scratch.verifier.check(globals, &function), Ok(()));
+    Ok(function)
 }
 
 impl Reader<'_, '_, '_> {
@@ -164,7 +167,7 @@ impl Reader<'_, '_, '_> {
             self.scratch.locals[label] = Local::Block { block, start: Some(self.cursor.at as u32) };
             match block {
                 Some(block) => self.block(block)?,
-                None => self.skip_block()?,
+                None => self.skip_block(),
             }
             let resume = self.cursor.at;
             while let Some((block, start)) = self.scratch.ready.pop() {
@@ -219,16 +222,19 @@ impl Reader<'_, '_, '_> {
     }
 
     /// Moves to the next label, or to the end of the body.
-    fn skip_block(&mut self) -> Result<()> {
-        while self.cursor.at < self.definition.body.end {
-            let start = self.cursor.at;
-            self.cursor.skip_token()?;
-            if self.cursor.peek() == b':' {
-                self.cursor.at = start;
-                break;
-            }
-        }
-        Ok(())
+    fn skip_block(&mut self) {
+        let (text, start, end) = (self.cursor.text, self.cursor.at, self.definition.body.end);
+        let mut search = Search::new(text, start);
+        let colons = memchr::memchr_iter(b':', &text[start..end]).map(|length| start + length);
+        let label = colons.filter(|&colon| search.is_code(colon)).find_map(|colon| {
+            let name = match &text[..colon] {
+                [before @ .., b'"'] => memchr::memrchr(b'"', before)?,
+                before => before.iter().rposition(|&byte| !is_word_byte(byte))? + 1,
+            };
+            // The fields of metadata and attributes have colons too.
+            (name >= start && !matches!(text[start..name].trim_ascii_end(), [.., b'(' | b','])).then_some(name)
+        });
+        self.cursor.at = label.unwrap_or(end);
     }
 
     fn block(&mut self, block: Block) -> Result<()> {
@@ -314,6 +320,11 @@ impl Reader<'_, '_, '_> {
     }
 
     fn attachment(&mut self, trailer: &mut Trailer) -> Result<()> {
+        if self.cursor.eat_word("!tbaa") {
+            trailer.tag =
+                self.scope.metadata.attached(&mut self.cursor)?.and_then(|node| self.scope.metadata.tag(node));
+            return Ok(());
+        }
         if self.cursor.peek() != b'!' {
             return match super::types::eat_address_space(&mut self.cursor)? {
                 true => Ok(()),
@@ -321,7 +332,6 @@ impl Reader<'_, '_, '_> {
             };
         }
         match self.scope.metadata.attachment(&mut self.cursor)? {
-            (b"tbaa", Some(node)) => trailer.tag = self.scope.metadata.tag(node),
             (b"prof", node) => trailer.weights = node,
             (b"dbg", node) => self.location = node,
             _ => {}

@@ -28,6 +28,10 @@ fn type_errors() {
     rejects_body("%y = getelementptr { i8 }, ptr %p, i32 0, ^i32 1", "names no member of `{ i8 }`");
     rejects_body("^%y = store i32 %x, ptr %p", "gives no value");
     rejects("@s = global [2 x i8] ^c\"abc\"", "a string of 3 bytes is not a `[2 x i8]`");
+    rejects(
+        "declare void @llvm.va_start(ptr)\ndefine void @f() {\n call void ^@llvm.va_start(ptr null)\n}",
+        "variadic",
+    );
     rejects("%t = type { [1 x ^%t] }", "contains itself");
     rejects("declare i8 @llvm.ctpop.i8(i8)\ndefine void @f() {\n call i8 ^@llvm.ctpop.i8(i16 1)\n}", "these types");
 }
@@ -55,6 +59,7 @@ fn control_flow() {
         "has no value",
     );
     rejects_body("%y = add i32 %x, 1\n^next:\nret i32 %y", "has no terminator");
+    rejects_body("^invoke void %p() to label %a unwind label %b\na:\nret i32 0\nb:\nret i32 1", "landing_pad");
     rejects_body("start:\nbr label ^%start", "entry block");
     rejects_body("switch i32 %x, label %a [ i32 1, label %a i32 ^1, label %a ]\na:\nret i32 0", "already has a case");
 }
