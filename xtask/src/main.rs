@@ -54,3 +54,8 @@ fn test() -> Result<()> {
     cargo::run(&["test", "--workspace"])?;
     workloads::run(&workloads::Options::every_target())
 }
+
+#[test]
+fn every_task_has_consistent_options() {
+    <Task as clap::CommandFactory>::command().debug_assert();
+}

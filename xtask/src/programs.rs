@@ -18,6 +18,7 @@ pub const RUN_LIMIT: Duration = Duration::from_secs(60);
 const MESSAGE_LINES: usize = 4;
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Options {
     /// A target triple; may be repeated [default: the host]
     #[arg(long = "target", value_name = "TRIPLE")]
