@@ -1,1 +1,30 @@
-//! Chordal's optimiser.
+//! Chordal's optimiser: a few strong passes over the graph IR, function by function, callees first.
+//!
+//! One pass, `simplify`, rebuilds a function; every other edits it in place and leaves the tidying to that one.
+//! `pipeline.rs` has the list, and `docs/optimiser.md` says what each pass buys.
+
+mod alias;
+mod analyses;
+mod conditions;
+mod context;
+mod dead_stores;
+mod driver;
+mod duplicate;
+mod edit;
+mod forward;
+mod globals;
+mod if_convert;
+mod inline;
+mod pipeline;
+mod promote;
+mod reinterpret;
+mod rules;
+mod simplify;
+mod summary;
+mod tail;
+mod thread;
+
+pub use driver::{Failure, Report, Settings, optimize};
+pub use pipeline::pass_names;
+#[doc(hidden)]
+pub use rules::Rule;

@@ -98,7 +98,7 @@ impl Printer<'_> {
                 }
                 let zeros = runs.peek().map_or(end, |(start, _)| end.min(*start)).saturating_sub(at);
                 if zeros > 0 {
-                    self.put(std::mem::replace(&mut separator, ", ")).put("zero ").put(zeros);
+                    self.put(std::mem::replace(&mut separator, ",\n    ")).put("zero ").put(zeros);
                     at += zeros;
                 }
             }

@@ -1,0 +1,76 @@
+//! What a function does with the addresses of its slots and with its pointer parameters, anywhere in its body.
+
+use super::root;
+use crate::context::Context;
+use chordal_base::{Cfg, Table};
+use chordal_ir::{Function, Liveness, Op, ParamFacts, Slot, Type, Value};
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Default, PartialEq, Eq)]
+    pub(crate) struct Usage: u8 {
+        const READ = 1;
+        const WRITTEN = 1 << 1;
+        /// The address goes where it is not followed: into memory, a phi, an integer, or a callee that may keep it.
+        const CAPTURED = 1 << 2;
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Escapes {
+    slots: Table<Slot, Usage>,
+    params: Vec<Usage>,
+}
+
+impl Escapes {
+    pub fn compute(&mut self, context: &Context, function: &Function, cfg: &Cfg, liveness: &Liveness) {
+        self.slots.reset(function.slots.len(), Usage::empty());
+        self.params.clear();
+        self.params.resize(function.params().len(), Usage::empty());
+        for (user, node) in function.nodes.iter().filter(|&(user, _)| liveness.is_live(user)) {
+            for (index, &operand) in function.operands(user).iter().enumerate() {
+                if !matches!(function[operand].op, Op::PtrAdd | Op::SlotAddr | Op::Param) {
+                    continue;
+                }
+                let usage = match (node.op, index) {
+                    (Op::PtrAdd, _) if root(function, user).is_some() => continue,
+                    (Op::ICmp | Op::Prefetch, _) => continue,
+                    (Op::Load, _) | (Op::MemCopy | Op::MemMove, 1) => Usage::READ,
+                    (Op::Store | Op::MemCopy | Op::MemMove | Op::MemSet, 0) => Usage::WRITTEN,
+                    (Op::Call, 1..) => match context.argument_facts(function, user, index - 1) {
+                        facts if !facts.contains(ParamFacts::NO_CAPTURE) => Usage::all(),
+                        facts if facts.contains(ParamFacts::READ_ONLY) => Usage::READ,
+                        _ => Usage::READ | Usage::WRITTEN,
+                    },
+                    _ => Usage::all(),
+                };
+                self.note(function, operand, usage);
+            }
+        }
+        for edge in cfg.reverse_postorder().iter().flat_map(|&block| &function.blocks[block].edges) {
+            for (&arg, &phi) in edge.args.iter().zip(&function.blocks[edge.to].phis) {
+                if function.ty(phi) == Type::PTR && liveness.is_live(phi) {
+                    self.note(function, arg, Usage::all());
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn note(&mut self, function: &Function, address: Value, usage: Usage) {
+        match root(function, address).map(|root| &function[root]) {
+            Some(node) if node.op == Op::SlotAddr => self.slots[node.slot()] |= usage,
+            Some(node) if node.op == Op::Param => self.params[node.aux() as usize] |= usage,
+            _ => {}
+        }
+    }
+
+    #[inline]
+    pub fn of_slot(&self, slot: Slot) -> Usage {
+        self.slots[slot]
+    }
+
+    #[inline]
+    pub fn of_param(&self, index: u32) -> Usage {
+        self.params[index as usize]
+    }
+}

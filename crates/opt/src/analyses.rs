@@ -1,0 +1,65 @@
+//! The analyses of the function in hand, each computed when a pass first needs it and kept until the function changes.
+
+use crate::alias::Escapes;
+use crate::context::Context;
+use chordal_ir::{Flow, Function, Liveness};
+
+bitflags::bitflags! {
+    /// Which analyses a pass wants. The control-flow graph always comes with them.
+    #[derive(Clone, Copy, Default)]
+    pub(crate) struct Need: u8 {
+        const CFG = 1;
+        const DOMINATORS = 1 << 1;
+        const LOOPS = 1 << 2 | Self::DOMINATORS.bits();
+        const FREQUENCIES = 1 << 3 | Self::LOOPS.bits();
+        const LIVENESS = 1 << 4;
+        const ESCAPES = 1 << 5 | Self::LIVENESS.bits();
+    }
+}
+
+/// A field is stale unless [`Analyses::require`] has been asked for it since the last change.
+#[derive(Default)]
+pub(crate) struct Analyses {
+    pub flow: Flow,
+    pub liveness: Liveness,
+    pub escapes: Escapes,
+    current: Need,
+}
+
+impl Analyses {
+    pub fn forget(&mut self) {
+        self.current = Need::empty();
+    }
+
+    pub fn require(&mut self, context: &Context, function: &Function, need: Need) {
+        let Self { flow, liveness, escapes, current } = self;
+        let mut lacks = |part: Need| {
+            let lacks = (need | Need::CFG).contains(part) && !current.contains(part);
+            *current |= if lacks { part | Need::CFG } else { Need::empty() };
+            lacks
+        };
+        if lacks(Need::FREQUENCIES) {
+            flow.compute(function);
+        }
+        if lacks(Need::CFG) {
+            function.compute_cfg(&mut flow.cfg);
+        }
+        if lacks(Need::DOMINATORS) {
+            flow.dominators.compute(&flow.cfg);
+        }
+        if lacks(Need::LOOPS) {
+            flow.loops.compute(&flow.cfg, &flow.dominators);
+        }
+        if lacks(Need::LIVENESS) {
+            liveness.compute(function, &flow.cfg);
+        }
+        if lacks(Need::ESCAPES) {
+            escapes.compute(context, function, &flow.cfg, liveness);
+        }
+    }
+
+    /// Whether an edge leads back to `block`, as in any kind of loop.
+    pub fn is_cycle_entry(&self, block: chordal_ir::Block) -> bool {
+        self.flow.cfg.predecessors(block).last().is_some_and(|&from| self.flow.cfg.is_back_edge(from, block))
+    }
+}

@@ -1,0 +1,98 @@
+//! What a pass can know beyond its own function. None of it changes while functions are being optimised.
+
+use crate::Settings;
+use crate::alias::TypePaths;
+use crate::summary::Summary;
+use chordal_base::Table;
+use chordal_base::symbol::{Data, Linkage, SymbolInfo};
+use chordal_ir::{Arch, Effects, Function, Module, ParamFacts, Passing, Symbol, Value};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// All that the optimiser knows of a target.
+#[derive(Clone, Copy)]
+pub(crate) struct TargetFacts {
+    /// One instruction chooses between two integers.
+    pub conditional_move: bool,
+}
+
+impl TargetFacts {
+    pub fn of(arch: Arch) -> TargetFacts {
+        TargetFacts { conditional_move: arch != Arch::Riscv64 }
+    }
+}
+
+/// What is found out about a module before its functions are optimised.
+pub(crate) struct ModuleFacts {
+    pub types: TypePaths,
+    /// For each constant whose contents are final, its place among the module's variables.
+    pub constants: Table<Symbol, Option<u32>>,
+    /// How often code and data name each symbol.
+    pub references: Table<Symbol, u32>,
+    /// The rewrites that may still be made, if there is a limit.
+    pub rewrites_left: Option<AtomicU64>,
+}
+
+/// A function that has been through the early passes.
+pub(crate) struct Finished {
+    pub function: Function,
+    pub summary: Summary,
+}
+
+pub(crate) struct Context<'a> {
+    /// Without its functions.
+    pub module: &'a Module,
+    pub settings: &'a Settings,
+    pub target: TargetFacts,
+    pub facts: &'a ModuleFacts,
+    /// The functions that are done and may be inlined. Empty during the late passes.
+    pub bodies: &'a Table<Symbol, Option<Box<Finished>>>,
+    /// What each finished function is known to do.
+    pub promises: &'a Table<Symbol, crate::summary::Promises>,
+}
+
+impl Context<'_> {
+    /// Asks for leave to make one rewrite. Every optional change asks, so that a limit can find the one at fault.
+    #[inline]
+    pub fn may_rewrite(&self) -> bool {
+        let take =
+            |left: &AtomicU64| left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1));
+        self.facts.rewrites_left.as_ref().is_none_or(|left| take(left).is_ok())
+    }
+
+    pub fn is_enabled(&self, pass: &str) -> bool {
+        !self.settings.only_required && !self.settings.disabled.iter().any(|name| name == pass)
+    }
+
+    #[inline]
+    pub fn symbol(&self, symbol: Symbol) -> &SymbolInfo {
+        &self.module.globals.symbols[symbol]
+    }
+
+    /// The contents of a variable that never changes.
+    #[inline]
+    pub fn constant(&self, symbol: Symbol) -> Option<&Data> {
+        Some(&self.module.globals.variables[(*self.facts.constants.get(symbol)?)? as usize].1)
+    }
+
+    /// What is declared or has been inferred of a call.
+    #[inline]
+    pub fn effects(&self, function: &Function, call: Value) -> Effects {
+        let inferred = function.callee(call).and_then(|callee| self.promises.get(callee));
+        function.call_site(call).effects | inferred.map_or(Effects::empty(), |promises| promises.effects)
+    }
+
+    /// What is declared or has been inferred of a call's argument.
+    pub fn argument_facts(&self, function: &Function, call: Value, index: usize) -> ParamFacts {
+        let param = &function.call_site(call).signature.params[index];
+        if matches!(param.passing, Passing::ByValue { .. } | Passing::Aggregate(_)) {
+            return ParamFacts::NO_CAPTURE | ParamFacts::READ_ONLY;
+        }
+        let inferred = function.callee(call).and_then(|callee| self.promises.get(callee)?.params.get(index).copied());
+        param.facts | inferred.unwrap_or_default()
+    }
+}
+
+/// Whether the definition in this module, or one that means the same, is the one that the program will use.
+pub(crate) fn is_final(info: &SymbolInfo) -> bool {
+    info.defined && !matches!(info.linkage, Linkage::Weak | Linkage::LinkOnce | Linkage::Common)
+}

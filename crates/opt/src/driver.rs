@@ -1,0 +1,160 @@
+//! Takes a module through the passes.
+//!
+//! The early passes run bottom-up, in waves: a function's wave comes after those of the functions that it names, but
+//! for the references that close a cycle. A function sees only earlier waves, so threads cannot change the result.
+
+use crate::alias::TypePaths;
+use crate::context::{Context, Finished, ModuleFacts, TargetFacts};
+use crate::globals;
+use crate::pipeline::{Stage, Worker};
+use crate::summary::Promises;
+use chordal_base::{Groups, Table};
+use chordal_ir::{Function, Module, Symbol};
+use rayon::prelude::*;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+/// How to run the optimiser.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Only inlines what must always be inlined, and drops the definitions that nothing needs.
+    pub only_required: bool,
+    /// Passes to leave out, from [`pass_names`](crate::pass_names).
+    pub disabled: Vec<String>,
+    /// Makes only this many rewrites, on one thread, for finding a wrong one by bisection.
+    pub rewrite_limit: Option<u64>,
+    /// Checks each function after each pass.
+    pub verify: bool,
+    pub time_passes: bool,
+}
+
+/// What a run of the optimiser did.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// With [`Settings::time_passes`], the time of each pass, summed over threads.
+    pub times: Vec<(&'static str, Duration)>,
+    /// A bit for each algebraic rule that applied.
+    #[doc(hidden)]
+    pub rules: u128,
+}
+
+impl Report {
+    pub(crate) fn add_time(&mut self, pass: &'static str, time: Duration) {
+        match self.times.iter_mut().find(|entry| entry.0 == pass) {
+            Some(entry) => entry.1 += time,
+            None => self.times.push((pass, time)),
+        }
+    }
+}
+
+/// A bug in the optimiser: a pass left a function that fails the verifier.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Failure {
+    pub pass: &'static str,
+    pub function: Symbol,
+    pub cause: String,
+}
+
+/// Optimises a verified module on the threads of the current rayon pool.
+pub fn optimize(module: &mut Module, settings: &Settings) -> Result<Report, Failure> {
+    let workers = Workers((0..=rayon::current_num_threads()).map(|_| Mutex::default()).collect());
+    let named_by = globals::remove_unused(module);
+    if settings.only_required && !crate::inline::has_forced_calls(module) {
+        return Ok(Report::default());
+    }
+    let waves = waves(module, &named_by);
+    let facts = ModuleFacts {
+        types: TypePaths::new(module),
+        constants: globals::find_constants(module),
+        references: globals::count_references(module, &named_by),
+        rewrites_left: settings.rewrite_limit.map(Into::into),
+    };
+    let (count, target) = (module.globals.symbols.len(), TargetFacts::of(module.arch));
+    let order: Vec<_> = module.functions.iter().map(|function| function.symbol).collect();
+    let mut batches: Vec<Vec<Function>> = vec![Vec::new(); waves.iter().max().map_or(0, |last| last + 1)];
+    module.functions.drain(..).zip(waves).for_each(|(function, wave)| batches[wave].push(function));
+
+    let mut bodies: Table<Symbol, Option<Box<Finished>>> = (0..count).map(|_| None).collect::<Vec<_>>().into();
+    let mut promises = Table::from(vec![Promises::default(); count]);
+    for batch in batches {
+        let context = Context { module, settings, target, facts: &facts, bodies: &bodies, promises: &promises };
+        let finished = workers.map(settings, batch, |worker, mut function| {
+            worker.run(&context, Stage::Early, &mut function)?;
+            let (summary, promises) = worker.summarize(&context, &function);
+            Ok((Box::new(Finished { function, summary }), promises))
+        })?;
+        for (body, inferred) in finished {
+            let symbol = body.function.symbol;
+            (bodies[symbol], promises[symbol]) = (Some(body), inferred);
+        }
+    }
+    module.functions = order.into_iter().filter_map(|symbol| Some(bodies[symbol].take()?.function)).collect();
+    globals::remove_unused_functions(module);
+
+    let functions = std::mem::take(&mut module.functions);
+    let context = Context { module, settings, target, facts: &facts, bodies: &bodies, promises: &promises };
+    module.functions = workers.map(settings, functions, |worker, mut function| {
+        worker.run(&context, Stage::Late, &mut function).map(|()| function)
+    })?;
+    globals::remove_unused(module);
+    Ok(workers.report())
+}
+
+/// One worker for each thread of the pool, and one for the caller's.
+struct Workers(Vec<Mutex<Worker>>);
+
+impl Workers {
+    fn map<T: Send>(
+        &self,
+        settings: &Settings,
+        functions: Vec<Function>,
+        job: impl Fn(&mut Worker, Function) -> Result<T, Failure> + Sync,
+    ) -> Result<Vec<T>, Failure> {
+        let run = |function| {
+            let worker = &self.0[rayon::current_thread_index().unwrap_or(self.0.len() - 1)];
+            job(&mut worker.lock().unwrap_or_else(PoisonError::into_inner), function)
+        };
+        if settings.rewrite_limit.is_some() || functions.len() == 1 {
+            return functions.into_iter().map(run).collect();
+        }
+        functions.into_par_iter().with_max_len(1).map(run).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    fn report(self) -> Report {
+        let mut report = Report::default();
+        for worker in self.0 {
+            let share = worker.into_inner().unwrap_or_else(PoisonError::into_inner).report;
+            share.times.into_iter().for_each(|(pass, time)| report.add_time(pass, time));
+            report.rules |= share.rules;
+        }
+        report
+    }
+}
+
+/// The wave of each function, from a depth-first search of the references between them.
+fn waves(module: &Module, named_by: &Groups<Symbol, Symbol>) -> Vec<usize> {
+    let mut is_pending = Table::from(vec![false; module.globals.symbols.len()]);
+    module.functions.iter().for_each(|function| is_pending[function.symbol] = true);
+    let mut waves: Table<Symbol, Option<usize>> = vec![None; is_pending.len()].into();
+    let mut stack = Vec::new();
+    for root in module.functions.iter().map(|function| function.symbol) {
+        if std::mem::take(&mut is_pending[root]) {
+            stack.push((root, named_by[root].iter()));
+        }
+        while let Some((symbol, rest)) = stack.last_mut() {
+            match rest.next() {
+                Some(&next) if std::mem::take(&mut is_pending[next]) => stack.push((next, named_by[next].iter())),
+                Some(_) => {}
+                None => {
+                    let last = named_by[*symbol].iter().filter_map(|&named| waves[named]).max();
+                    waves[*symbol] = Some(last.map_or(0, |wave| wave + 1));
+                    stack.pop();
+                }
+            }
+        }
+    }
+    module.functions.iter().map(|function| waves[function.symbol].unwrap_or(0)).collect()
+}

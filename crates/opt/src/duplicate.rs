@@ -1,0 +1,167 @@
+//! Copies blocks, and afterwards repairs SSA form: the tool of jump threading, rotation and unrolling.
+//!
+//! Floating nodes are first given the latest block that they can have, and are then copied with it like any others.
+//! A copy uses its own values where its original used its own. Every use across blocks is found again by
+//! [`Duplicator::repair`], so edges may be rewired freely, as long as each path passes the original or a copy of every
+//! block that dominated it before.
+
+use crate::analyses::{Analyses, Need};
+use crate::context::Context;
+use crate::edit::{is_literal, make_node};
+use chordal_base::{BitSet, SourcePos, Table};
+use chordal_ir::{Block, BlockData, Edge, Function, Op, Schedule, SsaSolver, Value, Values};
+
+/// Where a value is used.
+#[derive(Clone, Copy)]
+enum User {
+    Operand(Value, u32),
+    Argument { edge: u32, index: u32 },
+}
+
+#[derive(Default)]
+pub(crate) struct Duplicator {
+    schedule: Schedule,
+    /// The copy of each value in the latest copy of its block.
+    latest: Table<Value, Value>,
+    is_copied: BitSet<Value>,
+    /// Each original with a copy and that copy's block.
+    copies: Vec<(Value, Block, Value)>,
+    /// The nodes of the copied blocks, with their blocks.
+    new_nodes: Vec<(Value, Block)>,
+    uses: Vec<(Value, Block, User)>,
+    solver: SsaSolver,
+}
+
+impl Duplicator {
+    /// Starts on a function that passes the verifier. Until the repair, nothing but its edges may be changed.
+    pub fn start(&mut self, analyses: &mut Analyses, context: &Context, function: &Function) {
+        analyses.require(context, function, Need::DOMINATORS);
+        self.schedule.compute_late(function, &analyses.flow.cfg, &analyses.flow.dominators);
+        self.latest.reset(function.nodes.len(), Value::NONE);
+        self.is_copied.reset(function.nodes.len());
+        self.copies.clear();
+        self.new_nodes.clear();
+    }
+
+    /// The nodes that a copy of an original block would have, without its phis.
+    pub fn nodes(&self, block: Block) -> &[Value] {
+        self.schedule.nodes(block)
+    }
+
+    /// Copies an original block. The copy has the edges that the original has now, and none leads to it.
+    pub fn copy(&mut self, function: &mut Function, block: Block) -> Block {
+        let new = function.blocks.push(BlockData::default());
+        for at in 0..function.blocks[block].phis.len() {
+            let phi = function.blocks[block].phis[at];
+            let copy = function.append_phi(new, function.ty(phi));
+            self.note(phi, new, copy);
+        }
+        for at in 0..self.schedule.nodes(block).len() {
+            let value = self.schedule.nodes(block)[at];
+            if !is_literal(function, value) {
+                let results = function.results(value).filter(|&result| result != value);
+                std::iter::once(value).chain(results).for_each(|value| self.copy_node(function, value, block, new));
+            }
+        }
+        let edges = function.blocks[block].edges.iter();
+        let edges = edges.map(|edge| Edge {
+            args: edge.args.iter().map(|&arg| self.local(function, arg, block)).collect(),
+            ..*edge
+        });
+        function.blocks[new].edges = edges.collect();
+        new
+    }
+
+    /// What stands for `value` in the latest copy of `block`.
+    fn local(&self, function: &Function, value: Value, block: Block) -> Value {
+        let is_local =
+            self.latest.get(value).is_some() && self.schedule.block(value) == block && !is_literal(function, value);
+        if is_local { self.latest[value] } else { value }
+    }
+
+    fn copy_node(&mut self, function: &mut Function, value: Value, block: Block, new: Block) {
+        let operands: Values =
+            function.operands(value).iter().map(|&operand| self.local(function, operand, block)).collect();
+        let old = function[value];
+        let mut node = if operands.is_empty() && old.op.arity().is_some() {
+            old
+        } else {
+            make_node(function, old.op, old.ty, &operands, old.aux()).with_flags(old.flags)
+        };
+        if matches!(old.op, Op::Switch | Op::JumpTable) {
+            node.words[2] = Value(function.switches.len() as u32);
+            function.switches.push(function.switches[old.aux() as usize].clone());
+        }
+        let copy = function.append(node, new);
+        if let Some(position) = function.position(value).get() {
+            function.positions.values_mut().resize(copy.index(), SourcePos::NONE);
+            function.positions.push(position);
+        }
+        if old.is_pinned() {
+            function.blocks[new].body.push(copy);
+        }
+        self.new_nodes.push((copy, new));
+        self.note(value, new, copy);
+    }
+
+    fn note(&mut self, original: Value, block: Block, copy: Value) {
+        self.latest[original] = copy;
+        self.is_copied.insert(original);
+        self.copies.push((original, block, copy));
+    }
+
+    /// Gives each use of a copied value the definition that now reaches it. The function is then loose.
+    pub fn repair(&mut self, analyses: &mut Analyses, context: &Context, function: &mut Function) {
+        analyses.forget();
+        analyses.require(context, function, Need::DOMINATORS);
+        self.find_uses(analyses, function);
+        self.solver.prepare(&analyses.flow.cfg, &analyses.flow.dominators);
+        self.copies.sort_unstable_by_key(|copy| copy.0);
+        self.uses.sort_by_key(|each| each.0);
+        for uses in self.uses.chunk_by(|a, b| a.0 == b.0) {
+            let original = uses[0].0;
+            let copies = self.copies[self.copies.partition_point(|copy| copy.0 < original)..]
+                .iter()
+                .take_while(|copy| copy.0 == original);
+            self.solver.define(copies.map(|copy| (copy.1, copy.2)).chain([(self.schedule.block(original), original)]));
+            for &(_, block, user) in uses {
+                let value = self.solver.on_entry(function, function.ty(original), block);
+                match user {
+                    User::Operand(user, index) => function.operands_mut(user)[index as usize] = value,
+                    User::Argument { edge, index } => {
+                        function.blocks[block].edges[edge as usize].args[index as usize] = value
+                    }
+                }
+            }
+        }
+        analyses.forget();
+    }
+
+    fn find_uses(&mut self, analyses: &Analyses, function: &Function) {
+        let Self { schedule, latest, is_copied, new_nodes, uses, .. } = self;
+        let cfg = &analyses.flow.cfg;
+        uses.clear();
+        let mut check = |used: Value, block: Block, user: User| {
+            if used.index() < latest.len()
+                && is_copied.contains(used)
+                && schedule.block(used) != block
+                && cfg.is_reachable(block)
+            {
+                uses.push((used, block, user));
+            }
+        };
+        let originals = latest.keys().map(|value| (value, schedule.block(value))).filter(|each| each.1 != Block::NONE);
+        for (user, block) in originals.chain(new_nodes.iter().copied()) {
+            function
+                .operands(user)
+                .iter()
+                .zip(0..)
+                .for_each(|(&used, index)| check(used, block, User::Operand(user, index)));
+        }
+        for &block in cfg.reverse_postorder() {
+            for (data, edge) in function.blocks[block].edges.iter().zip(0..) {
+                data.args.iter().zip(0..).for_each(|(&used, index)| check(used, block, User::Argument { edge, index }));
+            }
+        }
+    }
+}

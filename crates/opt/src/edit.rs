@@ -1,0 +1,78 @@
+//! Small edits in place, which leave a function loose.
+
+use crate::reinterpret::Emit;
+use chordal_ir::{Block, BlockData, Edge, Flags, Function, Node, Op, Type, Value, Values};
+
+/// Adds nodes at the end of a block that has no terminator at the moment.
+pub(crate) struct Appender<'a> {
+    pub function: &'a mut Function,
+    pub block: Block,
+}
+
+impl Appender<'_> {
+    pub fn pin(&mut self, op: Op, ty: Type, operands: &[Value], aux: u32) -> Value {
+        let node = make_node(self.function, op, ty, operands, aux);
+        let value = self.function.append(node.with_flags(Flags::PINNED), self.block);
+        self.function.blocks[self.block].body.push(value);
+        value
+    }
+
+    pub fn terminate(&mut self, op: Op, operands: &[Value], edges: impl IntoIterator<Item = Edge>) {
+        self.pin(op, Type::VOID, operands, 0);
+        self.function.blocks[self.block].edges = edges.into_iter().collect();
+    }
+}
+
+impl Emit for Appender<'_> {
+    fn function(&self) -> &Function {
+        self.function
+    }
+
+    fn node(&mut self, node: Node) -> Value {
+        self.function.append(node, self.block)
+    }
+
+    fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        match ty.bits(self.function.word) {
+            width @ ..=64 => self.node(Node::with_bits(Op::Const, ty, bits & (u64::MAX >> (64 - width)), 0)),
+            _ => {
+                let low = self.constant(Type::I64, bits);
+                self.cast(Op::ZExt, ty, low)
+            }
+        }
+    }
+}
+
+/// A node of any shape, with its operands in the pool if it has a list of them.
+pub(crate) fn make_node(function: &mut Function, op: Op, ty: Type, operands: &[Value], aux: u32) -> Node {
+    if op.arity().is_some() {
+        return Node::new(op, ty, operands, aux);
+    }
+    let start = Value(function.pool.len() as u32);
+    function.pool.extend_from_slice(operands);
+    Node { op, flags: Flags::empty(), ty, words: [start, Value(operands.len() as u32), Value(aux)] }
+}
+
+/// Turns the terminator of `block` into a jump. The node keeps its number, so a tidy function stays tidy.
+pub(crate) fn end_with_jump(function: &mut Function, block: Block, edge: Edge) {
+    let terminator = function.terminator(block);
+    function.nodes[terminator] = Node::new(Op::Jump, Type::VOID, &[], 0).with_flags(Flags::PINNED);
+    function.blocks[block].edges = [Edge { weight: 0, ..edge }].into_iter().collect();
+}
+
+/// Moves the edges of `block`, and its body from position `at` on, to a new block.
+pub(crate) fn split_block(function: &mut Function, block: Block, at: usize) -> Block {
+    let data = &mut function.blocks[block];
+    let rest = BlockData {
+        phis: Values::new(),
+        body: data.body.drain(at..).collect(),
+        edges: std::mem::take(&mut data.edges),
+    };
+    function.blocks.push(rest)
+}
+
+/// Whether a node stands for a constant or a fixed address, which costs nothing to have anywhere.
+#[inline]
+pub(crate) fn is_literal(function: &Function, value: Value) -> bool {
+    matches!(function[value].op, Op::Const | Op::WideConst | Op::Undef | Op::GlobalAddr | Op::SlotAddr)
+}

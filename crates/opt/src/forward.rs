@@ -1,0 +1,131 @@
+//! Leads edges past the blocks that only jump, and joins the edges of a block that then lead to the same place.
+
+use crate::analyses::{Analyses, Need};
+use crate::context::Context;
+use crate::edit::{end_with_jump, is_literal};
+use crate::pipeline::Change;
+use chordal_base::{BitSet, Table};
+use chordal_ir::{Block, Edge, Function, Op, Value};
+use smallvec::SmallVec;
+
+/// Forwarding copies a block's arguments to each of its edges, which is quadratic in a big switch with many phis.
+const MOST_COPIED_ARGUMENTS: usize = 512;
+
+#[derive(Default)]
+pub(crate) struct Forwarder {
+    empty: BitSet<Block>,
+    /// For each target, the last block seen to have an edge to it, and that edge's number.
+    edge_to: Table<Block, (Block, u32)>,
+}
+
+impl Forwarder {
+    pub fn run(&mut self, analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
+        if function.blocks.len() < 3 {
+            return Change::Nothing;
+        }
+        analyses.require(context, function, Need::DOMINATORS | Need::LIVENESS);
+        let order = analyses.flow.cfg.reverse_postorder();
+        self.empty.reset(function.blocks.len());
+        order[1..]
+            .iter()
+            .filter(|&&block| is_empty(analyses, function, block))
+            .for_each(|&block| _ = self.empty.insert(block));
+        self.edge_to.reset(function.blocks.len(), (Block::NONE, 0));
+        let mut changed = false;
+        // Successors first, so that one step passes a whole chain.
+        for &block in order.iter().rev() {
+            let is_direct = matches!(function[function.terminator(block)].op, Op::Jump | Op::Branch | Op::Switch);
+            if is_direct && function.blocks[block].edges.iter().any(|edge| self.empty.contains(edge.to)) {
+                changed |= self.forward_edges(context, function, block);
+            }
+        }
+        Change::tidy_if(changed)
+    }
+
+    fn forward_edges(&mut self, context: &Context, function: &mut Function, block: Block) -> bool {
+        let mut edges = std::mem::take(&mut function.blocks[block].edges);
+        edges.iter().zip(0..).for_each(|(edge, index)| self.edge_to[edge.to] = (block, index));
+        // The edge that takes the place of each.
+        let mut survivors: SmallVec<[u32; 8]> = (0..edges.len() as u32).collect();
+        let mut changed = false;
+        for index in 0..edges.len() {
+            let (edge, passed) = (&edges[index], &function.blocks[edges[index].to]);
+            if !self.empty.contains(edge.to) || passed.edges.len() != 1 {
+                continue;
+            }
+            let translate =
+                |arg: &Value| passed.phis.iter().position(|phi| phi == arg).map_or(*arg, |at| edge.args[at]);
+            let onward = Edge {
+                to: passed.edges[0].to,
+                weight: edge.weight,
+                args: passed.edges[0].args.iter().map(translate).collect(),
+            };
+            let rival =
+                Some(self.edge_to[onward.to]).filter(|seen| seen.0 == block && edges[seen.1 as usize].to == onward.to);
+            if rival.is_some_and(|rival| edges[rival.1 as usize].args != onward.args) || !context.may_rewrite() {
+                continue;
+            }
+            match rival {
+                Some((_, rival)) => survivors[index] = rival,
+                None => self.edge_to[onward.to] = (block, index as u32),
+            }
+            (edges[index], changed) = (onward, true);
+        }
+        function.blocks[block].edges = edges;
+        if survivors.iter().zip(0..).any(|(&survivor, index)| survivor != index) {
+            join_edges(function, block, &survivors);
+        }
+        changed
+    }
+}
+
+/// Whether a block does nothing but jump, with arguments that are computed before it.
+fn is_empty(analyses: &Analyses, function: &Function, block: Block) -> bool {
+    let (data, liveness) = (&function.blocks[block], &analyses.liveness);
+    let [edge] = &data.edges[..] else { return false };
+    let is_ready = |&arg: &Value| {
+        let home = function.homes[arg];
+        function[arg].is_pinned()
+            || is_literal(function, arg)
+            || (home != block && analyses.flow.dominators.dominates(home, block))
+    };
+    let live_args = || {
+        edge.args.iter().zip(&function.blocks[edge.to].phis).filter(|pair| liveness.is_live(*pair.1)).map(|pair| pair.0)
+    };
+    let is_only_passed =
+        |phi: &Value| liveness.use_count(function, *phi) as usize == live_args().filter(|&arg| arg == phi).count();
+    // A dead phi's argument is never computed, but must stay valid, so a floating one needs the block's phis too.
+    let is_valid_before =
+        |arg: &Value| data.phis.is_empty() || function[*arg].is_pinned() || is_literal(function, *arg) || is_ready(arg);
+    matches!(data.body[..], [jump] if function[jump].op == Op::Jump)
+        && !analyses.is_cycle_entry(block)
+        && edge.args.len() * (analyses.flow.cfg.predecessors(block).len() - 1 + data.phis.len())
+            <= MOST_COPIED_ARGUMENTS
+        && live_args().all(is_ready)
+        && edge.args.iter().all(is_valid_before)
+        && data.phis.iter().all(is_only_passed)
+}
+
+/// Drops each edge whose survivor is another, and gives that one its weight and its cases.
+fn join_edges(function: &mut Function, block: Block, survivors: &[u32]) {
+    let old = std::mem::take(&mut function.blocks[block].edges);
+    let (mut edges, mut numbers) = (SmallVec::<[Edge; 2]>::new(), vec![None; old.len()]);
+    let mut renumbered = Vec::with_capacity(old.len());
+    for (edge, &survivor) in old.iter().zip(survivors) {
+        let number = *numbers[survivor as usize].get_or_insert_with(|| {
+            edges.push(Edge { weight: 0, ..edge.clone() });
+            edges.len() - 1
+        });
+        edges[number].weight = edges[number].weight.saturating_add(edge.weight);
+        renumbered.push(number as u32);
+    }
+    if edges.len() == 1 {
+        return end_with_jump(function, block, edges.swap_remove(0));
+    }
+    function.blocks[block].edges = edges;
+    let switch = function[function.terminator(block)].aux() as usize;
+    function.switches[switch].retain_mut(|case| {
+        case.edge = renumbered[case.edge as usize];
+        case.edge != 0
+    });
+}

@@ -1,0 +1,174 @@
+//! Facts about a whole module: which symbols are needed, and which variables never change.
+
+use crate::context::is_final;
+use chordal_base::symbol::{Clause, Linkage, SymbolInfo, SymbolKind};
+use chordal_base::{Groups, Table};
+use chordal_ir::{Function, Module, Op, Symbol, Value};
+use hashbrown::HashMap;
+
+fn symbols_of(function: &Function) -> impl Iterator<Item = Symbol> {
+    let nodes = function.nodes.values().iter();
+    let named = nodes.filter(|node| matches!(node.op, Op::GlobalAddr | Op::TlsAddr | Op::TypeId));
+    let caught = function.handlers.iter().flat_map(|handler| &handler.clauses).flat_map(|clause| match clause {
+        Clause::Catch(symbol) => symbol.as_slice(),
+        Clause::Filter(symbols) => symbols,
+    });
+    named.filter_map(|node| node.symbol().get()).chain(caught.copied()).chain(function.personality)
+}
+
+/// Each pair of a definition and a symbol that it names.
+fn edges(module: &Module) -> Vec<(Symbol, Symbol)> {
+    let mut edges = Vec::new();
+    for function in &module.functions {
+        edges.extend(symbols_of(function).map(|named| (function.symbol, named)));
+    }
+    for (symbol, data) in &module.globals.variables {
+        edges.extend(
+            data.addresses
+                .iter()
+                .flat_map(|address| address.minus.into_iter().chain([address.target]))
+                .map(|named| (*symbol, named)),
+        );
+    }
+    // The members of a COMDAT group stay or go together, so each names its neighbours.
+    let mut groups: HashMap<&[u8], Symbol> = HashMap::new();
+    for (symbol, info) in module.globals.symbols.iter().filter(|(_, info)| info.defined) {
+        if let SymbolKind::Alias { target, .. }
+        | SymbolKind::Indirect { resolver: target }
+        | SymbolKind::Label { function: target } = info.kind
+        {
+            edges.push((symbol, target));
+        }
+        if let Some(other) = info.comdat.as_deref().and_then(|name| groups.insert(name, symbol)) {
+            edges.extend([(symbol, other), (other, symbol)]);
+        }
+    }
+    edges
+}
+
+/// Whether a definition may go if nothing in the module names it.
+pub(crate) fn is_discardable(info: &SymbolInfo) -> bool {
+    use Linkage::*;
+    matches!(info.linkage, Internal | Private | LinkOnce | LinkOnceOdr | AvailableExternally) && !info.used
+}
+
+/// Which symbols the outside can reach.
+fn find_needed(module: &Module, named_by: &Groups<Symbol, Symbol>) -> Table<Symbol, bool> {
+    let globals = &module.globals;
+    let mut needed = Table::from(vec![false; globals.symbols.len()]);
+    let mut work: Vec<_> =
+        globals.symbols.iter().filter(|(_, info)| !is_discardable(info)).map(|each| each.0).collect();
+    for initializer in globals.constructors.iter().chain(&globals.destructors) {
+        work.extend(initializer.associated.into_iter().chain([initializer.function]));
+    }
+    while let Some(symbol) = work.pop() {
+        if !std::mem::replace(&mut needed[symbol], true) {
+            work.extend(&named_by[symbol]);
+        }
+    }
+    needed
+}
+
+fn remove(module: &mut Module, keeps_variables: bool) -> Groups<Symbol, Symbol> {
+    let mut named_by = Groups::default();
+    named_by.collect(module.globals.symbols.len(), edges(module).iter().copied());
+    let mut needed = find_needed(module, &named_by);
+    if keeps_variables {
+        // Their places are in use, but they must not hold on to what they name.
+        for (_, data) in module.globals.variables.iter_mut().filter(|variable| !needed[variable.0]) {
+            data.addresses.clear();
+        }
+        module.globals.variables.iter().for_each(|variable| needed[variable.0] = true);
+    }
+    module.functions.retain(|function| needed[function.symbol]);
+    module.globals.variables.retain(|variable| needed[variable.0]);
+    for function in &module.functions {
+        function.labels.iter().for_each(|label| needed[label.0] = true);
+    }
+    for symbol in needed.keys().filter(|&symbol| !needed[symbol]) {
+        let info = module.globals.symbols.info_mut(symbol);
+        (info.defined, info.comdat, info.linkage) = (false, None, Linkage::External);
+        if !matches!(info.kind, SymbolKind::Function) {
+            info.kind = SymbolKind::Variable;
+        }
+    }
+    named_by
+}
+
+/// Removes the functions that nothing needs, and keeps the variables in their places.
+pub(crate) fn remove_unused_functions(module: &mut Module) {
+    remove(module, true);
+}
+
+/// Removes the definitions that nothing needs. Their symbols stay behind, undefined.
+///
+/// Returns the symbols that each definition names.
+pub(crate) fn remove_unused(module: &mut Module) -> Groups<Symbol, Symbol> {
+    remove(module, false)
+}
+
+/// How many calls name each symbol, plus two for each other kind of reference.
+pub(crate) fn count_references(module: &Module, named_by: &Groups<Symbol, Symbol>) -> Table<Symbol, u32> {
+    let mut counts = Table::from(vec![0u32; module.globals.symbols.len()]);
+    for function in &module.functions {
+        for_each_address_use(function, |symbol, user, index| {
+            counts[symbol] +=
+                if index == 0 && user.get().is_some_and(|user| function[user].op == Op::Call) { 1 } else { 2 };
+        });
+    }
+    for (symbol, _) in
+        module.globals.symbols.iter().filter(|(_, info)| info.defined && info.kind != SymbolKind::Function)
+    {
+        named_by[symbol].iter().for_each(|&named| counts[named] += 2);
+    }
+    counts
+}
+
+/// Visits each use of a symbol's address, with its user and the operand's position. An edge is `Value::NONE`.
+fn for_each_address_use(function: &Function, mut visit: impl FnMut(Symbol, Value, usize)) {
+    let mut check = |operand: Value, user, index| {
+        if function[operand].op == Op::GlobalAddr {
+            visit(function[operand].symbol(), user, index);
+        }
+    };
+    for user in function.nodes.keys() {
+        function.operands(user).iter().enumerate().for_each(|(index, &operand)| check(operand, user, index));
+    }
+    let edges = function.blocks.values().iter().flat_map(|block| &block.edges);
+    edges.flat_map(|edge| &edge.args).for_each(|&arg| check(arg, Value::NONE, 0));
+}
+
+/// The variables whose contents are final: constants, and local variables that are only ever loaded from.
+pub(crate) fn find_constants(module: &Module) -> Table<Symbol, Option<u32>> {
+    let symbols = &module.globals.symbols;
+    let mut may_change = Table::from(
+        symbols
+            .iter()
+            .map(|(_, info)| !info.is_local() || info.used || info.tls.is_some() || info.section.is_some())
+            .collect::<Vec<_>>(),
+    );
+    for function in &module.functions {
+        for_each_address_use(function, |symbol, user, _| {
+            may_change[symbol] |=
+                user.get().is_none_or(|user| function[user].op != Op::Load || function[user].has_effect());
+        });
+    }
+    module
+        .globals
+        .variables
+        .iter()
+        .flat_map(|(_, data)| &data.addresses)
+        .for_each(|address| may_change[address.target] = true);
+    for (_, info) in symbols.iter() {
+        if let SymbolKind::Alias { target, .. } = info.kind {
+            may_change[target] = true;
+        }
+    }
+    let mut constants = Table::from(vec![None; symbols.len()]);
+    for (&(symbol, _), index) in module.globals.variables.iter().zip(0..) {
+        if (symbols[symbol].constant || !may_change[symbol]) && is_final(&symbols[symbol]) {
+            constants[symbol] = Some(index);
+        }
+    }
+    constants
+}

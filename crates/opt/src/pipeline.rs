@@ -1,0 +1,158 @@
+//! The list of passes, and the worker that takes a function through it.
+//!
+//! A pass is given a function that passes the verifier, edits it in place, and says what it changed. After
+//! [`Change::Graph`] the function may be *loose*: values may be numbered in any order, only the homes of phis need be
+//! true, and nodes need not be folded or unique. It must still be in SSA form. `simplify` then rebuilds it.
+
+use crate::analyses::Analyses;
+use crate::context::Context;
+use crate::duplicate::Duplicator;
+use crate::summary::{self, Promises, Summary};
+use crate::{Failure, Report, dead_stores, forward, if_convert, inline, promote, simplify, tail, thread};
+use chordal_ir::{Attributes, Function, Verifier};
+use std::time::Instant;
+
+/// What a pass did to its function.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Change {
+    Nothing,
+    /// The function still passes the verifier, and there is nothing new to fold.
+    Tidy,
+    Graph,
+}
+
+impl Change {
+    pub fn graph_if(changed: bool) -> Change {
+        if changed { Change::Graph } else { Change::Nothing }
+    }
+
+    pub fn tidy_if(changed: bool) -> Change {
+        if changed { Change::Tidy } else { Change::Nothing }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Early,
+    Late,
+}
+
+struct Pass {
+    name: &'static str,
+    run: fn(&mut Worker, &Context, &mut Function) -> Change,
+}
+
+const PROMOTE: Pass = Pass {
+    name: "promote",
+    run: |worker, context, function| worker.promoter.run(&mut worker.analyses, context, function),
+};
+const INLINE: Pass = Pass {
+    name: "inline",
+    run: |worker, context, function| worker.inliner.run(&mut worker.analyses, context, function),
+};
+const FORWARD: Pass = Pass {
+    name: "forward-jumps",
+    run: |worker, context, function| worker.forwarder.run(&mut worker.analyses, context, function),
+};
+const THREAD: Pass = Pass {
+    name: "thread-jumps",
+    run: |worker, context, function| {
+        worker.threader.run(&mut worker.analyses, &mut worker.duplicator, context, function)
+    },
+};
+const IF_CONVERT: Pass = Pass {
+    name: "if-convert",
+    run: |worker, context, function| if_convert::run(&mut worker.analyses, context, function),
+};
+const DEAD_STORES: Pass = Pass {
+    name: "dead-stores",
+    run: |worker, context, function| dead_stores::run(&mut worker.analyses, context, function),
+};
+const TAIL_CALLS: Pass =
+    Pass { name: "tail-calls", run: |worker, context, function| tail::run(&mut worker.analyses, context, function) };
+
+/// Run on each function before its callers: what makes it small, and so a fair candidate for inlining.
+const EARLY: &[Pass] = &[PROMOTE, INLINE, PROMOTE, INLINE, PROMOTE, FORWARD, THREAD, FORWARD, IF_CONVERT];
+
+/// Run on the functions that are left after inlining.
+const LATE: &[Pass] = &[DEAD_STORES, PROMOTE, FORWARD, THREAD, FORWARD, IF_CONVERT, TAIL_CALLS];
+
+/// The names that [`Settings::disabled`](crate::Settings::disabled) takes.
+pub fn pass_names() -> Vec<&'static str> {
+    let mut names = simplify::PARTS.to_vec();
+    names.push(summary::NAME);
+    for pass in EARLY.iter().chain(LATE) {
+        if !names.contains(&pass.name) {
+            names.push(pass.name);
+        }
+    }
+    names
+}
+
+/// The storage of all passes, which one thread reuses from function to function.
+#[derive(Default)]
+pub(crate) struct Worker {
+    pub report: Report,
+    analyses: Analyses,
+    verifier: Verifier,
+    duplicator: Duplicator,
+    simplifier: simplify::Simplifier,
+    promoter: promote::Promoter,
+    inliner: inline::Inliner,
+    forwarder: forward::Forwarder,
+    threader: thread::Threader,
+}
+
+impl Worker {
+    pub fn run(&mut self, context: &Context, stage: Stage, function: &mut Function) -> Result<(), Failure> {
+        self.analyses.forget();
+        let is_left_alone = context.settings.only_required
+            || function.attributes.intersects(Attributes::NO_OPTIMIZE | Attributes::NAKED);
+        let passes = match stage {
+            Stage::Early if is_left_alone => &[INLINE][..],
+            Stage::Early => EARLY,
+            Stage::Late if is_left_alone => &[],
+            Stage::Late => LATE,
+        };
+        // The input has not been simplified yet, but its first pass does not mind.
+        let mut is_raw = stage == Stage::Early && !is_left_alone;
+        self.inliner.start(function, !is_left_alone && context.is_enabled(INLINE.name));
+        for pass in passes {
+            let mut change = Change::Nothing;
+            if context.is_enabled(pass.name) || pass.name == INLINE.name {
+                change = self.timed(context, pass.name, |worker| (pass.run)(worker, context, function));
+            }
+            if change != Change::Nothing {
+                self.analyses.forget();
+            }
+            if std::mem::take(&mut is_raw) || change == Change::Graph {
+                self.report.rules |= self.timed(context, "simplify", |worker| {
+                    worker.simplifier.run(&mut worker.analyses, context, function)
+                });
+                self.analyses.forget();
+            }
+            if context.settings.verify {
+                let outcome =
+                    self.timed(context, "verify", |worker| worker.verifier.check(&context.module.globals, function));
+                outcome.map_err(|error| Failure {
+                    pass: pass.name,
+                    function: function.symbol,
+                    cause: format!("{error}, at {}", error.value),
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Describes the function that has just been through [`Worker::run`].
+    pub fn summarize(&mut self, context: &Context, function: &Function) -> (Summary, Promises) {
+        self.timed(context, summary::NAME, |worker| summary::summarize(&mut worker.analyses, context, function))
+    }
+
+    fn timed<T>(&mut self, context: &Context, name: &'static str, step: impl FnOnce(&mut Worker) -> T) -> T {
+        let start = context.settings.time_passes.then(Instant::now);
+        let result = step(self);
+        start.inspect(|start| self.report.add_time(name, start.elapsed()));
+        result
+    }
+}

@@ -1,0 +1,207 @@
+//! Splits stack slots into variables and puts those into SSA form.
+//!
+//! One scan turns each access into reads and writes of the slot's pieces. A read that its block does not answer leaves
+//! a placeholder, which the SSA solver then replaces.
+
+mod pieces;
+
+use crate::analyses::{Analyses, Need};
+use crate::context::Context;
+use crate::edit::Appender;
+use crate::pipeline::Change;
+use crate::reinterpret::Emit;
+use chordal_base::{Groups, Table};
+use chordal_ir::{Block, Function, Node, Op, Slot, SsaSolver, Type, Value};
+use pieces::{Piece, Pieces, Variable, slot_offset};
+use smallvec::SmallVec;
+
+#[derive(Default)]
+pub(crate) struct Promoter {
+    pieces: Pieces,
+    /// Each variable's value so far in the block that last touched it.
+    current: Table<Variable, (Block, Value)>,
+    writes: Vec<(Variable, (Block, Value))>,
+    placeholders: Vec<(Variable, Value)>,
+    replacements: Table<Value, Value>,
+    solver: SsaSolver,
+    writes_by_variable: Groups<Variable, (Block, Value)>,
+    reads_by_variable: Groups<Variable, Value>,
+}
+
+/// Bytes of a promoted slot.
+type Place = (Slot, u64);
+
+impl Promoter {
+    pub fn run(&mut self, analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
+        if function.slots.is_empty() {
+            return Change::Nothing;
+        }
+        analyses.require(context, function, Need::LIVENESS);
+        self.pieces.compute(function, &analyses.flow.cfg, &analyses.liveness);
+        for pieces in self.pieces.of_slot.values_mut() {
+            pieces.take_if(|_| !context.may_rewrite());
+        }
+        if self.pieces.of_slot.values().iter().all(Option::is_none) {
+            return Change::Nothing;
+        }
+        analyses.require(context, function, Need::DOMINATORS);
+        self.current.reset(self.pieces.all.len(), (Block::NONE, Value::NONE));
+        self.replacements.reset(function.nodes.len(), Value::NONE);
+        self.writes.clear();
+        self.placeholders.clear();
+        for &block in analyses.flow.cfg.reverse_postorder() {
+            let body = std::mem::take(&mut function.blocks[block].body);
+            let mut out = Appender { function, block };
+            for value in body.into_iter().filter(|&value| analyses.liveness.is_live(value)) {
+                if self.rewrite(&mut out, value).is_none() {
+                    out.function.blocks[block].body.push(value);
+                }
+            }
+        }
+        self.resolve(analyses, function);
+        self.drop_slots(function);
+        Change::Graph
+    }
+
+    #[inline]
+    fn place(&self, function: &Function, address: Value) -> Option<Place> {
+        slot_offset(function, address).filter(|place| self.pieces.of_slot[place.0].is_some())
+    }
+
+    /// Replaces a node that touches a promoted slot, and fails for any other.
+    #[inline]
+    fn rewrite(&mut self, out: &mut Appender, value: Value) -> Option<()> {
+        let node = out.function[value];
+        match node.op {
+            Op::Load => self.replacements[value] = self.read(out, self.place(out.function, node.a())?, node.ty),
+            Op::Store => self.write(out, self.place(out.function, node.a())?, node.b()),
+            Op::MemCopy | Op::MemMove | Op::MemSet => self.block_operation(out, value)?,
+            Op::LifetimeEnd => self.pieces.of_slot[node.slot()].as_ref().map(drop)?,
+            Op::LifetimeStart => {
+                for variable in self.pieces.of_slot[node.slot()].clone()?.map(Variable) {
+                    let undef = out.node(Node::new(Op::Undef, self.pieces.all[variable].ty, &[], 0));
+                    self.set(out.block, variable, undef);
+                }
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn block_operation(&mut self, out: &mut Appender, value: Value) -> Option<()> {
+        let (node, &[to, from, length]) = (out.function[value], out.function.operands(value)) else { return None };
+        let (target, source) = (self.place(out.function, to), self.place(out.function, from));
+        let ((slot, start), length) = (target.or(source)?, out.function.constant(length)?);
+        let mut parts: SmallVec<[(u64, Value); 8]> = SmallVec::new();
+        for variable in self.pieces.overlapping(slot, start, start + length) {
+            let part = overlap(self.pieces.all[variable], start, start + length);
+            let offset = part.start - start;
+            let value = match source {
+                _ if node.op == Op::MemSet => out.repeat_byte(from, part.ty),
+                Some((slot, start)) => self.read(out, (slot, start + offset), part.ty),
+                None => {
+                    let address = out.binary_imm(Op::PtrAdd, from, offset);
+                    out.pin(Op::Load, part.ty, &[address], node.access().at_offset(offset).aux())
+                }
+            };
+            parts.push((offset, value));
+        }
+        for (offset, value) in parts {
+            if target.is_some() {
+                self.write(out, (slot, start + offset), value);
+            } else {
+                let address = out.binary_imm(Op::PtrAdd, to, offset);
+                out.pin(Op::Store, Type::VOID, &[address, value], node.access().at_offset(offset).aux());
+            }
+        }
+        Some(())
+    }
+
+    fn read(&mut self, out: &mut Appender, (slot, start): Place, ty: Type) -> Value {
+        let (size, mut sum) = (out.bytes(ty), None);
+        let end = start + u64::from(size);
+        for variable in self.pieces.overlapping(slot, start, end) {
+            let (piece, whole) = (self.pieces.all[variable], self.get(out, variable));
+            if piece.start <= start && end <= piece.end {
+                return out.extract(whole, (start - piece.start) as u32, ty);
+            }
+            let part = overlap(piece, start, end);
+            let bits = out.extract(whole, (part.start - piece.start) as u32, part.integer());
+            let bits = out.cast(Op::ZExt, Type::int(8 * size), bits);
+            let bits = out.binary_imm(Op::Shl, bits, 8 * (part.start - start));
+            sum = Some(sum.map_or(bits, |sum| out.binary(Op::Or, sum, bits)));
+        }
+        out.extract(sum.expect("every access has a piece"), 0, ty)
+    }
+
+    fn write(&mut self, out: &mut Appender, (slot, start): Place, value: Value) {
+        let end = start + u64::from(out.bytes(out.ty(value)));
+        for variable in self.pieces.overlapping(slot, start, end) {
+            let piece = self.pieces.all[variable];
+            let part = overlap(piece, start, end);
+            let is_piece = (part.start, part.end) == (piece.start, piece.end);
+            let ty = if !is_piece && (part.start, part.end) == (start, end) { out.ty(value) } else { part.ty };
+            let mut new = out.extract(value, (part.start - start) as u32, ty);
+            if !is_piece {
+                let whole = self.get(out, variable);
+                new = out.insert(whole, (part.start - piece.start) as u32, new);
+            }
+            self.set(out.block, variable, new);
+        }
+    }
+
+    #[inline]
+    fn get(&mut self, out: &mut Appender, variable: Variable) -> Value {
+        if self.current[variable].0 != out.block {
+            let placeholder = out.node(Node::new(Op::Undef, self.pieces.all[variable].ty, &[], 0));
+            self.placeholders.push((variable, placeholder));
+            self.current[variable] = (out.block, placeholder);
+        }
+        self.current[variable].1
+    }
+
+    #[inline]
+    fn set(&mut self, block: Block, variable: Variable, value: Value) {
+        self.current[variable] = (block, value);
+        self.writes.push((variable, (block, value)));
+    }
+
+    fn resolve(&mut self, analyses: &Analyses, function: &mut Function) {
+        self.replacements.values_mut().resize(function.nodes.len(), Value::NONE);
+        self.writes_by_variable.collect(self.pieces.all.len(), self.writes.iter().copied());
+        self.reads_by_variable.collect(self.pieces.all.len(), self.placeholders.iter().copied());
+        self.solver.prepare(&analyses.flow.cfg, &analyses.flow.dominators);
+        for (variable, piece) in self.pieces.all.iter().filter(|each| !self.reads_by_variable[each.0].is_empty()) {
+            self.solver.define(self.writes_by_variable[variable].iter().copied());
+            for &read in &self.reads_by_variable[variable] {
+                self.replacements[read] = self.solver.on_entry(function, piece.ty, function.homes[read]);
+            }
+        }
+        function.replace_uses(&mut self.replacements);
+    }
+
+    /// Renumbers the slots that stay. What still names another is dead.
+    fn drop_slots(&self, function: &mut Function) {
+        let mut kept = Table::default();
+        let stays = |(slot, &info)| if self.pieces.of_slot[slot].is_none() { kept.push(info) } else { Slot::NONE };
+        let numbers: Vec<Slot> = function.slots.iter().map(stays).collect();
+        function.slots = kept;
+        for node in function.nodes.values_mut() {
+            if matches!(node.op, Op::SlotAddr | Op::LifetimeStart | Op::LifetimeEnd) {
+                node.words[2] = Value(numbers.get(node.slot().index()).map_or(u32::MAX, |slot| slot.0));
+            }
+        }
+    }
+}
+
+impl Piece {
+    fn integer(self) -> Type {
+        Type::int(8 * (self.end - self.start) as u32)
+    }
+}
+
+/// The part of a piece between `start` and `end`. It is an integer unless it is the whole piece.
+fn overlap(piece: Piece, start: u64, end: u64) -> Piece {
+    let part = Piece { start: piece.start.max(start), end: piece.end.min(end), ..piece };
+    if (part.start, part.end) == (piece.start, piece.end) { piece } else { Piece { ty: part.integer(), ..part } }
+}

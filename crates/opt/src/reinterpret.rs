@@ -1,0 +1,115 @@
+//! Reading and writing part of a value as another type, as memory would: what promotion and load forwarding share.
+//!
+//! All targets are little-endian.
+
+use chordal_ir::{Function, Node, Op, Type, Value};
+
+/// Whether the bytes of this type can be taken apart and put together by [`Emit`].
+pub(crate) fn is_reinterpretable(ty: Type) -> bool {
+    !ty.is_vector() || !matches!(ty.element(), Type::I1 | Type::PTR)
+}
+
+/// Somewhere to build floating nodes.
+pub(crate) trait Emit {
+    fn function(&self) -> &Function;
+    fn node(&mut self, node: Node) -> Value;
+    /// An integer from its lowest 64 bits, or another scalar of at most that width.
+    fn constant(&mut self, ty: Type, bits: u64) -> Value;
+
+    fn ty(&self, value: Value) -> Type {
+        self.function().ty(value)
+    }
+
+    fn bytes(&self, ty: Type) -> u32 {
+        ty.bytes(self.function().word)
+    }
+
+    fn cast(&mut self, op: Op, to: Type, value: Value) -> Value {
+        if self.ty(value) == to { value } else { self.node(Node::new(op, to, &[value], 0)) }
+    }
+
+    fn binary(&mut self, op: Op, a: Value, b: Value) -> Value {
+        self.node(Node::new(op, self.ty(a), &[a, b], 0))
+    }
+
+    fn binary_imm(&mut self, op: Op, a: Value, b: u64) -> Value {
+        let b = self.constant(if op == Op::PtrAdd { self.function().word } else { self.ty(a) }, b);
+        self.binary(op, a, b)
+    }
+
+    /// Truncates an integer, or widens it by `extension`.
+    fn resize(&mut self, extension: Op, to: Type, value: Value) -> Value {
+        self.cast(if to.int_bits() < self.ty(value).int_bits() { Op::Trunc } else { extension }, to, value)
+    }
+
+    /// The bytes of a value, as an integer.
+    fn as_integer(&mut self, value: Value) -> Value {
+        let ty = self.ty(value);
+        let op = match ty {
+            Type::PTR => Op::PtrToInt,
+            _ if ty.is_int() => Op::ZExt,
+            _ => Op::Bitcast,
+        };
+        self.cast(op, Type::int(8 * self.bytes(ty)), value)
+    }
+
+    /// The part of `whole` that starts `offset` bytes in, as a value of type `ty`.
+    fn extract(&mut self, whole: Value, offset: u32, ty: Type) -> Value {
+        if self.ty(whole) == ty {
+            return whole;
+        } else if let Some((vector, index)) = self.as_lanes(whole, offset, ty) {
+            return self.node(Node::new(Op::ExtractLane, ty, &[vector, index], 0));
+        } else if self.bytes(ty) == self.bytes(self.ty(whole)) && ty.is_vector() && self.ty(whole).is_vector() {
+            return self.cast(Op::Bitcast, ty, whole);
+        }
+        let bits = self.as_integer(whole);
+        let shifted = self.binary_imm(Op::LShr, bits, u64::from(8 * offset));
+        let part = self.cast(Op::Trunc, Type::int(ty.bits(self.function().word)), shifted);
+        self.cast(if ty == Type::PTR { Op::IntToPtr } else { Op::Bitcast }, ty, part)
+    }
+
+    /// `whole`, with `part` in place of its bytes from `offset` on.
+    fn insert(&mut self, whole: Value, offset: u32, part: Value) -> Value {
+        let (ty, part_ty) = (self.ty(whole), self.ty(part));
+        if let Some((vector, index)) = self.as_lanes(whole, offset, part_ty) {
+            let changed = self.node(Node::new(Op::InsertLane, self.ty(vector), &[vector, part, index], 0));
+            return self.cast(Op::Bitcast, ty, changed);
+        }
+        let (bits, part) = (self.as_integer(whole), self.as_integer(part));
+        let place = |this: &mut Self, value| {
+            let wide = this.cast(Op::ZExt, this.ty(bits), value);
+            this.binary_imm(Op::Shl, wide, u64::from(8 * offset))
+        };
+        let [part_ones, all_ones] = [part, bits].map(|like| {
+            let one = self.constant(Type::I1, 1);
+            self.cast(Op::SExt, self.ty(like), one)
+        });
+        let (hole, placed) = (place(self, part_ones), place(self, part));
+        let mask = self.binary(Op::Xor, hole, all_ones);
+        let kept = self.binary(Op::And, bits, mask);
+        let merged = self.binary(Op::Or, kept, placed);
+        self.extract(merged, 0, ty)
+    }
+
+    /// A vector as lanes of type `element`, and the index of the lane at `offset`, if it divides that way.
+    fn as_lanes(&mut self, whole: Value, offset: u32, element: Type) -> Option<(Value, Value)> {
+        let (size, lane) = (self.bytes(self.ty(whole)), self.bytes(element));
+        let divides =
+            self.ty(whole).is_vector() && size > lane && size.is_multiple_of(lane) && offset.is_multiple_of(lane);
+        let ty = Type::vector(element, size / lane).filter(|&ty| divides && is_reinterpretable(ty))?;
+        Some((self.cast(Op::Bitcast, ty, whole), self.constant(Type::I32, (offset / lane).into())))
+    }
+
+    /// A value of type `ty` that has `byte` in each of its bytes. The type has at most 32 of them.
+    fn repeat_byte(&mut self, byte: Value, ty: Type) -> Value {
+        let size = self.bytes(ty);
+        let wide = self.cast(Op::ZExt, Type::int(8 * size.min(8)), byte);
+        let word = self.binary_imm(Op::Mul, wide, u64::MAX / 255);
+        let mut bits = self.cast(Op::ZExt, Type::int(8 * size), word);
+        for shift in [64, 128].into_iter().filter(|&shift| shift < 8 * size) {
+            let upper = self.binary_imm(Op::Shl, bits, shift.into());
+            bits = self.binary(Op::Or, bits, upper);
+        }
+        self.extract(bits, 0, ty)
+    }
+}

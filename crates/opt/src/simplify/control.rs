@@ -1,0 +1,258 @@
+//! The walk's way into and out of blocks.
+//!
+//! A new edge is made before its target, with an argument for each live phi of the old target. When the target's turn
+//! comes, all its forward edges are known: it is dropped, merged into its one predecessor, or made with the phis that
+//! are still needed, and the edges are corrected.
+
+use super::memory::State;
+use super::{REMOVABLE, Walk};
+use crate::conditions::Facts;
+use crate::edit::is_literal;
+use crate::reinterpret::Emit;
+use chordal_ir::{Block, Case, Edge, Effects, IntCond, Op, Value, Values};
+use smallvec::SmallVec;
+
+/// Phis of one block are compared in pairs if there are no more than this.
+const MOST_COMPARED_PHIS: usize = 16;
+
+/// What is known of an old block.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Entrance {
+    /// The new block in which it starts, once it is built.
+    new: Block,
+    /// One more than the position of the last arrival, or zero.
+    last_arrival: u32,
+    facts: Facts,
+    pub has_label: bool,
+}
+
+/// A new edge to an old block, with what holds along it.
+#[derive(Clone, Copy)]
+pub(super) struct Arrival {
+    pub from: Block,
+    pub edge: u32,
+    pub state: State,
+    facts: Facts,
+    earlier: u32,
+}
+
+impl Walk<'_> {
+    /// Starts to build an old block, unless nothing reaches it any more.
+    pub(super) fn enter(&mut self, block: Block) -> bool {
+        let (old, flow) = (self.old, &self.analyses.flow);
+        let Some(parent) = flow.dominators.parent(block) else {
+            old.params().iter().zip(0..).for_each(|(&param, index)| self.record(param, Value(index)));
+            self.tables.entrances[block].new = Block::ENTRY;
+            return true;
+        };
+        let entrance = self.tables.entrances[block];
+        let next = |position: u32| position.checked_sub(1).map(|at| self.tables.arrivals[at as usize]);
+        let mut arrivals: SmallVec<[Arrival; 4]> =
+            std::iter::successors(next(entrance.last_arrival), |last| next(last.earlier)).collect();
+        arrivals.reverse();
+        let is_cyclic = self.analyses.is_cycle_entry(block);
+        let is_side_entry =
+            |&from: &Block| flow.cfg.is_back_edge(from, block) && !flow.dominators.dominates(block, from);
+        let is_irreducible = is_cyclic && flow.cfg.predecessors(block).iter().any(is_side_entry);
+        if arrivals.is_empty() && !(is_irreducible && self.tables.entrances[parent].new != Block::NONE) {
+            return false;
+        }
+
+        let phis: Values =
+            old.blocks[block].phis.iter().copied().filter(|&phi| self.analyses.liveness.is_live(phi)).collect();
+        match arrivals[..] {
+            [only] if !is_cyclic => self.continue_from(only, &phis, entrance.has_label),
+            _ => self.join(block, &arrivals, &phis, is_cyclic),
+        }
+        self.facts = match arrivals[..] {
+            [only] if !is_irreducible => only.facts,
+            _ => self.tables.entrances[parent].facts,
+        };
+        self.state = if is_irreducible { State::NONE } else { self.merge_states(block, &arrivals, is_cyclic) };
+        self.tables.entrances[block] =
+            Entrance { new: self.new.builder.current_block(), facts: self.facts, ..entrance };
+        true
+    }
+
+    pub(super) fn edge_mut(&mut self, arrival: &Arrival) -> &mut Edge {
+        &mut self.new.builder.function_mut().blocks[arrival.from].edges[arrival.edge as usize]
+    }
+
+    pub(super) fn argument(&self, arrival: &Arrival, index: usize) -> Value {
+        self.new.function().blocks[arrival.from].edges[arrival.edge as usize].args[index]
+    }
+
+    fn continue_from(&mut self, arrival: Arrival, phis: &[Value], has_label: bool) {
+        let args = std::mem::take(&mut self.edge_mut(&arrival).args);
+        phis.iter().zip(args).for_each(|(&phi, arg)| self.record(phi, arg));
+        let function = self.new.builder.function_mut();
+        if function[function.terminator(arrival.from)].op == Op::Jump && !has_label {
+            function.blocks[arrival.from].body.pop();
+            function.blocks[arrival.from].edges.clear();
+            self.new.builder.switch_to(arrival.from);
+        } else {
+            let new = self.new.builder.add_block();
+            self.edge_mut(&arrival).to = new;
+            self.new.builder.switch_to(new);
+        }
+    }
+
+    fn join(&mut self, block: Block, arrivals: &[Arrival], phis: &[Value], is_cyclic: bool) {
+        let new = self.new.builder.add_block();
+        self.new.builder.switch_to(new);
+        self.tables.memory.first_in_block = self.new.function().nodes.next_key();
+        let mut kept: SmallVec<[(usize, Value); 8]> = SmallVec::new();
+        for (index, &phi) in phis.iter().enumerate() {
+            let same = match is_cyclic {
+                true => self.twin(phi).map(|twin| {
+                    if arrivals.is_empty() { self.value(twin) } else { self.argument(&arrivals[0], index) }
+                }),
+                false => self.common_argument(block, arrivals, index).or_else(|| {
+                    let agrees = |other: usize| {
+                        arrivals.iter().all(|each| self.argument(each, other) == self.argument(each, index))
+                    };
+                    kept.iter().take(MOST_COMPARED_PHIS).find(|other| agrees(other.0)).map(|other| other.1)
+                }),
+            };
+            let value = same.unwrap_or_else(|| {
+                let value = self.new.builder.add_phi(new, self.old.ty(phi));
+                if !is_cyclic {
+                    let args: SmallVec<[Value; 4]> = arrivals.iter().map(|each| self.argument(each, index)).collect();
+                    self.new.merge_known(value, &args);
+                }
+                kept.push((index, value));
+                value
+            });
+            self.record(phi, value);
+        }
+        for arrival in arrivals {
+            let edge = self.edge_mut(arrival);
+            edge.to = new;
+            if kept.len() != phis.len() {
+                edge.args = kept.iter().map(|each| edge.args[each.0]).collect();
+            }
+        }
+    }
+
+    fn twin(&self, phi: Value) -> Option<Value> {
+        self.tables.twins[phi].get().filter(|&twin| twin != phi)
+    }
+
+    /// The one value that all edges give a phi. `Undef` can be that value too, if it is available everywhere.
+    fn common_argument(&self, block: Block, arrivals: &[Arrival], index: usize) -> Option<Value> {
+        let function = self.new.function();
+        let args = || arrivals.iter().map(|arrival| self.argument(arrival, index));
+        let is_defined = |arg: &Value| function[*arg].op != Op::Undef;
+        let Some(first) = args().find(is_defined) else { return args().next() };
+        let parent = self.tables.entrances[self.analyses.flow.dominators.parent(block)?].new;
+        let is_available = is_literal(function, first)
+            || (function[first].is_pinned()
+                && [Block::ENTRY, parent].contains(&function.homes[first])
+                && function[first].op != Op::Call);
+        args().all(|arg| arg == first || (is_available && !is_defined(&arg))).then_some(first)
+    }
+
+    /// Builds a block's terminator.
+    pub(super) fn leave(&mut self, block: Block, terminator: Value) {
+        let (old, node) = (self.old, &self.old[terminator]);
+        let mut operands: Values = old.operands(terminator).iter().map(|&operand| self.value(operand)).collect();
+        let all = &old.blocks[block].edges;
+        let (mut op, mut aux, mut taken) = (node.op, node.aux(), all.iter().collect::<SmallVec<[&Edge; 2]>>());
+        if let Some(only) = self.only_edge(block, terminator, &operands) {
+            (op, aux, taken, operands) = (Op::Jump, 0, [&all[only]].into_iter().collect(), Values::new());
+        } else if matches!(op, Op::Switch | Op::JumpTable) {
+            match old.switches[aux as usize][..] {
+                [Case { value, edge: 1 }] if op == Op::Switch && all.len() == 2 => {
+                    let case = self.new.builder.wide_constant(self.new.ty(operands[0]), value);
+                    (op, aux, operands[0]) = (Op::Branch, 0, self.new.icmp(IntCond::Ne, operands[0], case));
+                }
+                ref cases => {
+                    let switches = &mut self.new.builder.function_mut().switches;
+                    aux = switches.len() as u32;
+                    switches.push(cases.to_vec());
+                }
+            }
+        }
+        if op == Op::Branch
+            && let Some((negated, 1)) = self.new.with_imm(operands[0], Op::Xor)
+        {
+            operands[0] = negated;
+            taken.swap(0, 1);
+        }
+
+        let edges: SmallVec<[Edge; 2]> = taken.iter().map(|edge| self.edge(edge, op != Op::Jump)).collect();
+        self.new.builder.set_position(old.position(terminator));
+        self.new.builder.terminate(op, &operands, aux, edges);
+        let from = self.new.builder.current_block();
+        for (index, edge) in taken.iter().enumerate() {
+            let tables = &mut *self.tables;
+            if tables.entrances[edge.to].new == Block::NONE {
+                let facts = tables.conditions.after_edge(self.new.function(), from, index, self.facts);
+                let earlier =
+                    std::mem::replace(&mut tables.entrances[edge.to].last_arrival, tables.arrivals.len() as u32 + 1);
+                tables.arrivals.push(Arrival { from, edge: index as u32, state: self.state, facts, earlier });
+            }
+        }
+    }
+
+    fn edge(&mut self, edge: &Edge, keeps_weight: bool) -> Edge {
+        let (to, mut args) = (self.tables.entrances[edge.to].new, Values::new());
+        for (&arg, &phi) in edge.args.iter().zip(&self.old.blocks[edge.to].phis) {
+            if self.analyses.liveness.is_live(phi) && (to == Block::NONE || self.twin(phi).is_none()) {
+                args.push(self.value(arg));
+            }
+        }
+        Edge { to, weight: if keeps_weight { edge.weight } else { 0 }, args }
+    }
+
+    /// The one edge that a terminator can take, if it has become clear.
+    fn only_edge(&self, block: Block, terminator: Value, operands: &[Value]) -> Option<usize> {
+        let (old, function, conditions) = (self.old, self.new.function(), &self.tables.conditions);
+        let (data, facts) = (&old.blocks[block], if self.uses_facts { self.facts } else { Facts::NONE });
+        let is_impossible =
+            |edge: &Edge| matches!(old.blocks[edge.to].body[..], [only] if old[only].op == Op::Unreachable);
+        let edge = match old[terminator].op {
+            Op::Branch if function[operands[0]].op == Op::Undef => 0,
+            Op::Branch => match conditions.decide(function, facts, operands[0]) {
+                Some(holds) => usize::from(!holds),
+                None => 1 - data.edges.iter().position(is_impossible)?,
+            },
+            Op::Switch if data.edges.len() == 1 => 0,
+            Op::Switch | Op::JumpTable => {
+                let known = function
+                    .wide_constant(operands[0])
+                    .or_else(|| conditions.constant(facts, operands[0]).map(u128::from))?;
+                case_edge(&old.switches[old[terminator].aux() as usize], known)
+            }
+            Op::IndirectJump => {
+                let address =
+                    Some(&function[operands[0]]).filter(|node| node.op == Op::GlobalAddr && node.bits() == 0)?;
+                let label = old.labels.iter().find(|label| label.0 == address.symbol())?;
+                data.edges.iter().position(|edge| edge.to == label.1)?
+            }
+            Op::Invoke => {
+                let call = data.body[data.body.len() - 2];
+                let effects = (old[call].op == Op::Call).then(|| self.context.effects(old, call))?;
+                // A call that has been removed cannot keep its unwind edge, whatever the limit on rewrites says.
+                return (effects.contains(Effects::NO_UNWIND)
+                    && (effects.contains(REMOVABLE) || self.context.may_rewrite()))
+                .then_some(0);
+            }
+            _ => return None,
+        };
+        self.context.may_rewrite().then_some(edge)
+    }
+
+    /// Gives each label its new block. One that nothing reaches gets an empty block.
+    pub(super) fn place_labels(&mut self) {
+        for &(symbol, block) in &self.old.labels {
+            let new = self.tables.entrances[block].new.get().unwrap_or_else(|| self.new.builder.add_block());
+            self.new.builder.function_mut().labels.push((symbol, new));
+        }
+    }
+}
+
+/// The edge that a switch takes for a selector.
+pub(crate) fn case_edge(cases: &[Case], selector: u128) -> usize {
+    cases.binary_search_by_key(&selector, |case| case.value).map_or(0, |at| cases[at].edge as usize)
+}

@@ -1,0 +1,75 @@
+//! Loads and stores in the walk: folding loads from constants and dropping needless stores.
+
+use super::Walk;
+use crate::alias::{Location, Object};
+use crate::reinterpret::Emit;
+use chordal_base::symbol::Data;
+use chordal_ir::{Access, Flags, Op, Type, Value};
+
+impl Walk<'_> {
+    pub(super) fn load(&mut self, ty: Type, address: Value, access: Access) -> Option<Value> {
+        let location = self.aliases.locate(self.new.function(), address, self.new.bytes(ty).into(), access.tag());
+        if access.is_plain()
+            && let Some(value) =
+                self.constant_at(location, ty).or_else(|| self.find_value(ty, address, location, Some(access)))
+            && self.context.may_rewrite()
+        {
+            return Some(value);
+        }
+        let load = self.new.builder.load(ty, address, access);
+        self.note_access(load, location);
+        Some(load)
+    }
+
+    pub(super) fn store(&mut self, address: Value, value: Value, access: Access) -> Option<Value> {
+        let node = self.new.at(value);
+        let location = self.aliases.locate(self.new.function(), address, self.new.bytes(node.ty).into(), access.tag());
+        let changes_nothing = access.is_plain()
+            && (node.op == Op::Undef
+                || (node.op == Op::Load
+                    && node.a() == address
+                    && self.find_value(node.ty, address, location, None) == Some(value)));
+        if changes_nothing && self.context.may_rewrite() {
+            return None;
+        }
+        let store = self.new.builder.store(address, value, access);
+        self.note_access(store, location);
+        Some(store)
+    }
+
+    /// The value at a known place in a constant.
+    pub(super) fn constant_at(&mut self, location: Location, ty: Type) -> Option<Value> {
+        let (Object::Global(symbol), Value::NONE) = (location.object, location.base) else { return None };
+        let (data, start) = (self.context.constant(symbol)?, u64::try_from(location.offset).ok()?);
+        let end = Some(start + location.size).filter(|&end| end <= data.size && location.size <= 64)?;
+        let after = data.addresses.partition_point(|address| address.offset + u64::from(address.bytes) <= start);
+        if let Some(address) = data.addresses.get(after).filter(|address| address.offset < end) {
+            let is_whole =
+                (address.offset, u64::from(address.bytes)) == (start, location.size) && address.minus.is_none();
+            let is_pointer =
+                (ty == Type::PTR || ty == self.old.word) && self.context.symbol(address.target).tls.is_none();
+            let pointer = (is_whole && is_pointer).then(|| self.new.builder.global_addr(address.target, 0))?;
+            let pointer = self.new.binary_imm(Op::PtrAdd, pointer, address.addend as u64);
+            return Some(self.new.extract(pointer, 0, ty));
+        }
+        let (element, size) = (ty.element(), u64::from(self.new.bytes(ty.element())));
+        let lane = |lane: u64| {
+            let limb = |index: u32| {
+                (0..8).rfold(0, |limb, at| {
+                    limb << 8 | u64::from(byte_at(data, start + lane * size + u64::from(8 * index) + at))
+                })
+            };
+            self.new.builder.constant_from_limbs(element, limb)
+        };
+        let lanes: Vec<_> = (0..ty.lanes().into()).map(lane).collect();
+        match ty.is_vector() {
+            true => (element != Type::I1).then(|| self.new.builder.op(Op::BuildVector, ty, Flags::empty(), &lanes, 0)),
+            false => Some(lanes[0]),
+        }
+    }
+}
+
+fn byte_at(data: &Data, offset: u64) -> u8 {
+    let run = data.runs[..data.runs.partition_point(|run| run.0 <= offset)].last();
+    run.and_then(|(start, bytes)| bytes.get((offset - start) as usize).copied()).unwrap_or(0)
+}

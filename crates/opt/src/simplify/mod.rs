@@ -1,0 +1,270 @@
+//! Rebuilds a function in one walk down the dominator tree, simplifying everything on the way.
+//!
+//! Each node is built through the algebraic rules with its operands already simplified. A branch that constants or
+//! earlier branches decide becomes a jump, what it no longer reaches is never built, blocks in a row are merged, and a
+//! load takes its value from earlier accesses where it can. All of these feed each other within the one walk.
+
+mod control;
+mod loads;
+mod memory;
+mod phis;
+
+use crate::alias::{Aliases, Usage};
+use crate::analyses::{Analyses, Need};
+use crate::conditions::{Conditions, Facts};
+use crate::context::Context;
+use crate::edit::is_literal;
+use crate::reinterpret::Emit;
+use crate::rules::{Rewriter, ValueFacts};
+use chordal_base::{Groups, Table};
+use chordal_ir::{Access, Block, Builder, CallSite, Effects, Function, Op, Tail, Type, Value};
+pub(crate) use control::case_edge;
+use control::{Arrival, Entrance};
+use memory::{Memory, State};
+use smallvec::SmallVec;
+
+/// The parts that can be switched off like passes.
+pub(crate) const PARTS: [&str; 3] = ["rules", "branch-facts", "forward-loads"];
+
+/// A call with these promises does nothing but give its results.
+const REMOVABLE: Effects = Effects::NO_WRITE.union(Effects::WILL_RETURN).union(Effects::NO_UNWIND);
+
+#[derive(Default)]
+pub(crate) struct Simplifier {
+    /// The new value of each old one that has been built.
+    map: Table<Value, Value>,
+    /// For each old phi that is the same as another value, that value.
+    twins: Table<Value, Value>,
+    /// The live floating nodes by their homes.
+    floating: Groups<Block, Value>,
+    pairs: Vec<(Block, Value)>,
+    stack: Vec<Value>,
+    entrances: Table<Block, Entrance>,
+    arrivals: Vec<Arrival>,
+    conditions: Conditions,
+    memory: Memory,
+    value_facts: Table<Value, ValueFacts>,
+}
+
+/// One rebuild.
+struct Walk<'a> {
+    tables: &'a mut Simplifier,
+    context: &'a Context<'a>,
+    analyses: &'a Analyses,
+    aliases: Aliases<'a>,
+    old: &'a Function,
+    new: Rewriter<'a>,
+    uses_facts: bool,
+    forwards_loads: bool,
+    /// What holds at the point being built.
+    facts: Facts,
+    state: State,
+}
+
+impl Simplifier {
+    /// Rebuilds a function, which may be loose, and returns the set of the rules that applied.
+    pub fn run(&mut self, analyses: &mut Analyses, context: &Context, function: &mut Function) -> u128 {
+        let is_exclusive = |param: &chordal_ir::Param| {
+            param.ty == Type::PTR && (!param.facts.is_empty() || param.passing != chordal_ir::Passing::Direct)
+        };
+        let tracks_objects = !function.slots.is_empty() || function.signature.params.iter().any(is_exclusive);
+        analyses.require(context, function, Need::LOOPS | if tracks_objects { Need::ESCAPES } else { Need::LIVENESS });
+        self.prepare(analyses, function);
+
+        let (calls, switches) = (std::mem::take(&mut function.calls), std::mem::take(&mut function.switches));
+        let header = function.without_graph();
+        (function.calls, function.switches) = (calls, switches);
+        let [uses_rules, uses_facts, forwards_loads] = PARTS.map(|part| context.is_enabled(part));
+        let new = Rewriter::new(Builder::new(header), std::mem::take(&mut self.value_facts), context, uses_rules);
+        let aliases = Aliases { context, escapes: &analyses.escapes };
+        let (facts, state) = (Facts::NONE, State::NONE);
+        let mut walk = Walk {
+            tables: self,
+            context,
+            analyses,
+            aliases,
+            old: function,
+            new,
+            uses_facts,
+            forwards_loads,
+            facts,
+            state,
+        };
+        for &block in analyses.flow.dominators.preorder() {
+            if walk.enter(block) {
+                walk.body(block);
+            }
+        }
+        walk.place_labels();
+        let rules;
+        (*function, self.value_facts, rules) = walk.new.finish();
+        rules
+    }
+
+    fn prepare(&mut self, analyses: &Analyses, function: &Function) {
+        self.map.reset(function.nodes.len(), Value::NONE);
+        self.entrances.reset(function.blocks.len(), Entrance::default());
+        function.labels.iter().for_each(|label| self.entrances[label.1].has_label = true);
+        self.arrivals.clear();
+        self.conditions.clear();
+        self.memory.clear();
+        phis::find_twins(analyses, function, &mut self.twins);
+        let is_listed = |&value: &Value| {
+            analyses.liveness.is_live(value) && !function[value].is_pinned() && !is_literal(function, value)
+        };
+        self.pairs.clear();
+        self.pairs.extend(function.nodes.keys().filter(is_listed).map(|value| (function.homes[value], value)));
+        self.floating.collect(function.blocks.len(), self.pairs.iter().copied());
+    }
+}
+
+impl Walk<'_> {
+    /// Builds a block's pinned nodes, with the floating nodes that it is home to in their old places among them.
+    fn body(&mut self, block: Block) {
+        let (old, mut next) = (self.old, 0);
+        for &pinned in old.blocks[block].body.iter().filter(|&&value| self.analyses.liveness.is_live(value)) {
+            let is_last = old[pinned].op.is_terminator();
+            while let Some(&value) = self.tables.floating[block].get(next).filter(|&&value| is_last || value < pinned) {
+                next += 1;
+                self.build_floating(value);
+            }
+            if is_last {
+                self.leave(block, pinned);
+            } else if self.pinned(pinned) == Flow::Stops && old[old.terminator(block)].op != Op::Invoke {
+                return self.new.builder.terminate(Op::Unreachable, &[], 0, []);
+            }
+        }
+    }
+
+    /// The new value of an operand.
+    #[inline]
+    fn value(&mut self, old: Value) -> Value {
+        if self.tables.map[old] == Value::NONE {
+            self.build_floating(old);
+            assert!(self.tables.map[old] != Value::NONE, "{old} is used where its definition does not dominate");
+        }
+        self.tables.map[old]
+    }
+
+    /// Builds a floating node after its operands, unless it depends on a pinned node that has not been built.
+    fn build_floating(&mut self, root: Value) {
+        let old = self.old;
+        self.tables.stack.push(root);
+        while let Some(&value) = self.tables.stack.last() {
+            if self.tables.map[value] != Value::NONE {
+                self.tables.stack.pop();
+            } else if old[value].is_pinned() {
+                self.tables.stack.clear();
+            } else if let Some(&operand) =
+                old.operands(value).iter().find(|&&operand| self.tables.map[operand] == Value::NONE)
+            {
+                self.tables.stack.push(operand);
+            } else {
+                self.tables.stack.pop();
+                let new = self.copy_floating(value);
+                self.record(value, new);
+            }
+        }
+    }
+
+    #[inline]
+    fn copy_floating(&mut self, value: Value) -> Value {
+        let (old, map) = (self.old, &self.tables.map);
+        let mut node = old[value];
+        self.new.builder.set_position(old.position(value));
+        let Some(arity) = node.op.arity() else {
+            let operands: SmallVec<[Value; 8]> = old.operands(value).iter().map(|&operand| map[operand]).collect();
+            return self.new.builder.copy(old, value, &operands);
+        };
+        node.words[..arity].iter_mut().for_each(|operand| *operand = map[*operand]);
+        self.new.node(node)
+    }
+
+    #[inline]
+    fn record(&mut self, old: Value, new: Value) {
+        self.tables.map[old] = new;
+        self.new.add_uses(new, self.analyses.liveness.use_count(self.old, old));
+        if self.old.ty(old) == Type::TUPLE {
+            self.old.results(old).zip(new.0 + 1..).for_each(|(result, new)| self.tables.map[result] = Value(new));
+        }
+    }
+
+    fn pinned(&mut self, value: Value) -> Flow {
+        let (old, node) = (self.old, self.old[value]);
+        if node.op == Op::Call && self.is_removable(value) {
+            return Flow::Continues;
+        }
+        let operands: SmallVec<[Value; 8]> = old.operands(value).iter().map(|&operand| self.value(operand)).collect();
+        self.new.builder.set_position(old.position(value));
+        let new = match node.op {
+            Op::Load => self.load(node.ty, operands[0], node.access()),
+            Op::Store => self.store(operands[0], operands[1], node.access()),
+            Op::MemCopy | Op::MemMove | Op::MemSet => self.block_operation(node.op, &operands, node.access()),
+            Op::LifetimeStart | Op::LifetimeEnd if self.analyses.escapes.of_slot(node.slot()) == Usage::empty() => None,
+            Op::Call => return self.call(value, &operands),
+            op if op.is_division() => {
+                Some(self.new.node(chordal_ir::Node { words: [operands[0], operands[1], Value(0)], ..node }))
+            }
+            _ => {
+                let new = self.new.builder.copy(old, value, &operands);
+                self.note_effect(new);
+                Some(new)
+            }
+        };
+        if let Some(new) = new {
+            self.record(value, new);
+        }
+        Flow::Continues
+    }
+
+    fn is_removable(&self, call: Value) -> bool {
+        let (site, effects) = (self.old.call_site(call), self.context.effects(self.old, call));
+        let fills_result = matches!(
+            site.signature.params.first().map(|first| &first.passing),
+            Some(chordal_ir::Passing::AggregateResult(_))
+        );
+        effects.contains(REMOVABLE)
+            && !effects.intersects(Effects::NO_RETURN | Effects::RETURNS_TWICE)
+            && !fills_result
+            && self.analyses.liveness.use_count(self.old, call) == 0
+            && self.context.may_rewrite()
+    }
+
+    fn call(&mut self, call: Value, operands: &[Value]) -> Flow {
+        let site = CallSite { effects: self.context.effects(self.old, call), ..self.old.call_site(call).clone() };
+        let stops = site.effects.contains(Effects::NO_RETURN) && site.tail != Tail::Required;
+        let new = self.new.builder.call(site, operands[0], &operands[1..]);
+        self.note_effect(new);
+        self.record(call, new);
+        if stops { Flow::Stops } else { Flow::Continues }
+    }
+
+    /// A block operation of one of these lengths is a load and a store, which other rewrites can see through.
+    fn block_operation(&mut self, op: Op, operands: &[Value], access: Access) -> Option<Value> {
+        let (word, length) = (self.old.word, self.new.function().constant(operands[2]).filter(|_| access.is_plain()));
+        match length {
+            Some(0) => None,
+            Some(length @ (1 | 2 | 4 | 8)) if length <= word.bytes(word).into() && self.context.may_rewrite() => {
+                let (ty, access) = (Type::int(8 * length as u32), access.with_tag(None));
+                let value = if op == Op::MemSet {
+                    self.new.repeat_byte(operands[1], ty)
+                } else {
+                    self.load(ty, operands[1], access)?
+                };
+                self.store(operands[0], value, access)
+            }
+            _ => {
+                let new = self.new.builder.op(op, Type::VOID, chordal_ir::Flags::empty(), operands, access.aux());
+                self.note_effect(new);
+                Some(new)
+            }
+        }
+    }
+}
+
+/// Whether control passes a node.
+#[derive(PartialEq, Eq)]
+enum Flow {
+    Continues,
+    Stops,
+}

@@ -1,0 +1,143 @@
+//! What callers need to know of a finished function: what it costs to inline, and what it is sure not to do.
+
+use crate::alias::{Aliases, Object, Usage};
+use crate::analyses::{Analyses, Need};
+use crate::context::{Context, is_final};
+use crate::inline::weight;
+use chordal_base::Table;
+use chordal_base::symbol::Linkage;
+use chordal_ir::{Attributes, Block, Effects, Function, Op, ParamFacts, Passing, Tail, Type, Value};
+use smallvec::SmallVec;
+
+/// The name under which inference is timed and switched off.
+pub(crate) const NAME: &str = "function-facts";
+
+pub(crate) struct Summary {
+    /// What each node costs; nothing if it is dead.
+    pub weights: Table<Value, u8>,
+    pub size: u32,
+    /// The number of forward edges to each block.
+    pub entries: Table<Block, u32>,
+    pub frame_bytes: u64,
+    pub is_inlinable: bool,
+    pub has_alloca: bool,
+    pub has_landing_pad: bool,
+}
+
+/// What has been inferred of a function.
+#[derive(Clone, Default)]
+pub(crate) struct Promises {
+    pub effects: Effects,
+    pub params: SmallVec<[ParamFacts; 8]>,
+}
+
+pub(crate) fn summarize(analyses: &mut Analyses, context: &Context, function: &Function) -> (Summary, Promises) {
+    analyses.require(context, function, Need::ESCAPES);
+    let (cfg, info) = (&analyses.flow.cfg, context.symbol(function.symbol));
+    let is_open = is_final(info) && !function.attributes.intersects(Attributes::NAKED | Attributes::NO_OPTIMIZE);
+    let weights: Vec<_> = function
+        .nodes
+        .keys()
+        .map(|value| if analyses.liveness.is_live(value) { weight(function, value) } else { 0 })
+        .collect();
+    let entries = |block| cfg.predecessors(block).iter().filter(|&&from| !cfg.is_back_edge(from, block)).count() as u32;
+    let mut summary = Summary {
+        size: weights.iter().map(|&weight| u32::from(weight)).sum(),
+        weights: weights.into(),
+        entries: function.blocks.keys().map(entries).collect::<Vec<_>>().into(),
+        frame_bytes: function.slots.values().iter().fold(0, |sum, slot| sum.saturating_add(slot.size)),
+        is_inlinable: is_open && function.labels.is_empty(),
+        has_alloca: false,
+        has_landing_pad: false,
+    };
+    let pinned = || cfg.reverse_postorder().iter().flat_map(|&block| function.blocks[block].body.iter().copied());
+    for value in pinned() {
+        match function[value].op {
+            Op::Alloca => summary.has_alloca = true,
+            Op::LandingPad | Op::Resume => summary.has_landing_pad = true,
+            Op::VaStart | Op::FrameAddress | Op::ReturnAddress | Op::IndirectJump => summary.is_inlinable = false,
+            Op::Call => {
+                let site = function.call_site(value);
+                summary.is_inlinable &= !site.effects.contains(Effects::RETURNS_TWICE)
+                    && site.tail != Tail::Required
+                    && function.callee(value) != Some(function.symbol);
+            }
+            _ => {}
+        }
+    }
+    // Another copy of an inline function may have been optimised less, and do more.
+    let is_exact = is_open && matches!(info.linkage, Linkage::External | Linkage::Internal | Linkage::Private);
+    let promises = if is_exact && context.is_enabled(NAME) {
+        infer(analyses, context, function, pinned())
+    } else {
+        Promises::default()
+    };
+    (summary, promises)
+}
+
+fn infer(analyses: &Analyses, context: &Context, function: &Function, pinned: impl Iterator<Item = Value>) -> Promises {
+    const MEMORY: Effects = Effects::NO_READ.union(Effects::NO_WRITE).union(Effects::ARGUMENT_MEMORY_ONLY);
+    const INHERITED: Effects = Effects::NO_UNWIND.union(Effects::WILL_RETURN);
+    let aliases = Aliases { context, escapes: &analyses.escapes };
+    let mut effects = MEMORY | INHERITED | Effects::NO_RETURN;
+    if analyses.flow.cfg.reverse_postorder().iter().any(|&block| analyses.is_cycle_entry(block)) {
+        effects -= Effects::WILL_RETURN;
+    }
+    // The promises that an access through a pointer breaks.
+    let broken = |address: Value, kinds: Effects| match aliases.locate(function, address, 1, None).object {
+        Object::Slot(_) => Effects::empty(),
+        Object::Global(symbol) if context.symbol(symbol).constant => Effects::empty(),
+        Object::Param { .. } => kinds,
+        _ => kinds | Effects::ARGUMENT_MEMORY_ONLY,
+    };
+    for value in pinned.filter(|&value| analyses.liveness.is_live(value)) {
+        let (node, operands) = (&function[value], function.operands(value));
+        effects -= match node.op {
+            Op::Load if node.access().is_plain() => broken(operands[0], Effects::NO_READ),
+            Op::Store | Op::MemSet if node.access().is_plain() => broken(operands[0], Effects::NO_WRITE),
+            Op::MemCopy | Op::MemMove if node.access().is_plain() => {
+                broken(operands[0], Effects::NO_WRITE) | broken(operands[1], Effects::NO_READ)
+            }
+            Op::Call => {
+                let (callee, params) = (context.effects(function, value), &function.call_site(value).signature.params);
+                let kinds = (Effects::NO_READ | Effects::NO_WRITE) - callee;
+                let through = |(&arg, param): (&Value, &chordal_ir::Param)| match param.passing {
+                    Passing::ByValue { .. } | Passing::Aggregate(_) => broken(arg, Effects::NO_READ),
+                    Passing::AggregateResult(_) => broken(arg, kinds | Effects::NO_WRITE),
+                    _ if param.ty.element() == Type::PTR && !kinds.is_empty() => broken(arg, kinds),
+                    _ => Effects::empty(),
+                };
+                let elsewhere = if kinds.is_empty() || callee.contains(Effects::ARGUMENT_MEMORY_ONLY) {
+                    Effects::empty()
+                } else {
+                    kinds | Effects::ARGUMENT_MEMORY_ONLY
+                };
+                operands[1..].iter().zip(params).map(through).fold(elsewhere | (INHERITED - callee), Effects::union)
+            }
+            Op::Return => Effects::NO_RETURN,
+            Op::Resume => Effects::NO_UNWIND | MEMORY,
+            Op::Trap | Op::DebugTrap | Op::InlineAsm => Effects::WILL_RETURN | MEMORY,
+            Op::LifetimeStart | Op::LifetimeEnd | Op::Alloca | Op::StackSave | Op::StackRestore | Op::Prefetch => {
+                Effects::empty()
+            }
+            op if op.is_terminator() || op.is_division() => Effects::empty(),
+            _ => MEMORY,
+        };
+    }
+    if function.attributes.contains(Attributes::PROTECT_STACK) || effects.contains(Effects::NO_RETURN) {
+        effects -= Effects::WILL_RETURN;
+    }
+    let facts = |index| match analyses.escapes.of_param(index) {
+        usage if usage.contains(Usage::CAPTURED) => ParamFacts::empty(),
+        usage if usage.contains(Usage::WRITTEN) => ParamFacts::NO_CAPTURE,
+        _ => ParamFacts::NO_CAPTURE | ParamFacts::READ_ONLY,
+    };
+    let is_result = |param: &chordal_ir::Param| matches!(param.passing, Passing::AggregateResult(_));
+    let params = function
+        .signature
+        .params
+        .iter()
+        .zip(0..)
+        .map(|(param, index)| if is_result(param) { ParamFacts::empty() } else { facts(index) });
+    Promises { effects, params: params.collect() }
+}
