@@ -13,11 +13,29 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub(crate) struct TargetFacts {
     /// One instruction chooses between two integers.
     pub conditional_move: bool,
+    /// How many loaded values, and how many new pointers, the loop passes may keep in registers round one loop.
+    pub loop_loads: usize,
+    pub loop_pointers: usize,
+    arch: Arch,
 }
 
 impl TargetFacts {
     pub fn of(arch: Arch) -> TargetFacts {
-        TargetFacts { conditional_move: arch != Arch::Riscv64 }
+        let (loop_loads, loop_pointers) = match arch {
+            Arch::I686 => (3, 3),
+            Arch::X86_64 => (6, 6),
+            Arch::Aarch64 | Arch::Riscv64 => (12, 10),
+        };
+        TargetFacts { conditional_move: arch != Arch::Riscv64, loop_loads, loop_pointers, arch }
+    }
+
+    /// Whether an access of `bytes` bytes can go to `pointer + index * scale + offset` at no cost.
+    pub fn can_index(self, scale: i64, bytes: u32, offset: i64) -> bool {
+        match self.arch {
+            Arch::X86_64 | Arch::I686 => matches!(scale, 1 | 2 | 4 | 8),
+            Arch::Aarch64 => offset == 0 && (scale == 1 || scale == bytes.into()),
+            Arch::Riscv64 => false,
+        }
     }
 }
 
@@ -26,6 +44,8 @@ pub(crate) struct ModuleFacts {
     pub types: TypePaths,
     /// For each constant whose contents are final, its place among the module's variables.
     pub constants: Table<Symbol, Option<u32>>,
+    /// The size of each variable whose definition is final.
+    pub sizes: Table<Symbol, Option<u64>>,
     /// How often code and data name each symbol.
     pub references: Table<Symbol, u32>,
     /// The rewrites that may still be made, if there is a limit.

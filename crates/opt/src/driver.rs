@@ -70,6 +70,7 @@ pub fn optimize(module: &mut Module, settings: &Settings) -> Result<Report, Fail
         types: TypePaths::new(module),
         constants: globals::find_constants(module),
         references: globals::count_references(module, &named_by),
+        sizes: globals::find_sizes(module),
         rewrites_left: settings.rewrite_limit.map(Into::into),
     };
     let (count, target) = (module.globals.symbols.len(), TargetFacts::of(module.arch));

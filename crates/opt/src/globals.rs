@@ -172,3 +172,12 @@ pub(crate) fn find_constants(module: &Module) -> Table<Symbol, Option<u32>> {
     }
     constants
 }
+
+/// The size of each variable whose definition is final.
+pub(crate) fn find_sizes(module: &Module) -> Table<Symbol, Option<u64>> {
+    let mut sizes = Table::from(vec![None; module.globals.symbols.len()]);
+    for (symbol, data) in &module.globals.variables {
+        sizes[*symbol] = is_final(&module.globals.symbols[*symbol]).then_some(data.size);
+    }
+    sizes
+}

@@ -8,7 +8,7 @@ use crate::analyses::Analyses;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
 use crate::summary::{self, Promises, Summary};
-use crate::{Failure, Report, dead_stores, forward, if_convert, inline, promote, simplify, tail, thread};
+use crate::{Failure, Report, dead_stores, forward, if_convert, inline, loops, promote, simplify, tail, thread};
 use chordal_ir::{Attributes, Function, Verifier};
 use std::time::Instant;
 
@@ -68,6 +68,28 @@ const DEAD_STORES: Pass = Pass {
     name: "dead-stores",
     run: |worker, context, function| dead_stores::run(&mut worker.analyses, context, function),
 };
+const ROTATE: Pass = Pass {
+    name: "rotate",
+    run: |worker, context, function| {
+        loops::rotate::run(&mut worker.analyses, &mut worker.duplicator, context, function)
+    },
+};
+const UNROLL: Pass = Pass {
+    name: "unroll",
+    run: |worker, context, function| {
+        loops::unroll::run(&mut worker.analyses, &mut worker.duplicator, context, function)
+    },
+};
+const IDIOMS: Pass = Pass {
+    name: "loop-idioms",
+    run: |worker, context, function| loops::idioms::run(&mut worker.analyses, context, function),
+};
+const HOIST: Pass =
+    Pass { name: "hoist", run: |worker, context, function| loops::hoist::run(&mut worker.analyses, context, function) };
+const REDUCE: Pass = Pass {
+    name: "reduce-strength",
+    run: |worker, context, function| loops::reduce::run(&mut worker.analyses, context, function),
+};
 const TAIL_CALLS: Pass =
     Pass { name: "tail-calls", run: |worker, context, function| tail::run(&mut worker.analyses, context, function) };
 
@@ -75,7 +97,8 @@ const TAIL_CALLS: Pass =
 const EARLY: &[Pass] = &[PROMOTE, INLINE, PROMOTE, INLINE, PROMOTE, FORWARD, THREAD, FORWARD, IF_CONVERT];
 
 /// Run on the functions that are left after inlining.
-const LATE: &[Pass] = &[DEAD_STORES, PROMOTE, FORWARD, THREAD, FORWARD, IF_CONVERT, TAIL_CALLS];
+const LATE: &[Pass] =
+    &[DEAD_STORES, ROTATE, UNROLL, IDIOMS, HOIST, PROMOTE, FORWARD, THREAD, FORWARD, IF_CONVERT, REDUCE, TAIL_CALLS];
 
 /// The names that [`Settings::disabled`](crate::Settings::disabled) takes.
 pub fn pass_names() -> Vec<&'static str> {

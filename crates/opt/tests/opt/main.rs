@@ -1,5 +1,6 @@
 //! Tests of the optimiser. The interpreter says what the right result is.
 
+mod loops;
 mod random;
 mod rules;
 

@@ -1,0 +1,202 @@
+//! Takes memory accesses at invariant addresses out of loops.
+//!
+//! A load that nothing in the loop overwrites moves before it. A place that the loop loads and stores, and that nothing
+//! else there can touch, is moved into a new slot for the time of the loop, which `promote` then turns into a value.
+
+use super::{EdgeAt, Nest, Shape};
+use crate::alias::{Aliases, Location, Object, is_writer};
+use crate::analyses::{Analyses, Need};
+use crate::context::Context;
+use crate::pipeline::Change;
+use chordal_ir::{Access, Block, Effects, Function, Node, Op, SlotInfo, Type, Value};
+
+/// A loop with more writers than this is left alone, which bounds the alias queries.
+const MOST_WRITERS: usize = 32;
+/// And so is a loop with more pinned nodes than this.
+const LARGEST_LOOP: usize = 400;
+
+/// The work on one loop.
+struct Hoister<'a> {
+    shape: Shape<'a>,
+    aliases: Aliases<'a>,
+    entry: EdgeAt,
+    exits: Vec<EdgeAt>,
+    pinned: Vec<Value>,
+    writers: Vec<Value>,
+    /// The last block that runs on every trip that ends, by going round or by leaving.
+    certain: Block,
+    /// The first node after which the trip may not go on, as it is a call.
+    first_call: Option<usize>,
+}
+
+pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
+    let Some(nest) = Nest::of(analyses, context, function) else { return Change::Nothing };
+    let has_candidate =
+        |shape: Shape<'_>| shape.pinned(function).take(LARGEST_LOOP).any(|value| is_candidate(shape, function, value));
+    let shapes: Vec<bool> = nest.shapes(&analyses.flow).map(has_candidate).collect();
+    if !shapes.contains(&true) {
+        return Change::Nothing;
+    }
+    analyses.require(context, function, Need::ESCAPES);
+    let (aliases, mut changed) = (Aliases { context, escapes: &analyses.escapes }, false);
+    let mut places = Vec::new();
+    for (shape, _) in nest.shapes(&analyses.flow).zip(shapes).filter(|each| each.1) {
+        if let Some(mut hoister) = Hoister::new(shape, aliases, function) {
+            changed |= hoister.hoist_loads(function);
+            if shape.is_leaf() {
+                places.extend(
+                    Some(hoister.find_places(function)).filter(|found| !found.is_empty()).map(|found| (hoister, found)),
+                );
+            }
+        }
+    }
+    // The new slots come last, since the escape analysis does not know them.
+    for (mut hoister, found) in places {
+        if hoister.entry.get(function).to == hoister.shape.header {
+            found.into_iter().for_each(|store| hoister.move_to_slot(function, store));
+            changed = true;
+        }
+    }
+    Change::graph_if(changed)
+}
+
+fn is_candidate(shape: Shape<'_>, function: &Function, value: Value) -> bool {
+    let node = &function[value];
+    matches!(node.op, Op::Load | Op::Store) && node.access().is_plain() && shape.is_invariant(function, node.a())
+}
+
+fn accessed_type(function: &Function, access: Value) -> Type {
+    function.ty(if function[access].op == Op::Load { access } else { function[access].b() })
+}
+
+impl<'a> Hoister<'a> {
+    fn new(shape: Shape<'a>, aliases: Aliases<'a>, function: &Function) -> Option<Hoister<'a>> {
+        let pinned: Vec<_> = shape.pinned(function).take(LARGEST_LOOP + 1).collect();
+        let writers: Vec<_> = pinned.iter().copied().filter(|&value| is_writer(function, value)).collect();
+        if pinned.len() > LARGEST_LOOP || writers.len() > MOST_WRITERS {
+            return None;
+        }
+        let exits: Vec<_> = shape.exits().collect();
+        let latches = shape.flow.cfg.predecessors(shape.header).iter().copied().filter(|&from| shape.contains(from));
+        // A cycle inside the loop may never end.
+        let inner_latches =
+            shape.blocks.iter().copied().filter(|&from| {
+                shape.flow.cfg.successors(from).iter().any(|&to| shape.flow.cfg.is_back_edge(from, to))
+            });
+        let ends = exits.iter().map(|exit| exit.from).chain(latches).chain(inner_latches);
+        let certain = ends.reduce(|a, b| shape.flow.dominators.common(a, b))?;
+        let goes_on = Effects::WILL_RETURN | Effects::NO_UNWIND;
+        let may_stop = |&value: &Value| match function[value].op {
+            Op::Call => !aliases.context.effects(function, value).contains(goes_on),
+            op => matches!(op, Op::InlineAsm | Op::DebugTrap),
+        };
+        let first_call = pinned.iter().position(may_stop);
+        Some(Hoister { shape, aliases, entry: shape.entry(function)?, exits, pinned, writers, certain, first_call })
+    }
+
+    /// Whether the node at this position runs whenever the loop is entered.
+    fn is_certain(&self, function: &Function, position: usize) -> bool {
+        self.first_call.is_none_or(|call| position < call)
+            && self.shape.flow.dominators.dominates(function.homes[self.pinned[position]], self.certain)
+    }
+
+    /// Whether the bytes are known to exist, so that reading them early cannot fault.
+    fn exists(&self, function: &Function, location: &Location) -> bool {
+        let size = match location.object {
+            Object::Slot(slot) => Some(function.slots[slot].size),
+            Object::Global(symbol) => self.aliases.context.facts.sizes.get(symbol).copied().flatten(),
+            _ => None,
+        };
+        location.base == Value::NONE
+            && u64::try_from(location.offset).is_ok_and(|offset| size >= Some(offset + location.size))
+    }
+
+    fn hoist_loads(&mut self, function: &mut Function) -> bool {
+        let mut hoisted = 0;
+        for position in 0..self.pinned.len() {
+            let load = self.pinned[position];
+            if function[load].op != Op::Load
+                || hoisted == self.aliases.context.target.loop_loads
+                || !is_candidate(self.shape, function, load)
+            {
+                continue;
+            }
+            let location = self.aliases.accessed(function, load);
+            if (self.is_certain(function, position) || self.exists(function, &location))
+                && !self.writers.iter().any(|&writer| self.aliases.may_write(function, writer, &location, |same| same))
+                && self.aliases.context.may_rewrite()
+            {
+                if function.blocks[self.entry.from].edges.len() > 1 {
+                    self.entry = self.entry.split(function);
+                }
+                let home = std::mem::replace(&mut function.homes[load], self.entry.from);
+                function.blocks[home].body.retain(|other| *other != load);
+                let body = &mut function.blocks[self.entry.from].body;
+                body.insert(body.len() - 1, load);
+                hoisted += 1;
+            }
+        }
+        self.pinned.retain(|&value| self.shape.contains(function.homes[value]));
+        hoisted > 0
+    }
+
+    /// One store for each place that can rest in a register. The loop stores there before it can leave, so a store on
+    /// each way out adds no race.
+    fn find_places(&self, function: &Function) -> Vec<Value> {
+        let mut stores: Vec<Value> = Vec::new();
+        if self.first_call.is_some() || !self.exits.iter().all(|exit| exit.is_direct(function)) {
+            return stores;
+        }
+        for (position, &store) in self.pinned.iter().enumerate() {
+            let is_new = || !stores.iter().any(|&known| function[known].a() == function[store].a());
+            if function[store].op != Op::Store
+                || !is_candidate(self.shape, function, store)
+                || !self.is_certain(function, position)
+                || !is_new()
+            {
+                continue;
+            }
+            let location = self.aliases.accessed(function, store);
+            let interferes = |&other: &Value| {
+                !is_same_place(function, store, other)
+                    && (self.aliases.may_read(function, other, &location)
+                        || self.aliases.may_write(function, other, &location, |same| same))
+            };
+            if stores.len() < self.aliases.context.target.loop_loads
+                && !self.pinned.iter().any(interferes)
+                && self.aliases.context.may_rewrite()
+            {
+                stores.push(store);
+            }
+        }
+        stores
+    }
+
+    fn move_to_slot(&mut self, function: &mut Function, store: Value) {
+        let (address, access, ty) = (function[store].a(), function[store].access(), accessed_type(function, store));
+        let bytes = ty.bytes(function.word);
+        let slot = function.slots.push(SlotInfo { size: bytes.into(), align: bytes.next_power_of_two().min(16) });
+        let inside = function.append(Node::new(Op::SlotAddr, Type::PTR, &[], slot.0), self.entry.from);
+        let plain = Access::aligned(function.slots[slot].align.into()).aux();
+        let accesses: Vec<_> =
+            self.pinned.iter().copied().filter(|&other| is_same_place(function, store, other)).collect();
+        for other in accesses {
+            (function.nodes[other].words[0], function.nodes[other].words[2]) = (inside, Value(plain));
+        }
+        let copy = |function: &mut Function, edge: &mut EdgeAt, (to, to_access), (from, from_access)| {
+            let value = edge.pin(function, Op::Load, ty, &[from], from_access);
+            edge.pin(function, Op::Store, Type::VOID, &[to, value], to_access);
+        };
+        copy(function, &mut self.entry, (inside, plain), (address, access.aux()));
+        self.exits.iter_mut().for_each(|exit| copy(function, exit, (address, access.aux()), (inside, plain)));
+    }
+}
+
+/// Whether `other` loads or stores exactly what `store` stores, under the same alias facts.
+fn is_same_place(function: &Function, store: Value, other: Value) -> bool {
+    let node = &function[other];
+    matches!(node.op, Op::Load | Op::Store)
+        && node.access().is_plain()
+        && (node.a(), node.access().tag()) == (function[store].a(), function[store].access().tag())
+        && accessed_type(function, other) == accessed_type(function, store)
+}

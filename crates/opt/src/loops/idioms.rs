@@ -1,0 +1,136 @@
+//! Replaces a loop of one block by what it amounts to: a fill, a copy, or only the last values of its counters.
+
+use super::Nest;
+use super::induction::Counted;
+use super::linear::Linear;
+use crate::alias::{ANY_SIZE, Aliases};
+use crate::analyses::{Analyses, Need};
+use crate::context::Context;
+use crate::edit::{Appender, end_with_jump};
+use crate::pipeline::Change;
+use crate::reinterpret::Emit;
+use chordal_base::Table;
+use chordal_ir::{Access, Effects, Function, Op, Type, Value};
+
+/// The functions that the idioms become calls to, and in which they would therefore never end.
+const BLOCK_FUNCTIONS: [&[u8]; 3] = [b"memset", b"memcpy", b"memmove"];
+
+/// What the stores of a loop add up to.
+enum Work {
+    Nothing,
+    Fill { store: Value, byte: Result<Value, u8> },
+    Copy { store: Value, load: Value },
+}
+
+pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
+    let Some(nest) = Nest::of(analyses, context, function) else { return Change::Nothing };
+    let is_tiny = |shape: super::Shape<'_>| shape.blocks.len() == 1 && function.blocks[shape.header].body.len() <= 3;
+    if !nest.shapes(&analyses.flow).any(is_tiny) {
+        return Change::Nothing;
+    }
+    analyses.require(context, function, Need::ESCAPES);
+    let may_call = !function.effects.contains(Effects::NO_BUILTIN)
+        && !BLOCK_FUNCTIONS.contains(&context.symbol(function.symbol).name());
+    let (mut replacements, mut changed) = (Table::from(vec![Value::NONE; function.nodes.len()]), false);
+    for shape in nest.shapes(&analyses.flow).filter(|shape| shape.blocks.len() == 1) {
+        let Some(counted) = Counted::of(shape, function) else { continue };
+        let only_counts = function.blocks[shape.header]
+            .phis
+            .iter()
+            .all(|&phi| !analyses.liveness.is_live(phi) || counted.variable(phi).is_some());
+        if only_counts
+            && let Some(work) = find_work(analyses, context, &counted, function)
+                .filter(|work| may_call || matches!(work, Work::Nothing))
+            && context.may_rewrite()
+        {
+            changed |= replace(&counted, work, function, &mut replacements).is_some();
+        }
+    }
+    if !changed {
+        // An attempt that failed may have left dead nodes.
+        return Change::tidy_if(function.nodes.len() > replacements.len());
+    }
+    function.replace_uses(&mut replacements);
+    Change::Graph
+}
+
+fn find_work(analyses: &Analyses, context: &Context, counted: &Counted<'_>, function: &Function) -> Option<Work> {
+    let is_plain = |value: Value, op| function[value].op == op && function[value].access().is_plain();
+    match function.blocks[counted.shape.header].body[..] {
+        [_] => Some(Work::Nothing),
+        [store, _] if is_plain(store, Op::Store) && counted.shape.is_invariant(function, function[store].b()) => {
+            let (value, ty) = (function[store].b(), function.ty(function[store].b()));
+            if ty == Type::I8 {
+                return Some(Work::Fill { store, byte: Ok(value) });
+            }
+            let bytes = function.constant(value).filter(|_| ty.bits(function.word).is_multiple_of(8))?.to_le_bytes();
+            let repeats = bytes[..ty.bytes(function.word) as usize].iter().all(|&byte| byte == bytes[0]);
+            repeats.then_some(Work::Fill { store, byte: Err(bytes[0]) })
+        }
+        [load, store, _] if is_plain(load, Op::Load) && is_plain(store, Op::Store) && function[store].b() == load => {
+            let aliases = Aliases { context, escapes: &analyses.escapes };
+            let [from, to] = [load, store].map(|access| aliases.locate(function, function[access].a(), ANY_SIZE, None));
+            let is_whole = analyses.liveness.use_count(function, load) == 1
+                && function.ty(load).bits(function.word).is_multiple_of(8);
+            (is_whole && !aliases.may_alias(&from, &to)).then_some(Work::Copy { store, load })
+        }
+        _ => None,
+    }
+}
+
+/// Builds the address of an access on the first trip, if each trip goes on where the last one stopped.
+fn first_address(counted: &Counted<'_>, out: &mut Appender<'_>, access: Value, bytes: u32) -> Option<Value> {
+    let linear = Linear::of(counted, out.function, out.function[access].a())?;
+    let step_of = |step| out.function.signed_constant(step);
+    let first = match linear.induction(counted, out.function) {
+        Some((term, variable)) => {
+            let is_dense = term.factor.is_none()
+                && step_of(variable.step).filter(|&step| step > 0)?.checked_mul(term.scale)? == bytes.into();
+            let (fixed, offset) =
+                is_dense.then(|| (linear.build_fixed_part(out), term.build_at(out, variable.start)))?;
+            out.binary(Op::PtrAdd, fixed, offset)
+        }
+        None => {
+            let pointer = counted
+                .variable(linear.base)
+                .filter(|pointer| linear.varying.is_none() && step_of(pointer.step) == Some(bytes.into()))?;
+            Linear { base: pointer.start, ..linear.clone() }.build_fixed_part(out)
+        }
+    };
+    Some(out.binary_imm(Op::PtrAdd, first, linear.offset as u64))
+}
+
+/// Does the work before the loop, and leaves the loop's block as its last trip.
+fn replace(
+    counted: &Counted<'_>,
+    work: Work,
+    function: &mut Function,
+    replacements: &mut Table<Value, Value>,
+) -> Option<()> {
+    let (test, mut entry, header) = (counted.test(function)?, counted.entry, counted.shape.header);
+    let mut out = Appender { function, block: header };
+    let returns = test.build_returns(&mut out)?;
+    if let Work::Fill { store, .. } | Work::Copy { store, .. } = work {
+        let bytes = out.bytes(out.ty(out.function[store].b()));
+        let to = first_address(counted, &mut out, store, bytes)?;
+        let (op, source) = match work {
+            Work::Fill { byte, .. } => (Op::MemSet, byte.unwrap_or_else(|byte| out.constant(Type::I8, byte.into()))),
+            Work::Copy { load, .. } => (Op::MemCopy, first_address(counted, &mut out, load, bytes)?),
+            Work::Nothing => unreachable!("there is a store"),
+        };
+        let trips = out.binary_imm(Op::Add, returns, 1);
+        let length = out.binary_imm(Op::Mul, trips, bytes.into());
+        entry.pin(out.function, op, Type::VOID, &[to, source, length], Access::aligned(1).aux());
+    }
+    for variable in &counted.variables {
+        let (ty, is_pointer) = (out.ty(variable.step), out.ty(variable.phi) == Type::PTR);
+        let returns = out.resize(Op::ZExt, ty, returns);
+        let distance = out.binary(Op::Mul, returns, variable.step);
+        replacements[variable.phi] =
+            out.binary(if is_pointer { Op::PtrAdd } else { Op::Add }, variable.start, distance);
+    }
+    let body = &mut function.blocks[header].body;
+    body.drain(..body.len() - 1);
+    end_with_jump(function, header, function.blocks[header].edges[1 - counted.latch.index].clone());
+    Some(())
+}

@@ -1,0 +1,135 @@
+//! Induction variables, and the number of trips that they give a loop.
+
+use super::{EdgeAt, Shape};
+use crate::reinterpret::Emit;
+use chordal_ir::{Flags, Function, IntCond, Op, Type, Value};
+use smallvec::SmallVec;
+
+/// A phi of the header that changes by the same amount on every trip.
+#[derive(Clone, Copy)]
+pub(super) struct Induction {
+    pub phi: Value,
+    pub start: Value,
+    pub step: Value,
+    /// The phi plus the step.
+    pub next: Value,
+}
+
+/// The test at a loop's bottom: it goes round again while `variable + offset` stands in `cond` to `bound`.
+#[derive(Clone, Copy)]
+pub(super) struct Test {
+    pub variable: Induction,
+    offset: i64,
+    step: i64,
+    cond: IntCond,
+    bound: Value,
+}
+
+/// A loop with one way in and one way round, and its induction variables.
+pub(super) struct Counted<'a> {
+    pub shape: Shape<'a>,
+    pub entry: EdgeAt,
+    pub latch: EdgeAt,
+    pub variables: SmallVec<[Induction; 4]>,
+}
+
+impl<'a> Counted<'a> {
+    pub fn of(shape: Shape<'a>, function: &Function) -> Option<Counted<'a>> {
+        let (entry, latch) = (shape.entry(function)?, shape.latch(function)?);
+        let arguments = entry.get(function).args.iter().zip(&latch.get(function).args);
+        let induction = |(&phi, (&start, &next)): (&Value, (&Value, &Value))| {
+            let node = &function[next];
+            let fits = node.ty == Type::PTR || (node.ty.is_int() && node.ty.int_bits() <= function.word.int_bits());
+            let step = match node.op {
+                Op::Add | Op::PtrAdd if node.a() == phi => node.b(),
+                Op::Add if node.b() == phi => node.a(),
+                _ => return None,
+            };
+            (fits && shape.is_invariant(function, step)).then_some(Induction { phi, start, step, next })
+        };
+        let variables = function.blocks[shape.header].phis.iter().zip(arguments).filter_map(induction).collect();
+        Some(Counted { shape, entry, latch, variables })
+    }
+
+    pub fn variable(&self, phi: Value) -> Option<Induction> {
+        self.variables.iter().copied().find(|variable| variable.phi == phi)
+    }
+
+    /// The test on the latch, if it compares a variable that has a constant step with an invariant.
+    pub fn test(&self, function: &Function) -> Option<Test> {
+        let branch = &function[function.terminator(self.latch.from)];
+        let compare = &function[(branch.op == Op::Branch).then(|| branch.a())?];
+        let leaves = !self.shape.contains(function.blocks[self.latch.from].edges[1 - self.latch.index].to);
+        let cond = (compare.op == Op::ICmp && leaves).then(|| compare.int_cond())?;
+        let cond = if self.latch.index == 0 { cond } else { cond.negated() };
+        let with_sides = |counter: Value, bound, cond| {
+            let variable = *self.variables.iter().find(|variable| [variable.phi, variable.next].contains(&counter))?;
+            let step = function.signed_constant(variable.step).filter(|&step| step != 0)?;
+            let offset = if counter == variable.next { step } else { 0 };
+            self.shape.is_invariant(function, bound).then_some(Test { variable, offset, step, cond, bound })
+        };
+        with_sides(compare.a(), compare.b(), cond).or_else(|| with_sides(compare.b(), compare.a(), cond.swapped()))
+    }
+
+    /// Whether a narrow variable never wraps, as a signed or as an unsigned number, on the trips that run.
+    pub fn never_wraps(&self, function: &Function, variable: Induction, signed: bool) -> bool {
+        let promise = if signed { Flags::NO_SIGNED_WRAP } else { Flags::NO_UNSIGNED_WRAP };
+        // Counting up by one from zero, it goes round only while it is below something.
+        let is_bounded = |test: Test| {
+            let below = if signed { IntCond::Slt } else { IntCond::Ult };
+            test.variable.phi == variable.phi
+                && test.step == 1
+                && test.cond == below
+                && function.constant(variable.start) == Some(0)
+        };
+        function[variable.next].flags.contains(promise) || self.test(function).is_some_and(is_bounded)
+    }
+}
+
+impl Test {
+    /// How often the loop's body runs, if that is a constant of at most `most`.
+    pub fn constant_trips(&self, function: &Function, most: u32) -> Option<u32> {
+        let unused = 64 - function.ty(self.bound).bits(function.word);
+        let (start, bound) =
+            (function.signed_constant(self.variable.start)?, function.signed_constant(self.bound)? << unused);
+        (1..=most).find(|&trips| {
+            let counter =
+                start.wrapping_add(self.offset).wrapping_add(self.step.wrapping_mul(i64::from(trips) - 1)) << unused;
+            let order = if self.cond.is_signed() { counter.cmp(&bound) } else { (counter as u64).cmp(&(bound as u64)) };
+            !match self.cond.unsigned() {
+                IntCond::Eq => order.is_eq(),
+                IntCond::Ne => order.is_ne(),
+                IntCond::Ult => order.is_lt(),
+                IntCond::Ule => order.is_le(),
+                IntCond::Ugt => order.is_gt(),
+                _ => order.is_ge(),
+            }
+        })
+    }
+
+    /// Builds how often the loop goes round, as a word, if nothing else makes it leave.
+    pub fn build_returns(&self, out: &mut impl Emit) -> Option<Value> {
+        let (word, is_pointer) = (out.function().word, out.ty(self.bound) == Type::PTR);
+        let extremum = match (self.cond, self.step) {
+            (IntCond::Ne, 1 | -1) => None,
+            // A pointer that stays in its object cannot step over its bound and wrap round to it.
+            (IntCond::Ne, step)
+                if is_pointer && out.function()[self.variable.next].flags.contains(Flags::IN_BOUNDS) && step > 0 =>
+            {
+                None
+            }
+            (IntCond::Slt, 1) => Some(Op::SMax),
+            (IntCond::Ult, 1) => Some(Op::UMax),
+            (IntCond::Sgt, -1) => Some(Op::SMin),
+            (IntCond::Ugt, -1) => Some(Op::UMin),
+            _ => return None,
+        };
+        let [start, bound] = [self.variable.start, self.bound]
+            .map(|value| if is_pointer { out.cast(Op::PtrToInt, word, value) } else { value });
+        let first = out.binary_imm(Op::Add, start, self.offset as u64);
+        let last = extremum.map_or(bound, |op| out.binary(op, bound, first));
+        let distance = if self.step > 0 { out.binary(Op::Sub, last, first) } else { out.binary(Op::Sub, first, last) };
+        let returns = if self.step > 1 { out.binary_imm(Op::UDiv, distance, self.step as u64) } else { distance };
+        Some(out.resize(Op::ZExt, word, returns))
+    }
+}

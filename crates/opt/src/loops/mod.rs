@@ -1,0 +1,168 @@
+//! The loop passes, and the view of a natural loop that they share.
+//!
+//! Floating nodes need no hoisting here: placement lifts the invariant ones. These passes change what it cannot:
+//! control flow, memory accesses and induction variables.
+
+pub(crate) mod hoist;
+pub(crate) mod idioms;
+mod induction;
+mod linear;
+pub(crate) mod reduce;
+pub(crate) mod rotate;
+pub(crate) mod unroll;
+
+use crate::analyses::{Analyses, Need};
+use crate::context::Context;
+use crate::edit::{Appender, is_literal};
+use chordal_base::{Groups, Loop};
+use chordal_ir::{Block, BlockData, Edge, Flow, Function, Op, Type, Value};
+
+/// A loop with more levels than this inside it is left alone, which bounds the work on deep nests.
+const MOST_LEVELS: usize = 4;
+/// An expression of more nodes than this is not examined for invariance.
+const LARGEST_INVARIANT: u32 = 24;
+
+/// One natural loop, as it was when the analyses were computed. Blocks made since then are outside it.
+#[derive(Clone, Copy)]
+struct Shape<'a> {
+    flow: &'a Flow,
+    of: Loop,
+    header: Block,
+    /// In reverse postorder, so the header is first.
+    blocks: &'a [Block],
+}
+
+/// An edge, by its source and its position there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct EdgeAt {
+    from: Block,
+    index: usize,
+}
+
+impl EdgeAt {
+    fn get(self, function: &Function) -> &Edge {
+        &function.blocks[self.from].edges[self.index]
+    }
+
+    fn get_mut(self, function: &mut Function) -> &mut Edge {
+        &mut function.blocks[self.from].edges[self.index]
+    }
+
+    /// Whether it may be led elsewhere, unlike the edges to labels and landing pads.
+    fn is_direct(self, function: &Function) -> bool {
+        matches!(function[function.terminator(self.from)].op, Op::Jump | Op::Branch | Op::Switch)
+    }
+
+    /// Puts an empty block on a direct edge, and gives that block's edge.
+    fn split(self, function: &mut Function) -> EdgeAt {
+        let block = function.blocks.push(BlockData::default());
+        let weight = self.get(function).weight;
+        let onward = std::mem::replace(self.get_mut(function), Edge { weight, ..Edge::new(block, &[]) });
+        Appender { function, block }.terminate(Op::Jump, &[], [Edge { weight: 0, ..onward }]);
+        EdgeAt { from: block, index: 0 }
+    }
+
+    /// Adds a pinned node that runs exactly when the edge is taken, splitting the edge if it has to.
+    fn pin(&mut self, function: &mut Function, op: Op, ty: Type, operands: &[Value], aux: u32) -> Value {
+        if function.blocks[self.from].edges.len() > 1 {
+            *self = self.split(function);
+        }
+        let value = Appender { function, block: self.from }.pin(op, ty, operands, aux);
+        let body = &mut function.blocks[self.from].body;
+        let last = body.len() - 1;
+        body.swap(last - 1, last);
+        value
+    }
+}
+
+/// The blocks of each loop of a function.
+#[derive(Default)]
+struct Nest {
+    blocks: Groups<Loop, Block>,
+    too_deep: Vec<bool>,
+}
+
+impl Nest {
+    /// `None` for a function without loops.
+    fn of(analyses: &mut Analyses, context: &Context, function: &Function) -> Option<Nest> {
+        analyses.require(context, function, Need::CFG);
+        let cfg = &analyses.flow.cfg;
+        cfg.reverse_postorder().iter().find(|&&block| analyses.is_cycle_entry(block))?;
+        analyses.require(context, function, Need::LOOPS);
+        let Flow { cfg, loops, .. } = &analyses.flow;
+        let around = |block| std::iter::successors(loops.innermost(block), |&of| loops.parent(of));
+        let mut nest = Nest { too_deep: vec![false; loops.all().len()], ..Nest::default() };
+        let pairs = cfg
+            .reverse_postorder()
+            .iter()
+            .flat_map(|&block| around(block).take(MOST_LEVELS).map(move |of| (of, block)));
+        nest.blocks.collect(loops.all().len(), pairs);
+        for far in loops.all().filter_map(|of| around(loops.header(of)).nth(MOST_LEVELS)) {
+            nest.too_deep[far.index()] = true;
+        }
+        Some(nest)
+    }
+
+    /// Outer loops come before those inside them.
+    fn shapes<'a>(&'a self, flow: &'a Flow) -> impl Iterator<Item = Shape<'a>> {
+        let shallow = flow.loops.all().rev().filter(|of| !self.too_deep[of.index()]);
+        shallow.map(move |of| Shape { flow, of, header: flow.loops.header(of), blocks: &self.blocks[of] })
+    }
+}
+
+impl<'a> Shape<'a> {
+    fn contains(self, block: Block) -> bool {
+        block.index() < self.flow.cfg.block_count() && self.flow.loops.contains(self.of, block)
+    }
+
+    fn is_leaf(self) -> bool {
+        self.flow.loops.is_leaf(self.of)
+    }
+
+    /// The edges to the header from inside or from outside, if all are direct and are still there.
+    fn edges_to_header(self, function: &Function, inside: bool) -> Option<smallvec::SmallVec<[EdgeAt; 2]>> {
+        let sources = self.flow.cfg.predecessors(self.header).iter().filter(|&&from| self.contains(from) == inside);
+        let find = |&from: &Block| {
+            let index = function.blocks[from].edges.iter().position(|edge| edge.to == self.header)?;
+            Some(EdgeAt { from, index }).filter(|edge| edge.is_direct(function))
+        };
+        sources.map(find).collect()
+    }
+
+    /// The only edge into the loop.
+    fn entry(self, function: &Function) -> Option<EdgeAt> {
+        if let [only] = self.edges_to_header(function, false)?[..] { Some(only) } else { None }
+    }
+
+    /// The only edge back to the header.
+    fn latch(self, function: &Function) -> Option<EdgeAt> {
+        if let [only] = self.edges_to_header(function, true)?[..] { Some(only) } else { None }
+    }
+
+    fn exits(self) -> impl Iterator<Item = EdgeAt> + 'a {
+        self.blocks.iter().flat_map(move |&from| {
+            let leaving = self.flow.cfg.successors(from).iter().enumerate().filter(move |&(_, &to)| !self.contains(to));
+            leaving.map(move |(index, _)| EdgeAt { from, index })
+        })
+    }
+
+    /// The pinned nodes but for phis, each after those that dominate it.
+    fn pinned<'f>(self, function: &'f Function) -> impl Iterator<Item = Value> + use<'a, 'f> {
+        self.blocks.iter().flat_map(|&block| function.blocks[block].body.iter().copied())
+    }
+
+    /// Whether a value is the same on every trip.
+    fn is_invariant(self, function: &Function, value: Value) -> bool {
+        let mut pending = smallvec::SmallVec::<[Value; 8]>::from_slice(&[value]);
+        for _ in 0..LARGEST_INVARIANT {
+            let Some(value) = pending.pop() else { return true };
+            if !function[value].is_pinned() {
+                pending
+                    .extend(function.operands(value).iter().copied().filter(|&operand| !is_literal(function, operand)));
+            } else if self.contains(function.homes[value]) {
+                return false;
+            }
+        }
+        false
+    }
+}

@@ -1,0 +1,164 @@
+//! Widening of induction variables, and strength reduction of the addresses in innermost loops.
+//!
+//! An address becomes an invariant pointer plus a scaled counter where the target has such a mode, and otherwise a
+//! pointer that steps with the loop. Addresses that differ by a constant share either.
+
+use super::Nest;
+use super::induction::{Counted, Induction};
+use super::linear::{Atom, Linear, Term, extension_of};
+use crate::analyses::{Analyses, Need};
+use crate::context::Context;
+use crate::edit::Appender;
+use crate::pipeline::Change;
+use crate::reinterpret::Emit;
+use chordal_base::Table;
+use chordal_ir::{Block, Function, Node, Op, Value};
+
+/// The work on one loop.
+struct Reducer<'a> {
+    counted: &'a Counted<'a>,
+    /// The wide counterpart of each variable that has been widened, by its extension.
+    widened: Vec<(Atom, Value)>,
+    /// The pointers that have been made, each for an address without its constant offset.
+    pointers: Vec<(Linear, Value)>,
+    replacements: &'a mut Table<Value, Value>,
+}
+
+pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
+    let Some(nest) = Nest::of(analyses, context, function) else { return Change::Nothing };
+    analyses.require(context, function, Need::LIVENESS);
+    let extends_phi = |node: &Node| {
+        matches!(node.op, Op::SExt | Op::ZExt) && node.ty == function.word && function[node.a()].op == Op::Phi
+    };
+    let mut extensions: Vec<_> =
+        (function.nodes.iter().filter(|&(value, node)| analyses.liveness.is_live(value) && extends_phi(node)))
+            .map(|(value, node)| (function.homes[node.a()], value))
+            .collect();
+    extensions.sort_unstable();
+    let (mut replacements, mut changed) = (Table::from(vec![Value::NONE; function.nodes.len()]), false);
+    for shape in nest.shapes(&analyses.flow) {
+        let Some(counted) = Counted::of(shape, function) else { continue };
+        let mut reducer =
+            Reducer { counted: &counted, widened: Vec::new(), pointers: Vec::new(), replacements: &mut replacements };
+        let calls = shape.pinned(function).any(|value| function[value].op == Op::Call);
+        // Across calls, each new pointer would take one of the few saved registers.
+        if shape.is_leaf() && !calls {
+            let accesses: Vec<_> =
+                shape.pinned(function).filter(|&value| matches!(function[value].op, Op::Load | Op::Store)).collect();
+            for access in accesses {
+                changed |= reducer.reduce_address(context, function, access);
+            }
+        }
+        let own = extensions[extensions.partition_point(|each| each.0 < shape.header)..]
+            .iter()
+            .take_while(|each| each.0 == shape.header);
+        for &(_, extension) in
+            own.filter(|_| reducer.pointers.is_empty() || !reducer.widened.is_empty()).collect::<Vec<_>>()
+        {
+            changed |= reducer.widen_extension(context, function, extension);
+        }
+    }
+    if changed {
+        function.replace_uses(&mut replacements);
+    }
+    Change::graph_if(changed)
+}
+
+impl Reducer<'_> {
+    fn widen_extension(&mut self, context: &Context, function: &mut Function, extension: Value) -> bool {
+        let op = extension_of(self.counted, function, extension);
+        let variable = self.counted.variable(function[extension].a());
+        let Some(variable) = variable
+            .filter(|&variable| self.counted.never_wraps(function, variable, op == Op::SExt) && context.may_rewrite())
+        else {
+            return false;
+        };
+        self.replacements[extension] = self.widen(function, variable, op);
+        true
+    }
+
+    /// A counter of a word's width that equals a narrow variable extended, and that then stands in for it.
+    fn widen(&mut self, function: &mut Function, variable: Induction, extension: Op) -> Value {
+        let atom = Atom { value: variable.phi, extension: Some(extension) };
+        if let Some(&(_, wide)) = self.widened.iter().find(|known| known.0 == atom) {
+            return wide;
+        }
+        let mut before = Appender { function, block: self.counted.entry.from };
+        let [start, step] = [variable.start, variable.step].map(|value| Atom { value, ..atom }.build(&mut before));
+        let (wide, next) = self.add_variable(function, start, step, function.homes[variable.next]);
+        for (narrow, wide) in [(variable.phi, wide), (variable.next, next)] {
+            let (ty, block) = (function.ty(narrow), function.homes[narrow]);
+            self.replacements[narrow] = Appender { function, block }.cast(Op::Trunc, ty, wide);
+        }
+        self.widened.push((atom, wide));
+        wide
+    }
+
+    /// Adds an induction variable, and gives its phi and its next value.
+    fn add_variable(&self, function: &mut Function, start: Value, step: Value, home: Block) -> (Value, Value) {
+        let ty = function.ty(start);
+        let phi = function.append_phi(self.counted.shape.header, ty);
+        let op = if ty.is_int() { Op::Add } else { Op::PtrAdd };
+        let next = function.append(Node::new(op, ty, &[phi, step], 0), home);
+        self.counted.entry.get_mut(function).args.push(start);
+        self.counted.latch.get_mut(function).args.push(next);
+        (phi, next)
+    }
+
+    fn reduce_address(&mut self, context: &Context, function: &mut Function, access: Value) -> bool {
+        let (counted, node) = (self.counted, function[access]);
+        let Some(mut linear) = Linear::of(counted, function, node.a()) else { return false };
+        let Some(term) = linear.varying.filter(|_| counted.shape.is_invariant(function, linear.base)) else {
+            return false;
+        };
+        let offset = std::mem::take(&mut linear.offset);
+        let bytes = function.ty(if node.op == Op::Load { access } else { node.b() }).bytes(function.word);
+        let is_indexed = term.factor.is_none() && context.target.can_index(term.scale, bytes, offset);
+        let induction = linear.induction(counted, function).map(|(_, variable)| variable);
+        let pointer = match self.pointers.iter().find(|known| known.0 == linear) {
+            Some(&(_, known)) => known,
+            None if self.pointers.len() >= context.target.loop_pointers => return false,
+            // The address is in the best form already, once its counter is wide.
+            None if linear.invariants.is_empty() && (is_indexed || induction.is_none()) => {
+                let narrow = induction.zip(term.atom.extension).filter(|_| context.may_rewrite());
+                return narrow.map(|(variable, extension)| self.widen(function, variable, extension)).is_some();
+            }
+            None if !context.may_rewrite() => return false,
+            None => {
+                let pointer = match induction {
+                    Some(variable) if !is_indexed => self.stepping_pointer(function, &linear, term, variable),
+                    _ => self.indexed_pointer(function, &linear, term, induction, function.homes[access]),
+                };
+                self.pointers.push((linear, pointer));
+                pointer
+            }
+        };
+        let block = function.homes[access];
+        function.nodes[access].words[0] = Appender { function, block }.binary_imm(Op::PtrAdd, pointer, offset as u64);
+        true
+    }
+
+    fn stepping_pointer(&mut self, function: &mut Function, linear: &Linear, term: Term, variable: Induction) -> Value {
+        let mut before = Appender { function, block: self.counted.entry.from };
+        let (fixed, first) = (linear.build_fixed_part(&mut before), term.build_at(&mut before, variable.start));
+        let (start, step) = (before.binary(Op::PtrAdd, fixed, first), term.build_at(&mut before, variable.step));
+        self.add_variable(function, start, step, self.counted.latch.from).0
+    }
+
+    fn indexed_pointer(
+        &mut self,
+        function: &mut Function,
+        linear: &Linear,
+        term: Term,
+        induction: Option<Induction>,
+        block: Block,
+    ) -> Value {
+        let fixed = linear.build_fixed_part(&mut Appender { function, block: self.counted.entry.from });
+        let wide =
+            induction.zip(term.atom.extension).map(|(variable, extension)| self.widen(function, variable, extension));
+        let mut inside = Appender { function, block };
+        let counter = wide.unwrap_or_else(|| term.atom.build(&mut inside));
+        let offset = term.build_on(&mut inside, counter);
+        inside.binary(Op::PtrAdd, fixed, offset)
+    }
+}

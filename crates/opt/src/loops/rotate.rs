@@ -1,0 +1,71 @@
+//! Rotation: a loop that tests at its top gets a copy of the test as a guard, and then tests at its bottom.
+//!
+//! Each trip saves a jump, and the body is known to run once the loop is entered, which hoisting needs.
+
+use super::{EdgeAt, Nest, Shape};
+use crate::analyses::Analyses;
+use crate::context::Context;
+use crate::duplicate::Duplicator;
+use crate::inline::weight;
+use crate::pipeline::Change;
+use chordal_ir::{Function, Op};
+
+/// The size of the largest test that is copied.
+const LARGEST_TEST: u32 = 16;
+/// How many times a guard lets control into its loop for each time that it does not, where the input does not say.
+const GUARD_ODDS: u32 = 4;
+
+pub(crate) fn run(
+    analyses: &mut Analyses,
+    duplicator: &mut Duplicator,
+    context: &Context,
+    function: &mut Function,
+) -> Change {
+    let Some(nest) = Nest::of(analyses, context, function) else { return Change::Nothing };
+    if !nest.shapes(&analyses.flow).any(|shape| edge_to_body(shape, function).is_some()) {
+        return Change::Nothing;
+    }
+    duplicator.start(analyses, context, function);
+    let mut rotations = Vec::new();
+    for shape in nest.shapes(&analyses.flow) {
+        let size =
+            || duplicator.nodes(shape.header).iter().map(|&value| u32::from(weight(function, value))).sum::<u32>();
+        if let Some(stays) = edge_to_body(shape, function)
+            && size() <= LARGEST_TEST
+            && let Some(entries) = shape.edges_to_header(function, false)
+            && context.may_rewrite()
+        {
+            rotations.push((shape, stays, entries));
+        }
+    }
+    if rotations.is_empty() {
+        return Change::Nothing;
+    }
+    // Later loops first: the test of one may lead straight into the next, and its copy must go to that one's guard.
+    rotations.sort_by_key(|rotation| std::cmp::Reverse(analyses.flow.cfg.rank(rotation.0.header)));
+    for (shape, stays, entries) in rotations {
+        // The body's first block becomes the header, and must not be another loop's as well.
+        if analyses.flow.cfg.predecessors(analyses.flow.cfg.successors(shape.header)[stays.index]).len() > 1 {
+            stays.split(function);
+        }
+        let guard = duplicator.copy(function, shape.header);
+        entries.iter().for_each(|entry| entry.get_mut(function).to = guard);
+        let edges = &mut function.blocks[guard].edges;
+        if edges.iter().all(|edge| edge.weight == 0) {
+            (edges[stays.index].weight, edges[1 - stays.index].weight) = (GUARD_ODDS, 1);
+        }
+    }
+    duplicator.repair(analyses, context, function);
+    Change::Graph
+}
+
+/// The header's edge into the loop, if the header is a test that can leave and the loop does not end in one.
+fn edge_to_body(shape: Shape<'_>, function: &Function) -> Option<EdgeAt> {
+    let cfg = &shape.flow.cfg;
+    let leaves = |block| cfg.successors(block).iter().any(|&to| !shape.contains(to));
+    let is_test = function[function.terminator(shape.header)].op == Op::Branch && leaves(shape.header);
+    let ends_in_test =
+        cfg.predecessors(shape.header).iter().filter(|&&from| shape.contains(from)).all(|&latch| leaves(latch));
+    let index = cfg.successors(shape.header).iter().position(|&to| shape.contains(to))?;
+    (is_test && !ends_in_test).then_some(EdgeAt { from: shape.header, index })
+}

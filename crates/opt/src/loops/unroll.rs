@@ -1,0 +1,88 @@
+//! Unrolls the small innermost loops whose number of trips is a constant.
+//!
+//! That many copies of the body go before the loop. Each keeps its tests, which `simplify` then decides, and so it
+//! finds that nothing reaches the loop itself any more.
+
+use super::induction::Counted;
+use super::{EdgeAt, Nest};
+use crate::analyses::Analyses;
+use crate::context::Context;
+use crate::duplicate::Duplicator;
+use crate::inline::weight;
+use crate::pipeline::Change;
+use chordal_ir::{Attributes, Block, Function, Op};
+
+const MOST_TRIPS: u32 = 32;
+/// The size of all copies of one loop together.
+const LARGEST_RESULT: u32 = 200;
+/// What each copy saves: the step, the test and the branch.
+const LOOP_OVERHEAD: u32 = 3;
+/// A function may grow by this much, and by its own size.
+const FREE_GROWTH: u32 = 1000;
+
+pub(crate) fn run(
+    analyses: &mut Analyses,
+    duplicator: &mut Duplicator,
+    context: &Context,
+    function: &mut Function,
+) -> Change {
+    let Some(nest) =
+        Nest::of(analyses, context, function).filter(|_| !function.attributes.contains(Attributes::OPTIMIZE_SIZE))
+    else {
+        return Change::Nothing;
+    };
+    let trips = |shape, function: &Function| {
+        let counted = Counted::of(shape, function)
+            .filter(|_| shape.is_leaf() && shape.pinned(function).all(|value| can_repeat(function, value)))?;
+        Some((counted.entry, counted.test(function)?.constant_trips(function, MOST_TRIPS)?))
+    };
+    let candidates: Vec<_> = nest.shapes(&analyses.flow).map(|shape| trips(shape, function)).collect();
+    if candidates.iter().all(Option::is_none) {
+        return Change::Nothing;
+    }
+    duplicator.start(analyses, context, function);
+    let mut loops: Vec<_> =
+        nest.shapes(&analyses.flow).zip(candidates).filter_map(|(shape, found)| Some((shape, found?))).collect();
+    // Later loops first, so that the copies of an earlier one take its edges as they have been changed.
+    loops.sort_by_key(|each| std::cmp::Reverse(analyses.flow.cfg.rank(each.0.header)));
+    let (mut budget, mut changed) = (FREE_GROWTH + function.nodes.len() as u32, false);
+    for (shape, (entry, trips)) in loops {
+        let size: u32 = shape
+            .blocks
+            .iter()
+            .flat_map(|&block| duplicator.nodes(block))
+            .map(|&value| u32::from(weight(function, value)))
+            .sum();
+        let growth = size.saturating_sub(LOOP_OVERHEAD).max(1).saturating_mul(trips);
+        if growth <= LARGEST_RESULT.min(budget) && context.may_rewrite() {
+            (0..trips).fold(entry, |entry, _| peel(duplicator, function, shape.blocks, entry));
+            (budget, changed) = (budget - growth, true);
+        }
+    }
+    if changed {
+        duplicator.repair(analyses, context, function);
+    }
+    Change::graph_if(changed)
+}
+
+/// Labels and landing pads belong to one place, and a call's time hides what unrolling saves.
+fn can_repeat(function: &Function, value: chordal_ir::Value) -> bool {
+    !matches!(function[value].op, Op::IndirectJump | Op::Invoke | Op::Call | Op::InlineAsm)
+}
+
+/// Puts one copy of a loop with one latch on its entry, and gives the new entry.
+fn peel(duplicator: &mut Duplicator, function: &mut Function, blocks: &[Block], entry: EdgeAt) -> EdgeAt {
+    let copies: Vec<_> = blocks.iter().map(|&block| duplicator.copy(function, block)).collect();
+    let mut onward = entry;
+    for &from in &copies {
+        for (index, edge) in function.blocks[from].edges.iter_mut().enumerate() {
+            match blocks.iter().position(|&block| block == edge.to) {
+                Some(0) => onward = EdgeAt { from, index },
+                Some(at) => edge.to = copies[at],
+                None => {}
+            }
+        }
+    }
+    entry.get_mut(function).to = copies[0];
+    onward
+}
