@@ -25,17 +25,14 @@ impl Emitter<'_> {
             self.call_helper(name, &[to, source, length], &[], Effects::NO_UNWIND | Effects::WILL_RETURN);
             return;
         };
-        let held: Values = match op {
-            Op::MemMove => pieces.iter().map(|&(at, size)| self.load_piece(source, at, size, access)).collect(),
-            _ => Values::new(),
-        };
-        for (index, &(at, size)) in pieces.iter().enumerate() {
-            let value = match op {
+        // A copy goes two pieces at a time, which some targets load and store by one instruction.
+        for held in pieces.chunks(if op == Op::MemMove { MOST_HELD_PIECES } else { 2 }) {
+            let value = |&(at, size): &(u64, u64)| match op {
                 Op::MemSet => self.fill_piece(source, size),
-                Op::MemCopy => self.load_piece(source, at, size, access),
-                _ => held[index],
+                _ => self.load_piece(source, at, size, access),
             };
-            self.store_at(to, at, value, access);
+            let values: Values = held.iter().map(value).collect();
+            held.iter().zip(values).for_each(|(&(at, _), value)| self.store_at(to, at, value, access));
         }
     }
 

@@ -1,6 +1,6 @@
 //! Small changes to the control-flow graph that let selection do better, made in place.
 
-use chordal_ir::{Block, BlockData, Edge, Flags, Function, Node, Op, Tail, Type, Value, Values};
+use chordal_ir::{Block, BlockData, Edge, Flags, Function, IntCond, Node, Op, Tail, Type, Value, Values};
 
 /// A branch on a tree of `and` and `or` is split into at most this many branches.
 const MOST_BRANCHES: usize = 8;
@@ -13,6 +13,22 @@ pub(super) fn prepare(function: &mut Function, optimize: bool) {
             Op::Jump if optimize => return_after_call(function, block),
             _ => {}
         }
+    }
+    for block in function.blocks.keys().filter(|_| optimize) {
+        if function.blocks[block].body.last().is_some_and(|&last| function[last].op == Op::Branch) {
+            reuse_compared_value(function, block);
+        }
+    }
+}
+
+/// On an edge that is taken only if a value equals a constant, gives phis the value, which is in a register already.
+fn reuse_compared_value(function: &mut Function, block: Block) {
+    let compare = function[function[function.terminator(block)].a()];
+    let is_with_constant = compare.op == Op::ICmp && function[compare.b()].op == Op::Const;
+    // Other values may need no register at all, as when a test takes in a mask or a load.
+    if is_with_constant && compare.int_cond().is_equality() && matches!(function[compare.a()].op, Op::Phi | Op::Result | Op::Call) {
+        let edge = &mut function.blocks[block].edges[usize::from(compare.int_cond() == IntCond::Ne)];
+        edge.args.iter_mut().filter(|arg| **arg == compare.b()).for_each(|arg| *arg = compare.a());
     }
 }
 

@@ -15,11 +15,13 @@ macro_rules! on_every_target {
     )+};
 }
 
+mod aarch64;
 mod cases;
 mod operations;
 mod random;
 mod riscv;
 mod signatures;
+mod thread_local;
 
 use anyhow::{Context, Result, ensure};
 use chordal_ir::Module;

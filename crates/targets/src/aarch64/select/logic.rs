@@ -1,18 +1,27 @@
 //! Operations on bits: logic, shifts, rotations and counts.
 
 use super::extension::Modified;
-use super::{Selection, bits_of, inst, register_size};
+use super::{Selection, bits_of, inst, register_size, size_of};
 use crate::aarch64::immediates::{mask_immediate, ones};
 use crate::aarch64::shape::Size;
 use crate::aarch64::table::op;
 use chordal_ir::{Op, Type, Value};
-use chordal_mach::Class;
+use chordal_mach::{Class, Inst};
 
 /// The mask that an instruction uses for a constant of a type, with ones above a narrow one if only then it fits.
 pub(super) fn mask_for(constant: u64, ty: Type) -> u64 {
     let fits = |mask| mask_immediate(mask, Size::S).is_some();
     let filled = constant | ones(32) & !ones(bits_of(ty));
     if filled != constant && !fits(constant) && fits(filled) { filled } else { constant }
+}
+
+/// Reverses the low bytes of a register. Zeros above them stay.
+pub(super) fn byte_swap(size: Size) -> Inst {
+    match size {
+        Size::H => inst(op::REV16, Size::S.shape()),
+        Size::S => inst(op::REV_WORD, size.shape()),
+        _ => inst(op::REV, size.shape()),
+    }
 }
 
 impl Selection<'_, '_> {
@@ -124,11 +133,9 @@ impl Selection<'_, '_> {
     pub(super) fn count_or_swap(&mut self, value: Value) {
         let node = self.node(value);
         let (shape, input) = (self.shape_for(value), self.input(node.a()));
-        let (last, input) = match (node.op, node.ty) {
-            (Op::Bswap, Type::I16) => (inst(op::REV16, shape), input),
-            (Op::Bswap, Type::I32) => (inst(op::REV_WORD, shape), input),
-            (Op::Bswap, _) => (inst(op::REV, shape), input),
-            (Op::Ctz, _) => (inst(op::CLZ, shape), self.integer(inst(op::RBIT, shape), &[input])),
+        let (last, input) = match node.op {
+            Op::Bswap => (byte_swap(size_of(node.ty)), input),
+            Op::Ctz => (inst(op::CLZ, shape), self.integer(inst(op::RBIT, shape), &[input])),
             _ => {
                 let bytes = Size::B.shape().with_half(true);
                 let steps = [inst(op::FMOV_FROM_INT, shape), inst(op::V_CNT, bytes), inst(op::V_UADDLV, bytes)];

@@ -4,7 +4,9 @@ use super::arithmetic::addition;
 use super::constant::{NEAR_OFFSET, integer_constant};
 use super::extension::Modified;
 use super::{Selection, ZERO_OPERAND, in_float_register, inst, register_size, size_of};
-use crate::aarch64::immediates::is_access_offset;
+use crate::aarch64::immediates::{constant_steps, is_access_offset};
+use crate::select::Stored;
+use super::logic::byte_swap;
 use crate::aarch64::shape::{Mode, Modifier, Shape, Size};
 use crate::aarch64::table::{INNER_SHAREABLE, INNER_SHAREABLE_LOADS, op};
 use chordal_ir::{Access, Extension, Node, Op, Ordering, RmwOp, Value};
@@ -106,7 +108,44 @@ impl Selection<'_, '_> {
         self.access(Inst::new(opcode).flagged(flags), Some(result), address);
     }
 
-    pub(super) fn store(&mut self, node: &Node) {
+    /// Selects `value` as one load, if it is put together from neighbouring narrow ones.
+    pub(super) fn load_merged(&mut self, value: Value) -> bool {
+        let Some(merged) = self.merged_load(value) else { return false };
+        let size = Size::of_bytes(merged.bytes);
+        let loaded = if merged.swapped { self.int_temp() } else { self.result(value) };
+        let address = self.address(merged.address, size);
+        self.access(Inst::new(op::LDR), Some(Operand::result(loaded)), address);
+        if merged.swapped {
+            self.define(value, byte_swap(size), &[Operand::input(loaded)]);
+        }
+        true
+    }
+
+    /// Selects a store and its neighbours as one, if that is shorter.
+    fn store_merged(&mut self, store: Value) -> bool {
+        let Some(merged) = self.merged_store(store) else { return false };
+        let size = Size::of_bytes(merged.bytes);
+        let data = match merged.stored {
+            Stored::Constant(0) => ZERO_OPERAND,
+            Stored::Constant(bits) if constant_steps(bits).1.len() > 2 || self.hoists_constants() => return false,
+            Stored::Constant(bits) => self.integer(integer_constant(bits), &[]),
+            Stored::Whole(value) => self.input(value),
+            Stored::Swapped(value) => {
+                let input = self.input(value);
+                self.integer(byte_swap(size), &[input])
+            }
+        };
+        let address = self.address(merged.address, size);
+        self.access(Inst::new(op::STR), Some(data), address);
+        self.absorb_stores(&merged);
+        true
+    }
+
+    pub(super) fn store(&mut self, store: Value) {
+        if self.module.optimize && self.store_merged(store) {
+            return;
+        }
+        let node = self.node(store);
         let (size, flags) = (size_of(self.ir.ty(node.b())), flags_of(node.access()));
         if node.access().ordering().releases() {
             let inputs = [self.input_or_zero(node.b()), self.input(node.a())];

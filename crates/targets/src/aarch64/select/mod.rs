@@ -88,7 +88,7 @@ impl Selection<'_, '_> {
         let node = self.node(value);
         match node.op {
             Load => self.load(value, value),
-            Store => self.store(node),
+            Store => self.store(value),
             Bitcast => self.bitcast(value),
             Select => self.choose(value),
             InlineAsm => return asm::select(self, &Aarch64, value),
@@ -109,6 +109,7 @@ impl Selection<'_, '_> {
             SDiv | UDiv | SRem | URem => self.divide(value),
             PairAdd | PairSub => self.pair_arithmetic(value),
 
+            Or if self.module.optimize && self.load_merged(value) => {}
             And | Or | Xor => self.logic(value),
             ZExt | SExt => self.extract(value),
             Shl | LShr | AShr | Rotl | Rotr => self.shift(value),
