@@ -250,6 +250,7 @@ const TABLE: &[Intrinsic] = &[
     row("ptrmask", "ppn", Kind::PointerMask),
     row("load.relative", "ppn", Kind::LoadRelative),
     row("clear_cache", "-pp", Kind::Library("__clear_cache", Prototype::Range)),
+    op("thread.pointer", "p", Op::ThreadPointer),
     op("stacksave", "p", Op::StackSave),
     op("stackrestore", "-p", Op::StackRestore),
     op("va_start", "-p", Op::VaStart),

@@ -26,7 +26,10 @@ fn reuse_compared_value(function: &mut Function, block: Block) {
     let compare = function[function[function.terminator(block)].a()];
     let is_with_constant = compare.op == Op::ICmp && function[compare.b()].op == Op::Const;
     // Other values may need no register at all, as when a test takes in a mask or a load.
-    if is_with_constant && compare.int_cond().is_equality() && matches!(function[compare.a()].op, Op::Phi | Op::Result | Op::Call) {
+    if is_with_constant
+        && compare.int_cond().is_equality()
+        && matches!(function[compare.a()].op, Op::Phi | Op::Result | Op::Call)
+    {
         let edge = &mut function.blocks[block].edges[usize::from(compare.int_cond() == IntCond::Ne)];
         edge.args.iter_mut().filter(|arg| **arg == compare.b()).for_each(|arg| *arg = compare.a());
     }

@@ -3,12 +3,12 @@
 use super::arithmetic::addition;
 use super::constant::{NEAR_OFFSET, integer_constant};
 use super::extension::Modified;
+use super::logic::byte_swap;
 use super::{Selection, ZERO_OPERAND, in_float_register, inst, register_size, size_of};
 use crate::aarch64::immediates::{constant_steps, is_access_offset};
-use crate::select::Stored;
-use super::logic::byte_swap;
 use crate::aarch64::shape::{Mode, Modifier, Shape, Size};
 use crate::aarch64::table::{INNER_SHAREABLE, INNER_SHAREABLE_LOADS, op};
+use crate::select::Stored;
 use chordal_ir::{Access, Extension, Node, Op, Ordering, RmwOp, Value};
 use chordal_mach::{Anchor, Inst, InstFlags, Opcode, Operand};
 

@@ -102,18 +102,21 @@ define i128 @without_libatomic(ptr %p) {
   ret i128 %value
 }
 
-; has movn in 8
-define i32 @shared_tail(ptr %p, i32 %a) {
-  %null = icmp eq ptr %p, null
-  br i1 %null, label %done, label %second
-second:
-  %value = load i32, ptr %p
-  %same = icmp eq i32 %value, %a
-  br i1 %same, label %done, label %third
-third:
-  %sum = add i32 %value, -2
-  br label %done
-done:
-  %result = phi i32 [-2, %0], [-2, %second], [%sum, %third]
-  ret i32 %result
+; has tb / str in 9
+define void @shared_tail(i1 %which, ptr %p, ptr %q) {
+  br i1 %which, label %one, label %other
+one:
+  store volatile i8 0, ptr %q
+  store volatile i32 0, ptr %p
+  store volatile i32 0, ptr %p
+  store volatile i32 0, ptr %p
+  store volatile i32 0, ptr %p
+  ret void
+other:
+  store volatile i16 0, ptr %q
+  store volatile i32 0, ptr %p
+  store volatile i32 0, ptr %p
+  store volatile i32 0, ptr %p
+  store volatile i32 0, ptr %p
+  ret void
 }

@@ -33,7 +33,8 @@ fn instruction_forms() -> Result<()> {
     let assembly = check(&mut chordal)?;
     all_pass(source.split("; has ").skip(1).map(|case| {
         let (wanted, rest) = case.split_once(" in ").expect("a count follows");
-        let (most, name) = (rest.lines().next().expect("a count").parse()?, rest.split(['@', '(']).nth(1).expect("a name"));
+        let (most, name) =
+            (rest.lines().next().expect("a count").parse()?, rest.split(['@', '(']).nth(1).expect("a name"));
         let (_, code) = assembly.split_once(&format!("\n{name}:")).expect("the function is defined");
         let is_instruction = |line: &&str| line.starts_with('\t') && !line.starts_with("\t.");
         let code: Vec<_> = code.lines().take_while(|line| !line.contains(".size")).filter(is_instruction).collect();
