@@ -6,6 +6,8 @@
 
 use super::Runtime;
 use super::rules::{Rules, Shape, is_mask};
+use chordal_base::{SourcePos, Table};
+use chordal_ir::Function;
 use chordal_ir::{Access, Block, Builder, Edge, Extension, Flags, FloatCond, IntCond, Node, Op, Type, Value, Values};
 use std::ops::Range;
 
@@ -136,6 +138,34 @@ impl<'a> Emitter<'a> {
             self.retract(value);
         }
         None
+    }
+
+    /// Appends a legal node of `old` to `block`, without folding or numbering it. `values` has its new operands.
+    #[inline]
+    pub fn copy(&mut self, old: &Function, value: Value, block: Block, values: &Table<Value, Value>) -> Value {
+        let function = self.builder.function_mut();
+        let mut node = old[value];
+        match node.op.arity() {
+            Some(arity) => node.words[..arity].iter_mut().for_each(|operand| *operand = values[*operand]),
+            None => {
+                node.words[0] = Value(function.pool.len() as u32);
+                function.pool.extend(old.operands(value).iter().map(|&operand| values[operand]));
+            }
+        }
+        let new = function.nodes.push(node);
+        function.homes.push(block);
+        if let Some(&position) = old.positions.get(value) {
+            function.positions.values_mut().resize(new.index(), SourcePos::NONE);
+            function.positions.push(position);
+        }
+        if node.is_pinned() {
+            function.blocks[block].body.push(new);
+        }
+        if self.storage.sound.len() < new.index() {
+            self.is_sound(Value(new.0 - 1));
+        }
+        self.storage.sound.push(true);
+        new
     }
 
     /// Adds a node that every target must accept. If one does not, its selector reports the node.

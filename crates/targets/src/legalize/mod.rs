@@ -38,8 +38,8 @@ pub use variadic::va_arg_aggregate;
 
 use crate::Unsupported;
 use call::Plan;
-use chordal_base::{Cfg, Dominators};
-use chordal_ir::{Attributes, Builder, Function, Sweep, Type};
+use chordal_base::Cfg;
+use chordal_ir::{Attributes, Builder, Function, Type};
 use emit::Emitter;
 use rebuild::Rebuild;
 use rules::Rules;
@@ -48,8 +48,7 @@ use rules::Rules;
 #[derive(Default)]
 pub struct Legalizer {
     cfg: Cfg,
-    dominators: Dominators,
-    sweep: Sweep,
+    care: rebuild::Care,
     tables: rebuild::Tables,
     storage: emit::Storage,
 }
@@ -73,16 +72,15 @@ impl Legalizer {
             return Err(Unsupported(format!("the type f80 does not exist on {}", runtime.arch)));
         }
         function.compute_cfg(&mut self.cfg);
-        self.sweep.compute(function, &self.cfg);
         let plan = Plan::new(&rules, &function.signature);
         for careful in [false, true] {
             if careful {
-                self.dominators.compute(&self.cfg);
+                self.care.dominators.compute(&self.cfg);
+                self.care.liveness.compute(function, &self.cfg);
             }
             let builder = Builder::new(Function { signature: plan.lowered.clone(), ..function.without_graph() });
             let emitter = Emitter::new(builder, rules, runtime, &mut self.storage);
-            let dominators = careful.then_some(&self.dominators);
-            let rebuild = Rebuild::new((function, &plan, &self.sweep), dominators, &mut self.tables, emitter);
+            let rebuild = Rebuild::new(function, &plan, careful.then_some(&self.care), &mut self.tables, emitter);
             if let Ok(legal) = rebuild.run(&self.cfg) {
                 *function = legal;
                 break;

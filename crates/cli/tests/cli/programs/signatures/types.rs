@@ -10,6 +10,7 @@ use std::sync::Arc;
 pub struct CType {
     pub name: String,
     pub is_scalar: bool,
+    has_packed: bool,
     layout: Aggregate,
     /// The scalars that a test sets and compares, by their path from the whole. A union has those of one member.
     pub leaves: Vec<(String, String)>,
@@ -43,7 +44,13 @@ impl Types {
         };
         let (align, fields) = (if is_32 { size.min(4) } else { size }, vec![Field { offset: 0, ty, count: 1 }]);
         let layout = Aggregate { size: size.into(), align, fields, has_union: false };
-        CType { name: name.into(), is_scalar: true, layout, leaves: vec![(String::new(), name.into())] }
+        CType {
+            name: name.into(),
+            is_scalar: true,
+            has_packed: false,
+            layout,
+            leaves: vec![(String::new(), name.into())],
+        }
     }
 
     /// Floats come often, since the conventions have the most rules about them.
@@ -63,10 +70,12 @@ impl Types {
         let (is_union, is_packed) = (rng.u32(..6) == 0, rng.u32(..8) == 0);
         let mut layout = Aggregate { size: 0, align: 1, fields: Vec::new(), has_union: is_union };
         let (mut members, mut leaves) = (String::new(), Vec::new());
+        let mut has_packed = is_packed;
         let count = [1, 2, 2, 2, 3, 4][rng.usize(..6)];
         let (mut member, is_uniform, tested) = (self.any(rng, depth - 1), rng.u32(..4) == 0, rng.u32(..count));
         for index in 0..count {
-            let length = (rng.u32(..6) == 0).then(|| rng.u64(1..4));
+            // gcc overlooks a misaligned field in an array's later elements, against the ABI and clang.
+            let length = (rng.u32(..6) == 0 && !member.has_packed).then(|| rng.u64(1..4));
             let align = if is_packed { 1 } else { member.layout.align };
             let start = if is_union { 0 } else { layout.size.next_multiple_of(align.into()) };
             write!(members, " {} m{index}{};", member.name, length.map_or(String::new(), |it| format!("[{it}]")))
@@ -80,6 +89,7 @@ impl Types {
                 leaves.extend(inner.filter(|_| !is_union || index == tested));
             }
             layout.align = layout.align.max(align);
+            has_packed |= member.has_packed;
             layout.has_union |= member.layout.has_union;
             if !is_uniform {
                 member = self.any(rng, depth - 1);
@@ -93,7 +103,7 @@ impl Types {
         writeln!(self.declarations, "typedef {keyword} {packed}{{{members} }} {name};").unwrap();
         writeln!(self.declarations, "_Static_assert(sizeof({name}) == {}, \"the test's layout\");", layout.size)
             .unwrap();
-        CType { name, is_scalar: false, layout, leaves }
+        CType { name, is_scalar: false, has_packed, layout, leaves }
     }
 
     /// The type as which an extra argument of a variadic function is passed.

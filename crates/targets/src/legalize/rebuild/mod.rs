@@ -1,0 +1,339 @@
+//! One pass over a function's nodes, in the order of their numbers. Blocks keep their numbers.
+//!
+//! A node that is legal, and whose operands were, is copied as it is. Only the others go through the emitter.
+//!
+//! The trap is a floating node whose expansion does not float, such as a call of `fmod`: its home need not dominate
+//! its uses. A function with such a node is rebuilt *carefully*. Each new value then has a floor, the block from which
+//! on it is valid, and is made again for a use that its floor does not dominate.
+
+mod ends;
+
+use super::call::Plan;
+use super::canary::Canary;
+use super::emit::{Emitter, is_compound};
+use chordal_base::{Cfg, Dominators, Table};
+use chordal_ir::{Attributes, Block, Function, Liveness, Op, Tail, Value, Values};
+
+/// What has become of a node of the input.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// It has no new value: it has not had its turn, or is not part of the reachable function.
+    Absent,
+    /// It is pinned in a reachable block, and has not had its turn.
+    Listed,
+    /// Its users may be copied as they are.
+    Kept,
+    /// Its new value is of another kind, so its users go through the emitter.
+    Rewritten,
+}
+
+/// Where the code of an old block goes on.
+#[derive(Clone, Copy)]
+struct End {
+    block: Block,
+    /// It has had its call of an `Invoke`, or its required tail call, so that nothing more may be pinned in it.
+    closed_by: Value,
+    /// The new block that holds that call.
+    call_block: Block,
+}
+
+/// The tables of a rebuild, which a worker keeps between functions.
+#[derive(Default)]
+pub(super) struct Tables {
+    values: Table<Value, Value>,
+    states: Table<Value, State>,
+    floors: Table<Value, Block>,
+    ends: Table<Block, End>,
+    wanted: Vec<Value>,
+    /// The floating nodes that have been made again for the current edge of an `Invoke`.
+    remade: Vec<Value>,
+}
+
+/// What a careful rebuild needs to know.
+#[derive(Default)]
+pub(super) struct Care {
+    pub dominators: Dominators,
+    pub liveness: Liveness,
+}
+
+/// Says that the function must be rebuilt carefully.
+pub(super) struct NeedsCare;
+
+pub(super) struct Rebuild<'a> {
+    old: &'a Function,
+    plan: &'a Plan,
+    care: Option<&'a Care>,
+    tables: &'a mut Tables,
+    emitter: Emitter<'a>,
+    result_address: Value,
+    canary: Option<Canary>,
+    /// The old block of the node that is being rebuilt.
+    block: Block,
+}
+
+impl<'a> Rebuild<'a> {
+    pub fn new(
+        old: &'a Function,
+        plan: &'a Plan,
+        care: Option<&'a Care>,
+        tables: &'a mut Tables,
+        emitter: Emitter<'a>,
+    ) -> Self {
+        tables.values.reset(old.nodes.len(), Value::NONE);
+        tables.states.reset(old.nodes.len(), State::Absent);
+        tables.floors.reset(if care.is_some() { old.nodes.len() } else { 0 }, Block::NONE);
+        Rebuild { old, plan, care, tables, emitter, result_address: Value::NONE, canary: None, block: Block::ENTRY }
+    }
+
+    pub fn run(mut self, cfg: &Cfg) -> Result<Function, NeedsCare> {
+        let old = self.old;
+        self.start(cfg);
+        // Copies are not numbered by value, but the expansion of an overflow test should share its sum or product.
+        let is_test = |op: Op| (Op::SAddOverflow as u8..=Op::UMulOverflow as u8).contains(&(op as u8));
+        let may_copy = self.care.is_none() && !old.nodes.values().iter().any(|node| is_test(node.op));
+        for (value, node) in old.nodes.iter() {
+            let turn = if node.is_pinned() { State::Listed } else { State::Absent };
+            if self.tables.states[value] != turn || (may_copy && self.copy(value)) || node.op == Op::Result {
+                continue;
+            }
+            self.enter(old.homes[value]);
+            if node.is_pinned() {
+                self.pinned(value);
+            } else {
+                self.floating(value, cfg)?;
+            }
+            self.tables.ends[self.block].block = self.emitter.builder.current_block();
+        }
+        self.end_blocks(cfg);
+        if let Some(canary) = self.canary {
+            self.emitter.finish_canary(canary);
+        }
+        Ok(self.emitter.builder.finish())
+    }
+
+    /// Makes the blocks with their phis, and receives the parameters. A landing pad's results become phis too.
+    fn start(&mut self, cfg: &Cfg) {
+        let old = self.old;
+        self.emitter.builder.function_mut().blocks.values_mut().resize_with(old.blocks.len(), Default::default);
+        self.tables.ends.clear();
+        let open = |block| End { block, closed_by: Value::NONE, call_block: Block::NONE };
+        self.tables.ends.values_mut().extend(old.blocks.keys().map(open));
+        for &block in cfg.reverse_postorder() {
+            let (data, pad) = (&old.blocks[block], self.landing_pad(block));
+            let others = &data.body[usize::from(pad.is_some())..data.body.len() - 1];
+            others.iter().for_each(|&value| self.tables.states[value] = State::Listed);
+            let phis = if block == Block::ENTRY { &[][..] } else { &data.phis };
+            for phi in phis.iter().copied().chain(pad.into_iter().flat_map(|pad| old.results(pad))) {
+                if self.is_wanted(phi) || old[phi].op == Op::Result {
+                    let new = self.emitter.phi(block, old.ty(phi));
+                    self.define(phi, new, block);
+                }
+            }
+        }
+        let params;
+        (params, self.result_address) = self.emitter.enter(self.plan);
+        old.params().iter().zip(params).for_each(|(&param, new)| self.define(param, new, Block::ENTRY));
+        if old.attributes.contains(Attributes::PROTECT_STACK) {
+            self.canary = Some(self.emitter.place_canary());
+        }
+        self.tables.ends[Block::ENTRY].block = self.emitter.builder.current_block();
+    }
+
+    fn landing_pad(&self, block: Block) -> Option<Value> {
+        Some(self.old.blocks[block].body[0]).filter(|&first| self.old[first].op == Op::LandingPad)
+    }
+
+    /// Dead nodes are only worth finding when they might become calls.
+    fn is_wanted(&self, value: Value) -> bool {
+        self.care.is_none_or(|care| care.liveness.is_live(value))
+    }
+
+    fn enter(&mut self, block: Block) {
+        self.block = block;
+        self.emitter.builder.switch_to(self.tables.ends[block].block);
+    }
+
+    /// Copies a node if nothing about it has to change.
+    #[inline]
+    fn copy(&mut self, value: Value) -> bool {
+        let old = self.old;
+        let (node, end) = (&old[value], self.tables.ends[old.homes[value]]);
+        let is_plain = match node.op {
+            // Expansions recognise constants by their handles, and share quotients.
+            Op::Const | Op::WideConst | Op::SDiv | Op::UDiv | Op::InlineAsm => false,
+            Op::Call if self.closes_block(value) => false,
+            _ => !node.is_pinned() || end.closed_by == Value::NONE,
+        };
+        let tables = &mut *self.tables;
+        if !is_plain
+            || old.operands(value).iter().any(|&operand| tables.states[operand] != State::Kept)
+            || !self.emitter.rules.accepts(old, value)
+        {
+            return false;
+        }
+        tables.values[value] = self.emitter.copy(old, value, end.block, &tables.values);
+        tables.states[value] = State::Kept;
+        true
+    }
+
+    fn pinned(&mut self, value: Value) {
+        if self.tables.ends[self.block].closed_by != Value::NONE || !self.is_wanted(value) {
+            return;
+        }
+        let operands = self.operands(value);
+        self.emitter.builder.set_position(self.old.position(value));
+        if matches!(self.old[value].op, Op::Call | Op::InlineAsm) && self.closes_block(value) {
+            self.closing_call(value, &operands);
+        } else {
+            self.translate(value, &operands);
+        }
+    }
+
+    /// Whether only the terminator may follow this call or assembly statement.
+    fn closes_block(&self, value: Value) -> bool {
+        let old = self.old;
+        let is_invoked = matches!(old.blocks[old.homes[value]].body[..], [.., call, last] if call == value && old[last].op == Op::Invoke);
+        is_invoked || (old[value].op == Op::Call && old.call_site(value).tail == Tail::Required)
+    }
+
+    #[inline]
+    fn define(&mut self, old: Value, new: Value, floor: Block) {
+        let op = self.old[old].op;
+        let is_alike =
+            !is_compound(new) && self.emitter.builder.function().nodes.get(new).is_some_and(|it| it.op == op);
+        self.tables.values[old] = new;
+        self.tables.states[old] = if is_alike { State::Kept } else { State::Rewritten };
+        if self.care.is_some() {
+            self.tables.floors[old] = floor;
+        }
+    }
+
+    fn define_results(&mut self, old: Value, results: &[Value]) {
+        self.old.results(old).zip(results).for_each(|(old, &new)| self.define(old, new, self.block));
+    }
+
+    fn is_available(&self, value: Value) -> bool {
+        match self.care {
+            Some(care) => {
+                self.tables.floors[value].get().is_some_and(|floor| care.dominators.dominates(floor, self.block))
+            }
+            None => matches!(self.tables.states[value], State::Kept | State::Rewritten),
+        }
+    }
+
+    /// A floating node at its turn. A careful rebuild leaves it for its first use if it cannot be made at home.
+    #[inline]
+    fn floating(&mut self, value: Value, cfg: &Cfg) -> Result<(), NeedsCare> {
+        let is_open = || cfg.is_reachable(self.block) && self.tables.ends[self.block].closed_by == Value::NONE;
+        if (self.care.is_some() && !(is_open() && self.is_wanted(value)))
+            || !self.old.operands(value).iter().all(|&operand| self.is_available(operand))
+        {
+            return Ok(());
+        }
+        if self.make_floating(value) && self.care.is_none() { Err(NeedsCare) } else { Ok(()) }
+    }
+
+    /// Returns whether the expansion has pinned anything.
+    fn make_floating(&mut self, value: Value) -> bool {
+        let place = |emitter: &Emitter<'_>| {
+            let block = emitter.builder.current_block();
+            (block, emitter.builder.function().blocks[block].body.len())
+        };
+        let (before, old_operands) = (place(&self.emitter), self.old.operands(value));
+        let operands: Values = old_operands.iter().map(|&operand| self.tables.values[operand]).collect();
+        self.emitter.builder.set_position(self.old.position(value));
+        self.translate(value, &operands);
+        let has_pinned = place(&self.emitter) != before;
+        if let Some(care) = self.care.filter(|_| !has_pinned) {
+            let floors = &mut self.tables.floors;
+            let deepest = old_operands.iter().map(|&it| floors[it]).max_by_key(|&floor| care.dominators.depth(floor));
+            self.old.results(value).for_each(|result| floors[result] = deepest.unwrap_or(Block::ENTRY));
+        }
+        has_pinned
+    }
+
+    /// The new value for a use in the current block.
+    #[inline]
+    fn demand(&mut self, root: Value) -> Value {
+        if self.care.is_some() && !self.is_available(root) {
+            self.make_again(root);
+        }
+        self.tables.values[root]
+    }
+
+    fn make_again(&mut self, root: Value) {
+        self.tables.wanted.push(root);
+        while let Some(&value) = self.tables.wanted.last() {
+            let node = if self.old[value].op == Op::Result { self.old[value].a() } else { value };
+            match self.old.operands(node).iter().find(|&&operand| !self.is_available(operand)) {
+                Some(&missing) => self.tables.wanted.push(missing),
+                None => {
+                    self.make_floating(node);
+                    self.tables.remade.extend(self.old.results(node));
+                    self.tables.wanted.pop();
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn operands(&mut self, value: Value) -> Values {
+        self.old.operands(value).iter().map(|&operand| self.demand(operand)).collect()
+    }
+
+    /// Hands any node but a terminator to the emitter.
+    fn translate(&mut self, value: Value, operands: &[Value]) {
+        let (old, emitter) = (self.old, &mut self.emitter);
+        let mut node = old[value];
+        let new = match node.op {
+            Op::Const if emitter.rules.in_register(node.ty) => emitter.builder.node(node),
+            Op::Const => emitter.constant(node.ty, node.bits().into()),
+            Op::WideConst => {
+                let limbs = old.operands(value);
+                emitter.constant_from_limbs(node.ty, &|at| limbs.get(at as usize).map_or(0, |&limb| old[limb].bits()))
+            }
+            Op::BuildVector => emitter.vector(node.ty, operands),
+            Op::Shuffle => emitter.shuffle(node.ty, operands),
+            Op::CmpXchg => emitter.compare_exchange(operands[0], operands[1], operands[2], node.access()),
+            Op::PairCmp => emitter.compare_words(node.int_cond(), &operands[..2], &operands[2..]),
+            Op::SDiv | Op::UDiv if node.is_pinned() => emitter.divide(node.op, operands[0], operands[1]),
+            Op::MemCopy | Op::MemMove | Op::MemSet => {
+                return emitter.block_operation(node.op, [operands[0], operands[1], operands[2]], node.access());
+            }
+            Op::PairAdd | Op::PairSub | Op::PairCmpXchg | Op::Call | Op::InlineAsm => {
+                let results = self.with_several_results(value, operands);
+                return self.define_results(value, &results);
+            }
+            _ => {
+                node.words.iter_mut().zip(operands).for_each(|(word, &operand)| *word = operand);
+                emitter.emit(node)
+            }
+        };
+        self.define(value, new, self.block);
+    }
+
+    fn with_several_results(&mut self, value: Value, operands: &[Value]) -> Values {
+        let (old, emitter) = (self.old, &mut self.emitter);
+        let rules = emitter.rules;
+        let is_plain = |value: Value| rules.in_register(old.ty(value)) && rules.carrier(old.ty(value)) == old.ty(value);
+        match old[value].op {
+            Op::PairAdd => return emitter.add_words(Op::Add, &operands[..2], &operands[2..]),
+            Op::PairSub => return emitter.add_words(Op::Sub, &operands[..2], &operands[2..]),
+            Op::PairCmpXchg => {
+                let [expected, new] = [1, 3].map(|at| emitter.join_words(&operands[at..at + 2]));
+                let found = emitter.compare_exchange(operands[0], expected, new, old[value].access());
+                return emitter.parts(found);
+            }
+            Op::Call if !rules.accepts_signature(&old.call_site(value).signature) => {
+                let call = emitter.begin_call(old.call_site(value), operands, Value::NONE);
+                return emitter.finish_call(&call);
+            }
+            Op::InlineAsm if !old.operands(value).iter().copied().chain(old.results(value)).all(is_plain) => {
+                return emitter.inline_assembly(&old.asms[old[value].aux() as usize], operands);
+            }
+            _ => {}
+        }
+        let new = emitter.builder.copy(old, value, operands);
+        emitter.builder.function().results(new).collect()
+    }
+}
