@@ -1,6 +1,6 @@
 //! Fills the sections: their bytes, their relocations, and where each symbol is.
 
-use crate::exception_table::{ExceptionTable, Point, RANGE_ENCODING};
+use crate::exception_table::{ExceptionTable, Point};
 use crate::format::Format;
 use crate::placement::{Class, Placement, SectionId, is_common, resolve};
 use crate::unwind::UnwindTable;
@@ -235,7 +235,7 @@ impl<'a> Contents<'a> {
         }
         let types = vec![0; 4 * table.types.len()];
         let length = Leb128::unsigned(ranges.len() as u64);
-        let rest = [&[RANGE_ENCODING], length.bytes(), &ranges, &table.actions, &types];
+        let rest = [&[gimli::DW_EH_PE_uleb128.0], length.bytes(), &ranges, &table.actions, &types];
         let mut bytes = table.header().to_vec();
         if table.has_types() {
             bytes.extend(Leb128::unsigned(rest.iter().map(|part| part.len() as u64).sum()).bytes());

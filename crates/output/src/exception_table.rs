@@ -8,14 +8,12 @@ use chordal_base::Symbol;
 use chordal_base::symbol::Clause;
 use chordal_mach::{CallSite, Exceptions, Label};
 use gimli::leb128::write::Leb128;
-use gimli::{DW_EH_PE_indirect, DW_EH_PE_omit, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DW_EH_PE_uleb128, DwEhPe};
+use gimli::{DW_EH_PE_indirect, DW_EH_PE_omit, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DwEhPe};
 
 /// A 32-bit distance from the field.
 pub(crate) const RELATIVE: DwEhPe = DwEhPe(DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);
 /// A 32-bit distance from the field to a word that holds the address, so that the table needs no dynamic relocation.
 pub(crate) const INDIRECT: DwEhPe = DwEhPe(DW_EH_PE_indirect.0 | RELATIVE.0);
-/// How the ranges are written.
-pub(crate) const RANGE_ENCODING: u8 = DW_EH_PE_uleb128.0;
 
 /// A place in a function.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 use super::body::{Body, Typed};
 use super::{Builder, Global, Signature, Type, Value};
 use chordal_ir::{self as ir, Arch, CallSite, Effects, Flags, Op, Tail};
+use chordal_targets::legalize::va_arg_aggregate;
 use std::sync::Arc;
 
 /// What calls must know of the C library's functions.
@@ -139,8 +140,10 @@ impl Builder {
         self.instruction("va_arg", |body, _| {
             let (list, ty) = (body.expect(list, &Type::Ptr, "the list")?, ty.into());
             ty.check(body.arch)?;
-            if ty.is_aggregate() {
-                return Err("an aggregate cannot be taken from a variadic list; pass its address".into());
+            if let Type::Aggregate(aggregate) = &ty {
+                let copy = body.temporary(&ty);
+                va_arg_aggregate(&mut body.ir, body.arch, list, copy, aggregate.flat(body.arch));
+                return Ok(body.define(copy, ty));
             }
             let passed = promoted(&ty);
             let node = body.ir.op(Op::VaArg, passed.ir(body.arch), Flags::empty(), &[list], 0);

@@ -3,12 +3,13 @@
 use super::Writer;
 use super::text::{Own, put_line};
 use crate::OutputError;
-use crate::exception_table::{ExceptionTable, INDIRECT, Point, RANGE_ENCODING, RELATIVE};
+use crate::exception_table::{ExceptionTable, INDIRECT, Point, RELATIVE};
 use crate::placement::{Class, SectionId};
 use crate::unwind::Rules;
-use chordal_base::Symbol;
+use chordal_base::{Arch, Symbol};
 use chordal_mach::{Anchor, Code, Item, Listing};
 use gimli::write::CallFrameInstruction;
+use gimli::{DW_EH_PE_udata4, DW_EH_PE_uleb128};
 
 impl Writer<'_> {
     pub(super) fn function(&mut self, code: &Code) -> Result<(), OutputError> {
@@ -103,10 +104,16 @@ impl Writer<'_> {
         if table.has_types() {
             put_line!(self, "\t.uleb128 ", types_end, "-", header_end, "\n", header_end, ":");
         }
-        put_line!(self, "\t.byte ", RANGE_ENCODING, "\n\t.uleb128 ", actions, "-", ranges, "\n", ranges, ":");
+        // RISC-V's assembler leaves distances in code to the linker, which needs fields of a fixed size.
+        let (encoding, field) = if self.unit.arch == Arch::Riscv64 {
+            (DW_EH_PE_udata4, "\t.long ")
+        } else {
+            (DW_EH_PE_uleb128, "\t.uleb128 ")
+        };
+        put_line!(self, "\t.byte ", encoding.0, "\n\t.uleb128 ", actions, "-", ranges, "\n", ranges, ":");
         for range in &table.ranges {
             for (to, from) in [(range.start, Point::Start), (range.end, range.start), (range.pad, Point::Start)] {
-                put_line!(self, "\t.uleb128 ", to, "-", from);
+                put_line!(self, field, to, "-", from);
             }
             put_line!(self, "\t.uleb128 ", range.action);
         }

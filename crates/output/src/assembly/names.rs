@@ -2,7 +2,7 @@
 
 use crate::{OutputError, Unit};
 use chordal_base::symbol::{Linkage, SymbolKind};
-use chordal_base::{Symbol, Table};
+use chordal_base::{Arch, Symbol, Table};
 use chordal_mach::{Anchor, Names};
 use std::cell::Cell;
 use std::io::Write;
@@ -30,13 +30,20 @@ impl<'a> Speller<'a> {
     /// Fails if the text mentions a name that the assembler cannot read.
     pub fn check(&self) -> Result<(), OutputError> {
         for (symbol, info) in self.unit.globals.symbols.iter().filter(|&(symbol, _)| self.mentioned[symbol].get()) {
-            if !info.is_local() && !can_be_quoted(info.name()) {
+            if !info.is_local() && !self.can_be_quoted(info.name()) {
                 return Err(self
                     .unit
                     .error(symbol, "has a name that assembly text cannot hold; write an object instead"));
             }
         }
         Ok(())
+    }
+
+    /// The GNU assembler loses escapes in an operand, and on x86 it takes the operand apart without regard to quotes.
+    fn can_be_quoted(&self, name: &[u8]) -> bool {
+        let is_x86 = matches!(self.unit.arch, Arch::X86_64 | Arch::I686);
+        let breaks = |byte: &u8| b"\n\r\"\\".contains(byte) || (is_x86 && b",@".contains(byte));
+        !(matches!(name, b"" | b".") || name.iter().any(breaks) || (is_x86 && name[0] == b'%'))
     }
 
     /// Whether the symbol stays out of the object's symbol table.
@@ -51,17 +58,12 @@ impl<'a> Speller<'a> {
         let name = info.name();
         if self.is_hidden_from_linker(symbol) && is_plain(name) {
             out.extend([self.prefix.as_bytes(), b".", name].concat());
-        } else if self.is_hidden_from_linker(symbol) || info.is_local() && !can_be_quoted(name) {
+        } else if self.is_hidden_from_linker(symbol) || info.is_local() && !self.can_be_quoted(name) {
             self.own("symbol", symbol.0, out);
         } else if is_plain(name) {
             out.extend(name);
         } else {
-            out.push(b'"');
-            for &byte in name {
-                out.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
-                out.push(byte);
-            }
-            out.push(b'"');
+            out.extend([b"\"", name, b"\""].concat());
         }
     }
 
@@ -93,11 +95,6 @@ pub(super) fn is_plain(name: &[u8]) -> bool {
     name != b"."
         && name.first().is_some_and(|&byte| starts(byte))
         && name.iter().all(|&byte| starts(byte) || byte.is_ascii_digit() || byte == b'$')
-}
-
-/// The quotes round a symbol's name know no escape for the end of a line.
-fn can_be_quoted(name: &[u8]) -> bool {
-    !name.is_empty() && name != b"." && !name.iter().any(|byte| matches!(byte, b'\n' | b'\r'))
 }
 
 /// Appends a string literal of any bytes.

@@ -48,10 +48,10 @@ pieces! { |this, speller, out|
     Verbatim => {
         let mut written = 0;
         for &(offset, anchor) in &this.anchors {
-            out.extend(this.text[std::mem::replace(&mut written, offset)..offset].as_bytes());
+            out.extend(&this.text.as_bytes()[std::mem::replace(&mut written, offset)..offset]);
             speller.write(anchor, out);
         }
-        out.extend(this.text[written..].as_bytes())
+        out.extend(&this.text.as_bytes()[written..])
     };
     Point => match *this {
         Point::Start => speller.own("start", speller.function.0, out),

@@ -103,7 +103,8 @@ impl Drop for DebuggerEntry {
         // SAFETY: the lock is held, and the node is this entry's own box.
         unsafe {
             let Node { next, previous, .. } = *node;
-            *(if previous.is_null() { &raw mut __jit_debug_descriptor.first } else { &raw mut (*previous).next }) = next;
+            *(if previous.is_null() { &raw mut __jit_debug_descriptor.first } else { &raw mut (*previous).next }) =
+                next;
             if !next.is_null() {
                 (*next).previous = previous;
             }
@@ -133,9 +134,11 @@ pub(super) fn symbol_file(arch: Arch, functions: &[Named<'_>], unwind: (u64, &[u
     writer.reserve_file_header();
     let (text, text_name) = (writer.reserve_section_index(), writer.add_section_name(b".text"));
     writer.reserve_section_index();
-    let (unwind_name, unwind_offset) = (writer.add_section_name(b".eh_frame"), writer.reserve(unwind.1.len() as u64, 1));
+    let (unwind_name, unwind_offset) =
+        (writer.add_section_name(b".eh_frame"), writer.reserve(unwind.1.len() as u64, 1));
     writer.reserve_null_symbol_index();
-    let names: Vec<_> = functions.iter().map(|&(name, _)| (writer.reserve_symbol_index(Some(text)), writer.add_string(name))).collect();
+    let names: Vec<_> =
+        functions.iter().map(|&(name, _)| (writer.reserve_symbol_index(Some(text)), writer.add_string(name))).collect();
     writer.reserve_symtab_section_index();
     writer.reserve_symtab();
     writer.reserve_strtab_section_index();
@@ -145,7 +148,8 @@ pub(super) fn symbol_file(arch: Arch, functions: &[Named<'_>], unwind: (u64, &[u
     writer.reserve_section_headers();
 
     let Format { machine: e_machine, flags: e_flags, .. } = Format::of(arch);
-    let header = FileHeader { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_type: elf::ET_EXEC, e_machine, e_entry: 0, e_flags };
+    let header =
+        FileHeader { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_type: elf::ET_EXEC, e_machine, e_entry: 0, e_flags };
     writer.write_file_header(&header).map_err(failed())?;
     writer.write(unwind.1);
     writer.write_null_symbol();
