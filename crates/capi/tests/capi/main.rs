@@ -1,0 +1,79 @@
+//! Installs the C API as a user does, and builds C programs against it with pkg-config's flags.
+
+use chordal_testkit::check;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use tempfile::TempDir;
+
+fn source(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
+}
+
+/// Cargo leaves the libraries beside the test.
+fn built() -> PathBuf {
+    std::env::current_exe().unwrap().parent().unwrap().to_owned()
+}
+
+fn install() -> TempDir {
+    let prefix = TempDir::new().unwrap();
+    check(Command::new("sh").arg(source("install.sh")).arg(prefix.path()).arg(built())).unwrap();
+    prefix
+}
+
+fn pkg_config(prefix: &Path, arguments: &[&str]) -> String {
+    let mut command = Command::new("pkg-config");
+    check(command.env("PKG_CONFIG_PATH", prefix.join("lib/pkgconfig")).args(arguments).arg("chordal")).unwrap()
+}
+
+fn build(prefix: &Path, name: &str, options: &[&str]) -> Command {
+    let (program, flags) = (prefix.join("program"), pkg_config(prefix, &[options, &["--cflags", "--libs"]].concat()));
+    let mut cc = Command::new("cc");
+    cc.args(["-std=c99", "-Wall", "-Wextra", "-Werror", "-o"]).arg(&program).arg(source(name));
+    check(cc.args(flags.split_whitespace())).unwrap();
+    let mut command = Command::new(program);
+    command.env("LD_LIBRARY_PATH", prefix.join("lib"));
+    command
+}
+
+#[test]
+fn the_example_runs_with_either_library() {
+    let prefix = install();
+    let (prefix, object) = (prefix.path(), prefix.path().join("area.o"));
+    assert_eq!(pkg_config(prefix, &["--modversion"]).trim(), env!("CARGO_PKG_VERSION"));
+    assert_eq!(check(build(prefix, "examples/area.c", &[]).arg(&object)).unwrap(), "1.5 by 4\n6\n");
+    assert!(check(Command::new("nm").arg(&object)).unwrap().contains(" T area"));
+    std::fs::remove_file(prefix.join("lib/libchordal_c.so")).unwrap();
+    assert_eq!(check(&mut build(prefix, "examples/area.c", &["--static"])).unwrap(), "1.5 by 4\n6\n");
+}
+
+#[test]
+fn misuse_is_an_error_and_each_operation_is_the_one_named() {
+    let prefix = install();
+    let output = check(&mut build(prefix.path(), "tests/capi/tour.c", &[])).unwrap();
+    let expected = [
+        "unknown target `pdp11`; the known targets are x86_64-linux-gnu, aarch64-linux-gnu, riscv64-linux-gnu, i686-linux-gnu",
+        "a pointer is null",
+        "game.x:3:9: in function `f`: `add`: like the first operand, the second must have type i32, but has type f64",
+        "`chordal_unary`: 99 is no `chordal_unary_op`",
+        "`chordal_stack_slot`: a type belongs to another builder",
+        "`chordal_define_global`: the constant nests too deeply",
+        "2:3:",
+        "-126 70 -72 3 10 4 126 122 0 1 25 -111 30 100 1 0 1 \
+         -100 -101 100 2.5 6 7 1 2 3 100 0 1 0 0 1 1 30 -126 70 4 126 122 ",
+        "the JIT has nothing called `f`",
+    ];
+    assert_eq!(output.lines().collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn the_header_declares_exactly_what_is_exported() {
+    let header = std::fs::read_to_string(source("include/chordal.h")).unwrap();
+    let before_parentheses = header.split('(').filter_map(|part| part.rsplit([' ', '*']).next());
+    let declared: BTreeSet<_> = before_parentheses.filter(|name| name.starts_with("chordal_")).collect();
+    let listing =
+        check(Command::new("nm").args(["-D", "--defined-only"]).arg(built().join("libchordal_c.so"))).unwrap();
+    let exported =
+        listing.lines().filter_map(|line| line.rsplit(' ').next()).filter(|name| name.starts_with("chordal_"));
+    assert_eq!(declared, exported.collect());
+}

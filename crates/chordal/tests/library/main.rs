@@ -1,0 +1,9 @@
+//! The library as a front end uses it, and its output as the system's tools see it.
+
+mod jit;
+mod misuse;
+mod objects;
+mod signatures;
+mod support;
+mod tutorial;
+mod unwinding;
