@@ -6,3 +6,4 @@ mod machines;
 mod parse;
 mod quality;
 mod random;
+mod state;

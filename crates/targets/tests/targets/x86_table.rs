@@ -1,7 +1,8 @@
-//! Every row of the x86 table, in both modes, against `llvm-mc`.
+//! Every row of the x86 table, in both modes: against `llvm-mc`, and through the reader of inline assembly.
 
 use crate::oracle::Oracle;
-use chordal_mach::{Anchor, Facts, Isa, Label, Opcode, RealInst, Reg, Sink, Symbol};
+use chordal_mach::{Anchor, Facts, Isa, Item, Label, Names, Opcode, RealInst, Reg, Reloc, Sink, Stream, Symbol};
+use chordal_targets::asm;
 use chordal_targets::x86::modifiers::{Aux, Cond, Reference, Segment, Width};
 use chordal_targets::x86::regs::*;
 use chordal_targets::x86::row::{Arg, Immediate, Kind, Row, Sizing, Traits};
@@ -41,6 +42,78 @@ fn operands_that_do_not_fit_are_refused() {
     }
 }
 
+#[test]
+fn inline_assembly_reads_what_the_printer_writes() {
+    for isa in [&X86_64, &I686] {
+        for_each_case(isa, |inst| {
+            let is_sequence_part = [PAD_OPERAND_SIZE, PAD_REX, PUSH_NEXT, ADD_GOT].contains(&inst.opcode);
+            if !is_sequence_part && isa.branch_forms(inst).is_empty() && inst.opcode != JCC {
+                let mut text = Vec::new();
+                isa.print(inst, 0, &Outside, &mut text);
+                let text = String::from_utf8(text).unwrap();
+                assert_eq!(assembled(isa, &text), Some(encoded(isa, [inst])), "{text}");
+            }
+        });
+    }
+}
+
+#[test]
+fn other_spellings_give_the_same_code() {
+    let pairs = [
+        ("sal $3, %eax", "shll $3, %eax"),
+        ("LOCK ; XADD %ecx , 4+4( %rdi , %rsi )", "lock xaddl %ecx, 8(%rdi,%rsi,1)"),
+        ("rep; nop # wait", "pause"),
+        ("cmovnz %rax, %r8\r\n/* ; */ setc %dl", "cmovneq %rax, %r8; setb %dl"),
+        ("cmovl %eax, %ecx", "cmovll %eax, %ecx"),
+        ("movabs $0x10, %rax", "movq $020, %rax"),
+    ];
+    for (other, own) in pairs {
+        assert_eq!(assembled(&X86_64, other).expect(other), assembled(&X86_64, own).expect(own), "{other}");
+    }
+}
+
+#[test]
+fn what_the_table_lacks_is_left_to_the_assembler() {
+    let texts = [
+        "vzeroupper",
+        "nop; .byte 0x90",
+        "movl %rax, %ecx",
+        "inc (%rax)",
+        "addl $0x100000000, %eax",
+        "movl (%eax), %eax",
+        "movl outside, %eax",
+        "call unknown",
+        "jmp 1f",
+        "shared: nop",
+        "lock",
+        "movb %ah, %al",
+    ];
+    for text in texts {
+        assert_eq!(assembled(&X86_64, text), None, "{text}");
+    }
+}
+
+struct Outside;
+
+impl Names for Outside {
+    fn write(&self, _: Anchor, out: &mut Vec<u8>) {
+        out.extend(b"outside");
+    }
+}
+
+fn encoded<'a>(isa: &X86, insts: impl IntoIterator<Item = &'a RealInst>) -> (Vec<u8>, Vec<Reloc>) {
+    let mut sink = Sink::default();
+    insts.into_iter().for_each(|inst| isa.encode(inst, &mut sink).unwrap());
+    (sink.bytes, sink.relocs)
+}
+
+fn assembled(isa: &X86, text: &str) -> Option<(Vec<u8>, Vec<Reloc>)> {
+    let mut stream = Stream::default();
+    let complete = asm::assemble(isa, isa, text, &[], &[("outside".into(), Symbol(0))], &mut stream);
+    let insts = stream.items.iter().filter_map(|item| if let Item::Assembled(inst) = item { Some(inst) } else { None });
+    complete.then(|| encoded(isa, insts))
+}
+
 fn check_table(isa: &X86, triple: &str) {
     let mut oracle = Oracle::new(isa, "");
     for_each_case(isa, |inst| oracle.add(inst));
@@ -48,7 +121,7 @@ fn check_table(isa: &X86, triple: &str) {
 }
 
 /// Every real row at each of its widths and conditions, with one argument at a time at its boundaries.
-pub fn for_each_case(isa: &X86, mut visit: impl FnMut(&RealInst)) {
+fn for_each_case(isa: &X86, mut visit: impl FnMut(&RealInst)) {
     for (index, row) in ROWS.iter().enumerate() {
         for width in widths(isa, row) {
             let mut plain = RealInst::new(Opcode::of_row(index), &[]).aux(Aux::new(width).0);
@@ -76,7 +149,7 @@ pub fn for_each_case(isa: &X86, mut visit: impl FnMut(&RealInst)) {
 
 fn widths(isa: &X86, row: &Row) -> Vec<Width> {
     let range = match row.sizing {
-        _ if row.traits.contains(Traits::ONLY_64) && !isa.is_64() => return Vec::new(),
+        _ if row.traits.contains(if isa.is_64() { Traits::ONLY_32 } else { Traits::ONLY_64 }) => return Vec::new(),
         Sizing::Pseudo => return Vec::new(),
         Sizing::Fixed | Sizing::Word => isa.word()..=isa.word(),
         Sizing::Int(least) => least..=isa.word(),
@@ -118,6 +191,8 @@ fn with_regs(mut inst: RealInst, at: u8, regs: &[Reg]) -> RealInst {
 fn immediates(kind: Immediate, width: Width) -> Vec<i64> {
     let (least, most) = match (kind, width) {
         (Immediate::Byte | Immediate::Count, _) => (0, 255),
+        (Immediate::Next, _) => (0, 0),
+        (Immediate::Got, _) => (1, 5),
         (Immediate::Half, _) => (0, 65535),
         (Immediate::Literal, Width::W64) => (i64::MIN, i64::MAX),
         (_, Width::W64) => (i32::MIN.into(), i32::MAX.into()),
