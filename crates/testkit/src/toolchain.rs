@@ -67,6 +67,9 @@ impl Toolchain {
         if self.arch == Arch::Riscv64 {
             // The object's ABI and its compressed branches follow the command line, not the functions' attributes.
             llc.arg("-mattr=+m,+a,+f,+d,+c");
+        } else if self.arch == Arch::I686 {
+            // Chordal's baseline. Without it LLVM would compute on the x87 stack.
+            llc.arg("-mattr=+sse2");
         }
         llc
     }

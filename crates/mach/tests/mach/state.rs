@@ -40,7 +40,8 @@ fn place(machine: &Machine, mut function: Function) -> Vec<usize> {
                 assert_eq!(inst.imm >> 8, mode.0.into());
                 mode = Mode(inst.imm as u8);
             }
-            let required = if [CALL, RETURN].contains(&inst.opcode) { Some(Mode::DEFAULT) } else { ByImmediate.required(inst) };
+            let required =
+                if [CALL, RETURN].contains(&inst.opcode) { Some(Mode::DEFAULT) } else { ByImmediate.required(inst) };
             assert!(required.is_none_or(|required| required == mode), "{inst:?} runs in {mode:?}");
         }
         pending.extend(function.edges_of(block).iter().map(|edge| (edge.to, mode)));

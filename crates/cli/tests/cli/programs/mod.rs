@@ -22,6 +22,7 @@ mod random;
 mod riscv;
 mod signatures;
 mod thread_local;
+mod x86;
 
 use anyhow::{Context, Result, ensure};
 use chordal_ir::Module;

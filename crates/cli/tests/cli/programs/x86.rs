@@ -1,0 +1,129 @@
+//! What only x86 has, in both modes. The programs are in `tests/x86`, and check themselves.
+
+use super::{LEVELS, Workshop};
+use anyhow::{Context, Result, ensure};
+use chordal_testkit::{Arch, capture, check, check_within, repository};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const PASSED: &str = "done\n";
+
+fn source(name: &str) -> PathBuf {
+    repository().join("tests/x86").join(name)
+}
+
+fn in_each_mode(test: impl Fn(&Workshop, u8) -> Result<()>) -> Result<()> {
+    for arch in [Arch::X86_64, Arch::I686] {
+        let shop = Workshop::new(arch)?;
+        LEVELS.into_iter().try_for_each(|level| test(&shop, level).with_context(|| format!("{arch} at -O{level}")))?;
+    }
+    Ok(())
+}
+
+fn run(name: &str, flags: &[&str]) -> Result<()> {
+    in_each_mode(|shop, level| shop.expect_output(&[&shop.compile_c(&source(name), level, flags)?], PASSED))
+}
+
+/// `chordal build` with no other program within its reach.
+fn build_alone(shop: &Workshop, module: &Path, object: &Path) -> Command {
+    let mut chordal = Command::new(env!("CARGO_BIN_EXE_chordal"));
+    chordal
+        .env("PATH", "")
+        .arg("build")
+        .arg(module)
+        .args(["--verify", "--target", shop.arch().triple(), "-o"])
+        .arg(object);
+    chordal
+}
+
+#[test]
+fn inline_assembly_needs_no_assembler() -> Result<()> {
+    in_each_mode(|shop, level| {
+        let (module, object) = (shop.new_path("ll"), shop.new_path("o"));
+        check(
+            shop.tools
+                .clang()
+                .args(["-fPIE", "-S", "-emit-llvm", "-O1"])
+                .arg(source("assembly.c"))
+                .arg("-o")
+                .arg(&module),
+        )?;
+        check(build_alone(shop, &module, &object).arg(format!("-O{level}")))?;
+        shop.expect_output(&[&object], PASSED)
+    })
+}
+
+#[test]
+fn other_assembly_goes_to_the_assembler() -> Result<()> {
+    run("assembler.c", &[])
+}
+
+#[test]
+fn bad_assembly_is_named() -> Result<()> {
+    let shop = Workshop::new(Arch::X86_64)?;
+    let cases = [
+        (r#"call void asm sideeffect "nop $1", "r"(i32 %a)"#, "it has no operand `1`"),
+        (r#"call void asm sideeffect "nop ${0:j}", "r"(i32 %a)"#, "operand 0 cannot have the modifier `j`"),
+        (r#"call void asm sideeffect "nop", "y"(i32 %a)"#, "the constraint `y` is not supported"),
+        (r#"call void asm sideeffect "nop", "I"(i32 99)"#, "cannot meet the constraint `I`"),
+        (r#"call void asm sideeffect "nop", "{ax},~{ax}"(i32 %a)"#, "cannot meet the constraint `{ax}`"),
+        (r#"call void asm sideeffect "nop", "~{rbp}"()"#, "uses rbp, which this function's frame needs"),
+    ];
+    for (statement, message) in cases {
+        let module = shop
+            .write("ll", format!("define void @f(i32 %a) \"frame-pointer\"=\"all\" {{\n{statement}\nret void\n}}\n"))?;
+        let output = capture(&mut build_alone(&shop, &module, &shop.new_path("o")), super::RUN_LIMIT)?;
+        let said = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.code() == Some(1) && said.contains(message), "{statement} gives {said}");
+    }
+    Ok(())
+}
+
+#[test]
+fn conversions_switch_the_rounding_mode() -> Result<()> {
+    run("rounding.c", &[])
+}
+
+#[test]
+fn shuffles() -> Result<()> {
+    run("shuffles.c", &[])
+}
+
+#[test]
+fn probes_touch_the_guard_page() -> Result<()> {
+    run("probes.c", &["-fstack-clash-protection"])
+}
+
+#[test]
+fn atomic_pairs_need_no_library() -> Result<()> {
+    in_each_mode(|shop, level| {
+        let program = shop.new_path("out");
+        shop.tools.link([shop.compile_c(&source("pair_atomics.c"), level, &[])?], &program)?;
+        let output = check_within(&mut shop.tools.command(&program), super::RUN_LIMIT)?;
+        ensure!(output == PASSED, "{output}");
+        Ok(())
+    })
+}
+
+#[test]
+fn conventions_agree_with_gcc() -> Result<()> {
+    in_each_mode(|shop, level| {
+        let both = source("conventions.c");
+        shop.expect_output(&[&shop.compile_c(&both, level, &[])?, &shop.gcc(&both, &["-DCALLEE"])?], PASSED)?;
+        let caller = shop.gcc(&both, &["-O1", "-fomit-frame-pointer"])?;
+        shop.expect_output(&[&caller, &shop.compile_c(&both, level, &["-DCALLEE"])?], PASSED)
+    })
+}
+
+/// Linked into the program, the library's sequences are rewritten by the linker, which checks their bytes.
+#[test]
+fn thread_local_storage_in_four_models() -> Result<()> {
+    in_each_mode(|shop, level| {
+        let (both, shared) = (source("thread_local.c"), shop.new_path("so"));
+        let (program, library) =
+            (shop.compile_c(&both, level, &[])?, shop.compile_c(&both, level, &["-DLIBRARY", "-fPIC"])?);
+        check(shop.tools.gcc().arg("-shared").arg(&library).arg("-o").arg(&shared))?;
+        shop.expect_output(&[&program, &shared], PASSED)?;
+        shop.expect_output(&[&program, &library], PASSED)
+    })
+}
