@@ -1,7 +1,8 @@
 //! The table of LLVM's intrinsics: what each one takes, and what it becomes.
 
+use super::x86;
 use chordal_ir::symbol::SymbolKind;
-use chordal_ir::{Arch, Declaration, Effects, Module, Op, Signature, Symbol, Type};
+use chordal_ir::{Arch, Declaration, Effects, FloatCond, Module, Op, Signature, Symbol, Type};
 use std::sync::Arc;
 
 pub struct Intrinsic {
@@ -52,6 +53,10 @@ pub enum Kind {
     Trap,
     /// A call of the C library's function with this name for `double`.
     Library(&'static str, Prototype),
+    /// One x86 instruction.
+    Instruction(&'static str, x86::Form),
+    CompareFirstLanes(FloatCond),
+    TimeStamp,
 }
 
 /// The prototype of a mathematical function, where `T` is its floating-point type.
@@ -76,10 +81,13 @@ pub enum Prototype {
 }
 
 /// The intrinsic of this name: the row with the longest name that it starts with.
-pub fn find(name: &[u8]) -> Option<&'static Intrinsic> {
-    let name = name.strip_prefix(b"llvm.")?;
+pub fn find(name: &[u8], arch: Arch) -> Option<&'static Intrinsic> {
+    let (table, name) = match name.strip_prefix(b"llvm.x86.") {
+        Some(name) if matches!(arch, Arch::X86_64 | Arch::I686) => (x86::TABLE, name),
+        _ => (TABLE, name.strip_prefix(b"llvm.")?),
+    };
     let fits = |row: &&Intrinsic| matches!(name.strip_prefix(row.name.as_bytes()), Some([] | [b'.', ..]));
-    TABLE.iter().filter(fits).max_by_key(|row| row.name.len())
+    table.iter().filter(fits).max_by_key(|row| row.name.len())
 }
 
 impl Intrinsic {
@@ -129,7 +137,7 @@ impl Prototype {
 /// The compiler's run-time library has this one, and names its variants by GCC's machine modes.
 const POWER_HELPER: &str = "__powi";
 
-const fn row(name: &'static str, pattern: &'static str, kind: Kind) -> Intrinsic {
+pub const fn row(name: &'static str, pattern: &'static str, kind: Kind) -> Intrinsic {
     Intrinsic { name, pattern, kind }
 }
 

@@ -16,6 +16,7 @@ mod metadata;
 mod scope;
 mod skim;
 mod types;
+mod x86;
 
 use chordal_ir::{Arch, Diagnostic, Module};
 use cursor::{Cursor, Result};

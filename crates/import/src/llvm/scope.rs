@@ -66,7 +66,7 @@ impl<'t> Scope<'t> {
         }
         scope.callees.resize(module.globals.symbols.len(), None);
         for item in items.functions.iter().filter(|item| item.body.is_none()) {
-            if let Some(intrinsic) = intrinsics::find(item.name) {
+            if let Some(intrinsic) = intrinsics::find(item.name, module.arch) {
                 let helper = intrinsic.declare_helper(item.name, module);
                 scope.names.insert(item.name, Global::Intrinsic(intrinsic, helper));
             }

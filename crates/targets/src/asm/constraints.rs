@@ -249,7 +249,9 @@ impl Statement<'_, '_> {
         let bytes = Some(ty.bytes(self.context.ir.word)).filter(|bytes| (1..=16).contains(bytes))?;
         let fits_word = bytes <= self.context.machine.word_bytes.into();
         let own = self.context.info(ty).class;
-        let [int, float] = allowed.registers.map(|regs| Some(regs - self.clobbers).filter(|regs| !regs.is_empty()));
+        // An operand that names its register keeps it, even if the statement also clobbers that.
+        let unclobbered = |regs: RegSet| if regs.len() == 1 { regs } else { regs - self.clobbers };
+        let [int, float] = allowed.registers.map(|regs| Some(unclobbered(regs)).filter(|regs| !regs.is_empty()));
         if own == Class::Int { int.or(float).filter(|_| fits_word) } else { float.or(int.filter(|_| fits_word)) }
     }
 

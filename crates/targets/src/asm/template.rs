@@ -1,4 +1,4 @@
-//! Fills in a template: `$N` and `${N:modifier}` are operands, `$$` is a dollar sign, and of `$(a$|b$)` only `a` stays.
+//! Fills in a template: `$N` and `${N:modifier}` are operands, and `$$` is a dollar sign.
 
 use super::{Dialect, Filled};
 
@@ -19,13 +19,10 @@ pub(super) fn fill<'a>(
         (reference, rest) = match after.split_at_checked(1) {
             _ if digits > 0 => after.split_at(digits),
             Some(("{", inside)) => inside.split_once('}').ok_or("`${` is not closed")?,
-            Some(("|", others)) => (":", others.split_once("$)").ok_or("`$(` is not closed")?.1),
-            Some(("(" | ")", after)) => (":", after),
             Some(("$", after)) => (":$", after),
             _ => return Err("a `$` names no operand".into()),
         };
         match reference.split_once(':').unwrap_or((reference, "")) {
-            ("", "") => {}
             ("", "$") => text.push('$'),
             ("", "comment") => text.push_str(dialect.comment()),
             ("", "private") => text.push_str(".L"),

@@ -49,4 +49,9 @@ pub trait Legality: Sync {
     /// Whether all results of this signature, whose types live in registers, come back in registers.
     /// If not, they are returned through a hidden result pointer.
     fn returns_in_registers(&self, signature: &Signature) -> bool;
+
+    /// Whether the selector handles a `bitcast` from a mask of 8 or 16 lanes to an integer.
+    fn gathers_masks(&self) -> bool {
+        false
+    }
 }

@@ -142,6 +142,7 @@ impl Rules<'_> {
             SDiv | UDiv | SRem | URem => !has_truths(value) && function.constant(node.b()).is_none_or(|by| by == 0),
             ICmp | FCmp | PairCmp | SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow | SMulOverflow
             | UMulOverflow | SiToFp | UiToFp => !has_truths(function.operands(value)[0]),
+            Bitcast if node.ty.is_int() && is_mask(function.ty(node.a())) => return self.legality.gathers_masks(),
             Bitcast => !has_truths(value) && !has_truths(node.a()),
             Bswap => node.ty.element() != Type::I8,
             _ => !has_truths(value),

@@ -176,6 +176,11 @@ impl X86 {
                 Segment::Gs => sink.byte(0x65),
             }
         }
+        // On a row without arguments the prefix is `rep`, which assemblers write first.
+        let (repeat, prefix) = if row.args[0] == Arg::None { (row.prefix, 0) } else { (0, row.prefix) };
+        if repeat != 0 {
+            sink.byte(repeat);
+        }
         match (row.sizing, aux.width()) {
             (Sizing::Int(_), Width::W16) | (Sizing::Packed, Width::W64) => sink.byte(0x66),
             (Sizing::Scalar, Width::W32) => sink.byte(0xf3),
@@ -185,7 +190,7 @@ impl X86 {
         if aux.is_locked() {
             sink.byte(0xf0);
         }
-        for prefix in [row.prefix, parts.rex] {
+        for prefix in [prefix, parts.rex] {
             if prefix != 0 {
                 sink.byte(prefix);
             }
@@ -328,7 +333,7 @@ impl Parts {
             }
             (Immediate::Byte | Immediate::Count, _) => 1,
             (Immediate::Half, _) => 2,
-            (Immediate::Next, _) => 4,
+            (Immediate::Next | Immediate::Got, _) => 4,
             (Immediate::Short, _) if width != Width::W8 && i8::try_from(value).is_ok() => {
                 self.opcode += 2;
                 1
@@ -338,7 +343,7 @@ impl Parts {
                 4
             }
             (Immediate::Literal, _) => width.bytes(),
-            (Immediate::Full | Immediate::Short | Immediate::Got, place) => {
+            (Immediate::Full | Immediate::Short, place) => {
                 if row.accumulator != 0 && place == Place::Register(0) && self.rex & REX_B != REX_B {
                     (self.opcode, self.place) = (row.accumulator.into(), Place::Absent);
                 }

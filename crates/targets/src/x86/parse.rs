@@ -4,9 +4,9 @@ use super::X86;
 use super::modifiers::{Aux, Cond, Reference, Segment, Width};
 use super::regs::{self, is_xmm};
 use super::row::{Arg, Immediate, Kind, Row, Sizing, Traits};
-use super::table::ROWS;
+use super::table::{INT3, ROWS};
 use crate::asm::Scope;
-use chordal_mach::{Anchor, Opcode, RealInst, Reg};
+use chordal_mach::{Anchor, Facts, Opcode, RealInst, Reg};
 
 /// Other names for the start of a mnemonic.
 #[rustfmt::skip]
@@ -58,9 +58,14 @@ impl X86 {
         let indirect = operands.first().is_some_and(|operand| operand.starts_with('*'));
         let texts = operands.iter().rev().map(|operand| operand.trim_start_matches('*'));
         let operands: Vec<_> = texts.map(|text| self.operand(text, scope)).collect::<Option<_>>()?;
+        if let ("int", [Written::Immediate(3)]) = (mnemonic, &operands[..]) {
+            return Some(RealInst::new(INT3, &[]));
+        }
         ROWS.iter().enumerate().find_map(|(index, row)| {
             let ending = mnemonic.strip_prefix(row.mnemonic)?;
-            if row.sizing == Sizing::Pseudo || row.traits.contains(Traits::INDIRECT) != indirect {
+            let locks_wrongly =
+                aux.is_locked() && !(row.facts.contains(Facts::LOADS | Facts::STORES) && row.address_at().is_some());
+            if row.sizing == Sizing::Pseudo || row.traits.contains(Traits::INDIRECT) != indirect || locks_wrongly {
                 return None;
             }
             let aux = self.read_ending(row, ending, &operands, aux)?;

@@ -268,6 +268,7 @@ table! {
     PUNPCKHDQ: Forms = lanes("punpckhdq", 0x6a, 1);
     PUNPCKHQDQ: Forms = lanes("punpckhqdq", 0x6d, 1);
     PACKUSWB: Forms = lanes("packuswb", 0x67, 1);
+    PACKSSWB: Forms = lanes("packsswb", 0x63, 1);
     PACKSSDW: Forms = lanes("packssdw", 0x6b, 1);
     /// Every lane by the low 64 bits of `b`, or by `imm`; like the seven after it.
     PSLLW: Forms = lane_shift("psllw", 0xf1, 6);
@@ -333,7 +334,6 @@ table! {
     PUSH_NEXT: Opcode = row("call", Sizing::Word, 0xe8, &[Imm(Immediate::Next)]);
     /// (d): adds the distance to the GOT from `imm` bytes before this instruction.
     ADD_GOT: Opcode = row("add", FROM_32, 0x81, &[Rm(0, Sized), Imm(Immediate::Got)])
-        .accumulator(0x05)
         .facts(SETS_FLAGS)
         .traits(Traits::ONLY_32);
 
@@ -361,6 +361,21 @@ table! {
     STMXCSR: Opcode = on_memory("stmxcsr", 0x0fae, 3);
     MOVDQA: Forms = integer_moves("movdqa", 0x66);
     MOVDQU: Forms = integer_moves("movdqu", 0xf3);
+    MASKMOVDQU: Opcode = row("maskmovdqu", Fixed, 0x0ff7, &[Reg(0, Xmm), Rm(1, Xmm)]).prefix(0x66);
+    PMADDWD: Forms = lanes("pmaddwd", 0xf5, 5);
+    PAVGB: Forms = lanes("pavgb", 0xe0, 1);
+    PAVGW: Forms = lanes("pavgw", 0xe3, 1);
+    PSADBW: Forms = lanes("psadbw", 0xf6, 3);
+    RCPPS: Forms = conversion("rcpps", 0, 0x0f53, Xmm, Xmm).or_vector();
+    RCPSS: Forms = conversion("rcpss", 0xf3, 0x0f53, Xmm, Xmm).or_memory();
+    RSQRTPS: Forms = conversion("rsqrtps", 0, 0x0f52, Xmm, Xmm).or_vector();
+    RSQRTSS: Forms = conversion("rsqrtss", 0xf3, 0x0f52, Xmm, Xmm).or_memory();
+    CVTPS2DQ: Forms = conversion("cvtps2dq", 0x66, 0x0f5b, Xmm, Xmm).or_vector();
+    CVTPD2DQ: Forms = conversion("cvtpd2dq", 0xf2, 0x0fe6, Xmm, Xmm).or_vector();
+    CVTTPD2DQ: Forms = conversion("cvttpd2dq", 0x66, 0x0fe6, Xmm, Xmm).or_vector();
+    CVTPD2PS: Forms = conversion("cvtpd2ps", 0x66, 0x0f5a, Xmm, Xmm).or_vector();
+    CVTSS2SI: Forms = conversion("cvtss2si", 0xf3, 0x0f2d, Sized, Xmm).or_memory();
+    CVTSD2SI: Forms = conversion("cvtsd2si", 0xf2, 0x0f2d, Sized, Xmm).or_memory();
 
     // The rows that expansion replaces.
     /// (d~a, a, b), or `ri` (d~a, a): a sum of 32 or 64 bits that leaves live flags alone.

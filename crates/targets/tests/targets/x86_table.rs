@@ -62,6 +62,7 @@ fn other_spellings_give_the_same_code() {
     let pairs = [
         ("sal $3, %eax", "shll $3, %eax"),
         ("LOCK ; XADD %ecx , 4+4( %rdi , %rsi )", "lock xaddl %ecx, 8(%rdi,%rsi,1)"),
+        ("int $3", "int3"),
         ("rep; nop # wait", "pause"),
         ("cmovnz %rax, %r8\r\n/* ; */ setc %dl", "cmovneq %rax, %r8; setb %dl"),
         ("cmovl %eax, %ecx", "cmovll %eax, %ecx"),
@@ -86,6 +87,7 @@ fn what_the_table_lacks_is_left_to_the_assembler() {
         "jmp 1f",
         "shared: nop",
         "lock",
+        "lock movl %eax, (%rdi)",
         "movb %ah, %al",
     ];
     for text in texts {

@@ -18,6 +18,7 @@ macro_rules! on_every_target {
 mod aarch64;
 mod cases;
 mod operations;
+mod probes;
 mod random;
 mod riscv;
 mod signatures;

@@ -1,4 +1,4 @@
-//! What only x86 has, in both modes. The programs are in `tests/x86`, and check themselves.
+//! What only x86 has, in both modes.
 
 use super::{LEVELS, Workshop};
 use anyhow::{Context, Result, ensure};
@@ -6,6 +6,7 @@ use chordal_testkit::{Arch, capture, check, check_within, repository};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+/// What a program of `tests/x86` prints if none of its checks fails.
 const PASSED: &str = "done\n";
 
 fn source(name: &str) -> PathBuf {
@@ -66,7 +67,7 @@ fn bad_assembly_is_named() -> Result<()> {
         (r#"call void asm sideeffect "nop ${0:j}", "r"(i32 %a)"#, "operand 0 cannot have the modifier `j`"),
         (r#"call void asm sideeffect "nop", "y"(i32 %a)"#, "the constraint `y` is not supported"),
         (r#"call void asm sideeffect "nop", "I"(i32 99)"#, "cannot meet the constraint `I`"),
-        (r#"call void asm sideeffect "nop", "{ax},~{ax}"(i32 %a)"#, "cannot meet the constraint `{ax}`"),
+        (r#"call void asm sideeffect "nop", "{sp}"(i32 %a)"#, "cannot meet the constraint `{sp}`"),
         (r#"call void asm sideeffect "nop", "~{rbp}"()"#, "uses rbp, which this function's frame needs"),
     ];
     for (statement, message) in cases {
@@ -85,20 +86,20 @@ fn conversions_switch_the_rounding_mode() -> Result<()> {
 }
 
 #[test]
-fn shuffles() -> Result<()> {
-    run("shuffles.c", &[])
+fn intrinsics() -> Result<()> {
+    run("intrinsics.c", &["-msse2"])
 }
 
 #[test]
-fn probes_touch_the_guard_page() -> Result<()> {
-    run("probes.c", &["-fstack-clash-protection"])
+fn shuffles() -> Result<()> {
+    run("shuffles.c", &[])
 }
 
 #[test]
 fn atomic_pairs_need_no_library() -> Result<()> {
     in_each_mode(|shop, level| {
         let program = shop.new_path("out");
-        shop.tools.link([shop.compile_c(&source("pair_atomics.c"), level, &[])?], &program)?;
+        shop.tools.link([shop.compile_c(&source("pair_atomics.c"), level, &["-mcx16"])?], &program)?;
         let output = check_within(&mut shop.tools.command(&program), super::RUN_LIMIT)?;
         ensure!(output == PASSED, "{output}");
         Ok(())
@@ -109,21 +110,8 @@ fn atomic_pairs_need_no_library() -> Result<()> {
 fn conventions_agree_with_gcc() -> Result<()> {
     in_each_mode(|shop, level| {
         let both = source("conventions.c");
-        shop.expect_output(&[&shop.compile_c(&both, level, &[])?, &shop.gcc(&both, &["-DCALLEE"])?], PASSED)?;
+        shop.expect_output(&[&shop.compile_c(&both, level, &["-msse2"])?, &shop.gcc(&both, &["-DCALLEE"])?], PASSED)?;
         let caller = shop.gcc(&both, &["-O1", "-fomit-frame-pointer"])?;
-        shop.expect_output(&[&caller, &shop.compile_c(&both, level, &["-DCALLEE"])?], PASSED)
-    })
-}
-
-/// Linked into the program, the library's sequences are rewritten by the linker, which checks their bytes.
-#[test]
-fn thread_local_storage_in_four_models() -> Result<()> {
-    in_each_mode(|shop, level| {
-        let (both, shared) = (source("thread_local.c"), shop.new_path("so"));
-        let (program, library) =
-            (shop.compile_c(&both, level, &[])?, shop.compile_c(&both, level, &["-DLIBRARY", "-fPIC"])?);
-        check(shop.tools.gcc().arg("-shared").arg(&library).arg("-o").arg(&shared))?;
-        shop.expect_output(&[&program, &shared], PASSED)?;
-        shop.expect_output(&[&program, &library], PASSED)
+        shop.expect_output(&[&caller, &shop.compile_c(&both, level, &["-msse2", "-DCALLEE"])?], PASSED)
     })
 }

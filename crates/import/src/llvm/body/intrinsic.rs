@@ -164,6 +164,11 @@ impl Reader<'_, '_, '_> {
             Kind::IsFloatClass => self.is_float_class(arguments[0], constants[1]),
             Kind::Reduce(op) => return Ok(self.reduce(op, call)),
             Kind::MaskedLoad | Kind::MaskedStore => return Ok(self.masked_access(kind == Kind::MaskedStore, call)),
+            Kind::Instruction(mnemonic, form) => self.x86_instruction(mnemonic, form, call),
+            Kind::CompareFirstLanes(cond) => {
+                return Ok(self.compare_first_lanes(cond, call).map(|holds| self.result(holds)));
+            }
+            Kind::TimeStamp => self.time_stamp(ty),
             Kind::Library(_, prototype) => {
                 return helper.map_or(Ok(None), |helper| self.library_call(helper, prototype, call));
             }

@@ -16,6 +16,7 @@ mod locals;
 mod memory;
 mod operand;
 mod protector;
+mod x86;
 
 use super::cursor::{Cursor, Result, Search, is_word_byte};
 use super::header::Definition;

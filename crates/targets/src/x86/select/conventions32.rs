@@ -40,7 +40,9 @@ pub(super) fn assign(signature: &Signature, assignment: &mut Assignment) -> Sele
             Passing::Nest => Some(Place::Reg(chain)),
             Passing::ByValue { .. } => None,
             // As with GCC. Clang leaves it on the stack.
-            Passing::ResultPointer if convention == Convention::Fastcall => assignment.take_register(Class::Int, ints, 1),
+            Passing::ResultPointer if convention == Convention::Fastcall => {
+                assignment.take_register(Class::Int, ints, 1)
+            }
             _ if is_in_xmm(param.ty, convention, false) => assignment.take_register(Class::Float, vectors, 1),
             _ if param.ty.is_float() => None,
             _ if param.in_register || convention == Convention::Fast || convention == Convention::Thiscall => {

@@ -44,6 +44,7 @@ impl Select<'_, '_> {
     pub(super) fn int_from_float(&mut self, value: Value) {
         let node = self.node(value);
         match (node.op, self.ir.ty(node.a())) {
+            (_, mask) if mask.is_vector() => self.gather_mask(value),
             (Op::Bitcast, _) => self.transfer(MOV_FROM_XMM, value),
             (_, Type::F80) => self.on_x87(value),
             (_, Type::F32) => self.convert(CVTTSS2SI, value, node.ty),

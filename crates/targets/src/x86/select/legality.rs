@@ -61,6 +61,10 @@ impl Legality for X86 {
         }
     }
 
+    fn gathers_masks(&self) -> bool {
+        true
+    }
+
     fn returns_in_registers(&self, signature: &Signature) -> bool {
         if self.is_64() { sysv64::result_places(signature) } else { conventions32::result_places(signature) }.is_some()
     }

@@ -7,7 +7,7 @@ use super::{Select, sized};
 use crate::x86::modifiers::Width::{self, W8, W16, W32, W64};
 use crate::x86::row::Forms;
 use crate::x86::table::*;
-use chordal_ir::{Function, Op, Type, Value};
+use chordal_ir::{Function, IntCond, Op, Type, Value};
 use chordal_mach::{Inst, Operand, VReg};
 use smallvec::SmallVec;
 
@@ -25,7 +25,7 @@ enum Plan {
     /// The low or the high halves of two sources, lane by lane.
     Interleave(Forms, usize, usize),
     /// Any order of four lanes.
-    Dwords(Lanes),
+    Dwords([Option<usize>; 4]),
     /// The upper bytes of one source from this one on, and then the lower bytes of another.
     Window(usize, usize, usize),
     /// One lane of a source in all lanes.
@@ -89,16 +89,14 @@ impl Lanes {
             return Some(Plan::Copy(source));
         }
         for (half, (first, second)) in (0..2).flat_map(|half| pairs.map(|pair| (half, pair))) {
-            let source = |at: usize| if at % 2 == 0 { first } else { second };
+            let source = |at: usize| [first, second][at % 2];
             if (width < W32 || single.is_none()) && self.is(|at| source(at) * count + half * count / 2 + at / 2) {
                 return Some(Plan::Interleave(INTERLEAVE[width as usize][half], first, second));
             }
         }
         if width >= W32 {
             let split = 4 / count;
-            return Some(Plan::Dwords(Lanes(
-                (0..4).map(|at| self.0[at / split].map(|lane| lane * split + at % split)).collect(),
-            )));
+            return Some(Plan::Dwords([0, 1, 2, 3].map(|at| self.0[at / split].map(|lane| lane * split + at % split))));
         }
         if let Some(source) = single.filter(|_| width == W16 && self.all(|at, lane| lane % 8 / 4 == at / 4)) {
             return Some(Plan::WithinHalves(source));
@@ -142,7 +140,7 @@ impl Select<'_, '_> {
         Some(match lanes.plan()? {
             Plan::Copy(source) => regs[source],
             Plan::Interleave(forms, first, second) => self.lanewise(forms, regs[first], regs[second]),
-            Plan::Dwords(lanes) => self.shuffle_dwords(regs, &lanes.0, self.ir.ty(value)),
+            Plan::Dwords(lanes) => self.shuffle_dwords(regs, &lanes, self.ir.ty(value)),
             Plan::Window(low, start, high) => {
                 let [low, high] = [(PSRLDQ, low, start), (PSLLDQ, high, VECTOR_BYTES as usize - start)].map(
                     |(shift, source, bytes)| {
@@ -276,6 +274,21 @@ impl Select<'_, '_> {
         let split = width.bytes() as usize / 4;
         let lanes = [0, 1, 2, 3].map(|at| Some(if at / split == lane { 4 + at % split } else { at }));
         self.shuffle_dwords([vector, scalar], &lanes, node.ty)
+    }
+
+    /// One bit for each lane of a mask.
+    pub(super) fn gather_mask(&mut self, value: Value) {
+        let mask = self.node(value).a();
+        let (compare, is_bytes) = (self.node(mask), self.ir.ty(mask).lanes() == VECTOR_BYTES);
+        // Only the top bit of each lane counts, and for "zero is greater" the other side has that already.
+        let tests_sign =
+            compare.op == Op::ICmp && compare.int_cond() == IntCond::Sgt && self.constant_bits(compare.a()) == Some(0);
+        let mut lanes = self.reg(if tests_sign { compare.b() } else { mask });
+        if !is_bytes {
+            lanes = self.lanewise(PACKSSWB, lanes, lanes);
+        }
+        let result = self.output(value);
+        self.emit(Inst::new(PMOVMSKB), &[result, Operand::input(lanes)]);
     }
 
     pub(super) fn extract_lane(&mut self, value: Value) {

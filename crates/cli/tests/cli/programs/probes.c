@@ -1,11 +1,12 @@
 /* With -fstack-clash-protection, no frame jumps over the guard page below a thread's stack. */
-#include "check.h"
 #include <setjmp.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
 #define PAGE 4096
+#define APART __attribute__((noinline))
 #define OPAQUE(address) __asm__ volatile("" : : "r"(address) : "memory")
 
 static sigjmp_buf caught;
@@ -34,7 +35,7 @@ APART static int hits_guard(void (*function)(void)) {
   return 0;
 }
 
-/* The probing loop borrows the register in which a variadic call counts its floats, and `regparm` passes an argument. */
+/* On x86 the probing loop borrows a register in which `regparm` passes an argument. */
 #ifdef __i386__
 __attribute__((regparm(3)))
 #endif
@@ -50,10 +51,6 @@ int main(void) {
   mprotect(guard, PAGE, PROT_NONE);
   sigaltstack(&(stack_t){.ss_sp = memory, .ss_size = 32 * PAGE}, 0);
   sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK}, 0);
-  CHECK(hits_guard(unrolled));
-  CHECK(hits_guard(looped));
-  CHECK(hits_guard(realigned));
-  CHECK(hits_guard(dynamic));
-  CHECK(keeps_arguments(dynamic_bytes / PAGE, 2, 3) == 2023);
-  puts("done");
+  printf("%d %d %d %d ", hits_guard(unrolled), hits_guard(looped), hits_guard(realigned), hits_guard(dynamic));
+  printf("%d\n", keeps_arguments(dynamic_bytes / PAGE, 2, 3));
 }

@@ -1,0 +1,155 @@
+//! The intrinsics of x86 that LLVM does not spell in general operations. Each becomes a statement of inline assembly.
+//!
+//! SSE and SSE2 are complete. Of the later extensions, the table has those that libraries choose at run time.
+
+use super::intrinsics::{Intrinsic, Kind, row};
+use chordal_ir::FloatCond;
+
+/// How an instruction takes an intrinsic's arguments and gives its result.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Form {
+    /// What follows the mnemonic.
+    pub operands: &'static str,
+    /// For the result if there is one, and then for each argument. `m` is the address of an operand.
+    pub constraints: &'static [&'static str],
+    /// The intrinsic's pattern.
+    pattern: &'static str,
+}
+
+const fn form(pattern: &'static str, operands: &'static str, constraints: &'static [&'static str]) -> Form {
+    Form { operands, constraints, pattern }
+}
+
+const BINARY: Form = form("vvv", "$2, $0", &["x", "0", "x"]);
+const BINARY_WITH_CONSTANT: Form = form("vvvc", "$3, $2, $0", &["x", "0", "x", "N"]);
+const UNARY: Form = form("vv", "$1, $0", &["x", "x"]);
+const UNARY_WITH_CONSTANT: Form = form("vvc", "$2, $1, $0", &["x", "x", "N"]);
+const FIRST_LANE: Form = form("vv", "$0, $0", &["x", "0"]);
+const SHIFT: Form = form("vvn", "$2, $0", &["x", "0", "Nx"]);
+const TO_INTEGER: Form = form("nv", "$1, $0", &["r", "x"]);
+const ACCUMULATING: Form = form("n=n", "$2, $0", &["r", "0", "r"]);
+const ON_BITS: Form = form("n==", "$2, $1, $0", &["r", "r", "r"]);
+const ON_MEMORY: Form = form("-p", "$0", &["m"]);
+const MASKED_STORE: Form = form("-vvp", "$1, $0", &["x", "x", "D"]);
+const BARE: Form = form("-", "", &[]);
+
+const fn instruction(name: &'static str, mnemonic: &'static str, form: Form) -> Intrinsic {
+    row(name, form.pattern, Kind::Instruction(mnemonic, form))
+}
+
+const fn comparison(name: &'static str, cond: FloatCond) -> Intrinsic {
+    row(name, "nv^", Kind::CompareFirstLanes(cond))
+}
+
+/// The names here lack `llvm.x86.`.
+pub const TABLE: &[Intrinsic] = &[
+    instruction("sse.min.ss", "minss", BINARY),
+    instruction("sse.min.ps", "minps", BINARY),
+    instruction("sse.max.ss", "maxss", BINARY),
+    instruction("sse.max.ps", "maxps", BINARY),
+    instruction("sse.cmp.ss", "cmpss", BINARY_WITH_CONSTANT),
+    instruction("sse.cmp.ps", "cmpps", BINARY_WITH_CONSTANT),
+    instruction("sse.movmsk.ps", "movmskps", TO_INTEGER),
+    instruction("sse.cvtss2si", "cvtss2si", TO_INTEGER),
+    instruction("sse.cvtss2si64", "cvtss2si", TO_INTEGER),
+    instruction("sse.cvttss2si", "cvttss2si", TO_INTEGER),
+    instruction("sse.cvttss2si64", "cvttss2si", TO_INTEGER),
+    comparison("sse.comieq", FloatCond::EQUAL),
+    comparison("sse.comineq", FloatCond::EQUAL.complement()),
+    comparison("sse.comilt", FloatCond::LESS),
+    comparison("sse.comile", FloatCond::LESS.union(FloatCond::EQUAL)),
+    comparison("sse.comigt", FloatCond::GREATER),
+    comparison("sse.comige", FloatCond::GREATER.union(FloatCond::EQUAL)),
+    comparison("sse.ucomieq", FloatCond::EQUAL),
+    comparison("sse.ucomineq", FloatCond::EQUAL.complement()),
+    comparison("sse.ucomilt", FloatCond::LESS),
+    comparison("sse.ucomile", FloatCond::LESS.union(FloatCond::EQUAL)),
+    comparison("sse.ucomigt", FloatCond::GREATER),
+    comparison("sse.ucomige", FloatCond::GREATER.union(FloatCond::EQUAL)),
+    instruction("sse2.min.sd", "minsd", BINARY),
+    instruction("sse2.min.pd", "minpd", BINARY),
+    instruction("sse2.max.sd", "maxsd", BINARY),
+    instruction("sse2.max.pd", "maxpd", BINARY),
+    instruction("sse2.cmp.sd", "cmpsd", BINARY_WITH_CONSTANT),
+    instruction("sse2.cmp.pd", "cmppd", BINARY_WITH_CONSTANT),
+    instruction("sse2.movmsk.pd", "movmskpd", TO_INTEGER),
+    instruction("sse2.cvtsd2si", "cvtsd2si", TO_INTEGER),
+    instruction("sse2.cvtsd2si64", "cvtsd2si", TO_INTEGER),
+    instruction("sse2.cvttsd2si", "cvttsd2si", TO_INTEGER),
+    instruction("sse2.cvttsd2si64", "cvttsd2si", TO_INTEGER),
+    comparison("sse2.comieq", FloatCond::EQUAL),
+    comparison("sse2.comineq", FloatCond::EQUAL.complement()),
+    comparison("sse2.comilt", FloatCond::LESS),
+    comparison("sse2.comile", FloatCond::LESS.union(FloatCond::EQUAL)),
+    comparison("sse2.comigt", FloatCond::GREATER),
+    comparison("sse2.comige", FloatCond::GREATER.union(FloatCond::EQUAL)),
+    comparison("sse2.ucomieq", FloatCond::EQUAL),
+    comparison("sse2.ucomineq", FloatCond::EQUAL.complement()),
+    comparison("sse2.ucomilt", FloatCond::LESS),
+    comparison("sse2.ucomile", FloatCond::LESS.union(FloatCond::EQUAL)),
+    comparison("sse2.ucomigt", FloatCond::GREATER),
+    comparison("sse2.ucomige", FloatCond::GREATER.union(FloatCond::EQUAL)),
+    instruction("sse.rcp.ss", "rcpss", FIRST_LANE),
+    instruction("sse.rcp.ps", "rcpps", UNARY),
+    instruction("sse.rsqrt.ss", "rsqrtss", FIRST_LANE),
+    instruction("sse.rsqrt.ps", "rsqrtps", UNARY),
+    instruction("sse2.cvtps2dq", "cvtps2dq", UNARY),
+    instruction("sse2.cvttps2dq", "cvttps2dq", UNARY),
+    instruction("sse2.cvtpd2dq", "cvtpd2dq", UNARY),
+    instruction("sse2.cvttpd2dq", "cvttpd2dq", UNARY),
+    instruction("sse2.cvtpd2ps", "cvtpd2ps", UNARY),
+    instruction("sse2.cvtsd2ss", "cvtsd2ss", BINARY),
+    instruction("sse2.packsswb", "packsswb", BINARY),
+    instruction("sse2.packssdw", "packssdw", BINARY),
+    instruction("sse2.packuswb", "packuswb", BINARY),
+    instruction("sse2.pmadd.wd", "pmaddwd", BINARY),
+    instruction("sse2.pmulh.w", "pmulhw", BINARY),
+    instruction("sse2.pmulhu.w", "pmulhuw", BINARY),
+    instruction("sse2.pavg.b", "pavgb", BINARY),
+    instruction("sse2.pavg.w", "pavgw", BINARY),
+    instruction("sse2.psad.bw", "psadbw", BINARY),
+    instruction("sse2.psll.w", "psllw", BINARY),
+    instruction("sse2.psll.d", "pslld", BINARY),
+    instruction("sse2.psll.q", "psllq", BINARY),
+    instruction("sse2.psrl.w", "psrlw", BINARY),
+    instruction("sse2.psrl.d", "psrld", BINARY),
+    instruction("sse2.psrl.q", "psrlq", BINARY),
+    instruction("sse2.psra.w", "psraw", BINARY),
+    instruction("sse2.psra.d", "psrad", BINARY),
+    instruction("sse2.pslli.w", "psllw", SHIFT),
+    instruction("sse2.pslli.d", "pslld", SHIFT),
+    instruction("sse2.pslli.q", "psllq", SHIFT),
+    instruction("sse2.psrli.w", "psrlw", SHIFT),
+    instruction("sse2.psrli.d", "psrld", SHIFT),
+    instruction("sse2.psrli.q", "psrlq", SHIFT),
+    instruction("sse2.psrai.w", "psraw", SHIFT),
+    instruction("sse2.psrai.d", "psrad", SHIFT),
+    instruction("sse2.pmovmskb", "pmovmskb", TO_INTEGER),
+    instruction("sse2.maskmov.dqu", "maskmovdqu", MASKED_STORE),
+    instruction("sse.ldmxcsr", "ldmxcsr", ON_MEMORY),
+    instruction("sse.stmxcsr", "stmxcsr", ON_MEMORY),
+    instruction("sse2.clflush", "clflush", ON_MEMORY),
+    instruction("sse.sfence", "sfence", BARE),
+    instruction("sse2.lfence", "lfence", BARE),
+    instruction("sse2.mfence", "mfence", BARE),
+    instruction("sse2.pause", "pause", BARE),
+    row("rdtsc", "n", Kind::TimeStamp),
+    instruction("ssse3.pshuf.b.128", "pshufb", BINARY),
+    instruction("ssse3.pmadd.ub.sw.128", "pmaddubsw", BINARY),
+    instruction("sse41.packusdw", "packusdw", BINARY),
+    instruction("sse42.crc32.32.8", "crc32b", ACCUMULATING),
+    instruction("sse42.crc32.32.16", "crc32w", ACCUMULATING),
+    instruction("sse42.crc32.32.32", "crc32l", ACCUMULATING),
+    instruction("sse42.crc32.64.64", "crc32q", ACCUMULATING),
+    instruction("pclmulqdq", "pclmulqdq", BINARY_WITH_CONSTANT),
+    instruction("aesni.aesenc", "aesenc", BINARY),
+    instruction("aesni.aesenclast", "aesenclast", BINARY),
+    instruction("aesni.aesdec", "aesdec", BINARY),
+    instruction("aesni.aesdeclast", "aesdeclast", BINARY),
+    instruction("aesni.aesimc", "aesimc", UNARY),
+    instruction("aesni.aeskeygenassist", "aeskeygenassist", UNARY_WITH_CONSTANT),
+    instruction("bmi.bextr", "bextr", ON_BITS),
+    instruction("bmi.bzhi", "bzhi", ON_BITS),
+    instruction("bmi.pdep", "pdep", ON_BITS),
+    instruction("bmi.pext", "pext", ON_BITS),
+];
