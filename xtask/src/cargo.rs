@@ -33,17 +33,21 @@ pub enum Profile {
     Release,
 }
 
+impl Profile {
+    /// Where Cargo leaves the `chordal` command.
+    pub fn chordal(self) -> Result<PathBuf> {
+        Ok(target_folder()?.join(if matches!(self, Profile::Dev) { "debug" } else { "release" }).join("chordal"))
+    }
+}
+
 /// The `chordal` command: the one that the user named, or else a fresh build.
 pub fn chordal(named: Option<&Path>, profile: Profile) -> Result<PathBuf> {
     if let Some(path) = named {
         return path.canonicalize().with_context(|| format!("--chordal {}", path.display()));
     }
-    let (name, folder) = match profile {
-        Profile::Dev => ("dev", "debug"),
-        Profile::Release => ("release", "release"),
-    };
+    let name = if matches!(profile, Profile::Dev) { "dev" } else { "release" };
     run(&["build", "--package", "chordal-cli", "--profile", name])?;
-    Ok(target_folder()?.join(folder).join("chordal"))
+    profile.chordal()
 }
 
 /// The folder with the sources of the crate `NAME@VERSION`, which Cargo downloads if it has to.

@@ -52,7 +52,8 @@ fn main() -> ExitCode {
 fn test() -> Result<()> {
     setup::install_missing()?;
     cargo::run(&["test", "--workspace"])?;
-    workloads::run(&workloads::Options::every_target())
+    // The tests have built the command. Asking Cargo for it alone would build it again, with fewer features.
+    workloads::run_on_every_target(&cargo::Profile::Dev.chordal()?)
 }
 
 #[test]

@@ -38,12 +38,6 @@ pub struct Options {
     modules: Modules,
 }
 
-impl Options {
-    pub fn every_target() -> Options {
-        Options { targets: Arch::ALL.to_vec(), ..Options::default() }
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Route {
     /// An object, made with --verify
@@ -54,6 +48,21 @@ enum Route {
     Memory,
     /// Objects made by 1, 2 and 8 threads, which must be identical
     Threads,
+}
+
+/// What `cargo xtask test` checks. Threads and `chordal run` involve no code of a target's own, and assembly is printed
+/// alike at every level, so only the host takes every route at every level.
+pub fn run_on_every_target(chordal: &Path) -> Result<()> {
+    let (host, others) = Arch::ALL.into_iter().partition::<Vec<_>, _>(|&arch| Some(arch) == Arch::host());
+    let rounds = [
+        (host, vec![], vec![]),
+        (others.clone(), vec![], vec![Route::Object]),
+        (others, vec![1], vec![Route::Assembly]),
+    ];
+    for (targets, levels, routes) in rounds.into_iter().filter(|(targets, ..)| !targets.is_empty()) {
+        run(&Options { targets, levels, routes, chordal: Some(chordal.to_owned()), ..Options::default() })?;
+    }
+    Ok(())
 }
 
 pub fn run(options: &Options) -> Result<()> {
