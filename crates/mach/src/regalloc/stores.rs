@@ -60,6 +60,8 @@ pub(super) struct Stores {
     requests: Table<VReg, Requests>,
     requesting: Vec<VReg>,
     dominators: Dominators,
+    /// The blocks with an entry that might best be clean.
+    candidates: Vec<Block>,
     phis: Vec<(usize, VReg)>,
     needed: BitSet<RangeId>,
     work: Vec<RangeId>,
@@ -78,7 +80,8 @@ impl Stores {
         self.has_slot.reset(function.values.len());
         self.requesting.clear();
         self.find_transfers(function, survey, liveness, ranges);
-        if self.transfers.is_empty() && !ranges.any_evicted && !ranges.all.values().iter().any(|range| range.stores) {
+        let needs_store = |range: &Range| range.stores || range.ends == End::Eviction && !range.clean;
+        if self.transfers.is_empty() && !ranges.all.values().iter().any(needs_store) {
             return;
         }
         self.find_clean(function, survey, liveness, ranges, cut);
@@ -117,7 +120,7 @@ impl Stores {
 
     /// Decides which entry ranges are clean, given the transfers that would be needed if none were.
     fn find_clean(
-        &self,
+        &mut self,
         function: &Function,
         survey: &Survey,
         liveness: &Liveness,
@@ -125,33 +128,35 @@ impl Stores {
         cut: &mut Cut,
     ) {
         cut.reset(ranges);
-        for transfer in self.transfers.iter().filter(|transfer| transfer.source != RangeId::NONE) {
+        for transfer in self.transfers.iter().filter(|it| ranges.all.get(it.source).is_some_and(|range| !range.clean)) {
             cut.accounts[transfer.source].due += transfer.probability;
         }
-        for (id, _) in ranges.all.iter().filter(|(_, range)| range.ends == End::Eviction) {
+        for (id, _) in ranges.all.iter().filter(|(_, range)| range.ends == End::Eviction && !range.clean) {
             cut.accounts[id].due = 1.0;
         }
         cut.estimate(function, survey, ranges);
-        for id in ranges.all.keys() {
-            let range = &mut ranges.all[id];
-            if range.starts == Start::Entry && (!range.is_phi || cut.accounts[id].chance > 0.0) {
-                range.clean = true;
-            } else if !range.clean && range.ends == End::Exit {
-                cut.pass_on(function, survey, ranges, id);
+        for &block in survey.order() {
+            let mut any_clean = false;
+            for id in ranges.entries(block).filter(|&id| cut.accounts[id].chance > 0.0) {
+                ranges.all[id].clean = true;
+                any_clean = true;
             }
+            self.candidates.extend(any_clean.then_some(block));
         }
-        // An argument that cannot share the phi's slot must be stored there even if it is clean.
-        for block in survey.joins(function) {
-            for entry in ranges.entries(block).filter(|&entry| ranges.all[entry].is_phi && ranges.all[entry].clean) {
-                for edge in &survey.incoming[block] {
-                    let args = function.args_of(&function.edges[edge.edge as usize]);
-                    let arg = survey.before_edge(ranges.all[entry].value, block, args).get();
-                    let is_clean =
-                        ranges.source(edge.edge as usize, block, entry).is_none_or(|it| ranges.all[it].clean);
-                    if is_clean
-                        && arg.is_some_and(|arg| survey.values[arg].origin.floats() || liveness.is_live_in(block, arg))
-                    {
-                        cut.burden(entry, edge.frequency);
+        for block in self.candidates.drain(..).rev() {
+            let incoming = &survey.incoming[block];
+            for edge in incoming {
+                let args = function.args_of(&function.edges[edge.edge as usize]);
+                for (source, entry) in ranges.links(edge.edge as usize, block) {
+                    let range = &ranges.all[entry];
+                    // An argument that cannot share the phi's slot must be stored there even if it is clean.
+                    let is_apart = |arg| survey.values[arg].origin.floats() || liveness.is_live_in(block, arg);
+                    let owes = || {
+                        ranges.leaves(source).is_some_and(|source| !ranges.all[source].clean)
+                            || range.is_phi && survey.before_edge(range.value, block, args).get().is_some_and(is_apart)
+                    };
+                    if range.clean && owes() {
+                        cut.burden(entry, if incoming.len() > 1 { edge.frequency } else { f32::INFINITY });
                     }
                 }
             }
@@ -173,6 +178,7 @@ impl Stores {
         self.of_edges.clear();
         self.of_edges.resize(function.edges.len(), Span::EMPTY);
         self.memory_phis.clear();
+        self.needed.reset(ranges.all.len());
         for &to in survey.order() {
             let inherits = survey.incoming[to].len() == 1 && function.blocks[to].phis.is_empty();
             if !inherits || ranges.entries(to).any(|entry| ranges.all[entry].starts != Start::Entry) {
@@ -204,21 +210,20 @@ impl Stores {
             let is_critical = incoming.len() > 1 && function.blocks[edge.from].edges.len() > 1;
             let cost = edge.frequency * if is_critical { CRITICAL_EDGE_PENALTY } else { 1.0 };
             let probability = function.edges[index].probability;
+            let stays_dirty = |&(source, entry): &(RangeId, RangeId)| {
+                let is_dirty =
+                    matches!(ranges.all[entry], Range { starts: Start::Entry, is_phi: false, clean: false, .. });
+                is_dirty && source != RangeId::NONE
+            };
+            ranges.links(index, to).filter(stays_dirty).for_each(|(source, _)| _ = self.needed.insert(source));
             for &source in ranges.exits(edge.from) {
-                let range = &ranges.all[source];
-                let stays_dirty = |(from, entry): (RangeId, RangeId)| {
-                    from == source
-                        && matches!(ranges.all[entry], Range { starts: Start::Entry, is_phi: false, clean: false, .. })
-                };
-                let leaves_dirty = range.ends == End::Exit && !range.clean;
-                if leaves_dirty && !ranges.links(index, to).any(stays_dirty) && liveness.is_live_in(to, range.value) {
-                    self.transfers.push(Transfer {
-                        value: range.value,
-                        source,
-                        target: range.value,
-                        cost,
-                        probability,
-                    });
+                if self.needed.contains(source) {
+                    self.needed.remove(source);
+                    continue;
+                }
+                let Range { value, ends, clean, .. } = ranges.all[source];
+                if ends == End::Exit && !clean && liveness.is_live_in(to, value) {
+                    self.transfers.push(Transfer { value, source, target: value, cost, probability });
                 }
             }
             let args = function.args_of(&function.edges[index]);
