@@ -1,6 +1,6 @@
 //! Proves an allocation right, without knowing how it was made.
 //!
-//! [`matching`] pairs the allocated instructions with the original ones, checks every [`constraints`] of their operands,
+//! [`matching`] pairs the allocated instructions with the original ones, checks the [`constraints`] of their operands,
 //! and reduces the code to its effects on registers and slots. [`flow`] then follows each value along all paths, and
 //! requires that every read find the value that the original instruction names.
 

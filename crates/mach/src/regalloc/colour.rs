@@ -154,30 +154,28 @@ impl Colours {
         }
         let (order, suited) = (machine.classes[class].order, preferences.suited(machine, ranges, members));
         let best_of = |set| first_in(order, narrow(narrow(set, regs - desired), suited));
-        let plainly_best = if (fixed & regs).is_empty() { free & preferences.opened } else { RegSet::EMPTY };
-        if !plainly_best.is_empty() {
-            return best_of(plainly_best);
+        // Only a register that an operand is fixed to can beat one that is free throughout.
+        if members.len() == 1 || !free.is_empty() && (fixed & regs).is_empty() {
+            return best_of(narrow(narrow(free, fixed), preferences.opened));
         }
-        if members.len() == 1 {
-            let wanted = narrow(narrow(free, fixed), preferences.opened);
-            return best_of(wanted);
-        }
+        let candidates = if free.is_empty() { somewhere_free } else { free | (fixed & regs) };
         let mut costs = [0.0f32; 64];
         let mut charge =
-            |regs: RegSet, cost: f32| (regs & somewhere_free).iter().for_each(|reg| costs[reg.index()] += cost);
+            |regs: RegSet, cost: f32| (regs & candidates).iter().for_each(|reg| costs[reg.index()] += cost);
         for &id in members {
             let (range, blocked) = (&ranges.all[id], self.blocked[id]);
             let frequency = function.blocks[range.block].frequency;
             charge(blocked, POSTPONEMENT_COST * frequency);
             charge(preferences.of[id].fixed - blocked, -frequency - SIZE_COST);
-            if range.starts != Start::Entry {
+            if range.starts != Start::Entry || candidates == free && group.round == 0 {
                 continue;
             }
             for edge in &survey.incoming[range.block] {
                 let Some(source) = ranges.source(edge.edge as usize, range.block, id) else { continue };
+                let parting = RegSet(self.blocked[source].0 ^ blocked.0) & candidates;
                 match ranges.all[source].planned {
-                    Reg::NONE if members.binary_search(&source).is_err() => {}
-                    Reg::NONE => charge(RegSet(self.blocked[source].0 ^ blocked.0), edge.frequency + SIZE_COST),
+                    Reg::NONE if parting.is_empty() || members.binary_search(&source).is_err() => {}
+                    Reg::NONE => charge(parting, edge.frequency + SIZE_COST),
                     planned => charge(RegSet::from(planned) - blocked, -edge.frequency - SIZE_COST),
                 }
             }
@@ -186,8 +184,8 @@ impl Colours {
         if !(free & preferences.opened).is_empty() {
             charge(regs - preferences.opened, OPENING_COST);
         }
-        let least = somewhere_free.iter().map(|reg| costs[reg.index()]).fold(f32::INFINITY, f32::min);
-        let cheapest: RegSet = somewhere_free.iter().filter(|reg| costs[reg.index()] <= least).collect();
+        let least = candidates.iter().map(|reg| costs[reg.index()]).fold(f32::INFINITY, f32::min);
+        let cheapest: RegSet = candidates.iter().filter(|reg| costs[reg.index()] <= least).collect();
         best_of(cheapest)
     }
 

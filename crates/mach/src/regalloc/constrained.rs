@@ -7,6 +7,7 @@ use super::assign::Walk;
 use super::demands::{Choice, narrow};
 use super::parallel_move::Place;
 use super::ranges::{End, RangeId};
+use super::survey::STEP;
 use crate::{Block, Inst, Reg, RegSet};
 use smallvec::SmallVec;
 
@@ -49,9 +50,9 @@ impl Walk<'_> {
     /// Nothing may come before `ARRIVE`, and its registers are ones that the call before it destroys.
     pub(super) fn arrive(&mut self, block: Block, inst: &Inst) {
         self.out.finish(inst, None);
-        self.point -= super::survey::STEP;
+        self.point -= STEP;
         self.take_entries(block);
-        self.point += super::survey::STEP;
+        self.point += STEP;
         self.take_results(inst, false);
     }
 
@@ -125,7 +126,6 @@ impl Walk<'_> {
         let mut misplaced = RegSet::EMPTY;
         for index in inst.operands.range() {
             let (operand, id) = (self.out.function.operands[index], self.ranges.of_operands[index]);
-            // A twin has moved its operands up, and left the folded input last.
             if operand.is_def() {
                 self.begin(id, operand.reg);
                 let range = &self.ranges.all[id];

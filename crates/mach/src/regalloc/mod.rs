@@ -8,7 +8,7 @@
 //!    [`recolour`] completes the plan, and trades registers to remove the hottest copies that are left.
 //! 5. [`assign`] walks the code, follows the plan wherever it can, and permutes registers where it cannot.
 //!
-//! Only the last step changes instructions, and it is right whatever the plan says. Values are never renamed: a value's
+//! Only the last step adds instructions, and it is right whatever the plan says. Values are never renamed: a value's
 //! place is known for each block, and each edge reconciles the two sides, so SSA form needs no repair.
 
 mod assign;

@@ -11,6 +11,9 @@ use chordal_base::Table;
 /// is smallest anywhere from 24 to 80.
 const SHORT_REGISTER_SPAN: u32 = 32;
 
+/// A range off its plan looks this far ahead, so that moving it again and again in a huge block is not quadratic.
+const MOST_OUTLOOK: Point = 512;
+
 /// What the instructions around a range mean for its register.
 #[derive(Clone, Copy)]
 pub(super) struct Preference {
@@ -160,16 +163,20 @@ impl Preferences {
     }
 
     fn improvise(&self, machine: &Machine, id: RangeId, range: &Range, now: Point, free: RegSet) -> Reg {
-        let (preference, occupancy) = (self.of[id], self.occupancy(now.min(range.end), range.end));
+        let (preference, occupancy) = (self.of[id], self.outlook(range, now));
         let unclaimed = narrow(narrow(free, free - preference.avoided), free - occupancy.claimed);
         let best = narrow(narrow(narrow(unclaimed, preference.fixed), self.opened), free - occupancy.desired);
         let order = machine.classes[usize::from(range.class)].order;
         first_in(order, best).or(best.first()).expect("the spiller left a register free")
     }
 
+    fn outlook(&self, range: &Range, now: Point) -> Occupancy {
+        self.occupancy(now.min(range.end), range.end.min(now + MOST_OUTLOOK))
+    }
+
     /// Whether a range would have to leave `reg` again, or would push another range out of it.
     pub fn is_unfit(&self, id: RangeId, range: &Range, now: Point, reg: Reg) -> bool {
-        (self.of[id].avoided | self.occupancy(now.min(range.end), range.end).claimed).contains(reg)
+        (self.of[id].avoided | self.outlook(range, now).claimed).contains(reg)
     }
 }
 

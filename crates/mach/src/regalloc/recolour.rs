@@ -22,6 +22,9 @@ const LARGEST_TRADE: f32 = 400.0;
 /// The trades of a function may look at one range for every so many that it has, and at `LEAST_BUDGET` more.
 const RANGES_PER_VISIT: usize = 2;
 const LEAST_BUDGET: usize = 100;
+/// A long range, or one in a block with many edges, counts as several.
+const POINTS_PER_VISIT: usize = 64;
+const EDGES_PER_VISIT: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Recolourer {
@@ -149,6 +152,10 @@ impl Recolourer {
                 return None;
             }
             next += 1;
+            let edges = survey.incoming[range.block].len() + function.blocks[range.block].edges.len();
+            self.budget = self
+                .budget
+                .saturating_sub(1 + edges / EDGES_PER_VISIT + (range.end - range.start) as usize / POINTS_PER_VISIT);
             let fixed = |reg| f32::from(preference.fixed.contains(reg));
             gain += (fixed(new) - fixed(range.planned)) * (function.blocks[range.block].frequency + SIZE_COST);
             self.find_overlaps(ranges, preferences, id, new);
@@ -168,7 +175,6 @@ impl Recolourer {
                     self.border.push((id, entry, frequency + SIZE_COST))
                 });
             }
-            self.budget = self.budget.saturating_sub(1 + (self.border.len() - first) / 4);
             for at in first..self.border.len() {
                 let (_, other, link) = self.border[at];
                 if ranges.all[other].planned == range.planned && link >= weight * FOLLOWED_SHARE {

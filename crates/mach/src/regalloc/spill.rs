@@ -9,7 +9,7 @@ use super::liveness::Liveness;
 use super::next_use::{NextUse, NextUses, View};
 use super::ranges::{BlockRanges, End, Range, RangeId, Ranges, Start};
 use super::survey::{Origin, Point, STEP, Shape, Survey};
-use crate::{Block, Constraint, Facts, Function, Inst, Machine, MemoryTwin, Reg, Span, VReg};
+use crate::{Anchor, Block, Constraint, Facts, Function, Inst, Machine, MemoryTwin, Reg, Role, Span, VReg};
 use chordal_base::Table;
 
 /// The costs of bringing a value back, in reloads. Recomputing needs no memory, and often no more than a rename.
@@ -260,7 +260,7 @@ impl Walk<'_> {
             let operand = self.function.operands[index];
             if operand.is_def() {
                 (self.survey.allocatable.contains(operand.reg) || self.state.after[index].is_never()).then_some(())?;
-                let early = operand.role == crate::Role::EarlyDef && !matches!(operand.constraint, Constraint::Tied(_));
+                let early = operand.role == Role::EarlyDef && !matches!(operand.constraint, Constraint::Tied(_));
                 self.define(index, self.point + Point::from(!early));
             }
         }
@@ -472,7 +472,7 @@ pub(super) fn can_fold(
     };
     aligned
         && bytes >= twin.least_bytes
-        && inst.anchor == crate::Anchor::None
+        && inst.anchor == Anchor::None
         && operands.iter().filter(|operand| operand.value == input.value).count() == 1
         && operands.iter().all(|operand| operand.constraint != Constraint::Tied(twin.operand))
 }

@@ -2,7 +2,8 @@
 
 use crate::allocation::allocate;
 use crate::{machines, parse};
-use chordal_mach::{Function, Scheduler, Stats};
+use chordal_base::{Cfg, Dominators, Frequencies, Loops};
+use chordal_mach::{Block, Function, Opcode, Reg, Scheduler, Stats};
 
 /// Allocates on a machine of `count` registers, the last `saved` of them callee-saved.
 fn run(count: u8, saved: u8, text: &str) -> (Function, Stats) {
@@ -171,4 +172,77 @@ fn a_memory_phi_shares_the_slot_of_its_arguments() {
             return v3{=r0}";
     let (after, stats) = run(3, 0, text);
     assert_eq!((traffic(&stats), stats.spilled_phis.count, after.slots.len()), ([1 + 5, 5 + 1, 0], 2, 1));
+}
+
+#[test]
+fn a_phi_that_is_read_and_then_evicted_is_not_stored_again() {
+    let text = "
+        b0:
+            v0{=r0} = arrive
+            jump -> b1(v0)
+        b1(v1) frequency 100:
+            op v1
+            call clobbers {r0, r1, r2}
+            op v1
+            branch -> b2 0.05, b3(v1) 0.95
+        b2 frequency 5:
+            v2{tied 1} = sub v1 imm 1
+            jump -> b3(v2)
+        b3(v3) frequency 100:
+            branch -> b1(v3) 0.99, b4 0.01
+        b4:
+            return";
+    assert_eq!(traffic(&run(3, 0, text).1), [1 + 5, 100, 0]);
+}
+
+#[test]
+fn the_copy_of_a_likely_edge_goes_before_the_branch() {
+    let text = "
+        b0:
+            v0{=r0} = arrive
+            jump -> b1(v0)
+        b1(v1) frequency 100:
+            v2 = op v1
+            op v1
+            test v2
+            branch -> b1(v2) 0.99, b2 0.01
+        b2:
+            return";
+    let (after, stats) = run(3, 0, text);
+    let opcodes: Vec<_> = after.insts_of(Block(1)).iter().map(|inst| inst.opcode).collect();
+    assert_eq!(opcodes[2..], [Opcode::COPY, machines::TEST, machines::BRANCH]);
+    assert_eq!((stats.copies.count, stats.split_edges.count), (1, 0));
+}
+
+#[test]
+fn an_early_exit_touches_no_saved_register() {
+    let text = "
+        b0:
+            v0{=r0} = arrive
+            test v0
+            branch -> b1 0.5, b2 0.5
+        b1 frequency 0.5:
+            return
+        b2 frequency 0.5:
+            call clobbers {r0, r1}
+            op v0
+            return";
+    let (after, stats) = run(3, 1, text);
+    let mut early = after.insts_of(Block::ENTRY).iter().flat_map(|inst| after.operands_of(inst));
+    assert!(early.all(|operand| operand.reg == Reg(0)));
+    assert_eq!((stats.copies.count, stats.spills.count), (1, 0));
+}
+
+#[test]
+fn flow_goes_round_a_cycle_with_two_entries() {
+    let successors: [&[u32]; 4] = [&[1, 2], &[2], &[1, 3], &[]];
+    let (mut cfg, mut dominators, mut loops) = (Cfg::default(), Dominators::default(), Loops::default());
+    cfg.compute(4, |block| successors[block.index()].iter().map(|&to| Block(to)));
+    dominators.compute(&cfg);
+    loops.compute(&cfg, &dominators);
+    let mut frequencies = Frequencies::default();
+    frequencies.compute(&cfg, &loops, &[0.5, 0.5, 1.0, 0.75, 0.25]);
+    for (block, expected) in [(1, 3.5), (2, 4.0), (3, 1.0)] {
+        assert!((frequencies[Block(block)] - expected).abs() < 0.01, "b{block}: {}", frequencies[Block(block)]);
+    }
 }
