@@ -57,7 +57,10 @@ impl Compiler {
         let has_assembly =
             !module.globals.assembly.is_empty() || module.functions.iter().any(|function| !function.asms.is_empty());
         let product = match emit {
-            Emit::Ir => return self.module_pass("write", || Ok(ir::text::print(&module))),
+            Emit::Ir => {
+                self.optimize(&mut module)?;
+                return self.module_pass("write", || Ok(ir::text::print(&module)));
+            }
             Emit::MachineIr => Product::MachineText,
             Emit::Object if !has_assembly => Product::Code,
             Emit::Object | Emit::Assembly => Product::Listing,
@@ -120,6 +123,7 @@ impl Compiler {
         module: &mut ir::Module,
         product: Product,
     ) -> Result<Vec<Compiled>, Error> {
+        self.optimize(module)?;
         let runtime = Runtime::declare(module);
         let mut functions = std::mem::take(&mut module.functions);
         functions.retain(|function| module.globals.symbols[function.symbol].linkage != Linkage::AvailableExternally);
@@ -136,6 +140,24 @@ impl Compiler {
             return driver::compile_one(&mut self.worker, &context, function, &mut self.report);
         }
         driver::compile_all(&self.pool, &context, functions, &mut self.report)
+    }
+
+    /// Below `-O2`, this only inlines what must be inlined and drops what nothing needs.
+    fn optimize(&mut self, module: &mut ir::Module) -> Result<(), Error> {
+        let mut settings = chordal_opt::Settings::default();
+        settings.only_required = self.options.level < crate::Level::O2;
+        settings.disabled.clone_from(&self.options.disabled_passes);
+        settings.rewrite_limit = self.options.rewrite_limit;
+        (settings.verify, settings.time_passes) = (self.options.verify, self.options.time_passes);
+        let bug = |pass, function, cause| Error::Internal { pass, function, cause };
+        let is_lone = module.functions.len() <= 1;
+        let mut run = || chordal_opt::optimize(module, &settings);
+        let outcome = catch_panic(|| if is_lone { run() } else { self.pool.install(run) });
+        let report = outcome.map_err(|cause| bug("optimize", None, cause))?.map_err(|failure| {
+            bug(failure.pass, Some(module.globals.symbols[failure.function].display_name().into_owned()), failure.cause)
+        })?;
+        report.times.into_iter().for_each(|(pass, time)| self.report.add_time(pass, time));
+        Ok(())
     }
 
     /// Runs a pass over a whole module, which may use the compiler's threads through rayon.

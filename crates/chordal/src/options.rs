@@ -52,8 +52,19 @@ pub struct Options {
     pub verify: bool,
     /// Measures each pass, for [`Report::times`](crate::Report::times).
     pub time_passes: bool,
+    /// Passes of the optimiser to leave out, from [`Options::optimiser_passes`].
+    pub disabled_passes: Vec<String>,
+    /// Stops the optimiser after this many rewrites, for finding a wrong one by bisection.
+    pub rewrite_limit: Option<u64>,
     /// Gives each function a section of its own.
     pub function_sections: bool,
     /// Gives each variable a section of its own.
     pub data_sections: bool,
+}
+
+impl Options {
+    /// The names of the passes that can be left out. They may change from one release to the next.
+    pub fn optimiser_passes() -> Vec<&'static str> {
+        chordal_opt::pass_names()
+    }
 }

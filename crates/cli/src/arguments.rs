@@ -94,6 +94,13 @@ pub struct Build {
     /// Print the time of each pass
     #[arg(long)]
     pub time_passes: bool,
+    /// Leave out passes of the optimiser
+    #[arg(long, value_name = "PASS,...", value_delimiter = ',', hide_possible_values = true)]
+    #[arg(value_parser = clap::builder::PossibleValuesParser::new(Options::optimiser_passes()))]
+    pub disable: Vec<String>,
+    /// Stop optimising after N rewrites, to find a wrong one by bisection
+    #[arg(long, value_name = "N")]
+    pub rewrite_limit: Option<u64>,
 }
 
 #[derive(Args)]

@@ -35,6 +35,7 @@ fn build(arguments: &Build) -> Result<u8> {
     let path = arguments.output_path()?;
     let mut options = arguments.effort.options();
     options.time_passes = arguments.time_passes;
+    (options.disabled_passes, options.rewrite_limit) = (arguments.disable.clone(), arguments.rewrite_limit);
     let (mut compiler, module) = input.read(options)?;
     output::write(&path, &compiler.compile(module, arguments.emit.into())?)?;
     if arguments.stats {

@@ -24,6 +24,7 @@ impl Forwarder {
             return Change::Nothing;
         }
         analyses.require(context, function, Need::DOMINATORS | Need::LIVENESS);
+        let mut changed = remove_dead(analyses, function);
         let order = analyses.flow.cfg.reverse_postorder();
         self.empty.reset(function.blocks.len());
         order[1..]
@@ -31,7 +32,6 @@ impl Forwarder {
             .filter(|&&block| is_empty(analyses, function, block))
             .for_each(|&block| _ = self.empty.insert(block));
         self.edge_to.reset(function.blocks.len(), (Block::NONE, 0));
-        let mut changed = false;
         // Successors first, so that one step passes a whole chain.
         for &block in order.iter().rev() {
             let is_direct = matches!(function[function.terminator(block)].op, Op::Jump | Op::Branch | Op::Switch);
@@ -79,6 +79,27 @@ impl Forwarder {
     }
 }
 
+/// Removes the dead phis and pinned nodes, so that the live uses of a value are all that it has.
+fn remove_dead(analyses: &Analyses, function: &mut Function) -> bool {
+    let (order, is_live) = (analyses.flow.cfg.reverse_postorder(), |value: &Value| analyses.liveness.is_live(*value));
+    let mut changed = false;
+    for &block in order {
+        for edge in 0..function.blocks[block].edges.len() {
+            let phis = &function.blocks[function.blocks[block].edges[edge].to].phis;
+            if !phis.iter().all(is_live) {
+                let live = function.blocks[block].edges[edge].args.iter().zip(phis).filter(|pair| is_live(pair.1));
+                (function.blocks[block].edges[edge].args, changed) = (live.map(|pair| *pair.0).collect(), true);
+            }
+        }
+    }
+    for &block in order {
+        let data = &mut function.blocks[block];
+        data.phis.retain(|phi| block == Block::ENTRY || is_live(phi));
+        data.body.retain(|value| is_live(value));
+    }
+    changed
+}
+
 /// Whether a block does nothing but jump, with arguments that are computed before it.
 fn is_empty(analyses: &Analyses, function: &Function, block: Block) -> bool {
     let (data, liveness) = (&function.blocks[block], &analyses.liveness);
@@ -89,20 +110,13 @@ fn is_empty(analyses: &Analyses, function: &Function, block: Block) -> bool {
             || is_literal(function, arg)
             || (home != block && analyses.flow.dominators.dominates(home, block))
     };
-    let live_args = || {
-        edge.args.iter().zip(&function.blocks[edge.to].phis).filter(|pair| liveness.is_live(*pair.1)).map(|pair| pair.0)
-    };
     let is_only_passed =
-        |phi: &Value| liveness.use_count(function, *phi) as usize == live_args().filter(|&arg| arg == phi).count();
-    // A dead phi's argument is never computed, but must stay valid, so a floating one needs the block's phis too.
-    let is_valid_before =
-        |arg: &Value| data.phis.is_empty() || function[*arg].is_pinned() || is_literal(function, *arg) || is_ready(arg);
+        |phi: &Value| liveness.use_count(function, *phi) as usize == edge.args.iter().filter(|&arg| arg == phi).count();
     matches!(data.body[..], [jump] if function[jump].op == Op::Jump)
         && !analyses.is_cycle_entry(block)
         && edge.args.len() * (analyses.flow.cfg.predecessors(block).len() - 1 + data.phis.len())
             <= MOST_COPIED_ARGUMENTS
-        && live_args().all(is_ready)
-        && edge.args.iter().all(is_valid_before)
+        && edge.args.iter().all(is_ready)
         && data.phis.iter().all(is_only_passed)
 }
 
