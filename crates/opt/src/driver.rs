@@ -60,11 +60,13 @@ pub struct Failure {
 
 /// Optimises a verified module on the threads of the current rayon pool.
 pub fn optimize(module: &mut Module, settings: &Settings) -> Result<Report, Failure> {
-    let workers = Workers((0..=rayon::current_num_threads()).map(|_| Mutex::default()).collect());
     let named_by = globals::remove_unused(module);
     if settings.only_required && !crate::inline::has_forced_calls(module) {
         return Ok(Report::default());
     }
+    // A lone function stays on the caller's thread, which need not be in a pool.
+    let threads = if module.functions.len() > 1 { rayon::current_num_threads() } else { 0 };
+    let workers = Workers((0..=threads).map(|_| Mutex::default()).collect());
     let waves = waves(module, &named_by);
     let facts = ModuleFacts {
         types: TypePaths::new(module),
@@ -115,10 +117,10 @@ impl Workers {
         job: impl Fn(&mut Worker, Function) -> Result<T, Failure> + Sync,
     ) -> Result<Vec<T>, Failure> {
         let run = |function| {
-            let worker = &self.0[rayon::current_thread_index().unwrap_or(self.0.len() - 1)];
+            let worker = &self.0[rayon::current_thread_index().unwrap_or(usize::MAX).min(self.0.len() - 1)];
             job(&mut worker.lock().unwrap_or_else(PoisonError::into_inner), function)
         };
-        if settings.rewrite_limit.is_some() || functions.len() == 1 {
+        if settings.rewrite_limit.is_some() || functions.len() <= 1 {
             return functions.into_iter().map(run).collect();
         }
         functions.into_par_iter().with_max_len(1).map(run).collect::<Vec<_>>().into_iter().collect()

@@ -13,7 +13,9 @@ impl Rewriter<'_> {
             let other = both_ways(inner.a(), inner.b()).into_iter().find(|pair| pair.0 == b).map(|pair| pair.1);
             match (op, inner.op, other) {
                 (Op::Xor, Op::Xor, Some(other)) => return Some((Rule::Cancel, other)),
-                (Op::And, Op::And, Some(_)) | (Op::Or, Op::Or, Some(_)) => return Some((Rule::Absorption, a)),
+                (Op::And, Op::And, Some(_)) | (Op::Or, Op::Or, Some(_)) => {
+                    return Some((Rule::Absorption, self.binary(op, inner.a(), inner.b())));
+                }
                 (Op::And, Op::Or, Some(_)) | (Op::Or, Op::And, Some(_)) => return Some((Rule::Absorption, b)),
                 (_, Op::Xor, Some(ones)) if self.imm(ones) == Some(mask) => {
                     return Some((Rule::Absorption, self.constant(node.ty, if op == Op::And { 0 } else { mask })));

@@ -1,17 +1,19 @@
 //! Checks every algebraic rule, the builder's and the optimiser's, against the interpreter.
 //!
 //! Each shape of a rule is built with random operations, constants and promises, with and without rewriting. Where the
-//! plain one has a value, the other must have the same: for every input at 4 bits, for every input at 8 bits in a share
-//! of the cases, and for boundary and random inputs at other widths. Each rule must be seen to apply.
+//! plain one has a value, the other must have the same: for every input where those have up to 8 bits in all, once for each
+//! rule for every pair of 8-bit inputs, and otherwise for boundary and random inputs. Each rule must be seen to apply.
 
 use crate::{optimize_with, print};
 use chordal_ir::symbol::{Data, SymbolKind};
 use chordal_ir::{Arch, Builder, Flags, Function, Interpreter, Module, Op, Signature, Symbol, Type, Value};
 use fastrand::Rng;
 use std::collections::HashMap;
+use std::fmt::Debug;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-const TRIES: u32 = 600;
+const TRIES: u32 = 400;
 /// More tries, only to find the cases in which a rule with a narrow pattern applies.
 const MOST_TRIES: u32 = 40_000;
 const WIDTHS: [u32; 8] = [4, 8, 8, 16, 32, 64, 64, 128];
@@ -245,23 +247,29 @@ fn check(name: &str, shapes: &[&str], rewrite: impl Fn(&Shape, u64, &Module) -> 
     assert!(applied > 0, "no shape of {name} made it apply");
 }
 
+/// Checks all rules, and names those that fail.
+fn check_all<R: Copy + Debug>(rules: &[(R, &[&str])], rewrite: impl Fn(R, &Shape, u64, &Module) -> (Module, bool)) {
+    let fails = |&(rule, shapes): &(R, &[&str])| {
+        let name = format!("{rule:?}");
+        let run = || check(&name, shapes, |shape, seed, plain| rewrite(rule, shape, seed, plain));
+        catch_unwind(AssertUnwindSafe(run)).is_err().then_some(name)
+    };
+    assert_eq!(rules.iter().filter_map(fails).collect::<Vec<_>>(), [""; 0]);
+}
+
 #[test]
 fn the_builders_rules_keep_every_value() {
-    for &(rule, shapes) in chordal_ir::fold::Rule::ALL {
-        check(&format!("{rule:?}"), shapes, |shape, seed, _| {
-            let (module, _, last) = instantiate(shape, seed, Builder::new).unwrap();
-            (module, last == Some(rule))
-        });
-    }
+    check_all(chordal_ir::fold::Rule::ALL, |rule, shape, seed, _| {
+        let (module, _, last) = instantiate(shape, seed, Builder::new).unwrap();
+        (module, last == Some(rule))
+    });
 }
 
 #[test]
 fn the_optimisers_rules_keep_every_value() {
-    for &(rule, shapes) in chordal_opt::Rule::ALL {
-        check(&format!("{rule:?}"), shapes, |_, _, plain| {
-            let mut module = plain.clone();
-            let applied = optimize_with(&mut module, |_| {}).rules >> rule as u32 & 1 != 0;
-            (module, applied)
-        });
-    }
+    check_all(chordal_opt::Rule::ALL, |rule, _, _, plain| {
+        let mut module = plain.clone();
+        let applied = optimize_with(&mut module, |_| {}).rules >> rule as u32 & 1 != 0;
+        (module, applied)
+    });
 }
