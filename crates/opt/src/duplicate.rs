@@ -18,6 +18,15 @@ enum User {
     Argument { edge: u32, index: u32 },
 }
 
+impl User {
+    fn set(self, function: &mut Function, block: Block, value: Value) {
+        match self {
+            User::Operand(user, index) => function.operands_mut(user)[index as usize] = value,
+            User::Argument { edge, index } => function.blocks[block].edges[edge as usize].args[index as usize] = value,
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Duplicator {
     schedule: Schedule,
@@ -114,9 +123,17 @@ impl Duplicator {
     pub fn repair(&mut self, analyses: &mut Analyses, context: &Context, function: &mut Function) {
         analyses.forget();
         analyses.require(context, function, Need::DOMINATORS);
-        self.find_uses(analyses, function);
-        self.solver.prepare(&analyses.flow.cfg, &analyses.flow.dominators);
         self.copies.sort_unstable_by_key(|copy| copy.0);
+        // A floating node that depends on nothing copied is the same in every copy, and needs no phi.
+        for &(original, ..) in &self.copies {
+            let differs = |operand: &Value| self.is_copied.contains(*operand);
+            if !function[original].is_pinned() && !function.operands(original).iter().any(differs) {
+                self.is_copied.remove(original);
+            }
+        }
+        self.find_uses(analyses, function);
+        self.use_bases(function);
+        self.solver.prepare(&analyses.flow.cfg, &analyses.flow.dominators);
         self.uses.sort_by_key(|each| each.0);
         for uses in self.uses.chunk_by(|a, b| a.0 == b.0) {
             let original = uses[0].0;
@@ -126,15 +143,22 @@ impl Duplicator {
             self.solver.define(copies.map(|copy| (copy.1, copy.2)).chain([(self.schedule.block(original), original)]));
             for &(_, block, user) in uses {
                 let value = self.solver.on_entry(function, function.ty(original), block);
-                match user {
-                    User::Operand(user, index) => function.operands_mut(user)[index as usize] = value,
-                    User::Argument { edge, index } => {
-                        function.blocks[block].edges[edge as usize].args[index as usize] = value
-                    }
-                }
+                user.set(function, block, value);
             }
         }
         analyses.forget();
+    }
+
+    /// Gives each use of a pointer plus a constant a sum of its own, so that one phi of the pointer serves them all.
+    fn use_bases(&mut self, function: &mut Function) {
+        for (used, block, user) in &mut self.uses {
+            let node = function[*used];
+            if node.op == Op::PtrAdd && function[node.b()].op == Op::Const {
+                let sum = function.append(node, *block);
+                user.set(function, *block, sum);
+                (*used, *user) = (node.a(), User::Operand(sum, 0));
+            }
+        }
     }
 
     fn find_uses(&mut self, analyses: &Analyses, function: &Function) {

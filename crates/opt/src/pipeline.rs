@@ -90,6 +90,12 @@ const REDUCE: Pass = Pass {
     name: "reduce-strength",
     run: |worker, context, function| loops::reduce::run(&mut worker.analyses, context, function),
 };
+const REPLICATE: Pass = Pass {
+    name: "replicate",
+    run: |worker, context, function| {
+        loops::replicate::run(&mut worker.analyses, &mut worker.duplicator, context, function)
+    },
+};
 const TAIL_CALLS: Pass =
     Pass { name: "tail-calls", run: |worker, context, function| tail::run(&mut worker.analyses, context, function) };
 
@@ -97,8 +103,21 @@ const TAIL_CALLS: Pass =
 const EARLY: &[Pass] = &[PROMOTE, INLINE, PROMOTE, INLINE, PROMOTE, FORWARD, THREAD, FORWARD, IF_CONVERT];
 
 /// Run on the functions that are left after inlining.
-const LATE: &[Pass] =
-    &[DEAD_STORES, ROTATE, UNROLL, IDIOMS, HOIST, PROMOTE, FORWARD, THREAD, FORWARD, IF_CONVERT, REDUCE, TAIL_CALLS];
+const LATE: &[Pass] = &[
+    DEAD_STORES,
+    ROTATE,
+    UNROLL,
+    IDIOMS,
+    HOIST,
+    PROMOTE,
+    FORWARD,
+    THREAD,
+    FORWARD,
+    IF_CONVERT,
+    REDUCE,
+    REPLICATE,
+    TAIL_CALLS,
+];
 
 /// The names that [`Settings::disabled`](crate::Settings::disabled) takes.
 pub fn pass_names() -> Vec<&'static str> {

@@ -107,9 +107,10 @@ fn replace(
     function: &mut Function,
     replacements: &mut Table<Value, Value>,
 ) -> Option<()> {
-    let (test, mut entry, header) = (counted.test(function)?, counted.entry, counted.shape.header);
+    let (test, mut entry, header) =
+        (counted.test(function).filter(|test| test.is_countable(function))?, counted.entry, counted.shape.header);
     let mut out = Appender { function, block: header };
-    let returns = test.build_returns(&mut out)?;
+    let returns = test.build_returns(&mut out);
     if let Work::Fill { store, .. } | Work::Copy { store, .. } = work {
         let bytes = out.bytes(out.ty(out.function[store].b()));
         let to = first_address(counted, &mut out, store, bytes)?;

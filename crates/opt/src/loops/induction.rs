@@ -62,7 +62,9 @@ impl<'a> Counted<'a> {
         let leaves = !self.shape.contains(function.blocks[self.latch.from].edges[1 - self.latch.index].to);
         let cond = (compare.op == Op::ICmp && leaves).then(|| compare.int_cond())?;
         let cond = if self.latch.index == 0 { cond } else { cond.negated() };
-        let with_sides = |counter: Value, bound, cond| {
+        let with_sides = |compared: Value, bound, cond| {
+            // A variable that has been widened is still compared at its old width.
+            let counter = if function[compared].op == Op::Trunc { function[compared].a() } else { compared };
             let variable = *self.variables.iter().find(|variable| [variable.phi, variable.next].contains(&counter))?;
             let step = function.signed_constant(variable.step).filter(|&step| step != 0)?;
             let offset = if counter == variable.next { step } else { 0 };
@@ -78,6 +80,7 @@ impl<'a> Counted<'a> {
         let is_bounded = |test: Test| {
             let below = if signed { IntCond::Slt } else { IntCond::Ult };
             test.variable.phi == variable.phi
+                && function.ty(test.bound) == function.ty(variable.phi)
                 && test.step == 1
                 && test.cond == below
                 && function.constant(variable.start) == Some(0)
@@ -107,29 +110,35 @@ impl Test {
         })
     }
 
-    /// Builds how often the loop goes round, as a word, if nothing else makes it leave.
-    pub fn build_returns(&self, out: &mut impl Emit) -> Option<Value> {
-        let (word, is_pointer) = (out.function().word, out.ty(self.bound) == Type::PTR);
-        let extremum = match (self.cond, self.step) {
-            (IntCond::Ne, 1 | -1) => None,
+    /// Whether [`Test::build_returns`] can say how often the loop goes round.
+    pub fn is_countable(&self, function: &Function) -> bool {
+        match (self.cond, self.step) {
+            (IntCond::Ne | IntCond::Slt | IntCond::Ult, 1) | (IntCond::Ne | IntCond::Sgt | IntCond::Ugt, -1) => true,
             // A pointer that stays in its object cannot step over its bound and wrap round to it.
-            (IntCond::Ne, step)
-                if is_pointer && out.function()[self.variable.next].flags.contains(Flags::IN_BOUNDS) && step > 0 =>
-            {
-                None
+            (IntCond::Ne, 2..) => {
+                function[self.variable.next].op == Op::PtrAdd
+                    && function[self.variable.next].flags.contains(Flags::IN_BOUNDS)
             }
-            (IntCond::Slt, 1) => Some(Op::SMax),
-            (IntCond::Ult, 1) => Some(Op::UMax),
-            (IntCond::Sgt, -1) => Some(Op::SMin),
-            (IntCond::Ugt, -1) => Some(Op::UMin),
-            _ => return None,
-        };
+            _ => false,
+        }
+    }
+
+    /// Builds how often a countable loop goes round, as a word, if nothing else makes it leave.
+    pub fn build_returns(&self, out: &mut impl Emit) -> Value {
+        let word = out.function().word;
         let [start, bound] = [self.variable.start, self.bound]
-            .map(|value| if is_pointer { out.cast(Op::PtrToInt, word, value) } else { value });
+            .map(|value| if out.ty(value) == Type::PTR { out.cast(Op::PtrToInt, word, value) } else { value });
+        let start = out.cast(Op::Trunc, out.ty(bound), start);
         let first = out.binary_imm(Op::Add, start, self.offset as u64);
-        let last = extremum.map_or(bound, |op| out.binary(op, bound, first));
+        let last = match self.cond {
+            IntCond::Slt => out.binary(Op::SMax, bound, first),
+            IntCond::Ult => out.binary(Op::UMax, bound, first),
+            IntCond::Sgt => out.binary(Op::SMin, bound, first),
+            IntCond::Ugt => out.binary(Op::UMin, bound, first),
+            _ => bound,
+        };
         let distance = if self.step > 0 { out.binary(Op::Sub, last, first) } else { out.binary(Op::Sub, first, last) };
         let returns = if self.step > 1 { out.binary_imm(Op::UDiv, distance, self.step as u64) } else { distance };
-        Some(out.resize(Op::ZExt, word, returns))
+        out.resize(Op::ZExt, word, returns)
     }
 }

@@ -8,6 +8,7 @@ pub(crate) mod idioms;
 mod induction;
 mod linear;
 pub(crate) mod reduce;
+pub(crate) mod replicate;
 pub(crate) mod rotate;
 pub(crate) mod unroll;
 
@@ -165,4 +166,9 @@ impl<'a> Shape<'a> {
         }
         false
     }
+}
+
+/// Labels and landing pads belong to one place, and a call's time hides what unrolling saves.
+fn can_repeat(function: &Function, value: Value) -> bool {
+    !matches!(function[value].op, Op::IndirectJump | Op::Invoke | Op::Call | Op::InlineAsm)
 }

@@ -4,17 +4,17 @@
 //! finds that nothing reaches the loop itself any more.
 
 use super::induction::Counted;
-use super::{EdgeAt, Nest};
+use super::{EdgeAt, Nest, can_repeat};
 use crate::analyses::Analyses;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
 use crate::inline::weight;
 use crate::pipeline::Change;
-use chordal_ir::{Attributes, Block, Function, Op};
+use chordal_ir::{Attributes, Block, Function};
 
 const MOST_TRIPS: u32 = 32;
 /// The size of all copies of one loop together.
-const LARGEST_RESULT: u32 = 200;
+const LARGEST_RESULT: u32 = 300;
 /// What each copy saves: the step, the test and the branch.
 const LOOP_OVERHEAD: u32 = 3;
 /// A function may grow by this much, and by its own size.
@@ -63,11 +63,6 @@ pub(crate) fn run(
         duplicator.repair(analyses, context, function);
     }
     Change::graph_if(changed)
-}
-
-/// Labels and landing pads belong to one place, and a call's time hides what unrolling saves.
-fn can_repeat(function: &Function, value: chordal_ir::Value) -> bool {
-    !matches!(function[value].op, Op::IndirectJump | Op::Invoke | Op::Call | Op::InlineAsm)
 }
 
 /// Puts one copy of a loop with one latch on its entry, and gives the new entry.

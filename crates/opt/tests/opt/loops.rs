@@ -4,7 +4,7 @@ use crate::{optimize_with, print};
 use chordal_ir::{Arch, Interpreter, Module, Stop, text};
 use fastrand::Rng;
 
-const LOOP_PASSES: [&str; 5] = ["rotate", "unroll", "loop-idioms", "hoist", "reduce-strength"];
+const LOOP_PASSES: [&str; 6] = ["rotate", "unroll", "replicate", "loop-idioms", "hoist", "reduce-strength"];
 const SEEDS: u64 = 600;
 
 /// Runs `@kernel` with several bounds, on arrays that overlap or not, and prints all of memory's checksum each time.
@@ -44,6 +44,7 @@ func @main() -> i32 {
     call @try(1, 8)
     call @try(6, -200)
     call @try(-4, 4)
+    call @try(9, 12)
     return 0
 }
 ";

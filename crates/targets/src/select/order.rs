@@ -78,6 +78,10 @@ impl Order {
                 self.emit(function, block, value);
             }
         }
+        // What the branch tests comes last, so that the flags of a counter's step can serve.
+        let tested = function.operands(ending[0]).first().copied().filter(|&test| function[test].op == Op::ICmp);
+        let is_tested = |value: &Value| tested.is_some_and(|test| *value == test || *value == function[test].a());
+        others.clone().filter(|value| !is_tested(value)).for_each(|value| self.emit(function, block, value));
         others.chain(ending.iter().copied()).for_each(|value| self.emit(function, block, value));
         let mut epoch = 0;
         for &value in body {
@@ -119,12 +123,13 @@ impl Order {
     }
 }
 
-/// Whether the node adds a constant to a value that is in a register anyway.
+/// Whether the node adds a constant to a value that is in a register anyway, or compares a sum.
 fn is_step(function: &Function, value: Value) -> bool {
     let node = &function[value];
     match node.op {
         Op::PtrAdd => function[node.b()].op == Op::Const,
         Op::Add => function[node.b()].op == Op::Const && function[node.a()].op == Op::Phi,
+        Op::ICmp => function[node.a()].op == Op::Add,
         _ => false,
     }
 }

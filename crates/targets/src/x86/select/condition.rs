@@ -236,7 +236,30 @@ impl Select<'_, '_> {
                 step,
             );
         }
-        self.move_if(value, node.b(), node.c(), |select| select.condition(node.a()));
+        if !self.choose_difference(value) {
+            self.move_if(value, node.b(), node.c(), |select| select.condition(node.a()));
+        }
+    }
+
+    /// Selects a choice of `a - b` by a comparison of `a` with `b`, for which the subtraction sets the flags.
+    fn choose_difference(&mut self, value: Value) -> bool {
+        let node = self.node(value);
+        let (compare, width) = (self.node(node.a()), self.width(node.ty));
+        let is_difference = |arm: Value| {
+            let own = self.node(arm);
+            own.op == Op::Sub && self.can_absorb(arm) && (own.a(), own.b()) == (compare.a(), compare.b())
+        };
+        let (cond, other) = match compare.op {
+            Op::ICmp if width >= W32 && is_difference(node.b()) => (compare.int_cond().negated(), node.c()),
+            Op::ICmp if width >= W32 && is_difference(node.c()) => (compare.int_cond(), node.b()),
+            _ => return false,
+        };
+        let (difference, a, b) =
+            (self.temp_for(node.ty), self.reg_to_overwrite(compare.a()), self.simple_source(compare.b()));
+        self.update(SUB, width, difference, a, b);
+        let (first, other) = ([self.output(value).tied(1), Operand::input(difference)], Source::Reg(self.reg(other)));
+        self.emit_form(CMOV, Aux::new(width).with_cond(flags_for(cond)), &first, other);
+        true
     }
 
     /// `result = low + step` if the condition holds, and else `low`.

@@ -1,0 +1,93 @@
+//! Partial unrolling of the tiny loops whose number of trips can be computed before they start.
+//!
+//! A new loop does several trips at a time without their tests. It always leaves at least one trip to the original,
+//! which therefore stays the only way out.
+
+use super::induction::Counted;
+use super::{EdgeAt, Nest, Shape, can_repeat};
+use crate::analyses::Analyses;
+use crate::context::Context;
+use crate::duplicate::Duplicator;
+use crate::edit::{Appender, end_with_jump};
+use crate::inline::weight;
+use crate::pipeline::Change;
+use crate::reinterpret::Emit;
+use chordal_ir::{Attributes, Block, BlockData, Edge, Function, IntCond, Node, Op, Type, Value};
+
+/// The size of the new loop's body. Past it, the test and the steps are too small a part to matter.
+const LARGEST_BODY: u32 = 48;
+const MOST_COPIES_LOG2: u32 = 2;
+
+pub(crate) fn run(
+    analyses: &mut Analyses,
+    duplicator: &mut Duplicator,
+    context: &Context,
+    function: &mut Function,
+) -> Change {
+    let Some(nest) = Nest::of(analyses, context, function) else { return Change::Nothing };
+    let is_candidate =
+        |shape: &Shape<'_>| shape.blocks.len() == 1 && shape.pinned(function).all(|value| can_repeat(function, value));
+    let counted = nest.shapes(&analyses.flow).filter(is_candidate).filter_map(|shape| Counted::of(shape, function));
+    let mut loops: Vec<_> = counted
+        .filter_map(|counted| Some((counted.shape.header, counted.entry, counted.latch, counted.test(function)?)))
+        .collect();
+    loops.retain(|(.., test)| test.is_countable(function));
+    if loops.is_empty() || function.attributes.contains(Attributes::OPTIMIZE_SIZE) {
+        return Change::Nothing;
+    }
+    duplicator.start(analyses, context, function);
+    let mut changed = false;
+    for (header, entry, latch, test) in loops {
+        let size: u32 = duplicator.nodes(header).iter().map(|&value| u32::from(weight(function, value))).sum();
+        let log2 = (LARGEST_BODY / size.max(1)).checked_ilog2().unwrap_or(0).min(MOST_COPIES_LOG2);
+        if log2 > 0 && context.may_rewrite() {
+            let mut out = Appender { function, block: entry.from };
+            let returns = test.build_returns(&mut out);
+            let rounds = out.binary_imm(Op::LShr, returns, log2.into());
+            add_loop(duplicator, function, entry, latch, rounds, 1 << log2);
+            changed = true;
+        }
+    }
+    if changed {
+        duplicator.repair(analyses, context, function);
+    }
+    Change::graph_if(changed)
+}
+
+/// Puts a loop on `entry` that runs `rounds` times, with that many `copies` of the block that `latch` leaves.
+fn add_loop(
+    duplicator: &mut Duplicator,
+    function: &mut Function,
+    entry: EdgeAt,
+    latch: EdgeAt,
+    rounds: Value,
+    copies: u32,
+) {
+    let blocks: Vec<_> = (0..copies).map(|_| duplicator.copy(function, latch.from)).collect();
+    for pair in blocks.windows(2) {
+        let onward = Edge { to: pair[1], ..function.blocks[pair[0]].edges[latch.index].clone() };
+        end_with_jump(function, pair[0], onward);
+    }
+    let (first, last) = (blocks[0], blocks[blocks.len() - 1]);
+    let left = function.append_phi(first, function.word);
+    let fewer = Appender { function, block: last }.binary_imm(Op::Add, left, u64::MAX);
+    let back = function.blocks[last].edges[latch.index].clone();
+    function.blocks[last].body.pop();
+    repeat_or_go_on(function, last, first, fewer, back);
+
+    let guard = function.blocks.push(BlockData::default());
+    let weight = entry.get(function).weight;
+    let inward = std::mem::replace(entry.get_mut(function), Edge { weight, ..Edge::new(guard, &[]) });
+    repeat_or_go_on(function, guard, first, rounds, inward);
+}
+
+/// Ends `block` by going to `first` if any `rounds` are left, and otherwise along `edge` to the original loop.
+fn repeat_or_go_on(function: &mut Function, block: Block, first: Block, rounds: Value, edge: Edge) {
+    let onward = Edge { weight: 0, ..edge };
+    let mut again = Edge { to: first, ..onward.clone() };
+    again.args.push(rounds);
+    let mut out = Appender { function, block };
+    let zero = out.constant(out.ty(rounds), 0);
+    let any_left = out.node(Node::new(Op::ICmp, Type::I1, &[rounds, zero], IntCond::Ne as u32));
+    out.terminate(Op::Branch, &[any_left], [again, onward]);
+}
