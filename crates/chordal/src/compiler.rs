@@ -2,7 +2,7 @@
 
 use crate::error::catch_panic;
 use crate::passes::{Compiled, Context, Product, Worker};
-use crate::{Arch, Emit, Error, Format, Options, Report, assembler, driver};
+use crate::{Arch, Diagnostic, Emit, Error, Format, Options, Report, assembler, driver};
 use chordal_base::symbol::Linkage;
 use chordal_ir as ir;
 use chordal_mach::Code;
@@ -41,6 +41,12 @@ impl Compiler {
 
     /// Reads and verifies a module for `target`, or else for the target that the text names, or else for the host.
     pub fn read(&mut self, text: &[u8], format: Format, target: Option<Arch>) -> Result<Module, Error> {
+        // Such a file would be one line, and so often one comment.
+        if !text.contains(&b'\n')
+            && let Some(at) = text.trim_ascii_end().iter().position(|&byte| byte == b'\r')
+        {
+            return Err(Diagnostic::new(at..at, "lines end in a bare CR; save the file with LF or CRLF").into());
+        }
         self.module_pass("read", || {
             Ok(Module(match format {
                 Format::Chordal => ir::text::parse(text, target)?,
@@ -75,7 +81,7 @@ impl Compiler {
         let functions = into_code(compiled);
         let Options { function_sections, data_sections, .. } = self.options;
         self.module_pass("write", || {
-            let mut unit = unit(&module, &functions)?;
+            let mut unit = unit(&module, &functions);
             (unit.function_sections, unit.data_sections) = (function_sections, data_sections);
             Ok(match emit {
                 Emit::Assembly => chordal_output::write_assembly(&unit)?,
@@ -104,7 +110,7 @@ impl Compiler {
         // A program that ends its main thread waits for all others, which must not include the compiler's.
         drop(self);
         // SAFETY: the caller vouches for the code.
-        Ok(unsafe { chordal_output::jit::run_main(&unit(&module, &functions)?, arguments) }?)
+        Ok(unsafe { chordal_output::jit::run_main(&unit(&module, &functions), arguments) }?)
     }
 
     /// What has been counted and timed so far.
@@ -177,6 +183,6 @@ fn into_code(compiled: Vec<Compiled>) -> Vec<Code> {
     compiled.into_iter().map(|function| function.code).collect()
 }
 
-pub(crate) fn unit<'a>(module: &'a ir::Module, functions: &'a [Code]) -> Result<Unit<'a>, Error> {
-    Ok(Unit::new(module.arch, target(module.arch).isa(), &module.globals, functions))
+pub(crate) fn unit<'a>(module: &'a ir::Module, functions: &'a [Code]) -> Unit<'a> {
+    Unit::new(module.arch, target(module.arch).isa(), &module.globals, functions)
 }

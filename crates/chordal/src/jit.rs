@@ -214,7 +214,7 @@ impl Jit {
     /// `exports` ascend.
     fn load(&mut self, module: &mut ir::Module, exports: &[Export]) -> Result<Loaded, Error> {
         let functions = self.compiler.compile_for_memory(module)?;
-        let unit = crate::compiler::unit(module, &functions)?;
+        let unit = crate::compiler::unit(module, &functions);
         let (mut entries, mut imports) = (Vec::new(), Vec::new());
         let mut find = |symbol: Symbol| {
             let info = &module.globals.symbols[symbol];

@@ -29,7 +29,7 @@ impl Input {
     pub fn from_file(path: &Path, format: Option<Format>, target: Option<Arch>) -> Result<Input> {
         let name = name(path);
         let text = load(path).with_context(|| format!("cannot read `{name}`"))?;
-        let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or("");
+        let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or("").to_ascii_lowercase();
         match (*text).as_ref() {
             [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
                 bail!("`{name}` is LLVM bitcode; turn it into text with `llvm-dis`, or give clang `-S -emit-llvm`")
@@ -38,12 +38,12 @@ impl Input {
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => bail!("`{name}` is in UTF-16; save it as UTF-8"),
             _ => {}
         }
-        let format = match (format, extension) {
+        let format = match (format, &*extension) {
             (Some(format), _) => format,
             (None, "cir") => Format::Chordal,
             (None, "ll") => Format::Llvm,
             (None, "ssa") => Format::Qbe,
-            (None, "c" | "h" | "i" | "cc" | "cpp" | "cxx" | "C") => {
+            (None, "c" | "h" | "i" | "cc" | "cpp" | "cxx") => {
                 bail!("`{name}` is C or C++ source; compile it with `chordal cc -c {name}`")
             }
             _ => bail!(Usage(format!("cannot tell the language of `{name}`; give `--from` with cir, ll or ssa"))),

@@ -96,6 +96,7 @@ fn the_wrong_kind_of_file_gets_advice() {
     project.exits("chordal build echo.bc", 1, "llvm-dis");
     project.exits("chordal run echo.o", 1, "already machine code");
     project.exits("chordal check wide.ll", 1, "save it as UTF-8");
+    project.exits("tr '\\n' '\\r' < echo.ll > OLD.LL && chordal check OLD.LL", 1, "bare CR");
     project.exits("chordal build missing.ll", 1, "cannot read `missing.ll`");
     project.exits("chordal build echo.ll -o nowhere/echo.o", 1, "cannot write `nowhere/echo.o`");
     project.exits("chordal build notes.txt", 2, "--from");
