@@ -23,16 +23,19 @@ pub enum Use {
 /// A pattern that ends in `*` matches what starts with the rest. The first row that matches counts.
 const TABLE: &[(Use, &[&str])] = &[
     (Use::FrontEndOnly, &["-E", "-M", "-MM", "-fsyntax-only", "-dumpversion", "-dumpmachine", "-print-*", "--print-*"]),
-    (Use::Both, &["-pthread", "--sysroot*", "-B*", "-v", "-fopenmp-simd"]),
-    (Use::FrontEnd, &["-undef", "-fcf-protection=none", "-mbranch-protection=none", "-fzero-call-used-regs=skip"]),
+    (Use::Both, &["-pthread", "--sysroot*", "-B*", "-v"]),
+    (
+        Use::FrontEnd,
+        &["-undef", "-fopenmp-simd", "-fcf-protection=none", "-mbranch-protection=none", "-fzero-call-used-regs=skip"],
+    ),
     (Use::FrontEnd, &["-mcmodel=small", "-mcmodel=medlow", "-mcmodel=medany", "-mabi=lp64d", "-mabi=sysv"]),
     (
         Use::FrontEnd,
         &["-masm=att", "-mfpmath=sse", "-mno-sse3", "-mno-sse4*", "-fprofile-update=*", "-mtls-dialect=gnu"],
     ),
-    (Use::Linker, &["-l*", "-L*", "-Wl,*", "-Xlinker", "-T*", "-u", "-e", "-z", "-r", "-s", "-fuse-ld=*"]),
+    (Use::Linker, &["-l*", "-L*", "-Wl,*", "-Xlinker", "-T*", "-u*", "-e", "-z*", "-r", "-s", "-fuse-ld=*"]),
     (Use::Linker, &["-shared*", "-static*", "-pie", "-no-pie", "-rdynamic", "-nostartfiles", "-nodefaultlibs"]),
-    (Use::Linker, &["-nostdlib", "-nostdlib++", "-nolibc"]),
+    (Use::Linker, &["-nostdlib", "-nostdlib++", "-nolibc", "--shared", "--static", "--entry=*", "-specs=*"]),
     (Use::Assembler, &["-Wa,*", "-Xassembler"]),
     (Use::Nobody, &["-flto*", "-fno-lto", "-ffat-lto-objects", "-fno-fat-lto-objects", "-fuse-linker-plugin", "-pipe"]),
     (Use::Nobody, &["-fembed-bitcode=off"]),

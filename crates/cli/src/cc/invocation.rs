@@ -62,6 +62,7 @@ pub struct Invocation {
     pub assembler_flags: Vec<OsString>,
     pub dependencies: Dependencies,
     pub debug_lines: bool,
+    pub probe_stack: bool,
     language: Option<OsString>,
     /// The last of `-m32` and `-m64`.
     pointer_bytes: Option<u32>,
@@ -91,6 +92,7 @@ impl Invocation {
             assembler_flags: Vec::new(),
             dependencies: Dependencies::default(),
             debug_lines: false,
+            probe_stack: false,
             language: None,
             pointer_bytes: None,
         };
@@ -193,6 +195,7 @@ impl Invocation {
             _ if flag.starts_with("-O") => self.options.level = if flag == "-O0" { Level::O0 } else { Level::O2 },
             "-ffunction-sections" | "-fno-function-sections" => self.options.function_sections = !flag.contains("no-"),
             "-fdata-sections" | "-fno-data-sections" => self.options.data_sections = !flag.contains("no-"),
+            "-fstack-clash-protection" | "-fno-stack-clash-protection" => self.probe_stack = !flag.contains("no-"),
             "-MD" | "-MMD" => dependencies.wanted = true,
             _ if flag.starts_with("-MF") => dependencies.has_file = true,
             _ if flag.starts_with("-MT") || flag.starts_with("-MQ") => dependencies.has_target = true,

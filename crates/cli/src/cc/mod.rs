@@ -129,6 +129,10 @@ fn front_end(invocation: &Invocation, tools: &Tools, source: &Source, path: &Pat
     if invocation.debug_lines {
         clang.arg("-gline-tables-only");
     }
+    if invocation.probe_stack {
+        // clang's driver drops the flag for the targets on which its own release cannot probe.
+        clang.args(["-Xclang", "-fstack-clash-protection"]);
+    }
     // clang would derive these names from its own output, which is a pipe.
     let dependencies = &invocation.dependencies;
     let target: PathBuf = match &invocation.output {

@@ -64,6 +64,8 @@ fn flags_for_safety_and_the_abi_are_honoured_or_refused() {
     ] {
         assert!(object(flag).contains(sign) && !plain.contains(sign), "{flag}");
     }
+    let large = "sed s/64/640000/ f.c | CHORDAL_CLANG=clang-14 chordal cc --target=aarch64-linux-gnu -xc - -S -o -";
+    assert_ne!(project.run(large), project.run(&format!("{large} -fstack-clash-protection")));
     project.run("rm f.o");
     for flag in ["-fsanitize=address", "-fcf-protection=full", "-mcmodel=large", "-mno-sse", "-pg", "-ffixed-r12"] {
         project.exits(&format!("chordal cc {flag} -c f.c"), 1, &format!("`{flag}` is not supported"));
@@ -130,5 +132,14 @@ fn rust_threads_and_panics() {
         project.run(&format!("rustc --edition 2021 -C opt-level={level} -C debuginfo=1 --emit=llvm-ir threads.rs"));
         project.run(&format!("chordal cc -O{level} threads.ll '{libraries}'/libstd-*.so -Wl,-rpath,'{libraries}'"));
         assert_eq!(project.run("./a.out"), include_str!("inputs/threads.expected"), "level {level}");
+    }
+}
+
+/// clang has these built-ins only for x86.
+#[test]
+fn builtin_jumps() {
+    let project = Project::new(&[("jump.c", include_str!("inputs/builtin_jump.c"))]);
+    for flags in ["-O0", "-O2", "-O2 -m32"] {
+        assert_eq!(project.run(&format!("chordal cc {flags} jump.c && ./a.out")), "1 2\n2 5\n3 9\n", "{flags}");
     }
 }

@@ -159,6 +159,7 @@ impl FunctionAttributes {
                 self.attributes |= Attributes::FRAME_POINTER_UNLESS_LEAF;
             }
             (b"target-features", _) => self.avx = value.split(|&byte| byte == b',').any(|feature| feature == b"+avx"),
+            _ if key.starts_with(b"no-builtin") => self.effects |= Effects::NO_BUILTIN,
             (b"probe-stack", _) => self.attributes |= Attributes::PROBE_STACK,
             (b"stackrealign", _) => self.attributes |= Attributes::REALIGN_STACK,
             (b"stack-protector-buffer-size", _) => self.buffer_size = Cursor::new(value, 0).number().ok(),

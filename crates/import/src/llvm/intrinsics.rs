@@ -59,7 +59,7 @@ pub enum Kind {
     TimeStamp,
 }
 
-/// The prototype of a mathematical function, where `T` is its floating-point type.
+/// The prototype of a library function, where `T` is its floating-point type.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Prototype {
     /// `T (T)`
@@ -78,6 +78,10 @@ pub enum Prototype {
     TwoOut,
     /// `void (void *, void *)`, with no `T`.
     Range,
+    /// `int (jmp_buf)`
+    SetJump,
+    /// `void (jmp_buf, int)`
+    LongJump,
 }
 
 /// The intrinsic of this name: the row with the longest name that it starts with.
@@ -125,9 +129,11 @@ impl Prototype {
             Prototype::ToInteger => Signature::new(&[ty], &[Type::I64]),
             Prototype::IntOut | Prototype::FloatOut => Signature::new(&[ty, Type::PTR], &[ty]),
             Prototype::TwoOut => Signature::new(&[ty, Type::PTR, Type::PTR], &[]),
+            Prototype::SetJump => Signature::new(&[Type::PTR], &[Type::I32]),
+            Prototype::LongJump => Signature::new(&[Type::PTR, Type::I32], &[]),
             Prototype::Range => Signature::new(&[Type::PTR, Type::PTR], &[]),
         };
-        if self == Prototype::WithInt {
+        if matches!(self, Prototype::WithInt | Prototype::LongJump) {
             signature.params[1].extension = chordal_ir::Extension::Sign;
         }
         signature
@@ -267,6 +273,8 @@ const TABLE: &[Intrinsic] = &[
     row("returnaddress", "pc", Kind::Frame(Op::ReturnAddress)),
     // Control.
     row("eh.typeid.for", "np", Kind::TypeId),
+    row("eh.sjlj.setjmp", "np", Kind::Library("_setjmp", Prototype::SetJump)),
+    row("eh.sjlj.longjmp", "-p", Kind::Library("_longjmp", Prototype::LongJump)),
     row("trap", "-", Kind::Trap),
     row("ubsantrap", "-", Kind::Trap),
     op("debugtrap", "-", Op::DebugTrap),

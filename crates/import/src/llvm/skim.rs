@@ -53,7 +53,7 @@ pub fn skim(text: &[u8]) -> Result<Items<'_>> {
             b'$' => comdat(&mut cursor, &mut items)?,
             b'!' => metadata(&mut cursor, &mut items)?,
             // A summary for link-time optimisation says nothing that the module does not.
-            b'^' => drop(named_item(&mut cursor)?),
+            b'^' => next_item(&mut cursor),
             _ => keyword_item(&mut cursor, &mut items)?,
         }
     }

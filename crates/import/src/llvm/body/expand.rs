@@ -225,6 +225,27 @@ impl Reader<'_, '_, '_> {
         }
     }
 
+    /// `__builtin_setjmp` keeps a real `jmp_buf` in the frame, and its address in the word of `buffer` that is meant
+    /// for the place to resume at. `__builtin_longjmp` finds it there.
+    pub(super) fn builtin_jump(&mut self, helper: Symbol, prototype: Prototype, buffer: Value) -> Operand {
+        /// More than a `jmp_buf` takes on any target, with glibc or musl.
+        const JMP_BUF_BYTES: u64 = 512;
+        let (builder, word_bytes) = (&mut self.builder, self.word.bytes(self.word));
+        let (link, access) = (builder.offset(buffer, word_bytes.into()), Access::aligned(word_bytes.into()));
+        let (effects, arguments) = if prototype == Prototype::SetJump {
+            let slot = builder.add_slot(JMP_BUF_BYTES, 16);
+            let state = builder.slot_addr(slot);
+            builder.store(link, state, access);
+            (Effects::RETURNS_TWICE, vec![state])
+        } else {
+            (Effects::NO_RETURN, vec![builder.load(Type::PTR, link, access), builder.constant(Type::I32, 1)])
+        };
+        let site = CallSite::new(Arc::new(prototype.signature(Type::VOID)), effects | Effects::NO_UNWIND);
+        let callee = builder.global_addr(helper, 0);
+        let call = builder.call(site, callee, &arguments);
+        self.result(call)
+    }
+
     /// Converts between `half` and `float`, or between signed integers.
     fn adapt(&mut self, value: Value, to: Type) -> Value {
         match self.builder.ty(value) {

@@ -5,7 +5,7 @@ use super::arithmetic::same_shape;
 use super::operand::{Class, Operand};
 use crate::llvm::attributes::FunctionAttributes;
 use crate::llvm::cursor::Result;
-use crate::llvm::intrinsics::{Intrinsic, Kind};
+use crate::llvm::intrinsics::{Intrinsic, Kind, Prototype};
 use crate::llvm::types::Ty;
 use chordal_ir::{Access, Flags, Op, Symbol, Type, Value, Values};
 
@@ -169,6 +169,9 @@ impl Reader<'_, '_, '_> {
                 return Ok(self.compare_first_lanes(cond, call).map(|holds| self.result(holds)));
             }
             Kind::TimeStamp => self.time_stamp(ty),
+            Kind::Library(_, prototype @ (Prototype::SetJump | Prototype::LongJump)) => {
+                return Ok(helper.map(|helper| self.builtin_jump(helper, prototype, arguments[0])));
+            }
             Kind::Library(_, prototype) => {
                 return helper.map_or(Ok(None), |helper| self.library_call(helper, prototype, call));
             }
