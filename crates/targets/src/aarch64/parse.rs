@@ -10,15 +10,15 @@ use super::immediates::ones;
 use super::print::register_name;
 use super::registers::{SP, ZERO, named};
 use super::shape::{Cond, Mode, Modifier, Shape, Shaped, Size};
-use super::table::{ROWS, Row, op};
+use super::table::{Row, op, rows};
 use crate::asm::Scope;
-use chordal_mach::{Anchor, Item, Opcode, RealInst, Reg, Sink, Stream};
+use chordal_mach::{Anchor, Item, RealInst, Reg, Sink, Stream};
 
 pub(super) fn instruction(mnemonic: &str, operands: &[&str], scope: &Scope<'_>) -> Option<RealInst> {
-    let rows = ROWS.iter().enumerate().filter(|(_, row)| mnemonic.starts_with(row.mnemonic));
-    let mut readings = rows.flat_map(|(index, row)| {
+    let rows = rows().filter(|(_, row)| mnemonic.starts_with(row.mnemonic));
+    let mut readings = rows.flat_map(|(opcode, row)| {
         shapes().filter_map(move |shape| {
-            let inst = real(Opcode::of_row(index), shape, &[]);
+            let inst = real(opcode, shape, &[]);
             Parser { inst, next: 0, operands, scope }.row(row, mnemonic)
         })
     });

@@ -90,7 +90,7 @@ pub(super) static MACHINE: Machine = Machine {
     ],
     callee_saved: CALLEE_SAVED,
     short_registers: RegSet::EMPTY,
-    rows: &FACTS,
+    rows: FACTS,
     frame: FrameFacts {
         stack_pointer: SP,
         frame_pointer: FRAME_POINTER,

@@ -124,7 +124,7 @@ pub struct Shape(pub u32);
 
 /// Declares each part of a shape, with its position and width.
 macro_rules! parts {
-    ($($(#[$doc:meta])* $get:ident $with:ident: $ty:ty = $shift:literal $width:literal |$bits:ident| $decode:expr;)*) => {
+    ($($(#[$doc:meta])* $get:ident $with:ident: $ty:ty = $shift:tt $width:tt |$bits:ident| $decode:expr;)*) => {
         impl Shape {$(
             $(#[$doc])*
             #[inline]

@@ -1,7 +1,7 @@
 //! The instruction table. One row gives an instruction's text, bits, operands and facts.
 //!
-//! The everyday aliases (`cmp`, `lsl`, `cset`) are rows of their own. The rows after the real ones stand for sequences,
-//! which expansion spells out once registers and frame offsets are known.
+//! The everyday aliases (`cmp`, `lsl`, `cset`) are rows of their own. The first rows stand for sequences, which
+//! expansion spells out once registers and frame offsets are known.
 
 use super::field::Field::{self, *};
 use super::field::Sizing::{self, *};
@@ -21,42 +21,42 @@ pub(super) struct Row {
 /// The row of a real instruction.
 #[inline]
 pub(super) fn row(opcode: Opcode) -> Option<&'static Row> {
-    ROWS.get(opcode.row()?)
+    ROWS.get(opcode.row()?.checked_sub(SEQUENCES)?)
 }
 
+pub(super) fn rows() -> impl Iterator<Item = (Opcode, &'static Row)> {
+    (SEQUENCES..).map(Opcode::of_row).zip(ROWS)
+}
+
+/// A row is a name, a mnemonic, bits, a sizing, fields, a latency and facts. Rows that code selects get an opcode.
 macro_rules! table {
     (
-        real { $($name:ident $mnemonic:literal $bits:literal $sizing:expr, [$($field:expr),*] $latency:literal $($fact:ident)*;)* }
-        for_inline_assembly { $($extra:ident $extra_mnemonic:literal $extra_bits:literal $extra_sizing:expr, [$($extra_field:expr),*];)* }
-        sequences { $($(#[$doc:meta])* $sequence:ident $sequence_latency:literal $($sequence_fact:ident)*;)* }
+        sequences { $($(#[$doc:meta])* $sequence:ident $cycles:literal $($trait:ident)*;)* }
+        selected { $($name:ident $text:literal $bits:literal $sizing:expr, $fields:tt $latency:tt $($fact:ident)*;)* }
+        for_inline_assembly { $($extra:ident $extra_text:literal $extra_bits:literal $size:expr, $operands:tt;)* }
     ) => {
-        /// The opcode of each row.
         pub(super) mod op {
             use super::Opcode;
-
-            #[allow(non_camel_case_types, clippy::upper_case_acronyms, reason = "the variants only count the rows")]
-            enum Position { $($name,)* $($sequence = super::REAL_ROWS as isize + Sequence::$sequence as isize,)* }
-
-            #[allow(non_camel_case_types, clippy::upper_case_acronyms, reason = "the variants only count the rows")]
-            enum Sequence { $($sequence,)* }
-
-            table!(@opcodes $($name)* $($(#[$doc])* $sequence)*);
+            table!(@opcodes $($(#[$doc])* $sequence)* $($name)*);
         }
 
-        const REAL_ROWS: usize = [$($mnemonic,)* $($extra_mnemonic,)*].len();
+        const SEQUENCES: usize = [$($cycles),*].len();
 
-        pub(super) static ROWS: [Row; REAL_ROWS] = [
-            $(Row { mnemonic: $mnemonic, bits: $bits, sizing: $sizing, fields: &[$($field),*] },)*
-            $(Row { mnemonic: $extra_mnemonic, bits: $extra_bits, sizing: $extra_sizing, fields: &[$($extra_field),*] },)*
+        static ROWS: &[Row] = &[
+            $(Row { mnemonic: $text, bits: $bits, sizing: $sizing, fields: &$fields },)*
+            $(Row { mnemonic: $extra_text, bits: $extra_bits, sizing: $size, fields: &$operands },)*
         ];
 
-        pub(super) static FACTS: [InstFacts; REAL_ROWS + [$($sequence_latency,)*].len()] = [
+        pub(super) const FACTS: &[InstFacts] = &[
+            $(InstFacts::new(stringify!($sequence), Facts::empty()$(.union(Facts::$trait))*, $cycles),)*
             $(InstFacts::new(stringify!($name), Facts::empty()$(.union(Facts::$fact))*, $latency),)*
             $(InstFacts::new(stringify!($extra), Facts::EFFECT, 1),)*
-            $(InstFacts::new(stringify!($sequence), Facts::empty()$(.union(Facts::$sequence_fact))*, $sequence_latency),)*
         ];
     };
     (@opcodes $($(#[$doc:meta])* $name:ident)*) => {
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms, reason = "the variants only count the rows")]
+        enum Position { $($name),* }
+
         $($(#[$doc])* pub const $name: Opcode = Opcode::of_row(Position::$name as usize);)*
     };
 }
@@ -103,7 +103,40 @@ const PREFETCHES: Field = Named(&[
 ], 0);
 
 table! {
-    real {
+    sequences {
+        /// (result): the integer `imm`.
+        CONSTANT 1;
+        /// (result): the float whose bits are `imm`, through the scratch register.
+        FLOAT_CONSTANT 3;
+        /// (result): the address of the anchor, which is in the frame or near, plus `imm`.
+        ADDRESS 2;
+        /// (result): the anchor's entry in the global offset table, plus `imm`.
+        GOT_ENTRY 4;
+        /// (x0): the anchor's offset from the thread pointer, from its descriptor.
+        THREAD_OFFSET 8 CALL EFFECT WRITES_FLAGS;
+        /// (result, input): the return address in the input, without its authentication code.
+        STRIP_ADDRESS 2 CALL;
+        /// (results.., arguments.., callee).
+        CALL_INDIRECT 1 CALL EFFECT LOADS STORES WRITES_FLAGS;
+        /// (arguments..).
+        TAIL_CALL 1 BARRIER LEAVES;
+        /// (arguments.., callee).
+        TAIL_CALL_INDIRECT 1 BARRIER LEAVES;
+        TRAP 1 BARRIER;
+        /// (table, index).
+        TABLE_JUMP 1 BARRIER;
+        /// (result, size): moves the stack pointer down, and gives the new space, aligned to `imm`.
+        ALLOCATE 2 EFFECT LOADS STORES WRITES_FLAGS;
+        /// (result, if true, if false): a choice between 128-bit values.
+        SELECT_VECTOR 3 READS_FLAGS;
+        /// (old, temporary, address, operand): `imm` is the access.
+        ATOMIC_RMW 8 EFFECT LOADS STORES WRITES_FLAGS;
+        /// (old, address, expected, new): `imm` is the access.
+        COMPARE_EXCHANGE 8 EFFECT LOADS STORES WRITES_FLAGS;
+        /// The same with two registers for each value.
+        COMPARE_EXCHANGE_PAIR 8 EFFECT LOADS STORES WRITES_FLAGS;
+    }
+    selected {
         ADD "add" 0x0b00_0000 Sf, [RD, RN, Shifted] 1;
         ADDS "adds" 0x2b00_0000 Sf, [RD, RN, Shifted] 1 WRITES_FLAGS;
         SUB "sub" 0x4b00_0000 Sf, [RD, RN, Shifted] 1;
@@ -361,38 +394,5 @@ table! {
         DSB "dsb" 0xd503_309f Unsized, [BARRIERS];
         SVC "svc" 0xd400_0001 Unsized, [Imm(5, 16)];
         MSR "msr" 0xd510_0000 Unsized, [WRITABLE_REGISTERS, XD];
-    }
-    sequences {
-        /// (result): the integer `imm`.
-        CONSTANT 1;
-        /// (result): the float whose bits are `imm`, through the scratch register.
-        FLOAT_CONSTANT 3;
-        /// (result): the address of the anchor, which is in the frame or near, plus `imm`.
-        ADDRESS 2;
-        /// (result): the anchor's entry in the global offset table, plus `imm`.
-        GOT_ENTRY 4;
-        /// (x0): the anchor's offset from the thread pointer, from its descriptor.
-        THREAD_OFFSET 8 CALL EFFECT WRITES_FLAGS;
-        /// (result, input): the return address in the input, without its authentication code.
-        STRIP_ADDRESS 2 CALL;
-        /// (results.., arguments.., callee).
-        CALL_INDIRECT 1 CALL EFFECT LOADS STORES WRITES_FLAGS;
-        /// (arguments..).
-        TAIL_CALL 1 BARRIER LEAVES;
-        /// (arguments.., callee).
-        TAIL_CALL_INDIRECT 1 BARRIER LEAVES;
-        TRAP 1 BARRIER;
-        /// (table, index).
-        TABLE_JUMP 1 BARRIER;
-        /// (result, size): moves the stack pointer down, and gives the new space, aligned to `imm`.
-        ALLOCATE 2 EFFECT LOADS STORES WRITES_FLAGS;
-        /// (result, if true, if false): a choice between 128-bit values.
-        SELECT_VECTOR 3 READS_FLAGS;
-        /// (old, temporary, address, operand): `imm` is the access.
-        ATOMIC_RMW 8 EFFECT LOADS STORES WRITES_FLAGS;
-        /// (old, address, expected, new): `imm` is the access.
-        COMPARE_EXCHANGE 8 EFFECT LOADS STORES WRITES_FLAGS;
-        /// The same with two registers for each value.
-        COMPARE_EXCHANGE_PAIR 8 EFFECT LOADS STORES WRITES_FLAGS;
     }
 }
