@@ -58,9 +58,9 @@ impl<'a> Lexer<'a> {
 
     pub fn next(&mut self) -> Result<Token<'a>> {
         let text = self.text;
-        let mut start = self.skip(self.span.end, |byte| matches!(byte, b' ' | b'\t' | b'\r'));
+        let mut start = self.skip(self.span.end, |byte| matches!(byte, b' ' | b'\t'));
         if text.get(start) == Some(&b'#') {
-            start = self.skip(start, |byte| byte != b'\n');
+            start = self.skip(start, |byte| !matches!(byte, b'\n' | b'\r'));
         }
         let named = |make: fn(&'a [u8]) -> Token<'a>, from: usize| match self.skip(from, is_in_name) {
             end if end == from => fail(start..from, "expected a name after this"),
@@ -68,7 +68,7 @@ impl<'a> Lexer<'a> {
         };
         let (token, end) = match text[start..] {
             [] => (Token::End, start),
-            [b'\n', ..] => (Token::Newline, start + 1),
+            [b'\n' | b'\r', ..] => (Token::Newline, start + 1),
             [mark @ (b',' | b'(' | b')' | b'{' | b'}' | b'=' | b'+'), ..] => (Token::Mark(mark), start + 1),
             [b'.', b'.', b'.', ..] => (Token::Dots, start + 3),
             [b'"', ..] => self.quoted(Token::String, start)?,

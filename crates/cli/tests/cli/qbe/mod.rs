@@ -42,12 +42,12 @@ fn the_whole_language_runs_on_each_target() -> Result<()> {
 }
 
 #[test]
-fn several_files_as_windows_saves_them_give_what_one_clean_file_gives() -> Result<()> {
+fn several_files_with_other_line_ends_give_what_one_clean_file_gives() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let folder = folder.path();
     let (first, second) = LANGUAGE.split_at(LANGUAGE.find("function $show").expect("the function is there"));
-    for (name, text) in [("first.ssa", first), ("second.ssa", second)] {
-        fs::write(folder.join(name), format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n")))?;
+    for (name, text, line_end) in [("first.ssa", first, "\r\n"), ("second.ssa", second, "\r")] {
+        fs::write(folder.join(name), format!("\u{feff}{}", text.trim_end().replace('\n', line_end)))?;
     }
     fs::write(folder.join("in.ssa"), LANGUAGE)?;
     std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_chordal"), folder.join("qbe"))?;
