@@ -233,14 +233,8 @@ impl<'a> Contents<'a> {
                 ranges.extend(Leb128::unsigned(field).bytes());
             }
         }
-        let types = vec![0; 4 * table.types.len()];
-        let length = Leb128::unsigned(ranges.len() as u64);
-        let rest = [&[gimli::DW_EH_PE_uleb128.0], length.bytes(), &ranges, &table.actions, &types];
-        let mut bytes = table.header().to_vec();
-        if table.has_types() {
-            bytes.extend(Leb128::unsigned(rest.iter().map(|part| part.len() as u64).sum()).bytes());
-        }
-        bytes.extend(rest.concat());
+        let header = table.header(gimli::DW_EH_PE_uleb128, ranges.len());
+        let mut bytes = [&header[..], &ranges, &table.actions, &vec![0; 4 * table.types.len()]].concat();
         let types_end = bytes.len() as u64;
         bytes.extend(&table.filters);
         let section = self.placement.beside(Class::ExceptionTable, code.symbol);

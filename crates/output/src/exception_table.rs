@@ -62,14 +62,14 @@ impl ExceptionTable {
         table
     }
 
-    /// The first two bytes: pads count from the function's start, and how types are written if there are any.
-    pub fn header(&self) -> [u8; 2] {
-        [DW_EH_PE_omit.0, if self.has_types() { INDIRECT.0 } else { DW_EH_PE_omit.0 }]
-    }
-
-    /// Whether the header goes on with the distance to the end of the types, where the filters start.
-    pub fn has_types(&self) -> bool {
-        !self.types.is_empty() || !self.filters.is_empty()
+    /// What comes before the ranges, which have so many bytes in this encoding. Pads count from the function's start.
+    pub fn header(&self, encoding: DwEhPe, range_bytes: usize) -> Vec<u8> {
+        let introduction = [&[encoding.0], Leb128::unsigned(range_bytes as u64).bytes()].concat();
+        if self.types.is_empty() && self.filters.is_empty() {
+            return [&[DW_EH_PE_omit.0; 2][..], &introduction].concat();
+        }
+        let to_filters = introduction.len() + range_bytes + self.actions.len() + 4 * self.types.len();
+        [&[DW_EH_PE_omit.0, INDIRECT.0], Leb128::unsigned(to_filters as u64).bytes(), &introduction].concat()
     }
 
     fn selector(&mut self, clause: &Clause) -> i64 {

@@ -158,20 +158,8 @@ fn unused_sections_can_be_dropped(arch: Arch) {
 
 /// Each name is that of a function which reads a variable with nearly the same name.
 fn any_name_stays_a_name(arch: Arch) {
-    let names = [
-        "a b",
-        "1st",
-        "it's /* (",
-        "a:b=[c",
-        "semi;colon # hash",
-        "größe",
-        "$dollar",
-        "a-b+c",
-        "x0",
-        "a0",
-        "eax",
-        ".L1_2",
-    ];
+    let names =
+        ["a b", "1st", "it's /* (", "a:b=[c", "a # hash", "größe", "$dollar", "a-b+c", "x0", "a0", "eax", ".L1_2"];
     let (mut text, mut calls) = (String::new(), String::new());
     for (index, name) in names.iter().enumerate() {
         text += &format!("@\"{name}1\" = global i32 {}\n", 65 + index);
@@ -188,7 +176,7 @@ fn any_name_stays_a_name(arch: Arch) {
 
 #[test]
 fn a_name_that_would_leave_its_quotes_is_never_written_as_assembly() {
-    for name in ["a\n.byte 1", "a\";.byte 1", "a\\", "a,b", "a@b", "%eax"] {
+    for name in ["a\n.byte 1", "a\";.byte 1", "a\\", "a,b", "a;b", "a@b", "%eax"] {
         let mut b = Builder::new(Arch::X86_64);
         let global = b.declare_global(name, Type::I8, Storage::Mutable);
         b.define_global(global, &Constant::Zero);

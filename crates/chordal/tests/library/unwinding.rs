@@ -24,6 +24,7 @@ int realigned(int x, int y) {
     return leaf(fixed[y & 63]) + sized[0];
 }
 int large(int x, int y) { volatile char room[70000]; room[x] = y; return x > 3 ? leaf(room[x]) + x : 1; }
+int in_red_zone(int x, int y) { volatile int room[4]; room[x & 3] = y; return room[x & 3] + x; }
 int many(int x, int y) {
     switch (x) {
     case 0: return y;
@@ -55,7 +56,7 @@ static const int columns[] = {3, 5, 6, 7};
 #endif
 enum { COUNT = sizeof columns / sizeof *columns };
 typedef int function(int, int);
-function late, two_ways, realigned, large, many;
+function late, two_ways, realigned, large, in_red_zone, many;
 static _Unwind_Word expected[COUNT], found[COUNT];
 static int steps, wrong, reached, callees;
 int leaf(int x) { return x + 1; }
@@ -84,9 +85,9 @@ static void step(int signal, siginfo_t *info, void *context) {
 }
 int main(void) {
     sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = step, .sa_flags = SA_SIGINFO}, 0);
-    function *all[] = {late, two_ways, realigned, large, many};
+    function *all[] = {late, two_ways, realigned, large, in_red_zone, many};
     int sum = 0;
-    for (int f = 0; f < 5; f++)
+    for (int f = 0; f < 6; f++)
         for (int x = 0; x < 6; x++) sum += drive(all[f], x);
     printf("%d %d %d\n", sum, wrong, steps > 300);
 }

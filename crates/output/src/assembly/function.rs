@@ -3,13 +3,13 @@
 use super::Writer;
 use super::text::{Own, put_line};
 use crate::OutputError;
-use crate::exception_table::{ExceptionTable, INDIRECT, Point, RELATIVE};
+use crate::exception_table::{ExceptionTable, INDIRECT, Point, RELATIVE, Range};
 use crate::placement::{Class, SectionId};
 use crate::unwind::Rules;
-use chordal_base::{Arch, Symbol};
+use chordal_base::Symbol;
 use chordal_mach::{Anchor, Code, Item, Listing};
+use gimli::leb128::write::Leb128;
 use gimli::write::CallFrameInstruction;
-use gimli::{DW_EH_PE_udata4, DW_EH_PE_uleb128};
 
 impl Writer<'_> {
     pub(super) fn function(&mut self, code: &Code) -> Result<(), OutputError> {
@@ -97,27 +97,14 @@ impl Writer<'_> {
     fn exception_table(&mut self, function: Symbol, table: &ExceptionTable) {
         let section = self.placement.beside(Class::ExceptionTable, function);
         self.enter(section, 1);
-        let [header_end, ranges, actions, types_end] =
-            ["header_end", "ranges", "actions", "types_end"].map(|what| Own(what, function));
-        let [pads, types] = table.header();
-        put_line!(self, Own("exceptions", function), ":\n\t.byte ", pads, ",", types);
-        if table.has_types() {
-            put_line!(self, "\t.uleb128 ", types_end, "-", header_end, "\n", header_end, ":");
+        put_line!(self, Own("exceptions", function), ":");
+        // The fields have a fixed size, since RISC-V's assembler leaves distances in code to the linker.
+        let range_bytes = table.ranges.iter().map(|range| 3 * 4 + Leb128::unsigned(range.action).bytes().len()).sum();
+        self.bytes(&table.header(gimli::DW_EH_PE_udata4, range_bytes));
+        for &Range { start, end, pad, action } in &table.ranges {
+            put_line!(self, "\t.long ", start, "-", Point::Start, ",", end, "-", start, ",", pad, "-", Point::Start);
+            put_line!(self, "\t.uleb128 ", action);
         }
-        // RISC-V's assembler leaves distances in code to the linker, which needs fields of a fixed size.
-        let (encoding, field) = if self.unit.arch == Arch::Riscv64 {
-            (DW_EH_PE_udata4, "\t.long ")
-        } else {
-            (DW_EH_PE_uleb128, "\t.uleb128 ")
-        };
-        put_line!(self, "\t.byte ", encoding.0, "\n\t.uleb128 ", actions, "-", ranges, "\n", ranges, ":");
-        for range in &table.ranges {
-            for (to, from) in [(range.start, Point::Start), (range.end, range.start), (range.pad, Point::Start)] {
-                put_line!(self, field, to, "-", from);
-            }
-            put_line!(self, "\t.uleb128 ", range.action);
-        }
-        put_line!(self, actions, ":");
         self.bytes(&table.actions);
         for &of in table.types.iter().rev() {
             match of {
@@ -128,7 +115,6 @@ impl Writer<'_> {
                 None => put_line!(self, "\t.long 0"),
             }
         }
-        put_line!(self, types_end, ":");
         self.bytes(&table.filters);
     }
 }
