@@ -4,13 +4,15 @@
 
 use chordal_base::symbol::SymbolKind;
 use chordal_ir::{Arch, Module, Symbol, Type};
-use hashbrown::HashMap;
+use std::sync::OnceLock;
 
 /// The symbols of the helpers in one module.
 #[derive(Clone, Debug)]
 pub struct Runtime {
     pub(super) arch: Arch,
-    by_name: HashMap<String, Symbol>,
+    /// Sorted.
+    names: &'static [String],
+    symbols: Vec<Symbol>,
 }
 
 const CANARY: &str = "__stack_chk_guard";
@@ -22,32 +24,12 @@ impl Runtime {
     /// Declares the helpers that the module does not name itself. Outputs list only those that code refers to.
     pub fn declare(module: &mut Module) -> Runtime {
         let arch = module.arch;
-        let mut names: Vec<String> = FIXED.iter().chain([&tls_get_addr_name(arch)]).map(|&name| name.into()).collect();
-        for int in [Type::I32, Type::I64, Type::I128].map(mode) {
-            names.extend(["div", "udiv", "mod", "umod"].map(|op| format!("__{op}{int}3")));
-            for float in FLOATS.map(mode) {
-                names.extend(["fix", "fixuns"].map(|op| format!("__{op}{float}{int}")));
-                names.extend(["float", "floatun"].map(|op| format!("__{op}{int}{float}")));
-            }
-        }
-        for (at, &ty) in FLOATS.iter().enumerate() {
-            let float = mode(ty);
-            for narrower in FLOATS[..at].iter().map(|&ty| mode(ty)) {
-                names.extend([format!("__extend{narrower}{float}2"), format!("__trunc{float}{narrower}2")]);
-            }
-            names.extend(["add", "sub", "mul", "div"].map(|op| format!("__{op}{float}3")));
-            names.extend(["eq", "lt", "le", "gt", "ge", "unord"].map(|op| format!("__{op}{float}2")));
-            names.extend(MATH.map(|name| format!("{name}{}", math_suffix(arch, ty))));
-        }
-        names.extend(["load", "store", "compare_exchange"].map(|op| format!("__atomic_{op}")));
-        let symbols = &mut module.globals.symbols;
-        let mut by_name = HashMap::with_capacity(names.len() + 1);
-        for name in names {
-            let symbol = symbols.declare(name.as_bytes(), SymbolKind::Function);
-            by_name.insert(name, symbol);
-        }
-        by_name.insert(CANARY.into(), symbols.declare(CANARY.as_bytes(), SymbolKind::Variable));
-        Runtime { arch, by_name }
+        // A JIT has a module for each function, and would spend more on spelling the names than on any pass.
+        static NAMES: [OnceLock<Vec<String>>; Arch::ALL.len()] = [const { OnceLock::new() }; Arch::ALL.len()];
+        let names = NAMES[arch as usize].get_or_init(|| helper_names(arch));
+        let kind = |name: &str| if name == CANARY { SymbolKind::Variable } else { SymbolKind::Function };
+        let symbols = names.iter().map(|name| module.globals.symbols.declare(name.as_bytes(), kind(name))).collect();
+        Runtime { arch, names, symbols }
     }
 
     /// The function that finds a thread-local variable in the dynamic models.
@@ -61,8 +43,32 @@ impl Runtime {
 
     /// One of the helpers that [`Runtime::declare`] lists.
     pub(super) fn symbol(&self, name: &str) -> Symbol {
-        self.by_name[name]
+        self.symbols[self.names.binary_search_by(|known| known.as_str().cmp(name)).expect("the helper is declared")]
     }
+}
+
+fn helper_names(arch: Arch) -> Vec<String> {
+    let mut names: Vec<String> = FIXED.iter().chain([&tls_get_addr_name(arch)]).map(|&name| name.into()).collect();
+    for int in [Type::I32, Type::I64, Type::I128].map(mode) {
+        names.extend(["div", "udiv", "mod", "umod"].map(|op| format!("__{op}{int}3")));
+        for float in FLOATS.map(mode) {
+            names.extend(["fix", "fixuns"].map(|op| format!("__{op}{float}{int}")));
+            names.extend(["float", "floatun"].map(|op| format!("__{op}{int}{float}")));
+        }
+    }
+    for (at, &ty) in FLOATS.iter().enumerate() {
+        let float = mode(ty);
+        for narrower in FLOATS[..at].iter().map(|&ty| mode(ty)) {
+            names.extend([format!("__extend{narrower}{float}2"), format!("__trunc{float}{narrower}2")]);
+        }
+        names.extend(["add", "sub", "mul", "div"].map(|op| format!("__{op}{float}3")));
+        names.extend(["eq", "lt", "le", "gt", "ge", "unord"].map(|op| format!("__{op}{float}2")));
+        names.extend(MATH.map(|name| format!("{name}{}", math_suffix(arch, ty))));
+    }
+    names.extend(["load", "store", "compare_exchange"].map(|op| format!("__atomic_{op}")));
+    names.push(CANARY.into());
+    names.sort();
+    names
 }
 
 /// i686 has a variant with three underscores, which takes its argument in a register.
