@@ -11,6 +11,8 @@
 //! # Ok::<(), chordal::Error>(())
 //! ```
 //!
+//! A front end makes its modules with a [`Builder`], and a [`Jit`] runs them in its own process.
+//!
 //! The same input and options give the same bytes, on any host and with any number of threads.
 
 mod assembler;
@@ -35,3 +37,8 @@ pub use error::Error;
 pub use jit::Jit;
 pub use options::{Emit, Format, Level, Options};
 pub use report::Report;
+
+/// Runs the examples of the guide.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Guide;

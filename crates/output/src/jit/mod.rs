@@ -8,6 +8,8 @@ mod image;
 mod link;
 mod memory;
 mod relocate;
+#[cfg(test)]
+mod tests;
 mod thread_local;
 mod tools;
 
