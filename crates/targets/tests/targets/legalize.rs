@@ -146,3 +146,79 @@ fn without_vector_registers() {
 fn with_vector_registers() {
     check(true, Features::all() - Features::RARE_FLOATS);
 }
+
+/// Legalises a module in the text form for x86-64, and verifies the result.
+fn legalized(text: &str) -> Module {
+    let mut module = chordal_ir::text::parse(text.as_bytes(), Some(Arch::X86_64)).unwrap();
+    let runtime = Runtime::declare(&mut module);
+    for function in &mut module.functions {
+        Legalizer::default().legalize(&chordal_targets::x86::X86_64, &runtime, function).unwrap();
+        Verifier::default().check(&module.globals, function).unwrap();
+    }
+    module
+}
+
+/// Checks that each successor of these terminators has a block to itself, and counts the terminators.
+fn with_own_successors(function: &Function, op: Op) -> usize {
+    let mut cfg = chordal_base::Cfg::default();
+    function.compute_cfg(&mut cfg);
+    let blocks = cfg.reverse_postorder().iter().filter(|&&block| function[function.terminator(block)].op == op);
+    for &successor in blocks.clone().flat_map(|&block| cfg.successors(block)) {
+        assert!(cfg.predecessors(successor).len() == 1 && function.blocks[successor].phis.is_empty());
+    }
+    blocks.count()
+}
+
+/// The remainder becomes a call. It follows the first call in the text, but the landing pad uses it too.
+#[test]
+fn invokes_share_a_pad_and_a_value_that_needs_a_call() {
+    let module = legalized(
+        "declare @may_throw(i128) -> (i128, i128, i128)
+         extern @personality func
+         func @f(%x: f64, %n: i128) -> f64 personality @personality {
+             %a: i128, %b: i128, %c: i128 = call @may_throw(%n)
+             %r: f64 = frem %x, %x
+             invoke again(%r), pad(%r)
+         again(%s: f64):
+             %d: i128, %e: i128, %g: i128 = call @may_throw(%c)
+             invoke done, pad(%s)
+         done:
+             return %r
+         pad(%t: f64):
+             %exception: ptr, %selector: i32 = landing_pad cleanup
+             %sum: f64 = fadd %t, %r
+             store %exception, %sum
+             resume %exception
+         }",
+    );
+    assert_eq!(with_own_successors(&module.functions[0], Op::Invoke), 2);
+}
+
+/// `%one` is defined only on the way to the second jump, so the two cannot become one that has all their edges.
+#[test]
+fn indirect_jumps_with_different_targets() {
+    let module = legalized(
+        "func @f(%n: i64, %way: i1) -> i64 {
+             label @one = first
+             label @two = second
+             label @three = third
+             %to: ptr = select %way, @one, @two
+             indirect_jump %to, first, second(%n)
+         first:
+             %one: i64 = sdiv %n, %n
+             %small: i1 = icmp slt %n, 10
+             %next: ptr = select %small, @two, @three
+             indirect_jump %next, second(7), third
+         second(%m: i64):
+             return %m
+         third:
+             %sum: i64 = add %one, %n
+             return %sum
+         }",
+    );
+    assert_eq!(with_own_successors(&module.functions[0], Op::IndirectJump), 1);
+    let mut interpreter = Interpreter::new(&module).unwrap();
+    for (arguments, result) in [([5, 0], 5), ([5, 1], 7), ([20, 1], 21)] {
+        assert_eq!(interpreter.call(module.functions[0].symbol, &arguments), Ok(vec![Some(result)]));
+    }
+}

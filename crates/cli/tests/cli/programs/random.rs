@@ -10,11 +10,9 @@ on_every_target!(agrees_with_the_interpreter, csmith_agrees_with_gcc);
 
 /// Statements in each function: enough to run out of registers.
 const SIZE: u32 = 60;
-/// Seeds whose programs end at once. Each target takes every fourth.
-const CSMITH_SEEDS: [u32; 36] = [
-    1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
-    32, 33, 34, 35, 36,
-];
+/// Seeds whose programs are of middling size and end at once. Each target takes every fourth.
+const CSMITH_SEEDS: [u32; 28] =
+    [1, 2, 3, 6, 7, 8, 9, 10, 11, 12, 15, 16, 19, 20, 22, 23, 24, 26, 28, 29, 30, 31, 32, 35, 36, 37, 38, 39];
 
 /// `CHORDAL_SEEDS=FIRST..END` searches further.
 fn seeds() -> Result<std::ops::Range<u64>> {

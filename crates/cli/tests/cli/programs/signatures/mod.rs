@@ -9,7 +9,9 @@ mod types;
 use super::{LEVELS, Workshop, all_pass};
 use anyhow::{Context, Result};
 use chordal_ir::symbol::SymbolKind;
-use chordal_ir::{Access, Builder, CallSite, Effects, Flags, Function, Module, Op, Passing, Signature, Type, Value};
+use chordal_ir::{Access, Builder, CallSite, Effects, Flags, Function, Module, Op, Param, Passing, Signature};
+use chordal_ir::{Type, Value};
+use chordal_targets::legalize::va_arg_aggregate;
 use fastrand::Rng;
 use std::fmt::Write;
 use std::path::PathBuf;
@@ -23,14 +25,14 @@ const PROTOTYPES: usize = 150;
 const VA_LIST_BYTES: u64 = 32;
 
 fn through_clang(workshop: &Workshop) -> Result<()> {
-    let program = Program::new(workshop, 1, true);
+    let program = Program::new(workshop, 1);
     program.check(workshop, |side, level| {
         workshop.compile_c(&workshop.write("c", program.c_source(side))?, level, &["-w"])
     })
 }
 
 fn from_aggregates(workshop: &Workshop) -> Result<()> {
-    let program = Program::new(workshop, 2, false);
+    let program = Program::new(workshop, 2);
     program.check(workshop, |side, level| {
         workshop.compile(&workshop.write_module(&program.module(workshop, side))?, level)
     })
@@ -56,15 +58,13 @@ struct Program {
 }
 
 impl Program {
-    /// The IR's `va_arg` takes only scalars, so only with `extra_records` are aggregates passed as extra arguments.
-    fn new(workshop: &Workshop, seed: u64, extra_records: bool) -> Program {
+    fn new(workshop: &Workshop, seed: u64) -> Program {
         let (mut rng, mut types) = (Rng::with_seed(seed), Types::new(workshop.arch()));
         let prototype = |number| {
             let count = rng.usize(1..[4, 10, 22][number % 3]);
             let fixed = (rng.u32(..4) == 0).then(|| rng.usize(1..=count));
             let value = |index| {
-                let is_extra = fixed.is_some_and(|fixed| index > fixed);
-                let ty = types.any(&mut rng, if is_extra && !extra_records { 0 } else { 2 + u32::from(index == 0) });
+                let ty = types.any(&mut rng, 2 + u32::from(index == 0));
                 if fixed.is_some_and(|fixed| index >= fixed) { types.promoted(ty) } else { ty }
             };
             Prototype { number, values: (0..=count).map(value).collect(), fixed }
@@ -235,9 +235,15 @@ impl Prototype {
             builder.op(Op::VaCopy, Type::VOID, Flags::empty(), &[list, original], 0);
         }
         for index in 1..self.values.len() {
-            let ty = self.values[index].param(module.arch, Passing::Aggregate).ty;
-            let value = params.next().unwrap_or_else(|| builder.convert(Op::VaArg, ty, list));
             let got = self.variable(module, &mut builder, "got", index);
+            let value = match (params.next(), self.values[index].param(module.arch, Passing::Aggregate)) {
+                (Some(value), _) => value,
+                (None, Param { passing: Passing::Aggregate(aggregate), .. }) => {
+                    va_arg_aggregate(&mut builder, module.arch, list, got, &aggregate);
+                    continue;
+                }
+                (None, Param { ty, .. }) => builder.convert(Op::VaArg, ty, list),
+            };
             self.assign(&mut builder, got, value, index);
         }
         let result = self.sent(module, &mut builder, 0);
