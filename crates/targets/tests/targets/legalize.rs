@@ -222,3 +222,17 @@ fn indirect_jumps_with_different_targets() {
         assert_eq!(interpreter.call(module.functions[0].symbol, &arguments), Ok(vec![Some(result)]));
     }
 }
+
+/// Only the selector may refuse this. The store must not vanish on the way there.
+#[test]
+fn a_misplaced_tail_call_keeps_what_follows_it() {
+    let module = legalized(
+        "declare @g(i128) -> i128
+         func @f(%x: i128, %p: ptr) -> i128 {
+             %r: i128 = call @g(%x) must_tail
+             store %p, %r
+             return %x
+         }",
+    );
+    assert_eq!(module.functions[0].nodes.values().iter().filter(|node| node.op == Op::Store).count(), 2);
+}

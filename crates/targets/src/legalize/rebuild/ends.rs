@@ -1,9 +1,9 @@
 //! The ends of blocks. Terminators come last, since an edge's arguments may be any nodes.
 
-use super::{End, Rebuild};
+use super::Rebuild;
 use crate::legalize::indirect::Goto;
 use chordal_base::Cfg;
-use chordal_ir::{Block, Edge, Effects, Op, Tail, Value, Values};
+use chordal_ir::{Block, Edge, Effects, Op, Value, Values};
 use smallvec::SmallVec;
 
 impl Rebuild<'_> {
@@ -15,15 +15,14 @@ impl Rebuild<'_> {
         let old = self.old;
         let site = (old[value].op == Op::Call).then(|| old.call_site(value));
         let edges = &old.blocks[self.block].edges;
-        let is_tail = edges.is_empty() && site.is_some_and(|site| site.tail == Tail::Required);
+        let is_tail = edges.is_empty();
         self.canary.filter(|_| is_tail).inspect(|&canary| self.emitter.check_canary(canary));
         let call = site.map(|site| self.emitter.begin_call(site, operands, self.result_address));
         if call.is_none() {
             self.translate(value, operands);
         }
         let builder = &mut self.emitter.builder;
-        let end = &mut self.tables.ends[self.block];
-        (end.closed_by, end.call_block) = (value, builder.current_block());
+        self.tables.ends[self.block].closed_in = Some(builder.current_block());
         if let Some(call) = call.as_ref().filter(|_| is_tail) {
             let registers: Values = builder.function().results(call.node).collect();
             return builder.ret(&registers);
@@ -43,9 +42,9 @@ impl Rebuild<'_> {
         let mut gotos = Vec::new();
         for &block in cfg.reverse_postorder() {
             self.enter(block);
-            match self.tables.ends[block] {
-                End { closed_by: Value::NONE, .. } => self.terminator(&mut gotos),
-                End { call_block, .. } => self.after_invoke(call_block),
+            match self.tables.ends[block].closed_in {
+                None => self.terminator(&mut gotos),
+                Some(call_block) => self.after_invoke(call_block),
             }
         }
         self.emitter.indirect_jumps(gotos, &self.old.labels);

@@ -31,10 +31,8 @@ enum State {
 #[derive(Clone, Copy)]
 struct End {
     block: Block,
-    /// It has had its call of an `Invoke`, or its required tail call, so that nothing more may be pinned in it.
-    closed_by: Value,
-    /// The new block that holds that call.
-    call_block: Block,
+    /// The new block with its call of an `Invoke`, or its required tail call, after which nothing may be pinned.
+    closed_in: Option<Block>,
 }
 
 /// The tables of a rebuild, which a worker keeps between functions.
@@ -116,7 +114,7 @@ impl<'a> Rebuild<'a> {
         let old = self.old;
         self.emitter.builder.function_mut().blocks.values_mut().resize_with(old.blocks.len(), Default::default);
         self.tables.ends.clear();
-        let open = |block| End { block, closed_by: Value::NONE, call_block: Block::NONE };
+        let open = |block| End { block, closed_in: None };
         self.tables.ends.values_mut().extend(old.blocks.keys().map(open));
         for &block in cfg.reverse_postorder() {
             let (data, pad) = (&old.blocks[block], self.landing_pad(block));
@@ -161,8 +159,8 @@ impl<'a> Rebuild<'a> {
         let is_plain = match node.op {
             // Expansions recognise constants by their handles, and share quotients.
             Op::Const | Op::WideConst | Op::SDiv | Op::UDiv | Op::InlineAsm => false,
-            Op::Call if self.closes_block(value) => false,
-            _ => !node.is_pinned() || end.closed_by == Value::NONE,
+            Op::Call => !self.closes_block(value),
+            _ => true,
         };
         let tables = &mut *self.tables;
         if !is_plain
@@ -177,7 +175,7 @@ impl<'a> Rebuild<'a> {
     }
 
     fn pinned(&mut self, value: Value) {
-        if self.tables.ends[self.block].closed_by != Value::NONE || !self.is_wanted(value) {
+        if !self.is_wanted(value) {
             return;
         }
         let operands = self.operands(value);
@@ -189,11 +187,20 @@ impl<'a> Rebuild<'a> {
         }
     }
 
-    /// Whether only the terminator may follow this call or assembly statement.
+    /// Whether this call or assembly statement and the terminator after it must stay together.
+    /// A required tail call that anything else follows is left for the selector to report.
     fn closes_block(&self, value: Value) -> bool {
         let old = self.old;
-        let is_invoked = matches!(old.blocks[old.homes[value]].body[..], [.., call, last] if call == value && old[last].op == Op::Invoke);
-        is_invoked || (old[value].op == Op::Call && old.call_site(value).tail == Tail::Required)
+        let [.., call, last] = old.blocks[old.homes[value]].body[..] else { return false };
+        call == value
+            && match (old[call].op, old[last].op) {
+                (_, Op::Invoke) => true,
+                (Op::Call, Op::Return) => {
+                    old.call_site(call).tail == Tail::Required
+                        && old.results(call).eq(old.operands(last).iter().copied())
+                }
+                _ => false,
+            }
     }
 
     #[inline]
@@ -224,7 +231,7 @@ impl<'a> Rebuild<'a> {
     /// A floating node at its turn. A careful rebuild leaves it for its first use if it cannot be made at home.
     #[inline]
     fn floating(&mut self, value: Value, cfg: &Cfg) -> Result<(), NeedsCare> {
-        let is_open = || cfg.is_reachable(self.block) && self.tables.ends[self.block].closed_by == Value::NONE;
+        let is_open = || cfg.is_reachable(self.block) && self.tables.ends[self.block].closed_in.is_none();
         if (self.care.is_some() && !(is_open() && self.is_wanted(value)))
             || !self.old.operands(value).iter().all(|&operand| self.is_available(operand))
         {
