@@ -56,6 +56,8 @@ operations! {
     Result "result" 1 Pure;
     /// Its operand, fixed to one value if that is unspecified.
     Freeze "freeze" 1 Pure;
+    /// An `i1`: whether the compiler has found its scalar operand to be a constant.
+    IsConstant "is_constant" 1 Pure;
 
     Add "add" 2 Commutes;
     Sub "sub" 2 Pure;

@@ -18,6 +18,7 @@ mod inline;
 mod loops;
 mod pipeline;
 mod promote;
+mod questions;
 mod reinterpret;
 mod rules;
 mod simplify;

@@ -96,6 +96,7 @@ const REPLICATE: Pass = Pass {
         loops::replicate::run(&mut worker.analyses, &mut worker.duplicator, context, function)
     },
 };
+const QUESTIONS: Pass = Pass { name: "is-constant", run: |_, _, function| crate::questions::run(function) };
 const TAIL_CALLS: Pass =
     Pass { name: "tail-calls", run: |worker, context, function| tail::run(&mut worker.analyses, context, function) };
 
@@ -104,6 +105,7 @@ const EARLY: &[Pass] = &[PROMOTE, INLINE, PROMOTE, INLINE, PROMOTE, FORWARD, THR
 
 /// Run on the functions that are left after inlining.
 const LATE: &[Pass] = &[
+    QUESTIONS,
     DEAD_STORES,
     ROTATE,
     UNROLL,

@@ -50,7 +50,7 @@ pub(super) fn result(op: Op, operand: impl Fn(usize) -> Option<Type>, word: Type
     match op {
         TlsAddr | ThreadPointer | Alloca | StackSave | FrameAddress | ReturnAddress => Some(Type::PTR),
         TypeId => Some(Type::I32),
-        PairCmp => Some(Type::I1),
+        PairCmp | IsConstant => Some(Type::I1),
         PairAdd | PairSub | PairCmpXchg | LandingPad => Some(Type::TUPLE),
         PtrToInt => operand(0)?.with_element(word),
         IntToPtr => operand(0)?.with_element(Type::PTR),

@@ -55,6 +55,7 @@ impl Function {
             SlotAddr => (ty == Type::PTR && (aux as usize) < self.slots.len(), "a slot"),
             LifetimeStart | LifetimeEnd => (void && (aux as usize) < self.slots.len(), "a slot"),
             Result => (a == Type::TUPLE && is_value(ty), "a tuple"),
+            IsConstant => (ty == Type::I1 && is_value(a) && !a.is_vector(), "a scalar, and gives an i1"),
             Freeze => (is_value(ty) && a == ty, "a value"),
             Add | Sub | Mul | SMulHigh | UMulHigh | SDiv | UDiv | SRem | URem | And | Or | Xor | Shl | LShr | AShr
             | Rotl | Rotr | SMin | SMax | UMin | UMax | SAddSat | UAddSat | SSubSat | USubSat => {

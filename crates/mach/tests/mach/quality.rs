@@ -246,3 +246,30 @@ fn flow_goes_round_a_cycle_with_two_entries() {
         assert!((frequencies[Block(block)] - expected).abs() < 0.01, "b{block}: {}", frequencies[Block(block)]);
     }
 }
+
+#[test]
+fn scheduling_shortens_ranges_that_would_be_spilled_and_keeps_what_must_stay_in_order() {
+    let text = "
+        b0:
+            v0{=r0} = arrive
+            v1 = load v0
+            v2 = load v0
+            v3 = load v0
+            v4 = load v0
+            v5 = load v0
+            v6 = pure v1, v2
+            v7 = pure v6, v3
+            test v7
+            v8 = carry v4
+            v9 = pure v8, v5
+            store v9, v0
+            v10 = load v0
+            return v10{=r0}";
+    let machine = machines::machine(3, 0);
+    assert_ne!(traffic(&allocate(&machine, &parse::function(&machine, text)).1), [0, 0, 0]);
+    let (function, stats) = run(3, 0, text);
+    assert_eq!(traffic(&stats), [0, 0, 0]);
+    let names: Vec<_> = function.insts_of(Block::ENTRY).iter().map(|inst| machine.facts(inst.opcode).name).collect();
+    assert!(names.windows(2).any(|pair| pair == ["test", "carry"]), "{names:?}");
+    assert!(names.ends_with(&["store", "load", "return"]), "{names:?}");
+}

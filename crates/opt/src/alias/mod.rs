@@ -217,7 +217,8 @@ impl Aliases<'_> {
         let effects = self.context.effects(function, call);
         if effects.contains(Effects::RETURNS_TWICE) {
             return true;
-        } else if !effects.contains(never)
+        }
+        if !effects.contains(never)
             && !effects.contains(Effects::ARGUMENT_MEMORY_ONLY)
             && !self.is_private(location.object)
         {

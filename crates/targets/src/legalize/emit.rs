@@ -74,6 +74,7 @@ impl<'a> Emitter<'a> {
             Undef => return self.undef(node.ty),
             Load => return self.split_load(node.ty, node.a(), node.access()),
             Store => return self.split_store(node.a(), node.b(), node.access()),
+            IsConstant => return self.builder.constant(Type::I1, 0),
             AtomicRmw => return self.expand_rmw(node),
             // A hint that the target has no instruction for.
             Prefetch => return Value::NONE,

@@ -124,10 +124,8 @@ impl Reader<'_, '_, '_> {
                 }
                 arguments[0]
             }
-            Kind::IsConstant => {
-                let known = matches!(builder.function()[arguments[0]].op, Op::Const | Op::WideConst);
-                builder.constant(ty, known.into())
-            }
+            Kind::IsConstant if ty != Type::I1 || builder.ty(arguments[0]).is_vector() => builder.constant(ty, 0),
+            Kind::IsConstant => builder.convert(Op::IsConstant, ty, arguments[0]),
             Kind::ObjectSize => self.object_size(ty, arguments[0], constants[1] != 0),
             Kind::BlockMemory(op) => {
                 if op == Op::MemSet && builder.ty(arguments[1]) != Type::I8 {

@@ -1,6 +1,4 @@
-//! Reorders a block where that pays. The order that selection gives is good, so nearly everything stays put.
-//!
-//! An update of a loop's variable moves down past the last use of the old value. The two can then share a register, and
+//! Moves the update of a loop's variable down past the last use of the old value. The two can then share a register, and
 //! the back edge needs no copy.
 
 use crate::{Block, Facts, Function, Inst, InstFlags, Machine, SetId, VReg};
@@ -8,15 +6,14 @@ use crate::{Block, Facts, Function, Inst, InstFlags, Machine, SetId, VReg};
 /// An update moves past no more instructions than this, which bounds the time and the lives of its other inputs.
 const MOST_DISTANCE: usize = 48;
 
-/// The block scheduler.
 #[derive(Default)]
-pub struct Scheduler {
+pub(super) struct Updates {
     /// By value: the phi that it is an argument of, in the block at hand.
     feeds: Vec<VReg>,
 }
 
-impl Scheduler {
-    pub fn schedule(&mut self, machine: &Machine, function: &mut Function) {
+impl Updates {
+    pub(super) fn sink(&mut self, machine: &Machine, function: &mut Function) {
         self.feeds.clear();
         self.feeds.resize(function.values.len(), VReg::NONE);
         let mut any = false;
