@@ -25,6 +25,8 @@ enum Task {
     Workloads(workloads::Options),
     /// Measure compile time, memory, code size and run time beside LLVM
     Bench(bench::Options),
+    /// Measure what each pass of the optimiser buys and costs
+    Passes(bench::passes::Options),
     /// Compile and run a folder of self-checking C programs
     Suite(suite::Options),
     /// Compare Csmith's random programs with gcc
@@ -37,6 +39,7 @@ fn main() -> ExitCode {
         Task::Test => test(),
         Task::Workloads(options) => workloads::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Passes(options) => bench::passes::run(&options),
         Task::Suite(options) => suite::run(&options),
         Task::Csmith(options) => csmith::run(&options),
     };

@@ -2,7 +2,7 @@
 
 use crate::Settings;
 use crate::alias::TypePaths;
-use crate::summary::Summary;
+use crate::summary::{Promises, Summary};
 use chordal_base::Table;
 use chordal_base::symbol::{Data, Linkage, SymbolInfo};
 use chordal_ir::{Arch, Effects, Function, Module, ParamFacts, Passing, Symbol, Value};
@@ -52,6 +52,15 @@ pub(crate) struct ModuleFacts {
     pub rewrites_left: Option<AtomicU64>,
 }
 
+impl ModuleFacts {
+    #[inline]
+    pub fn may_rewrite(&self) -> bool {
+        let take =
+            |left: &AtomicU64| left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1));
+        self.rewrites_left.as_ref().is_none_or(|left| take(left).is_ok())
+    }
+}
+
 /// A function that has been through the early passes.
 pub(crate) struct Finished {
     pub function: Function,
@@ -67,16 +76,14 @@ pub(crate) struct Context<'a> {
     /// The functions that are done and may be inlined. Empty during the late passes.
     pub bodies: &'a Table<Symbol, Option<Box<Finished>>>,
     /// What each finished function is known to do.
-    pub promises: &'a Table<Symbol, crate::summary::Promises>,
+    pub promises: &'a Table<Symbol, Promises>,
 }
 
 impl Context<'_> {
     /// Asks for leave to make one rewrite. Every optional change asks, so that a limit can find the one at fault.
     #[inline]
     pub fn may_rewrite(&self) -> bool {
-        let take =
-            |left: &AtomicU64| left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1));
-        self.facts.rewrites_left.as_ref().is_none_or(|left| take(left).is_ok())
+        self.facts.may_rewrite()
     }
 
     pub fn is_enabled(&self, pass: &str) -> bool {
@@ -86,6 +93,23 @@ impl Context<'_> {
     #[inline]
     pub fn symbol(&self, symbol: Symbol) -> &SymbolInfo {
         &self.module.globals.symbols[symbol]
+    }
+
+    /// Whether a function is called in one place, and is needed for nothing else.
+    pub fn has_one_call(&self, symbol: Symbol) -> bool {
+        self.facts.references[symbol] == 1 && self.symbol(symbol).is_local() && !self.symbol(symbol).used
+    }
+
+    /// Whether the callee is known to ignore an argument.
+    pub fn is_unused_argument(&self, function: &Function, call: Value, index: usize) -> bool {
+        self.promises_for(function, call).is_some_and(|promises| promises.unused.unbounded_shr(index as u32) & 1 != 0)
+    }
+
+    /// A call that disagrees with its callee about the parameters has nothing inferred of them.
+    #[inline]
+    fn promises_for(&self, function: &Function, call: Value) -> Option<&Promises> {
+        let (promises, signature) = (self.promises.get(function.callee(call)?)?, &function.call_site(call).signature);
+        (promises.signature.as_ref()? == signature).then_some(promises)
     }
 
     /// The contents of a variable that never changes.
@@ -107,7 +131,7 @@ impl Context<'_> {
         if matches!(param.passing, Passing::ByValue { .. } | Passing::Aggregate(_)) {
             return ParamFacts::NO_CAPTURE | ParamFacts::READ_ONLY;
         }
-        let inferred = function.callee(call).and_then(|callee| self.promises.get(callee)?.params.get(index).copied());
+        let inferred = self.promises_for(function, call).and_then(|promises| promises.params.get(index).copied());
         param.facts | inferred.unwrap_or_default()
     }
 }

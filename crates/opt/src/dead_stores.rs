@@ -7,6 +7,7 @@
 use crate::alias::{ANY_SIZE, Aliases, Location, Object, Usage};
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
+use crate::edit::remove_dead;
 use crate::pipeline::Change;
 use chordal_base::Table;
 use chordal_ir::{Block, Effects, Function, Op, Value};
@@ -23,12 +24,13 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
         return Change::Nothing;
     }
     analyses.require(context, function, Need::ESCAPES);
+    remove_dead(analyses, function);
     let aliases = Aliases { context, escapes: &analyses.escapes };
     let mut on_entry: Table<Block, Places> = vec![Places::new(); function.blocks.len()].into();
     let mut removed: Vec<(Block, Value)> = Vec::new();
     for &block in analyses.flow.cfg.reverse_postorder().iter().rev() {
         let mut dead = dead_on_exit(function, block, &on_entry);
-        for &value in function.blocks[block].body.iter().rev().filter(|&&value| analyses.liveness.is_live(value)) {
+        for &value in function.blocks[block].body.iter().rev() {
             let node = &function[value];
             let writes =
                 matches!(node.op, Op::Store | Op::MemSet | Op::MemCopy | Op::MemMove) && node.access().is_plain();

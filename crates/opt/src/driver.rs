@@ -86,7 +86,7 @@ pub fn optimize(module: &mut Module, settings: &Settings) -> Result<Report, Fail
         let context = Context { module, settings, target, facts: &facts, bodies: &bodies, promises: &promises };
         let finished = workers.map(settings, batch, |worker, mut function| {
             worker.run(&context, Stage::Early, &mut function)?;
-            let (summary, promises) = worker.summarize(&context, &function);
+            let (summary, promises) = worker.summarize(&context, &mut function);
             Ok((Box::new(Finished { function, summary }), promises))
         })?;
         for (body, inferred) in finished {
@@ -102,6 +102,9 @@ pub fn optimize(module: &mut Module, settings: &Settings) -> Result<Report, Fail
     module.functions = workers.map(settings, functions, |worker, mut function| {
         worker.run(&context, Stage::Late, &mut function).map(|()| function)
     })?;
+    if !settings.only_required && !settings.disabled.iter().any(|name| name == crate::lookup::NAME) {
+        crate::lookup::run(module, || facts.may_rewrite());
+    }
     globals::remove_unused(module);
     Ok(workers.report())
 }

@@ -1,5 +1,6 @@
 //! Small edits in place, which leave a function loose.
 
+use crate::analyses::Analyses;
 use crate::reinterpret::Emit;
 use chordal_ir::{Block, BlockData, Edge, Flags, Function, Node, Op, Type, Value, Values};
 
@@ -75,4 +76,26 @@ pub(crate) fn split_block(function: &mut Function, block: Block, at: usize) -> B
 #[inline]
 pub(crate) fn is_literal(function: &Function, value: Value) -> bool {
     matches!(function[value].op, Op::Const | Op::WideConst | Op::Undef | Op::GlobalAddr | Op::SlotAddr)
+}
+
+/// Removes the dead phis and pinned nodes, so that the live uses of a value are all that it has. The analyses,
+/// which must include liveness, stay true.
+pub(crate) fn remove_dead(analyses: &Analyses, function: &mut Function) -> bool {
+    let (order, is_live) = (analyses.flow.cfg.reverse_postorder(), |value: &Value| analyses.liveness.is_live(*value));
+    let mut changed = false;
+    for &block in order {
+        for edge in 0..function.blocks[block].edges.len() {
+            let phis = &function.blocks[function.blocks[block].edges[edge].to].phis;
+            if !phis.iter().all(is_live) {
+                let live = function.blocks[block].edges[edge].args.iter().zip(phis).filter(|pair| is_live(pair.1));
+                (function.blocks[block].edges[edge].args, changed) = (live.map(|pair| *pair.0).collect(), true);
+            }
+        }
+    }
+    for &block in order {
+        let data = &mut function.blocks[block];
+        data.phis.retain(|phi| block == Block::ENTRY || is_live(phi));
+        data.body.retain(|value| is_live(value));
+    }
+    changed
 }

@@ -2,7 +2,7 @@
 
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
-use crate::edit::{end_with_jump, is_literal};
+use crate::edit::{end_with_jump, is_literal, remove_dead};
 use crate::pipeline::Change;
 use chordal_base::{BitSet, Table};
 use chordal_ir::{Block, Edge, Function, Op, Value};
@@ -77,27 +77,6 @@ impl Forwarder {
         }
         changed
     }
-}
-
-/// Removes the dead phis and pinned nodes, so that the live uses of a value are all that it has.
-fn remove_dead(analyses: &Analyses, function: &mut Function) -> bool {
-    let (order, is_live) = (analyses.flow.cfg.reverse_postorder(), |value: &Value| analyses.liveness.is_live(*value));
-    let mut changed = false;
-    for &block in order {
-        for edge in 0..function.blocks[block].edges.len() {
-            let phis = &function.blocks[function.blocks[block].edges[edge].to].phis;
-            if !phis.iter().all(is_live) {
-                let live = function.blocks[block].edges[edge].args.iter().zip(phis).filter(|pair| is_live(pair.1));
-                (function.blocks[block].edges[edge].args, changed) = (live.map(|pair| *pair.0).collect(), true);
-            }
-        }
-    }
-    for &block in order {
-        let data = &mut function.blocks[block];
-        data.phis.retain(|phi| block == Block::ENTRY || is_live(phi));
-        data.body.retain(|value| is_live(value));
-    }
-    changed
 }
 
 /// Whether a block does nothing but jump, with arguments that are computed before it.

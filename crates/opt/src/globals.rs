@@ -47,7 +47,7 @@ fn edges(module: &Module) -> Vec<(Symbol, Symbol)> {
 }
 
 /// Whether a definition may go if nothing in the module names it.
-pub(crate) fn is_discardable(info: &SymbolInfo) -> bool {
+fn is_discardable(info: &SymbolInfo) -> bool {
     use Linkage::*;
     matches!(info.linkage, Internal | Private | LinkOnce | LinkOnceOdr | AvailableExternally) && !info.used
 }

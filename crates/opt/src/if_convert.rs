@@ -1,6 +1,7 @@
 //! Replaces branches that only choose between cheap values by selects, and joins two tests of one value into one.
 //!
 //! Floating nodes never trap, so an arm without pinned nodes can always be computed; the question is only its cost.
+//! The function still passes the verifier afterwards.
 
 use crate::analyses::{Analyses, Need};
 use crate::conditions::Range;
@@ -46,9 +47,7 @@ impl Converter<'_> {
     /// Whether only one edge leads to a block that has no phis, and nothing pinned but its terminator `op`.
     fn is_bare(&self, function: &Function, block: Block, op: Op) -> bool {
         let data = &function.blocks[block];
-        let (&last, rest) = data.body.split_last().expect("a reachable block has a terminator");
-        let is_dead = |&value: &Value| !self.analyses.liveness.is_live(value);
-        self.entries[block] == 1 && data.phis.is_empty() && function[last].op == op && rest.iter().all(is_dead)
+        self.entries[block] == 1 && data.phis.is_empty() && matches!(data.body[..], [only] if function[only].op == op)
     }
 
     fn choose_values(&mut self, function: &mut Function, block: Block) -> Option<()> {
@@ -153,8 +152,8 @@ impl Converter<'_> {
         let [a, b] =
             [(first_test, on), (second_test, further)].map(|(test, edge)| out.binary_imm(Op::Xor, test, edge as u64));
         let both = out.binary(Op::And, a, b);
-        function.operands_mut(function.terminator(block))[0] = both;
-        function.blocks[block].edges = edges.into();
+        out.function.blocks[block].body.pop();
+        out.terminate(Op::Branch, &[both], edges);
         Some(())
     }
 }

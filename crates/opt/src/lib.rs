@@ -15,6 +15,7 @@ mod forward;
 mod globals;
 mod if_convert;
 mod inline;
+mod lookup;
 mod loops;
 mod pipeline;
 mod promote;

@@ -2,7 +2,9 @@
 //!
 //! A pass is given a function that passes the verifier, edits it in place, and says what it changed. After
 //! [`Change::Graph`] the function may be *loose*: values may be numbered in any order, only the homes of phis need be
-//! true, and nodes need not be folded or unique. It must still be in SSA form. `simplify` then rebuilds it.
+//! true, and nodes need not be folded or unique. It must still be in SSA form. `simplify` rebuilds it when the
+//! round ends. `promote` and `inline` can follow any pass in a round; the others only those that leave a function that
+//! passes the verifier, as `if-convert` does.
 
 use crate::analyses::Analyses;
 use crate::context::Context;
@@ -100,36 +102,56 @@ const QUESTIONS: Pass = Pass { name: "is-constant", run: |_, _, function| crate:
 const TAIL_CALLS: Pass =
     Pass { name: "tail-calls", run: |worker, context, function| tail::run(&mut worker.analyses, context, function) };
 
+/// Passes that share one run of `simplify`, after the last of them.
+struct Round {
+    passes: &'static [Pass],
+    is_wanted: fn(&Context, &Function) -> bool,
+}
+
+const fn round(passes: &'static [Pass]) -> Round {
+    Round { passes, is_wanted: |_, _| true }
+}
+
+/// A function of more nodes than this is only ever inlined where it has one call, or where it must be.
+const LARGE: usize = 400;
+
+/// All that is done to a function that is not to be optimised.
+const REQUIRED: &[Round] = &[round(&[INLINE])];
+
 /// Run on each function before its callers: what makes it small, and so a fair candidate for inlining.
-const EARLY: &[Pass] = &[PROMOTE, INLINE, PROMOTE, INLINE, PROMOTE, FORWARD, THREAD, FORWARD, IF_CONVERT];
+const EARLY: &[Round] = &[
+    round(&[PROMOTE, INLINE, PROMOTE]),
+    round(&[INLINE, PROMOTE]),
+    Round {
+        passes: &[FORWARD, THREAD],
+        is_wanted: |context, function| function.nodes.len() <= LARGE || !context.has_one_call(function.symbol),
+    },
+    Round { passes: &[FORWARD, IF_CONVERT], is_wanted: |_, function| function.nodes.len() <= LARGE },
+];
 
 /// Run on the functions that are left after inlining.
-const LATE: &[Pass] = &[
-    QUESTIONS,
-    DEAD_STORES,
-    ROTATE,
-    UNROLL,
-    IDIOMS,
-    HOIST,
-    PROMOTE,
-    FORWARD,
-    THREAD,
-    FORWARD,
-    IF_CONVERT,
-    REDUCE,
-    REPLICATE,
-    TAIL_CALLS,
+const LATE: &[Round] = &[
+    round(&[QUESTIONS]),
+    round(&[FORWARD, IF_CONVERT, DEAD_STORES, ROTATE]),
+    round(&[UNROLL]),
+    round(&[IDIOMS]),
+    round(&[HOIST, PROMOTE]),
+    round(&[FORWARD, IF_CONVERT, THREAD]),
+    round(&[FORWARD, REDUCE]),
+    round(&[REPLICATE]),
+    round(&[TAIL_CALLS]),
 ];
 
 /// The names that [`Settings::disabled`](crate::Settings::disabled) takes.
 pub fn pass_names() -> Vec<&'static str> {
     let mut names = simplify::PARTS.to_vec();
     names.push(summary::NAME);
-    for pass in EARLY.iter().chain(LATE) {
+    for pass in EARLY.iter().chain(LATE).flat_map(|round| round.passes) {
         if !names.contains(&pass.name) {
             names.push(pass.name);
         }
     }
+    names.push(crate::lookup::NAME);
     names
 }
 
@@ -152,24 +174,27 @@ impl Worker {
         self.analyses.forget();
         let is_left_alone = context.settings.only_required
             || function.attributes.intersects(Attributes::NO_OPTIMIZE | Attributes::NAKED);
-        let passes = match stage {
-            Stage::Early if is_left_alone => &[INLINE][..],
+        let rounds = match stage {
+            Stage::Early if is_left_alone => REQUIRED,
             Stage::Early => EARLY,
             Stage::Late if is_left_alone => &[],
             Stage::Late => LATE,
         };
-        // The input has not been simplified yet, but its first pass does not mind.
-        let mut is_raw = stage == Stage::Early && !is_left_alone;
+        let mut is_loose = stage == Stage::Early && !is_left_alone;
         self.inliner.start(function, !is_left_alone && context.is_enabled(INLINE.name));
-        for pass in passes {
-            let mut change = Change::Nothing;
-            if context.is_enabled(pass.name) || pass.name == INLINE.name {
-                change = self.timed(context, pass.name, |worker| (pass.run)(worker, context, function));
+        for round in rounds {
+            if !(round.is_wanted)(context, function) {
+                continue;
             }
-            if change != Change::Nothing {
-                self.analyses.forget();
+            let mut last_change = "simplify";
+            for pass in round.passes.iter().filter(|pass| context.is_enabled(pass.name) || pass.name == INLINE.name) {
+                let change = self.timed(context, pass.name, |worker| (pass.run)(worker, context, function));
+                if change != Change::Nothing {
+                    self.analyses.forget();
+                    (last_change, is_loose) = (pass.name, is_loose || change == Change::Graph);
+                }
             }
-            if std::mem::take(&mut is_raw) || change == Change::Graph {
+            if std::mem::take(&mut is_loose) {
                 self.report.rules |= self.timed(context, "simplify", |worker| {
                     worker.simplifier.run(&mut worker.analyses, context, function)
                 });
@@ -179,7 +204,7 @@ impl Worker {
                 let outcome =
                     self.timed(context, "verify", |worker| worker.verifier.check(&context.module.globals, function));
                 outcome.map_err(|error| Failure {
-                    pass: pass.name,
+                    pass: last_change,
                     function: function.symbol,
                     cause: format!("{error}, at {}", error.value),
                 })?;
@@ -189,7 +214,7 @@ impl Worker {
     }
 
     /// Describes the function that has just been through [`Worker::run`].
-    pub fn summarize(&mut self, context: &Context, function: &Function) -> (Summary, Promises) {
+    pub fn summarize(&mut self, context: &Context, function: &mut Function) -> (Summary, Promises) {
         self.timed(context, summary::NAME, |worker| summary::summarize(&mut worker.analyses, context, function))
     }
 

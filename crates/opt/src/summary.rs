@@ -28,11 +28,16 @@ pub(crate) struct Summary {
 #[derive(Clone, Default)]
 pub(crate) struct Promises {
     pub effects: Effects,
+    pub signature: Option<std::sync::Arc<chordal_ir::Signature>>,
     pub params: SmallVec<[ParamFacts; 8]>,
+    /// A bit for each of the first parameters that nothing reads, so that callers need not compute it.
+    pub unused: u64,
 }
 
-pub(crate) fn summarize(analyses: &mut Analyses, context: &Context, function: &Function) -> (Summary, Promises) {
+pub(crate) fn summarize(analyses: &mut Analyses, context: &Context, function: &mut Function) -> (Summary, Promises) {
     analyses.require(context, function, Need::ESCAPES);
+    crate::edit::remove_dead(analyses, function);
+    let function = &*function;
     let (cfg, info) = (&analyses.flow.cfg, context.symbol(function.symbol));
     let is_open = is_final(info) && !function.attributes.intersects(Attributes::NAKED | Attributes::NO_OPTIMIZE);
     let weights: Vec<_> = function
@@ -90,7 +95,7 @@ fn infer(analyses: &Analyses, context: &Context, function: &Function, pinned: im
         Object::Param { .. } => kinds,
         _ => kinds | Effects::ARGUMENT_MEMORY_ONLY,
     };
-    for value in pinned.filter(|&value| analyses.liveness.is_live(value)) {
+    for value in pinned {
         let (node, operands) = (&function[value], function.operands(value));
         effects -= match node.op {
             Op::Load if node.access().is_plain() => broken(operands[0], Effects::NO_READ),
@@ -139,5 +144,12 @@ fn infer(analyses: &Analyses, context: &Context, function: &Function, pinned: im
         .iter()
         .zip(0..)
         .map(|(param, index)| if is_result(param) { ParamFacts::empty() } else { facts(index) });
-    Promises { effects, params: params.collect() }
+    let is_unused = |index: usize| {
+        function.signature.params[index].passing == Passing::Direct
+            && !analyses.liveness.is_live(function.params()[index])
+    };
+    let unused = (0..function.params().len().min(64)).fold(0, |set, index| set | u64::from(is_unused(index)) << index);
+    // Inline assembly may read an argument's register without naming it.
+    let unused = if function.asms.is_empty() { unused } else { 0 };
+    Promises { effects, signature: Some(function.signature.clone()), params: params.collect(), unused }
 }

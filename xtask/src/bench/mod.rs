@@ -3,6 +3,7 @@
 
 mod contest;
 mod measure;
+pub mod passes;
 mod report;
 
 use crate::cargo::{self, Profile};

@@ -28,7 +28,9 @@ impl Escapes {
         self.params.resize(function.params().len(), Usage::empty());
         for (user, node) in function.nodes.iter().filter(|&(user, _)| liveness.is_live(user)) {
             for (index, &operand) in function.operands(user).iter().enumerate() {
-                if !matches!(function[operand].op, Op::PtrAdd | Op::SlotAddr | Op::Param) {
+                if !matches!(function[operand].op, Op::PtrAdd | Op::SlotAddr | Op::Param)
+                    || function.ty(operand).is_int()
+                {
                     continue;
                 }
                 let usage = match (node.op, index) {

@@ -215,13 +215,8 @@ impl Aliases<'_> {
         translate: impl Fn(Location) -> Location,
     ) -> bool {
         let effects = self.context.effects(function, call);
-        if effects.contains(Effects::RETURNS_TWICE) {
-            return true;
-        }
-        if !effects.contains(never)
-            && !effects.contains(Effects::ARGUMENT_MEMORY_ONLY)
-            && !self.is_private(location.object)
-        {
+        let roams = !effects.intersects(never | Effects::ARGUMENT_MEMORY_ONLY) && !self.is_private(location.object);
+        if roams || effects.contains(Effects::RETURNS_TWICE) {
             return true;
         }
         let params = &function.call_site(call).signature.params;

@@ -1,7 +1,7 @@
 //! Which calls are worth inlining. Sizes count roughly the instructions that nodes become.
 
 use crate::context::{Context, Finished};
-use crate::globals::is_discardable;
+
 use crate::simplify::case_edge;
 use chordal_base::Table;
 use chordal_ir::eval::{Bits, eval};
@@ -65,12 +65,7 @@ impl Estimator {
             Inlining::Never => return None,
             Inlining::Always => return Some(size),
             _ if callee.summary.frame_bytes > MOST_FRAME_BYTES || callee.summary.has_alloca => return None,
-            _ if context.facts.references[symbol] == 1
-                && is_discardable(context.symbol(symbol))
-                && context.symbol(symbol).is_local() =>
-            {
-                ONLY_CALL_LIMIT
-            }
+            _ if context.has_one_call(symbol) => ONLY_CALL_LIMIT,
             _ if is_rare || caller.attributes.contains(Attributes::OPTIMIZE_SIZE) => RARE_LIMIT,
             _ if frequency > REPEATED => LOOP_LIMIT,
             Inlining::Hint => HINTED_LIMIT,

@@ -42,7 +42,7 @@ chordal_ir::rules! {
     HoistExtension "(and|or|xor (zext x:half) (zext y:half))" "(and|or|xor (zext c) (zext (icmp x y)))" "(and|or|xor (zext c) A)";
     Rotate "(or|xor|add (shl x A) (lshr x B))" "(or (lshr x (sub A y)) (shl x y))" "(or (shl x (sub A y)) (lshr x y))"
         "(or (shl x (and y A)) (lshr x (and (sub B y) A)))";
-    GatherBytes "(or (zext (trunc:half x)) (shl (zext (trunc:half (lshr x A))) A))";
+    GatherBytes "(or (zext:half (trunc:8 x)) (shl (zext:half (trunc:8 (lshr x A))) 8))";
     SwapBytes "(or (or (shl x 24) (and (shl x 8) 16711680)) (or (and (lshr x 8) 65280) (lshr x 24)))";
     MergeRanges "(and|or (icmp x A) (icmp x B))" "(and|or (icmp (add x A) B) (icmp x C))";
     MergeComparisons "(and|or (icmp x y) (icmp y x))";
@@ -62,7 +62,8 @@ chordal_ir::rules! {
     ChooseOperand "(select (icmp x y) x y)" "(select (icmp x y) y x)" "(select (icmp x A) x B)" "(select (icmp x A) B x)";
     Absolute "(select (icmp x A) (sub 0 x) x)" "(select (icmp x A) x (sub 0 x))";
     ChooseStep "(select c (add x A) x)" "(select c x (add x A))";
-    NestedChoice "(select c (select c x y) z)" "(select c x (select c y z))" "(select c x undef)";
+    NestedChoice "(select c (select c x y) z)" "(select c x (select c y z))" "(select c x undef)"
+        "(select c (select (icmp x A) x y) y)" "(select (icmp x A) x (select (icmp (add x B) C) x y))";
     FloatIdentity "(fmul|fdiv|fadd|fsub f A)" "(fp_trunc (fp_ext:double f))";
     FloatNegation "(fadd|fsub f (fneg g))" "(fadd (fneg f) g)" "(xor (fcmp f g) A)";
     Reciprocal "(fdiv f A)";

@@ -33,6 +33,17 @@ impl Rewriter<'_> {
             } else if inner.op == Op::Select && inner.a() == condition {
                 let (if_true, if_false) = if holds { (inner.b(), other) } else { (other, inner.c()) };
                 return Some((Rule::NestedChoice, self.select(condition, if_true, if_false)));
+            } else if inner.op == Op::Select
+                && [inner.b(), inner.c()].contains(&other)
+                && self.ty(inner.a()) == Type::I1
+                && self.has_one_use(arm)
+            {
+                let (outer, second) = (self.oriented(condition, holds), self.oriented(inner.a(), inner.c() == other));
+                let both = self.binary(Op::And, outer, second);
+                return Some((
+                    Rule::NestedChoice,
+                    self.select(both, if inner.c() == other { inner.b() } else { inner.c() }, other),
+                ));
             } else if let Some(outcome) =
                 is_small(ty).then(|| self.integer_choice(condition, holds, arm, other)).flatten()
             {

@@ -65,14 +65,19 @@ impl Simplifier {
     /// Rebuilds a function, which may be loose, and returns the set of the rules that applied.
     pub fn run(&mut self, analyses: &mut Analyses, context: &Context, function: &mut Function) -> u128 {
         let is_exclusive = |param: &chordal_ir::Param| {
-            param.ty == Type::PTR && (!param.facts.is_empty() || param.passing != chordal_ir::Passing::Direct)
+            param.ty == Type::PTR
+                && (param.facts.contains(chordal_ir::ParamFacts::NO_ALIAS)
+                    || param.passing != chordal_ir::Passing::Direct)
         };
         let tracks_objects = !function.slots.is_empty() || function.signature.params.iter().any(is_exclusive);
         analyses.require(context, function, Need::LOOPS | if tracks_objects { Need::ESCAPES } else { Need::LIVENESS });
         self.prepare(analyses, function);
 
         let (calls, switches) = (std::mem::take(&mut function.calls), std::mem::take(&mut function.switches));
-        let header = function.without_graph();
+        let mut header = function.without_graph();
+        header.blocks.values_mut().reserve(analyses.flow.cfg.reverse_postorder().len());
+        header.calls.reserve(calls.len());
+        header.pool.reserve(function.pool.len());
         (function.calls, function.switches) = (calls, switches);
         let [uses_rules, uses_facts, forwards_loads] = PARTS.map(|part| context.is_enabled(part));
         let new = Rewriter::new(Builder::new(header), std::mem::take(&mut self.value_facts), context, uses_rules);
@@ -194,14 +199,15 @@ impl Walk<'_> {
         if node.op == Op::Call && self.is_removable(value) {
             return Flow::Continues;
         }
-        let operands: SmallVec<[Value; 8]> = old.operands(value).iter().map(|&operand| self.value(operand)).collect();
+        let mut operands: SmallVec<[Value; 8]> = SmallVec::from_slice(old.operands(value));
+        operands.iter_mut().for_each(|operand| *operand = self.value(*operand));
         self.new.builder.set_position(old.position(value));
         let new = match node.op {
             Op::Load => self.load(node.ty, operands[0], node.access()),
             Op::Store => self.store(operands[0], operands[1], node.access()),
             Op::MemCopy | Op::MemMove | Op::MemSet => self.block_operation(node.op, &operands, node.access()),
             Op::LifetimeStart | Op::LifetimeEnd if self.analyses.escapes.of_slot(node.slot()) == Usage::empty() => None,
-            Op::Call => return self.call(value, &operands),
+            Op::Call => return self.call(value, &mut operands),
             op if op.is_division() => {
                 Some(self.new.node(chordal_ir::Node { words: [operands[0], operands[1], Value(0)], ..node }))
             }
@@ -230,9 +236,14 @@ impl Walk<'_> {
             && self.context.may_rewrite()
     }
 
-    fn call(&mut self, call: Value, operands: &[Value]) -> Flow {
+    fn call(&mut self, call: Value, operands: &mut [Value]) -> Flow {
         let site = CallSite { effects: self.context.effects(self.old, call), ..self.old.call_site(call).clone() };
         let stops = site.effects.contains(Effects::NO_RETURN) && site.tail != Tail::Required;
+        for (index, arg) in operands[1..].iter_mut().enumerate() {
+            if self.context.is_unused_argument(self.old, call, index) && self.context.may_rewrite() {
+                *arg = self.new.builder.undef(self.new.ty(*arg));
+            }
+        }
         let new = self.new.builder.call(site, operands[0], &operands[1..]);
         self.note_effect(new);
         self.record(call, new);

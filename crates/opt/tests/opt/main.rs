@@ -1,6 +1,7 @@
 //! Tests of the optimiser. The interpreter says what the right result is.
 
 mod loops;
+mod passes;
 mod random;
 mod rules;
 

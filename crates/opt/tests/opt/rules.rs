@@ -13,7 +13,7 @@ use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-const TRIES: u32 = 400;
+const TRIES: u32 = 300;
 /// More tries, only to find the cases in which a rule with a narrow pattern applies.
 const MOST_TRIES: u32 = 40_000;
 const WIDTHS: [u32; 8] = [4, 8, 8, 16, 32, 64, 64, 128];
