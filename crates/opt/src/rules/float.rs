@@ -2,7 +2,7 @@
 
 use super::{Outcome, Rewriter, Rule, both_ways};
 use crate::reinterpret::Emit;
-use chordal_ir::{Flags, Node, Op, Type, Value};
+use chordal_ir::{Flags, FloatCond, Node, Op, Type, Value};
 
 impl Rewriter<'_> {
     /// For operations whose first operand is a scalar float.
@@ -10,6 +10,11 @@ impl Rewriter<'_> {
         let (a, b) = (node.a(), node.b());
         match node.op {
             Op::FpTrunc => self.narrow_float(node),
+            Op::FCmp if self.at(a).op == Op::FAbs && self.float_constant(b).is_some_and(|bound| bound <= 0.0) => {
+                let possible = node.float_cond() - FloatCond::LESS;
+                let holds = possible == FloatCond::LESS.negated();
+                (holds || possible.is_empty()).then(|| (Rule::NeverNegative, self.truth(holds)))
+            }
             Op::FCmp => {
                 let (x, y) = (self.inner(a, Op::FpExt)?, self.inner(b, Op::FpExt)?);
                 (self.ty(x) == Type::F32 && self.ty(y) == Type::F32)

@@ -96,6 +96,7 @@ impl Rewriter<'_> {
                 Known { zeros: !(self.maybe_ones(node.a()) >> amount), ones: a().ones >> amount }
             }
             Op::AShr if let Some(amount) = amount() => a().map(|bits| (sign_extend(bits, width) >> amount) as u64),
+            Op::AShr if a().ones == mask => a(),
             Op::UDiv => Known::at_most(self.maybe_ones(node.a()) / b().ones.max(1)),
             Op::URem => Known::at_most(self.maybe_ones(node.b()).saturating_sub(1).min(self.maybe_ones(node.a()))),
             Op::UMin => Known::at_most(self.maybe_ones(node.a()).min(self.maybe_ones(node.b()))),

@@ -20,7 +20,7 @@ use chordal_ir::{Builder, Flags, Function, IntCond, Node, Op, Type, Value};
 use known::Known;
 
 chordal_ir::rules! {
-    KnownResult "(and (shl|or x A) B)" "(lshr (zext|and x:half) A)" "(lshr (and|urem|udiv|umin x A) B)" "(trunc:half (shl|mul x A))"
+    KnownResult "(ashr A x)" "(and (shl|or x A) B)" "(lshr (zext|and x:half) A)" "(lshr (and|urem|udiv|umin x A) B)" "(trunc:half (shl|mul x A))"
         "(and (add|sub|mul|xor (shl|and|or x A) (shl|and|or y A)) B)" "(and (ashr|sext (or|and x:half A)) B)" "(and (select c (and x A) B) C)";
     UndemandedBits "(and|lshr|shl|ashr|or (or|xor|and|add x A) B)" "(trunc:half (or|xor|and|add x (shl y A)))" "(and (sext x:half) A)"
         "(and (ashr x A) B)";
@@ -67,6 +67,7 @@ chordal_ir::rules! {
     FloatIdentity "(fmul|fdiv|fadd|fsub f A)" "(fp_trunc (fp_ext:double f))";
     FloatNegation "(fadd|fsub f (fneg g))" "(fadd (fneg f) g)" "(xor (fcmp f g) A)";
     Reciprocal "(fdiv f A)";
+    NeverNegative "(fcmp (fabs f) A)";
     FloatNarrow "(fp_trunc (fadd|fsub|fmul|fdiv (fp_ext:double f) (fp_ext:double g)))" "(fcmp (fp_ext:double f) (fp_ext:double g))";
     KnownLane "(extract_lane (build_vector x y) A:32)" "(extract_lane (insert_lane (build_vector x x) y A:32) B:32)";
 }
