@@ -20,6 +20,7 @@ const PACKAGES: &[&str] = &[
     "libc6-dev-i386-cross",
     "libc6-i386",
     "lib32gcc-s1",
+    "lib32atomic1",
     "g++-aarch64-linux-gnu",
     "g++-riscv64-linux-gnu",
     "g++-i686-linux-gnu",

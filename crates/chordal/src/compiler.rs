@@ -28,6 +28,7 @@ pub struct Compiler {
     pool: ThreadPool,
     /// Compiles a lone function on the calling thread, which spares a JIT the wait for another.
     worker: Box<Worker>,
+    optimizer: chordal_opt::Storage,
     report: Report,
 }
 
@@ -36,7 +37,7 @@ impl Compiler {
         let threads = options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let pool = ThreadPoolBuilder::new().num_threads(threads).build();
         let pool = pool.map_err(|cause| Error::System(format!("cannot start {threads} threads: {cause}")))?;
-        Ok(Compiler { options, pool, worker: Box::default(), report: Report::default() })
+        Ok(Compiler { options, pool, worker: Box::default(), optimizer: Default::default(), report: Report::default() })
     }
 
     /// Reads and verifies a module for `target`, or else for the target that the text names, or else for the host.
@@ -157,7 +158,7 @@ impl Compiler {
         (settings.verify, settings.time_passes) = (self.options.verify, self.options.time_passes);
         let bug = |pass, function, cause| Error::Internal { pass, function, cause };
         let is_lone = module.functions.len() <= 1;
-        let mut run = || chordal_opt::optimize(module, &settings);
+        let mut run = || chordal_opt::optimize(module, &settings, &mut self.optimizer);
         let outcome = catch_panic(|| if is_lone { run() } else { self.pool.install(run) });
         let report = outcome.map_err(|cause| bug("optimize", None, cause))?.map_err(|failure| {
             bug(failure.pass, Some(module.globals.symbols[failure.function].display_name().into_owned()), failure.cause)

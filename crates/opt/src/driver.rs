@@ -58,15 +58,19 @@ pub struct Failure {
     pub cause: String,
 }
 
+/// The passes' storage, kept between modules of one function. A JIT would otherwise spend much of its time growing it.
+#[derive(Default)]
+pub struct Storage(Option<Box<Worker>>);
+
 /// Optimises a verified module on the threads of the current rayon pool.
-pub fn optimize(module: &mut Module, settings: &Settings) -> Result<Report, Failure> {
+pub fn optimize(module: &mut Module, settings: &Settings, storage: &mut Storage) -> Result<Report, Failure> {
     let named_by = globals::remove_unused(module);
     if settings.only_required && !crate::inline::has_forced_calls(module) {
         return Ok(Report::default());
     }
     // A lone function stays on the caller's thread, which need not be in a pool.
     let threads = if module.functions.len() > 1 { rayon::current_num_threads() } else { 0 };
-    let workers = Workers((0..=threads).map(|_| Mutex::default()).collect());
+    let mut workers = Workers((0..=threads).map(|_| Mutex::new(storage.0.take().unwrap_or_default())).collect());
     let waves = waves(module, &named_by);
     let facts = ModuleFacts {
         types: TypePaths::new(module),
@@ -106,11 +110,13 @@ pub fn optimize(module: &mut Module, settings: &Settings) -> Result<Report, Fail
         crate::lookup::run(module, || facts.may_rewrite());
     }
     globals::remove_unused(module);
-    Ok(workers.report())
+    let report = workers.take_report();
+    storage.0 = workers.0.pop().filter(|_| threads == 0).and_then(|worker| worker.into_inner().ok());
+    Ok(report)
 }
 
 /// One worker for each thread of the pool, and one for the caller's.
-struct Workers(Vec<Mutex<Worker>>);
+struct Workers(Vec<Mutex<Box<Worker>>>);
 
 impl Workers {
     fn map<T: Send>(
@@ -129,10 +135,10 @@ impl Workers {
         functions.into_par_iter().with_max_len(1).map(run).collect::<Vec<_>>().into_iter().collect()
     }
 
-    fn report(self) -> Report {
+    fn take_report(&mut self) -> Report {
         let mut report = Report::default();
-        for worker in self.0 {
-            let share = worker.into_inner().unwrap_or_else(PoisonError::into_inner).report;
+        for worker in &mut self.0 {
+            let share = std::mem::take(&mut worker.get_mut().unwrap_or_else(PoisonError::into_inner).report);
             share.times.into_iter().for_each(|(pass, time)| report.add_time(pass, time));
             report.rules |= share.rules;
         }

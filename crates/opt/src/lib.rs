@@ -27,7 +27,7 @@ mod summary;
 mod tail;
 mod thread;
 
-pub use driver::{Failure, Report, Settings, optimize};
+pub use driver::{Failure, Report, Settings, Storage, optimize};
 pub use pipeline::pass_names;
 #[doc(hidden)]
 pub use rules::Rule;

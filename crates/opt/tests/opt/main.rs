@@ -12,7 +12,8 @@ fn optimize_with(module: &mut Module, change: impl FnOnce(&mut Settings)) -> Rep
     let mut settings = Settings::default();
     settings.verify = true;
     change(&mut settings);
-    chordal_opt::optimize(module, &settings).unwrap_or_else(|failure| panic!("{failure:?}"))
+    chordal_opt::optimize(module, &settings, &mut chordal_opt::Storage::default())
+        .unwrap_or_else(|failure| panic!("{failure:?}"))
 }
 
 fn print(module: &Module) -> String {
