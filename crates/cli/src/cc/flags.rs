@@ -39,6 +39,8 @@ const TABLE: &[(Use, &[&str])] = &[
     (Use::Assembler, &["-Wa,*", "-Xassembler"]),
     (Use::Nobody, &["-flto*", "-fno-lto", "-ffat-lto-objects", "-fno-fat-lto-objects", "-fuse-linker-plugin", "-pipe"]),
     (Use::Nobody, &["-fembed-bitcode=off"]),
+    // The optimiser trusts every definition that is not weak.
+    (Use::Refused, &["-fsemantic-interposition"]),
     // Instrumentation and hardening.
     (
         Use::Refused,

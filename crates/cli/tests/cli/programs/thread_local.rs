@@ -14,7 +14,7 @@ const LIBRARY: &str = r#"
     __thread short initial MODEL("initial-exec") = 300;
     int plain = 4000;
     extern int missing __attribute__((weak));
-    int hook(void) { return 0; }
+    __attribute__((weak)) int hook(void) { return 0; }
     long step(long a, long b, double c) { return a * ++general + b * ++own[1999] + (long)(c * ++initial) + plain; }
     int asks(void) { return hook() + (&missing != 0); }
 "#;

@@ -75,8 +75,8 @@ fn what_is_not_supported_is_named() {
     rejects("declare ^swiftcc void @f()", "the calling convention `swiftcc` is not supported");
     rejects("define void @f() #0 { ret void }\nattributes #0 = { ^safestack }", "`safestack` is not supported");
     rejects(
-        "declare i32 @llvm.x86.bmi.pext.32(i32, i32)\ndefine void @f() {\n call i32 ^@llvm.x86.bmi.pext.32(i32 1, i32 2)\n}",
-        "the intrinsic `@llvm.x86.bmi.pext.32` is not supported",
+        "declare i32 @llvm.x86.tbm.bextri.u32(i32, i32)\ndefine void @f() {\n call i32 ^@llvm.x86.tbm.bextri.u32(i32 1, i32 2)\n}",
+        "the intrinsic `@llvm.x86.tbm.bextri.u32` is not supported",
     );
     rejects("@a = global i8 0\n@b = global i64 ^mul (i64 ptrtoint (ptr @a to i64), i64 2)", "`mul` is not supported");
     rejects("declare void ^@f(<8 x float>) \"target-features\"=\"+avx\"", "AVX registers");
