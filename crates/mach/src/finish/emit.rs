@@ -25,7 +25,6 @@ const MOST_COPIES_IN_A_ROW: usize = 3;
 pub(super) struct Emitter {
     pub stream: Stream,
     pub call_sites: Vec<CallSite>,
-    pub largest_alignment: u32,
     flags_live: Vec<bool>,
     successors: Vec<Label>,
     /// For a landing pad, its position among the function's handlers.
@@ -88,7 +87,6 @@ impl Emitter {
         self.stream.texts.clear();
         self.stream.labels = graph.nodes.len() as u32;
         self.call_sites.clear();
-        self.largest_alignment = 1;
         self.handlers.reset(if function.handlers.is_empty() { 0 } else { function.blocks.len() }, u32::MAX);
         for (at, &(pad, _)) in function.handlers.iter().enumerate() {
             self.handlers[pad] = at as u32;
@@ -101,7 +99,6 @@ impl Run<'_> {
         let bytes = self.isa.machine().loop_align;
         if bytes > 1 {
             self.out.stream.items.push(Item::Align { bytes, most: bytes - 1 });
-            self.out.largest_alignment = bytes;
         }
     }
 

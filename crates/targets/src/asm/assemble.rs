@@ -8,6 +8,9 @@ use std::cell::Cell;
 /// A name that holds this many digits in a row has the number that `${:uid}` gave its statement.
 const UNIQUE_DIGITS: usize = 7;
 
+/// Code in memory starts on a page, and so can promise no more.
+const LARGEST_ALIGNMENT: u32 = 4096;
+
 /// What a target's [`Isa::expand`] does with [`Opcode::ASM`](chordal_mach::Opcode::ASM).
 pub fn expand(
     isa: &dyn Isa,
@@ -64,6 +67,10 @@ pub fn assemble(
     let mut insts = Vec::new();
     for (position, (mnemonic, operands)) in statements.iter().enumerate() {
         scope.position = position;
+        if let Some(bytes) = alignment(mnemonic, operands) {
+            insts.push(Item::Align { bytes, most: bytes - 1 });
+            continue;
+        }
         match dialect.instruction(mnemonic, &split_operands(operands), &scope) {
             Some(inst) if !isa.branch_forms(&inst).is_empty() || isa.encode(&inst, &mut Sink::default()).is_ok() => {
                 insts.push(Item::Assembled(inst));
@@ -84,6 +91,17 @@ pub fn assemble(
     }
     out.items.append(&mut insts);
     true
+}
+
+/// The boundary that a plain alignment directive asks for. Libraries put these before their hot loops.
+fn alignment(mnemonic: &str, operand: &str) -> Option<u32> {
+    let number: u32 = operand.trim().parse().ok()?;
+    let bytes = match mnemonic {
+        ".p2align" => 1u32.checked_shl(number)?,
+        ".balign" => number,
+        _ => return None,
+    };
+    (bytes.is_power_of_two() && (2..=LARGEST_ALIGNMENT).contains(&bytes)).then_some(bytes)
 }
 
 fn without_comments(text: &str, comment: &str) -> String {
