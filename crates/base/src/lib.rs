@@ -11,6 +11,7 @@ mod frequency;
 mod groups;
 mod handle;
 mod loops;
+mod panics;
 pub mod symbol;
 
 pub use arch::{Arch, UnknownTarget};
@@ -22,4 +23,5 @@ pub use frequency::Frequencies;
 pub use groups::Groups;
 pub use handle::{Handle, Table};
 pub use loops::{Loop, Loops};
+pub use panics::catch_panic;
 pub use symbol::Symbol;

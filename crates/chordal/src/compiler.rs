@@ -1,8 +1,9 @@
 //! The steps over a whole module: read it, optimise it, compile its functions, and write or run the result.
 
-use crate::error::catch_panic;
+use crate::inspect::Observer;
 use crate::passes::{Compiled, Context, Product, Worker};
 use crate::{Arch, Diagnostic, Emit, Error, Format, Options, Report, assembler, driver};
+use chordal_base::catch_panic;
 use chordal_base::symbol::Linkage;
 use chordal_ir as ir;
 use chordal_mach::Code;
@@ -10,6 +11,7 @@ use chordal_output::Unit;
 use chordal_targets::legalize::Runtime;
 use chordal_targets::target;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use std::sync::Arc;
 use std::time::Instant;
 
 /// Functions and data for one target, which have been verified.
@@ -30,6 +32,7 @@ pub struct Compiler {
     worker: Box<Worker>,
     optimizer: chordal_opt::Storage,
     report: Report,
+    pub(crate) observer: Option<Arc<dyn Observer>>,
 }
 
 impl Compiler {
@@ -37,7 +40,14 @@ impl Compiler {
         let threads = options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let pool = ThreadPoolBuilder::new().num_threads(threads).build();
         let pool = pool.map_err(|cause| Error::System(format!("cannot start {threads} threads: {cause}")))?;
-        Ok(Compiler { options, pool, worker: Box::default(), optimizer: Default::default(), report: Report::default() })
+        Ok(Compiler {
+            options,
+            pool,
+            worker: Box::default(),
+            optimizer: Default::default(),
+            report: Report::default(),
+            observer: None,
+        })
     }
 
     /// Reads and verifies a module for `target`, or else for the target that the text names, or else for the host.
@@ -142,6 +152,7 @@ impl Compiler {
             shared_library: module.shared_library,
             options: &self.options,
             product,
+            observer: self.observer.as_deref(),
         };
         if let Some(function) = functions.pop_if(|_| is_lone) {
             return driver::compile_one(&mut self.worker, &context, function, &mut self.report);
@@ -156,6 +167,7 @@ impl Compiler {
         settings.disabled.clone_from(&self.options.disabled_passes);
         settings.rewrite_limit = self.options.rewrite_limit;
         (settings.verify, settings.time_passes) = (self.options.verify, self.options.time_passes);
+        settings.observer = self.observer.clone().map(|observer| observer as _);
         let bug = |pass, function, cause| Error::Internal { pass, function, cause };
         let is_lone = module.functions.len() <= 1;
         let mut run = || chordal_opt::optimize(module, &settings, &mut self.optimizer);

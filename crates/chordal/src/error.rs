@@ -1,8 +1,6 @@
 //! Why a module could not be read, compiled or written.
 
 use chordal_base::Diagnostic;
-use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Why a module could not be read, compiled or written.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -34,12 +32,4 @@ impl From<chordal_output::OutputError> for Error {
     fn from(error: chordal_output::OutputError) -> Error {
         Error::Output(error.to_string())
     }
-}
-
-/// Runs `work`, and turns a panic into its message. The caller must not use again what `work` was changing.
-pub(crate) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|payload: Box<dyn Any + Send>| {
-        let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
-        text.unwrap_or("a panic without a message").into()
-    })
 }

@@ -20,6 +20,8 @@ mod builder;
 mod compiler;
 mod driver;
 mod error;
+#[doc(hidden)]
+pub mod inspect;
 #[cfg(target_os = "linux")]
 mod jit;
 mod options;

@@ -1,9 +1,11 @@
 //! The back end's list of passes, and the worker that takes one function through it.
 //!
-//! The worker gives every entry the same care: it is timed, its panic is caught, and its result is checked on request.
+//! The worker gives every entry the same care: it is timed, its panic is caught, and its result is shown and checked
+//! on request.
 
-use crate::error::catch_panic;
+use crate::inspect::{Observer, State};
 use crate::{Error, Level, Options, Report};
+use chordal_base::catch_panic;
 use chordal_base::symbol::Globals;
 use chordal_ir::{self as ir, Verifier};
 use chordal_mach::{self as mach, Allocator, Checker, Code, Effort, FinishOptions, Finisher, Scheduler, Stats};
@@ -21,15 +23,29 @@ struct Pass {
     run: Step,
     /// Fails if `run` has a bug.
     check: Option<Step>,
+    leaves: Form,
+}
+
+/// What a function is after a pass.
+#[derive(Clone, Copy)]
+enum Form {
+    Graph,
+    Machine,
+    Allocated,
+    Finished,
 }
 
 const PASSES: &[Pass] = &[
-    Pass { name: "legalize", level: Level::O0, run: legalize, check: Some(verify_ir) },
-    Pass { name: "select", level: Level::O0, run: select, check: None },
-    Pass { name: "schedule", level: Level::O1, run: schedule, check: None },
-    Pass { name: "allocate", level: Level::O0, run: allocate, check: Some(check_allocation) },
-    Pass { name: "finish", level: Level::O0, run: finish, check: None },
+    Pass { name: "legalize", level: Level::O0, run: legalize, check: Some(verify_ir), leaves: Form::Graph },
+    Pass { name: "select", level: Level::O0, run: select, check: None, leaves: Form::Machine },
+    Pass { name: "schedule", level: Level::O1, run: schedule, check: None, leaves: Form::Machine },
+    Pass { name: "allocate", level: Level::O0, run: allocate, check: Some(check_allocation), leaves: Form::Allocated },
+    Pass { name: "finish", level: Level::O0, run: finish, check: None, leaves: Form::Finished },
 ];
+
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    PASSES.iter().map(|pass| pass.name)
+}
 
 /// What a function is compiled to.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,6 +65,7 @@ pub(crate) struct Context<'a> {
     pub shared_library: bool,
     pub options: &'a Options,
     pub product: Product,
+    pub observer: Option<&'a dyn Observer>,
 }
 
 /// A function that has been through all passes.
@@ -88,13 +105,31 @@ impl Worker {
         let mut job = Job { ir: function, compiled: Compiled::default() };
         for pass in PASSES.iter().filter(|pass| pass.level <= context.options.level) {
             let bug = |cause| Error::Internal { pass: pass.name, function: Some(name()), cause };
+            let observer = context.observer.filter(|observer| observer.watches(pass.name, symbol));
+            if let (Some(_), Form::Allocated) = (observer, pass.leaves) {
+                self.allocator.keep_journal();
+            }
             let outcome = self.step(pass.name, pass.run, context, &mut job).map_err(bug)?;
             outcome.map_err(|cause| Error::Unsupported { function: name(), cause })?;
+            if let Some(observer) = observer {
+                catch_panic(|| self.show(observer, pass, &job)).map_err(bug)?;
+            }
             if let Some(check) = pass.check.filter(|_| context.options.verify) {
                 self.step("verify", check, context, &mut job).flatten().map_err(bug)?;
             }
         }
         Ok(job.compiled)
+    }
+
+    fn show(&mut self, observer: &dyn Observer, pass: &Pass, job: &Job) {
+        let journal = self.allocator.take_journal();
+        let state = match pass.leaves {
+            Form::Graph => State::Graph(&job.ir),
+            Form::Machine => State::Machine(&self.machine_function),
+            Form::Allocated => State::Allocated(&self.machine_function, &journal),
+            Form::Finished => State::Finished(&job.compiled.code),
+        };
+        observer.after_back_end(pass.name, job.ir.symbol, state);
     }
 
     /// The outer error is the message of a panic.

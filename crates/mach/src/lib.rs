@@ -31,7 +31,7 @@ pub use inst::{Anchor, Constraint, Inst, InstFlags, Opcode, Operand, Role, VReg}
 pub use isa::{BranchForm, Expansion, Isa, Names};
 pub use machine::{ClassInfo, Facts, FrameFacts, InstFacts, Machine, MemoryTwin};
 pub use reg::{Class, Reg, RegSet};
-pub use regalloc::{AllocError, Allocator, Effort, Stats, Tally};
+pub use regalloc::{AllocError, Allocator, Effort, Stats, Tally, journal};
 pub use schedule::Scheduler;
 pub use state::{Mode, StateRegister, place_switches};
 pub use stream::{Cfi, Item, Label, RealInst, Stream, Verbatim};

@@ -5,13 +5,13 @@
 
 use crate::alias::TypePaths;
 use crate::context::{Context, Finished, ModuleFacts, TargetFacts};
-use crate::globals;
 use crate::pipeline::{Stage, Worker};
 use crate::summary::Promises;
-use chordal_base::{Groups, Table};
+use crate::{Observer, globals, observer};
+use chordal_base::{Groups, Table, catch_panic};
 use chordal_ir::{Function, Module, Symbol};
 use rayon::prelude::*;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 /// How to run the optimiser.
@@ -27,6 +27,7 @@ pub struct Settings {
     /// Checks each function after each pass.
     pub verify: bool,
     pub time_passes: bool,
+    pub observer: Option<Arc<dyn Observer>>,
 }
 
 /// What a run of the optimiser did.
@@ -49,7 +50,7 @@ impl Report {
     }
 }
 
-/// A bug in the optimiser: a pass left a function that fails the verifier.
+/// A bug in the optimiser: a pass panicked, or left a function that fails the verifier.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Failure {
@@ -108,6 +109,8 @@ pub fn optimize(module: &mut Module, settings: &Settings, storage: &mut Storage)
     })?;
     if !settings.only_required && !settings.disabled.iter().any(|name| name == crate::lookup::NAME) {
         crate::lookup::run(module, || facts.may_rewrite());
+        let context = Context { module, settings, target, facts: &facts, bodies: &bodies, promises: &promises };
+        module.functions.iter().for_each(|function| observer::show(&context, crate::lookup::NAME, function, false));
     }
     globals::remove_unused(module);
     let report = workers.take_report();
@@ -125,9 +128,13 @@ impl Workers {
         functions: Vec<Function>,
         job: impl Fn(&mut Worker, Function) -> Result<T, Failure> + Sync,
     ) -> Result<Vec<T>, Failure> {
-        let run = |function| {
+        let run = |function: Function| {
             let worker = &self.0[rayon::current_thread_index().unwrap_or(usize::MAX).min(self.0.len() - 1)];
-            job(&mut worker.lock().unwrap_or_else(PoisonError::into_inner), function)
+            let (mut worker, symbol) = (worker.lock().unwrap_or_else(PoisonError::into_inner), function.symbol);
+            catch_panic(|| job(&mut worker, function)).unwrap_or_else(|cause| {
+                // A pass that stopped halfway may have left anything in its tables.
+                Err(Failure { pass: std::mem::take(&mut *worker).pass, function: symbol, cause })
+            })
         };
         if settings.rewrite_limit.is_some() || functions.len() <= 1 {
             return functions.into_iter().map(run).collect();

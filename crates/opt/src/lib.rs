@@ -17,6 +17,7 @@ mod if_convert;
 mod inline;
 mod lookup;
 mod loops;
+mod observer;
 mod pipeline;
 mod promote;
 mod questions;
@@ -28,6 +29,7 @@ mod tail;
 mod thread;
 
 pub use driver::{Failure, Report, Settings, Storage, optimize};
-pub use pipeline::pass_names;
+pub use observer::Observer;
+pub use pipeline::{observed_pass_names, pass_names};
 #[doc(hidden)]
 pub use rules::Rule;

@@ -10,7 +10,9 @@ use crate::analyses::Analyses;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
 use crate::summary::{self, Promises, Summary};
-use crate::{Failure, Report, dead_stores, forward, if_convert, inline, loops, promote, simplify, tail, thread};
+use crate::{
+    Failure, Report, dead_stores, forward, if_convert, inline, loops, observer, promote, simplify, tail, thread,
+};
 use chordal_ir::{Attributes, Function, Verifier};
 use std::time::Instant;
 
@@ -43,6 +45,8 @@ struct Pass {
     name: &'static str,
     run: fn(&mut Worker, &Context, &mut Function) -> Change,
 }
+
+const SIMPLIFY: &str = "simplify";
 
 const PROMOTE: Pass = Pass {
     name: "promote",
@@ -155,10 +159,20 @@ pub fn pass_names() -> Vec<&'static str> {
     names
 }
 
+/// The names that an [`Observer`](crate::Observer) is given.
+pub fn observed_pass_names() -> Vec<&'static str> {
+    let mut names = pass_names();
+    names.retain(|name| !simplify::PARTS.contains(name) && *name != summary::NAME);
+    names.push(SIMPLIFY);
+    names
+}
+
 /// The storage of all passes, which one thread reuses from function to function.
 #[derive(Default)]
 pub(crate) struct Worker {
     pub report: Report,
+    /// The pass that started last, which is the one to blame for a panic.
+    pub pass: &'static str,
     analyses: Analyses,
     verifier: Verifier,
     duplicator: Duplicator,
@@ -186,19 +200,20 @@ impl Worker {
             if !(round.is_wanted)(context, function) {
                 continue;
             }
-            let mut last_change = "simplify";
+            let mut last_change = SIMPLIFY;
             for pass in round.passes.iter().filter(|pass| context.is_enabled(pass.name) || pass.name == INLINE.name) {
                 let change = self.timed(context, pass.name, |worker| (pass.run)(worker, context, function));
                 if change != Change::Nothing {
                     self.analyses.forget();
                     (last_change, is_loose) = (pass.name, is_loose || change == Change::Graph);
                 }
+                observer::show(context, pass.name, function, is_loose);
             }
             if std::mem::take(&mut is_loose) {
-                self.report.rules |= self.timed(context, "simplify", |worker| {
-                    worker.simplifier.run(&mut worker.analyses, context, function)
-                });
+                self.report.rules |= self
+                    .timed(context, SIMPLIFY, |worker| worker.simplifier.run(&mut worker.analyses, context, function));
                 self.analyses.forget();
+                observer::show(context, SIMPLIFY, function, false);
             }
             if context.settings.verify {
                 let outcome =
@@ -219,6 +234,7 @@ impl Worker {
     }
 
     fn timed<T>(&mut self, context: &Context, name: &'static str, step: impl FnOnce(&mut Worker) -> T) -> T {
+        self.pass = name;
         let start = context.settings.time_passes.then(Instant::now);
         let result = step(self);
         start.inspect(|start| self.report.add_time(name, start.elapsed()));

@@ -6,6 +6,7 @@
 
 use super::demands::Demands;
 use super::emit::Emitter;
+use super::journal::Cause;
 use super::parallel_move::{ParallelMove, Place, Room};
 use super::preferences::Preferences;
 use super::ranges::{End, RangeId, Ranges, Start};
@@ -54,6 +55,7 @@ impl Assigner {
             room: Room { scratch, widest },
             temporaries: [Slot::NONE; 2],
             stats: Stats::default(),
+            journal: std::mem::take(&mut ranges.journal),
             frequency: 1.0,
             position: SourcePos::NONE,
         };
@@ -71,6 +73,7 @@ impl Assigner {
         };
         survey.order().iter().for_each(|&block| walk.block(block));
         let stats = walk.out.stats;
+        ranges.journal = walk.out.journal;
         function.blocks.values_mut().iter_mut().for_each(|block| block.phis = Span::EMPTY);
         function.edges.iter_mut().for_each(|edge| edge.args = Span::EMPTY);
         function.lists.clear();
@@ -134,7 +137,7 @@ impl Walk<'_> {
             if id != RangeId::NONE && self.out.function.operands[index].is_use() {
                 if self.ranges.all[id].reg == Reg::NONE {
                     let (value, reg) = (self.ranges.all[id].value, self.pick(id, self.free_for(id)));
-                    self.out.put(value, self.out.home(value), Place::Reg(reg));
+                    self.out.put(value, self.out.home(value), Place::Reg(reg), Cause::Use);
                     self.occupy(id, reg);
                 }
                 self.out.function.operands[index].reg = self.ranges.all[id].reg;
@@ -180,7 +183,8 @@ impl Walk<'_> {
         }
         let (input, made) = (&self.ranges.all[self.ranges.of_operands[index]], &self.ranges.all[result]);
         let (value, from, free) = (input.value, input.reg, self.free_for(result));
-        if input.end <= self.point + 1 {
+        let lives_on = input.end > self.point + 1;
+        if !lives_on {
             let can_follow_plan = planned != Reg::NONE && free.contains(planned);
             if !can_follow_plan
                 || made.ends != End::Exit && !self.preferences.is_unfit(result, made, self.point + 1, from)
@@ -189,7 +193,7 @@ impl Walk<'_> {
             }
         }
         let reg = self.pick(result, free);
-        self.out.put(value, Place::Reg(from), Place::Reg(reg));
+        self.out.put(value, Place::Reg(from), Place::Reg(reg), Cause::Tie { lives_on });
         self.out.function.operands[index].reg = reg;
         reg
     }
@@ -242,7 +246,7 @@ impl Walk<'_> {
     pub fn begin(&mut self, id: RangeId, reg: Reg) {
         let range = &self.ranges.all[id];
         if range.stores && !self.survey.values[range.value].origin.floats() {
-            self.out.put(range.value, Place::Reg(reg), self.out.home(range.value));
+            self.out.put(range.value, Place::Reg(reg), self.out.home(range.value), Cause::Store);
         }
         if range.ends == End::Exit || range.end > self.point + STEP {
             self.occupy(id, reg);

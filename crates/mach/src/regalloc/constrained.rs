@@ -5,6 +5,7 @@
 
 use super::assign::Walk;
 use super::demands::{Choice, narrow};
+use super::journal::Cause;
 use super::parallel_move::Place;
 use super::ranges::{End, RangeId};
 use super::survey::STEP;
@@ -107,14 +108,14 @@ impl Walk<'_> {
     fn permute(&mut self, survivors: &Survivors) {
         let (mut filled, mut held) = (RegSet::EMPTY, RegSet::EMPTY);
         let inputs = self.demands.list.iter().filter(|demand| demand.reads());
-        let inputs = inputs.map(|demand| (self.ranges.of_operands[demand.input as usize], demand.reg));
-        for (id, to) in inputs.chain(survivors.iter().copied()) {
+        let inputs = inputs.map(|demand| (self.ranges.of_operands[demand.input as usize], demand.reg, Cause::Input));
+        for (id, to, cause) in inputs.chain(survivors.iter().map(|&(id, reg)| (id, reg, Cause::Displaced))) {
             let range = &self.ranges.all[id];
             if range.reg == to {
                 held.insert(to);
             } else if !filled.contains(to) {
                 let from = if range.reg == Reg::NONE { self.out.home(range.value) } else { Place::Reg(range.reg) };
-                self.out.request(range.value, from, Place::Reg(to));
+                self.out.request(range.value, from, Place::Reg(to), cause);
             }
             filled.insert(to);
         }
@@ -148,7 +149,7 @@ impl Walk<'_> {
         let held = self.occupied;
         for (id, reg) in moving {
             let range = &self.ranges.all[id];
-            self.out.request(range.value, Place::Reg(range.reg), Place::Reg(reg));
+            self.out.request(range.value, Place::Reg(range.reg), Place::Reg(reg), Cause::Result);
             self.occupy(id, reg);
         }
         self.out.flush(held);

@@ -4,6 +4,7 @@
 //! edge is its source's only one, at the start of its target if it is the only way there, and else in a new block.
 
 use super::assign::Walk;
+use super::journal::Cause;
 use super::parallel_move::{Move, Place};
 use super::ranges::Start;
 use crate::{Block, BlockData, Edge, Facts, Inst, Opcode, Operand, Reg, RegSet, SetId, Span, VReg};
@@ -162,12 +163,12 @@ impl Walk<'_> {
             } else if let Some(value) =
                 self.survey.before_edge(range.value, to, &self.out.function.lists[args.range()]).get()
             {
-                self.out.request_for(range.value, value, from, Place::Reg(range.on_entry));
+                self.out.request_for(to, range.value, value, from, Place::Reg(range.on_entry));
             }
         }
         for transfer in self.stores.on_edge(edge) {
             let from = self.ranges.leaves(transfer.source).map(|source| self.ranges.all[source].reg);
-            self.out.request_for(transfer.target, transfer.value, from, self.out.home(transfer.target));
+            self.out.request_for(to, transfer.target, transfer.value, from, self.out.home(transfer.target));
         }
         held
     }
@@ -192,14 +193,15 @@ impl Walk<'_> {
 }
 
 impl super::emit::Emitter<'_> {
-    /// Requests that `value`, which is in the register `from` or else at home, become `target` in the place `to`.
-    fn request_for(&mut self, target: VReg, value: VReg, from: Option<Reg>, to: Place) {
+    /// Requests that `value`, which is in the register `from` or else at home, become `target` of `block` in `to`.
+    fn request_for(&mut self, block: Block, target: VReg, value: VReg, from: Option<Reg>, to: Place) {
         let from = from.map_or_else(|| self.home(value), Place::Reg);
         if from == to || from == Place::Anew && target != value && self.definition(value).opcode == Opcode::UNDEF {
             return;
         }
         let mut step = self.movement(value, from, to);
         step.bytes = step.bytes.min(self.function.values[target].bytes);
+        self.journal.request(to, Cause::Edge { to: block, target });
         self.parallel.moves.push(step);
     }
 }

@@ -1,5 +1,6 @@
 //! Writes the instructions that allocation adds, and counts them.
 
+use super::journal::{Cause, Journal};
 use super::parallel_move::{Move, ParallelMove, Place, Room, Step};
 use super::slots::{Slots, new_slot};
 use super::stats::Stats;
@@ -20,6 +21,7 @@ pub(super) struct Emitter<'a> {
     /// The slots for [`Place::CycleSlot`] and [`Place::BorrowSlot`], once they are needed.
     pub temporaries: [Slot; 2],
     pub stats: Stats,
+    pub journal: Journal,
     pub frequency: f32,
     pub position: SourcePos,
 }
@@ -38,14 +40,16 @@ impl Emitter<'_> {
     }
 
     /// Moves `value` at once. One side is a register.
-    pub fn put(&mut self, value: VReg, from: Place, to: Place) {
+    pub fn put(&mut self, value: VReg, from: Place, to: Place, cause: Cause) {
         self.single(self.movement(value, from, to));
+        self.journal.add(&self.function.insts, cause);
     }
 
     /// Adds to the parallel move, unless the value is in place.
     #[inline]
-    pub fn request(&mut self, value: VReg, from: Place, to: Place) {
+    pub fn request(&mut self, value: VReg, from: Place, to: Place, cause: Cause) {
         if from != to {
+            self.journal.request(to, cause);
             self.parallel.moves.push(self.movement(value, from, to));
         }
     }
@@ -77,6 +81,9 @@ impl Emitter<'_> {
                     self.push(Inst::new(Opcode::SWAP).imm(first.bytes.max(second.bytes).into()), operands);
                 }
             }
+        }
+        if self.journal.is_on {
+            self.journal.lower(&self.function.insts, &self.parallel.steps, anatomy);
         }
     }
 

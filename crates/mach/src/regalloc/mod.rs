@@ -20,6 +20,7 @@ mod demands;
 mod edges;
 mod emit;
 mod fast_path;
+pub mod journal;
 mod liveness;
 mod next_use;
 mod parallel_move;
@@ -88,6 +89,15 @@ pub struct Allocator {
 }
 
 impl Allocator {
+    /// Has the reasons for the next allocation written down, until [`Allocator::take_journal`].
+    pub fn keep_journal(&mut self) {
+        self.ranges.journal = journal::Journal::on();
+    }
+
+    pub fn take_journal(&mut self) -> journal::Journal {
+        std::mem::take(&mut self.ranges.journal)
+    }
+
     /// Gives every operand a register and replaces the phis by code. Blocks for edges that need code are appended.
     /// After an error the function is of no further use.
     pub fn allocate(

@@ -3,6 +3,7 @@
 //! A live value without a range is in its slot, or floats. A range that starts at a block's entry is linked, along each
 //! edge, to the range that holds the same value, or the phi's argument, at the end of the predecessor.
 
+use super::journal::Journal;
 use super::survey::{Point, Survey};
 use crate::{Block, Function, Reg, Span, VReg};
 use chordal_base::Table;
@@ -89,6 +90,8 @@ pub(super) struct Ranges {
     pub of_operands: Vec<RangeId>,
     /// Whether any live value loses its register or lacks one.
     pub any_evicted: bool,
+    /// Why the ranges are as they are.
+    pub journal: Journal,
     /// For each edge, for each entry of its target, the range that leads there.
     sources: Vec<RangeId>,
     first_source: Vec<u32>,

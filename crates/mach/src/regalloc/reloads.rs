@@ -4,6 +4,7 @@
 //! the uses that it would have reached. A [`Cut`] weighs the two.
 
 use super::cut::Cut;
+use super::journal::Decision;
 use super::ranges::{End, RangeId, Ranges, Start};
 use super::survey::{Origin, Survey};
 use crate::{Block, Function, VReg};
@@ -41,6 +42,9 @@ impl Reloads {
             }
             ranges.any_evicted = true;
             let range = &mut ranges.all[id];
+            let (burden, saving) =
+                (cut.accounts[id].burden, cut.accounts[id].chance * function.blocks[range.block].frequency);
+            ranges.journal.decide(range.value, range.block, Decision::NotWorthLoading { burden, saving });
             range.clean = true;
             if range.is_used() {
                 (range.starts, range.start) = (Start::Reload, range.first_use);

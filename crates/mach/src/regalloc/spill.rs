@@ -5,6 +5,7 @@
 
 use super::AllocError;
 use super::demands::Demands;
+use super::journal::{Decision, Need};
 use super::liveness::Liveness;
 use super::next_use::{NextUse, NextUses, View};
 use super::ranges::{BlockRanges, End, Range, RangeId, Ranges, Start};
@@ -57,6 +58,11 @@ impl Spiller {
         self.values.reset(function.values.len(), ValueState::default());
         self.after.resize(function.operands.len(), NextUse::NEVER);
         self.working_sets.iter_mut().for_each(Vec::clear);
+        if ranges.journal.is_on {
+            for (value, definition) in survey.values.iter().filter(|(_, definition)| definition.homebound) {
+                ranges.journal.decide(value, definition.block, Decision::Homebound);
+            }
+        }
         let capacity = survey.regs.map(|regs| regs.len());
         for &block in survey.order() {
             next_uses.view_exit(function, survey, liveness, block);
@@ -188,6 +194,8 @@ impl Walk<'_> {
         for (_, value) in candidates.drain(..) {
             if self.has_room(self.class(value)) {
                 self.open(value, Start::Entry, self.point, view.get(value));
+            } else {
+                self.ranges.journal.decide(value, self.block, Decision::CrowdedOut);
             }
         }
         self.state.candidates = candidates;
@@ -201,7 +209,8 @@ impl Walk<'_> {
             let operand = self.function.operands[index];
             if operand.is_use() && Some(index) != folded {
                 if !self.is_present(operand.value) && !self.has_room(self.class(operand.value)) {
-                    self.evict_one(self.class(operand.value), |walk, value| !walk.reads(inst, value, folded))?;
+                    let need = Need::Input(operand.value);
+                    self.evict_one(self.class(operand.value), need, |walk, value| !walk.reads(inst, value, folded))?;
                 }
                 self.read(index);
             }
@@ -216,14 +225,16 @@ impl Walk<'_> {
             if !self.state.values[input].next.is_never() {
                 // The input is copied first, while the other inputs still hold their registers.
                 if !self.has_room(class) {
-                    self.evict_one(class, |walk, value| value == input || !walk.reads(inst, value, folded))?;
+                    self.evict_one(class, Need::Copy(input), |walk, value| {
+                        value == input || !walk.reads(inst, value, folded)
+                    })?;
                 }
                 start -= Point::from(self.is_present(input));
             }
         }
         self.release_dead_inputs(inst);
         if !self.has_room(class) {
-            self.evict_one(class, |_, _| true)?;
+            self.evict_one(class, Need::Result(result.value), |_, _| true)?;
         }
         self.define(inst.operands.start as usize, start);
         Some(())
@@ -252,8 +263,9 @@ impl Walk<'_> {
             }
             let needs_spare = |walk: &Self, value| walk.state.demands.harbours(value, regs).is_empty();
             let needy = self.state.working_sets[class].iter().filter(|&&value| needs_spare(self, value)).count();
-            for _ in self.state.demands.spare(regs).len()..needy {
-                self.evict_one(class, needs_spare)?;
+            let spare = self.state.demands.spare(regs).len();
+            for _ in spare..needy {
+                self.evict_one(class, Need::Spare(spare as u32), needs_spare)?;
             }
         }
         for index in inst.operands.range() {
@@ -276,7 +288,7 @@ impl Walk<'_> {
                 let wide = self.function.values[value].bytes > self.machine.classes[class].saved_bytes;
                 if wide || origin == Origin::Recomputable && self.frequency < LEAST_FREQUENCY_TO_KEEP_CONSTANTS {
                     (origin != Origin::Unspillable).then_some(())?;
-                    self.evict(value);
+                    self.evict(value, if wide { Need::TooWide } else { Need::NotWorthSaving });
                 }
             }
         }
@@ -404,7 +416,7 @@ impl Walk<'_> {
     }
 
     /// Evicts the most dispensable of the values that `eligible` accepts.
-    fn evict_one(&mut self, class: usize, eligible: impl Fn(&Self, VReg) -> bool) -> Option<()> {
+    fn evict_one(&mut self, class: usize, need: Need, eligible: impl Fn(&Self, VReg) -> bool) -> Option<()> {
         let (mut victim, mut furthest) = (None, f32::NEG_INFINITY);
         for &value in &self.state.working_sets[class] {
             let distance = self.dispensability(value);
@@ -412,11 +424,18 @@ impl Walk<'_> {
                 (victim, furthest) = (Some(value), distance);
             }
         }
-        self.evict(victim?);
+        self.evict(victim?, need);
         Some(())
     }
 
-    fn evict(&mut self, value: VReg) {
+    fn evict(&mut self, value: VReg, need: Need) {
+        if self.ranges.journal.is_on {
+            let state = &self.state.values[value];
+            let (distance, clean) = (state.next.distance(self.now), self.ranges.all[state.range].clean);
+            let inst = self.function.blocks[self.block].insts.start + self.now as u32;
+            let decision = Decision::Evicted { inst, need, distance, cost: self.eviction_cost(value, clean) };
+            self.ranges.journal.decide(value, self.block, decision);
+        }
         let range = self.remove(value);
         self.ranges.all[range].ends = End::Eviction;
         self.ranges.any_evicted = true;

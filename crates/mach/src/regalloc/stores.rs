@@ -6,6 +6,7 @@
 //! register, is a memory phi: each edge puts its argument into the phi's slot.
 
 use super::cut::Cut;
+use super::journal::Decision;
 use super::liveness::Liveness;
 use super::ranges::{End, Range, RangeId, Ranges, Start};
 use super::slots::Slots;
@@ -171,6 +172,13 @@ impl Stores {
                 }
             }
         }
+        if ranges.journal.is_on {
+            for (id, range) in ranges.all.iter().filter(|(_, range)| range.starts == Start::Entry && range.clean) {
+                let account = cut.accounts[id];
+                let (burden, saving) = (account.burden, account.chance * function.blocks[range.block].frequency);
+                ranges.journal.decide(range.value, range.block, Decision::StoredOnEntry { burden, saving });
+            }
+        }
     }
 
     fn find_transfers(&mut self, function: &Function, survey: &Survey, liveness: &Liveness, ranges: &Ranges) {
@@ -292,6 +300,8 @@ impl Stores {
         if let Some(range) = range {
             ranges.all[range].stores = true;
             self.requests[value].served = true;
+            let decision = Decision::StoredOnce { count: requests.count, frequency: requests.cost };
+            ranges.journal.decide(value, coldest, decision);
         }
     }
 

@@ -1,0 +1,36 @@
+//! A view of functions between passes, for the project's own tools. It is no part of the stable interface.
+
+use crate::{Compiler, Module};
+use chordal_base::Symbol;
+use chordal_ir as ir;
+use chordal_mach::{self as mach, Code, journal::Journal};
+use std::sync::Arc;
+
+/// A function as a pass of the back end left it.
+#[derive(Clone, Copy)]
+pub enum State<'a> {
+    Graph(&'a ir::Function),
+    Machine(&'a mach::Function),
+    Allocated(&'a mach::Function, &'a Journal),
+    Finished(&'a Code),
+}
+
+/// Is shown the functions that it watches, on the threads that compile them.
+pub trait Observer: chordal_opt::Observer {
+    fn after_back_end(&self, pass: &'static str, function: Symbol, state: State<'_>);
+}
+
+/// Shows `observer` all that `compiler` compiles from now on.
+pub fn observe(compiler: &mut Compiler, observer: Arc<dyn Observer>) {
+    compiler.observer = Some(observer);
+}
+
+/// The names of all passes that an observer can be shown.
+pub fn pass_names() -> impl Iterator<Item = &'static str> {
+    chordal_opt::observed_pass_names().into_iter().chain(crate::passes::names())
+}
+
+/// The graphs of a module. Whoever changes them must leave them valid.
+pub fn graphs(module: &mut Module) -> &mut ir::Module {
+    &mut module.0
+}
