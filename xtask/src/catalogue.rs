@@ -22,14 +22,16 @@ pub struct Workload {
     pub root: PathBuf,
     pub sources: Vec<String>,
     pub defines: Vec<String>,
+    pub empty_headers: Vec<PathBuf>,
     pub small: bool,
+    pub outside: bool,
 }
 
 pub fn folder() -> PathBuf {
     repository().join("workloads")
 }
 
-/// The workloads with these names, or all of them if none is named.
+/// The workloads with these names, or all but the outside programs if none is named.
 pub fn select(names: &[String]) -> Result<Vec<Workload>> {
     let path = folder().join("workloads.toml");
     let known: BTreeMap<String, Workload> =
@@ -37,7 +39,7 @@ pub fn select(names: &[String]) -> Result<Vec<Workload>> {
     if let Some(unknown) = names.iter().find(|name| !known.contains_key(*name)) {
         bail!("unknown workload `{unknown}`; the workloads are {}", Vec::from_iter(known.into_keys()).join(", "));
     }
-    let wanted = known.into_iter().filter(|(name, _)| names.is_empty() || names.contains(name));
+    let wanted = known.into_iter().filter(|(name, it)| names.is_empty() && !it.outside || names.contains(name));
     Ok(wanted.map(|(name, workload)| Workload { name, ..workload }).collect())
 }
 

@@ -27,6 +27,10 @@ enum Task {
     Bench(bench::Options),
     /// Measure what each pass of the optimiser buys and costs
     Passes(bench::passes::Options),
+    /// Count the instructions, reloads and spill stores that run, beside LLVM
+    Spills(bench::spills::Options),
+    /// Measure how much faster two threads compile than one
+    Threads(bench::threads::Options),
     /// Compile and run a folder of self-checking C programs
     Suite(suite::Options),
     /// Compare Csmith's random programs with gcc
@@ -40,6 +44,8 @@ fn main() -> ExitCode {
         Task::Workloads(options) => workloads::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Passes(options) => bench::passes::run(&options),
+        Task::Spills(options) => bench::spills::run(&options),
+        Task::Threads(options) => bench::threads::run(&options),
         Task::Suite(options) => suite::run(&options),
         Task::Csmith(options) => csmith::run(&options),
     };

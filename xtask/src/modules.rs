@@ -5,6 +5,7 @@ use crate::cargo;
 use crate::catalogue::{self, Workload};
 use anyhow::{Context, Result, ensure};
 use chordal_testkit::{Toolchain, check, llvm_tool};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -46,16 +47,23 @@ impl Modules {
             return Ok(path);
         }
         let folder = cache_folder(tools)?;
-        let (recipe, stamp) = (recipe(workload, tools)?, folder.join(format!("{}.recipe", workload.name)));
         let path = folder.join(stage.file_name(workload));
-        if !path.exists() || fs::read_to_string(&stamp).ok().as_ref() != Some(&recipe) {
+        remake(&path, &folder.join(format!("{}.recipe", workload.name)), &recipe(workload, tools)?, || {
             eprintln!("{} {}: making the modules", tools.cpu(), workload.name);
-            fs::write(&stamp, "")?;
-            make(workload, tools, &folder)?;
-            fs::write(&stamp, recipe)?;
-        }
+            make(workload, tools, &folder)
+        })?;
         Ok(path)
     }
+}
+
+/// Runs `make`, unless `product` exists and the file `stamp` says that it was made by this `recipe`.
+pub fn remake(product: &Path, stamp: &Path, recipe: &str, make: impl FnOnce() -> Result<()>) -> Result<()> {
+    if !product.exists() || fs::read_to_string(stamp).ok().as_deref() != Some(recipe) {
+        fs::write(stamp, "")?;
+        make()?;
+        fs::write(stamp, recipe)?;
+    }
+    Ok(())
 }
 
 /// The folder for one target's modules and whatever else is kept from run to run.
@@ -72,9 +80,8 @@ pub fn optimiser() -> Command {
     opt
 }
 
-fn front_end(workload: &Workload, tools: Toolchain) -> Command {
+fn front_end(tools: Toolchain) -> Command {
     let mut clang = tools.clang();
-    clang.args(C_FLAGS).args(workload.defines.iter().map(|define| format!("-D{define}")));
     clang.args(["-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c"]);
     clang
 }
@@ -84,15 +91,16 @@ fn driver(workload: &Workload) -> PathBuf {
 }
 
 /// Everything that the modules depend on.
-fn recipe(workload: &Workload, tools: Toolchain) -> Result<String> {
+pub fn recipe(workload: &Workload, tools: Toolchain) -> Result<String> {
     let header = fs::read_to_string(catalogue::folder().join("workload.h"))?;
     let source = fs::read_to_string(driver(workload))?;
-    Ok(format!("{workload:?}\n{:?}\n{:?}\n{header}{source}", front_end(workload, tools), optimiser()))
+    Ok(format!("{workload:?}\n{C_FLAGS:?}\n{:?}\n{:?}\n{header}{source}", front_end(tools), optimiser()))
 }
 
-fn make(workload: &Workload, tools: Toolchain, folder: &Path) -> Result<()> {
+/// A workload's C files, and the options that any compiler needs for them. Headers are written into `scratch`.
+pub fn sources(workload: &Workload, scratch: &Path) -> Result<(Vec<PathBuf>, Vec<OsString>)> {
     let mut sources = vec![driver(workload)];
-    let mut includes = vec![catalogue::folder()];
+    let mut includes = vec![catalogue::folder(), scratch.to_owned()];
     if let Some(pinned) = &workload.pinned_crate {
         let root = cargo::crate_sources(pinned)?.join(&workload.root);
         let escaped_root = glob::Pattern::escape(root.to_str().context("the crate's path is not UTF-8")?);
@@ -103,16 +111,23 @@ fn make(workload: &Workload, tools: Toolchain, folder: &Path) -> Result<()> {
         }
         includes.push(root);
     }
+    for header in workload.empty_headers.iter().map(|header| scratch.join(header)) {
+        fs::create_dir_all(header.with_file_name(""))?;
+        fs::write(header, "")?;
+    }
+    let mut options: Vec<OsString> = C_FLAGS.iter().map(OsString::from).collect();
+    options.extend(workload.defines.iter().map(|define| format!("-D{define}").into()));
+    options.extend(includes.into_iter().flat_map(|include| ["-I".into(), include.into()]));
+    Ok((sources, options))
+}
 
+fn make(workload: &Workload, tools: Toolchain, folder: &Path) -> Result<()> {
     let scratch = tempfile::tempdir()?;
+    let (sources, options) = sources(workload, scratch.path())?;
     let mut linker = llvm_tool("llvm-link");
     for (index, source) in sources.iter().enumerate() {
         let part = scratch.path().join(format!("{index}.bc"));
-        let mut clang = front_end(workload, tools);
-        for include in &includes {
-            clang.arg("-I").arg(include);
-        }
-        check(clang.arg(source).arg("-o").arg(&part))?;
+        check(front_end(tools).args(&options).arg(source).arg("-o").arg(&part))?;
         linker.arg(part);
     }
     let raw = folder.join(Stage::Raw.file_name(workload));

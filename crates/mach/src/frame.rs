@@ -26,11 +26,19 @@ pub struct Frame {
     /// The prologue touches each page as it moves the stack pointer.
     pub probe: bool,
     pub(crate) slots: Table<Slot, (Reg, i64)>,
+    /// How many of the slots, the first ones, are not spill slots.
+    pub(crate) variables: usize,
     pub(crate) incoming: Option<(Reg, i64)>,
     pub(crate) outgoing: Option<(Reg, i64)>,
 }
 
 impl Frame {
+    /// Whether the allocator keeps values at `anchor`.
+    #[inline]
+    pub fn is_spill_slot(&self, anchor: Anchor) -> bool {
+        matches!(anchor, Anchor::Slot(slot) if slot.index() >= self.variables)
+    }
+
     /// The base register and offset of a place in the frame. The offset may be of any size.
     pub fn address(&self, anchor: Anchor, disp: i32) -> (Reg, i64) {
         let place = match anchor {

@@ -199,6 +199,8 @@ pub struct Function {
     /// Clobbers and limited sets, but for the empty one.
     sets: Vec<RegSet>,
     pub slots: Table<Slot, SlotInfo>,
+    /// How many of the slots, the last ones, the allocator has added.
+    pub spill_slots: usize,
     pub constants: Table<ConstantId, Constant>,
     pub tables: Table<TableId, JumpTable>,
     pub asms: Vec<Asm>,

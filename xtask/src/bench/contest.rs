@@ -29,19 +29,23 @@ impl Contest {
         if self == Contest::BackEnd { Stage::Optimised } else { Stage::Raw }
     }
 
-    pub fn chordal(self, chordal: &Path, module: &Path, object: &Path) -> Command {
-        let level = match self {
+    pub fn level(self) -> &'static str {
+        match self {
             Contest::O0 => "-O0",
             Contest::BackEnd => "-O1",
             Contest::Whole => "-O2",
-        };
+        }
+    }
+
+    pub fn chordal(self, chordal: &Path, module: &Path, object: &Path) -> Command {
         let mut command = Command::new(chordal);
-        command.args(["build", level, "-j1"]).arg(module).arg("-o").arg(object);
+        command.args(["build", self.level(), "-j1"]).arg(module).arg("-o").arg(object);
         command
     }
 
     /// LLVM's commands, in order. They read bitcode, which is made here, and verify nothing: both favour LLVM.
-    pub fn llvm(self, tools: Toolchain, module: &Path, object: &Path, scratch: &Path) -> Result<Vec<Command>> {
+    /// An `output` that ends in `.s` is assembly, and any other an object.
+    pub fn llvm(self, tools: Toolchain, module: &Path, output: &Path, scratch: &Path) -> Result<Vec<Command>> {
         let mut bitcode = scratch.join("input.bc");
         check(llvm_tool("llvm-as").arg(module).arg("-o").arg(&bitcode))?;
         let mut commands = Vec::new();
@@ -54,7 +58,8 @@ impl Contest {
         }
         let mut llc = tools.llc();
         llc.arg(if self == Contest::O0 { "-O0" } else { "-O2" });
-        llc.args(["-disable-verify", "-filetype=obj"]).arg(bitcode).arg("-o").arg(object);
+        llc.arg(if output.extension() == Some("s".as_ref()) { "-filetype=asm" } else { "-filetype=obj" });
+        llc.arg("-disable-verify").arg(bitcode).arg("-o").arg(output);
         commands.push(llc);
         Ok(commands)
     }

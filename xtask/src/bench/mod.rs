@@ -5,6 +5,9 @@ mod contest;
 mod measure;
 pub mod passes;
 mod report;
+mod rivals;
+pub mod spills;
+pub mod threads;
 
 use crate::cargo::{self, Profile};
 use crate::catalogue::{self, CHECK_SIZE, TIMING_SIZE, Workload};
@@ -14,6 +17,7 @@ use chordal_testkit::{Arch, Toolchain, check};
 use contest::Contest;
 use measure::Cost;
 use report::{Figures, Row};
+use rivals::Rival;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -36,6 +40,9 @@ pub struct Options {
     /// Reuse the object that LLVM made last time, and leave out its compile time and memory
     #[arg(long)]
     reuse_llvm: bool,
+    /// Also time the programs that gcc -O2 makes, and LLVM with its vectorisers; they are kept from run to run
+    #[arg(long)]
+    rivals: bool,
     #[command(flatten)]
     modules: Modules,
 }
@@ -50,8 +57,11 @@ pub fn run(options: &Options) -> Result<()> {
         let progress = format!("[{}/{}] {}", index + 1, workloads.len(), workload.name);
         rows.push(Match { options, workload, tools, progress }.play(&chordal).context(workload.name.clone())?);
     }
-    println!("{} for {}, best of {}", options.contest.title(), tools.arch(), options.runs);
+    println!("{} for {}, best of {}\n", options.contest.title(), tools.arch(), options.runs);
     print!("{}", report::table(&rows));
+    if options.rivals {
+        print!("\n{}", report::rivals_table(&rows));
+    }
     if tools.is_emulated() {
         println!("The programs ran under an emulator: their output is checked, their time is not measured.");
     }
@@ -93,9 +103,17 @@ impl Match<'_> {
         let mut sides = [side(vec![contest.chordal(chordal, &module, &ours)], ours), side(llvm, theirs)];
 
         self.compile(&mut sides)?;
-        self.execute(&mut sides, scratch.path())?;
-        let [chordal, llvm] = sides.map(|side| side.figures);
-        Ok(Row { name: name.clone(), small: self.workload.small, chordal, llvm })
+        let mut programs = Vec::from(["chordal", "llvm"].map(|name| scratch.path().join(name)));
+        for (side, program) in sides.iter().zip(&programs) {
+            self.tools.link([&side.object], program)?;
+        }
+        for rival in Rival::ALL.into_iter().filter(|_| self.options.rivals) {
+            programs.push(rival.program(self.workload, self.tools, &self.options.modules)?);
+        }
+        let mut run_seconds = self.execute(&programs)?.into_iter();
+        let [chordal, llvm] = sides.map(|side| Figures { run_seconds: run_seconds.next().flatten(), ..side.figures });
+        let rivals = Rival::ALL.map(|_| run_seconds.next().flatten());
+        Ok(Row { name: name.clone(), small: self.workload.small, chordal, llvm, rivals })
     }
 
     fn compile(&self, sides: &mut [Side; 2]) -> Result<()> {
@@ -116,24 +134,22 @@ impl Match<'_> {
         Ok(())
     }
 
-    fn execute(&self, sides: &mut [Side; 2], scratch: &Path) -> Result<()> {
-        let programs = ["chordal", "llvm"].map(|name| scratch.join(name));
-        for (side, program) in sides.iter().zip(&programs) {
-            self.tools.link([&side.object], program)?;
-        }
+    /// The best time of each program, unless they are emulated.
+    fn execute(&self, programs: &[PathBuf]) -> Result<Vec<Option<f64>>> {
+        let mut best = vec![None; programs.len()];
         let timed = !self.tools.is_emulated();
         let (runs, size) = if timed { (self.options.runs, TIMING_SIZE) } else { (1, CHECK_SIZE) };
         for run in 1..=runs {
             eprintln!("{}: running, {run} of {runs}", self.progress);
-            for (side, program) in sides.iter_mut().zip(&programs) {
+            for (best, program) in best.iter_mut().zip(programs) {
                 let (cost, printed) = measure::run(self.tools.command(program).arg(size))?;
                 self.workload.check_output(self.tools, size, &printed).context(program.display().to_string())?;
                 if timed {
-                    keep_least(&mut side.figures.run_seconds, cost.seconds);
+                    keep_least(best, cost.seconds);
                 }
             }
         }
-        Ok(())
+        Ok(best)
     }
 }
 

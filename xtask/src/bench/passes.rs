@@ -1,7 +1,7 @@
 //! What each pass of the optimiser buys and costs: the workloads at `-O2` without it, against `-O2` with it.
 
 use super::contest::Contest;
-use super::measure;
+use super::{measure, report};
 use crate::cargo::{self, Profile};
 use crate::catalogue::{self, TIMING_SIZE, Workload};
 use crate::modules::{Modules, Stage};
@@ -52,7 +52,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     println!("| Without | Run time | Worst | Compile time | Code size |\n|---|---|---|---|---|");
     for (pass, ratios) in passes.iter().zip(ratios) {
-        let mean = |at: usize| (ratios.iter().map(|figures| figures[at].ln()).sum::<f64>() / ratios.len() as f64).exp();
+        let mean = |at: usize| report::geometric_mean(ratios.iter().map(|figures| figures[at])).unwrap_or(1.0);
         let worst = ratios.iter().map(|figures| figures[0]).fold(0.0, f64::max);
         println!("| `{pass}` | {:.2} | {worst:.2} | {:.2} | {:.2} |", mean(0), mean(1), mean(2));
     }

@@ -37,6 +37,7 @@ impl FrameLayout {
             self.frame.clone_from(&self.bare);
             return if self.order.is_empty() { Ok(()) } else { Err(FinishError::NakedWithSlots) };
         }
+        self.frame.variables = function.slots.len() - function.spill_slots;
         self.place_saves(machine, function);
         self.place_slots(machine, function)
     }

@@ -200,7 +200,7 @@ impl X86 {
                 inst.regs[at + 1] = inst.regs[at];
             }
             inst.regs[at] = base;
-            inst.aux = Aux(inst.aux).with_base().0;
+            inst.aux = Aux(inst.aux).with_base().with_spill_slot(frame.is_spill_slot(inst.anchor)).0;
             // Addresses wrap on i686. Otherwise an offset that does not fit keeps its anchor, which the encoder refuses.
             if !self.is_64() || i32::try_from(offset).is_ok() {
                 inst = inst.at(Anchor::None, offset as i32);

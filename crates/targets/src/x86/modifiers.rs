@@ -144,6 +144,7 @@ const SEGMENT: Field = Field(12, 2);
 const REFERENCE: Field = Field(14, 4);
 /// All the fields of an address.
 const ADDRESS: Field = Field(8, 10);
+const SPILL_SLOT: Field = Field(18, 1);
 
 impl Aux {
     #[inline]
@@ -198,6 +199,12 @@ impl Aux {
         self.set(REFERENCE, reference as u32)
     }
 
+    /// Notes, for assembly text, whether the address is that of a spill slot.
+    #[inline]
+    pub const fn with_spill_slot(self, is_spill_slot: bool) -> Aux {
+        self.set(SPILL_SLOT, is_spill_slot as u32)
+    }
+
     /// With the whole shape of `other`'s address.
     #[inline]
     pub const fn with_address_of(self, other: Aux) -> Aux {
@@ -217,6 +224,11 @@ impl Aux {
     #[inline]
     pub const fn is_locked(self) -> bool {
         self.get(LOCK) != 0
+    }
+
+    #[inline]
+    pub const fn is_spill_slot(self) -> bool {
+        self.get(SPILL_SLOT) != 0
     }
 
     #[inline]

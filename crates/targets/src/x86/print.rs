@@ -5,7 +5,7 @@ use super::regs::name;
 use super::row::{Arg, Immediate, Kind, Row, Sizing, Traits};
 use super::table::row_of;
 use super::{Address, X86};
-use chordal_mach::{Anchor, Names, RealInst, Reg};
+use chordal_mach::{Anchor, Facts, Names, RealInst, Reg};
 
 /// How a reference is marked on x86-64 and on i686, by [`Reference`].
 const REFERENCE_MARKS: [[&str; 2]; 9] = [
@@ -48,6 +48,9 @@ impl X86 {
                 out.push(b'*');
             }
             self.print_arg(*arg, inst, names, out);
+        }
+        if aux.is_spill_slot() {
+            put(out, if row.facts.contains(Facts::STORES) { "\t# Spill" } else { "\t# Reload" });
         }
         out.push(b'\n');
     }

@@ -81,6 +81,22 @@ fn bad_assembly_is_named() -> Result<()> {
 }
 
 #[test]
+fn assembly_marks_spill_slots_and_no_others() -> Result<()> {
+    let shop = Workshop::new(Arch::X86_64)?;
+    let module = shop.write(
+        "ll",
+        "declare void @g()\ndefine double @f(double %a) {\n%variable = alloca i32\nstore volatile i32 1, ptr %variable\n\
+         call void @g()\nret double %a\n}\n",
+    )?;
+    let text = check(build_alone(&shop, &module, Path::new("-")).args(["--emit", "asm"]))?;
+    let on_stack = text.lines().filter(|line| line.contains("(%rsp)") && line.starts_with("\tmov"));
+    let mut marks: Vec<&str> = on_stack.map(|line| line.split_once("# ").map_or("", |(_, mark)| mark)).collect();
+    marks.sort_unstable();
+    ensure!(marks == ["", "Reload", "Spill"], "{text}");
+    Ok(())
+}
+
+#[test]
 fn conversions_switch_the_rounding_mode() -> Result<()> {
     run("rounding.c", &[])
 }
