@@ -170,7 +170,13 @@ fn select(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), S
         shared_library: context.shared_library,
         optimize: context.options.level > Level::O0,
     };
-    worker.selector.select(context.target, &facts, &mut job.ir, &mut worker.machine_function).map_err(text)
+    let fits_loops = facts.optimize && !context.options.disabled_passes.iter().any(|name| name == "reduce-strength");
+    let improve = |flow: &ir::Flow, liveness: &mut ir::Liveness, function: &mut ir::Function| {
+        if fits_loops && !function.attributes.intersects(ir::Attributes::NO_OPTIMIZE | ir::Attributes::OPTIMIZE_SIZE) {
+            chordal_opt::fit_loops(context.runtime.arch, flow, liveness, function);
+        }
+    };
+    worker.selector.select(context.target, &facts, &mut job.ir, &improve, &mut worker.machine_function).map_err(text)
 }
 
 fn schedule(worker: &mut Worker, context: &Context, _: &mut Job) -> Result<(), String> {

@@ -33,6 +33,20 @@ impl Emit for Appender<'_> {
         self.function.append(node, self.block)
     }
 
+    /// Folds the arithmetic of addresses, for the passes after which nothing simplifies.
+    fn binary(&mut self, op: Op, a: Value, b: Value) -> Value {
+        let ty = self.ty(a);
+        match (op, self.function.constant(a), self.function.constant(b)) {
+            (Op::Add | Op::Sub | Op::PtrAdd, _, Some(0)) | (Op::Mul, _, Some(1)) | (Op::Mul, Some(0), _) => a,
+            (Op::Sub, Some(a), Some(b)) => self.constant(ty, a.wrapping_sub(b)),
+            (Op::Sub, _, Some(b)) => self.binary_imm(Op::Add, a, b.wrapping_neg()),
+            (Op::Mul, Some(a), Some(b)) => self.constant(ty, a.wrapping_mul(b)),
+            (Op::Mul, Some(_), None) => self.binary(op, b, a),
+            (Op::Mul, _, Some(b)) if b.is_power_of_two() => self.binary_imm(Op::Shl, a, b.ilog2().into()),
+            _ => self.node(Node::new(op, ty, &[a, b], 0)),
+        }
+    }
+
     fn constant(&mut self, ty: Type, bits: u64) -> Value {
         match ty.bits(self.function.word) {
             width @ ..=64 => self.node(Node::with_bits(Op::Const, ty, bits & (u64::MAX >> (64 - width)), 0)),

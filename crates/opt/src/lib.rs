@@ -29,6 +29,7 @@ mod tail;
 mod thread;
 
 pub use driver::{Failure, Report, Settings, Storage, optimize};
+pub use loops::fit::fit_loops;
 pub use observer::Observer;
 pub use pipeline::{observed_pass_names, pass_names};
 #[doc(hidden)]

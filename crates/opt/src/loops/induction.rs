@@ -2,7 +2,7 @@
 
 use super::{EdgeAt, Shape};
 use crate::reinterpret::Emit;
-use chordal_ir::{Flags, Function, IntCond, Op, Type, Value};
+use chordal_ir::{Block, Flags, Function, IntCond, Node, Op, Type, Value};
 use smallvec::SmallVec;
 
 /// A phi of the header that changes by the same amount on every trip.
@@ -55,6 +55,17 @@ impl<'a> Counted<'a> {
         self.variables.iter().copied().find(|variable| variable.phi == phi)
     }
 
+    /// Adds an induction variable, and gives its phi and its next value.
+    pub fn add_variable(&self, function: &mut Function, start: Value, step: Value, home: Block) -> (Value, Value) {
+        let ty = function.ty(start);
+        let phi = function.append_phi(self.shape.header, ty);
+        let op = if ty.is_int() { Op::Add } else { Op::PtrAdd };
+        let next = function.append(Node::new(op, ty, &[phi, step], 0), home);
+        self.entry.get_mut(function).args.push(start);
+        self.latch.get_mut(function).args.push(next);
+        (phi, next)
+    }
+
     /// The test on the latch, if it compares a variable that has a constant step with an invariant.
     pub fn test(&self, function: &Function) -> Option<Test> {
         let branch = &function[function.terminator(self.latch.from)];
@@ -90,6 +101,11 @@ impl<'a> Counted<'a> {
 }
 
 impl Test {
+    /// The variable and the bound, if the loop goes round until the two are equal.
+    pub fn as_inequality(&self) -> Option<(Induction, Value)> {
+        (self.cond == IntCond::Ne).then_some((self.variable, self.bound))
+    }
+
     /// How often the loop's body runs, if that is a constant of at most `most`.
     pub fn constant_trips(&self, function: &Function, most: u32) -> Option<u32> {
         let unused = 64 - function.ty(self.bound).bits(function.word);

@@ -3,6 +3,7 @@
 //! Floating nodes need no hoisting here: placement lifts the invariant ones. These passes change what it cannot:
 //! control flow, memory accesses and induction variables.
 
+pub(crate) mod fit;
 pub(crate) mod hoist;
 pub(crate) mod idioms;
 mod induction;
@@ -102,6 +103,15 @@ impl Nest {
             nest.too_deep[far.index()] = true;
         }
         Some(nest)
+    }
+
+    /// Only the innermost loops.
+    fn of_leaves(flow: &Flow) -> Nest {
+        let Flow { cfg, loops, .. } = flow;
+        let mut nest = Nest { too_deep: loops.all().map(|of| !loops.is_leaf(of)).collect(), ..Nest::default() };
+        let in_leaf = |&block: &Block| loops.innermost(block).filter(|&of| loops.is_leaf(of)).map(|of| (of, block));
+        nest.blocks.collect(loops.all().len(), cfg.reverse_postorder().iter().filter_map(in_leaf));
+        nest
     }
 
     /// Outer loops come before those inside them.

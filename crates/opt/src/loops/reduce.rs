@@ -7,21 +7,37 @@ use super::Nest;
 use super::induction::{Counted, Induction};
 use super::linear::{Atom, Linear, Term, extension_of};
 use crate::analyses::{Analyses, Need};
-use crate::context::Context;
+use crate::context::{Context, TargetFacts};
 use crate::edit::Appender;
 use crate::pipeline::Change;
 use crate::reinterpret::Emit;
 use chordal_base::Table;
 use chordal_ir::{Block, Function, Node, Op, Value};
 
+/// A pointer steps on every trip, so its accesses must run on at least this share of them.
+const LEAST_SHARE: f32 = 0.4;
+/// How many of the latest addresses are searched for an equal one, so that a load and a store can still share it.
+const RECENT_ADDRESSES: usize = 8;
+
+/// What a reduction may do.
+#[derive(Clone, Copy)]
+pub(super) struct Terms<'a> {
+    pub target: TargetFacts,
+    pub may_rewrite: &'a dyn Fn() -> bool,
+}
+
 /// The work on one loop.
-struct Reducer<'a> {
+pub(super) struct Reducer<'a> {
     counted: &'a Counted<'a>,
+    terms: Terms<'a>,
     /// The wide counterpart of each variable that has been widened, by its extension.
     widened: Vec<(Atom, Value)>,
     /// The pointers that have been made, each for an address without its constant offset.
     pointers: Vec<(Linear, Value)>,
-    replacements: &'a mut Table<Value, Value>,
+    /// The addresses that have been replaced, and by what.
+    addresses: Vec<(Value, Value)>,
+    /// Selection gives none: it cannot replace uses, and so widens nothing. It knows the frequencies instead.
+    replacements: Option<&'a mut Table<Value, Value>>,
 }
 
 pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
@@ -36,26 +52,18 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
             .collect();
     extensions.sort_unstable();
     let (mut replacements, mut changed) = (Table::from(vec![Value::NONE; function.nodes.len()]), false);
+    let terms = Terms { target: context.target, may_rewrite: &|| context.may_rewrite() };
     for shape in nest.shapes(&analyses.flow) {
         let Some(counted) = Counted::of(shape, function) else { continue };
-        let mut reducer =
-            Reducer { counted: &counted, widened: Vec::new(), pointers: Vec::new(), replacements: &mut replacements };
-        let calls = shape.pinned(function).any(|value| function[value].op == Op::Call);
-        // Across calls, each new pointer would take one of the few saved registers.
-        if shape.is_leaf() && !calls {
-            let accesses: Vec<_> =
-                shape.pinned(function).filter(|&value| matches!(function[value].op, Op::Load | Op::Store)).collect();
-            for access in accesses {
-                changed |= reducer.reduce_address(context, function, access);
-            }
-        }
+        let mut reducer = Reducer::new(&counted, terms, Some(&mut replacements));
+        changed |= shape.is_leaf() && reducer.reduce_addresses(function);
         let own = extensions[extensions.partition_point(|each| each.0 < shape.header)..]
             .iter()
             .take_while(|each| each.0 == shape.header);
         for &(_, extension) in
             own.filter(|_| reducer.pointers.is_empty() || !reducer.widened.is_empty()).collect::<Vec<_>>()
         {
-            changed |= reducer.widen_extension(context, function, extension);
+            changed |= reducer.widen_extension(function, extension);
         }
     }
     if changed {
@@ -64,16 +72,46 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     Change::graph_if(changed)
 }
 
-impl Reducer<'_> {
-    fn widen_extension(&mut self, context: &Context, function: &mut Function, extension: Value) -> bool {
+impl<'a> Reducer<'a> {
+    pub fn new(counted: &'a Counted<'a>, terms: Terms<'a>, replacements: Option<&'a mut Table<Value, Value>>) -> Self {
+        Reducer { counted, terms, widened: Vec::new(), pointers: Vec::new(), addresses: Vec::new(), replacements }
+    }
+
+    /// Reduces the addresses of an innermost loop, and says whether it changed any.
+    pub fn reduce_addresses(&mut self, function: &mut Function) -> bool {
+        let shape = self.counted.shape;
+        // Across calls, each new pointer would take one of the few saved registers.
+        if shape.pinned(function).any(|value| function[value].op == Op::Call) {
+            return false;
+        }
+        let mut changed = false;
+        for &block in shape.blocks {
+            let frequencies = &shape.flow.frequencies;
+            if self.replacements.is_none() && frequencies[block] < LEAST_SHARE * frequencies[shape.header] {
+                continue;
+            }
+            for at in 0..function.blocks[block].body.len() {
+                let access = function.blocks[block].body[at];
+                changed |= matches!(function[access].op, Op::Load | Op::Store) && self.reduce_address(function, access);
+            }
+        }
+        changed
+    }
+
+    fn replace(&mut self, old: Value, new: Value) {
+        self.replacements.as_mut().expect("only the optimiser widens")[old] = new;
+    }
+
+    fn widen_extension(&mut self, function: &mut Function, extension: Value) -> bool {
         let op = extension_of(self.counted, function, extension);
         let variable = self.counted.variable(function[extension].a());
-        let Some(variable) = variable
-            .filter(|&variable| self.counted.never_wraps(function, variable, op == Op::SExt) && context.may_rewrite())
-        else {
+        let Some(variable) = variable.filter(|&variable| {
+            self.counted.never_wraps(function, variable, op == Op::SExt) && (self.terms.may_rewrite)()
+        }) else {
             return false;
         };
-        self.replacements[extension] = self.widen(function, variable, op);
+        let wide = self.widen(function, variable, op);
+        self.replace(extension, wide);
         true
     }
 
@@ -85,45 +123,39 @@ impl Reducer<'_> {
         }
         let mut before = Appender { function, block: self.counted.entry.from };
         let [start, step] = [variable.start, variable.step].map(|value| Atom { value, ..atom }.build(&mut before));
-        let (wide, next) = self.add_variable(function, start, step, function.homes[variable.next]);
+        let (wide, next) = self.counted.add_variable(function, start, step, function.homes[variable.next]);
         for (narrow, wide) in [(variable.phi, wide), (variable.next, next)] {
             let (ty, block) = (function.ty(narrow), function.homes[narrow]);
-            self.replacements[narrow] = Appender { function, block }.cast(Op::Trunc, ty, wide);
+            self.replace(narrow, Appender { function, block }.cast(Op::Trunc, ty, wide));
         }
         self.widened.push((atom, wide));
         wide
     }
 
-    /// Adds an induction variable, and gives its phi and its next value.
-    fn add_variable(&self, function: &mut Function, start: Value, step: Value, home: Block) -> (Value, Value) {
-        let ty = function.ty(start);
-        let phi = function.append_phi(self.counted.shape.header, ty);
-        let op = if ty.is_int() { Op::Add } else { Op::PtrAdd };
-        let next = function.append(Node::new(op, ty, &[phi, step], 0), home);
-        self.counted.entry.get_mut(function).args.push(start);
-        self.counted.latch.get_mut(function).args.push(next);
-        (phi, next)
-    }
-
-    fn reduce_address(&mut self, context: &Context, function: &mut Function, access: Value) -> bool {
-        let (counted, node) = (self.counted, function[access]);
+    fn reduce_address(&mut self, function: &mut Function, access: Value) -> bool {
+        let (counted, Terms { target, may_rewrite }, node) = (self.counted, self.terms, function[access]);
+        if let Some(&(_, new)) = self.addresses.iter().rev().take(RECENT_ADDRESSES).find(|known| known.0 == node.a()) {
+            function.nodes[access].words[0] = new;
+            return true;
+        }
         let Some(mut linear) = Linear::of(counted, function, node.a()) else { return false };
         let Some(term) = linear.varying.filter(|_| counted.shape.is_invariant(function, linear.base)) else {
             return false;
         };
         let offset = std::mem::take(&mut linear.offset);
         let bytes = function.ty(if node.op == Op::Load { access } else { node.b() }).bytes(function.word);
-        let is_indexed = term.factor.is_none() && context.target.can_index(term.scale, bytes, offset);
-        let induction = linear.induction(counted, function).map(|(_, variable)| variable);
+        let is_indexed = term.factor.is_none() && target.can_index(term.scale, bytes, offset);
+        let is_usable = |&(term, _): &(Term, Induction)| self.replacements.is_some() || term.atom.extension.is_none();
+        let induction = linear.induction(counted, function).filter(is_usable).map(|(_, variable)| variable);
         let pointer = match self.pointers.iter().find(|known| known.0 == linear) {
             Some(&(_, known)) => known,
-            None if self.pointers.len() >= context.target.loop_pointers => return false,
+            None if self.pointers.len() >= target.loop_pointers => return false,
             // The address is in the best form already, once its counter is wide.
             None if linear.invariants.is_empty() && (is_indexed || induction.is_none()) => {
-                let narrow = induction.zip(term.atom.extension).filter(|_| context.may_rewrite());
+                let narrow = induction.zip(term.atom.extension).filter(|_| may_rewrite());
                 return narrow.map(|(variable, extension)| self.widen(function, variable, extension)).is_some();
             }
-            None if !context.may_rewrite() => return false,
+            None if !may_rewrite() => return false,
             None => {
                 let pointer = match induction {
                     Some(variable) if !is_indexed => self.stepping_pointer(function, &linear, term, variable),
@@ -134,7 +166,9 @@ impl Reducer<'_> {
             }
         };
         let block = function.homes[access];
-        function.nodes[access].words[0] = Appender { function, block }.binary_imm(Op::PtrAdd, pointer, offset as u64);
+        let address = Appender { function, block }.binary_imm(Op::PtrAdd, pointer, offset as u64);
+        function.nodes[access].words[0] = address;
+        self.addresses.push((node.a(), address));
         true
     }
 
@@ -142,7 +176,7 @@ impl Reducer<'_> {
         let mut before = Appender { function, block: self.counted.entry.from };
         let (fixed, first) = (linear.build_fixed_part(&mut before), term.build_at(&mut before, variable.start));
         let (start, step) = (before.binary(Op::PtrAdd, fixed, first), term.build_at(&mut before, variable.step));
-        self.add_variable(function, start, step, self.counted.latch.from).0
+        self.counted.add_variable(function, start, step, self.counted.latch.from).0
     }
 
     fn indexed_pointer(

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 /// The symbols of the helpers in one module.
 #[derive(Clone, Debug)]
 pub struct Runtime {
-    pub(super) arch: Arch,
+    pub arch: Arch,
     /// Sorted.
     names: &'static [String],
     symbols: Vec<Symbol>,

@@ -71,17 +71,22 @@ struct Work {
 
 impl Selector {
     /// Replaces `out` by the machine code for a legalised function, whose control flow it may rearrange.
+    ///
+    /// `improve` sees the function once it is analysed. It may append nodes for pinned nodes and edges to use, and
+    /// must keep the analyses true.
     pub fn select(
         &mut self,
         target: &dyn Target,
         module: &ModuleFacts<'_>,
         function: &mut ir::Function,
+        improve: &dyn Fn(&Flow, &mut Liveness, &mut ir::Function),
         out: &mut mach::Function,
     ) -> Selected {
         prepare::prepare(function, module.optimize);
+        self.flow.compute(function);
+        self.liveness.compute(function, &self.flow.cfg);
+        improve(&self.flow, &mut self.liveness, function);
         let ir = &*function;
-        self.flow.compute(ir);
-        self.liveness.compute(ir, &self.flow.cfg);
         self.placement.compute(ir, &self.flow, &self.liveness);
         self.order.compute(ir, &self.flow, &self.liveness, &self.placement);
         if target.keeps_extensions() {

@@ -79,6 +79,9 @@ impl Placement {
         self.find_floors(function, flow, liveness);
         self.find_calling_loops(function, flow);
         for &block in flow.cfg.reverse_postorder() {
+            for &value in function.blocks[block].body.iter().filter(|&&value| liveness.is_live(value)) {
+                self.use_operands(function, value, block);
+            }
             for edge in &function.blocks[block].edges {
                 for (&arg, &phi) in edge.args.iter().zip(&function.blocks[edge.to].phis) {
                     if liveness.is_live(phi) {
@@ -88,10 +91,10 @@ impl Placement {
                 }
             }
         }
-        for value in function.nodes.keys().rev().filter(|&value| liveness.is_live(value)) {
-            if function[value].is_pinned() {
-                self.use_operands(function, value, function.homes[value]);
-            } else if function[value].op == Op::Result {
+        for value in
+            function.nodes.keys().rev().filter(|&value| !function[value].is_pinned() && liveness.is_live(value))
+        {
+            if function[value].op == Op::Result {
                 self.collect_uses(value);
                 (0..self.candidates.len()).for_each(|at| self.add_use(function[value].a(), self.candidates[at]));
             } else if self.first_use[value] != END && !is_constant(function, value) {
