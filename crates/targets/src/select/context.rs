@@ -77,6 +77,18 @@ impl<'a> Context<'a> {
         self.liveness.use_count(self.ir, value)
     }
 
+    /// The values that the edges give a phi, unless finding them would mean searching many edges.
+    pub fn arguments(&self, phi: Value) -> Option<impl Iterator<Item = Value> + use<'a>> {
+        const MOST_SEARCHED: usize = 32;
+        let (ir, block) = (self.ir, self.ir.homes[phi]);
+        let at = ir.blocks[block].phis.iter().take(MOST_SEARCHED).position(|&other| other == phi)?;
+        let sources = self.flow.cfg.predecessors(block);
+        let are_few = |&from: &Block| ir.blocks[from].edges.len() <= MOST_SEARCHED;
+        let edges = sources.iter().flat_map(|&from| &ir.blocks[from].edges);
+        (sources.len() <= MOST_SEARCHED && sources.iter().all(are_few))
+            .then(|| edges.filter(move |edge| edge.to == block).map(move |edge| edge.args[at]))
+    }
+
     /// Whether code that comes later has asked for the value's register.
     #[inline]
     pub fn is_requested(&self, value: Value) -> bool {

@@ -83,7 +83,7 @@ impl Select<'_, '_> {
         }
         if let Some((variable, constant)) = self.as_sum(index)
             && let Some(constant) = self.immediate(constant)
-            && self.can_absorb(index)
+            && (self.can_absorb(index) || self.is_local(index) && self.node(variable).op == Op::Phi)
             && fits(*disp + (constant << shift))
         {
             *disp += constant << shift;

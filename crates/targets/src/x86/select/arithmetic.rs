@@ -6,7 +6,7 @@ use crate::select::Twin;
 use crate::x86::modifiers::Aux;
 use crate::x86::regs::{RAX, RDX};
 use crate::x86::table::*;
-use chordal_ir::{Op, Value};
+use chordal_ir::{Node, Op, Value};
 use chordal_mach::{Operand, VReg};
 
 impl Select<'_, '_> {
@@ -17,6 +17,13 @@ impl Select<'_, '_> {
         let (a, b) = (node.a(), node.b());
         if let Some(memory) = self.as_address(a, b) {
             return self.load_address(result, width, memory);
+        }
+        if let negation @ Node { op: Op::Sub, .. } = self.node(b)
+            && self.ir.constant(negation.a()) == Some(0)
+            && self.can_absorb(b)
+        {
+            let (a, source) = (self.reg_to_overwrite(a), self.source(negation.b(), width));
+            return self.update(SUB, width, result, a, source);
         }
         let from_memory = |select: &Self, operand| select.foldable_load(operand, width).is_some();
         if self.immediate(b).is_none() && (from_memory(self, a) || from_memory(self, b)) {

@@ -57,6 +57,9 @@ impl Select<'_, '_> {
 
     pub(super) fn shift(&mut self, value: Value) {
         let node = self.node(value);
+        if node.op == Op::Shl && self.move_field(value).is_some() {
+            return;
+        }
         let (exact, result) = (self.width(node.ty), self.result(value));
         let (forms, width, a) = match node.op {
             Op::Shl => (SHL, exact.max(W32), self.reg_to_overwrite(node.a())),
@@ -67,6 +70,39 @@ impl Select<'_, '_> {
         };
         let a = self.named(Operand::input(a), width);
         self.emit_shift(forms, width, &[Operand::result(result).tied(1), a], node.b());
+    }
+
+    /// Selects `((x >> down) & mask) << up` as one shift and one mask, if `value` is that.
+    fn move_field(&mut self, value: Value) -> Option<()> {
+        let node = self.node(value);
+        let up = self.ir.constant(node.b()).filter(|&up| up < 32)?;
+        let (mut field, mut mask) = (node.a(), u64::MAX);
+        loop {
+            let inner = self.node(field);
+            (self.can_absorb(field) && inner.ty.is_int()).then_some(())?;
+            mask &= u64::MAX >> (64 - inner.ty.int_bits());
+            match inner.op {
+                Op::And => mask &= self.ir.constant(inner.b())?,
+                Op::ZExt | Op::Trunc => {}
+                Op::LShr => break,
+                _ => return None,
+            }
+            field = inner.a();
+        }
+        let (whole, width) = (self.node(field).a(), self.width(self.ir.ty(field)));
+        let down = self.ir.constant(self.node(field).b()).filter(|&down| up <= down && down < width.bits().into())?;
+        let unmasked = u64::MAX >> (64 - u64::from(width.bits()) + down);
+        let kept = u32::try_from(u128::from(mask & unmasked) << up).ok()?;
+        (width >= W32 && self.width(node.ty) >= W32 && unmasked & !mask != 0).then_some(())?;
+        let mut moved = self.reg_to_overwrite(whole);
+        if down > up {
+            let ty = self.ir.ty(field);
+            let whole = std::mem::replace(&mut moved, self.temp_for(ty));
+            self.update(SHR, width, moved, whole, Source::Imm((down - up) as i64));
+        }
+        let result = self.result(value);
+        self.update(AND, W32, result, moved, Source::Imm(W32.sign_extend(kept.into())));
+        Some(())
     }
 
     pub(super) fn funnel_shift(&mut self, value: Value) {

@@ -50,8 +50,10 @@ impl Select<'_, '_> {
         }
         let node = self.node(value);
         let cond = match node.op {
-            // A truth value that was made in another block is tested rather than made again.
-            op if sets_flags(op) && (self.is_local(value) || only_user) => self.set_flags(value, only_user),
+            // Comparing integers again is as quick as testing a truth value, and spares making one.
+            op if op == Op::ICmp || sets_flags(op) && (self.is_local(value) || only_user) => {
+                self.set_flags(value, only_user)
+            }
             Op::Trunc => self.test_mask(node.a(), 1, only_user),
             _ => self.test_mask(value, 1, false),
         };
@@ -94,7 +96,7 @@ impl Select<'_, '_> {
             return self.compare(cond.swapped(), b, a, only_user);
         }
         let (masked, constant) = (self.node(a), self.immediate(b));
-        if cond.is_equality() && constant == Some(0) && masked.op == Op::And && self.can_absorb(a) {
+        if cond.is_equality() && constant == Some(0) && masked.op == Op::And && self.is_only_tested(a) {
             let any_set = self.test_bits(masked.a(), masked.b(), only_user);
             return if cond == IntCond::Ne { any_set } else { any_set.negated() };
         }
@@ -107,6 +109,11 @@ impl Select<'_, '_> {
         };
         self.emit_comparison(CMP, self.width(self.ir.ty(a)), a, constant.ok_or(b), only_user);
         cond
+    }
+
+    /// Whether the comparison at hand should do the `and` that is its operand, in whichever block that was placed.
+    fn is_only_tested(&self, masked: Value) -> bool {
+        self.can_absorb(masked) || self.use_count(masked) == 1 && self.immediate(self.node(masked).b()).is_some()
     }
 
     /// Emits `cmp` or `test` of `a` with an immediate or another value.

@@ -35,6 +35,10 @@ impl Select<'_, '_> {
         let is_extended = match self.node(value).op {
             // A load that nothing else uses becomes the extension, which may be to less than a word.
             Op::Load if signed => !self.can_fold_load(value) && self.claim_extension(value, Extension::Sign),
+            // Only 32 bits of an argument are sure to arrive.
+            Op::Phi if !signed && to == W32 => {
+                self.arguments(value).is_some_and(|mut all| all.all(|argument| self.has_zeros_above(argument, 1)))
+            }
             _ => !signed && self.is_zero_extended(value),
         };
         if is_extended {
