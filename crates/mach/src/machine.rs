@@ -114,7 +114,7 @@ pub struct Machine {
     pub frame: FrameFacts,
     /// In bytes.
     pub function_align: u32,
-    /// Of a hot loop's first block, in bytes.
+    /// A short hot loop is kept within as few aligned lines of this many bytes as it can be.
     pub loop_align: u32,
 }
 

@@ -29,6 +29,7 @@ enum Filling {
         form: u8,
     },
     Align {
+        item: u32,
         bytes: u32,
         most: u32,
     },
@@ -54,20 +55,58 @@ pub(super) struct Assembler {
 }
 
 impl Assembler {
-    /// Fills in the bytes, relocations, labels and unwind rules of `code`.
-    pub fn assemble(&mut self, isa: &dyn Isa, stream: &Stream, code: &mut Code) -> Result<(), FinishError> {
+    /// Fills in the bytes, alignment, relocations, labels and unwind rules of `code`, and the padding of `loops` in
+    /// the stream.
+    pub fn assemble(
+        &mut self,
+        isa: &dyn Isa,
+        stream: &mut Stream,
+        loops: &[(Label, Option<Label>)],
+        code: &mut Code,
+    ) -> Result<(), FinishError> {
         self.encode_fixed(isa, stream)?;
+        self.relax()?;
+        if self.pad_loops(stream, loops) {
+            self.relax()?;
+        }
+        let alignment = |gap: &Gap| if let Filling::Align { bytes, most: 1.., .. } = gap.filling { bytes } else { 1 };
+        code.align = self.gaps.iter().map(alignment).fold(isa.machine().function_align, u32::max);
+        let Sink { bytes, relocs } = self.fill_gaps(isa, stream)?;
+        (code.bytes, code.relocs) = (bytes, relocs);
+        code.labels = self.labels.values().iter().map(|&place| self.offset(place)).collect::<Vec<_>>().into();
+        code.unwind = self.unwind.iter().map(|&(place, change)| (self.offset(place), change)).collect();
+        Ok(())
+    }
+
+    fn relax(&mut self) -> Result<(), FinishError> {
         for round in 0.. {
             self.measure(round == MOST_ROUNDS);
             if !self.grow_branches(round == MOST_ROUNDS)? && round != MOST_ROUNDS {
                 break;
             }
         }
-        let Sink { bytes, relocs } = self.fill_gaps(isa, stream)?;
-        (code.bytes, code.relocs) = (bytes, relocs);
-        code.labels = self.labels.values().iter().map(|&place| self.offset(place)).collect::<Vec<_>>().into();
-        code.unwind = self.unwind.iter().map(|&(place, change)| (self.offset(place), change)).collect();
         Ok(())
+    }
+
+    /// Lets each short loop move to the next line if it would otherwise span one more than it must. Says if any may.
+    fn pad_loops(&mut self, stream: &mut Stream, loops: &[(Label, Option<Label>)]) -> bool {
+        let end = Place { fixed: self.fixed.bytes.len() as u32, gaps: self.gaps.len() as u32 };
+        let mut any = false;
+        for &(first, after) in loops {
+            let top = self.labels[first];
+            let size = self.offset(after.map_or(end, |after| self.labels[after])) - self.offset(top);
+            if let Filling::Align { item, bytes, most } = &mut self.gaps[top.gaps as usize - 1].filling {
+                let spill_over = size.saturating_sub(1) % *bytes;
+                *most = match size.div_ceil(*bytes) {
+                    1 => spill_over,
+                    2 => spill_over.min(*bytes / 4),
+                    _ => 0,
+                };
+                stream.items[*item as usize] = Item::Align { bytes: *bytes, most: *most };
+                any |= *most > 0;
+            }
+        }
+        any
     }
 
     /// The form of each branch of the last stream.
@@ -95,7 +134,7 @@ impl Assembler {
                         continue;
                     }
                 }
-                Item::Align { bytes, most } => Filling::Align { bytes, most },
+                Item::Align { bytes, most } => Filling::Align { item: at as u32, bytes, most },
                 Item::Verbatim(text) => {
                     let statements = stream.texts[text as usize].text.split(['\n', ';']).count();
                     Filling::Unknown(statements as u32 * MOST_STATEMENT_BYTES)
@@ -129,7 +168,7 @@ impl Assembler {
                 Filling::Branch { forms, .. } if largest => forms[forms.len() - 1].bytes.into(),
                 Filling::Branch { forms, form, .. } => forms[usize::from(form)].bytes.into(),
                 Filling::Align { most, .. } if largest => most,
-                Filling::Align { bytes, most } => {
+                Filling::Align { bytes, most, .. } => {
                     Some((gap.fixed + total).wrapping_neg() % bytes).filter(|&padding| padding <= most).unwrap_or(0)
                 }
                 Filling::Unknown(bytes) => bytes,

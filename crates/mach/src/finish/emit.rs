@@ -25,6 +25,8 @@ const MOST_COPIES_IN_A_ROW: usize = 3;
 pub(super) struct Emitter {
     pub stream: Stream,
     pub call_sites: Vec<CallSite>,
+    /// For each alignment of a loop: its first label, and the one after it unless the function ends there.
+    pub loops: Vec<(Label, Option<Label>)>,
     flags_live: Vec<bool>,
     successors: Vec<Label>,
     /// For a landing pad, its position among the function's handlers.
@@ -62,8 +64,8 @@ impl Emitter {
             Run { out: self, isa, function, graph, layout, framed: false, remembered: false, frame_returns: false };
         for (at, &block) in order.nodes.iter().enumerate() {
             run.frame_returns = last_framed.is_some_and(|last| last >= at);
-            if order.is_aligned(block) {
-                run.align_loop();
+            if let Some(end) = order.end_of_aligned(at) {
+                run.align_loop(block, order.nodes.get(end).copied());
             }
             run.describe_frame(graph.nodes[block].arrives_framed());
             run.frame_returns = last_framed.is_some_and(|last| last > at);
@@ -87,6 +89,7 @@ impl Emitter {
         self.stream.texts.clear();
         self.stream.labels = graph.nodes.len() as u32;
         self.call_sites.clear();
+        self.loops.clear();
         self.handlers.reset(if function.handlers.is_empty() { 0 } else { function.blocks.len() }, u32::MAX);
         for (at, &(pad, _)) in function.handlers.iter().enumerate() {
             self.handlers[pad] = at as u32;
@@ -95,10 +98,12 @@ impl Emitter {
 }
 
 impl Run<'_> {
-    fn align_loop(&mut self) {
+    /// How much padding is worth while depends on the loop's size, so the assembler fills that in.
+    fn align_loop(&mut self, first: Block, after: Option<Block>) {
         let bytes = self.isa.machine().loop_align;
         if bytes > 1 {
-            self.out.stream.items.push(Item::Align { bytes, most: bytes - 1 });
+            self.out.stream.items.push(Item::Align { bytes, most: 0 });
+            self.out.loops.push((Label(first.0), after.map(|after| Label(after.0))));
         }
     }
 

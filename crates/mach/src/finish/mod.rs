@@ -10,7 +10,7 @@ mod merge;
 mod order;
 mod shrink_wrap;
 
-use crate::{Code, EncodeError, Exceptions, Function, Isa, Item, Label, Listing};
+use crate::{Code, EncodeError, Exceptions, Function, Isa, Label, Listing};
 use assemble::Assembler;
 use chordal_base::Cfg;
 use emit::Emitter;
@@ -83,12 +83,9 @@ impl Finisher {
         let duplicate = options.optimize && !function.optimize_size;
         emitter.emit(isa, function, graph, layout, order, duplicate);
         isa.peephole(&mut emitter.stream);
-        let alignment = |item: &Item| if let Item::Align { bytes, .. } = *item { bytes } else { 1 };
-        let align = emitter.stream.items.iter().map(alignment).fold(machine.function_align, u32::max);
 
-        let mut code =
-            Code { symbol: function.symbol, align, constants: function.constants.clone(), ..Code::default() };
-        assembler.assemble(isa, &emitter.stream, &mut code)?;
+        let mut code = Code { symbol: function.symbol, constants: function.constants.clone(), ..Code::default() };
+        assembler.assemble(isa, &mut emitter.stream, &emitter.loops, &mut code)?;
         for table in function.tables.values() {
             let edges = graph.original_edges(function, table.block);
             code.tables.push(table.entries.iter().map(|&edge| Label(edges[edge as usize].to.0)).collect());

@@ -79,8 +79,10 @@ impl Order {
         debug_assert_eq!(self.nodes.len(), cfg.reverse_postorder().len());
     }
 
-    pub fn is_aligned(&self, block: Block) -> bool {
-        self.states[block].aligned
+    /// If the node at this position is the first of a loop that should be aligned, the position after that loop.
+    pub fn end_of_aligned(&self, at: usize) -> Option<usize> {
+        let of = self.states[self.nodes[at]].aligned.then(|| self.loops.innermost(self.nodes[at]))??;
+        Some(at + self.nodes[at..].iter().take_while(|&&block| self.loops.contains(of, block)).count())
     }
 
     pub fn is_cold(&self, block: Block) -> bool {

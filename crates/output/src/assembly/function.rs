@@ -70,6 +70,8 @@ impl Writer<'_> {
                     isa.print(inst, form.into(), &self.speller, &mut self.text);
                 }
                 Item::Label(label) if mentioned[label.index()] => put_line!(self, label, ":"),
+                // To an assembler, a limit of zero is no limit.
+                Item::Align { most: 0, .. } => {}
                 Item::Align { bytes, most } => put_line!(self, "\t.balign ", bytes, ",,", most),
                 Item::Cfi(change) => self.unwind_rule(rules.apply(change)),
                 Item::Verbatim(text) => put_line!(self, "\t", stream.texts[text as usize]),

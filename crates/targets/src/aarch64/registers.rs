@@ -103,5 +103,5 @@ pub(super) static MACHINE: Machine = Machine {
         red_zone: 0,
     },
     function_align: 4,
-    loop_align: 4,
+    loop_align: 1,
 };

@@ -88,8 +88,10 @@ pub const fn is_xmm(reg: Reg) -> bool {
     reg.0 >= xmm(0).0
 }
 
-/// Functions and hot loops start on a boundary of the decoder's fetch block.
+/// Functions start on a boundary of the decoder's fetch block.
 const FETCH_BLOCK: u32 = 16;
+/// The cache of decoded instructions delivers from one such line in a cycle.
+const FETCH_LINE: u32 = 64;
 
 pub static MACHINE_64: Machine = Machine {
     word_bytes: 8,
@@ -125,7 +127,7 @@ pub static MACHINE_64: Machine = Machine {
         red_zone: 128,
     },
     function_align: FETCH_BLOCK,
-    loop_align: FETCH_BLOCK,
+    loop_align: FETCH_LINE,
 };
 
 pub static MACHINE_32: Machine = Machine {
@@ -153,5 +155,5 @@ pub static MACHINE_32: Machine = Machine {
         red_zone: 0,
     },
     function_align: FETCH_BLOCK,
-    loop_align: FETCH_BLOCK,
+    loop_align: FETCH_LINE,
 };
