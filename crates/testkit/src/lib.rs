@@ -1,8 +1,10 @@
-//! The outside tools that tests and benchmarks use to build, link and run programs for every target.
-//! A tool that is missing is an error, never a reason to skip.
+//! What tests and benchmarks share: the outside tools that build, link and run programs for every target, made-up
+//! machines for the allocator, and very large programs. A tool that is missing is an error, never a reason to skip.
 
 mod csmith;
+pub mod machines;
 mod process;
+pub mod shapes;
 mod toolchain;
 
 pub use chordal_base::Arch;

@@ -14,6 +14,7 @@ use crate::{
 use chordal_base::Symbol;
 use chordal_base::symbol::{Data, Linkage, SymbolKind};
 use fastrand::Rng;
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 bitflags::bitflags! {
@@ -47,6 +48,11 @@ const WORK_LIMIT: u64 = 3000;
 
 /// The program of this seed. `size` is about the number of statements in each of its few functions.
 pub fn module(seed: u64, arch: Arch, features: Features, size: u32) -> Module {
+    steered_module(seed, &[], arch, features, size)
+}
+
+/// Each of the first statements is drawn from a seed of its own, so that a fuzzer can change one and keep the others.
+pub fn steered_module(seed: u64, statement_seeds: &[u32], arch: Arch, features: Features, size: u32) -> Module {
     let mut rng = Rng::with_seed(seed);
     let mut module = Module::new(arch);
     let arrays = [("first", false), ("second", false), ("table", true)].map(|(name, constant)| {
@@ -60,8 +66,8 @@ pub fn module(seed: u64, arch: Arch, features: Features, size: u32) -> Module {
             .push((symbol, Data { size: ARRAY_BYTES, runs: vec![(0, bytes)], addresses: Vec::new() }));
         symbol
     });
-    let mut program =
-        Program { types: choose_types(&mut rng, arch, features), module, rng, features, arrays, work: Vec::new() };
+    let (types, seeds) = (choose_types(&mut rng, arch, features), statement_seeds.iter().copied().collect());
+    let mut program = Program { types, module, rng, seeds, features, arrays, work: Vec::new() };
     for _ in 0..program.rng.u32(1..5) {
         program.function(size);
     }
@@ -106,6 +112,7 @@ fn choose_types(rng: &mut Rng, arch: Arch, features: Features) -> Vec<Type> {
 struct Program {
     module: Module,
     rng: Rng,
+    seeds: VecDeque<u32>,
     features: Features,
     types: Vec<Type>,
     /// The last is constant.

@@ -11,6 +11,9 @@ const MOST_TRIPS: usize = 8;
 
 impl Generator<'_> {
     pub(super) fn statement(&mut self, depth: u32) {
+        if let Some(seed) = self.program.seeds.pop_front() {
+            self.program.rng.seed(seed.into());
+        }
         self.statements_left = self.statements_left.saturating_sub(1);
         self.work += self.trips;
         let nests = depth < DEEPEST_NEST && self.statements_left > 0;

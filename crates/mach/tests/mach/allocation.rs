@@ -1,7 +1,8 @@
 //! Every allocation of a random function passes the checker, and bad functions are errors.
 
-use crate::{machines, parse, random};
+use crate::parse;
 use chordal_mach::{AllocError, Allocator, Checker, Effort, Function, Machine, Stats, VReg, text};
+use chordal_testkit::machines::{self, random};
 use fastrand::Rng;
 use std::fmt::Write;
 

@@ -1,8 +1,9 @@
 //! The checker rejects allocations that are broken on purpose.
 
 use crate::allocation::{allocate, case};
-use crate::{machines, parse};
+use crate::parse;
 use chordal_mach::{Checker, Constraint, Function, Opcode, Reg, text};
+use chordal_testkit::machines;
 use fastrand::Rng;
 
 const BEFORE: &str = "

@@ -2,8 +2,6 @@
 
 mod allocation;
 mod checker;
-mod machines;
 mod parse;
 mod quality;
-mod random;
 mod state;

@@ -1,9 +1,10 @@
 //! Small functions whose best allocation is known.
 
 use crate::allocation::allocate;
-use crate::{machines, parse};
+use crate::parse;
 use chordal_base::{Cfg, Dominators, Frequencies, Loops};
 use chordal_mach::{Block, Function, Opcode, Reg, Scheduler, Stats};
+use chordal_testkit::machines;
 
 /// Allocates on a machine of `count` registers, the last `saved` of them callee-saved.
 fn run(count: u8, saved: u8, text: &str) -> (Function, Stats) {

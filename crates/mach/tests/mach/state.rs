@@ -1,8 +1,8 @@
 //! The switches of a state register. Here an `op` requires the mode one below its immediate, if that is not zero.
 
-use crate::machines::{self, CALL, OP, RETURN};
-use crate::{parse, random};
+use crate::parse;
 use chordal_mach::{Block, Function, Inst, Machine, Mode, Opcode, StateRegister, place_switches};
+use chordal_testkit::machines::{self, CALL, OP, RETURN, random};
 use fastrand::Rng;
 
 const SWITCH: Opcode = Opcode::KEEP;

@@ -1,5 +1,7 @@
 //! Made-up machines with any number of registers.
 
+pub mod random;
+
 use chordal_mach::{ClassInfo, Facts, FrameFacts, InstFacts, Machine, MemoryTwin, Opcode, Reg, RegSet};
 
 pub const OP: Opcode = Opcode::of_row(0);
