@@ -36,8 +36,9 @@ pub struct Edge {
 }
 
 impl Edge {
+    #[inline]
     pub fn new(to: Block, args: &[Value]) -> Edge {
-        Edge { to, weight: 0, args: args.into() }
+        Edge { to, weight: 0, args: Values::from_slice(args) }
     }
 }
 
@@ -199,6 +200,7 @@ impl Function {
     }
 
     /// The results of a node: none, itself, or the `Result` nodes after a tuple.
+    #[inline]
     pub fn results(&self, value: Value) -> impl ExactSizeIterator<Item = Value> + Clone + use<> {
         let range = match self.ty(value) {
             Type::VOID => 0..0,
@@ -238,6 +240,7 @@ impl Function {
     }
 
     /// The bits of a scalar constant whose type has at most 128 bits.
+    #[inline]
     pub fn wide_constant(&self, value: Value) -> Option<u128> {
         match (self.nodes[value].op, self.operands(value)) {
             (Op::WideConst, &[low, high]) => Some(u128::from(self[low].bits()) | u128::from(self[high].bits()) << 64),
