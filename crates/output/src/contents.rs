@@ -4,7 +4,7 @@ use crate::exception_table::{ExceptionTable, Point};
 use crate::format::Format;
 use crate::placement::{Class, Placement, SectionId, is_common, resolve};
 use crate::unwind::UnwindTable;
-use crate::{OutputError, Unit};
+use crate::{OutputError, Sparse, Unit};
 use chordal_base::symbol::{Data, DataAddress, SymbolKind};
 use chordal_base::{Arch, Symbol, Table};
 use chordal_mach::{Anchor, Code, Constant, Sink};
@@ -53,8 +53,8 @@ pub(crate) enum Definition {
 /// What is in one section.
 #[derive(Default)]
 pub(crate) struct Body {
-    /// Empty if the section holds only zeros.
-    pub bytes: Vec<u8>,
+    /// Empty if the section takes no room in the file.
+    pub bytes: Sparse,
     pub size: u64,
     pub align: u64,
     pub relocations: Vec<Relocation>,
@@ -105,13 +105,13 @@ impl<'a> Contents<'a> {
         let offset = body.size.next_multiple_of(align.max(1).into());
         (body.size, body.align) = (offset + size, body.align.max(align.into()));
         if self.placement.sections[section].kind != elf::SHT_NOBITS {
-            body.bytes.resize(body.size as usize, 0);
+            body.bytes.grow(body.size);
         }
         Place { section, offset }
     }
 
     fn store(&mut self, at: Place, bytes: &[u8]) {
-        self.bodies[at.section].bytes[at.offset as usize..][..bytes.len()].copy_from_slice(bytes);
+        self.bodies[at.section].bytes.put(at.offset, bytes);
     }
 
     fn append(&mut self, section: SectionId, bytes: &[u8], align: u32) -> Place {

@@ -6,7 +6,8 @@
 use crate::contents::{Contents, Definition, Place, Relocation, Target};
 use crate::format::{Format, RISCV_EXTENSIONS};
 use crate::placement::{SectionId, resolve};
-use crate::{OutputError, Unit};
+use crate::sparse::Appender;
+use crate::{OutputError, Sparse, Unit};
 use chordal_base::symbol::{Linkage, SymbolKind, Visibility};
 use chordal_base::{Arch, Symbol, Table};
 use hashbrown::HashMap;
@@ -84,7 +85,7 @@ pub fn write_object(unit: &Unit<'_>) -> Result<Vec<u8>, OutputError> {
         object.relocations.push(converted);
     }
     object.add_groups();
-    object.write().map_err(OutputError::failed("write the object file"))
+    object.write().map(Sparse::into_bytes).map_err(OutputError::failed("write the object file"))
 }
 
 impl<'a> Object<'a> {
@@ -190,7 +191,7 @@ impl<'a> Object<'a> {
         let addend = addend.wrapping_add(distance as i64);
         if !self.format.explicit_addends {
             // Every relocation of such a target fills four bytes, and its addresses wrap round.
-            self.contents.bodies[section].bytes[offset as usize..][..4].copy_from_slice(&addend.to_le_bytes()[..4]);
+            self.contents.bodies[section].bytes.put(offset, &addend.to_le_bytes()[..4]);
         }
         Ok(Rel { r_offset: offset, r_sym: entry.0, r_type: kind, r_addend: addend })
     }
@@ -228,13 +229,13 @@ impl<'a> Object<'a> {
     }
 
     /// Reserves every part of the file, and then writes them in the same order.
-    fn write(&self) -> object::write::Result<Vec<u8>> {
+    fn write(&self) -> object::write::Result<Sparse> {
         let Self { unit, format, entries, relocations, groups, .. } = self;
         let (sections, bodies) = (&self.contents.placement.sections, &self.contents.bodies);
         let rela = format.explicit_addends;
         let prefix: &[u8] = if rela { b".rela" } else { b".rel" };
         let relocation_names: Vec<_> = sections.values().iter().map(|each| [prefix, &each.name].concat()).collect();
-        let mut file = Vec::new();
+        let mut file = Appender::default();
         let mut writer = Writer::new(Endianness::Little, unit.arch.pointer_bytes() == 8, &mut file);
         let remarks = self.remarks(&writer);
         // The alignment of a section matters in memory. In the file, that of a word will do.
@@ -252,7 +253,7 @@ impl<'a> Object<'a> {
         let mut headers = Table::<SectionId, _>::default();
         for (id, section) in sections.iter() {
             let (index, name) = (writer.reserve_section_index(), writer.add_section_name(&section.name));
-            let offset = writer.reserve(bodies[id].bytes.len() as u64, file_align(id));
+            let offset = writer.reserve(bodies[id].bytes.size(), file_align(id));
             let companion = has_relocations(&id).then(|| {
                 let (index, name) = (writer.reserve_section_index(), &relocation_names[id.index()]);
                 (index, writer.add_section_name(name), writer.reserve_relocations(relocations[id].len(), rela))
@@ -302,8 +303,12 @@ impl<'a> Object<'a> {
             }
         }
         for (id, body) in bodies.iter() {
-            writer.write_align(file_align(id));
-            writer.write(&body.bytes);
+            let start = writer.write_align(file_align(id));
+            for (offset, bytes) in body.bytes.runs() {
+                writer.pad_until(start + offset);
+                writer.write(bytes);
+            }
+            writer.pad_until(start + body.bytes.size());
             if has_relocations(&id) {
                 writer.write_align_relocation();
             }
@@ -374,6 +379,6 @@ impl<'a> Object<'a> {
         writer.write_symtab_shndx_section_header();
         writer.write_strtab_section_header();
         writer.write_shstrtab_section_header();
-        Ok(file)
+        Ok(file.0)
     }
 }

@@ -12,10 +12,12 @@ mod format;
 #[allow(unsafe_code)]
 pub mod jit;
 mod placement;
+mod sparse;
 mod unwind;
 
 pub use assembly::write_assembly;
 pub use elf::write_object;
+pub use sparse::Sparse;
 
 use chordal_base::symbol::{Globals, Linkage};
 use chordal_base::{Arch, Symbol};

@@ -176,8 +176,8 @@ impl<'a> Linker<'a> {
     /// Fills `memory`, which is zero and will be at address `base`.
     pub fn link(&self, memory: &mut [u8], base: u64, outside: &mut dyn Outside) -> Result<(), OutputError> {
         let mut run = Run { linker: self, memory, base, outside, known: HashMap::new(), high_parts: HashMap::new() };
-        for (id, body) in self.contents.bodies.iter().filter(|(_, body)| !body.bytes.is_empty()) {
-            run.put(self.offsets[id], &body.bytes);
+        for (id, body) in self.contents.bodies.iter() {
+            body.bytes.runs().for_each(|(offset, bytes)| run.put(self.offsets[id] + offset, bytes));
         }
         for &symbol in &self.indirect {
             let resolver = self.contents.place_of(symbol).map_or(0, |place| base + self.offset(place));
