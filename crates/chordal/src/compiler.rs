@@ -142,6 +142,7 @@ impl Compiler {
     ) -> Result<Vec<Compiled>, Error> {
         self.optimize(module)?;
         let runtime = Runtime::declare(module);
+        self.observer.iter().for_each(|observer| observer.before_back_end(&module.globals.symbols));
         let mut functions = std::mem::take(&mut module.functions);
         functions.retain(|function| module.globals.symbols[function.symbol].linkage != Linkage::AvailableExternally);
         let is_lone = functions.len() == 1;
@@ -161,7 +162,7 @@ impl Compiler {
     }
 
     /// Below `-O2`, this only inlines what must be inlined and drops what nothing needs.
-    fn optimize(&mut self, module: &mut ir::Module) -> Result<(), Error> {
+    pub(crate) fn optimize(&mut self, module: &mut ir::Module) -> Result<(), Error> {
         let mut settings = chordal_opt::Settings::default();
         settings.only_required = self.options.level < crate::Level::O2;
         settings.disabled.clone_from(&self.options.disabled_passes);

@@ -1,10 +1,13 @@
 //! A view of functions between passes, for the project's own tools. It is no part of the stable interface.
 
-use crate::{Compiler, Module};
+use crate::{Compiler, Error, Module, Report};
 use chordal_base::Symbol;
+use chordal_base::symbol::Symbols;
 use chordal_ir as ir;
-use chordal_mach::{self as mach, Code, journal::Journal};
+use chordal_mach::{self as mach, Code, Stats, journal::Journal};
 use std::sync::Arc;
+
+pub use chordal_opt::Observer as GraphObserver;
 
 /// A function as a pass of the back end left it.
 #[derive(Clone, Copy)]
@@ -16,7 +19,10 @@ pub enum State<'a> {
 }
 
 /// Is shown the functions that it watches, on the threads that compile them.
-pub trait Observer: chordal_opt::Observer {
+pub trait Observer: GraphObserver {
+    /// Passes have added all the symbols that they will.
+    fn before_back_end(&self, _: &Symbols) {}
+
     fn after_back_end(&self, pass: &'static str, function: Symbol, state: State<'_>);
 }
 
@@ -28,6 +34,15 @@ pub fn observe(compiler: &mut Compiler, observer: Arc<dyn Observer>) {
 /// The names of all passes that an observer can be shown.
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
     chordal_opt::observed_pass_names().into_iter().chain(crate::passes::names())
+}
+
+/// Runs the passes that come before the back end.
+pub fn optimize(compiler: &mut Compiler, module: &mut Module) -> Result<(), Error> {
+    compiler.optimize(&mut module.0)
+}
+
+pub fn allocation(report: &Report) -> &Stats {
+    &report.allocation
 }
 
 /// The graphs of a module. Whoever changes them must leave them valid.

@@ -203,8 +203,10 @@ fn check_allocation(worker: &mut Worker, context: &Context, _: &mut Job) -> Resu
 }
 
 fn finish(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
-    let options =
-        FinishOptions { optimize: context.options.level > Level::O0, listing: context.product == Product::Listing };
+    let options = FinishOptions {
+        optimize: context.options.level > Level::O0,
+        listing: context.product == Product::Listing || context.observer.is_some(),
+    };
     job.compiled.code =
         worker.finisher.finish(context.target.isa(), &worker.machine_function, options).map_err(text)?;
     Ok(())

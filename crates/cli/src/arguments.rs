@@ -1,8 +1,10 @@
 //! The command line, but for the words that are handed on as they are.
 
+use crate::bug::{Reproduction, quoted};
 use crate::message::Usage;
 use anyhow::{Result, bail};
-use chordal::{Arch, Emit, Format, Level, Options};
+use chordal::{Arch, Format, Level, Options, inspect};
+use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, ValueEnum};
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -19,6 +21,8 @@ pub enum Command {
     Run(Run),
     /// Read and verify a module
     Check(Source),
+    /// Shrink a module while a command still succeeds on it
+    Reduce(crate::reduce::Arguments),
     /// Stand in for a C compiler, with clang as the front end; also under the name chordal-cc
     Cc(Words),
     /// Stand in for a C++ compiler; also under the name chordal-c++
@@ -40,6 +44,19 @@ impl Command {
             Some("qbe") => Command::parse_from(["chordal".into(), "qbe".into()].into_iter().chain(words.words)),
             _ => Command::parse(),
         }
+    }
+
+    /// How to meet a bug again that this command has met, if it names a module.
+    pub fn reproduction(&self) -> Option<Reproduction<'_>> {
+        let (source, build_flags) = match self {
+            Command::Build(build) => (&build.source, build.flags()),
+            Command::Run(Run { source, effort, .. }) => (source, effort.flags()),
+            Command::Check(source) => (source, String::new()),
+            _ => return None,
+        };
+        let target = source.target.map_or(String::new(), |target| format!(" --target {target}"));
+        let from = source.from.map_or(String::new(), |from| format!(" --from {}", word(from)));
+        Some(Reproduction { input: &source.input, source_flags: from + &target, build_flags: build_flags + &target })
     }
 }
 
@@ -80,7 +97,7 @@ pub struct Effort {
 pub struct Build {
     #[command(flatten)]
     pub source: Source,
-    /// The output file, or - for standard output [default: NAME.o or NAME.s; standard output for ir and mir]
+    /// The output file, or - for standard output [default: NAME.o or NAME.s; standard output for the other kinds]
     #[arg(short, value_name = "OUT")]
     output: Option<PathBuf>,
     /// What to write
@@ -89,14 +106,24 @@ pub struct Build {
     #[command(flatten)]
     pub effort: Effort,
     /// Print what register allocation added
-    #[arg(long)]
-    pub stats: bool,
+    #[arg(long, value_name = "STYLE", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
+    pub stats: Option<Style>,
     /// Print the time of each pass
-    #[arg(long)]
-    pub time_passes: bool,
+    #[arg(long, value_name = "STYLE", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
+    pub time_passes: Option<Style>,
+    /// Print each function after these passes, or after all
+    #[arg(long, value_name = "PASS,...", value_delimiter = ',', hide_possible_values = true)]
+    #[arg(value_parser = PossibleValuesParser::new(inspect::pass_names().chain(["all"])))]
+    pub print_after: Vec<String>,
+    /// Limit --print-after and --emit dot to one function
+    #[arg(long, value_name = "NAME")]
+    pub function: Option<OsString>,
+    /// Fail in this pass as a bug would
+    #[arg(long, hide = true, conflicts_with = "print_after", value_parser = PossibleValuesParser::new(inspect::pass_names()))]
+    pub fail_in: Option<String>,
     /// Leave out passes of the optimiser
     #[arg(long, value_name = "PASS,...", value_delimiter = ',', hide_possible_values = true)]
-    #[arg(value_parser = clap::builder::PossibleValuesParser::new(Options::optimiser_passes()))]
+    #[arg(value_parser = PossibleValuesParser::new(Options::optimiser_passes()))]
     pub disable: Vec<String>,
     /// Stop optimising after N rewrites, to find a wrong one by bisection
     #[arg(long, value_name = "N")]
@@ -149,6 +176,21 @@ pub enum Product {
     Ir,
     /// Machine code after register allocation
     Mir,
+    /// Control-flow graphs for Graphviz, after the optimiser
+    Dot,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Style {
+    /// A table
+    Text,
+    /// One line of JSON
+    Json,
+}
+
+/// A choice as the command line spells it.
+fn word(choice: impl ValueEnum) -> String {
+    choice.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
 }
 
 impl From<Language> for Format {
@@ -161,18 +203,12 @@ impl From<Language> for Format {
     }
 }
 
-impl From<Product> for Emit {
-    fn from(product: Product) -> Emit {
-        match product {
-            Product::Obj => Emit::Object,
-            Product::Asm => Emit::Assembly,
-            Product::Ir => Emit::Ir,
-            Product::Mir => Emit::MachineIr,
-        }
-    }
-}
-
 impl Effort {
+    /// The flags that decide what is compiled, each after a space.
+    fn flags(&self) -> String {
+        format!(" -O{}{}", word(self.level), if self.verify { " --verify" } else { "" })
+    }
+
     pub fn options(&self) -> Options {
         let mut options = Options::default();
         options.level = match self.level {
@@ -187,7 +223,24 @@ impl Effort {
 }
 
 impl Build {
+    /// Like [`Effort::flags`].
+    fn flags(&self) -> String {
+        let valued = [
+            ("emit", (self.emit != Product::Obj).then(|| word(self.emit))),
+            ("disable", (!self.disable.is_empty()).then(|| self.disable.join(","))),
+            ("rewrite-limit", self.rewrite_limit.map(|limit| limit.to_string())),
+            ("fail-in", self.fail_in.clone()),
+            ("function", self.fail_in.as_ref().and(self.function.as_ref()).map(|name| name.display().to_string())),
+        ];
+        let given = valued.into_iter().filter_map(|(flag, value)| Some(format!(" --{flag} {}", quoted(&value?))));
+        self.effort.flags() + &given.collect::<String>()
+    }
+
     pub fn output_path(&self) -> Result<PathBuf> {
+        if self.function.is_some() && self.print_after.is_empty() && self.emit != Product::Dot && self.fail_in.is_none()
+        {
+            bail!(Usage("`--function` needs `--print-after` or `--emit dot`".into()));
+        }
         let input = &self.source.input;
         let path = match (&self.output, self.emit) {
             (Some(path), _) => path.clone(),

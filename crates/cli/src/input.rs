@@ -56,8 +56,13 @@ impl Input {
         let text = (*self.text).as_ref();
         options.threads = options.threads.or_else(|| threads_for(text.len()));
         let mut compiler = Compiler::new(options)?;
+        self.read_with(&mut compiler).map(|module| (compiler, module))
+    }
+
+    pub fn read_with(&self, compiler: &mut Compiler) -> Result<Module> {
+        let text = (*self.text).as_ref();
         match compiler.read(text, self.format, self.target) {
-            Ok(module) => Ok((compiler, module)),
+            Ok(module) => Ok(module),
             Err(Error::Input(fault)) => Err(message::Located::new(&self.name, text, &fault).into()),
             Err(other) => Err(other.into()),
         }

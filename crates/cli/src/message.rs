@@ -47,13 +47,3 @@ pub fn report(error: &anyhow::Error) -> u8 {
     }
     if error.is::<Usage>() { 2 } else { 1 }
 }
-
-/// The library turns a panic into an error that names the pass and the function. Only the place is left to tell.
-pub fn report_panics_briefly() {
-    if std::env::var_os("RUST_BACKTRACE").is_none() {
-        std::panic::set_hook(Box::new(|panic| {
-            let place = panic.location().map(ToString::to_string).unwrap_or_default();
-            note(&format!("note: a bug in Chordal, at {place}: {}", panic.payload_as_str().unwrap_or_default()));
-        }));
-    }
-}

@@ -15,6 +15,7 @@ pub mod fold;
 mod function;
 mod interpret;
 mod liveness;
+mod marks;
 mod module;
 mod node;
 mod op;

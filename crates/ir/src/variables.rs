@@ -95,10 +95,10 @@ impl Variables {
         let is_live = |phi: Value| sweep.liveness().is_live(phi);
         for (_, data) in old.blocks.iter().skip(1) {
             let block = builder.add_block();
-            data.phis
-                .iter()
-                .filter(|&&phi| is_live(phi))
-                .for_each(|&phi| map[phi] = builder.add_phi(block, old.ty(phi)));
+            for &phi in data.phis.iter().filter(|&&phi| is_live(phi)) {
+                builder.set_position(old.position(phi));
+                map[phi] = builder.add_phi(block, old.ty(phi));
+            }
         }
         for &block in cfg.reverse_postorder() {
             builder.switch_to(block);

@@ -7,7 +7,7 @@ use crate::alias::TypePaths;
 use crate::context::{Context, Finished, ModuleFacts, TargetFacts};
 use crate::pipeline::{Stage, Worker};
 use crate::summary::Promises;
-use crate::{Observer, globals, observer};
+use crate::{Observer, globals};
 use chordal_base::{Groups, Table, catch_panic};
 use chordal_ir::{Function, Module, Symbol};
 use rayon::prelude::*;
@@ -108,9 +108,15 @@ pub fn optimize(module: &mut Module, settings: &Settings, storage: &mut Storage)
         worker.run(&context, Stage::Late, &mut function).map(|()| function)
     })?;
     if !settings.only_required && !settings.disabled.iter().any(|name| name == crate::lookup::NAME) {
-        crate::lookup::run(module, || facts.may_rewrite());
-        let context = Context { module, settings, target, facts: &facts, bodies: &bodies, promises: &promises };
-        module.functions.iter().for_each(|function| observer::show(&context, crate::lookup::NAME, function, false));
+        let pass = crate::lookup::NAME;
+        for function in &mut module.functions {
+            let symbol = function.symbol;
+            let run = || {
+                crate::lookup::run(&mut module.globals, function, || facts.may_rewrite());
+                settings.observer.iter().filter(|it| it.watches(pass, symbol)).for_each(|it| it.after(pass, function));
+            };
+            catch_panic(run).map_err(|cause| Failure { pass, function: symbol, cause })?;
+        }
     }
     globals::remove_unused(module);
     let report = workers.take_report();

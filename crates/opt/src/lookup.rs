@@ -5,7 +5,7 @@
 use crate::edit::Appender;
 use crate::reinterpret::Emit;
 use chordal_base::symbol::{Data, DataAddress, Globals, Linkage, SymbolKind};
-use chordal_ir::{Access, Attributes, Block, Edge, Function, IntCond, Module, Node, Op, Symbol, Type, Value, Values};
+use chordal_ir::{Access, Attributes, Block, Edge, Function, IntCond, Node, Op, Symbol, Type, Value, Values};
 
 pub(crate) const NAME: &str = "lookup-tables";
 
@@ -23,15 +23,13 @@ struct Plan {
     columns: Vec<Vec<Value>>,
 }
 
-pub(crate) fn run(module: &mut Module, may_rewrite: impl Fn() -> bool) {
-    let is_candidate = |function: &&mut Function| {
-        !function.switches.is_empty() && !function.attributes.contains(Attributes::NO_OPTIMIZE)
-    };
-    for function in module.functions.iter_mut().filter(is_candidate) {
-        for block in function.blocks.keys() {
-            if let Some(plan) = plan(&module.globals, function, block).filter(|_| may_rewrite()) {
-                rewrite(&mut module.globals, function, block, plan);
-            }
+pub(crate) fn run(globals: &mut Globals, function: &mut Function, may_rewrite: impl Fn() -> bool) {
+    if function.switches.is_empty() || function.attributes.contains(Attributes::NO_OPTIMIZE) {
+        return;
+    }
+    for block in function.blocks.keys() {
+        if let Some(plan) = plan(globals, function, block).filter(|_| may_rewrite()) {
+            rewrite(globals, function, block, plan);
         }
     }
 }

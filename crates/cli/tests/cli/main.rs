@@ -5,3 +5,4 @@ mod command;
 mod programs;
 mod project;
 mod qbe;
+mod reduce;

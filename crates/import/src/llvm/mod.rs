@@ -30,10 +30,15 @@ use types::Types;
 ///
 /// Function bodies are read on the current rayon pool. The result, or the error, does not depend on its size.
 pub fn read(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
-    read_module(text, target).map_err(|fault| *fault)
+    read_module(text, target, false).map_err(|fault| *fault)
 }
 
-fn read_module(text: &[u8], target: Option<Arch>) -> Result<Module> {
+/// Like [`read`], with [marks](chordal_ir::Function::mark_of) for positions.
+pub fn read_marked(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
+    read_module(text, target, true).map_err(|fault| *fault)
+}
+
+fn read_module(text: &[u8], target: Option<Arch>, marks: bool) -> Result<Module> {
     let items = skim::skim(text)?;
     let arch = choose_target(&items, target)?;
     let mut module = Module::new(arch);
@@ -49,7 +54,7 @@ fn read_module(text: &[u8], target: Option<Arch>) -> Result<Module> {
     let functions: Vec<_> = definitions
         .par_iter()
         .map_init(
-            || body::Scratch::new(&types),
+            || body::Scratch::new(&types, marks),
             |scratch, definition| body::read(definition, &scope, &module.globals, scratch),
         )
         .collect();

@@ -21,9 +21,11 @@ pub(super) struct Build<'a> {
     /// `NONE` for a temporary that needs none.
     variable_of: Table<Temporary, Variable>,
     value_of: Table<Temporary, Value>,
+    marks: bool,
 }
 
-pub(super) fn function(parsed: &Parsed<'_>, symbols: &Symbols, word: Type) -> Result<Function> {
+/// Given the offset of the function's `header`, its nodes get marks for positions.
+pub(super) fn function(parsed: &Parsed<'_>, symbols: &Symbols, word: Type, header: Option<usize>) -> Result<Function> {
     let mut cfg = Cfg::default();
     cfg.compute(parsed.blocks.len(), |block| parsed.blocks[block].successors.clone());
     let mut build = Build {
@@ -33,7 +35,11 @@ pub(super) fn function(parsed: &Parsed<'_>, symbols: &Symbols, word: Type) -> Re
         variables: Variables::default(),
         variable_of: vec![Variable::NONE; parsed.temporaries.len()].into(),
         value_of: vec![Value::NONE; parsed.temporaries.len()].into(),
+        marks: header.is_some(),
     };
+    if let Some(header) = header {
+        build.builder.function_mut().mark_from(0, header);
+    }
     build.declare_variables(&cfg);
     build.add_blocks()?;
     build.receive_params();
@@ -95,7 +101,8 @@ impl<'a> Build<'a> {
         }
         for block in self.parsed.blocks.keys().skip(1) {
             self.builder.add_block();
-            for result in self.phis(block).filter_map(|(phi, _)| phi.result) {
+            for (phi, result) in self.phis(block).filter_map(|(phi, _)| Some((phi, phi.result?))) {
+                self.mark(phi);
                 self.builder.add_phi(block, self.parsed.temporaries[result].ty);
             }
         }
@@ -118,6 +125,7 @@ impl<'a> Build<'a> {
         let successors = &self.parsed.blocks[block].successors;
         for instruction in self.instructions(block) {
             let mut value = Value::NONE;
+            self.mark(instruction);
             match &instruction.kind {
                 Kind::Plain(operation) => value = self.operation(*operation, instruction)?,
                 Kind::Call(signature) => value = self.call(signature, instruction)?,
@@ -143,6 +151,14 @@ impl<'a> Build<'a> {
             instruction.result.into_iter().for_each(|result| self.assign(result, value));
         }
         Ok(())
+    }
+
+    #[inline]
+    fn mark(&mut self, instruction: &Instruction) {
+        if self.marks {
+            let position = self.builder.function_mut().new_mark(instruction.span.start);
+            self.builder.set_position(position);
+        }
     }
 
     fn edge(&mut self, to: Block) -> Result<Edge> {

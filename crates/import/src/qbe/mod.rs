@@ -16,9 +16,19 @@ use lexer::{Lexer, Result, Token};
 
 /// Reads a module for `target`, or else for the host.
 pub fn read(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
+    read_module(text, target, false)
+}
+
+/// Like [`read`], with [marks](chordal_ir::Function::mark_of) for positions.
+pub fn read_marked(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
+    read_module(text, target, true)
+}
+
+fn read_module(text: &[u8], target: Option<Arch>, marks: bool) -> std::result::Result<Module, Diagnostic> {
     let arch = target.or_else(Arch::host).filter(|arch| arch.pointer_bytes() == 8);
     let arch = arch.ok_or_else(|| Diagnostic::new(0..0, "QBE's language is for 64-bit targets only"))?;
-    let mut reader = Reader { module: Module::new(arch), types: types::Types::default(), file: None, far: Vec::new() };
+    let mut reader =
+        Reader { module: Module::new(arch), types: types::Types::default(), file: None, far: Vec::new(), marks };
     Lexer::new(text).and_then(|mut lexer| reader.definitions(&mut lexer)).map_err(|fault| *fault)?;
     for symbol in reader.far {
         let info = reader.module.globals.symbols.info_mut(symbol);
@@ -36,6 +46,7 @@ struct Reader {
     file: Option<u32>,
     /// The symbols that code names as `extern`.
     far: Vec<Symbol>,
+    marks: bool,
 }
 
 /// What may precede a definition.
@@ -68,7 +79,12 @@ impl Reader {
                 Token::Word(b"function") if prefix.thread => return lexer::fail(span, "only data can be thread-local"),
                 Token::Word(b"function") => {
                     let parsed = parse::function(self, lexer, &std::mem::take(&mut prefix))?;
-                    let function = build::function(&parsed, &self.module.globals.symbols, self.module.word())?;
+                    let function = build::function(
+                        &parsed,
+                        &self.module.globals.symbols,
+                        self.module.word(),
+                        self.marks.then_some(span.start),
+                    )?;
                     self.module.functions.push(function);
                 }
                 Token::Word(b"data") => data::read(self, lexer, &std::mem::take(&mut prefix))?,

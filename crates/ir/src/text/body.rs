@@ -19,6 +19,7 @@ pub(super) struct Scope<'s, 'a> {
     pub module: &'s Module,
     pub prototypes: &'s Table<Symbol, Option<Declaration>>,
     pub tags: &'s Names<'a, AliasTag>,
+    pub marks: bool,
 }
 
 /// Reads the lines before the token `end`, only to find their faults.
@@ -62,7 +63,11 @@ pub(super) fn read<'a>(
     }
     let blocks = body.outline(name, lines)?;
     body.build(blocks)?;
-    let function = body.builder.finish();
+    let mut function = body.builder.finish();
+    if scope.marks {
+        function.positions =
+            body.spans.values().iter().map(|token| function.new_mark(token.span().start)).collect::<Vec<_>>().into();
+    }
     match verifier.check(&scope.module.globals, &function) {
         Ok(()) => Ok(function),
         Err(error) => body.spans.get(error.value).unwrap_or(&name).error(error.message),
@@ -122,7 +127,9 @@ impl Body<'_, '_> {
                 }
             }
         }
-        self.spans.reset(self.builder.function().nodes.len(), function);
+        let Function { nodes, homes, .. } = self.builder.function();
+        let place = |value| if nodes[value].op == Op::Phi { headers[homes[value].index()] } else { function };
+        self.spans = nodes.keys().map(place).collect::<Vec<_>>().into();
         for (symbol, name) in labels {
             let block = self.block(name)?;
             self.builder.function_mut().labels.push((symbol, block));

@@ -15,6 +15,15 @@ const DEFAULT_PRIORITY: u16 = u16::MAX;
 
 /// Reads and verifies a module. Its target is `arch`, or else the one that the text names, or else the host.
 pub fn parse(text: &[u8], arch: Option<Arch>) -> Result<Module> {
+    read(text, arch, false)
+}
+
+/// Like [`parse`], with [marks](Function::mark_of) for positions.
+pub fn parse_marked(text: &[u8], arch: Option<Arch>) -> Result<Module> {
+    read(text, arch, true)
+}
+
+fn read(text: &[u8], arch: Option<Arch>, marks: bool) -> Result<Module> {
     let mut cursor = Cursor::new(text)?;
     let module = Module::new(preamble(&mut cursor, arch)?);
     cursor.word = module.word();
@@ -26,7 +35,7 @@ pub fn parse(text: &[u8], arch: Option<Arch>) -> Result<Module> {
         reader.item()?;
         reader.cursor.end_line()?;
     }
-    reader.finish()
+    reader.finish(marks)
 }
 
 fn preamble(cursor: &mut Cursor, arch: Option<Arch>) -> Result<Arch> {
@@ -278,13 +287,13 @@ impl Reader<'_> {
         define(cursor, tags, name, module.alias_tags.push(AliasTagInfo { base, access, offset }))
     }
 
-    fn finish(self) -> Result<Module> {
+    fn finish(self, marks: bool) -> Result<Module> {
         let Reader { mut cursor, mut module, tags, bodies, .. } = self;
         let prototypes = inference::prototypes(&module);
         let mut verifier = Verifier::default();
         for (header, pending) in std::mem::take(&mut module.functions).into_iter().zip(bodies) {
             cursor.at = pending.start;
-            let scope = Scope { module: &module, prototypes: &prototypes, tags: &tags };
+            let scope = Scope { module: &module, prototypes: &prototypes, tags: &tags, marks };
             let function = body::read(&mut cursor, &scope, header, pending.name, &pending.params, &mut verifier)?;
             for &(label, _) in &function.labels {
                 module.globals.symbols.info_mut(label).linkage = Linkage::Private;

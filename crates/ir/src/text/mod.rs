@@ -8,6 +8,7 @@ mod data;
 mod inference;
 mod items;
 mod lexer;
+mod listing;
 mod literal;
 mod print;
 mod print_body;
@@ -15,7 +16,8 @@ mod signature;
 mod statement;
 mod words;
 
-pub use items::parse;
+pub use items::{parse, parse_marked};
+pub use listing::{Lister, Listing, Numbering};
 pub use print::{print, print_function};
 
 /// The newest version of the format. A file without a version line has version 1.

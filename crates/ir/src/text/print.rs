@@ -3,7 +3,7 @@
 use super::lexer::is_name_byte;
 use super::print_body::print_body;
 use super::words::{self, Words};
-use super::{VERSION, inference};
+use super::{Listing, VERSION, inference};
 use crate::{Aggregate, Declaration, Function, Module, Param, Passing, Signature};
 use chordal_base::symbol::{Initializer, SymbolKind};
 use chordal_base::{BitSet, Symbol, Table};
@@ -11,7 +11,7 @@ use std::fmt::{Display, Write};
 
 /// The text of a module that passes the verifier. Unreachable blocks and unused floating nodes are left out.
 pub fn print(module: &Module) -> Vec<u8> {
-    let mut printer = Printer { module, prototypes: inference::prototypes(module), text: String::new() };
+    let mut printer = Printer::new(module);
     printer.preamble();
     printer.globals();
     for function in &module.functions {
@@ -22,7 +22,7 @@ pub fn print(module: &Module) -> Vec<u8> {
 
 /// The text of one function, whose symbols are those of `module`.
 pub fn print_function(module: &Module, function: &Function) -> Vec<u8> {
-    let mut printer = Printer { module, prototypes: inference::prototypes(module), text: String::new() };
+    let mut printer = Printer::new(module);
     printer.function(function);
     printer.text.into_bytes()
 }
@@ -30,10 +30,15 @@ pub fn print_function(module: &Module, function: &Function) -> Vec<u8> {
 pub(super) struct Printer<'a> {
     pub module: &'a Module,
     pub prototypes: Table<Symbol, Option<Declaration>>,
-    text: String,
+    pub text: String,
+    pub listing: Option<Listing>,
 }
 
 impl Printer<'_> {
+    pub fn new(module: &Module) -> Printer<'_> {
+        Printer { module, prototypes: inference::prototypes(module), text: String::new(), listing: None }
+    }
+
     pub fn put(&mut self, item: impl Display) -> &mut Self {
         write!(self.text, "{item}").expect("a string takes any text");
         self
@@ -165,7 +170,7 @@ impl Printer<'_> {
         self
     }
 
-    fn function(&mut self, function: &Function) {
+    pub fn function(&mut self, function: &Function) {
         self.put("func ")
             .symbol(function.symbol)
             .signature(&function.signature, true)

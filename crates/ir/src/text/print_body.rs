@@ -2,7 +2,7 @@
 
 use super::print::Printer;
 use super::statement::PREFETCH_WRITE;
-use super::{inference, literal, words};
+use super::{Numbering, inference, literal, words};
 use crate::eval::Bits;
 use crate::{AsmRole, Edge, Function, Op, Schedule, Type, Value};
 use chordal_base::symbol::Clause;
@@ -30,6 +30,9 @@ pub(super) fn print_body(printer: &mut Printer, function: &Function) {
         }
     }
 
+    Numbering { values: body.values, blocks: body.blocks } =
+        printer.choose_numbering(Numbering { values: body.values, blocks: body.blocks });
+
     for (slot, info) in function.slots.iter() {
         printer.put(format_args!("    %{slot} = slot {} align {}\n", info.size, info.align));
     }
@@ -37,6 +40,7 @@ pub(super) fn print_body(printer: &mut Printer, function: &Function) {
         printer.put("    label ").symbol(symbol).put(" = ").put(body.blocks[block]).put("\n");
     }
     for block in shown {
+        printer.start_part(block, None);
         let phis = &function.blocks[block].phis;
         if !cfg.is_reachable(block) {
             printer.put(body.blocks[block]).put(":\n    unreachable\n");
@@ -97,6 +101,7 @@ impl Body<'_> {
     fn statement(&self, printer: &mut Printer, block: Block, value: Value) {
         let (function, node) = (self.function, &self.function[value]);
         let operands = function.operands(value);
+        printer.start_part(block, Some(value));
         printer.put("    ").list(function.results(value), |printer, result| self.binding(printer, result));
         printer.put_if(node.ty != Type::VOID, " = ").put(node.op.name());
         match node.op {

@@ -115,6 +115,7 @@ impl Walk<'_> {
                 }),
             };
             let value = same.unwrap_or_else(|| {
+                self.new.builder.set_position(self.old.position(phi));
                 let value = self.new.builder.add_phi(new, self.old.ty(phi));
                 if !is_cyclic {
                     let args: SmallVec<[Value; 4]> = arrivals.iter().map(|each| self.argument(each, index)).collect();

@@ -8,6 +8,16 @@ use chordal_base::symbol::Clause;
 use chordal_ir::{Block, Op, SourcePos, Symbol, Tail, Type, Value};
 use chordal_mach::{BlockData, Edge, Facts, Inst, Opcode, Operand, Span, VReg};
 
+impl super::Selector {
+    /// The register of each phi and parameter of the function that was selected last. No instruction says where they
+    /// come from.
+    pub fn phi_registers(&self, function: &chordal_ir::Function) -> Vec<(Value, VReg)> {
+        let phis = function.blocks.values().iter().flat_map(|block| &block.phis);
+        let resolve = |reg| if self.work.aliases.is_empty() { reg } else { self.work.names[reg] };
+        phis.filter_map(|&phi| Some((phi, resolve(self.work.regs.get(phi)?.get()?)))).collect()
+    }
+}
+
 impl Context<'_> {
     pub(super) fn select_function(&mut self) -> Selected {
         let blocks = self.flow.dominators.preorder();

@@ -46,10 +46,11 @@ pub struct Scratch<'t, 'm> {
     signatures: hashbrown::HashSet<Arc<Signature>>,
     arguments: Vec<Value>,
     verifier: Verifier,
+    marks: bool,
 }
 
 impl<'t, 'm> Scratch<'t, 'm> {
-    pub fn new(types: &'m Types<'t, 'm>) -> Self {
+    pub fn new(types: &'m Types<'t, 'm>, marks: bool) -> Self {
         Scratch {
             types: Types::over(types),
             locals: Locals::default(),
@@ -61,6 +62,7 @@ impl<'t, 'm> Scratch<'t, 'm> {
             signatures: Default::default(),
             arguments: Vec::new(),
             verifier: Verifier::default(),
+            marks,
         }
     }
 }
@@ -135,6 +137,11 @@ pub fn read<'t>(
         has_buffer: false,
         unwinds: false,
     };
+    if reader.scratch.marks {
+        let header = definition.params.first().and_then(|param| param.1);
+        let brace = || memchr::memrchr(b'{', &scope.text[..definition.body.start]).unwrap_or(0);
+        reader.builder.function_mut().mark_from(0, header.unwrap_or_else(brace));
+    }
     reader.blocks()?;
     let unwinds = reader.unwinds;
     let function = reader.finish()?;
@@ -260,7 +267,9 @@ impl Reader<'_, '_, '_> {
             let first_node = self.builder.function().nodes.len();
             let Operand { ty, value } = self.instruction()?;
             self.trailer()?;
-            if let Some(location) = self.location.take() {
+            if self.scratch.marks {
+                self.builder.function_mut().mark_from(first_node, at);
+            } else if let Some(location) = self.location.take() {
                 self.set_positions(first_node, location);
             }
             match name {

@@ -123,11 +123,13 @@ impl<'a> Rebuild<'a> {
             let phis = if block == Block::ENTRY { &[][..] } else { &data.phis };
             for phi in phis.iter().copied().chain(pad.into_iter().flat_map(|pad| old.results(pad))) {
                 if self.is_wanted(phi) || old[phi].op == Op::Result {
+                    self.emitter.builder.set_position(old.position(phi));
                     let new = self.emitter.phi(block, old.ty(phi));
                     self.define(phi, new, block);
                 }
             }
         }
+        self.emitter.builder.set_position(chordal_ir::SourcePos::NONE);
         let params;
         (params, self.result_address) = self.emitter.enter(self.plan);
         old.params().iter().zip(params).for_each(|(&param, new)| self.define(param, new, Block::ENTRY));

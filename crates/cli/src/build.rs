@@ -1,0 +1,46 @@
+//! `chordal build`: compiles a module to a file, and prints what the user wants to see of the work.
+
+use crate::arguments::{Build, Product};
+use crate::bug::Saboteur;
+use crate::input::Input;
+use crate::{output, reports};
+use anyhow::Result;
+use chordal::{Emit, inspect};
+use chordal_explain::{Recorder, find_function};
+use std::io::Write;
+use std::sync::Arc;
+
+pub fn run(arguments: &Build) -> Result<u8> {
+    let input = Input::open(&arguments.source)?;
+    let path = arguments.output_path()?;
+    let mut options = arguments.effort.options();
+    options.time_passes = arguments.time_passes.is_some();
+    (options.disabled_passes, options.rewrite_limit) = (arguments.disable.clone(), arguments.rewrite_limit);
+    let (mut compiler, mut module) = input.read(options)?;
+    let graphs = inspect::graphs(&mut module);
+    let function = arguments.function.as_deref().map(|name| find_function(graphs, name)).transpose()?;
+    let recorder = (!arguments.print_after.is_empty()).then(|| {
+        let passes = (!arguments.print_after.iter().any(|pass| pass == "all")).then(|| arguments.print_after.clone());
+        Arc::new(Recorder::new(graphs, function, passes))
+    });
+    if let Some(recorder) = &recorder {
+        inspect::observe(&mut compiler, recorder.clone());
+    } else if let Some(pass) = arguments.fail_in.clone() {
+        inspect::observe(&mut compiler, Arc::new(Saboteur { pass, function }));
+    }
+
+    let product = match arguments.emit {
+        Product::Obj => compiler.compile(module, Emit::Object).map_err(Into::into),
+        Product::Asm => compiler.compile(module, Emit::Assembly).map_err(Into::into),
+        Product::Ir => compiler.compile(module, Emit::Ir).map_err(Into::into),
+        Product::Mir => compiler.compile(module, Emit::MachineIr).map_err(Into::into),
+        Product::Dot => chordal_explain::dot(&mut compiler, module, function).map_err(anyhow::Error::from),
+    };
+    // What led up to a failure is what the user most wants to see.
+    if let Some(recorder) = recorder {
+        let _ = std::io::stderr().write_all(recorder.take().text().as_bytes());
+    }
+    output::write(&path, &product?)?;
+    reports::print(compiler.report(), arguments.stats, arguments.time_passes);
+    Ok(0)
+}

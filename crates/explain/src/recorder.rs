@@ -1,0 +1,122 @@
+//! Keeps a copy of each watched function after each watched pass, and prints the copies for `--print-after`.
+
+use crate::listing::{assembly, spelling};
+use chordal::inspect::{GraphObserver, Observer, State};
+use chordal_ir::symbol::Symbols;
+use chordal_ir::text::Lister;
+use chordal_ir::{self as ir, Module, Symbol};
+use chordal_mach::{self as mach, Code, Isa};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A function as a pass left it.
+#[derive(Debug)]
+pub(crate) enum Form {
+    Graph(ir::Function),
+    Machine(mach::Function),
+    Finished(Code),
+}
+
+#[derive(Debug)]
+pub(crate) struct Snapshot {
+    pub pass: &'static str,
+    pub function: Symbol,
+    pub form: Form,
+}
+
+/// What a [`Recorder`] has seen.
+#[derive(Debug)]
+pub struct Recording {
+    /// The input, with the symbols that passes have added.
+    pub(crate) module: Module,
+    pub(crate) snapshots: Vec<Snapshot>,
+}
+
+/// Watches one compilation.
+#[derive(Debug)]
+pub struct Recorder {
+    function: Option<Symbol>,
+    passes: Option<Vec<String>>,
+    recording: Mutex<Recording>,
+}
+
+impl Recorder {
+    /// Watches `function` of `module` after `passes`. `None` stands for all.
+    pub fn new(module: &Module, function: Option<Symbol>, passes: Option<Vec<String>>) -> Recorder {
+        Recorder {
+            function,
+            passes,
+            recording: Mutex::new(Recording { module: module.clone(), snapshots: Vec::new() }),
+        }
+    }
+
+    /// The snapshots of a function are together, and threads have no say in the order.
+    pub fn take(&self) -> Recording {
+        let mut recording = self.recording();
+        let empty = Recording { module: Module::new(recording.module.arch), snapshots: Vec::new() };
+        recording.snapshots.sort_by_key(|snapshot| snapshot.function);
+        std::mem::replace(&mut recording, empty)
+    }
+
+    fn recording(&self) -> MutexGuard<'_, Recording> {
+        self.recording.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl GraphObserver for Recorder {
+    fn watches(&self, pass: &str, function: Symbol) -> bool {
+        self.function.is_none_or(|watched| watched == function)
+            && self.passes.as_ref().is_none_or(|passes| passes.iter().any(|watched| watched == pass))
+    }
+
+    fn after(&self, pass: &'static str, function: &ir::Function) {
+        self.after_back_end(pass, function.symbol, State::Graph(function));
+    }
+}
+
+impl Observer for Recorder {
+    fn before_back_end(&self, symbols: &Symbols) {
+        let known = &mut self.recording().module.globals.symbols;
+        for (_, info) in symbols.iter().skip(known.len()) {
+            known.declare(info.name(), info.kind);
+        }
+    }
+
+    fn after_back_end(&self, pass: &'static str, function: Symbol, state: State<'_>) {
+        let form = match state {
+            State::Graph(graph) => Form::Graph(graph.clone()),
+            State::Machine(machine) => Form::Machine(machine.clone()),
+            State::Allocated(machine, _) => Form::Machine(machine.clone()),
+            State::Finished(code) => Form::Finished(code.clone()),
+        };
+        self.recording().snapshots.push(Snapshot { pass, function, form });
+    }
+}
+
+impl Recording {
+    pub(crate) fn isa(&self) -> &'static dyn Isa {
+        chordal_targets::target(self.module.arch).isa()
+    }
+
+    /// Each snapshot under a heading. One that is the same as the one before has only the heading.
+    pub fn text(&self) -> String {
+        let (mut lister, symbols) = (Lister::new(&self.module), &self.module.globals.symbols);
+        let (mut text, mut last) = (String::new(), None);
+        for Snapshot { pass, function, form } in &self.snapshots {
+            let body = match form {
+                Form::Graph(graph) => lister.list(graph, None).text,
+                Form::Machine(machine) => mach::text::print(self.isa().machine(), machine),
+                Form::Finished(code) => {
+                    assembly::lines(self.isa(), symbols, code).into_iter().map(|line| line.text + "\n").collect()
+                }
+            };
+            let shown = Some((function, body));
+            text += &format!("; @{} after {pass}", spelling(symbols, *function));
+            match &shown {
+                Some((_, body)) if shown != last => text += &format!("\n{body}\n"),
+                _ => text += ": unchanged\n",
+            }
+            last = shown;
+        }
+        text
+    }
+}
