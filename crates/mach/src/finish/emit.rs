@@ -14,6 +14,7 @@ use chordal_base::{Block, Table};
 
 /// The most instructions that are copied to spare a jump, by what ends them. An indirect jump gains a predictor entry.
 const MOST_BEFORE_DISPATCH: usize = 16;
+const MOST_ON_THE_WAY_TO_DISPATCH: usize = 6;
 const MOST_BEFORE_RETURN: usize = 2;
 const MOST_BEFORE_BRANCH: usize = 2;
 /// A jump in a loop is worth a copy of a test if it runs this often for each entry into the function.
@@ -71,7 +72,7 @@ impl Emitter {
             run.frame_returns = last_framed.is_some_and(|last| last > at);
             run.out.stream.bind(Label(block.0));
             let next = order.nodes.get(at + 1).copied().unwrap_or(Block::NONE);
-            let runs = if order.is_cold(block) { 0.0 } else { graph.nodes[block].frequency };
+            let runs = if order.is_cold(block) { 0.0 } else { graph.nodes[block].heat };
             let mut copies = if duplicate { MOST_COPIES_IN_A_ROW } else { 0 };
             let mut node = &graph.nodes[block];
             while let Some(to) = run.node(node, next).filter(|&to| to != next) {
@@ -190,6 +191,7 @@ impl Run<'_> {
             Exit::Dispatch if runs > 0.0 && node.frequency >= HOT_FREQUENCY => MOST_BEFORE_DISPATCH,
             Exit::Leave if runs > 0.0 => MOST_BEFORE_RETURN,
             Exit::Leave => 0,
+            Exit::Jump if runs >= HOT_FREQUENCY && dispatches(&edges[0]) => MOST_ON_THE_WAY_TO_DISPATCH,
             Exit::Jump if runs >= HOT_FREQUENCY => MOST_BEFORE_BRANCH,
             Exit::Branch if runs >= HOT_FREQUENCY && edges.iter().any(dispatches) => MOST_BEFORE_BRANCH,
             // The entry of a rotated loop.

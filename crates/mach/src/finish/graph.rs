@@ -6,6 +6,11 @@
 use crate::{Facts, Function, Inst, Label, Machine, Opcode, Span};
 use chordal_base::{BitSet, Block, Cfg, Table};
 
+/// The share of a dispatch that one of its busy cases takes.
+const BUSY_CASE_SHARE: f32 = 0.25;
+/// A case with less than this much of an even share is known to be rare.
+const LEAST_CASE_SHARE: f32 = 0.2;
+
 /// How control leaves a node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Exit {
@@ -44,6 +49,8 @@ pub(super) struct Node {
     /// In [`Graph::edges`].
     pub edges: Span,
     pub frequency: f32,
+    /// What `frequency` would be if this were one of the busy cases of each dispatch above it. It weighs time against size.
+    pub heat: f32,
 }
 
 impl Node {
@@ -109,6 +116,7 @@ impl Graph {
                 framed: false,
                 edges,
                 frequency,
+                heat: frequency,
             });
         }
         self.addressed.clear();
@@ -164,6 +172,24 @@ impl Graph {
         (idle && !self.kept.contains(block)).then(|| self.edges[node.edges.start as usize].to)
     }
 
+    /// Finds the heat of each node. Estimates spread a dispatch evenly, but in a real run a few cases take most of it,
+    /// and any case might be one of them.
+    pub fn find_heat(&mut self, cfg: &Cfg) {
+        for &from in cfg.reverse_postorder() {
+            let node = &mut self.nodes[from];
+            node.heat = node.heat.max(node.frequency);
+            let Node { heat, frequency, exit, edges, .. } = *node;
+            if exit != Exit::Dispatch && heat == frequency {
+                continue;
+            }
+            for edge in self.edges[edges.range()].iter().filter(|edge| !cfg.is_back_edge(from, edge.to)) {
+                let is_case = exit == Exit::Dispatch && edge.probability * edges.len() as f32 > LEAST_CASE_SHARE;
+                let to = &mut self.nodes[edge.to];
+                to.heat = to.heat.max(heat * edge.probability.max(if is_case { BUSY_CASE_SHARE } else { 0.0 }));
+            }
+        }
+    }
+
     /// Puts the prologue at the entry.
     pub fn frame_everything(&mut self) {
         self.nodes.values_mut().iter_mut().for_each(|node| node.framed = true);
@@ -176,7 +202,7 @@ impl Graph {
         let transition = if framed { Transition::Prologue } else { Transition::Epilogue };
         let edges = Span::append(&mut self.edges, [Link { to, probability: 1.0 }]);
         let (body, exit) = (Span::EMPTY, Exit::Jump);
-        self.nodes.push(Node { body, terminator: 0, exit, transition, framed, edges, frequency: 0.0 })
+        self.nodes.push(Node { body, terminator: 0, exit, transition, framed, edges, frequency: 0.0, heat: 0.0 })
     }
 
     #[inline]

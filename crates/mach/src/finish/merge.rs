@@ -152,7 +152,7 @@ impl Merger {
 
 /// One member, the hottest, is expected to fall into the tail. The others jump there, unless nothing is left of them.
 fn pays(graph: &Graph, members: &[Member], length: usize, for_size: bool) -> bool {
-    let runs = members.iter().map(|member| graph.nodes[member.block].frequency);
+    let runs = members.iter().map(|member| graph.nodes[member.block].heat);
     let diverted = if for_size { 0.0 } else { runs.clone().sum::<f32>() - runs.fold(0.0, f32::max) };
     let jumps = members.iter().filter(|member| member.key != EXHAUSTED).count().saturating_sub(1);
     ((members.len() - 1) * length) as f32 > jumps as f32 + JUMP_COST * diverted
@@ -163,7 +163,8 @@ fn share(graph: &mut Graph, members: &[Member]) {
     let model = graph.nodes[members[0].block];
     let body = Span { start: members[0].cut, end: model.body.end };
     let frequency = members.iter().map(|member| graph.nodes[member.block].frequency).sum();
-    let to = graph.nodes.push(Node { body, transition: Transition::None, frequency, ..model });
+    let heat = members.iter().map(|member| graph.nodes[member.block].heat).sum();
+    let to = graph.nodes.push(Node { body, transition: Transition::None, frequency, heat, ..model });
     for member in members {
         let edges = Span::append(&mut graph.edges, [Link { to, probability: 1.0 }]);
         let node = &mut graph.nodes[member.block];

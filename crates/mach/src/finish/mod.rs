@@ -72,6 +72,7 @@ impl Finisher {
         graph.bypass_all();
         graph.compute_cfg(cfg);
         if options.optimize {
+            graph.find_heat(cfg);
             if merger.merge(machine, function, graph, cfg, layout.epilogue_length()) {
                 graph.bypass();
                 graph.compute_cfg(cfg);

@@ -9,7 +9,7 @@ use super::reduce::{Reducer, Terms};
 use crate::context::TargetFacts;
 use crate::edit::Appender;
 use crate::reinterpret::Emit;
-use chordal_ir::{Arch, Flow, Function, IntCond, Liveness, Node, Op, Type};
+use chordal_ir::{Arch, Flags, Flow, Function, IntCond, Liveness, Node, Op, Type};
 
 /// A loop that runs less often than its function is entered is not worth the code before it.
 const LEAST_FREQUENCY: f32 = 1.0;
@@ -31,11 +31,34 @@ pub fn fit_loops(arch: Arch, flow: &Flow, liveness: &mut Liveness, function: &mu
         liveness.compute(function, &flow.cfg);
     }
     for counted in &loops {
-        changed |= count_down(counted, liveness, function);
+        changed |= count_down(counted, liveness, function) || test_next_value(counted, function);
     }
     if changed {
         liveness.compute(function, &flow.cfg);
     }
+}
+
+/// Makes a latch that compares a counter's old value with a constant compare the new one, so that the two need not
+/// both be in registers.
+fn test_next_value(counted: &Counted<'_>, function: &mut Function) -> bool {
+    let branch = function.terminator(counted.latch.from);
+    let Some(test) = counted.test(function) else { return false };
+    let (compare, variable) = (function[function[branch].a()], test.variable);
+    let (Some(bound), Some(step)) = (function.signed_constant(compare.b()), function.signed_constant(variable.step))
+    else {
+        return false;
+    };
+    // An order holds between the new values only if neither wraps, and the promise on the step does not cover a last
+    // one whose result goes unused.
+    if compare.a() != variable.phi || !function.ty(variable.phi).is_int() || !compare.int_cond().is_equality() {
+        return false;
+    }
+    let mut inside = Appender { function, block: counted.latch.from };
+    let bound = inside.constant(inside.ty(variable.phi), bound.wrapping_add(step) as u64);
+    function.nodes[branch].words[0] =
+        inside.node(Node::new(Op::ICmp, Type::I1, &[variable.next, bound], compare.aux()));
+    function.nodes[variable.next].flags = Flags::empty();
+    true
 }
 
 /// Replaces a counter that only decides when the loop ends by one that ends at zero. That needs no comparison, and no

@@ -15,6 +15,9 @@ impl Select<'_, '_> {
         let node = self.node(value);
         let (width, result) = (self.register_width(node.ty), self.result(value));
         let (a, b) = (node.a(), node.b());
+        if self.add_carry(value, a, b, false) || node.op != Op::PtrAdd && self.add_carry(value, b, a, false) {
+            return;
+        }
         if let Some(memory) = self.as_address(a, b) {
             return self.load_address(result, width, memory);
         }
@@ -82,7 +85,7 @@ impl Select<'_, '_> {
         if self.ir.constant(node.a()) == Some(0) {
             let (result, b) = (self.result(value), self.reg(node.b()));
             self.update_alone(NEG.rr, self.register_width(node.ty), result, b);
-        } else if !self.highest_bit(value, node.b(), node.a()) {
+        } else if !self.highest_bit(value, node.b(), node.a()) && !self.add_carry(value, node.a(), node.b(), true) {
             self.binary(SUB, value);
         }
     }

@@ -57,7 +57,8 @@ impl Select<'_, '_> {
 
     pub(super) fn shift(&mut self, value: Value) {
         let node = self.node(value);
-        if node.op == Op::Shl && self.move_field(value).is_some() {
+        if node.op == Op::Shl && self.move_field(value).is_some() || node.op == Op::AShr && self.extend_in_place(value)
+        {
             return;
         }
         let (exact, result) = (self.width(node.ty), self.result(value));
@@ -70,6 +71,20 @@ impl Select<'_, '_> {
         };
         let a = self.named(Operand::input(a), width);
         self.emit_shift(forms, width, &[Operand::result(result).tied(1), a], node.b());
+    }
+
+    /// Selects a shift left and back by the same amount as a sign extension, if `value` is that and one exists.
+    fn extend_in_place(&mut self, value: Value) -> bool {
+        let (node, width) = (self.node(value), self.width(self.ir.ty(value)));
+        let up = self.node(node.a());
+        let amount = self.ir.constant(node.b()).filter(|_| up.op == Op::Shl && up.b() == node.b() && width >= W32);
+        let is_kept = |from: &Width| *from < width && amount == Some((width.bits() - from.bits()).into());
+        let Some(from) = [W8, W16, W32].into_iter().find(is_kept).filter(|_| self.can_absorb(node.a())) else {
+            return false;
+        };
+        let result = self.result(value);
+        self.extend(result, up.a(), from, width, true);
+        true
     }
 
     /// Selects `((x >> down) & mask) << up` as one shift and one mask, if `value` is that.

@@ -269,6 +269,38 @@ impl Select<'_, '_> {
         true
     }
 
+    /// Selects `value` as `a` plus or minus the carry flag, if `truth` is a comparison as a number and can set that.
+    pub(super) fn add_carry(&mut self, value: Value, a: Value, truth: Value, subtracts: bool) -> bool {
+        let (extension, width) = (self.node(truth), self.register_width(self.ir.ty(value)));
+        if !matches!(extension.op, Op::ZExt | Op::SExt) || !self.can_absorb(truth) || self.is_constant(a) {
+            return false;
+        }
+        let compare = self.node(extension.a());
+        if compare.op != Op::ICmp || !self.can_absorb(extension.a()) {
+            return false;
+        }
+        let (left, right, constant) = (compare.a(), compare.b(), self.immediate(compare.b()));
+        let (left, right, is_carry) = match (compare.int_cond(), constant) {
+            (cond @ (IntCond::Eq | IntCond::Ne), Some(0)) => (left, Ok(1), cond == IntCond::Eq),
+            (cond @ (IntCond::Ult | IntCond::Uge), _) => (left, constant.ok_or(right), cond == IntCond::Ult),
+            (cond @ (IntCond::Ugt | IntCond::Ule), None) => (right, Err(left), cond == IntCond::Ugt),
+            (cond @ (IntCond::Ugt | IntCond::Ule), Some(bound @ 0..0x7f)) => {
+                (left, Ok(bound + 1), cond == IntCond::Ule)
+            }
+            _ => return false,
+        };
+        // The bits above a truth value are unspecified, and it is the comparison's own operand here.
+        if self.ir.ty(left) == Type::I1 {
+            return false;
+        }
+        let (result, a) = (self.result(value), self.reg(a));
+        self.emit_comparison(CMP, self.width(self.ir.ty(left)), left, right, true);
+        let subtracts = subtracts != (extension.op == Op::SExt);
+        let forms = if subtracts == is_carry { SBB } else { ADC };
+        self.update(forms, width, result, a, Source::Imm(if is_carry { 0 } else { -1 }));
+        true
+    }
+
     /// `result = low + step` if the condition holds, and else `low`.
     fn step_by_condition(&mut self, result: VReg, width: Width, cond: Cond, low: i64, step: u64) {
         let bit = self.temp(Class::Int, width.bytes() as u8);
@@ -290,16 +322,13 @@ impl Select<'_, '_> {
         test: impl FnOnce(&mut Self) -> Cond,
     ) {
         let cost_of_overwriting = |value| match self.is_constant(value) {
-            true => {
-                if self.hoists_constants() {
-                    2
-                } else {
-                    1
-                }
-            }
-            false if self.is_requested(value) => 3,
+            true if self.hoists_constants() => 4,
+            // Another choice in the block may share it.
+            true => 2,
+            false if self.is_requested(value) => 5,
             false if self.node(value).op == Op::Phi => 0,
-            false => 1,
+            false if self.is_local(value) => 1,
+            false => 3,
         };
         let (cond, taken, kept) = match cost_of_overwriting(if_true) < cost_of_overwriting(if_false) {
             true => (test(self).negated(), if_false, if_true),

@@ -1,7 +1,7 @@
 //! Changes of an integer's width, and what is known of the bits above a value in its register.
 
 use super::{Select, Source, condition, sized};
-use crate::x86::modifiers::Width::{W8, W16, W32};
+use crate::x86::modifiers::Width::{W8, W16, W32, W64};
 use crate::x86::modifiers::{Aux, Width};
 use crate::x86::table::*;
 use chordal_ir::{Extension, Op, Type, Value};
@@ -49,6 +49,9 @@ impl Select<'_, '_> {
             return reg;
         }
         let result = self.temp(Class::Int, to.bytes() as u8);
+        if signed && from == W32 && self.compute_wide(result, value) {
+            return result;
+        }
         if let Some(constant) = self.ir.signed_constant(value) {
             self.load_constant(result, to, constant);
         } else if ty != Type::I1 {
@@ -61,6 +64,25 @@ impl Select<'_, '_> {
             self.update(AND, W32, result, a, Source::Imm(1));
         }
         result
+    }
+
+    /// Defines `result` as a 32-bit sum or difference of bytes or halves, done at 64 bits so that it needs no extension.
+    fn compute_wide(&mut self, result: VReg, value: Value) -> bool {
+        let node = self.node(value);
+        let is_small = |operand| self.node(operand).op == Op::ZExt;
+        let constant = || self.immediate(node.b()).filter(|constant| constant.abs() < 1 << 30);
+        let applies = matches!(node.op, Op::Add | Op::Sub) && self.can_absorb(value) && is_small(node.a());
+        if !(applies && (is_small(node.b()) || constant().is_some())) {
+            return false;
+        }
+        let b = constant().map_or_else(|| Source::Reg(self.extended(node.b(), W64, false)), Source::Imm);
+        let a = self.extended(node.a(), W64, false);
+        if node.op == Op::Sub {
+            self.update(SUB, W64, result, a, b);
+        } else {
+            self.emit_form(SUM, Aux::new(W64), &[Operand::result(result).prefers(1), Operand::input(a)], b);
+        }
+        true
     }
 
     /// [`Select::extended`] to 32 bits, for an instruction that overwrites the register.
