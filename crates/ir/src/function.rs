@@ -80,7 +80,7 @@ pub enum Inlining {
 bitflags::bitflags! {
     /// How a function's code is to be made.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Attributes: u16 {
+    pub struct Attributes: u32 {
         const FRAME_POINTER = 1;
         /// A frame pointer, if the function makes calls.
         const FRAME_POINTER_UNLESS_LEAF = 1 << 1;
@@ -95,7 +95,28 @@ bitflags::bitflags! {
         const NAKED = 1 << 7;
         /// The caller may not have aligned the stack.
         const REALIGN_STACK = 1 << 8;
+
+        // The extensions of x86 that the code may use. A function means the same without them.
+        const SSSE3 = 1 << 16;
+        const SSE4_1 = 1 << 17;
+        const SSE4_2 = 1 << 18;
+        const POPCNT = 1 << 19;
+        const AVX = 1 << 20;
+        const AVX2 = 1 << 21;
+        const FMA = 1 << 22;
+        const BMI = 1 << 23;
+        const BMI2 = 1 << 24;
+        const LZCNT = 1 << 25;
+        const MOVBE = 1 << 26;
     }
+}
+
+impl Attributes {
+    pub const X86_64_V2: Attributes = Self::SSSE3.union(Self::SSE4_1).union(Self::SSE4_2).union(Self::POPCNT);
+    pub const X86_64_V3: Attributes = (Self::X86_64_V2.union(Self::AVX).union(Self::AVX2).union(Self::FMA))
+        .union(Self::BMI.union(Self::BMI2).union(Self::LZCNT).union(Self::MOVBE));
+    /// All the extensions.
+    pub const FEATURES: Attributes = Self::X86_64_V3;
 }
 
 /// The definition of a function.

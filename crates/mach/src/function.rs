@@ -214,6 +214,8 @@ pub struct Function {
     pub frame: FrameRequest,
     /// Prefer short code to fast code.
     pub optimize_size: bool,
+    /// The target's own: what selection tells expansion about the whole function.
+    pub aux: u32,
 }
 
 impl Function {
