@@ -3,7 +3,7 @@
 //! Edges without weights get them from the first heuristic that applies: cold paths, loop exits, the comparison.
 
 use crate::{Effects, FloatCond, Function, IntCond, Op, Type};
-use chordal_base::{BitSet, Block, Cfg, Dominators, Frequencies, Loops};
+use chordal_base::{BitSet, Block, Cfg, Dominators, Frequencies, Loops, Table};
 
 /// The weight of an ordinary edge, against which the others are set.
 const NORMAL: f32 = 1.0;
@@ -11,7 +11,7 @@ const NORMAL: f32 = 1.0;
 const DOOMED: f32 = 1.0 / 4096.0;
 /// Into a block that calls a function marked cold.
 const COLD: f32 = 1.0 / 32.0;
-/// Out of a loop, which assumes some thirty trips.
+/// Out of a loop, or of a cycle with several entries, which assumes some thirty trips.
 const LOOP_EXIT: f32 = 1.0 / 31.0;
 /// The outcome of a comparison that C programs see less often: null, zero, negative, equal.
 const LESS_LIKELY: f32 = 0.6;
@@ -28,6 +28,9 @@ pub struct Flow {
     probabilities: Vec<f32>,
     doomed: BitSet<Block>,
     cold: BitSet<Block>,
+    /// Only for a graph with a cycle that has several entries: the first block of each block's strong component.
+    components: Table<Block, Block>,
+    work: Vec<Block>,
 }
 
 impl Flow {
@@ -36,6 +39,7 @@ impl Flow {
         self.dominators.compute(&self.cfg);
         self.loops.compute(&self.cfg, &self.dominators);
         self.find_cold_blocks(function);
+        self.find_components();
         self.probabilities.clear();
         self.probabilities.resize(self.cfg.edge_count(), 1.0);
         for at in 0..self.cfg.reverse_postorder().len() {
@@ -74,6 +78,28 @@ impl Flow {
         }
     }
 
+    fn find_components(&mut self) {
+        let Self { cfg, dominators, components, work, .. } = self;
+        let is_entered_midway = |&to: &Block| {
+            let returning = cfg.predecessors(to).iter().rev().take_while(|&&from| cfg.is_back_edge(from, to));
+            returning.into_iter().any(|&from| !dominators.dominates(to, from))
+        };
+        components.clear();
+        if !cfg.reverse_postorder().iter().any(is_entered_midway) {
+            return;
+        }
+        components.reset(cfg.block_count(), Block::NONE);
+        for &first in cfg.reverse_postorder() {
+            work.push(first);
+            while let Some(block) = work.pop() {
+                if components[block] == Block::NONE {
+                    components[block] = first;
+                    work.extend(cfg.predecessors(block));
+                }
+            }
+        }
+    }
+
     fn weigh_edges(&mut self, function: &Function, block: Block) {
         let data = &function.blocks[block];
         let weights = &mut self.probabilities[self.cfg.edges(block)];
@@ -81,13 +107,16 @@ impl Flow {
             && function[data.body[data.body.len() - 2]].op == Op::Call;
         let given = data.edges.iter().any(|edge| edge.weight != 0);
         let around = self.loops.innermost(block);
+        let shares_cycle = |to: Block| self.components.get(to).is_some_and(|&first| first == self.components[block]);
+        let is_in_cycle = around.is_none() && data.edges.iter().any(|edge| shares_cycle(edge.to));
+        let leaves = |to| around.map_or(is_in_cycle && !shares_cycle(to), |around| !self.loops.contains(around, to));
         for (at, (weight, edge)) in weights.iter_mut().zip(&data.edges).enumerate() {
             let base = if given { edge.weight as f32 } else { NORMAL };
             *weight = if self.doomed.contains(edge.to) || (unwinds && at == 1) {
                 base * DOOMED
             } else if self.cold.contains(edge.to) && !given {
                 COLD
-            } else if around.is_some_and(|around| !self.loops.contains(around, edge.to)) && !given {
+            } else if leaves(edge.to) && !given {
                 LOOP_EXIT
             } else {
                 base
