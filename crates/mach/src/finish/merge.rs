@@ -11,6 +11,8 @@ use std::ops::Range;
 
 /// A jump that runs once for each entry into the function must save this many instructions.
 const JUMP_COST: f32 = 4.0;
+/// Estimates are often wrong, so even a jump that seems never to run must save more than this many.
+const LEAST_SAVING: f32 = 3.0;
 
 /// The key of a node whose whole body is in the tail.
 const EXHAUSTED: u64 = 0;
@@ -155,7 +157,8 @@ fn pays(graph: &Graph, members: &[Member], length: usize, for_size: bool) -> boo
     let runs = members.iter().map(|member| graph.nodes[member.block].heat);
     let diverted = if for_size { 0.0 } else { runs.clone().sum::<f32>() - runs.fold(0.0, f32::max) };
     let jumps = members.iter().filter(|member| member.key != EXHAUSTED).count().saturating_sub(1);
-    ((members.len() - 1) * length) as f32 > jumps as f32 + JUMP_COST * diverted
+    let least_saving = if for_size { 1.0 } else { LEAST_SAVING };
+    ((members.len() - 1) * length) as f32 > least_saving * jumps as f32 + JUMP_COST * diverted
 }
 
 /// Moves the common tail to a new node, to which every member then jumps.
