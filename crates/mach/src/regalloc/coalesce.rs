@@ -35,6 +35,14 @@ impl Partition {
         }
     }
 
+    /// Gives the least node of each node's set.
+    pub fn flatten(&mut self) -> &[u32] {
+        for node in 0..self.parents.len() {
+            self.parents[node] = self.parents[self.parents[node] as usize];
+        }
+        &self.parents
+    }
+
     #[inline]
     pub fn join(&mut self, a: u32, b: u32) {
         let (a, b) = (self.find(a), self.find(b));
@@ -99,17 +107,19 @@ impl Coalescer {
         if self.affinities.is_empty() {
             return;
         }
+        self.sets.flatten();
         self.families.parents.clone_from(&self.sets.parents);
         self.affinities.iter().for_each(|affinity| self.families.join(affinity.nodes[0], affinity.nodes[1]));
         let blank =
             Node { open: NONE, has_affinity: false, has_overlap: false, overflowed: false, overlaps: [NONE, NONE, 0] };
         self.nodes.clear();
         self.nodes.resize(self.sets.parents.len(), blank);
+        let families = self.families.flatten();
         for affinity in &self.affinities {
-            self.nodes[self.families.find(affinity.nodes[0]) as usize].has_affinity = true;
+            self.nodes[families[affinity.nodes[0] as usize] as usize].has_affinity = true;
         }
         self.intervals.clear();
-        let related = intervals.filter(|interval| self.nodes[self.families.find(interval.node) as usize].has_affinity);
+        let related = intervals.filter(|interval| self.nodes[families[interval.node as usize] as usize].has_affinity);
         self.intervals.extend(related.map(|interval| (interval, 0)));
         let mut least = Point::MAX;
         for (interval, floor) in self.intervals.iter_mut().rev() {
@@ -122,7 +132,7 @@ impl Coalescer {
         }
         let mut affinities = std::mem::take(&mut self.affinities);
         affinities.retain(|&Affinity { nodes: [a, b], .. }| {
-            let family = self.nodes[self.families.find(a) as usize];
+            let family = self.nodes[self.families.parents[a as usize] as usize];
             if !family.has_overlap {
                 self.sets.join(a, b);
             }
@@ -134,7 +144,7 @@ impl Coalescer {
     }
 
     fn sweep(&mut self, (interval, floor): (Interval, Point)) {
-        let family = self.families.find(interval.node) as usize;
+        let family = self.families.parents[interval.node as usize] as usize;
         if self.nodes[family].overflowed {
             return;
         }

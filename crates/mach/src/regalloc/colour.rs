@@ -92,14 +92,15 @@ impl Colours {
         let live = || ranges.all.iter().filter(|(_, range)| range.starts != Start::Void).map(|(id, _)| id);
         self.group_ends.clear();
         self.group_ends.resize(ranges.all.len(), 0);
-        live().for_each(|id| self.group_ends[coalescer.sets.find(id.0) as usize] += 1);
+        let sets = coalescer.sets.flatten();
+        live().for_each(|id| self.group_ends[sets[id.index()] as usize] += 1);
         let mut total = 0;
         for end in &mut self.group_ends {
             total += std::mem::replace(end, total);
         }
         self.members.resize(total as usize, RangeId::NONE);
         for id in live() {
-            let end = &mut self.group_ends[coalescer.sets.find(id.0) as usize];
+            let end = &mut self.group_ends[sets[id.index()] as usize];
             self.members[*end as usize] = id;
             *end += 1;
         }
@@ -144,7 +145,7 @@ impl Colours {
             (regs, RegSet::EMPTY, RegSet::EMPTY, RegSet::EMPTY);
         for &id in members {
             let (range, preference) = (&ranges.all[id], preferences.of[id]);
-            let occupancy = preferences.occupancy(range.start, range.end);
+            let occupancy = preferences.occupancy.along(range);
             let blocked = occupancy.claimed | preference.avoided;
             self.blocked[id] = blocked;
             free -= blocked;
@@ -205,14 +206,13 @@ impl Colours {
             let blocked = self.blocked[id];
             let range = &mut ranges.all[id];
             // The members of a group may overlap where the code is cold.
-            let overlaps =
-                range.start < claimed_until && preferences.occupancy(range.start, range.end).claimed.contains(reg);
+            let overlaps = range.start < claimed_until && preferences.occupancy.along(range).claimed.contains(reg);
             if blocked.contains(reg) || overlaps {
                 self.members[left as usize] = id;
                 left += 1;
                 continue;
             }
-            preferences.claim(range, reg);
+            preferences.occupancy.claim(range, reg);
             claimed_until = claimed_until.max(range.end);
         }
         if left > group.start && group.round + 1 < MOST_ROUNDS {

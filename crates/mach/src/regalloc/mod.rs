@@ -23,6 +23,7 @@ mod fast_path;
 pub mod journal;
 mod liveness;
 mod next_use;
+mod occupancy;
 mod parallel_move;
 mod preferences;
 mod ranges;

@@ -35,11 +35,24 @@ impl NextUse {
         self.time < 0.0
     }
 
+    #[inline]
+    fn plus(self, other: NextUse, probability: f32) -> NextUse {
+        NextUse { time: self.time + probability * other.time, chance: self.chance + probability * other.chance }
+    }
+
     /// The distance from the instruction at `now` of the block that the time counts from.
     #[inline]
     pub fn distance(self, now: f32) -> f32 {
         (self.time - now + 1.0) / self.chance.max(LEAST_CHANCE)
     }
+}
+
+/// Chooses by the bits, since a choice between floats would be a branch that no processor predicts.
+#[inline]
+fn either(first: bool, a: NextUse, b: NextUse) -> NextUse {
+    let bits = |next: NextUse| u64::from(next.time.to_bits()) | u64::from(next.chance.to_bits()) << 32;
+    let chosen = std::hint::select_unpredictable(first, bits(a), bits(b));
+    NextUse { time: f32::from_bits(chosen as u32), chance: f32::from_bits((chosen >> 32) as u32) }
 }
 
 /// The next use of each value, counted from the entry of one block.
@@ -54,7 +67,7 @@ impl View {
     #[inline]
     pub fn get(&self, value: VReg) -> NextUse {
         let (stamp, next) = self.entries[value];
-        if stamp == self.stamp { next } else { NextUse::NEVER }
+        either(stamp == self.stamp, next, NextUse::NEVER)
     }
 
     #[inline]
@@ -65,10 +78,8 @@ impl View {
     #[inline]
     fn add(&mut self, value: VReg, next: NextUse, probability: f32, length: f32) {
         let (stamp, sum) = &mut self.entries[value];
-        let so_far = if *stamp == self.stamp { *sum } else { NextUse { time: length, chance: 0.0 } };
-        *stamp = self.stamp;
-        *sum =
-            NextUse { time: so_far.time + probability * next.time, chance: so_far.chance + probability * next.chance };
+        let is_known = std::mem::replace(stamp, self.stamp) == self.stamp;
+        *sum = either(is_known, *sum, NextUse { time: length, chance: 0.0 }).plus(next, probability);
     }
 }
 
@@ -103,10 +114,13 @@ impl NextUses {
     pub fn view_exit(&mut self, function: &Function, survey: &Survey, liveness: &Liveness, block: Block) {
         self.view.stamp += 1;
         let length = function.blocks[block].insts.len() as f32;
-        for edge in function.edges_of(block) {
-            let nexts = &self.of_live_ins[liveness.live_in.range(edge.to)];
-            for (&value, &next) in liveness.live_in[edge.to].iter().zip(nexts) {
-                self.view.add(value, next, edge.probability, length);
+        for (at, edge) in function.edges_of(block).iter().enumerate() {
+            let live = liveness.live_in[edge.to].iter().zip(&self.of_live_ins[liveness.live_in.range(edge.to)]);
+            if at == 0 {
+                let start = NextUse { time: length, chance: 0.0 };
+                live.for_each(|(&value, &next)| self.view.set(value, start.plus(next, edge.probability)));
+            } else {
+                live.for_each(|(&value, &next)| self.view.add(value, next, edge.probability, length));
             }
             let nexts = &self.of_phis[function.blocks[edge.to].phis.range()];
             for (&arg, &next) in function.args_of(edge).iter().zip(nexts) {

@@ -1,7 +1,8 @@
 //! What speaks for and against each register for a range: its constraints, those that it lives through, and the plans of
-//! other ranges. Since no point has more ranges than registers, one word for each point stands in for an interference graph.
+//! other ranges.
 
 use super::demands::narrow;
+use super::occupancy::{Occupancies, Occupancy};
 use super::ranges::{Range, RangeId, Ranges, Start};
 use super::survey::{Point, STEP, Shape, Survey};
 use crate::{Constraint, Function, Inst, InstFlags, Machine, Reg, RegSet};
@@ -33,28 +34,19 @@ struct Obstacle {
     destroyed: RegSet,
 }
 
-/// The registers at one point.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Occupancy {
-    pub claimed: RegSet,
-    /// Some range would save a copy by having them.
-    pub desired: RegSet,
-}
-
 #[derive(Default)]
 pub(super) struct Preferences {
     pub of: Table<RangeId, Preference>,
     /// The registers that cost nothing more to use.
     pub opened: RegSet,
+    pub occupancy: Occupancies,
     obstacles: Vec<Obstacle>,
-    points: Vec<Occupancy>,
 }
 
 impl Preferences {
     pub fn gather(&mut self, machine: &Machine, function: &Function, survey: &Survey, ranges: &Ranges) {
         self.of.reset(ranges.all.len(), Preference { avoided: RegSet::EMPTY, fixed: RegSet::EMPTY, shortened: 0 });
-        self.points.clear();
-        self.points.resize(survey.point_count as usize, Occupancy::default());
+        self.occupancy.reset(survey);
         self.opened = survey.allocatable - machine.callee_saved;
         for &block in survey.order() {
             self.obstacles.clear();
@@ -117,16 +109,8 @@ impl Preferences {
         }
         let desired = preference.fixed - preference.avoided;
         if !desired.is_empty() {
-            self.points[range.start as usize..range.end as usize].iter_mut().for_each(|point| point.desired |= desired);
+            self.occupancy.desire(range, desired);
         }
-    }
-
-    #[inline]
-    pub fn occupancy(&self, start: Point, end: Point) -> Occupancy {
-        self.points[start as usize..end as usize].iter().fold(Occupancy::default(), |all, point| Occupancy {
-            claimed: all.claimed | point.claimed,
-            desired: all.desired | point.desired,
-        })
     }
 
     /// The short registers for ranges that gain enough from one for the time that they hold it, and else the others.
@@ -139,18 +123,6 @@ impl Preferences {
         let length: u32 = members.iter().map(|&id| ranges.all[id].end - ranges.all[id].start).sum();
         let gains = shortened.saturating_mul(SHORT_REGISTER_SPAN * STEP) >= length;
         RegSet(if gains { machine.short_registers.0 } else { !machine.short_registers.0 })
-    }
-
-    /// Plans `reg` for a range that has no plan.
-    #[inline]
-    pub fn claim(&mut self, range: &mut Range, reg: Reg) {
-        range.planned = reg;
-        self.points[range.start as usize..range.end as usize].iter_mut().for_each(|point| point.claimed.insert(reg));
-    }
-
-    pub fn withdraw(&mut self, range: &mut Range) {
-        let reg = std::mem::replace(&mut range.planned, Reg::NONE);
-        self.points[range.start as usize..range.end as usize].iter_mut().for_each(|point| point.claimed.remove(reg));
     }
 
     /// The best of `free` for a range from `now` on: its planned register, or else one that upsets few other plans.
@@ -171,7 +143,7 @@ impl Preferences {
     }
 
     fn outlook(&self, range: &Range, now: Point) -> Occupancy {
-        self.occupancy(now.min(range.end), range.end.min(now + MOST_OUTLOOK))
+        self.occupancy.between(range.block, now.min(range.end), range.end.min(now + MOST_OUTLOOK))
     }
 
     /// Whether a range would have to leave `reg` again, or would push another range out of it.

@@ -166,8 +166,14 @@ impl Ranges {
     pub fn for_each_successor(&self, function: &Function, range: RangeId, mut visit: impl FnMut(RangeId, f32)) {
         let data = &function.blocks[self.all[range].block];
         for (index, edge) in data.edges.range().zip(&function.edges[data.edges.range()]) {
-            for (source, entry) in self.links(index, edge.to) {
-                if source == range && self.all[entry].starts == Start::Entry {
+            let entries = self.blocks[edge.to].entries;
+            let sources = &self.sources[self.first_source[index] as usize..][..entries.len()];
+            // A block has no more entries than there are registers.
+            let mut linked = sources.iter().rfold(0u64, |linked, &source| linked << 1 | u64::from(source == range));
+            while linked != 0 {
+                let entry = RangeId(entries.start + linked.trailing_zeros());
+                linked &= linked - 1;
+                if self.all[entry].starts == Start::Entry {
                     visit(entry, data.frequency * edge.probability);
                 }
             }

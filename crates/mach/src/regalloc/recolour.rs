@@ -86,23 +86,23 @@ impl Recolourer {
             }
             while let Some(id) = self.work.pop() {
                 let range = &ranges.all[id];
-                let taken = preferences.occupancy(range.start, range.start + 1).claimed;
+                let taken = preferences.occupancy.claimed_at(range.block, range.start);
                 let candidates = survey.regs[usize::from(range.class)] - taken - preferences.of[id].avoided;
                 if candidates.is_empty() {
                     continue;
                 }
                 // The register that stays free the longest.
                 let free = (range.start..range.end).fold(candidates, |free, point| {
-                    narrow(free, free - preferences.occupancy(point, point + 1).claimed)
+                    narrow(free, free - preferences.occupancy.claimed_at(range.block, point))
                 });
                 let reg = preferences.pick(machine, id, range, range.start, free);
                 self.find_overlaps(ranges, preferences, id, reg);
                 for other in self.found.drain(..) {
-                    preferences.withdraw(&mut ranges.all[other]);
+                    preferences.occupancy.withdraw(&mut ranges.all[other]);
                     // The others are still to come.
                     self.work.extend((other < first).then_some(other));
                 }
-                preferences.claim(&mut ranges.all[id], reg);
+                preferences.occupancy.claim(&mut ranges.all[id], reg);
             }
         }
     }
@@ -198,16 +198,16 @@ impl Recolourer {
     fn trade(&mut self, ranges: &mut Ranges, preferences: &mut Preferences, [a, b]: [Reg; 2]) {
         self.work.sort_unstable_by_key(|&id| ranges.all[id].planned == b);
         let had_a = self.work.partition_point(|&id| ranges.all[id].planned == a);
-        self.work.iter().for_each(|&id| preferences.withdraw(&mut ranges.all[id]));
+        self.work.iter().for_each(|&id| preferences.occupancy.withdraw(&mut ranges.all[id]));
         for (at, &id) in self.work.iter().enumerate() {
-            preferences.claim(&mut ranges.all[id], if at < had_a { b } else { a });
+            preferences.occupancy.claim(&mut ranges.all[id], if at < had_a { b } else { a });
         }
     }
 
     /// Appends to `found` the ranges that overlap `id` and plan on `reg`.
     fn find_overlaps(&mut self, ranges: &Ranges, preferences: &Preferences, id: RangeId, reg: Reg) {
         let range = &ranges.all[id];
-        if !preferences.occupancy(range.start, range.end).claimed.contains(reg) {
+        if !preferences.occupancy.along(range).claimed.contains(reg) {
             return;
         }
         let overlaps = |&other: &RangeId| {
@@ -223,7 +223,7 @@ impl Recolourer {
         let later = (split..inner.end).map(RangeId).take_while(|&other| ranges.all[other].start <= range.end);
         self.found.extend(later.filter(overlaps));
         let covers_start = self.found[before..].iter().any(|&other| ranges.all[other].start <= range.start);
-        if !covers_start && preferences.occupancy(range.start, range.start + 1).claimed.contains(reg) {
+        if !covers_start && preferences.occupancy.claimed_at(range.block, range.start).contains(reg) {
             self.found.extend((inner.start..split).rev().map(RangeId).find(overlaps));
         }
     }

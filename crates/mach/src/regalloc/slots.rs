@@ -110,9 +110,15 @@ impl Slots {
         }
     }
 
+    /// A value that is live across the border with the block before keeps its interval.
     fn start(&mut self, value: VReg, start: Point) {
+        let (node, latest) = self.nodes[value];
+        if let Some(latest) = self.intervals.get_mut(latest as usize).filter(|it| (it.node, it.end) == (node, start)) {
+            latest.end = start + 1;
+            return;
+        }
         self.nodes[value].1 = self.intervals.len() as u32;
-        self.intervals.push(Interval { node: self.nodes[value].0, start, end: start + 1, weight: f32::INFINITY });
+        self.intervals.push(Interval { node, start, end: start + 1, weight: f32::INFINITY });
     }
 
     fn extend(&mut self, value: VReg, end: Point) {
