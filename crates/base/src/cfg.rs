@@ -1,6 +1,7 @@
 //! A snapshot of a control-flow graph, which the other analyses read whatever IR it came from.
 
 use crate::{Groups, Table};
+use std::ops::Range;
 
 crate::handle! {
     /// A basic block, in the graph IR or in machine code.
@@ -19,7 +20,10 @@ pub struct Cfg {
     predecessors: Groups<Block, Block>,
     order: Vec<Block>,
     rank: Table<Block, u32>,
-    stack: Vec<(Block, u32)>,
+    /// The blocks that the search is in, each with the numbers of the edges that it has still to follow.
+    stack: Vec<(Block, Range<usize>)>,
+    /// The target and the source of each edge, in the order of the sources.
+    arrivals: Vec<(Block, Block)>,
 }
 
 const UNREACHED: u32 = u32::MAX;
@@ -29,34 +33,41 @@ impl Cfg {
     pub fn compute<I: IntoIterator<Item = Block>>(&mut self, block_count: usize, successors: impl FnMut(Block) -> I) {
         self.successors.fill(block_count, successors);
         self.order_blocks(block_count);
-        let successors = &self.successors;
-        let edges = self.order.iter().flat_map(|&from| successors[from].iter().map(move |&to| (to, from)));
-        self.predecessors.collect(block_count, edges);
+        self.find_predecessors(block_count);
     }
 
     /// Visits the last successor first, so that the first successor comes first in the order.
     fn order_blocks(&mut self, block_count: usize) {
+        let Self { successors, order, stack, .. } = self;
         self.rank.reset(block_count, UNREACHED);
-        self.order.clear();
-        self.rank[Block::ENTRY] = 0;
-        self.stack.push((Block::ENTRY, self.successors[Block::ENTRY].len() as u32));
-        while let Some((block, left)) = self.stack.last_mut() {
-            if *left == 0 {
-                self.order.push(*block);
-                self.stack.pop();
-                continue;
-            }
-            *left -= 1;
-            let next = self.successors[*block][*left as usize];
-            if self.rank[next] == UNREACHED {
-                self.rank[next] = 0;
-                self.stack.push((next, self.successors[next].len() as u32));
+        let (rank, targets) = (&mut self.rank.values_mut()[..], successors.items());
+        order.clear();
+        rank[Block::ENTRY.index()] = 0;
+        let (mut block, mut edges) = (Block::ENTRY, successors.range(Block::ENTRY));
+        loop {
+            if let Some(edge) = edges.next_back() {
+                let next = targets[edge];
+                if rank[next.index()] == UNREACHED {
+                    rank[next.index()] = 0;
+                    stack.push((block, edges));
+                    (block, edges) = (next, successors.range(next));
+                }
+            } else {
+                order.push(block);
+                let Some(outer) = stack.pop() else { break };
+                (block, edges) = outer;
             }
         }
-        self.order.reverse();
-        for (rank, &block) in self.order.iter().enumerate() {
-            self.rank[block] = rank as u32;
+        order.reverse();
+        order.iter().zip(0..).for_each(|(block, position)| rank[block.index()] = position);
+    }
+
+    fn find_predecessors(&mut self, block_count: usize) {
+        self.arrivals.clear();
+        for &from in &self.order {
+            self.successors[from].iter().for_each(|&to| self.arrivals.push((to, from)));
         }
+        self.predecessors.collect(block_count, self.arrivals.iter().copied());
     }
 
     /// The number of blocks, reachable or not.
@@ -72,7 +83,7 @@ impl Cfg {
 
     /// The numbers of the edges that leave `block`. Edges are numbered densely from zero.
     #[inline]
-    pub fn edges(&self, block: Block) -> std::ops::Range<usize> {
+    pub fn edges(&self, block: Block) -> Range<usize> {
         self.successors.range(block)
     }
 

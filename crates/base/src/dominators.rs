@@ -20,6 +20,7 @@ pub struct Dominators {
     entries: Table<Block, Entry>,
     preorder: Vec<Block>,
     next_child: Table<Block, u32>,
+    back_edges: Vec<(Block, Block)>,
 }
 
 impl Dominators {
@@ -27,24 +28,29 @@ impl Dominators {
         self.entries.reset(cfg.block_count(), Entry::default());
         self.entries[Block::ENTRY].jump = Block::ENTRY;
         // Forward edges alone give the tree of a reducible graph.
-        self.find_parents(cfg, |from, to| !cfg.is_back_edge(from, to));
+        self.find_parents(cfg);
         self.number(cfg);
-        let closes_natural_loop = |from, to| !cfg.is_back_edge(from, to) || self.dominates(to, from);
-        let reducible = cfg
-            .reverse_postorder()
-            .iter()
-            .all(|&from| cfg.successors(from).iter().all(|&to| closes_natural_loop(from, to)));
-        if !reducible {
+        if !self.back_edges.iter().all(|&(from, to)| self.dominates(to, from)) {
             self.refine(cfg);
             self.find_jumps(cfg);
             self.number(cfg);
         }
     }
 
-    fn find_parents(&mut self, cfg: &Cfg, counts: impl Fn(Block, Block) -> bool) {
+    fn find_parents(&mut self, cfg: &Cfg) {
+        self.back_edges.clear();
         for &block in &cfg.reverse_postorder()[1..] {
-            let sources = cfg.predecessors(block).iter().copied().filter(|&from| counts(from, block));
-            let parent = sources.reduce(|a, b| self.common(a, b)).expect("the search reached the block by an edge");
+            // The sources are in reverse postorder, so the first is that of a forward edge.
+            let (&first, others) =
+                cfg.predecessors(block).split_first().expect("the search reached the block by an edge");
+            let mut parent = first;
+            for &from in others {
+                if cfg.is_back_edge(from, block) {
+                    self.back_edges.push((from, block));
+                } else {
+                    parent = self.common(parent, from);
+                }
+            }
             self.attach(block, parent);
         }
     }
@@ -72,6 +78,7 @@ impl Dominators {
         }
     }
 
+    #[inline]
     fn attach(&mut self, block: Block, parent: Block) {
         let above = self.entries[parent];
         let far = self.entries[above.jump];

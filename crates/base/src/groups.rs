@@ -23,16 +23,20 @@ impl<K: Handle, V: Copy + Default> Groups<K, V> {
     pub fn collect(&mut self, bound: usize, pairs: impl Iterator<Item = (K, V)> + Clone) {
         self.starts.clear();
         self.starts.resize(bound + 2, 0);
-        pairs.clone().for_each(|(key, _)| self.starts[key.index() + 2] += 1);
-        for at in 2..bound + 2 {
-            self.starts[at] += self.starts[at - 1];
+        // Slices that the closures own stay in registers, where fields of `self` would be loaded for each pair.
+        let counts = &mut self.starts[2..];
+        pairs.clone().for_each(move |(key, _)| counts[key.index()] += 1);
+        let mut total = 0;
+        for start in &mut self.starts {
+            total += *start;
+            *start = total;
         }
-        self.items.clear();
-        self.items.resize(self.starts[bound + 1] as usize, V::default());
-        pairs.for_each(|(key, item)| {
-            let next = &mut self.starts[key.index() + 1];
-            self.items[*next as usize] = item;
-            *next += 1;
+        self.items.resize(total as usize, V::default());
+        let (ends, items) = (&mut self.starts[1..], &mut self.items[..]);
+        pairs.for_each(move |(key, item)| {
+            let end = &mut ends[key.index()];
+            items[*end as usize] = item;
+            *end += 1;
         });
     }
 
@@ -40,10 +44,11 @@ impl<K: Handle, V: Copy + Default> Groups<K, V> {
     pub fn fill<I: IntoIterator<Item = V>>(&mut self, bound: usize, mut group: impl FnMut(K) -> I) {
         self.starts.clear();
         self.items.clear();
-        self.starts.push(0);
-        for key in 0..bound {
-            self.items.extend(group(K::new(key)));
-            self.starts.push(self.items.len() as u32);
+        self.starts.resize(bound + 1, 0);
+        for (key, end) in self.starts[1..].iter_mut().enumerate() {
+            // Most groups are too short to pay for `extend`.
+            group(K::new(key)).into_iter().for_each(|item| self.items.push(item));
+            *end = self.items.len() as u32;
         }
     }
 }
@@ -53,6 +58,12 @@ impl<K: Handle, V> Groups<K, V> {
     #[inline]
     pub fn range(&self, key: K) -> std::ops::Range<usize> {
         self.starts[key.index()] as usize..self.starts[key.index() + 1] as usize
+    }
+
+    /// The items of all groups, in the order of their keys.
+    #[inline]
+    pub fn items(&self) -> &[V] {
+        &self.items
     }
 
     /// The number of items in all groups.

@@ -12,42 +12,52 @@ pub struct Liveness {
     phi_index: Table<Value, u32>,
     /// The source and the edge number of each edge into a block that has phis.
     incoming: Groups<Block, (Block, u32)>,
+    edges: Vec<(Block, (Block, u32))>,
     work: Vec<Value>,
 }
 
 impl Liveness {
     pub fn compute(&mut self, function: &Function, cfg: &Cfg) {
-        let Self { counts, phi_index, incoming, work } = self;
+        self.find_roots(function, cfg);
+        let Self { counts, phi_index, incoming, work, .. } = self;
+        let counts = &mut counts.values_mut()[..];
+        // Most operands precede their users, so a backward sweep finds them without the list of work.
+        for swept in function.nodes.keys().rev() {
+            let mut next = (counts[swept.index()] != 0).then_some(swept);
+            while let Some(value) = next {
+                let mut add_use = |used: Value| {
+                    counts[used.index()] += 1;
+                    if used > swept && counts[used.index()] == 1 {
+                        work.push(used);
+                    }
+                };
+                if function[value].op == Op::Phi {
+                    for &(from, edge) in &incoming[function.homes[value]] {
+                        add_use(function.blocks[from].edges[edge as usize].args[phi_index[value] as usize]);
+                    }
+                } else {
+                    function.operands(value).iter().copied().for_each(add_use);
+                }
+                next = work.pop();
+            }
+        }
+    }
+
+    /// Marks the nodes that have effects, and notes where each phi has its operands.
+    fn find_roots(&mut self, function: &Function, cfg: &Cfg) {
+        let Self { counts, phi_index, incoming, edges, .. } = self;
         counts.reset(function.nodes.len(), 0);
-        phi_index.reset(function.nodes.len(), 0);
-        let edges = cfg.reverse_postorder().iter().flat_map(|&from| {
-            let numbered = function.blocks[from].edges.iter().zip(0..);
-            numbered.filter(|(edge, _)| !edge.args.is_empty()).map(move |(edge, index)| (edge.to, (from, index)))
-        });
-        incoming.collect(function.blocks.len(), edges);
+        phi_index.values_mut().resize(function.nodes.len(), 0);
+        edges.clear();
         for &block in cfg.reverse_postorder() {
             let data = &function.blocks[block];
             data.phis.iter().zip(0..).for_each(|(&phi, index)| phi_index[phi] = index);
-            for &value in data.body.iter().filter(|&&value| function[value].has_effect()) {
-                counts[value] = 1;
-                work.push(value);
+            data.body.iter().for_each(|&value| counts[value] = function[value].has_effect().into());
+            for (edge, index) in data.edges.iter().zip(0..).filter(|(edge, _)| !edge.args.is_empty()) {
+                edges.push((edge.to, (block, index)));
             }
         }
-        while let Some(value) = work.pop() {
-            let mut add_use = |used: Value| {
-                counts[used] += 1;
-                if counts[used] == 1 {
-                    work.push(used);
-                }
-            };
-            if function[value].op == Op::Phi {
-                for &(from, edge) in &incoming[function.homes[value]] {
-                    add_use(function.blocks[from].edges[edge as usize].args[phi_index[value] as usize]);
-                }
-            } else {
-                function.operands(value).iter().copied().for_each(add_use);
-            }
-        }
+        incoming.collect(function.blocks.len(), edges.iter().copied());
     }
 
     #[inline]

@@ -32,6 +32,27 @@ const fn each_byte(byte: u8) -> u64 {
     u64::from_le_bytes([byte; 8])
 }
 
+#[inline(always)]
+fn leading_spaces(bytes: &[u8; 16]) -> usize {
+    (u128::from_le_bytes(*bytes) ^ u128::from_le_bytes([b' '; 16])).trailing_zeros() as usize / 8
+}
+
+/// The value and the length of the number that `bytes` start with, if it is a whole word that ends among them.
+///
+/// All digits are converted at once, since a loop's end would be mispredicted.
+#[inline(always)]
+pub fn short_number(bytes: [u8; 8]) -> Option<(u64, usize)> {
+    let digits = u64::from_le_bytes(bytes) ^ each_byte(b'0');
+    let others = (digits.wrapping_add(each_byte(0x80 - 10)) | digits) & each_byte(0x80);
+    let bits = others.trailing_zeros() & !7;
+    if !(8..64).contains(&bits) || is_word_byte((u64::from_le_bytes(bytes) >> bits) as u8) {
+        return None;
+    }
+    let pairs = ((digits << (64 - bits)).wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, bits as usize / 8))
+}
+
 #[derive(Clone, Copy)]
 pub struct Cursor<'t> {
     pub text: &'t [u8],
@@ -79,22 +100,13 @@ impl<'t> Cursor<'t> {
         loop {
             match self.byte(at) {
                 // LLVM pads labels to a column with dozens of spaces.
-                b' ' => {
-                    at +=
-                        self.eight_bytes(at).map_or(1, |bytes| (bytes ^ each_byte(b' ')).trailing_zeros() as usize / 8)
-                }
+                b' ' => at += self.text[at..].first_chunk().map_or(1, leading_spaces),
                 b'\n' | b'\t' | b'\r' => at += 1,
                 b';' => at = self.line_end(at),
                 _ => break,
             }
         }
         self.at = at;
-    }
-
-    /// The bytes from `at` on, the first in the lowest bits.
-    #[inline(always)]
-    fn eight_bytes(&self, at: usize) -> Option<u64> {
-        Some(u64::from_le_bytes(*self.text.get(at..)?.first_chunk()?))
     }
 
     /// The position of the first line feed at or after `at`, or of the end.

@@ -47,14 +47,18 @@ impl<'t> Metadata<'t> {
         let at = cursor.at;
         cursor.expect(b'!')?;
         let number = cursor.number()?;
+        let missing = || format!("the metadata `!{number}` is not defined; is the file cut short?");
+        self.numbered(number).ok_or_else(|| cursor.fault_at(at, missing()))
+    }
+
+    /// The node that the text calls by this number.
+    #[inline]
+    pub fn numbered(&self, number: u64) -> Option<NodeId> {
         let number_of = |&(number, _): &(u32, u32)| u64::from(number);
         if self.nodes.get(number as usize).map(number_of) == Some(number) {
-            return Ok(NodeId(number as u32));
+            return Some(NodeId(number as u32));
         }
-        match self.nodes.binary_search_by_key(&number, number_of) {
-            Ok(index) => Ok(NodeId(index as u32)),
-            Err(_) => cursor.fail_at(at, format!("the metadata `!{number}` is not defined; is the file cut short?")),
-        }
+        self.nodes.binary_search_by_key(&number, number_of).ok().map(|index| NodeId(index as u32))
     }
 
     /// Reads an attachment, `!kind !N`.

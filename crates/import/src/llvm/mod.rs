@@ -11,6 +11,7 @@ mod globals;
 mod header;
 mod intrinsics;
 mod layout;
+mod line;
 mod literal;
 mod metadata;
 mod scope;

@@ -135,12 +135,18 @@ impl<'t> Scope<'t> {
         label.copied().ok_or_else(|| cursor.fault_at(at, "a string before this `blockaddress` is not closed"))
     }
 
+    /// What a name stands for, given without its `@`.
+    #[inline]
+    pub fn find(&self, name: &[u8]) -> Option<Global> {
+        self.names.get(name).copied()
+    }
+
     /// Reads `@name`.
     #[inline]
     pub fn global(&self, cursor: &mut Cursor<'t>) -> Result<Global> {
         let at = cursor.at;
-        match self.names.get(cursor.name(b'@')?) {
-            Some(&global) => Ok(global),
+        match self.find(cursor.name(b'@')?) {
+            Some(global) => Ok(global),
             None => cursor.fail_at(at, format!("`{}` is neither defined nor declared", cursor.token(at))),
         }
     }

@@ -115,6 +115,7 @@ impl<'t, 'm> Types<'t, 'm> {
             Some([b'i', b'6', b'4', b' ' | b',']) => (Type::I64, 3),
             Some([b'i', b'8', b' ' | b',', _]) => (Type::I8, 2),
             Some([b'i', b'1', b' ' | b',', _]) => (Type::I1, 2),
+            Some(b"void") if cursor.byte(cursor.at + 4) == b' ' => (Type::VOID, 4),
             _ => return self.read_nested(cursor, 0),
         };
         cursor.advance_to(cursor.at + length);
@@ -130,6 +131,14 @@ impl<'t, 'm> Types<'t, 'm> {
         let at = cursor.at;
         let ty = self.read(cursor)?;
         if self.is_sized(ty) { Ok(ty) } else { self.no_size(cursor, at, ty) }
+    }
+
+    /// The type of this name, given without its `%`, if there is one and it has a size.
+    pub fn sized_by_name(&self, name: &[u8]) -> Option<Ty> {
+        match self.below.map_or(&self.named, |below| &below.named).get(name)? {
+            &Named::Read(ty) if self.is_sized(ty) => Some(ty),
+            _ => None,
+        }
     }
 
     #[cold]

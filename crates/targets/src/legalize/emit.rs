@@ -62,6 +62,13 @@ impl<'a> Emitter<'a> {
         Emitter { builder, rules, runtime, word: rules.word, last_division: None, storage }
     }
 
+    /// An emitter that adds to a function whose nodes are legal, or will be replaced.
+    pub fn resume(builder: Builder, rules: Rules<'a>, runtime: &'a Runtime, storage: &'a mut Storage) -> Self {
+        let emitter = Emitter::new(builder, rules, runtime, storage);
+        emitter.storage.sound.resize(emitter.builder.function().nodes.len(), true);
+        emitter
+    }
+
     /// Computes a node that holds its operands itself.
     #[inline]
     pub fn emit(&mut self, node: Node) -> Value {

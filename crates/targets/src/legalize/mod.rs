@@ -4,7 +4,8 @@
 //! are real calls. There is no `Switch`, no `Resume` and no aggregate in a signature. There is at most one
 //! `IndirectJump`, and each successor of that, or of an `Invoke`, has no phis and no other predecessor.
 //!
-//! `rebuild` walks the input, `emit` takes any node and picks its expansion, and `rules` says what may stay.
+//! `rules` says what may stay, and `emit` takes any node and picks its expansion. `patch` puts expansions into the
+//! function as it is, and where that will not do, `rebuild` makes a new one.
 //! The other files each hold one family of expansions.
 
 mod aggregate;
@@ -23,6 +24,7 @@ mod indirect;
 mod integer;
 mod legality;
 mod memory;
+mod patch;
 mod promote;
 mod rebuild;
 mod rules;
@@ -39,7 +41,7 @@ pub use variadic::va_arg_aggregate;
 use crate::Unsupported;
 use call::Plan;
 use chordal_base::Cfg;
-use chordal_ir::{Attributes, Builder, Function, Type};
+use chordal_ir::{Attributes, Builder, Function, Op, Type, Value};
 use emit::Emitter;
 use rebuild::Rebuild;
 use rules::Rules;
@@ -48,6 +50,8 @@ use rules::Rules;
 #[derive(Default)]
 pub struct Legalizer {
     cfg: Cfg,
+    refused: Vec<Value>,
+    patcher: patch::Patcher,
     care: rebuild::Care,
     tables: rebuild::Tables,
     storage: emit::Storage,
@@ -62,16 +66,19 @@ impl Legalizer {
         function: &mut Function,
     ) -> Result<(), Unsupported> {
         let rules = Rules { legality, facts: *legality.facts(), arch: runtime.arch, word: function.word };
-        if !function.attributes.contains(Attributes::PROTECT_STACK)
+        let is_local = !function.attributes.contains(Attributes::PROTECT_STACK)
             && rules.accepts_signature(&function.signature)
-            && function.nodes.keys().all(|value| rules.accepts(function, value))
-        {
+            && self.find_refused(&rules, function);
+        if is_local && self.refused.is_empty() {
+            return Ok(());
+        }
+        function.compute_cfg(&mut self.cfg);
+        if is_local && self.patcher.patch(function, &self.refused, &self.cfg, (rules, runtime, &mut self.storage)) {
             return Ok(());
         }
         if !rules.in_register(Type::F80) && function.nodes.values().iter().any(|node| node.ty.element() == Type::F80) {
             return Err(Unsupported(format!("the type f80 does not exist on {}", runtime.arch)));
         }
-        function.compute_cfg(&mut self.cfg);
         let plan = Plan::new(&rules, &function.signature);
         for careful in [false, true] {
             if careful {
@@ -88,4 +95,22 @@ impl Legalizer {
         }
         Ok(())
     }
+
+    /// Lists the nodes that may not stay. It stops and returns false at one that a patch cannot replace.
+    fn find_refused(&mut self, rules: &Rules, function: &Function) -> bool {
+        self.refused.clear();
+        for value in function.nodes.keys() {
+            if !rules.accepts(function, value) {
+                if !patch::is_local(rules, function, value) {
+                    return false;
+                }
+                self.refused.push(value);
+            }
+        }
+        true
+    }
+}
+
+fn is_overflow_test(op: Op) -> bool {
+    (Op::SAddOverflow as u8..=Op::UMulOverflow as u8).contains(&(op as u8))
 }

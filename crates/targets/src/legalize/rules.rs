@@ -75,7 +75,9 @@ impl Rules<'_> {
 
     #[inline]
     pub fn in_register(&self, ty: Type) -> bool {
-        self.shape(ty) == Shape::Register
+        matches!(ty, Type::VOID | Type::I1 | Type::I8 | Type::I32 | Type::PTR)
+            || ty == self.word
+            || self.shape(ty) == Shape::Register
     }
 
     /// Calls `visit` with the type of each register that holds a value of type `ty`.

@@ -5,7 +5,7 @@
 
 use super::emit::Emitter;
 use super::promote::extension_for;
-use chordal_ir::{Block, Case, Edge, IntCond, Op, Type, Value};
+use chordal_ir::{Block, Case, Edge, Function, IntCond, Op, Type, Value};
 use std::ops::Range;
 
 /// A table may have this many entries for each case in it.
@@ -110,6 +110,11 @@ impl Emitter<'_> {
             }
         }
     }
+}
+
+/// Whether the switch that ends `block` can take its default edge.
+pub(super) fn has_default(function: &Function, block: Block) -> bool {
+    function[function.blocks[function.blocks[block].edges[0].to].body[0]].op != Op::Unreachable
 }
 
 fn total_weight(clusters: &[Cluster]) -> f32 {

@@ -4,7 +4,7 @@
 //! constant wait for their first user, or for the end of the block, which lets a loop's counter change in place.
 
 use super::placement::{Placement, offset_base, takes_address};
-use chordal_base::{Groups, Table};
+use chordal_base::Table;
 use chordal_ir::{Block, Flow, Function, Liveness, Op, Value};
 use chordal_mach::Span;
 
@@ -15,12 +15,17 @@ pub(super) struct Order {
     spans: Table<Block, Span>,
     /// For a pinned node, how many effects precede it in its block.
     epochs: Table<Value, u32>,
-    pairs: Vec<(Block, Value)>,
-    members: Groups<Block, Value>,
+    /// Each block's nodes by ascending number, as the head of a list in `links`, and the last of them.
+    members: Table<Block, (u32, Value)>,
+    links: Vec<(Value, u32)>,
+    /// The nodes of the block being ordered that have been left for their first user.
+    late: Vec<Value>,
     /// The block being ordered, for those of its nodes that have no position yet.
     waiting_in: Table<Value, Block>,
     stack: Vec<Value>,
 }
+
+const END: u32 = u32::MAX;
 
 /// Whether a load cannot be moved past the node.
 #[inline]
@@ -31,24 +36,25 @@ fn ends_epoch(function: &Function, value: Value) -> bool {
 
 impl Order {
     pub(super) fn compute(&mut self, function: &Function, flow: &Flow, liveness: &Liveness, placement: &Placement) {
-        self.pairs.clear();
-        for (value, node) in function.nodes.iter() {
+        self.members.reset(function.blocks.len(), (END, Value(0)));
+        self.links.clear();
+        for (value, node) in function.nodes.iter().rev() {
+            let mut add = |block: Block| {
+                let (next, last) = self.members[block];
+                self.members[block] = (self.links.len() as u32, last.max(value));
+                self.links.push((value, next));
+            };
             if !node.is_pinned() {
-                self.pairs.extend(placement.sites(value).iter().map(|&block| (block, value)));
+                placement.sites(value).iter().copied().for_each(add);
             } else if liveness.is_live(value) && !matches!(node.op, Op::Phi | Op::Param) {
-                self.pairs.push((function.homes[value], value));
+                add(function.homes[value]);
             }
         }
-        self.members.collect(function.blocks.len(), self.pairs.iter().copied());
         self.nodes.clear();
         self.spans.reset(function.blocks.len(), Span::EMPTY);
         self.epochs.reset(function.nodes.len(), 0);
         self.waiting_in.reset(function.nodes.len(), Block::NONE);
-        let members = std::mem::take(&mut self.members);
-        for &block in flow.cfg.reverse_postorder() {
-            self.order_block(function, block, &members[block]);
-        }
-        self.members = members;
+        flow.cfg.reverse_postorder().iter().for_each(|&block| self.order_block(function, block));
     }
 
     #[inline]
@@ -66,29 +72,54 @@ impl Order {
         self.epochs[pinned]
     }
 
-    fn order_block(&mut self, function: &Function, block: Block, members: &[Value]) {
+    fn order_block(&mut self, function: &Function, block: Block) {
         let start = self.nodes.len() as u32;
-        let body = &function.blocks[block].body;
-        let invokes = function[function.terminator(block)].op == Op::Invoke;
-        let ending = &body[body.len() - 1 - usize::from(invokes)..];
-        members.iter().for_each(|&value| self.waiting_in[value] = block);
-        let others = members.iter().copied().filter(|value| !ending.contains(value));
-        for value in others.clone() {
-            if function[value].is_pinned() || (function.homes[value] == block && !is_step(function, value)) {
-                self.emit(function, block, value);
-            }
+        let body = &function.blocks[block].body[..];
+        let terminator = function.terminator(block);
+        let ending = if function[terminator].op == Op::Invoke { body[body.len() - 2] } else { terminator };
+        let (mut next, last) = self.members[block];
+        // Operands precede their users, but for nodes that were appended to a finished function.
+        let is_in_order = last == terminator;
+        let mut link = if is_in_order { END } else { next };
+        while let Some(&(value, rest)) = self.links.get(link as usize) {
+            (self.waiting_in[value], link) = (block, rest);
         }
-        // What the branch tests comes last, so that the flags of a counter's step can serve.
-        let tested = function.operands(ending[0]).first().copied().filter(|&test| function[test].op == Op::ICmp);
-        let is_tested = |value: &Value| tested.is_some_and(|test| *value == test || *value == function[test].a());
-        others.clone().filter(|value| !is_tested(value)).for_each(|value| self.emit(function, block, value));
-        others.chain(ending.iter().copied()).for_each(|value| self.emit(function, block, value));
+        while let Some(&(value, rest)) = self.links.get(next as usize) {
+            next = rest;
+            if value == ending || value == terminator {
+                continue;
+            }
+            let is_eager = function[value].is_pinned() || (function.homes[value] == block && !is_step(function, value));
+            if is_in_order {
+                if is_eager && self.late.is_empty() {
+                    self.nodes.push(value);
+                    continue;
+                }
+                self.waiting_in[value] = block;
+            }
+            if is_eager { self.emit(function, block, value) } else { self.late.push(value) }
+        }
+        if !self.late.is_empty() {
+            self.emit_late(function, block, ending);
+        }
+        self.nodes.extend((ending != terminator).then_some(ending));
+        self.nodes.push(terminator);
         let mut epoch = 0;
         for &value in body {
             self.epochs[value] = epoch;
             epoch += u32::from(ends_epoch(function, value));
         }
         self.spans[block] = Span { start, end: self.nodes.len() as u32 };
+    }
+
+    /// What the branch tests comes last, so that the flags of a counter's step can serve.
+    fn emit_late(&mut self, function: &Function, block: Block, ending: Value) {
+        let mut late = std::mem::take(&mut self.late);
+        let tested = function.operands(ending).first().copied().filter(|&test| function[test].op == Op::ICmp);
+        let is_tested = |value: Value| tested.is_some_and(|test| value == test || value == function[test].a());
+        late.iter().filter(|&&value| !is_tested(value)).for_each(|&value| self.emit(function, block, value));
+        late.drain(..).for_each(|value| self.emit(function, block, value));
+        self.late = late;
     }
 
     /// Gives `root` the next position, after the operands that still wait.

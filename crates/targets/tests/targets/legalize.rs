@@ -236,3 +236,41 @@ fn a_misplaced_tail_call_keeps_what_follows_it() {
     );
     assert_eq!(module.functions[0].nodes.values().iter().filter(|node| node.op == Op::Store).count(), 2);
 }
+
+/// Expansions that feed one another, an edge and a switch, and that share a constant which comes after them. The
+/// floating remainder becomes a call, at which the patch is given up halfway.
+#[test]
+fn local_expansions_take_the_places_of_their_nodes() {
+    for extra in ["", "%f: f64 = si_to_fp %n\n %r: f64 = frem %f, %f"] {
+        let text = format!(
+            "func @f(%n: i64) -> i64 {{
+                 %from = slot 16 align 8
+                 %to = slot 16 align 8
+                 %third: i64 = udiv %n, 3
+                 %ninth: i64 = sdiv %third, 3
+                 {extra}
+                 store %from, %ninth
+                 memcopy %to, %from, 12
+                 %copy: i64 = load %to
+                 %digit: i64 = urem %copy, 10
+                 switch %digit, other(%third), one [1], done(%ninth) [2]
+             one:
+                 %sum: i64 = add %copy, 63
+                 jump done(%sum)
+             never:
+                 memset %to, 0, 16
+                 switch %n, one, never [1]
+             other(%kept: i64):
+                 jump done(%kept)
+             done(%result: i64):
+                 return %result
+             }}"
+        );
+        let module = legalized(&text);
+        assert_is_plain(&module.functions[0], true, 0);
+        let mut interpreter = Interpreter::new(&module).unwrap();
+        for (n, result) in [(99, 11 + 63), (200, 22), (300, 100)] {
+            assert_eq!(interpreter.call(module.functions[0].symbol, &[n]), Ok(vec![Some(result)]), "{extra}");
+        }
+    }
+}

@@ -10,7 +10,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 #[derive(Clone, Copy)]
-enum Form {
+pub enum Form {
     Binary(Op, Class),
     Cast(Op),
     Negate,
@@ -27,7 +27,7 @@ enum Form {
 }
 
 #[inline(always)]
-fn form(keyword: &[u8]) -> Option<Form> {
+pub fn form(keyword: &[u8]) -> Option<Form> {
     let (int, float) = (|op| Form::Binary(op, Class::Integers), |op| Form::Binary(op, Class::Floats));
     Some(match keyword {
         b"getelementptr" => Form::Address,
@@ -75,6 +75,23 @@ fn form(keyword: &[u8]) -> Option<Form> {
     })
 }
 
+#[inline(always)]
+pub fn int_condition(word: &[u8]) -> Option<IntCond> {
+    Some(match word {
+        b"eq" => IntCond::Eq,
+        b"ne" => IntCond::Ne,
+        b"slt" => IntCond::Slt,
+        b"sge" => IntCond::Sge,
+        b"sgt" => IntCond::Sgt,
+        b"sle" => IntCond::Sle,
+        b"ult" => IntCond::Ult,
+        b"uge" => IntCond::Uge,
+        b"ugt" => IntCond::Ugt,
+        b"ule" => IntCond::Ule,
+        _ => return None,
+    })
+}
+
 impl Reader<'_, '_, '_> {
     /// Reads what follows `keyword`, unless that is not one of these instructions.
     pub(super) fn expression(&mut self, keyword: &[u8], constant: bool) -> Result<Option<Operand>> {
@@ -95,15 +112,7 @@ impl Reader<'_, '_, '_> {
             }
             Form::IntCompare => {
                 let (_, [a, b]) = self.two_operands(Class::IntegersOrPointers, constant)?;
-                let condition = IntCond::ALL[predicate as usize];
-                let truth = self.builder.icmp(condition, a, b);
-                if let Some((_, expected)) =
-                    self.expectation.filter(|&(value, _)| value == a && condition.is_equality())
-                    && let Some(bits) = self.builder.function().constant(b)
-                {
-                    self.expectation = Some((truth, u64::from((expected == bits) == (condition == IntCond::Eq))));
-                }
-                self.result(truth)
+                self.compare(IntCond::ALL[predicate as usize], a, b)
             }
             Form::FloatCompare => {
                 let (_, operands) = self.two_operands(Class::Floats, constant)?;
@@ -130,6 +139,17 @@ impl Reader<'_, '_, '_> {
             self.cursor.expect(b')')?;
         }
         Ok(Some(result))
+    }
+
+    #[inline]
+    pub(super) fn compare(&mut self, condition: IntCond, a: Value, b: Value) -> Operand {
+        let truth = self.builder.icmp(condition, a, b);
+        if let Some((_, expected)) = self.expectation.filter(|&(value, _)| value == a && condition.is_equality())
+            && let Some(bits) = self.builder.function().constant(b)
+        {
+            self.expectation = Some((truth, u64::from((expected == bits) == (condition == IntCond::Eq))));
+        }
+        self.result(truth)
     }
 
     /// Reads the promises after an instruction's keyword.
@@ -175,8 +195,7 @@ impl Reader<'_, '_, '_> {
         let word = self.cursor.peek_word();
         let found = match word {
             _ if float => FloatCond::NAMES.iter().position(|name| name.as_bytes() == word),
-            b"eq" => Some(IntCond::Eq as usize),
-            _ => IntCond::ALL.iter().position(|condition| condition.name().as_bytes() == word),
+            _ => int_condition(word).map(|condition| condition as usize),
         };
         let Some(index) = found else { return self.cursor.expected("the condition of a comparison") };
         self.cursor.take(word);
@@ -195,10 +214,13 @@ impl Reader<'_, '_, '_> {
         let (from, value) = self.operand_of(Class::Any)?;
         self.cursor.expect_word("to")?;
         let (at, to) = (self.cursor.at, self.type_of(Class::Any)?);
-        if !is_valid_cast(op, from, to, self.word) {
-            let message = format!("this cast cannot turn `{}` into `{}`", display_plain(from), display_plain(to));
-            return self.cursor.fail_at(at, message);
-        }
+        let refusal = || format!("this cast cannot turn `{}` into `{}`", display_plain(from), display_plain(to));
+        self.convert(op, flags, (from, value), to).ok_or_else(|| self.cursor.fault_at(at, refusal()))
+    }
+
+    /// Builds a cast, if it is a valid one.
+    pub(super) fn convert(&mut self, op: Op, flags: Flags, (from, value): (Type, Value), to: Type) -> Option<Operand> {
+        is_valid_cast(op, from, to, self.word).then_some(())?;
         let words = || from.with_element(self.word).expect("a word is an element type");
         let result = match op {
             Op::Bitcast if from == to => value,
@@ -218,7 +240,7 @@ impl Reader<'_, '_, '_> {
         {
             self.expectation = Some((result, bits));
         }
-        Ok(Operand::plain(to, result))
+        Some(Operand::plain(to, result))
     }
 
     fn select(&mut self) -> Result<Operand> {

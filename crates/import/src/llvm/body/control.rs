@@ -1,7 +1,7 @@
 //! Terminators and landing pads. Edges are made without arguments, which they get when all phis are known.
 
 use super::Reader;
-use super::locals::Local;
+use super::locals::{Local, LocalId};
 use super::operand::{Class, Operand};
 use crate::llvm::cursor::Result;
 use crate::llvm::data::expect_type;
@@ -56,6 +56,12 @@ impl Reader<'_, '_, '_> {
         self.cursor.expect_word("label")?;
         let at = self.cursor.at;
         let id = self.scratch.locals.read(&mut self.cursor)?;
+        self.reach(id, at)
+    }
+
+    /// The block of a label that a terminator names at `at`.
+    #[inline]
+    pub(super) fn reach(&mut self, id: LocalId, at: usize) -> Result<Block> {
         let start = match self.scratch.locals[id] {
             Local::Block { block: Some(Block::ENTRY), .. } => {
                 return self.cursor.fail_at(at, "no branch may lead to the entry block");
@@ -78,14 +84,23 @@ impl Reader<'_, '_, '_> {
 
     pub(super) fn branch(&mut self) -> Result<Operand> {
         if self.cursor.peek() == b'l' {
-            let to = self.target()?;
-            return Ok(self.terminate(Op::Jump, &[], 0, [Edge::new(to, &[])]));
+            return self.target().map(|to| self.jump(to));
         }
         let condition = self.operand_with_type(Ty::Plain(Type::I1))?;
         self.cursor.expect(b',')?;
-        let if_true = Edge::new(self.target()?, &[]);
+        let if_true = self.target()?;
         self.cursor.expect(b',')?;
-        let mut edges = [if_true, Edge::new(self.target()?, &[])];
+        let if_false = self.target()?;
+        self.branch_on(condition, if_true, if_false)
+    }
+
+    pub(super) fn jump(&mut self, to: Block) -> Operand {
+        self.terminate(Op::Jump, &[], 0, [Edge::new(to, &[])])
+    }
+
+    /// Ends the block with a branch whose labels have been read.
+    pub(super) fn branch_on(&mut self, condition: Value, if_true: Block, if_false: Block) -> Result<Operand> {
+        let mut edges = [Edge::new(if_true, &[]), Edge::new(if_false, &[])];
         let expected = self.expected_bits(condition).map(|bits| usize::from(bits == 0));
         self.weigh(&mut edges, &[0, 1], expected)?;
         let [if_true, if_false] = edges;
@@ -177,7 +192,7 @@ impl Reader<'_, '_, '_> {
             if !may_leave {
                 self.cursor.expect_word("label")?;
                 self.cursor.name(b'%')?;
-                self.terminate(Op::Jump, &[], 0, [Edge::new(blocks[0], &[])]);
+                self.jump(blocks[0]);
                 return Ok(());
             }
             blocks.push(self.target()?);

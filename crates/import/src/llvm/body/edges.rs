@@ -5,9 +5,10 @@ use super::Reader;
 use super::locals::{Local, LocalId};
 use super::operand::Operand;
 use crate::llvm::cursor::Result;
+use crate::llvm::line::Line;
 use crate::llvm::types::Ty;
 use chordal_base::{Cfg, Dominators, Groups, Table};
-use chordal_ir::{Block, Value, Values};
+use chordal_ir::{Block, Type, Value, Values};
 
 /// One `[value, %block]` of a phi.
 #[derive(Clone, Copy)]
@@ -38,6 +39,8 @@ pub struct Pending {
     blocks: Table<Block, (bool, u32)>,
     /// A block that was added to stand for a second edge like the one of this source and number.
     detours: Vec<(Block, Block, u32)>,
+    /// The target, and the source and number, of each edge into a block with phis.
+    edges_to_phis: Vec<(Block, (Block, u32))>,
     predecessors: Groups<Block, (Block, u32)>,
     /// For each block, the last block with phis that it was found to lead to, and the number of that edge.
     edge_to: Table<Block, (Block, u32)>,
@@ -73,9 +76,11 @@ impl Pending {
         self.detours.push((detour, from, edge));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn require_dominance(&mut self, definition: Block, user: Block, at: usize) {
-        self.uses.push((definition, user, at as u32));
+        if definition != user && definition != Block::ENTRY {
+            self.uses.push((definition, user, at as u32));
+        }
     }
 }
 
@@ -98,6 +103,11 @@ impl Reader<'_, '_, '_> {
             }
         };
         loop {
+            if let Ty::Plain(plain) = ty
+                && self.usual_incoming(to, first_phi, plain)
+            {
+                return Ok(phi);
+            }
             self.cursor.expect(b'[')?;
             let at = self.cursor.at as u32;
             let source = match self.cursor.peek() {
@@ -115,6 +125,28 @@ impl Reader<'_, '_, '_> {
                 return Ok(phi);
             }
         }
+    }
+
+    /// Reads as many of a phi's operands as are in LLVM's own spelling, and returns whether they were its last.
+    fn usual_incoming(&mut self, to: Block, first_phi: u32, ty: Type) -> bool {
+        let mut line = Line::at(&self.cursor);
+        let mut read_one = || {
+            line.expect("[ ")?;
+            let at = line.position(&self.cursor) as u32;
+            let source = match line.peek()? {
+                b'%' => Source::Local(self.usual_name(&mut line)?),
+                _ => Source::Constant(self.usual_constant(&mut line, ty)?),
+            };
+            line.expect(", ")?;
+            let (from_at, from) = (line.position(&self.cursor) as u32, self.usual_name(&mut line)?);
+            line.expect(" ]")?;
+            let is_last = line.eat_line_break();
+            (is_last || (line.eat(", ") && line.starts_with("["))).then_some(())?;
+            self.scratch.edges.incoming.push(Incoming { to, first_phi, ty: Ty::Plain(ty), source, at, from, from_at });
+            self.cursor.at = line.position(&self.cursor);
+            Some(is_last)
+        };
+        std::iter::from_fn(&mut read_one).any(|is_last| is_last)
     }
 
     pub(super) fn connect_edges(&mut self) -> Result<()> {
@@ -142,10 +174,13 @@ impl Reader<'_, '_, '_> {
 
     fn fill_arguments(&mut self) -> Result<()> {
         let (blocks, pending) = (&self.builder.function().blocks, &mut self.scratch.edges);
-        let edges = blocks
-            .iter()
-            .flat_map(|(from, data)| data.edges.iter().zip(0..).map(move |(edge, number)| (edge.to, (from, number))));
-        let edges: Vec<_> = edges.filter(|&(to, _)| !blocks[to].phis.is_empty()).collect();
+        let mut edges = std::mem::take(&mut pending.edges_to_phis);
+        edges.clear();
+        for (from, data) in blocks.iter() {
+            for (edge, number) in data.edges.iter().zip(0..).filter(|(edge, _)| !blocks[edge.to].phis.is_empty()) {
+                edges.push((edge.to, (from, number)));
+            }
+        }
         pending.predecessors.collect(blocks.len(), edges.iter().copied());
         pending.edge_to.reset(blocks.len(), (Block::NONE, 0));
 
@@ -166,7 +201,9 @@ impl Reader<'_, '_, '_> {
         for &(detour, from, edge) in &self.scratch.edges.detours {
             blocks[detour].edges[0].args = blocks[from].edges[edge as usize].args.clone();
         }
-        match edges.iter().find(|&&(_, (from, edge))| blocks[from].edges[edge as usize].args.contains(&Value::NONE)) {
+        self.scratch.edges.edges_to_phis = edges;
+        let mut edges = self.scratch.edges.edges_to_phis.iter();
+        match edges.find(|&&(_, (from, edge))| blocks[from].edges[edge as usize].args.contains(&Value::NONE)) {
             Some(&(to, _)) => {
                 let at = self.scratch.edges.start_of(to);
                 self.cursor.fail_at(at, "a phi of this block has no value for one of the blocks that lead to it")

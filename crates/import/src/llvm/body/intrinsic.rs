@@ -57,6 +57,16 @@ impl Reader<'_, '_, '_> {
         }
     }
 
+    pub(super) fn lifetime(&mut self, op: Op, object: Value) -> Operand {
+        let object = self.builder.function()[object];
+        match object.op {
+            Op::SlotAddr => drop(self.builder.op(op, Type::VOID, Flags::empty(), &[], object.aux())),
+            Op::Alloca | Op::Undef | Op::Param => {}
+            _ => self.stray_lifetime = true,
+        }
+        Operand::VOID
+    }
+
     fn fits(&self, pattern: &[u8], call: &Call) -> bool {
         let function = self.builder.function();
         let first = call.arguments.first().map(|&first| function.ty(first));
@@ -136,15 +146,7 @@ impl Reader<'_, '_, '_> {
                 let length = builder.resize(self.word, arguments[2], false);
                 builder.op(op, Type::VOID, none, &[arguments[0], arguments[1], length], access.aux())
             }
-            Kind::Lifetime(op) => {
-                let object = builder.function()[arguments[arguments.len() - 1]];
-                match object.op {
-                    Op::SlotAddr => drop(builder.op(op, Type::VOID, none, &[], object.aux())),
-                    Op::Alloca | Op::Undef | Op::Param => {}
-                    _ => self.stray_lifetime = true,
-                }
-                return Ok(Some(Operand::VOID));
-            }
+            Kind::Lifetime(op) => return Ok(Some(self.lifetime(op, arguments[arguments.len() - 1]))),
             Kind::Prefetch => {
                 let aux = (constants[1] & 1) << 2 | constants[2] & 3;
                 builder.op(Op::Prefetch, Type::VOID, none, &arguments[..1], aux as u32)

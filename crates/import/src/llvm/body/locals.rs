@@ -1,6 +1,7 @@
 //! The names of a function's values and blocks. A number indexes the table directly, and only a word is hashed.
 
 use crate::llvm::cursor::{Cursor, Result};
+use crate::llvm::line::Line;
 use crate::llvm::types::Ty;
 use chordal_ir::{Block, Value};
 use hashbrown::HashMap;
@@ -50,26 +51,36 @@ impl<'t> Locals<'t> {
     /// Reads `%name`.
     #[inline(always)]
     pub fn read(&mut self, cursor: &mut Cursor<'t>) -> Result<LocalId> {
-        if cursor.peek() == b'%'
-            && let Some((number, end)) = cursor.digits(cursor.at + 1)
+        let mut line = Line::at(cursor);
+        if line.eat("%")
+            && let Some(id) = self.take(&mut line)
         {
-            cursor.advance_to(end);
-            return Ok(self.numbered(number));
+            cursor.advance_to(line.position(cursor));
+            return Ok(id);
         }
-        self.read_word(cursor)
+        self.read_unusual(cursor)
     }
 
-    fn read_word(&mut self, cursor: &mut Cursor<'t>) -> Result<LocalId> {
+    /// Takes a name without its sigil, if it is a short number or starts with no digit.
+    #[inline(always)]
+    pub fn take(&mut self, line: &mut Line<'t>) -> Option<LocalId> {
+        if line.peek()?.is_ascii_digit() { Some(self.numbered(line.number()?)) } else { Some(self.named(line.word()?)) }
+    }
+
+    fn read_unusual(&mut self, cursor: &mut Cursor<'t>) -> Result<LocalId> {
         Ok(self.id(cursor.name(b'%')?))
     }
 
-    #[inline]
     pub fn id(&mut self, name: &'t [u8]) -> LocalId {
         if let Some((number, end)) = (Cursor { text: name, at: 0 }).digits(0)
             && end == name.len()
         {
             return self.numbered(number);
         }
+        self.named(name)
+    }
+
+    fn named(&mut self, name: &'t [u8]) -> LocalId {
         let fresh = self.fresh();
         let id = *self.words.entry(name).or_insert(fresh);
         self.reserve(id)

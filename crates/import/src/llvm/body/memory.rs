@@ -8,48 +8,76 @@ use crate::llvm::literal::eat_small_integer;
 use crate::llvm::types::Ty;
 use chordal_ir::{Access, Block, Flags, IntCond, Node, Op, Ordering, RmwOp, Type, Value, Values};
 
-enum Index {
+pub enum Index {
     Constant(i64),
     Variable(Value),
 }
 
+/// How far a `getelementptr` has come. Its constant parts are summed and added last, where an addressing mode can take
+/// them.
+pub struct Path {
+    ty: Ty,
+    pointer: Value,
+    offset: i64,
+    flags: Flags,
+    is_at_start: bool,
+}
+
+impl Path {
+    #[inline(always)]
+    pub fn new(ty: Ty, pointer: Value, flags: Flags) -> Path {
+        Path { ty, pointer, offset: 0, flags, is_at_start: true }
+    }
+}
+
 impl Reader<'_, '_, '_> {
-    /// Reads a `getelementptr`. The constant parts are summed and added last, where an addressing mode can take them.
-    pub(super) fn element_address(&mut self, mut flags: Flags) -> Result<Operand> {
-        let mut ty = self.scratch.types.read_sized(&mut self.cursor)?;
+    /// Reads a `getelementptr`.
+    pub(super) fn element_address(&mut self, flags: Flags) -> Result<Operand> {
+        let ty = self.scratch.types.read_sized(&mut self.cursor)?;
         self.cursor.expect(b',')?;
-        let mut pointer = self.operand_of(Class::Pointers)?.1;
-        let (mut offset, mut first) = (0i64, true);
+        let mut path = Path::new(ty, self.operand_of(Class::Pointers)?.1, flags);
         while self.eat_operand_comma() {
             self.cursor.eat_word("inrange");
-            let (at, index) = (self.cursor.at, self.index(&mut pointer)?);
-            let types = &self.scratch.types;
-            let element = if std::mem::take(&mut first) { Some(ty) } else { types.element(ty) };
-            let step = match (element, index) {
-                (Some(element), Index::Constant(index)) => {
-                    Some((element, types.size(element).wrapping_mul(index as u64)))
-                }
-                (None, Index::Constant(index)) => types.member(ty, index as u64),
-                (Some(element), Index::Variable(index)) => {
-                    // The promises are about the partial sums in their written order.
-                    if offset != 0 {
-                        flags = Flags::empty();
-                    }
-                    pointer = self.add_scaled(pointer, index, types.size(element), flags);
-                    Some((element, 0))
-                }
-                (None, Index::Variable(_)) => None,
-            };
-            let Some((inner, bytes)) = step else { return no_such_member(&self.cursor, at, &self.scratch.types, ty) };
-            (ty, offset) = (inner, offset.wrapping_add(bytes as i64));
+            let (at, index) = (self.cursor.at, self.index(&mut path.pointer)?);
+            if self.follow(&mut path, index).is_none() {
+                return no_such_member(&self.cursor, at, &self.scratch.types, path.ty);
+            }
         }
+        Ok(self.address_at(&path))
+    }
+
+    /// Goes on to an element or a member, if there is such a one.
+    #[inline(always)]
+    pub(super) fn follow(&mut self, path: &mut Path, index: Index) -> Option<()> {
+        let types = &self.scratch.types;
+        let element = if std::mem::take(&mut path.is_at_start) { Some(path.ty) } else { types.element(path.ty) };
+        let size = |element| if element == Ty::Plain(Type::I8) { 1 } else { types.size(element) };
+        let (inner, bytes) = match (element, index) {
+            (Some(element), Index::Constant(index)) => (element, size(element).wrapping_mul(index as u64)),
+            (None, Index::Constant(index)) => types.member(path.ty, index as u64)?,
+            (Some(element), Index::Variable(index)) => {
+                // The promises are about the partial sums in their written order.
+                if path.offset != 0 {
+                    path.flags = Flags::empty();
+                }
+                path.pointer = self.add_scaled(path.pointer, index, size(element), path.flags);
+                (element, 0)
+            }
+            (None, Index::Variable(_)) => return None,
+        };
+        (path.ty, path.offset) = (inner, path.offset.wrapping_add(bytes as i64));
+        Some(())
+    }
+
+    #[inline(always)]
+    pub(super) fn address_at(&mut self, &Path { mut pointer, offset, flags, .. }: &Path) -> Operand {
         let ty = self.builder.ty(pointer);
         if offset != 0 {
             let bytes = self.builder.constant(self.word, offset as u64);
             let bytes = self.broadcast(bytes, ty);
             pointer = self.builder.node(Node::new(Op::PtrAdd, ty, &[pointer, bytes], 0).with_flags(flags));
         }
-        Ok(Operand::plain(ty, pointer))
+        Operand::plain(ty, pointer)
     }
 
     /// Reads an index. A vector of them makes `pointer` a vector too.
@@ -165,8 +193,7 @@ impl Reader<'_, '_, '_> {
     }
 
     /// Reads what follows the operands of a memory operation.
-    #[inline(always)]
-    fn access(&mut self, ty: Ty, atomic: bool, volatile: bool) -> Result<Access> {
+    pub(super) fn access(&mut self, ty: Ty, atomic: bool, volatile: bool) -> Result<Access> {
         let ordering = if atomic { self.scope_and_ordering()?.1 } else { Ordering::NotAtomic };
         let trailer = self.trailer()?;
         let types = &self.scratch.types;

@@ -16,10 +16,12 @@ mod locals;
 mod memory;
 mod operand;
 mod protector;
+mod usual;
 mod x86;
 
 use super::cursor::{Cursor, Result, Search, is_word_byte};
 use super::header::Definition;
+use super::line::Line;
 use super::metadata::NodeId;
 use super::scope::{Scope, defined_twice};
 use super::types::{Ty, Types};
@@ -31,6 +33,7 @@ use std::sync::Arc;
 
 /// Bytes of text for each node, a little under what clang's output has, so that few functions grow their tables.
 const BYTES_PER_NODE: usize = 40;
+const BYTES_PER_BLOCK: usize = 256;
 
 /// What a thread keeps from one body to the next.
 pub struct Scratch<'t, 'm> {
@@ -115,6 +118,7 @@ pub fn read<'t>(
     function.personality = definition.personality;
     function.nodes.values_mut().reserve(definition.body.len() / BYTES_PER_NODE);
     function.homes.values_mut().reserve(definition.body.len() / BYTES_PER_NODE);
+    function.blocks.values_mut().reserve(definition.body.len() / BYTES_PER_BLOCK);
     scratch.locals.reset(definition.body.len() + definition.params.len());
     scratch.parts.clear();
     scratch.ready.clear();
@@ -220,6 +224,13 @@ impl Reader<'_, '_, '_> {
     }
 
     fn eat_label(&mut self) -> Option<LocalId> {
+        let mut line = Line::at(&self.cursor);
+        if let Some(id) = self.scratch.locals.take(&mut line)
+            && line.eat(":")
+        {
+            self.cursor.advance_to(line.position(&self.cursor));
+            return Some(id);
+        }
         let mut cursor = self.cursor;
         let name = if cursor.peek() == b'"' { cursor.raw_string().ok()? } else { cursor.word() };
         if !cursor.eat(b':') {
@@ -283,6 +294,13 @@ impl Reader<'_, '_, '_> {
 
     #[inline(always)]
     fn instruction(&mut self) -> Result<Operand> {
+        match self.usual_instruction() {
+            Some(result) => Ok(result),
+            None => self.any_instruction(),
+        }
+    }
+
+    fn any_instruction(&mut self) -> Result<Operand> {
         let at = self.cursor.at;
         match self.cursor.word() {
             b"load" => self.load(),

@@ -127,9 +127,7 @@ impl Reader<'_, '_, '_> {
     pub(super) fn use_local(&mut self, id: LocalId, expected: Ty, user: Block, at: usize) -> Result<Value> {
         match self.scratch.locals[id] {
             Local::Value { ty, value, block } if ty == expected => {
-                if block != user && block != Block::ENTRY {
-                    self.scratch.edges.require_dominance(block, user, at);
-                }
+                self.scratch.edges.require_dominance(block, user, at);
                 Ok(value)
             }
             other => self.bad_use(other, expected, at),

@@ -88,3 +88,28 @@ fn a_wrong_word_never_panics() {
     }
     assert!(errors > ROUNDS / 2, "only {errors} were errors");
 }
+
+/// Lines in LLVM's own spelling take a short cut through the reader. With tabs for blanks, none does.
+#[test]
+fn the_usual_spelling_reads_like_any_other() {
+    let (header, function) = include_str!("usual.ll").split_once("\ndefine").unwrap();
+    let outcome = |function: &str| {
+        let module = try_read(format!("{header}\ndefine{function}").as_bytes());
+        module
+            .map(|module| text::print(&module))
+            .map_err(|fault| (fault.span.clone(), fault.to_string().replace('\t', " ")))
+    };
+    assert_eq!(outcome(function).err(), None);
+    let (mut random, mut accepted) = (fastrand::Rng::with_seed(3), 0);
+    let words: Vec<&str> = function.split_inclusive([' ', ',', '\n', '%', '(', '-']).collect();
+    for round in 0..3000 {
+        let mut changed = words.clone();
+        if round > 0 {
+            changed[random.usize(..words.len())] = if round % 4 == 0 { "" } else { words[random.usize(..words.len())] };
+        }
+        let (changed, usual) = (changed.concat(), outcome(&changed.concat()));
+        assert!(usual == outcome(&changed.replace(' ', "\t")), "{changed}");
+        accepted += usize::from(usual.is_ok());
+    }
+    assert!((100..2900).contains(&accepted), "{accepted} were accepted");
+}

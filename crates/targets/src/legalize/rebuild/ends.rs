@@ -2,6 +2,7 @@
 
 use super::Rebuild;
 use crate::legalize::indirect::Goto;
+use crate::legalize::switch;
 use chordal_base::Cfg;
 use chordal_ir::{Block, Edge, Effects, Op, Value, Values};
 use smallvec::SmallVec;
@@ -71,7 +72,7 @@ impl Rebuild<'_> {
         emitter.builder.set_position(old.position(value));
         match node.op {
             Op::Switch => {
-                let has_default = old[old.blocks[edges[0].to].body[0]].op != Op::Unreachable;
+                let has_default = switch::has_default(old, self.block);
                 emitter.switch(operands[0], &old.switches[node.aux() as usize], &edges, has_default);
             }
             Op::IndirectJump if edges.is_empty() => emitter.builder.terminate(Op::Unreachable, &[], 0, []),

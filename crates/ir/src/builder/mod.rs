@@ -2,19 +2,21 @@
 //!
 //! The builder trusts its caller to give it operands of the right types; the verifier is what checks them.
 
+mod numbering;
+
 use crate::{
     Access, BlockData, CallSite, Case, Edge, Flags, FloatCond, Function, IntCond, Node, Op, Slot, SlotInfo, Type,
     Value, fold,
 };
 use chordal_base::{Block, SourcePos, Symbol};
-use hashbrown::HashTable;
+use numbering::{Numbering, Vacancy, hash_list, hash_node};
 
 /// Appends nodes to the current block of a function.
 pub struct Builder {
     function: Function,
     current: Block,
     position: SourcePos,
-    numbered: HashTable<Value>,
+    numbered: Numbering,
     folds: bool,
     last_rule: Option<fold::Rule>,
 }
@@ -22,20 +24,27 @@ pub struct Builder {
 impl Builder {
     /// Starts a function that has no blocks yet, in an entry block whose phis are the parameters.
     pub fn new(function: Function) -> Builder {
-        let numbered = HashTable::with_capacity(function.nodes.capacity() / 2);
-        let mut builder = Builder {
-            function,
-            current: Block::ENTRY,
-            position: SourcePos::NONE,
-            numbered,
-            folds: true,
-            last_rule: None,
-        };
+        let mut builder = Builder::with_table(Numbering::for_nodes(function.nodes.capacity()), function);
         builder.add_block();
         for (index, param) in builder.function.signature.clone().params.iter().enumerate() {
             builder.push_phi(Block::ENTRY, Node::new(Op::Param, param.ty, &[], index as u32));
         }
         builder
+    }
+
+    /// Goes on with a finished function, to add a few nodes. Of those that it has, only constants are shared.
+    pub fn resume(function: Function) -> Builder {
+        let mut numbered = Numbering::for_nodes(function.nodes.len() / 2);
+        for (value, node) in function.nodes.iter().filter(|(_, node)| node.op == Op::Const) {
+            if let Err(vacancy) = numbered.find(hash_node(node), |other| function[other] == *node) {
+                numbered.insert(vacancy, value);
+            }
+        }
+        Builder::with_table(numbered, function)
+    }
+
+    fn with_table(numbered: Numbering, function: Function) -> Builder {
+        Builder { function, current: Block::ENTRY, position: SourcePos::NONE, numbered, folds: true, last_rule: None }
     }
 
     /// Like [`Builder::new`], but applies no algebraic rule: for checking the rules.
@@ -139,17 +148,11 @@ impl Builder {
 
     /// Adds a node with any number of results, which [`Function::results`] then gives.
     pub fn multi(&mut self, op: Op, results: &[Type], operands: &[Value], aux: u32) -> Value {
-        let ty = match *results {
-            [] => Type::VOID,
-            [only] => only,
-            _ => Type::TUPLE,
-        };
+        let ty = type_of_results(results.iter().copied());
         let fresh = self.function.nodes.next_key();
         let value = self.op(op, ty, Flags::empty(), operands, aux);
         if ty == Type::TUPLE && value == fresh {
-            for (index, &ty) in results.iter().enumerate() {
-                self.push(Node::new(Op::Result, ty, &[value], index as u32), self.current);
-            }
+            self.add_results(value, results.iter().copied());
         }
         value
     }
@@ -304,23 +307,34 @@ impl Builder {
 
     /// Adds a call, whose results [`Function::results`] gives.
     pub fn call(&mut self, site: CallSite, callee: Value, args: &[Value]) -> Value {
-        let results: smallvec::SmallVec<[Type; 4]> = site.signature.results.iter().map(|result| result.ty).collect();
-        let operands: smallvec::SmallVec<[Value; 8]> = std::iter::once(callee).chain(args.iter().copied()).collect();
+        let mut node = self.list_node(Op::Call, Type::VOID, &[callee], self.function.calls.len() as u32);
+        self.function.pool.extend_from_slice(args);
+        node.words[1].0 += args.len() as u32;
+        let results = &site.signature.results[..];
+        node.ty = type_of_results(results.iter().map(|result| result.ty));
+        let call = self.pin(node);
+        if node.ty == Type::TUPLE {
+            self.add_results(call, results.iter().map(|result| result.ty));
+        }
         self.function.calls.push(site);
-        self.multi(Op::Call, &results, &operands, self.function.calls.len() as u32 - 1)
+        call
     }
 
     // Terminators.
 
     /// Ends the current block.
+    #[inline]
     pub fn terminate(&mut self, op: Op, operands: &[Value], aux: u32, edges: impl IntoIterator<Item = Edge>) {
         self.op(op, Type::VOID, Flags::empty(), operands, aux);
         self.set_edges(edges);
     }
 
     /// Sets the edges of the current block.
+    #[inline]
     pub fn set_edges(&mut self, edges: impl IntoIterator<Item = Edge>) {
-        self.function.blocks[self.current].edges = edges.into_iter().collect();
+        let own = &mut self.function.blocks[self.current].edges;
+        own.clear();
+        edges.into_iter().for_each(|edge| own.push(edge));
     }
 
     pub fn jump(&mut self, to: Block, args: &[Value]) {
@@ -361,6 +375,12 @@ impl Builder {
         value
     }
 
+    fn add_results(&mut self, tuple: Value, types: impl Iterator<Item = Type>) {
+        for (ty, index) in types.zip(0..) {
+            self.push(Node::new(Op::Result, ty, &[tuple], index), self.current);
+        }
+    }
+
     fn push_phi(&mut self, block: Block, node: Node) -> Value {
         let phi = self.push(node.with_flags(Flags::PINNED), block);
         self.function.blocks[block].phis.push(phi);
@@ -374,6 +394,7 @@ impl Builder {
         value
     }
 
+    #[inline]
     fn list_node(&mut self, op: Op, ty: Type, operands: &[Value], aux: u32) -> Node {
         let start = Value(self.function.pool.len() as u32);
         self.function.pool.extend_from_slice(operands);
@@ -383,51 +404,46 @@ impl Builder {
     /// The node equal to `node`, which is added if there is none.
     #[inline]
     fn number(&mut self, node: Node) -> Value {
-        let hash = hash_words(&node, &node.words);
         let nodes = &mut self.function.nodes;
-        let equal = |&other: &Value| {
+        let equal = |other: Value| {
             let other = &nodes[other];
             other.words == node.words && other.op == node.op && other.ty == node.ty
         };
-        if let Some(&known) = self.numbered.find(hash, equal) {
-            nodes[known].flags &= node.flags;
-            return known;
+        match self.numbered.find(hash_node(&node), equal) {
+            Ok(known) => {
+                nodes[known].flags &= node.flags;
+                known
+            }
+            Err(vacancy) => self.add_numbered(node, vacancy),
         }
-        self.add_numbered(node, hash)
     }
 
     /// [`Builder::number`] for a node whose operands are at the end of the pool.
     fn number_list(&mut self, node: Node) -> Value {
         let function = &self.function;
         let operands = &function.pool[node.a().index()..];
-        let hash = hash_words(&node, operands);
-        let equal = |&other: &Value| {
+        let equal = |other: Value| {
             let header = |node: &Node| (node.op, node.ty, node.aux());
             header(&function[other]) == header(&node) && function.operands(other) == operands
         };
-        if let Some(&known) = self.numbered.find(hash, equal) {
-            self.function.pool.truncate(node.a().index());
-            return known;
+        match self.numbered.find(hash_list(&node, operands), equal) {
+            Ok(known) => {
+                self.function.pool.truncate(node.a().index());
+                known
+            }
+            Err(vacancy) => self.add_numbered(node, vacancy),
         }
-        self.add_numbered(node, hash)
     }
 
-    fn add_numbered(&mut self, node: Node, hash: u64) -> Value {
+    fn add_numbered(&mut self, node: Node, vacancy: Vacancy) -> Value {
         let value = self.push(node, self.current);
-        let function = &self.function;
-        self.numbered.insert_unique(hash, value, |&other| {
-            let node = &function[other];
-            hash_words(node, if node.op.arity().is_some() { &node.words } else { function.operands(other) })
-        });
+        self.numbered.insert(vacancy, value);
         value
     }
 }
 
+/// The type of a node that has these results.
 #[inline]
-fn hash_words(node: &Node, words: &[Value]) -> u64 {
-    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
-    let header = (node.op as u64) << 16 | u64::from(node.ty.code());
-    let hash =
-        words.iter().fold(header << 32, |hash, word| (hash ^ u64::from(word.0)).wrapping_mul(ODD).rotate_left(26));
-    hash.wrapping_mul(ODD) ^ hash >> 32
+fn type_of_results(mut results: impl ExactSizeIterator<Item = Type>) -> Type {
+    if results.len() > 1 { Type::TUPLE } else { results.next().unwrap_or(Type::VOID) }
 }
