@@ -42,12 +42,19 @@ impl Rewriter<'_> {
                 _ => {}
             }
             // A large constant is left where it is: in a hash round it is added off the critical path.
-            if let Some((inner, constant)) = self.lone_increment(a).filter(|sum| self.is_displacement(sum.1, a)) {
+            if let Some((inner, constant)) = self.lone_increment(a).filter(|sum| self.is_displacement(sum.1, a))
+                && !self.may_be_widened(node)
+            {
                 let sum = self.binary(Op::Add, inner, b);
                 return Some((Rule::ConstantOutwards, self.binary_imm(Op::Add, sum, constant)));
             }
         }
         None
+    }
+
+    /// Whether a narrow sum promises not to wrap. That lets it into an address, and reordering it would break the promise.
+    fn may_be_widened(&self, node: Node) -> bool {
+        node.flags.contains(Flags::NO_SIGNED_WRAP) && self.width(node.a()) < self.function().word.int_bits()
     }
 
     fn is_displacement(&self, constant: u64, like: Value) -> bool {

@@ -107,10 +107,13 @@ impl<'a> Context<'a> {
         self.placement.site_above(self.flow, value, self.block) == Some(self.block)
     }
 
-    /// Whether folding the floating `value` into its user saves its instruction: it is local and has no other user.
+    /// Whether folding the floating `value` into its user saves its instruction: it is local, and no other user shares it.
     #[inline]
     pub fn can_absorb(&self, value: Value) -> bool {
-        self.use_count(value) == 1 && self.is_local(value)
+        match self.use_count(value) {
+            1 => self.is_local(value),
+            _ => self.placement.has_copy_for_one_use(self.flow, value, self.block),
+        }
     }
 
     /// Whether `value` is a plain load with one use that can be done as part of the node being selected. Any floating

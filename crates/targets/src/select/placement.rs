@@ -24,17 +24,27 @@ enum Cost {
     Other,
 }
 
+/// Uses of one node in one block, as an element of a linked list.
+#[derive(Clone, Copy)]
+struct Uses {
+    block: Block,
+    count: u32,
+    next: u32,
+}
+
 /// The blocks of each live floating node.
 #[derive(Default)]
 pub(super) struct Placement {
     /// In `blocks`, sorted by dominator preorder.
     sites: Table<Value, Span>,
     blocks: Vec<Block>,
+    /// Beside `blocks`, for a node that has several: how many uses each serves.
+    served: Vec<u32>,
     /// Twice the depth in the dominator tree from which the operands exist, plus one if only after that block's end.
     floors: Table<Value, u32>,
     /// The head of each node's list of using blocks in `uses`.
     first_use: Table<Value, u32>,
-    uses: Vec<(Block, u32)>,
+    uses: Vec<Uses>,
     /// The nodes that something uses other than as an address.
     escaping: BitSet<Value>,
     calling_loops: BitSet<Loop>,
@@ -73,6 +83,7 @@ impl Placement {
         let count = function.nodes.len();
         self.sites.reset(count, Span::EMPTY);
         self.blocks.clear();
+        self.served.clear();
         self.first_use.reset(count, END);
         self.uses.clear();
         self.escaping.reset(count);
@@ -114,9 +125,22 @@ impl Placement {
 
     /// The block that computes a floating node on the way to `block`.
     pub(super) fn site_above(&self, flow: &Flow, value: Value, block: Block) -> Option<Block> {
-        let (sites, dominators) = (self.sites(value), &flow.dominators);
-        let before = sites.partition_point(|&site| dominators.preorder_rank(site) <= dominators.preorder_rank(block));
-        sites[..before].last().copied().filter(|&site| dominators.dominates(site, block))
+        let at = self.last_site_before(flow, value, block)?;
+        Some(self.blocks[at]).filter(|&site| flow.dominators.dominates(site, block))
+    }
+
+    /// Whether `block` has a copy of the node that serves one use, whatever the copies elsewhere serve.
+    pub(super) fn has_copy_for_one_use(&self, flow: &Flow, value: Value, block: Block) -> bool {
+        let is_such = |at: usize| self.blocks[at] == block && self.served[at] == 1;
+        self.sites[value].len() > 1 && self.last_site_before(flow, value, block).is_some_and(is_such)
+    }
+
+    /// A position in `blocks`.
+    #[inline]
+    fn last_site_before(&self, flow: &Flow, value: Value, block: Block) -> Option<usize> {
+        let rank = |block| flow.dominators.preorder_rank(block);
+        let before = self.sites(value).partition_point(|&site| rank(site) <= rank(block));
+        Some(self.sites[value].start as usize + before.checked_sub(1)?)
     }
 
     /// Whether something uses the node other than as the address of a load or store.
@@ -166,9 +190,11 @@ impl Placement {
     #[inline]
     fn add_use(&mut self, value: Value, block: Block) {
         let head = self.first_use[value];
-        if head == END || self.uses[head as usize].0 != block {
+        if let Some(latest) = self.uses.get_mut(head as usize).filter(|latest| latest.block == block) {
+            latest.count += 1;
+        } else {
             self.first_use[value] = self.uses.len() as u32;
-            self.uses.push((block, head));
+            self.uses.push(Uses { block, count: 1, next: head });
         }
     }
 
@@ -191,10 +217,9 @@ impl Placement {
     fn collect_uses(&mut self, value: Value) {
         self.candidates.clear();
         let mut next = self.first_use[value];
-        while next != END {
-            let (block, rest) = self.uses[next as usize];
-            self.candidates.push(block);
-            next = rest;
+        while let Some(uses) = self.uses.get(next as usize) {
+            self.candidates.push(uses.block);
+            next = uses.next;
         }
     }
 
@@ -212,6 +237,14 @@ impl Placement {
             self.choose_sites(function, flow, liveness, value);
         }
         self.sites[value] = Span::append(&mut self.blocks, self.candidates.iter().copied());
+        if self.candidates.len() > 1 {
+            self.served.resize(self.blocks.len(), 0);
+            let mut next = self.first_use[value];
+            while let Some(&uses) = self.uses.get(next as usize) {
+                let site = self.last_site_before(flow, value, uses.block).expect("a site dominates each use");
+                (self.served[site], next) = (self.served[site] + uses.count, uses.next);
+            }
+        }
     }
 
     /// Replaces the candidates, which are the blocks of the uses, by the blocks that compute the node.
@@ -238,6 +271,8 @@ impl Placement {
                 Cost::Absorbed if matches!(function[value].op, Op::PtrAdd) => count > MOST_COPIES,
                 Cost::Absorbed => false,
                 _ if absorbs_load(function, liveness, value) => true,
+                // The branch there may be able to use the flags of a counter's step.
+                Cost::Cheap if count == 1 && is_tested_at_end(function, value, below[0]) => false,
                 Cost::Cheap => !saves_time || count > MOST_COPIES,
                 Cost::Other => !saves_time || count > 1,
             };
@@ -300,6 +335,16 @@ fn cost(function: &Function, value: Value) -> Cost {
         op if is_one_cycle(op) && variables() <= 1 => Cost::Cheap,
         _ => Cost::Other,
     }
+}
+
+/// Whether the node steps a phi, and `block` ends by comparing it with zero.
+fn is_tested_at_end(function: &Function, value: Value, block: Block) -> bool {
+    let (node, branch) = (&function[value], &function[function.terminator(block)]);
+    let compare = || &function[branch.a()];
+    (node.op, branch.op) == (Op::Add, Op::Branch)
+        && function[node.a()].op == Op::Phi
+        && (compare().op, compare().a()) == (Op::ICmp, value)
+        && function.constant(compare().b()) == Some(0)
 }
 
 fn is_one_cycle(op: Op) -> bool {
