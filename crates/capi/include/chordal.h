@@ -107,10 +107,13 @@ chordal_error *chordal_finish(chordal_builder *builder, chordal_module **module)
 chordal_error *chordal_read(const void *text, size_t size, chordal_format format, const char *target, chordal_module **module);
 void chordal_module_free(chordal_module *module);
 chordal_error *chordal_compile(const chordal_module *module, chordal_level level, chordal_emit emit, chordal_bytes *output);
+/* The processor is "x86-64", "x86-64-v2", "x86-64-v3" or "native". Null is the one that each function's input names. */
+chordal_error *chordal_compile_for(const chordal_module *module, const char *cpu, chordal_level level, chordal_emit emit, chordal_bytes *output);
 void chordal_bytes_free(chordal_bytes bytes);
 
-/* The JIT. */
+/* The JIT. It compiles for this machine's processor unless it is given another. */
 chordal_error *chordal_jit_new(chordal_level level, chordal_jit **jit);
+chordal_error *chordal_jit_new_for(const char *cpu, chordal_level level, chordal_jit **jit);
 void chordal_jit_free(chordal_jit *jit);
 chordal_error *chordal_jit_announce(chordal_jit *jit, bool to_perf, bool to_gdb);
 chordal_error *chordal_jit_define_host(chordal_jit *jit, const char *name, const void *address);

@@ -137,7 +137,7 @@ impl State {
 #[unsafe(no_mangle)]
 extern "C" fn chordal_builder_new(target: Text, state: Out<Box<State>>) -> Status {
     status(|| {
-        let arch = target.target()?.or_else(Arch::host).ok_or("Chordal has no back end for this machine")?;
+        let arch = target.named()?.or_else(Arch::host).ok_or("Chordal has no back end for this machine")?;
         let types = Types { first: RandomState::new().hash_one(()) >> 2 | 1 << 62, aggregates: Vec::new() };
         required(state)?.write(Box::new(State { builder: Builder::new(arch), types, misuse: None }));
         Ok(())

@@ -1,10 +1,11 @@
 //! C's arguments as Rust values.
 
 use crate::error::Failure;
-use chordal::{Arch, Binary, Comparison, Emit, Format, Level, Linkage, Ordering, Storage, Unary, Update};
+use chordal::{Binary, Comparison, Emit, Format, Level, Linkage, Ordering, Storage, Unary, Update};
 use std::ffi::{CStr, c_char, c_uint};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
+use std::str::FromStr;
 
 pub(crate) fn required<T>(pointer: Option<T>) -> Result<T, Failure> {
     pointer.ok_or_else(|| "a pointer is null".into())
@@ -29,8 +30,10 @@ impl<'a> Text<'a> {
         str::from_utf8(bytes).map_err(|_| format!("\"{}\" is not UTF-8", bytes.escape_ascii()).into())
     }
 
-    /// The target of this name, if there is a name.
-    pub fn target(self) -> Result<Option<Arch>, Failure> {
+    pub const NULL: Text<'a> = Text(std::ptr::null(), PhantomData);
+
+    /// The target or the processor of this name, if there is a name.
+    pub fn named<T: FromStr<Err: ToString>>(self) -> Result<Option<T>, Failure> {
         (!self.0.is_null()).then(|| Ok(self.get()?.parse()?)).transpose()
     }
 }

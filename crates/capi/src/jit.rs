@@ -11,8 +11,13 @@ fn unknown(name: &str) -> Failure {
 
 #[unsafe(no_mangle)]
 extern "C" fn chordal_jit_new(level: Choice<Level>, jit: Out<Box<Jit>>) -> Status {
+    chordal_jit_new_for(Text::NULL, level, jit)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn chordal_jit_new_for(cpu: Text, level: Choice<Level>, jit: Out<Box<Jit>>) -> Status {
     status(|| {
-        required(jit)?.write(Box::new(Jit::new(compiler(level.get()?)?)?));
+        required(jit)?.write(Box::new(Jit::new(compiler(cpu, level.get()?)?)?));
         Ok(())
     })
 }

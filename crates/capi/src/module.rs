@@ -12,9 +12,9 @@ pub(crate) struct Bytes {
 }
 
 /// A C program chooses its own threads, by compiling modules side by side.
-pub(crate) fn compiler(level: Level) -> Result<Compiler, Failure> {
+pub(crate) fn compiler(cpu: Text, level: Level) -> Result<Compiler, Failure> {
     let mut options = Options::default();
-    (options.level, options.threads) = (level, Some(NonZeroUsize::MIN));
+    (options.cpu, options.level, options.threads) = (cpu.named()?, level, Some(NonZeroUsize::MIN));
     Ok(Compiler::new(options)?)
 }
 
@@ -28,7 +28,7 @@ extern "C" fn chordal_read(
 ) -> Status {
     status(|| {
         let (text, module) = (text.get(size)?, required(module)?);
-        match compiler(Level::O0)?.read(text, format.get()?, target.target()?) {
+        match compiler(Text::NULL, Level::O0)?.read(text, format.get()?, target.named()?) {
             Ok(read) => module.write(Box::new(read)),
             Err(Error::Input(fault)) => {
                 let lines = || text[..fault.span.start.min(size)].rsplit(|&byte| byte == b'\n');
@@ -51,9 +51,20 @@ extern "C" fn chordal_compile(
     emit: Choice<Emit>,
     output: Out<Bytes>,
 ) -> Status {
+    chordal_compile_for(module, Text::NULL, level, emit, output)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn chordal_compile_for(
+    module: Option<&Module>,
+    cpu: Text,
+    level: Choice<Level>,
+    emit: Choice<Emit>,
+    output: Out<Bytes>,
+) -> Status {
     status(|| {
         let output = required(output)?;
-        let bytes = compiler(level.get()?)?.compile(required(module)?.clone(), emit.get()?)?;
+        let bytes = compiler(cpu, level.get()?)?.compile(required(module)?.clone(), emit.get()?)?;
         output.write(Bytes { size: bytes.len(), data: Box::into_raw(bytes.into_boxed_slice()).cast() });
         Ok(())
     })

@@ -2,7 +2,7 @@
 
 use crate::inspect::Observer;
 use crate::passes::{Compiled, Context, Product, Worker};
-use crate::{Arch, Diagnostic, Emit, Error, Format, Options, Report, assembler, driver};
+use crate::{Arch, Cpu, Diagnostic, Emit, Error, Format, Options, Report, assembler, driver};
 use chordal_base::catch_panic;
 use chordal_base::symbol::Linkage;
 use chordal_ir as ir;
@@ -58,13 +58,15 @@ impl Compiler {
         {
             return Err(Diagnostic::new(at..at, "lines end in a bare CR; save the file with LF or CRLF").into());
         }
-        self.module_pass("read", || {
+        let module = self.module_pass("read", || {
             Ok(Module(match format {
                 Format::Chordal => ir::text::parse(text, target)?,
                 Format::Llvm => chordal_import::llvm::read(text, target)?,
                 Format::Qbe => chordal_import::qbe::read(text, target)?,
             }))
-        })
+        })?;
+        self.options.cpu.map(|cpu| cpu.features(module.arch())).transpose()?;
+        Ok(module)
     }
 
     /// Compiles a module to the contents of a file.
@@ -131,6 +133,7 @@ impl Compiler {
 
     /// Compiles a module that has been prepared for the JIT.
     pub(crate) fn compile_for_memory(&mut self, module: &mut ir::Module) -> Result<Vec<Code>, Error> {
+        self.options.cpu.get_or_insert(Cpu::Native).check_host(module.arch)?;
         self.compile_functions(module, Product::Code).map(into_code)
     }
 
@@ -163,6 +166,9 @@ impl Compiler {
 
     /// Below `-O2`, this only inlines what must be inlined and drops what nothing needs.
     pub(crate) fn optimize(&mut self, module: &mut ir::Module) -> Result<(), Error> {
+        if let Some(cpu) = self.options.cpu {
+            cpu.impose(module)?;
+        }
         let mut settings = chordal_opt::Settings::default();
         settings.only_required = self.options.level < crate::Level::O2;
         settings.disabled.clone_from(&self.options.disabled_passes);

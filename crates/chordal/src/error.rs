@@ -12,6 +12,9 @@ pub enum Error {
     /// A misuse of the builder.
     #[error(transparent)]
     Build(#[from] crate::BuildError),
+    /// [`Options::cpu`](crate::Options::cpu) does not suit the module's target.
+    #[error(transparent)]
+    Cpu(#[from] crate::CpuError),
     /// A function holds something that cannot be compiled for the target.
     #[error("cannot compile `{function}`: {cause}")]
     #[non_exhaustive]

@@ -18,6 +18,7 @@
 mod assembler;
 mod builder;
 mod compiler;
+mod cpu;
 mod driver;
 mod error;
 #[doc(hidden)]
@@ -34,6 +35,7 @@ pub use builder::{
 };
 pub use chordal_base::{Arch, Diagnostic, UnknownTarget};
 pub use compiler::{Compiler, Module};
+pub use cpu::{Cpu, CpuError};
 pub use error::Error;
 #[cfg(target_os = "linux")]
 pub use jit::Jit;

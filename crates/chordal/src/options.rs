@@ -1,5 +1,6 @@
 //! What a user can choose about a compilation.
 
+use crate::Cpu;
 use std::num::NonZeroUsize;
 
 /// How hard the compiler works.
@@ -46,6 +47,9 @@ pub enum Emit {
 #[non_exhaustive]
 pub struct Options {
     pub level: Level,
+    /// The processor for all functions. `None` is the one that each function's input names, else the target's
+    /// baseline; for code that runs in this process, it is [`Cpu::Native`].
+    pub cpu: Option<Cpu>,
     /// `None` is one for each processor.
     pub threads: Option<NonZeroUsize>,
     /// Checks the IR after every pass, and the register allocation. Input is checked in any case.

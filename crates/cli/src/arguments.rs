@@ -3,7 +3,7 @@
 use crate::bug::{Reproduction, quoted};
 use crate::message::Usage;
 use anyhow::{Result, bail};
-use chordal::{Arch, Format, Level, Options, inspect};
+use chordal::{Arch, Cpu, Format, Level, Options, inspect};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, ValueEnum};
 use std::ffi::OsString;
@@ -85,6 +85,9 @@ pub struct Effort {
     /// How hard to work
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
     level: LevelName,
+    /// x86-64, x86-64-v2, x86-64-v3 or native [default: each function's own, else the baseline; for run, native]
+    #[arg(long, value_name = "PROCESSOR", overrides_with = "cpu")]
+    cpu: Option<Cpu>,
     /// The number of threads [default: by the input's size, up to one for each processor]
     #[arg(short = 'j', value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -206,7 +209,8 @@ impl From<Language> for Format {
 impl Effort {
     /// The flags that decide what is compiled, each after a space.
     fn flags(&self) -> String {
-        format!(" -O{}{}", word(self.level), if self.verify { " --verify" } else { "" })
+        let cpu = self.cpu.map(|cpu| format!(" --cpu {cpu}")).unwrap_or_default();
+        format!(" -O{}{cpu}{}", word(self.level), if self.verify { " --verify" } else { "" })
     }
 
     pub fn options(&self) -> Options {
@@ -216,6 +220,7 @@ impl Effort {
             LevelName::One => Level::O1,
             LevelName::Two => Level::O2,
         };
+        options.cpu = self.cpu;
         options.threads = self.threads;
         options.verify = self.verify;
         options

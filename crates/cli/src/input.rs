@@ -64,6 +64,7 @@ impl Input {
         match compiler.read(text, self.format, self.target) {
             Ok(module) => Ok(module),
             Err(Error::Input(fault)) => Err(message::Located::new(&self.name, text, &fault).into()),
+            Err(Error::Cpu(fault)) => bail!(Usage(fault.to_string())),
             Err(other) => Err(other.into()),
         }
     }

@@ -81,11 +81,16 @@ impl Toolchain {
 
     /// The command that runs `program`, under an emulator if it needs one.
     pub fn command(self, program: &Path) -> Command {
-        if !self.is_emulated() {
-            return Command::new(program);
-        }
+        if self.is_emulated() { self.emulated(program, None) } else { Command::new(program) }
+    }
+
+    /// The command that runs `program` under an emulator, on the `processor` that qemu knows by this name.
+    pub fn emulated(self, program: &Path, processor: Option<&str>) -> Command {
         let mut qemu = Command::new(format!("qemu-{}", if self.arch == Arch::I686 { "i386" } else { self.cpu() }));
-        qemu.arg("-L").arg(format!("/usr/{}", self.arch)).arg(program);
+        if self.is_emulated() {
+            qemu.arg("-L").arg(format!("/usr/{}", self.arch));
+        }
+        qemu.args(processor.into_iter().flat_map(|name| ["-cpu", name])).arg(program);
         qemu
     }
 }

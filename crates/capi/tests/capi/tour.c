@@ -91,8 +91,24 @@ static void operations(void) {
     chordal_module_free(module);
 }
 
+static void processors(void) {
+    static const char text[] = "define i32 @f(i32 %a) {\n%n = call i32 @llvm.ctpop.i32(i32 %a)\nret i32 %n\n}\n";
+    chordal_module *module;
+    chordal_jit *jit;
+    chordal_bytes ir;
+    show(chordal_jit_new_for("z80", CHORDAL_O0, &jit));
+    show(chordal_read(text, sizeof text - 1, CHORDAL_FORMAT_LLVM, "i686-linux-gnu", &module));
+    show(chordal_compile_for(module, "x86-64-v2", CHORDAL_O0, CHORDAL_EMIT_IR, &ir));
+    char printed[1024];
+    snprintf(printed, sizeof printed, "%.*s", (int)ir.size, (const char *)ir.data);
+    puts(strstr(printed, " popcnt {") ? "with popcnt" : printed);
+    chordal_bytes_free(ir);
+    chordal_module_free(module);
+}
+
 int main(void) {
     misuse();
     operations();
+    processors();
     return 0;
 }

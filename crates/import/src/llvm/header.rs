@@ -7,7 +7,7 @@ use super::globals::Properties;
 use super::scope::Scope;
 use super::skim::Item;
 use super::types::{Shape, Ty, Types, eat_address_space};
-use chordal_ir::{Declaration, Module, Param, Passing, Signature, Symbol};
+use chordal_ir::{Attributes, Declaration, Module, Param, Passing, Signature, Symbol};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -59,7 +59,8 @@ pub fn read<'t>(
     properties.apply(cursor, item, item.body.is_some(), module.globals.symbols.info_mut(symbol))?;
 
     let is_wide = |param: &Param| param.ty.is_vector() && param.ty.bits(types.layout.word) > 128;
-    if attributes.avx
+    attributes.attributes |= attributes.processor.features();
+    if attributes.attributes.contains(Attributes::AVX)
         && !module.globals.symbols[symbol].is_local()
         && signature.params.iter().chain(&signature.results).any(is_wide)
     {

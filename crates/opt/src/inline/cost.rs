@@ -64,6 +64,8 @@ impl Estimator {
         let limit = match wish {
             Inlining::Never => return None,
             Inlining::Always => return Some(size),
+            // The callee was written for a better processor, and in the caller it would lose those instructions.
+            _ if (callee.function.attributes - caller.attributes).intersects(Attributes::FEATURES) => return None,
             _ if callee.summary.frame_bytes > MOST_FRAME_BYTES || callee.summary.has_alloca => return None,
             _ if context.has_one_call(symbol) => ONLY_CALL_LIMIT,
             _ if is_rare || caller.attributes.contains(Attributes::OPTIMIZE_SIZE) => RARE_LIMIT,

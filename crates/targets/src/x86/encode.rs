@@ -1,13 +1,13 @@
 //! Turns a row and its operands into bytes.
 //!
-//! An instruction is: prefixes, REX, opcode, ModRM with SIB and displacement, immediate. Where several encodings exist
+//! An instruction is: prefixes, REX or VEX, opcode, ModRM with SIB and displacement, immediate. Where several encodings exist
 //! this picks the one that assemblers pick, so that objects and assembly give the same code.
 
 use super::modifiers::{Aux, Reference, Segment, Width};
 use super::regs::{RAX, RBP, RSP};
 use super::row::{Arg, Immediate, Kind, Row, Sizing, Traits};
 use super::table::{ADD_GOT, CALL_INDIRECT, DEC, INC, JCC, JMP, JMP_INDIRECT, MOV, XCHG, row_of};
-use super::{Address, X86};
+use super::{Address, X86, vex};
 use chordal_mach::{Anchor, BranchForm, EncodeError, RealInst, Reg, Sink};
 use object::elf;
 
@@ -96,7 +96,7 @@ impl X86 {
         match row.sizing {
             Sizing::Pseudo => return Err("it stands for other instructions"),
             Sizing::Int(least) if width < least => return Err("it has no form of this width"),
-            Sizing::Transfer | Sizing::Scalar | Sizing::Packed if width < Width::W32 => {
+            Sizing::Transfer | Sizing::Scalar | Sizing::Packed | Sizing::Fused if width < Width::W32 => {
                 return Err("it has no form of this width");
             }
             Sizing::Int(_) | Sizing::Transfer if width == Width::W64 => parts.rex = REX_W,
@@ -114,6 +114,8 @@ impl X86 {
                 Arg::Low(at, kind) => {
                     parts.place = Place::InOpcode(parts.register(inst.regs[usize::from(at)], kind, width, REX_B)?);
                 }
+                // The prefix holds all four bits, so REX only serves to refuse the register on i686.
+                Arg::Third(at, kind) => _ = parts.register(inst.regs[usize::from(at)], kind, width, REX)?,
                 Arg::Mem(at) => {
                     let Address { base, index } = Address::of(inst, at.into());
                     parts.rex |= base.map_or(0, |base| extension(base, REX_B));
@@ -130,6 +132,8 @@ impl X86 {
             shorten_exchange(row, inst, &mut parts);
         } else if !self.is_64() {
             shorten_for_i686(inst, &mut parts);
+        } else if row.traits.contains(Traits::VEX) {
+            shorten_vex_copy(row, &mut parts);
         }
         if row.traits.contains(Traits::CONDITIONAL) {
             parts.opcode += u32::from(condition(aux)?);
@@ -176,31 +180,12 @@ impl X86 {
                 Segment::Gs => sink.byte(0x65),
             }
         }
-        // On a row without arguments the prefix is `rep`, which assemblers write first.
-        let (repeat, prefix) = if row.args[0] == Arg::None { (row.prefix, 0) } else { (0, row.prefix) };
-        if repeat != 0 {
-            sink.byte(repeat);
+        if row.traits.contains(Traits::VEX) {
+            vex::write_prefix(row, inst, aux.width(), parts.rex, sink);
+        } else {
+            write_prefixes(row, aux, parts, sink);
         }
-        match (row.sizing, aux.width()) {
-            (Sizing::Int(_), Width::W16) | (Sizing::Packed, Width::W64) => sink.byte(0x66),
-            (Sizing::Scalar, Width::W32) => sink.byte(0xf3),
-            (Sizing::Scalar, _) => sink.byte(0xf2),
-            _ => {}
-        }
-        if aux.is_locked() {
-            sink.byte(0xf0);
-        }
-        for prefix in [prefix, parts.rex] {
-            if prefix != 0 {
-                sink.byte(prefix);
-            }
-        }
-        let [_, escapes @ .., last] = parts.opcode.to_be_bytes();
-        for escape in escapes {
-            if escape != 0 {
-                sink.byte(escape);
-            }
-        }
+        let last = parts.opcode as u8;
         match parts.place {
             Place::Absent => sink.byte(last),
             Place::InOpcode(reg) => sink.byte(last + reg),
@@ -350,6 +335,44 @@ impl Parts {
                 width.bytes().min(4)
             }
         };
+    }
+}
+
+/// Writes the legacy prefixes, REX, and all but the last byte of the opcode.
+#[inline]
+fn write_prefixes(row: &Row, aux: Aux, parts: &Parts, sink: &mut Sink) {
+    // On a row without arguments the prefix is `rep`, which assemblers write first.
+    let (repeat, prefix) = if row.args[0] == Arg::None { (row.prefix, 0) } else { (0, row.prefix) };
+    if repeat != 0 {
+        sink.byte(repeat);
+    }
+    match (row.sizing, aux.width()) {
+        (Sizing::Int(_), Width::W16) | (Sizing::Packed, Width::W64) => sink.byte(0x66),
+        (Sizing::Scalar, Width::W32) => sink.byte(0xf3),
+        (Sizing::Scalar, _) => sink.byte(0xf2),
+        _ => {}
+    }
+    if aux.is_locked() {
+        sink.byte(0xf0);
+    }
+    for prefix in [prefix, parts.rex] {
+        if prefix != 0 {
+            sink.byte(prefix);
+        }
+    }
+    let [_, escapes @ .., _] = parts.opcode.to_be_bytes();
+    for escape in escapes {
+        if escape != 0 {
+            sink.byte(escape);
+        }
+    }
+}
+
+/// A copy from one of the upper eight SSE registers to one of the lower has the short VEX prefix if it is a store.
+fn shorten_vex_copy(row: &Row, parts: &mut Parts) {
+    if let (0x0f10 | 0x0f28, Place::Register(source), REX_B) = (row.opcode, parts.place, parts.rex) {
+        (parts.place, parts.reg, parts.rex) = (Place::Register(parts.reg), source, REX_R);
+        parts.opcode += 1;
     }
 }
 

@@ -2,13 +2,13 @@
 //!
 //! Nothing here changes the flags while they are live, unless the row says that it writes them.
 
-use super::X86;
 use super::emit::{based, copy, indexed, jump_if, op, update, update_by};
 use super::modifiers::Width::{W8, W32, W64};
 use super::modifiers::{Aux, Cond, Reference, Width};
 use super::regs::{RAX, RBX, RDI, RDX, RSP, is_xmm};
 use super::row::{Sizing, Traits};
 use super::table::*;
+use super::{X86, vex};
 use crate::asm;
 use chordal_mach::{Anchor, Expansion, Facts, Frame, Inst, Label, Opcode, Operand, RealInst, Reg, Stream, Symbol};
 
@@ -32,7 +32,8 @@ impl X86 {
             self.expand_pseudo(real, context, out);
         } else {
             let [to, from, ..] = real.regs;
-            if row.traits.contains(Traits::MERGES) && to != from {
+            let spares_result = || context.function.aux & vex::USES_VEX != 0 && vex::merges_with_input(row);
+            if row.traits.contains(Traits::MERGES) && to != from && !spares_result() {
                 out.push(update(XORP.rr, W32, to, to));
             }
             self.place(self.shortest(real), context.frame, out);

@@ -1,7 +1,7 @@
 //! The regular patterns of the instruction set: each function makes the rows of one operation from its opcode.
 
 use super::modifiers::Width::{self, W8, W16, W32};
-use super::row::Arg::{self, Imm, Low, Mem, Named, Reg, Rm};
+use super::row::Arg::{self, Imm, Low, Mem, Named, Reg, Rm, Third};
 use super::row::Immediate::{Byte, Count, Full, Literal, Short};
 use super::row::Kind::{Exactly, Sized, Word, Xmm};
 use super::row::{Family, Form, Kind, Row, Sizing, Traits, pseudo, row};
@@ -176,6 +176,63 @@ pub const fn lane_shift(mnemonic: &'static str, opcode: u8, digit: u8) -> Family
 
 pub const fn permutation(mnemonic: &'static str, prefix: u8) -> Family {
     row(mnemonic, Sizing::Fixed, 0x0f70, &[Reg(0, Xmm), Rm(1, Xmm), Imm(Byte)]).prefix(prefix).or_vector()
+}
+
+/// [`lanes`] for an opcode of SSSE3 or SSE4, after the escape `0F 38`.
+pub const fn later_lanes(mnemonic: &'static str, opcode: u8, latency: u8) -> Family {
+    sse(mnemonic, Sizing::Fixed, 0x0f3800 + opcode as u32, latency).prefix(0x66).or_vector()
+}
+
+/// (result, input).
+pub const fn magnitudes(mnemonic: &'static str, opcode: u8) -> Family {
+    row(mnemonic, Sizing::Fixed, 0x0f3800 + opcode as u32, &[Reg(0, Xmm), Rm(1, Xmm)]).prefix(0x66).or_vector()
+}
+
+/// An instruction of SSSE3 or SSE4 that has two arguments and a byte, after the escape `0F 3A`.
+pub const fn with_byte(mnemonic: &'static str, sizing: Sizing, opcode: u8, first: Arg, second: Arg) -> Row {
+    row(mnemonic, sizing, 0x0f3a00 + opcode as u32, &[first, second, Imm(Byte)]).prefix(0x66)
+}
+
+/// (result, input).
+pub const fn rounding(mnemonic: &'static str, opcode: u8) -> Row {
+    with_byte(mnemonic, Sizing::Fixed, opcode, Reg(0, Xmm), Rm(1, Xmm)).latency(6)
+}
+
+/// An instruction that exists only with a VEX prefix, after the escape `0F 38`.
+const fn vex(mnemonic: &'static str, sizing: Sizing, prefix: u8, opcode: u8, args: &[Arg]) -> Row {
+    row(mnemonic, sizing, 0x0f3800 + opcode as u32, args).prefix(prefix).traits(Traits::VEX)
+}
+
+/// (result, a, b) in general registers.
+pub const fn three_registers(mnemonic: &'static str, prefix: u8, opcode: u8) -> Row {
+    vex(mnemonic, FROM_32, prefix, opcode, &[Reg(0, Sized), Third(1, Sized), Rm(2, Sized)])
+}
+
+/// (result, a, count), where `a` is the one that may be in memory.
+pub const fn counted(mnemonic: &'static str, prefix: u8, opcode: u8) -> Family {
+    (vex(mnemonic, FROM_32, prefix, opcode, &[Reg(0, Sized), Rm(1, Sized), Third(2, Sized)]).twin(1, Form::Rm).family())
+        .rm(vex(mnemonic, FROM_32, prefix, opcode, &[Reg(0, Sized), Mem(2), Third(1, Sized)]).loads())
+}
+
+/// (result, input): an operation on the lowest bit that is set.
+pub const fn lowest_bit(mnemonic: &'static str, digit: u8) -> Family {
+    let register = vex(mnemonic, FROM_32, 0, 0xf3, &[Third(0, Sized), Rm(1, Sized)]);
+    register.digit(digit).or_memory().all(SETS_FLAGS, Traits::TESTS_RESULT)
+}
+
+pub const fn whole_product() -> Family {
+    vex("mulx", FROM_32, 0xf2, 0xf6, &[Reg(1, Sized), Third(0, Sized), Rm(3, Sized)]).latency(4).or_memory()
+}
+
+/// (result, a, counts), of AVX2.
+pub const fn lane_shifts(mnemonic: &'static str, opcode: u8) -> Family {
+    vex(mnemonic, Sizing::Fixed, 0x66, opcode, &[Reg(0, Xmm), Third(1, Xmm), Rm(2, Xmm)]).latency(2).or_vector()
+}
+
+/// (result tied to a, a, b, c). An odd opcode is for scalars, and an even one for vectors.
+pub const fn fused(mnemonic: &'static str, opcode: u8) -> Family {
+    let register = vex(mnemonic, Sizing::Fused, 0x66, opcode, &[Reg(0, Xmm), Third(2, Xmm), Rm(3, Xmm)]).latency(4);
+    if opcode & 1 != 0 { register.or_memory() } else { register.or_vector() }
 }
 
 /// The arguments of an x87 operation on the top two values.

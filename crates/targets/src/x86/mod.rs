@@ -13,6 +13,7 @@ pub mod regs;
 pub mod row;
 mod select;
 pub mod table;
+mod vex;
 
 use chordal_mach::{
     Anchor, BranchForm, Class, EncodeError, Expansion, Frame, Inst, Isa, Label, Machine, Names, Operand, RealInst, Reg,
@@ -88,7 +89,11 @@ impl Isa for X86 {
     }
 
     fn expand(&self, inst: &Inst, operands: &[Operand], context: &Expansion<'_>, out: &mut Stream) {
+        let start = out.items.len();
         self.expand_inst(inst, operands, context, out);
+        if context.function.aux & vex::USES_VEX != 0 {
+            vex::convert(&mut out.items[start..]);
+        }
     }
 
     fn branch(&self, inst: &Inst, _: &[Operand], negated: bool, to: Label, out: &mut Stream) {

@@ -62,7 +62,8 @@ impl X86 {
             return Some(RealInst::new(INT3, &[]));
         }
         ROWS.iter().enumerate().find_map(|(index, row)| {
-            let ending = mnemonic.strip_prefix(row.mnemonic)?;
+            let leading = if row.traits.contains(Traits::LEADING_V) { "v" } else { "" };
+            let ending = mnemonic.strip_prefix(leading)?.strip_prefix(row.mnemonic)?;
             let locks_wrongly =
                 aux.is_locked() && !(row.facts.contains(Facts::LOADS | Facts::STORES) && row.address_at().is_some());
             if row.sizing == Sizing::Pseudo || row.traits.contains(Traits::INDIRECT) != indirect || locks_wrongly {
@@ -164,9 +165,11 @@ impl X86 {
         for (&arg, &operand) in row.args.iter().zip(operands) {
             let aux = Aux(inst.aux);
             match (arg, operand) {
-                (Arg::Reg(at, kind) | Arg::Rm(at, kind) | Arg::Low(at, kind), Written::Register(reg, width))
-                    if is_xmm(reg) == (kind == Kind::Xmm)
-                        && (is_xmm(reg) || self.width_of(kind, aux.width()) == width) =>
+                (
+                    Arg::Reg(at, kind) | Arg::Rm(at, kind) | Arg::Low(at, kind) | Arg::Third(at, kind),
+                    Written::Register(reg, width),
+                ) if is_xmm(reg) == (kind == Kind::Xmm)
+                    && (is_xmm(reg) || self.width_of(kind, aux.width()) == width) =>
                 {
                     inst.regs[usize::from(at)] = reg;
                 }

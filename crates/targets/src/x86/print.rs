@@ -33,6 +33,9 @@ impl X86 {
     pub(super) fn print_row(&self, inst: &RealInst, names: &dyn Names, out: &mut Vec<u8>) {
         let (row, aux) = (row_of(inst.opcode), Aux(inst.aux));
         put(out, if aux.is_locked() { "\tlock " } else { "\t" });
+        if row.traits.contains(Traits::LEADING_V) {
+            out.push(b'v');
+        }
         put(out, row.mnemonic);
         if row.args[1] == Arg::Imm(Immediate::Literal) && aux.width() == Width::W64 && i32::try_from(inst.imm).is_err()
         {
@@ -63,8 +66,8 @@ impl X86 {
             (Sizing::Int(_), _) => INTEGER[width as usize],
             (Sizing::Word, _) => INTEGER[self.word() as usize],
             (Sizing::Transfer, Width::W64) => "q",
-            (Sizing::Transfer, _) | (Sizing::Scalar | Sizing::Packed, Width::W64) => "d",
-            (Sizing::Scalar | Sizing::Packed, _) => "s",
+            (Sizing::Transfer, _) | (Sizing::Scalar | Sizing::Packed | Sizing::Fused, Width::W64) => "d",
+            (Sizing::Scalar | Sizing::Packed | Sizing::Fused, _) => "s",
         }
     }
 
@@ -80,7 +83,7 @@ impl X86 {
     fn print_arg(&self, arg: Arg, inst: &RealInst, names: &dyn Names, out: &mut Vec<u8>) {
         match arg {
             Arg::None => {}
-            Arg::Reg(at, kind) | Arg::Rm(at, kind) | Arg::Low(at, kind) => {
+            Arg::Reg(at, kind) | Arg::Rm(at, kind) | Arg::Low(at, kind) | Arg::Third(at, kind) => {
                 put_register(out, inst.regs[usize::from(at)], self.width_of(kind, Aux(inst.aux).width()));
             }
             Arg::Mem(at) => self.print_address(inst, Address::of(inst, at.into()), names, out),

@@ -76,6 +76,8 @@ pub enum Arg {
     Rm(u8, Kind),
     /// A register in the low bits of the opcode.
     Low(u8, Kind),
+    /// A register in the `vvvv` field of a VEX prefix.
+    Third(u8, Kind),
     /// An address, whose registers start at this position.
     Mem(u8),
     Imm(Immediate),
@@ -98,6 +100,8 @@ pub enum Sizing {
     Scalar,
     /// In no prefix or `66`; and as `s` or `d`.
     Packed,
+    /// In the `W` bit of a VEX prefix; and as `s` or `d`.
+    Fused,
     /// It is as wide as a pointer without saying so; `l` or `q`.
     Word,
     /// It stands for other instructions, and has neither bytes nor text.
@@ -107,7 +111,7 @@ pub enum Sizing {
 bitflags::bitflags! {
     /// Oddities of a row.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Traits: u8 {
+    pub struct Traits: u16 {
         /// The condition is added to the opcode and to the mnemonic.
         const CONDITIONAL = 1;
         /// Its text has a star before the argument.
@@ -121,6 +125,12 @@ bitflags::bitflags! {
         /// It clears the carry and overflow flags.
         const CLEARS_CARRY = 1 << 6;
         const ONLY_32 = 1 << 7;
+        /// It has a VEX prefix.
+        const VEX = 1 << 8;
+        /// Its text has a `v` before the mnemonic.
+        const LEADING_V = 1 << 9;
+        /// The `W` bit of its VEX prefix is set, in either mode.
+        const VEX_W = 1 << 10;
     }
 }
 
@@ -128,7 +138,7 @@ bitflags::bitflags! {
 #[derive(Clone, Copy, Debug)]
 pub struct Row {
     pub mnemonic: &'static str,
-    pub args: [Arg; 3],
+    pub args: [Arg; 4],
     pub sizing: Sizing,
     /// A prefix that is part of the opcode, or zero.
     pub prefix: u8,
@@ -151,7 +161,7 @@ pub struct Row {
 const LOAD_LATENCY: u8 = 4;
 
 pub const fn row(mnemonic: &'static str, sizing: Sizing, opcode: u32, list: &[Arg]) -> Row {
-    let (mut args, mut at) = ([Arg::None; 3], 0);
+    let (mut args, mut at) = ([Arg::None; 4], 0);
     while at < list.len() {
         args[at] = list[at];
         at += 1;

@@ -120,7 +120,7 @@ table! {
     /// (d, a): for zero, sets the zero flag and leaves the result undefined.
     BSF: Forms = bit_count("bsf", 0, 0x0fbc);
     BSR: Forms = bit_count("bsr", 0, 0x0fbd);
-    /// (d, a): `rep bsf`, which older processors run as `bsf`. Neither the flags nor the result for zero are defined.
+    /// (d, a): `rep bsf`, which older processors run as `bsf`. Only with BMI does it count all the bits of zero.
     TZCNT: Forms = bit_count("tzcnt", 0xf3, 0x0fbc);
     /// (d=a, a)
     BSWAP: Opcode = row("bswap", FROM_32, 0x0fc8, &[Low(0, Sized)]);
@@ -298,6 +298,88 @@ table! {
     CVTDQ2PS: Forms = conversion("cvtdq2ps", 0, 0x0f5b, Xmm, Xmm).or_vector();
     CVTTPS2DQ: Forms = conversion("cvttps2dq", 0xf3, 0x0f5b, Xmm, Xmm).or_vector();
 
+    // Integers beyond the baseline.
+    /// (d, a), like the one after it.
+    POPCNT: Forms = bit_count("popcnt", 0xf3, 0x0fb8);
+    LZCNT: Forms = bit_count("lzcnt", 0xf3, 0x0fbd);
+    /// `rm` (d, address) and `mr` (a, address) reverse the bytes that they move.
+    MOVBE: Forms = Family::EMPTY
+        .rm(row("movbe", FROM_16, 0x0f38f0, &[Reg(0, Sized), Mem(1)]).loads())
+        .mr(row("movbe", FROM_16, 0x0f38f1, &[Mem(1), Reg(0, Sized)]).stores());
+    /// (d, a, b): `!a & b`
+    ANDN: Forms = three_registers("andn", 0, 0xf2).or_memory().all(SETS_FLAGS, Traits::TESTS_RESULT);
+    /// (d, a): `a & (a - 1)`
+    BLSR: Forms = lowest_bit("blsr", 1);
+    /// (d, a): `a & -a`
+    BLSI: Forms = lowest_bit("blsi", 3);
+    /// (d, a, count), or `rm` (d, count, address); like the three after it.
+    SHLX: Forms = counted("shlx", 0x66, 0xf7);
+    SHRX: Forms = counted("shrx", 0xf2, 0xf7);
+    SARX: Forms = counted("sarx", 0xf3, 0xf7);
+    /// Keeps as many low bits as the low byte of the count says.
+    BZHI: Forms = counted("bzhi", 0, 0xf5).all(SETS_FLAGS, Traits::TESTS_RESULT);
+    /// (d, a): rotates right by `imm`.
+    RORX: Forms = with_byte("rorx", FROM_32, 0xf0, Reg(0, Sized), Rm(1, Sized)).prefix(0xf2).traits(Traits::VEX).or_memory();
+    /// (low, high, a rdx, b): the unsigned product.
+    MULX: Forms = whole_product();
+
+    // Vectors and floats beyond the baseline. Unless noted, each is (d=a, a, b).
+    /// Each byte of `b` gives the position of a byte of `a`, or zero if its top bit is set.
+    PSHUFB: Forms = later_lanes("pshufb", 0x00, 1);
+    PMULLD: Forms = later_lanes("pmulld", 0x40, 10).commutes();
+    PMINSB: Forms = later_lanes("pminsb", 0x38, 1).commutes();
+    PMINSD: Forms = later_lanes("pminsd", 0x39, 1).commutes();
+    PMINUW: Forms = later_lanes("pminuw", 0x3a, 1).commutes();
+    PMINUD: Forms = later_lanes("pminud", 0x3b, 1).commutes();
+    PMAXSB: Forms = later_lanes("pmaxsb", 0x3c, 1).commutes();
+    PMAXSD: Forms = later_lanes("pmaxsd", 0x3d, 1).commutes();
+    PMAXUW: Forms = later_lanes("pmaxuw", 0x3e, 1).commutes();
+    PMAXUD: Forms = later_lanes("pmaxud", 0x3f, 1).commutes();
+    PCMPEQQ: Forms = later_lanes("pcmpeqq", 0x29, 1).commutes();
+    PCMPGTQ: Forms = later_lanes("pcmpgtq", 0x37, 3);
+    /// The bytes of `b` from position `imm` on, and then those of `a`.
+    PALIGNR: Forms = with_byte("palignr", Fixed, 0x0f, Reg(0, Xmm), Rm(2, Xmm)).or_vector();
+    /// Takes from `b` the 16-bit lanes whose bits are set in `imm`.
+    PBLENDW: Forms = with_byte("pblendw", Fixed, 0x0e, Reg(0, Xmm), Rm(2, Xmm)).or_vector();
+    /// (d, a), like the two after it.
+    PABSB: Forms = magnitudes("pabsb", 0x1c);
+    PABSW: Forms = magnitudes("pabsw", 0x1d);
+    PABSD: Forms = magnitudes("pabsd", 0x1e);
+    /// (d=a, a, integer): replaces the lane `imm`. `PINSR` is for lanes of 32 and 64 bits.
+    PINSRB: Forms = with_byte("pinsrb", Fixed, 0x20, Reg(0, Xmm), Rm(2, Exactly(W32))).or_memory();
+    PINSR: Forms = with_byte("pinsr", Transfer, 0x22, Reg(0, Xmm), Rm(2, Sized)).or_memory();
+    /// (integer, a): the lane `imm`. `PEXTR` is for lanes of 32 and 64 bits.
+    PEXTRB: Opcode = with_byte("pextrb", Fixed, 0x14, Rm(0, Exactly(W32)), Reg(1, Xmm)).latency(3);
+    PEXTR: Opcode = with_byte("pextr", Transfer, 0x16, Rm(0, Sized), Reg(1, Xmm)).latency(3);
+    /// (d, a): rounds to an integer as `imm` says; like the three after it.
+    ROUNDPS: Forms = rounding("roundps", 0x08).or_vector();
+    ROUNDPD: Forms = rounding("roundpd", 0x09).or_vector();
+    ROUNDSS: Forms = rounding("roundss", 0x0a).traits(Traits::MERGES).or_memory();
+    ROUNDSD: Forms = rounding("roundsd", 0x0b).traits(Traits::MERGES).or_memory();
+    /// (d, a, counts): shifts each lane by its own count; like the four after it.
+    PSLLVD: Forms = lane_shifts("vpsllvd", 0x47);
+    PSLLVQ: Forms = lane_shifts("vpsllvq", 0x47).all(Facts::empty(), Traits::VEX_W);
+    PSRLVD: Forms = lane_shifts("vpsrlvd", 0x45);
+    PSRLVQ: Forms = lane_shifts("vpsrlvq", 0x45).all(Facts::empty(), Traits::VEX_W);
+    PSRAVD: Forms = lane_shifts("vpsravd", 0x46);
+    // (d=a, a, b, c): `a * b + c` for 213, and `b * c + a` for 231. `N` negates the product, and `SUB` the addend.
+    FMADD213S: Forms = fused("vfmadd213s", 0xa9);
+    FMSUB213S: Forms = fused("vfmsub213s", 0xab);
+    FNMADD213S: Forms = fused("vfnmadd213s", 0xad);
+    FNMSUB213S: Forms = fused("vfnmsub213s", 0xaf);
+    FMADD231S: Forms = fused("vfmadd231s", 0xb9);
+    FMSUB231S: Forms = fused("vfmsub231s", 0xbb);
+    FNMADD231S: Forms = fused("vfnmadd231s", 0xbd);
+    FNMSUB231S: Forms = fused("vfnmsub231s", 0xbf);
+    FMADD213P: Forms = fused("vfmadd213p", 0xa8);
+    FMSUB213P: Forms = fused("vfmsub213p", 0xaa);
+    FNMADD213P: Forms = fused("vfnmadd213p", 0xac);
+    FNMSUB213P: Forms = fused("vfnmsub213p", 0xae);
+    FMADD231P: Forms = fused("vfmadd231p", 0xb8);
+    FMSUB231P: Forms = fused("vfmsub231p", 0xba);
+    FNMADD231P: Forms = fused("vfnmadd231p", 0xbc);
+    FNMSUB231P: Forms = fused("vfnmsub231p", 0xbe);
+
     // The x87 stack, which allocation does not see. Each row is (address), or has no operands.
     FLD32: Opcode = x87_load("flds", 0xd9, 0);
     FLD64: Opcode = x87_load("fldl", 0xdd, 0);
@@ -337,7 +419,7 @@ table! {
         .facts(SETS_FLAGS)
         .traits(Traits::ONLY_32);
 
-    // Only inline assembly has these.
+    // Only inline assembly has these, so they need no VEX twins.
     NOP: Opcode = bare("nop", 0x90);
     PAUSE: Opcode = bare("pause", 0x90).prefix(0xf3);
     LFENCE: Opcode = bare("lfence", 0x0faee8);
@@ -354,8 +436,6 @@ table! {
     STD: Opcode = bare("std", 0xfd);
     PUSHF: Opcode = row("pushf", Sizing::Word, 0x9c, &[]);
     POPF: Opcode = row("popf", Sizing::Word, 0x9d, &[]);
-    POPCNT: Forms = bit_count("popcnt", 0xf3, 0x0fb8);
-    LZCNT: Forms = bit_count("lzcnt", 0xf3, 0x0fbd);
     CLFLUSH: Opcode = on_memory("clflush", 0x0fae, 7);
     LDMXCSR: Opcode = on_memory("ldmxcsr", 0x0fae, 2);
     STMXCSR: Opcode = on_memory("stmxcsr", 0x0fae, 3);
@@ -366,6 +446,11 @@ table! {
     PAVGB: Forms = lanes("pavgb", 0xe0, 1);
     PAVGW: Forms = lanes("pavgw", 0xe3, 1);
     PSADBW: Forms = lanes("psadbw", 0xf6, 3);
+    PMADDUBSW: Forms = later_lanes("pmaddubsw", 0x04, 5);
+    PACKUSDW: Forms = later_lanes("packusdw", 0x2b, 1);
+    BEXTR: Forms = counted("bextr", 0, 0xf7);
+    PDEP: Forms = three_registers("pdep", 0xf2, 0xf5).or_memory();
+    PEXT: Forms = three_registers("pext", 0xf3, 0xf5).or_memory();
     RCPPS: Forms = conversion("rcpps", 0, 0x0f53, Xmm, Xmm).or_vector();
     RCPSS: Forms = conversion("rcpss", 0xf3, 0x0f53, Xmm, Xmm).or_memory();
     RSQRTPS: Forms = conversion("rsqrtps", 0, 0x0f52, Xmm, Xmm).or_vector();
@@ -453,8 +538,44 @@ const FLATTENED: ([Row; COUNT], [InstFacts; COUNT]) = {
     (rows, facts)
 };
 
-pub static ROWS: [Row; COUNT] = FLATTENED.0;
-pub static FACTS: [InstFacts; COUNT] = FLATTENED.1;
+/// For each row that selection uses, the opcode of its VEX twin; and the number of all rows. The twins come last.
+const TWINS: ([Opcode; STARTS[Entry::NOP as usize]], usize) = {
+    let (mut twins, mut count, mut at) = ([Forms::ABSENT; STARTS[Entry::NOP as usize]], COUNT, 0);
+    while at < twins.len() {
+        if FLATTENED.0[at].with_vex().is_some() {
+            twins[at] = Opcode::of_row(count);
+            count += 1;
+        }
+        at += 1;
+    }
+    (twins, count)
+};
+
+const WITH_TWINS: ([Row; TWINS.1], [InstFacts; TWINS.1]) = {
+    let (mut rows, mut facts) = ([FLATTENED.0[0]; TWINS.1], [FLATTENED.1[0]; TWINS.1]);
+    let (written, twins) = (&FLATTENED, &TWINS.0);
+    let (mut at, mut next) = (0, COUNT);
+    while at < COUNT {
+        (rows[at], facts[at]) = (written.0[at], written.1[at]);
+        if at < twins.len()
+            && let Some(twin) = rows[at].with_vex()
+        {
+            (rows[next], facts[next]) = (twin, facts[at]);
+            next += 1;
+        }
+        at += 1;
+    }
+    (rows, facts)
+};
+
+pub static ROWS: [Row; TWINS.1] = WITH_TWINS.0;
+pub static FACTS: [InstFacts; TWINS.1] = WITH_TWINS.1;
+
+/// The opcode that does the same with a VEX prefix, or [`Forms::ABSENT`].
+#[inline]
+pub fn vex_twin(opcode: Opcode) -> Opcode {
+    opcode.row().and_then(|row| TWINS.0.get(row).copied()).unwrap_or(Forms::ABSENT)
+}
 
 /// The row of an opcode that is not generic.
 #[inline]

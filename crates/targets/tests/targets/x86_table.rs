@@ -33,6 +33,7 @@ fn operands_that_do_not_fit_are_refused() {
         (&X86_64, inst(MOV.rr, Width::W64, &[RAX, xmm(0)])),
         (&X86_64, RealInst::new(LEA, &[RAX, RSP]).aux(Aux::new(Width::W64).with_index(0).0)),
         (&X86_64, inst(SUM.rr, Width::W64, &[RAX, RCX, RDX])),
+        (&I686, inst(ANDN.rr, Width::W32, &[RAX, R8, RCX])),
         (&I686, inst(MOV.rr, Width::W8, &[RAX, RSI])),
         (&I686, inst(MOV.rr, Width::W64, &[RAX, RCX])),
         (&I686, inst(MOVAPS.rr, Width::W32, &[xmm(0), xmm(8)])),
@@ -77,6 +78,7 @@ fn other_spellings_give_the_same_code() {
 fn what_the_table_lacks_is_left_to_the_assembler() {
     let texts = [
         "vzeroupper",
+        "vaddps %ymm0, %ymm1, %ymm2",
         "nop; .byte 0x90",
         "movl %rax, %ecx",
         "inc (%rax)",
@@ -156,7 +158,7 @@ fn widths(isa: &X86, row: &Row) -> Vec<Width> {
         Sizing::Fixed | Sizing::Word => isa.word()..=isa.word(),
         Sizing::Int(least) => least..=isa.word(),
         Sizing::Transfer => Width::W32..=isa.word(),
-        Sizing::Scalar | Sizing::Packed => Width::W32..=Width::W64,
+        Sizing::Scalar | Sizing::Packed | Sizing::Fused => Width::W32..=Width::W64,
     };
     Width::ALL.into_iter().filter(|width| range.contains(width)).collect()
 }
@@ -165,10 +167,12 @@ fn widths(isa: &X86, row: &Row) -> Vec<Width> {
 fn variants(isa: &X86, row: &Row, arg: Arg, inst: RealInst) -> Vec<RealInst> {
     let width = if row.sizing == Sizing::Word { isa.word() } else { Aux(inst.aux).width() };
     match arg {
-        Arg::Reg(at, kind) | Arg::Rm(at, kind) | Arg::Low(at, kind) => {
+        Arg::Reg(at, kind) | Arg::Rm(at, kind) | Arg::Low(at, kind) | Arg::Third(at, kind) => {
             let is_byte = kind == Kind::Exactly(Width::W8) || (kind == Kind::Sized && width == Width::W8);
             let count = if isa.is_64() { 16 } else { 8 >> u8::from(is_byte) };
-            let numbers = (0..count).map(|number| (number + at + 1) % count);
+            // `llvm-mc` swaps the sources of a commutative VEX instruction if only the second is in the upper eight.
+            let first = at + if matches!(arg, Arg::Third(..)) { 9 } else { 1 };
+            let numbers = (0..count).map(|number| (number + first) % count);
             let regs = numbers.map(|number| if kind == Kind::Xmm { xmm(number) } else { Reg(number) });
             // An exchange of the accumulator with itself is a no-op, which assemblers spell differently.
             let regs =

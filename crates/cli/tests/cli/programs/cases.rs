@@ -8,6 +8,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 
 on_every_target!(whole, halves_against_gcc, with_other_flags, smashed_stack);
+on_later_processors!(whole: x86_64_v3);
 
 /// The cases that build in two halves, since a mistake in a convention cancels out if both sides make it.
 const IN_HALVES: [&str; 4] = ["narrow_args", "struct_return", "varargs_spill", "wide_int_args"];

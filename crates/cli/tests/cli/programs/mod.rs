@@ -15,10 +15,30 @@ macro_rules! on_every_target {
     )+};
 }
 
+/// Makes tests of functions that take a [`Workshop`], for the processors beyond x86's baseline that follow each.
+macro_rules! on_later_processors {
+    ($($check:ident: $($name:ident)+),+) => {
+        mod later_processors {$(
+            mod $check {$(
+                #[test]
+                fn $name() -> anyhow::Result<()> {
+                    let (arch, cpu) = on_later_processors!($name);
+                    let baseline = crate::programs::Workshop::new(arch)?;
+                    super::super::$check(&crate::programs::Workshop { cpu: Some(cpu), ..baseline })
+                }
+            )+}
+        )+}
+    };
+    (x86_64_v2) => { (chordal::Arch::X86_64, chordal::Cpu::X86_64V2) };
+    (x86_64_v3) => { (chordal::Arch::X86_64, chordal::Cpu::X86_64V3) };
+    (i686_v3) => { (chordal::Arch::I686, chordal::Cpu::X86_64V3) };
+}
+
 mod aarch64;
 mod cases;
 mod operations;
 mod probes;
+mod processors;
 mod random;
 mod riscv;
 mod signatures;
@@ -26,6 +46,7 @@ mod thread_local;
 mod x86;
 
 use anyhow::{Context, Result, ensure};
+use chordal::Cpu;
 use chordal_ir::Module;
 use chordal_testkit::{Arch, Toolchain, check, check_within};
 use std::cell::Cell;
@@ -42,6 +63,7 @@ const RUN_LIMIT: Duration = Duration::from_secs(120);
 /// One target's tools, and a folder for what they make. The folder stays if `CHORDAL_KEEP` is set.
 pub struct Workshop {
     tools: Toolchain,
+    cpu: Option<Cpu>,
     folder: tempfile::TempDir,
     files: Cell<u32>,
 }
@@ -49,7 +71,7 @@ pub struct Workshop {
 impl Workshop {
     fn new(arch: Arch) -> Result<Workshop> {
         let folder = tempfile::Builder::new().disable_cleanup(std::env::var_os("CHORDAL_KEEP").is_some()).tempdir()?;
-        Ok(Workshop { tools: Toolchain::new(arch), folder, files: Cell::new(0) })
+        Ok(Workshop { tools: Toolchain::new(arch), cpu: None, folder, files: Cell::new(0) })
     }
 
     fn arch(&self) -> Arch {
@@ -76,6 +98,7 @@ impl Workshop {
         let object = self.new_path("o");
         let mut chordal = Command::new(env!("CARGO_BIN_EXE_chordal"));
         chordal.arg("build").arg(module).arg(format!("-O{level}")).args(["--target", self.arch().triple()]);
+        chordal.args(self.cpu.map(|cpu| format!("--cpu={cpu}")));
         check(chordal.args(["--verify", "-j1", "-o"]).arg(&object))?;
         Ok(object)
     }
@@ -100,7 +123,12 @@ impl Workshop {
     fn link(&self, objects: &[&Path]) -> Result<Command> {
         let program = self.new_path("out");
         self.tools.link(objects.iter().chain([&Path::new("-latomic")]), &program)?;
-        Ok(self.tools.command(&program))
+        Ok(match self.cpu {
+            // The emulator refuses what this processor lacks.
+            Some(Cpu::X86_64V2) => self.tools.emulated(&program, Some("Nehalem")),
+            Some(_) if !host_has_level_3() => self.tools.emulated(&program, Some("max")),
+            _ => self.tools.command(&program),
+        })
     }
 
     fn output(&self, objects: &[&Path]) -> Result<String> {
@@ -112,6 +140,13 @@ impl Workshop {
         ensure!(output == expected, "the program prints\n{output}\ninstead of\n{expected}");
         Ok(())
     }
+}
+
+fn host_has_level_3() -> bool {
+    let described = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    ["avx2", "fma", "bmi1", "bmi2", "abm", "movbe"]
+        .iter()
+        .all(|flag| described.split_whitespace().any(|it| it == *flag))
 }
 
 /// Fails with all the errors, if there are any.

@@ -2,9 +2,12 @@
 
 use super::{LEVELS, Workshop};
 use anyhow::{Context, Result, ensure};
+use chordal::Cpu;
 use chordal_testkit::{Arch, capture, check, check_within, repository};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+on_later_processors!(extensions: x86_64_v2 x86_64_v3 i686_v3);
 
 /// What a program of `tests/x86` prints if none of its checks fails.
 const PASSED: &str = "done\n";
@@ -109,6 +112,17 @@ fn intrinsics() -> Result<()> {
 #[test]
 fn shuffles() -> Result<()> {
     run("shuffles.c", &[])
+}
+
+fn extensions(shop: &Workshop) -> Result<()> {
+    let flags = ["-msse2", if shop.cpu == Some(Cpu::X86_64V3) { "-DFUSES=1" } else { "-DFUSES=0" }];
+    for (name, level) in
+        ["extensions.c", "shuffles.c", "intrinsics.c"].into_iter().flat_map(|name| LEVELS.map(|level| (name, level)))
+    {
+        let object = shop.compile_c(&source(name), level, &flags)?;
+        shop.expect_output(&[&object], PASSED).with_context(|| format!("{name} at -O{level}"))?;
+    }
+    Ok(())
 }
 
 #[test]

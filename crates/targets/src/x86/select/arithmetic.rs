@@ -6,7 +6,7 @@ use crate::select::Twin;
 use crate::x86::modifiers::Aux;
 use crate::x86::regs::{RAX, RDX};
 use crate::x86::table::*;
-use chordal_ir::{Node, Op, Value};
+use chordal_ir::{Attributes, Node, Op, Value};
 use chordal_mach::{Operand, VReg};
 
 impl Select<'_, '_> {
@@ -139,7 +139,7 @@ impl Select<'_, '_> {
         self.wide_product(value, low, high);
     }
 
-    /// Defines both halves of the product of the operands of `value`, and sets the overflow flag.
+    /// Defines both halves of the product of the operands of `value`, and for an overflow test sets that flag.
     pub(super) fn wide_product(&mut self, value: Value, low: VReg, high: VReg) {
         let node = self.node(value);
         let width = self.width(self.ir.ty(node.a()));
@@ -150,6 +150,10 @@ impl Select<'_, '_> {
             (node.a(), node.b())
         };
         let (a, b) = (Operand::input(self.reg_to_overwrite(a)), Source::Reg(self.reg(b)));
+        if self.has(Attributes::BMI2) && matches!(node.op, Op::Mul | Op::UMulHigh) {
+            let first = [Operand::result(low), Operand::result(high), a.fixed(RDX)];
+            return self.emit_form(MULX, Aux::new(width), &first, b);
+        }
         let first = [Operand::result(low).fixed(RAX), Operand::result(high).fixed(RDX), a.fixed(RAX)];
         self.emit_form(forms, Aux::new(width), &first, b);
     }

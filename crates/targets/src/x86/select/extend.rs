@@ -134,7 +134,7 @@ impl Select<'_, '_> {
             SExt if extends_load => false,
             // Every instruction that writes 32 bits clears the rest.
             Add | Sub | Mul | SMulHigh | UMulHigh | SDiv | UDiv | SRem | URem | And | Or | Xor | Shl | AShr | SExt
-            | Select | SMin | SMax | UMin | UMax | Abs | Clz | Ctz | Bswap | FpToSi | Rotl | Rotr
+            | Select | SMin | SMax | UMin | UMax | Abs | Clz | Ctz | Popcount | Bswap | FpToSi | Rotl | Rotr
                 if node.ty == Type::I32 =>
             {
                 true

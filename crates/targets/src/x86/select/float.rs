@@ -22,6 +22,7 @@ impl Select<'_, '_> {
         match node.op {
             _ if self.is_constant(value) => return self.float_constant(value),
             Op::Select => self.choose_float(value),
+            Op::Floor | Op::Ceil | Op::FTrunc | Op::RoundEven => self.round(value),
             _ if node.ty.is_vector() => return self.vector(value),
             _ if node.ty == Type::F80 || self.ir.ty(node.a()) == Type::F80 => self.on_x87(value),
             Op::FAdd => self.binary(ADDS, value),
@@ -118,6 +119,23 @@ impl Select<'_, '_> {
         let same_class = self.ir.ty(a).is_float() && self.ir.ty(value).is_float() && matches!(source, Source::Reg(_));
         let result = if same_class { self.output(value).prefers(1) } else { self.output(value) };
         self.emit_form(forms, Aux::new(self.width(sizing)), &[result], source);
+    }
+
+    /// Rounds a float or a vector to integers, with SSE4.1.
+    fn round(&mut self, value: Value) {
+        /// In the immediate, beside the direction: raise no exception for an inexact result.
+        const QUIET: i64 = 8;
+        let node = self.node(value);
+        let direction = match node.op {
+            Op::RoundEven => 0,
+            Op::Floor => 1,
+            Op::Ceil => 2,
+            _ => 3,
+        };
+        let by_width = if node.ty.is_vector() { [ROUNDPS, ROUNDPD] } else { [ROUNDSS, ROUNDSD] };
+        let forms = by_width[usize::from(node.ty.element() == Type::F64)];
+        let operands = [self.output(value).prefers(1), self.input(node.a())];
+        self.emit(Inst::new(forms.rr).imm(QUIET | direction), &operands);
     }
 
     /// The same bits in a register of the other class.

@@ -7,11 +7,13 @@ mod address;
 mod arithmetic;
 mod assembly;
 mod bits;
+mod bmi;
 mod call;
 mod condition;
 mod conventions32;
 mod extend;
 mod float;
+mod fused;
 mod legality;
 mod memory;
 mod shuffle;
@@ -20,18 +22,18 @@ mod thread_local;
 mod vector;
 mod x87;
 
-use super::X86;
 use super::modifiers::Width::{W8, W32};
 use super::modifiers::{Aux, Width};
 use super::regs::{BYTE_REGS_32, RAX, RDX};
 use super::row::Forms;
 use super::table::*;
+use super::{X86, vex};
 use crate::abi::{Assignment, Call};
 use crate::legalize::Legality;
 use crate::select::Context;
 use crate::{Selected, Target, asm};
 use address::Memory;
-use chordal_ir::{Extension, Op, Param, Signature, Type, Value};
+use chordal_ir::{Attributes, Extension, Op, Param, Signature, Type, Value};
 use chordal_mach::{Anchor, Constraint, Inst, InstFlags, Isa, Opcode, Operand, Reg, VReg};
 use smallvec::SmallVec;
 use std::ops::{Deref, DerefMut};
@@ -99,6 +101,9 @@ impl Target for X86 {
 
     fn complete(&self, context: &mut Context<'_>) {
         self.on(context).switch_rounding();
+        if context.ir.attributes.contains(Attributes::AVX) {
+            vex::adopt(context.out);
+        }
     }
 
     fn outgoing(&self, context: &mut Context<'_>, value: Value, param: &Param, _: bool) -> VReg {
@@ -157,6 +162,9 @@ fn sized(opcode: Opcode, width: Width) -> Inst {
 impl Select<'_, '_> {
     fn select(&mut self, value: Value) -> Selected {
         let node = self.node(value);
+        if self.ir.attributes.intersects(Attributes::FEATURES) && self.beyond_baseline(value) {
+            return Ok(());
+        }
         let in_xmm = node.ty.is_float() || node.ty.is_vector();
         match node.op {
             Op::InlineAsm => return asm::select(self.context, self.isa, value),
@@ -212,6 +220,17 @@ impl Select<'_, '_> {
         Ok(())
     }
 
+    /// Whether the function may use an extension of the instruction set.
+    #[inline]
+    fn has(&self, feature: Attributes) -> bool {
+        self.ir.attributes.contains(feature)
+    }
+
+    #[inline(never)]
+    fn beyond_baseline(&mut self, value: Value) -> bool {
+        self.with_bit_instruction(value) || (self.has(Attributes::FMA) && self.fuse(value))
+    }
+
     /// The width at which a value of this type is stored and compared.
     #[inline]
     fn width(&self, ty: Type) -> Width {
@@ -264,13 +283,19 @@ impl Select<'_, '_> {
     /// Emits the form that takes `source` after the operands `first`.
     #[inline]
     fn emit_form(&mut self, forms: Forms, aux: Aux, first: &[Operand], source: Source) {
+        self.emit_with_source(forms, Inst::new(forms.rr).aux(aux.0), first, source);
+    }
+
+    /// [`Select::emit_form`] for an instruction, given in its form `rr`, that has more to it than `aux`.
+    #[inline]
+    fn emit_with_source(&mut self, forms: Forms, inst: Inst, first: &[Operand], source: Source) {
         match source {
-            Source::Imm(imm) => self.emit(Inst::new(forms.ri).aux(aux.0).imm(imm), first),
-            Source::Memory(memory) => self.emit_with_memory(Inst::new(forms.rm).aux(aux.0), first, memory),
+            Source::Imm(imm) => self.emit(Inst { opcode: forms.ri, imm, ..inst }, first),
+            Source::Memory(memory) => self.emit_with_memory(Inst { opcode: forms.rm, ..inst }, first, memory),
             Source::Reg(reg) => {
                 let mut operands = SmallVec::<[Operand; 5]>::from_slice(first);
-                operands.push(self.named(Operand::input(reg), aux.width()));
-                self.emit(Inst::new(forms.rr).aux(aux.0), &operands);
+                operands.push(self.named(Operand::input(reg), Aux(inst.aux).width()));
+                self.emit(inst, &operands);
             }
         }
     }

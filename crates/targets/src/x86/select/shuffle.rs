@@ -1,4 +1,4 @@
-//! Moves between the lanes of vectors, and between lanes and scalars, with SSE2.
+//! Moves between the lanes of vectors, and between lanes and scalars.
 //!
 //! A shuffle is first restated in the widest lanes that it keeps whole, since wider lanes have better instructions.
 
@@ -7,7 +7,7 @@ use super::{Select, sized};
 use crate::x86::modifiers::Width::{self, W8, W16, W32, W64};
 use crate::x86::row::Forms;
 use crate::x86::table::*;
-use chordal_ir::{Function, IntCond, Op, Type, Value};
+use chordal_ir::{Attributes, Function, IntCond, Op, Type, Value};
 use chordal_mach::{Inst, Operand, VReg};
 use smallvec::SmallVec;
 
@@ -37,6 +37,8 @@ enum Plan {
     /// The even or the odd bytes of both sources.
     Pack(usize),
     WordByWord,
+    /// Any order of bytes, with SSSE3.
+    ByteByByte,
 }
 
 impl Lanes {
@@ -81,7 +83,7 @@ impl Lanes {
         lanes.iter().enumerate().map(|(at, lane)| (lane.unwrap_or(at) as i64 % 4) << (2 * at)).sum()
     }
 
-    fn plan(&self) -> Option<Plan> {
+    fn plan(&self, features: Attributes) -> Option<Plan> {
         let (count, width) = (self.count(), self.width());
         let pairs = [(0, 1), (1, 0), (0, 0), (1, 1)];
         let single = (0..2).find(|&source| self.all(|_, lane| lane / count == source));
@@ -116,7 +118,18 @@ impl Lanes {
             return Some(Plan::Blend(taken.map(|at| lane_mask(width, at)).sum()));
         }
         let packed = (0..2).find(|&odd| self.is(|at| 2 * at + odd)).map(Plan::Pack);
-        if width == W8 { packed } else { Some(Plan::WordByWord) }
+        let by_bytes = features.contains(Attributes::SSSE3).then_some(Plan::ByteByByte);
+        if width == W8 { packed.or(by_bytes) } else { by_bytes.or(Some(Plan::WordByWord)) }
+    }
+
+    /// The operand of `pshufb` that puts the lanes of one source in their places, and zeros in the others.
+    fn byte_order(&self, source: usize) -> u128 {
+        const ZERO: u8 = 0x80;
+        let bytes = self.width().bytes() as usize;
+        u128::from_le_bytes(std::array::from_fn(|at| match self.0[at / bytes] {
+            Some(lane) if lane / self.count() == source => (lane % self.count() * bytes + at % bytes) as u8,
+            _ => ZERO,
+        }))
     }
 }
 
@@ -125,9 +138,9 @@ fn lane_mask(width: Width, at: usize) -> u128 {
     ((1 << width.bits()) - 1) << (at as u32 * width.bits())
 }
 
-/// Any order of bytes would be no better than taking the lanes apart.
+/// With only SSE2, any order of bytes would be no better than taking the lanes apart.
 pub(super) fn is_legal(function: &Function, shuffle: Value) -> bool {
-    Lanes::of(function, shuffle).plan().is_some()
+    Lanes::of(function, shuffle).plan(function.attributes).is_some()
 }
 
 impl Select<'_, '_> {
@@ -137,10 +150,16 @@ impl Select<'_, '_> {
         // A source that gives no lane stands for the other, and needs no register of its own.
         let first = self.reg(sources[usize::from(!is_used(0))]);
         let regs = [first, if is_used(0) && is_used(1) { self.reg(sources[1]) } else { first }];
-        Some(match lanes.plan()? {
+        Some(match lanes.plan(self.ir.attributes)? {
             Plan::Copy(source) => regs[source],
             Plan::Interleave(forms, first, second) => self.lanewise(forms, regs[first], regs[second]),
             Plan::Dwords(lanes) => self.shuffle_dwords(regs, &lanes, self.ir.ty(value)),
+            Plan::Window(low, start, high)
+                if self.has(Attributes::SSSE3)
+                    && sources[..2].iter().all(|&source| self.constant_bits(source) != Some(0)) =>
+            {
+                self.combine(Inst::new(PALIGNR.rr).imm(start as i64), regs[high], regs[low])
+            }
             Plan::Window(low, start, high) => {
                 let [low, high] = [(PSRLDQ, low, start), (PSLLDQ, high, VECTOR_BYTES as usize - start)].map(
                     |(shift, source, bytes)| {
@@ -159,6 +178,10 @@ impl Select<'_, '_> {
                 let changed = halves.filter(|&(_, order)| order != Lanes::order(&[None; 4]));
                 changed.fold(regs[source], |reg, (forms, order)| self.permuted(forms, reg, order))
             }
+            Plan::Blend(mask) if self.has(Attributes::SSE4_1) && lanes.width() == W16 => {
+                let words = (0..8).filter(|&at| mask & lane_mask(W16, at) != 0).map(|at| 1 << at).sum();
+                self.combine(Inst::new(PBLENDW.rr).imm(words), regs[0], regs[1])
+            }
             Plan::Blend(mask) => self.blend(regs[0], regs[1], mask),
             Plan::Pack(odd) => {
                 let [low, high] = regs.map(|words| match odd {
@@ -166,6 +189,15 @@ impl Select<'_, '_> {
                     _ => self.shifted(PSRLW.ri, words, 8),
                 });
                 self.lanewise(PACKUSWB, low, high)
+            }
+            Plan::ByteByByte => {
+                let part = |source| {
+                    is_used(source).then(|| self.with_constant(PSHUFB, regs[source], lanes.byte_order(source)))
+                };
+                match [0, 1].map(part) {
+                    [Some(low), Some(high)] => self.lanewise(POR, low, high),
+                    [low, high] => low.or(high).unwrap_or(first),
+                }
             }
             Plan::WordByWord => lanes.0.iter().enumerate().fold(regs[0], |vector, (at, lane)| match *lane {
                 Some(lane) if lane != at => {
@@ -262,9 +294,9 @@ impl Select<'_, '_> {
             return vector;
         }
         let vector = self.reg(node.a());
-        if width == W16 {
-            let word = self.reg(node.b());
-            return self.combine(Inst::new(PINSRW.rr).imm(lane as i64), vector, word);
+        if width == W16 || (self.has(Attributes::SSE4_1) && node.ty.element().is_int()) {
+            let (forms, integer) = ([PINSRB, PINSRW, PINSR, PINSR][width as usize], self.reg(node.b()));
+            return self.combine(sized(forms.rr, width).imm(lane as i64), vector, integer);
         }
         let scalar = self.in_first_lane(node.b());
         if width == W8 {
@@ -295,6 +327,10 @@ impl Select<'_, '_> {
         let node = self.node(value);
         let (width, lane) = (self.width(node.ty), self.lane_number(node.a(), node.b()));
         let (mut vector, result) = (self.reg(node.a()), self.result(value));
+        if self.has(Attributes::SSE4_1) && node.ty.is_int() && (width == W8 || (width >= W32 && lane != 0)) {
+            let inst = sized(if width == W8 { PEXTRB } else { PEXTR }, width).imm(lane as i64);
+            return self.emit(inst, &[Operand::result(result), Operand::input(vector)]);
+        }
         if width < W32 {
             let byte = lane * width.bytes() as usize;
             let word = self.word_lane(vector, byte / 2);

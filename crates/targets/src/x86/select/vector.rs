@@ -1,4 +1,4 @@
-//! Operations on each lane of 128-bit vectors, with SSE2.
+//! Operations on each lane of 128-bit vectors, with SSE2 and whatever later extensions the function may use.
 
 use super::{Select, Source, shuffle, sized};
 use crate::Selected;
@@ -6,7 +6,7 @@ use crate::x86::modifiers::Width::{W8, W16, W32, W64};
 use crate::x86::modifiers::{Aux, Width};
 use crate::x86::row::Forms;
 use crate::x86::table::*;
-use chordal_ir::{FloatCond, Function, IntCond, Op, Type, Value};
+use chordal_ir::{Attributes, FloatCond, Function, IntCond, Op, Type, Value};
 use chordal_mach::{Class, Inst, Opcode, Operand, VReg};
 
 /// The size of a vector, and the alignment that its memory operands need.
@@ -22,8 +22,9 @@ pub(super) fn lane_width(ty: Type) -> Width {
 }
 
 /// The one instruction for an operation on two vectors of type `ty`, if there is one.
-fn instruction(op: Op, ty: Type) -> Option<Forms> {
+fn instruction(op: Op, ty: Type, features: Attributes) -> Option<Forms> {
     use Op::*;
+    let sse4 = |forms| Some(forms).filter(|_| features.contains(Attributes::SSE4_1));
     let by_width: &[Option<Forms>] = match op {
         And => return Some(PAND),
         Or => return Some(POR),
@@ -38,11 +39,11 @@ fn instruction(op: Op, ty: Type) -> Option<Forms> {
         UAddSat => &[Some(PADDUSB), Some(PADDUSW)],
         SSubSat => &[Some(PSUBSB), Some(PSUBSW)],
         USubSat => &[Some(PSUBUSB), Some(PSUBUSW)],
-        UMin => &[Some(PMINUB)],
-        UMax => &[Some(PMAXUB)],
-        SMin => &[None, Some(PMINSW)],
-        SMax => &[None, Some(PMAXSW)],
-        Mul => &[None, Some(PMULLW)],
+        UMin => &[Some(PMINUB), sse4(PMINUW), sse4(PMINUD)],
+        UMax => &[Some(PMAXUB), sse4(PMAXUW), sse4(PMAXUD)],
+        SMin => &[sse4(PMINSB), Some(PMINSW), sse4(PMINSD)],
+        SMax => &[sse4(PMAXSB), Some(PMAXSW), sse4(PMAXSD)],
+        Mul => &[None, Some(PMULLW), sse4(PMULLD)],
         SMulHigh => &[None, Some(PMULHW)],
         UMulHigh => &[None, Some(PMULHUW)],
         _ => &[],
@@ -77,21 +78,27 @@ pub(super) fn is_legal(function: &Function, value: Value) -> bool {
     use Op::*;
     let node = &function[value];
     let from = function.ty(function.operands(value)[0]);
+    let has = |feature| function.attributes.contains(feature);
     match node.op {
         Load | Store | Mul | Sqrt | BuildVector => true,
         Bitcast => node.ty.is_vector() && from.is_vector(),
         SExt => from.element() == Type::I1,
         Select => from == Type::I1,
         Shl | LShr | AShr => {
-            uniform_constant(function, node.b()).is_some() && (node.op, lane_width(from)) != (AShr, W64)
+            let by_lane = has(Attributes::AVX2) && lane_width(from) >= W32;
+            (by_lane || uniform_constant(function, node.b()).is_some()) && (node.op, lane_width(from)) != (AShr, W64)
         }
-        ICmp => node.int_cond() == IntCond::Eq || (node.int_cond() == IntCond::Sgt && lane_width(from) != W64),
+        ICmp if node.int_cond() == IntCond::Sgt => lane_width(from) != W64 || has(Attributes::SSE4_2),
+        ICmp => node.int_cond() == IntCond::Eq,
+        Abs => lane_width(from) != W64 && has(Attributes::SSSE3),
+        Floor | Ceil | FTrunc | RoundEven => has(Attributes::SSE4_1),
+        Fma => has(Attributes::FMA),
         FCmp => predicate(node.float_cond()).is_some(),
         SiToFp | FpToSi => lane_width(from) == W32,
         ExtractLane => function.constant(node.b()).is_some(),
         InsertLane => function.constant(node.c()).is_some(),
         Shuffle => node.ty == from && shuffle::is_legal(function, value),
-        op => node.ty == from && instruction(op, from).is_some(),
+        op => node.ty == from && instruction(op, from, function.attributes).is_some(),
     }
 }
 
@@ -106,7 +113,7 @@ impl Select<'_, '_> {
             Op::And if let Some((inverted, other)) = self.as_and_not(a, b) => {
                 self.on_vectors(PANDN, width, inverted, other)
             }
-            op if let Some(forms) = instruction(op, node.ty) => {
+            op if let Some(forms) = instruction(op, node.ty, self.ir.attributes) => {
                 let swaps = op.is_commutative() && self.can_fold_load(a) && !self.is_constant(b);
                 if swaps { self.on_vectors(forms, width, b, a) } else { self.on_vectors(forms, width, a, b) }
             }
@@ -128,6 +135,10 @@ impl Select<'_, '_> {
                 };
                 let a = self.reg(a);
                 self.derive(sized(forms.rr, width), a)
+            }
+            Op::Abs => {
+                let a = self.reg(a);
+                self.derive(Inst::new([PABSB, PABSW, PABSD][width as usize].rr), a)
             }
             Op::BuildVector => self.build_vector(value),
             Op::InsertLane => self.insert_lane(value),
@@ -178,18 +189,23 @@ impl Select<'_, '_> {
         result
     }
 
-    /// `a op b`, with `b` straight from memory if it can be.
-    fn on_vectors(&mut self, forms: Forms, width: Width, a: Value, b: Value) -> VReg {
-        let (node, result) = (self.node(b), self.vector_temp());
-        let source = match self.constant_bits(b) {
+    /// The best way to give a vector as the last input of an instruction. With VEX, memory need not be aligned.
+    pub(super) fn vector_source(&mut self, b: Value) -> Source {
+        let node = self.node(b);
+        match self.constant_bits(b) {
             Some(bits) if bits != 0 && bits != u128::MAX && !self.hoists_constants() => {
                 Source::Memory(self.literal_address(bits, VECTOR_BYTES as u8))
             }
-            _ if self.can_fold_load(b) && node.access().align() >= VECTOR_BYTES => {
+            _ if self.can_fold_load(b) && (node.access().align() >= VECTOR_BYTES || self.has(Attributes::AVX)) => {
                 Source::Memory(self.address(node.a()))
             }
             _ => Source::Reg(self.reg(b)),
-        };
+        }
+    }
+
+    /// `a op b`, with `b` straight from memory if it can be.
+    fn on_vectors(&mut self, forms: Forms, width: Width, a: Value, b: Value) -> VReg {
+        let (result, source) = (self.vector_temp(), self.vector_source(b));
         let first = [Operand::result(result).tied(1), Operand::input(self.reg_to_overwrite(a))];
         self.emit_form(forms, Aux::new(width.max(W32)), &first, source);
         result
@@ -238,7 +254,16 @@ impl Select<'_, '_> {
     fn shift_lanes(&mut self, value: Value) -> VReg {
         let node = self.node(value);
         let (width, a) = (lane_width(node.ty), self.reg_to_overwrite(node.a()));
-        let count = uniform_constant(self.ir, node.b()).unwrap_or(0) % u64::from(width.bits());
+        let Some(count) = uniform_constant(self.ir, node.b()).map(|count| count % u64::from(width.bits())) else {
+            let forms = match node.op {
+                Op::Shl => [PSLLVD, PSLLVQ][usize::from(width == W64)],
+                Op::LShr => [PSRLVD, PSRLVQ][usize::from(width == W64)],
+                _ => PSRAVD,
+            };
+            let (result, counts) = (self.vector_temp(), self.vector_source(node.b()));
+            self.emit_form(forms, Aux::new(width), &[Operand::result(result), Operand::input(a)], counts);
+            return result;
+        };
         let by_width = match node.op {
             Op::Shl => [PSLLW, PSLLW, PSLLD, PSLLQ],
             Op::LShr => [PSRLW, PSRLW, PSRLD, PSRLQ],
@@ -263,11 +288,14 @@ impl Select<'_, '_> {
     }
 
     fn compare_lanes(&mut self, cond: IntCond, width: Width, a: Value, b: Value) -> VReg {
-        let by_width = if cond == IntCond::Eq { [PCMPEQB, PCMPEQW, PCMPEQD] } else { [PCMPGTB, PCMPGTW, PCMPGTD] };
-        let mask = self.on_vectors(by_width[width.min(W32) as usize], width, a, b);
-        if width != W64 {
-            return mask;
+        let by_width = match cond {
+            IntCond::Eq => [PCMPEQB, PCMPEQW, PCMPEQD, PCMPEQQ],
+            _ => [PCMPGTB, PCMPGTW, PCMPGTD, PCMPGTQ],
+        };
+        if width != W64 || self.has(Attributes::SSE4_1) {
+            return self.on_vectors(by_width[width as usize], width, a, b);
         }
+        let mask = self.on_vectors(PCMPEQD, width, a, b);
         let other_halves = self.permuted(PSHUFD, mask, SWAP_PAIRS);
         self.lanewise(PAND, other_halves, mask)
     }

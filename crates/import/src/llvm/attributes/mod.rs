@@ -2,10 +2,13 @@
 //!
 //! One that only promises something may be passed over. One that changes the code is honoured or refused.
 
+mod processor;
+
 use super::cursor::{Cursor, Result};
 use super::types::{Ty, Types};
 use chordal_ir::{Attributes, Convention, Effects, Extension, Inlining, ParamFacts};
 use hashbrown::HashMap;
+use processor::Processor;
 
 /// Which functions get a stack canary.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,8 +30,7 @@ pub struct FunctionAttributes {
     pub protection: Protection,
     /// The smallest array that counts as a buffer, if the text says.
     pub buffer_size: Option<u64>,
-    /// Vectors of more than 128 bits travel in AVX registers.
-    pub avx: bool,
+    pub processor: Processor,
     /// The position of an attribute that a definition cannot be compiled with.
     pub refused: Option<usize>,
 }
@@ -78,7 +80,7 @@ impl FunctionAttributes {
         }
         self.protection = self.protection.max(other.protection);
         self.buffer_size = self.buffer_size.or(other.buffer_size);
-        self.avx |= other.avx;
+        self.processor.add(other.processor);
         self.refused = self.refused.or(other.refused);
     }
 
@@ -158,7 +160,8 @@ impl FunctionAttributes {
             (b"frame-pointer", b"non-leaf" | b"non-leaf-no-reserve") => {
                 self.attributes |= Attributes::FRAME_POINTER_UNLESS_LEAF;
             }
-            (b"target-features", _) => self.avx = value.split(|&byte| byte == b',').any(|feature| feature == b"+avx"),
+            (b"target-features", _) => self.processor.read_features(value),
+            (b"target-cpu", _) => self.processor.read_name(value),
             _ if key.starts_with(b"no-builtin") => self.effects |= Effects::NO_BUILTIN,
             (b"probe-stack", _) => self.attributes |= Attributes::PROBE_STACK,
             (b"stackrealign", _) => self.attributes |= Attributes::REALIGN_STACK,

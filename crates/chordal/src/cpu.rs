@@ -1,0 +1,113 @@
+//! The processors that code can be made for.
+
+use crate::Arch;
+use chordal_ir::{Attributes, Module};
+use std::fmt;
+use std::str::FromStr;
+
+/// The least processor that the code must run on. The levels of x86-64 also serve i686.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Cpu {
+    /// `x86-64`: SSE2.
+    X86_64,
+    /// `x86-64-v2`: adds SSSE3, SSE4 and POPCNT.
+    X86_64V2,
+    /// `x86-64-v3`: adds AVX, AVX2, FMA, BMI, BMI2, LZCNT and MOVBE.
+    X86_64V3,
+    /// `native`: the one that the compiler runs on.
+    Native,
+}
+
+/// A processor that Chordal does not know, or that does not run the target's code.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct CpuError(String);
+
+impl Cpu {
+    const ALL: [Cpu; 4] = [Cpu::X86_64, Cpu::X86_64V2, Cpu::X86_64V3, Cpu::Native];
+
+    fn name(self) -> &'static str {
+        match self {
+            Cpu::X86_64 => "x86-64",
+            Cpu::X86_64V2 => "x86-64-v2",
+            Cpu::X86_64V3 => "x86-64-v3",
+            Cpu::Native => "native",
+        }
+    }
+
+    /// Gives every function of `module` this processor's extensions, in the place of its own.
+    pub(crate) fn impose(self, module: &mut Module) -> Result<(), CpuError> {
+        let features = self.features(module.arch)?;
+        for function in &mut module.functions {
+            function.attributes = (function.attributes - Attributes::FEATURES) | features;
+        }
+        Ok(())
+    }
+
+    /// Fails unless this machine can run what is made for the processor.
+    pub(crate) fn check_host(self, arch: Arch) -> Result<(), CpuError> {
+        if host_features().contains(self.features(arch)?) {
+            return Ok(());
+        }
+        Err(CpuError(format!("this machine cannot run code for the processor `{self}`")))
+    }
+
+    /// The extensions that code for `arch` may use on it.
+    pub(crate) fn features(self, arch: Arch) -> Result<Attributes, CpuError> {
+        let is_x86 = |arch| matches!(arch, Arch::X86_64 | Arch::I686);
+        match self {
+            Cpu::X86_64 if is_x86(arch) => Ok(Attributes::empty()),
+            Cpu::X86_64V2 if is_x86(arch) => Ok(Attributes::X86_64_V2),
+            Cpu::X86_64V3 if is_x86(arch) => Ok(Attributes::X86_64_V3),
+            Cpu::Native if Arch::host().is_some_and(|host| host == arch || is_x86(host) && is_x86(arch)) => {
+                Ok(host_features())
+            }
+            Cpu::Native => {
+                Err(CpuError(format!("the processor `native` is this machine's, which does not run {arch}")))
+            }
+            _ => Err(CpuError(format!("the processor `{self}` is for x86-64 and i686, but the target is {arch}"))),
+        }
+    }
+}
+
+/// An extension counts only if the operating system supports it too.
+fn host_features() -> Attributes {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    let detected = {
+        use std::arch::is_x86_feature_detected as has;
+        [
+            (Attributes::SSSE3, has!("ssse3")),
+            (Attributes::SSE4_1, has!("sse4.1")),
+            (Attributes::SSE4_2, has!("sse4.2")),
+            (Attributes::POPCNT, has!("popcnt")),
+            (Attributes::AVX, has!("avx")),
+            (Attributes::AVX2, has!("avx2")),
+            (Attributes::FMA, has!("fma")),
+            (Attributes::BMI, has!("bmi1")),
+            (Attributes::BMI2, has!("bmi2")),
+            (Attributes::LZCNT, has!("lzcnt")),
+            (Attributes::MOVBE, has!("movbe")),
+        ]
+    };
+    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+    let detected: [(Attributes, bool); 0] = [];
+    detected.into_iter().filter_map(|(feature, is_there)| is_there.then_some(feature)).collect()
+}
+
+impl FromStr for Cpu {
+    type Err = CpuError;
+
+    fn from_str(name: &str) -> Result<Cpu, CpuError> {
+        Cpu::ALL.into_iter().find(|cpu| cpu.name() == name).ok_or_else(|| {
+            let known = Cpu::ALL.map(Cpu::name).join(", ");
+            CpuError(format!("unknown processor `{name}`; the known processors are {known}"))
+        })
+    }
+}
+
+impl fmt::Display for Cpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

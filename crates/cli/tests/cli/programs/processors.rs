@@ -1,0 +1,100 @@
+//! How the processor is chosen: by `--cpu`, by the input, and for `run` by the host.
+
+use crate::project::Project;
+
+/// Functions that show in their assembly whether they may use POPCNT.
+const COUNTS: &str = r#"target triple = "x86_64-linux-gnu"
+define internal i32 @chosen(i32 %a) "target-features"="+popcnt" {
+  %n = call i32 @llvm.ctpop.i32(i32 %a)
+  ret i32 %n
+}
+define i32 @plain(i32 %a) {
+  %n = call i32 @llvm.ctpop.i32(i32 %a)
+  %m = call i32 @chosen(i32 %n)
+  ret i32 %m
+}
+declare i32 @llvm.ctpop.i32(i32)
+"#;
+
+/// Exits with 11 if the product was fused with the sum, which keeps its last bit, and otherwise with 10.
+const FUSES: &str = "define i32 @main(i32 %count) {
+  %one = sitofp i32 %count to double
+  %a = fadd double %one, 0x3E10000000000000
+  %rest = call double @llvm.fmuladd.f64(double %a, double %a, double 0xBFF0000000800000)
+  %kept = fcmp one double %rest, 0.0
+  %status = select i1 %kept, i32 11, i32 10
+  ret i32 %status
+}
+declare double @llvm.fmuladd.f64(double, double, double)
+";
+
+#[test]
+fn each_function_has_its_own_features_unless_the_command_names_a_processor() {
+    let project = Project::new(&[("counts.ll", COUNTS)]);
+    project.run("chordal build counts.ll --emit ir -o counts.cir");
+    for (flags, expected) in [("", 1), ("--cpu x86-64", 0), ("--cpu x86-64-v2 -O1", 2), ("--cpu x86-64-v3 -O0", 2)] {
+        for input in ["counts.ll", "counts.cir"] {
+            let text = project.run(&format!("chordal build {input} {flags} --emit asm -o -"));
+            assert_eq!(text.matches("popcntl").count(), expected, "{input} {flags}\n{text}");
+        }
+    }
+}
+
+#[test]
+fn a_name_and_a_list_of_features_combine() {
+    let project = Project::new(&[]);
+    for (attributes, expected) in [
+        (r#""target-cpu"="nehalem""#, "ssse3 sse4_1 sse4_2 popcnt"),
+        (r#""target-features"="-sse4.2,-bmi" "target-cpu"="znver2""#, "ssse3 sse4_1 popcnt bmi2 lzcnt movbe"),
+        (r#""target-features"="+fma,-avx,+lzcnt,+future""#, "ssse3 sse4_1 sse4_2 lzcnt"),
+        (r#""target-cpu"="future" "target-features"="-bmi,+bmi""#, "bmi"),
+    ] {
+        project.write("f.ll", format!("define void @f() #0 {{\nret void\n}}\nattributes #0 = {{ {attributes} }}\n"));
+        let text = project.run("chordal build f.ll -O0 --target x86_64-linux-gnu --emit ir");
+        assert!(text.contains(&format!("@f() {expected} {{")), "{attributes}\n{text}");
+    }
+}
+
+#[test]
+fn a_processor_that_is_unknown_or_of_another_target_is_a_usage_error() {
+    let project = Project::new(&[("main.ll", FUSES)]);
+    project.exits(
+        "chordal build main.ll --cpu pentium",
+        2,
+        "unknown processor `pentium`; the known processors are x86-64,",
+    );
+    let foreign = "chordal build main.ll --target riscv64-linux-gnu --cpu";
+    project.exits(&format!("{foreign} x86-64-v3"), 2, "`x86-64-v3` is for x86-64 and i686, but the target is riscv64");
+    project.exits(&format!("{foreign} native"), 2, "does not run riscv64-linux-gnu");
+    project.run("test ! -e main.o");
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn run_compiles_for_the_processor_that_it_runs_on() {
+    let project = Project::new(&[("main.ll", FUSES)]);
+    let chordal = env!("CARGO_BIN_EXE_chordal");
+    for (processor, flags, expected) in [("max", "", 11), ("max", "--cpu x86-64-v2", 10), ("Nehalem", "", 10)] {
+        let status = project.run(&format!("qemu-x86_64 -cpu {processor} {chordal} run main.ll {flags}; echo $?"));
+        assert_eq!(status, format!("{expected}\n"), "{processor} {flags}");
+    }
+    project.exits(&format!("qemu-x86_64 -cpu Nehalem {chordal} run main.ll --cpu x86-64-v3"), 1, "cannot run code");
+}
+
+#[test]
+fn march_brings_the_new_instructions_and_leaves_no_sse_without_vex() {
+    let source = include_str!("../../../../../tests/x86/extensions.c");
+    let project =
+        Project::new(&[("extensions.c", source), ("check.h", include_str!("../../../../../tests/x86/check.h"))]);
+    let assembly = |flags| {
+        project.run(&format!("chordal cc --target=x86_64-linux-gnu -O2 -DFUSES=1 {flags} -S extensions.c -o -"))
+    };
+    let [baseline, some, all] = ["", "-mbmi -msse4.1", "-march=x86-64-v3"].map(assembly);
+    let with_some = ["andn", "blsr", "blsi", "roundsd"];
+    let others = ["bzhi", "shlx", "shrx", "sarx", "rorx", "mulx", "movbe", "popcnt", "lzcnt", "vfmadd", "vfnmsub"];
+    for mnemonic in with_some.into_iter().chain(others) {
+        let found = [&baseline, &some, &all].map(|text| text.contains(mnemonic));
+        assert_eq!(found, [false, with_some.contains(&mnemonic), true], "{mnemonic}");
+    }
+    assert_eq!(all.lines().find(|line| line.contains("%xmm") && !line.starts_with("\tv")), None);
+}
