@@ -1,26 +1,35 @@
 //! The system's assembler, for a module whose inline assembly holds more than Chordal's tables do.
 
 use crate::{Arch, Error};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::process::Command;
+
+/// The assembler removes its output when it fails, which must not be the link `/dev/stdout`.
+const STANDARD_OUTPUT: &str = "/dev/fd/1";
 
 /// Turns assembly text into an object, with the assembler that binutils installs for the target.
 pub(crate) fn assemble(arch: Arch, text: &[u8]) -> Result<Vec<u8>, Error> {
     let failed = |cause: io::Error| Error::System(format!("cannot run the system's assembler: {cause}"));
-    let directory = tempfile::tempdir().map_err(failed)?;
-    let (source, object) = (directory.path().join("module.s"), directory.path().join("module.o"));
-    std::fs::write(&source, text).map_err(failed)?;
+    // Files without names are never left behind, however the process ends.
+    let (mut source, mut object) = (tempfile::tempfile().map_err(failed)?, tempfile::tempfile().map_err(failed)?);
+    source.write_all(text).and_then(|()| source.rewind()).map_err(failed)?;
 
     let cross = format!("{arch}-as");
     let native = Arch::host().is_some_and(|host| host == arch || (host, arch) == (Arch::X86_64, Arch::I686));
     for program in [&cross[..]].into_iter().chain(native.then_some("as")) {
         let mut command = Command::new(program);
-        command.args((arch == Arch::I686).then_some("--32")).arg(&source).arg("-o").arg(&object);
+        command.args((arch == Arch::I686).then_some("--32")).args(["-o", STANDARD_OUTPUT]);
+        command.stdin(source.try_clone().map_err(failed)?).stdout(object.try_clone().map_err(failed)?);
         match command.output() {
-            Ok(output) if output.status.success() => return std::fs::read(&object).map_err(failed),
+            Ok(output) if output.status.success() => {
+                let mut bytes = Vec::new();
+                return object.rewind().and_then(|()| object.read_to_end(&mut bytes)).map(|_| bytes).map_err(failed);
+            }
+            Ok(output) if output.status.code().is_none() => {
+                return Err(Error::System(format!("`{program}` was stopped by {}", output.status)));
+            }
             Ok(output) => {
-                let complaints =
-                    String::from_utf8_lossy(&output.stderr).replace(&*source.to_string_lossy(), "assembly");
+                let complaints = String::from_utf8_lossy(&output.stderr).replace("{standard input}", "assembly");
                 let advice = "`--emit asm` or `-S` writes the text that these lines refer to";
                 return Err(Error::Output(format!(
                     "`{program}` rejects the module's assembly; {advice}\n{}",

@@ -1,6 +1,7 @@
 //! QBE's tokens, with one of look-ahead. Strings have the escapes of the GNU assembler, to which QBE hands them.
 
-use chordal_ir::Diagnostic;
+use chordal_ir::eval::parse_float;
+use chordal_ir::{Diagnostic, Type};
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -113,10 +114,8 @@ impl<'a> Lexer<'a> {
     fn float(&self, format: u8, start: usize) -> Result<(Token<'a>, usize)> {
         let end = self.skip(start + 2, |byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'+'));
         let digits = str::from_utf8(&self.text[start + 2..end]).unwrap_or_default();
-        let bits = match format {
-            b's' => parse_float::<rustc_apfloat::ieee::Single>(digits),
-            _ => parse_float::<rustc_apfloat::ieee::Double>(digits),
-        };
+        let bits =
+            parse_float(if format == b's' { Type::F32 } else { Type::F64 }, digits).map(|bits| bits.low() as u64);
         bits.map_or_else(|| fail(start..end, "expected a floating-point number"), |bits| Ok((Token::Number(bits), end)))
     }
 
@@ -179,10 +178,6 @@ impl<'a> Lexer<'a> {
         }
         self.next().map(|_| name)
     }
-}
-
-fn parse_float<F: rustc_apfloat::Float>(digits: &str) -> Option<u64> {
-    digits.parse::<F>().ok().map(|float| float.to_bits() as u64)
 }
 
 fn unescape(mut text: &[u8]) -> Vec<u8> {

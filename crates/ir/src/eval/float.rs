@@ -5,6 +5,7 @@ use crate::{Flags, FloatCond, Node, Op, Type};
 use num_bigint::{BigInt, BigUint, Sign};
 use rustc_apfloat::ieee::{Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert, Round};
+use std::borrow::Cow;
 use std::cmp::Ordering;
 
 /// Calls a function that is generic over the format of a float type.
@@ -157,7 +158,26 @@ pub fn parse_float(ty: Type, text: &str) -> Option<Bits> {
     fn parse<F: Float>(text: &str) -> Option<Bits> {
         Some(F::from_str_r(text, Round::NearestTiesToEven).ok()?.value.to_bits().into())
     }
-    in_format!(ty, parse(text))
+    in_format!(ty, parse(&without_idle_digits(text)))
+}
+
+/// No value of any format, nor a point halfway between two, has this many significant decimal digits.
+const MOST_DIGITS: usize = 12_000;
+
+/// A decimal literal that rounds alike, with zeros for nearly all digits past [`MOST_DIGITS`]. The time that a
+/// conversion takes grows as the square of the digits before the last that is not zero.
+fn without_idle_digits(text: &str) -> Cow<'_, str> {
+    if text.len() <= MOST_DIGITS || text.contains(['x', 'X']) {
+        return text.into();
+    }
+    let mut letters: Vec<char> = text.chars().collect();
+    let digits = letters.iter_mut().take_while(|letter| !matches!(letter, 'e' | 'E')).filter(|c| c.is_ascii_digit());
+    let mut idle: Vec<_> = digits.skip_while(|digit| **digit == '0').skip(MOST_DIGITS).collect();
+    if idle.iter().any(|digit| **digit != '0') {
+        idle.iter_mut().for_each(|digit| **digit = '0');
+        *idle[0] = '1';
+    }
+    String::from_iter(letters).into()
 }
 
 /// A literal that [`parse_float`] turns into the same bits, if there is one.

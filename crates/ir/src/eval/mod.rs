@@ -3,7 +3,8 @@
 mod float;
 mod int;
 
-pub(crate) use float::{format_float, parse_float};
+pub(crate) use float::format_float;
+pub use float::parse_float;
 
 use crate::{Node, Op, Type};
 use num_bigint::BigUint;

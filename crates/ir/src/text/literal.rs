@@ -22,7 +22,9 @@ pub(super) fn magnitude(text: &str) -> Option<BigUint> {
         Some(("0b", digits)) => (digits, 2),
         _ => (text, 10),
     };
-    BigUint::parse_bytes(digits.as_bytes(), radix)
+    // A number that fits no type is not converted, which would take a time that grows as the square of its length.
+    let significant = digits.bytes().skip_while(|byte| matches!(byte, b'0' | b'_')).filter(|&byte| byte != b'_');
+    (significant.count() <= Type::MAX_INT_BITS as usize).then(|| BigUint::parse_bytes(digits.as_bytes(), radix))?
 }
 
 impl Cursor<'_> {
@@ -61,7 +63,7 @@ impl Cursor<'_> {
                 }
             }),
         };
-        bits.map_or_else(|| literal.token.error(format!("`{sign}{text}` is not a value of type {ty}")), Ok)
+        bits.map_or_else(|| literal.token.error(format!("`{sign}{text:.100}` is not a value of type {ty}")), Ok)
     }
 }
 

@@ -7,6 +7,9 @@ use super::survey::Point;
 
 /// A family with more intervals than this at one point is left unjoined, which keeps the sweep linear.
 const MOST_OVERLAP: usize = 48;
+/// The search for what stands between two sets may read each overlap this often. After that, it is made only for a
+/// set with at most this many.
+const READS_PER_OVERLAP: u32 = 32;
 const NONE: u32 = u32::MAX;
 
 /// A union-find forest.
@@ -139,7 +142,8 @@ impl Coalescer {
             family.has_overlap && !family.overflowed
         });
         affinities.sort_unstable_by_key(|affinity| (!affinity.weight.to_bits(), affinity.nodes));
-        affinities.iter().for_each(|&affinity| self.try_join(affinity));
+        let mut reads_left = self.links.len() * READS_PER_OVERLAP as usize;
+        affinities.iter().for_each(|&affinity| self.try_join(affinity, &mut reads_left));
         self.affinities = affinities;
     }
 
@@ -194,7 +198,7 @@ impl Coalescer {
         self.nodes[set as usize].overlaps = [at, if first == NONE { at } else { last }, count + 1];
     }
 
-    fn try_join(&mut self, affinity: Affinity) {
+    fn try_join(&mut self, affinity: Affinity, reads_left: &mut usize) {
         let [a, b] = affinity.nodes.map(|node| self.sets.find(node));
         if a == b {
             return;
@@ -202,8 +206,12 @@ impl Coalescer {
         let (small, large) =
             if self.nodes[a as usize].overlaps[2] <= self.nodes[b as usize].overlaps[2] { (a, b) } else { (b, a) };
         let (few, many) = (self.nodes[small as usize].overlaps, self.nodes[large as usize].overlaps);
+        if *reads_left == 0 && few[2] > READS_PER_OVERLAP {
+            return;
+        }
         let (mut at, mut cost) = (few[0], 0.0);
         while at != NONE {
+            *reads_left = reads_left.saturating_sub(1);
             let Link { interval, next } = self.links[at as usize];
             if self.sets.find(interval.node) == large {
                 cost += interval.weight;

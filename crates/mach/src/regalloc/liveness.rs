@@ -10,6 +10,10 @@ use chordal_base::{Groups, Table};
 
 /// The sets may have this many members for each instruction. The largest interpreter loops need about 20.
 const BUDGET_PER_INST: usize = 64;
+/// Beyond this total, which only generated code reaches, each instruction adds a smaller share: a member costs the later
+/// steps some 40 bytes.
+const LARGE_BUDGET: usize = 1 << 21;
+const LARGE_BUDGET_PER_INST: usize = 8;
 /// No function is cut short below this total, which takes a few milliseconds.
 const LEAST_BUDGET: usize = 1 << 18;
 
@@ -28,7 +32,8 @@ impl Liveness {
         users.collect(function.values.len(), survey.exposures.iter().map(|exposure| (exposure.value, exposure.block)));
         reached_by.reset(function.blocks.len(), VReg::NONE);
         found.clear();
-        let budget = LEAST_BUDGET.max(BUDGET_PER_INST * function.insts.len());
+        let insts = function.insts.len();
+        let budget = (BUDGET_PER_INST * insts).clamp(LEAST_BUDGET, LARGE_BUDGET + LARGE_BUDGET_PER_INST * insts);
         for value in function.values.keys() {
             let blocks = &users[value];
             let definition = &mut survey.values[value];

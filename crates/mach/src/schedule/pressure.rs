@@ -43,6 +43,8 @@ pub(super) struct ListScheduler {
     earlier: Groups<Unit, Unit>,
     ready: Vec<Unit>,
     reordered: Vec<Inst>,
+    /// Whether the flags are live before each instruction of the block.
+    flags_live: Vec<bool>,
     registers: [i32; 2],
     pressure: [i32; 2],
 }
@@ -68,14 +70,29 @@ impl ListScheduler {
         for block in function.blocks.keys() {
             let span = function.blocks[block].insts.range();
             let mut start = span.start;
+            if span.len() > shortest {
+                self.find_live_flags(machine, &function.insts[span.clone()]);
+            }
             while span.end - start > shortest {
-                let (movable, next) = next_stretch(machine, &function.insts[start..span.end]);
+                let flags_live = &self.flags_live[start - span.start..];
+                let (movable, next) = next_stretch(machine, &function.insts[start..span.end], flags_live);
                 if movable >= shortest {
                     self.count_uses(function);
                     self.reorder(machine, function, start..start + movable);
                 }
                 start += next;
             }
+        }
+    }
+
+    fn find_live_flags(&mut self, machine: &Machine, insts: &[Inst]) {
+        self.flags_live.resize(insts.len(), false);
+        let mut is_live = false;
+        for (inst, before) in insts.iter().zip(&mut self.flags_live).rev() {
+            let facts = machine.facts(inst.opcode).facts;
+            is_live &= !facts.intersects(Facts::WRITES_FLAGS | Facts::CALL);
+            is_live |= facts.contains(Facts::READS_FLAGS);
+            *before = is_live;
         }
     }
 
@@ -220,20 +237,14 @@ fn last_flag_writer(machine: &Machine, insts: &[Inst]) -> Option<usize> {
 
 /// How many of the first instructions may be reordered, and where the next such stretch may start. The flags are dead
 /// at both places.
-fn next_stretch(machine: &Machine, insts: &[Inst]) -> (usize, usize) {
-    let flags_live = |at: usize| {
-        let mut facts = insts[at..].iter().map(|inst| machine.facts(inst.opcode).facts);
-        facts
-            .find(|facts| facts.intersects(Facts::READS_FLAGS | Facts::WRITES_FLAGS | Facts::CALL))
-            .is_some_and(|facts| facts.contains(Facts::READS_FLAGS))
-    };
+fn next_stretch(machine: &Machine, insts: &[Inst], flags_live: &[bool]) -> (usize, usize) {
     let last = (insts.len() - 1).min(LONGEST_STRETCH);
     let stop = insts[..last].iter().position(|inst| stays_put(machine, inst)).unwrap_or(last);
     let (mut end, mut next) = (stop, stop + 1);
-    while end > 0 && flags_live(end) {
+    while end > 0 && flags_live[end] {
         end = last_flag_writer(machine, &insts[..end]).unwrap_or(0);
     }
-    while next < insts.len() && flags_live(next) {
+    while next < insts.len() && flags_live[next] {
         next += 1;
     }
     (end, next)
