@@ -31,6 +31,8 @@ enum Task {
     Spills(bench::spills::Options),
     /// Measure how much faster two threads compile than one
     Threads(bench::threads::Options),
+    /// Measure how time and memory grow with the size of the input
+    Scale(bench::scale::Options),
     /// Compile and run a folder of self-checking C programs
     Suite(suite::Options),
     /// Compare Csmith's random programs with gcc
@@ -46,6 +48,7 @@ fn main() -> ExitCode {
         Task::Passes(options) => bench::passes::run(&options),
         Task::Spills(options) => bench::spills::run(&options),
         Task::Threads(options) => bench::threads::run(&options),
+        Task::Scale(options) => bench::scale::run(&options),
         Task::Suite(options) => suite::run(&options),
         Task::Csmith(options) => csmith::run(&options),
     };

@@ -6,6 +6,7 @@ mod measure;
 pub mod passes;
 mod report;
 mod rivals;
+pub mod scale;
 pub mod spills;
 pub mod threads;
 
