@@ -1,8 +1,10 @@
 //! All that is known of a function's control flow: dominators, loops, and how often each edge and block runs.
 //!
-//! Edges without weights get them from the first heuristic that applies: cold paths, loop exits, the comparison.
+//! Edges without weights get them from the first heuristic that applies: cold paths, loop exits, and then [`odds`].
 
-use crate::{Effects, FloatCond, Function, IntCond, Op, Type};
+mod odds;
+
+use crate::{Effects, Function, Op};
 use chordal_base::{BitSet, Block, Cfg, Dominators, Frequencies, Loops, Table};
 
 /// The weight of an ordinary edge, against which the others are set.
@@ -13,8 +15,6 @@ const DOOMED: f32 = 1.0 / 4096.0;
 const COLD: f32 = 1.0 / 32.0;
 /// Out of a loop, or of a cycle with several entries, which assumes some thirty trips.
 const LOOP_EXIT: f32 = 1.0 / 31.0;
-/// The outcome of a comparison that C programs see less often: null, zero, negative, equal.
-const LESS_LIKELY: f32 = 0.6;
 /// Keeps an edge whose given weight is zero from making its blocks look unreachable.
 const LEAST_PROBABILITY: f32 = 1e-6;
 
@@ -122,39 +122,10 @@ impl Flow {
                 base
             };
         }
-        if !given
-            && weights[0] == weights[1]
-            && let Some(likely) = likely_outcome(function, block)
-        {
-            weights[usize::from(likely)] *= LESS_LIKELY;
+        if !given && weights[0] == weights[1] && function[function.terminator(block)].op == Op::Branch {
+            weights[0] *= odds::of_branch(function, &self.cfg, &self.loops, block);
         }
         let total: f32 = weights.iter().sum();
         weights.iter_mut().for_each(|weight| *weight = (*weight / total).max(LEAST_PROBABILITY));
-    }
-}
-
-/// Whether the condition of a branch more often holds or fails, going by what it compares.
-fn likely_outcome(function: &Function, block: Block) -> Option<bool> {
-    let branch = &function[function.terminator(block)];
-    let compare = &function[(branch.op == Op::Branch).then(|| branch.a())?];
-    if compare.op == Op::FCmp {
-        return match compare.float_cond() {
-            cond if cond - FloatCond::UNORDERED == FloatCond::EQUAL || cond == FloatCond::UNORDERED => Some(false),
-            cond if cond.contains(FloatCond::LESS | FloatCond::GREATER) => Some(true),
-            _ => None,
-        };
-    }
-    let cond = (compare.op == Op::ICmp).then(|| compare.int_cond())?;
-    if function.ty(compare.a()) == Type::PTR {
-        return cond.is_equality().then_some(cond == IntCond::Ne);
-    }
-    let left = &function[compare.a()];
-    if left.op == Op::And && function.constant(left.b()).is_some_and(u64::is_power_of_two) {
-        return None;
-    }
-    match (cond, function.signed_constant(compare.b())?) {
-        (IntCond::Eq, 0 | -1) | (IntCond::Slt, 0 | 1) => Some(false),
-        (IntCond::Ne | IntCond::Sgt, 0 | -1) => Some(true),
-        _ => None,
     }
 }
