@@ -10,6 +10,8 @@ use chordal_base::Table;
 /// A chain of branches, each just in range until the next grows, takes a round for each. After this many rounds every
 /// branch gets a form that reaches its label whatever the others become.
 const MOST_ROUNDS: usize = 16;
+/// The padding before a loop of one line, and of two. It runs on each entry, and a no-op has about ten bytes.
+const MOST_PADDING: [u32; 2] = [30, 10];
 /// More than any target's assembler makes of one statement of ordinary inline assembly.
 const MOST_STATEMENT_BYTES: u32 = 16;
 
@@ -97,11 +99,8 @@ impl Assembler {
             let size = self.offset(after.map_or(end, |after| self.labels[after])) - self.offset(top);
             if let Filling::Align { item, bytes, most } = &mut self.gaps[top.gaps as usize - 1].filling {
                 let spill_over = size.saturating_sub(1) % *bytes;
-                *most = match size.div_ceil(*bytes) {
-                    1 => spill_over,
-                    2 => spill_over.min(*bytes / 4),
-                    _ => 0,
-                };
+                let lines = size.div_ceil(*bytes).max(1) as usize;
+                *most = MOST_PADDING.get(lines - 1).map_or(0, |&most| spill_over.min(most));
                 stream.items[*item as usize] = Item::Align { bytes: *bytes, most: *most };
                 any |= *most > 0;
             }

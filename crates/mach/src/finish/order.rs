@@ -11,9 +11,11 @@ use chordal_base::{Block, Cfg, Dominators, Loop, Loops, Table};
 const UNLIKELY_RATIO: f32 = 50.0;
 /// What an unlikely edge leads to is cold only below this share of its loop's runs: a rare exit still runs once.
 const COLD_SHARE: f32 = 0.1;
-/// A trace goes to a join early if it brings this share of the join's runs. The other ways then pay two taken
+/// A branch goes to a join early if it brings this share of the join's runs. The other ways then pay two taken
 /// branches each to save this one its single one, so anything below two thirds loses.
 const DOMINANT_SHARE: f32 = 0.75;
+/// A jump only takes the fall into a join from another way there, so it need only run this many times as often.
+const DOMINANT_RATIO: f32 = 1.3;
 /// The cost of running a jump, beyond that of any taken branch, which is 1.
 const JUMP_COST: f32 = 0.5;
 /// What the bytes of a jump cost, in taken branches for each entry into the function.
@@ -29,6 +31,8 @@ struct State {
     waiting: u32,
     /// The runs that come along forward edges.
     inflow: f32,
+    /// The runs of the two heaviest of those edges.
+    heaviest: [f32; 2],
     /// The next node down its stack of ready nodes.
     below: Block,
     cold: bool,
@@ -101,7 +105,8 @@ impl Order {
                 let around = self.home(edge.to).map_or(1.0, |of| graph.nodes[self.loops.header(of)].frequency);
                 let unlikely = edge.probability * UNLIKELY_RATIO < likeliest && runs < around * COLD_SHARE;
                 self.states[edge.to].cold &= self.states[from].cold || unlikely;
-                self.states[edge.to].inflow += runs;
+                let State { inflow, heaviest: [first, second], .. } = &mut self.states[edge.to];
+                (*inflow, *first, *second) = (*inflow + runs, first.max(runs), second.max(first.min(runs)));
             }
         }
         for &from in cfg.reverse_postorder() {
@@ -157,7 +162,11 @@ impl Order {
         let mut best = None;
         for edge in graph.edges_of(last).iter().take(if node.exit == Exit::Branch { 2 } else { 1 }) {
             let state = &self.states[edge.to];
-            let dominant = node.frequency * edge.probability >= state.inflow * DOMINANT_SHARE;
+            let least = match node.exit {
+                Exit::Branch => state.inflow * DOMINANT_SHARE,
+                _ => state.heaviest[1] * DOMINANT_RATIO,
+            };
+            let dominant = node.frequency * edge.probability >= least;
             let may_follow = !state.placed && state.cold == cold && (state.waiting == 0 || dominant);
             if node.exit != Exit::Dispatch
                 && may_follow
