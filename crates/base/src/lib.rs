@@ -5,6 +5,7 @@
 mod arch;
 mod bit_set;
 mod cfg;
+pub mod debug;
 mod diagnostic;
 mod dominators;
 mod frequency;

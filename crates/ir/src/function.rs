@@ -3,7 +3,8 @@
 //! Invariants, which the verifier checks: operands have smaller numbers than their users; the body of a block ascends
 //! and ends in its only terminator; no edge leads to the entry; and no block has two edges to the same block.
 
-use crate::{CallSite, Effects, InlineAsm, Node, Op, Signature, Type, Value};
+use crate::debug::Notes;
+use crate::{CallSite, Effects, InlineAsm, Location, Node, Op, Signature, Type, Value};
 use chordal_base::symbol::Handler;
 use chordal_base::{Block, Cfg, SourcePos, Symbol, Table};
 use smallvec::SmallVec;
@@ -56,15 +57,6 @@ pub struct BlockData {
 pub struct Case {
     pub value: u128,
     pub edge: u32,
-}
-
-/// A place in the user's source program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Location {
-    /// Indexes [`Module::files`](crate::Module::files).
-    pub file: u32,
-    pub line: u32,
-    pub column: u32,
 }
 
 /// The author's wish about inlining.
@@ -149,6 +141,8 @@ pub struct Function {
     /// The blocks whose address is taken. An unreachable one still gets some address in the function.
     pub labels: Vec<(Symbol, Block)>,
     pub locations: Table<SourcePos, Location>,
+    /// Only in a module that has debug information.
+    pub debug: Option<Box<Notes>>,
 }
 
 impl Function {
@@ -174,11 +168,12 @@ impl Function {
             switches: Vec::new(),
             labels: Vec::new(),
             locations: Table::default(),
+            debug: None,
         }
     }
 
-    /// A function with the same header and side tables, whose indices therefore stay valid, but without nodes, blocks
-    /// or labels. A pass rebuilds the graph into it.
+    /// A function with the same header and side tables, whose indices therefore stay valid, but without nodes, blocks,
+    /// labels or marks. A pass rebuilds the graph into it.
     pub fn without_graph(&self) -> Function {
         Function {
             effects: self.effects,
@@ -193,6 +188,7 @@ impl Function {
             handlers: self.handlers.clone(),
             switches: self.switches.clone(),
             locations: self.locations.clone(),
+            debug: self.debug.as_ref().map(|notes| Notes::new(notes.subprogram)),
             ..Function::new(self.symbol, self.signature.clone(), self.word)
         }
     }

@@ -7,6 +7,7 @@
 mod access;
 mod builder;
 mod call;
+pub mod debug;
 #[doc(hidden)]
 pub mod eval;
 mod flow;
@@ -36,9 +37,10 @@ pub use call::{
     Aggregate, AsmOperand, AsmRole, CallSite, Convention, Effects, Extension, Field, InlineAsm, Param, ParamFacts,
     Passing, Signature, Tail,
 };
+pub use chordal_base::debug::Location;
 pub use chordal_base::{Arch, Block, Diagnostic, SourcePos, Symbol, symbol};
 pub use flow::Flow;
-pub use function::{Attributes, BlockData, Case, Edge, Function, Inlining, Location, Slot, SlotInfo, Values};
+pub use function::{Attributes, BlockData, Case, Edge, Function, Inlining, Slot, SlotInfo, Values};
 pub use interpret::{Interpreter, Stop};
 pub use liveness::Liveness;
 pub use module::{Declaration, Module};

@@ -8,7 +8,7 @@ use crate::{Function, Location, SourcePos, Value};
 impl Function {
     /// A position that stands for `mark`.
     pub fn new_mark(&mut self, mark: usize) -> SourcePos {
-        self.locations.push(Location { file: 0, line: mark as u32, column: 0 })
+        self.locations.push(Location::new(0, mark as u32, 0))
     }
 
     /// Marks the nodes from the number `first` on.

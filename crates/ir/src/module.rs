@@ -1,5 +1,6 @@
 //! A module: the unit that is read, optimised and written.
 
+use crate::debug::Descriptions;
 use crate::{AliasTag, AliasTagInfo, AliasType, AliasTypeInfo, Effects, Function, Signature, Type};
 use chordal_base::symbol::Globals;
 use chordal_base::{Arch, Symbol, Table};
@@ -25,6 +26,8 @@ pub struct Module {
     pub alias_tags: Table<AliasTag, AliasTagInfo>,
     /// The source files that locations name.
     pub files: Vec<String>,
+    /// With these, the output has debug information.
+    pub descriptions: Option<Descriptions>,
     /// The code may go into a shared library, and not only into an executable.
     pub shared_library: bool,
 }
@@ -39,6 +42,7 @@ impl Module {
             alias_types: Table::default(),
             alias_tags: Table::default(),
             files: Vec::new(),
+            descriptions: None,
             shared_library: false,
         }
     }

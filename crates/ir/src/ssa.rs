@@ -85,6 +85,20 @@ impl SsaSolver {
         value
     }
 
+    /// The variable's value where `block` starts, if that is known without a further phi.
+    pub fn known_on_entry(&mut self, mut block: Block) -> Option<Value> {
+        loop {
+            let state = *self.state(block);
+            if state.on_entry != Value::NONE || state.is_join {
+                return state.on_entry.get();
+            }
+            block = self.parents[block].get()?;
+            if let Some(defined) = self.state(block).on_exit.get() {
+                return Some(defined);
+            }
+        }
+    }
+
     fn climb(&mut self, function: &mut Function, ty: Type, mut block: Block) -> Value {
         let value = loop {
             let state = *self.state(block);
@@ -153,6 +167,7 @@ impl Function {
         }
         self.pool.iter_mut().for_each(&mut resolve);
         let edges = self.blocks.values_mut().iter_mut().flat_map(|block| &mut block.edges);
-        edges.flat_map(|edge| &mut edge.args).for_each(resolve);
+        edges.flat_map(|edge| &mut edge.args).for_each(&mut resolve);
+        self.debug.iter_mut().flat_map(|notes| notes.values_mut()).for_each(resolve);
     }
 }

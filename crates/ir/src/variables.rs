@@ -3,8 +3,9 @@
 //! A read that its own block does not answer gives a placeholder. When the graph is complete, each placeholder becomes
 //! the definition or phi that reaches its block, and the function is rebuilt so that folding sees through it.
 
+use crate::debug::{Binding, Carrier, EntryId};
 use crate::{Builder, Edge, Flags, Function, Node, Op, SsaSolver, Sweep, Type, Value, Values};
-use chordal_base::{Block, Cfg, Dominators, Groups, Table};
+use chordal_base::{Block, Cfg, Dominators, Groups, SourcePos, Table};
 use hashbrown::HashMap;
 
 chordal_base::handle! {
@@ -16,6 +17,8 @@ chordal_base::handle! {
 #[derive(Default)]
 pub struct Variables {
     types: Table<Variable, Type>,
+    /// For a variable of the source: where it is declared, its entry and its size.
+    described: HashMap<Variable, (SourcePos, EntryId, u32)>,
     latest: HashMap<(Block, Variable), Value>,
     writes: Vec<(Variable, (Block, Value))>,
     placeholders: Vec<(Variable, Value)>,
@@ -34,6 +37,19 @@ impl Variables {
 
     pub fn ty(&self, variable: Variable) -> Type {
         self.types[variable]
+    }
+
+    /// Makes a variable that of the source which `entry` describes.
+    pub fn describe(&mut self, variable: Variable, position: SourcePos, entry: EntryId, size: u32) {
+        self.described.insert(variable, (position, entry, size));
+    }
+
+    /// Tells a debugger of an assignment, if the variable has been described.
+    #[inline]
+    pub fn announce(&self, builder: &mut Builder, variable: Variable, value: Value) {
+        if let Some(&(position, variable, size)) = self.described.get(&variable) {
+            builder.mark(position, Some(Binding { variable, part: builder.function().value_part(value, 0, size) }));
+        }
     }
 
     /// Assigns to a variable in the builder's current block.
@@ -63,6 +79,7 @@ impl Variables {
             function = self.rebuild(&function);
         }
         self.types.clear();
+        self.described.clear();
         self.latest.clear();
         self.writes.clear();
         self.placeholders.clear();
@@ -79,8 +96,12 @@ impl Variables {
         self.map.reset(function.nodes.len(), Value::NONE);
         for (variable, &ty) in self.types.iter().filter(|&(variable, _)| !reads[variable].is_empty()) {
             self.solver.define(writes[variable].iter().copied());
+            let first = function.nodes.next_key();
             for &read in &reads[variable] {
                 self.map[read] = self.solver.on_entry(function, ty, function.homes[read]);
+            }
+            if let Some(&(position, entry, size)) = self.described.get(&variable) {
+                function.mark_phis(first, position, entry, 0, size);
             }
         }
         function.replace_uses(&mut self.map);
@@ -102,7 +123,11 @@ impl Variables {
         }
         for &block in cfg.reverse_postorder() {
             builder.switch_to(block);
+            let mut marks = Carrier::new(old, block);
             for &value in sweep.nodes(block) {
+                if old.homes[value] == block {
+                    marks.reach(value, value, &mut builder);
+                }
                 let operands: Values = old.operands(value).iter().map(|&operand| map[operand]).collect();
                 builder.set_position(old.position(value));
                 let new = builder.copy(old, value, &operands);
@@ -116,6 +141,8 @@ impl Variables {
                 Edge { args: live.map(|(&arg, _)| map[arg]).collect(), ..*edge }
             }));
         }
-        builder.finish()
+        let mut function = builder.finish();
+        function.translate_marks(old, map);
+        function
     }
 }

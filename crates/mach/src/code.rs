@@ -24,6 +24,7 @@ pub struct Code {
     pub exceptions: Option<Box<Exceptions>>,
     /// Kept on request, and whenever the function needs an assembler.
     pub listing: Option<Box<Listing>>,
+    pub debug: Option<Box<crate::debug::Description>>,
 }
 
 impl Code {

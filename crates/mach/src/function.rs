@@ -214,6 +214,7 @@ pub struct Function {
     pub frame: FrameRequest,
     /// Prefer short code to fast code.
     pub optimize_size: bool,
+    pub debug: Option<Box<crate::debug::Notes>>,
     /// The target's own: what selection tells expansion about the whole function.
     pub aux: u32,
 }

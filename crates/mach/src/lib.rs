@@ -5,6 +5,7 @@
 
 mod check;
 mod code;
+pub mod debug;
 mod finish;
 mod frame;
 mod function;

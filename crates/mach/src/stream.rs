@@ -81,7 +81,7 @@ pub enum Item {
     Cfi(Cfi),
     /// An entry of [`Stream::texts`].
     Verbatim(u32),
-    /// The instructions that follow come from here.
+    /// The instructions that follow come from here. No peephole sees it.
     Position(SourcePos),
 }
 
@@ -101,12 +101,22 @@ pub struct Stream {
     pub labels: u32,
     /// Assembly that only the system's assembler can encode.
     pub texts: Vec<Verbatim>,
+    /// Empty, or else the position that each item had before the peephole, which keeps the two lists in step.
+    pub numbers: Vec<u32>,
 }
 
 impl Stream {
     #[inline]
     pub fn push(&mut self, inst: RealInst) {
         self.items.push(Item::Inst(inst));
+    }
+
+    /// Drops the items that a peephole has made holes of.
+    #[inline]
+    pub fn close_holes(&mut self, is_hole: impl Fn(&Item) -> bool) {
+        let mut items = self.items.iter();
+        self.numbers.retain(|_| !items.next().is_some_and(&is_hole));
+        self.items.retain(|item| !is_hole(item));
     }
 
     pub fn cfi(&mut self, change: Cfi) {

@@ -83,7 +83,9 @@ pub(crate) fn split_block(function: &mut Function, block: Block, at: usize) -> B
         body: data.body.drain(at..).collect(),
         edges: std::mem::take(&mut data.edges),
     };
-    function.blocks.push(rest)
+    let (last, rest) = (data.body.last().copied(), function.blocks.push(rest));
+    function.debug.iter_mut().for_each(|notes| notes.split(block, last, rest));
+    rest
 }
 
 /// Whether a node stands for a constant or a fixed address, which costs nothing to have anywhere.

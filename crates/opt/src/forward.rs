@@ -2,6 +2,7 @@
 
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
+use crate::debug::Bypasses;
 use crate::edit::{end_with_jump, is_literal, remove_dead};
 use crate::pipeline::Change;
 use chordal_base::{BitSet, Table};
@@ -16,6 +17,7 @@ pub(crate) struct Forwarder {
     empty: BitSet<Block>,
     /// For each target, the last block seen to have an edge to it, and that edge's number.
     edge_to: Table<Block, (Block, u32)>,
+    bypasses: Bypasses,
 }
 
 impl Forwarder {
@@ -32,17 +34,18 @@ impl Forwarder {
             .filter(|&&block| is_empty(analyses, function, block))
             .for_each(|&block| _ = self.empty.insert(block));
         self.edge_to.reset(function.blocks.len(), (Block::NONE, 0));
+        self.bypasses.start(function, &analyses.flow.dominators);
         // Successors first, so that one step passes a whole chain.
         for &block in order.iter().rev() {
             let is_direct = matches!(function[function.terminator(block)].op, Op::Jump | Op::Branch | Op::Switch);
             if is_direct && function.blocks[block].edges.iter().any(|edge| self.empty.contains(edge.to)) {
-                changed |= self.forward_edges(context, function, block);
+                changed |= self.forward_edges(analyses, context, function, block);
             }
         }
         Change::tidy_if(changed)
     }
 
-    fn forward_edges(&mut self, context: &Context, function: &mut Function, block: Block) -> bool {
+    fn forward_edges(&mut self, analyses: &Analyses, context: &Context, function: &mut Function, block: Block) -> bool {
         let mut edges = std::mem::take(&mut function.blocks[block].edges);
         edges.iter().zip(0..).for_each(|(edge, index)| self.edge_to[edge.to] = (block, index));
         // The edge that takes the place of each.
@@ -69,6 +72,7 @@ impl Forwarder {
                 Some((_, rival)) => survivors[index] = rival,
                 None => self.edge_to[onward.to] = (block, index as u32),
             }
+            self.bypasses.note(function, &analyses.flow.dominators, edges[index].to, onward.to);
             (edges[index], changed) = (onward, true);
         }
         function.blocks[block].edges = edges;

@@ -6,6 +6,7 @@
 use crate::analyses::{Analyses, Need};
 use crate::conditions::Range;
 use crate::context::Context;
+use crate::debug::bypass;
 use crate::edit::{Appender, end_with_jump, is_literal};
 use crate::pipeline::Change;
 use crate::reinterpret::Emit;
@@ -85,6 +86,7 @@ impl Converter<'_> {
         };
         let args = if_true.args.iter().zip(&if_false.args).map(choose).collect();
         self.entries[if_true.to] -= 1;
+        [0, 1].into_iter().for_each(|at| bypass(function, function.blocks[block].edges[at].to, if_true.to));
         end_with_jump(function, block, Edge { args, ..if_true });
         Some(())
     }
@@ -148,12 +150,15 @@ impl Converter<'_> {
         }
         let edges = [Edge { weight: 0, ..later[further].clone() }, Edge { weight: 0, ..common.clone() }];
         self.entries[common.to] -= 1;
+        edges.iter().for_each(|edge| bypass(function, second, edge.to));
+        let position = function.position(function.terminator(block));
         let mut out = Appender { function, block };
         let [a, b] =
             [(first_test, on), (second_test, further)].map(|(test, edge)| out.binary_imm(Op::Xor, test, edge as u64));
         let both = out.binary(Op::And, a, b);
         out.function.blocks[block].body.pop();
         out.terminate(Op::Branch, &[both], edges);
+        function.set_position(function.terminator(block), position);
         Some(())
     }
 }

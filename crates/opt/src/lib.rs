@@ -8,6 +8,7 @@ mod analyses;
 mod conditions;
 mod context;
 mod dead_stores;
+mod debug;
 mod driver;
 mod duplicate;
 mod edit;

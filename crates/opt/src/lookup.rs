@@ -78,7 +78,13 @@ fn rewrite(globals: &mut Globals, function: &mut Function, block: Block, plan: P
     let (selector, word) = (function[function.terminator(block)].a(), function.word);
     let old_edges = std::mem::take(&mut function.blocks[block].edges);
     let weight = old_edges[1..].iter().fold(0, |sum: u32, edge| sum.saturating_add(edge.weight));
+    let (first, position) = (function.nodes.len(), function.position(function.terminator(block)));
     function.blocks[block].body.pop();
+    for arm in old_edges.iter().map(|edge| edge.to) {
+        if function.blocks[arm].edges.first().is_some_and(|edge| edge.to == plan.join) {
+            crate::debug::bypass(function, arm, plan.join);
+        }
+    }
     let inside = function.blocks.push(Default::default());
 
     let mut out = Appender { function, block };
@@ -104,6 +110,7 @@ fn rewrite(globals: &mut Globals, function: &mut Function, block: Block, plan: P
     };
     let args: Values = plan.columns.iter().map(look_up).collect();
     out.terminate(Op::Jump, &[], [Edge::new(plan.join, &args)]);
+    function.nodes.keys().skip(first).for_each(|value| function.set_position(value, position));
 }
 
 /// Adds a variable that holds a column, and returns it with the type of its entries.

@@ -114,13 +114,13 @@ impl<'a> Contents<'a> {
         self.bodies[at.section].bytes.put(at.offset, bytes);
     }
 
-    fn append(&mut self, section: SectionId, bytes: &[u8], align: u32) -> Place {
+    pub fn append(&mut self, section: SectionId, bytes: &[u8], align: u32) -> Place {
         let place = self.reserve(section, bytes.len() as u64, align);
         self.store(place, bytes);
         place
     }
 
-    fn relocate(&mut self, at: Place, kind: RelocationType, target: Target, addend: i64) {
+    pub fn relocate(&mut self, at: Place, kind: RelocationType, target: Target, addend: i64) {
         self.bodies[at.section].relocations.push(Relocation { offset: at.offset, kind, target, addend });
     }
 

@@ -66,7 +66,8 @@ struct Object<'a> {
 
 /// The unit as an object file.
 pub fn write_object(unit: &Unit<'_>) -> Result<Vec<u8>, OutputError> {
-    let contents = Contents::new(unit)?;
+    let mut contents = Contents::new(unit)?;
+    contents.add_debug_sections(unit)?;
     let mut object = Object {
         unit: *unit,
         format: Format::of(unit.arch),
@@ -161,7 +162,8 @@ impl<'a> Object<'a> {
 
     /// The entry through which a relocation reaches `place`, and the distance from that entry.
     fn place_entry(&mut self, place: Place, kind: elf::RelocationType) -> (EntryId, u64) {
-        let merged = self.contents.placement.sections[place.section].entry_size != 0;
+        let section = &self.contents.placement.sections[place.section];
+        let merged = section.entry_size != 0 && section.has(elf::SHF_ALLOC);
         if merged || self.format.need_symbol.contains(&kind) {
             let add = || self.entries.push(Entry::local(b".L", elf::STT_NOTYPE, place));
             return (*self.of_target.entry(Target::Place(place)).or_insert_with(add), 0);

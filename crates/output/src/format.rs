@@ -16,6 +16,8 @@ pub(crate) struct Format {
     relative: [Option<RelocationType>; 2],
     /// The relocations for which a section and an addend cannot stand in for a symbol.
     pub need_symbol: &'static [RelocationType],
+    /// The relocation of a word that gives a debugger an offset in thread-local storage, and what must be added to it.
+    pub thread_offset: Option<(RelocationType, i64)>,
 }
 
 impl Format {
@@ -28,6 +30,7 @@ impl Format {
                 absolute: [Some(elf::R_X86_64_32), Some(elf::R_X86_64_64)],
                 relative: [Some(elf::R_X86_64_PC32), Some(elf::R_X86_64_PC64)],
                 need_symbol: &[elf::R_X86_64_GOTPCREL, elf::R_X86_64_GOTPCRELX, elf::R_X86_64_REX_GOTPCRELX],
+                thread_offset: Some((elf::R_X86_64_DTPOFF64, 0)),
             },
             Arch::Aarch64 => Format {
                 machine: elf::EM_AARCH64,
@@ -36,6 +39,7 @@ impl Format {
                 absolute: [Some(elf::R_AARCH64_ABS32), Some(elf::R_AARCH64_ABS64)],
                 relative: [Some(elf::R_AARCH64_PREL32), Some(elf::R_AARCH64_PREL64)],
                 need_symbol: &[elf::R_AARCH64_ADR_GOT_PAGE, elf::R_AARCH64_LD64_GOT_LO12_NC],
+                thread_offset: None,
             },
             Arch::Riscv64 => Format {
                 machine: elf::EM_RISCV,
@@ -44,6 +48,7 @@ impl Format {
                 absolute: [Some(elf::R_RISCV_32), Some(elf::R_RISCV_64)],
                 relative: [Some(elf::R_RISCV_32_PCREL), None],
                 need_symbol: &[elf::R_RISCV_PCREL_LO12_I, elf::R_RISCV_PCREL_LO12_S, elf::R_RISCV_GOT_HI20],
+                thread_offset: Some((elf::R_RISCV_TLS_DTPREL64, 0x800)),
             },
             Arch::I686 => Format {
                 machine: elf::EM_386,
@@ -52,6 +57,7 @@ impl Format {
                 absolute: [Some(elf::R_386_32), None],
                 relative: [Some(elf::R_386_PC32), None],
                 need_symbol: &[elf::R_386_GOT32, elf::R_386_GOT32X, elf::R_386_PLT32],
+                thread_offset: Some((elf::R_386_TLS_LDO_32, 0)),
             },
         }
     }

@@ -1,10 +1,11 @@
-//! Chordal's output: ELF objects, assembly files, unwind tables and the JIT.
+//! Chordal's output: ELF objects, assembly files, unwind tables, DWARF and the JIT.
 //!
 //! All three outputs start from a [`Unit`], and agree on which section holds what. An object and the JIT also share the
 //! sections' bytes: the one writes their relocations down, and the other applies them.
 
 mod assembly;
 mod contents;
+mod dwarf;
 mod elf;
 mod exception_table;
 mod format;
@@ -16,6 +17,7 @@ mod sparse;
 mod unwind;
 
 pub use assembly::write_assembly;
+pub use dwarf::SourceInfo;
 pub use elf::write_object;
 pub use sparse::Sparse;
 
@@ -36,11 +38,13 @@ pub struct Unit<'a> {
     pub function_sections: bool,
     /// Give each variable a section of its own.
     pub data_sections: bool,
+    /// With this, the output has debug information.
+    pub source: Option<SourceInfo<'a>>,
 }
 
 impl<'a> Unit<'a> {
     pub fn new(arch: Arch, isa: &'a dyn Isa, globals: &'a Globals, functions: &'a [Code]) -> Unit<'a> {
-        Unit { arch, isa, globals, functions, function_sections: false, data_sections: false }
+        Unit { arch, isa, globals, functions, function_sections: false, data_sections: false, source: None }
     }
 
     /// Whether it holds assembly text that is not encoded, so that only [`write_assembly`] can write it.

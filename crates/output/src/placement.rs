@@ -37,6 +37,7 @@ pub(crate) enum Class {
     Destructors,
     EarlyConstructors,
     Note,
+    Debug(gimli::SectionId),
 }
 
 /// The names that imply a class, also with a dot and anything after them.
@@ -61,6 +62,7 @@ impl Class {
         match self {
             Class::Strings(align) => format!(".rodata.str1.{align}").into(),
             Class::Constants(bytes) => format!(".rodata.cst{bytes}").into(),
+            Class::Debug(id) => id.name().into(),
             _ => NAMES.iter().find(|&&(class, _)| class == self).expect("every other class has a name").1.into(),
         }
     }
@@ -86,6 +88,8 @@ impl Class {
             Class::Destructors => (elf::SHT_FINI_ARRAY, write, 0),
             Class::EarlyConstructors => (elf::SHT_PREINIT_ARRAY, write, 0),
             Class::Note => (elf::SHT_NOTE, read, 0),
+            Class::Debug(gimli::SectionId::DebugStr) => (elf::SHT_PROGBITS, elf::SHF_MERGE | elf::SHF_STRINGS, 1),
+            Class::Debug(_) => (elf::SHT_PROGBITS, SectionFlags(0), 0),
         }
     }
 }

@@ -160,7 +160,7 @@ impl Builder {
             files.push(file.to_owned());
             files.len() - 1
         });
-        self.position = Some(ir::Location { file: file as u32, line, column });
+        self.position = Some(ir::Location::new(file as u32, line, column));
     }
 
     /// Declares a function. It is imported, unless [`begin_function`](Builder::begin_function) gives it a body.

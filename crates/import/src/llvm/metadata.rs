@@ -106,7 +106,7 @@ impl<'t> Metadata<'t> {
             let file = self.reference(&mut field(&mut fields, "file")?).ok()?;
             *last_scope = Some((scope, *self.files.get(&file)?));
         }
-        last_scope.map(|(_, file)| Location { file, line, column })
+        last_scope.map(|(_, file)| Location::new(file, line, column))
     }
 
     fn start(&self, node: NodeId) -> Cursor<'t> {

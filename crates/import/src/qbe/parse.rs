@@ -308,7 +308,7 @@ impl<'a> Parser<'a, '_> {
         let Some(file) = self.reader.file else { return fail(span, "`dbgloc` needs a `dbgfile` before it") };
         let line = self.lexer.number()? as u32;
         let column = if self.lexer.accept(Token::Mark(b','))? { self.lexer.number()? as u32 } else { 0 };
-        Ok(Kind::Position(Location { file, line, column }))
+        Ok(Kind::Position(Location::new(file, line, column)))
     }
 
     fn operand(&mut self) -> Result<()> {

@@ -365,7 +365,7 @@ impl LineReader<'_, '_> {
         }
         self.cursor.expect(b':')?;
         let line = self.cursor.number()?;
-        Ok(Location { file, line, column: if self.cursor.eat(b':') { self.cursor.number()? } else { 0 } })
+        Ok(Location::new(file, line, if self.cursor.eat(b':') { self.cursor.number()? } else { 0 }))
     }
 }
 

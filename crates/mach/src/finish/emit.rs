@@ -9,6 +9,7 @@
 use super::frame_layout::FrameLayout;
 use super::graph::{Exit, Graph, Link, Node, Transition, makes_code};
 use super::order::Order;
+use crate::debug::{Role, Trace};
 use crate::{CallSite, Cfi, Expansion, Facts, Frame, Function, Inst, Isa, Item, Label, Opcode, Stream};
 use chordal_base::{Block, Table};
 
@@ -25,6 +26,7 @@ const MOST_COPIES_IN_A_ROW: usize = 3;
 #[derive(Default)]
 pub(super) struct Emitter {
     pub stream: Stream,
+    pub trace: Trace,
     pub call_sites: Vec<CallSite>,
     /// For each alignment of a loop: its first label, and the one after it unless the function ends there.
     pub loops: Vec<(Label, Option<Label>)>,
@@ -77,6 +79,10 @@ impl Emitter {
             let mut node = &graph.nodes[block];
             while let Some(to) = run.node(node, next).filter(|&to| to != next) {
                 if copies == 0 || !run.is_worth_copying(&graph.nodes[to], runs, next) {
+                    if node.exit == Exit::Jump {
+                        let is_own = function.insts[node.body.end as usize].opcode == Opcode::JUMP;
+                        run.note(node.body.end, if is_own { Role::Code } else { Role::Jump }, node.framed);
+                    }
                     isa.jump(Label(to.0), &mut run.out.stream);
                     break;
                 }
@@ -108,12 +114,19 @@ impl Run<'_> {
         }
     }
 
+    /// Says which instruction the items that come next are for.
+    #[inline]
+    fn note(&mut self, inst: u32, role: Role, framed: bool) -> &mut Self {
+        self.out.trace.note(&self.out.stream, inst, role, framed);
+        self
+    }
+
     /// Emits a node, but for a last jump. Returns where that jump goes.
     fn node(&mut self, node: &Node, next: Block) -> Option<Block> {
         match node.transition {
             Transition::None => {}
-            Transition::Prologue => self.prologue(),
-            Transition::Epilogue => self.epilogue(),
+            Transition::Prologue => self.note(node.body.start, Role::Prologue, false).prologue(),
+            Transition::Epilogue => self.note(node.body.start, Role::Epilogue, true).epilogue(),
         }
         let (isa, function, layout) = (self.isa, self.function, self.layout);
         let mut frame = if node.framed { &layout.frame } else { &layout.bare };
@@ -126,6 +139,7 @@ impl Run<'_> {
             return Some(edges[0].to);
         }
         let terminator = &function.insts[node.terminator as usize];
+        self.note(node.terminator, Role::Code, node.framed);
         if node.exit == Exit::Branch {
             let negated = edges[0].to == next || edges[1].to != next && edges[1].probability > edges[0].probability;
             let to = Label(edges[usize::from(negated)].to.0);
@@ -153,8 +167,9 @@ impl Run<'_> {
             let before = facts(inst).contains(Facts::READS_FLAGS) || live && !facts(inst).contains(Facts::WRITES_FLAGS);
             std::mem::replace(&mut live, before)
         }));
-        for (inst, &flags_live) in insts.iter().zip(self.out.flags_live.iter().rev()) {
+        for ((inst, &flags_live), index) in insts.iter().zip(self.out.flags_live.iter().rev()).zip(node.body.start..) {
             if makes_code(function, inst) {
+                self.out.trace.note(&self.out.stream, index, Role::Code, node.framed);
                 let context = Expansion { function, frame, flags_live, successors: &[] };
                 self.isa.expand(inst, function.operands_of(inst), &context, &mut self.out.stream);
             }

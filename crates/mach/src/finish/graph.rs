@@ -201,7 +201,8 @@ impl Graph {
         let framed = self.nodes[to].framed;
         let transition = if framed { Transition::Prologue } else { Transition::Epilogue };
         let edges = Span::append(&mut self.edges, [Link { to, probability: 1.0 }]);
-        let (body, exit) = (Span::EMPTY, Exit::Jump);
+        let start = self.nodes[to].body.start;
+        let (body, exit) = (Span { start, end: start }, Exit::Jump);
         self.nodes.push(Node { body, terminator: 0, exit, transition, framed, edges, frequency: 0.0, heat: 0.0 })
     }
 

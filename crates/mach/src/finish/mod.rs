@@ -9,7 +9,9 @@ mod graph;
 mod merge;
 mod order;
 mod shrink_wrap;
+mod twins;
 
+use crate::debug::describe;
 use crate::{Code, EncodeError, Exceptions, Function, Isa, Label, Listing};
 use assemble::Assembler;
 use chordal_base::Cfg;
@@ -23,7 +25,7 @@ use shrink_wrap::ShrinkWrap;
 /// How to finish a function.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FinishOptions {
-    /// Shrink-wrap the frame, merge tails and lay the blocks out by frequency.
+    /// Shrink-wrap the frame, merge tails, lay the blocks out by frequency and run the peephole.
     pub optimize: bool,
     /// Keep the instructions, for assembly text.
     pub listing: bool,
@@ -71,9 +73,13 @@ impl Finisher {
         }
         graph.bypass_all();
         graph.compute_cfg(cfg);
+        let (first_tail, mut twins) = (graph.nodes.next_key(), Vec::new());
         if options.optimize {
             graph.find_heat(cfg);
             if merger.merge(machine, function, graph, cfg, layout.epilogue_length()) {
+                if function.debug.is_some() {
+                    twins = twins::find(function, graph, first_tail);
+                }
                 graph.bypass();
                 graph.compute_cfg(cfg);
             }
@@ -82,10 +88,18 @@ impl Finisher {
             order.as_given(graph, cfg);
         }
         let duplicate = options.optimize && !function.optimize_size;
+        emitter.trace.start(function, options.listing);
         emitter.emit(isa, function, graph, layout, order, duplicate);
-        isa.peephole(&mut emitter.stream);
+        let Emitter { stream, trace, .. } = emitter;
+        trace.seal(stream);
+        // A peephole joins instructions of different statements, which unoptimised code keeps apart for a debugger.
+        if options.optimize {
+            isa.peephole(stream);
+        }
+        let debug = trace.is_on().then(|| describe(machine, function, &layout.frame, &twins, trace, stream)).flatten();
 
-        let mut code = Code { symbol: function.symbol, constants: function.constants.clone(), ..Code::default() };
+        let mut code =
+            Code { symbol: function.symbol, constants: function.constants.clone(), debug, ..Code::default() };
         assembler.assemble(isa, &mut emitter.stream, &emitter.loops, &mut code)?;
         for table in function.tables.values() {
             let edges = graph.original_edges(function, table.block);

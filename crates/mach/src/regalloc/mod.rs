@@ -108,6 +108,7 @@ impl Allocator {
         effort: Effort,
     ) -> Result<Stats, AllocError> {
         let Self { survey, liveness, next_uses, ranges, stores, slots, cut, coalescer, preferences, .. } = self;
+        function.note_names();
         survey.compute(machine, function)?;
         liveness.compute(function, survey)?;
         next_uses.compute(function, survey, liveness, effort);

@@ -3,6 +3,7 @@
 //! The callee's tables are appended to the caller's with their indices shifted, and nothing is folded here.
 
 mod cost;
+mod positions;
 
 pub(crate) use cost::weight;
 
@@ -11,7 +12,7 @@ use crate::context::{Context, Finished};
 use crate::edit::{Appender, end_with_jump, split_block};
 use crate::pipeline::Change;
 use crate::reinterpret::Emit;
-use chordal_base::{SourcePos, Table};
+use chordal_base::Table;
 use chordal_ir::{
     Access, Attributes, Block, BlockData, CallSite, Edge, Effects, Function, Inlining, Node, Op, Passing, SlotInfo,
     Tail, Type, Value, Values,
@@ -127,7 +128,9 @@ impl Inliner {
         });
 
         let (first_value, first_block) = (function.nodes.len() as u32, function.blocks.next_key());
+        let start = positions::Start { value: Value(first_value), block: first_block, slot: function.slots.next_key() };
         append_body(function, &callee.function);
+        positions::append(function, &callee.function, call, start, rest);
         let new_blocks = first_block.0..function.blocks.len() as u32;
         self.replacements.values_mut().resize(function.nodes.len(), Value::NONE);
         function.blocks[first_block].phis.clear();
@@ -213,7 +216,7 @@ fn append_body(function: &mut Function, callee: &Function) {
         (function.nodes.len() as u32, function.blocks.len() as u32, function.pool.len() as u32);
     let value = |value: &Value| Value(value.0 + values);
     let (slots, calls, switches) = (function.slots.len(), function.calls.len(), function.switches.len());
-    let (asms, handlers, locations) = (function.asms.len(), function.handlers.len(), function.locations.len() as u32);
+    let (asms, handlers) = (function.asms.len(), function.handlers.len());
     function.nodes.values_mut().extend(callee.nodes.values().iter().map(|&node| {
         let mut node = node;
         match node.op.arity() {
@@ -253,12 +256,6 @@ fn append_body(function: &mut Function, callee: &Function) {
     function.switches.extend_from_slice(&callee.switches);
     function.asms.extend_from_slice(&callee.asms);
     function.handlers.extend_from_slice(&callee.handlers);
-    if !callee.positions.is_empty() {
-        function.locations.values_mut().extend(callee.locations.values());
-        function.positions.values_mut().resize(values as usize, SourcePos::NONE);
-        let moved = callee.positions.values().iter().map(|at| at.get().map_or(*at, |at| SourcePos(at.0 + locations)));
-        function.positions.values_mut().extend(moved);
-    }
     function.personality = function.personality.or(callee.personality.filter(|_| !callee.handlers.is_empty()));
     function.attributes |=
         callee.attributes & (Attributes::PROBE_STACK | Attributes::PROTECT_STACK | Attributes::NO_RED_ZONE);

@@ -7,6 +7,7 @@ use super::{EdgeAt, Nest, Shape};
 use crate::alias::{Aliases, Location, Object, is_writer};
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
+use crate::debug::Residents;
 use crate::pipeline::Change;
 use chordal_ir::{Access, Block, Effects, Function, Node, Op, SlotInfo, Type, Value};
 
@@ -51,8 +52,14 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
         }
     }
     // The new slots come last, since the escape analysis does not know them.
+    let residents = if places.is_empty() { Residents::default() } else { Residents::find(function) };
     for (mut hoister, found) in places {
         if hoister.entry.get(function).to == hoister.shape.header {
+            for &store in &found {
+                if let Object::Slot(slot) = aliases.accessed(function, store).object {
+                    residents.evict(function, slot, hoister.shape.header, Value(0));
+                }
+            }
             found.into_iter().for_each(|store| hoister.move_to_slot(function, store));
             changed = true;
         }

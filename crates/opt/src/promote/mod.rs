@@ -4,9 +4,11 @@
 //! a placeholder, which the SSA solver then replaces.
 
 mod pieces;
+mod variables;
 
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
+use crate::debug::Residents;
 use crate::edit::Appender;
 use crate::pipeline::Change;
 use crate::reinterpret::Emit;
@@ -26,6 +28,11 @@ pub(crate) struct Promoter {
     solver: SsaSolver,
     writes_by_variable: Groups<Variable, (Block, Value)>,
     reads_by_variable: Groups<Variable, Value>,
+    residents: Residents,
+    /// The slot of each piece that a variable of the source lives in; empty if there is none.
+    slots: Vec<Slot>,
+    /// The node that is being replaced.
+    writer: Value,
 }
 
 /// Bytes of a promoted slot.
@@ -49,6 +56,8 @@ impl Promoter {
         self.replacements.reset(function.nodes.len(), Value::NONE);
         self.writes.clear();
         self.placeholders.clear();
+        self.residents = Residents::find(function);
+        self.slots = variables::slots_of_pieces(&self.pieces, &self.residents);
         for &block in analyses.flow.cfg.reverse_postorder() {
             let body = std::mem::take(&mut function.blocks[block].body);
             let mut out = Appender { function, block };
@@ -72,6 +81,7 @@ impl Promoter {
     #[inline]
     fn rewrite(&mut self, out: &mut Appender, value: Value) -> Option<()> {
         let node = out.function[value];
+        self.writer = value;
         match node.op {
             Op::Load => self.replacements[value] = self.read(out, self.place(out.function, node.a())?, node.ty),
             Op::Store => self.write(out, self.place(out.function, node.a())?, node.b()),
@@ -80,7 +90,7 @@ impl Promoter {
             Op::LifetimeStart => {
                 for variable in self.pieces.of_slot[node.slot()].clone()?.map(Variable) {
                     let undef = out.node(Node::new(Op::Undef, self.pieces.all[variable].ty, &[], 0));
-                    self.set(out.block, variable, undef);
+                    self.set(out, variable, undef);
                 }
             }
             _ => return None,
@@ -146,7 +156,7 @@ impl Promoter {
                 let whole = self.get(out, variable);
                 new = out.insert(whole, (part.start - piece.start) as u32, new);
             }
-            self.set(out.block, variable, new);
+            self.set(out, variable, new);
         }
     }
 
@@ -161,9 +171,13 @@ impl Promoter {
     }
 
     #[inline]
-    fn set(&mut self, block: Block, variable: Variable, value: Value) {
-        self.current[variable] = (block, value);
-        self.writes.push((variable, (block, value)));
+    fn set(&mut self, out: &mut Appender, variable: Variable, value: Value) {
+        self.current[variable] = (out.block, value);
+        self.writes.push((variable, (out.block, value)));
+        if let Some(&slot) = self.slots.get(variable.index()) {
+            let (writer, piece) = ((out.block, self.writer), self.pieces.all[variable]);
+            variables::note_write(self.residents.of(slot), out.function, writer, piece, value);
+        }
     }
 
     fn resolve(&mut self, analyses: &Analyses, function: &mut Function) {
@@ -173,8 +187,12 @@ impl Promoter {
         self.solver.prepare(&analyses.flow.cfg, &analyses.flow.dominators);
         for (variable, piece) in self.pieces.all.iter().filter(|each| !self.reads_by_variable[each.0].is_empty()) {
             self.solver.define(self.writes_by_variable[variable].iter().copied());
+            let first = function.nodes.next_key();
             for &read in &self.reads_by_variable[variable] {
                 self.replacements[read] = self.solver.on_entry(function, piece.ty, function.homes[read]);
+            }
+            if let Some(&slot) = self.slots.get(variable.index()) {
+                variables::note_phis(self.residents.of(slot), function, first, *piece);
             }
         }
         function.replace_uses(&mut self.replacements);
@@ -186,6 +204,7 @@ impl Promoter {
         let stays = |(slot, &info)| if self.pieces.of_slot[slot].is_none() { kept.push(info) } else { Slot::NONE };
         let numbers: Vec<Slot> = function.slots.iter().map(stays).collect();
         function.slots = kept;
+        variables::renumber_slots(function, &numbers);
         for node in function.nodes.values_mut() {
             if matches!(node.op, Op::SlotAddr | Op::LifetimeStart | Op::LifetimeEnd) {
                 node.words[2] = Value(numbers.get(node.slot().index()).map_or(u32::MAX, |slot| slot.0));

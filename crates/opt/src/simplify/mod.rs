@@ -17,6 +17,7 @@ use crate::edit::is_literal;
 use crate::reinterpret::Emit;
 use crate::rules::{Rewriter, ValueFacts};
 use chordal_base::{Groups, Table};
+use chordal_ir::debug::Carrier;
 use chordal_ir::{Access, Block, Builder, CallSite, Effects, Function, Op, Tail, Type, Value};
 pub(crate) use control::case_edge;
 use control::{Arrival, Entrance};
@@ -101,8 +102,10 @@ impl Simplifier {
             }
         }
         walk.place_labels();
-        let rules;
-        (*function, self.value_facts, rules) = walk.new.finish();
+        let (mut new, rules);
+        (new, self.value_facts, rules) = walk.new.finish();
+        new.translate_marks(function, &self.map);
+        *function = new;
         rules
     }
 
@@ -126,14 +129,17 @@ impl Simplifier {
 impl Walk<'_> {
     /// Builds a block's pinned nodes, with the floating nodes that it is home to in their old places among them.
     fn body(&mut self, block: Block) {
-        let (old, mut next) = (self.old, 0);
+        let (old, mut next, mut marks) = (self.old, 0, Carrier::new(self.old, block));
         for &pinned in old.blocks[block].body.iter().filter(|&&value| self.analyses.liveness.is_live(value)) {
             let is_last = old[pinned].op.is_terminator();
             while let Some(&value) = self.tables.floating[block].get(next).filter(|&&value| is_last || value < pinned) {
                 next += 1;
+                marks.reach(value, if is_last { Value::NONE } else { pinned }, &mut self.new.builder);
                 self.build_floating(value);
             }
+            marks.reach(pinned, pinned, &mut self.new.builder);
             if is_last {
+                marks.finish(&mut self.new.builder);
                 self.leave(block, pinned);
             } else if self.pinned(pinned) == Flow::Stops && old[old.terminator(block)].op != Op::Invoke {
                 return self.new.builder.terminate(Op::Unreachable, &[], 0, []);

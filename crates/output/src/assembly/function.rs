@@ -51,7 +51,7 @@ impl Writer<'_> {
 
     fn instructions(&mut self, code: &Code, Listing { stream, forms }: &Listing) {
         let isa = self.unit.isa;
-        let mut mentioned = vec![!stream.texts.is_empty(); stream.labels as usize];
+        let mut mentioned = vec![!stream.texts.is_empty() || code.debug.is_some(); stream.labels as usize];
         let sites = code.exceptions.iter().flat_map(|exceptions| &exceptions.call_sites);
         let from_code = stream.items.iter().filter_map(|item| match item {
             Item::Inst(inst) | Item::Assembled(inst) if let Anchor::Label(label) = inst.anchor => Some(label),
@@ -62,7 +62,11 @@ impl Writer<'_> {
             .chain(sites.flat_map(|site| [site.start, site.end, site.pad]))
             .for_each(|label| mentioned[label.index()] = true);
         let (mut forms, mut rules) = (forms.iter(), Rules::new(isa.machine()));
+        let mut rows = code.debug.iter().flat_map(|it| it.rows.iter().map(move |row| (it, row))).peekable();
         for item in &stream.items {
+            if let Some((description, row)) = rows.next_if(|(_, row)| *item == Item::Label(row.label)) {
+                self.row(description, row);
+            }
             match *item {
                 Item::Inst(ref inst) | Item::Assembled(ref inst) => {
                     let is_branch = matches!(inst.anchor, Anchor::Label(_)) && !isa.branch_forms(inst).is_empty();

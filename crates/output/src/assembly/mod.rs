@@ -1,5 +1,6 @@
 //! Writes GNU assembly that links to the same program as the object does.
 
+mod debug;
 mod function;
 mod names;
 mod text;
@@ -26,6 +27,8 @@ struct Writer<'a> {
     defined: BitSet<Symbol>,
     /// The symbols that exception tables reach through a word of data.
     pointed_to: BitSet<Symbol>,
+    /// With debug information.
+    files: Option<crate::dwarf::Files>,
 }
 
 /// The unit as assembly text. Its functions must have been finished with their listings.
@@ -39,10 +42,12 @@ pub fn write_assembly(unit: &Unit<'_>) -> Result<Vec<u8>, OutputError> {
         section: SectionId::NONE,
         defined: BitSet::default(),
         pointed_to: BitSet::default(),
+        files: None,
     };
     writer.defined.reset(globals.symbols.len());
     writer.pointed_to.reset(globals.symbols.len());
     writer.preamble();
+    writer.file_table();
     for code in unit.functions.iter().filter(|code| unit.is_emitted(code.symbol)) {
         writer.function(code)?;
     }
@@ -51,6 +56,7 @@ pub fn write_assembly(unit: &Unit<'_>) -> Result<Vec<u8>, OutputError> {
     }
     writer.pointers();
     writer.derived_symbols()?;
+    writer.debug_sections()?;
     writer.references()?;
     put_line!(writer, "\t.section .note.GNU-stack,\"\",@progbits");
     writer.speller.check()?;

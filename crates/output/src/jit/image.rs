@@ -124,12 +124,13 @@ impl Image {
         tools::write_perf_map(&self.functions(unit)).map_err(OutputError::failed("write the perf map"))
     }
 
-    /// Gives gdb the names and the unwind table of the loaded `unit`, until the image is dropped.
+    /// Gives gdb the names, the unwind table and any debug information of the loaded `unit`, until the image is dropped.
     pub fn announce_to_gdb(&mut self, unit: &Unit<'_>) -> Result<(), OutputError> {
         if let Some(Range { start, end }) = self.unwind {
             // SAFETY: the table is readable memory of this image, which never changes.
             let table = unsafe { std::slice::from_raw_parts(start as *const u8, (end - start) as usize) };
-            let file = tools::symbol_file(unit.arch, &self.functions(unit), (start, table))?;
+            let debug = super::debug::sections(self, unit)?;
+            let file = tools::symbol_file(unit.arch, &self.functions(unit), (start, table), &debug)?;
             self.debugger_entry = Some(DebuggerEntry::new(file));
         }
         Ok(())

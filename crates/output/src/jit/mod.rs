@@ -2,6 +2,7 @@
 //!
 //! The code must be compiled as for a shared library, after [`prepare`], since what it imports may be at any distance.
 
+mod debug;
 mod entry;
 mod host;
 mod image;
@@ -58,8 +59,11 @@ pub unsafe fn run_main(unit: &Unit<'_>, arguments: &[impl AsRef<[u8]>]) -> Resul
     type Main = unsafe extern "C" fn(c_int, *const *const c_char, *const *const c_char) -> c_int;
 
     let symbols = &unit.globals.symbols;
-    let image =
+    let mut image =
         Image::load(unit, &mut |symbol| Some(&symbols[symbol]).filter(|info| !info.dso_local).and_then(host_binding))?;
+    if unit.source.is_some() {
+        image.announce_to_gdb(unit)?;
+    }
     let main = symbols.find(b"main").filter(|&main| symbols[main].kind != SymbolKind::Variable);
     let Some(&Binding::Address(main)) = main.and_then(|main| image.binding(main)) else {
         return Err(OutputError::Symbol {

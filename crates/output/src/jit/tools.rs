@@ -1,6 +1,7 @@
-//! Tells `perf` and `gdb` the names of loaded functions.
+//! Tells `perf` and `gdb` about loaded functions.
 
 use crate::OutputError;
+use crate::dwarf::Section;
 use crate::format::Format;
 use chordal_base::Arch;
 use object::write::elf::{FileHeader, SectionHeader, Sym, Writer};
@@ -124,8 +125,14 @@ unsafe fn notify(node: *mut Node, action: u32) {
     }
 }
 
-/// An ELF file with the names of functions that are in memory, and a copy of their unwind table at its address.
-pub(super) fn symbol_file(arch: Arch, functions: &[Named<'_>], unwind: (u64, &[u8])) -> Result<Vec<u8>, OutputError> {
+/// An ELF file with the names of functions that are in memory, a copy of their unwind table at its address, and
+/// their debug sections.
+pub(super) fn symbol_file(
+    arch: Arch,
+    functions: &[Named<'_>],
+    unwind: (u64, &[u8]),
+    debug: &[Section],
+) -> Result<Vec<u8>, OutputError> {
     let failed = || OutputError::failed::<object::write::Error>("describe the code to gdb");
     let start = functions.iter().map(|(_, code)| code.start).min().unwrap_or(0);
     let end = functions.iter().map(|(_, code)| code.end).max().unwrap_or(0);
@@ -136,6 +143,15 @@ pub(super) fn symbol_file(arch: Arch, functions: &[Named<'_>], unwind: (u64, &[u
     writer.reserve_section_index();
     let (unwind_name, unwind_offset) =
         (writer.add_section_name(b".eh_frame"), writer.reserve(unwind.1.len() as u64, 1));
+    let mut headers = vec![
+        (text_name, elf::SHT_NOBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR, start, unwind_offset, end - start),
+        (unwind_name, elf::SHT_PROGBITS, elf::SHF_ALLOC, unwind.0, unwind_offset, unwind.1.len() as u64),
+    ];
+    for Section { id, bytes, .. } in debug {
+        writer.reserve_section_index();
+        let (name, size) = (writer.add_section_name(id.name().as_bytes()), bytes.len() as u64);
+        headers.push((name, elf::SHT_PROGBITS, elf::SectionFlags(0), 0, writer.reserve(size, 1), size));
+    }
     writer.reserve_null_symbol_index();
     let names: Vec<_> =
         functions.iter().map(|&(name, _)| (writer.reserve_symbol_index(Some(text)), writer.add_string(name))).collect();
@@ -152,6 +168,7 @@ pub(super) fn symbol_file(arch: Arch, functions: &[Named<'_>], unwind: (u64, &[u
         FileHeader { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_type: elf::ET_EXEC, e_machine, e_entry: 0, e_flags };
     writer.write_file_header(&header).map_err(failed())?;
     writer.write(unwind.1);
+    debug.iter().for_each(|section| writer.write(&section.bytes));
     writer.write_null_symbol();
     for ((_, code), &(_, name)) in functions.iter().zip(&names) {
         writer.write_symbol(&Sym {
@@ -167,11 +184,8 @@ pub(super) fn symbol_file(arch: Arch, functions: &[Named<'_>], unwind: (u64, &[u
     writer.write_strtab();
     writer.write_shstrtab();
     writer.write_null_section_header();
-    for (name, sh_type, sh_flags, sh_addr, sh_size) in [
-        (text_name, elf::SHT_NOBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR, start, end - start),
-        (unwind_name, elf::SHT_PROGBITS, elf::SHF_ALLOC, unwind.0, unwind.1.len() as u64),
-    ] {
-        let (sh_name, sh_offset) = (writer.section_name_offset(Some(name)), unwind_offset);
+    for (name, sh_type, sh_flags, sh_addr, sh_offset, sh_size) in headers {
+        let sh_name = writer.section_name_offset(Some(name));
         let rest = SectionHeader { sh_addralign: 1, ..SectionHeader::default() };
         writer.write_section_header(&SectionHeader { sh_name, sh_type, sh_flags, sh_addr, sh_offset, sh_size, ..rest });
     }

@@ -35,7 +35,7 @@ pub(super) fn improve(stream: &mut Stream) {
             fold_step(items, at, step);
         }
     }
-    stream.items.retain(|item| !matches!(item, Item::Align { bytes: 1, .. }));
+    stream.close_holes(|item| matches!(item, Item::Align { bytes: 1, .. }));
 }
 
 /// The instructions at `positions`, up to the first item that nothing may cross.
@@ -43,7 +43,7 @@ fn run(items: &[Item], positions: impl Iterator<Item = usize>) -> impl Iterator<
     const FENCES: Facts = Facts::EFFECT.union(Facts::CALL).union(Facts::BRANCH).union(Facts::BARRIER);
     let crossable = |&at: &usize| match &items[at] {
         Item::Inst(inst) => !inst.shape().exact() && !facts(inst).intersects(FENCES),
-        item => matches!(item, Item::Position(_) | Item::Align { bytes: 1, .. }),
+        item => matches!(item, Item::Align { bytes: 1, .. }),
     };
     positions.take(WINDOW).take_while(crossable).filter_map(|at| match &items[at] {
         Item::Inst(inst) => Some((at, inst)),

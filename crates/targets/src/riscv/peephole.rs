@@ -19,7 +19,7 @@ enum Held {
 }
 
 pub(super) fn improve(stream: &mut Stream) {
-    let items = &mut stream.items;
+    let Stream { items, numbers, .. } = stream;
     let (mut held, mut high_part) = (Held::Nothing, Label::NONE);
     let (mut read, mut kept) = (0, 0);
     while read < items.len() {
@@ -37,6 +37,9 @@ pub(super) fn improve(stream: &mut Stream) {
         held = if wanted == Held::Nothing { after(held, &items[read]) } else { wanted };
         for _ in 0..length {
             items[kept] = items[read];
+            if !numbers.is_empty() {
+                numbers[kept] = numbers[read];
+            }
             (read, kept) = (read + 1, kept + 1);
         }
         if join_selects(&mut items[..kept]) {
@@ -44,6 +47,7 @@ pub(super) fn improve(stream: &mut Stream) {
         }
     }
     items.truncate(kept);
+    numbers.truncate(kept);
 }
 
 /// What the first items put in the scratch register for the access after them, and how many they are; else one item.
@@ -82,7 +86,6 @@ fn after(held: Held, item: &Item) -> Held {
             (Some(Arg::Reg(_, Field::Rd)), _) => inst.regs[0] != SCRATCH,
             _ => true,
         },
-        Item::Position(_) => true,
         _ => false,
     };
     if survives { held } else { Held::Nothing }

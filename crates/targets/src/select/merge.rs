@@ -105,8 +105,9 @@ impl Context<'_> {
     }
 
     /// The widest store that can stand for `store` and the stores just before it. A selector that emits it says so with
-    /// [`Context::absorb_stores`].
+    /// [`Context::absorb_stores`]. Unoptimised code keeps its stores apart, so that a debugger can stop between them.
     pub fn merged_store(&self, store: Value) -> Option<MergedStore> {
+        self.module.optimize.then_some(())?;
         let base = self.base_and_offset(self.node(store).a()).0;
         let mut pieces = Pieces::new();
         for earlier in self.pinned_from_cursor().take(MOST_PIECES) {

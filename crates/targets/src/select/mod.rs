@@ -3,6 +3,7 @@
 mod address;
 mod constants;
 mod context;
+mod debug;
 mod extensions;
 mod merge;
 mod order;
@@ -59,6 +60,8 @@ struct Work {
     absorbed_stores: usize,
     aliases: Vec<(VReg, VReg)>,
     names: Table<VReg, VReg>,
+    /// With debug information: each value that has been selected, with its block and its register there.
+    selected: Vec<(Value, Block, VReg)>,
 
     shared: Table<Value, constants::Shared>,
     wanted: Vec<constants::Wanted>,
@@ -86,6 +89,7 @@ impl Selector {
         self.flow.compute(function);
         self.liveness.compute(function, &self.flow.cfg);
         improve(&self.flow, &mut self.liveness, function);
+        let positions = function.debug.is_some().then(|| debug::number_positions(function));
         let ir = &*function;
         self.placement.compute(ir, &self.flow, &self.liveness);
         self.order.compute(ir, &self.flow, &self.liveness, &self.placement);
@@ -122,6 +126,9 @@ impl Selector {
         };
         context.select_function()?;
         target.complete(&mut context);
+        if let Some((notes, positions)) = ir.debug.as_ref().zip(positions) {
+            context.describe_source(notes, &positions);
+        }
         if ir.attributes.contains(Attributes::PROTECT_STACK) {
             // The legaliser adds the canary as the last slot.
             out.frame.canary = self.work.slots.values().last().and_then(|slot| slot.get());
@@ -166,6 +173,7 @@ impl Work {
         self.arrivals.clear();
         self.twins.clear();
         self.aliases.clear();
+        self.selected.clear();
         self.wanted.clear();
         self.hoisted.clear();
         self.stretch = 0;

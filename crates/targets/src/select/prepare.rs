@@ -61,6 +61,7 @@ fn split_condition(function: &mut Function, root: Block) {
         let second_branch =
             function.nodes.push(Node::new(Op::Branch, Type::VOID, &[second], 0).with_flags(Flags::PINNED));
         function.homes.push(next);
+        function.set_position(second_branch, function.position(branch));
         function.blocks.push(BlockData { phis: Values::new(), body: Values::from_slice(&[second_branch]), edges });
         function.nodes[branch].words[0] = first;
         let edges = &mut function.blocks[block].edges;

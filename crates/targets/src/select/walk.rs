@@ -60,6 +60,9 @@ impl Context<'_> {
             } else if (requested || node.has_effect()) && Some(value) != absorbed {
                 self.position = ir.position(value);
                 self.group(|context| context.select_node(value))?;
+                if ir.debug.is_some() {
+                    self.note_registers(value);
+                }
                 // Another copy of a floating node gets registers of its own.
                 ir.results(value).for_each(|result| self.work.regs[result] = VReg::NONE);
             }

@@ -50,7 +50,7 @@ pub(super) fn improve(stream: &mut Stream) {
         live = live_before(&inst, live);
     }
     if removed {
-        stream.items.retain(|item| !matches!(item, Item::Align { bytes: 0, .. }));
+        stream.close_holes(|item| matches!(item, Item::Align { bytes: 0, .. }));
     }
 }
 /// An equivalent instruction that differs only in flags that are not `live`.
@@ -82,7 +82,7 @@ fn is_displaced_base(inst: &RealInst) -> bool {
 /// The instruction that always runs just before the one at `at`.
 #[inline]
 fn previous(items: &[Item], at: usize) -> Option<(usize, &RealInst)> {
-    let before = items[..at].iter().rposition(|item| !matches!(item, Item::Position(_)))?;
+    let before = at.checked_sub(1)?;
     if let Item::Inst(inst) = &items[before] { Some((before, inst)) } else { None }
 }
 

@@ -7,6 +7,7 @@
 //! on it is valid, and is made again for a use that its floor does not dominate.
 
 mod ends;
+mod marks;
 
 use super::call::Plan;
 use super::canary::Canary;
@@ -89,7 +90,9 @@ impl<'a> Rebuild<'a> {
         // Copies are not numbered by value, but the expansion of an overflow test should share its sum or product.
         let is_test = |op: Op| (Op::SAddOverflow as u8..=Op::UMulOverflow as u8).contains(&(op as u8));
         let may_copy = self.care.is_none() && !old.nodes.values().iter().any(|node| is_test(node.op));
+        let mut marks = marks::in_order(old);
         for (value, node) in old.nodes.iter() {
+            self.carry_marks(&mut marks, value);
             let turn = if node.is_pinned() { State::Listed } else { State::Absent };
             if self.tables.states[value] != turn || (may_copy && self.copy(value)) || node.op == Op::Result {
                 continue;
@@ -102,7 +105,9 @@ impl<'a> Rebuild<'a> {
             }
             self.tables.ends[self.block].block = self.emitter.builder.current_block();
         }
+        self.carry_marks(&mut marks, Value::NONE);
         self.end_blocks(cfg);
+        self.translate_marks();
         if let Some(canary) = self.canary {
             self.emitter.finish_canary(canary);
         }

@@ -5,10 +5,12 @@
 //! [`Duplicator::repair`], so edges may be rewired freely, as long as each path passes the original or a copy of every
 //! block that dominated it before.
 
+mod marks;
+
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
 use crate::edit::{is_literal, make_node};
-use chordal_base::{BitSet, SourcePos, Table};
+use chordal_base::{BitSet, Table};
 use chordal_ir::{Block, BlockData, Edge, Function, Op, Schedule, SsaSolver, Value, Values};
 
 /// Where a value is used.
@@ -39,6 +41,7 @@ pub(crate) struct Duplicator {
     new_nodes: Vec<(Value, Block)>,
     uses: Vec<(Value, Block, User)>,
     solver: SsaSolver,
+    marks: marks::Marks,
 }
 
 impl Duplicator {
@@ -72,6 +75,7 @@ impl Duplicator {
                 std::iter::once(value).chain(results).for_each(|value| self.copy_node(function, value, block, new));
             }
         }
+        self.marks.copy(function, (block, new), self.schedule.nodes(block), &self.latest);
         let edges = function.blocks[block].edges.iter();
         let edges = edges.map(|edge| Edge {
             args: edge.args.iter().map(|&arg| self.local(function, arg, block)).collect(),
@@ -102,10 +106,7 @@ impl Duplicator {
             function.switches.push(function.switches[old.aux() as usize].clone());
         }
         let copy = function.append(node, new);
-        if let Some(position) = function.position(value).get() {
-            function.positions.values_mut().resize(copy.index(), SourcePos::NONE);
-            function.positions.push(position);
-        }
+        function.set_position(copy, function.position(value));
         if old.is_pinned() {
             function.blocks[new].body.push(copy);
         }
@@ -123,7 +124,7 @@ impl Duplicator {
     pub fn repair(&mut self, analyses: &mut Analyses, context: &Context, function: &mut Function) {
         analyses.forget();
         analyses.require(context, function, Need::DOMINATORS);
-        self.copies.sort_unstable_by_key(|copy| copy.0);
+        self.copies.sort_unstable_by_key(|copy| (copy.0, copy.1));
         // A floating node that depends on nothing copied is the same in every copy, and needs no phi.
         for &(original, ..) in &self.copies {
             let differs = |operand: &Value| self.is_copied.contains(*operand);
@@ -131,12 +132,15 @@ impl Duplicator {
                 self.is_copied.remove(original);
             }
         }
+        self.marks.find_uses(function, &self.schedule, (self.latest.len(), &self.is_copied), &self.copies);
         self.find_uses(analyses, function);
         self.use_bases(function);
         self.solver.prepare(&analyses.flow.cfg, &analyses.flow.dominators);
         self.uses.sort_by_key(|each| each.0);
-        for uses in self.uses.chunk_by(|a, b| a.0 == b.0) {
-            let original = uses[0].0;
+        let mut groups = self.uses.chunk_by(|a, b| a.0 == b.0).peekable();
+        while let Some(original) = groups.peek().map(|uses| uses[0].0).into_iter().chain(self.marks.next_value()).min()
+        {
+            let uses = groups.next_if(|uses| uses[0].0 == original).unwrap_or_default();
             let copies = self.copies[self.copies.partition_point(|copy| copy.0 < original)..]
                 .iter()
                 .take_while(|copy| copy.0 == original);
@@ -145,6 +149,7 @@ impl Duplicator {
                 let value = self.solver.on_entry(function, function.ty(original), block);
                 user.set(function, block, value);
             }
+            self.marks.resolve(function, &mut self.solver, original);
         }
         analyses.forget();
     }

@@ -1,0 +1,67 @@
+//! Debug information in assembly: `.file` and `.loc` for the assembler's line table, and the other sections as data.
+
+use super::Writer;
+use super::text::{Addend, Quoted, put_line};
+use crate::OutputError;
+use crate::dwarf::{self, Files, Reader, Reference, Referent};
+use crate::exception_table::Point;
+use crate::format::Format;
+use crate::placement::Class;
+use chordal_base::Arch;
+use chordal_mach::debug::{Description, Row};
+use gimli::SectionId;
+
+impl Writer<'_> {
+    pub(super) fn file_table(&mut self) {
+        let Some(source) = self.unit.source else { return };
+        let files = self.files.insert(Files::new(&self.unit, source));
+        put_line!(self, "\t.file 0 ", Quoted(&files.directory), " ", Quoted(&files.names[0]));
+        (1u32..)
+            .zip(&files.names[1..])
+            .for_each(|(number, name)| put_line!(self, "\t.file ", number, " ", Quoted(name)));
+    }
+
+    pub(super) fn row(&mut self, description: &Description, row: &Row) {
+        let (Some(source), Some(files)) = (self.unit.source, &self.files) else { return };
+        let location = dwarf::location_of(source.descriptions, description, row.line);
+        let (file, end) = (files.number(location.file), if row.ends_prologue { " prologue_end" } else { "" });
+        let is_statement = u8::from(row.starts_statement);
+        put_line!(self, "\t.loc ", file, " ", location.line, " ", location.column, end, " is_stmt ", is_statement);
+    }
+
+    pub(super) fn debug_sections(&mut self) -> Result<(), OutputError> {
+        for section in dwarf::write(&self.unit, Reader::Assembler)? {
+            let home = self.placement.plain(Class::Debug(section.id));
+            self.enter(home, 1);
+            if section.id == SectionId::DebugLine {
+                continue;
+            }
+            let mut written = 0;
+            for reference in &section.references {
+                self.bytes(&section.bytes[written..reference.offset]);
+                self.reference(reference);
+                written = reference.offset + usize::from(reference.size);
+            }
+            self.bytes(&section.bytes[written..]);
+        }
+        Ok(())
+    }
+
+    fn reference(&mut self, &Reference { size, to, addend, .. }: &Reference) {
+        let directive = if size == 8 { "\t.quad " } else { "\t.long " };
+        if let Referent::Function(function) | Referent::Label(function, _) = to {
+            self.speller.function = function;
+        }
+        match to {
+            Referent::Function(_) => put_line!(self, directive, Point::Start, Addend(addend)),
+            Referent::Label(_, label) => put_line!(self, directive, label, Addend(addend)),
+            Referent::Symbol(symbol) => put_line!(self, directive, symbol, Addend(addend)),
+            Referent::Section(id) => put_line!(self, directive, id.name(), Addend(addend)),
+            Referent::ThreadLocal(symbol) if self.unit.arch == Arch::Riscv64 => {
+                let bias = Format::of(Arch::Riscv64).thread_offset.map_or(0, |offset| offset.1);
+                put_line!(self, "\t.dtpreldword ", symbol, Addend(addend + bias));
+            }
+            Referent::ThreadLocal(symbol) => put_line!(self, directive, symbol, "@dtpoff", Addend(addend)),
+        }
+    }
+}
