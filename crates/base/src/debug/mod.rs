@@ -10,6 +10,9 @@ pub use part::{Fixed, OPERATIONS, Part, Term};
 
 use crate::{SourcePos, Table};
 use dw::{DwAt, DwTag};
+use hashbrown::HashMap;
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
 crate::handle! {
     /// An entry of [`Descriptions`].
@@ -157,4 +160,20 @@ impl std::ops::Index<EntryId> for Descriptions {
     fn index(&self, entry: EntryId) -> &Entry {
         &self.entries[entry]
     }
+}
+
+/// The value of a tag, an attribute, an encoding, a language or an operation, given a name like `DW_TAG_member`.
+pub fn constant_named(name: &[u8]) -> Option<u16> {
+    /// Where the standard's constants are, and those of GNU that LLVM uses.
+    const RANGES: [RangeInclusive<u16>; 4] = [0..=0xff, 0x2100..=0x213f, 0x4100..=0x410f, 0x8001..=0x8001];
+    static CONSTANTS: LazyLock<HashMap<&[u8], u16>> = LazyLock::new(|| {
+        let names = |value: u16| {
+            let byte = u8::try_from(value).ok();
+            let small = [byte.and_then(|it| dw::DwAte(it).static_string()), byte.and_then(|it| dw::DwOp(it).static_string())];
+            let large = [DwTag(value).static_string(), DwAt(value).static_string(), dw::DwLang(value).static_string()];
+            small.into_iter().chain(large).flatten().map(move |name| (name.as_bytes(), value))
+        };
+        RANGES.into_iter().flatten().flat_map(names).collect()
+    });
+    CONSTANTS.get(name).copied()
 }

@@ -61,7 +61,8 @@ pub struct Invocation {
     pub driver_flags: Vec<OsString>,
     pub assembler_flags: Vec<OsString>,
     pub dependencies: Dependencies,
-    pub debug_lines: bool,
+    /// How much debug information clang is to give.
+    pub debug_flag: Option<&'static str>,
     pub probe_stack: bool,
     language: Option<OsString>,
     /// The last of `-m32` and `-m64`.
@@ -91,7 +92,7 @@ impl Invocation {
             driver_flags: Vec::new(),
             assembler_flags: Vec::new(),
             dependencies: Dependencies::default(),
-            debug_lines: false,
+            debug_flag: None,
             probe_stack: false,
             language: None,
             pointer_bytes: None,
@@ -165,7 +166,13 @@ impl Invocation {
             _ if flag.starts_with("-o") => self.output = Some(value().into()),
             _ if flag.starts_with("-x") => self.language = Some(value()).filter(|language| language != "none"),
             _ if flag.starts_with("-g") && !flag.starts_with("-gcc") => {
-                self.debug_lines = flag != "-g0" && (self.debug_lines || !flag.starts_with("-gno-"));
+                self.debug_flag = match flag.trim_start_matches("-ggdb").trim_start_matches("-g") {
+                    "0" => None,
+                    "1" | "mlt" | "line-tables-only" => Some("-gline-tables-only"),
+                    "" | "2" | "3" => Some("-g"),
+                    detail if detail.starts_with("dwarf") => self.debug_flag.or(Some("-g")),
+                    _ => self.debug_flag,
+                };
             }
             (_, Use::Nobody) => {}
             (_, Use::FrontEndOnly) => self.goal = self.goal.min(Goal::FrontEnd),

@@ -126,9 +126,7 @@ fn compile(invocation: &Invocation, tools: &Tools, source: &Source, path: &Path)
 fn front_end(invocation: &Invocation, tools: &Tools, source: &Source, path: &Path) -> Result<Command> {
     let mut clang = tools.clang()?;
     clang.arg("-Qunused-arguments").args(&invocation.front_end_flags);
-    if invocation.debug_lines {
-        clang.arg("-gline-tables-only");
-    }
+    clang.args(invocation.debug_flag);
     if invocation.probe_stack {
         // clang's driver drops the flag for the targets on which its own release cannot probe.
         clang.args(["-Xclang", "-fstack-clash-protection"]);

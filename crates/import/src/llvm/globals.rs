@@ -3,6 +3,7 @@
 use super::attributes::FunctionAttributes;
 use super::cursor::{Cursor, Result, unescape};
 use super::data::Constants;
+use super::metadata::NodeId;
 use super::scope::{Scope, defined_twice};
 use super::skim::{Item, Items};
 use super::types::{Types, eat_address_space};
@@ -112,17 +113,19 @@ fn read_tls_model(cursor: &mut Cursor) -> Result<TlsModel> {
     cursor.expect(b')').map(|()| model)
 }
 
-pub fn read<'t>(items: &Items<'t>, types: &mut Types<'t, '_>, scope: &Scope<'t>, module: &mut Module) -> Result<()> {
+/// Returns each `!dbg` with the variable that has it.
+pub fn read<'t>(items: &Items<'t>, types: &mut Types<'t, '_>, scope: &Scope<'t>, module: &mut Module) -> Result<Vec<(NodeId, Symbol)>> {
+    let mut described = Vec::new();
     for item in &items.globals {
         let cursor = &mut Cursor::new(scope.text, item.text.start);
         let properties = Properties::read_prefix(cursor)?;
         let constants = Constants { cursor, types, scope };
         match scope.symbol_of(item) {
-            Some(symbol) => read_global(constants, item, symbol, properties, module)?,
+            Some(symbol) => read_global(constants, item, symbol, properties, module, &mut described)?,
             None => read_special(constants, item, module)?,
         }
     }
-    Ok(())
+    Ok(described)
 }
 
 fn read_global<'t>(
@@ -131,6 +134,7 @@ fn read_global<'t>(
     symbol: Symbol,
     mut properties: Properties,
     module: &mut Module,
+    described: &mut Vec<(NodeId, Symbol)>,
 ) -> Result<()> {
     let initialized_elsewhere = reader.cursor.eat_word("externally_initialized");
     let keyword = reader.cursor.peek_word();
@@ -160,7 +164,9 @@ fn read_global<'t>(
     let Constants { cursor, scope, .. } = reader;
     while cursor.eat(b',') {
         if cursor.peek() == b'!' {
-            scope.metadata.attachment(cursor)?;
+            if let (b"dbg", Some(node)) = scope.metadata.attachment(cursor)? {
+                described.push((node, symbol));
+            }
         } else if !properties.eat_suffix(cursor, item, scope)? {
             return if cursor.at_end() {
                 cursor.expected("an attribute")

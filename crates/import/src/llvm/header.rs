@@ -4,6 +4,7 @@ use super::attributes::{FunctionAttributes, ParamAttributes, Role, read_conventi
 use super::cursor::{Cursor, Result};
 use super::data::Constants;
 use super::globals::Properties;
+use super::metadata::NodeId;
 use super::scope::Scope;
 use super::skim::Item;
 use super::types::{Shape, Ty, Types, eat_address_space};
@@ -20,6 +21,8 @@ pub struct Definition {
     pub result: Ty,
     pub attributes: FunctionAttributes,
     pub personality: Option<Symbol>,
+    /// Its `!dbg`.
+    pub subprogram: Option<NodeId>,
     pub body: Range<usize>,
 }
 
@@ -43,7 +46,7 @@ pub fn read<'t>(
     cursor.name(b'@')?;
     let params = read_params(cursor, types, &mut signature)?;
 
-    let (mut attributes, mut personality) = (FunctionAttributes::default(), None);
+    let (mut attributes, mut personality, mut subprogram) = (FunctionAttributes::default(), None, None);
     loop {
         attributes.read(cursor, &scope.groups)?;
         if cursor.at >= item.text.end {
@@ -51,7 +54,9 @@ pub fn read<'t>(
         } else if cursor.eat_word("personality") {
             personality = Constants { cursor, types, scope }.optional_symbol()?;
         } else if cursor.peek() == b'!' {
-            scope.metadata.attachment(cursor)?;
+            if let (b"dbg", node) = scope.metadata.attachment(cursor)? {
+                subprogram = node;
+            }
         } else if !properties.eat_suffix(cursor, item, scope)? && !eat_address_space(cursor)? {
             return cursor.unsupported(cursor.at, "function attribute");
         }
@@ -85,7 +90,7 @@ pub fn read<'t>(
     if let Some(at) = attributes.refused {
         return cursor.unsupported(at, "function attribute");
     }
-    Ok(Some(Definition { symbol, signature, params, result, attributes, personality, body }))
+    Ok(Some(Definition { symbol, signature, params, result, attributes, personality, subprogram, body }))
 }
 
 fn read_params<'t>(

@@ -1,4 +1,4 @@
-//! The metadata that Chordal keeps: alias tags, branch weights, source positions and two module flags.
+//! Finds metadata nodes, and reads alias tags, branch weights, source files and two module flags.
 //!
 //! Alias tags and files are numbered up front, in the order of the text, so that their numbers do not depend on which
 //! body is read first. Other nodes are read when an instruction names them, and most never are.
@@ -6,12 +6,18 @@
 use super::cursor::{Cursor, MAX_DEPTH, Result};
 use super::literal::eat_small_integer;
 use super::skim::Items;
-use chordal_ir::{AliasTag, AliasTagInfo, AliasType, AliasTypeInfo, Location, Module};
+use chordal_ir::{AliasTag, AliasTagInfo, AliasType, AliasTypeInfo, Module};
 use hashbrown::HashMap;
 
 /// A node: its position among those of the module.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct NodeId(u32);
+
+impl NodeId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 pub struct Metadata<'t> {
     text: &'t [u8],
@@ -27,7 +33,7 @@ impl<'t> Metadata<'t> {
         nodes.sort_unstable();
         let mut metadata = Metadata { text, tags: vec![AliasTag::NONE; nodes.len()], nodes, files: HashMap::new() };
         let mut alias_types = HashMap::new();
-        for node in (0..metadata.nodes.len() as u32).map(NodeId) {
+        for node in metadata.nodes() {
             if let Some(tag) = metadata.read_tag(node, &mut alias_types, module) {
                 metadata.tags[node.0 as usize] = module.alias_tags.push(tag);
             } else if let Some(path) = metadata.read_file(node) {
@@ -94,22 +100,17 @@ impl<'t> Metadata<'t> {
         })
     }
 
-    /// The place that a `DILocation` names. `last_scope` remembers the file of the scope that was seen last.
-    pub fn location(&self, node: NodeId, last_scope: &mut Option<(NodeId, u32)>) -> Option<Location> {
-        let mut fields = self.open(node, "DILocation", b'(')?;
-        let mut number = |name| field(&mut fields, name).and_then(|mut value| value.number().ok()).unwrap_or(0) as u32;
-        let (line, column) = (number("line"), number("column"));
-        let scope = self.reference(&mut field(&mut fields, "scope")?).ok()?;
-        if last_scope.is_none_or(|(last, _)| last != scope) {
-            let mut fields = self.start(scope);
-            (fields.eat(b'!') && !fields.word().is_empty() && fields.eat(b'(')).then_some(())?;
-            let file = self.reference(&mut field(&mut fields, "file")?).ok()?;
-            *last_scope = Some((scope, *self.files.get(&file)?));
-        }
-        last_scope.map(|(_, file)| Location::new(file, line, column))
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = NodeId> + use<> {
+        (0..self.nodes.len() as u32).map(NodeId)
     }
 
-    fn start(&self, node: NodeId) -> Cursor<'t> {
+    /// The number of a `DIFile` among the module's files.
+    pub fn file(&self, node: NodeId) -> Option<u32> {
+        self.files.get(&node).copied()
+    }
+
+    /// A cursor on the `!` with which a node's definition starts.
+    pub fn start(&self, node: NodeId) -> Cursor<'t> {
         let mut cursor = Cursor::new(self.text, self.nodes[node.0 as usize].1 as usize);
         cursor.eat_word("distinct");
         cursor

@@ -7,6 +7,7 @@ mod attributes;
 mod body;
 mod cursor;
 mod data;
+mod debug;
 mod globals;
 mod header;
 mod intrinsics;
@@ -50,7 +51,10 @@ fn read_module(text: &[u8], target: Option<Arch>, marks: bool) -> Result<Module>
     for item in &items.functions {
         definitions.extend(header::read(item, &mut types, &mut scope, &mut module)?);
     }
-    globals::read(&items, &mut types, &scope, &mut module)?;
+    let described = globals::read(&items, &mut types, &scope, &mut module)?;
+    if !marks {
+        scope.debug = debug::read(&scope.metadata, &described, &mut module)?;
+    }
 
     let functions: Vec<_> = definitions
         .par_iter()

@@ -34,6 +34,7 @@ pub struct Scope<'t> {
     pub text: &'t [u8],
     pub groups: Groups,
     pub metadata: Metadata<'t>,
+    pub debug: super::debug::Tables,
     /// What is declared of each function, by the number of its symbol.
     pub callees: Vec<Option<Declaration>>,
     /// The labels of each function that has any, in the order of their mention.
@@ -52,6 +53,7 @@ impl<'t> Scope<'t> {
             text,
             groups: attributes::read_groups(text, &items.attribute_groups)?,
             metadata: Metadata::read(text, items, module)?,
+            debug: Default::default(),
             callees: Vec::new(),
             labels: HashMap::new(),
             unmerged_comdats: items.unmerged_comdats.iter().copied().collect(),

@@ -10,7 +10,7 @@
 mod salvage;
 mod statements;
 
-pub use chordal_base::debug::{Datum, Descriptions, Entry, EntryId, Fixed, MOST_NESTING, OPERATIONS, Part, Term, dw};
+pub use chordal_base::debug::{Datum, Descriptions, Entry, EntryId, Fixed, MOST_NESTING, OPERATIONS, Part, Term, constant_named, dw};
 pub use statements::Carrier;
 
 use crate::{Builder, Function, Op, Slot, Type, Value};

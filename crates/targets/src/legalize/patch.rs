@@ -74,6 +74,7 @@ impl Patcher {
             function.blocks.values_mut().truncate(blocks);
         } else if !self.splices.is_empty() {
             self.find_order(function, nodes as u32..expansions_end);
+            self.renumber_marks(function, nodes);
             self.renumber(function, cfg);
         }
         is_done
@@ -160,6 +161,18 @@ impl Patcher {
         }
         let rest = (next..expansions.start).chain(expansions.end..function.nodes.len() as u32);
         rest.for_each(|value| list(numbers, Value(value)));
+    }
+
+    /// A mark of debug information goes after all that the nodes before it have become. There were `count` at first.
+    fn renumber_marks(&self, function: &mut Function, count: usize) {
+        let Some(notes) = &mut function.debug else { return };
+        let (mut splices, mut starts) = (self.splices.iter().peekable(), vec![0]);
+        for old in 0..count as u32 {
+            let nodes = splices.next_if(|splice| splice.old.0 == old).map_or(old..old + 1, |splice| splice.nodes.clone());
+            starts.push(nodes.map(|value| self.numbers[Value(value)].0 + 1).fold(starts[old as usize], u32::max));
+        }
+        notes.marks.values_mut().iter_mut().flatten().for_each(|mark| mark.before.0 = starts[mark.before.index()]);
+        notes.values_mut().for_each(|value| *value = self.numbers[*value]);
     }
 
     fn renumber(&self, function: &mut Function, cfg: &Cfg) {

@@ -31,6 +31,7 @@ impl Reader<'_, '_, '_> {
         at: usize,
     ) -> Result<Operand> {
         if intrinsic.kind == Kind::Ignored {
+            self.record_as_call(at)?;
             self.cursor.skip_arguments()?;
             FunctionAttributes::default().read(&mut self.cursor, &self.scope.groups)?;
             if self.cursor.peek() == b'[' {

@@ -9,6 +9,7 @@ mod arithmetic;
 mod asm;
 mod call;
 mod control;
+mod debug;
 mod edges;
 mod expand;
 mod intrinsic;
@@ -25,8 +26,9 @@ use super::line::Line;
 use super::metadata::NodeId;
 use super::scope::{Scope, defined_twice};
 use super::types::{Ty, Types};
+use chordal_ir::debug::Notes;
 use chordal_ir::symbol::{Globals, Symbols};
-use chordal_ir::{AliasTag, Block, Builder, Function, Op, Signature, SourcePos, Type, Value, Verifier};
+use chordal_ir::{AliasTag, Block, Builder, Function, Op, Signature, Type, Value, Verifier};
 use locals::{Local, LocalId, Locals};
 use operand::Operand;
 use std::sync::Arc;
@@ -84,10 +86,7 @@ struct Reader<'r, 't, 'm> {
     terminated: bool,
     /// A value of this block, and the bits that `llvm.expect` says it probably has.
     expectation: Option<(Value, u64)>,
-    /// The current instruction's `!dbg`.
-    location: Option<NodeId>,
-    last_location: Option<(NodeId, SourcePos)>,
-    last_scope: Option<(NodeId, u32)>,
+    records: debug::Records,
     /// A lifetime marker names something that may be a slot, so that the others cannot be trusted.
     stray_lifetime: bool,
     /// The frame holds something that the function's level of stack protection covers.
@@ -116,6 +115,7 @@ pub fn read<'t>(
     function.attributes = definition.attributes.attributes;
     function.inlining = definition.attributes.inlining;
     function.personality = definition.personality;
+    function.debug = definition.subprogram.and_then(|node| scope.debug.function(node)).map(Notes::new);
     function.nodes.values_mut().reserve(definition.body.len() / BYTES_PER_NODE);
     function.homes.values_mut().reserve(definition.body.len() / BYTES_PER_NODE);
     function.blocks.values_mut().reserve(definition.body.len() / BYTES_PER_BLOCK);
@@ -134,9 +134,7 @@ pub fn read<'t>(
         depth: 0,
         terminated: false,
         expectation: None,
-        location: None,
-        last_location: None,
-        last_scope: None,
+        records: debug::Records::default(),
         stray_lifetime: false,
         has_buffer: false,
         unwinds: false,
@@ -269,8 +267,7 @@ impl Reader<'_, '_, '_> {
                     Some(name)
                 }
                 b'#' => {
-                    self.cursor.name(b'#')?;
-                    self.cursor.skip_arguments()?;
+                    self.record()?;
                     continue;
                 }
                 _ => None,
@@ -280,8 +277,8 @@ impl Reader<'_, '_, '_> {
             self.trailer()?;
             if self.scratch.marks {
                 self.builder.function_mut().mark_from(first_node, at);
-            } else if let Some(location) = self.location.take() {
-                self.set_positions(first_node, location);
+            } else if let Some(location) = self.records.location.take() {
+                self.set_positions(first_node, location)?;
             }
             match name {
                 Some(_) if ty == Ty::VOID => return self.cursor.fail_at(at, "this instruction gives no value to name"),
@@ -361,26 +358,11 @@ impl Reader<'_, '_, '_> {
         }
         match self.scope.metadata.attachment(&mut self.cursor)? {
             (b"prof", node) => trailer.weights = node,
-            (b"dbg", node) => self.location = node,
+            (b"dbg", node) => self.records.location = node,
+            (b"DIAssignID", node) => self.records.assignment = node.map(|node| (node, self.cursor.at)),
             _ => {}
         }
         Ok(())
-    }
-
-    /// Gives the nodes from `first_node` on the position that `location` names.
-    fn set_positions(&mut self, first_node: usize, location: NodeId) {
-        let function = self.builder.function_mut();
-        let position = match self.last_location {
-            _ if first_node == function.nodes.len() => return,
-            Some((last, position)) if last == location => position,
-            _ => match self.scope.metadata.location(location, &mut self.last_scope) {
-                Some(place) => function.locations.push(place),
-                None => return,
-            },
-        };
-        self.last_location = Some((location, position));
-        function.positions.values_mut().resize(first_node, SourcePos::NONE);
-        function.positions.values_mut().resize(function.nodes.len(), position);
     }
 
     fn finish(mut self) -> Result<Function> {
@@ -394,6 +376,7 @@ impl Reader<'_, '_, '_> {
             self.builder.function_mut().labels.push((label.symbol, block));
         }
         let mut function = self.builder.finish();
+        self.records.finish(&mut function);
         if self.stray_lifetime {
             let Function { blocks, nodes, .. } = &mut function;
             for block in blocks.values_mut() {
