@@ -2,12 +2,12 @@
 
 use crate::inspect::Observer;
 use crate::passes::{Compiled, Context, Product, Worker};
-use crate::{Arch, Cpu, Diagnostic, Emit, Error, Format, Options, Report, assembler, driver};
+use crate::{Arch, Cpu, DebugInfo, Diagnostic, Emit, Error, Format, Options, Report, assembler, driver};
 use chordal_base::catch_panic;
 use chordal_base::symbol::Linkage;
 use chordal_ir as ir;
 use chordal_mach::Code;
-use chordal_output::Unit;
+use chordal_output::{SourceInfo, Unit};
 use chordal_targets::legalize::Runtime;
 use chordal_targets::target;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -169,6 +169,12 @@ impl Compiler {
         if let Some(cpu) = self.options.cpu {
             cpu.impose(module)?;
         }
+        match self.options.debug_info {
+            DebugInfo::Always if !module.files.is_empty() => _ = module.descriptions.get_or_insert_default(),
+            DebugInfo::Never => module.strip_debug(),
+            _ => {}
+        }
+        module.prepare_debug();
         let mut settings = chordal_opt::Settings::default();
         settings.only_required = self.options.level < crate::Level::O2;
         settings.disabled.clone_from(&self.options.disabled_passes);
@@ -204,5 +210,7 @@ fn into_code(compiled: Vec<Compiled>) -> Vec<Code> {
 }
 
 pub(crate) fn unit<'a>(module: &'a ir::Module, functions: &'a [Code]) -> Unit<'a> {
-    Unit::new(module.arch, target(module.arch).isa(), &module.globals, functions)
+    let mut unit = Unit::new(module.arch, target(module.arch).isa(), &module.globals, functions);
+    unit.source = module.descriptions.as_ref().map(|descriptions| SourceInfo { descriptions, files: &module.files });
+    unit
 }

@@ -117,6 +117,7 @@ impl Jit {
     }
 
     /// Tells gdb of the functions that are added from now on, so that it can name them, stop in them and unwind them.
+    /// It gets their debug information too, if they have any.
     pub fn set_debugger(&mut self, enabled: bool) {
         self.debugger = enabled;
     }

@@ -30,8 +30,8 @@ mod passes;
 mod report;
 
 pub use builder::{
-    Aggregate, Binary, Block, BuildError, Builder, Comparison, Constant, Global, Linkage, Ordering, Position,
-    Signature, Storage, Type, Unary, Update, Value, Variable,
+    Aggregate, Binary, Block, BuildError, Builder, Comparison, Constant, DebugPlace, DebugType, Global, Linkage,
+    Ordering, Position, Signature, Storage, Type, Unary, Update, Value, Variable,
 };
 pub use chordal_base::{Arch, Diagnostic, UnknownTarget};
 pub use compiler::{Compiler, Module};
@@ -39,7 +39,7 @@ pub use cpu::{Cpu, CpuError};
 pub use error::Error;
 #[cfg(target_os = "linux")]
 pub use jit::Jit;
-pub use options::{Emit, Format, Level, Options};
+pub use options::{DebugInfo, Emit, Format, Level, Options};
 pub use report::Report;
 
 /// Runs the examples of the guide.

@@ -42,6 +42,18 @@ pub enum Emit {
     MachineIr,
 }
 
+/// Whether the output has debug information. The code is the same either way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DebugInfo {
+    /// If the module describes its source.
+    #[default]
+    Auto,
+    /// Also if the module has only source positions, which then give lines.
+    Always,
+    Never,
+}
+
 /// The settings of a [`Compiler`](crate::Compiler). Start from the default and set fields.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -64,6 +76,7 @@ pub struct Options {
     pub function_sections: bool,
     /// Gives each variable a section of its own.
     pub data_sections: bool,
+    pub debug_info: DebugInfo,
 }
 
 impl Options {

@@ -17,7 +17,6 @@ chordal_base::handle! {
 #[derive(Default)]
 pub struct Variables {
     types: Table<Variable, Type>,
-    /// For a variable of the source: where it is declared, its entry and its size.
     described: HashMap<Variable, (SourcePos, EntryId, u32)>,
     latest: HashMap<(Block, Variable), Value>,
     writes: Vec<(Variable, (Block, Value))>,
@@ -39,9 +38,12 @@ impl Variables {
         self.types[variable]
     }
 
-    /// Makes a variable that of the source which `entry` describes.
-    pub fn describe(&mut self, variable: Variable, position: SourcePos, entry: EntryId, size: u32) {
-        self.described.insert(variable, (position, entry, size));
+    /// Makes a variable one of the source, given where that is declared, its entry and its size.
+    pub fn describe(&mut self, builder: &mut Builder, variable: Variable, description: (SourcePos, EntryId, u32)) {
+        self.described.insert(variable, description);
+        if let Some(&value) = self.latest.get(&(builder.current_block(), variable)) {
+            self.announce(builder, variable, value);
+        }
     }
 
     /// Tells a debugger of an assignment, if the variable has been described.

@@ -169,7 +169,8 @@ pub fn constant_named(name: &[u8]) -> Option<u16> {
     static CONSTANTS: LazyLock<HashMap<&[u8], u16>> = LazyLock::new(|| {
         let names = |value: u16| {
             let byte = u8::try_from(value).ok();
-            let small = [byte.and_then(|it| dw::DwAte(it).static_string()), byte.and_then(|it| dw::DwOp(it).static_string())];
+            let small =
+                [byte.and_then(|it| dw::DwAte(it).static_string()), byte.and_then(|it| dw::DwOp(it).static_string())];
             let large = [DwTag(value).static_string(), DwAt(value).static_string(), dw::DwLang(value).static_string()];
             small.into_iter().chain(large).flatten().map(move |name| (name.as_bytes(), value))
         };

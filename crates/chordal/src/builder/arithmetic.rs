@@ -175,7 +175,10 @@ impl Builder {
             let (ty, home) = body.variable(variable)?;
             let node = body.expect(value, &ty, "the value")?;
             match home {
-                Home::Register(variable) => body.ssa.set(&body.ir, variable, node),
+                Home::Register(variable) => {
+                    body.ssa.set(&body.ir, variable, node);
+                    body.ssa.announce(&mut body.ir, variable, node);
+                }
                 Home::Memory(address) => body.write(address, &Typed { node, ty }, Body::unaligned()),
             }
             Ok(())
@@ -317,7 +320,7 @@ fn inapplicable(ty: &Type) -> String {
 }
 
 impl Body {
-    fn variable(&self, variable: Variable) -> Result<(Type, Home), String> {
+    pub(super) fn variable(&self, variable: Variable) -> Result<(Type, Home), String> {
         let index = variable.0.index_in(self.tag, self.variables.len());
         Ok(self.variables[index.ok_or("the variable belongs to another function")?].clone())
     }

@@ -39,7 +39,10 @@ pub(super) struct Body {
     last_sites: Vec<Site>,
     /// The uses of values outside their own blocks: where each is defined, and where it is used.
     distant_uses: Vec<(ir::Block, ir::Block, Site)>,
-    position: Option<ir::Location>,
+    /// The function's entry and the blocks that have begun in it; empty unless it is described.
+    pub scopes: Vec<ir::debug::EntryId>,
+    /// The place that the calls stand for, and its number in the function.
+    pub position: (Option<ir::Location>, ir::SourcePos),
 }
 
 impl Body {
@@ -56,17 +59,23 @@ impl Body {
             values: Vec::new(),
             last_sites: vec![site],
             distant_uses: Vec::new(),
-            position: None,
+            scopes: Vec::new(),
+            position: Default::default(),
         }
     }
 
     pub fn set_site(&mut self, site: Site) {
         self.site = site;
-        if let Some(location) = site.position.filter(|_| self.position != site.position) {
-            self.position = site.position;
-            let position = self.ir.function_mut().locations.push(location);
-            self.ir.set_position(position);
+        if let Some(location) = site.position.filter(|_| self.position.0 != site.position) {
+            let scope = self.scopes.last().copied().unwrap_or_default();
+            self.position = (site.position, self.ir.function_mut().locations.push(ir::Location { scope, ..location }));
+            self.ir.set_position(self.position.1);
         }
+    }
+
+    pub fn change_scope(&mut self, change: impl FnOnce(&mut Vec<ir::debug::EntryId>)) {
+        change(&mut self.scopes);
+        self.position.0 = None;
     }
 
     // Blocks.

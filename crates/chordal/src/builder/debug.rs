@@ -21,7 +21,10 @@ pub enum DebugPlace {
 /// The attributes that say where something is declared.
 fn declared_at(site: Site) -> Result<[(dw::DwAt, Datum); 2], String> {
     let position = site.position.ok_or("it needs a place in the source; call `set_position` first")?;
-    Ok([(dw::DW_AT_decl_file, Datum::File(position.file)), (dw::DW_AT_decl_line, Datum::Unsigned(position.line.into()))])
+    Ok([
+        (dw::DW_AT_decl_file, Datum::File(position.file)),
+        (dw::DW_AT_decl_line, Datum::Unsigned(position.line.into())),
+    ])
 }
 
 impl Builder {
@@ -44,9 +47,16 @@ impl Builder {
             let symbol = unit.symbol(global)?;
             match &unit.declared[symbol.index()] {
                 super::Declared::Variable(layout) => unit.check_debug_size(ty, layout)?,
-                _ => return Err(format!("`{}` is a function; call `describe_function` in its body", unit.name(symbol))),
+                _ => {
+                    return Err(format!("`{}` is a function; call `describe_function` in its body", unit.name(symbol)));
+                }
             }
-            let place = Part { offset: 0, size: Part::<Fixed>::REST, in_memory: true, terms: [Term::Address(symbol, 0)].into() };
+            let place = Part {
+                offset: 0,
+                size: Part::<Fixed>::REST,
+                in_memory: true,
+                terms: [Term::Address(symbol, 0)].into(),
+            };
             let own = [unit.typed(ty)?, (dw::DW_AT_location, Datum::Place(vec![place]))];
             let attributes = declared_at(site)?.into_iter().chain(own).chain(unit.visibility(symbol));
             unit.describe(dw::DW_TAG_variable, Descriptions::UNIT, name, attributes).map(drop)
@@ -61,7 +71,8 @@ impl Builder {
                 return Err("the function is already described".into());
             }
             let own = [unit.typed(result)?, (dw::DW_AT_prototyped, Datum::Flag)];
-            let attributes = declared_at(body.site)?.into_iter().chain(own).chain(unit.visibility(body.ir.function().symbol));
+            let attributes =
+                declared_at(body.site)?.into_iter().chain(own).chain(unit.visibility(body.ir.function().symbol));
             let entry = unit.describe(dw::DW_TAG_subprogram, Descriptions::UNIT, name, attributes)?;
             body.ir.function_mut().debug = Some(Notes::new(entry));
             body.change_scope(|scopes| scopes.push(entry));
@@ -115,14 +126,28 @@ impl Unit {
 
 impl Body {
     fn scope(&self) -> Result<EntryId, String> {
-        self.scopes.last().copied().ok_or_else(|| "the function is not described; call `describe_function` first".into())
+        self.scopes
+            .last()
+            .copied()
+            .ok_or_else(|| "the function is not described; call `describe_function` first".into())
     }
 
-    fn describe(&mut self, unit: &mut Unit, tag: dw::DwTag, name: &str, ty: DebugType, place: DebugPlace) -> Result<(), String> {
+    fn describe(
+        &mut self,
+        unit: &mut Unit,
+        tag: dw::DwTag,
+        name: &str,
+        ty: DebugType,
+        place: DebugPlace,
+    ) -> Result<(), String> {
         let (scope, size) = (self.scope()?, unit.debug_size(ty)?);
         let (layout, home, value) = match place {
-            DebugPlace::Variable(variable) => self.variable(variable).map(|(layout, home)| (Some(layout), Some(home), None))?,
-            DebugPlace::Address(address) => (None, Some(Home::Memory(self.expect(address, &Type::Ptr, "the address")?)), None),
+            DebugPlace::Variable(variable) => {
+                self.variable(variable).map(|(layout, home)| (Some(layout), Some(home), None))?
+            }
+            DebugPlace::Address(address) => {
+                (None, Some(Home::Memory(self.expect(address, &Type::Ptr, "the address")?)), None)
+            }
             DebugPlace::Value(value) => match self.operand(value)? {
                 typed if typed.ty.is_aggregate() => (Some(typed.ty), Some(Home::Memory(typed.node)), None),
                 typed => (Some(typed.ty), None, Some(typed.node)),

@@ -91,7 +91,9 @@ impl Builder {
     /// A pointer.
     #[track_caller]
     pub fn debug_pointer(&mut self, to: DebugType) -> DebugType {
-        self.attempt("debug_pointer", |this, _| this.unit.describe_type(dw::DW_TAG_pointer_type, "", [this.unit.typed(to)?]))
+        self.attempt("debug_pointer", |this, _| {
+            this.unit.describe_type(dw::DW_TAG_pointer_type, "", [this.unit.typed(to)?])
+        })
     }
 
     /// Another name for a type, as C's `typedef` gives.

@@ -9,12 +9,15 @@ mod body;
 mod calls;
 mod control;
 mod data;
+mod debug;
+mod debug_types;
 mod error;
 mod memory;
 mod types;
 
 pub use arithmetic::{Binary, Comparison, Unary};
 pub use data::{Constant, Storage};
+pub use debug::DebugPlace;
 pub use error::{BuildError, Position};
 pub use memory::{Ordering, Update};
 pub use types::{Aggregate, Signature, Type};
@@ -75,6 +78,8 @@ handles! {
     Block;
     /// A function or a global variable of the module.
     Global;
+    /// A type as a debugger shows it.
+    DebugType;
 }
 
 /// Who else can name a function or a global variable.
@@ -131,6 +136,8 @@ struct Unit {
     /// By symbol.
     declared: Vec<Declared>,
     strings: HashMap<Box<[u8]>, Symbol>,
+    /// Each with its layout, if it is a record.
+    debug_types: Vec<(ir::debug::EntryId, Option<Type>)>,
 }
 
 impl Builder {
@@ -138,8 +145,14 @@ impl Builder {
     pub fn new(arch: Arch) -> Builder {
         // Zero is the tag of the handles that a failed call returns.
         let tag = RandomState::new().hash_one(()) as u32 >> 1 | 1;
-        let unit =
-            Unit { module: Module::new(arch), tag, last_tag: tag, declared: Vec::new(), strings: HashMap::new() };
+        let unit = Unit {
+            module: Module::new(arch),
+            tag,
+            last_tag: tag,
+            declared: Vec::new(),
+            strings: HashMap::new(),
+            debug_types: Vec::new(),
+        };
         Builder { unit, bodies: Vec::new(), position: None, error: None }
     }
 
@@ -153,7 +166,8 @@ impl Builder {
         self.unit.module.shared_library = shared;
     }
 
-    /// Says which place in the user's program the calls that follow stand for. Errors name it.
+    /// Says which place in the user's program the calls that follow stand for. Errors name it, and so does
+    /// debug information.
     pub fn set_position(&mut self, file: &str, line: u32, column: u32) {
         let files = &mut self.unit.module.files;
         let file = files.iter().rposition(|known| known == file).unwrap_or_else(|| {

@@ -195,6 +195,10 @@ impl Type {
         matches!(self, Type::F32 | Type::F64 | Type::LongDouble)
     }
 
+    pub(super) fn is_union(&self) -> bool {
+        self.as_composite().is_some_and(|composite| composite.shape == Shape::Union)
+    }
+
     pub(super) fn is_aggregate(&self) -> bool {
         matches!(self, Type::Aggregate(_))
     }

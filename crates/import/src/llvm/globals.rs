@@ -114,7 +114,12 @@ fn read_tls_model(cursor: &mut Cursor) -> Result<TlsModel> {
 }
 
 /// Returns each `!dbg` with the variable that has it.
-pub fn read<'t>(items: &Items<'t>, types: &mut Types<'t, '_>, scope: &Scope<'t>, module: &mut Module) -> Result<Vec<(NodeId, Symbol)>> {
+pub fn read<'t>(
+    items: &Items<'t>,
+    types: &mut Types<'t, '_>,
+    scope: &Scope<'t>,
+    module: &mut Module,
+) -> Result<Vec<(NodeId, Symbol)>> {
     let mut described = Vec::new();
     for item in &items.globals {
         let cursor = &mut Cursor::new(scope.text, item.text.start);

@@ -93,6 +93,7 @@ impl Reader {
                 }
                 Token::Word(b"type") => self.types.define(lexer)?,
                 Token::Word(b"dbgfile") => {
+                    self.module.descriptions = (!self.marks).then(Default::default);
                     self.file = Some(self.module.files.len() as u32);
                     self.module.files.push(String::from_utf8_lossy(&lexer.string()?).into_owned());
                 }

@@ -7,10 +7,13 @@
 //! A mark stands before a node number, so it keeps its place among the nodes of its block as a floating node does.
 //! The pinned nodes that its values depend on come before it on every path.
 
+mod prepare;
 mod salvage;
 mod statements;
 
-pub use chordal_base::debug::{Datum, Descriptions, Entry, EntryId, Fixed, MOST_NESTING, OPERATIONS, Part, Term, constant_named, dw};
+pub use chordal_base::debug::{
+    Datum, Descriptions, Entry, EntryId, Fixed, MOST_NESTING, OPERATIONS, Part, Term, constant_named, dw,
+};
 pub use statements::Carrier;
 
 use crate::{Builder, Function, Op, Slot, Type, Value};
@@ -42,9 +45,9 @@ pub struct Mark {
 }
 
 /// The debug information of one function.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Notes {
-    /// The function's own entry. Without one it has only lines.
+    /// The function's own entry.
     pub subprogram: EntryId,
     /// By ascending `before`. The table may be shorter than the blocks.
     pub marks: Table<Block, Vec<Mark>>,

@@ -9,7 +9,8 @@ impl Module {
         let Some(descriptions) = &mut self.descriptions else { return };
         for function in &mut self.functions {
             if let (None, Some(first)) = (&function.debug, function.locations.values().first()) {
-                let entry = descriptions.add(dw::DW_TAG_subprogram, Descriptions::UNIT).expect("a unit holds functions");
+                let entry =
+                    descriptions.add(dw::DW_TAG_subprogram, Descriptions::UNIT).expect("a unit holds functions");
                 let info = &self.globals.symbols[function.symbol];
                 descriptions.set(entry, dw::DW_AT_name, Datum::Text(info.name().into()));
                 descriptions.set(entry, dw::DW_AT_decl_file, Datum::File(first.file));

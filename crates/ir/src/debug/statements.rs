@@ -12,7 +12,7 @@ const MOST_COMPARED: usize = 32;
 
 impl Function {
     /// Marks the start of each run of nodes from one line, unless the function has such marks already.
-    pub fn mark_statements(&mut self) {
+    pub(super) fn mark_statements(&mut self) {
         let Some(notes) = self.debug.as_deref_mut() else { return };
         if notes.marks.values().iter().flatten().any(|mark| mark.binding.is_none()) {
             return;

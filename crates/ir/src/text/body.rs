@@ -3,10 +3,12 @@
 //! Blocks are built in reverse postorder, so that a name is known wherever its definition dominates, whatever the order
 //! of the text. Types and dominance are checked on the names, before folding can hide a mistake.
 
+use super::debug::{self, Entries, MarkLine};
 use super::items::{Names, define};
 use super::lexer::{Cursor, Kind, Token};
 use super::statement::{Binding, Detail, Exit, Line, LineReader, Operand, Statement, Term};
 use super::{Result, inference};
+use crate::debug::Mark;
 use crate::{
     Access, AliasTag, Builder, CallSite, Case, Declaration, Edge, Function, Module, Op, Signature, Type, Value, Values,
     Verifier,
@@ -19,6 +21,7 @@ pub(super) struct Scope<'s, 'a> {
     pub module: &'s Module,
     pub prototypes: &'s Table<Symbol, Option<Declaration>>,
     pub tags: &'s Names<'a, AliasTag>,
+    pub entries: &'s Entries<'a>,
     pub marks: bool,
 }
 
@@ -27,10 +30,12 @@ pub(super) fn check_syntax<'a>(
     cursor: &mut Cursor<'a>,
     module: &Module,
     tags: &Names<'a, AliasTag>,
+    entries: &Entries<'a>,
     end: usize,
 ) -> Result<()> {
-    while cursor.at < end {
-        LineReader { cursor, module, tags }.line()?;
+    let mut reader = LineReader { cursor, module, tags, entries, calls: 0 };
+    while reader.cursor.at < end {
+        reader.line()?;
     }
     Ok(())
 }
@@ -45,8 +50,9 @@ pub(super) fn read<'a>(
     verifier: &mut Verifier,
 ) -> Result<Function> {
     let mut lines = Vec::new();
-    while cursor.peek().kind != Kind::Mark(b'}') {
-        lines.push(LineReader { cursor, module: scope.module, tags: scope.tags }.line()?);
+    let mut reader = LineReader { cursor, module: scope.module, tags: scope.tags, entries: scope.entries, calls: 0 };
+    while reader.cursor.peek().kind != Kind::Mark(b'}') {
+        lines.push(reader.line()?);
     }
     let mut body = Body {
         cursor,
@@ -91,9 +97,17 @@ impl Body<'_, '_> {
     /// Makes the blocks, their phis and the slots, and enters every name.
     fn outline(&mut self, function: Token, lines: Vec<Line>) -> Result<Table<Block, Vec<Statement>>> {
         let (mut blocks, mut headers) = (Table::from(vec![Vec::new()]), vec![function]);
-        let (mut current, mut labels) = (Block::ENTRY, Vec::new());
+        let (mut current, mut labels, mut marks) = (Block::ENTRY, Vec::new(), Vec::<MarkLine>::new());
         for line in lines {
             match line {
+                Line::Mark(MarkLine { span, .. }) | Line::Inlined(span, _)
+                    if self.builder.function().debug.is_none() =>
+                {
+                    return span.error("only a function with `debug !name` in its header can have this line");
+                }
+                Line::Mark(mark) => marks.push(mark),
+                Line::Inlined(_, location) => _ = self.builder.function_mut().locations.push(location),
+                Line::Block { .. } if !marks.is_empty() => break,
                 Line::Block { name, params } => {
                     if self.blocks.is_empty() && blocks[Block::ENTRY].is_empty() {
                         if !params.is_empty() {
@@ -123,9 +137,12 @@ impl Body<'_, '_> {
                     for &(name, _) in &statement.results {
                         define(self.cursor, &mut self.values, name, (current, Value::NONE))?;
                     }
-                    blocks[current].push(statement);
+                    blocks[current].push(Statement { marks: std::mem::take(&mut marks), ..statement });
                 }
             }
+        }
+        if let Some(mark) = marks.first() {
+            return mark.span.error("this must come before the terminator of its block");
         }
         let Function { nodes, homes, .. } = self.builder.function();
         let place = |value| if nodes[value].op == Op::Phi { headers[homes[value].index()] } else { function };
@@ -157,9 +174,12 @@ impl Body<'_, '_> {
 
     fn build(&mut self, mut blocks: Table<Block, Vec<Statement>>) -> Result<()> {
         let unreachable = blocks.keys().filter(|&block| !self.cfg.is_reachable(block));
+        let mut marks = Vec::new();
         for block in self.cfg.reverse_postorder().iter().copied().chain(unreachable).collect::<Vec<_>>() {
             self.builder.switch_to(block);
-            for statement in std::mem::take(&mut blocks[block]) {
+            for mut statement in std::mem::take(&mut blocks[block]) {
+                let before = self.builder.function().nodes.next_key();
+                marks.extend(statement.marks.drain(..).map(|line| (block, before, line)));
                 let span = statement.span;
                 let position = statement.location.map(|location| self.builder.function_mut().locations.push(location));
                 self.builder.set_position(position.unwrap_or(SourcePos::NONE));
@@ -167,6 +187,20 @@ impl Body<'_, '_> {
                 self.spans.values_mut().resize(self.builder.function().nodes.len(), span);
             }
         }
+        marks.into_iter().try_for_each(|(block, before, line)| self.mark(block, before, line))
+    }
+
+    /// A mark may name any value of the function, since the code that computes it may have moved away.
+    fn mark(&mut self, block: Block, before: Value, line: MarkLine) -> Result<()> {
+        let find = |&name: &Token| match self.values.get(&*self.cursor.bytes(name)?) {
+            Some(&(_, value)) => Ok(value),
+            None => name.error(format!("`{}` is not defined", self.cursor.text(name))),
+        };
+        let values = line.binding.iter().flat_map(|binding| &binding.2).map(find).collect::<Result<Vec<_>>>()?;
+        let function = self.builder.function_mut();
+        let binding = line.binding.map(|(variable, part, _)| debug::binding(function, variable, &part, &values));
+        let mark = Mark { before, position: function.locations.push(line.location), binding };
+        function.debug.as_mut().expect("the outline has checked").of_mut(block).push(mark);
         Ok(())
     }
 

@@ -97,7 +97,13 @@ impl<'a> Entries<'a> {
     }
 
     /// Reads the name of an entry that `suits`.
-    pub fn find_if(&self, cursor: &mut Cursor, module: &Module, suits: fn(&crate::debug::Entry) -> bool, what: &str) -> Result<EntryId> {
+    pub fn find_if(
+        &self,
+        cursor: &mut Cursor,
+        module: &Module,
+        suits: fn(&crate::debug::Entry) -> bool,
+        what: &str,
+    ) -> Result<EntryId> {
         match self.find(cursor)? {
             entry if module.descriptions.as_ref().is_some_and(|all| suits(&all[entry])) => Ok(entry),
             _ => cursor.previous().error(format!("`{}` is not {what}", cursor.text(cursor.previous()))),
@@ -117,11 +123,17 @@ impl<'a> Entries<'a> {
                 // The debugger starts the program of a member with the address of its object.
                 let (mut parts, depth) = (Vec::new(), u8::from(name == dw::DW_AT_data_member_location));
                 let no_leaf = |token: Token| token.error("only a `bind` can name a value");
-                cursor.list(b']', |cursor| part(cursor, module, Part::<Fixed>::REST, depth, no_leaf).map(|it| parts.push(it)))?;
+                cursor.list(b']', |cursor| {
+                    part(cursor, module, Part::<Fixed>::REST, depth, no_leaf).map(|it| parts.push(it))
+                })?;
                 Datum::Place(parts)
             }
-            _ if name == dw::DW_AT_encoding => Datum::Unsigned(constant(cursor, "DW_ATE_", "an encoding such as `signed`")?.into()),
-            _ if name == dw::DW_AT_language => Datum::Unsigned(constant(cursor, "DW_LANG_", "a language such as `C11`")?.into()),
+            _ if name == dw::DW_AT_encoding => {
+                Datum::Unsigned(constant(cursor, "DW_ATE_", "an encoding such as `signed`")?.into())
+            }
+            _ if name == dw::DW_AT_language => {
+                Datum::Unsigned(constant(cursor, "DW_LANG_", "a language such as `C11`")?.into())
+            }
             _ => return cursor.expected("the attribute's value"),
         })
     }
@@ -133,7 +145,8 @@ impl<'a> Entries<'a> {
         let line = cursor.number()?;
         let mut location = Location::new(file, line, if cursor.eat(b':') { cursor.number()? } else { 0 });
         if cursor.eat_word("in") {
-            location.scope = self.find_if(cursor, module, |entry| entry.is_scope(), "a function's definition or a block")?;
+            location.scope =
+                self.find_if(cursor, module, |entry| entry.is_scope(), "a function's definition or a block")?;
             if cursor.eat_word("from") {
                 location.inlined_at = SourcePos(cursor.number()?);
                 if location.inlined_at.0 >= calls {
@@ -197,7 +210,9 @@ fn part<Leaf: Copy>(
     })?;
     match part.is_balanced(depth) {
         true => Ok(part),
-        false => start.through(cursor.previous()).error("an operation here lacks an operand, or nothing is left as the result"),
+        false => start
+            .through(cursor.previous())
+            .error("an operation here lacks an operand, or nothing is left as the result"),
     }
 }
 

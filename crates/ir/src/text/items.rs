@@ -1,8 +1,10 @@
 //! Reads the items of a module. A first scan declares every symbol, so that items may refer to later ones.
 
 use super::body::{self, Scope};
+use super::debug::Entries;
 use super::lexer::{Cursor, Kind, Token};
 use super::{Result, VERSION, inference, words};
+use crate::debug::{Entry, Notes};
 use crate::{AliasTag, AliasTagInfo, AliasType, AliasTypeInfo, Arch, Declaration, Effects, Function, Module, Verifier};
 use chordal_base::Symbol;
 use chordal_base::symbol::{Initializer, Linkage, SymbolKind, Symbols};
@@ -27,7 +29,14 @@ fn read(text: &[u8], arch: Option<Arch>, marks: bool) -> Result<Module> {
     let mut cursor = Cursor::new(text)?;
     let module = Module::new(preamble(&mut cursor, arch)?);
     cursor.word = module.word();
-    let mut reader = Reader { cursor, module, types: HashMap::new(), tags: HashMap::new(), bodies: Vec::new() };
+    let mut reader = Reader {
+        cursor,
+        module,
+        types: HashMap::new(),
+        tags: HashMap::new(),
+        entries: Entries::default(),
+        bodies: Vec::new(),
+    };
     let first_item = reader.cursor.at;
     reader.declare_symbols()?;
     reader.cursor.at = first_item;
@@ -67,7 +76,7 @@ pub(super) fn find_symbol(cursor: &mut Cursor, symbols: &Symbols) -> Result<Symb
         .map_or_else(|| name.error(format!("`{}` is not declared", cursor.text(name))), Ok)
 }
 
-/// Reads the `!name` of an alias type or tag that an earlier line has defined.
+/// Reads the `!name` of an alias type, a tag or a `debug` item that an earlier line has defined.
 pub(super) fn find_alias<T: Copy>(cursor: &mut Cursor, known: &Names<T>, what: &str) -> Result<T> {
     let name = cursor.name(b'!')?;
     let found = known.get(&*cursor.bytes(name)?).copied();
@@ -89,6 +98,8 @@ struct PendingBody {
     name: Token,
     params: Vec<Option<Token>>,
     start: usize,
+    /// Where the name of its `debug` item is.
+    entry: Option<usize>,
 }
 
 struct Reader<'a> {
@@ -96,6 +107,7 @@ struct Reader<'a> {
     module: Module,
     types: Names<'a, AliasType>,
     tags: Names<'a, AliasTag>,
+    entries: Entries<'a>,
     bodies: Vec<PendingBody>,
 }
 
@@ -148,6 +160,7 @@ impl Reader<'_> {
             }
             "alias_type" => self.alias_type()?,
             "alias_tag" => self.alias_tag()?,
+            "debug" => self.entries.declare(&mut self.cursor, &mut self.module)?,
             "source" => self.module.globals.source_name = self.cursor.utf8_string()?,
             "file" => self.module.files.push(self.cursor.utf8_string()?),
             "asm" => self.module.globals.assembly += &self.cursor.utf8_string()?,
@@ -217,6 +230,7 @@ impl Reader<'_> {
             return name.error("`...` must be a function's last parameter");
         }
         let mut function = Function::new(symbol, Arc::new(signature), self.cursor.word);
+        let mut entry = None;
         loop {
             let cursor = &mut self.cursor;
             if let Some(effect) = cursor.eat_with(words::flag::<Effects>) {
@@ -227,6 +241,9 @@ impl Reader<'_> {
                 function.inlining = inlining;
             } else if has_body && cursor.eat_word("personality") {
                 function.personality = Some(self.symbol()?);
+            } else if has_body && cursor.eat_word("debug") {
+                entry = Some(cursor.at);
+                cursor.name(b'!')?;
             } else if !symbol_attribute(cursor, &mut self.module.globals.symbols, symbol)? {
                 break;
             }
@@ -241,13 +258,13 @@ impl Reader<'_> {
         }
         self.cursor.expect(b'{')?;
         self.cursor.end_line()?;
-        self.bodies.push(PendingBody { name, params, start: self.cursor.at });
+        self.bodies.push(PendingBody { name, params, start: self.cursor.at, entry });
         self.module.functions.push(function);
         while !self.cursor.eat(b'}') {
             if self.cursor.peek().kind == Kind::End || self.cursor.last_of_line().kind == Kind::Mark(b'{') {
                 // A statement that is cut short or lacks a bracket says more than the missing brace does.
                 let end = std::mem::replace(&mut self.cursor.at, self.bodies[self.bodies.len() - 1].start);
-                body::check_syntax(&mut self.cursor, &self.module, &self.tags, end)?;
+                body::check_syntax(&mut self.cursor, &self.module, &self.tags, &self.entries, end)?;
                 return self.cursor.expected(&format!("`}}` to close `{}`", self.cursor.text(name)));
             }
             self.cursor.skip_line();
@@ -288,17 +305,26 @@ impl Reader<'_> {
     }
 
     fn finish(self, marks: bool) -> Result<Module> {
-        let Reader { mut cursor, mut module, tags, bodies, .. } = self;
+        let Reader { mut cursor, mut module, tags, entries, bodies, .. } = self;
+        entries.complete(&mut cursor, &mut module)?;
         let prototypes = inference::prototypes(&module);
         let mut verifier = Verifier::default();
-        for (header, pending) in std::mem::take(&mut module.functions).into_iter().zip(bodies) {
+        for (mut header, pending) in std::mem::take(&mut module.functions).into_iter().zip(bodies) {
+            if let Some(at) = pending.entry {
+                cursor.at = at;
+                let entry = entries.find_if(&mut cursor, &module, Entry::is_function, "a function's definition")?;
+                header.debug = Some(Notes::new(entry));
+            }
             cursor.at = pending.start;
-            let scope = Scope { module: &module, prototypes: &prototypes, tags: &tags, marks };
+            let scope = Scope { module: &module, prototypes: &prototypes, tags: &tags, entries: &entries, marks };
             let function = body::read(&mut cursor, &scope, header, pending.name, &pending.params, &mut verifier)?;
             for &(label, _) in &function.labels {
                 module.globals.symbols.info_mut(label).linkage = Linkage::Private;
             }
             module.functions.push(function);
+        }
+        if marks {
+            module.strip_debug();
         }
         Ok(module)
     }

@@ -5,6 +5,7 @@
 
 mod body;
 mod data;
+mod debug;
 mod inference;
 mod items;
 mod lexer;
@@ -12,6 +13,7 @@ mod listing;
 mod literal;
 mod print;
 mod print_body;
+mod print_debug;
 mod signature;
 mod statement;
 mod words;

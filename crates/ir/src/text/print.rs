@@ -13,6 +13,7 @@ use std::fmt::{Display, Write};
 pub fn print(module: &Module) -> Vec<u8> {
     let mut printer = Printer::new(module);
     printer.preamble();
+    printer.descriptions();
     printer.globals();
     for function in &module.functions {
         printer.put("\n").function(function);
@@ -177,6 +178,7 @@ impl Printer<'_> {
             .attributes(function.symbol, false);
         self.flags(function.effects).flags(function.attributes).word(&words::INLININGS, &function.inlining);
         function.personality.into_iter().for_each(|symbol| _ = self.put(" personality ").symbol(symbol));
+        function.debug.iter().for_each(|notes| _ = self.put(" debug !").put(notes.subprogram));
         self.put(" {\n");
         print_body(self, function);
         self.put("}\n");

@@ -1,6 +1,7 @@
 //! Prints a function's blocks. Values are numbered as they are printed, and constants and addresses stand inline.
 
 use super::print::Printer;
+use super::print_debug::Calls;
 use super::statement::PREFETCH_WRITE;
 use super::{Numbering, inference, literal, words};
 use crate::eval::Bits;
@@ -14,7 +15,12 @@ pub(super) fn print_body(printer: &mut Printer, function: &Function) {
     dominators.compute(&cfg);
     schedule.compute(function, &cfg, &dominators);
 
-    let mut body = Body { function, values: vec![0; function.nodes.len()].into(), blocks: Table::default() };
+    let mut body = Body {
+        function,
+        values: vec![0; function.nodes.len()].into(),
+        blocks: Table::default(),
+        calls: Calls::default(),
+    };
     let (mut shown, mut count) = (Vec::new(), 0);
     for (block, data) in function.blocks.iter() {
         body.blocks.push(Block(shown.len() as u32));
@@ -39,6 +45,16 @@ pub(super) fn print_body(printer: &mut Printer, function: &Function) {
     for &(symbol, block) in &function.labels {
         printer.put("    label ").symbol(symbol).put(" = ").put(body.blocks[block]).put("\n");
     }
+    let marks_of = |block| function.debug.as_ref().map_or(&[][..], |notes| notes.of(block));
+    if function.debug.is_some() {
+        let positions = shown.iter().filter(|&&block| cfg.is_reachable(block)).flat_map(|&block| {
+            let statements = body.statements(&schedule, block).map(|value| function.position(value));
+            statements.chain(marks_of(block).iter().map(|mark| mark.position))
+        });
+        body.calls = printer.inlined_calls(function, positions);
+    }
+    let number =
+        |value| (schedule.block(value) != Block::NONE && !is_inline(function[value].op)).then(|| body.values[value]);
     for block in shown {
         printer.start_part(block, None);
         let phis = &function.blocks[block].phis;
@@ -49,7 +65,13 @@ pub(super) fn print_body(printer: &mut Printer, function: &Function) {
             printer.put(body.blocks[block]).put_if(!phis.is_empty(), "(");
             printer.list(phis, |printer, &phi| body.binding(printer, phi)).put_if(!phis.is_empty(), ")").put(":\n");
         }
-        body.statements(&schedule, block).for_each(|value| body.statement(printer, block, value));
+        let mut marks = marks_of(block).iter().peekable();
+        for value in body.statements(&schedule, block) {
+            while let Some(mark) = marks.next_if(|mark| mark.before <= value || function[value].op.is_terminator()) {
+                printer.mark(function, &body.calls, mark, number);
+            }
+            body.statement(printer, block, value);
+        }
     }
 }
 
@@ -58,6 +80,7 @@ struct Body<'a> {
     /// The printed number of each value and each block.
     values: Table<Value, u32>,
     blocks: Table<Block, Block>,
+    calls: Calls,
 }
 
 fn is_inline(op: Op) -> bool {
@@ -114,11 +137,7 @@ impl Body<'_> {
         if node.op.is_terminator() {
             self.edges(printer, &function.blocks[block].edges, value);
         }
-        if let Some(position) = function.position(value).get() {
-            let location = function.locations[position];
-            printer.put(format_args!(" at {}:{}:{}", location.file, location.line, location.column));
-        }
-        printer.put("\n");
+        printer.position(function, &self.calls, function.position(value)).put("\n");
     }
 
     fn operation(&self, printer: &mut Printer, value: Value) {

@@ -22,9 +22,15 @@ impl Printer<'_> {
     pub fn descriptions(&mut self) {
         for (id, entry) in self.module.descriptions.iter().flat_map(|descriptions| descriptions.entries().iter()) {
             self.put(format_args!("debug !{id} = ")).constant(entry.tag.static_string(), entry.tag.0.into());
-            self.put_if(![EntryId::NONE, Descriptions::UNIT].contains(&entry.parent), format_args!(" in !{}", entry.parent));
+            self.put_if(
+                ![EntryId::NONE, Descriptions::UNIT].contains(&entry.parent),
+                format_args!(" in !{}", entry.parent),
+            );
             self.put_if(!entry.attributes.is_empty(), " (").list(&entry.attributes, |printer, (name, datum)| {
-                printer.constant(name.static_string(), name.0.into()).put_if(*datum != Datum::Flag, " ").datum(*name, datum);
+                printer
+                    .constant(name.static_string(), name.0.into())
+                    .put_if(*datum != Datum::Flag, " ")
+                    .datum(*name, datum);
             });
             self.put_if(!entry.attributes.is_empty(), ")").put("\n");
         }
@@ -33,17 +39,22 @@ impl Printer<'_> {
     fn datum(&mut self, name: dw::DwAt, datum: &Datum) -> &mut Self {
         match *datum {
             Datum::Flag => self,
-            Datum::Unsigned(number) if name == dw::DW_AT_encoding => self.constant(dw::DwAte(number as u8).static_string(), number),
-            Datum::Unsigned(number) if name == dw::DW_AT_language => self.constant(dw::DwLang(number as u16).static_string(), number),
+            Datum::Unsigned(number) if name == dw::DW_AT_encoding => {
+                self.constant(dw::DwAte(number as u8).static_string(), number)
+            }
+            Datum::Unsigned(number) if name == dw::DW_AT_language => {
+                self.constant(dw::DwLang(number as u16).static_string(), number)
+            }
             Datum::Unsigned(number) => self.put(number),
             Datum::Signed(number) => self.put(format_args!("{number:+}")),
             Datum::Text(ref text) => self.string(text),
             Datum::Bytes(ref bytes) => self.put("bytes ").string(bytes),
             Datum::Entry(entry) => self.put("!").put(entry),
             Datum::File(file) => self.put("file ").put(file),
-            Datum::Place(ref parts) => {
-                self.put("[").list(parts, |printer, part| printer.part(part, Part::<Fixed>::REST, |_, leaf| match leaf {})).put("]")
-            }
+            Datum::Place(ref parts) => self
+                .put("[")
+                .list(parts, |printer, part| printer.part(part, Part::<Fixed>::REST, |_, leaf| match leaf {}))
+                .put("]"),
         }
     }
 
@@ -65,7 +76,8 @@ impl Printer<'_> {
         let (mut calls, mut count) = (Calls(vec![None; function.locations.len()].into()), 0);
         for position in positions {
             let caller = |&at: &SourcePos| function.locations.get(at)?.inlined_at.get();
-            let new: Vec<_> = std::iter::successors(caller(&position), caller).take_while(|&at| calls.0[at].is_none()).collect();
+            let new: Vec<_> =
+                std::iter::successors(caller(&position), caller).take_while(|&at| calls.0[at].is_none()).collect();
             for &call in new.iter().rev() {
                 self.put("    inlined").position(function, &calls, call).put("\n");
                 (calls.0[call], count) = (Some(count), count + 1);
@@ -90,11 +102,14 @@ impl Printer<'_> {
         };
         let (mut part, module) = (binding.part.clone(), self.module);
         function.salvage(&mut part, |value| number(value).map(|_| value));
-        let size = module.descriptions.as_ref().map_or(0, |all| all.size_of(binding.variable, module.arch.pointer_bytes()));
+        let size =
+            module.descriptions.as_ref().map_or(0, |all| all.size_of(binding.variable, module.arch.pointer_bytes()));
         self.put(format_args!("    bind !{} = ", binding.variable)).part(&part, size, |printer, leaf| {
             match leaf {
                 Source::Value(value) => printer.put("%").put(number(value).unwrap_or_default()),
-                Source::Slot(slot, offset) => printer.put("%").put(slot).put_if(offset != 0, format_args!(", {}, plus", offset as u64)),
+                Source::Slot(slot, offset) => {
+                    printer.put("%").put(slot).put_if(offset != 0, format_args!(", {}, plus", offset as u64))
+                }
             };
         });
         self.position(function, calls, mark.position).put("\n");

@@ -1,5 +1,6 @@
 //! Reads one line of a function into a statement, in which values and blocks are still names.
 
+use super::debug::{Entries, MarkLine};
 use super::items::{Names, find_alias, find_symbol};
 use super::lexer::{Cursor, Kind, Token};
 use super::literal::Literal;
@@ -31,9 +32,21 @@ static OPERATIONS: LazyLock<HashMap<&str, Op>> = LazyLock::new(|| {
 pub(super) type Binding = (Token, Option<Type>);
 
 pub(super) enum Line {
-    Block { name: Token, params: Vec<(Token, Type)> },
-    Slot { name: Token, slot: SlotInfo },
-    Label { symbol: Symbol, block: Token },
+    Block {
+        name: Token,
+        params: Vec<(Token, Type)>,
+    },
+    Slot {
+        name: Token,
+        slot: SlotInfo,
+    },
+    Label {
+        symbol: Symbol,
+        block: Token,
+    },
+    /// A call that has been inlined.
+    Inlined(Token, Location),
+    Mark(MarkLine),
     Statement(Statement),
 }
 
@@ -79,6 +92,8 @@ pub(super) struct Statement {
     pub exits: Vec<Exit>,
     pub detail: Detail,
     pub location: Option<Location>,
+    /// Those of the lines just before it.
+    pub marks: Vec<MarkLine>,
 }
 
 /// Reads the lines of a function's body.
@@ -86,6 +101,9 @@ pub(super) struct LineReader<'r, 'a> {
     pub cursor: &'r mut Cursor<'a>,
     pub module: &'r Module,
     pub tags: &'r Names<'a, AliasTag>,
+    pub entries: &'r Entries<'a>,
+    /// The number of `inlined` lines so far.
+    pub calls: u32,
 }
 
 impl LineReader<'_, '_> {
@@ -97,6 +115,15 @@ impl LineReader<'_, '_> {
             let symbol = self.symbol()?;
             self.cursor.expect(b'=')?;
             Line::Label { symbol, block: self.block_name()? }
+        } else if matches!(self.cursor.peek_word(), "bind" | "statement") {
+            Line::Mark(self.entries.mark(self.cursor, self.module, self.calls)?)
+        } else if self.cursor.eat_word("inlined") {
+            let keyword = self.cursor.previous();
+            if !self.cursor.eat_word("at") {
+                return self.cursor.expected("`at` and a place");
+            }
+            self.calls += 1;
+            Line::Inlined(keyword, self.entries.location(self.cursor, self.module, self.calls - 1)?)
         } else {
             let results = self.bindings()?;
             if self.cursor.peek_word() == "slot" {
@@ -173,6 +200,7 @@ impl LineReader<'_, '_> {
             exits: Vec::new(),
             detail: Detail::None,
             location: None,
+            marks: Vec::new(),
         };
         match op {
             Op::Call => self.call(&mut statement)?,
@@ -188,7 +216,7 @@ impl LineReader<'_, '_> {
         }
         statement.span = start.through(self.cursor.previous());
         if self.cursor.eat_word("at") {
-            statement.location = Some(self.location()?);
+            statement.location = Some(self.entries.location(self.cursor, self.module, self.calls)?);
         }
         Ok(statement)
     }
@@ -356,16 +384,6 @@ impl LineReader<'_, '_> {
                 return Ok(handler);
             }
         }
-    }
-
-    fn location(&mut self) -> Result<Location> {
-        let file: u32 = self.cursor.number()?;
-        if file as usize >= self.module.files.len() {
-            return self.cursor.previous().error("there is no such `file` line; they count from 0");
-        }
-        self.cursor.expect(b':')?;
-        let line = self.cursor.number()?;
-        Ok(Location::new(file, line, if self.cursor.eat(b':') { self.cursor.number()? } else { 0 }))
     }
 }
 

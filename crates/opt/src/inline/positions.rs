@@ -27,7 +27,7 @@ struct Import<'a> {
 
 /// Runs once the body of `callee` has been appended for `call`. The caller goes on in the block `rest`.
 pub(super) fn append(function: &mut Function, callee: &Function, call: Value, start: Start, rest: Block) {
-    let (at_call, subprogram) = (function.position(call), callee.debug.as_ref().and_then(|it| it.subprogram.get()));
+    let (at_call, subprogram) = (function.position(call), callee.debug.as_ref().map(|notes| notes.subprogram));
     if let (Some(notes), Some(position)) = (&mut function.debug, at_call.get()) {
         notes.prepend(rest, [Mark { before: Value(0), position, binding: None }]);
     }

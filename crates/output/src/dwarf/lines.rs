@@ -58,11 +58,9 @@ pub(crate) fn location_of(descriptions: &Descriptions, description: &Description
     if let Line::At(position) = line {
         return description.locations[position];
     }
-    let entry = description.subprogram.get().map(|entry| &descriptions[entry]);
-    let first = description.locations.values().first().copied().unwrap_or(Location::new(0, 0, 0));
-    let file =
-        if let Some(&Datum::File(file)) = entry.and_then(|it| it.get(dw::DW_AT_decl_file)) { file } else { first.file };
-    let opening = entry.and_then(|entry| entry.number(dw::DW_AT_decl_line)?.try_into().ok()).unwrap_or(first.line);
+    let entry = &descriptions[description.subprogram];
+    let file = if let Some(&Datum::File(file)) = entry.get(dw::DW_AT_decl_file) { file } else { 0 };
+    let opening = entry.number(dw::DW_AT_decl_line).and_then(|line| line.try_into().ok()).unwrap_or(0);
     Location::new(file, if line == Line::Opening { opening } else { 0 }, 0)
 }
 

@@ -3,7 +3,6 @@
 //! A function that exists once gets its addresses on the module's own entries. One that is inlined anywhere keeps those
 //! as its abstract form, and each instance refers to them.
 
-use super::lines::location_of;
 use super::{Builder, Described};
 use chordal_base::debug::{EntryId, MOST_NESTING, dw};
 use chordal_base::{SourcePos, Table};
@@ -29,11 +28,11 @@ impl Builder<'_> {
         let trees: Vec<_> = functions.iter().map(|function| self.instances(function.description)).collect();
         // Each inlined call counts for more than one.
         let mut counts = Table::<EntryId, u32>::from(vec![0; self.written.len()]);
-        for &Instance { key: (entry, call), .. } in trees.iter().flatten().filter(|it| it.key.0 != EntryId::NONE) {
+        for &Instance { key: (entry, call), .. } in trees.iter().flatten() {
             counts[entry] = counts[entry].saturating_add(if call == SourcePos::NONE { 1 } else { 2 });
         }
         for (function, tree) in functions.iter().zip(&trees) {
-            let is_unique = counts.get(function.description.subprogram) == Some(&1);
+            let is_unique = counts[function.description.subprogram] == 1;
             let mut written = Vec::new();
             for instance in tree {
                 let parent = written.get(instance.parent).copied();
@@ -75,7 +74,7 @@ impl Builder<'_> {
                 // A scope that cannot stand here counts as the one around it.
                 let fits = key.0.get().map(|scope| &self.descriptions[scope]).is_some_and(|entry| match entry.tag {
                     dw::DW_TAG_lexical_block => around == (entry.parent, key.1),
-                    _ => key.1 != SourcePos::NONE,
+                    _ => key.1 != SourcePos::NONE && entry.is_function(),
                 });
                 if fits && depth < MOST_NESTING {
                     instances.push(Instance { key, parent: at, depth, ranges: Vec::new() });
@@ -103,16 +102,15 @@ impl Builder<'_> {
         is_unique: bool,
     ) -> UnitEntryId {
         let ((scope, inlined_at), description) = (instance.key, function.description);
-        let written = match scope.get() {
-            None => self.write_nameless(function),
-            Some(_) if is_unique => self.entry(scope),
-            Some(_) if self.descriptions[scope].is_function() => {
+        let written = match () {
+            _ if is_unique => self.entry(scope),
+            _ if self.descriptions[scope].is_function() => {
                 let origin = self.entry(scope);
                 self.set(origin, dw::DW_AT_inline, AttributeValue::Inline(dw::DW_INL_inlined));
                 let tag = if parent.is_some() { dw::DW_TAG_inlined_subroutine } else { dw::DW_TAG_subprogram };
                 self.add_concrete(parent.unwrap_or(self.dwarf.unit.root()), tag, scope)
             }
-            Some(_) => self.add_concrete(parent.expect("a block is in a function"), dw::DW_TAG_lexical_block, scope),
+            _ => self.add_concrete(parent.expect("a block is in a function"), dw::DW_TAG_lexical_block, scope),
         };
         if parent.is_none() {
             self.set_ranges(function, written, &[[description.rows[0].label, description.end]]);
@@ -127,7 +125,7 @@ impl Builder<'_> {
             self.set(written, dw::DW_AT_call_line, AttributeValue::Udata(call.line.into()));
             self.set(written, dw::DW_AT_call_column, AttributeValue::Udata(call.column.into()));
         }
-        for at in 0..scope.get().map_or(0, |scope| self.children[scope].len()) {
+        for at in 0..self.children[scope].len() {
             let entry = self.children[scope][at];
             let found = description.variables.binary_search_by_key(&Variable { entry, inlined_at }, |each| each.0);
             let location = found.ok().and_then(|at| self.location(function, entry, &description.variables[at].1));
@@ -137,21 +135,6 @@ impl Builder<'_> {
                 location.into_iter().for_each(|location| self.set(variable, dw::DW_AT_location, location));
             }
         }
-        written
-    }
-
-    /// An entry for a function of which only the lines are known.
-    fn write_nameless(&mut self, function: &Described<'_>) -> UnitEntryId {
-        let written = self.dwarf.unit.add(self.dwarf.unit.root(), dw::DW_TAG_subprogram);
-        let (info, opening) = (
-            &self.unit.globals.symbols[function.code.symbol],
-            location_of(self.descriptions, function.description, Line::Opening),
-        );
-        let name = self.string(info.name());
-        self.set(written, dw::DW_AT_name, name);
-        self.set(written, dw::DW_AT_external, AttributeValue::Flag(!info.is_local()));
-        self.set(written, dw::DW_AT_decl_file, AttributeValue::FileIndex(Some(self.files.id(opening.file))));
-        self.set(written, dw::DW_AT_decl_line, AttributeValue::Udata(opening.line.into()));
         written
     }
 

@@ -168,7 +168,8 @@ impl Patcher {
         let Some(notes) = &mut function.debug else { return };
         let (mut splices, mut starts) = (self.splices.iter().peekable(), vec![0]);
         for old in 0..count as u32 {
-            let nodes = splices.next_if(|splice| splice.old.0 == old).map_or(old..old + 1, |splice| splice.nodes.clone());
+            let nodes =
+                splices.next_if(|splice| splice.old.0 == old).map_or(old..old + 1, |splice| splice.nodes.clone());
             starts.push(nodes.map(|value| self.numbers[Value(value)].0 + 1).fold(starts[old as usize], u32::max));
         }
         notes.marks.values_mut().iter_mut().flatten().for_each(|mark| mark.before.0 = starts[mark.before.index()]);

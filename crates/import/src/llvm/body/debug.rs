@@ -94,10 +94,13 @@ impl<'t> Reader<'_, 't, '_> {
             }
             _ => return cursor.fail_at(start, "a debug record has a value, a variable, an expression and a location"),
         };
-        let (Some(variable), Some(location)) = (metadata.attached(&mut variable)?, metadata.attached(&mut location)?) else {
+        let (Some(variable), Some(location)) = (metadata.attached(&mut variable)?, metadata.attached(&mut location)?)
+        else {
             return Ok(());
         };
-        let (Some((variable, size)), Some(position)) = (self.scope.debug.variable(variable), self.position(location)?.get()) else {
+        let (Some((variable, size)), Some(position)) =
+            (self.scope.debug.variable(variable), self.position(location)?.get())
+        else {
             return Ok(());
         };
         let word_bits = self.word.int_bits();
@@ -108,11 +111,13 @@ impl<'t> Reader<'_, 't, '_> {
             let id = metadata.attached(&mut id)?;
             let follows = |end: usize| only_records(Cursor { at: end, ..cursor }, start);
             let is_linked = self.records.assignment.is_some_and(|(last, end)| Some(last) == id && follows(end));
-            let offset = Expression::new(&Node::read(metadata, &mut offset)?, size, word_bits).for_bytes_of(&expression);
+            let offset =
+                Expression::new(&Node::read(metadata, &mut offset)?, size, word_bits).for_bytes_of(&expression);
             let (stored, function) = (self.part(address, &offset, true)?, self.builder.function());
             if is_linked && !stored.terms.is_empty() {
                 let block = self.builder.current_block();
-                let is_store = function.nodes.values().last().is_some_and(|node| node.is_pinned() && node.ty == Type::VOID);
+                let is_store =
+                    function.nodes.values().last().is_some_and(|node| node.is_pinned() && node.ty == Type::VOID);
                 let place = function.debug.as_ref().map(|notes| (block, notes.of(block).len()));
                 self.records.stores.extend(place.filter(|_| is_store));
                 part = stored;
@@ -132,7 +137,9 @@ impl<'t> Reader<'_, 't, '_> {
         let Some(arguments) = self.arguments_at(cursor)? else { return Ok(unknown) };
         Ok(match arguments[..] {
             [Argument { term, bits }] if expression.is_plain() && !is_address => match term {
-                Term::Leaf(Source::Value(value)) => self.builder.function().value_part(value, unknown.offset, unknown.size),
+                Term::Leaf(Source::Value(value)) => {
+                    self.builder.function().value_part(value, unknown.offset, unknown.size)
+                }
                 _ if bits.div_ceil(8) >= unknown.size => Part { terms: [term].into(), ..unknown },
                 _ => unknown,
             },

@@ -94,7 +94,9 @@ impl Importer<'_, '_> {
             b"DISubprogram" => self.describe_function(node, entry)?,
             b"DISubroutineType" => self.describe_signature(node, entry, true)?,
             b"DIGlobalVariable" | b"DILocalVariable" => self.link(entry, dw::DW_AT_type, node.reference("type")?),
-            _ if matches!(tag, dw::DW_TAG_member | dw::DW_TAG_inheritance | dw::DW_TAG_variable) => self.describe_member(node, entry),
+            _ if matches!(tag, dw::DW_TAG_member | dw::DW_TAG_inheritance | dw::DW_TAG_variable) => {
+                self.describe_member(node, entry)
+            }
             _ => self.describe_type(node, entry)?,
         }
         for part in node.list("elements")?.into_iter().chain(node.list("templateParams")?).flatten() {
@@ -106,11 +108,17 @@ impl Importer<'_, '_> {
     fn describe_type(&mut self, node: &Node, entry: EntryId) -> Result<()> {
         let tag = self.descriptions[entry].tag;
         let is_sized = match tag {
-            dw::DW_TAG_structure_type | dw::DW_TAG_class_type | dw::DW_TAG_union_type => !node.has("flags", "DIFlagFwdDecl"),
+            dw::DW_TAG_structure_type | dw::DW_TAG_class_type | dw::DW_TAG_union_type => {
+                !node.has("flags", "DIFlagFwdDecl")
+            }
             dw::DW_TAG_variant_part => false,
             _ => node.number("size").is_some_and(|bits| bits > 0),
         };
-        self.set(entry, dw::DW_AT_byte_size, is_sized.then(|| Datum::Unsigned(node.number("size").unwrap_or(0).div_ceil(8))));
+        self.set(
+            entry,
+            dw::DW_AT_byte_size,
+            is_sized.then(|| Datum::Unsigned(node.number("size").unwrap_or(0).div_ceil(8))),
+        );
         self.set(entry, dw::DW_AT_encoding, node.constant("encoding").map(|it| datum(it.into())));
         if tag == dw::DW_TAG_ptr_to_member_type {
             self.link(entry, dw::DW_AT_containing_type, node.reference("extraData")?);
@@ -119,8 +127,14 @@ impl Importer<'_, '_> {
     }
 
     fn describe_bounds(&mut self, node: &Node, entry: EntryId) -> Result<()> {
-        for (field, name) in [("count", dw::DW_AT_count), ("lowerBound", dw::DW_AT_lower_bound), ("upperBound", dw::DW_AT_upper_bound)] {
-            self.set(entry, name, node.field(field).and_then(integer).filter(|&it| it >= 0 || field != "count").map(datum));
+        for (field, name) in
+            [("count", dw::DW_AT_count), ("lowerBound", dw::DW_AT_lower_bound), ("upperBound", dw::DW_AT_upper_bound)]
+        {
+            self.set(
+                entry,
+                name,
+                node.field(field).and_then(integer).filter(|&it| it >= 0 || field != "count").map(datum),
+            );
             self.link(entry, name, node.reference(field)?);
         }
         Ok(())
@@ -135,7 +149,8 @@ impl Importer<'_, '_> {
             self.set(entry, dw::DW_AT_data_bit_offset, Some(Datum::Unsigned(offset)));
         } else if node.has("flags", "DIFlagVirtual") {
             // The distance to a virtual base stands `offset` bytes before where the virtual table's pointer points.
-            let [dup, deref, minus, plus] = [dw::DW_OP_dup, dw::DW_OP_deref, dw::DW_OP_minus, dw::DW_OP_plus].map(Term::Operation);
+            let [dup, deref, minus, plus] =
+                [dw::DW_OP_dup, dw::DW_OP_deref, dw::DW_OP_minus, dw::DW_OP_plus].map(Term::Operation);
             let terms = [dup, deref, Term::Constant(offset), minus, deref, plus];
             self.set(entry, dw::DW_AT_data_member_location, Some(program(&terms)));
         } else {
@@ -174,7 +189,11 @@ impl Importer<'_, '_> {
             let param = self.add(signature, tag, entry)?;
             self.link(param, dw::DW_AT_type, ty);
             let ty = ty.map(|ty| Node::open(self.metadata, ty)).transpose()?;
-            self.set(param, dw::DW_AT_artificial, ty.filter(|ty| ty.has("flags", "DIFlagArtificial")).map(|_| Datum::Flag));
+            self.set(
+                param,
+                dw::DW_AT_artificial,
+                ty.filter(|ty| ty.has("flags", "DIFlagArtificial")).map(|_| Datum::Flag),
+            );
         }
         Ok(())
     }
@@ -191,12 +210,20 @@ impl Importer<'_, '_> {
         let entry = self.add(node, tag, owner)?;
         self.set(entry, dw::DW_AT_name, node.text("name"));
         self.link(entry, dw::DW_AT_type, node.reference("type")?);
-        self.set(entry, dw::DW_AT_const_value, node.field("value").and_then(|it| integer(it).map(datum).or(typed_constant(it))));
+        self.set(
+            entry,
+            dw::DW_AT_const_value,
+            node.field("value").and_then(|it| integer(it).map(datum).or(typed_constant(it))),
+        );
         self.describe_bounds(node, entry)
     }
 
     /// Gives each static variable its place, from the nodes that pair it with an expression.
-    pub(super) fn place_globals(&mut self, pairs: impl Iterator<Item = NodeId>, attached: &[(NodeId, Symbol)]) -> Result<()> {
+    pub(super) fn place_globals(
+        &mut self,
+        pairs: impl Iterator<Item = NodeId>,
+        attached: &[(NodeId, Symbol)],
+    ) -> Result<()> {
         let symbols: HashMap<_, _> = attached.iter().copied().collect();
         for id in pairs {
             let pair = Node::open(self.metadata, id)?;
@@ -204,7 +231,8 @@ impl Importer<'_, '_> {
             let (Some(entry), Some(expression)) = (entry, pair.inner("expr")?) else { continue };
             let word_bits = 8 * self.pointer_bytes;
             let address = symbols.get(&id).map(|&symbol| Argument { term: Term::Address(symbol, 0), bits: word_bits });
-            let expression = Expression::new(&expression, self.descriptions.size_of(entry, self.pointer_bytes), word_bits);
+            let expression =
+                Expression::new(&expression, self.descriptions.size_of(entry, self.pointer_bytes), word_bits);
             let mut parts = match self.descriptions[entry].get(dw::DW_AT_location) {
                 Some(Datum::Place(parts)) => parts.clone(),
                 _ => Vec::new(),

@@ -88,11 +88,16 @@ impl<'t> Expression<'t> {
             match word {
                 b"DW_OP_LLVM_arg" => part.terms.push(arguments.get(usize::try_from(words.next()?.1?).ok()?)?.term),
                 b"DW_OP_constu" | b"DW_OP_consts" => part.terms.push(Term::Constant(words.next()?.1?)),
-                b"DW_OP_plus_uconst" => part.terms.extend([Term::Constant(words.next()?.1?), Term::Operation(dw::DW_OP_plus)]),
-                b"DW_OP_deref_size" if exact == self.word_bits => part.terms.push(Term::Load(words.next()?.1?.try_into().ok()?)),
+                b"DW_OP_plus_uconst" => {
+                    part.terms.extend([Term::Constant(words.next()?.1?), Term::Operation(dw::DW_OP_plus)])
+                }
+                b"DW_OP_deref_size" if exact == self.word_bits => {
+                    part.terms.push(Term::Load(words.next()?.1?.try_into().ok()?))
+                }
                 // These come in pairs: from one type, and to another.
                 b"DW_OP_LLVM_convert" => {
-                    let (bits, is_signed) = (u32::try_from(words.next()?.1?).ok()?, words.next()?.0 == b"DW_ATE_signed");
+                    let (bits, is_signed) =
+                        (u32::try_from(words.next()?.1?).ok()?, words.next()?.0 == b"DW_ATE_signed");
                     match conversion.take() {
                         None => conversion = Some(bits),
                         Some(from) if from == 0 || from.min(bits) > exact => return None,
@@ -104,7 +109,8 @@ impl<'t> Expression<'t> {
                 }
                 _ => {
                     let op = dw::DwOp(constant_named(word).filter(|_| word.starts_with(b"DW_OP_"))?.try_into().ok()?);
-                    let is_safe = MODULAR.contains(&op) || exact == self.word_bits && arguments.iter().all(|it| it.bits <= exact);
+                    let is_safe =
+                        MODULAR.contains(&op) || exact == self.word_bits && arguments.iter().all(|it| it.bits <= exact);
                     part.terms.push(match op.0.checked_sub(dw::DW_OP_lit0.0) {
                         Some(number @ 0..32) => Term::Constant(number.into()),
                         _ => Term::Operation(OPERATIONS.iter().find(|row| row.0 == op && is_safe)?.0),

@@ -40,7 +40,11 @@ impl Tables {
     }
 
     pub fn function(&self, node: NodeId) -> Option<EntryId> {
-        if let Meaning::Scope { entry, is_function: true, .. } = *self.nodes.get(node.index())? { entry.get() } else { None }
+        if let Meaning::Scope { entry, is_function: true, .. } = *self.nodes.get(node.index())? {
+            entry.get()
+        } else {
+            None
+        }
     }
 
     /// The entry of a variable, and its size.
@@ -64,7 +68,8 @@ pub fn read(metadata: &Metadata, attached: &[(NodeId, Symbol)], module: &mut Mod
         return Ok(Tables::default());
     }
     let (entries, pointer_bytes) = (vec![EntryId::NONE; metadata.nodes().len()], module.arch.pointer_bytes());
-    let mut importer = Importer { metadata, descriptions: Descriptions::default(), entries, bare: Vec::new(), pointer_bytes };
+    let mut importer =
+        Importer { metadata, descriptions: Descriptions::default(), entries, bare: Vec::new(), pointer_bytes };
     let of_kind = |kind: &'static [u8]| metadata.nodes().filter(move |&node| kind_of(metadata, node) == kind);
     let mut params = Vec::new();
     for node in of_kind(b"DILocalVariable") {
@@ -112,7 +117,9 @@ impl Importer<'_, '_> {
             return node.cursor.fail_at(node.cursor.at, "this scope is inside itself, or is nested too deep");
         }
         let scope = match node.reference("scope")? {
-            Some(scope) if parent.is_none() && node.reference("declaration")?.is_none() => self.entry(scope, None, depth + 1)?,
+            Some(scope) if parent.is_none() && node.reference("declaration")?.is_none() => {
+                self.entry(scope, None, depth + 1)?
+            }
             _ => parent,
         };
         if node.kind == b"DILexicalBlockFile" {
@@ -126,7 +133,10 @@ impl Importer<'_, '_> {
         let entry = self.add(&node, tag, scope.unwrap_or(Descriptions::UNIT))?;
         self.entries[id.index()] = entry;
         self.bare.push((id, entry));
-        if tag == dw::DW_TAG_subprogram && !node.has("spFlags", "DISPFlagDefinition") && !node.has("isDefinition", "true") {
+        if tag == dw::DW_TAG_subprogram
+            && !node.has("spFlags", "DISPFlagDefinition")
+            && !node.has("isDefinition", "true")
+        {
             self.descriptions.set(entry, dw::DW_AT_declaration, Datum::Flag);
         }
         if node.kind == b"DICompositeType" {
@@ -158,7 +168,9 @@ impl Importer<'_, '_> {
     fn tables(&self, is_wanted: bool) -> Result<Tables> {
         let meaning = |(node, &entry): (NodeId, &EntryId)| {
             Ok(match (kind_of(self.metadata, node), entry.get().map(|entry| &self.descriptions[entry])) {
-                (b"DILocalVariable", Some(_)) => Meaning::Variable { entry, size: self.descriptions.size_of(entry, self.pointer_bytes) },
+                (b"DILocalVariable", Some(_)) => {
+                    Meaning::Variable { entry, size: self.descriptions.size_of(entry, self.pointer_bytes) }
+                }
                 (b"DISubprogram" | b"DILexicalBlock" | b"DILexicalBlockFile", Some(data)) => Meaning::Scope {
                     entry: if is_wanted && data.is_scope() { entry } else { EntryId::NONE },
                     file: Node::open(self.metadata, node)?.reference("file")?.and_then(|file| self.metadata.file(file)),
