@@ -5,6 +5,7 @@ use chordal_base::Symbol;
 use chordal_base::symbol::Symbols;
 use chordal_ir as ir;
 use chordal_mach::{self as mach, Code, Stats, journal::Journal};
+use chordal_targets::Selector;
 use std::sync::Arc;
 
 pub use chordal_opt::Observer as GraphObserver;
@@ -13,7 +14,8 @@ pub use chordal_opt::Observer as GraphObserver;
 #[derive(Clone, Copy)]
 pub enum State<'a> {
     Graph(&'a ir::Function),
-    Machine(&'a mach::Function),
+    /// With the graph that it was selected from, and what selected it.
+    Machine(&'a mach::Function, &'a ir::Function, &'a Selector),
     Allocated(&'a mach::Function, &'a Journal),
     Finished(&'a Code),
 }

@@ -125,7 +125,7 @@ impl Worker {
         let journal = self.allocator.take_journal();
         let state = match pass.leaves {
             Form::Graph => State::Graph(&job.ir),
-            Form::Machine => State::Machine(&self.machine_function),
+            Form::Machine => State::Machine(&self.machine_function, &job.ir, &self.selector),
             Form::Allocated => State::Allocated(&self.machine_function, &journal),
             Form::Finished => State::Finished(&job.compiled.code),
         };

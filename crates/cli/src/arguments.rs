@@ -21,6 +21,8 @@ pub enum Command {
     Run(Run),
     /// Read and verify a module
     Check(Source),
+    /// Write an HTML page that shows one function through every pass
+    Explain(crate::explain::Arguments),
     /// Shrink a module while a command still succeeds on it
     Reduce(crate::reduce::Arguments),
     /// Stand in for a C compiler, with clang as the front end; also under the name chordal-cc
@@ -51,6 +53,7 @@ impl Command {
         let (source, build_flags) = match self {
             Command::Build(build) => (&build.source, build.flags()),
             Command::Run(Run { source, effort, .. }) => (source, effort.flags()),
+            Command::Explain(explain) => (&explain.source, explain.effort.flags()),
             Command::Check(source) => (source, String::new()),
             _ => return None,
         };

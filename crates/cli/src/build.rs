@@ -3,7 +3,7 @@
 use crate::arguments::{Build, Product};
 use crate::bug::Saboteur;
 use crate::input::Input;
-use crate::{output, reports};
+use crate::{explain, output, reports};
 use anyhow::Result;
 use chordal::{Emit, inspect};
 use chordal_explain::{Recorder, find_function};
@@ -34,7 +34,7 @@ pub fn run(arguments: &Build) -> Result<u8> {
         Product::Asm => compiler.compile(module, Emit::Assembly).map_err(Into::into),
         Product::Ir => compiler.compile(module, Emit::Ir).map_err(Into::into),
         Product::Mir => compiler.compile(module, Emit::MachineIr).map_err(Into::into),
-        Product::Dot => chordal_explain::dot(&mut compiler, module, function).map_err(anyhow::Error::from),
+        Product::Dot => chordal_explain::dot(&mut compiler, module, function).map_err(explain::plain),
     };
     // What led up to a failure is what the user most wants to see.
     if let Some(recorder) = recorder {

@@ -6,6 +6,7 @@ mod arguments;
 mod bug;
 mod build;
 mod cc;
+mod explain;
 mod input;
 mod message;
 mod output;
@@ -38,6 +39,7 @@ fn perform(command: &Command) -> Result<u8> {
     match command {
         Command::Build(arguments) => build::run(arguments),
         Command::Run(arguments) => run(arguments),
+        Command::Explain(arguments) => explain::run(arguments),
         Command::Reduce(arguments) => reduce::run(arguments),
         Command::Check(source) => Input::open(source).and_then(|input| input.read(Options::default())).map(|_| 0),
         Command::Qbe(arguments) => qbe::run(arguments),

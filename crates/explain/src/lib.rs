@@ -3,11 +3,19 @@
 //! A [`Recorder`] watches a real compilation and keeps copies. Everything else here only reads those copies, so what
 //! is shown is what the compiler did.
 
+mod allocation;
 mod dot;
+mod graphs;
+mod html;
+mod input;
 mod listing;
+mod model;
+mod page;
 mod recorder;
+mod stages;
 
 pub use dot::dot;
+pub use page::{Subject, page};
 pub use recorder::{Recorder, Recording};
 
 use chordal_ir::{Module, Symbol};
@@ -28,6 +36,12 @@ pub enum Error {
         "`{0}` is inlined wherever it is used, or not used at all, so it has no code of its own; name a function that calls it"
     )]
     NoCode(String),
+    #[error("`{name}` has {nodes} nodes, and a page holds at most {limit}; use `chordal build --print-after`")]
+    TooLarge { name: String, nodes: usize, limit: usize },
+    #[error("cannot lay out a graph: {0}")]
+    Layout(String),
+    #[error("the code that the page would show is not the code that was compiled; this is a bug in Chordal")]
+    Diverged,
 }
 
 /// The function that `module` defines under `name`.

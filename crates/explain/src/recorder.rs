@@ -4,15 +4,17 @@ use crate::listing::{assembly, spelling};
 use chordal::inspect::{GraphObserver, Observer, State};
 use chordal_ir::symbol::Symbols;
 use chordal_ir::text::Lister;
-use chordal_ir::{self as ir, Module, Symbol};
-use chordal_mach::{self as mach, Code, Isa};
+use chordal_ir::{self as ir, Module, Symbol, Value};
+use chordal_mach::{self as mach, Code, Isa, VReg, journal::Journal};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A function as a pass left it.
 #[derive(Debug)]
 pub(crate) enum Form {
     Graph(ir::Function),
-    Machine(mach::Function),
+    /// With the graph that it was selected from, and the registers of that graph's phis.
+    Machine(mach::Function, Box<ir::Function>, Vec<(Value, VReg)>),
+    Allocated(mach::Function, Journal),
     Finished(Code),
 }
 
@@ -84,8 +86,10 @@ impl Observer for Recorder {
     fn after_back_end(&self, pass: &'static str, function: Symbol, state: State<'_>) {
         let form = match state {
             State::Graph(graph) => Form::Graph(graph.clone()),
-            State::Machine(machine) => Form::Machine(machine.clone()),
-            State::Allocated(machine, _) => Form::Machine(machine.clone()),
+            State::Machine(machine, graph, selector) => {
+                Form::Machine(machine.clone(), Box::new(graph.clone()), selector.phi_registers(graph))
+            }
+            State::Allocated(machine, journal) => Form::Allocated(machine.clone(), journal.clone()),
             State::Finished(code) => Form::Finished(code.clone()),
         };
         self.recording().snapshots.push(Snapshot { pass, function, form });
@@ -104,7 +108,9 @@ impl Recording {
         for Snapshot { pass, function, form } in &self.snapshots {
             let body = match form {
                 Form::Graph(graph) => lister.list(graph, None).text,
-                Form::Machine(machine) => mach::text::print(self.isa().machine(), machine),
+                Form::Machine(machine, ..) | Form::Allocated(machine, _) => {
+                    mach::text::print(self.isa().machine(), machine)
+                }
                 Form::Finished(code) => {
                     assembly::lines(self.isa(), symbols, code).into_iter().map(|line| line.text + "\n").collect()
                 }

@@ -1,5 +1,6 @@
 //! The library as a front end uses it, and its output as the system's tools see it.
 
+mod bugs;
 mod jit;
 mod misuse;
 mod objects;

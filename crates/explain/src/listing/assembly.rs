@@ -2,11 +2,13 @@
 
 use super::spelling;
 use chordal_ir::symbol::Symbols;
-use chordal_mach::{Anchor, Code, Isa, Item, Names};
+use chordal_mach::{Anchor, Code, Isa, Item, Names, SourcePos};
 use std::io::Write;
 
 pub struct Line {
     pub text: String,
+    /// `NONE` for a label.
+    pub position: SourcePos,
 }
 
 struct Speller<'a>(&'a Symbols);
@@ -26,7 +28,7 @@ impl Names for Speller<'_> {
 /// The lines of code that was finished with its listing.
 pub fn lines(isa: &dyn Isa, symbols: &Symbols, code: &Code) -> Vec<Line> {
     let listing = code.listing.as_ref().expect("an observed function keeps its listing");
-    let (mut lines, mut forms) = (Vec::new(), listing.forms.iter());
+    let (mut lines, mut forms, mut position) = (Vec::new(), listing.forms.iter(), SourcePos::NONE);
     let (names, mut text) = (Speller(symbols), Vec::new());
     for item in &listing.stream.items {
         match *item {
@@ -43,10 +45,11 @@ pub fn lines(isa: &dyn Isa, symbols: &Symbols, code: &Code) -> Vec<Line> {
                 }
                 text.extend(&verbatim.text.as_bytes()[written..]);
             }
-            Item::Label(label) => lines.push(Line { text: format!(".b{}:", label.0) }),
+            Item::Label(label) => lines.push(Line { text: format!(".b{}:", label.0), position: SourcePos::NONE }),
+            Item::Position(next) => position = next,
             _ => {}
         }
-        let indented = |line: &str| Line { text: format!("    {}", line.trim().replace('\t', " ")) };
+        let indented = |line: &str| Line { text: format!("    {}", line.trim().replace('\t', " ")), position };
         lines.extend(String::from_utf8_lossy(&text).lines().map(indented));
         text.clear();
     }

@@ -1,9 +1,25 @@
 //! Each form of a function as lines of text.
 
 pub mod assembly;
+pub mod graph;
+pub mod machine;
 
+use crate::model::Origin;
 use chordal_ir::Symbol;
 use chordal_ir::symbol::Symbols;
+
+pub struct Line {
+    pub text: String,
+    pub origin: Origin,
+    /// What tells whether a pass changed the line, if not its text.
+    pub key: Option<String>,
+}
+
+impl Line {
+    pub fn new(text: impl Into<String>, origin: Origin) -> Line {
+        Line { text: text.into(), origin, key: None }
+    }
+}
 
 /// A symbol's name as one word of ASCII, whatever bytes it has.
 pub fn spelling(symbols: &Symbols, symbol: Symbol) -> String {

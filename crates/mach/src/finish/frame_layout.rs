@@ -26,6 +26,13 @@ pub(super) struct FrameLayout {
     order: Vec<Slot>,
 }
 
+impl super::Finisher {
+    /// The frame of the function that was finished last.
+    pub fn frame(&self) -> &Frame {
+        &self.layout.frame
+    }
+}
+
 impl FrameLayout {
     pub fn compute(&mut self, machine: &Machine, function: &Function) -> Result<(), FinishError> {
         let return_address = if machine.frame.link_register.is_some() { 0 } else { machine.word_bytes };
