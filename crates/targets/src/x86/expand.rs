@@ -95,12 +95,10 @@ impl X86 {
         let [d, a, b, ..] = inst.regs;
         let may_add = !context.flags_live;
         match inst.opcode {
-            opcode if opcode == SUM.rr => out.push(match (a, b) {
-                _ if may_add && d == a => update(ADD.rr, width, d, b),
-                _ if may_add && d == b => update(ADD.rr, width, d, a),
-                (_, RSP) => indexed(LEA, width, &[d, b, a]),
-                _ => indexed(LEA, width, &[d, a, b]),
-            }),
+            opcode if opcode == SUM.rr || opcode == SUM.rm => {
+                assert!(may_add, "a sum of two values stands between the flags and their reader");
+                self.expand_sum(inst, context.frame, out);
+            }
             opcode if opcode == SUM.ri && may_add && d == a => out.push(update_by(ADD.ri, width, d, inst.imm)),
             opcode if opcode == SUM.ri => {
                 let disp = width.sign_extend(inst.imm).try_into().expect("selection adds only 32-bit immediates");
@@ -142,6 +140,23 @@ impl X86 {
             ALLOCATE => self.allocate(d, a, inst.imm, context.frame, out),
             _ => self.expand_division(inst, context.frame, out),
         }
+    }
+
+    fn expand_sum(&self, inst: RealInst, frame: &Frame, out: &mut Stream) {
+        let (width, [d, a, b, index, ..]) = (Aux(inst.aux).width().max(W32), inst.regs);
+        if inst.opcode == SUM.rr {
+            return out.push(match (a, b) {
+                _ if d == a => update(ADD.rr, width, d, b),
+                _ if d == b => update(ADD.rr, width, d, a),
+                (_, RSP) => indexed(LEA, width, &[d, b, a]),
+                _ => indexed(LEA, width, &[d, a, b]),
+            });
+        }
+        if d == a {
+            return self.place(RealInst { opcode: ADD.rm, ..inst }, frame, out);
+        }
+        self.place(RealInst::new(MOV.rm, &[d, b, index]).aux(inst.aux).at(inst.anchor, inst.disp), frame, out);
+        out.push(update(ADD.rr, width, d, a));
     }
 
     /// The linker knows these sequences byte by byte, and rewrites them for a faster model where it can.

@@ -463,8 +463,8 @@ table! {
     CVTSD2SI: Forms = conversion("cvtsd2si", 0xf2, 0x0f2d, Sized, Xmm).or_memory();
 
     // The rows that expansion replaces.
-    /// (d~a, a, b), or `ri` (d~a, a): a sum of 32 or 64 bits that leaves live flags alone.
-    SUM: Forms = pseudo(&[Rm(2, Sized)]).facts(Facts::COMMUTES).family().ri(pseudo(&[]));
+    /// (d~a, a, b), or `ri` (d~a, a): a sum of 32 or 64 bits. Only `ri` leaves live flags alone.
+    SUM: Forms = pseudo(&[Rm(2, Sized)]).facts(SETS_FLAGS).or_memory().commutes().ri(pseudo(&[]));
     /// (d): any `imm`, at 32 or 64 bits. It leaves live flags alone.
     CONSTANT: Opcode = pseudo(&[]);
     /// (d): zero in every lane.
