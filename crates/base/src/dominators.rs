@@ -1,8 +1,8 @@
-//! The dominator tree, by iteration over reverse postorder.
+//! The dominator tree, from one sweep in reverse postorder, or from semidominators if the graph is irreducible.
 //!
 //! Each block also keeps a skew-binary jump pointer to a far ancestor, so that climbing a deep tree is logarithmic.
 
-use crate::{Block, Cfg, Table};
+use crate::{Block, Cfg, Table, semidominators};
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
@@ -31,8 +31,9 @@ impl Dominators {
         self.find_parents(cfg);
         self.number(cfg);
         if !self.back_edges.iter().all(|&(from, to)| self.dominates(to, from)) {
-            self.refine(cfg);
-            self.find_jumps(cfg);
+            for [block, parent, semidominator] in semidominators::find(cfg) {
+                self.attach(block, self.common(parent, semidominator));
+            }
             self.number(cfg);
         }
     }
@@ -52,29 +53,6 @@ impl Dominators {
                 }
             }
             self.attach(block, parent);
-        }
-    }
-
-    /// Moves parents up until the back edges of an irreducible graph agree with them.
-    fn refine(&mut self, cfg: &Cfg) {
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for &block in &cfg.reverse_postorder()[1..] {
-                let mut parent = self.entries[block].parent;
-                for mut other in cfg.predecessors(block).iter().copied() {
-                    while parent != other {
-                        let later = if cfg.rank(parent) > cfg.rank(other) { &mut parent } else { &mut other };
-                        *later = self.entries[*later].parent;
-                    }
-                }
-                changed |= std::mem::replace(&mut self.entries[block].parent, parent) != parent;
-            }
-        }
-    }
-
-    fn find_jumps(&mut self, cfg: &Cfg) {
-        for &block in &cfg.reverse_postorder()[1..] {
-            self.attach(block, self.entries[block].parent);
         }
     }
 
@@ -157,5 +135,26 @@ impl Dominators {
     pub fn subtree(&self, block: Block) -> &[Block] {
         let Entry { first, size, .. } = self.entries[block];
         &self.preorder[first as usize..(first + size) as usize]
+    }
+}
+
+/// `a` dominates `b` if `b` cannot be reached without it.
+#[test]
+fn irreducible_graphs_agree_with_the_definition() {
+    const BLOCKS: u32 = 12;
+    let (mut cfg, mut without, mut dominators) = (Cfg::default(), Cfg::default(), Dominators::default());
+    for seed in 0..2000u32 {
+        let scatter =
+            |key: u32| Block(1 + ((seed * 64 + key).wrapping_mul(0x9e37_79b9).wrapping_pow(3) >> 16) % (BLOCKS - 1));
+        let successors =
+            |block: Block| (0..1 + scatter(block.0).0 % 3).map(move |edge| scatter(BLOCKS + 3 * block.0 + edge));
+        cfg.compute(BLOCKS as usize, successors);
+        dominators.compute(&cfg);
+        for &a in &cfg.reverse_postorder()[1..] {
+            without.compute(BLOCKS as usize, |block| successors(block).filter(move |&to| to != a));
+            for &b in cfg.reverse_postorder() {
+                assert_eq!(dominators.dominates(a, b), !without.is_reachable(b), "seed {seed}: {a} and {b}");
+            }
+        }
     }
 }

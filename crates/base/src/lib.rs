@@ -13,6 +13,7 @@ mod groups;
 mod handle;
 mod loops;
 mod panics;
+mod semidominators;
 pub mod symbol;
 
 pub use arch::{Arch, UnknownTarget};

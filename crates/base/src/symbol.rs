@@ -208,6 +208,9 @@ pub struct DataAddress {
     pub minus: Option<Symbol>,
 }
 
+/// The most aliases that may lie between a name and its definition.
+pub const MOST_ALIASES: usize = 1000;
+
 /// A function that runs before `main` or after it. Lower priorities are constructed first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Initializer {

@@ -13,6 +13,7 @@ pub mod eval;
 mod flow;
 #[doc(hidden)]
 pub mod fold;
+mod frontiers;
 mod function;
 mod interpret;
 mod liveness;

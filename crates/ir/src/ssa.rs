@@ -2,9 +2,17 @@
 //!
 //! A phi can stand only on the iterated dominance frontier of the definitions, and is made only when a read reaches it,
 //! so the result is pruned SSA. A read climbs the dominator tree, and leaves its answer on the blocks that it passed.
+//!
+//! A variable's cost does not grow with the parts of the function that it has nothing to do with. The frontier is at
+//! first found only below the block that dominates all definitions, and a long climb leaps to the next block that matters.
 
+use crate::frontiers::Frontiers;
 use crate::{Flags, Function, Node, Op, Type, Value};
 use chordal_base::{Block, Cfg, Dominators, Groups, Table};
+use std::collections::BinaryHeap;
+
+/// A climb that has passed this many blocks pays for an index of the variable's blocks.
+const LONG_CLIMB: usize = 64;
 
 /// What is known of a block for the variable in hand; anything with an older stamp is about another variable.
 #[derive(Clone, Copy, Default)]
@@ -15,70 +23,100 @@ struct State {
     on_exit: Value,
 }
 
+impl State {
+    /// This, made blank first if it is about another variable.
+    #[inline]
+    fn of(&mut self, stamp: u32) -> &mut State {
+        if self.stamp != stamp {
+            *self = State { stamp, ..State::default() };
+        }
+        self
+    }
+}
+
 /// Puts one variable after another into SSA form, in a function whose edges are final.
 #[derive(Default)]
 pub struct SsaSolver {
-    parents: Table<Block, Block>,
-    frontiers: Groups<Block, Block>,
+    frontiers: Frontiers,
     incoming: Groups<Block, (Block, u32)>,
     states: Table<Block, State>,
     stamp: u32,
-    pairs: Vec<(Block, Block)>,
-    work: Vec<Block>,
+    /// The joins are known among the blocks that this one strictly dominates.
+    top: Block,
+    /// The blocks that set the variable, and its known joins.
+    marked: Vec<Block>,
+    /// From each of these places in preorder up to the next, the nearest dominator that is marked or is `top`.
+    index: Vec<(u32, Block)>,
+    /// Blocks with their depths.
+    queue: Vec<(u32, Block)>,
+    /// The joins whose phis have no arguments yet.
+    open: Vec<Block>,
     path: Vec<Block>,
 }
 
 impl SsaSolver {
+    /// The other methods must be given the same `dominators`.
     pub fn prepare(&mut self, cfg: &Cfg, dominators: &Dominators) {
-        let count = cfg.block_count();
-        self.parents.reset(count, Block::NONE);
-        self.states.reset(count, State::default());
-        self.pairs.clear();
-        for &block in &cfg.reverse_postorder()[1..] {
-            let parent = dominators.parent(block).unwrap_or(Block::NONE);
-            self.parents[block] = parent;
-            for mut runner in cfg.predecessors(block).iter().copied() {
-                while runner != parent && std::mem::replace(&mut self.states[runner].stamp, block.0) != block.0 {
-                    self.pairs.push((runner, block));
-                    runner = dominators.parent(runner).unwrap_or(parent);
-                }
-            }
-        }
-        self.stamp = count as u32;
-        self.frontiers.collect(count, self.pairs.iter().copied());
+        self.states.reset(cfg.block_count(), State::default());
+        self.stamp = 0;
+        self.frontiers.compute(cfg, dominators);
         let edges = cfg
             .reverse_postorder()
             .iter()
             .flat_map(|&from| cfg.successors(from).iter().zip(0..).map(move |(&to, index)| (to, (from, index))));
-        self.incoming.collect(count, edges);
+        self.incoming.collect(cfg.block_count(), edges);
     }
 
     /// Starts on a variable, given its value at the end of each block that sets it. A later entry for a block wins.
-    pub fn define(&mut self, definitions: impl IntoIterator<Item = (Block, Value)>) {
+    pub fn define(&mut self, dominators: &Dominators, definitions: impl IntoIterator<Item = (Block, Value)>) {
         self.stamp += 1;
+        self.marked.clear();
         for (block, value) in definitions {
-            if std::mem::replace(&mut self.state(block).on_exit, value) == Value::NONE {
-                self.work.push(block);
+            if std::mem::replace(&mut self.state(block).on_exit, value) == Value::NONE && self.is_reachable(block) {
+                self.marked.push(block);
             }
         }
-        while let Some(block) = self.work.pop() {
-            for at in 0..self.frontiers[block].len() {
-                let join = self.frontiers[block][at];
-                let state = self.state(join);
+        let ranks = self.marked.iter().map(|&block| dominators.preorder_rank(block));
+        let [first, last] =
+            [ranks.clone().min(), ranks.max()].map(|rank| dominators.preorder()[rank.unwrap_or(0) as usize]);
+        self.find_joins(dominators, dominators.common(first, last));
+    }
+
+    fn is_reachable(&self, block: Block) -> bool {
+        block == Block::ENTRY || !self.incoming[block].is_empty()
+    }
+
+    /// No join outside the subtree of `top` has one inside it in its frontier, so those inside can be found alone.
+    fn find_joins(&mut self, dominators: &Dominators, top: Block) {
+        let Self { frontiers, states, stamp, marked, queue, .. } = self;
+        frontiers.start_round();
+        queue.extend(marked.iter().map(|&block| (dominators.depth(block), block)));
+        let mut heap = if frontiers.needs_order() { std::mem::take(queue).into() } else { BinaryHeap::new() };
+        while let Some((_, block)) = queue.pop().or_else(|| heap.pop()) {
+            let known = marked.len();
+            frontiers.visit(dominators, block, dominators.depth(top), |join| {
+                let state = states[join].of(*stamp);
                 if !std::mem::replace(&mut state.is_join, true) && state.on_exit == Value::NONE {
-                    self.work.push(join);
+                    marked.push(join);
                 }
-            }
+            });
+            let found = marked[known..].iter().map(|&join| (dominators.depth(join), join));
+            if frontiers.needs_order() { heap.extend(found) } else { queue.extend(found) }
         }
+        self.top = top;
+        self.index.clear();
     }
 
     /// The variable's value where `block` starts. Where it has not been set, that is `Undef`.
-    pub fn on_entry(&mut self, function: &mut Function, ty: Type, block: Block) -> Value {
-        let value = self.climb(function, ty, block);
-        while let Some(join) = self.work.pop() {
+    pub fn on_entry(&mut self, dominators: &Dominators, function: &mut Function, ty: Type, block: Block) -> Value {
+        if !self.is_reachable(block) {
+            return function.append(Node::new(Op::Undef, ty, &[], 0), Block::ENTRY);
+        }
+        let value = self.climb(dominators, function, ty, block);
+        while let Some(join) = self.open.pop() {
             for at in 0..self.incoming[join].len() {
                 let (from, edge) = self.incoming[join][at];
-                let arg = self.state(from).on_exit.get().unwrap_or_else(|| self.climb(function, ty, from));
+                let arg = self.state(from).on_exit.get().unwrap_or_else(|| self.climb(dominators, function, ty, from));
                 function.blocks[from].edges[edge as usize].args.push(arg);
             }
         }
@@ -86,49 +124,73 @@ impl SsaSolver {
     }
 
     /// The variable's value where `block` starts, if that is known without a further phi.
-    pub fn known_on_entry(&mut self, mut block: Block) -> Option<Value> {
-        loop {
-            let state = *self.state(block);
-            if state.on_entry != Value::NONE || state.is_join {
-                return state.on_entry.get();
-            }
-            block = self.parents[block].get()?;
-            if let Some(defined) = self.state(block).on_exit.get() {
-                return Some(defined);
-            }
-        }
+    pub fn known_on_entry(&mut self, dominators: &Dominators, block: Block) -> Option<Value> {
+        let found = self.is_reachable(block).then(|| self.search(dominators, block).ok()).flatten();
+        self.path.clear();
+        found
     }
 
-    fn climb(&mut self, function: &mut Function, ty: Type, mut block: Block) -> Value {
-        let value = loop {
-            let state = *self.state(block);
-            if let Some(known) = state.on_entry.get() {
-                break known;
+    fn climb(&mut self, dominators: &Dominators, function: &mut Function, ty: Type, block: Block) -> Value {
+        let value = self.search(dominators, block).unwrap_or_else(|stop| match stop {
+            Block::ENTRY => function.append(Node::new(Op::Undef, ty, &[], 0), Block::ENTRY),
+            join => {
+                self.open.push(join);
+                function.append_phi(join, ty)
             }
-            self.path.push(block);
-            if state.is_join {
-                self.work.push(block);
-                break function.append_phi(block, ty);
-            }
-            let Some(parent) = self.parents[block].get() else {
-                break function.append(Node::new(Op::Undef, ty, &[], 0), Block::ENTRY);
-            };
-            if let Some(defined) = self.state(parent).on_exit.get() {
-                break defined;
-            }
-            block = parent;
-        };
+        });
         self.path.drain(..).for_each(|passed| self.states[passed].on_entry = value);
         value
     }
 
+    /// Climbs to a known value, or else to the entry or a join without a phi. Lists the blocks that it passes in `path`.
+    #[inline]
+    fn search(&mut self, dominators: &Dominators, mut block: Block) -> Result<Value, Block> {
+        loop {
+            if self.top != Block::ENTRY && (block == self.top || !dominators.dominates(self.top, block)) {
+                self.find_joins(dominators, Block::ENTRY);
+            }
+            let state = *self.state(block);
+            if let Some(known) = state.on_entry.get() {
+                return Ok(known);
+            }
+            self.path.push(block);
+            let parent = dominators.parent(block).filter(|_| !state.is_join).ok_or(block)?;
+            let is_long = self.path.len() >= LONG_CLIMB || !self.index.is_empty();
+            block = if is_long { self.nearest_marked(dominators, parent) } else { parent };
+            if let Some(defined) = self.state(block).on_exit.get() {
+                return Ok(defined);
+            }
+        }
+    }
+
+    /// The deepest block that dominates `block`, which is in the subtree of `top`, and is marked or is `top`.
+    fn nearest_marked(&mut self, dominators: &Dominators, block: Block) -> Block {
+        if self.index.is_empty() {
+            self.build_index(dominators);
+        }
+        let rank = dominators.preorder_rank(block);
+        self.index[self.index.partition_point(|&(start, _)| start <= rank) - 1].1
+    }
+
+    #[cold]
+    fn build_index(&mut self, dominators: &Dominators) {
+        let start = |block| dominators.preorder_rank(block);
+        let end = |block| start(block) + dominators.subtree(block).len() as u32;
+        self.marked.sort_unstable_by_key(|&block| start(block));
+        self.index.push((start(self.top), self.top));
+        let mut around = Vec::new();
+        for next in self.marked.iter().copied().map(Some).chain([None]) {
+            while let Some(left) = around.pop_if(|&mut last| next.is_none_or(|next| end(last) <= start(next))) {
+                self.index.push((end(left), around.last().copied().unwrap_or(self.top)));
+            }
+            self.index.extend(next.map(|next| (start(next), next)));
+            around.extend(next);
+        }
+    }
+
     #[inline]
     fn state(&mut self, block: Block) -> &mut State {
-        let state = &mut self.states[block];
-        if state.stamp != self.stamp {
-            *state = State { stamp: self.stamp, ..State::default() };
-        }
-        state
+        self.states[block].of(self.stamp)
     }
 }
 

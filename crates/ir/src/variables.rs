@@ -97,10 +97,10 @@ impl Variables {
         reads.collect(self.types.len(), self.placeholders.iter().copied());
         self.map.reset(function.nodes.len(), Value::NONE);
         for (variable, &ty) in self.types.iter().filter(|&(variable, _)| !reads[variable].is_empty()) {
-            self.solver.define(writes[variable].iter().copied());
+            self.solver.define(&self.dominators, writes[variable].iter().copied());
             let first = function.nodes.next_key();
             for &read in &reads[variable] {
-                self.map[read] = self.solver.on_entry(function, ty, function.homes[read]);
+                self.map[read] = self.solver.on_entry(&self.dominators, function, ty, function.homes[read]);
             }
             if let Some(&(position, entry, size)) = self.described.get(&variable) {
                 function.mark_phis(first, position, entry, 0, size);

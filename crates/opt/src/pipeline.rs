@@ -230,7 +230,9 @@ impl Worker {
 
     /// Describes the function that has just been through [`Worker::run`].
     pub fn summarize(&mut self, context: &Context, function: &mut Function) -> (Summary, Promises) {
-        self.timed(context, summary::NAME, |worker| summary::summarize(&mut worker.analyses, context, function))
+        self.timed(context, summary::NAME, |worker| {
+            summary::summarize(&mut worker.analyses, context, function, worker.inliner.moves)
+        })
     }
 
     fn timed<T>(&mut self, context: &Context, name: &'static str, step: impl FnOnce(&mut Worker) -> T) -> T {

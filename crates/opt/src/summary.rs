@@ -16,6 +16,8 @@ pub(crate) struct Summary {
     /// What each node costs; nothing if it is dead.
     pub weights: Table<Value, u8>,
     pub size: u32,
+    /// Through how many callers in a row its deepest large piece has been inlined.
+    pub moves: u8,
     /// The number of forward edges to each block.
     pub entries: Table<Block, u32>,
     pub frame_bytes: u64,
@@ -34,7 +36,12 @@ pub(crate) struct Promises {
     pub unused: u64,
 }
 
-pub(crate) fn summarize(analyses: &mut Analyses, context: &Context, function: &mut Function) -> (Summary, Promises) {
+pub(crate) fn summarize(
+    analyses: &mut Analyses,
+    context: &Context,
+    function: &mut Function,
+    moves: u8,
+) -> (Summary, Promises) {
     analyses.require(context, function, Need::ESCAPES);
     crate::edit::remove_dead(analyses, function);
     let function = &*function;
@@ -48,6 +55,7 @@ pub(crate) fn summarize(analyses: &mut Analyses, context: &Context, function: &m
     let entries = |block| cfg.predecessors(block).iter().filter(|&&from| !cfg.is_back_edge(from, block)).count() as u32;
     let mut summary = Summary {
         size: weights.iter().map(|&weight| u32::from(weight)).sum(),
+        moves,
         weights: weights.into(),
         entries: function.blocks.keys().map(entries).collect::<Vec<_>>().into(),
         frame_bytes: function.slots.values().iter().fold(0, |sum, slot| sum.saturating_add(slot.size)),

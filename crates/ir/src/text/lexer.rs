@@ -46,8 +46,11 @@ pub(super) fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$')
 }
 
+/// A longer text may be one string, with hardly any tokens.
+const MOST_RESERVED_TOKENS: usize = 1 << 20;
+
 fn tokenize(text: &[u8]) -> Result<Vec<Token>> {
-    let mut tokens: Vec<Token> = Vec::with_capacity(text.len() / 4);
+    let mut tokens: Vec<Token> = Vec::with_capacity((text.len() / 4).min(MOST_RESERVED_TOKENS));
     let mut at = if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
     let mut depth = 0usize;
     let name_end =

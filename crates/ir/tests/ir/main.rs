@@ -3,6 +3,7 @@
 mod eval;
 mod interpret;
 mod text;
+mod variables;
 mod verify;
 
 use chordal_ir::{Arch, Module};

@@ -2,7 +2,7 @@
 //!
 //! A mark's value is a weak use: it takes the definition that reaches it if there is one, and never causes a phi.
 
-use chordal_base::{BitSet, Table};
+use chordal_base::{BitSet, Dominators, Table};
 use chordal_ir::debug::{Mark, Source, Term};
 use chordal_ir::{Block, Function, Schedule, SsaSolver, Value};
 
@@ -88,11 +88,11 @@ impl Marks {
     }
 
     /// Answers the uses of `value`, whose definitions the solver has. No smaller value is waiting.
-    pub fn resolve(&mut self, function: &mut Function, solver: &mut SsaSolver, value: Value) {
+    pub fn resolve(&mut self, function: &mut Function, solver: &mut SsaSolver, dominators: &Dominators, value: Value) {
         while let Some(WeakUse { block, mark, term, .. }) = self.uses.pop_if(|each| each.value == value) {
             let notes = function.debug.as_mut().expect("there are marks");
             let terms = &mut notes.marks[block][mark as usize].binding.as_mut().expect("it has a value").part.terms;
-            match solver.known_on_entry(block).zip(terms.get_mut(term as usize)) {
+            match solver.known_on_entry(dominators, block).zip(terms.get_mut(term as usize)) {
                 Some((known, term)) => *term = Term::Leaf(Source::Value(known)),
                 None => terms.clear(),
             }

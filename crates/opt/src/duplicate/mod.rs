@@ -135,7 +135,8 @@ impl Duplicator {
         self.marks.find_uses(function, &self.schedule, (self.latest.len(), &self.is_copied), &self.copies);
         self.find_uses(analyses, function);
         self.use_bases(function);
-        self.solver.prepare(&analyses.flow.cfg, &analyses.flow.dominators);
+        let dominators = &analyses.flow.dominators;
+        self.solver.prepare(&analyses.flow.cfg, dominators);
         self.uses.sort_by_key(|each| each.0);
         let mut groups = self.uses.chunk_by(|a, b| a.0 == b.0).peekable();
         while let Some(original) = groups.peek().map(|uses| uses[0].0).into_iter().chain(self.marks.next_value()).min()
@@ -144,12 +145,15 @@ impl Duplicator {
             let copies = self.copies[self.copies.partition_point(|copy| copy.0 < original)..]
                 .iter()
                 .take_while(|copy| copy.0 == original);
-            self.solver.define(copies.map(|copy| (copy.1, copy.2)).chain([(self.schedule.block(original), original)]));
+            self.solver.define(
+                dominators,
+                copies.map(|copy| (copy.1, copy.2)).chain([(self.schedule.block(original), original)]),
+            );
             for &(_, block, user) in uses {
-                let value = self.solver.on_entry(function, function.ty(original), block);
+                let value = self.solver.on_entry(dominators, function, function.ty(original), block);
                 user.set(function, block, value);
             }
-            self.marks.resolve(function, &mut self.solver, original);
+            self.marks.resolve(function, &mut self.solver, dominators, original);
         }
         analyses.forget();
     }

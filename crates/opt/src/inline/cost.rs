@@ -18,6 +18,8 @@ const RARE: f32 = 0.02;
 const REPEATED: f32 = 2.0;
 /// The only call of a function moves its code instead of copying it. Past this size, allocation gains nothing more.
 const ONLY_CALL_LIMIT: u32 = 3000;
+/// Each caller optimises the moved code again, so in a long chain of such calls it stops after this many.
+const MOST_MOVES: u8 = 12;
 /// An argument that points to a slot may let the slot be promoted.
 const SLOT_BONUS: u32 = 15;
 /// Callees up to this many times the limit are tried with their constant arguments.
@@ -38,6 +40,11 @@ pub(crate) fn weight(function: &Function, value: Value) -> u8 {
         MemCopy | MemMove | MemSet | InlineAsm => 5,
         _ => 1,
     }
+}
+
+/// How often the code of `callee` has been moved, once it is inlined.
+pub(super) fn moves_after(callee: &Finished) -> u8 {
+    callee.summary.moves.saturating_add((callee.summary.size > LOOP_LIMIT).into())
 }
 
 #[derive(Default)]
@@ -67,7 +74,7 @@ impl Estimator {
             // The callee was written for a better processor, and in the caller it would lose those instructions.
             _ if (callee.function.attributes - caller.attributes).intersects(Attributes::FEATURES) => return None,
             _ if callee.summary.frame_bytes > MOST_FRAME_BYTES || callee.summary.has_alloca => return None,
-            _ if context.has_one_call(symbol) => ONLY_CALL_LIMIT,
+            _ if context.has_one_call(symbol) && callee.summary.moves < MOST_MOVES => ONLY_CALL_LIMIT,
             _ if is_rare || caller.attributes.contains(Attributes::OPTIMIZE_SIZE) => RARE_LIMIT,
             _ if frequency > REPEATED => LOOP_LIMIT,
             Inlining::Hint => HINTED_LIMIT,

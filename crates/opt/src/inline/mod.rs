@@ -30,6 +30,8 @@ pub(crate) struct Inliner {
     may_choose: bool,
     allowance: u32,
     growth: u32,
+    /// The caller's [`Summary::moves`](crate::summary::Summary::moves).
+    pub moves: u8,
     /// The number of calls through a pointer after the last run, if there has been one.
     indirect_calls: Option<usize>,
 }
@@ -43,7 +45,7 @@ struct Candidate<'a> {
 impl Inliner {
     /// Begins on a new caller. Unless it `may_choose`, the inliner takes only the calls that must always be inlined.
     pub fn start(&mut self, function: &Function, may_choose: bool) {
-        self.may_choose = may_choose;
+        (self.may_choose, self.moves) = (may_choose, 0);
         (self.allowance, self.growth, self.indirect_calls) = (GROWTH_ALLOWANCE + function.nodes.len() as u32, 0, None);
     }
 
@@ -58,6 +60,7 @@ impl Inliner {
         let (old_nodes, mut splits) = (function.nodes.keys(), Vec::new());
         self.replacements.clear();
         for each in &chosen {
+            self.moves = self.moves.max(cost::moves_after(each.callee));
             splits.push((function.homes[each.call], each.call, self.splice(function, each.call, each.callee)));
         }
         self.indirect_calls = Some(count_indirect_calls(function));

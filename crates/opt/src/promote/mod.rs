@@ -184,12 +184,13 @@ impl Promoter {
         self.replacements.values_mut().resize(function.nodes.len(), Value::NONE);
         self.writes_by_variable.collect(self.pieces.all.len(), self.writes.iter().copied());
         self.reads_by_variable.collect(self.pieces.all.len(), self.placeholders.iter().copied());
-        self.solver.prepare(&analyses.flow.cfg, &analyses.flow.dominators);
+        let dominators = &analyses.flow.dominators;
+        self.solver.prepare(&analyses.flow.cfg, dominators);
         for (variable, piece) in self.pieces.all.iter().filter(|each| !self.reads_by_variable[each.0].is_empty()) {
-            self.solver.define(self.writes_by_variable[variable].iter().copied());
+            self.solver.define(dominators, self.writes_by_variable[variable].iter().copied());
             let first = function.nodes.next_key();
             for &read in &self.reads_by_variable[variable] {
-                self.replacements[read] = self.solver.on_entry(function, piece.ty, function.homes[read]);
+                self.replacements[read] = self.solver.on_entry(dominators, function, piece.ty, function.homes[read]);
             }
             if let Some(&slot) = self.slots.get(variable.index()) {
                 variables::note_phis(self.residents.of(slot), function, first, *piece);
