@@ -15,6 +15,9 @@ use object::elf::{self, RelocationType};
 /// Code reaches data with 32-bit distances, so no more than this can be linked.
 const MOST_SECTION_BYTES: u64 = 1 << 31;
 
+/// The gap before a function never runs, so past this many bytes it is left as zeros.
+const MOST_PADDING: u64 = 1 << 16;
+
 /// An offset in a section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Place {
@@ -180,7 +183,7 @@ impl<'a> Contents<'a> {
         let end = self.reserve(section, 0, 1);
         let start = self.append(section, &code.bytes, code.align.max(self.unit.globals.symbols[code.symbol].align));
         let mut padding = Sink::default();
-        self.unit.isa.pad((start.offset - end.offset) as usize, &mut padding);
+        self.unit.isa.pad((start.offset - end.offset).min(MOST_PADDING) as usize, &mut padding);
         self.store(end, &padding.bytes);
         self.definitions[code.symbol] = Definition::At { place: start, size: code.bytes.len() as u64 };
         let label = |label| start.plus(code.labels[label].into());

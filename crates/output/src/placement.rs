@@ -4,7 +4,7 @@
 //! output mentions it.
 
 use crate::{OutputError, Unit};
-use chordal_base::symbol::{Data, Initializer, Linkage, SymbolInfo, SymbolKind};
+use chordal_base::symbol::{Data, Initializer, Linkage, MOST_ALIASES, SymbolInfo, SymbolKind};
 use chordal_base::{Symbol, Table};
 use hashbrown::HashMap;
 use object::elf::{self, SectionFlags, SectionType};
@@ -232,14 +232,14 @@ pub(crate) fn is_common(info: &SymbolInfo, data: &Data) -> bool {
 /// The symbol that an alias or an indirect function stands for in the end, and the offset from it.
 pub(crate) fn resolve(unit: &Unit<'_>, symbol: Symbol) -> Result<(Symbol, i64), OutputError> {
     let (mut at, mut total) = (symbol, 0i64);
-    for _ in 0..unit.globals.symbols.len() {
+    for _ in 0..=MOST_ALIASES {
         match unit.globals.symbols[at].kind {
             SymbolKind::Alias { target, offset } => (at, total) = (target, total.wrapping_add(offset)),
             SymbolKind::Indirect { resolver } => at = resolver,
             _ => return Ok((at, total)),
         }
     }
-    Err(unit.error(symbol, "is an alias of itself"))
+    Err(unit.error(symbol, format!("is an alias of itself, or leads through more than {MOST_ALIASES} aliases")))
 }
 
 fn is_zero(data: &Data) -> bool {

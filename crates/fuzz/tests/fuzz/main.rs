@@ -1,5 +1,7 @@
 //! The fuzz targets' checks on a few seeded inputs, and on what the fuzzers have found.
 
+mod findings;
+
 use chordal_fuzz::{Format, allocator, mutate, program, reader, samples};
 use fastrand::Rng;
 use std::panic::catch_unwind;

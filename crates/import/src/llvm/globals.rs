@@ -65,11 +65,19 @@ impl Properties {
         if cursor.eat_word("align") {
             self.align = Some(cursor.alignment()?);
         } else if cursor.eat_word("section") {
-            self.section = Some(cursor.string()?.into());
+            let (at, name) = (cursor.at, cursor.string()?);
+            if name.contains(&0) {
+                return cursor.fail_at(at, "a section's name cannot hold a NUL byte");
+            }
+            self.section = (!name.is_empty()).then(|| name.into());
         } else if cursor.eat_word("comdat") {
             let mut name = item.name;
             if cursor.eat(b'(') {
+                let at = cursor.at;
                 name = cursor.name(b'$')?;
+                if name.is_empty() || unescape(name).contains(&0) {
+                    return cursor.fail_at(at, "a COMDAT's name cannot be empty or hold a NUL byte");
+                }
                 cursor.expect(b')')?;
             }
             self.comdat = (!scope.unmerged_comdats.contains(name)).then(|| unescape(name).into());

@@ -61,6 +61,9 @@ enum Named {
 /// The most values that a first-class aggregate is split into.
 const MAX_LEAVES: u64 = 1 << 15;
 
+/// The most members that all such values of a function have together. Each `insertvalue` copies a whole value.
+pub const MAX_PARTS: usize = 1 << 25;
+
 pub struct Types<'t, 'm> {
     pub layout: Layout,
     below: Option<&'m Types<'t, 'm>>,

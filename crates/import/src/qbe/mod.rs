@@ -71,7 +71,11 @@ impl Reader {
                 Token::Word(b"thread") => prefix.thread = true,
                 Token::Word(b"common") => prefix.common = true,
                 Token::Word(b"section") => {
-                    prefix.section = Some(lexer.string()?);
+                    let (span, name) = (lexer.span(), lexer.string()?);
+                    if name.is_empty() || name.contains(&0) {
+                        return lexer::fail(span, "a section's name is not empty, and has no zero byte");
+                    }
+                    prefix.section = Some(name);
                     if let Token::String(_) = lexer.peek() {
                         prefix.read_only = !lexer.string()?.contains(&b'w');
                     }

@@ -25,7 +25,7 @@ use super::header::Definition;
 use super::line::Line;
 use super::metadata::NodeId;
 use super::scope::{Scope, defined_twice};
-use super::types::{Ty, Types};
+use super::types::{MAX_PARTS, Ty, Types};
 use chordal_ir::debug::Notes;
 use chordal_ir::symbol::{Globals, Symbols};
 use chordal_ir::{AliasTag, Block, Builder, Function, Op, Signature, Type, Value, Verifier};
@@ -299,6 +299,10 @@ impl Reader<'_, '_, '_> {
 
     fn any_instruction(&mut self) -> Result<Operand> {
         let at = self.cursor.at;
+        if self.scratch.parts.len() > MAX_PARTS {
+            let message = format!("the struct and array values of a function have at most {MAX_PARTS} members in all");
+            return self.cursor.fail_at(at, message);
+        }
         match self.cursor.word() {
             b"load" => self.load(),
             b"store" => self.store(),
