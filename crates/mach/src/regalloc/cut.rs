@@ -18,7 +18,6 @@ pub(super) struct Account {
     pub chance: f32,
     /// The summed frequency of the edges that bring a debt.
     pub burden: f32,
-    onward: f32,
 }
 
 #[derive(Default)]
@@ -26,6 +25,8 @@ pub(super) struct Cut {
     pub accounts: Table<RangeId, Account>,
     /// The entries whose burden has grown since they were judged.
     pub doubtful: Vec<RangeId>,
+    /// By range: the chance that a debt falls due beyond its block. The last is a sink for links without a source.
+    onward: Vec<f32>,
 }
 
 impl Cut {
@@ -42,6 +43,8 @@ impl Cut {
 
     /// Finds the chances, once the dues are set.
     pub fn estimate(&mut self, function: &Function, survey: &Survey, ranges: &Ranges) {
+        self.onward.clear();
+        self.onward.resize(ranges.all.len() + 1, 0.0);
         for &block in survey.order().iter().rev() {
             self.sweep(function, survey, ranges, block, 1.0);
         }
@@ -53,30 +56,42 @@ impl Cut {
     }
 
     fn sweep(&mut self, function: &Function, survey: &Survey, ranges: &Ranges, block: Block, share: f32) {
-        let data = &function.blocks[block];
+        let (data, accounts, onward) =
+            (&function.blocks[block], &mut self.accounts.values_mut()[..], &mut self.onward[..]);
+        let sink = onward.len() - 1;
         for (index, edge) in data.edges.range().zip(function.edges_of(block)) {
             // What enters a loop gets the chances of all its trips.
             let enters_loop = survey.blocks[edge.to].is_header && !survey.cfg.is_back_edge(block, edge.to);
             let flow = (data.frequency * edge.probability).max(f32::MIN_POSITIVE);
             let trips =
                 if enters_loop { (function.blocks[edge.to].frequency / flow).clamp(1.0, f32::MAX) } else { 1.0 };
-            for (source, entry) in ranges.links(index, edge.to).filter(|&(source, _)| source != RangeId::NONE) {
-                self.accounts[source].onward += edge.probability * (self.accounts[entry].chance * trips).min(1.0);
+            let entries = &accounts[ranges.blocks[edge.to].entries.range()];
+            for (source, entry) in ranges.sources(index, edge.to).iter().zip(entries) {
+                onward[source.index().min(sink)] += edge.probability * at_most_one(entry.chance * trips);
             }
         }
-        for entry in ranges.entries(block).filter(|&entry| ranges.all[entry].starts == Start::Entry) {
-            let account = &mut self.accounts[entry];
-            let chance = (account.due + std::mem::take(&mut account.onward)).min(1.0);
-            account.chance = account.chance.max(chance * share);
+        let entries = ranges.blocks[block].entries.range();
+        let own = accounts[entries.clone()].iter_mut().zip(&mut onward[entries.clone()]);
+        for ((account, onward), range) in own.zip(&ranges.all.values()[entries]) {
+            let chance = at_most_one(account.due + std::mem::take(onward)) * share;
+            if range.starts == Start::Entry {
+                account.chance = if chance > account.chance { chance } else { account.chance };
+            }
         }
     }
 
     /// Burdens the entries that `range` leads to.
-    pub fn pass_on(&mut self, function: &Function, survey: &Survey, ranges: &Ranges, range: RangeId) {
-        ranges.for_each_successor(function, range, |entry, frequency| {
+    pub fn pass_on(&mut self, survey: &Survey, ranges: &Ranges, range: RangeId) {
+        ranges.for_each_successor(range, |entry, frequency| {
             // Paying on the only way into a block is never better than paying inside it, and a landing pad cannot.
             let is_join = survey.incoming[ranges.all[entry].block].len() > 1;
             self.burden(entry, if is_join { frequency } else { f32::INFINITY });
         });
     }
+}
+
+/// One instruction, where `f32::min` takes several to mind NaNs.
+#[inline]
+fn at_most_one(chance: f32) -> f32 {
+    if chance < 1.0 { chance } else { 1.0 }
 }

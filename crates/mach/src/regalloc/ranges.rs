@@ -80,6 +80,16 @@ pub(super) struct BlockRanges {
     pub exits: Span,
 }
 
+/// An entry that a range leads to, and the frequency of that edge.
+#[derive(Clone, Copy)]
+struct Follower {
+    entry: RangeId,
+    frequency: f32,
+    next: u32,
+}
+
+const NO_FOLLOWER: u32 = u32::MAX;
+
 #[derive(Default)]
 pub(super) struct Ranges {
     /// By block in reverse postorder, and then by where the spiller started them.
@@ -95,6 +105,9 @@ pub(super) struct Ranges {
     /// For each edge, for each entry of its target, the range that leads there.
     sources: Vec<RangeId>,
     first_source: Vec<u32>,
+    /// Beside `sources`: the same links, in a list for each source.
+    followers: Vec<Follower>,
+    first_follower: Table<RangeId, u32>,
     leaving: Table<VReg, RangeId>,
 }
 
@@ -125,33 +138,49 @@ impl Ranges {
     }
 
     pub fn link(&mut self, function: &Function, survey: &Survey) {
-        self.sources.clear();
-        self.first_source.clear();
-        self.first_source.resize(function.edges.len(), 0);
-        self.leaving.reset(function.values.len(), RangeId::NONE);
+        let Self { all, blocks, exits, sources, first_source, followers, first_follower, leaving, .. } = self;
+        sources.clear();
+        followers.clear();
+        first_source.clear();
+        first_source.resize(function.edges.len(), 0);
+        first_follower.reset(all.len(), NO_FOLLOWER);
+        leaving.reset(function.values.len(), RangeId::NONE);
         for &block in survey.order() {
-            let exits = &self.exits[self.blocks[block].exits.range()];
-            exits.iter().for_each(|&range| self.leaving[self.all[range].value] = range);
-            for (index, edge) in function.blocks[block].edges.range().zip(function.edges_of(block)) {
-                self.first_source[index] = self.sources.len() as u32;
-                let args = function.args_of(edge);
-                let entries = &self.all.values()[self.blocks[edge.to].entries.range()];
-                self.sources.extend(entries.iter().map(|entry| {
-                    survey
-                        .before_edge(entry.value, edge.to, args)
-                        .get()
-                        .map_or(RangeId::NONE, |value| self.leaving[value])
+            let (data, exits) = (&function.blocks[block], &exits[blocks[block].exits.range()]);
+            exits.iter().for_each(|&range| leaving[all[range].value] = range);
+            for (index, edge) in data.edges.range().zip(function.edges_of(block)) {
+                let (args, entries) = (function.args_of(edge), blocks[edge.to].entries);
+                let first = sources.len();
+                first_source[index] = first as u32;
+                sources.extend(all.values()[entries.range()].iter().map(|entry| match entry.is_phi {
+                    true => {
+                        args[survey.values[entry.value].index as usize].get().map_or(RangeId::NONE, |arg| leaving[arg])
+                    }
+                    false => leaving[entry.value],
                 }));
+                let frequency = data.frequency * edge.probability;
+                followers.extend(sources[first..].iter().zip(entries.start..).zip(first as u32..).map(
+                    |((source, entry), at)| {
+                        let head = first_follower.values_mut().get_mut(source.index());
+                        let next = head.map_or(NO_FOLLOWER, |head| std::mem::replace(head, at));
+                        Follower { entry: RangeId(entry), frequency, next }
+                    },
+                ));
             }
-            exits.iter().for_each(|&range| self.leaving[self.all[range].value] = RangeId::NONE);
+            exits.iter().for_each(|&range| leaving[all[range].value] = RangeId::NONE);
         }
+    }
+
+    /// The source of each entry of `to` along an edge, as it was when linked, or `NONE`.
+    #[inline]
+    pub fn sources(&self, edge: usize, to: Block) -> &[RangeId] {
+        &self.sources[self.first_source[edge] as usize..][..self.blocks[to].entries.len()]
     }
 
     /// The pairs (source, entry) of an edge to `to`, as they were when linked. A source may be `NONE`.
     #[inline]
     pub fn links(&self, edge: usize, to: Block) -> impl Iterator<Item = (RangeId, RangeId)> {
-        let first = self.first_source[edge] as usize;
-        self.sources[first..first + self.blocks[to].entries.len()].iter().copied().zip(self.entries(to))
+        self.sources(edge, to).iter().copied().zip(self.entries(to))
     }
 
     /// The source of `entry`, a range of `to`, along an edge, if the value is in a register there.
@@ -163,20 +192,13 @@ impl Ranges {
 
     /// Visits the entries that `range` leads to, each with the frequency of the edge.
     #[inline]
-    pub fn for_each_successor(&self, function: &Function, range: RangeId, mut visit: impl FnMut(RangeId, f32)) {
-        let data = &function.blocks[self.all[range].block];
-        for (index, edge) in data.edges.range().zip(&function.edges[data.edges.range()]) {
-            let entries = self.blocks[edge.to].entries;
-            let sources = &self.sources[self.first_source[index] as usize..][..entries.len()];
-            // A block has no more entries than there are registers.
-            let mut linked = sources.iter().rfold(0u64, |linked, &source| linked << 1 | u64::from(source == range));
-            while linked != 0 {
-                let entry = RangeId(entries.start + linked.trailing_zeros());
-                linked &= linked - 1;
-                if self.all[entry].starts == Start::Entry {
-                    visit(entry, data.frequency * edge.probability);
-                }
+    pub fn for_each_successor(&self, range: RangeId, mut visit: impl FnMut(RangeId, f32)) {
+        let mut at = self.first_follower[range];
+        while let Some(&Follower { entry, frequency, next }) = self.followers.get(at as usize) {
+            if self.all[entry].starts == Start::Entry {
+                visit(entry, frequency);
             }
+            at = next;
         }
     }
 

@@ -171,9 +171,7 @@ impl Recolourer {
                 }
             }
             if range.ends == End::Exit {
-                ranges.for_each_successor(function, id, |entry, frequency| {
-                    self.border.push((id, entry, frequency + SIZE_COST))
-                });
+                ranges.for_each_successor(id, |entry, frequency| self.border.push((id, entry, frequency + SIZE_COST)));
             }
             for at in first..self.border.len() {
                 let (_, other, link) = self.border[at];

@@ -50,7 +50,7 @@ impl Reloads {
                 (range.starts, range.start) = (Start::Reload, range.first_use);
             } else {
                 (range.starts, range.ends) = (Start::Void, End::Release);
-                cut.pass_on(function, survey, ranges, id);
+                cut.pass_on(survey, ranges, id);
             }
         }
     }

@@ -21,12 +21,21 @@ struct Web {
     slot: Slot,
 }
 
+/// The latest interval of a value.
+#[derive(Clone, Copy, Default)]
+struct Life {
+    start: Point,
+    /// Zero until the walk meets the value.
+    end: Point,
+    /// Its position in [`Stores::slotted`], if it has one.
+    node: u32,
+}
+
 #[derive(Default)]
 pub(super) struct Slots {
     /// `NONE` for a value that is never stored.
     pub of: Table<VReg, Slot>,
-    /// Of a value with a slot: its position in [`Stores::slotted`], and its latest interval.
-    nodes: Table<VReg, (u32, u32)>,
+    lives: Table<VReg, Life>,
     intervals: Vec<Interval>,
     webs: Vec<Web>,
     order: Vec<u32>,
@@ -48,22 +57,26 @@ impl Slots {
         if stores.slotted.is_empty() {
             return;
         }
-        self.nodes.reset(function.values.len(), (0, 0));
+        self.lives.reset(function.values.len(), Life::default());
         self.intervals.clear();
         // After a second return from `setjmp`, a slot may be read at any time.
         let shares = |value: VReg| !function.frame.returns_twice && !survey.values[value].homebound;
         for (node, &value) in (0..).zip(&stores.slotted) {
-            self.nodes[value].0 = node;
+            self.lives[value].node = node;
         }
         survey.order().iter().for_each(|&block| self.find_intervals(function, survey, liveness, stores, block));
+        stores.slotted.iter().for_each(|&value| self.restart(stores, value, 0));
         coalescer.reset(stores.slotted.len());
         for transfer in stores.transfers.iter().filter(|transfer| transfer.target != VReg::NONE) {
             let values = [transfer.value, transfer.target];
             if values[0] != values[1] && values.iter().all(|&value| stores.has_slot.contains(value) && shares(value)) {
                 coalescer
                     .affinities
-                    .push(Affinity { nodes: values.map(|value| self.nodes[value].0), weight: transfer.cost });
+                    .push(Affinity { nodes: values.map(|value| self.lives[value].node), weight: transfer.cost });
             }
+        }
+        if !coalescer.affinities.is_empty() {
+            self.intervals.sort_unstable_by_key(|interval| (interval.start, interval.node));
         }
         coalescer.run(self.intervals.iter().copied());
         self.webs.clear();
@@ -81,6 +94,7 @@ impl Slots {
         }
     }
 
+    /// Follows the lives of all values, since telling those with slots from the others would take longer.
     fn find_intervals(
         &mut self,
         function: &Function,
@@ -90,39 +104,34 @@ impl Slots {
         block: Block,
     ) {
         let (entry, end) = (survey.blocks[block].entry, survey.blocks[block].end);
-        let slotted = |&value: &VReg| value != VReg::NONE && stores.has_slot.contains(value);
-        for value in liveness.live_in[block].iter().chain(function.phis_of(block)).copied().filter(slotted) {
-            self.start(value, entry);
+        for &value in liveness.live_in[block].iter().chain(function.phis_of(block)) {
+            // A value that is live across the border with the block before keeps its interval.
+            if self.lives[value].end != entry {
+                self.restart(stores, value, entry);
+            }
+            self.lives[value].end = entry + 1;
         }
         for (point, inst) in (entry + STEP..).step_by(STEP as usize).zip(function.insts_of(block)) {
-            for operand in function.operands_of(inst).iter().filter(|operand| slotted(&operand.value)) {
-                if operand.is_def() {
-                    self.start(operand.value, point + 1)
-                } else {
-                    self.extend(operand.value, point + 1)
-                }
+            for operand in function.operands_of(inst).iter().filter(|operand| operand.value != VReg::NONE) {
+                let life = &mut self.lives[operand.value];
+                life.start = if operand.is_def() { point + 1 } else { life.start };
+                life.end = point + 1 + Point::from(operand.is_def());
             }
         }
         for edge in function.edges_of(block) {
-            for value in liveness.live_in[edge.to].iter().chain(function.args_of(edge)).copied().filter(slotted) {
-                self.extend(value, end);
-            }
+            let args = function.args_of(edge).iter().filter(|&&arg| arg != VReg::NONE);
+            liveness.live_in[edge.to].iter().for_each(|&value| self.lives[value].end = end);
+            args.for_each(|&value| self.lives[value].end = end);
         }
     }
 
-    /// A value that is live across the border with the block before keeps its interval.
-    fn start(&mut self, value: VReg, start: Point) {
-        let (node, latest) = self.nodes[value];
-        if let Some(latest) = self.intervals.get_mut(latest as usize).filter(|it| (it.node, it.end) == (node, start)) {
-            latest.end = start + 1;
-            return;
+    /// Records a value's interval so far, if it has a slot, and starts another.
+    fn restart(&mut self, stores: &Stores, value: VReg, start: Point) {
+        let life = &mut self.lives[value];
+        if life.end != 0 && stores.has_slot.contains(value) {
+            self.intervals.push(Interval { node: life.node, start: life.start, end: life.end, weight: f32::INFINITY });
         }
-        self.nodes[value].1 = self.intervals.len() as u32;
-        self.intervals.push(Interval { node, start, end: start + 1, weight: f32::INFINITY });
-    }
-
-    fn extend(&mut self, value: VReg, end: Point) {
-        self.intervals[self.nodes[value].1 as usize].end = end;
+        life.start = start;
     }
 
     fn pack(&mut self, machine: &Machine, function: &mut Function) {

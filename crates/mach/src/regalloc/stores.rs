@@ -64,6 +64,14 @@ pub(super) struct Stores {
     /// The blocks with an entry that might best be clean.
     candidates: Vec<Block>,
     phis: Vec<(usize, VReg)>,
+    /// The exits whose values are live beyond an edge, but never had a register there.
+    lost: Vec<RangeId>,
+    /// By edge, in `lost`.
+    lost_on: Vec<Span>,
+    /// The last join at which the value has an entry.
+    entered: Table<VReg, Block>,
+    /// The entries of the block at hand whose values must be in their slots.
+    stored_entries: Vec<RangeId>,
     needed: BitSet<RangeId>,
     work: Vec<RangeId>,
 }
@@ -80,6 +88,7 @@ impl Stores {
         self.slotted.clear();
         self.has_slot.reset(function.values.len());
         self.requesting.clear();
+        self.find_lost(function, survey, liveness, ranges);
         self.find_transfers(function, survey, liveness, ranges);
         let needs_store = |range: &Range| range.stores || range.ends == End::Eviction && !range.clean;
         if self.transfers.is_empty() && !ranges.all.values().iter().any(needs_store) {
@@ -168,7 +177,7 @@ impl Stores {
             if range.starts == Start::Entry && range.clean && !pays && !survey.values[range.value].origin.floats() {
                 range.clean = false;
                 if range.ends == End::Exit {
-                    cut.pass_on(function, survey, ranges, id);
+                    cut.pass_on(survey, ranges, id);
                 }
             }
         }
@@ -181,12 +190,30 @@ impl Stores {
         }
     }
 
+    fn find_lost(&mut self, function: &Function, survey: &Survey, liveness: &Liveness, ranges: &Ranges) {
+        self.lost.clear();
+        self.lost_on.clear();
+        self.lost_on.resize(function.edges.len(), Span::EMPTY);
+        self.entered.reset(function.values.len(), Block::NONE);
+        for to in survey.joins(function) {
+            let entries = &ranges.all.values()[ranges.blocks[to].entries.range()];
+            entries.iter().for_each(|entry| self.entered[entry.value] = to);
+            let is_lost = |&exit: &RangeId| {
+                let Range { value, clean, .. } = ranges.all[exit];
+                !clean && self.entered[value] != to && liveness.is_live_in(to, value)
+            };
+            for edge in &survey.incoming[to] {
+                let lost = ranges.exits(edge.from).iter().copied().filter(is_lost);
+                self.lost_on[edge.edge as usize] = Span::append(&mut self.lost, lost);
+            }
+        }
+    }
+
     fn find_transfers(&mut self, function: &Function, survey: &Survey, liveness: &Liveness, ranges: &Ranges) {
         self.transfers.clear();
         self.of_edges.clear();
         self.of_edges.resize(function.edges.len(), Span::EMPTY);
         self.memory_phis.clear();
-        self.needed.reset(ranges.all.len());
         for &to in survey.order() {
             let inherits = survey.incoming[to].len() == 1 && function.blocks[to].phis.is_empty();
             if !inherits || ranges.entries(to).any(|entry| ranges.all[entry].starts != Start::Entry) {
@@ -209,6 +236,12 @@ impl Stores {
             liveness.is_used(phi) && ranges.entry_of(to, phi).is_none_or(|entry| ranges.all[entry].clean)
         };
         self.phis.extend(function.phis_of(to).iter().copied().enumerate().filter(in_memory));
+        let is_stored = |&entry: &RangeId| {
+            let range = &ranges.all[entry];
+            !range.is_phi && (range.starts != Start::Entry || range.clean)
+        };
+        self.stored_entries.clear();
+        self.stored_entries.extend(ranges.entries(to).filter(is_stored));
         for at in 0..self.phis.len() {
             self.give_slot(self.phis[at].1);
             self.memory_phis.push(function.blocks[to].frequency);
@@ -218,19 +251,9 @@ impl Stores {
             let is_critical = incoming.len() > 1 && function.blocks[edge.from].edges.len() > 1;
             let cost = edge.frequency * if is_critical { CRITICAL_EDGE_PENALTY } else { 1.0 };
             let probability = function.edges[index].probability;
-            let stays_dirty = |&(source, entry): &(RangeId, RangeId)| {
-                let is_dirty =
-                    matches!(ranges.all[entry], Range { starts: Start::Entry, is_phi: false, clean: false, .. });
-                is_dirty && source != RangeId::NONE
-            };
-            ranges.links(index, to).filter(stays_dirty).for_each(|(source, _)| _ = self.needed.insert(source));
-            for &source in ranges.exits(edge.from) {
-                if self.needed.contains(source) {
-                    self.needed.remove(source);
-                    continue;
-                }
-                let Range { value, ends, clean, .. } = ranges.all[source];
-                if ends == End::Exit && !clean && liveness.is_live_in(to, value) {
+            let lost = self.lost[self.lost_on[index].range()].iter().copied();
+            for source in lost.chain(self.stored_entries.iter().filter_map(|&entry| ranges.source(index, to, entry))) {
+                if let Range { value, ends: End::Exit, clean: false, .. } = ranges.all[source] {
                     self.transfers.push(Transfer { value, source, target: value, cost, probability });
                 }
             }
