@@ -7,7 +7,7 @@ use chordal_base::catch_panic;
 use chordal_base::symbol::Linkage;
 use chordal_ir as ir;
 use chordal_mach::Code;
-use chordal_output::{SourceInfo, Unit};
+use chordal_output::{SourceInfo, Sparse, Unit};
 use chordal_targets::legalize::Runtime;
 use chordal_targets::target;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -36,6 +36,9 @@ pub struct Compiler {
 }
 
 impl Compiler {
+    /// The length of the longest text that can be read.
+    pub const MOST_TEXT_BYTES: u64 = u32::MAX as u64;
+
     pub fn new(options: Options) -> Result<Compiler, Error> {
         let threads = options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let pool = ThreadPoolBuilder::new().num_threads(threads).build();
@@ -52,6 +55,9 @@ impl Compiler {
 
     /// Reads and verifies a module for `target`, or else for the target that the text names, or else for the host.
     pub fn read(&mut self, text: &[u8], format: Format, target: Option<Arch>) -> Result<Module, Error> {
+        if text.len() as u64 > Compiler::MOST_TEXT_BYTES {
+            return Err(Diagnostic::new(0..0, "the text is longer than 4 GiB; split it into several modules").into());
+        }
         // Such a file would be one line, and so often one comment.
         if !text.contains(&b'\n')
             && let Some(at) = text.trim_ascii_end().iter().position(|&byte| byte == b'\r')
@@ -72,13 +78,18 @@ impl Compiler {
     /// Compiles a module to the contents of a file.
     ///
     /// An object whose inline assembly Chordal cannot encode is made with the system's assembler.
-    pub fn compile(&mut self, Module(mut module): Module, emit: Emit) -> Result<Vec<u8>, Error> {
+    pub fn compile(&mut self, module: Module, emit: Emit) -> Result<Vec<u8>, Error> {
+        self.compile_sparse(module, emit).map(Sparse::into_bytes)
+    }
+
+    /// Like [`compile`](Compiler::compile), but the long stretches of zeros in an object take no memory.
+    pub fn compile_sparse(&mut self, Module(mut module): Module, emit: Emit) -> Result<Sparse, Error> {
         let has_assembly =
             !module.globals.assembly.is_empty() || module.functions.iter().any(|function| !function.asms.is_empty());
         let product = match emit {
             Emit::Ir => {
                 self.optimize(&mut module)?;
-                return self.module_pass("write", || Ok(ir::text::print(&module)));
+                return self.module_pass("write", || Ok(ir::text::print(&module).into()));
             }
             Emit::MachineIr => Product::MachineText,
             Emit::Object if !has_assembly => Product::Code,
@@ -89,7 +100,7 @@ impl Compiler {
             let name = |function: &Compiled| module.globals.symbols[function.code.symbol].name().escape_ascii();
             let texts: Vec<_> =
                 compiled.iter().map(|function| format!("; {}\n{}", name(function), function.machine_text)).collect();
-            return Ok(texts.join("\n").into_bytes());
+            return Ok(texts.join("\n").into_bytes().into());
         }
         let functions = into_code(compiled);
         let Options { function_sections, data_sections, .. } = self.options;
@@ -97,9 +108,9 @@ impl Compiler {
             let mut unit = unit(&module, &functions);
             (unit.function_sections, unit.data_sections) = (function_sections, data_sections);
             Ok(match emit {
-                Emit::Assembly => chordal_output::write_assembly(&unit)?,
+                Emit::Assembly => chordal_output::write_assembly(&unit)?.into(),
                 _ if unit.needs_assembler() => {
-                    assembler::assemble(module.arch, &chordal_output::write_assembly(&unit)?)?
+                    assembler::assemble(module.arch, &chordal_output::write_assembly(&unit)?)?.into()
                 }
                 _ => chordal_output::write_object(&unit)?,
             })

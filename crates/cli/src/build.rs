@@ -30,17 +30,17 @@ pub fn run(arguments: &Build) -> Result<u8> {
     }
 
     let product = match arguments.emit {
-        Product::Obj => compiler.compile(module, Emit::Object).map_err(Into::into),
-        Product::Asm => compiler.compile(module, Emit::Assembly).map_err(Into::into),
-        Product::Ir => compiler.compile(module, Emit::Ir).map_err(Into::into),
-        Product::Mir => compiler.compile(module, Emit::MachineIr).map_err(Into::into),
-        Product::Dot => chordal_explain::dot(&mut compiler, module, function).map_err(explain::plain),
+        Product::Obj => compiler.compile_sparse(module, Emit::Object).map_err(Into::into),
+        Product::Asm => compiler.compile_sparse(module, Emit::Assembly).map_err(Into::into),
+        Product::Ir => compiler.compile_sparse(module, Emit::Ir).map_err(Into::into),
+        Product::Mir => compiler.compile_sparse(module, Emit::MachineIr).map_err(Into::into),
+        Product::Dot => chordal_explain::dot(&mut compiler, module, function).map(Into::into).map_err(explain::plain),
     };
     // What led up to a failure is what the user most wants to see.
     if let Some(recorder) = recorder {
         let _ = std::io::stderr().write_all(recorder.take().text().as_bytes());
     }
-    output::write(&path, &product?)?;
+    output::write_sparse(&path, &product?)?;
     reports::print(compiler.report(), arguments.stats, arguments.time_passes);
     Ok(0)
 }

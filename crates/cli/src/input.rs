@@ -85,19 +85,30 @@ pub fn threads_for(bytes: usize) -> Option<NonZeroUsize> {
 
 /// Maps a regular file, and reads anything else.
 pub fn load(path: &Path) -> std::io::Result<Box<dyn AsRef<[u8]>>> {
-    let mut text = Vec::new();
     if path == "-" {
-        std::io::stdin().read_to_end(&mut text)?;
-        return Ok(Box::new(text));
+        return read_all(std::io::stdin());
     }
-    let mut file = File::open(path)?;
+    let file = File::open(path)?;
+    let length = check_length(file.metadata()?.len())?;
     #[allow(unsafe_code)]
     // SAFETY: like other compilers, this one counts on its input not being rewritten while it is read.
-    if file.metadata()?.len() > 0
+    if length > 0
         && let Ok(map) = unsafe { memmap2::Mmap::map(&file) }
     {
         return Ok(Box::new(map));
     }
-    file.read_to_end(&mut text)?;
+    read_all(file)
+}
+
+fn read_all(stream: impl Read) -> std::io::Result<Box<dyn AsRef<[u8]>>> {
+    let mut text = Vec::new();
+    check_length(stream.take(Compiler::MOST_TEXT_BYTES + 1).read_to_end(&mut text)? as u64)?;
     Ok(Box::new(text))
+}
+
+fn check_length(bytes: u64) -> std::io::Result<u64> {
+    match bytes {
+        ..=Compiler::MOST_TEXT_BYTES => Ok(bytes),
+        _ => Err(std::io::Error::other("it is longer than 4 GiB; split it into several modules")),
+    }
 }

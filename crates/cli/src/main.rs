@@ -8,12 +8,14 @@ mod build;
 mod cc;
 mod explain;
 mod input;
+mod memory;
 mod message;
 mod output;
 mod qbe;
 mod reduce;
 mod reports;
 mod test_command;
+mod unfinished;
 
 use anyhow::Result;
 use arguments::{Command, Run};
@@ -25,6 +27,9 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     bug::silence_panics();
     let command = Command::from_environment();
+    if !matches!(command, Command::Run(_)) {
+        unfinished::survive_size_limit();
+    }
     let outcome =
         chordal_base::catch_panic(|| perform(&command)).unwrap_or_else(|cause| Err(bug::InCommand(cause).into()));
     ExitCode::from(outcome.unwrap_or_else(|error| {

@@ -14,12 +14,16 @@ pub struct Usage(pub String);
 #[error("{0}")]
 pub struct Located(String);
 
+/// No more than this is shown of what follows the start of a fault, in a line that may be any length.
+const LONGEST_EXCERPT: usize = 1000;
+
 impl Located {
     pub fn new(name: &str, text: &[u8], fault: &Diagnostic) -> Located {
         let start = fault.span.start.min(text.len());
         let (before, after) = text.split_at(start);
         let line_number = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
         let before = before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+        let after = &after[..after.len().min(LONGEST_EXCERPT)];
         let after = after.split(|&byte| matches!(byte, b'\n' | b'\r')).next().unwrap_or_default();
         let (marked, after) = after.split_at(fault.span.len().min(after.len()));
         let [before, marked, after] = [before, marked, after].map(String::from_utf8_lossy);

@@ -8,7 +8,8 @@ use chordal_ir::random::{self, Features};
 use chordal_ir::{Interpreter, Module, text};
 use std::cell::RefCell;
 
-const MOST_STATEMENTS: u8 = 64;
+/// Enough to run out of registers. Larger programs find no more, and take longer.
+const MOST_STATEMENTS: u8 = 32;
 
 thread_local! {
     /// What compiled code has given to `putchar`.

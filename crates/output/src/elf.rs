@@ -65,7 +65,7 @@ struct Object<'a> {
 }
 
 /// The unit as an object file.
-pub fn write_object(unit: &Unit<'_>) -> Result<Vec<u8>, OutputError> {
+pub fn write_object(unit: &Unit<'_>) -> Result<Sparse, OutputError> {
     let mut contents = Contents::new(unit)?;
     contents.add_debug_sections(unit)?;
     let mut object = Object {
@@ -86,7 +86,7 @@ pub fn write_object(unit: &Unit<'_>) -> Result<Vec<u8>, OutputError> {
         object.relocations.push(converted);
     }
     object.add_groups();
-    object.write().map(Sparse::into_bytes).map_err(OutputError::failed("write the object file"))
+    object.write().map_err(OutputError::failed("write the object file"))
 }
 
 impl<'a> Object<'a> {

@@ -12,6 +12,7 @@ use crate::arguments::{default_output, refuse_to_overwrite};
 use crate::input::Input;
 use crate::message::{self, Usage};
 use crate::output;
+use crate::unfinished::{Unfinished, run_tool};
 use anyhow::{Context, Result, bail};
 use chordal::{Emit, Format};
 use invocation::{Goal, Invocation, Kind, Operand, Source};
@@ -64,7 +65,7 @@ pub fn run(driver: Driver, words: Vec<OsString>) -> Result<u8> {
 }
 
 fn link(invocation: &Invocation, tools: &Tools) -> Result<u8> {
-    let directory = tempfile::tempdir().context("cannot make a temporary directory")?;
+    let directory = Unfinished::scratch_folder().context("cannot make a temporary directory")?;
     let (mut linker, mut status) = (tools.system_driver()?, 0);
     let program = invocation.output.as_deref().unwrap_or(Path::new("a.out"));
     for (index, operand) in invocation.operands.iter().enumerate() {
@@ -83,7 +84,7 @@ fn link(invocation: &Invocation, tools: &Tools) -> Result<u8> {
     if status != 0 {
         return Ok(status);
     }
-    tools::run(linker.args(&invocation.driver_flags).arg("-o").arg(program))
+    tools::run_writing(linker.args(&invocation.driver_flags), program)
 }
 
 /// Compiles one source to `path`, and returns the status of the tool that failed, if one did.
@@ -96,9 +97,10 @@ fn compile(invocation: &Invocation, tools: &Tools, source: &Source, path: &Path)
         }
         Kind::Assembly { preprocess: false } => return assemble(invocation, tools, &source.path, path),
         Kind::Assembly { preprocess: true } => {
-            let plain = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
-            return match tools::run(front_end(invocation, tools, source, path)?.args(["-E", "-o"]).arg(plain.path()))? {
-                0 => assemble(invocation, tools, plain.path(), path),
+            let directory = Unfinished::scratch_folder().context("cannot make a temporary directory")?;
+            let plain = directory.path().join("plain.s");
+            return match tools::run(front_end(invocation, tools, source, path)?.args(["-E", "-o"]).arg(&plain))? {
+                0 => assemble(invocation, tools, &plain, path),
                 status => Ok(status),
             };
         }
@@ -108,7 +110,7 @@ fn compile(invocation: &Invocation, tools: &Tools, source: &Source, path: &Path)
         Kind::C => {
             let mut clang = front_end(invocation, tools, source, path)?;
             clang.args(["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-fdiscard-value-names", "-o", "-"]);
-            let output = clang.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
+            let output = run_tool(clang.stdout(Stdio::piped()));
             let output = output.with_context(|| tools::cannot_run(&clang))?;
             if !output.status.success() {
                 return tools::exit_code(&clang, output.status);
@@ -118,8 +120,8 @@ fn compile(invocation: &Invocation, tools: &Tools, source: &Source, path: &Path)
         }
     };
     let (mut compiler, module) = input.read(invocation.options.clone())?;
-    let bytes = compiler.compile(module, if to_assembly { Emit::Assembly } else { Emit::Object });
-    output::write(path, &bytes.with_context(|| source.path.display().to_string())?).map(|()| 0)
+    let bytes = compiler.compile_sparse(module, if to_assembly { Emit::Assembly } else { Emit::Object });
+    output::write_sparse(path, &bytes.with_context(|| source.path.display().to_string())?).map(|()| 0)
 }
 
 /// clang, set up for one source whose code goes to `path`.
@@ -154,5 +156,5 @@ fn front_end(invocation: &Invocation, tools: &Tools, source: &Source, path: &Pat
 fn assemble(invocation: &Invocation, tools: &Tools, source: &Path, object: &Path) -> Result<u8> {
     let mut driver = tools.system_driver()?;
     driver.args(&invocation.driver_flags).args(&invocation.assembler_flags);
-    tools::run(driver.args(["-c", "-x", "assembler"]).arg(source).arg("-o").arg(object))
+    tools::run_writing(driver.args(["-c", "-x", "assembler"]).arg(source), object)
 }

@@ -1,12 +1,13 @@
 //! Finds and runs clang and the system's compiler driver.
 
 use super::Driver;
+use crate::unfinished::{Unfinished, run_tool};
 use anyhow::{Context, Result, bail};
 use chordal::Arch;
 use std::env;
 use std::ops::RangeInclusive;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 /// The releases whose IR the reader knows.
@@ -79,8 +80,18 @@ fn find(name: &str) -> Option<PathBuf> {
 
 /// Runs a tool, which prints its own messages, and returns its status.
 pub fn run(command: &mut Command) -> Result<u8> {
-    let status = command.status().with_context(|| cannot_run(command))?;
-    exit_code(command, status)
+    let output = run_tool(command).with_context(|| cannot_run(command))?;
+    exit_code(command, output.status)
+}
+
+/// Like [`run`] for a tool that writes `path`. What it has written is removed unless it succeeds.
+pub fn run_writing(command: &mut Command, path: &Path) -> Result<u8> {
+    let output = Unfinished::output_of_tool(path).with_context(|| cannot_run(command))?;
+    let status = run(command.arg("-o").arg(path))?;
+    if status == 0 {
+        output.keep();
+    }
+    Ok(status)
 }
 
 pub fn cannot_run(command: &Command) -> String {

@@ -2,7 +2,9 @@
 
 mod cc;
 mod command;
+mod limits;
 mod programs;
 mod project;
 mod qbe;
 mod reduce;
+mod unfinished;

@@ -1,0 +1,48 @@
+//! The system's allocator, with an error like any other when memory runs out. Rust would abort.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+struct Reporting;
+
+#[global_allocator]
+static ALLOCATOR: Reporting = Reporting;
+
+#[allow(unsafe_code)]
+// SAFETY: every request goes to `System` as it is.
+unsafe impl GlobalAlloc for Reporting {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        granted(unsafe { System.alloc(layout) })
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        granted(unsafe { System.alloc_zeroed(layout) })
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        granted(unsafe { System.realloc(block, layout, size) })
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+#[inline]
+fn granted(block: *mut u8) -> *mut u8 {
+    if block.is_null() { give_up() } else { block }
+}
+
+#[cold]
+#[allow(unsafe_code)]
+fn give_up() -> ! {
+    const MESSAGE: &str = "error: out of memory\n";
+    // SAFETY: the message has this length. Neither call allocates or takes a lock.
+    unsafe {
+        libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
+        libc::_exit(1)
+    }
+}
