@@ -86,12 +86,13 @@ fn gather(recording: &Recording, original: &ir::Function, input: &Input, level: 
         unreachable!("a finished function has been through all of the back end")
     };
 
+    let header = original.params().first().map_or(0, |&param| origins.of(original, param));
     let most_params = graphs.iter().map(|(_, graph)| graph.params().len()).max().unwrap_or(0);
     let (mut lister, mut stages, mut values) =
         (GraphLister::new(module, origins, most_params), Stages::default(), Vec::new());
     for (at, &(pass, graph)) in graphs.iter().enumerate() {
         let listing = lister.list(graph);
-        stages.add(pass, "graph", graph::lines(graph, &listing, origins));
+        stages.add(pass, "graph", graph::lines(graph, &listing, origins, header));
         // The last graph is legalised, and says more of the target than of the program.
         if at + 2 == graphs.len() {
             values = graphs::values::sheets(graph, &listing, origins)?;
@@ -99,7 +100,7 @@ fn gather(recording: &Recording, original: &ir::Function, input: &Input, level: 
     }
 
     let describer = Describer { machine: isa.machine(), symbols: &module.globals.symbols, origins, graph: selected };
-    let header = original.params().first().map_or(0, |&param| origins.of(original, param));
+
     let facts = describer.values(before, phis, &lister.list(selected).numbering, header);
     for &(pass, function, ..) in &machines {
         stages.add(pass, "machine", describer.lines(function, &facts));

@@ -16,13 +16,19 @@ const KINDS = [
   ["copy", "copies", "A move to another register."],
   ["swap", "swaps", "Two registers exchange their values."],
   ["perm", "Perms", "Moves that happen as if at once. A bar joins them."],
-  ["eviction", "evictions", "The point at which a value had to give up its register."],
+  [
+    "eviction",
+    "evictions",
+    "The point at which a value had to give up its register. Its bar ends earlier, at its last use.",
+  ],
 ];
 const ADDED = ["spill", "reload", "recompute", "copy", "swap"];
 /** In pixels, as in page.css. */
 const [REGISTER_WIDTH, SLOT_WIDTH] = [13, 10];
 /** More lanes for slots would push the code out of sight. The last is shared, and shows the selected value's slot. */
-const MOST_SLOT_LANES = 12;
+const MOST_SLOT_LANES = 7;
+/** With fewer pixels beside the lanes, the assembly would push the reasons out of sight, so it starts hidden. */
+const ROOM_FOR_ASSEMBLY = 1200;
 const HOTTEST_SHOWN = 8;
 
 const firstSlot = lanes.filter((lane) => lane.kind !== "slot").length;
@@ -76,7 +82,7 @@ function drawLanes(row) {
       piece.classList.toggle("ends", last === 2 * row);
       piece.classList.toggle("dimmed", chosen !== undefined && value !== chosen);
       piece.style.top = first > 2 * row ? "55%" : "0";
-      piece.style.bottom = last === 2 * row ? "55%" : "0";
+      piece.style.bottom = last === 2 * row ? "55%" : last === 2 * row + 1 ? "2px" : "0";
       piece.dataset.value = String(value);
       piece.title = `v${value} in ${name}`;
       cell.append(piece);
@@ -145,6 +151,9 @@ function drawRow(row) {
   return clickable(element, () => selectRow(row));
 }
 
+/** @param {number} row */
+const rowText = (row) => [rowLines[row][0], assemblyOfRow[row], rows[row].reasons?.map(({ brief }) => brief)].join(" ");
+
 function drawColumns() {
   const names = lanes.slice(0, sharedLane + 1).map(({ name, kind }, lane) => {
     const label = coloured(make("b", kind, lane === sharedLane ? "others" : name), lane);
@@ -209,7 +218,14 @@ function drawToolbar(list) {
     };
     return Object.assign(button(`${label} ${own.length}`, next, `kind ${kind}`), { disabled: own.length === 0 });
   });
-  return make("div", "toolbar", make("span", "faint", "Go to the next of"), ...buttons);
+  const box = Object.assign(make("input"), {
+    type: "checkbox",
+    checked: innerWidth - laneLeft(lanes.length) > ROOM_FOR_ASSEMBLY,
+  });
+  const follow = () => list.element.classList.toggle("without-assembly", !box.checked);
+  box.addEventListener("change", follow);
+  follow();
+  return make("div", "toolbar", make("span", "faint", "Next:"), ...buttons, make("label", "faint", box, " assembly"));
 }
 
 function allocationGuide() {
@@ -246,7 +262,7 @@ function allocationGuide() {
 
 /** @returns {import("./model").View} */
 export function allocationView() {
-  const [list, overview] = [new List(drawRow, rows.length, drawColumns()), make("canvas", "overview")];
+  const [list, overview] = [new List(rows.length, rowText, drawRow, drawColumns()), make("canvas", "overview")];
   overview.title = "The pressure on the integer registers, from the first row to the last";
   overview.addEventListener("click", ({ offsetX }) =>
     list.scrollTo(Math.floor((offsetX / overview.clientWidth) * rows.length)),
@@ -260,6 +276,7 @@ export function allocationView() {
       drawOverview(overview, list);
     },
     reveal: ({ row }) => list.scrollTo(row ?? selection.now?.row ?? rowLines.findIndex(isRelated)),
+    find: (text) => list.find(text),
     guide: allocationGuide,
   };
 }

@@ -21,7 +21,7 @@ export const assemblyLines = linesOf(page.stages.length - 1).map((line) => page.
 
 /** The value of the graph that a line defines. @param {string} text */
 export function definedName(text) {
-  const match = /^ *%(\d+):/.exec(text);
+  const match = /^ *%(\d+)[: ]/.exec(text);
   return match ? Number(match[1]) : undefined;
 }
 
@@ -38,8 +38,9 @@ rows.forEach(({ block }, at) => {
 export const assemblyOfRow = [];
 page.assembly.forEach((row, at) => {
   if (row === null) return;
-  const [own, text] = [(assemblyOfRow[row] ??= []), assemblyLines[at][0].trim()];
-  if (!own.includes(text)) own.push(text);
+  // Each copy starts afresh, so the last one stays. The row itself says what the assembly's comment would.
+  if (page.assembly[at - 1] !== row) assemblyOfRow[row] = [];
+  assemblyOfRow[row].push(assemblyLines[at][0].trim().replace(/ # (Spill|Reload)$/, ""));
 });
 
 /** Everything that the allocator did, in the order of the rows. */

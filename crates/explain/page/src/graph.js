@@ -7,7 +7,9 @@ import { isRelated, selectLine, selectRow, selection } from "./selection.js";
 /** In pixels, as in graphs/mod.rs. */
 const [LINE_HEIGHT, PADDING] = [15, 8];
 /** Text that is any smaller cannot be read, so a sheet opens no smaller, and scrolls. */
-const LEAST_OPENING_ZOOM = 0.6;
+const LEAST_OPENING_ZOOM = 0.75;
+/** A mouse that moves fewer pixels than this is clicking. */
+const LEAST_DRAG = 5;
 const ZOOM_STEP = 1.3;
 /** The share of the warm colour in the hottest block, in percent. */
 const FULL_HEAT = 45;
@@ -54,9 +56,14 @@ function drawBox({ kind, lines, bounds: [x, y, width, height], frequency = 0, de
 
 /** Lets the mouse drag the picture about. @param {HTMLElement} canvas */
 function allowDragging(canvas) {
+  let dragged = 0;
+  canvas.addEventListener("pointerdown", () => (dragged = 0));
   canvas.addEventListener("pointermove", ({ buttons, pointerType, movementX, movementY }) => {
-    if (buttons === 1 && pointerType === "mouse") canvas.scrollBy(-movementX, -movementY);
+    if (buttons !== 1 || pointerType !== "mouse") return;
+    canvas.scrollBy(-movementX, -movementY);
+    dragged += Math.hypot(movementX, movementY);
   });
+  canvas.addEventListener("click", (event) => dragged > LEAST_DRAG && event.stopPropagation(), { capture: true });
 }
 
 /**

@@ -8,8 +8,15 @@ const ROW_HEIGHT = 20;
 const SPARE_ROWS = 12;
 
 export class List {
-  /** @param {(at: number) => HTMLElement} drawRow @param {number} count @param {HTMLElement} [columns] */
-  constructor(drawRow, count, columns) {
+  /**
+   * @param {number} count
+   * @param {(at: number) => string} textOf What a search sees of a row.
+   * @param {(at: number) => HTMLElement} drawRow
+   * @param {HTMLElement} [columns]
+   */
+  constructor(count, textOf, drawRow, columns) {
+    this.textOf = textOf;
+    this.found = -1;
     this.drawRow = drawRow;
     this.count = count;
     this.extent = make("div", "extent");
@@ -32,6 +39,15 @@ export class List {
     this.extent.style.height = `${this.count * ROW_HEIGHT}px`;
     this.extent.style.paddingTop = `${first * ROW_HEIGHT}px`;
     this.extent.replaceChildren(...Array.from({ length: end - first }, (_, at) => this.drawRow(first + at)));
+    this.extent.children[this.found - first]?.classList.add("found");
+  }
+
+  /** Goes to the next row that has `text`, since the browser's own search sees only what is drawn. @param {string} text */
+  find(text) {
+    const order = Array.from({ length: this.count }, (_, at) => (this.found + 1 + at) % this.count);
+    this.found = order.find((at) => this.textOf(at).includes(text)) ?? -1;
+    this.scrollTo(this.found);
+    return this.found >= 0;
   }
 
   /** Brings a row into sight, unless it is negative. @param {number} row */

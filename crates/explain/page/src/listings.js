@@ -32,14 +32,18 @@ export function sourceView() {
       const entries = files.flatMap((file) =>
         [{ number: 0, text: file.name }, ...file.lines].map((line) => ({ ...line, file: page.files.indexOf(file) })),
       );
-      const list = new List((at) => {
-        const { file, number, text } = entries[at];
-        if (number === 0) return listingRow("heading", "", false, text);
-        return clickable(listingRow("", String(number), isChosen(file, number), make("span", "", text)), () => {
-          selectOrigins(originsOf(file, number));
-          reveal();
-        });
-      }, entries.length);
+      const list = new List(
+        entries.length,
+        (at) => entries[at].text,
+        (at) => {
+          const { file, number, text } = entries[at];
+          if (number === 0) return listingRow("heading", "", false, text);
+          return clickable(listingRow("", String(number), isChosen(file, number), make("span", "", text)), () => {
+            selectOrigins(originsOf(file, number));
+            reveal();
+          });
+        },
+      );
       return { list, entries };
     });
   function reveal() {
@@ -55,6 +59,7 @@ export function sourceView() {
     element: make("div", "view", make("div", "beside", ...panes.map(({ list }) => list.element))),
     refresh: () => panes.forEach(({ list }) => list.refresh()),
     reveal,
+    find: (text) => panes.filter(({ list }) => list.find(text)).length > 0,
     guide: () => [
       paragraph("The function as it was given, and the functions that were inlined into it."),
       paragraph(
@@ -109,19 +114,23 @@ function passLabel({ pass, hunks, runs }) {
 export function passesView() {
   let [stage, changes] = [0, changesOf(0, false)];
   const brief = Object.assign(make("input"), { type: "checkbox", checked: changes.length > MOST_LINES_SHOWN_WHOLE });
-  const list = new List((at) => {
-    const change = changes[at];
-    if ("hidden" in change)
-      return listingRow("heading", "⋯", false, make("span", "faint", `${change.hidden} lines are unchanged`));
-    const { line, sign } = change;
-    const row = listingRow(
-      { "": "", "+": "new", "−": "gone" }[sign],
-      sign,
-      isRelated(line),
-      make("span", "", tokens(line[0], page.stages[stage].form)),
-    );
-    return clickable(row, () => selectLine(line));
-  }, changes.length);
+  const list = new List(
+    changes.length,
+    (at) => ("line" in changes[at] ? changes[at].line[0] : ""),
+    (at) => {
+      const change = changes[at];
+      if ("hidden" in change)
+        return listingRow("heading", "⋯", false, make("span", "faint", `${change.hidden} lines are unchanged`));
+      const { line, sign } = change;
+      const row = listingRow(
+        { "": "", "+": "new", "−": "gone" }[sign],
+        sign,
+        isRelated(line),
+        make("span", "", tokens(line[0], page.stages[stage].form)),
+      );
+      return clickable(row, () => selectLine(line));
+    },
+  );
   const buttons = page.stages.map((each, at) => {
     const element = button(null, () => open(at));
     element.append(...passLabel(each));
@@ -135,7 +144,7 @@ export function passesView() {
     // What the user is following must not be among the hidden lines.
     if (!changes.some(isRelatedChange) && linesOf(next).some((line) => isRelated(page.lines[line])))
       changes = changesOf(next, false);
-    list.count = changes.length;
+    [list.count, list.found] = [changes.length, -1];
     buttons.forEach((element, at) => element.setAttribute("aria-pressed", String(at === next)));
     heading.textContent = next === 0 ? "As it was read" : `After ${page.stages[next].pass}`;
     const related = changes.findIndex(isRelatedChange);
@@ -158,6 +167,7 @@ export function passesView() {
     ),
     refresh: () => list.refresh(),
     reveal: (to) => open(to.stage ?? stage),
+    find: (text) => list.find(text),
     guide: () => [
       paragraph(
         "The function after each pass, in the order in which the passes ran. Green lines are new, and red ones are gone.",
@@ -178,26 +188,31 @@ export function assemblyView() {
     const row = page.assembly[at];
     return row !== null && (row === selection.now?.row || isRelated(rowLines[row]));
   };
-  const list = new List((at) => {
-    const [[text], row] = [assemblyLines[at], page.assembly[at]];
-    const reasons = (row === null ? [] : (rows[row].reasons ?? [])).filter(
-      ({ kind }) => kind !== "perm" && kind !== "eviction",
-    );
-    const remarks = reasons.map(({ kind, brief }) => make("span", "remark", badge(kind), tokens(brief, "machine")));
-    const element = listingRow(
-      text.startsWith(" ") ? "" : "heading",
-      "",
-      isChosen(at),
-      make("span", "", tokens(text.padEnd(40), "assembly")),
-      ...remarks,
-    );
-    return clickable(element, () => row !== null && selectRow(row));
-  }, assemblyLines.length);
+  const list = new List(
+    assemblyLines.length,
+    (at) => assemblyLines[at][0],
+    (at) => {
+      const [[text], row] = [assemblyLines[at], page.assembly[at]];
+      const reasons = (row === null ? [] : (rows[row].reasons ?? [])).filter(
+        ({ kind }) => kind !== "perm" && kind !== "eviction",
+      );
+      const remarks = reasons.map(({ kind, brief }) => make("span", "remark", badge(kind), tokens(brief, "machine")));
+      const element = listingRow(
+        text.startsWith(" ") ? "" : "heading",
+        "",
+        isChosen(at),
+        make("span", "", tokens(text.padEnd(40), "assembly")),
+        ...remarks,
+      );
+      return clickable(element, () => row !== null && selectRow(row));
+    },
+  );
   return {
     element: make("div", "view", list.element),
     refresh: () => list.refresh(),
     reveal: ({ row }) =>
       list.scrollTo(page.assembly.findIndex((own, at) => (row === undefined ? isChosen(at) : own === row))),
+    find: (text) => list.find(text),
     guide: () => [
       paragraph("The finished code, in its final order and without directives. A label is called after its block."),
       paragraph("An instruction that the allocator added has its reason beside it."),

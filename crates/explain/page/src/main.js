@@ -29,6 +29,7 @@ const tabs = [...VIEWS.keys()].map((name) =>
     { role: "tab" },
   ),
 );
+const finder = Object.assign(make("input"), { type: "search", placeholder: "Find in this view", ariaLabel: "Find" });
 let opened = "";
 
 function drawPanel() {
@@ -56,6 +57,7 @@ selection.go = (name, destination) => {
   opened = name;
   for (const other of built.values()) other.element.hidden = other !== view;
   for (const tab of tabs) tab.setAttribute("aria-selected", String(tab.textContent === name));
+  finder.hidden = !view.find;
   view.reveal(destination);
   view.refresh();
   if (!selection.now) drawPanel();
@@ -85,9 +87,12 @@ const title = make(
 );
 document.title = `${page.function} · chordal explain`;
 document.body.append(
-  make("header", "", title, Object.assign(make("nav", "", ...tabs), { role: "tablist" })),
+  make("header", "", title, make("div", "title", Object.assign(make("nav", "", ...tabs), { role: "tablist" }), finder)),
   main,
   aside,
 );
+finder.addEventListener("keydown", ({ key }) => {
+  finder.ariaInvalid = String(key === "Enter" && built.get(opened)?.find?.(finder.value) === false);
+});
 addEventListener("keydown", ({ key }) => key === "Escape" && select(null));
 selection.go("Allocation", {});

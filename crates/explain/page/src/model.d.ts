@@ -112,6 +112,8 @@ export interface View {
   /** Draws it again, since the selection has changed. */
   refresh(): void;
   reveal(destination: Destination): void;
+  /** Goes to the next line that has `text`, and says whether there is one. */
+  find?(text: string): boolean;
   /** How to read it, for the side panel while nothing is selected. */
   guide(): Node[];
 }

@@ -55,13 +55,15 @@ export function selectRow(row) {
 export function isRelated([text, origin]) {
   const { now } = selection;
   if (!now) return false;
-  // A phi has the origins of its arguments, whose lines belong to those values.
-  const isOwn = now.name === undefined || now.origins.length === 1;
-  return (isOwn && now.origins.includes(origin)) || defines(text, now);
+  // Parameters share their origin, and a phi may have those of its arguments, so both go by their names.
+  if (now.name === undefined) return now.origins.includes(origin) || defines(text, now);
+  const isHeader = text.startsWith("func ") && now.origins.includes(origin);
+  const isOwn = now.origins.length === 1 && page.allocation.values[now.value ?? -1]?.name === undefined;
+  return isHeader || (isOwn && now.origins.includes(origin)) || defines(text, now);
 }
 
 /** @param {string} text @param {Selection} now */
 function defines(text, { name, value }) {
-  const made = /^ *(?:spill )?v(\d+)/.exec(text);
-  return made ? Number(made[1]) === value : name !== undefined && definedName(text) === name;
+  if (!/^ *(?:spill )?v\d/.test(text)) return name !== undefined && definedName(text) === name;
+  return text.split(" = ")[0].split(/\W/).includes(`v${value}`);
 }

@@ -90,6 +90,7 @@ impl Allocated<'_> {
         let inst = &self.before.insts[index];
         let row = self.describer.machine.facts(inst.opcode);
         match inst.anchor {
+            _ if inst.opcode == chordal_mach::Opcode::ARRIVE => "the entry".into(),
             _ if row.facts.contains(Facts::LEAVES) => "the way out of the function".into(),
             chordal_mach::Anchor::Symbol(symbol) if row.facts.contains(Facts::CALL) => {
                 format!("the call to @{}", crate::listing::spelling(self.describer.symbols, symbol))
@@ -129,9 +130,13 @@ impl Allocated<'_> {
                         (format!("evicted for a copy of {other} in {block}"), full(format!("a copy of {other}")))
                     }
                     Need::Spare(count) => (
-                        format!("no register survives {at} in {block}"),
                         format!(
-                            "Only {count} registers survive {at} in {block}, and more values than that live through it. {choice}"
+                            "{} {at} in {block}",
+                            if count == 0 { "no register survives" } else { "too few registers survive" }
+                        ),
+                        format!(
+                            "Only {} of its class can outlast {at} in {block}, and more values than that must. {choice}",
+                            plural(count, "register")
                         ),
                     ),
                     Need::TooWide => (
@@ -171,7 +176,7 @@ impl Allocated<'_> {
             Decision::StoredOnce { count, frequency: runs } => (
                 format!("stored once in {block}"),
                 format!(
-                    "One store in {block} runs no more often than the {} that it stands for, which would run {} times.",
+                    "One store in {block} runs no more often than the {} that it stands for, which would cost as much as {} runs.",
                     plural(count, "later store"),
                     frequency(runs)
                 ),

@@ -5,7 +5,7 @@ use super::losses::{Loss, plural};
 use super::places::Place;
 use crate::model::Reason;
 use chordal_mach::journal::{Addition, Cause, Decision};
-use chordal_mach::{Anchor, Block, Inst, InstFlags, Opcode, VReg};
+use chordal_mach::{Anchor, Block, Constraint, Inst, InstFlags, Opcode, Operand, VReg};
 
 /// A few words, and the whole of it.
 type Words = (String, String);
@@ -15,6 +15,8 @@ type Words = (String, String);
 struct Site<'a> {
     inst: &'a Inst,
     value: VReg,
+    /// Where the value was before the parallel move, if the instruction is part of one.
+    source: Option<Place>,
     /// The allocated block.
     block: Block,
     /// The place in the function before allocation of the instruction before this one, and of that after it.
@@ -46,9 +48,11 @@ impl Allocated<'_> {
                 Opcode::SWAP => "swap",
                 _ => "recompute",
             };
+            let value = self.after.operands_of(inst)[usize::from(inst.opcode == Opcode::SWAP)].value;
             let site = Site {
                 inst,
-                value: self.after.operands_of(inst)[usize::from(inst.opcode == Opcode::SWAP)].value,
+                value,
+                source: self.source(addition, index, value),
                 block,
                 previous: self.after.insts[span.start as usize..index]
                     .iter()
@@ -81,6 +85,22 @@ impl Allocated<'_> {
         reasons
     }
 
+    /// Follows `value` back from the added instruction at `index`, through the detours of its parallel move.
+    fn source(&self, addition: Addition, index: usize, value: VReg) -> Option<Place> {
+        let read = |inst| self.accesses(inst).reads.into_iter().find(|read| read.1 == value).map(|read| read.0);
+        let is_part = |inst: &&Inst| {
+            self.addition(inst)
+                .is_some_and(|other| other.parallel_move.is_some() && other.parallel_move == addition.parallel_move)
+        };
+        self.after.insts[..index].iter().rev().take_while(is_part).fold(
+            read(&self.after.insts[index]),
+            |place, inst| {
+                let brought_it = place.is_some_and(|place| self.accesses(inst).writes.contains(&(place, value)));
+                if brought_it { read(inst) } else { place }
+            },
+        )
+    }
+
     /// Describes a parallel move at its first instruction, if it moves anything between registers or between slots.
     fn perm(&self, addition: Addition, index: usize) -> Option<Words> {
         let shape = self.journal.parallel_moves[addition.parallel_move? as usize];
@@ -111,15 +131,13 @@ impl Allocated<'_> {
     }
 
     fn cause(&self, site: Site, cause: Cause) -> Words {
-        let Site { inst, value, block, previous, next } = site;
+        let Site { inst, value, source, block, previous, next } = site;
         let [user, maker] =
             [next, previous].map(|index| index.map_or("the instruction".into(), |index| self.mention(index)));
-        let accesses = self.accesses(inst);
-        let place = |list: &[(Place, VReg)]| {
-            list.iter().find(|each| each.1 == value).map_or(String::new(), |each| self.place_name(each.0))
-        };
-        let (from, to) = (place(&accesses.reads), place(&accesses.writes));
-        let is_move = matches!(inst.opcode, Opcode::COPY | Opcode::SWAP);
+        let target = self.accesses(inst).writes.into_iter().find(|write| write.1 == value).map(|write| write.0);
+        let [from, to] =
+            [source, target].map(|place| place.map_or("a spare slot".into(), |place| self.place_name(place)));
+        let is_move = matches!((source, target), (Some(Place::Register(_)), Some(Place::Register(_))));
         match cause {
             Cause::Use | Cause::Input | Cause::Displaced if !is_move => {
                 let at = next.unwrap_or(self.before.blocks[block].insts.end as usize);
@@ -150,13 +168,14 @@ impl Allocated<'_> {
             Cause::Result => (
                 format!("arrives in {from}, and is kept in {to}"),
                 format!(
-                    "{value} comes out of {maker} in {from}, and is planned for {to}. {}",
-                    self.obstacle(block, previous, value, &accesses.reads)
+                    "At {maker}, {value} arrives in {from}. It is planned for {to}. {}",
+                    self.obstacle(block, previous, value, source)
                 ),
             ),
             Cause::Store => self.store(value, block, previous),
             Cause::Edge { to: successor, target } => {
                 let source = self.edge_source(site, successor);
+
                 match inst.opcode {
                     _ if is_move => self.edge_move(site, successor, target, [&from, &to]),
                     Opcode::SPILL => self.edge_store(value, successor, target),
@@ -290,8 +309,7 @@ impl Allocated<'_> {
     }
 
     fn edge_move(&self, site: Site, successor: Block, target: VReg, [from, to]: [&str; 2]) -> Words {
-        let (value, reads) = (site.value, self.accesses(site.inst).reads);
-        let obstacle = self.obstacle(successor, None, target, &reads);
+        let (value, obstacle) = (site.value, self.obstacle(successor, None, target, site.source));
         if target == value {
             return (
                 format!("{successor} keeps it in {to}"),
@@ -310,11 +328,9 @@ impl Allocated<'_> {
         )
     }
 
-    /// What keeps `value` out of the register that it is read from, in `block` after the instruction `after`.
-    fn obstacle(&self, block: Block, after: Option<usize>, value: VReg, reads: &[(Place, VReg)]) -> String {
-        let Some(&(place, _)) = reads.iter().find(|read| read.1 == value).or(reads.last()) else {
-            return String::new();
-        };
+    /// What keeps `value` out of `place`, in `block` after the instruction `after`.
+    fn obstacle(&self, block: Block, after: Option<usize>, value: VReg, place: Option<Place>) -> String {
+        let Some(place) = place else { return String::new() };
         let name = self.place_name(place);
         if let Some(other) = self.entries[block].get(&place).filter(|&&other| after.is_none() && other != value) {
             return format!("{name} holds {other} there.");
@@ -325,14 +341,29 @@ impl Allocated<'_> {
             .map_or(0, |at| at + 1);
         let is_live_out = self.exit(&self.entries, block).values().any(|&held| held == value);
         let last_use = insts.iter().rposition(|inst| self.accesses(inst).reads.iter().any(|read| read.1 == value));
-        let end = if is_live_out { insts.len() } else { last_use.unwrap_or(0) };
-        let found = insts.get(start..end).into_iter().flatten().find_map(|inst| {
-            let taker = self.accesses(inst).writes.into_iter().find(|write| write.0 == place && write.1 != value);
+        let end = if is_live_out { insts.len() } else { last_use.map_or(0, |last| last + 1) };
+        let found = (start..end).find_map(|at| {
+            let inst = &insts[at];
+            let taker = self
+                .accesses(inst)
+                .writes
+                .into_iter()
+                .find(|write| write.0 == place && write.1 != value && (is_live_out || Some(at) != last_use));
             let destroys = self.after.set(inst.clobbers).iter().any(|reg| Place::of(reg) == place);
+            let elsewhere = |operand: &&Operand| {
+                operand.value == value
+                    && matches!(operand.constraint, Constraint::Fixed(reg) if Place::of(reg) != place)
+            };
+            let fixed = self.after.operands_of(inst).iter().find(elsewhere);
             match (taker, self.original(inst)) {
-                (_, Some(index)) if destroys => {
+                (_, Some(index)) if destroys && (is_live_out || Some(at) != last_use) => {
                     Some(format!("{name} would not survive {} in {block}.", self.mention(index)))
                 }
+                (_, Some(index)) if let Some(operand) = fixed => Some(format!(
+                    "It is needed in {} by {}.",
+                    self.describer.register(operand.reg),
+                    self.mention(index)
+                )),
                 (Some((_, other)), _) => Some(format!("{other} takes {name} in {block}, while {value} is live.")),
                 _ => None,
             }

@@ -10,8 +10,10 @@ use crate::model::{Node, Sheet};
 use chordal_base::{Cfg, Dominators, Loops, Table};
 use chordal_mach::{Block, Function};
 
-/// The most boxes of a sheet's own.
-const MOST_BOXES: usize = 48;
+/// The most blocks of a sheet's own.
+const MOST_BLOCKS: usize = 48;
+/// A folded box counts as this many. Such boxes tend to stand side by side, where a screen has room for eight.
+const FOLD_WEIGHT: usize = 6;
 /// A box shows this many lines of its block's code.
 const MOST_LINES: usize = 5;
 
@@ -57,7 +59,7 @@ fn fold(dominators: &Dominators, count: usize) -> Vec<Fold> {
     for &block in dominators.preorder().iter().rev() {
         let mut below = std::mem::take(&mut bundles[block]);
         below.reverse();
-        while below.iter().map(Vec::len).sum::<usize>() >= MOST_BOXES {
+        while below.iter().map(|items| weight(items)).sum::<usize>() >= MOST_BLOCKS {
             below = pack(below).into_iter().map(|items| vec![close(&mut folds, items)]).collect();
         }
         let items = [vec![Item::Block(block)], below.concat()].concat();
@@ -69,12 +71,16 @@ fn fold(dominators: &Dominators, count: usize) -> Vec<Fold> {
     folds
 }
 
+fn weight(items: &[Item]) -> usize {
+    items.iter().map(|item| if matches!(item, Item::Sheet(_)) { FOLD_WEIGHT } else { 1 }).sum()
+}
+
 /// Joins neighbouring bundles while they fit on a sheet.
 fn pack(bundles: Vec<Vec<Item>>) -> Vec<Vec<Item>> {
     let mut packed: Vec<Vec<Item>> = Vec::new();
     for bundle in bundles {
         match packed.last_mut() {
-            Some(last) if last.len() + bundle.len() <= MOST_BOXES => last.extend(bundle),
+            Some(last) if weight(last) + weight(&bundle) <= MOST_BLOCKS => last.extend(bundle),
             _ => packed.push(bundle),
         }
     }
@@ -121,7 +127,9 @@ impl Graph<'_> {
         let fold = &self.folds[at];
         let title = if at == 0 { "the whole function".into() } else { self.title(at) };
         let mut drawing = Drawing::new(title, fold.parent);
-        fold.items.iter().for_each(|&item| _ = drawing.add(item, self.node(item)));
+        // A sheet with folded boxes is an overview, which code would only spread out.
+        let shows_code = weight(&fold.items) == fold.items.len();
+        fold.items.iter().for_each(|&item| _ = drawing.add(item, self.node(item, shows_code)));
         for &block in &fold.blocks {
             let edges = self.function.edges_of(block).iter().map(|edge| (block, edge.to, edge.probability));
             let entering = self.cfg.predecessors(block).iter().filter(|&&from| self.item(at, from).is_none());
@@ -154,7 +162,7 @@ impl Graph<'_> {
         format!("{} and {} more", blocks[0], blocks.len() - 1)
     }
 
-    fn node(&self, item: Item) -> Node {
+    fn node(&self, item: Item, shows_code: bool) -> Node {
         let runs = |block: &Block| self.function.blocks[*block].frequency;
         match item {
             Item::Block(block) => {
@@ -164,7 +172,7 @@ impl Graph<'_> {
                     Some(header) => ("block", format!(", in loop {header}")),
                     None => ("block", String::new()),
                 };
-                let code = &self.code[block];
+                let code = if shows_code { &self.code[block][..] } else { &[] };
                 let shown = if code.len() > MOST_LINES { MOST_LINES - 1 } else { code.len() };
                 let mut lines = [&[format!("{block} runs {}{role}", frequency(runs(&block)))], &code[..shown]].concat();
                 lines.extend((shown < code.len()).then(|| format!("… {} more", code.len() - shown)));

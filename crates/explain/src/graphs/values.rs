@@ -49,7 +49,8 @@ pub fn sheets(function: &Function, listing: &Listing, origins: &Origins) -> Resu
     }
     let mut homes = HashMap::new();
     for (at, group) in groups.iter().enumerate() {
-        let name = |entry: &Entry| entry.node.lines[0].split([':', ',']).next().unwrap_or_default().to_owned();
+        let name =
+            |entry: &Entry| entry.node.lines[0].split(['=', ',']).next().unwrap_or_default().trim_end().to_owned();
         homes.extend(group.iter().map(|entry| (entry.item, (name(entry), at))));
     }
     let sheet = |group: Vec<Entry>| {
@@ -68,6 +69,19 @@ pub fn sheets(function: &Function, listing: &Listing, origins: &Origins) -> Resu
         drawing.lay_out(|edge| edge.kind.ends_with("back"))
     };
     groups.into_iter().map(sheet).collect()
+}
+
+/// A statement without its type and its alias tag, and a terminator without its edges.
+fn brief(op: Op, statement: &str) -> String {
+    let line = statement.lines().next().unwrap_or_default().trim();
+    match line.split_once(" = ").filter(|_| line.starts_with('%')) {
+        Some((results, rest)) => {
+            let rest = rest.rsplit_once(" tag !").filter(|_| op == Op::Load).map_or(rest, |cut| cut.0);
+            format!("{} = {rest}", results.split(':').next().unwrap_or_default())
+        }
+        None if op.is_terminator() && op != Op::Return => line.split(',').next().unwrap_or_default().into(),
+        None => line.rsplit_once(" tag !").filter(|_| op == Op::Store).map_or(line, |cut| cut.0).into(),
+    }
 }
 
 fn access(function: &Function, value: Value) -> Access {
@@ -135,12 +149,7 @@ fn entries(function: &Function, listing: &Listing, origins: &Origins) -> Vec<Ent
                 let inputs =
                     sources.clone().filter_map(|from| Some((producer(arg(from)?), kind(from, ["data", "data back"]))));
                 let role = if block == Block::ENTRY { "parameter".into() } else { format!("phi in {name}") };
-                add(
-                    Item::Value(phi),
-                    "phi",
-                    format!("%{}: {} = {role}", names.values[phi], function.ty(phi)),
-                    inputs.collect(),
-                );
+                add(Item::Value(phi), "phi", format!("%{} = {role}", names.values[phi]), inputs.collect());
             }
             continue;
         };
@@ -154,7 +163,7 @@ fn entries(function: &Function, listing: &Listing, origins: &Origins) -> Vec<Ent
             Access::Reads => "read",
             Access::Writes => "write",
         };
-        add(Item::Value(value), kind, text.lines().next().unwrap_or_default().trim().into(), inputs);
+        add(Item::Value(value), kind, brief(op, text), inputs);
         memory = if access == Access::Writes { Item::Value(value) } else { memory };
     }
     entries

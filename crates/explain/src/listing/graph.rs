@@ -93,11 +93,12 @@ impl<'a> GraphLister<'a> {
     }
 }
 
-pub fn lines(function: &Function, listing: &Listing, origins: &Origins) -> Vec<Line> {
+/// `origin` is that of the function's header.
+pub fn lines(function: &Function, listing: &Listing, origins: &Origins, origin: u32) -> Vec<Line> {
     let body: usize = listing.pieces().map(|piece| piece.0.len()).sum();
     let header = &listing.text[..listing.text.len() - body - "}\n".len()];
     let mut lines: Vec<_> = header.lines().map(|text| Line::new(text, 0)).collect();
-    lines[0].origin = function.params().first().map_or(0, |&param| origins.of(function, param));
+    lines[0].origin = origin;
     for (text, block, value) in listing.pieces() {
         let Some(value) = value else {
             lines.extend(text.lines().flat_map(|text| block_header(function, block, text, origins)));

@@ -5,7 +5,7 @@ use crate::input::Origins;
 use crate::model;
 use chordal_ir::symbol::Symbols;
 use chordal_ir::{self as ir, text::Numbering};
-use chordal_mach::{Anchor, Block, Constraint, Function, Inst, Machine, Opcode, Operand, Reg, Role, VReg};
+use chordal_mach::{Anchor, Block, Constraint, Function, Inst, InstFlags, Machine, Opcode, Operand, Reg, Role, VReg};
 
 /// A phi shows this many of its arguments, and a block this many of its successors.
 const MOST_LISTED: usize = 6;
@@ -110,7 +110,10 @@ impl Describer<'_> {
         let (results, mut inputs) = (spell(results), spell(inputs));
         let is_move = matches!(inst.opcode, Opcode::COPY | Opcode::SWAP | Opcode::SPILL | Opcode::RELOAD);
         inputs.extend(self.address(inst));
-        inputs.extend((inst.imm != 0 && !is_move).then(|| inst.imm.to_string()));
+        inputs.extend(
+            (inst.imm != 0 && !is_move || inputs.is_empty() && inst.flags.contains(InstFlags::RECOMPUTABLE))
+                .then(|| inst.imm.to_string()),
+        );
         let name = self.machine.facts(inst.opcode).name;
         let mut text = format!(
             "    {}{}{name} {}",
