@@ -2,7 +2,7 @@
 
 use crate::inspect::Observer;
 use crate::passes::{Compiled, Context, Product, Worker};
-use crate::{Arch, Cpu, DebugInfo, Diagnostic, Emit, Error, Format, Options, Report, assembler, driver};
+use crate::{Arch, DebugInfo, Diagnostic, Emit, Error, Format, Options, Report, assembler, driver};
 use chordal_base::catch_panic;
 use chordal_base::symbol::Linkage;
 use chordal_ir as ir;
@@ -144,7 +144,10 @@ impl Compiler {
 
     /// Compiles a module that has been prepared for the JIT.
     pub(crate) fn compile_for_memory(&mut self, module: &mut ir::Module) -> Result<Vec<Code>, Error> {
-        self.options.cpu.get_or_insert(Cpu::Native).check_host(module.arch)?;
+        match self.options.cpu {
+            Some(cpu) => cpu.check_host(module.arch)?,
+            None => crate::cpu::adapt_to_host(module),
+        }
         self.compile_functions(module, Product::Code).map(into_code)
     }
 

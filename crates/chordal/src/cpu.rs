@@ -71,6 +71,16 @@ impl Cpu {
     }
 }
 
+/// Gives every function of `module` the host's extensions. Fusing changes results, so a function gets FMA only if it
+/// asks for it.
+pub(crate) fn adapt_to_host(module: &mut Module) {
+    let host = host_features();
+    for function in &mut module.functions {
+        let unasked = Attributes::FMA - function.attributes;
+        function.attributes = (function.attributes - Attributes::FEATURES) | (host - unasked);
+    }
+}
+
 /// An extension counts only if the operating system supports it too.
 fn host_features() -> Attributes {
     #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]

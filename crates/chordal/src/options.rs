@@ -60,7 +60,7 @@ pub enum DebugInfo {
 pub struct Options {
     pub level: Level,
     /// The processor for all functions. `None` is the one that each function's input names, else the target's
-    /// baseline; for code that runs in this process, it is [`Cpu::Native`].
+    /// baseline; for code that runs in this process, it is [`Cpu::Native`], with FMA only where the input names it.
     pub cpu: Option<Cpu>,
     /// `None` is one for each processor.
     pub threads: Option<NonZeroUsize>,

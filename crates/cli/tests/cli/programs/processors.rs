@@ -74,8 +74,15 @@ fn a_processor_that_is_unknown_or_of_another_target_is_a_usage_error() {
 fn run_compiles_for_the_processor_that_it_runs_on() {
     let project = Project::new(&[("main.ll", FUSES)]);
     let chordal = env!("CARGO_BIN_EXE_chordal");
-    for (processor, flags, expected) in [("max", "", 11), ("max", "--cpu x86-64-v2", 10), ("Nehalem", "", 10)] {
-        let status = project.run(&format!("qemu-x86_64 -cpu {processor} {chordal} run main.ll {flags}; echo $?"));
+    project.write("asks.ll", FUSES.replace("%count) {", r#"%count) "target-features"="+fma" {"#));
+    for (processor, flags, expected) in [
+        ("max", "main.ll", 10),
+        ("max", "main.ll --cpu native", 11),
+        ("max", "asks.ll", 11),
+        ("max", "asks.ll --cpu x86-64-v2", 10),
+        ("Nehalem", "asks.ll", 10),
+    ] {
+        let status = project.run(&format!("qemu-x86_64 -cpu {processor} {chordal} run {flags}; echo $?"));
         assert_eq!(status, format!("{expected}\n"), "{processor} {flags}");
     }
     project.exits(&format!("qemu-x86_64 -cpu Nehalem {chordal} run main.ll --cpu x86-64-v3"), 1, "cannot run code");
