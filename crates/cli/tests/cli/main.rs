@@ -6,5 +6,6 @@ mod limits;
 mod programs;
 mod project;
 mod qbe;
+mod quality;
 mod reduce;
 mod unfinished;
