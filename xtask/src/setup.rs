@@ -33,10 +33,15 @@ const PACKAGES: &[&str] = &[
     "csmith",
     "libcsmith-dev",
     "shellcheck",
+    "graphviz",
+    "chromium",
+    "fonts-dejavu-core",
 ];
 
 pub fn install_missing() -> Result<()> {
-    let missing: Vec<&str> = PACKAGES.iter().copied().filter(|package| !is_installed(package)).collect();
+    let mut missing: Vec<&str> = PACKAGES.iter().copied().filter(|package| !is_installed(package)).collect();
+    // Node.js often comes from elsewhere, with an npm that Debian's would conflict with.
+    missing.extend(output_of("npm", &["--version"]).is_none().then_some("npm"));
     if missing.is_empty() {
         return Ok(());
     }

@@ -74,6 +74,21 @@ fn each_language_shrinks_to_a_few_instructions_and_the_test_sees_only_valid_modu
 }
 
 #[test]
+fn a_call_that_unwinds_loses_its_landing_pad() {
+    let source = "struct Guard { ~Guard(); };\nint risky();\nint f(int a) { Guard guard; return a % risky(); }\n";
+    let project = Project::new(&[("f.cpp", source)]);
+    project.run("clang-22 -O1 -S -emit-llvm f.cpp && grep -q landingpad f.ll");
+    for output in ["out.cir", "out.ll"] {
+        project.exits(
+            &format!("chordal reduce f.ll -o {output} --test 'grep -q srem {{}} && grep -q \"= .*risky\" {{}}'"),
+            0,
+            "",
+        );
+        assert!(!project.text(output).contains("landing"), "{}", project.text(output));
+    }
+}
+
+#[test]
 fn a_test_that_does_not_hold_on_the_input_is_explained() {
     let project = project();
     let errors =

@@ -108,7 +108,7 @@ impl Allocated<'_> {
             Decision::Evicted { inst, need, distance, cost } => {
                 let at = self.mention(inst as usize);
                 let choice = format!(
-                    "{value} was the best to give up: its next use is {} away, and evicting it costs as much as {} reloads.",
+                    "{value} was the best to give up: its next use is {} away, and evicting it costs {} × a reload.",
                     if distance < 1e6 {
                         format!("about {} instructions", frequency(distance.max(1.0).round()))
                     } else {
@@ -129,11 +129,12 @@ impl Allocated<'_> {
                     Need::Copy(other) => {
                         (format!("evicted for a copy of {other} in {block}"), full(format!("a copy of {other}")))
                     }
+                    Need::Spare(0) => (
+                        format!("no register survives {at} in {block}"),
+                        format!("No register of its class survives {at} in {block}."),
+                    ),
                     Need::Spare(count) => (
-                        format!(
-                            "{} {at} in {block}",
-                            if count == 0 { "no register survives" } else { "too few registers survive" }
-                        ),
+                        format!("too few registers survive {at} in {block}"),
                         format!(
                             "Only {} of its class can outlast {at} in {block}, and more values than that must. {choice}",
                             plural(count, "register")
@@ -159,14 +160,21 @@ impl Allocated<'_> {
                     "More than {limit} values wanted a register on entry to {block}, and the others are needed sooner than {value}, or cost more to bring back."
                 ),
             ),
-            Decision::NotWorthLoading { burden, saving } => (
-                format!("left out of registers at {block}"),
-                format!(
-                    "{value} has no register on entry to {block}: bringing it there on the edges that lack it would run {} times, and doing so at its uses runs {} times.",
-                    frequency(burden),
-                    frequency(saving)
-                ),
-            ),
+            Decision::NotWorthLoading { burden, saving } => {
+                let why = if burden.is_finite() {
+                    format!(
+                        "Bringing it into one on the edges that lack it would run {}, and saves too little: doing so at its uses runs {}.",
+                        times(burden),
+                        times(saving)
+                    )
+                } else {
+                    "It has none in the only block that leads there.".into()
+                };
+                (
+                    format!("left out of registers at {block}"),
+                    format!("{value} has no register on entry to {block}. {why}"),
+                )
+            }
             Decision::Homebound => (
                 "crosses blocks in memory".into(),
                 format!(
@@ -184,9 +192,9 @@ impl Allocated<'_> {
             Decision::StoredOnEntry { burden, saving } => (
                 format!("stored on the way to {block}"),
                 format!(
-                    "Stores on the edges to {block} run {} times, and spare later ones that would run {} times.",
-                    frequency(burden),
-                    frequency(saving)
+                    "Stores on the edges to {block} run {}, and spare later ones that would run {}.",
+                    times(burden),
+                    times(saving)
                 ),
             ),
         }
@@ -195,4 +203,8 @@ impl Allocated<'_> {
 
 pub fn plural(count: u32, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn times(runs: f32) -> String {
+    Some(frequency(runs)).filter(|runs| runs != "1").map_or("once".into(), |runs| runs + " times")
 }

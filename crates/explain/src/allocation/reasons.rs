@@ -252,60 +252,59 @@ impl Allocated<'_> {
     }
 
     /// The decision of one kind that was taken for `value` in `block`, in words.
-    fn placement(&self, value: VReg, block: Block, is_wanted: fn(&Decision) -> bool) -> Option<String> {
+    fn placement(&self, value: VReg, block: Block, is_wanted: fn(&Decision) -> bool) -> Option<Words> {
         let &(_, decision) = self.decisions[value].iter().find(|each| each.0 == block && is_wanted(&each.1))?;
-        Some(self.tell(value, Loss { block, decision }).1)
+        Some(self.tell(value, Loss { block, decision }))
     }
 
     fn store(&self, value: VReg, block: Block, previous: Option<usize>) -> Words {
         let placement = self.placement(value, block, |decision| matches!(decision, Decision::StoredOnce { .. }));
-        let placement = placement.unwrap_or_else(|| "It is stored in the block in which it loses its register.".into());
-        let (brief, full) = self.later_loss(value, block, previous.map_or(0, |previous| previous + 1));
-        (brief, format!("{full} {placement}"))
+        let usual =
+            || ("loses its register here".into(), "It is stored in the block in which it loses its register.".into());
+        let loss = self.later_loss(value, block, previous.map_or(0, |previous| previous + 1));
+        let placement = placement.or_else(|| loss.is_some().then(usual));
+        joined(loss.into_iter().chain(placement))
     }
 
     /// Why `value` must be in its slot at some point after the instruction `at` of `block`.
-    fn later_loss(&self, value: VReg, block: Block, at: usize) -> Words {
+    fn later_loss(&self, value: VReg, block: Block, at: usize) -> Option<Words> {
         if let Some(loss) = self.loss_after(value, block, at) {
             let (brief, full) = self.tell(value, loss);
-            return (brief, format!("{value} must be in memory from a later point on. {full}"));
+            return Some((brief, format!("{value} must be in memory from a later point on. {full}")));
         }
-        let phis = self
+        let mut pairs = self
             .before
             .edges
             .iter()
             .flat_map(|edge| self.before.phis_of(edge.to).iter().zip(self.before.args_of(edge)));
-        let in_memory = |phi: VReg| {
-            self.entries[self.definitions[phi].0]
-                .iter()
-                .any(|entry| matches!(entry, (Place::Slot(_), &held) if held == phi))
-        };
-        match phis.filter(|&(&phi, &arg)| arg == value && in_memory(phi)).map(|pair| pair.0).next() {
-            Some(phi) => (
-                format!("the phi {phi} lives in memory"),
-                format!("{value} is an argument of the phi {phi}, which lives in a slot."),
-            ),
-            None => (UNKNOWN.into(), String::new()),
-        }
+        let in_memory =
+            |phi: VReg| self.places_on_entry(phi, self.definitions[phi].0).any(|place| matches!(place, Place::Slot(_)));
+        let (phi, _) = pairs.find(|&(&phi, &arg)| arg == value && phi != value && in_memory(phi))?;
+        Some((
+            format!("the phi {phi} lives in memory"),
+            format!("{value} is an argument of the phi {phi}, which lives in a slot."),
+        ))
+    }
+
+    fn places_on_entry(&self, value: VReg, block: Block) -> impl Iterator<Item = Place> {
+        self.entries[block].iter().filter(move |entry| *entry.1 == value).map(|entry| *entry.0)
     }
 
     fn edge_store(&self, value: VReg, successor: Block, target: VReg) -> Words {
-        let has_register =
-            self.entries[successor].iter().any(|entry| matches!(entry, (Place::Register(_), &held) if held == target));
+        let lacks_register = self.places_on_entry(target, successor).all(|place| matches!(place, Place::Slot(_)));
+        let lack = (lacks_register && target != value)
+            .then(|| (format!("the phi {target} lives in memory"), format!("{target} has no register on entry.")));
         let placement =
             self.placement(target, successor, |decision| matches!(decision, Decision::StoredOnEntry { .. }));
-        let (brief, full) = match self.later_loss(target, successor, 0) {
-            (brief, _) if brief == UNKNOWN && !has_register => {
-                (format!("the phi {target} lives in memory"), "Most edges bring its argument in no register.".into())
-            }
-            words => words,
-        };
-        let role = if target == value {
-            format!("{successor} expects {value} in its slot.")
+        let (brief, full) = joined(self.later_loss(target, successor, 0).or(lack).into_iter().chain(placement));
+        if target == value {
+            (brief, format!("{successor} expects {value} in its slot. {full}"))
         } else {
-            format!("{value} is an argument of the phi {target}, which {successor} expects in its slot.")
-        };
-        (brief, format!("{role} {full} {}", placement.unwrap_or_default()).trim_end().into())
+            (
+                brief,
+                format!("{value} is an argument of the phi {target}, which {successor} expects in its slot. {full}"),
+            )
+        }
     }
 
     fn edge_move(&self, site: Site, successor: Block, target: VReg, [from, to]: [&str; 2]) -> Words {
@@ -374,6 +373,12 @@ impl Allocated<'_> {
             )
         })
     }
+}
+
+/// Several accounts as one, whose few words are those of the first.
+fn joined(accounts: impl Iterator<Item = Words>) -> Words {
+    let (briefs, fulls): (Vec<_>, Vec<_>) = accounts.unzip();
+    (briefs.into_iter().next().unwrap_or(UNKNOWN.into()), fulls.join(" "))
 }
 
 /// Stands in where the journal has nothing to say. The tests hold that it never has to.

@@ -77,7 +77,10 @@ pub(super) fn blocks(text: &[u8], language: Language, ending: Ending) -> Sites<'
             Ending::Last => body.jump(targets[targets.len() - 1]),
         };
         let last = body.blocks[at].statements.len() - 1;
-        body.drop_statement(at, last, Substitute::Zero);
+        match body.as_plain_call(&body.blocks[at].statements[last]).filter(|_| ending == Ending::First) {
+            Some(call) => body.blocks[at].statements[last] = call,
+            None => body.drop_statement(at, last, Substitute::Zero),
+        }
         body.blocks[at].statements.push(terminator);
     })
 }
@@ -141,6 +144,16 @@ impl Body<'_> {
     /// Any function may end so, whatever it returns.
     fn leave(&self) -> Text {
         if self.language == Language::Llvm { b"  unreachable\n".to_vec() } else { b"\thlt\n".to_vec() }
+    }
+
+    /// LLVM's `invoke` without its edges.
+    fn as_plain_call(&self, terminator: &[u8]) -> Option<Text> {
+        let words = self.words(terminator);
+        let keyword = words.iter().take(3).find(|&&word| word == b"invoke")?;
+        let edges = words.windows(2).position(|pair| pair == [&b"to"[..], b"label"])?;
+        let before = words[edges - 1];
+        let rest = outline::span(terminator, &before[before.len()..], terminator);
+        Some(outline::splice(terminator, [(*keyword, &b"call"[..]), (rest, b"\n")].into_iter()))
     }
 
     fn targets(&self, block: usize) -> Vec<&[u8]> {

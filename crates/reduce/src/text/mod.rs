@@ -109,9 +109,11 @@ fn find_needed(items: &[Item], stays: impl Fn(usize) -> bool) -> Vec<bool> {
     (0..items.len()).map(|at| needed.contains(&at)).collect()
 }
 
-/// A module for another target must keep saying so.
+/// A module for another target must keep saying so, and LLVM itself wants a landing pad to keep its clauses.
 fn is_editable(line: &&[u8]) -> bool {
-    !line.starts_with(b"target ") && !line.starts_with(b"chordal ") || line.starts_with(b"target datalayout")
+    let stays = ["target ", "chordal ", "cleanup", "catch ", "filter "];
+    !stays.iter().any(|start| line.trim_ascii_start().starts_with(start.as_bytes()))
+        || line.starts_with(b"target datalayout")
 }
 
 fn lines(text: &[u8], _: Language) -> Sites<'_> {
