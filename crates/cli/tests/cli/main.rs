@@ -2,6 +2,7 @@
 
 mod cc;
 mod command;
+mod explain;
 mod limits;
 mod programs;
 mod project;
