@@ -16,7 +16,12 @@ pub const LEVELS: [Level; 3] = [Level::O0, Level::O1, Level::O2];
 
 /// A compiler that checks the result of every pass.
 pub fn compiler(level: Level) -> Compiler {
+    compiler_with(level, |_| {})
+}
+
+fn compiler_with(level: Level, change: impl FnOnce(&mut Options)) -> Compiler {
     let mut options = Options::default();
+    change(&mut options);
     (options.level, options.verify, options.threads) = (level, true, Some(NonZeroUsize::MIN));
     Compiler::new(options).expect("a thread starts")
 }

@@ -2,8 +2,8 @@
 //!
 //! A program for another machine is compiled with every check on, but not run.
 
-use crate::{LEVELS, compiler};
-use chordal::{Arch, Emit, Format, Jit, Level};
+use crate::{LEVELS, compiler_with};
+use chordal::{Arch, Cpu, Emit, Format, Jit, Level};
 use chordal_ir::random::{self, Features};
 use chordal_ir::{Interpreter, Module, text};
 use std::cell::RefCell;
@@ -29,7 +29,12 @@ pub fn check(choices: &[u8]) {
         assert!(found == expected, "{route} at {level:?} changes the output of\n{}", String::from_utf8_lossy(&source));
     };
 
-    let mut compiler = compiler(level);
+    let cpus = match arch {
+        Arch::X86_64 if Arch::host() == Some(arch) => [Some(Cpu::X86_64), Some(Cpu::Native)],
+        Arch::X86_64 | Arch::I686 => [None, Some(Cpu::X86_64V3)],
+        _ => [None; 2],
+    };
+    let mut compiler = compiler_with(level, |options| options.cpu = cpus[usize::from(target >> 7)]);
     let module = compiler.read(&source, Format::Chordal, None).expect("a printed module reads back");
     if level == Level::O2 {
         let optimised = compiler.compile(module.clone(), Emit::Ir).expect("a valid module is optimised");

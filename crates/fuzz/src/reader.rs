@@ -1,17 +1,20 @@
 //! Any text gets an error that points into it, or becomes a module that the rest of the compiler can handle.
 //!
 //! An accepted module prints as IR that reads back, and compiles without an internal error. At `-O2`, its functions
-//! on integers also keep their results.
+//! on integers also keep their results. Its debug information does not change its code.
 
-use crate::{LEVELS, compiler};
-use chordal::{Arch, Compiler, Emit, Error, Format, Level};
+use crate::{LEVELS, compiler, compiler_with};
+use chordal::{Arch, Compiler, DebugInfo, Emit, Error, Format, Level};
 use chordal_ir::{Function, Interpreter, Module, Op, text};
+use object::{Object, ObjectSection, SectionKind};
 use std::cell::RefCell;
 
 /// Enough for a short loop. A function that needs more is not compared.
 const STEPS: u64 = 2000;
 /// The optimiser may make a function take more steps, but not this many.
 const OPTIMISED_STEPS: u64 = 100 * STEPS;
+/// An object of this size is mostly zeros, and is not read back.
+const LARGE: u64 = 1 << 20;
 const ARGUMENTS: [[u128; 4]; 3] = [[0; 4], [7, 3, u128::MAX, 1], [0x8000_0001_8000_8081, u128::MAX, 100, 31]];
 
 thread_local! {
@@ -51,18 +54,33 @@ pub fn check_as(text: &[u8], format: Format, target: Option<Arch>, level: Level,
         }
         // An object with inline assembly could start the system's assembler.
         let has_assembly = !plain.globals.assembly.is_empty() || plain.functions.iter().any(|f| !f.asms.is_empty());
-        unless_refused(compilers[level as usize].compile(module, if has_assembly { Emit::Assembly } else { emit }));
+        let emit = if has_assembly { Emit::Assembly } else { emit };
+        let has_debug_info = plain.functions.iter().any(|function| function.debug.is_some());
+        let output = unless_refused(compilers[level as usize].compile_sparse(module.clone(), emit));
+        if let Some(object) = output.filter(|object| emit == Emit::Object && has_debug_info && object.size() < LARGE) {
+            let bare = compiler_with(level, |options| options.debug_info = DebugInfo::Never).compile(module, emit);
+            assert!(
+                code(&object.into_bytes()) == code(&bare.expect("it compiled before")),
+                "debug information changes code"
+            );
+        }
         true
     })
 }
 
 /// A target may refuse a valid module, as long as it says why.
-fn unless_refused(outcome: Result<Vec<u8>, Error>) -> Option<Vec<u8>> {
+fn unless_refused<T>(outcome: Result<T, Error>) -> Option<T> {
     match outcome {
         Ok(bytes) => Some(bytes),
         Err(Error::Unsupported { .. } | Error::Output(_)) => None,
         Err(other) => panic!("{other}"),
     }
+}
+
+fn code(object: &[u8]) -> Vec<&[u8]> {
+    let file = object::File::parse(object).expect("an object reads back");
+    let sections = file.sections().filter(|section| section.kind() == SectionKind::Text);
+    sections.map(|section| section.data().expect("a section is inside its file")).collect()
 }
 
 fn compare_results(plain: &Module, optimised: &Module) {

@@ -18,6 +18,8 @@ use smallvec::SmallVec;
 
 /// The size of the largest block that is copied, beyond its branch and comparison.
 const LARGEST_COPY: u32 = 8;
+/// A row of copies makes a ladder, in which repairing SSA form takes time for each rung and each value.
+const MOST_COPIES: u32 = 1500;
 /// How many operations may lie between the phis and the branch.
 const DEEPEST_CONDITION: u32 = 4;
 
@@ -65,25 +67,26 @@ impl Threader {
         }
         duplicator.start(analyses, context, function);
         self.shortcuts.sort_by_key(|each| (analyses.flow.cfg.rank(each.block), each.exit));
-        let mut changed = false;
+        let mut copies = 0;
         // Later blocks first, so that the copy of an earlier one takes its edge as it has been threaded.
         for group in self.shortcuts.chunk_by(|a, b| (a.block, a.exit) == (b.block, b.exit)).rev() {
             let Shortcut { block, exit, .. } = group[0];
             let size = |&value: &Value| {
                 if function[value].op.is_terminator() { 0 } else { u32::from(weight(function, value)) }
             };
-            if duplicator.nodes(block).iter().map(size).sum::<u32>() > LARGEST_COPY + 1 || !context.may_rewrite() {
+            let is_large = duplicator.nodes(block).iter().map(size).sum::<u32>() > LARGEST_COPY + 1;
+            if is_large || copies == MOST_COPIES || !context.may_rewrite() {
                 continue;
             }
             let copy = duplicator.copy(function, block);
             end_with_jump(function, copy, function.blocks[copy].edges[exit].clone());
             group.iter().for_each(|each| function.blocks[each.from].edges[each.edge].to = copy);
-            changed = true;
+            copies += 1;
         }
-        if changed {
+        if copies > 0 {
             duplicator.repair(analyses, context, function);
         }
-        Change::graph_if(changed)
+        Change::graph_if(copies > 0)
     }
 
     fn find_shortcuts(&mut self, analyses: &Analyses, function: &Function) {
