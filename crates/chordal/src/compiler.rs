@@ -191,6 +191,7 @@ impl Compiler {
         module.prepare_debug();
         let mut settings = chordal_opt::Settings::default();
         settings.only_required = self.options.level < crate::Level::O2;
+        settings.prefers_calls = self.options.prefers_calls && self.options.level == crate::Level::O0;
         settings.disabled.clone_from(&self.options.disabled_passes);
         settings.rewrite_limit = self.options.rewrite_limit;
         (settings.verify, settings.time_passes) = (self.options.verify, self.options.time_passes);

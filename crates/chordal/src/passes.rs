@@ -156,6 +156,7 @@ fn text(error: impl ToString) -> String {
 }
 
 fn legalize(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
+    worker.legalizer.is_unoptimized = context.options.level == Level::O0;
     worker.legalizer.legalize(context.target.legality(), context.runtime, &mut job.ir).map_err(text)
 }
 

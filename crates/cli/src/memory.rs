@@ -1,4 +1,5 @@
-//! The system's allocator, with an error like any other when memory runs out. Rust would abort.
+//! The system's allocator, tuned for a short life, and with an error like any other when memory runs out. Rust would
+//! abort.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
@@ -28,6 +29,25 @@ unsafe impl GlobalAlloc for Reporting {
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         unsafe { System.dealloc(block, layout) }
+    }
+}
+
+/// By default glibc grows a thread's heap a few pages at a time, maps each table of some size apart, and gives memory
+/// back early. The system calls and repeated page faults take some 3% of a compilation.
+pub fn tune() {
+    #[cfg(target_env = "gnu")]
+    {
+        /// Larger blocks are still mapped apart, so that growing one copies nothing.
+        const LARGEST_IN_HEAP: libc::c_int = 1 << 20;
+        /// How far a heap grows at a time. Pages cost nothing until they are touched.
+        const STEP: libc::c_int = 16 << 20;
+        #[allow(unsafe_code)]
+        // SAFETY: these only set parameters, and no other thread runs yet.
+        unsafe {
+            libc::mallopt(libc::M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
+            libc::mallopt(libc::M_TOP_PAD, STEP);
+            libc::mallopt(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
+        }
     }
 }
 

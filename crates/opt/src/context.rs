@@ -1,10 +1,10 @@
 //! What a pass can know beyond its own function. None of it changes while functions are being optimised.
 
-use crate::Settings;
 use crate::alias::TypePaths;
 use crate::summary::{Promises, Summary};
-use chordal_base::Table;
+use crate::{Settings, globals};
 use chordal_base::symbol::{Data, Linkage, SymbolInfo};
+use chordal_base::{Groups, Table};
 use chordal_ir::{Arch, Effects, Function, Module, ParamFacts, Passing, Symbol, Value};
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -53,6 +53,16 @@ pub(crate) struct ModuleFacts {
 }
 
 impl ModuleFacts {
+    /// The facts that take a look at every node are left out where only what is required is done.
+    pub fn new(module: &Module, named_by: &Groups<Symbol, Symbol>, settings: &Settings) -> ModuleFacts {
+        let (constants, references) = match settings.only_required {
+            true => Default::default(),
+            false => (globals::find_constants(module), globals::count_references(module, named_by)),
+        };
+        let (types, sizes) = (TypePaths::new(module), globals::find_sizes(module));
+        ModuleFacts { types, constants, sizes, references, rewrites_left: settings.rewrite_limit.map(Into::into) }
+    }
+
     #[inline]
     pub fn may_rewrite(&self) -> bool {
         let take =
@@ -97,7 +107,7 @@ impl Context<'_> {
 
     /// Whether a function is called in one place, and is needed for nothing else.
     pub fn has_one_call(&self, symbol: Symbol) -> bool {
-        self.facts.references[symbol] == 1 && self.symbol(symbol).is_local() && !self.symbol(symbol).used
+        self.facts.references.get(symbol) == Some(&1) && self.symbol(symbol).is_local() && !self.symbol(symbol).used
     }
 
     /// Whether the callee is known to ignore an argument.

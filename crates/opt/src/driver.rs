@@ -3,7 +3,6 @@
 //! The early passes run bottom-up, in waves: a function's wave comes after those of the functions that it names, but
 //! for the references that close a cycle. A function sees only earlier waves, so threads cannot change the result.
 
-use crate::alias::TypePaths;
 use crate::context::{Context, Finished, ModuleFacts, TargetFacts};
 use crate::pipeline::{Stage, Worker};
 use crate::summary::Promises;
@@ -11,6 +10,7 @@ use crate::{Observer, globals};
 use chordal_base::{Groups, Table, catch_panic};
 use chordal_ir::{Function, Module, Symbol};
 use rayon::prelude::*;
+use std::cmp::Reverse;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -20,6 +20,8 @@ use std::time::Duration;
 pub struct Settings {
     /// Only inlines what must always be inlined, and drops the definitions that nothing needs.
     pub only_required: bool,
+    /// With `only_required`, calls even a function that asks always to be inlined, unless a program could tell.
+    pub prefers_calls: bool,
     /// Passes to leave out, from [`pass_names`](crate::pass_names).
     pub disabled: Vec<String>,
     /// Makes only this many rewrites, on one thread, for finding a wrong one by bisection.
@@ -66,24 +68,28 @@ pub struct Storage(Option<Box<Worker>>);
 /// Optimises a verified module on the threads of the current rayon pool.
 pub fn optimize(module: &mut Module, settings: &Settings, storage: &mut Storage) -> Result<Report, Failure> {
     let named_by = globals::remove_unused(module);
-    if settings.only_required && !crate::inline::has_forced_calls(module) {
+    let forced = settings.only_required.then(|| crate::inline::forced_callees(module, settings));
+    let is_callee = |symbol: Symbol| forced.as_ref().is_none_or(|forced| forced[symbol]);
+    if !module.functions.iter().any(|function| is_callee(function.symbol)) {
         return Ok(Report::default());
     }
     // A lone function stays on the caller's thread, which need not be in a pool.
     let threads = if module.functions.len() > 1 { rayon::current_num_threads() } else { 0 };
     let mut workers = Workers((0..=threads).map(|_| Mutex::new(storage.0.take().unwrap_or_default())).collect());
-    let waves = waves(module, &named_by);
-    let facts = ModuleFacts {
-        types: TypePaths::new(module),
-        constants: globals::find_constants(module),
-        references: globals::count_references(module, &named_by),
-        sizes: globals::find_sizes(module),
-        rewrites_left: settings.rewrite_limit.map(Into::into),
-    };
     let (count, target) = (module.globals.symbols.len(), TargetFacts::of(module.arch));
+    let facts = ModuleFacts::new(module, &named_by, settings);
     let order: Vec<_> = module.functions.iter().map(|function| function.symbol).collect();
+    let waves = waves(module, &named_by, is_callee);
     let mut batches: Vec<Vec<Function>> = vec![Vec::new(); waves.iter().max().map_or(0, |last| last + 1)];
-    module.functions.drain(..).zip(waves).for_each(|(function, wave)| batches[wave].push(function));
+    let mut others: Table<Symbol, Option<Box<Function>>> = vec![None; count].into();
+    for (function, wave) in module.functions.drain(..).zip(waves) {
+        let symbol = function.symbol;
+        if is_callee(symbol) || named_by[symbol].iter().any(|&named| is_callee(named)) {
+            batches[wave].push(function);
+        } else {
+            others[symbol] = Some(Box::new(function));
+        }
+    }
 
     let mut bodies: Table<Symbol, Option<Box<Finished>>> = (0..count).map(|_| None).collect::<Vec<_>>().into();
     let mut promises = Table::from(vec![Promises::default(); count]);
@@ -91,22 +97,30 @@ pub fn optimize(module: &mut Module, settings: &Settings, storage: &mut Storage)
         let context = Context { module, settings, target, facts: &facts, bodies: &bodies, promises: &promises };
         let finished = workers.map(settings, batch, |worker, mut function| {
             worker.run(&context, Stage::Early, &mut function)?;
-            let (summary, promises) = worker.summarize(&context, &mut function);
-            Ok((Box::new(Finished { function, summary }), promises))
+            let summary = is_callee(function.symbol).then(|| worker.summarize(&context, &mut function));
+            Ok((function, summary))
         })?;
-        for (body, inferred) in finished {
-            let symbol = body.function.symbol;
-            (bodies[symbol], promises[symbol]) = (Some(body), inferred);
+        for (function, summary) in finished {
+            let symbol = function.symbol;
+            match summary {
+                Some((summary, inferred)) => {
+                    (bodies[symbol], promises[symbol]) = (Some(Box::new(Finished { function, summary })), inferred);
+                }
+                None => others[symbol] = Some(Box::new(function)),
+            }
         }
     }
-    module.functions = order.into_iter().filter_map(|symbol| Some(bodies[symbol].take()?.function)).collect();
-    globals::remove_unused_functions(module);
+    let take = |symbol| bodies[symbol].take().map(|body| body.function).or_else(|| Some(*others[symbol].take()?));
+    module.functions = order.into_iter().filter_map(take).collect();
 
-    let functions = std::mem::take(&mut module.functions);
-    let context = Context { module, settings, target, facts: &facts, bodies: &bodies, promises: &promises };
-    module.functions = workers.map(settings, functions, |worker, mut function| {
-        worker.run(&context, Stage::Late, &mut function).map(|()| function)
-    })?;
+    if !settings.only_required {
+        globals::remove_unused_functions(module);
+        let functions = std::mem::take(&mut module.functions);
+        let context = Context { module, settings, target, facts: &facts, bodies: &bodies, promises: &promises };
+        module.functions = workers.map(settings, functions, |worker, mut function| {
+            worker.run(&context, Stage::Late, &mut function).map(|()| function)
+        })?;
+    }
     if !settings.only_required && !settings.disabled.iter().any(|name| name == crate::lookup::NAME) {
         let pass = crate::lookup::NAME;
         for function in &mut module.functions {
@@ -145,7 +159,13 @@ impl Workers {
         if settings.rewrite_limit.is_some() || functions.len() <= 1 {
             return functions.into_iter().map(run).collect();
         }
-        functions.into_par_iter().with_max_len(1).map(run).collect::<Vec<_>>().into_iter().collect()
+        // The largest first, so that no thread is left waiting for one that was started late.
+        let mut queue: Vec<_> = functions.into_iter().enumerate().collect();
+        queue.sort_by_cached_key(|(_, function)| Reverse(function.nodes.len()));
+        let mut results: Vec<_> =
+            queue.into_iter().par_bridge().map(|(place, function)| (place, run(function))).collect();
+        results.sort_by_cached_key(|&(place, _)| place);
+        results.into_iter().map(|(_, result)| result).collect()
     }
 
     fn take_report(&mut self) -> Report {
@@ -159,8 +179,8 @@ impl Workers {
     }
 }
 
-/// The wave of each function, from a depth-first search of the references between them.
-fn waves(module: &Module, named_by: &Groups<Symbol, Symbol>) -> Vec<usize> {
+/// The wave of each function, from a depth-first search of the references to those that may be callees.
+fn waves(module: &Module, named_by: &Groups<Symbol, Symbol>, is_callee: impl Fn(Symbol) -> bool) -> Vec<usize> {
     let mut is_pending = Table::from(vec![false; module.globals.symbols.len()]);
     module.functions.iter().for_each(|function| is_pending[function.symbol] = true);
     let mut waves: Table<Symbol, Option<usize>> = vec![None; is_pending.len()].into();
@@ -171,10 +191,16 @@ fn waves(module: &Module, named_by: &Groups<Symbol, Symbol>) -> Vec<usize> {
         }
         while let Some((symbol, rest)) = stack.last_mut() {
             match rest.next() {
-                Some(&next) if std::mem::take(&mut is_pending[next]) => stack.push((next, named_by[next].iter())),
+                Some(&next) if is_callee(next) && std::mem::take(&mut is_pending[next]) => {
+                    stack.push((next, named_by[next].iter()))
+                }
                 Some(_) => {}
                 None => {
-                    let last = named_by[*symbol].iter().filter_map(|&named| waves[named]).max();
+                    let last = named_by[*symbol]
+                        .iter()
+                        .filter(|&&named| is_callee(named))
+                        .filter_map(|&named| waves[named])
+                        .max();
                     waves[*symbol] = Some(last.map_or(0, |wave| wave + 1));
                     stack.pop();
                 }

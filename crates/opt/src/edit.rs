@@ -110,8 +110,11 @@ pub(crate) fn remove_dead(analyses: &Analyses, function: &mut Function) -> bool 
     }
     for &block in order {
         let data = &mut function.blocks[block];
-        data.phis.retain(|phi| block == Block::ENTRY || is_live(phi));
-        data.body.retain(|value| is_live(value));
+        for list in [&mut data.body, &mut data.phis].into_iter().take(if block == Block::ENTRY { 1 } else { 2 }) {
+            if !list.iter().all(is_live) {
+                list.retain(|value| is_live(value));
+            }
+        }
     }
     changed
 }

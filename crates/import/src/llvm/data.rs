@@ -30,6 +30,13 @@ impl Constants<'_, '_, '_> {
     /// Reads a constant of type `ty` into the data of `variable`, past all that is already there.
     pub fn write(&mut self, data: &mut Data, variable: Symbol, ty: Ty, offset: u64, depth: u32) -> Result<()> {
         let at = self.cursor.at;
+        // Large tables are nearly all of these.
+        if let Ty::Plain(int @ (Type::I8 | Type::I16 | Type::I32 | Type::I64)) = ty
+            && let Some(value) = literal::eat_small_integer(self.cursor)
+        {
+            put(data, offset, &value.to_le_bytes()[..int.int_bits() as usize / 8]);
+            return Ok(());
+        }
         if matches!(self.cursor.peek_word(), b"zeroinitializer" | b"undef" | b"poison") {
             self.cursor.word();
             return Ok(());

@@ -41,6 +41,8 @@ pub enum Kind {
     IsConstant,
     ObjectSize,
     Reduce(Op),
+    /// `experimental.cttz.elts`.
+    FirstSetLane,
     MaskedLoad,
     MaskedStore,
     BlockMemory(Op),
@@ -235,6 +237,7 @@ const TABLE: &[Intrinsic] = &[
     row("modf", "_f", Kind::Library("modf", Prototype::FloatOut)),
     row("sincos", "_f", Kind::Library("sincos", Prototype::TwoOut)),
     // Vectors.
+    row("experimental.cttz.elts", "nvc", Kind::FirstSetLane),
     row("vector.reduce.add", "nv", Kind::Reduce(Op::Add)),
     row("vector.reduce.mul", "nv", Kind::Reduce(Op::Mul)),
     row("vector.reduce.and", "nv", Kind::Reduce(Op::And)),

@@ -364,7 +364,7 @@ impl Builder {
 
     // Storage.
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, node: Node, home: Block) -> Value {
         let value = self.function.nodes.push(node);
         self.function.homes.push(home);
@@ -387,7 +387,8 @@ impl Builder {
         phi
     }
 
-    #[inline]
+    /// Inlined, so that a node is not first written field by field and then copied whole, which stalls.
+    #[inline(always)]
     fn pin(&mut self, node: Node) -> Value {
         let value = self.push(node.with_flags(node.flags | Flags::PINNED), self.current);
         self.function.blocks[self.current].body.push(value);
@@ -435,6 +436,7 @@ impl Builder {
         }
     }
 
+    #[inline(always)]
     fn add_numbered(&mut self, node: Node, vacancy: Vacancy) -> Value {
         let value = self.push(node, self.current);
         self.numbered.insert(vacancy, value);

@@ -3,9 +3,11 @@
 //! The callee's tables are appended to the caller's with their indices shifted, and nothing is folded here.
 
 mod cost;
+mod forced;
 mod positions;
 
 pub(crate) use cost::weight;
+pub(crate) use forced::forced_callees;
 
 use crate::analyses::{Analyses, Need};
 use crate::context::{Context, Finished};
@@ -51,7 +53,7 @@ impl Inliner {
 
     pub fn run(&mut self, analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
         // A second run is for the calls whose callee has become known.
-        if self.indirect_calls.is_some_and(|before| count_indirect_calls(function) >= before) {
+        if self.indirect_calls.is_some_and(|before| before == 0 || count_indirect_calls(function) >= before) {
             return Change::Nothing;
         }
         let mut chosen = self.choose(analyses, context, function);
@@ -165,23 +167,10 @@ fn wish(caller: &Function, call: Value, callee: &Function) -> Inlining {
     Some(caller.call_site(call).inlining).filter(|&wish| wish != Inlining::Auto).unwrap_or(callee.inlining)
 }
 
-/// Whether a module has a call that must be inlined at every level.
-pub(crate) fn has_forced_calls(module: &chordal_ir::Module) -> bool {
-    let mut forced: Vec<_> = module
-        .functions
-        .iter()
-        .filter(|function| function.inlining == Inlining::Always)
-        .map(|function| function.symbol)
-        .collect();
-    forced.sort_unstable();
-    let is_forced = |node: &Node| node.op == Op::GlobalAddr && forced.binary_search(&node.symbol()).is_ok();
-    module.functions.iter().any(|function| {
-        function.calls.iter().any(|site| site.inlining == Inlining::Always)
-            || (!forced.is_empty() && function.nodes.values().iter().any(is_forced))
-    })
-}
-
 fn count_indirect_calls(function: &Function) -> usize {
+    if function.calls.is_empty() {
+        return 0;
+    }
     let pinned = function.blocks.values().iter().flat_map(|block| &block.body);
     pinned.filter(|&&value| function[value].op == Op::Call && function.callee(value).is_none()).count()
 }

@@ -165,8 +165,14 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn catch_up(&mut self) {
+        if self.facts.len() < self.function().nodes.len() {
+            self.derive_facts();
+        }
+    }
+
+    fn derive_facts(&mut self) {
         while self.facts.len() < self.function().nodes.len() {
             let known = self.derive_known(self.facts.next_key());
             self.facts.push(ValueFacts { known, ..ValueFacts::default() });

@@ -47,8 +47,8 @@ impl Walk<'_> {
         };
         let entrance = self.tables.entrances[block];
         let next = |position: u32| position.checked_sub(1).map(|at| self.tables.arrivals[at as usize]);
-        let mut arrivals: SmallVec<[Arrival; 4]> =
-            std::iter::successors(next(entrance.last_arrival), |last| next(last.earlier)).collect();
+        let mut arrivals = SmallVec::<[Arrival; 4]>::new();
+        std::iter::successors(next(entrance.last_arrival), |last| next(last.earlier)).for_each(|it| arrivals.push(it));
         arrivals.reverse();
         let is_cyclic = self.analyses.is_cycle_entry(block);
         let is_side_entry =
@@ -58,8 +58,12 @@ impl Walk<'_> {
             return false;
         }
 
-        let phis: Values =
-            old.blocks[block].phis.iter().copied().filter(|&phi| self.analyses.liveness.is_live(phi)).collect();
+        let mut phis = Values::new();
+        old.blocks[block]
+            .phis
+            .iter()
+            .filter(|&&phi| self.analyses.liveness.is_live(phi))
+            .for_each(|&phi| phis.push(phi));
         match arrivals[..] {
             [only] if !is_cyclic => self.continue_from(only, &phis, entrance.has_label),
             _ => self.join(block, &arrivals, &phis, is_cyclic),
@@ -156,11 +160,14 @@ impl Walk<'_> {
     /// Builds a block's terminator.
     pub(super) fn leave(&mut self, block: Block, terminator: Value) {
         let (old, node) = (self.old, &self.old[terminator]);
-        let mut operands: Values = old.operands(terminator).iter().map(|&operand| self.value(operand)).collect();
+        // Pushing fills these short lists several times as fast as collecting does.
+        let (mut operands, mut taken) = (Values::new(), SmallVec::<[&Edge; 2]>::new());
+        old.operands(terminator).iter().for_each(|&operand| operands.push(self.value(operand)));
         let all = &old.blocks[block].edges;
-        let (mut op, mut aux, mut taken) = (node.op, node.aux(), all.iter().collect::<SmallVec<[&Edge; 2]>>());
+        all.iter().for_each(|edge| taken.push(edge));
+        let (mut op, mut aux) = (node.op, node.aux());
         if let Some(only) = self.only_edge(block, terminator, &operands) {
-            (op, aux, taken, operands) = (Op::Jump, 0, [&all[only]].into_iter().collect(), Values::new());
+            (op, aux, taken, operands) = (Op::Jump, 0, SmallVec::from_slice(&[&all[only]]), Values::new());
         } else if matches!(op, Op::Switch | Op::JumpTable) {
             match old.switches[aux as usize][..] {
                 [Case { value, edge: 1 }] if op == Op::Switch && all.len() == 2 => {
@@ -181,10 +188,12 @@ impl Walk<'_> {
             taken.swap(0, 1);
         }
 
-        let edges: SmallVec<[Edge; 2]> = taken.iter().map(|edge| self.edge(edge, op != Op::Jump)).collect();
+        let mut edges = SmallVec::<[Edge; 2]>::new();
+        taken.iter().for_each(|edge| edges.push(self.edge(edge, op != Op::Jump)));
         self.new.builder.set_position(old.position(terminator));
-        self.new.builder.terminate(op, &operands, aux, edges);
+        self.new.builder.terminate(op, &operands, aux, []);
         let from = self.new.builder.current_block();
+        self.new.builder.function_mut().blocks[from].edges = edges;
         for (index, edge) in taken.iter().enumerate() {
             let tables = &mut *self.tables;
             if tables.entrances[edge.to].new == Block::NONE {

@@ -7,12 +7,15 @@ use smallvec::SmallVec;
 
 /// A move between ranges that may overlap holds all its pieces at once, and more than these would spill.
 const MOST_HELD_PIECES: usize = 8;
+/// Unoptimised code copies a record this small just after storing its fields, and a vector load would wait for those
+/// stores to reach the cache.
+const MOST_RECORD_BYTES: u128 = 32;
 const VECTOR_BYTES: u64 = VECTOR_BITS as u64 / 8;
 
 impl Emitter<'_> {
     /// `source` is the address to copy from, or for [`Op::MemSet`] the byte.
     pub fn block_operation(&mut self, op: Op, [to, source, length]: [Value; 3], access: Access) {
-        let widest = self.widest_piece(op, source, access);
+        let widest = self.widest_piece(op, source, length, access);
         let limit = self.rules.facts.inline_copy_stores as usize;
         let limit = if op == Op::MemMove { limit.min(MOST_HELD_PIECES) } else { limit };
         let pieces = self.known(length).and_then(|length| self.plan_pieces(length as u64, widest, limit, access));
@@ -42,9 +45,10 @@ impl Emitter<'_> {
         self.block_operation(Op::MemCopy, [to, from, length], Access::aligned(align.into()));
     }
 
-    fn widest_piece(&self, op: Op, source: Value, access: Access) -> u64 {
+    fn widest_piece(&self, op: Op, source: Value, length: Value, access: Access) -> u64 {
         let facts = &self.rules.facts;
-        let in_vectors = facts.vectors && (op != Op::MemSet || self.known(source).is_some());
+        let is_record = self.rules.is_unoptimized && self.known(length).is_some_and(|it| it <= MOST_RECORD_BYTES);
+        let in_vectors = facts.vectors && if op == Op::MemSet { self.known(source).is_some() } else { !is_record };
         let widest = if in_vectors { VECTOR_BYTES } else { self.word.bytes(self.word).into() };
         if facts.unaligned_access { widest } else { widest.min(access.align().into()) }
     }

@@ -49,6 +49,8 @@ use rules::Rules;
 /// Legalises functions, reusing its storage from one to the next.
 #[derive(Default)]
 pub struct Legalizer {
+    /// The code keeps its variables in memory.
+    pub is_unoptimized: bool,
     cfg: Cfg,
     refused: Vec<Value>,
     patcher: patch::Patcher,
@@ -65,7 +67,8 @@ impl Legalizer {
         runtime: &Runtime,
         function: &mut Function,
     ) -> Result<(), Unsupported> {
-        let rules = Rules { legality, facts: *legality.facts(), arch: runtime.arch, word: function.word };
+        let (facts, is_unoptimized) = (*legality.facts(), self.is_unoptimized);
+        let rules = Rules { legality, facts, arch: runtime.arch, word: function.word, is_unoptimized };
         let is_local = !function.attributes.contains(Attributes::PROTECT_STACK)
             && rules.accepts_signature(&function.signature)
             && self.find_refused(&rules, function);

@@ -23,6 +23,7 @@ pub(super) struct Rules<'a> {
     pub facts: Facts,
     pub arch: Arch,
     pub word: Type,
+    pub is_unoptimized: bool,
 }
 
 pub(super) fn is_mask(ty: Type) -> bool {

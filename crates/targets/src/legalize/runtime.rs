@@ -3,7 +3,7 @@
 //! All are declared before functions compile in parallel, so that symbol numbers do not depend on the threads' timing.
 
 use chordal_base::symbol::SymbolKind;
-use chordal_ir::{Arch, Module, Symbol, Type};
+use chordal_ir::{Arch, Function, Module, Op, Ordering, Symbol, Type};
 use std::sync::OnceLock;
 
 /// The symbols of the helpers in one module.
@@ -28,7 +28,15 @@ impl Runtime {
         static NAMES: [OnceLock<Vec<String>>; Arch::ALL.len()] = [const { OnceLock::new() }; Arch::ALL.len()];
         let names = NAMES[arch as usize].get_or_init(|| helper_names(arch));
         let kind = |name: &str| if name == CANARY { SymbolKind::Variable } else { SymbolKind::Function };
-        let symbols = names.iter().map(|name| module.globals.symbols.declare(name.as_bytes(), kind(name))).collect();
+        // Most of a JIT's functions need none of the many helpers for arithmetic, and declaring them would show.
+        let needs_all = !matches!(&module.functions[..], [only] if has_only_words(only));
+        let is_needed =
+            |name: &str| needs_all || FIXED.contains(&name) || [CANARY, tls_get_addr_name(arch)].contains(&name);
+        let declare = |name: &String| match is_needed(name) {
+            true => module.globals.symbols.declare(name.as_bytes(), kind(name)),
+            false => Symbol::NONE,
+        };
+        let symbols = names.iter().map(declare).collect();
         Runtime { arch, names, symbols }
     }
 
@@ -43,8 +51,18 @@ impl Runtime {
 
     /// One of the helpers that [`Runtime::declare`] lists.
     pub(super) fn symbol(&self, name: &str) -> Symbol {
-        self.symbols[self.names.binary_search_by(|known| known.as_str().cmp(name)).expect("the helper is declared")]
+        let at = self.names.binary_search_by(|known| known.as_str().cmp(name));
+        at.ok().and_then(|at| self.symbols[at].get()).expect("the helper is declared")
     }
+}
+
+/// Whether a function has no floats, vectors, wide integers or atomic operations.
+fn has_only_words(function: &Function) -> bool {
+    function.nodes.values().iter().all(|node| match node.op {
+        Op::AtomicRmw | Op::CmpXchg | Op::PairCmpXchg => false,
+        Op::Load | Op::Store if node.access().ordering() != Ordering::NotAtomic => false,
+        _ => !node.ty.is_float() && !node.ty.is_vector() && node.ty.bits(function.word) <= function.word.int_bits(),
+    })
 }
 
 fn helper_names(arch: Arch) -> Vec<String> {

@@ -156,11 +156,14 @@ impl<'a> Context<'a> {
     /// The class and size of the register that holds a legal type.
     #[inline]
     pub fn info(&self, ty: Type) -> ValueInfo {
-        if ty.is_vector() {
-            return ValueInfo { class: Class::Float, bytes: 16 };
-        }
-        let bytes = ty.bytes(self.ir.word).next_power_of_two().max(4) as u8;
-        ValueInfo { class: if ty.is_float() { Class::Float } else { Class::Int }, bytes }
+        let (class, bytes) = match ty {
+            Type::PTR => (Class::Int, self.machine.word_bytes),
+            _ if ty.is_int() => (Class::Int, if ty.int_bits() <= 32 { 4 } else { 8 }),
+            Type::F16 | Type::F32 => (Class::Float, 4),
+            Type::F64 => (Class::Float, 8),
+            _ => (Class::Float, 16),
+        };
+        ValueInfo { class, bytes }
     }
 
     /// The error for a node that the selector has no rule for.
@@ -201,10 +204,13 @@ impl<'a> Context<'a> {
     /// The register that the node being selected must define for its result `value`.
     #[inline]
     pub fn result(&mut self, value: Value) -> VReg {
-        if self.work.regs[value] == VReg::NONE {
-            self.work.regs[value] = self.out.values.push(self.info(self.ir.ty(value)));
-        }
-        self.work.regs[value]
+        self.work.regs[value].get().unwrap_or_else(|| self.add_register(value))
+    }
+
+    fn add_register(&mut self, value: Value) -> VReg {
+        let reg = self.out.values.push(self.info(self.ir.ty(value)));
+        self.work.regs[value] = reg;
+        reg
     }
 
     /// [`Context::result`] as an operand.
@@ -255,8 +261,17 @@ impl<'a> Context<'a> {
 
     #[inline]
     pub fn emit(&mut self, inst: Inst, operands: &[Operand]) {
-        let operands = Span::append(&mut self.out.operands, operands.iter().copied());
+        let start = self.out.operands.len() as u32;
+        operands.iter().for_each(|&operand| self.out.operands.push(operand));
+        let operands = Span { start, end: self.out.operands.len() as u32 };
         self.work.insts.push(Inst { operands, position: self.position, ..inst });
+    }
+
+    /// Gives the instruction that was just emitted one more operand.
+    #[inline]
+    pub fn append_operand(&mut self, operand: Operand) {
+        self.out.operands.push(operand);
+        self.work.insts.last_mut().expect("an instruction was just emitted").operands.end += 1;
     }
 
     pub fn copy(&mut self, to: VReg, from: VReg) {

@@ -198,6 +198,7 @@ impl Placement {
         }
     }
 
+    #[inline(always)]
     fn use_operands(&mut self, function: &Function, user: Value, block: Block) {
         let op = function[user].op;
         for (at, &operand) in function.operands(user).iter().enumerate() {
@@ -210,7 +211,9 @@ impl Placement {
             } else if at != 0 || offset_base(function, user).is_none() {
                 self.escaping.insert(operand);
             }
-            self.add_use(used, block);
+            if !matches!(function[used].op, Op::SlotAddr | Op::GlobalAddr) {
+                self.add_use(used, block);
+            }
         }
     }
 
@@ -224,18 +227,25 @@ impl Placement {
     }
 
     /// Sorts the candidates, and drops those that another dominates.
+    #[inline]
     fn keep_topmost(&mut self, flow: &Flow) {
+        if self.candidates.len() == 1 {
+            return;
+        }
         self.candidates.sort_unstable_by_key(|&block| flow.dominators.preorder_rank(block));
         self.candidates.dedup_by(|later, kept| flow.dominators.dominates(*kept, *later));
     }
 
     fn place(&mut self, function: &Function, flow: &Flow, liveness: &Liveness, value: Value) {
-        self.collect_uses(value);
-        let home = function.homes[value];
-        let settled = self.candidates == [home] && flow.loops.innermost(home).is_none();
-        if !settled {
-            self.choose_sites(function, flow, liveness, value);
+        // Most nodes are used only at home, and cannot leave their loop.
+        let (home, latest) = (function.homes[value], self.uses[self.first_use[value] as usize]);
+        let varies_in = |of| self.floors[value] + 2 > 2 * flow.dominators.depth(flow.loops.header(of));
+        if (latest.block, latest.next) == (home, END) && flow.loops.innermost(home).is_none_or(varies_in) {
+            self.sites[value] = Span::append(&mut self.blocks, [home]);
+            return;
         }
+        self.collect_uses(value);
+        self.choose_sites(function, flow, liveness, value);
         self.sites[value] = Span::append(&mut self.blocks, self.candidates.iter().copied());
         if self.candidates.len() > 1 {
             self.served.resize(self.blocks.len(), 0);

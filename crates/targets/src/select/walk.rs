@@ -64,7 +64,10 @@ impl Context<'_> {
                     self.note_registers(value);
                 }
                 // Another copy of a floating node gets registers of its own.
-                ir.results(value).for_each(|result| self.work.regs[result] = VReg::NONE);
+                match node.ty {
+                    Type::TUPLE => ir.results(value).for_each(|result| self.work.regs[result] = VReg::NONE),
+                    _ => self.work.regs[value] = VReg::NONE,
+                }
             }
         }
         self.position = SourcePos::NONE;
@@ -92,6 +95,7 @@ impl Context<'_> {
         if self.work.wanted.is_empty() { Ok(()) } else { self.make_wanted() }
     }
 
+    #[inline(always)]
     fn select_node(&mut self, value: Value) -> Selected {
         let node = self.node(value);
         match node.op {
@@ -227,7 +231,8 @@ impl Context<'_> {
                 self.out.insts.extend_from_slice(&work.moved[prefix.range()]);
             }
             for group in work.groups[self.out.blocks[block].insts.range()].iter().rev() {
-                self.out.insts.extend_from_slice(&work.insts[group.range()]);
+                // Most groups are one instruction, for which a call of `memcpy` does not pay.
+                work.insts[group.range()].iter().for_each(|&inst| self.out.insts.push(inst));
             }
             self.out.blocks[block].insts = Span { start, end: self.out.insts.len() as u32 };
         }
@@ -246,7 +251,8 @@ impl Context<'_> {
             names[alias] = reg;
             values[reg].bytes = values[reg].bytes.max(values[alias].bytes);
         }
-        let uses = self.out.operands.iter_mut().map(|operand| &mut operand.value).chain(&mut self.out.lists);
-        uses.filter(|value| **value != VReg::NONE).for_each(|value| *value = names[*value]);
+        let rename = |value: &mut VReg| *value = names.get(*value).copied().unwrap_or(VReg::NONE);
+        self.out.operands.iter_mut().for_each(|operand| rename(&mut operand.value));
+        self.out.lists.iter_mut().for_each(rename);
     }
 }

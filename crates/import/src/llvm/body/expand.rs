@@ -139,6 +139,19 @@ impl Reader<'_, '_, '_> {
         Some(self.result(total))
     }
 
+    /// The number of the first lane of a vector of integers that is not zero, or else the number of its lanes.
+    pub(super) fn first_set_lane(&mut self, ty: Type, vector: Value) -> Option<Operand> {
+        let shape = Some(self.builder.ty(vector)).filter(|shape| shape.element().is_int())?;
+        let zero = self.builder.int(shape.element(), 0);
+        let mut first = self.builder.int(ty, shape.lanes().into());
+        for number in (0..shape.lanes()).rev() {
+            let (lane, number) = (self.lane(vector, number), self.builder.int(ty, number.into()));
+            let is_set = self.builder.icmp(IntCond::Ne, lane, zero);
+            first = self.builder.select(is_set, number, first);
+        }
+        Some(self.result(first))
+    }
+
     /// A lane that is switched off goes to a slot instead of to its address.
     pub(super) fn masked_access(&mut self, store: bool, call: &Call) -> Option<Operand> {
         // Up to LLVM 21, an alignment stands before the mask.

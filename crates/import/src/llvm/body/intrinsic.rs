@@ -163,6 +163,7 @@ impl Reader<'_, '_, '_> {
             Kind::ThreeWay { signed } => self.three_way(ty, arguments[0], arguments[1], signed),
             Kind::ShiftSaturating { signed } => self.shift_saturating(arguments[0], arguments[1], signed),
             Kind::IsFloatClass => self.is_float_class(arguments[0], constants[1]),
+            Kind::FirstSetLane => return Ok(self.first_set_lane(ty, arguments[0])),
             Kind::Reduce(op) => return Ok(self.reduce(op, call)),
             Kind::MaskedLoad | Kind::MaskedStore => return Ok(self.masked_access(kind == Kind::MaskedStore, call)),
             Kind::Instruction(mnemonic, form) => self.x86_instruction(mnemonic, form, call),

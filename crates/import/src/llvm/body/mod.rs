@@ -261,11 +261,7 @@ impl Reader<'_, '_, '_> {
         while !self.terminated {
             let at = self.cursor.at;
             let name = match self.cursor.peek() {
-                b'%' => {
-                    let name = self.scratch.locals.read(&mut self.cursor)?;
-                    self.cursor.expect(b'=')?;
-                    Some(name)
-                }
+                b'%' => Some(self.result_name()?),
                 b'#' => {
                     self.record()?;
                     continue;
@@ -273,7 +269,11 @@ impl Reader<'_, '_, '_> {
                 _ => None,
             };
             let first_node = self.builder.function().nodes.len();
-            let Operand { ty, value } = self.instruction()?;
+            let Operand { ty, value } = match self.usual_instruction() {
+                Some(Value::NONE) => Operand::VOID,
+                Some(value) => self.result(value),
+                None => self.instruction()?,
+            };
             self.trailer()?;
             if self.scratch.marks {
                 self.builder.function_mut().mark_from(first_node, at);
@@ -289,15 +289,22 @@ impl Reader<'_, '_, '_> {
         Ok(())
     }
 
+    /// Reads `%name =`.
     #[inline(always)]
-    fn instruction(&mut self) -> Result<Operand> {
-        match self.usual_instruction() {
-            Some(result) => Ok(result),
-            None => self.any_instruction(),
+    fn result_name(&mut self) -> Result<LocalId> {
+        let mut line = Line::at(&self.cursor);
+        if let Some(name) = self.usual_name(&mut line)
+            && line.eat(" = ")
+            && line.peek() >= Some(b'a')
+        {
+            self.cursor.at = line.position(&self.cursor);
+            return Ok(name);
         }
+        let name = self.scratch.locals.read(&mut self.cursor)?;
+        self.cursor.expect(b'=').map(|()| name)
     }
 
-    fn any_instruction(&mut self) -> Result<Operand> {
+    fn instruction(&mut self) -> Result<Operand> {
         let at = self.cursor.at;
         if self.scratch.parts.len() > MAX_PARTS {
             let message = format!("the struct and array values of a function have at most {MAX_PARTS} members in all");

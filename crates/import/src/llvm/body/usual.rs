@@ -8,7 +8,7 @@ use super::Reader;
 use super::arithmetic::{Form, form, int_condition};
 use super::locals::{Local, LocalId};
 use super::memory::{Index, Path};
-use super::operand::{Class, Operand};
+use super::operand::Class;
 use crate::llvm::intrinsics::Kind;
 use crate::llvm::line::Line;
 use crate::llvm::scope::Global;
@@ -16,9 +16,10 @@ use crate::llvm::types::Ty;
 use chordal_ir::{Access, Block, CallSite, Convention, Extension, Flags, Node, Op, Param, Tail, Type, Value};
 
 impl<'t> Reader<'_, 't, '_> {
-    /// Reads an instruction from its keyword on, or else leaves the cursor where it is.
+    /// Reads an instruction from its keyword on, or else leaves the cursor where it is. Gives its node, which
+    /// unlike an operand is returned in a register, or [`Value::NONE`] if it has no result.
     #[inline(always)]
-    pub(super) fn usual_instruction(&mut self) -> Option<Operand> {
+    pub(super) fn usual_instruction(&mut self) -> Option<Value> {
         let (at, mut line) = (self.cursor.at, Line::at(&self.cursor));
         let result = match line.peek()? {
             b'l' if line.eat("load ") => self.usual_load(line),
@@ -37,21 +38,20 @@ impl<'t> Reader<'_, 't, '_> {
         result
     }
 
-    fn usual_load(&mut self, mut line: Line<'t>) -> Option<Operand> {
+    fn usual_load(&mut self, mut line: Line<'t>) -> Option<Value> {
         let ty = line.scalar()?;
         line.expect(", ptr ")?;
         let address = self.usual_value(&mut line, Type::PTR)?;
         let access = self.usual_access(line, ty)?;
-        Some(Operand::plain(ty, self.builder.load(ty, address, access)))
+        Some(self.builder.load(ty, address, access))
     }
 
-    fn usual_store(&mut self, mut line: Line<'t>) -> Option<Operand> {
+    fn usual_store(&mut self, mut line: Line<'t>) -> Option<Value> {
         let (ty, value) = self.usual_operand(&mut line)?;
         line.expect(", ptr ")?;
         let address = self.usual_value(&mut line, Type::PTR)?;
         let access = self.usual_access(line, ty)?;
-        self.builder.store(address, value, access);
-        Some(Operand::VOID)
+        Some(self.builder.store(address, value, access))
     }
 
     #[inline(always)]
@@ -69,7 +69,7 @@ impl<'t> Reader<'_, 't, '_> {
         Some(access)
     }
 
-    fn usual_address(&mut self, mut line: Line<'t>) -> Option<Operand> {
+    fn usual_address(&mut self, mut line: Line<'t>) -> Option<Value> {
         let mut flags = Flags::empty();
         flags.set(Flags::IN_BOUNDS, line.eat("inbounds "));
         flags.set(Flags::NO_UNSIGNED_WRAP, line.eat("nuw "));
@@ -94,14 +94,14 @@ impl<'t> Reader<'_, 't, '_> {
             self.follow(&mut path, index)?;
         }
         self.usual_end(line)?;
-        Some(self.address_at(&path))
+        Some(self.address_at(&path).value)
     }
 
-    fn usual_branch(&mut self, mut line: Line<'t>) -> Option<Operand> {
+    fn usual_branch(&mut self, mut line: Line<'t>) -> Option<Value> {
         if line.eat("label ") {
             let to = self.usual_target(&mut line)?;
             self.cursor.advance_to(line.position(&self.cursor));
-            return Some(self.jump(to));
+            return Some(self.jump(to).value);
         }
         line.expect("i1 ")?;
         let condition = self.usual_local(&mut line, Type::I1)?;
@@ -110,7 +110,7 @@ impl<'t> Reader<'_, 't, '_> {
         line.expect(", label ")?;
         let if_false = self.usual_target(&mut line)?;
         self.cursor.advance_to(line.position(&self.cursor));
-        self.branch_on(condition, if_true, if_false).ok()
+        Some(self.branch_on(condition, if_true, if_false).ok()?.value)
     }
 
     #[inline(always)]
@@ -119,15 +119,15 @@ impl<'t> Reader<'_, 't, '_> {
         self.reach(id, at).ok()
     }
 
-    fn usual_comparison(&mut self, mut line: Line<'t>) -> Option<Operand> {
+    fn usual_comparison(&mut self, mut line: Line<'t>) -> Option<Value> {
         line.eat("samesign ");
         let condition = int_condition(line.word()?)?;
         line.expect(" ")?;
         let (_, [a, b]) = self.usual_pair(line, Class::IntegersOrPointers)?;
-        Some(self.compare(condition, a, b))
+        Some(self.compare(condition, a, b).value)
     }
 
-    fn usual_arithmetic(&mut self, mut line: Line<'t>) -> Option<Operand> {
+    fn usual_arithmetic(&mut self, mut line: Line<'t>) -> Option<Value> {
         let form = form(line.word()?)?;
         line.expect(" ")?;
         let mut flags = Flags::empty();
@@ -141,14 +141,14 @@ impl<'t> Reader<'_, 't, '_> {
         match form {
             Form::Binary(op, class) => {
                 let (ty, operands) = self.usual_pair(line, class)?;
-                Some(Operand::plain(ty, self.builder.node(Node::new(op, ty, &operands, 0).with_flags(flags))))
+                Some(self.builder.node(Node::new(op, ty, &operands, 0).with_flags(flags)))
             }
             Form::Cast(op) => {
                 let operand = self.usual_operand(&mut line)?;
                 line.expect(" to ")?;
                 let to = line.scalar()?;
                 self.usual_end(line)?;
-                self.convert(op, flags, operand, to)
+                Some(self.convert(op, flags, operand, to)?.value)
             }
             Form::Select => {
                 line.expect("i1 ")?;
@@ -158,7 +158,7 @@ impl<'t> Reader<'_, 't, '_> {
                 line.expect(", ")?;
                 let (_, if_false) = self.usual_operand(&mut line).filter(|&(other, _)| other == ty)?;
                 self.usual_end(line)?;
-                Some(Operand::plain(ty, self.builder.select(condition, if_true, if_false)))
+                Some(self.builder.select(condition, if_true, if_false))
             }
             _ => None,
         }
@@ -174,7 +174,7 @@ impl<'t> Reader<'_, 't, '_> {
     }
 
     /// Reads a direct call that agrees with its callee's declaration, or a lifetime marker.
-    fn usual_call(&mut self, mut line: Line<'t>, tail: Tail) -> Option<Operand> {
+    fn usual_call(&mut self, mut line: Line<'t>, tail: Tail) -> Option<Value> {
         let convention = if line.eat("fastcc ") { Convention::Fast } else { Convention::C };
         let extension = usual_attributes(&mut line);
         let result = if line.eat("void") { Type::VOID } else { line.scalar()? };
@@ -216,18 +216,17 @@ impl<'t> Reader<'_, 't, '_> {
         let attributes = self.call_attributes().ok()?;
         let (effects, inlining) = (declared.effects | attributes.effects, attributes.inlining);
         let site = CallSite { signature: signature.clone(), effects, tail, inlining };
-        let call = self.builder.call(site, callee, &self.scratch.arguments);
-        Some(Operand::plain(result, call))
+        Some(self.builder.call(site, callee, &self.scratch.arguments))
     }
 
-    fn usual_lifetime(&mut self, mut line: Line<'t>, op: Op) -> Option<Operand> {
+    fn usual_lifetime(&mut self, mut line: Line<'t>, op: Op) -> Option<Value> {
         line.expect("(ptr ")?;
         line.eat("nonnull ");
         let object = self.usual_local(&mut line, Type::PTR)?;
         line.expect(")")?;
         self.cursor.advance_to(line.position(&self.cursor));
         self.call_attributes().ok()?;
-        Some(self.lifetime(op, object))
+        Some(self.lifetime(op, object).value)
     }
 
     /// Moves the cursor to what follows an instruction's last operand: its metadata, or the next instruction.

@@ -26,6 +26,7 @@ declare i1 @llvm.is.fpclass.f32(float, i32)
 declare i1 @llvm.is.fpclass.f80(x86_fp80, i32)
 declare i32 @llvm.vector.reduce.smin.v3i32(<3 x i32>)
 declare float @llvm.vector.reduce.fadd.v2f32(float, <2 x float>)
+declare i64 @llvm.experimental.cttz.elts.i64.v4i1(<4 x i1>, i1)
 declare <2 x i32> @llvm.masked.gather.v2i32.v2p0(<2 x ptr>, <2 x i1>, <2 x i32>)
 declare void @llvm.masked.store.v2i32.p0(<2 x i32>, ptr, <2 x i1>)
 declare ptr @llvm.ptrmask.p0.i64(ptr, i64)
@@ -176,6 +177,15 @@ define i1 @check_vectors() {
   %a = icmp eq i32 %least, -7
   %total = call float @llvm.vector.reduce.fadd.v2f32(float 1.0, <2 x float> <float 2.0, float 4.0>)
   %b = fcmp oeq float %total, 7.0
+  %ok = and i1 %a, %b
+  ret i1 %ok
+}
+
+define i1 @check_first_set_lane() {
+  %second = call i64 @llvm.experimental.cttz.elts.i64.v4i1(<4 x i1> <i1 false, i1 true, i1 false, i1 true>, i1 true)
+  %a = icmp eq i64 %second, 1
+  %none = call i64 @llvm.experimental.cttz.elts.i64.v4i1(<4 x i1> zeroinitializer, i1 false)
+  %b = icmp eq i64 %none, 4
   %ok = and i1 %a, %b
   ret i1 %ok
 }

@@ -88,8 +88,7 @@ impl<'a> Rebuild<'a> {
         let old = self.old;
         self.start(cfg);
         // Copies are not numbered by value, but the expansion of an overflow test should share its sum or product.
-        let is_test = |op: Op| (Op::SAddOverflow as u8..=Op::UMulOverflow as u8).contains(&(op as u8));
-        let may_copy = self.care.is_none() && !old.nodes.values().iter().any(|node| is_test(node.op));
+        let may_copy = self.care.is_none() && !old.nodes.values().iter().any(|node| super::is_overflow_test(node.op));
         let mut marks = marks::in_order(old);
         for (value, node) in old.nodes.iter() {
             self.carry_marks(&mut marks, value);

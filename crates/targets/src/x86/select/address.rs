@@ -5,7 +5,6 @@ use crate::x86::modifiers::{Aux, Reference, Width};
 use crate::x86::table::*;
 use chordal_ir::{Op, Symbol, Value};
 use chordal_mach::{Anchor, Inst, InstFlags, Operand, VReg};
-use smallvec::SmallVec;
 
 /// An offset from a symbol or a slot stays below this, so that it still fits once the anchor is added.
 const NEAR: i64 = 1 << 24;
@@ -143,17 +142,12 @@ impl Select<'_, '_> {
     /// Emits `inst` with the operands `first`, and then those of the address.
     #[inline]
     pub(super) fn emit_with_memory(&mut self, inst: Inst, first: &[Operand], memory: Memory) {
-        let mut operands = SmallVec::<[Operand; 8]>::from_slice(first);
-        let mut aux = Aux(inst.aux).with_address_of(memory.aux);
-        if let Some(base) = memory.base {
-            operands.push(Operand::input(base));
-            aux = aux.with_base();
-        }
-        if let Some((index, shift)) = memory.index {
-            operands.push(Operand::input(index));
-            aux = aux.with_index(shift);
-        }
-        self.emit(inst.aux(aux.0).at(memory.anchor, memory.disp), &operands);
+        let aux = Aux(inst.aux).with_address_of(memory.aux);
+        let aux = if memory.base.is_some() { aux.with_base() } else { aux };
+        let aux = memory.index.map_or(aux, |(_, shift)| aux.with_index(shift));
+        self.emit(inst.aux(aux.0).at(memory.anchor, memory.disp), first);
+        memory.base.inspect(|&base| self.append_operand(Operand::input(base)));
+        memory.index.inspect(|&(index, _)| self.append_operand(Operand::input(index)));
     }
 
     /// Defines `result` by an instruction that reads only constant memory, or none.
