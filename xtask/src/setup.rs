@@ -26,6 +26,7 @@ const PACKAGES: &[&str] = &[
     "g++-i686-linux-gnu",
     "lib32stdc++6",
     "gdb",
+    "gdb-multiarch",
     "time",
     "valgrind",
     "pkg-config",

@@ -4,7 +4,7 @@ use crate::cargo::{self, Profile};
 use crate::catalogue::{self, CHECK_SIZE, Workload};
 use crate::modules::{Modules, Stage};
 use anyhow::{Context, Result, ensure};
-use chordal_testkit::{Arch, Toolchain, check, check_within};
+use chordal_testkit::{Arch, Toolchain, check, check_within, llvm_tool};
 use clap::ValueEnum;
 use rayon::prelude::*;
 use std::fs;
@@ -48,19 +48,23 @@ enum Route {
     Memory,
     /// Objects made by 1, 2 and 8 threads, which must be identical
     Threads,
+    /// An object with debug information for every instruction, which must otherwise be the same
+    Debug,
 }
 
 /// What `cargo xtask test` checks. Threads and `chordal run` involve no code of a target's own, and assembly is printed
-/// alike at every level, so only the host takes every route at every level.
+/// alike at every level, so only the host takes those routes at every level. Debug information is slow to make up, so
+/// one workload stands for all.
 pub fn run_on_every_target(chordal: &Path) -> Result<()> {
     let (host, others) = Arch::ALL.into_iter().partition::<Vec<_>, _>(|&arch| Some(arch) == Arch::host());
     let rounds = [
-        (host, vec![], vec![]),
-        (others.clone(), vec![], vec![Route::Object]),
-        (others, vec![1], vec![Route::Assembly]),
+        (host, vec![], vec![Route::Object, Route::Assembly, Route::Memory, Route::Threads], vec![]),
+        (others.clone(), vec![], vec![Route::Object], vec![]),
+        (others, vec![1], vec![Route::Assembly], vec![]),
+        (Arch::ALL.to_vec(), vec![], vec![Route::Debug], vec!["bzip2".to_owned()]),
     ];
-    for (targets, levels, routes) in rounds.into_iter().filter(|(targets, ..)| !targets.is_empty()) {
-        run(&Options { targets, levels, routes, chordal: Some(chordal.to_owned()), ..Options::default() })?;
+    for (targets, levels, routes, names) in rounds.into_iter().filter(|(targets, ..)| !targets.is_empty()) {
+        run(&Options { names, targets, levels, routes, chordal: Some(chordal.to_owned()), ..Options::default() })?;
     }
     Ok(())
 }
@@ -136,10 +140,16 @@ impl Build<'_> {
                 }
                 Ok(())
             }
+            Route::Debug => {
+                let module = self.scratch.join("described.ll");
+                check(llvm_tool("opt").args(["-passes=debugify", "-S"]).arg(&self.module).arg("-o").arg(&module))?;
+                let described = Build { module, ..*self }.compile("described.o", &["--verify"])?;
+                self.tools.check_only_debug_differs(&described, &self.verified_object()?)
+            }
         }
     }
 
-    /// The object that one thread makes with `--verify`. Two routes share it.
+    /// The object that one thread makes with `--verify`. Several routes share it.
     fn verified_object(&self) -> Result<PathBuf> {
         let name = "verified.o";
         let path = self.scratch.join(name);

@@ -29,6 +29,7 @@ typedef struct { uint64_t bits; } chordal_value;
 typedef struct { uint64_t bits; } chordal_var;
 typedef struct { uint64_t bits; } chordal_label;
 typedef struct { uint64_t bits; } chordal_global;
+typedef struct { uint64_t bits; } chordal_debug_type;
 
 /* One of the constants below, or an aggregate that the same builder has made. */
 typedef uint64_t chordal_type;
@@ -142,6 +143,30 @@ chordal_global chordal_string_global(chordal_builder *b, const void *bytes, size
 void chordal_set_linkage(chordal_builder *b, chordal_global global, chordal_linkage linkage);
 void chordal_begin_function(chordal_builder *b, chordal_global function);
 void chordal_end_function(chordal_builder *b);
+
+/* Debug information; docs/debugging.md is the guide. A bit-field has the bits from start up to end. */
+typedef struct {
+    const char *name;
+    int64_t value;
+} chordal_enumerator;
+/* What the handle of a place is: the bits of a chordal_var, of a chordal_value, or of one that is an address. */
+typedef enum { CHORDAL_IN_VARIABLE, CHORDAL_IS_VALUE, CHORDAL_AT_ADDRESS } chordal_place_kind;
+chordal_debug_type chordal_debug_scalar(chordal_builder *b, const char *name, chordal_type type);
+chordal_debug_type chordal_debug_pointer(chordal_builder *b, chordal_debug_type to);
+chordal_debug_type chordal_debug_alias(chordal_builder *b, const char *name, chordal_debug_type of);
+chordal_debug_type chordal_debug_array(chordal_builder *b, chordal_debug_type element, uint64_t length);
+chordal_debug_type chordal_debug_enum(chordal_builder *b, const char *name, chordal_debug_type integer, const chordal_enumerator *values, size_t count);
+chordal_debug_type chordal_debug_signature(chordal_builder *b, const chordal_debug_type *params, size_t count, chordal_debug_type result);
+chordal_debug_type chordal_debug_record(chordal_builder *b, const char *name, chordal_type layout);
+void chordal_debug_member(chordal_builder *b, chordal_debug_type record, uint64_t index, const char *name, chordal_debug_type type);
+void chordal_debug_bit_field(chordal_builder *b, chordal_debug_type record, uint64_t start, uint64_t end, const char *name, chordal_debug_type type);
+void chordal_describe_module(chordal_builder *b, const char *file, const char *directory);
+void chordal_describe_global(chordal_builder *b, chordal_global global, const char *name, chordal_debug_type type);
+void chordal_describe_function(chordal_builder *b, const char *name, chordal_debug_type result);
+void chordal_begin_scope(chordal_builder *b);
+void chordal_end_scope(chordal_builder *b);
+void chordal_describe_param(chordal_builder *b, const char *name, chordal_debug_type type, chordal_place_kind kind, uint64_t handle);
+void chordal_describe_local(chordal_builder *b, const char *name, chordal_debug_type type, chordal_place_kind kind, uint64_t handle);
 
 /* Values and variables. */
 chordal_value chordal_param(chordal_builder *b, size_t index);

@@ -1,10 +1,11 @@
 //! The builder. Most of this file is a table: each row is an exported function, and the Rust call that it makes.
 
 use crate::convert::{Array, Choice, ConstantKind, Out, Text, required};
+use crate::debug::{Enumerator, PlaceKind, enumerators};
 use crate::error::{Failure, Status, guard, status};
 use chordal::{
-    Arch, Binary, Block, Builder, Comparison, Constant, Global, Linkage, Module, Ordering, Signature, Storage, Type,
-    Unary, Update, Value, Variable,
+    Arch, Binary, Block, Builder, Comparison, Constant, DebugType, Global, Linkage, Module, Ordering, Signature,
+    Storage, Type, Unary, Update, Value, Variable,
 };
 use std::hash::{BuildHasher, RandomState};
 use std::marker::PhantomData;
@@ -49,7 +50,9 @@ macro_rules! handles {
     )*};
 }
 
-handles!(Value Variable Block Global);
+handles!(Value Variable Block Global DebugType);
+
+type D = Handle<DebugType>;
 
 #[repr(C)]
 struct RawSignature<'a> {
@@ -201,6 +204,28 @@ exports! { |b, types|
     chordal_set_linkage(global: Handle<Global>, linkage: Choice<Linkage>) = b.set_linkage(global.get(), linkage.get()?);
     chordal_begin_function(function: Handle<Global>) = b.begin_function(function.get());
     chordal_end_function() = b.end_function();
+
+    chordal_debug_scalar(name: Text, ty: u64) -> D = b.debug_scalar(name.get()?, types.get(ty)?);
+    chordal_debug_pointer(to: D) -> D = b.debug_pointer(to.get());
+    chordal_debug_alias(name: Text, of: D) -> D = b.debug_alias(name.get()?, of.get());
+    chordal_debug_array(element: D, length: u64) -> D = b.debug_array(element.get(), length);
+    chordal_debug_enum(name: Text, integer: D, values: Array<Enumerator>, count: usize) -> D =
+        b.debug_enum(name.get()?, integer.get(), &enumerators(values.get(count)?)?);
+    chordal_debug_signature(params: Array<D>, count: usize, result: D) -> D =
+        b.debug_signature(&params.get(count)?.iter().map(D::get).collect::<Vec<_>>(), result.get());
+    chordal_debug_record(name: Text, layout: u64) -> D = b.debug_record(name.get()?, &types.get(layout)?);
+    chordal_debug_member(record: D, index: u64, name: Text, ty: D) = b.debug_member(record.get(), index, name.get()?, ty.get());
+    chordal_debug_bit_field(record: D, start: u64, end: u64, name: Text, ty: D) =
+        b.debug_bit_field(record.get(), start..end, name.get()?, ty.get());
+    chordal_describe_module(file: Text, directory: Text) = b.describe_module(file.get()?, directory.get()?);
+    chordal_describe_global(global: Handle<Global>, name: Text, ty: D) = b.describe_global(global.get(), name.get()?, ty.get());
+    chordal_describe_function(name: Text, result: D) = b.describe_function(name.get()?, result.get());
+    chordal_begin_scope() = b.begin_scope();
+    chordal_end_scope() = b.end_scope();
+    chordal_describe_param(name: Text, ty: D, kind: Choice<PlaceKind>, handle: u64) =
+        b.describe_param(name.get()?, ty.get(), kind.get()?.place(handle));
+    chordal_describe_local(name: Text, ty: D, kind: Choice<PlaceKind>, handle: u64) =
+        b.describe_local(name.get()?, ty.get(), kind.get()?.place(handle));
 
     chordal_param(index: usize) -> V = b.param(index);
     chordal_int(ty: u64, value: i64) -> V = b.int(types.get(ty)?, value.into());

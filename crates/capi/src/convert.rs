@@ -1,5 +1,6 @@
 //! C's arguments as Rust values.
 
+use crate::debug::PlaceKind;
 use crate::error::Failure;
 use chordal::{Binary, Comparison, Emit, Format, Level, Linkage, Ordering, Storage, Unary, Update};
 use std::ffi::{CStr, c_char, c_uint};
@@ -104,5 +105,6 @@ enumerations! {
     Level "chordal_level": O0 O1 O2;
     Format "chordal_format": Chordal Llvm Qbe;
     Emit "chordal_emit": Object Assembly Ir;
+    PlaceKind "chordal_place_kind": Variable Value Address;
     ConstantKind "chordal_constant_kind": Zero Int Float Bytes Address Members;
 }

@@ -1,6 +1,6 @@
 //! C's forms of what the builder's debug calls take.
 
-use crate::convert::{Array, Text};
+use crate::convert::Text;
 use crate::error::Failure;
 use chordal::{DebugPlace, Value, Variable};
 
@@ -10,8 +10,8 @@ pub(crate) struct Enumerator<'a> {
     value: i64,
 }
 
-pub(crate) fn enumerators<'a>(values: Array<'a, Enumerator<'a>>, count: usize) -> Result<Vec<(&'a str, i64)>, Failure> {
-    values.get(count)?.iter().map(|each| Ok((each.name.get()?, each.value))).collect()
+pub(crate) fn enumerators<'a>(values: &[Enumerator<'a>]) -> Result<Vec<(&'a str, i64)>, Failure> {
+    values.iter().map(|each| Ok((each.name.get()?, each.value))).collect()
 }
 
 #[derive(Clone, Copy)]

@@ -7,6 +7,7 @@
 
 mod builder;
 mod convert;
+mod debug;
 mod error;
 #[cfg(target_os = "linux")]
 mod jit;

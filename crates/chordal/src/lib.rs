@@ -48,6 +48,11 @@ pub use report::Report;
 #[doc = include_str!("../../../docs/library.md")]
 struct Guide;
 
+/// Runs the example of the page on debug information.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/debugging.md")]
+struct Debugging;
+
 /// Runs the example of the README.
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]

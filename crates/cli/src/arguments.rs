@@ -3,7 +3,7 @@
 use crate::bug::{Reproduction, quoted};
 use crate::message::Usage;
 use anyhow::{Result, bail};
-use chordal::{Arch, Cpu, Format, Level, Options, inspect};
+use chordal::{Arch, Cpu, DebugInfo, Format, Level, Options, inspect};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, ValueEnum};
 use std::ffi::OsString;
@@ -91,6 +91,12 @@ pub struct Effort {
     /// x86-64, x86-64-v2, x86-64-v3 or native [default: each function's own, else the baseline; for run, native]
     #[arg(long, value_name = "PROCESSOR", overrides_with = "cpu")]
     cpu: Option<Cpu>,
+    /// Write debug information even if the input has only source positions [default: if it describes its source]
+    #[arg(short = 'g', overrides_with_all = ["debug", "no_debug"])]
+    debug: bool,
+    /// Write no debug information
+    #[arg(long, overrides_with_all = ["debug", "no_debug"])]
+    no_debug: bool,
     /// The number of threads [default: by the input's size, up to one for each processor]
     #[arg(short = 'j', value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -213,7 +219,9 @@ impl Effort {
     /// The flags that decide what is compiled, each after a space.
     fn flags(&self) -> String {
         let cpu = self.cpu.map(|cpu| format!(" --cpu {cpu}")).unwrap_or_default();
-        format!(" -O{}{cpu}{}", word(self.level), if self.verify { " --verify" } else { "" })
+        let switches = [(self.debug, " -g"), (self.no_debug, " --no-debug"), (self.verify, " --verify")];
+        let switches: String = switches.into_iter().filter_map(|(is_on, flag)| is_on.then_some(flag)).collect();
+        format!(" -O{}{cpu}{switches}", word(self.level))
     }
 
     pub fn options(&self) -> Options {
@@ -224,6 +232,11 @@ impl Effort {
             LevelName::Two => Level::O2,
         };
         options.cpu = self.cpu;
+        options.debug_info = match (self.debug, self.no_debug) {
+            (true, _) => DebugInfo::Always,
+            (_, true) => DebugInfo::Never,
+            _ => DebugInfo::Auto,
+        };
         options.threads = self.threads;
         options.verify = self.verify;
         options

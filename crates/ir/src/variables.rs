@@ -106,6 +106,7 @@ impl Variables {
                 function.mark_phis(first, position, entry, 0, size);
             }
         }
+        function.debug.iter_mut().for_each(|notes| notes.sort());
         function.replace_uses(&mut self.map);
     }
 

@@ -7,7 +7,7 @@
 use crate::alias::{ANY_SIZE, Aliases, Location, Object, Usage};
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
-use crate::debug::Residents;
+use crate::debug::lose_stores;
 use crate::edit::remove_dead;
 use crate::pipeline::Change;
 use chordal_base::Table;
@@ -56,12 +56,7 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
         }
         on_entry[block] = dead;
     }
-    let residents = if removed.is_empty() { Residents::default() } else { Residents::find(function) };
-    for &(block, store) in &removed {
-        if let Object::Slot(slot) = aliases.accessed(function, store).object {
-            residents.evict(function, slot, block, store);
-        }
-    }
+    lose_stores(function, &aliases, &removed);
     for group in removed.chunk_by(|a, b| a.0 == b.0) {
         let mut rest = group.iter().rev().peekable();
         function.blocks[group[0].0].body.retain(|value| rest.next_if(|next| next.1 == *value).is_none());

@@ -3,10 +3,11 @@
 //! A rebuild carries marks along, and `replace_uses` reaches them. What is left is here: paths that no longer pass a
 //! block, and slots that no longer hold what the source says. Nothing here changes the graph or decides anything.
 
+use crate::alias::{Aliases, Location, Object};
 use chordal_base::{BitSet, Dominators, SourcePos};
 use chordal_ir::debug::{Binding, EntryId, Mark, Part, Source, Term};
-use chordal_ir::{Block, Function, Slot, Value};
-use hashbrown::HashMap;
+use chordal_ir::{Block, Function, Op, Slot, Value};
+use hashbrown::{HashMap, HashSet};
 
 /// The mark, saying instead that its bytes are nowhere.
 fn forgetting(mark: &Mark) -> Option<Mark> {
@@ -86,7 +87,7 @@ impl Residents {
     pub fn find(function: &mut Function) -> Residents {
         let mut residents = Vec::new();
         let Some(mut notes) = function.debug.take() else { return Residents(residents) };
-        let is_in_slot = |value| function[crate::alias::split_offset(function, value).0].op == chordal_ir::Op::SlotAddr;
+        let is_in_slot = |value| function[crate::alias::split_offset(function, value).0].op == Op::SlotAddr;
         for mark in notes.marks.values_mut().iter_mut().flatten() {
             let Some(Binding { variable, part }) = &mut mark.binding else { continue };
             function.salvage(part, |value| (!is_in_slot(value)).then_some(value));
@@ -107,13 +108,81 @@ impl Residents {
         &rest[..rest.partition_point(|each| each.slot == slot)]
     }
 
-    /// Says that `slot` is out of date from the node `before` of `block` on.
-    #[inline]
-    pub fn evict(&self, function: &mut Function, slot: Slot, block: Block, before: Value) {
-        let Some(notes) = &mut function.debug else { return };
-        for &Resident { variable, offset, size, position, .. } in self.of(slot) {
-            let binding = Some(Binding { variable, part: Part::unknown(offset, size) });
-            notes.insert(block, Mark { before, position, binding });
+    /// Appends the marks that put the variables of `slot` there, or else nowhere.
+    fn mark(&self, function: &mut Function, slot: Slot, (block, before): (Block, Value), is_there: bool) {
+        for &Resident { start, variable, offset, size, position, .. } in self.of(slot) {
+            let mut part = Part { in_memory: is_there, ..Part::unknown(offset, size) };
+            part.terms.extend(is_there.then_some(Term::Leaf(Source::Slot(slot, start as i64))));
+            let notes = function.debug.as_mut().expect("a function with variables has notes");
+            notes.of_mut(block).push(Mark { before, position, binding: Some(Binding { variable, part }) });
         }
+    }
+}
+
+/// Takes back each mark of `block` that puts a variable in a slot, where that slot `is_stale`.
+fn retract(function: &mut Function, block: Block, is_stale: impl Fn(Slot, Value) -> bool) {
+    for mark in function.debug.iter_mut().flat_map(|notes| notes.of_mut(block)) {
+        let mut parts = mark.binding.iter().map(|binding| &binding.part).filter(|part| part.in_memory);
+        if parts
+            .any(|part| matches!(part.terms[..], [Term::Leaf(Source::Slot(slot, _))] if is_stale(slot, mark.before)))
+        {
+            *mark = forgetting(mark).expect("it is a binding");
+        }
+    }
+}
+
+/// Says that the `stores`, which are grouped by block, are about to go. The variables in their slots are unknown from
+/// there on, until all of the slot has been written anew.
+#[inline]
+pub(crate) fn lose_stores(function: &mut Function, aliases: &Aliases, stores: &[(Block, Value)]) {
+    if function.debug.is_none() || stores.is_empty() {
+        return;
+    }
+    let (residents, mut stale) = (Residents::find(function), HashMap::new());
+    let written = |function: &Function, store| match aliases.accessed(function, store) {
+        Location { object: Object::Slot(slot), base, size, .. } => {
+            Some((slot, base == Value::NONE && size == function.slots[slot].size))
+        }
+        _ => None,
+    };
+    for group in stores.chunk_by(|a, b| a.0 == b.0) {
+        let mut first = HashMap::<Slot, Value>::new();
+        for &(block, store) in group {
+            let Some((slot, _)) = written(function, store) else { continue };
+            first.entry(slot).and_modify(|first| *first = store.min(*first)).or_insert(store);
+            residents.mark(function, slot, (block, store), false);
+            stale.insert(store, slot);
+        }
+        // A parameter is put in its slot only after its store.
+        retract(function, group[0].0, |slot, before| first.get(&slot).is_some_and(|&store| store < before));
+    }
+    let slots: HashSet<_> = stale.values().copied().collect();
+    for block in function.blocks.keys() {
+        for store in function.blocks[block].body.clone() {
+            if matches!(function[store].op, Op::Store | Op::MemSet | Op::MemCopy | Op::MemMove)
+                && let Some((slot, true)) =
+                    written(function, store).filter(|it| slots.contains(&it.0) && !stale.contains_key(&store))
+            {
+                residents.mark(function, slot, (block, Value(store.0 + 1)), true);
+            }
+        }
+    }
+    function.debug.iter_mut().for_each(|notes| notes.sort());
+}
+
+/// Says that a loop, whose header is the first of its `blocks`, keeps what `store` writes in a register.
+pub(crate) fn delay_store(
+    function: &mut Function,
+    aliases: &Aliases,
+    residents: &Residents,
+    store: Value,
+    blocks: &[Block],
+) {
+    if let Object::Slot(slot) = aliases.accessed(function, store).object
+        && !residents.of(slot).is_empty()
+    {
+        blocks.iter().for_each(|&block| retract(function, block, |other, _| other == slot));
+        residents.mark(function, slot, (blocks[0], Value(0)), false);
+        function.debug.iter_mut().for_each(|notes| notes.of_mut(blocks[0]).sort_by_key(|mark| mark.before));
     }
 }

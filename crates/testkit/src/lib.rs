@@ -2,6 +2,7 @@
 //! machines for the allocator, and very large programs. A tool that is missing is an error, never a reason to skip.
 
 mod csmith;
+mod debugger;
 pub mod machines;
 mod process;
 pub mod shapes;

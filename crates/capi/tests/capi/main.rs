@@ -1,6 +1,6 @@
 //! Installs the C API as a user does, and builds C programs against it with pkg-config's flags.
 
-use chordal_testkit::check;
+use chordal_testkit::{Arch, Toolchain, check};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -66,6 +66,18 @@ fn misuse_is_an_error_and_each_operation_is_the_one_named() {
         "with popcnt",
     ];
     assert_eq!(output.lines().collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn debug_information_reaches_the_debugger() {
+    let prefix = install();
+    let program = build(prefix.path(), "tests/capi/described.c", &[]);
+    let library = format!("set environment LD_LIBRARY_PATH {}", prefix.path().join("lib").display());
+    let (tools, before) = (Toolchain::new(Arch::host().unwrap()), format!("{library}\nbreak sum.x:3"));
+    let asked = "info args\ninfo locals\nwhatis callback\nprint limit";
+    let printed = tools.debug(program.get_program().as_ref(), &[], &before, asked).unwrap();
+    let shown = "n = 7\ntotal = 7\ncard = {suit = hearts, rank = 3, seen = {0}}\ntype = number (*)(int)\n$1 = 0\n";
+    assert!(printed.ends_with(shown), "{printed}");
 }
 
 #[test]

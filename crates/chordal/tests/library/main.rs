@@ -1,6 +1,7 @@
 //! The library as a front end uses it, and its output as the system's tools see it.
 
 mod bugs;
+mod debugging;
 mod jit;
 mod misuse;
 mod objects;

@@ -28,6 +28,24 @@ fn refuses(expected: &str, misuse: impl FnOnce(&mut Builder)) {
 }
 
 #[test]
+fn a_description_must_fit_what_it_describes() {
+    refuses("`begin_scope`: the function is not described; call `describe_function` first", |b| b.begin_scope());
+    refuses("`debug_pointer`: the debug type belongs to another module", |b| {
+        b.debug_pointer(begin().debug_scalar("int", Type::I32));
+    });
+    refuses("`describe_local`: the debug type has 4 bytes, but f64 has 8", |b| {
+        let (int, wide) = (b.debug_scalar("int", Type::I32), b.param(1));
+        b.describe_function("f", int);
+        b.describe_local("x", int, chordal::DebugPlace::Value(wide));
+    });
+    refuses("`end_scope`: no scope has begun; call `begin_scope`", |b| b.end_scope());
+    refuses("`debug_member`: struct {i32} has no member 1", |b| {
+        let (int, record) = (b.debug_scalar("int", Type::I32), b.debug_record("r", &Type::structure([Type::I32])));
+        b.debug_member(record, 1, "x", int);
+    });
+}
+
+#[test]
 fn errors_name_the_function_the_instruction_and_the_position() {
     refuses("`mul`: like the first operand, the second must have type i32, but has type f64", |b| {
         let (x, y) = (b.param(0), b.param(1));

@@ -2,6 +2,7 @@
 
 mod cc;
 mod command;
+mod debug;
 mod explain;
 mod limits;
 mod programs;

@@ -19,6 +19,9 @@ pub use statements::Carrier;
 use crate::{Builder, Function, Op, Slot, Type, Value};
 use chordal_base::{Block, SourcePos, Table};
 
+/// A mark is compared with this many of its neighbours, to see whether it says anything new.
+const MOST_COMPARED: usize = 32;
+
 /// A leaf of a mark's program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
@@ -68,15 +71,16 @@ impl Notes {
         &mut self.marks[block]
     }
 
-    /// Adds a mark after the others at its place.
-    pub fn insert(&mut self, block: Block, mark: Mark) {
-        let marks = self.of_mut(block);
-        marks.insert(marks.partition_point(|other| other.before <= mark.before), mark);
+    /// Moves the marks that have been appended to their places, after the others there.
+    pub fn sort(&mut self) {
+        self.marks.values_mut().iter_mut().for_each(|marks| marks.sort_by_key(|mark| mark.before));
     }
 
-    /// Adds marks at the very start of a block.
+    /// Adds marks at the very start of a block, but for those that are there already, as after each arm of a switch.
     pub fn prepend(&mut self, block: Block, marks: impl IntoIterator<Item = Mark>) {
-        self.of_mut(block).splice(..0, marks.into_iter().map(|mark| Mark { before: Value(0), ..mark }));
+        let (old, marks) = (self.of_mut(block), marks.into_iter().map(|mark| Mark { before: Value(0), ..mark }));
+        let new: Vec<_> = marks.filter(|mark| !old.iter().take(MOST_COMPARED).any(|other| other == mark)).collect();
+        old.splice(..0, new);
     }
 
     /// Moves the marks of `block` that follow the node `last` to the block `rest`, which has none.
@@ -112,12 +116,13 @@ impl Function {
     }
 
     /// Binds the bytes of a variable to each phi among the nodes from `first` on, where that phi's block starts.
+    /// The marks must then be [sorted](Notes::sort).
     pub fn mark_phis(&mut self, first: Value, position: SourcePos, variable: EntryId, offset: u32, size: u32) {
         for phi in self.nodes.keys().skip(first.index()) {
             if self[phi].op == Op::Phi {
                 let binding = Some(Binding { variable, part: self.value_part(phi, offset, size) });
                 let mark = Mark { before: Value(0), position, binding };
-                self.debug.as_mut().expect("a function with variables has notes").insert(self.homes[phi], mark);
+                self.debug.as_mut().expect("a function with variables has notes").of_mut(self.homes[phi]).push(mark);
             }
         }
     }

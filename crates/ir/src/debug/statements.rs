@@ -3,12 +3,9 @@
 //! Statements are marked once, while the nodes are still in the order of the source. A node that later stands under
 //! the mark of another line has been moved, and is no place for a debugger to stop.
 
-use super::{Binding, Mark};
+use super::{Binding, MOST_COMPARED, Mark};
 use crate::{Builder, Function, Op, Value};
 use chordal_base::{Block, SourcePos, Table};
-
-/// A binding is compared with this many of those that follow it at the same place.
-const MOST_COMPARED: usize = 32;
 
 impl Function {
     /// Marks the start of each run of nodes from one line, unless the function has such marks already.
@@ -28,7 +25,7 @@ impl Function {
                 notes.of_mut(block).push(Mark { before, position, binding: None });
             }
         }
-        notes.marks.values_mut().iter_mut().for_each(|marks| marks.sort_by_key(|mark| mark.before));
+        notes.sort();
     }
 
     /// Drops each mark that a later one replaces before any node has run.
@@ -64,7 +61,7 @@ impl Function {
 /// naming the old values until [`Function::translate_marks`].
 pub struct Carrier<'a> {
     marks: &'a [Mark],
-    /// The pinned nodes that a pass has put in out of order, last first. Each stays with the node before it.
+    /// The pinned nodes that a pass has put in out of order, ascending. Each stays with the node before it.
     strays: Vec<Value>,
 }
 
@@ -79,6 +76,7 @@ impl<'a> Carrier<'a> {
                 value > least
             };
             carrier.strays.extend(old.blocks[block].body.iter().rev().copied().filter(is_stray));
+            carrier.strays.sort_unstable();
             carrier.marks = notes.of(block);
         }
         carrier
@@ -93,8 +91,8 @@ impl<'a> Carrier<'a> {
     }
 
     fn copy(&mut self, value: Value, next_pinned: Value, builder: &mut Builder) {
-        if let Some(at) = self.strays.iter().rposition(|&stray| stray == next_pinned) {
-            return self.strays.truncate(at + 1);
+        if self.strays.binary_search(&next_pinned).is_ok() {
+            return;
         }
         let last = value.min(next_pinned);
         while let Some((mark, rest)) = self.marks.split_first().filter(|(mark, _)| mark.before <= last) {

@@ -76,11 +76,8 @@ impl<'a> Entries<'a> {
             if cursor.eat(b'(') {
                 cursor.list(b')', |cursor| {
                     let name = dw::DwAt(constant(cursor, "DW_AT_", "an attribute such as `name` or `type`")?);
-                    let tag = module.descriptions.as_ref().map(|descriptions| descriptions[entry].tag);
                     if RESERVED.contains(&name) {
                         return cursor.previous().error("the compiler sets this attribute itself");
-                    } else if name == dw::DW_AT_declaration && tag == Some(dw::DW_TAG_lexical_block) {
-                        return cursor.previous().error("a block cannot be a declaration");
                     }
                     let datum = self.datum(cursor, module, name)?;
                     module.descriptions.get_or_insert_default().set(entry, name, datum);

@@ -5,6 +5,7 @@
 
 mod typing;
 
+use crate::debug::{Mark, Source};
 use crate::{AsmRole, Function, Op, Type, Value};
 use chordal_base::symbol::{Clause, Globals};
 use chordal_base::{Block, Cfg, Dominators, Symbol, Table};
@@ -203,6 +204,18 @@ fn check_tables(globals: &Globals, function: &Function) -> Result<(), VerifyErro
     require(is_symbol(&function.symbol) && symbols.all(is_symbol), "a symbol does not exist")?;
     let is_position = |at: &chordal_base::SourcePos| at.get().is_none_or(|at| at.index() < function.locations.len());
     require(function.positions.values().iter().all(is_position), "a source position does not exist")?;
+    for (block, marks) in function.debug.iter().flat_map(|notes| notes.marks.iter()) {
+        let exists = |source| match source {
+            Source::Value(value) => value.index() < function.nodes.len(),
+            Source::Slot(slot, _) => slot.index() < function.slots.len(),
+        };
+        let is_sound = |mark: &Mark| {
+            mark.position.index() < function.locations.len()
+                && mark.binding.iter().flat_map(|it| it.part.leaves()).all(exists)
+        };
+        require(is_block(block) && marks.iter().all(is_sound), "a debug mark names something that does not exist")?;
+        require(marks.is_sorted_by_key(|mark| mark.before), "the debug marks of a block are out of order")?;
+    }
     function.signature.check().or_else(|message| fault(Value::NONE, message))
 }
 

@@ -1,5 +1,6 @@
 //! Tests of the IR through its text form. The rules of the builder are checked with the optimiser's.
 
+mod debug;
 mod eval;
 mod interpret;
 mod text;

@@ -7,7 +7,7 @@ use super::{EdgeAt, Nest, Shape};
 use crate::alias::{Aliases, Location, Object, is_writer};
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
-use crate::debug::Residents;
+use crate::debug::{Residents, delay_store};
 use crate::pipeline::Change;
 use chordal_ir::{Access, Block, Effects, Function, Node, Op, SlotInfo, Type, Value};
 
@@ -55,11 +55,7 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     let residents = if places.is_empty() { Residents::default() } else { Residents::find(function) };
     for (mut hoister, found) in places {
         if hoister.entry.get(function).to == hoister.shape.header {
-            for &store in &found {
-                if let Object::Slot(slot) = aliases.accessed(function, store).object {
-                    residents.evict(function, slot, hoister.shape.header, Value(0));
-                }
-            }
+            found.iter().for_each(|&store| delay_store(function, &aliases, &residents, store, hoister.shape.blocks));
             found.into_iter().for_each(|store| hoister.move_to_slot(function, store));
             changed = true;
         }

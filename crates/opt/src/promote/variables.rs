@@ -28,7 +28,7 @@ pub(super) fn note_write(
         };
         let binding = Some(Binding { variable: resident.variable, part });
         let notes = function.debug.as_mut().expect("a function with variables has notes");
-        notes.insert(block, Mark { before: writer, position: resident.position, binding });
+        notes.of_mut(block).push(Mark { before: writer, position: resident.position, binding });
     }
 }
 
@@ -41,7 +41,7 @@ pub(super) fn note_phis(residents: &[Resident], function: &mut Function, first: 
     }
 }
 
-/// The variables that live where each piece is.
+/// The slot of each piece that a variable lives in.
 pub(super) fn slots_of_pieces(pieces: &Pieces, residents: &Residents) -> Vec<Slot> {
     let mut slots = Vec::new();
     for (slot, range) in pieces.of_slot.iter().filter(|each| !residents.of(each.0).is_empty()) {
@@ -51,7 +51,8 @@ pub(super) fn slots_of_pieces(pieces: &Pieces, residents: &Residents) -> Vec<Slo
     slots
 }
 
-/// Gives the marks the new numbers of the slots. Those that put a variable in a promoted slot have done their work.
+/// Puts the new marks in order, and gives all the new numbers of the slots. Those that put a variable in a promoted
+/// slot have done their work.
 pub(super) fn renumber_slots(function: &mut Function, numbers: &[Slot]) {
     let Some(notes) = &mut function.debug else { return };
     let is_superseded = |Binding { part, .. }: &Binding| {
@@ -61,6 +62,7 @@ pub(super) fn renumber_slots(function: &mut Function, numbers: &[Slot]) {
     for marks in notes.marks.values_mut() {
         marks.retain(|mark| !mark.binding.as_ref().is_some_and(is_superseded));
     }
+    notes.sort();
     for part in notes.parts_mut() {
         *part = part.map(|source| match source {
             Source::Slot(slot, offset) => Some(Source::Slot(numbers[slot.index()].get()?, offset)),

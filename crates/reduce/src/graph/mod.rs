@@ -98,7 +98,7 @@ fn clear(module: &mut Module, chosen: &[bool]) {
     }
 }
 
-/// Drops what functions say besides their meaning: attributes, source positions and edge weights.
+/// Drops what functions say besides their meaning: attributes, debug information and edge weights.
 fn strip(module: &mut Module, chosen: &[bool]) {
     for function in module.functions.iter_mut().filter(|function| chosen[function.symbol.index()]) {
         (function.attributes, function.effects) = (Attributes::empty(), Effects::empty());
@@ -106,6 +106,7 @@ fn strip(module: &mut Module, chosen: &[bool]) {
         function.strip_debug();
         function.blocks.values_mut().iter_mut().flat_map(|block| &mut block.edges).for_each(|edge| edge.weight = 0);
     }
+    module.descriptions.take_if(|_| module.functions.iter().all(|function| function.debug.is_none()));
 }
 
 /// Offers what `find` gives for each function. Those with a chosen site are rebuilt with what `note` adds to their edits.
