@@ -274,3 +274,20 @@ fn local_expansions_take_the_places_of_their_nodes() {
         }
     }
 }
+
+/// With a real target and no wide type, most functions are patched and not rebuilt.
+#[test]
+fn patched_functions_do_what_they_did() {
+    let mut legalizer = Legalizer::default();
+    for seed in 0..SEEDS {
+        let mut module = random::module(seed, Arch::X86_64, Features::empty(), SIZE);
+        let (expected, runtime) = (output(&module, seed), Runtime::declare(&mut module));
+        legalizer.is_unoptimized = seed % 2 == 0;
+        for function in &mut module.functions {
+            legalizer.legalize(&chordal_targets::x86::X86_64, &runtime, function).unwrap();
+            Verifier::default().check(&module.globals, function).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        }
+        define_helpers(&mut module);
+        assert_eq!(output(&module, seed), expected, "seed {seed}");
+    }
+}
