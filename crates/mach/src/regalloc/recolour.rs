@@ -20,7 +20,7 @@ const FOLLOWED_SHARE: f32 = 0.3;
 const TRADE_SIZE: f32 = 12.0;
 const LARGEST_TRADE: f32 = 400.0;
 /// The trades of a function may look at one range for every so many that it has, and at `LEAST_BUDGET` more.
-const RANGES_PER_VISIT: usize = 2;
+const RANGES_PER_VISIT: usize = 4;
 const LEAST_BUDGET: usize = 100;
 /// A long range, or one in a block with many edges, counts as several.
 const POINTS_PER_VISIT: usize = 64;
