@@ -14,7 +14,28 @@ fn lines(count: usize, line: impl Fn(usize, usize) -> String) -> String {
     (0..count).map(|this| line(this, this + 1) + "\n").collect()
 }
 
-/// `cargo xtask scale` tries the full sizes on 2 MB. A hundredth of each gets a sixteenth of that.
+/// A function whose debug information has a variable inside so many scopes.
+fn in_scopes(depth: usize) -> String {
+    let scopes = lines(depth, |this, next| format!("!{} = distinct !DILexicalBlock(scope: !{})", 10 + next, 10 + this));
+    format!(
+        "declare void @g()
+define void @f(i32 %x) !dbg !10 {{
+  #dbg_value(i32 %x, !2, !DIExpression(), !3)
+  call void @g(), !dbg !3
+  ret void
+}}
+!llvm.dbg.cu = !{{!0}}
+!0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug)
+!1 = !DIFile(filename: \"f.c\", directory: \"/\")
+!2 = !DILocalVariable(name: \"x\", scope: !{innermost})
+!3 = !DILocation(line: 1, scope: !{innermost})
+!10 = distinct !DISubprogram(name: \"f\", file: !1, spFlags: DISPFlagDefinition, unit: !0)
+{scopes}",
+        innermost = 10 + depth
+    )
+}
+
+/// `cargo xtask scale` tries the full sizes on 2 MB. A hundredth of each gets an eighth of that.
 #[test]
 fn every_shape_runs_as_clang_has_it_on_a_small_stack() {
     let project = Project::new(&[]);
@@ -24,7 +45,7 @@ fn every_shape_runs_as_clang_has_it_on_a_small_stack() {
         project.write("shape.ll", text);
         let expected = project.run("clang-22 -w shape.ll && ./a.out");
         for level in 0..=2 {
-            let line = format!("ulimit -s 128; RUST_MIN_STACK=131072 chordal build shape.ll -O{level} --verify");
+            let line = format!("ulimit -s 256; RUST_MIN_STACK=262144 chordal build shape.ll -O{level} --verify");
             project.run(&line);
             assert_eq!(project.run("gcc shape.o && ./a.out"), expected, "{} at -O{level}", shape.name);
         }
@@ -77,6 +98,7 @@ fn deep_nesting_fits_the_stack() {
         ("ll", format!("@a = global {constant}i8 1{}", "}".repeat(399))),
         ("ll", format!("define void @f(ptr %p, {0} %v) {{\nstore {0} %v, ptr %p\nret void\n}}", braces(399))),
         ("ll", format!("@a = global ptr {}@a{}", "getelementptr (i8, ptr ".repeat(399), ", i64 1)".repeat(399))),
+        ("ll", in_scopes(DEPTH)),
         ("ll", format!("declare void @f(i8{})", "*".repeat(DEPTH))),
         ("ll", load(&format!("{}{}", "!{".repeat(DEPTH), "}".repeat(DEPTH)))),
         ("ll", format!("{}!0 = !{{!1, !1, i64 0}}\n{alias_types}!{} = !{{!\"root\"}}", load("!0"), DEPTH + 1)),

@@ -62,6 +62,10 @@ struct Importer<'t, 'm> {
     pointer_bytes: u32,
 }
 
+/// A deeper block becomes part of the one around it. clang nests two for each `else if`, and a chain of those may be
+/// any length. This leaves room for the types inside.
+const DEEPEST_BLOCK: usize = 300;
+
 /// `attached` has the nodes that `!dbg` puts on the module's variables.
 pub fn read(metadata: &Metadata, attached: &[(NodeId, Symbol)], module: &mut Module) -> Result<Tables> {
     if module.files.is_empty() {
@@ -118,11 +122,11 @@ impl Importer<'_, '_> {
         }
         let scope = match node.reference("scope")? {
             Some(scope) if parent.is_none() && node.reference("declaration")?.is_none() => {
-                self.entry(scope, None, depth + 1)?
+                self.scope(scope, depth + 1)?
             }
             _ => parent,
         };
-        if node.kind == b"DILexicalBlockFile" {
+        if node.kind == b"DILexicalBlockFile" || (node.kind == b"DILexicalBlock" && self.is_deepest(scope)) {
             self.entries[id.index()] = scope.unwrap_or_default();
             return Ok(scope);
         } else if let Some(member) = self.entries[id.index()].get() {
@@ -143,6 +147,31 @@ impl Importer<'_, '_> {
             self.add_members(&node, entry, depth + 1)?;
         }
         Ok(Some(entry))
+    }
+
+    /// The entry of a scope. The blocks around it are made outermost first, and not by recursion.
+    fn scope(&mut self, id: NodeId, depth: u32) -> Result<Option<EntryId>> {
+        let (mut blocks, mut next) = (Vec::new(), Some(id));
+        while let Some(block) = next.filter(|&node| kind_of(self.metadata, node).starts_with(b"DILexicalBlock"))
+            && self.entries[block.index()] == EntryId::NONE
+        {
+            let node = Node::open(self.metadata, block)?;
+            if blocks.len() > self.entries.len() {
+                return node.cursor.fail_at(node.cursor.at, "this scope is inside itself");
+            }
+            blocks.push(block);
+            next = node.reference("scope")?;
+        }
+        while let Some(outer) = blocks.pop().filter(|&block| block != id) {
+            if self.entry(outer, None, depth)?.is_none() {
+                return Ok(None);
+            }
+        }
+        self.entry(id, None, depth)
+    }
+
+    fn is_deepest(&self, scope: Option<EntryId>) -> bool {
+        std::iter::successors(scope, |&entry| self.descriptions[entry].parent.get()).nth(DEEPEST_BLOCK).is_some()
     }
 
     fn add(&mut self, node: &Node, tag: dw::DwTag, parent: EntryId) -> Result<EntryId> {
