@@ -133,7 +133,10 @@ impl Importer<'_, '_> {
             return Ok(Some(member));
         }
         let is_param = node.number("arg").is_some_and(|rank| rank > 0);
-        let tag = node.constant("tag").map_or(if is_param { dw::DW_TAG_formal_parameter } else { usual }, dw::DwTag);
+        let tag = node
+            .constant("tag")
+            .filter(|&tag| tag != 0)
+            .map_or(if is_param { dw::DW_TAG_formal_parameter } else { usual }, dw::DwTag);
         let entry = self.add(&node, tag, scope.unwrap_or(Descriptions::UNIT))?;
         self.entries[id.index()] = entry;
         self.bare.push((id, entry));

@@ -17,6 +17,28 @@ fn rejects_body(body: &str, message: &str) {
 }
 
 #[test]
+fn faults_in_debug_metadata() {
+    let module = r#"define i32 @f(i32 %x) !dbg !2 {
+          #dbg_value(i32 %x, !4, !DIExpression(), !5)
+          ret i32 %x, !dbg !5
+        }
+        !0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1)
+        !1 = !DIFile(filename: "a.c", directory: "")
+        !2 = distinct !DISubprogram(name: "f", file: !1, line: 1, spFlags: DISPFlagDefinition, unit: !0)
+        !3 = distinct !DILexicalBlock(scope: !2, file: !1)
+        !4 = !DILocalVariable(name: "x", scope: !3, type: !6)
+        !5 = !DILocation(line: 2, scope: !3)
+        !6 = !DIBasicType(name: "int", size: 32, encoding: DW_ATE_signed)"#;
+    let faults = [
+        ("!DILexicalBlock(scope: !2", "^!DILexicalBlock(scope: !3", "inside itself"),
+        ("!DILexicalBlock(scope: !2", "^!DILexicalBlock(scope: !6", "a block must be in a function"),
+        ("type: !6", "type: ^!9", "`!9` is not defined"),
+        ("#dbg_value(i32 %x, !4, ", "^#dbg_value(", "a debug record has a value, a variable"),
+    ];
+    faults.into_iter().for_each(|(right, wrong, message)| rejects(&module.replace(right, wrong), message));
+}
+
+#[test]
 fn type_errors() {
     rejects_body("%y = add i64 ^%x, 1", "`%x` has type `i32`, but `i64` is expected");
     rejects_body("%y = fadd ^i32 %x, %x", "expected a floating-point type, found `i32`");
