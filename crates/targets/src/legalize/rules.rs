@@ -112,6 +112,28 @@ impl Rules<'_> {
         }) && self.legality.returns_in_registers(signature)
     }
 
+    /// Whether a node is one of the commonest, which every target accepts. It decides without branches, since the
+    /// processor could not predict them.
+    #[inline]
+    pub fn is_commonplace(&self, function: &Function, value: Value) -> bool {
+        use Op::*;
+        static IS_PLAIN: [bool; 256] = {
+            let plain =
+                [Const, GlobalAddr, SlotAddr, Param, Phi, PtrAdd, Jump, Branch, LifetimeStart, LifetimeEnd, And, Or];
+            let (mut table, mut at) = ([false; 256], 0);
+            while at < plain.len() {
+                (table[plain[at] as usize], at) = (true, at + 1);
+            }
+            table
+        };
+        let (node, stores) = (&function[value], function[value].op == Store);
+        let ty = function.ty(std::hint::select_unpredictable(stores, node.b(), value));
+        let is_simple =
+            (ty == Type::VOID) | (ty == Type::I8) | (ty == Type::I32) | (ty == Type::PTR) | (ty == self.word);
+        let is_access = (stores | (node.op == Load)) & self.facts.unaligned_access & node.access().is_plain();
+        is_simple & (IS_PLAIN[node.op as usize] | is_access)
+    }
+
     /// Whether a node may stay, given that its operands may.
     #[inline]
     pub fn accepts(&self, function: &Function, value: Value) -> bool {

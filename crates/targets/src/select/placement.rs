@@ -202,7 +202,8 @@ impl Placement {
     fn use_operands(&mut self, function: &Function, user: Value, block: Block) {
         let op = function[user].op;
         for (at, &operand) in function.operands(user).iter().enumerate() {
-            if function[operand].is_pinned() || function[operand].op == Op::Const {
+            if function[operand].is_pinned() | matches!(function[operand].op, Op::Const | Op::SlotAddr | Op::GlobalAddr)
+            {
                 continue;
             }
             let mut used = operand;

@@ -1,6 +1,9 @@
 //! The system's allocator, tuned for a short life, and with an error like any other when memory runs out. Rust would
 //! abort.
 
+mod small;
+
+use small::Class;
 use std::alloc::{GlobalAlloc, Layout, System};
 
 struct Reporting;
@@ -9,26 +12,42 @@ struct Reporting;
 static ALLOCATOR: Reporting = Reporting;
 
 #[allow(unsafe_code)]
-// SAFETY: every request goes to `System` as it is.
+// SAFETY: a block's layout says whether it is a small one or the system's, and it goes back to where it came from.
 unsafe impl GlobalAlloc for Reporting {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        granted(unsafe { System.alloc(layout) })
+        granted(Class::of(layout.size(), layout.align()).map_or_else(|| unsafe { System.alloc(layout) }, Class::take))
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        granted(unsafe { System.alloc_zeroed(layout) })
+        let Some(class) = Class::of(layout.size(), layout.align()) else {
+            return granted(unsafe { System.alloc_zeroed(layout) });
+        };
+        let block = granted(class.take());
+        unsafe { block.write_bytes(0, layout.size()) };
+        block
     }
 
-    #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        granted(unsafe { System.realloc(block, layout, size) })
+        match [layout.size(), size].map(|size| Class::of(size, layout.align())) {
+            [None, None] => granted(unsafe { System.realloc(block, layout, size) }),
+            [old, new] if old == new => block,
+            _ => unsafe {
+                let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+                moved.copy_from_nonoverlapping(block, size.min(layout.size()));
+                self.dealloc(block, layout);
+                moved
+            },
+        }
     }
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        unsafe { System.dealloc(block, layout) }
+        match Class::of(layout.size(), layout.align()) {
+            Some(class) => unsafe { class.give(block) },
+            None => unsafe { System.dealloc(block, layout) },
+        }
     }
 }
 
