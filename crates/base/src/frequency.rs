@@ -28,6 +28,11 @@ pub struct Frequencies {
 }
 
 impl Frequencies {
+    /// Takes every block to run once.
+    pub fn ignore(&mut self, cfg: &Cfg) {
+        self.of.reset(cfg.block_count(), 1.0);
+    }
+
     /// `probabilities` has one entry for each edge, numbered as by [`Cfg::edges`].
     pub fn compute(&mut self, cfg: &Cfg, loops: &Loops, probabilities: &[f32]) {
         let whole = Loop(loops.all().len() as u32);

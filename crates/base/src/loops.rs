@@ -30,10 +30,15 @@ pub struct Loops {
 }
 
 impl Loops {
-    pub fn compute(&mut self, cfg: &Cfg, dominators: &Dominators) {
+    /// Takes the graph to have no loops.
+    pub fn ignore(&mut self, cfg: &Cfg) {
         self.entries.clear();
         self.outermost.clear();
         self.innermost.reset(cfg.block_count(), Loop::NONE);
+    }
+
+    pub fn compute(&mut self, cfg: &Cfg, dominators: &Dominators) {
+        self.ignore(cfg);
         for &header in cfg.reverse_postorder().iter().rev() {
             self.work.extend(cfg.predecessors(header).iter().filter(|&&from| dominators.dominates(header, from)));
             if !self.work.is_empty() {

@@ -51,6 +51,18 @@ impl Flow {
         self.frequencies.compute(&self.cfg, &self.loops, &self.probabilities);
     }
 
+    /// For code that is not optimised: finds the dominators, but no loops, and takes all ways to be equally likely.
+    pub fn compute_roughly(&mut self, function: &Function) {
+        function.compute_cfg(&mut self.cfg);
+        self.dominators.compute(&self.cfg);
+        self.loops.ignore(&self.cfg);
+        self.frequencies.ignore(&self.cfg);
+        self.probabilities.clear();
+        for block in function.blocks.values() {
+            self.probabilities.extend(std::iter::repeat_n(1.0 / block.edges.len() as f32, block.edges.len()));
+        }
+    }
+
     /// The probability of each edge of a reachable block.
     #[inline]
     pub fn probabilities(&self, block: Block) -> &[f32] {

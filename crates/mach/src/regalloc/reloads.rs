@@ -22,6 +22,9 @@ pub(super) struct Reloads {
 
 impl Reloads {
     pub fn run(&mut self, function: &Function, survey: &Survey, ranges: &mut Ranges, cut: &mut Cut) {
+        if survey.joins(function).all(|block| ranges.blocks[block].entries.is_empty()) {
+            return;
+        }
         cut.reset(ranges);
         self.stores_saved.reset(ranges.all.len(), 0.0);
         self.evicted.reset(function.values.len());

@@ -86,7 +86,11 @@ impl Selector {
         out: &mut mach::Function,
     ) -> Selected {
         prepare::prepare(function, module.optimize);
-        self.flow.compute(function);
+        if module.optimize {
+            self.flow.compute(function);
+        } else {
+            self.flow.compute_roughly(function);
+        }
         self.liveness.compute(function, &self.flow.cfg);
         improve(&self.flow, &mut self.liveness, function);
         let positions = function.debug.is_some().then(|| debug::number_positions(function));
