@@ -92,7 +92,8 @@ static void operations(void) {
 }
 
 static void processors(void) {
-    static const char text[] = "define i32 @f(i32 %a) {\n%n = call i32 @llvm.ctpop.i32(i32 %a)\nret i32 %n\n}\n";
+    static const char text[] = "declare i32 @llvm.ctpop.i32(i32)\n"
+                               "define i32 @f(i32 %a) {\n%n = call i32 @llvm.ctpop.i32(i32 %a)\nret i32 %n\n}\n";
     chordal_module *module;
     chordal_jit *jit;
     chordal_bytes ir;
