@@ -10,8 +10,9 @@ use chordal_base::Table;
 /// A chain of branches, each just in range until the next grows, takes a round for each. After this many rounds every
 /// branch gets a form that reaches its label whatever the others become.
 const MOST_ROUNDS: usize = 16;
-/// The padding before a loop of one line, and of two. It runs on each entry, and a no-op has about ten bytes.
-const MOST_PADDING: [u32; 2] = [30, 10];
+/// The padding before a loop of one, two and three lines. It runs on each entry, at about ten bytes to a no-op, which
+/// the shortest loops feel most. The longer a loop, the less one more line costs it.
+const MOST_PADDING: [u32; 3] = [40, 50, 30];
 /// More than any target's assembler makes of one statement of ordinary inline assembly.
 const MOST_STATEMENT_BYTES: u32 = 16;
 

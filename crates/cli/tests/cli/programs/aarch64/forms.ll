@@ -102,7 +102,7 @@ define i128 @without_libatomic(ptr %p) {
   ret i128 %value
 }
 
-; has tb / str in 9
+; has tb / str in 10
 define void @shared_tail(i1 %which, ptr %p, ptr %q) {
   br i1 %which, label %one, label %other
 one:
@@ -111,9 +111,11 @@ one:
   store volatile i32 0, ptr %p
   store volatile i32 0, ptr %p
   store volatile i32 0, ptr %p
+  store volatile i32 0, ptr %p
   ret void
 other:
   store volatile i16 0, ptr %q
+  store volatile i32 0, ptr %p
   store volatile i32 0, ptr %p
   store volatile i32 0, ptr %p
   store volatile i32 0, ptr %p
