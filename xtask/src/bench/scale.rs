@@ -43,6 +43,7 @@ pub fn run(options: &Options) -> Result<()> {
         bail!("there is no shape `{name}`; the shapes are {}", SHAPES.map(|shape| shape.name).join(", "));
     }
     let chordal = cargo::chordal(options.chordal.as_deref(), Profile::Release)?;
+    options.keep.iter().try_for_each(std::fs::create_dir_all)?;
     println!("| Shape | Size | Level | Seconds | Ratio | Peak MB | Ratio |\n|---|---|---|--:|--:|--:|--:|");
     let mut too_steep = Vec::new();
     for shape in SHAPES.iter().filter(|shape| options.names.is_empty() || options.names.contains(&shape.name.into())) {
