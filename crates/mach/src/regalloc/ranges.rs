@@ -152,11 +152,8 @@ impl Ranges {
                 let (args, entries) = (function.args_of(edge), blocks[edge.to].entries);
                 let first = sources.len();
                 first_source[index] = first as u32;
-                sources.extend(all.values()[entries.range()].iter().map(|entry| match entry.is_phi {
-                    true => {
-                        args[survey.values[entry.value].index as usize].get().map_or(RangeId::NONE, |arg| leaving[arg])
-                    }
-                    false => leaving[entry.value],
+                sources.extend(all.values()[entries.range()].iter().map(|entry| {
+                    survey.before_edge(entry.value, edge.to, args).get().map_or(RangeId::NONE, |value| leaving[value])
                 }));
                 let frequency = data.frequency * edge.probability;
                 followers.extend(sources[first..].iter().zip(entries.start..).zip(first as u32..).map(

@@ -289,10 +289,6 @@ impl Select<'_, '_> {
             }
             _ => return false,
         };
-        // The bits above a truth value are unspecified, and it is the comparison's own operand here.
-        if self.ir.ty(left) == Type::I1 {
-            return false;
-        }
         let (result, a) = (self.result(value), self.reg(a));
         self.emit_comparison(CMP, self.width(self.ir.ty(left)), left, right, true);
         let subtracts = subtracts != (extension.op == Op::SExt);
