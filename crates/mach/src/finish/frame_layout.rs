@@ -20,6 +20,9 @@ pub(super) struct FrameLayout {
     pub bare: Frame,
     /// The blocks that cannot run without the frame.
     pub users: BitSet<Block>,
+    /// The blocks that may put an address in the frame into a register, and those that reach memory through a register.
+    pub takers: BitSet<Block>,
+    pub followers: BitSet<Block>,
     written: RegSet,
     calls: bool,
     weights: Table<Slot, f32>,
@@ -64,10 +67,13 @@ impl FrameLayout {
         let preserved = RegSet::of(facts.save_order);
         (self.written, self.calls) = (RegSet::EMPTY, false);
         self.weights.reset(function.slots.len(), 0.0);
-        self.users.reset(function.blocks.len());
+        for blocks in [&mut self.users, &mut self.takers, &mut self.followers] {
+            blocks.reset(function.blocks.len());
+        }
         for (block, data) in function.blocks.iter() {
             let weight = 1.0 + data.frequency.min(MOST_REFERENCE_WEIGHT);
             let (mut touched, mut uses_frame) = (RegSet::EMPTY, false);
+            let (mut takes, mut follows) = (false, false);
             for inst in function.insts_of(block) {
                 let inst_facts = machine.facts(inst.opcode).facts;
                 if matches!(inst.opcode, Opcode::UNDEF | Opcode::KEEP) || inst_facts.contains(Facts::LEAVES) {
@@ -77,6 +83,7 @@ impl FrameLayout {
                     if operand.constraint == Constraint::Reserved {
                         let is_base = [facts.stack_pointer, facts.frame_pointer].contains(&operand.reg);
                         uses_frame |= is_base && inst.anchor != Anchor::Incoming;
+                        takes |= is_base && inst.anchor == Anchor::None;
                     } else if operand.reg != Reg::NONE {
                         touched.insert(operand.reg);
                         if inst.opcode == Opcode::SWAP || operand.is_def() && inst.opcode != Opcode::ARRIVE {
@@ -88,6 +95,9 @@ impl FrameLayout {
                 (touched, self.written) = (touched | clobbers, self.written | clobbers);
                 self.calls |= inst_facts.contains(Facts::CALL);
                 uses_frame |= inst_facts.contains(Facts::CALL) || inst.opcode == Opcode::ASM;
+                let accesses = inst_facts.intersects(Facts::LOADS | Facts::STORES);
+                takes |= inst.anchor.is_in_frame() & !accesses | (inst.opcode == Opcode::ASM);
+                follows |= accesses & (inst.anchor == Anchor::None);
                 match inst.anchor {
                     Anchor::Slot(slot) => {
                         self.weights[slot] += weight;
@@ -100,6 +110,12 @@ impl FrameLayout {
             }
             if uses_frame || !(touched & preserved).is_empty() {
                 self.users.insert(block);
+                if takes {
+                    self.takers.insert(block);
+                }
+            }
+            if follows {
+                self.followers.insert(block);
             }
         }
         for argument in function.asms.iter().flat_map(|asm| &asm.arguments) {

@@ -5,6 +5,9 @@
 //! the core get a prologue, and those from a framed node to a frameless one an epilogue, so no path builds the frame
 //! twice. Starting the core at the users' common dominator gives fewer prologues that run more often; the cheapest of
 //! the two, and of a frame round everything, wins.
+//!
+//! Once an address in the frame has been taken, any later access through a register may be to the frame, and is a user.
+//! Otherwise it could run after the epilogue, where a signal handler overwrites what it reads.
 
 use super::frame_layout::FrameLayout;
 use super::graph::{Graph, Transition};
@@ -17,6 +20,8 @@ const COPY_COST: f32 = 0.08;
 pub(super) struct ShrinkWrap {
     dominators: Dominators,
     users: Vec<Block>,
+    /// The blocks in which a register may hold an address in the frame.
+    exposed: BitSet<Block>,
     reaches_user: BitSet<Block>,
     core: BitSet<Block>,
     frameless: BitSet<Block>,
@@ -41,12 +46,17 @@ fn flood<'a>(
 
 impl ShrinkWrap {
     pub fn place_frame(&mut self, graph: &mut Graph, cfg: &mut Cfg, layout: &FrameLayout) {
-        if layout.users.contains(Block::ENTRY) {
+        if layout.users.contains(Block::ENTRY) || layout.frame.dynamic {
             return graph.frame_everything();
         }
         graph.compute_cfg(cfg);
         self.users.clear();
         self.users.extend(layout.users.iter().filter(|&block| cfg.is_reachable(block)));
+        self.exposed.reset(cfg.block_count());
+        self.work.extend(layout.takers.iter().filter(|&block| cfg.is_reachable(block)));
+        flood(&mut self.exposed, &mut self.work, |block| cfg.successors(block), |_| true);
+        self.users
+            .extend(self.exposed.iter().filter(|&it| layout.followers.contains(it) && !layout.users.contains(it)));
         self.dominators.compute(cfg);
         // A frame that nothing uses was asked for.
         let Some(dominator) = self.users.iter().copied().reduce(|a, b| self.dominators.common(a, b)) else {
