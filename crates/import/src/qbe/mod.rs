@@ -27,8 +27,14 @@ pub fn read_marked(text: &[u8], target: Option<Arch>) -> std::result::Result<Mod
 fn read_module(text: &[u8], target: Option<Arch>, marks: bool) -> std::result::Result<Module, Diagnostic> {
     let arch = target.or_else(Arch::host).filter(|arch| arch.pointer_bytes() == 8);
     let arch = arch.ok_or_else(|| Diagnostic::new(0..0, "QBE's language is for 64-bit targets only"))?;
-    let mut reader =
-        Reader { module: Module::new(arch), types: types::Types::default(), file: None, far: Vec::new(), marks };
+    let mut reader = Reader {
+        module: Module::new(arch),
+        types: types::Types::default(),
+        file: None,
+        far: Vec::new(),
+        shared: Default::default(),
+        marks,
+    };
     Lexer::new(text).and_then(|mut lexer| reader.definitions(&mut lexer)).map_err(|fault| *fault)?;
     for symbol in reader.far {
         let info = reader.module.globals.symbols.info_mut(symbol);
@@ -46,6 +52,8 @@ struct Reader {
     file: Option<u32>,
     /// The symbols that code names as `extern`.
     far: Vec<Symbol>,
+    /// The undefined symbols that code has named without `thread`.
+    shared: hashbrown::HashSet<Symbol>,
     marks: bool,
 }
 
@@ -124,6 +132,12 @@ impl Reader {
             return lexer::fail(
                 span,
                 format!("`${}` was used as `thread`, but is not thread-local", info.display_name()),
+            );
+        }
+        if prefix.thread && self.shared.contains(&symbol) {
+            return lexer::fail(
+                span,
+                format!("`${}` is thread-local, but was used without `thread`", info.display_name()),
             );
         }
         info.linkage = match prefix {

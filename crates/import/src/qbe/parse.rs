@@ -331,7 +331,9 @@ impl<'a> Parser<'a, '_> {
             self.reader.far.push(symbol);
         }
         let info = self.reader.module.globals.symbols.info_mut(symbol);
-        if thread && !info.defined {
+        if !thread && !info.defined {
+            self.reader.shared.insert(symbol);
+        } else if !info.defined && !self.reader.shared.contains(&symbol) {
             (info.kind, info.tls) = (SymbolKind::Variable, Some(TlsModel::InitialExec));
         }
         match (thread, info.tls.is_some()) {
