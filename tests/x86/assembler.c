@@ -13,7 +13,7 @@ APART static int swapped(int a) {
 }
 
 APART static int is_odd(int a) {
-  __asm__ goto(".byte 0x90\n\ttestl $1, %0\n\tjnz %l1" : : "r"(a) : "cc" : odd);
+  __asm__ goto(".short 0x9090\n\ttestl $1, %0\n\tjnz %l1" : : "r"(a) : "cc" : odd);
   return 0;
 odd:
   return 1;

@@ -114,7 +114,15 @@ APART static int untouched(unsigned a) {
   return carry;
 }
 
+/* `incl %eax` as numbers, in a loop whose labels lie on both sides of them. */
+APART static int spelt(int times) {
+  int count = 0;
+  __asm__("jmp 2f\n1: .byte 0xff, 0xc0\n2: decl %1\n\tjns 1b" : "+a"(count), "+r"(times) : : "cc");
+  return count;
+}
+
 int main(void) {
+  CHECK(spelt(0) == 0 && spelt(5) == 5);
   CHECK(tied(3, 4) == 703);
   CHECK(early(3, 4) == 10);
   CHECK(clobbers(100, 1000) == 1216);

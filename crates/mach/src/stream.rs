@@ -72,6 +72,8 @@ pub enum Item {
     Inst(RealInst),
     /// An instruction of inline assembly, which no peephole may change or look through.
     Assembled(RealInst),
+    /// Part of an instruction that inline assembly spells as numbers. Nothing may change it or look through it either.
+    Byte(u8),
     Label(Label),
     /// Pads with no-ops to a multiple of `bytes`, unless that takes more than `most` of them.
     Align {

@@ -45,6 +45,7 @@ pub fn lines(isa: &dyn Isa, symbols: &Symbols, code: &Code) -> Vec<Line> {
                 }
                 text.extend(&verbatim.text.as_bytes()[written..]);
             }
+            Item::Byte(byte) => text.extend(format!(".byte {byte:#04x}").bytes()),
             Item::Label(label) => lines.push(Line { text: format!(".b{}:", label.0), position: SourcePos::NONE }),
             Item::Position(next) => position = next,
             _ => {}

@@ -27,7 +27,7 @@ pub(crate) fn describe(
     let (mut position, mut last) = (SourcePos::NONE, usize::MAX);
     for (item, provenance) in items.into_iter().zip(provenances) {
         let mut inside = None;
-        if matches!(item, Item::Inst(_) | Item::Assembled(_) | Item::Verbatim(_)) {
+        if matches!(item, Item::Inst(_) | Item::Assembled(_) | Item::Byte(_) | Item::Verbatim(_)) {
             let origin = trace.origins[provenance.origin];
             let is_first = std::mem::replace(&mut last, provenance.origin) != provenance.origin;
             let own = if origin.role == Role::Code { function.insts[origin.inst].position } else { SourcePos::NONE };

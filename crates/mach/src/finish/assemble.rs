@@ -139,6 +139,10 @@ impl Assembler {
                     let statements = stream.texts[text as usize].text.split(['\n', ';']).count();
                     Filling::Unknown(statements as u32 * MOST_STATEMENT_BYTES)
                 }
+                Item::Byte(byte) => {
+                    self.fixed.byte(byte);
+                    continue;
+                }
                 Item::Label(label) => {
                     self.labels[label] = here;
                     continue;

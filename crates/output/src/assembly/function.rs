@@ -75,6 +75,7 @@ impl Writer<'_> {
                 }
                 Item::Label(label) if mentioned[label.index()] => put_line!(self, label, ":"),
                 // To an assembler, a limit of zero is no limit.
+                Item::Byte(byte) => put_line!(self, "\t.byte ", byte),
                 Item::Align { most: 0, .. } => {}
                 Item::Align { bytes, most } => put_line!(self, "\t.balign ", bytes, ",,", most),
                 Item::Cfi(change) => self.unwind_rule(rules.apply(change)),

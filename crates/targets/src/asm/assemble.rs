@@ -64,9 +64,18 @@ pub fn assemble(
     let text = without_comments(text, dialect.comment());
     let mut scope = Scope { anchors, symbols, ..Scope::default() };
     let Some(statements) = read_statements(&text, dialect, &mut scope, out) else { return false };
-    let mut insts = Vec::new();
+    let (mut insts, mut starts) = (Vec::new(), Vec::new());
     for (position, (mnemonic, operands)) in statements.iter().enumerate() {
         scope.position = position;
+        starts.push(insts.len());
+        if mnemonic == ".byte" && dialect.has_bytes() {
+            let byte = |text| Some(Item::Byte(u8::try_from(scope.number(text)?).ok()?));
+            let Some(bytes) = split_operands(operands).into_iter().map(byte).collect::<Option<Vec<_>>>() else {
+                return false;
+            };
+            insts.extend(bytes);
+            continue;
+        }
         if let Some(bytes) = alignment(mnemonic, operands) {
             insts.push(Item::Align { bytes, most: bytes - 1 });
             continue;
@@ -86,8 +95,9 @@ pub fn assemble(
     if !scope.locals.iter().all(is_private) {
         return false;
     }
+    starts.push(insts.len());
     for local in scope.locals.iter().rev() {
-        insts.insert(local.position, Item::Label(local.label));
+        insts.insert(starts[local.position], Item::Label(local.label));
     }
     out.items.append(&mut insts);
     true

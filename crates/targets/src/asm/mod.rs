@@ -67,6 +67,11 @@ pub trait Dialect {
         false
     }
 
+    /// Whether an instruction may have any length and address, so that one may be spelt with `.byte`.
+    fn has_bytes(&self) -> bool {
+        false
+    }
+
     /// The register that holds an input, with whatever upper bits assembly for this target takes for granted.
     fn input(&self, context: &mut Context<'_>, value: Value) -> VReg {
         context.reg(value)

@@ -79,7 +79,9 @@ fn what_the_table_lacks_is_left_to_the_assembler() {
     let texts = [
         "vzeroupper",
         "vaddps %ymm0, %ymm1, %ymm2",
-        "nop; .byte 0x90",
+        "nop; .short 0x9090",
+        ".byte 256",
+        ".byte outside",
         "movl %rax, %ecx",
         "inc (%rax)",
         "addl $0x100000000, %eax",

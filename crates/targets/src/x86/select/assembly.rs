@@ -78,6 +78,10 @@ impl Dialect for X86 {
         self.machine.classes.iter().any(|class| class.members.contains(reg)).then_some(reg)
     }
 
+    fn has_bytes(&self) -> bool {
+        true
+    }
+
     fn has_displacements(&self) -> bool {
         true
     }
