@@ -1,14 +1,15 @@
 //! Files that must not outlive a failure or an interrupt, and the tool that may be writing them.
 //!
 //! They are listed under one lock. On SIGINT, SIGTERM or SIGHUP a thread takes that lock for good, stops the tool,
-//! removes the files, and ends the process by the same signal, so that `make` and the shell see why it ended.
+//! removes the files, and ends the process by the same signal, so that `make` and the shell see why it ended. For a file
+//! that is only written and renamed, no thread is started: the signal waits for that to end.
 
 use libc::{SIGHUP, SIGINT, SIGTERM, c_int, pid_t};
 use signal_hook::iterator::Signals;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{fs, io, ptr};
 
@@ -19,27 +20,33 @@ struct Pending {
     /// Each with the stamp of what was there before.
     paths: Vec<(PathBuf, Option<Stamp>)>,
     tool: Option<pid_t>,
+    /// The signals that are handled, once that has been arranged.
+    signals: Option<Vec<c_int>>,
     is_watched: bool,
 }
 
-static PENDING: Mutex<Pending> = Mutex::new(Pending { paths: Vec::new(), tool: None, is_watched: false });
+static PENDING: Mutex<Pending> =
+    Mutex::new(Pending { paths: Vec::new(), tool: None, signals: None, is_watched: false });
 /// The signal that has arrived, or zero.
 static ARRIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+/// Nothing is listed and no thread is watching, so a signal ends the process at once.
+static IS_IDLE: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// A file or a folder that is removed when this is dropped or the process is interrupted, unless it is kept.
 pub struct Unfinished(PathBuf);
 
 impl Unfinished {
-    /// Lists what `create` makes. No interrupt comes between the two.
-    pub fn create<T>(create: impl FnOnce() -> io::Result<(T, PathBuf)>) -> io::Result<(T, Unfinished)> {
-        let mut pending = watched()?;
-        let (made, path) = create()?;
+    /// Lists what `create` makes. No interrupt comes between the two, and one may have to wait until this is dropped.
+    pub fn briefly<T>(create: impl FnOnce() -> io::Result<(T, PathBuf)>) -> io::Result<(T, Unfinished)> {
+        let mut pending = handled()?;
+        let (made, path) = create().inspect_err(|_| pending.settle())?;
         pending.paths.push((path.clone(), None));
         Ok((made, Unfinished(path)))
     }
 
     pub fn scratch_folder() -> io::Result<Unfinished> {
-        Unfinished::create(|| Ok(((), tempfile::tempdir()?.keep()))).map(|((), folder)| folder)
+        drop(watched()?);
+        Unfinished::briefly(|| Ok(((), tempfile::tempdir()?.keep()))).map(|((), folder)| folder)
     }
 
     /// What a tool is about to write. An earlier file that the tool does not touch stays.
@@ -59,7 +66,9 @@ impl Unfinished {
 
 impl Drop for Unfinished {
     fn drop(&mut self) {
-        lock().paths.extract_if(.., |(path, _)| *path == self.0).for_each(remove);
+        let mut pending = lock();
+        pending.paths.extract_if(.., |(path, _)| *path == self.0).for_each(remove);
+        pending.settle();
     }
 }
 
@@ -85,23 +94,33 @@ pub fn survive_size_limit() {
 /// tool's failure must not be what ends the process.
 fn lock() -> MutexGuard<'static, Pending> {
     let mut pending = PENDING.lock().unwrap_or_else(PoisonError::into_inner);
-    if let signal @ 1.. = ARRIVED.load(Ordering::SeqCst) as c_int {
-        pending.abandon(signal);
-    }
+    pending.heed_signal();
     pending
 }
 
-/// The list, with the signals being watched for.
-fn watched() -> io::Result<MutexGuard<'static, Pending>> {
+/// The list, with the signals being noted and not fatal.
+fn handled() -> io::Result<MutexGuard<'static, Pending>> {
     let mut pending = lock();
-    if !std::mem::replace(&mut pending.is_watched, true) {
+    IS_IDLE.store(false, Ordering::SeqCst);
+    if pending.signals.is_none() {
         // One that is ignored, as under `nohup`, or that a subcommand handles itself, is left alone.
         let fatal: Vec<_> = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| is_fatal(signal)).collect();
         for &signal in &fatal {
             signal_hook::flag::register_usize(signal, ARRIVED.clone(), signal as usize)?;
+            signal_hook::flag::register_conditional_default(signal, IS_IDLE.clone())?;
         }
-        let mut signals = Signals::new(fatal)?;
+        pending.signals = Some(fatal);
+    }
+    Ok(pending)
+}
+
+/// The list, with a thread watching for the signals.
+fn watched() -> io::Result<MutexGuard<'static, Pending>> {
+    let mut pending = handled()?;
+    if !std::mem::replace(&mut pending.is_watched, true) {
+        let mut signals = Signals::new(pending.signals.iter().flatten())?;
         std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| drop(lock())))?;
+        pending.heed_signal();
     }
     Ok(pending)
 }
@@ -116,6 +135,18 @@ fn is_fatal(signal: c_int) -> bool {
 }
 
 impl Pending {
+    fn heed_signal(&mut self) {
+        if let signal @ 1.. = ARRIVED.load(Ordering::SeqCst) as c_int {
+            self.abandon(signal);
+        }
+    }
+
+    /// Lets signals end the process again, unless there is something to clean up.
+    fn settle(&mut self) {
+        IS_IDLE.store(!self.is_watched && self.paths.is_empty(), Ordering::SeqCst);
+        self.heed_signal();
+    }
+
     #[allow(unsafe_code)]
     fn abandon(&mut self, signal: c_int) -> ! {
         if let Some(tool) = self.tool {
