@@ -8,14 +8,20 @@ use crate::{
     Access, BlockData, CallSite, Case, Edge, Flags, FloatCond, Function, IntCond, Node, Op, Slot, SlotInfo, Type,
     Value, fold,
 };
-use chordal_base::{Block, SourcePos, Symbol};
+use chordal_base::{Block, SourcePos, Symbol, Table};
 use numbering::{Numbering, Vacancy, hash_list, hash_node};
+
+/// The table of first users starts with room for a small function.
+const LEAST_USERS: usize = 128;
 
 /// Appends nodes to the current block of a function.
 pub struct Builder {
     function: Function,
     current: Block,
     position: SourcePos,
+    /// For each value, the first floating node whose latest operand it is. Most values have no second one, so most
+    /// nodes are found here, near the end of the table, and not in `numbered`.
+    first_users: Table<Value, Value>,
     numbered: Numbering,
     folds: bool,
     last_rule: Option<fold::Rule>,
@@ -24,7 +30,7 @@ pub struct Builder {
 impl Builder {
     /// Starts a function that has no blocks yet, in an entry block whose phis are the parameters.
     pub fn new(function: Function) -> Builder {
-        let mut builder = Builder::with_table(Numbering::for_nodes(function.nodes.capacity()), function);
+        let mut builder = Builder::with_table(Numbering::with_slots(function.nodes.capacity() / 2), function);
         builder.add_block();
         for (index, param) in builder.function.signature.clone().params.iter().enumerate() {
             builder.push_phi(Block::ENTRY, Node::new(Op::Param, param.ty, &[], index as u32));
@@ -34,7 +40,7 @@ impl Builder {
 
     /// Goes on with a finished function, to add a few nodes. Of those that it has, only constants are shared.
     pub fn resume(function: Function) -> Builder {
-        let mut numbered = Numbering::for_nodes(function.nodes.len() / 2);
+        let mut numbered = Numbering::with_slots(function.nodes.len() / 4);
         for (value, node) in function.nodes.iter().filter(|(_, node)| node.op == Op::Const) {
             if let Err(vacancy) = numbered.find(hash_node(node), |other| function[other] == *node) {
                 numbered.insert(vacancy, value);
@@ -44,7 +50,8 @@ impl Builder {
     }
 
     fn with_table(numbered: Numbering, function: Function) -> Builder {
-        Builder { function, current: Block::ENTRY, position: SourcePos::NONE, numbered, folds: true, last_rule: None }
+        let (current, position, first_users) = (Block::ENTRY, SourcePos::NONE, Table::default());
+        Builder { function, current, position, first_users, numbered, folds: true, last_rule: None }
     }
 
     /// Like [`Builder::new`], but applies no algebraic rule: for checking the rules.
@@ -178,7 +185,7 @@ impl Builder {
     #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         match ty.bits(self.function.word) {
-            width @ ..=64 => self.number(Node::with_bits(Op::Const, ty, bits & (u64::MAX >> (64 - width)), 0)),
+            width @ ..=64 => self.number_by_hash(Node::with_bits(Op::Const, ty, bits & (u64::MAX >> (64 - width)), 0)),
             _ => self.constant_from_limbs(ty, |index| if index == 0 { bits } else { 0 }),
         }
     }
@@ -220,7 +227,7 @@ impl Builder {
     }
 
     pub fn global_addr(&mut self, symbol: Symbol, offset: i64) -> Value {
-        self.number(Node::with_bits(Op::GlobalAddr, Type::PTR, offset as u64, symbol.0))
+        self.number_by_hash(Node::with_bits(Op::GlobalAddr, Type::PTR, offset as u64, symbol.0))
     }
 
     pub fn add_slot(&mut self, size: u64, align: u32) -> Slot {
@@ -228,7 +235,7 @@ impl Builder {
     }
 
     pub fn slot_addr(&mut self, slot: Slot) -> Value {
-        self.number(Node::new(Op::SlotAddr, Type::PTR, &[], slot.0))
+        self.number_by_hash(Node::new(Op::SlotAddr, Type::PTR, &[], slot.0))
     }
 
     // Arithmetic.
@@ -405,12 +412,32 @@ impl Builder {
     /// The node equal to `node`, which is added if there is none.
     #[inline]
     fn number(&mut self, node: Node) -> Value {
+        let arity = node.op.arity().unwrap_or(0);
+        let operand = |at: usize| node.words[at].0 * u32::from(at < arity);
+        let (latest, nodes) = (Value(operand(0).max(operand(1)).max(operand(2))), &mut self.function.nodes);
+        if arity == 0 || latest.index() >= nodes.len() {
+            return self.number_by_hash(node);
+        }
+        if latest.index() >= self.first_users.len() {
+            self.first_users.values_mut().resize(nodes.capacity().min(2 * nodes.len()).max(LEAST_USERS), Value::NONE);
+        }
+        match self.first_users[latest].get() {
+            Some(known) if is_same(&nodes[known], &node) => {
+                nodes[known].flags &= node.flags;
+                known
+            }
+            Some(_) => self.number_by_hash(node),
+            None => {
+                self.first_users[latest] = nodes.next_key();
+                self.push(node, self.current)
+            }
+        }
+    }
+
+    #[inline]
+    fn number_by_hash(&mut self, node: Node) -> Value {
         let nodes = &mut self.function.nodes;
-        let equal = |other: Value| {
-            let other = &nodes[other];
-            other.words == node.words && other.op == node.op && other.ty == node.ty
-        };
-        match self.numbered.find(hash_node(&node), equal) {
+        match self.numbered.find(hash_node(&node), |other| is_same(&nodes[other], &node)) {
             Ok(known) => {
                 nodes[known].flags &= node.flags;
                 known
@@ -442,6 +469,12 @@ impl Builder {
         self.numbered.insert(vacancy, value);
         value
     }
+}
+
+/// Promises do not count.
+#[inline(always)]
+fn is_same(a: &Node, b: &Node) -> bool {
+    a.words == b.words && a.op == b.op && a.ty == b.ty
 }
 
 /// The type of a node that has these results.

@@ -25,8 +25,7 @@ pub(super) struct Vacancy {
 }
 
 impl Numbering {
-    /// A table for a function of about so many nodes, of which half are likely to float.
-    pub fn for_nodes(count: usize) -> Numbering {
+    pub fn with_slots(count: usize) -> Numbering {
         let length = count.max(LEAST_SLOTS);
         Numbering { slots: vec![[EMPTY; 2]; length], room: length / 8 * 5 }
     }
@@ -55,7 +54,7 @@ impl Numbering {
 
     #[cold]
     fn grow(&mut self) {
-        let old = std::mem::replace(self, Numbering::for_nodes(2 * self.slots.len()));
+        let old = std::mem::replace(self, Numbering::with_slots(2 * self.slots.len()));
         for [hash, value] in old.slots.into_iter().filter(|&[hash, _]| hash != EMPTY) {
             if let Err(vacancy) = self.find(hash, |_| false) {
                 self.insert(vacancy, Value(value));

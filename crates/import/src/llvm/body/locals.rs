@@ -1,5 +1,6 @@
 //! The names of a function's values and blocks. A number indexes the table directly, and only a word is hashed.
 
+use super::words::Words;
 use crate::llvm::cursor::{Cursor, Result};
 use crate::llvm::line::Line;
 use crate::llvm::types::Ty;
@@ -7,7 +8,7 @@ use chordal_ir::{Block, Value};
 use hashbrown::HashMap;
 use std::ops::{Index, IndexMut};
 
-/// Twice a number, or one more than twice the rank of a word.
+/// Twice a number, or one more than twice the number of a word.
 #[derive(Clone, Copy)]
 pub struct LocalId(u32);
 
@@ -29,7 +30,7 @@ pub enum Local {
 #[derive(Default)]
 pub struct Locals<'t> {
     entries: Vec<Local>,
-    words: HashMap<&'t [u8], LocalId>,
+    words: Words<'t>,
     /// Numbers may skip, and one that is larger than the function must not size the table.
     sparse: HashMap<u64, LocalId>,
     dense_bound: u64,
@@ -37,13 +38,12 @@ pub struct Locals<'t> {
 
 impl<'t> Locals<'t> {
     pub fn reset(&mut self, size: usize) {
-        /// Clearing a map costs its capacity, so one that a large function left behind is dropped.
-        const KEPT_CAPACITY: usize = 2048;
+        /// Bytes of text for each entry of the table and for each word, as in LLVM's optimised output.
+        const BYTES_PER_ENTRY: usize = 24;
+        const BYTES_PER_WORD: usize = 512;
         self.entries.clear();
-        if self.words.capacity() > KEPT_CAPACITY {
-            self.words = HashMap::new();
-        }
-        self.words.clear();
+        self.entries.reserve(size / BYTES_PER_ENTRY);
+        self.words.reset(size / BYTES_PER_WORD);
         self.sparse.clear();
         self.dense_bound = size as u64 / 2;
     }
@@ -81,8 +81,7 @@ impl<'t> Locals<'t> {
     }
 
     fn named(&mut self, name: &'t [u8]) -> LocalId {
-        let fresh = self.fresh();
-        let id = *self.words.entry(name).or_insert(fresh);
+        let id = LocalId(2 * self.words.number(name) + 1);
         self.reserve(id)
     }
 
@@ -94,12 +93,7 @@ impl<'t> Locals<'t> {
 
     #[cold]
     fn sparse_id(&mut self, number: u64) -> LocalId {
-        let fresh = self.fresh();
-        *self.sparse.entry(number).or_insert(fresh)
-    }
-
-    fn fresh(&self) -> LocalId {
-        LocalId(2 * (self.words.len() + self.sparse.len()) as u32 + 1)
+        *self.sparse.entry(number).or_insert_with(|| LocalId(2 * self.words.unnamed() + 1))
     }
 
     #[inline(always)]

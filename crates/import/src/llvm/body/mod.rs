@@ -18,6 +18,7 @@ mod memory;
 mod operand;
 mod protector;
 mod usual;
+mod words;
 mod x86;
 
 use super::cursor::{Cursor, Result, Search, is_word_byte};
