@@ -190,6 +190,8 @@ pub struct Function {
     pub symbol: Symbol,
     pub blocks: Table<Block, BlockData>,
     pub insts: Vec<Inst>,
+    /// Storage for a step that writes the instructions anew. It is empty.
+    pub spare_insts: Vec<Inst>,
     pub operands: Vec<Operand>,
     pub edges: Vec<Edge>,
     /// Phis and their arguments.
@@ -225,6 +227,7 @@ impl Function {
         let old = std::mem::take(self);
         (self.blocks, self.insts, self.operands) = (old.blocks, old.insts, old.operands);
         (self.edges, self.lists, self.values) = (old.edges, old.lists, old.values);
+        self.spare_insts = old.spare_insts;
         self.blocks.clear();
         self.insts.clear();
         self.operands.clear();

@@ -187,6 +187,8 @@ bitflags::bitflags! {
         const UNSPILLABLE = 4;
         /// Its encoding is shorter if its operands are in [`Machine::short_registers`](crate::Machine::short_registers).
         const SHORTENS = 8;
+        /// Of a `KEEP`: each input is stored at its definition, in a slot that nothing else ever has.
+        const GIVES_HOME = 16;
     }
 }
 

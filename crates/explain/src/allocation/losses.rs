@@ -25,14 +25,16 @@ impl Allocated<'_> {
             let from = match decision {
                 Decision::Evicted { inst, .. } => inst as usize + 1,
                 Decision::CrowdedOut | Decision::NotWorthLoading { .. } => entry,
-                Decision::Homebound | Decision::StoredOnce { .. } | Decision::StoredOnEntry { .. } => return None,
+                Decision::Homebound { .. } | Decision::StoredOnce { .. } | Decision::StoredOnEntry { .. } => {
+                    return None;
+                }
             };
             Some((from, Loss { block, decision }))
         })
     }
 
     fn homebound(&self, value: VReg) -> Option<Loss> {
-        let found = self.decisions[value].iter().find(|each| each.1 == Decision::Homebound);
+        let found = self.decisions[value].iter().find(|each| matches!(each.1, Decision::Homebound { .. }));
         found.map(|&(block, decision)| Loss { block, decision })
     }
 
@@ -175,7 +177,11 @@ impl Allocated<'_> {
                     format!("{value} has no register on entry to {block}. {why}"),
                 )
             }
-            Decision::Homebound => (
+            Decision::Homebound { kept: true } => (
+                "kept for a debugger".into(),
+                format!("Unoptimised code keeps {value} in a slot, so it has a register only within a block."),
+            ),
+            Decision::Homebound { kept: false } => (
                 "crosses blocks in memory".into(),
                 format!(
                     "The function has too many live values to follow them all, so {value} has a register only within a block."

@@ -93,6 +93,7 @@ impl Emitter {
 
     fn start(&mut self, function: &Function, graph: &Graph) {
         self.stream.items.clear();
+        self.stream.items.reserve(function.insts.len() + 2 * graph.nodes.len());
         self.stream.texts.clear();
         self.stream.labels = graph.nodes.len() as u32;
         self.call_sites.clear();

@@ -27,7 +27,6 @@ pub(super) struct Plan<'a> {
 
 #[derive(Default)]
 pub(super) struct Assigner {
-    original: Vec<Inst>,
     parallel: ParallelMove,
     demands: Demands,
 }
@@ -35,8 +34,7 @@ pub(super) struct Assigner {
 impl Assigner {
     pub fn run(&mut self, machine: &Machine, function: &mut Function, plan: Plan<'_>, ranges: &mut Ranges) -> Stats {
         let Plan { survey, stores, slots, preferences } = plan;
-        std::mem::swap(&mut self.original, &mut function.insts);
-        function.insts.clear();
+        let mut original = std::mem::replace(&mut function.insts, std::mem::take(&mut function.spare_insts));
         let mut widest = [0, 0];
         function
             .values
@@ -48,7 +46,7 @@ impl Assigner {
         let mut out = Emitter {
             machine,
             function,
-            original: &self.original,
+            original: &original,
             survey,
             slots,
             parallel: &mut self.parallel,
@@ -77,6 +75,8 @@ impl Assigner {
         function.blocks.values_mut().iter_mut().for_each(|block| block.phis = Span::EMPTY);
         function.edges.iter_mut().for_each(|edge| edge.args = Span::EMPTY);
         function.lists.clear();
+        original.clear();
+        function.spare_insts = original;
         stats
     }
 }

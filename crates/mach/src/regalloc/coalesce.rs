@@ -122,6 +122,7 @@ impl Coalescer {
             self.nodes[families[affinity.nodes[0] as usize] as usize].has_affinity = true;
         }
         self.intervals.clear();
+        self.intervals.reserve(self.nodes.len());
         let related = intervals.filter(|interval| self.nodes[families[interval.node as usize] as usize].has_affinity);
         self.intervals.extend(related.map(|interval| (interval, 0)));
         let mut least = Point::MAX;
@@ -130,6 +131,7 @@ impl Coalescer {
             *floor = least;
         }
         self.links.clear();
+        self.links.reserve(self.intervals.len());
         for at in 0..self.intervals.len() {
             self.sweep(self.intervals[at]);
         }

@@ -8,7 +8,7 @@ use super::coalesce::{Affinity, Coalescer, Interval};
 use super::demands::narrow;
 use super::fast_path::FastPath;
 use super::preferences::{Preferences, first_in};
-use super::ranges::{RangeId, Ranges, Start};
+use super::ranges::{End, RangeId, Ranges, Start};
 use super::spill::can_commute;
 use super::survey::Survey;
 use crate::{Constraint, Facts, Function, Machine, Opcode, Reg, RegSet};
@@ -229,19 +229,17 @@ fn find_affinities(
     coalescer: &mut Coalescer,
     ties: &mut Vec<Affinity>,
 ) {
-    for &block in survey.order() {
-        for edge in &survey.incoming[block] {
-            for (source, entry) in ranges.links(edge.edge as usize, block) {
-                let Some(source) = ranges.leaves(source).filter(|_| ranges.all[entry].starts == Start::Entry) else {
-                    continue;
-                };
-                if ranges.all[source].value == ranges.all[entry].value {
-                    coalescer.sets.join(source.0, entry.0);
-                } else {
-                    coalescer.affinities.push(Affinity { nodes: [source.0, entry.0], weight: edge.frequency });
-                }
+    for (source, entry, weight) in ranges.all_links() {
+        let (from, to) = (&ranges.all[source], &ranges.all[entry]);
+        if (from.ends == End::Exit) & (to.starts == Start::Entry) {
+            if from.value == to.value {
+                coalescer.sets.join(source.0, entry.0);
+            } else {
+                coalescer.affinities.push(Affinity { nodes: [source.0, entry.0], weight });
             }
         }
+    }
+    for &block in survey.order() {
         let frequency = function.blocks[block].frequency;
         for inst in function.insts_of(block) {
             let (operands, of_operands) = (function.operands_of(inst), &ranges.of_operands[inst.operands.range()]);

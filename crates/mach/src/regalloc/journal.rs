@@ -57,8 +57,8 @@ pub enum Decision {
     CrowdedOut,
     /// It has no register on entry: the reloads on the edges would run `burden` times, and those at its uses `saving`.
     NotWorthLoading { burden: f32, saving: f32 },
-    /// It is live in too many blocks to follow, and crosses them in its slot.
-    Homebound,
+    /// It crosses blocks in its slot: it is `kept` for a debugger, or else live in too many blocks to follow.
+    Homebound { kept: bool },
     /// One store in this block serves for `count` later ones, which would run `frequency` times.
     StoredOnce { count: u32, frequency: f32 },
     /// It is stored on the edges to this block, which run `burden` times, to spare later stores that run `saving` times.

@@ -3,7 +3,8 @@
 //! 1. [`survey`] numbers the program's points, and [`liveness`] and [`next_use`] say how soon each value is needed.
 //! 2. [`spill`] cuts each value into [`ranges`], the stretches of one block in which it has a register, so that no
 //!    point needs more registers than exist. Nothing later evicts a value.
-//! 3. [`reloads`] and [`stores`] move the memory traffic to the coldest places, and [`slots`] shares the slots.
+//! 3. [`reloads`] and [`stores`] move the memory traffic to the coldest places, [`slots`] shares the slots, and
+//!    [`release`] frees the registers that have become idle.
 //! 4. [`colour`] plans a register for each range, hottest first, joining the ranges that copies would connect.
 //!    [`recolour`] completes the plan, and trades registers to remove the hottest copies that are left.
 //! 5. [`assign`] walks the code, follows the plan wherever it can, and permutes registers where it cannot.
@@ -28,6 +29,7 @@ mod parallel_move;
 mod preferences;
 mod ranges;
 mod recolour;
+mod release;
 mod reloads;
 mod slots;
 mod spill;
@@ -81,6 +83,7 @@ pub struct Allocator {
     reloads: reloads::Reloads,
     stores: stores::Stores,
     slots: slots::Slots,
+    releaser: release::Releaser,
     coalescer: coalesce::Coalescer,
     cut: cut::Cut,
     preferences: preferences::Preferences,
@@ -117,7 +120,8 @@ impl Allocator {
         self.reloads.run(function, survey, ranges, cut);
         stores.place(function, survey, liveness, ranges, cut);
         slots.assign(machine, function, survey, liveness, stores, coalescer);
-        stores.release_registers(survey, slots, ranges);
+        stores.drop_idle_transfers(slots, ranges);
+        self.releaser.run(survey, stores, ranges);
         preferences.gather(machine, function, survey, ranges);
         if effort == Effort::Full {
             self.colours.plan(machine, function, survey, ranges, preferences, coalescer);

@@ -78,6 +78,8 @@ pub(super) struct BlockRanges {
     pub inner: Span,
     /// In [`Ranges::exits`]: those that the spiller ended at the exit. Likewise.
     pub exits: Span,
+    /// Whether [`reloads`](super::reloads) has given up any of the entries.
+    pub gave_up: bool,
 }
 
 /// An entry that a range leads to, and the frequency of that edge.
@@ -87,6 +89,9 @@ struct Follower {
     frequency: f32,
     next: u32,
 }
+
+/// Few blocks have more entries, for lack of registers.
+const USUAL_ENTRIES: usize = 32;
 
 const NO_FOLLOWER: u32 = u32::MAX;
 
@@ -100,6 +105,10 @@ pub(super) struct Ranges {
     pub of_operands: Vec<RangeId>,
     /// Whether any live value loses its register or lacks one.
     pub any_evicted: bool,
+    /// Whether one of those may not be in memory yet.
+    pub any_unsaved: bool,
+    /// Whether any entry lacks a source on some edge.
+    pub any_unlinked: bool,
     /// Why the ranges are as they are.
     pub journal: Journal,
     /// For each edge, for each entry of its target, the range that leads there.
@@ -112,13 +121,17 @@ pub(super) struct Ranges {
 }
 
 impl Ranges {
-    pub fn reset(&mut self, function: &Function) {
+    /// There are `live_ins` pairs of a block and a value that is live on entry to it.
+    pub fn reset(&mut self, function: &Function, live_ins: usize) {
+        let entries = live_ins.min(USUAL_ENTRIES * function.blocks.len());
         self.all.clear();
+        self.all.values_mut().reserve(entries + function.values.len() + function.insts.len() / 2);
         self.blocks.reset(function.blocks.len(), BlockRanges::default());
         self.exits.clear();
+        self.exits.reserve(entries + function.blocks.len());
         self.of_operands.clear();
         self.of_operands.resize(function.operands.len(), RangeId::NONE);
-        self.any_evicted = false;
+        (self.any_evicted, self.any_unsaved) = (false, false);
     }
 
     #[inline]
@@ -141,6 +154,9 @@ impl Ranges {
         let Self { all, blocks, exits, sources, first_source, followers, first_follower, leaving, .. } = self;
         sources.clear();
         followers.clear();
+        let links = function.edges.iter().map(|edge| blocks[edge.to].entries.len()).sum();
+        sources.reserve(links);
+        followers.reserve(links);
         first_source.clear();
         first_source.resize(function.edges.len(), 0);
         first_follower.reset(all.len(), NO_FOLLOWER);
@@ -152,9 +168,13 @@ impl Ranges {
                 let (args, entries) = (function.args_of(edge), blocks[edge.to].entries);
                 let first = sources.len();
                 first_source[index] = first as u32;
-                sources.extend(all.values()[entries.range()].iter().map(|entry| {
-                    survey.before_edge(entry.value, edge.to, args).get().map_or(RangeId::NONE, |value| leaving[value])
-                }));
+                let values = all.values()[entries.range()].iter().map(|entry| entry.value);
+                if args.is_empty() {
+                    sources.extend(values.map(|value| leaving[value]));
+                } else {
+                    let before = values.map(|value| survey.before_edge(value, edge.to, args));
+                    sources.extend(before.map(|value| leaving.get(value).copied().unwrap_or_default()));
+                }
                 let frequency = data.frequency * edge.probability;
                 followers.extend(sources[first..].iter().zip(entries.start..).zip(first as u32..).map(
                     |((source, entry), at)| {
@@ -166,6 +186,7 @@ impl Ranges {
             }
             exits.iter().for_each(|&range| leaving[all[range].value] = RangeId::NONE);
         }
+        self.any_unlinked = self.sources.contains(&RangeId::NONE);
     }
 
     /// The source of each entry of `to` along an edge, as it was when linked, or `NONE`.
@@ -178,6 +199,13 @@ impl Ranges {
     #[inline]
     pub fn links(&self, edge: usize, to: Block) -> impl Iterator<Item = (RangeId, RangeId)> {
         self.sources(edge, to).iter().copied().zip(self.entries(to))
+    }
+
+    /// The links of all edges that had a source, each with its edge's frequency, by the blocks of the sources.
+    #[inline]
+    pub fn all_links(&self) -> impl DoubleEndedIterator<Item = (RangeId, RangeId, f32)> {
+        let links = self.sources.iter().zip(&self.followers).filter(|(source, _)| **source != RangeId::NONE);
+        links.map(|(&source, follower)| (source, follower.entry, follower.frequency))
     }
 
     /// The source of `entry`, a range of `to`, along an edge, if the value is in a register there.

@@ -50,7 +50,7 @@ impl Recolourer {
         ties: &[Affinity],
     ) {
         self.complete(machine, survey, ranges, preferences);
-        self.find_copies(survey, ranges, ties);
+        self.find_copies(ranges, ties);
         if self.copies.is_empty() {
             return;
         }
@@ -107,7 +107,7 @@ impl Recolourer {
         }
     }
 
-    fn find_copies(&mut self, survey: &Survey, ranges: &Ranges, ties: &[Affinity]) {
+    fn find_copies(&mut self, ranges: &Ranges, ties: &[Affinity]) {
         self.copies.clear();
         let plans = |nodes: [u32; 2]| nodes.map(|node| ranges.all[RangeId(node)].planned);
         let differ = |nodes| matches!(plans(nodes), [a, b] if a != b && a != Reg::NONE && b != Reg::NONE);
@@ -117,14 +117,10 @@ impl Recolourer {
                 self.copies.extend(of_result);
             }
         }
-        for &block in survey.order() {
-            for edge in &survey.incoming[block] {
-                for (source, entry) in ranges.links(edge.edge as usize, block) {
-                    let nodes = [source.0, entry.0];
-                    if source != RangeId::NONE && differ(nodes) && ranges.all[entry].starts == Start::Entry {
-                        self.copies.push(Affinity { nodes, weight: edge.frequency + SIZE_COST });
-                    }
-                }
+        for (source, entry, frequency) in ranges.all_links() {
+            let nodes = [source.0, entry.0];
+            if differ(nodes) && ranges.all[entry].starts == Start::Entry {
+                self.copies.push(Affinity { nodes, weight: frequency + SIZE_COST });
             }
         }
     }

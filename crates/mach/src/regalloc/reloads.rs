@@ -22,7 +22,7 @@ pub(super) struct Reloads {
 
 impl Reloads {
     pub fn run(&mut self, function: &Function, survey: &Survey, ranges: &mut Ranges, cut: &mut Cut) {
-        if survey.joins(function).all(|block| ranges.blocks[block].entries.is_empty()) {
+        if !ranges.any_unlinked {
             return;
         }
         cut.reset(ranges);
@@ -44,11 +44,12 @@ impl Reloads {
                 continue;
             }
             ranges.any_evicted = true;
+            ranges.any_unsaved |= !ranges.all[id].clean;
             let range = &mut ranges.all[id];
             let (burden, saving) =
                 (cut.accounts[id].burden, cut.accounts[id].chance * function.blocks[range.block].frequency);
             ranges.journal.decide(range.value, range.block, Decision::NotWorthLoading { burden, saving });
-            range.clean = true;
+            (range.clean, ranges.blocks[range.block].gave_up) = (true, true);
             if range.is_used() {
                 (range.starts, range.start) = (Start::Reload, range.first_use);
             } else {

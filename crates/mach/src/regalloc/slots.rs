@@ -64,6 +64,12 @@ impl Slots {
         for (node, &value) in (0..).zip(&stores.slotted) {
             self.lives[value].node = node;
         }
+        if !stores.slotted.iter().any(|&value| shares(value)) {
+            for &value in &stores.slotted {
+                self.of[value] = new_slot(machine, function, function.values[value].bytes.next_power_of_two().max(4));
+            }
+            return;
+        }
         survey.order().iter().for_each(|&block| self.find_intervals(function, survey, liveness, stores, block));
         stores.slotted.iter().for_each(|&value| self.restart(stores, value, 0));
         coalescer.reset(stores.slotted.len());

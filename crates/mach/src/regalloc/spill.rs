@@ -54,13 +54,13 @@ impl Spiller {
         next_uses: &mut NextUses,
         ranges: &mut Ranges,
     ) -> Result<(), AllocError> {
-        ranges.reset(function);
+        ranges.reset(function, liveness.live_in.total());
         self.values.reset(function.values.len(), ValueState::default());
         self.after.resize(function.operands.len(), NextUse::NEVER);
         self.working_sets.iter_mut().for_each(Vec::clear);
         if ranges.journal.is_on {
             for (value, definition) in survey.values.iter().filter(|(_, definition)| definition.homebound) {
-                ranges.journal.decide(value, definition.block, Decision::Homebound);
+                ranges.journal.decide(value, definition.block, Decision::Homebound { kept: definition.kept });
             }
         }
         let capacity = survey.regs.map(|regs| regs.len());
@@ -132,8 +132,8 @@ impl Walk<'_> {
             }
         }
         let exits = Span { start: first_exit, end: self.ranges.exits.len() as u32 };
-        self.ranges.blocks[self.block] =
-            BlockRanges { entries, inner: Span { start: entries.end, end: self.ranges.all.len() as u32 }, exits };
+        let inner = Span { start: entries.end, end: self.ranges.all.len() as u32 };
+        self.ranges.blocks[self.block] = BlockRanges { entries, inner, exits, gave_up: false };
         Ok(())
     }
 
@@ -195,9 +195,12 @@ impl Walk<'_> {
             if self.has_room(self.class(value)) {
                 self.open(value, Start::Entry, self.point, view.get(value));
             } else {
+                self.ranges.any_unsaved = true;
                 self.ranges.journal.decide(value, self.block, Decision::CrowdedOut);
             }
         }
+        let is_in_memory = |&phi: &VReg| !self.is_present(phi) && liveness.is_used(phi);
+        self.ranges.any_unsaved |= self.function.phis_of(self.block).iter().any(is_in_memory);
         self.state.candidates = candidates;
     }
 
@@ -440,6 +443,7 @@ impl Walk<'_> {
         self.ranges.all[range].ends = End::Eviction;
         self.ranges.any_evicted = true;
         if !self.ranges.all[range].clean {
+            self.ranges.any_unsaved = true;
             self.state.values[value].stored += self.frequency;
         }
     }

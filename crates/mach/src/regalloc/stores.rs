@@ -72,8 +72,6 @@ pub(super) struct Stores {
     entered: Table<VReg, Block>,
     /// The entries of the block at hand whose values must be in their slots.
     stored_entries: Vec<RangeId>,
-    needed: BitSet<RangeId>,
-    work: Vec<RangeId>,
 }
 
 impl Stores {
@@ -88,12 +86,17 @@ impl Stores {
         self.slotted.clear();
         self.has_slot.reset(function.values.len());
         self.requesting.clear();
+        if !ranges.any_unsaved {
+            self.clear_transfers(function);
+            return ranges
+                .all
+                .values()
+                .iter()
+                .filter(|range| range.stores)
+                .for_each(|range| self.give_slot(range.value));
+        }
         self.find_lost(function, survey, liveness, ranges);
         self.find_transfers(function, survey, liveness, ranges);
-        let needs_store = |range: &Range| range.stores || range.ends == End::Eviction && !range.clean;
-        if self.transfers.is_empty() && !ranges.all.values().iter().any(needs_store) {
-            return;
-        }
         self.find_clean(function, survey, liveness, ranges, cut);
         self.find_transfers(function, survey, liveness, ranges);
         self.collect_requests(function, survey, ranges);
@@ -209,14 +212,18 @@ impl Stores {
         }
     }
 
-    fn find_transfers(&mut self, function: &Function, survey: &Survey, liveness: &Liveness, ranges: &Ranges) {
+    fn clear_transfers(&mut self, function: &Function) {
         self.transfers.clear();
         self.of_edges.clear();
         self.of_edges.resize(function.edges.len(), Span::EMPTY);
         self.memory_phis.clear();
+    }
+
+    fn find_transfers(&mut self, function: &Function, survey: &Survey, liveness: &Liveness, ranges: &Ranges) {
+        self.clear_transfers(function);
         for &to in survey.order() {
             let inherits = survey.incoming[to].len() == 1 && function.blocks[to].phis.is_empty();
-            if !inherits || ranges.entries(to).any(|entry| ranges.all[entry].starts != Start::Entry) {
+            if !inherits || ranges.blocks[to].gave_up {
                 self.find_transfers_to(function, survey, liveness, ranges, to);
             }
         }
@@ -328,46 +335,13 @@ impl Stores {
         }
     }
 
-    /// Drops the transfers within one slot, and frees each register whose value is neither read nor stored from it again.
-    pub fn release_registers(&mut self, survey: &Survey, slots: &Slots, ranges: &mut Ranges) {
-        if self.slotted.is_empty() && !ranges.any_evicted {
-            return;
-        }
-        // First the ranges that must reach their exits.
-        self.needed.reset(ranges.all.len());
+    /// Drops the transfers within one slot.
+    pub fn drop_idle_transfers(&mut self, slots: &Slots, ranges: &Ranges) {
         for transfer in self.transfers.iter_mut().filter(|transfer| transfer.target != VReg::NONE) {
             let dirty = ranges.all.get(transfer.source).is_some_and(|range| !range.clean);
             let in_memory = !dirty || self.requests[transfer.value].served;
             if in_memory && slots.of[transfer.value] == slots.of[transfer.target] {
                 transfer.target = VReg::NONE;
-            } else if transfer.source != RangeId::NONE && self.needed.insert(transfer.source) {
-                self.work.push(transfer.source);
-            }
-        }
-        let wanted_here = |range: &Range| range.is_used() || range.stores;
-        self.work.retain(|&id| !wanted_here(&ranges.all[id]));
-        self.work.extend(
-            ranges.all.iter().filter(|(_, range)| range.starts == Start::Entry && wanted_here(range)).map(|(id, _)| id),
-        );
-        while let Some(entry) = self.work.pop() {
-            let range = &ranges.all[entry];
-            if range.starts != Start::Entry {
-                continue;
-            }
-            for edge in &survey.incoming[range.block] {
-                if let Some(source) = ranges.source(edge.edge as usize, range.block, entry)
-                    && self.needed.insert(source)
-                    && !wanted_here(&ranges.all[source])
-                {
-                    self.work.push(source);
-                }
-            }
-        }
-        for id in ranges.all.keys().filter(|&id| !self.needed.contains(id)) {
-            let range = &mut ranges.all[id];
-            (range.ends, range.end) = (End::Release, range.last);
-            if range.starts == Start::Entry && !wanted_here(range) {
-                range.starts = Start::Void;
             }
         }
     }

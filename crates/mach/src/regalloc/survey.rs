@@ -44,8 +44,10 @@ pub(super) struct Definition {
     pub index: u32,
     pub origin: Origin,
     pub class: u8,
-    /// It is live in too many blocks to follow, so between blocks it is only ever in its slot.
+    /// Between blocks it is only ever in its slot: it is live in too many to follow, or else it is `kept`.
     pub homebound: bool,
+    /// An instruction [gives it a home](InstFlags::GIVES_HOME).
+    pub kept: bool,
     last_exposed_in: Block,
 }
 
@@ -120,6 +122,7 @@ impl Survey {
         self.shapes.clear();
         self.shapes.resize(function.insts.len(), Shape::Plain);
         self.exposures.clear();
+        self.exposures.reserve(function.insts.len());
         self.point_count = 0;
         // A tail call puts its arguments where the parameters were.
         let overwrites = |inst: &Inst| {
@@ -185,6 +188,9 @@ impl Survey {
                     results += 1;
                 }
             }
+            if inst.flags.contains(InstFlags::GIVES_HOME) {
+                operands.iter().for_each(|operand| self.give_home(operand.value));
+            }
             let origin = match inst.opcode {
                 _ if at + 1 == span.len() as u32 => Origin::Terminator,
                 _ if inst.flags.contains(InstFlags::UNSPILLABLE) => Origin::Unspillable,
@@ -228,7 +234,15 @@ impl Survey {
         // Of the values that a block defines, only a phi is there on entry.
         let last_exposed_in = if origin == Origin::Phi { Block::NONE } else { block };
         let class = function.values[value].class as u8;
-        self.values[value] = Definition { block, index, origin, class, homebound: false, last_exposed_in };
+        self.values[value] = Definition { block, index, origin, class, homebound: false, kept: false, last_exposed_in };
+    }
+
+    /// What floats needs no home, and what a terminator or a phi defines cannot be stored at once.
+    fn give_home(&mut self, value: VReg) {
+        let definition = &mut self.values[value];
+        if definition.origin == Origin::Computed {
+            (definition.homebound, definition.kept) = (true, true);
+        }
     }
 
     #[inline]

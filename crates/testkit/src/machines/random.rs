@@ -198,6 +198,7 @@ impl Maker<'_> {
                 self.push(Inst::new(OP), &[a, b]);
                 self.push(Inst::new(Opcode::KEEP), &[Operand::input(result.value)]);
             }
+            31 if self.rng.u8(..4) == 0 => self.push(Inst::new(Opcode::KEEP).flagged(InstFlags::GIVES_HOME), &[a]),
             30 if self.rng.u8(..8) == 0 => self.push(Inst::new(Opcode::SPILL).imm(4).at(Anchor::Incoming, 0), &[a]),
             _ => self.constrained(class),
         }
