@@ -4,7 +4,7 @@
 //! and ends in its only terminator; no edge leads to the entry; and no block has two edges to the same block.
 
 use crate::debug::Notes;
-use crate::{CallSite, Effects, InlineAsm, Location, Node, Op, Signature, Type, Value};
+use crate::{CallSite, Effects, InlineAsm, Location, Node, Op, Shadows, Signature, Type, Value};
 use chordal_base::symbol::Handler;
 use chordal_base::{Block, Cfg, SourcePos, Symbol, Table};
 use smallvec::SmallVec;
@@ -141,6 +141,7 @@ pub struct Function {
     /// The blocks whose address is taken. An unreachable one still gets some address in the function.
     pub labels: Vec<(Symbol, Block)>,
     pub locations: Table<SourcePos, Location>,
+    pub shadows: Shadows,
     /// Only in a module that has debug information.
     pub debug: Option<Box<Notes>>,
 }
@@ -168,6 +169,7 @@ impl Function {
             switches: Vec::new(),
             labels: Vec::new(),
             locations: Table::default(),
+            shadows: Shadows::default(),
             debug: None,
         }
     }
@@ -188,6 +190,7 @@ impl Function {
             handlers: self.handlers.clone(),
             switches: self.switches.clone(),
             locations: self.locations.clone(),
+            shadows: self.shadows.clone(),
             debug: self.debug.as_ref().map(|notes| Notes::new(notes.subprogram)),
             ..Function::new(self.symbol, self.signature.clone(), self.word)
         }

@@ -5,6 +5,7 @@
 //! in the node array, and phis take their operands from the edges that lead to them.
 
 mod access;
+mod block_order;
 mod builder;
 mod call;
 pub mod debug;
@@ -25,6 +26,7 @@ mod predicate;
 #[doc(hidden)]
 pub mod random;
 mod schedule;
+mod shadows;
 mod ssa;
 mod sweep;
 pub mod text;
@@ -51,6 +53,7 @@ pub use predicate::{FloatCond, IntCond};
 #[doc(hidden)]
 pub use schedule::Schedule;
 #[doc(hidden)]
+pub use shadows::{Shadowed, Shadows};
 pub use ssa::SsaSolver;
 pub use sweep::Sweep;
 pub use types::Type;

@@ -161,7 +161,7 @@ impl Builder {
             ty.check(body.arch)?;
             let home = match ty.is_aggregate() {
                 true => Home::Memory(body.temporary(&ty)),
-                false => Home::Register(body.ssa.declare(ty.ir(body.arch))),
+                false => body.register(&ty),
             };
             body.variables.push((ty, home));
             Ok(Variable(Handle::new(body.tag, body.variables.len() - 1)))
@@ -175,7 +175,10 @@ impl Builder {
             let (ty, home) = body.variable(variable)?;
             let node = body.expect(value, &ty, "the value")?;
             match home {
-                Home::Register(variable) => {
+                Home::Register(variable, shadow) => {
+                    let (address, access) =
+                        (body.ir.slot_addr(shadow), ir::Access::aligned(ty.align(body.arch).into()));
+                    body.write(address, &Typed { node, ty }, access);
                     body.ssa.set(&body.ir, variable, node);
                     body.ssa.announce(&mut body.ir, variable, node);
                 }
@@ -191,7 +194,7 @@ impl Builder {
         self.instruction("get", |body, _| {
             let (ty, home) = body.variable(variable)?;
             let node = match home {
-                Home::Register(variable) => body.ssa.get(&mut body.ir, variable),
+                Home::Register(variable, _) => body.ssa.get(&mut body.ir, variable),
                 Home::Memory(address) => body.read(&ty, address, Body::unaligned()),
             };
             Ok(body.define(node, ty))

@@ -18,7 +18,8 @@ pub(super) struct Typed {
 /// Where a variable's value is kept.
 #[derive(Clone, Copy)]
 pub(super) enum Home {
-    Register(ir::Variable),
+    /// With its [shadow](ir::Shadows).
+    Register(ir::Variable, ir::Slot),
     Memory(ir::Value),
 }
 
@@ -156,6 +157,13 @@ impl Body {
     pub fn temporary(&mut self, ty: &Type) -> ir::Value {
         let slot = self.ir.add_slot(ty.size(self.arch), ty.align(self.arch));
         self.ir.slot_addr(slot)
+    }
+
+    /// A new scalar variable.
+    pub fn register(&mut self, ty: &Type) -> Home {
+        let shadow = self.ir.add_slot(ty.size(self.arch), ty.align(self.arch));
+        self.ir.function_mut().shadows.slots.push(shadow);
+        Home::Register(self.ssa.declare(ty.ir(self.arch)), shadow)
     }
 
     /// A value in the form that it has in memory and in a call.

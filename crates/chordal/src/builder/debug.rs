@@ -10,9 +10,9 @@ use chordal_ir::debug::{Binding, Datum, Descriptions, EntryId, Fixed, Notes, Par
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum DebugPlace {
-    /// In a variable of the builder. A scalar one is optimised out wherever the code no longer holds it.
+    /// In a variable of the builder. Above `O0`, a scalar one is optimised out wherever the code no longer holds it.
     Variable(Variable),
-    /// It is this value from here on.
+    /// It is this value from here on, for as long as the code holds that. At `O0` it holds a parameter throughout.
     Value(Value),
     /// In memory at this address, such as that of a [`stack_slot`](Builder::stack_slot).
     Address(Value),
@@ -157,7 +157,8 @@ impl Body {
         let variable = unit.describe(tag, scope, name, declared_at(self.site)?.into_iter().chain([unit.typed(ty)?]))?;
         let position = self.position.1;
         let part = match home {
-            Some(Home::Register(register)) => {
+            Some(Home::Register(register, slot)) => {
+                self.ir.function_mut().shadows.described.push(ir::Shadowed { slot, variable, position, size });
                 self.ssa.describe(&mut self.ir, register, (position, variable, size));
                 None
             }

@@ -122,6 +122,79 @@ fn the_builders_descriptions_reach_gdb_and_change_no_code() {
     }
 }
 
+/// A function that has no more use for its parameters and variables when it calls `stop`.
+fn forgetful(arch: Arch, describes: bool) -> Module {
+    let mut b = Builder::new(arch);
+    let stop = b.declare_function("stop", Signature::new([], Type::Void));
+    b.begin_function(stop);
+    b.ret_void();
+    b.end_function();
+
+    let work = b.declare_function("work", Signature::new([Type::I32, Type::I32], Type::Void));
+    b.set_position("work.x", 1, 1);
+    b.begin_function(work);
+    let (used, unused) = (b.param(0), b.param(1));
+    let (chosen, is_large, scale) = (b.variable(Type::I32), b.variable(Type::Bool), b.variable(Type::F64));
+    if describes {
+        let types = [("int", Type::I32), ("bool", Type::Bool), ("real", Type::F64)];
+        let [int, truth, real] = types.map(|(name, ty)| b.debug_scalar(name, ty));
+        b.describe_function("work", int);
+        b.describe_param("used", int, DebugPlace::Value(used));
+        b.describe_param("unused", int, DebugPlace::Value(unused));
+        for (name, ty, variable) in [("chosen", int, chosen), ("is_large", truth, is_large), ("scale", real, scale)] {
+            b.describe_local(name, ty, DebugPlace::Variable(variable));
+        }
+    }
+    b.set_position("work.x", 2, 1);
+    let (ten, half) = (b.int(Type::I32, 10), b.float(Type::F64, 0.5));
+    let (test, product, sum) = (b.compare(chordal::Comparison::Gt, used, ten), b.mul(used, ten), b.add(used, ten));
+    b.set(is_large, test);
+    b.set(scale, half);
+    b.begin_if(test);
+    b.set(chosen, product);
+    b.begin_else();
+    b.set(chosen, sum);
+    b.end_if();
+    for line in [3, 4] {
+        b.set_position("work.x", line, 1);
+        b.call(stop, &[]);
+    }
+    b.ret_void();
+    b.end_function();
+
+    let main = b.declare_function("main", Signature::new([], Type::I32));
+    b.set_position("work.x", 6, 1);
+    b.begin_function(main);
+    let [first, second, zero] = [12, 34, 0].map(|number| b.int(Type::I32, number));
+    b.call(work, &[first, second]);
+    b.ret(zero);
+    b.end_function();
+    b.finish().unwrap()
+}
+
+#[test]
+fn every_variable_and_parameter_stays_readable_without_optimisation() {
+    for arch in Arch::ALL {
+        let shop = Workshop::new(arch);
+        for level in [Level::O2, Level::O1, Level::O0] {
+            let [described, plain] = [("work.o", true), ("plain.o", false)]
+                .map(|(name, describes)| shop.object(name, &forgetful(arch, describes), options(level), Emit::Object));
+            shop.tools.check_only_debug_differs(&described, &plain).unwrap();
+        }
+        shop.run(&[shop.path("work.o")], &[]);
+        let printed = shop.tools.debug(&shop.path("program"), &[], "break work.x:4", "info args\ninfo locals").unwrap();
+        for line in ["used = 12", "unused = 34", "chosen = 120", "is_large = true", "scale = 0.5"] {
+            assert!(printed.lines().any(|each| each == line), "{arch}: no `{line}` in\n{printed}");
+        }
+    }
+}
+
+#[test]
+fn optimised_code_keeps_no_variable_in_memory() {
+    let code = compiler(Level::O1).compile(forgetful(Arch::X86_64, false), Emit::Assembly).unwrap();
+    assert!(!String::from_utf8(code).unwrap().contains("(%rsp)"));
+}
+
 /// The process that the next test debugs.
 #[test]
 fn the_jit_runs_described_code() {

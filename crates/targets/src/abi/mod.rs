@@ -7,7 +7,8 @@ mod sequences;
 
 pub(crate) use sequences::{call, enter, is_tail_call, leave};
 
-use chordal_ir::{Signature, Value};
+use crate::{Selected, Target, Unsupported};
+use chordal_ir::{Param, Passing, Signature, Value};
 use chordal_mach::{Operand, Reg};
 use smallvec::SmallVec;
 
@@ -34,7 +35,26 @@ pub struct Assignment {
     pub used: [u8; 2],
 }
 
+/// Offsets among the stack arguments are 32 signed bits, and the rest of the frame needs some room too.
+const MOST_STACK_BYTES: u64 = (1 << 31) - (1 << 16);
+/// No scalar or vector takes more of the stack with its padding.
+const MOST_SCALAR_BYTES: u64 = 32;
+
 impl Assignment {
+    /// The places that a target gives to a signature.
+    #[inline]
+    pub(crate) fn of(target: &dyn Target, signature: &Signature) -> Selected<Assignment> {
+        let most_bytes = |param: &Param| match param.passing {
+            Passing::ByValue { size, align } => u64::from(size) + u64::from(align) + MOST_SCALAR_BYTES,
+            _ => MOST_SCALAR_BYTES,
+        };
+        if signature.params.iter().map(most_bytes).sum::<u64>() > MOST_STACK_BYTES {
+            return Err(Unsupported("the arguments need 2 GiB of stack or more; pass large ones by address".into()));
+        }
+        let mut assignment = Assignment::default();
+        target.assign(signature, &mut assignment).map(|()| assignment)
+    }
+
     /// The next of the argument registers of a class, if at least `needed` of them are left.
     pub fn take_register(&mut self, class: chordal_mach::Class, registers: &[Reg], needed: usize) -> Option<Place> {
         let used = &mut self.used[class as usize];

@@ -59,8 +59,7 @@ pub(crate) fn is_tail_call(context: &Context<'_>, node: Value) -> Selected<bool>
     if site.tail == Tail::No || (site.tail == Tail::Allowed && !context.module.optimize) {
         return Ok(false);
     }
-    let mut assignment = Assignment::default();
-    context.target.assign(&site.signature, &mut assignment)?;
+    let assignment = Assignment::of(context.target, &site.signature)?;
     let own = context.incoming;
     let same_result = |(own, theirs): (&Param, &Param)| own.extension == theirs.extension;
     let returns_pointer = |params: &[Param]| params.iter().any(|param| param.passing == Passing::ResultPointer);
@@ -88,8 +87,7 @@ pub(crate) fn is_tail_call(context: &Context<'_>, node: Value) -> Selected<bool>
 pub(crate) fn call(context: &mut Context<'_>, node: Value, tail: bool) -> Selected {
     let ir = context.ir;
     let signature = &*ir.call_site(node).signature;
-    let mut assignment = Assignment::default();
-    context.target.assign(signature, &mut assignment)?;
+    let assignment = Assignment::of(context.target, signature)?;
     let area = if tail { Anchor::Incoming } else { Anchor::Outgoing };
     if !tail {
         context.out.frame.outgoing_bytes = context.out.frame.outgoing_bytes.max(assignment.stack_bytes);

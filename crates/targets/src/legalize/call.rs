@@ -81,7 +81,9 @@ impl Plan {
                         Route::Pieces(aggregate.clone(), pieces)
                     }
                     Way::Stack { align } => {
-                        lowered.params.push(pointer(Passing::ByValue { size: aggregate.size as u32, align }));
+                        // Selection refuses such a size.
+                        let size = u32::try_from(aggregate.size).unwrap_or(u32::MAX);
+                        lowered.params.push(pointer(Passing::ByValue { size, align }));
                         Route::Value
                     }
                     Way::Reference => {

@@ -67,6 +67,7 @@ impl Legalizer {
         runtime: &Runtime,
         function: &mut Function,
     ) -> Result<(), Unsupported> {
+        function.sort_many_blocks(&mut self.cfg);
         let (facts, is_unoptimized) = (*legality.facts(), self.is_unoptimized);
         let rules = Rules { legality, facts, arch: runtime.arch, word: function.word, is_unoptimized };
         let is_local = !function.attributes.contains(Attributes::PROTECT_STACK)

@@ -1,7 +1,7 @@
 //! Which types and nodes may stay, and what holds a value whose type may not.
 
 use super::{Facts, Legality};
-use chordal_ir::{Arch, Function, Op, Passing, Signature, Type, Value};
+use chordal_ir::{Arch, Function, Op, Param, Passing, Signature, Type, Value};
 
 /// What holds a value of some type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,6 +102,7 @@ impl Rules<'_> {
     }
 
     pub fn accepts_signature(&self, signature: &Signature) -> bool {
+        let returns_word = matches!(signature.results[..], [] | [Param { ty: Type::I32 | Type::PTR, .. }]);
         signature.params.iter().chain(&signature.results).all(|param| {
             let needs_plan = match param.passing {
                 Passing::Aggregate(_) | Passing::AggregateResult(_) => true,
@@ -109,7 +110,7 @@ impl Rules<'_> {
                 _ => false,
             };
             self.in_register(param.ty) && !is_mask(param.ty) && !needs_plan
-        }) && self.legality.returns_in_registers(signature)
+        }) && (returns_word || self.legality.returns_in_registers(signature))
     }
 
     /// Whether a node is one of the commonest, which every target accepts. It decides without branches, since the

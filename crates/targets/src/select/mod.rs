@@ -5,6 +5,7 @@ mod constants;
 mod context;
 mod debug;
 mod extensions;
+mod keep;
 mod merge;
 mod order;
 mod placement;
@@ -102,9 +103,16 @@ impl Selector {
         }
         self.work.reset(ir);
         self.describe(ir, out);
+        self.work.insts = std::mem::take(&mut out.spare_insts);
+        // Growing step by step would copy them, and touch twice the memory. Allocation adds to them.
+        let room = ir.nodes.len() + ir.nodes.len() / 2;
+        self.work.insts.reserve(room);
+        self.work.groups.reserve(ir.nodes.len());
+        out.insts.reserve(room);
+        out.operands.reserve(2 * room);
+        out.values.values_mut().reserve(ir.nodes.len());
 
-        let mut incoming = Assignment::default();
-        target.assign(&ir.signature, &mut incoming)?;
+        let incoming = Assignment::of(target, &ir.signature)?;
         let machine = target.isa().machine();
         let mut context = Context {
             ir,
@@ -133,6 +141,8 @@ impl Selector {
         if let Some((notes, positions)) = ir.debug.as_ref().zip(positions) {
             context.describe_source(notes, &positions);
         }
+        self.work.insts.clear();
+        out.spare_insts = std::mem::take(&mut self.work.insts);
         if ir.attributes.contains(Attributes::PROTECT_STACK) {
             // The legaliser adds the canary as the last slot.
             out.frame.canary = self.work.slots.values().last().and_then(|slot| slot.get());
@@ -170,7 +180,6 @@ impl Work {
         self.load_extensions.reset(count, ir::Extension::None);
         self.slots.reset(function.slots.len(), mach::Slot::NONE);
         self.literals.clear();
-        self.insts.clear();
         self.groups.clear();
         self.moved.clear();
         self.prefixes.clear();

@@ -38,6 +38,7 @@ impl Order {
     pub(super) fn compute(&mut self, function: &Function, flow: &Flow, liveness: &Liveness, placement: &Placement) {
         self.members.reset(function.blocks.len(), (END, Value(0)));
         self.links.clear();
+        self.links.reserve(function.nodes.len());
         for (value, node) in function.nodes.iter().rev() {
             let mut add = |block: Block| {
                 let (next, last) = self.members[block];
@@ -51,6 +52,7 @@ impl Order {
             }
         }
         self.nodes.clear();
+        self.nodes.reserve(self.links.len());
         self.spans.reset(function.blocks.len(), Span::EMPTY);
         self.epochs.reset(function.nodes.len(), 0);
         self.waiting_in.reset(function.nodes.len(), Block::NONE);

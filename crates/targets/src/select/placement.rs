@@ -86,6 +86,7 @@ impl Placement {
         self.served.clear();
         self.first_use.reset(count, END);
         self.uses.clear();
+        self.uses.reserve(count);
         self.escaping.reset(count);
         self.find_floors(function, flow, liveness);
         self.find_calling_loops(function, flow);

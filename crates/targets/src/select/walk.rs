@@ -73,7 +73,13 @@ impl Context<'_> {
         self.position = SourcePos::NONE;
         if block == Block::ENTRY {
             self.share_constants(false);
-            self.group(|context| context.target.enter(context))?;
+            self.group(|context| {
+                context.target.enter(context)?;
+                if !context.module.optimize {
+                    context.keep_params();
+                }
+                Ok(())
+            })?;
             self.group(|context| abi::enter(context, &mut arrivals))?;
             arrivals.append(&mut self.work.arrivals);
         }
@@ -118,7 +124,11 @@ impl Context<'_> {
             }
             Op::Alloca | Op::StackRestore => {
                 self.out.frame.dynamic = true;
-                self.target.select(self, value)
+                self.target.select(self, value)?;
+                if node.op == Op::Alloca && !self.module.optimize {
+                    self.keep(value);
+                }
+                Ok(())
             }
             _ => self.target.select(self, value),
         }

@@ -5,7 +5,11 @@ use anyhow::{Context, Result};
 use chordal_testkit::{Arch, check, llvm_tool};
 use std::fs;
 
-for_each_target!(every_type_and_place_is_shown, a_backtrace_is_right_at_every_instruction);
+for_each_target!(
+    unoptimised_code_keeps_what_it_has_no_more_use_for,
+    every_type_and_place_is_shown,
+    a_backtrace_is_right_at_every_instruction
+);
 
 /// The number of the line of `tour.c` that has this name.
 fn line(name: &str) -> Result<usize> {
@@ -72,6 +76,15 @@ fn every_type_and_place_is_shown(arch: Arch) -> Result<()> {
             assert_eq!(printed_values(&printed), ["40"], "{printed}");
         }
     }
+    Ok(())
+}
+
+fn unoptimised_code_keeps_what_it_has_no_more_use_for(arch: Arch) -> Result<()> {
+    let bench = Bench::new(arch)?;
+    let program = bench.link(&bench.cc(&source("kept.c"), &["-g", "-O0", "-c"], "kept.o")?)?;
+    let asked = "up\nprint squares\nprint given.rest[1]\nprint made.first\nprint count";
+    let printed = bench.tools.debug(&program, &[], "break stop", asked)?;
+    assert_eq!(printed_values(&printed), ["{0, 1, 4}", "7", "5", "3"], "{printed}");
     Ok(())
 }
 
