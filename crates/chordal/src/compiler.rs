@@ -2,15 +2,15 @@
 
 use crate::inspect::Observer;
 use crate::passes::{Compiled, Context, Product, Worker};
+use crate::threads::Threads;
 use crate::{Arch, DebugInfo, Diagnostic, Emit, Error, Format, Options, Report, assembler, driver};
 use chordal_base::catch_panic;
 use chordal_base::symbol::Linkage;
-use chordal_ir as ir;
+use chordal_ir::{self as ir, Function};
 use chordal_mach::Code;
 use chordal_output::{SourceInfo, Sparse, Unit};
 use chordal_targets::legalize::Runtime;
 use chordal_targets::target;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -24,14 +24,14 @@ impl Module {
     }
 }
 
-/// Reads and compiles modules, on threads of its own.
+/// Reads and compiles modules, on threads of its own if it has several.
 pub struct Compiler {
-    options: Options,
-    pool: ThreadPool,
+    pub(crate) options: Options,
+    pub(crate) threads: Threads,
     /// Compiles a lone function on the calling thread, which spares a JIT the wait for another.
     worker: Box<Worker>,
     optimizer: chordal_opt::Storage,
-    report: Report,
+    pub(crate) report: Report,
     pub(crate) observer: Option<Arc<dyn Observer>>,
 }
 
@@ -40,12 +40,9 @@ impl Compiler {
     pub const MOST_TEXT_BYTES: u64 = u32::MAX as u64;
 
     pub fn new(options: Options) -> Result<Compiler, Error> {
-        let threads = options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        let pool = ThreadPoolBuilder::new().num_threads(threads).build();
-        let pool = pool.map_err(|cause| Error::System(format!("cannot start {threads} threads: {cause}")))?;
         Ok(Compiler {
+            threads: Threads::start(options.threads)?,
             options,
-            pool,
             worker: Box::default(),
             optimizer: Default::default(),
             report: Report::default(),
@@ -55,15 +52,7 @@ impl Compiler {
 
     /// Reads and verifies a module for `target`, or else for the target that the text names, or else for the host.
     pub fn read(&mut self, text: &[u8], format: Format, target: Option<Arch>) -> Result<Module, Error> {
-        if text.len() as u64 > Compiler::MOST_TEXT_BYTES {
-            return Err(Diagnostic::new(0..0, "the text is longer than 4 GiB; split it into several modules").into());
-        }
-        // Such a file would be one line, and so often one comment.
-        if !text.contains(&b'\n')
-            && let Some(at) = text.trim_ascii_end().iter().position(|&byte| byte == b'\r')
-        {
-            return Err(Diagnostic::new(at..at, "lines end in a bare CR; save the file with LF or CRLF").into());
-        }
+        check_text(text)?;
         let module = self.module_pass("read", || {
             Ok(Module(match format {
                 Format::Chordal => ir::text::parse(text, target)?,
@@ -102,19 +91,8 @@ impl Compiler {
                 compiled.iter().map(|function| format!("; {}\n{}", name(function), function.machine_text)).collect();
             return Ok(texts.join("\n").into_bytes().into());
         }
-        let functions = into_code(compiled);
-        let Options { function_sections, data_sections, .. } = self.options;
-        self.module_pass("write", || {
-            let mut unit = unit(&module, &functions);
-            (unit.function_sections, unit.data_sections) = (function_sections, data_sections);
-            Ok(match emit {
-                Emit::Assembly => chordal_output::write_assembly(&unit)?.into(),
-                _ if unit.needs_assembler() => {
-                    assembler::assemble(module.arch, &chordal_output::write_assembly(&unit)?)?.into()
-                }
-                _ => chordal_output::write_object(&unit)?,
-            })
-        })
+        let (functions, options) = (into_code(compiled), self.options.clone());
+        self.module_pass("write", || write(&module, &functions, &options, emit))
     }
 
     /// Compiles a program into memory, runs its constructors and its `main`, and returns what that returns. The first
@@ -163,19 +141,11 @@ impl Compiler {
         let mut functions = std::mem::take(&mut module.functions);
         functions.retain(|function| module.globals.symbols[function.symbol].linkage != Linkage::AvailableExternally);
         let is_lone = functions.len() == 1;
-        let context = Context {
-            target: target(module.arch),
-            globals: &module.globals,
-            runtime: &runtime,
-            shared_library: module.shared_library,
-            options: &self.options,
-            product,
-            observer: self.observer.as_deref(),
-        };
+        let context = Context::new(module, &runtime, &self.options, product, self.observer.as_deref());
         if let Some(function) = functions.pop_if(|_| is_lone) {
             return driver::compile_one(&mut self.worker, &context, function, &mut self.report);
         }
-        driver::compile_all(&self.pool, &context, functions, &mut self.report)
+        driver::compile_all(&self.threads, &context, functions, &mut self.report)
     }
 
     /// Below `-O2`, this only inlines what must be inlined and drops what nothing needs.
@@ -188,18 +158,14 @@ impl Compiler {
             DebugInfo::Never => module.strip_debug(),
             _ => {}
         }
+        let is_optimized = self.options.level > crate::Level::O0;
+        module.functions.iter_mut().for_each(if is_optimized { Function::drop_shadows } else { Function::use_shadows });
         module.prepare_debug();
-        let mut settings = chordal_opt::Settings::default();
-        settings.only_required = self.options.level < crate::Level::O2;
-        settings.prefers_calls = self.options.prefers_calls && self.options.level == crate::Level::O0;
-        settings.disabled.clone_from(&self.options.disabled_passes);
-        settings.rewrite_limit = self.options.rewrite_limit;
-        (settings.verify, settings.time_passes) = (self.options.verify, self.options.time_passes);
-        settings.observer = self.observer.clone().map(|observer| observer as _);
+        let settings = self.optimizer_settings();
         let bug = |pass, function, cause| Error::Internal { pass, function, cause };
         let is_lone = module.functions.len() <= 1;
         let mut run = || chordal_opt::optimize(module, &settings, &mut self.optimizer);
-        let outcome = catch_panic(|| if is_lone { run() } else { self.pool.install(run) });
+        let outcome = catch_panic(|| if is_lone { run() } else { self.threads.install(run) });
         let report = outcome.map_err(|cause| bug("optimize", None, cause))?.map_err(|failure| {
             bug(failure.pass, Some(module.globals.symbols[failure.function].display_name().into_owned()), failure.cause)
         })?;
@@ -207,17 +173,55 @@ impl Compiler {
         Ok(())
     }
 
+    pub(crate) fn optimizer_settings(&self) -> chordal_opt::Settings {
+        let mut settings = chordal_opt::Settings::default();
+        settings.only_required = self.options.level < crate::Level::O2;
+        settings.prefers_calls = self.options.prefers_calls && self.options.level == crate::Level::O0;
+        settings.disabled.clone_from(&self.options.disabled_passes);
+        settings.rewrite_limit = self.options.rewrite_limit;
+        (settings.verify, settings.time_passes) = (self.options.verify, self.options.time_passes);
+        settings.observer = self.observer.clone().map(|observer| observer as _);
+        settings
+    }
+
     /// Runs a pass over a whole module, which may use the compiler's threads through rayon.
-    fn module_pass<T: Send>(
+    pub(crate) fn module_pass<T: Send>(
         &mut self,
         pass: &'static str,
         run: impl FnOnce() -> Result<T, Error> + Send,
     ) -> Result<T, Error> {
         let start = self.options.time_passes.then(Instant::now);
-        let outcome = catch_panic(|| self.pool.install(run));
+        let outcome = catch_panic(|| self.threads.install(run));
         self.report.record(pass, start);
         outcome.map_err(|cause| Error::Internal { pass, function: None, cause })?
     }
+}
+
+/// Refuses a text that no reader could make sense of.
+pub(crate) fn check_text(text: &[u8]) -> Result<(), Error> {
+    if text.len() as u64 > Compiler::MOST_TEXT_BYTES {
+        return Err(Diagnostic::new(0..0, "the text is longer than 4 GiB; split it into several modules").into());
+    }
+    // Such a file would be one line, and so often one comment.
+    if !text.contains(&b'\n')
+        && let Some(at) = text.trim_ascii_end().iter().position(|&byte| byte == b'\r')
+    {
+        return Err(Diagnostic::new(at..at, "lines end in a bare CR; save the file with LF or CRLF").into());
+    }
+    Ok(())
+}
+
+/// The contents of an object or of an assembly file.
+pub(crate) fn write(module: &ir::Module, functions: &[Code], options: &Options, emit: Emit) -> Result<Sparse, Error> {
+    let mut unit = unit(module, functions);
+    (unit.function_sections, unit.data_sections) = (options.function_sections, options.data_sections);
+    Ok(match emit {
+        Emit::Assembly => chordal_output::write_assembly(&unit)?.into(),
+        _ if unit.needs_assembler() => {
+            assembler::assemble(module.arch, &chordal_output::write_assembly(&unit)?)?.into()
+        }
+        _ => chordal_output::write_object(&unit)?,
+    })
 }
 
 fn into_code(compiled: Vec<Compiled>) -> Vec<Code> {

@@ -39,9 +39,7 @@ impl Cpu {
     /// Gives every function of `module` this processor's extensions, in the place of its own.
     pub(crate) fn impose(self, module: &mut Module) -> Result<(), CpuError> {
         let features = self.features(module.arch)?;
-        for function in &mut module.functions {
-            function.attributes = (function.attributes - Attributes::FEATURES) | features;
-        }
+        module.functions.iter_mut().for_each(|function| impose(features, function));
         Ok(())
     }
 
@@ -120,4 +118,9 @@ impl fmt::Display for Cpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }
+}
+
+/// Lets a function use these extensions, and no others.
+pub(crate) fn impose(features: Attributes, function: &mut chordal_ir::Function) {
+    function.attributes = (function.attributes - Attributes::FEATURES) | features;
 }

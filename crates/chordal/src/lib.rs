@@ -28,6 +28,8 @@ mod jit;
 mod options;
 mod passes;
 mod report;
+mod threads;
+mod translate;
 
 pub use builder::{
     Aggregate, Binary, Block, BuildError, Builder, Comparison, Constant, DebugPlace, DebugType, Global, Linkage,

@@ -68,6 +68,19 @@ pub(crate) struct Context<'a> {
     pub observer: Option<&'a dyn Observer>,
 }
 
+impl<'a> Context<'a> {
+    pub fn new(
+        module: &'a ir::Module,
+        runtime: &'a Runtime,
+        options: &'a Options,
+        product: Product,
+        observer: Option<&'a dyn Observer>,
+    ) -> Context<'a> {
+        let (target, shared_library) = (chordal_targets::target(module.arch), module.shared_library);
+        Context { target, globals: &module.globals, runtime, shared_library, options, product, observer }
+    }
+}
+
 /// A function that has been through all passes.
 #[derive(Default)]
 pub(crate) struct Compiled {
@@ -177,7 +190,15 @@ fn select(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), S
             chordal_opt::fit_loops(context.runtime.arch, flow, liveness, function);
         }
     };
-    worker.selector.select(context.target, &facts, &mut job.ir, &improve, &mut worker.machine_function).map_err(text)
+    worker
+        .selector
+        .select(context.target, &facts, &mut job.ir, &improve, &mut worker.machine_function)
+        .map_err(text)?;
+    if context.observer.is_none() {
+        // The later passes can use its memory.
+        job.ir = ir::Function::new(job.ir.symbol, job.ir.signature.clone(), job.ir.word);
+    }
+    Ok(())
 }
 
 fn schedule(worker: &mut Worker, context: &Context, _: &mut Job) -> Result<(), String> {

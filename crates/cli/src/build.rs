@@ -5,7 +5,7 @@ use crate::bug::Saboteur;
 use crate::input::Input;
 use crate::{explain, output, reports};
 use anyhow::Result;
-use chordal::{Emit, inspect};
+use chordal::{Compiler, Emit, Options, Sparse, inspect};
 use chordal_explain::{Recorder, find_function};
 use std::io::Write;
 use std::sync::Arc;
@@ -17,6 +17,30 @@ pub fn run(arguments: &Build) -> Result<u8> {
     options.prefers_calls = true;
     options.time_passes = arguments.time_passes.is_some();
     (options.disabled_passes, options.rewrite_limit) = (arguments.disable.clone(), arguments.rewrite_limit);
+    let emit = match arguments.emit {
+        Product::Obj => Some(Emit::Object),
+        Product::Asm => Some(Emit::Assembly),
+        Product::Ir => Some(Emit::Ir),
+        Product::Mir => Some(Emit::MachineIr),
+        Product::Dot => None,
+    };
+    let is_watched = arguments.function.is_some() || !arguments.print_after.is_empty() || arguments.fail_in.is_some();
+    let (compiler, product) = match emit {
+        Some(emit) if !is_watched => input.compile(options, emit).and_then(|(compiler, it)| Ok((compiler, it?)))?,
+        _ => compile_watched(arguments, input, options, emit)?,
+    };
+    output::write_sparse(&path, &product)?;
+    reports::print(compiler.report(), arguments.stats, arguments.time_passes);
+    Ok(0)
+}
+
+/// Without `emit`, the product is a graph.
+fn compile_watched(
+    arguments: &Build,
+    input: Input,
+    options: Options,
+    emit: Option<Emit>,
+) -> Result<(Compiler, Sparse)> {
     let (mut compiler, mut module) = input.read(options)?;
     let graphs = inspect::graphs(&mut module);
     let function = arguments.function.as_deref().map(|name| find_function(graphs, name)).transpose()?;
@@ -30,18 +54,13 @@ pub fn run(arguments: &Build) -> Result<u8> {
         inspect::observe(&mut compiler, Arc::new(Saboteur { pass, function }));
     }
 
-    let product = match arguments.emit {
-        Product::Obj => compiler.compile_sparse(module, Emit::Object).map_err(Into::into),
-        Product::Asm => compiler.compile_sparse(module, Emit::Assembly).map_err(Into::into),
-        Product::Ir => compiler.compile_sparse(module, Emit::Ir).map_err(Into::into),
-        Product::Mir => compiler.compile_sparse(module, Emit::MachineIr).map_err(Into::into),
-        Product::Dot => chordal_explain::dot(&mut compiler, module, function).map(Into::into).map_err(explain::plain),
+    let product = match emit {
+        Some(emit) => compiler.compile_sparse(module, emit).map_err(Into::into),
+        None => chordal_explain::dot(&mut compiler, module, function).map(Into::into).map_err(explain::plain),
     };
     // What led up to a failure is what the user most wants to see.
     if let Some(recorder) = recorder {
         let _ = std::io::stderr().write_all(recorder.take().text().as_bytes());
     }
-    output::write_sparse(&path, &product?)?;
-    reports::print(compiler.report(), arguments.stats, arguments.time_passes);
-    Ok(0)
+    Ok((compiler, product?))
 }

@@ -65,7 +65,7 @@ pub struct Failure {
 #[derive(Default)]
 pub struct Storage(Option<Box<Worker>>);
 
-/// Optimises a verified module on the threads of the current rayon pool.
+/// Optimises a verified module on the threads of this thread's rayon pool, if it is in one.
 pub fn optimize(module: &mut Module, settings: &Settings, storage: &mut Storage) -> Result<Report, Failure> {
     let named_by = globals::remove_unused(module);
     let forced = settings.only_required.then(|| crate::inline::forced_callees(module, settings));
@@ -73,8 +73,8 @@ pub fn optimize(module: &mut Module, settings: &Settings, storage: &mut Storage)
     if !module.functions.iter().any(|function| is_callee(function.symbol)) {
         return Ok(Report::default());
     }
-    // A lone function stays on the caller's thread, which need not be in a pool.
-    let threads = if module.functions.len() > 1 { rayon::current_num_threads() } else { 0 };
+    let is_lone = module.functions.len() <= 1;
+    let threads = if !is_lone && rayon::current_thread_index().is_some() { rayon::current_num_threads() } else { 0 };
     let mut workers = Workers((0..=threads).map(|_| Mutex::new(storage.0.take().unwrap_or_default())).collect());
     let (count, target) = (module.globals.symbols.len(), TargetFacts::of(module.arch));
     let facts = ModuleFacts::new(module, &named_by, settings);
@@ -134,7 +134,7 @@ pub fn optimize(module: &mut Module, settings: &Settings, storage: &mut Storage)
     }
     globals::remove_unused(module);
     let report = workers.take_report();
-    storage.0 = workers.0.pop().filter(|_| threads == 0).and_then(|worker| worker.into_inner().ok());
+    storage.0 = workers.0.pop().filter(|_| is_lone).and_then(|worker| worker.into_inner().ok());
     Ok(report)
 }
 
@@ -156,7 +156,7 @@ impl Workers {
                 Err(Failure { pass: std::mem::take(&mut *worker).pass, function: symbol, cause })
             })
         };
-        if settings.rewrite_limit.is_some() || functions.len() <= 1 {
+        if settings.rewrite_limit.is_some() || functions.len() <= 1 || self.0.len() == 1 {
             return functions.into_iter().map(run).collect();
         }
         // The largest first, so that no thread is left waiting for one that was started late.

@@ -6,21 +6,22 @@ use chordal_base::{Groups, Table};
 use chordal_ir::{Function, Module, Op, Symbol, Value};
 use hashbrown::HashMap;
 
-fn symbols_of(function: &Function) -> impl Iterator<Item = Symbol> {
+/// The symbols that stay if a function does.
+pub fn named_symbols(function: &Function) -> impl Iterator<Item = Symbol> {
     let nodes = function.nodes.values().iter();
     let named = nodes.filter(|node| matches!(node.op, Op::GlobalAddr | Op::TlsAddr | Op::TypeId));
     let caught = function.handlers.iter().flat_map(|handler| &handler.clauses).flat_map(|clause| match clause {
         Clause::Catch(symbol) => symbol.as_slice(),
         Clause::Filter(symbols) => symbols,
     });
-    named.filter_map(|node| node.symbol().get()).chain(caught.copied()).chain(function.personality)
+    let labels = function.labels.iter().map(|label| label.0);
+    named.filter_map(|node| node.symbol().get()).chain(caught.copied()).chain(function.personality).chain(labels)
 }
 
-/// Each pair of a definition and a symbol that it names.
-fn edges(module: &Module) -> Vec<(Symbol, Symbol)> {
-    let mut edges = Vec::new();
+/// Adds each pair of a definition and a symbol that it names.
+fn add_edges(module: &Module, edges: &mut Vec<(Symbol, Symbol)>) {
     for function in &module.functions {
-        edges.extend(symbols_of(function).map(|named| (function.symbol, named)));
+        edges.extend(named_symbols(function).map(|named| (function.symbol, named)));
     }
     for (symbol, data) in &module.globals.variables {
         edges.extend(
@@ -43,7 +44,6 @@ fn edges(module: &Module) -> Vec<(Symbol, Symbol)> {
             edges.extend([(symbol, other), (other, symbol)]);
         }
     }
-    edges
 }
 
 /// Whether a definition may go if nothing in the module names it.
@@ -69,9 +69,11 @@ fn find_needed(module: &Module, named_by: &Groups<Symbol, Symbol>) -> Table<Symb
     needed
 }
 
-fn remove(module: &mut Module, keeps_variables: bool) -> Groups<Symbol, Symbol> {
+/// `edges` are those of functions that the module does not hold.
+fn remove(module: &mut Module, mut edges: Vec<(Symbol, Symbol)>, keeps_variables: bool) -> Groups<Symbol, Symbol> {
+    add_edges(module, &mut edges);
     let mut named_by = Groups::default();
-    named_by.collect(module.globals.symbols.len(), edges(module).iter().copied());
+    named_by.collect(module.globals.symbols.len(), edges.iter().copied());
     let mut needed = find_needed(module, &named_by);
     if keeps_variables {
         // Their places are in use, but they must not hold on to what they name.
@@ -82,9 +84,6 @@ fn remove(module: &mut Module, keeps_variables: bool) -> Groups<Symbol, Symbol> 
     }
     module.functions.retain(|function| needed[function.symbol]);
     module.globals.variables.retain(|variable| needed[variable.0]);
-    for function in &module.functions {
-        function.labels.iter().for_each(|label| needed[label.0] = true);
-    }
     for symbol in needed.keys().filter(|&symbol| !needed[symbol]) {
         let info = module.globals.symbols.info_mut(symbol);
         (info.defined, info.comdat, info.linkage) = (false, None, Linkage::External);
@@ -97,14 +96,21 @@ fn remove(module: &mut Module, keeps_variables: bool) -> Groups<Symbol, Symbol> 
 
 /// Removes the functions that nothing needs, and keeps the variables in their places.
 pub(crate) fn remove_unused_functions(module: &mut Module) {
-    remove(module, true);
+    remove(module, Vec::new(), true);
 }
 
 /// Removes the definitions that nothing needs. Their symbols stay behind, undefined.
 ///
 /// Returns the symbols that each definition names.
 pub(crate) fn remove_unused(module: &mut Module) -> Groups<Symbol, Symbol> {
-    remove(module, false)
+    remove(module, Vec::new(), false)
+}
+
+/// Removes the definitions that nothing needs from a module whose functions are elsewhere, given the
+/// [symbols](named_symbols) of each. A function is needed if its symbol is still defined.
+pub fn remove_unnamed<'a>(module: &mut Module, functions: impl Iterator<Item = (Symbol, &'a [Symbol])>) {
+    let edges = functions.flat_map(|(function, named)| named.iter().map(move |&named| (function, named)));
+    remove(module, edges.collect(), false);
 }
 
 /// How many calls name each symbol, plus two for each other kind of reference.

@@ -30,6 +30,8 @@ mod tail;
 mod thread;
 
 pub use driver::{Failure, Report, Settings, Storage, optimize};
+pub use globals::{named_symbols, remove_unnamed};
+pub use inline::forces_inlining;
 pub use loops::fit::fit_loops;
 pub use observer::Observer;
 pub use pipeline::{observed_pass_names, pass_names};

@@ -7,5 +7,6 @@ mod misuse;
 mod objects;
 mod signatures;
 mod support;
+mod translating;
 mod tutorial;
 mod unwinding;

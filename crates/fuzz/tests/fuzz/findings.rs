@@ -26,6 +26,57 @@ fn a_name_that_no_object_can_hold_is_refused() {
     assert_eq!(ir(Format::Llvm, r#"@a = global i8 1, section """#, Level::O0), without);
 }
 
+#[test]
+fn a_symbol_is_thread_local_in_all_its_uses_or_in_none() {
+    let plain = "function l $f() {\n@s\nret $x\n}\n";
+    is_refused(Format::Qbe, &format!("{plain}function l $g() {{\n@s\nret thread $x \n}}"), "$x \n", "not thread-local");
+    is_refused(Format::Qbe, &format!("{plain}thread data $x = {{ w 1 }}"), "$x =", "without `thread`");
+}
+
+#[test]
+fn arguments_that_no_frame_can_hold_are_refused() {
+    let half = "ptr by_value(2147483647 align 4)";
+    let callee = format!("func @f(%a: {half}, %b: {half}) {{\n    return\n}}");
+    let huge = "type :t = align 8 { 4294967304 }\nexport function $f(l %p) {\n@s\ncall $g(:t %p)\nret\n}";
+    for (format, text) in [(Format::Chordal, &*callee), (Format::Qbe, huge)] {
+        let mut compiler = compiler(Level::O0);
+        let outcome = compiler.translate(text.as_bytes(), format, Some(Arch::X86_64), Emit::Object);
+        let error = outcome.expect_err("it is refused").to_string();
+        assert!(error.contains("2 GiB") || error.contains("too large"), "{error}");
+    }
+}
+
+fn assembly(text: &str, arch: Arch) -> String {
+    let product = compiler(Level::O1).translate(text.as_bytes(), Format::Llvm, Some(arch), Emit::Assembly);
+    String::from_utf8(product.unwrap().into_bytes()).unwrap()
+}
+
+#[test]
+fn a_dynamic_allocation_has_a_frame_wherever_it_is() {
+    let text = "define void @f(i1 %c, ptr %p) {\n  br i1 %c, label %a, label %b\n\
+                a:\n  call void @f(i1 0, ptr %p)\n  ret void\n\
+                b:\n  %s = alloca i32\n  store ptr %s, ptr %p\n  ret void\n}";
+    for arch in Arch::ALL {
+        let code = assembly(text, arch);
+        let before_prologue = code.split(".cfi_def_cfa").next().unwrap();
+        assert!(code.contains(".cfi_def_cfa") && !before_prologue.contains(".L1_"), "{code}");
+    }
+}
+
+/// Past the epilogue, a signal handler could overwrite the array before it is read.
+#[test]
+fn the_frame_outlasts_the_last_access_through_its_address() {
+    let text = "declare void @g(ptr)\ndefine i32 @f(ptr %p, i1 %c) {\n  %x = alloca [100 x i32]\n\
+                br i1 %c, label %a, label %b, !prof !0\na:\n  call void @g(ptr %x)\n  br label %b\n\
+                b:\n  %q = phi ptr [%p, %0], [%x, %a]\n  %v = load i32, ptr %q\n  %w = mul i32 %v, %v\n\
+                %y = mul i32 %w, %v\n  %z = xor i32 %y, 77\n  ret i32 %z\n}\n!0 = !{!\"branch_weights\", i32 1, i32 100}";
+    let code = assembly(text, Arch::X86_64);
+    let lines: Vec<_> = code.lines().map(str::trim).filter(|line| !line.starts_with(".cfi")).collect();
+    let releases = |pair: &&[&str]| pair[0].starts_with("addq") && pair[0].ends_with("%rsp");
+    let after_epilogues: Vec<_> = lines.windows(2).filter(releases).map(|pair| pair[1]).collect();
+    assert_eq!(after_epilogues, ["retq"], "{code}");
+}
+
 /// 2^53 + 1 lies halfway between two doubles, so the last digit decides.
 #[test]
 fn a_very_long_float_is_rounded_by_all_its_digits() {

@@ -4,6 +4,7 @@
 //! That leaves a scope which never changes again, against which the function bodies are read in parallel.
 
 mod attributes;
+mod bodies;
 mod body;
 mod cursor;
 mod data;
@@ -20,34 +21,46 @@ mod skim;
 mod types;
 mod x86;
 
+pub use bodies::{Bodies, BodyReader};
+
 use chordal_ir::{Arch, Diagnostic, Module};
 use cursor::{Cursor, Result};
 use layout::Layout;
-use rayon::prelude::*;
 use scope::Scope;
 use skim::Items;
 use types::Types;
 
 /// Reads and verifies a module for `target`, or else for the target that the text names, or else for the host.
 ///
-/// Function bodies are read on the current rayon pool. The result, or the error, does not depend on its size.
+/// Function bodies are read on this thread's rayon pool, if it is in one. The result, or the error, does not depend on that.
 pub fn read(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
-    read_module(text, target, false).map_err(|fault| *fault)
+    read_module(text, target, false)
 }
 
 /// Like [`read`], with [marks](chordal_ir::Function::mark_of) for positions.
 pub fn read_marked(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
-    read_module(text, target, true).map_err(|fault| *fault)
+    read_module(text, target, true)
 }
 
-fn read_module(text: &[u8], target: Option<Arch>, marks: bool) -> Result<Module> {
+/// Like [`read`], but leaves the functions to be read one by one.
+pub fn outline(text: &[u8], target: Option<Arch>) -> std::result::Result<(Module, Bodies<'_>), Diagnostic> {
+    read_items(text, target, false).map_err(|fault| *fault)
+}
+
+fn read_module(text: &[u8], target: Option<Arch>, marks: bool) -> std::result::Result<Module, Diagnostic> {
+    let (mut module, bodies) = read_items(text, target, marks).map_err(|fault| *fault)?;
+    module.functions = bodies.read(&Vec::from_iter(0..bodies.count()), &module.globals)?;
+    Ok(module)
+}
+
+fn read_items(text: &[u8], target: Option<Arch>, marks: bool) -> Result<(Module, Bodies<'_>)> {
     let items = skim::skim(text)?;
     let arch = choose_target(&items, target)?;
     let mut module = Module::new(arch);
     let mut types = Types::new(Layout::read(items.layout, arch)?);
     types.define_named(text, &items.types)?;
     let mut scope = Scope::new(text, &items, &mut module)?;
-    let mut definitions = Vec::new();
+    let mut definitions = Vec::with_capacity(items.functions.len());
     for item in &items.functions {
         definitions.extend(header::read(item, &mut types, &mut scope, &mut module)?);
     }
@@ -55,16 +68,7 @@ fn read_module(text: &[u8], target: Option<Arch>, marks: bool) -> Result<Module>
     if !marks {
         scope.debug = debug::read(&scope.metadata, &described, &mut module)?;
     }
-
-    let functions: Vec<_> = definitions
-        .par_iter()
-        .map_init(
-            || body::Scratch::new(&types, marks),
-            |scratch, definition| body::read(definition, &scope, &module.globals, scratch),
-        )
-        .collect();
-    module.functions = functions.into_iter().collect::<Result<_>>()?;
-    Ok(module)
+    Ok((module, Bodies { scope, types, definitions, marks }))
 }
 
 fn choose_target(items: &Items, requested: Option<Arch>) -> Result<Arch> {

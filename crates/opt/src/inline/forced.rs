@@ -4,8 +4,13 @@
 
 use crate::Settings;
 use chordal_base::Table;
-use chordal_base::symbol::Linkage;
+use chordal_base::symbol::{Linkage, SymbolInfo, SymbolKind};
 use chordal_ir::{AsmRole, Effects, Function, InlineAsm, Inlining, Module, Node, Op, Symbol};
+
+/// Whether, without optimisation, any of the functions that a module holds may have to be inlined.
+pub fn forces_inlining(module: &Module, settings: &Settings) -> bool {
+    !module.functions.is_empty() && forced_callees(module, settings).values().contains(&true)
+}
 
 /// For each symbol, whether it is a function that some call may have to be replaced by.
 pub(crate) fn forced_callees(module: &Module, settings: &Settings) -> Table<Symbol, bool> {
@@ -20,7 +25,8 @@ pub(crate) fn forced_callees(module: &Module, settings: &Settings) -> Table<Symb
         }
     }
     // Code in a section of its own may have to run while the rest is not there.
-    let may_call = settings.prefers_calls && module.functions.iter().all(|each| symbols[each.symbol].section.is_none());
+    let is_apart = |info: &SymbolInfo| info.defined && info.kind == SymbolKind::Function && info.section.is_some();
+    let may_call = settings.prefers_calls && !symbols.iter().any(|(_, info)| is_apart(info));
     let mut is_forced = Table::from(vec![false; symbols.len()]);
     for function in module.functions.iter().filter(|function| is_wished[function.symbol]) {
         let is_emitted = symbols[function.symbol].linkage != Linkage::AvailableExternally;

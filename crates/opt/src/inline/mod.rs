@@ -8,6 +8,7 @@ mod positions;
 
 pub(crate) use cost::weight;
 pub(crate) use forced::forced_callees;
+pub use forced::forces_inlining;
 
 use crate::analyses::{Analyses, Need};
 use crate::context::{Context, Finished};

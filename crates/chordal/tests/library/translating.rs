@@ -1,0 +1,85 @@
+//! Compiling each function as it is read gives what reading the whole module first gives.
+
+use crate::support::options;
+use chordal::{Arch, Compiler, Emit, Error, Format, Level};
+
+/// With these, no one function is most of a module.
+const OTHERS: &str = "
+define i64 @first(i64 %a, i64 %b, ptr %p) {
+  %product = mul i64 %a, %b
+  %loaded = load i64, ptr %p
+  %sum = add i64 %product, %loaded
+  ret i64 %sum
+}
+define i64 @second(i64 %a, i64 %b, ptr %p) {
+  %quotient = udiv i64 %a, %b
+  call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr @table, i64 %quotient, i1 false)
+  ret i64 %quotient
+}
+define internal void @listed() {
+  ret void
+}
+@table = internal global ptr @listed
+declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+";
+
+/// The module's assembly at `O1`, once both ways have been found to agree on everything.
+fn agreed(functions: &str, arch: Arch) -> Result<String, Error> {
+    let (text, mut last) = (format!("{functions}{OTHERS}"), Ok(Vec::new()));
+    for (level, threads) in [(Level::O0, 1), (Level::O0, 3), (Level::O1, 3), (Level::O1, 1)] {
+        for emit in [Emit::Object, Emit::Assembly] {
+            let mut options = options(level);
+            options.threads = Some(threads.try_into().unwrap());
+            let [mut whole, mut streaming] = [(); 2].map(|()| Compiler::new(options.clone()).unwrap());
+            last = whole.read(text.as_bytes(), Format::Llvm, Some(arch)).and_then(|module| whole.compile(module, emit));
+            let streamed = streaming.translate(text.as_bytes(), Format::Llvm, Some(arch), emit);
+            assert!(streamed.map(|it| it.into_bytes()) == last, "{level:?}, {emit:?}, {threads} threads: {functions}");
+            assert_eq!(streaming.report().allocation().to_string(), whole.report().allocation().to_string());
+        }
+    }
+    last.map(|bytes| String::from_utf8(bytes).unwrap())
+}
+
+#[test]
+fn what_nothing_needs_is_dropped_with_its_errors() {
+    let unused = "define internal void @unused() {\n  call void @refused()\n  ret void\n}\n\
+                  define internal void @refused() {\n  %big = alloca [3000000000 x i8]\n  store volatile i8 1, ptr %big\n  ret void\n}\n\
+                  define available_externally void @elsewhere() {\n  ret void\n}\n";
+    let code = agreed(unused, Arch::X86_64).unwrap();
+    assert!(code.contains("listed:") && !["unused", "refused", "elsewhere"].iter().any(|name| code.contains(name)));
+    let error = agreed(&unused.replacen("internal", "", 1), Arch::X86_64).unwrap_err();
+    assert!(matches!(error, Error::Unsupported { ref function, .. } if function == "refused"), "{error}");
+}
+
+#[test]
+fn the_first_fault_in_the_text_is_the_one_reported() {
+    let text =
+        "define void @a() {\n  ret i8 1\n}\ndefine void @b() alwaysinline {\n  %x = add i8 %y, 1\n  ret void\n}\n";
+    for text in [text, &text.replace("alwaysinline", "")] {
+        let Err(Error::Input(fault)) = agreed(text, Arch::X86_64) else { panic!("{text} is accepted") };
+        assert!(text[fault.span.start..].starts_with("i8 1"), "{fault:?}");
+    }
+}
+
+#[test]
+fn calls_that_must_be_inlined_are() {
+    for (of_function, of_call) in [("alwaysinline", ""), ("", "alwaysinline")] {
+        let text = format!(
+            "define internal i8 @inner() {of_function} {{\n  ret i8 1\n}}\n\
+             define i8 @outer() {{\n  %x = call i8 @inner() {of_call}\n  ret i8 %x\n}}\n"
+        );
+        assert!(!agreed(&text, Arch::X86_64).unwrap().contains("inner"), "{text}");
+    }
+}
+
+#[test]
+fn labels_helpers_and_foreign_assembly_make_no_difference() {
+    let label = "define ptr @place() {\n  br label %here\nhere:\n  ret ptr blockaddress(@place, %here)\n}\n";
+    let helper = "define internal void @memcpy() {\n  ret void\n}\n";
+    let foreign = "define void @f() {\n  call void asm sideeffect \".rept 2; nop; .endr\", \"\"()\n  ret void\n}\n";
+    for arch in [Arch::X86_64, Arch::I686] {
+        assert!(agreed(label, arch).unwrap().contains("place:"));
+        assert!(!agreed(helper, arch).unwrap().contains("memcpy:"));
+        assert!(agreed(foreign, arch).unwrap().contains(".rept 2"));
+    }
+}
