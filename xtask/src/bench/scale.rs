@@ -63,11 +63,11 @@ fn measure_shape(options: &Options, chordal: &Path, shape: &Shape) -> Result<Vec
     for level in &options.levels {
         let mut best = [Cost { seconds: f64::INFINITY, peak_bytes: u64::MAX }; 2];
         for _ in 0..options.runs {
-            for (input, best) in inputs.iter().zip(&mut best) {
+            for ((input, repeats), best) in inputs.iter().zip([GROWTH, 1]).zip(&mut best) {
                 let mut build = Command::new("prlimit");
                 build.arg(format!("--stack={STACK_BYTES}")).arg(chordal).env("RUST_MIN_STACK", STACK_BYTES.to_string());
                 build.args(["build", "-j1", &format!("-O{level}"), "--target", options.target.triple()]);
-                let (cost, _) = measure::run(build.arg(input).arg("-o").arg(&object))?;
+                let cost = mean_cost(build.arg(input).arg("-o").arg(&object), repeats)?;
                 (best.seconds, best.peak_bytes) =
                     (best.seconds.min(cost.seconds), best.peak_bytes.min(cost.peak_bytes));
             }
@@ -84,6 +84,16 @@ fn measure_shape(options: &Options, chordal: &Path, shape: &Shape) -> Result<Vec
         too_steep.extend((time.max(memory) > WORST_RATIO).then(|| format!("{name} at -O{level}")));
     }
     Ok(too_steep)
+}
+
+/// A short run may fall into a quiet moment of a shared host, and a long one cannot. So a try of the small size is
+/// made to last about as long as one of the large.
+fn mean_cost(command: &mut Command, repeats: usize) -> Result<Cost> {
+    let mut total = Cost::default();
+    for _ in 0..repeats {
+        total = total.then(measure::run(command)?.0);
+    }
+    Ok(Cost { seconds: total.seconds / repeats as f64, ..total })
 }
 
 /// The text goes straight to its file, since a child's peak memory starts at this process's.
