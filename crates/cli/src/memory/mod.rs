@@ -1,10 +1,16 @@
 //! The system's allocator, tuned for a short life, and with an error like any other when memory runs out. Rust would
 //! abort.
 
+mod pages;
 mod small;
 
 use small::Class;
 use std::alloc::{GlobalAlloc, Layout, System};
+
+/// Larger blocks are mapped apart once the heap is full, so that growing one copies nothing.
+const LARGEST_IN_HEAP: usize = 1 << 20;
+/// How far a heap grows at a time. Pages cost nothing until they are touched.
+const STEP: usize = 16 << 20;
 
 struct Reporting;
 
@@ -16,22 +22,25 @@ static ALLOCATOR: Reporting = Reporting;
 unsafe impl GlobalAlloc for Reporting {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        granted(Class::of(layout.size(), layout.align()).map_or_else(|| unsafe { System.alloc(layout) }, Class::take))
+        match Class::of(layout.size(), layout.align()) {
+            Some(class) => class.take(),
+            None => granted(unsafe { System.alloc(layout) }, layout.size()),
+        }
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         let Some(class) = Class::of(layout.size(), layout.align()) else {
-            return granted(unsafe { System.alloc_zeroed(layout) });
+            return granted(unsafe { System.alloc_zeroed(layout) }, layout.size());
         };
-        let block = granted(class.take());
+        let block = class.take();
         unsafe { block.write_bytes(0, layout.size()) };
         block
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         match [layout.size(), size].map(|size| Class::of(size, layout.align())) {
-            [None, None] => granted(unsafe { System.realloc(block, layout, size) }),
+            [None, None] => granted(unsafe { System.realloc(block, layout, size) }, size),
             [old, new] if old == new => block,
             _ => unsafe {
                 let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
@@ -56,23 +65,25 @@ unsafe impl GlobalAlloc for Reporting {
 pub fn tune() {
     #[cfg(target_env = "gnu")]
     {
-        /// Larger blocks are still mapped apart, so that growing one copies nothing.
-        const LARGEST_IN_HEAP: libc::c_int = 1 << 20;
-        /// How far a heap grows at a time. Pages cost nothing until they are touched.
-        const STEP: libc::c_int = 16 << 20;
         #[allow(unsafe_code)]
         // SAFETY: these only set parameters, and no other thread runs yet.
         unsafe {
-            libc::mallopt(libc::M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
-            libc::mallopt(libc::M_TOP_PAD, STEP);
+            libc::mallopt(libc::M_MMAP_THRESHOLD, LARGEST_IN_HEAP as libc::c_int);
+            libc::mallopt(libc::M_TOP_PAD, STEP as libc::c_int);
             libc::mallopt(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
         }
+        pages::align_heap();
     }
 }
 
+/// Sees each block that comes from the system.
 #[inline]
-fn granted(block: *mut u8) -> *mut u8 {
-    if block.is_null() { give_up() } else { block }
+fn granted(block: *mut u8, size: usize) -> *mut u8 {
+    if block.is_null() {
+        give_up();
+    }
+    pages::advise(block, size);
+    block
 }
 
 #[cold]

@@ -40,7 +40,6 @@ impl Class {
         Some(Class(size.wrapping_sub(1) / GRAIN)).filter(|class| class.0 < CLASSES && align <= GRAIN)
     }
 
-    /// A block, or null if memory has run out.
     #[inline]
     pub fn take(self) -> *mut u8 {
         LISTS.with(|lists| {
@@ -69,10 +68,8 @@ fn cut(lists: &Lists, bytes: usize) -> *mut u8 {
     let (mut block, mut left) = lists.rest.get();
     if left < bytes {
         // SAFETY: a piece is not empty.
-        (block, left) = (unsafe { System.alloc(PIECE) }, PIECE.size());
+        (block, left) = (super::granted(unsafe { System.alloc(PIECE) }, PIECE.size()), PIECE.size());
     }
-    if !block.is_null() {
-        lists.rest.set((block.wrapping_add(bytes), left - bytes));
-    }
+    lists.rest.set((block.wrapping_add(bytes), left - bytes));
     block
 }

@@ -1,0 +1,47 @@
+//! Asks Linux to back the heap with huge pages.
+//!
+//! Faulting in ordinary pages takes up to a sixth of a compilation, and the tables of a very large function outgrow
+//! the TLB. This is all advice: it changes no contents, and a system that declines it is only slower.
+
+use super::{LARGEST_IN_HEAP, STEP};
+use std::cell::Cell;
+
+const HUGE: usize = 2 << 20;
+const ORDINARY: usize = 4 << 10;
+
+thread_local! {
+    /// A block from here on shows that this thread's heap has grown.
+    static FRONTIER: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Advises for a block of the system's allocator, and for the part of the heap that is yet to be used.
+#[inline]
+pub(super) fn advise(block: *mut u8, size: usize) {
+    if size >= 2 * HUGE {
+        advise_range(block, size);
+    } else if size < LARGEST_IN_HEAP && block.addr() >= FRONTIER.get() {
+        FRONTIER.set(block.addr() + HUGE);
+        advise_range(block, STEP);
+    }
+}
+
+/// Leaves the heap unused up to its first huge page.
+#[allow(unsafe_code)]
+pub(super) fn align_heap() {
+    // SAFETY: the first block is freed once, and the second is never used.
+    unsafe {
+        // No free block is this large, so it comes from the end of the heap, which then grows by a step.
+        let end = libc::malloc(LARGEST_IN_HEAP / 2).cast::<u8>();
+        advise_range(end, STEP);
+        libc::free(end.cast());
+        std::hint::black_box(libc::malloc(end.align_offset(HUGE)));
+    }
+}
+
+#[cold]
+#[allow(unsafe_code)]
+fn advise_range(start: *mut u8, size: usize) {
+    let before = start.addr() % ORDINARY;
+    // SAFETY: this advice is harmless for any range, mapped or not.
+    unsafe { libc::madvise(start.wrapping_sub(before).cast(), before + size, libc::MADV_HUGEPAGE) };
+}
