@@ -46,6 +46,19 @@ fn arguments_that_no_frame_can_hold_are_refused() {
     }
 }
 
+#[test]
+fn a_naked_function_that_needs_a_frame_is_refused() {
+    let call = format!("call void @g({})", ["i64 1"; 9].join(", "));
+    for body in [&call, "%a = alloca i8, i32 %n\n  store volatile i8 1, ptr %a"] {
+        let text = format!("declare void @g(...)\ndefine void @f(i32 %n) naked {{\n  {body}\n  ret void\n}}");
+        for arch in Arch::ALL {
+            let outcome = compiler(Level::O1).translate(text.as_bytes(), Format::Llvm, Some(arch), Emit::Object);
+            let error = outcome.expect_err("it is refused").to_string();
+            assert!(error.contains("a naked function has no frame"), "{error}");
+        }
+    }
+}
+
 fn assembly(text: &str, arch: Arch) -> String {
     let product = compiler(Level::O1).translate(text.as_bytes(), Format::Llvm, Some(arch), Emit::Assembly);
     String::from_utf8(product.unwrap().into_bytes()).unwrap()

@@ -3,7 +3,7 @@
 //! The slots with the most references for their size lie nearest their base register, where offsets are short.
 
 use super::FinishError;
-use crate::{Anchor, AsmArgument, Class, Constraint, Facts, Frame, Function, Machine, Opcode, Reg, RegSet, Slot};
+use crate::{Anchor, AsmArgument, Class, Constraint, Facts, Frame, Function, Inst, Machine, Opcode, Reg, RegSet, Slot};
 use chordal_base::{BitSet, Block, Table};
 
 /// Offsets from the CFA must fit 32 signed bits, in instructions and in unwind tables.
@@ -45,7 +45,9 @@ impl FrameLayout {
         self.survey(machine, function);
         if function.frame.naked {
             self.frame.clone_from(&self.bare);
-            return if self.order.is_empty() { Ok(()) } else { Err(FinishError::NakedWithSlots) };
+            let is_at_bottom = |inst: &Inst| matches!(inst.anchor, Anchor::Outgoing | Anchor::Dynamic);
+            let is_bare = self.order.is_empty() && !function.frame.dynamic && !function.insts.iter().any(is_at_bottom);
+            return if is_bare { Ok(()) } else { Err(FinishError::NakedWithFrame) };
         }
         self.frame.variables = function.slots.len() - function.spill_slots;
         self.place_saves(machine, function);

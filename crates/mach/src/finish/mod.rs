@@ -41,8 +41,8 @@ pub enum FinishError {
     BranchTooFar(u64),
     #[error("the function has landing pads but no personality routine")]
     NoPersonality,
-    #[error("a naked function has no frame, but this one needs stack slots")]
-    NakedWithSlots,
+    #[error("a naked function has no frame, but this one needs one for stack slots, allocations or arguments")]
+    NakedWithFrame,
     #[error(transparent)]
     Encode(#[from] EncodeError),
 }
