@@ -7,10 +7,10 @@ mod small;
 use small::Class;
 use std::alloc::{GlobalAlloc, Layout, System};
 
-/// Larger blocks are mapped apart once the heap is full, so that growing one copies nothing.
-const LARGEST_IN_HEAP: usize = 1 << 20;
+/// The most that glibc allows. Larger blocks are mapped apart, and their pages are cleared again for each use.
+const LARGEST_IN_HEAP: usize = 32 << 20;
 /// How far a heap grows at a time. Pages cost nothing until they are touched.
-const STEP: usize = 16 << 20;
+const STEP: usize = 64 << 20;
 
 struct Reporting;
 

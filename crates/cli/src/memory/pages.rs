@@ -3,7 +3,7 @@
 //! Faulting in ordinary pages takes up to a sixth of a compilation, and the tables of a very large function outgrow
 //! the TLB. This is all advice: it changes no contents, and a system that declines it is only slower.
 
-use super::{LARGEST_IN_HEAP, STEP};
+use super::STEP;
 use std::cell::Cell;
 
 const HUGE: usize = 2 << 20;
@@ -17,9 +17,9 @@ thread_local! {
 /// Advises for a block of the system's allocator, and for the part of the heap that is yet to be used.
 #[inline]
 pub(super) fn advise(block: *mut u8, size: usize) {
-    if size >= 2 * HUGE {
-        advise_range(block, size);
-    } else if size < LARGEST_IN_HEAP && block.addr() >= FRONTIER.get() {
+    if size >= HUGE {
+        advise_range(block, size + STEP);
+    } else if block.addr() >= FRONTIER.get() {
         FRONTIER.set(block.addr() + HUGE);
         advise_range(block, STEP);
     }
@@ -28,12 +28,11 @@ pub(super) fn advise(block: *mut u8, size: usize) {
 /// Leaves the heap unused up to its first huge page.
 #[allow(unsafe_code)]
 pub(super) fn align_heap() {
-    // SAFETY: the first block is freed once, and the second is never used.
+    // SAFETY: neither block is ever used.
     unsafe {
         // No free block is this large, so it comes from the end of the heap, which then grows by a step.
-        let end = libc::malloc(LARGEST_IN_HEAP / 2).cast::<u8>();
+        let end = libc::malloc(HUGE).cast::<u8>().wrapping_add(HUGE);
         advise_range(end, STEP);
-        libc::free(end.cast());
         std::hint::black_box(libc::malloc(end.align_offset(HUGE)));
     }
 }
