@@ -15,6 +15,9 @@ const MOST_SWEEPS: usize = 32;
 /// Frequencies stay in this range, so that their sums and ratios are finite in the deepest nest.
 const BOUNDS: (f32, f32) = (1e-12, 1e18);
 
+/// What has arrived at a block that is no member of the region being solved.
+const OUTSIDE: f32 = -1.0;
+
 /// The estimated frequency of each block. The entry's is 1, and an unreachable block's is 0.
 #[derive(Default)]
 pub struct Frequencies {
@@ -45,8 +48,7 @@ impl Frequencies {
         self.of.reset(cfg.block_count(), 0.0);
         self.solved.clear();
         self.exits.clear();
-        self.arriving.reset(cfg.block_count(), 0.0);
-        self.arriving[Block::ENTRY] = 1.0;
+        self.arriving.reset(cfg.block_count(), OUTSIDE);
         for of in loops.all().chain([whole]) {
             self.solve(cfg, loops, probabilities, of, (of != whole).then(|| loops.header(of)));
         }
@@ -62,6 +64,7 @@ impl Frequencies {
         let first_exit = self.exits.len();
         let mut returning = 0.0;
         let Self { of, arriving, members, solved, exits } = self;
+        members[region].iter().for_each(|&block| arriving[block] = f32::from(block == Block::ENTRY));
         let mut leaving_header = 1.0;
         for _ in 0..MOST_SWEEPS {
             // Every sweep meets the exits in the same order.
@@ -69,7 +72,7 @@ impl Frequencies {
             let mut flow = |arriving: &mut Table<Block, f32>, exits: &mut Vec<(Block, f32)>, to: Block, amount: f32| {
                 if Some(to) == header {
                     returning += amount;
-                } else if header.is_none() || loops.contains(region, to) {
+                } else if arriving[to] != OUTSIDE {
                     arriving[to] += amount;
                 } else {
                     match exits.get_mut(next_exit) {
@@ -96,6 +99,7 @@ impl Frequencies {
                 break;
             }
         }
+        members[region].iter().for_each(|&block| arriving[block] = OUTSIDE);
         solved.push((1.0 / (1.0 - returning).max(1.0 / MOST_TRIPS), first_exit..exits.len()));
     }
 }

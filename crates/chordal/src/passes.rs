@@ -184,7 +184,8 @@ fn select(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), S
         shared_library: context.shared_library,
         optimize: context.options.level > Level::O0,
     };
-    let fits_loops = facts.optimize && !context.options.disabled_passes.iter().any(|name| name == "reduce-strength");
+    let fits_loops =
+        facts.optimize && !context.options.disabled_passes.iter().any(|name| name == chordal_opt::REDUCE_STRENGTH);
     let improve = |flow: &ir::Flow, liveness: &mut ir::Liveness, function: &mut ir::Function| {
         if fits_loops && !function.attributes.intersects(ir::Attributes::NO_OPTIMIZE | ir::Attributes::OPTIMIZE_SIZE) {
             chordal_opt::fit_loops(context.runtime.arch, flow, liveness, function);

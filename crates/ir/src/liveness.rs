@@ -1,25 +1,30 @@
 //! Dead-code analysis and use counts.
 
-use crate::{Function, Op, Type, Value};
-use chordal_base::{Block, Cfg, Groups, Table};
+use crate::{Edge, Function, Op, Type, Value};
+use chordal_base::{BitSet, Block, Cfg, Groups, Table};
 
 /// Which nodes an effect depends on, and how many live nodes and edges use each.
 #[derive(Default)]
 pub struct Liveness {
     /// One more than the number of uses for a node that has an effect, so that zero means dead.
     counts: Table<Value, u32>,
+    phis: Vec<(Block, Value)>,
     /// The phi's position in its block.
     phi_index: Table<Value, u32>,
-    /// The source and the edge number of each edge into a block that has phis.
-    incoming: Groups<Block, (Block, u32)>,
-    edges: Vec<(Block, (Block, u32))>,
+    /// The arguments of all edges, close together.
+    arguments: Vec<Value>,
+    /// For each edge into a block that has phis, where its arguments start.
+    incoming: Groups<Block, u32>,
+    edges: Vec<(Block, u32)>,
+    /// Most blocks have none, and then a walk over edges need not visit their targets.
+    with_dead_phis: BitSet<Block>,
     work: Vec<Value>,
 }
 
 impl Liveness {
     pub fn compute(&mut self, function: &Function, cfg: &Cfg) {
         self.find_roots(function, cfg);
-        let Self { counts, phi_index, incoming, work, .. } = self;
+        let Self { counts, phi_index, arguments, incoming, work, .. } = self;
         let counts = &mut counts.values_mut()[..];
         // Most operands precede their users, so a backward sweep finds them without the list of work.
         for swept in function.nodes.keys().rev() {
@@ -32,29 +37,40 @@ impl Liveness {
                     }
                 };
                 if function[value].op == Op::Phi {
-                    for &(from, edge) in &incoming[function.homes[value]] {
-                        add_use(function.blocks[from].edges[edge as usize].args[phi_index[value] as usize]);
-                    }
+                    let index = phi_index[value];
+                    incoming[function.homes[value]]
+                        .iter()
+                        .for_each(|first| add_use(arguments[(first + index) as usize]));
                 } else {
                     function.operands(value).iter().copied().for_each(add_use);
                 }
                 next = work.pop();
             }
         }
+        self.with_dead_phis.reset(function.blocks.len());
+        for &(block, _) in self.phis.iter().filter(|(_, phi)| counts[phi.index()] == 0) {
+            self.with_dead_phis.insert(block);
+        }
     }
 
     /// Marks the nodes that have effects, and notes where each phi has its operands.
     fn find_roots(&mut self, function: &Function, cfg: &Cfg) {
-        let Self { counts, phi_index, incoming, edges, .. } = self;
+        let Self { counts, phis, phi_index, arguments, incoming, edges, .. } = self;
         counts.reset(function.nodes.len(), 0);
         phi_index.values_mut().resize(function.nodes.len(), 0);
+        phis.clear();
+        arguments.clear();
         edges.clear();
         for &block in cfg.reverse_postorder() {
             let data = &function.blocks[block];
-            data.phis.iter().zip(0..).for_each(|(&phi, index)| phi_index[phi] = index);
+            for (&phi, index) in data.phis.iter().zip(0..) {
+                phi_index[phi] = index;
+                phis.push((block, phi));
+            }
             data.body.iter().for_each(|&value| counts[value] = function[value].has_effect().into());
-            for (edge, index) in data.edges.iter().zip(0..).filter(|(edge, _)| !edge.args.is_empty()) {
-                edges.push((edge.to, (block, index)));
+            for edge in data.edges.iter().filter(|edge| !edge.args.is_empty()) {
+                edges.push((edge.to, arguments.len() as u32));
+                edge.args.iter().for_each(|&arg| arguments.push(arg));
             }
         }
         incoming.collect(function.blocks.len(), edges.iter().copied());
@@ -63,6 +79,18 @@ impl Liveness {
     #[inline]
     pub fn is_live(&self, value: Value) -> bool {
         self.counts[value] != 0
+    }
+
+    #[inline]
+    pub fn has_dead_phi(&self, block: Block) -> bool {
+        self.with_dead_phis.contains(block)
+    }
+
+    /// The arguments that an edge has for live phis, each after its position.
+    #[inline]
+    pub fn live_arguments(&self, function: &Function, edge: &Edge) -> impl Iterator<Item = (usize, Value)> {
+        let is_live = |at: usize| !self.has_dead_phi(edge.to) || self.is_live(function.blocks[edge.to].phis[at]);
+        edge.args.iter().copied().enumerate().filter(move |&(at, _)| is_live(at))
     }
 
     /// The number of operands of live nodes and phis that name `value`. A tuple's uses are its live results.

@@ -100,11 +100,12 @@ pub(crate) fn remove_dead(analyses: &Analyses, function: &mut Function) -> bool 
     let (order, is_live) = (analyses.flow.cfg.reverse_postorder(), |value: &Value| analyses.liveness.is_live(*value));
     let mut changed = false;
     for &block in order {
-        for edge in 0..function.blocks[block].edges.len() {
-            let phis = &function.blocks[function.blocks[block].edges[edge].to].phis;
-            if !phis.iter().all(is_live) {
-                let live = function.blocks[block].edges[edge].args.iter().zip(phis).filter(|pair| is_live(pair.1));
-                (function.blocks[block].edges[edge].args, changed) = (live.map(|pair| *pair.0).collect(), true);
+        for at in 0..function.blocks[block].edges.len() {
+            let edge = &function.blocks[block].edges[at];
+            if analyses.liveness.has_dead_phi(edge.to) {
+                let live: Values = analyses.liveness.live_arguments(function, edge).map(|(_, arg)| arg).collect();
+                changed |= live.len() != edge.args.len();
+                function.blocks[block].edges[at].args = live;
             }
         }
     }

@@ -34,6 +34,6 @@ pub use globals::{named_symbols, remove_unnamed};
 pub use inline::forces_inlining;
 pub use loops::fit::fit_loops;
 pub use observer::Observer;
-pub use pipeline::{observed_pass_names, pass_names};
+pub use pipeline::{REDUCE_STRENGTH, observed_pass_names, pass_names};
 #[doc(hidden)]
 pub use rules::Rule;

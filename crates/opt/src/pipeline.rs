@@ -47,6 +47,8 @@ struct Pass {
 }
 
 const SIMPLIFY: &str = "simplify";
+/// Leaving this pass out leaves out [`fit_loops`](crate::fit_loops) too.
+pub const REDUCE_STRENGTH: &str = "reduce-strength";
 
 const PROMOTE: Pass = Pass {
     name: "promote",
@@ -93,7 +95,7 @@ const IDIOMS: Pass = Pass {
 const HOIST: Pass =
     Pass { name: "hoist", run: |worker, context, function| loops::hoist::run(&mut worker.analyses, context, function) };
 const REDUCE: Pass = Pass {
-    name: "reduce-strength",
+    name: REDUCE_STRENGTH,
     run: |worker, context, function| loops::reduce::run(&mut worker.analyses, context, function),
 };
 const REPLICATE: Pass = Pass {

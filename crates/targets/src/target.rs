@@ -4,7 +4,7 @@ use crate::abi::{Assignment, Call};
 use crate::legalize::{Legality, Runtime};
 use crate::select::Context;
 use chordal_base::symbol::Symbols;
-use chordal_ir::{Arch, Op, Param, Signature, Value};
+use chordal_ir::{Arch, Edge, Op, Param, Signature, Value};
 use chordal_mach::{Anchor, Class, Inst, Isa, Opcode, Operand, VReg};
 
 /// Something in a function that the target cannot compile.
@@ -49,8 +49,9 @@ pub trait Target: Sync {
     /// `return` and `unreachable`. A terminator's last instruction is the machine terminator.
     fn select(&self, context: &mut Context<'_>, value: Value) -> Selected;
 
-    /// The register that an edge gives to `phi`, or `VReg::NONE` if any will do.
-    fn phi_argument(&self, context: &mut Context<'_>, argument: Value, _phi: Value) -> VReg {
+    /// The register that an edge gives to the phi at position `at`, or `VReg::NONE` if any will do.
+    fn phi_argument(&self, context: &mut Context<'_>, edge: &Edge, at: usize) -> VReg {
+        let argument = edge.args[at];
         if context.node(argument).op == Op::Undef { VReg::NONE } else { context.reg_to_overwrite(argument) }
     }
 

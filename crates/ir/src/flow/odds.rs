@@ -75,10 +75,10 @@ impl Side {
     fn of(function: &Function, cfg: &Cfg, loops: &Loops, from: Block, at: usize) -> Side {
         let edges = &function.blocks[from].edges;
         let (block, is_own) = (&function.blocks[edges[at].to], cfg.predecessors(edges[at].to).len() == 1);
-        let onward = if let ([only], true) = (&block.edges[..], is_own) { only } else { &edges[at] };
+        let onward = if is_own && let [only] = &block.edges[..] { only } else { &edges[at] };
         let is_header = |to| loops.innermost(to).is_some_and(|of| loops.header(of) == to && !loops.contains(of, from));
         Side {
-            returns: of_return(function, onward),
+            returns: cfg.successors(onward.to).is_empty().then(|| of_return(function, onward)).flatten(),
             is_own,
             is_detour: onward.to == edges[1 - at].to,
             calls: is_own && block.body.iter().any(|&value| function[value].op == Op::Call),

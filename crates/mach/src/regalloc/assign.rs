@@ -16,6 +16,7 @@ use super::stats::Stats;
 use super::stores::Stores;
 use super::survey::{Point, STEP, Shape, Survey};
 use crate::{Block, Constraint, Facts, Function, Inst, Machine, MemoryTwin, Reg, RegSet, Slot, SourcePos, Span};
+use chordal_base::BitSet;
 
 /// What the earlier steps decided.
 pub(super) struct Plan<'a> {
@@ -29,12 +30,14 @@ pub(super) struct Plan<'a> {
 pub(super) struct Assigner {
     parallel: ParallelMove,
     demands: Demands,
+    entered: BitSet<Block>,
 }
 
 impl Assigner {
     pub fn run(&mut self, machine: &Machine, function: &mut Function, plan: Plan<'_>, ranges: &mut Ranges) -> Stats {
         let Plan { survey, stores, slots, preferences } = plan;
         let mut original = std::mem::replace(&mut function.insts, std::mem::take(&mut function.spare_insts));
+        self.entered.reset(function.blocks.len());
         let mut widest = [0, 0];
         function
             .values
@@ -65,6 +68,7 @@ impl Assigner {
             preferences,
             ranges,
             demands: &mut self.demands,
+            entered: &mut self.entered,
             occupants: [RangeId::NONE; 64],
             occupied: RegSet::EMPTY,
             point: 0,
@@ -88,6 +92,8 @@ pub(super) struct Walk<'a> {
     pub preferences: &'a Preferences,
     pub ranges: &'a mut Ranges,
     pub demands: &'a mut Demands,
+    /// The blocks whose entries have their registers.
+    pub entered: &'a mut BitSet<Block>,
     /// By register, for those of `occupied`.
     pub occupants: [RangeId; 64],
     pub occupied: RegSet,

@@ -7,9 +7,11 @@ use super::survey::Point;
 
 /// A family with more intervals than this at one point is left unjoined, which keeps the sweep linear.
 const MOST_OVERLAP: usize = 48;
-/// The search for what stands between two sets may read each overlap this often. After that, it is made only for a
-/// set with at most this many.
-const READS_PER_OVERLAP: u32 = 32;
+/// The search for what stands between two sets may read each overlap this often, up to a total that only generated code
+/// reaches. After that, it is made only for a set with few overlaps.
+const READS_PER_OVERLAP: usize = 32;
+const MOST_READS: usize = 1 << 20;
+const FEW_OVERLAPS: u32 = 4;
 const NONE: u32 = u32::MAX;
 
 /// A union-find forest.
@@ -144,7 +146,7 @@ impl Coalescer {
             family.has_overlap && !family.overflowed
         });
         affinities.sort_unstable_by_key(|affinity| (!affinity.weight.to_bits(), affinity.nodes));
-        let mut reads_left = self.links.len() * READS_PER_OVERLAP as usize;
+        let mut reads_left = (self.links.len() * READS_PER_OVERLAP).min(MOST_READS);
         affinities.iter().for_each(|&affinity| self.try_join(affinity, &mut reads_left));
         self.affinities = affinities;
     }
@@ -208,20 +210,21 @@ impl Coalescer {
         let (small, large) =
             if self.nodes[a as usize].overlaps[2] <= self.nodes[b as usize].overlaps[2] { (a, b) } else { (b, a) };
         let (few, many) = (self.nodes[small as usize].overlaps, self.nodes[large as usize].overlaps);
-        if *reads_left == 0 && few[2] > READS_PER_OVERLAP {
+        if *reads_left == 0 && few[2] > FEW_OVERLAPS {
             return;
         }
         let (mut at, mut cost) = (few[0], 0.0);
         while at != NONE {
             *reads_left = reads_left.saturating_sub(1);
-            let Link { interval, next } = self.links[at as usize];
-            if self.sets.find(interval.node) == large {
+            let Link { interval, next } = &mut self.links[at as usize];
+            interval.node = self.sets.find(interval.node);
+            if interval.node == large {
                 cost += interval.weight;
                 if cost >= affinity.weight {
                     return;
                 }
             }
-            at = next;
+            at = *next;
         }
         self.sets.join(a, b);
         self.nodes[a.min(b) as usize].overlaps = if few[0] == NONE {

@@ -46,7 +46,10 @@ pub(super) struct Colours {
     members: Vec<RangeId>,
     /// By a set's least range: first its size, then its end in `members`.
     group_ends: Vec<u32>,
-    queue: BinaryHeap<Group>,
+    /// The groups that span blocks, the hottest last.
+    spanning: Vec<Group>,
+    /// What is left of those that have chosen.
+    remainders: BinaryHeap<Group>,
     local: Vec<Group>,
     /// For the members of the group at hand: the registers that they cannot have.
     blocked: Table<RangeId, RegSet>,
@@ -79,13 +82,17 @@ impl Colours {
         }));
         self.form_groups(function, ranges, coalescer);
         let mut next_local = 0;
-        while let Some(group) = self.queue.pop().or_else(|| {
+        while let Some(group) = self.hottest().or_else(|| {
             next_local += 1;
             self.local.get(next_local - 1).copied()
         }) {
             let reg = self.choose(machine, function, survey, ranges, preferences, group);
             self.claim(function, ranges, preferences, group, reg);
         }
+    }
+
+    fn hottest(&mut self) -> Option<Group> {
+        if self.remainders.peek() > self.spanning.last() { self.remainders.pop() } else { self.spanning.pop() }
     }
 
     fn form_groups(&mut self, function: &Function, ranges: &Ranges, coalescer: &mut Coalescer) {
@@ -116,17 +123,18 @@ impl Colours {
             if first.block == last.block && first.starts != Start::Entry {
                 self.local.push(group);
             } else {
-                self.enqueue(function, ranges, group);
+                self.spanning.push(self.weighed(function, ranges, group));
             }
             start = end;
         }
+        self.spanning.sort_unstable_by_key(|group| u64::from(group.priority) << 32 | u64::from(group.start));
     }
 
-    fn enqueue(&mut self, function: &Function, ranges: &Ranges, group: Group) {
+    fn weighed(&self, function: &Function, ranges: &Ranges, group: Group) -> Group {
         let members = self.members[group.start as usize..group.end as usize].iter().map(|&id| &ranges.all[id]);
         let volume: f32 =
             members.map(|range| function.blocks[range.block].frequency * (range.end - range.start) as f32).sum();
-        self.queue.push(Group { priority: volume.to_bits(), ..group });
+        Group { priority: volume.to_bits(), ..group }
     }
 
     fn choose(
@@ -216,7 +224,7 @@ impl Colours {
             claimed_until = claimed_until.max(range.end);
         }
         if left > group.start && group.round + 1 < MOST_ROUNDS {
-            self.enqueue(function, ranges, Group { end: left, round: group.round + 1, ..group });
+            self.remainders.push(self.weighed(function, ranges, Group { end: left, round: group.round + 1, ..group }));
         }
     }
 }

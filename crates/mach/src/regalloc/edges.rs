@@ -28,7 +28,7 @@ impl Walk<'_> {
         self.out.function.blocks[block].insts = Span { start, end: self.out.function.insts.len() as u32 };
         for index in data.edges.range() {
             let to = self.out.function.edges[index].to;
-            if self.survey.incoming[to][0].from == block {
+            if self.entered.insert(to) {
                 self.fix_entries(index, to);
             }
         }
@@ -160,9 +160,7 @@ impl Walk<'_> {
             let from = self.ranges.leaves(source).map(|source| self.ranges.all[source].reg);
             if from == Some(range.on_entry) {
                 held.insert(range.on_entry);
-            } else if let Some(value) =
-                self.survey.before_edge(range.value, to, &self.out.function.lists[args.range()]).get()
-            {
+            } else if let Some(value) = range.before_edge(&self.out.function.lists[args.range()]).get() {
                 self.out.request_for(to, range.value, value, from, Place::Reg(range.on_entry));
             }
         }

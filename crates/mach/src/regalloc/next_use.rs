@@ -8,7 +8,7 @@ use super::Effort;
 use super::liveness::Liveness;
 use super::survey::{Exposure, Survey};
 use crate::{Block, Function, VReg};
-use chordal_base::Table;
+use chordal_base::{Groups, Table};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct NextUse {
@@ -87,8 +87,7 @@ impl View {
 pub(super) struct NextUses {
     /// Beside [`Liveness::live_in`].
     of_live_ins: Vec<NextUse>,
-    /// Beside [`Function::lists`].
-    of_phis: Vec<NextUse>,
+    of_phis: Groups<Block, NextUse>,
     pub view: View,
 }
 
@@ -97,8 +96,7 @@ impl NextUses {
         let unknown = NextUse { time: 0.0, chance: if effort == Effort::Low { 1.0 } else { 0.0 } };
         self.of_live_ins.clear();
         self.of_live_ins.resize(liveness.live_in.total(), unknown);
-        self.of_phis.clear();
-        self.of_phis.resize(function.lists.len(), unknown);
+        self.of_phis.fill(function.blocks.len(), |block| function.phis_of(block).iter().map(|_| unknown));
         self.view.entries.reset(function.values.len(), (0, NextUse::NEVER));
         self.view.stamp = 0;
         if effort == Effort::Low {
@@ -122,8 +120,7 @@ impl NextUses {
             } else {
                 live.for_each(|(&value, &next)| self.view.add(value, next, edge.probability, length));
             }
-            let nexts = &self.of_phis[function.blocks[edge.to].phis.range()];
-            for (&arg, &next) in function.args_of(edge).iter().zip(nexts) {
+            for (&arg, &next) in function.args_of(edge).iter().zip(&self.of_phis[edge.to]) {
                 if let Some(arg) = survey.carried(arg) {
                     self.view.add(arg, next, edge.probability, length);
                     // An argument of several phis is still reloaded only once.
@@ -153,7 +150,7 @@ impl NextUses {
         };
         let nexts = &mut self.of_live_ins[liveness.live_in.range(block)];
         nexts.iter_mut().zip(&liveness.live_in[block]).for_each(|(next, &value)| *next = at_entry(value));
-        let nexts = &mut self.of_phis[function.blocks[block].phis.range()];
+        let nexts = &mut self.of_phis[block];
         nexts.iter_mut().zip(function.phis_of(block)).for_each(|(next, &phi)| *next = at_entry(phi));
     }
 }

@@ -44,11 +44,11 @@ pub(super) struct Range {
     pub end: Point,
     /// Where an instruction first reads it, or [`Range::UNUSED`].
     pub first_use: Point,
+    /// The position of its value among the block's phis if it starts with that phi, or else [`Range::NO_PHI`].
+    pub phi: u32,
     pub starts: Start,
     pub ends: End,
     pub class: u8,
-    /// It starts at the entry of the block that defines its value.
-    pub is_phi: bool,
     /// The value is stored as soon as the range starts.
     pub stores: bool,
     /// The value is in memory on every path to the range's start.
@@ -63,6 +63,18 @@ pub(super) struct Range {
 
 impl Range {
     pub const UNUSED: Point = Point::MAX;
+    pub const NO_PHI: u32 = u32::MAX;
+
+    #[inline]
+    pub fn is_phi(&self) -> bool {
+        self.phi != Range::NO_PHI
+    }
+
+    /// What the value of an entry is at the start of an edge with these arguments.
+    #[inline]
+    pub fn before_edge(&self, args: &[VReg]) -> VReg {
+        args.get(self.phi as usize).copied().unwrap_or(self.value)
+    }
 
     #[inline]
     pub fn is_used(&self) -> bool {
@@ -100,7 +112,7 @@ pub(super) struct Ranges {
     /// By block in reverse postorder, and then by where the spiller started them.
     pub all: Table<RangeId, Range>,
     pub blocks: Table<Block, BlockRanges>,
-    pub exits: Vec<RangeId>,
+    pub exits: Vec<(VReg, RangeId)>,
     /// Beside [`Function::operands`]. An input without a range is read from memory.
     pub of_operands: Vec<RangeId>,
     /// Whether any live value loses its register or lacks one.
@@ -146,7 +158,7 @@ impl Ranges {
     }
 
     #[inline]
-    pub fn exits(&self, block: Block) -> &[RangeId] {
+    pub fn exits(&self, block: Block) -> &[(VReg, RangeId)] {
         &self.exits[self.blocks[block].exits.range()]
     }
 
@@ -163,18 +175,13 @@ impl Ranges {
         leaving.reset(function.values.len(), RangeId::NONE);
         for &block in survey.order() {
             let (data, exits) = (&function.blocks[block], &exits[blocks[block].exits.range()]);
-            exits.iter().for_each(|&range| leaving[all[range].value] = range);
+            exits.iter().for_each(|&(value, range)| leaving[value] = range);
             for (index, edge) in data.edges.range().zip(function.edges_of(block)) {
                 let (args, entries) = (function.args_of(edge), blocks[edge.to].entries);
                 let first = sources.len();
                 first_source[index] = first as u32;
-                let values = all.values()[entries.range()].iter().map(|entry| entry.value);
-                if args.is_empty() {
-                    sources.extend(values.map(|value| leaving[value]));
-                } else {
-                    let before = values.map(|value| survey.before_edge(value, edge.to, args));
-                    sources.extend(before.map(|value| leaving.get(value).copied().unwrap_or_default()));
-                }
+                let before = all.values()[entries.range()].iter().map(|entry| entry.before_edge(args));
+                sources.extend(before.map(|value| leaving.get(value).copied().unwrap_or_default()));
                 let frequency = data.frequency * edge.probability;
                 followers.extend(sources[first..].iter().zip(entries.start..).zip(first as u32..).map(
                     |((source, entry), at)| {
@@ -184,7 +191,7 @@ impl Ranges {
                     },
                 ));
             }
-            exits.iter().for_each(|&range| leaving[all[range].value] = RangeId::NONE);
+            exits.iter().for_each(|&(value, _)| leaving[value] = RangeId::NONE);
         }
         self.any_unlinked = self.sources.contains(&RangeId::NONE);
     }
@@ -235,7 +242,7 @@ impl Ranges {
 
     /// The range that holds `value` at the end of `block`.
     pub fn exit_of(&self, block: Block, value: VReg) -> Option<RangeId> {
-        self.exits(block).iter().find(|&&range| self.all[range].value == value).and_then(|&range| self.leaves(range))
+        self.exits(block).iter().find(|exit| exit.0 == value).and_then(|exit| self.leaves(exit.1))
     }
 
     /// The range that holds `value` on entry to `block`.

@@ -22,6 +22,8 @@ const LARGEST_TRADE: f32 = 400.0;
 /// The trades of a function may look at one range for every so many that it has, and at `LEAST_BUDGET` more.
 const RANGES_PER_VISIT: usize = 4;
 const LEAST_BUDGET: usize = 100;
+/// The copies come hottest first, and few functions have hot ones enough for this.
+const MOST_BUDGET: usize = 1 << 15;
 /// A long range, or one in a block with many edges, counts as several.
 const POINTS_PER_VISIT: usize = 64;
 const EDGES_PER_VISIT: usize = 8;
@@ -60,7 +62,7 @@ impl Recolourer {
         };
         self.ties.collect(ranges.all.len(), ties.iter().flat_map(both_ways));
         self.trading.reset(ranges.all.len());
-        self.budget = LEAST_BUDGET + ranges.all.len() / RANGES_PER_VISIT;
+        self.budget = (LEAST_BUDGET + ranges.all.len() / RANGES_PER_VISIT).min(MOST_BUDGET);
         self.copies.sort_unstable_by_key(|copy| (!copy.weight.to_bits(), copy.nodes));
         for at in 0..self.copies.len() {
             let Affinity { nodes, weight } = self.copies[at];

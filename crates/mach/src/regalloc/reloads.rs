@@ -63,14 +63,14 @@ impl Reloads {
         for edge in &survey.incoming[block] {
             let args = function.args_of(&function.edges[edge.edge as usize]);
             for (source, entry) in ranges.links(edge.edge as usize, block) {
-                let (value, lacks) = (ranges.all[entry].value, source == RangeId::NONE);
-                if !ranges.all[entry].is_phi {
+                let (range, lacks) = (&ranges.all[entry], source == RangeId::NONE);
+                if !range.is_phi() {
                     if lacks {
                         cut.burden(entry, edge.frequency);
                     }
                     continue;
                 }
-                let Some(arg) = survey.before_edge(value, block, args).get() else { continue };
+                let Some(arg) = range.before_edge(args).get() else { continue };
                 let origin = survey.values[arg].origin;
                 if lacks && origin != Origin::Recomputable {
                     cut.burden(entry, edge.frequency);

@@ -128,7 +128,7 @@ impl Walk<'_> {
             let range = std::mem::take(&mut self.state.values[value].range);
             if !self.survey.values[value].homebound {
                 (self.ranges.all[range].ends, self.ranges.all[range].end) = (End::Exit, self.point + STEP);
-                self.ranges.exits.push(range);
+                self.ranges.exits.push((value, range));
             }
         }
         let exits = Span { start: first_exit, end: self.ranges.exits.len() as u32 };
@@ -139,7 +139,7 @@ impl Walk<'_> {
 
     fn inherit(&mut self, from: Block, view: &View) {
         for exit in self.ranges.blocks[from].exits.range() {
-            let value = self.ranges.all[self.ranges.exits[exit]].value;
+            let (value, _) = self.ranges.exits[exit];
             let next = view.get(value);
             if !next.is_never() {
                 self.open(value, Start::Entry, self.point, next);
@@ -162,8 +162,7 @@ impl Walk<'_> {
         let mut flow = f32::MIN_POSITIVE;
         for edge in survey.incoming[self.block].iter().filter(|edge| !survey.cfg.is_back_edge(edge.from, self.block)) {
             flow += edge.frequency;
-            for &exit in self.ranges.exits(edge.from) {
-                let value = self.ranges.all[exit].value;
+            for &(value, _) in self.ranges.exits(edge.from) {
                 values[value].held_by = edge.from;
                 credit(values, value, edge.frequency);
             }
@@ -366,7 +365,11 @@ impl Walk<'_> {
             starts,
             ends: End::Release,
             class: definition.class,
-            is_phi: starts == Start::Entry && definition.block == self.block,
+            phi: if starts == Start::Entry && definition.block == self.block {
+                definition.index
+            } else {
+                Range::NO_PHI
+            },
             stores: definition.homebound && starts == Start::Definition,
             clean: starts == Start::Reload || definition.origin.floats() || definition.homebound,
             planned: Reg::NONE,

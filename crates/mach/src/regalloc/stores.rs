@@ -166,7 +166,7 @@ impl Stores {
                     let is_apart = |arg| survey.values[arg].origin.floats() || liveness.is_live_in(block, arg);
                     let owes = || {
                         ranges.leaves(source).is_some_and(|source| !ranges.all[source].clean)
-                            || range.is_phi && survey.before_edge(range.value, block, args).get().is_some_and(is_apart)
+                            || range.is_phi() && range.before_edge(args).get().is_some_and(is_apart)
                     };
                     if range.clean && owes() {
                         cut.burden(entry, if incoming.len() > 1 { edge.frequency } else { f32::INFINITY });
@@ -201,12 +201,11 @@ impl Stores {
         for to in survey.joins(function) {
             let entries = &ranges.all.values()[ranges.blocks[to].entries.range()];
             entries.iter().for_each(|entry| self.entered[entry.value] = to);
-            let is_lost = |&exit: &RangeId| {
-                let Range { value, clean, .. } = ranges.all[exit];
-                !clean && self.entered[value] != to && liveness.is_live_in(to, value)
+            let is_lost = |&&(value, exit): &&(VReg, RangeId)| {
+                self.entered[value] != to && !ranges.all[exit].clean && liveness.is_live_in(to, value)
             };
             for edge in &survey.incoming[to] {
-                let lost = ranges.exits(edge.from).iter().copied().filter(is_lost);
+                let lost = ranges.exits(edge.from).iter().filter(is_lost).map(|exit| exit.1);
                 self.lost_on[edge.edge as usize] = Span::append(&mut self.lost, lost);
             }
         }
@@ -245,7 +244,7 @@ impl Stores {
         self.phis.extend(function.phis_of(to).iter().copied().enumerate().filter(in_memory));
         let is_stored = |&entry: &RangeId| {
             let range = &ranges.all[entry];
-            !range.is_phi && (range.starts != Start::Entry || range.clean)
+            !range.is_phi() && (range.starts != Start::Entry || range.clean)
         };
         self.stored_entries.clear();
         self.stored_entries.extend(ranges.entries(to).filter(is_stored));

@@ -155,13 +155,6 @@ impl Survey {
         arg.get().filter(|&arg| self.values[arg].origin != Origin::Recomputable)
     }
 
-    /// The value that `value`, at the entry of `to`, is at the start of an edge with these arguments.
-    #[inline]
-    pub fn before_edge(&self, value: VReg, to: Block, args: &[VReg]) -> VReg {
-        let definition = &self.values[value];
-        if definition.block == to { args[definition.index as usize] } else { value }
-    }
-
     fn scan(
         &mut self,
         machine: &Machine,

@@ -49,10 +49,8 @@ impl Escapes {
             }
         }
         for edge in cfg.reverse_postorder().iter().flat_map(|&block| &function.blocks[block].edges) {
-            for (&arg, &phi) in edge.args.iter().zip(&function.blocks[edge.to].phis) {
-                if function.ty(phi) == Type::PTR && liveness.is_live(phi) {
-                    self.note(function, arg, Usage::all());
-                }
+            for (_, arg) in liveness.live_arguments(function, edge).filter(|&(_, arg)| function.ty(arg) == Type::PTR) {
+                self.note(function, arg, Usage::all());
             }
         }
     }

@@ -96,8 +96,8 @@ impl Pieces {
             }
         }
         for edge in cfg.reverse_postorder().iter().flat_map(|&block| &function.blocks[block].edges) {
-            let live = edge.args.iter().zip(&function.blocks[edge.to].phis).filter(|&(_, &phi)| liveness.is_live(phi));
-            live.filter_map(|(&arg, _)| slot_offset(function, arg)).for_each(|(slot, _)| self.of_slot[slot] = None);
+            let live = liveness.live_arguments(function, edge);
+            live.filter_map(|(_, arg)| slot_offset(function, arg)).for_each(|(slot, _)| self.of_slot[slot] = None);
         }
     }
 

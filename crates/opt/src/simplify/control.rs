@@ -24,6 +24,8 @@ pub(super) struct Entrance {
     last_arrival: u32,
     facts: Facts,
     pub has_label: bool,
+    /// Once it is built: whether any of its phis is the same as another value.
+    has_twin: bool,
 }
 
 /// A new edge to an old block, with what holds along it.
@@ -73,8 +75,9 @@ impl Walk<'_> {
             _ => self.tables.entrances[parent].facts,
         };
         self.state = if is_irreducible { State::NONE } else { self.merge_states(block, &arrivals, is_cyclic) };
+        let has_twin = phis.iter().any(|&phi| self.twin(phi).is_some());
         self.tables.entrances[block] =
-            Entrance { new: self.new.builder.current_block(), facts: self.facts, ..entrance };
+            Entrance { new: self.new.builder.current_block(), facts: self.facts, has_twin, ..entrance };
         true
     }
 
@@ -207,8 +210,9 @@ impl Walk<'_> {
 
     fn edge(&mut self, edge: &Edge, keeps_weight: bool) -> Edge {
         let (to, mut args) = (self.tables.entrances[edge.to].new, Values::new());
-        for (&arg, &phi) in edge.args.iter().zip(&self.old.blocks[edge.to].phis) {
-            if self.analyses.liveness.is_live(phi) && (to == Block::NONE || self.twin(phi).is_none()) {
+        let keeps_all = to == Block::NONE || !self.tables.entrances[edge.to].has_twin;
+        for (at, arg) in self.analyses.liveness.live_arguments(self.old, edge) {
+            if keeps_all || self.twin(self.old.blocks[edge.to].phis[at]).is_none() {
                 args.push(self.value(arg));
             }
         }
@@ -219,8 +223,10 @@ impl Walk<'_> {
     fn only_edge(&self, block: Block, terminator: Value, operands: &[Value]) -> Option<usize> {
         let (old, function, conditions) = (self.old, self.new.function(), &self.tables.conditions);
         let (data, facts) = (&old.blocks[block], if self.uses_facts { self.facts } else { Facts::NONE });
-        let is_impossible =
-            |edge: &Edge| matches!(old.blocks[edge.to].body[..], [only] if old[only].op == Op::Unreachable);
+        let is_impossible = |edge: &Edge| {
+            self.analyses.flow.cfg.successors(edge.to).is_empty()
+                && matches!(old.blocks[edge.to].body[..], [only] if old[only].op == Op::Unreachable)
+        };
         let edge = match old[terminator].op {
             Op::Branch if function[operands[0]].op == Op::Undef => 0,
             Op::Branch => match conditions.decide(function, facts, operands[0]) {

@@ -8,7 +8,7 @@ use crate::abi::{Assignment, Call};
 use crate::legalize::Legality;
 use crate::select::Context;
 use crate::{Selected, Target};
-use chordal_ir::{Extension, Op, Param, Signature, Value};
+use chordal_ir::{Edge, Extension, Op, Param, Signature, Value};
 use chordal_mach::{Anchor, Class, Constraint, Inst, Isa, Operand, Reg, VReg};
 
 impl Target for Riscv64 {
@@ -62,7 +62,8 @@ impl Target for Riscv64 {
         Ok(())
     }
 
-    fn phi_argument(&self, context: &mut Context<'_>, argument: Value, phi: Value) -> VReg {
+    fn phi_argument(&self, context: &mut Context<'_>, edge: &Edge, at: usize) -> VReg {
+        let (argument, phi) = (edge.args[at], context.ir.blocks[edge.to].phis[at]);
         let extension = context.extensions.kept(phi);
         if extension == Extension::None && context.node(argument).op == Op::Undef {
             return VReg::NONE;

@@ -51,8 +51,7 @@ impl Context<'_> {
             let marks = notes.of(block).iter().map(&mut convert).collect();
             out.marks.push(marks);
             for (edge, selected) in ir.blocks[block].edges.iter().zip(self.out.edges_of(self.machine_block(block))) {
-                let live = edge.args.iter().zip(&ir.blocks[edge.to].phis).filter(|each| self.liveness.is_live(*each.1));
-                for ((&arg, _), &reg) in live.zip(self.out.args_of(selected)) {
+                for ((_, arg), &reg) in self.liveness.live_arguments(ir, edge).zip(self.out.args_of(selected)) {
                     out.constants.extend(ir.constant(arg).map(|bits| (reg, bits, ir.ty(arg).bytes(ir.word) as u8)));
                 }
             }

@@ -95,11 +95,9 @@ impl Placement {
                 self.use_operands(function, value, block);
             }
             for edge in &function.blocks[block].edges {
-                for (&arg, &phi) in edge.args.iter().zip(&function.blocks[edge.to].phis) {
-                    if liveness.is_live(phi) {
-                        self.escaping.insert(arg);
-                        self.add_use(arg, block);
-                    }
+                for (_, arg) in liveness.live_arguments(function, edge) {
+                    self.escaping.insert(arg);
+                    self.add_use(arg, block);
                 }
             }
         }

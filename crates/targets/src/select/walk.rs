@@ -186,11 +186,9 @@ impl Context<'_> {
         let first = self.out.edges.len() as u32;
         for (edge, &probability) in ir.blocks[block].edges.iter().zip(self.flow.probabilities(block)) {
             let start = self.out.lists.len() as u32;
-            for (&arg, &phi) in edge.args.iter().zip(&ir.blocks[edge.to].phis) {
-                if self.liveness.is_live(phi) {
-                    let reg = self.target.phi_argument(self, arg, phi);
-                    self.out.lists.push(reg);
-                }
+            for (at, _) in self.liveness.live_arguments(ir, edge) {
+                let reg = self.target.phi_argument(self, edge, at);
+                self.out.lists.push(reg);
             }
             let args = Span { start, end: self.out.lists.len() as u32 };
             self.out.edges.push(Edge { to: self.machine_block(edge.to), probability, args });
