@@ -4,6 +4,7 @@
 mod pages;
 mod small;
 
+pub use pages::prepare_for_text;
 use small::Class;
 use std::alloc::{GlobalAlloc, Layout, System};
 
@@ -72,7 +73,6 @@ pub fn tune() {
             libc::mallopt(libc::M_TOP_PAD, STEP as libc::c_int);
             libc::mallopt(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
         }
-        pages::align_heap();
     }
 }
 

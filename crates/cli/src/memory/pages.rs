@@ -1,16 +1,20 @@
 //! Asks Linux to back the heap with huge pages.
 //!
 //! Faulting in ordinary pages takes up to a sixth of a compilation, and the tables of a very large function outgrow
-//! the TLB. This is all advice: it changes no contents, and a system that declines it is only slower.
+//! the TLB. A small compilation gets none, since on a virtual machine clearing one can take milliseconds. This is all
+//! advice: it changes no contents, and a system that declines it is only slower.
 
 use super::STEP;
 use std::cell::Cell;
+use std::sync::Once;
 
 const HUGE: usize = 2 << 20;
 const ORDINARY: usize = 4 << 10;
+/// An input of this size fills a huge page.
+const LEAST_TEXT_BYTES: usize = 512 << 10;
 
 thread_local! {
-    /// A block from here on shows that this thread's heap has grown.
+    /// A block from here on shows that this thread's heap has grown. Zero until it has a block.
     static FRONTIER: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -19,22 +23,25 @@ thread_local! {
 pub(super) fn advise(block: *mut u8, size: usize) {
     if size >= HUGE {
         advise_range(block, size + STEP);
-    } else if block.addr() >= FRONTIER.get() {
-        FRONTIER.set(block.addr() + HUGE);
+    } else if block.addr() >= FRONTIER.get() && FRONTIER.replace(block.addr() + HUGE / 2) != 0 {
         advise_range(block, STEP);
     }
 }
 
-/// Leaves the heap unused up to its first huge page.
+/// For a large input, leaves the heap unused up to its first huge page.
 #[allow(unsafe_code)]
-pub(super) fn align_heap() {
+pub fn prepare_for_text(bytes: usize) {
+    static ALIGNED: Once = Once::new();
+    if bytes < LEAST_TEXT_BYTES {
+        return;
+    }
     // SAFETY: neither block is ever used.
-    unsafe {
+    ALIGNED.call_once(|| unsafe {
         // No free block is this large, so it comes from the end of the heap, which then grows by a step.
         let end = libc::malloc(HUGE).cast::<u8>().wrapping_add(HUGE);
         advise_range(end, STEP);
         std::hint::black_box(libc::malloc(end.align_offset(HUGE)));
-    }
+    });
 }
 
 #[cold]
