@@ -132,6 +132,15 @@ pub struct Symbols {
 }
 
 impl Symbols {
+    /// Whether `symbol` is an alias or an indirect function that leads back to itself, or to an undefined symbol.
+    pub fn leads_nowhere(&self, symbol: Symbol) -> bool {
+        let next = |&at: &Symbol| match self[at].kind {
+            SymbolKind::Alias { target, .. } | SymbolKind::Indirect { resolver: target } => Some(target),
+            _ => None,
+        };
+        std::iter::successors(next(&symbol), next).take(MOST_ALIASES + 1).any(|at| at == symbol || !self[at].defined)
+    }
+
     /// The symbol called `name`. If there is none, declares an undefined external one of this kind.
     pub fn declare(&mut self, name: &[u8], kind: SymbolKind) -> Symbol {
         if let Some(known) = self.find(name) {

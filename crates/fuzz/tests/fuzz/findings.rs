@@ -34,6 +34,15 @@ fn a_symbol_is_thread_local_in_all_its_uses_or_in_none() {
 }
 
 #[test]
+fn an_alias_leads_to_a_definition() {
+    for rest in
+        ["alias i8, ptr @a", "ifunc void (), ptr @a", "alias i8, ptr @b\n@b = alias i8, ptr @a", "alias i8, ptr @c"]
+    {
+        is_refused(Format::Llvm, &format!("@c = external global i8\n@a = {rest}"), "@a =", "must lead to a definition");
+    }
+}
+
+#[test]
 fn arguments_that_no_frame_can_hold_are_refused() {
     let half = "ptr by_value(2147483647 align 4)";
     let callee = format!("func @f(%a: {half}, %b: {half}) {{\n    return\n}}");

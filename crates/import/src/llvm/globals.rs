@@ -138,6 +138,14 @@ pub fn read<'t>(
             None => read_special(constants, item, module)?,
         }
     }
+    let is_astray = |item: &&Item<'t>| scope.symbol_of(item).is_some_and(|it| module.globals.symbols.leads_nowhere(it));
+    if let Some(item) = items.globals.iter().find(is_astray) {
+        let cursor = Cursor::new(scope.text, item.name_at);
+        return cursor.fail_at(
+            item.name_at,
+            format!("`{}` must lead to a definition in this module", cursor.token(item.name_at)),
+        );
+    }
     Ok(described)
 }
 

@@ -212,13 +212,8 @@ impl Reader<'_> {
         }
         let symbols = &mut self.module.globals.symbols;
         symbols.info_mut(symbol).kind = kind;
-        let mut reached = kind;
-        for _ in 0..=chordal_base::symbol::MOST_ALIASES {
-            let (SymbolKind::Alias { target, .. } | SymbolKind::Indirect { resolver: target }) = reached else { break };
-            if target == symbol || !symbols[target].defined {
-                return name.error(format!("`{}` must lead to a definition in this module", self.cursor.text(name)));
-            }
-            reached = symbols[target].kind;
+        if symbols.leads_nowhere(symbol) {
+            return name.error(format!("`{}` must lead to a definition in this module", self.cursor.text(name)));
         }
         Ok(())
     }
