@@ -43,6 +43,17 @@ fn an_alias_leads_to_a_definition() {
 }
 
 #[test]
+fn a_stray_tag_does_not_change_what_a_variable_is() {
+    let text = "define void @f(i32 %a) !dbg !2 {\n  #dbg_value(i32 %a, !3, !DIExpression(), !4)\n  ret void, !dbg !4\n}\n\
+                !0 = distinct !DICompileUnit(file: !1)\n!1 = !DIFile(filename: \"a.c\", directory: \"\")\n\
+                !2 = distinct !DISubprogram(name: \"f\", file: !1, spFlags: DISPFlagDefinition, unit: !0)\n\
+                !3 = !DILocalVariable(name: \"a\", arg: 1, scope: !2, tag: 58)\n!4 = !DILocation(line: 1, scope: !2)";
+    let printed = ir(Format::Llvm, text, Level::O0).unwrap();
+    assert!(printed.contains("= formal_parameter"), "{printed}");
+    assert_eq!(Ok(printed), ir(Format::Llvm, &text.replace(", tag: 58", ""), Level::O0));
+}
+
+#[test]
 fn arguments_that_no_frame_can_hold_are_refused() {
     let half = "ptr by_value(2147483647 align 4)";
     let callee = format!("func @f(%a: {half}, %b: {half}) {{\n    return\n}}");

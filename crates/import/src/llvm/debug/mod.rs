@@ -132,11 +132,12 @@ impl Importer<'_, '_> {
         } else if let Some(member) = self.entries[id.index()].get() {
             return Ok(Some(member));
         }
-        let is_param = node.number("arg").is_some_and(|rank| rank > 0);
-        let tag = node
-            .constant("tag")
-            .filter(|&tag| tag != 0)
-            .map_or(if is_param { dw::DW_TAG_formal_parameter } else { usual }, dw::DwTag);
+        // Bodies count on a variable or a scope being what its kind says.
+        let tag = match usual {
+            dw::DW_TAG_variable if node.number("arg").is_some_and(|rank| rank > 0) => dw::DW_TAG_formal_parameter,
+            dw::DW_TAG_variable | dw::DW_TAG_subprogram | dw::DW_TAG_lexical_block => usual,
+            _ => node.constant("tag").filter(|&tag| tag != 0).map_or(usual, dw::DwTag),
+        };
         let entry = self.add(&node, tag, scope.unwrap_or(Descriptions::UNIT))?;
         self.entries[id.index()] = entry;
         self.bare.push((id, entry));
