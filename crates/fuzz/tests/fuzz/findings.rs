@@ -54,6 +54,16 @@ fn a_stray_tag_does_not_change_what_a_variable_is() {
 }
 
 #[test]
+fn a_frame_too_far_up_the_stack_is_refused() {
+    for name in ["@llvm.returnaddress", "@llvm.frameaddress.p0"] {
+        let text =
+            format!("declare ptr {name}(i32)\ndefine ptr @f() {{\n  %a = call ptr {name}(i32 -1)\n  ret ptr %a\n}}");
+        is_refused(Format::Llvm, &text, name, "at most 65535 levels");
+        assert!(ir(Format::Llvm, &text.replace("-1", "65535"), Level::O0).unwrap().contains("level 65535"));
+    }
+}
+
+#[test]
 fn arguments_that_no_frame_can_hold_are_refused() {
     let half = "ptr by_value(2147483647 align 4)";
     let callee = format!("func @f(%a: {half}, %b: {half}) {{\n    return\n}}");

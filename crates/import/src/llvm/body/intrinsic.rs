@@ -152,7 +152,10 @@ impl Reader<'_, '_, '_> {
                 let aux = (constants[1] & 1) << 2 | constants[2] & 3;
                 builder.op(Op::Prefetch, Type::VOID, none, &arguments[..1], aux as u32)
             }
-            Kind::Frame(op) => builder.op(op, ty, none, &[], constants[0] as u32),
+            Kind::Frame(op) => match u16::try_from(constants[0]) {
+                Ok(level) => builder.op(op, ty, none, &[], level.into()),
+                Err(_) => return self.cursor.fail_at(at, "a frame can be at most 65535 levels up the stack"),
+            },
             Kind::TypeId => match self.type_symbol(arguments[0], at)? {
                 Some(symbol) => self.builder.op(Op::TypeId, Type::I32, none, &[], symbol.0),
                 None => return Ok(None),
