@@ -89,6 +89,24 @@ fn a_naked_function_that_needs_a_frame_is_refused() {
     }
 }
 
+/// Every reader and the inliner can make such a slot, so the text form holds it, and only the frame refuses it.
+#[test]
+fn a_slot_of_any_size_reads_back() {
+    for size in [1 << 45, 1 << 63, u64::MAX] {
+        let text = format!(
+            "declare void @g(ptr)\ndefine i8 @f() {{\n  %a = alloca i8, i64 {size}\n  store i8 1, ptr %a\n\
+             call void @g(ptr %a)\n  %b = load i8, ptr %a\n  store i8 2, ptr %a\n  ret i8 %b\n}}"
+        );
+        let printed = ir(Format::Llvm, &text, Level::O0).unwrap();
+        assert!(printed.contains(&format!("slot {size} ")), "{printed}");
+        for level in [Level::O0, Level::O2] {
+            let outcome = compiler(level).translate(printed.as_bytes(), Format::Chordal, None, Emit::Object);
+            let error = outcome.expect_err("it is refused").to_string();
+            assert!(error.contains("the limit is 2 GiB"), "{error}");
+        }
+    }
+}
+
 fn assembly(text: &str, arch: Arch) -> String {
     let product = compiler(Level::O1).translate(text.as_bytes(), Format::Llvm, Some(arch), Emit::Assembly);
     String::from_utf8(product.unwrap().into_bytes()).unwrap()

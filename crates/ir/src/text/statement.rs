@@ -17,8 +17,6 @@ use std::sync::LazyLock;
 pub(super) const PREFETCH_WRITE: u32 = 4;
 /// The alignment of a slot or of dynamic stack space that states none: enough for any C type.
 const STACK_ALIGNMENT: u32 = 16;
-/// Slots this large already overflow any stack, and sums of their sizes stay far from overflow.
-const LARGEST_SLOT: u64 = 1 << 40;
 
 /// The operations that are written by their name; the others have a syntax of their own.
 static OPERATIONS: LazyLock<HashMap<&str, Op>> = LazyLock::new(|| {
@@ -176,10 +174,7 @@ impl LineReader<'_, '_> {
         let keyword = self.cursor.next();
         let &[(name, None | Some(Type::PTR))] = results else { return keyword.error("`slot` gives one ptr") };
         let size: u64 = self.cursor.number()?;
-        if size > LARGEST_SLOT {
-            return self.cursor.previous().error("the slot is too large for any stack");
-        }
-        let fitting = size.next_power_of_two().min(STACK_ALIGNMENT.into()) as u32;
+        let fitting = size.min(STACK_ALIGNMENT.into()).next_power_of_two() as u32;
         let align = if self.cursor.eat_word("align") { self.cursor.alignment()? } else { fitting };
         Ok(Line::Slot { name, slot: SlotInfo { size, align } })
     }
