@@ -91,6 +91,11 @@ pub struct Sink {
 }
 
 impl Sink {
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.relocs.clear();
+    }
+
     #[inline]
     pub fn byte(&mut self, byte: u8) {
         self.bytes.push(byte);

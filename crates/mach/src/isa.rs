@@ -11,6 +11,19 @@ pub struct BranchForm {
     pub reach: RangeInclusive<i64>,
 }
 
+/// The aligned stretch of code whose end a branch should neither cross nor touch.
+#[derive(Debug)]
+pub struct BranchWindow {
+    /// A power of two.
+    pub bytes: u32,
+    /// A byte that changes nothing in front of an instruction.
+    pub idle_prefix: u8,
+    /// Whether the processor takes an instruction and the branch after it as one. That instruction has no relocation.
+    pub fuses: fn(&RealInst, &RealInst) -> bool,
+    /// How many idle prefixes an encoded instruction can take.
+    pub spare_prefixes: fn(&[u8]) -> u32,
+}
+
 /// What [`Isa::expand`] may look at.
 pub struct Expansion<'a> {
     pub function: &'a Function,
@@ -52,6 +65,11 @@ pub trait Isa: Sync {
 
     /// The forms of an instruction that goes to the label in its anchor, shortest first; none for any other.
     fn branch_forms(&self, inst: &RealInst) -> &'static [BranchForm];
+
+    /// What branches are kept inside, if their place matters.
+    fn branch_window(&self) -> Option<&'static BranchWindow> {
+        None
+    }
 
     /// Encodes an instruction that has no branch forms.
     fn encode(&self, inst: &RealInst, sink: &mut Sink) -> Result<(), EncodeError>;

@@ -29,7 +29,7 @@ pub use function::{
     Span, TableId, ValueInfo,
 };
 pub use inst::{Anchor, Constraint, Inst, InstFlags, Opcode, Operand, Role, VReg};
-pub use isa::{BranchForm, Expansion, Isa, Names};
+pub use isa::{BranchForm, BranchWindow, Expansion, Isa, Names};
 pub use machine::{ClassInfo, Facts, FrameFacts, InstFacts, Machine, MemoryTwin};
 pub use reg::{Class, Reg, RegSet};
 pub use regalloc::{AllocError, Allocator, Effort, Stats, Tally, journal};

@@ -11,3 +11,4 @@ mod qbe;
 mod quality;
 mod reduce;
 mod unfinished;
+mod windows;

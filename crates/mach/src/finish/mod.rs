@@ -8,11 +8,12 @@ mod frame_layout;
 mod graph;
 mod merge;
 mod order;
+mod padding;
 mod shrink_wrap;
 mod twins;
 
 use crate::debug::describe;
-use crate::{Code, EncodeError, Exceptions, Function, Isa, Label, Listing};
+use crate::{Code, EncodeError, Exceptions, Function, Isa, Label};
 use assemble::Assembler;
 use chordal_base::Cfg;
 use emit::Emitter;
@@ -20,6 +21,7 @@ use frame_layout::FrameLayout;
 use graph::Graph;
 use merge::Merger;
 use order::Order;
+use padding::Padding;
 use shrink_wrap::ShrinkWrap;
 
 /// How to finish a function.
@@ -87,20 +89,26 @@ impl Finisher {
         } else {
             order.as_given(graph, cfg);
         }
-        let duplicate = options.optimize && !function.optimize_size;
+        let for_speed = options.optimize && !function.optimize_size;
         emitter.trace.start(function, options.listing);
-        emitter.emit(isa, function, graph, layout, order, duplicate);
+        emitter.emit(isa, function, graph, layout, order, for_speed);
         let Emitter { stream, trace, .. } = emitter;
         trace.seal(stream);
         // A peephole joins instructions of different statements, which unoptimised code keeps apart for a debugger.
         if options.optimize {
             isa.peephole(stream);
         }
+        // The places of branches are unknown after text for the system's assembler.
+        let padding = isa.branch_window().filter(|_| for_speed && stream.texts.is_empty()).map(|window| Padding {
+            window,
+            cold: order.first_cold().map(|block| Label(block.0)),
+            first_debug_label: Label(stream.labels),
+        });
         let debug = trace.is_on().then(|| describe(machine, function, &layout.frame, &twins, trace, stream)).flatten();
 
         let mut code =
             Code { symbol: function.symbol, constants: function.constants.clone(), debug, ..Code::default() };
-        assembler.assemble(isa, &mut emitter.stream, &emitter.loops, &mut code)?;
+        assembler.assemble(isa, &mut emitter.stream, &emitter.loops, padding, &mut code)?;
         for table in function.tables.values() {
             let edges = graph.original_edges(function, table.block);
             code.tables.push(table.entries.iter().map(|&edge| Label(edges[edge as usize].to.0)).collect());
@@ -115,7 +123,7 @@ impl Finisher {
             }));
         }
         if options.listing || !emitter.stream.texts.is_empty() {
-            code.listing = Some(Box::new(Listing { stream: emitter.stream.clone(), forms: assembler.forms() }));
+            code.listing = Some(Box::new(assembler.listing(&emitter.stream)));
         }
         Ok(code)
     }

@@ -89,6 +89,11 @@ impl Order {
         Some(at + self.nodes[at..].iter().take_while(|&&block| self.loops.contains(of, block)).count())
     }
 
+    /// Only cold nodes follow it.
+    pub fn first_cold(&self) -> Option<Block> {
+        self.nodes.iter().rev().take_while(|&&block| self.is_cold(block)).last().copied()
+    }
+
     pub fn is_cold(&self, block: Block) -> bool {
         self.states[block].cold
     }

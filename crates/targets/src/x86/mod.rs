@@ -15,10 +15,11 @@ pub mod row;
 mod select;
 pub mod table;
 mod vex;
+mod window;
 
 use chordal_mach::{
-    Anchor, BranchForm, Class, EncodeError, Expansion, Frame, Inst, Isa, Label, Machine, Names, Operand, RealInst, Reg,
-    RegSet, Sink, Stream,
+    Anchor, BranchForm, BranchWindow, Class, EncodeError, Expansion, Frame, Inst, Isa, Label, Machine, Names, Operand,
+    RealInst, Reg, RegSet, Sink, Stream,
 };
 use modifiers::{Aux, Reference, Width};
 
@@ -112,6 +113,10 @@ impl Isa for X86 {
 
     fn branch_forms(&self, inst: &RealInst) -> &'static [BranchForm] {
         encode::branch_forms(inst)
+    }
+
+    fn branch_window(&self) -> Option<&'static BranchWindow> {
+        self.is_64().then_some(&window::WINDOW_64)
     }
 
     fn encode(&self, inst: &RealInst, sink: &mut Sink) -> Result<(), EncodeError> {
