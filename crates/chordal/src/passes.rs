@@ -1,7 +1,8 @@
-//! The back end's list of passes, and the worker that takes one function through it.
+//! The back end's list of passes, and the worker that takes functions through it.
 //!
 //! The worker gives every entry the same care: it is timed, its panic is caught, and its result is shown and checked
-//! on request.
+//! on request. A pass runs on a whole batch before the next one starts, which keeps its code in the processor's caches
+//! and its branches in the predictor.
 
 use crate::inspect::{Observer, State};
 use crate::{Error, Level, Options, Report};
@@ -91,7 +92,10 @@ pub(crate) struct Compiled {
 
 struct Job {
     ir: ir::Function,
+    machine: Box<mach::Function>,
     compiled: Compiled,
+    /// Why it takes no more passes.
+    error: Option<Error>,
 }
 
 /// The storage of all passes, which one thread reuses from function to function.
@@ -102,7 +106,9 @@ pub(crate) struct Worker {
     verifier: Verifier,
     legalizer: Legalizer,
     selector: Selector,
-    machine_function: mach::Function,
+    /// The storage of earlier jobs, with that of the first job of a batch on top.
+    #[allow(clippy::vec_box)]
+    spares: Vec<Box<mach::Function>>,
     scheduler: Scheduler,
     allocator: Allocator,
     before_allocation: mach::Function,
@@ -111,35 +117,57 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    /// Compiles a verified function.
-    pub fn compile(&mut self, context: &Context, function: ir::Function) -> Result<Compiled, Error> {
-        let symbol = function.symbol;
-        let name = || context.globals.symbols[symbol].display_name().into_owned();
-        let mut job = Job { ir: function, compiled: Compiled::default() };
+    /// Compiles verified functions. The result of each is what it would be alone.
+    pub fn compile(
+        &mut self,
+        context: &Context,
+        functions: impl IntoIterator<Item = ir::Function>,
+    ) -> Vec<Result<Compiled, Error>> {
+        let job =
+            |ir| Job { ir, machine: self.spares.pop().unwrap_or_default(), compiled: Compiled::default(), error: None };
+        let mut jobs: Vec<_> = functions.into_iter().map(job).collect();
         for pass in PASSES.iter().filter(|pass| pass.level <= context.options.level) {
-            let bug = |cause| Error::Internal { pass: pass.name, function: Some(name()), cause };
-            let observer = context.observer.filter(|observer| observer.watches(pass.name, symbol));
-            if let (Some(_), Form::Allocated) = (observer, pass.leaves) {
-                self.allocator.keep_journal();
-            }
-            let outcome = self.step(pass.name, pass.run, context, &mut job).map_err(bug)?;
-            outcome.map_err(|cause| Error::Unsupported { function: name(), cause })?;
-            if let Some(observer) = observer {
-                catch_panic(|| self.show(observer, pass, &job)).map_err(bug)?;
-            }
-            if let Some(check) = pass.check.filter(|_| context.options.verify) {
-                self.step("verify", check, context, &mut job).flatten().map_err(bug)?;
+            for job in jobs.iter_mut().filter(|job| job.error.is_none()) {
+                job.error = self.apply(pass, context, job).err();
             }
         }
-        Ok(job.compiled)
+        let result = |job: Job| match job.error {
+            Some(error) => Err(error),
+            None => {
+                self.spares.push(job.machine);
+                Ok(job.compiled)
+            }
+        };
+        let mut results: Vec<_> = jobs.into_iter().rev().map(result).collect();
+        results.reverse();
+        results
+    }
+
+    fn apply(&mut self, pass: &Pass, context: &Context, job: &mut Job) -> Result<(), Error> {
+        let symbol = job.ir.symbol;
+        let name = || context.globals.symbols[symbol].display_name().into_owned();
+        let bug = |cause| Error::Internal { pass: pass.name, function: Some(name()), cause };
+        let observer = context.observer.filter(|observer| observer.watches(pass.name, symbol));
+        if let (Some(_), Form::Allocated) = (observer, pass.leaves) {
+            self.allocator.keep_journal();
+        }
+        let outcome = self.step(pass.name, pass.run, context, job).map_err(bug)?;
+        outcome.map_err(|cause| Error::Unsupported { function: name(), cause })?;
+        if let Some(observer) = observer {
+            catch_panic(|| self.show(observer, pass, job)).map_err(bug)?;
+        }
+        if let Some(check) = pass.check.filter(|_| context.options.verify) {
+            self.step("verify", check, context, job).flatten().map_err(bug)?;
+        }
+        Ok(())
     }
 
     fn show(&mut self, observer: &dyn Observer, pass: &Pass, job: &Job) {
         let journal = self.allocator.take_journal();
         let state = match pass.leaves {
             Form::Graph => State::Graph(&job.ir),
-            Form::Machine => State::Machine(&self.machine_function, &job.ir, &self.selector),
-            Form::Allocated => State::Allocated(&self.machine_function, &journal),
+            Form::Machine => State::Machine(&job.machine, &job.ir, &self.selector),
+            Form::Allocated => State::Allocated(&job.machine, &journal),
             Form::Finished => State::Finished(&job.compiled.code),
         };
         observer.after_back_end(pass.name, job.ir.symbol, state);
@@ -191,10 +219,7 @@ fn select(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), S
             chordal_opt::fit_loops(context.runtime.arch, flow, liveness, function);
         }
     };
-    worker
-        .selector
-        .select(context.target, &facts, &mut job.ir, &improve, &mut worker.machine_function)
-        .map_err(text)?;
+    worker.selector.select(context.target, &facts, &mut job.ir, &improve, &mut job.machine).map_err(text)?;
     if context.observer.is_none() {
         // The later passes can use its memory.
         job.ir = ir::Function::new(job.ir.symbol, job.ir.signature.clone(), job.ir.word);
@@ -202,13 +227,13 @@ fn select(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), S
     Ok(())
 }
 
-fn schedule(worker: &mut Worker, context: &Context, _: &mut Job) -> Result<(), String> {
-    worker.scheduler.schedule(context.target.isa().machine(), &mut worker.machine_function);
+fn schedule(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
+    worker.scheduler.schedule(context.target.isa().machine(), &mut job.machine);
     Ok(())
 }
 
 fn allocate(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
-    let (machine, function) = (context.target.isa().machine(), &mut worker.machine_function);
+    let (machine, function) = (context.target.isa().machine(), &mut *job.machine);
     if context.options.verify {
         worker.before_allocation.clone_from(function);
     }
@@ -220,9 +245,9 @@ fn allocate(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(),
     Ok(())
 }
 
-fn check_allocation(worker: &mut Worker, context: &Context, _: &mut Job) -> Result<(), String> {
+fn check_allocation(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
     let machine = context.target.isa().machine();
-    worker.checker.check(machine, &worker.before_allocation, &worker.machine_function).map_err(text)
+    worker.checker.check(machine, &worker.before_allocation, &job.machine).map_err(text)
 }
 
 fn finish(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
@@ -230,7 +255,6 @@ fn finish(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), S
         optimize: context.options.level > Level::O0,
         listing: context.product == Product::Listing || context.observer.is_some(),
     };
-    job.compiled.code =
-        worker.finisher.finish(context.target.isa(), &worker.machine_function, options).map_err(text)?;
+    job.compiled.code = worker.finisher.finish(context.target.isa(), &job.machine, options).map_err(text)?;
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! The threads of a compiler, and how jobs are shared among them.
 //!
-//! Threads take the largest job that is left, so that none is kept waiting by a late large one. Results are in the
-//! order of the jobs, so no timing shows in them.
+//! Threads take a batch of the largest jobs that are left, so that none is kept waiting by a late large one. Results are
+//! in the order of the jobs, so no timing shows in them.
 
 use crate::Error;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -9,14 +9,21 @@ use std::cmp::Reverse;
 use std::num::NonZeroUsize;
 use std::sync::{Mutex, PoisonError};
 
+/// A longer batch would gain little, and each of its jobs needs storage.
+const MOST_JOBS_IN_BATCH: usize = 64;
+
 /// Without a pool, the calling thread does all the work. Starting a thread takes as long as compiling dozens of functions.
 pub(crate) struct Threads(Option<ThreadPool>);
 
 /// The jobs that are left, and the results so far.
 pub(crate) struct Queue<J, R> {
     jobs: Vec<Option<J>>,
-    /// The places of the jobs, from the last to be taken to the first.
-    order: Vec<usize>,
+    /// The sizes and places of the jobs, from the last to be taken to the first.
+    order: Vec<(usize, Reverse<usize>)>,
+    /// The sum of those sizes.
+    left: usize,
+    /// A batch takes at most one part in so many of what is left, so that the threads end together.
+    parts: usize,
     results: Vec<Option<R>>,
 }
 
@@ -43,39 +50,55 @@ impl Threads {
         }
     }
 
-    /// Has each thread `work` through the jobs. Gives the result of each job, and what each thread returns.
+    /// Has each thread `work` through the jobs. Gives the result of each job that has one, and what each thread returns.
     pub fn share<J: Send, R: Send, T: Send>(
         &self,
         jobs: Vec<J>,
         size: impl Fn(&J) -> usize,
         work: impl Fn(Share<'_, J, R>) -> T + Sync,
-    ) -> (Vec<R>, Vec<T>) {
-        let mut order: Vec<_> = (0..jobs.len()).collect();
-        order.sort_by_cached_key(|&place| (size(&jobs[place]), Reverse(place)));
+    ) -> (Vec<Option<R>>, Vec<T>) {
+        let mut order: Vec<_> = jobs.iter().map(size).zip((0..).map(Reverse)).collect();
+        order.sort_unstable();
+        let left = order.iter().map(|job| job.0).sum();
+        let parts = self.0.as_ref().map_or(1, |pool| 2 * pool.current_num_threads());
         let results = jobs.iter().map(|_| None).collect();
-        let queue = Mutex::new(Queue { jobs: jobs.into_iter().map(Some).collect(), order, results });
+        let queue = Mutex::new(Queue { jobs: jobs.into_iter().map(Some).collect(), order, left, parts, results });
         let returned = match &self.0 {
             Some(pool) => pool.broadcast(|_| work(Share(&queue))),
             None => vec![work(Share(&queue))],
         };
-        let results = queue.into_inner().unwrap_or_else(PoisonError::into_inner).results;
-        (results.into_iter().map(|result| result.expect("every job is done")).collect(), returned)
+        (queue.into_inner().unwrap_or_else(PoisonError::into_inner).results, returned)
+    }
+}
+
+impl<J, R> Queue<J, R> {
+    /// The next job, and more while their sizes come to at most `most`.
+    fn take_batch(&mut self, most: usize) -> Vec<(usize, J)> {
+        let (most, mut total, mut batch) = (most.min(self.left / self.parts), 0, Vec::new());
+        while batch.len() < MOST_JOBS_IN_BATCH
+            && let Some((size, Reverse(place))) = self.order.pop_if(|job| batch.is_empty() || total + job.0 <= most)
+        {
+            total += size;
+            batch.push((place, self.jobs[place].take().expect("a job is taken once")));
+        }
+        self.left -= total;
+        batch
     }
 }
 
 impl<J, R> Share<'_, J, R> {
-    /// Does jobs, each with its place among them, until none is left.
-    pub fn for_each(self, mut work: impl FnMut(usize, J) -> R) {
-        let mut done = None;
+    /// Does batches of jobs until none is left. `work` gets each job with its place, and gives results with theirs.
+    pub fn for_each_batch(self, most: usize, mut work: impl FnMut(Vec<(usize, J)>) -> Vec<(usize, R)>) {
+        let mut done = Vec::new();
         loop {
             let mut queue = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            if let Some((place, result)) = done {
-                queue.results[place] = Some(result);
-            }
-            let Some(place) = queue.order.pop() else { return };
-            let job = queue.jobs[place].take().expect("a job is taken once");
+            done.into_iter().for_each(|(place, result)| queue.results[place] = Some(result));
+            let batch = queue.take_batch(most);
             drop(queue);
-            done = Some((place, work(place, job)));
+            if batch.is_empty() {
+                return;
+            }
+            done = work(batch);
         }
     }
 }

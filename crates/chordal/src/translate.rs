@@ -1,7 +1,7 @@
-//! Compiles LLVM IR one function at a time, each as soon as it has been read.
+//! Compiles LLVM IR in small batches of functions, each as soon as it has been read.
 //!
-//! Below `-O2` a function's code seldom depends on another's body. Its IR then never leaves the cache, and the next
-//! function reuses its memory. A module that needs more is read whole, and both ways give the same bytes.
+//! Below `-O2` a function's code seldom depends on another's body. Its IR is then still in the cache, and the next
+//! batch reuses its memory. A module that needs more is read whole, and both ways give the same bytes.
 
 use crate::compiler::{check_text, write};
 use crate::passes::{Compiled, Context, Product, Worker};
@@ -14,6 +14,9 @@ use chordal_mach::Code;
 use chordal_targets::legalize::Runtime;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
+
+/// The size of a batch, as text.
+const BATCH_BYTES: usize = 1 << 19;
 
 /// A body by its number, with its IR if that has been read already.
 type Job = (usize, Option<Box<Function>>);
@@ -134,11 +137,13 @@ impl Compiler {
         let size = |job: &Job| bodies.bytes(job.0);
         let (outcomes, reports) = self.threads.share(jobs, size, |share| {
             let (mut worker, mut reader) = (Worker::default(), bodies.reader());
-            share.for_each(|_, job| {
+            share.for_each_batch(BATCH_BYTES, |batch| {
                 let is_wanted = !has_failed.load(Ordering::Relaxed);
-                let outcome = is_wanted.then(|| compile_body(&mut worker, &mut reader, &context, features, job))?;
-                has_failed.fetch_or(outcome.is_none(), Ordering::Relaxed);
-                outcome
+                let outcomes = is_wanted.then(|| compile_batch(&mut worker, &mut reader, &context, features, batch));
+                outcomes.flatten().unwrap_or_else(|| {
+                    has_failed.store(true, Ordering::Relaxed);
+                    Vec::new()
+                })
             });
             worker.report
         });
@@ -147,25 +152,35 @@ impl Compiler {
     }
 }
 
-/// `None` if the body has a fault, or a call that must be inlined.
-fn compile_body(
+/// `None` if a body has a fault, or a call that must be inlined.
+fn compile_batch(
     worker: &mut Worker,
     reader: &mut BodyReader,
     context: &Context,
     features: Option<Attributes>,
-    (body, early): Job,
-) -> Option<Outcome> {
+    batch: Vec<(usize, Job)>,
+) -> Option<Vec<(usize, Outcome)>> {
     let start = context.options.time_passes.then(Instant::now);
-    let mut function = match early {
-        Some(function) => *function,
-        None => catch_panic(|| reader.read(body, context.globals)).ok()?.ok()?,
-    };
-    if function.calls.iter().any(|site| site.inlining == Inlining::Always) {
-        return None;
+    let (mut outcomes, mut emitted, mut functions) = (Vec::with_capacity(batch.len()), Vec::new(), Vec::new());
+    for (place, (body, early)) in batch {
+        let mut function = match early {
+            Some(function) => *function,
+            None => catch_panic(|| reader.read(body, context.globals)).ok()?.ok()?,
+        };
+        if function.calls.iter().any(|site| site.inlining == Inlining::Always) {
+            return None;
+        }
+        features.into_iter().for_each(|features| crate::cpu::impose(features, &mut function));
+        let named = chordal_opt::named_symbols(&function).collect();
+        if context.globals.symbols[function.symbol].linkage != Linkage::AvailableExternally {
+            emitted.push(outcomes.len());
+            functions.push(function);
+        }
+        outcomes.push((place, Outcome { named, compiled: None }));
     }
-    features.into_iter().for_each(|features| crate::cpu::impose(features, &mut function));
-    let named = chordal_opt::named_symbols(&function).collect();
     worker.report.record("read", start);
-    let is_emitted = context.globals.symbols[function.symbol].linkage != Linkage::AvailableExternally;
-    Some(Outcome { named, compiled: is_emitted.then(|| worker.compile(context, function)) })
+    for (at, compiled) in emitted.into_iter().zip(worker.compile(context, functions)) {
+        outcomes[at].1.compiled = Some(compiled);
+    }
+    Some(outcomes)
 }
