@@ -4,6 +4,9 @@
 
 use crate::{Block, Cfg, Table, semidominators};
 
+/// The sweep is wasted on an irreducible graph. So it looks back after this many blocks, and whenever they have doubled.
+const FIRST_LOOK: u32 = 1024;
+
 #[derive(Clone, Copy, Default)]
 struct Entry {
     parent: Block,
@@ -28,19 +31,23 @@ impl Dominators {
         self.entries.reset(cfg.block_count(), Entry::default());
         self.entries[Block::ENTRY].jump = Block::ENTRY;
         // Forward edges alone give the tree of a reducible graph.
-        self.find_parents(cfg);
-        self.number(cfg);
-        if !self.back_edges.iter().all(|&(from, to)| self.dominates(to, from)) {
-            for [block, parent, semidominator] in semidominators::find(cfg) {
-                self.attach(block, self.common(parent, semidominator));
-            }
+        if self.find_parents(cfg) {
             self.number(cfg);
+            if self.back_edges.iter().all(|&(from, to)| self.dominates(to, from)) {
+                return;
+            }
         }
+        self.follow_semidominators(cfg);
+        self.number(cfg);
     }
 
-    fn find_parents(&mut self, cfg: &Cfg) {
+    /// Returns false if it has stopped at a sign that the graph is irreducible.
+    fn find_parents(&mut self, cfg: &Cfg) -> bool {
         self.back_edges.clear();
-        for &block in &cfg.reverse_postorder()[1..] {
+        for (&block, rank) in cfg.reverse_postorder().iter().zip(0..).skip(1) {
+            if rank >= FIRST_LOOK && u32::is_power_of_two(rank) && self.has_side_entry(cfg, rank) {
+                return false;
+            }
             // The sources are in reverse postorder, so the first is that of a forward edge.
             let (&first, others) =
                 cfg.predecessors(block).split_first().expect("the search reached the block by an edge");
@@ -53,6 +60,28 @@ impl Dominators {
                 }
             }
             self.attach(block, parent);
+        }
+        true
+    }
+
+    /// Whether a cycle among the first `count` blocks of the order can be entered past its first block.
+    #[cold]
+    fn has_side_entry(&self, cfg: &Cfg, count: u32) -> bool {
+        self.back_edges.iter().any(|&(from, to)| cfg.rank(from) < count && self.common(to, from) != to)
+    }
+
+    /// Until the tree is numbered, `first` is a block's place in the search.
+    fn follow_semidominators(&mut self, cfg: &Cfg) {
+        let vertices = semidominators::find(cfg);
+        for (vertex, place) in vertices.iter().zip(0..).skip(1) {
+            let is_too_deep = |block| self.entries[block].first > vertex.semidominator;
+            let mut above = vertices[vertex.parent as usize].block;
+            while is_too_deep(above) {
+                let Entry { parent, jump, .. } = self.entries[above];
+                above = if is_too_deep(jump) { jump } else { parent };
+            }
+            self.attach(vertex.block, above);
+            self.entries[vertex.block].first = place;
         }
     }
 
@@ -138,23 +167,47 @@ impl Dominators {
     }
 }
 
-/// `a` dominates `b` if `b` cannot be reached without it.
-#[test]
-fn irreducible_graphs_agree_with_the_definition() {
-    const BLOCKS: u32 = 12;
-    let (mut cfg, mut without, mut dominators) = (Cfg::default(), Cfg::default(), Dominators::default());
-    for seed in 0..2000u32 {
-        let scatter =
-            |key: u32| Block(1 + ((seed * 64 + key).wrapping_mul(0x9e37_79b9).wrapping_pow(3) >> 16) % (BLOCKS - 1));
-        let successors =
-            |block: Block| (0..1 + scatter(block.0).0 % 3).map(move |edge| scatter(BLOCKS + 3 * block.0 + edge));
-        cfg.compute(BLOCKS as usize, successors);
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A number below `bound` that looks random.
+    fn scatter(key: u32, bound: u32) -> u32 {
+        (key.wrapping_mul(0x9e37_79b9).wrapping_pow(3) >> 16) % bound
+    }
+
+    /// `a` dominates `b` if `b` cannot be reached without it.
+    fn assert_definition<I: Iterator<Item = Block>>(seed: u32, count: u32, successors: impl Fn(Block) -> I) {
+        let (mut cfg, mut without, mut dominators) = (Cfg::default(), Cfg::default(), Dominators::default());
+        cfg.compute(count as usize, &successors);
         dominators.compute(&cfg);
         for &a in &cfg.reverse_postorder()[1..] {
-            without.compute(BLOCKS as usize, |block| successors(block).filter(move |&to| to != a));
+            without.compute(count as usize, |block| successors(block).filter(move |&to| to != a));
             for &b in cfg.reverse_postorder() {
                 assert_eq!(dominators.dominates(a, b), !without.is_reachable(b), "seed {seed}: {a} and {b}");
             }
+        }
+    }
+
+    #[test]
+    fn irreducible_graphs_agree_with_the_definition() {
+        const BLOCKS: u32 = 12;
+        for seed in 0..2000 {
+            let pick = |key: u32| Block(1 + scatter(seed * 64 + key, BLOCKS - 1));
+            let successors = |block: Block| (0..1 + pick(block.0).0 % 3).map(move |at| pick(BLOCKS + 3 * block.0 + at));
+            assert_definition(seed, BLOCKS, successors);
+        }
+    }
+
+    /// Short extra edges leave the tree deep. They start before the sweep's first look back, or after its last.
+    #[test]
+    fn long_chains_with_side_entries_agree_with_the_definition() {
+        const BLOCKS: u32 = FIRST_LOOK + 200;
+        for (seed, plain) in (0..).zip([8, 8, FIRST_LOOK - 30, FIRST_LOOK + 10]) {
+            assert_definition(seed, BLOCKS, |Block(at)| {
+                let extra = (at >= plain).then(|| at + scatter(seed * BLOCKS + at, 11) - 6);
+                extra.into_iter().chain([at + 1]).filter(|&to| to < BLOCKS).map(Block)
+            });
         }
     }
 }

@@ -1,67 +1,69 @@
 //! Semidominators, by Lengauer and Tarjan's search with path compression.
 //!
-//! A block's immediate dominator is the deepest common dominator of its semidominator and its parent in the search.
-//! Only a graph with a cycle of several entries needs this.
+//! Blocks are known here by their places in a depth-first preorder. A block's immediate dominator is the deepest
+//! dominator of its parent in the search whose place is not after that of its semidominator. Only a graph with a cycle
+//! of several entries needs this.
 
 use crate::{Block, Cfg, Table};
 
-/// Blocks are known here by their places in a depth-first preorder.
 #[derive(Clone, Copy)]
-struct Vertex {
-    block: Block,
-    parent: u32,
-    semidominator: u32,
-    /// An ancestor in the search, and the least semidominator from here up to it, without its own.
+pub(crate) struct Vertex {
+    pub block: Block,
+    pub parent: u32,
+    pub semidominator: u32,
+}
+
+/// A way up the search tree. Edges lead to these at random, so they are kept small and apart from the vertices.
+#[derive(Clone, Copy)]
+struct Shortcut {
     ancestor: u32,
+    /// The least semidominator from here up to the ancestor, without its own.
     least: u32,
 }
 
-/// Each reachable block but the entry, with its parent in the search and its semidominator, after both of them.
-pub(crate) fn find(cfg: &Cfg) -> impl Iterator<Item = [Block; 3]> {
+/// The reachable blocks by their places.
+pub(crate) fn find(cfg: &Cfg) -> Vec<Vertex> {
     let (mut vertices, places) = search(cfg);
+    let mut shortcuts: Vec<_> = vertices.iter().map(|vertex| Shortcut { ancestor: vertex.parent, least: 0 }).collect();
     let mut path = Vec::new();
     for place in (1..vertices.len() as u32).rev() {
-        let mut best = place;
-        for &from in cfg.predecessors(vertices[place as usize].block) {
-            let source = places[from];
-            best = best.min(if source > place { least_above(&mut vertices, source, place, &mut path) } else { source });
-        }
         let vertex = &mut vertices[place as usize];
-        (vertex.semidominator, vertex.least) = (best, best);
+        let candidate =
+            |source| if source > place { least_above(&mut shortcuts, source, place, &mut path) } else { source };
+        let sources = cfg.predecessors(vertex.block).iter().map(|&from| places[from]);
+        vertex.semidominator = sources.map(candidate).fold(place, u32::min);
+        shortcuts[place as usize].least = vertex.semidominator;
     }
-    (1..vertices.len()).map(move |place| {
-        let Vertex { parent, semidominator, .. } = vertices[place];
-        [place as u32, parent, semidominator].map(|place| vertices[place as usize].block)
-    })
+    vertices
 }
 
 fn search(cfg: &Cfg) -> (Vec<Vertex>, Table<Block, u32>) {
     const UNSEEN: u32 = u32::MAX;
-    let (mut vertices, mut places) = (Vec::new(), Table::from(vec![UNSEEN; cfg.block_count()]));
+    let mut vertices = Vec::with_capacity(cfg.reverse_postorder().len());
+    let mut places = Table::from(vec![UNSEEN; cfg.block_count()]);
     let mut stack = vec![(Block::ENTRY, 0)];
     while let Some((block, parent)) = stack.pop() {
         if places[block] == UNSEEN {
             let place = vertices.len() as u32;
             places[block] = place;
-            vertices.push(Vertex { block, parent, semidominator: place, ancestor: parent, least: place });
-            stack.extend(cfg.successors(block).iter().filter(|&&to| places[to] == UNSEEN).map(|&to| (to, place)));
+            vertices.push(Vertex { block, parent, semidominator: place });
+            stack.extend(cfg.successors(block).iter().map(|&to| (to, place)));
         }
     }
     (vertices, places)
 }
 
 /// The least semidominator of `start` and those of its ancestors that come after `bound`.
-fn least_above(vertices: &mut [Vertex], start: u32, bound: u32, path: &mut Vec<u32>) -> u32 {
+fn least_above(shortcuts: &mut [Shortcut], start: u32, bound: u32, path: &mut Vec<u32>) -> u32 {
     let mut at = start;
-    while vertices[at as usize].ancestor > bound {
+    while shortcuts[at as usize].ancestor > bound {
         path.push(at);
-        at = vertices[at as usize].ancestor;
+        at = shortcuts[at as usize].ancestor;
     }
-    let Vertex { ancestor, mut least, .. } = vertices[at as usize];
+    let mut top = shortcuts[at as usize];
     while let Some(below) = path.pop() {
-        let vertex = &mut vertices[below as usize];
-        least = least.min(vertex.least);
-        (vertex.ancestor, vertex.least) = (ancestor, least);
+        top.least = top.least.min(shortcuts[below as usize].least);
+        shortcuts[below as usize] = top;
     }
-    least
+    top.least
 }
