@@ -36,6 +36,16 @@ impl Cfg {
         self.find_predecessors(block_count);
     }
 
+    /// Whether [`Cfg::compute`] would take the snapshot that this is.
+    pub fn describes<I: IntoIterator<Item = Block>>(
+        &self,
+        block_count: usize,
+        mut successors: impl FnMut(Block) -> I,
+    ) -> bool {
+        block_count == self.block_count()
+            && self.rank.keys().all(|block| self.successors[block].iter().copied().eq(successors(block)))
+    }
+
     /// Visits the last successor first, so that the first successor comes first in the order.
     fn order_blocks(&mut self, block_count: usize) {
         let Self { successors, order, stack, .. } = self;

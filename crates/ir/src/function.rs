@@ -294,7 +294,17 @@ impl Function {
 
     /// Takes a snapshot of the control-flow graph.
     pub fn compute_cfg(&self, cfg: &mut Cfg) {
-        cfg.compute(self.blocks.len(), |block| self.blocks[block].edges.iter().map(|edge| edge.to));
+        cfg.compute(self.blocks.len(), |block| self.successors(block));
+    }
+
+    /// Whether a snapshot is still true.
+    pub fn has_cfg(&self, cfg: &Cfg) -> bool {
+        cfg.describes(self.blocks.len(), |block| self.successors(block))
+    }
+
+    #[inline]
+    fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.blocks[block].edges.iter().map(|edge| edge.to)
     }
 }
 

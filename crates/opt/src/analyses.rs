@@ -1,4 +1,6 @@
 //! The analyses of the function in hand, each computed when a pass first needs it and kept until the function changes.
+//!
+//! Those that depend on the edges alone also outlive a change that leaves the edges as they were.
 
 use crate::alias::Escapes;
 use crate::context::Context;
@@ -24,23 +26,26 @@ pub(crate) struct Analyses {
     pub liveness: Liveness,
     pub escapes: Escapes,
     current: Need,
+    /// What is true again if the snapshot of the edges turns out to be.
+    dormant: Need,
 }
 
 impl Analyses {
     pub fn forget(&mut self) {
-        self.current = Need::empty();
+        self.dormant |= std::mem::take(&mut self.current) & (Need::CFG | Need::LOOPS);
     }
 
     pub fn require(&mut self, context: &Context, function: &Function, need: Need) {
-        let Self { flow, liveness, escapes, current } = self;
+        let Self { flow, liveness, escapes, current, dormant } = self;
+        let dormant = std::mem::take(dormant);
+        if !dormant.is_empty() && function.has_cfg(&flow.cfg) {
+            *current |= dormant;
+        }
         let mut lacks = |part: Need| {
             let lacks = (need | Need::CFG).contains(part) && !current.contains(part);
             *current |= if lacks { part | Need::CFG } else { Need::empty() };
             lacks
         };
-        if lacks(Need::FREQUENCIES) {
-            flow.compute(function);
-        }
         if lacks(Need::CFG) {
             function.compute_cfg(&mut flow.cfg);
         }
@@ -49,6 +54,9 @@ impl Analyses {
         }
         if lacks(Need::LOOPS) {
             flow.loops.compute(&flow.cfg, &flow.dominators);
+        }
+        if lacks(Need::FREQUENCIES) {
+            flow.estimate(function);
         }
         if lacks(Need::LIVENESS) {
             liveness.compute(function, &flow.cfg);

@@ -38,6 +38,11 @@ impl Flow {
         function.compute_cfg(&mut self.cfg);
         self.dominators.compute(&self.cfg);
         self.loops.compute(&self.cfg, &self.dominators);
+        self.estimate(function);
+    }
+
+    /// Finds the probabilities and frequencies, given the graph, its dominators and its loops.
+    pub fn estimate(&mut self, function: &Function) {
         self.find_cold_blocks(function);
         self.find_components();
         self.probabilities.clear();
