@@ -32,7 +32,8 @@ impl Liveness {
             while let Some(value) = next {
                 let mut add_use = |used: Value| {
                     counts[used.index()] += 1;
-                    if used > swept && counts[used.index()] == 1 {
+                    // Either half of the test alone is hard to predict.
+                    if std::hint::select_unpredictable(used > swept, counts[used.index()], 0) == 1 {
                         work.push(used);
                     }
                 };

@@ -235,8 +235,13 @@ impl Assembler {
     /// Returns whether any branch grew. Only a true distance, and no `estimate`, can be too far.
     fn grow_branches(&mut self, estimate: bool) -> Result<bool, FinishError> {
         let mut grew = false;
+        let size = self.fixed.bytes.len() as i64 + i64::from(self.growth[self.gaps.len()]);
         for at in 0..self.gaps.len() {
             let Filling::Branch { item, to, forms, form, lead } = self.gaps[at].filling else { continue };
+            let reach = &forms[usize::from(form)].reach;
+            if reach.contains(&size) && reach.contains(&-size) {
+                continue;
+            }
             let distance = self.distance(at, &forms[if estimate { forms.len() - 1 } else { form.into() }], to);
             match forms[usize::from(form)..].iter().position(|form| form.reach.contains(&distance)) {
                 Some(0) => {}
