@@ -6,15 +6,15 @@
 
 use crate::inspect::{Observer, State};
 use crate::{Error, Level, Options, Report};
-use chordal_base::catch_panic;
 use chordal_base::symbol::Globals;
+use chordal_base::{Thrift, catch_panic};
 use chordal_ir::{self as ir, Verifier};
 use chordal_mach::{self as mach, Allocator, Checker, Code, Effort, FinishOptions, Finisher, Scheduler, Stats};
 use chordal_targets::legalize::{Legalizer, Runtime};
 use chordal_targets::{ModuleFacts, Selector, Target};
 use std::time::Instant;
 
-type Step = fn(&mut Worker, &Context, &mut Job) -> Result<(), String>;
+type Step = fn(&mut Storage, &Context, &mut Job) -> Result<(), String>;
 
 struct Pass {
     name: &'static str,
@@ -94,21 +94,28 @@ struct Job {
     ir: ir::Function,
     machine: Box<mach::Function>,
     compiled: Compiled,
+    thrift: Thrift,
     /// Why it takes no more passes.
     error: Option<Error>,
 }
 
-/// The storage of all passes, which one thread reuses from function to function.
+/// What one thread keeps from function to function.
 #[derive(Default)]
 pub(crate) struct Worker {
     /// Only its times are kept here.
     pub report: Report,
-    verifier: Verifier,
-    legalizer: Legalizer,
-    selector: Selector,
     /// The storage of earlier jobs, with that of the first job of a batch on top.
     #[allow(clippy::vec_box)]
     spares: Vec<Box<mach::Function>>,
+    storage: Storage,
+}
+
+/// The tables of all passes.
+#[derive(Default)]
+struct Storage {
+    verifier: Verifier,
+    legalizer: Legalizer,
+    selector: Selector,
     scheduler: Scheduler,
     allocator: Allocator,
     before_allocation: mach::Function,
@@ -123,17 +130,23 @@ impl Worker {
         context: &Context,
         functions: impl IntoIterator<Item = ir::Function>,
     ) -> Vec<Result<Compiled, Error>> {
-        let job =
-            |ir| Job { ir, machine: self.spares.pop().unwrap_or_default(), compiled: Compiled::default(), error: None };
+        let job = |ir: ir::Function| Job {
+            thrift: Thrift::for_size(ir.nodes.len()),
+            ir,
+            machine: self.spares.pop().unwrap_or_default(),
+            compiled: Compiled::default(),
+            error: None,
+        };
         let mut jobs: Vec<_> = functions.into_iter().map(job).collect();
         for pass in PASSES.iter().filter(|pass| pass.level <= context.options.level) {
             for job in jobs.iter_mut().filter(|job| job.error.is_none()) {
                 job.error = self.apply(pass, context, job).err();
             }
         }
-        let result = |job: Job| match job.error {
+        let result = |mut job: Job| match job.error {
             Some(error) => Err(error),
             None => {
+                job.thrift.release(&mut job.machine);
                 self.spares.push(job.machine);
                 Ok(job.compiled)
             }
@@ -149,7 +162,7 @@ impl Worker {
         let bug = |cause| Error::Internal { pass: pass.name, function: Some(name()), cause };
         let observer = context.observer.filter(|observer| observer.watches(pass.name, symbol));
         if let (Some(_), Form::Allocated) = (observer, pass.leaves) {
-            self.allocator.keep_journal();
+            self.storage.allocator.keep_journal();
         }
         let outcome = self.step(pass.name, pass.run, context, job).map_err(bug)?;
         outcome.map_err(|cause| Error::Unsupported { function: name(), cause })?;
@@ -159,14 +172,19 @@ impl Worker {
         if let Some(check) = pass.check.filter(|_| context.options.verify) {
             self.step("verify", check, context, job).flatten().map_err(bug)?;
         }
+        // An observer of the next pass may ask the selector.
+        if context.observer.is_none() {
+            job.thrift.release(&mut self.storage);
+            job.thrift.release(&mut job.machine.spare_insts);
+        }
         Ok(())
     }
 
     fn show(&mut self, observer: &dyn Observer, pass: &Pass, job: &Job) {
-        let journal = self.allocator.take_journal();
+        let journal = self.storage.allocator.take_journal();
         let state = match pass.leaves {
             Form::Graph => State::Graph(&job.ir),
-            Form::Machine => State::Machine(&job.machine, &job.ir, &self.selector),
+            Form::Machine => State::Machine(&job.machine, &job.ir, &self.storage.selector),
             Form::Allocated => State::Allocated(&job.machine, &journal),
             Form::Finished => State::Finished(&job.compiled.code),
         };
@@ -182,11 +200,11 @@ impl Worker {
         job: &mut Job,
     ) -> Result<Result<(), String>, String> {
         let start = context.options.time_passes.then(Instant::now);
-        let outcome = catch_panic(|| step(self, context, job));
+        let outcome = catch_panic(|| step(&mut self.storage, context, job));
         self.report.record(name, start);
         if !matches!(outcome, Ok(Ok(()))) {
             // A pass that stopped halfway may have left anything in its tables.
-            *self = Worker { report: std::mem::take(&mut self.report), ..Worker::default() };
+            self.storage = Storage::default();
         }
         outcome
     }
@@ -196,16 +214,16 @@ fn text(error: impl ToString) -> String {
     error.to_string()
 }
 
-fn legalize(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
-    worker.legalizer.is_unoptimized = context.options.level == Level::O0;
-    worker.legalizer.legalize(context.target.legality(), context.runtime, &mut job.ir).map_err(text)
+fn legalize(storage: &mut Storage, context: &Context, job: &mut Job) -> Result<(), String> {
+    storage.legalizer.is_unoptimized = context.options.level == Level::O0;
+    storage.legalizer.legalize(context.target.legality(), context.runtime, &mut job.ir).map_err(text)
 }
 
-fn verify_ir(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
-    worker.verifier.check(context.globals, &job.ir).map_err(text)
+fn verify_ir(storage: &mut Storage, context: &Context, job: &mut Job) -> Result<(), String> {
+    storage.verifier.check(context.globals, &job.ir).map_err(text)
 }
 
-fn select(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
+fn select(storage: &mut Storage, context: &Context, job: &mut Job) -> Result<(), String> {
     let facts = ModuleFacts {
         symbols: &context.globals.symbols,
         runtime: context.runtime,
@@ -219,7 +237,7 @@ fn select(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), S
             chordal_opt::fit_loops(context.runtime.arch, flow, liveness, function);
         }
     };
-    worker.selector.select(context.target, &facts, &mut job.ir, &improve, &mut job.machine).map_err(text)?;
+    storage.selector.select(context.target, &facts, &mut job.ir, &improve, &mut job.machine).map_err(text)?;
     if context.observer.is_none() {
         // The later passes can use its memory.
         job.ir = ir::Function::new(job.ir.symbol, job.ir.signature.clone(), job.ir.word);
@@ -227,34 +245,34 @@ fn select(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), S
     Ok(())
 }
 
-fn schedule(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
-    worker.scheduler.schedule(context.target.isa().machine(), &mut job.machine);
+fn schedule(storage: &mut Storage, context: &Context, job: &mut Job) -> Result<(), String> {
+    storage.scheduler.schedule(context.target.isa().machine(), &mut job.machine);
     Ok(())
 }
 
-fn allocate(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
+fn allocate(storage: &mut Storage, context: &Context, job: &mut Job) -> Result<(), String> {
     let (machine, function) = (context.target.isa().machine(), &mut *job.machine);
     if context.options.verify {
-        worker.before_allocation.clone_from(function);
+        storage.before_allocation.clone_from(function);
     }
     let effort = if context.options.level == Level::O0 { Effort::Low } else { Effort::Full };
-    job.compiled.stats = worker.allocator.allocate(machine, function, effort).map_err(text)?;
+    job.compiled.stats = storage.allocator.allocate(machine, function, effort).map_err(text)?;
     if context.product == Product::MachineText {
         job.compiled.machine_text = mach::text::print(machine, function);
     }
     Ok(())
 }
 
-fn check_allocation(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
+fn check_allocation(storage: &mut Storage, context: &Context, job: &mut Job) -> Result<(), String> {
     let machine = context.target.isa().machine();
-    worker.checker.check(machine, &worker.before_allocation, &job.machine).map_err(text)
+    storage.checker.check(machine, &storage.before_allocation, &job.machine).map_err(text)
 }
 
-fn finish(worker: &mut Worker, context: &Context, job: &mut Job) -> Result<(), String> {
+fn finish(storage: &mut Storage, context: &Context, job: &mut Job) -> Result<(), String> {
     let options = FinishOptions {
         optimize: context.options.level > Level::O0,
         listing: context.product == Product::Listing || context.observer.is_some(),
     };
-    job.compiled.code = worker.finisher.finish(context.target.isa(), &job.machine, options).map_err(text)?;
+    job.compiled.code = storage.finisher.finish(context.target.isa(), &job.machine, options).map_err(text)?;
     Ok(())
 }

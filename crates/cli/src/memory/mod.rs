@@ -8,8 +8,6 @@ pub use pages::prepare_for_text;
 use small::Class;
 use std::alloc::{GlobalAlloc, Layout, System};
 
-/// The most that glibc allows. Larger blocks are mapped apart, and their pages are cleared again for each use.
-const LARGEST_IN_HEAP: usize = 32 << 20;
 /// How far a heap grows at a time. Pages cost nothing until they are touched.
 const STEP: usize = 64 << 20;
 
@@ -69,7 +67,7 @@ pub fn tune() {
         #[allow(unsafe_code)]
         // SAFETY: these only set parameters, and no other thread runs yet.
         unsafe {
-            libc::mallopt(libc::M_MMAP_THRESHOLD, LARGEST_IN_HEAP as libc::c_int);
+            libc::mallopt(libc::M_MMAP_MAX, 0);
             libc::mallopt(libc::M_TOP_PAD, STEP as libc::c_int);
             libc::mallopt(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
         }

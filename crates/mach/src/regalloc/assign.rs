@@ -37,6 +37,7 @@ impl Assigner {
     pub fn run(&mut self, machine: &Machine, function: &mut Function, plan: Plan<'_>, ranges: &mut Ranges) -> Stats {
         let Plan { survey, stores, slots, preferences } = plan;
         let mut original = std::mem::replace(&mut function.insts, std::mem::take(&mut function.spare_insts));
+        function.insts.reserve(original.len() + original.len() / 4);
         self.entered.reset(function.blocks.len());
         let mut widest = [0, 0];
         function

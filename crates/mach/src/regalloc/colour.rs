@@ -57,20 +57,14 @@ pub(super) struct Colours {
 }
 
 impl Colours {
-    pub fn plan(
+    pub fn form_groups(
         &mut self,
         machine: &Machine,
         function: &Function,
         survey: &Survey,
-        ranges: &mut Ranges,
-        preferences: &mut Preferences,
+        ranges: &Ranges,
         coalescer: &mut Coalescer,
     ) {
-        self.fast_path.compute(machine, function, survey);
-        for (id, _) in ranges.all.iter().filter(|(_, range)| self.fast_path.contains(range.block)) {
-            preferences.of[id].avoided |= machine.callee_saved;
-        }
-        self.blocked.values_mut().resize(ranges.all.len(), RegSet::EMPTY);
         coalescer.reset(ranges.all.len());
         self.ties.clear();
         find_affinities(machine, function, survey, ranges, coalescer, &mut self.ties);
@@ -80,7 +74,23 @@ impl Colours {
             end: range.end,
             weight: DETOUR_COST * function.blocks[range.block].frequency,
         }));
-        self.form_groups(function, ranges, coalescer);
+        self.list_groups(function, ranges, coalescer);
+    }
+
+    /// Lets each of the groups that were formed last choose its register.
+    pub fn plan(
+        &mut self,
+        machine: &Machine,
+        function: &Function,
+        survey: &Survey,
+        ranges: &mut Ranges,
+        preferences: &mut Preferences,
+    ) {
+        self.fast_path.compute(machine, function, survey);
+        for (id, _) in ranges.all.iter().filter(|(_, range)| self.fast_path.contains(range.block)) {
+            preferences.of[id].avoided |= machine.callee_saved;
+        }
+        self.blocked.values_mut().resize(ranges.all.len(), RegSet::EMPTY);
         let mut next_local = 0;
         while let Some(group) = self.hottest().or_else(|| {
             next_local += 1;
@@ -95,7 +105,7 @@ impl Colours {
         if self.remainders.peek() > self.spanning.last() { self.remainders.pop() } else { self.spanning.pop() }
     }
 
-    fn form_groups(&mut self, function: &Function, ranges: &Ranges, coalescer: &mut Coalescer) {
+    fn list_groups(&mut self, function: &Function, ranges: &Ranges, coalescer: &mut Coalescer) {
         let live = || ranges.all.iter().filter(|(_, range)| range.starts != Start::Void).map(|(id, _)| id);
         self.group_ends.clear();
         self.group_ends.resize(ranges.all.len(), 0);

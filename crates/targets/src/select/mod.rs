@@ -108,7 +108,6 @@ impl Selector {
         let room = ir.nodes.len() + ir.nodes.len() / 2;
         self.work.insts.reserve(room);
         self.work.groups.reserve(ir.nodes.len());
-        out.insts.reserve(room);
         out.operands.reserve(2 * room);
         out.values.values_mut().reserve(ir.nodes.len());
 

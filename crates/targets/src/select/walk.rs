@@ -4,6 +4,7 @@
 
 use super::{Context, prepare};
 use crate::{Selected, Unsupported, abi};
+use chordal_base::Thrift;
 use chordal_base::symbol::Clause;
 use chordal_ir::{Block, Op, SourcePos, Symbol, Tail, Type, Value};
 use chordal_mach::{BlockData, Edge, Facts, Inst, Opcode, Operand, Span, VReg};
@@ -29,6 +30,8 @@ impl Context<'_> {
             data.insts = Span { start: first_group, end: self.work.groups.len() as u32 };
             data.frequency = self.flow.frequencies[block];
         }
+        let thrift = Thrift::for_size(self.ir.nodes.len());
+        thrift.release(&mut self.work.shared);
         self.put_in_order();
         self.resolve_aliases();
         Ok(())
@@ -232,6 +235,8 @@ impl Context<'_> {
     /// Copies the groups, first to last. Until now a block's span of instructions has held its span of groups.
     fn put_in_order(&mut self) {
         let work = &mut *self.work;
+        // Allocation adds to them, or to those that it gets this storage for.
+        self.out.insts.reserve(work.insts.capacity());
         work.prefixes.sort_unstable_by_key(|&(block, _)| std::cmp::Reverse(block));
         for block in self.out.blocks.keys() {
             let start = self.out.insts.len() as u32;

@@ -8,6 +8,8 @@ use hashbrown::DefaultHashBuilder;
 use std::hash::BuildHasher;
 
 const LEAST_SLOTS: usize = 64;
+/// From this size on, spare slots cost more in cache misses than they save in growing.
+const MANY_SLOTS: usize = 1 << 16;
 /// Stands for the length of a name that a [`Key`] cannot hold.
 const LONG: u8 = u8::MAX;
 
@@ -95,7 +97,8 @@ impl<'t> Words<'t> {
         self.names.push(name);
         self.slots[at] = Slot { key, count: self.names.len() as u32 };
         if 2 * self.names.len() > self.slots.len() {
-            let larger = vec![Slot::default(); 4 * self.slots.len()];
+            let growth = if self.slots.len() < MANY_SLOTS { 4 } else { 2 };
+            let larger = vec![Slot::default(); growth * self.slots.len()];
             for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|slot| slot.count != 0) {
                 let at = self.probe(slot.key, |_| false);
                 self.slots[at] = slot;
