@@ -4,15 +4,12 @@
 //! no longer fit the cache, each step of such a walk can miss it.
 
 use crate::Function;
-use chordal_base::{Block, Cfg, Table};
-
-/// The tables of fewer blocks stay in the cache in any order.
-const LEAST_BLOCKS: usize = 8192;
+use chordal_base::{Block, Cfg, MANY_ITEMS, Table};
 
 impl Function {
     /// Does nothing to a function of ordinary size. `cfg` is only storage.
     pub fn sort_many_blocks(&mut self, cfg: &mut Cfg) {
-        if self.blocks.len() < LEAST_BLOCKS {
+        if self.blocks.len() < MANY_ITEMS {
             return;
         }
         self.compute_cfg(cfg);

@@ -1,7 +1,7 @@
 //! Dead-code analysis and use counts.
 
 use crate::{Edge, Function, Op, Type, Value};
-use chordal_base::{BitSet, Block, Cfg, Groups, Table};
+use chordal_base::{Ahead, BitSet, Block, Cfg, Groups, Table, prefetch};
 
 /// Which nodes an effect depends on, and how many live nodes and edges use each.
 #[derive(Default)]
@@ -30,7 +30,7 @@ impl Liveness {
         for swept in function.nodes.keys().rev() {
             let mut next = (counts[swept.index()] != 0).then_some(swept);
             while let Some(value) = next {
-                let mut add_use = |used: Value| {
+                let mut add_use = |counts: &mut [u32], used: Value| {
                     counts[used.index()] += 1;
                     // Either half of the test alone is hard to predict.
                     if std::hint::select_unpredictable(used > swept, counts[used.index()], 0) == 1 {
@@ -39,11 +39,17 @@ impl Liveness {
                 };
                 if function[value].op == Op::Phi {
                     let index = phi_index[value];
+                    if let Some(Ahead { near, far }) = cfg.behind(function.homes[value]).filter(|_| index == 0) {
+                        incoming[*far].iter().for_each(|&first| prefetch(arguments, first as usize));
+                        let passed =
+                            incoming[*near].iter().flat_map(|&first| arguments[first as usize..].iter().take(2));
+                        passed.for_each(|argument| prefetch(counts, argument.index()));
+                    }
                     incoming[function.homes[value]]
                         .iter()
-                        .for_each(|first| add_use(arguments[(first + index) as usize]));
+                        .for_each(|first| add_use(counts, arguments[(first + index) as usize]));
                 } else {
-                    function.operands(value).iter().copied().for_each(add_use);
+                    function.operands(value).iter().for_each(|&operand| add_use(counts, operand));
                 }
                 next = work.pop();
             }

@@ -11,7 +11,7 @@ use crate::edit::end_with_jump;
 use crate::inline::weight;
 use crate::pipeline::Change;
 use crate::simplify::case_edge;
-use chordal_base::Table;
+use chordal_base::{Ahead, BitSet, Cfg, Table};
 use chordal_ir::eval::{Bits, eval};
 use chordal_ir::{Block, Function, Op, Value};
 use smallvec::SmallVec;
@@ -37,6 +37,9 @@ pub(crate) struct Threader {
     conditions: Conditions,
     /// What holds at the start of each block.
     facts: Table<Block, Facts>,
+    /// The blocks that have one predecessor, and those with several that could be copied.
+    followers: BitSet<Block>,
+    candidates: BitSet<Block>,
     shortcuts: Vec<Shortcut>,
 }
 
@@ -94,16 +97,28 @@ impl Threader {
         self.conditions.clear();
         self.shortcuts.clear();
         self.facts.reset(function.blocks.len(), Facts::NONE);
+        self.followers.reset(function.blocks.len());
+        self.candidates.reset(function.blocks.len());
+        for &block in cfg.reverse_postorder() {
+            if cfg.predecessors(block).len() == 1 {
+                self.followers.insert(block);
+            } else if !analyses.is_cycle_entry(block) && can_copy(function, block) {
+                self.candidates.insert(block);
+            }
+        }
         for &from in cfg.reverse_postorder() {
+            if let Some(ahead) = cfg.ahead(from) {
+                self.prefetch(cfg, function, ahead);
+            }
             if let Some(parent) = dominators.parent(from).filter(|_| cfg.predecessors(from).len() > 1) {
                 self.facts[from] = self.facts[parent];
             }
             let is_direct = matches!(function[function.terminator(from)].op, Op::Jump | Op::Branch | Op::Switch);
             for (edge, data) in function.blocks[from].edges.iter().enumerate() {
                 let (block, facts) = (data.to, self.conditions.after_edge(function, from, edge, self.facts[from]));
-                if cfg.predecessors(block).len() == 1 {
+                if self.followers.contains(block) {
                     self.facts[block] = facts;
-                } else if is_direct && !analyses.is_cycle_entry(block) && can_copy(function, block) {
+                } else if is_direct && self.candidates.contains(block) {
                     let view = View {
                         function,
                         conditions: &self.conditions,
@@ -115,6 +130,15 @@ impl Threader {
                 }
             }
         }
+    }
+
+    #[inline(never)]
+    fn prefetch(&self, cfg: &Cfg, function: &Function, Ahead { near, far }: Ahead<&Block>) {
+        let candidates = |from| cfg.successors(from).iter().copied().filter(|&to| self.candidates.contains(to));
+        candidates(*far).for_each(|to| function.blocks.prefetch(to));
+        // A condition is mostly made of the last few nodes.
+        let last_nodes = |to| [0, 4].map(|back| Value(function.terminator(to).0.saturating_sub(back)));
+        candidates(*near).flat_map(last_nodes).for_each(|value| function.nodes.prefetch(value));
     }
 }
 

@@ -98,12 +98,20 @@ impl Order {
         self.states[block].cold
     }
 
+    #[inline]
+    pub fn prefetch(&self, block: Block) {
+        self.states.prefetch(block);
+    }
+
     /// A node is cold if every forward edge to it is unlikely or comes from a cold node.
     fn classify(&mut self, graph: &Graph, cfg: &Cfg) {
         self.states.reset(graph.nodes.len(), State { cold: true, ..State::default() });
         self.states[Block::ENTRY].cold = false;
         let forward = |from| graph.edges_of(from).iter().filter(move |edge| !cfg.is_back_edge(from, edge.to));
         for &from in cfg.reverse_postorder() {
+            if let Some(ahead) = cfg.ahead(from) {
+                cfg.successors(*ahead.near).iter().for_each(|&to| self.prefetch(to));
+            }
             let likeliest = graph.edges_of(from).iter().fold(0.0, |most, edge| edge.probability.max(most));
             for edge in forward(from) {
                 let runs = graph.nodes[from].frequency * edge.probability;

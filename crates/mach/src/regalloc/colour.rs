@@ -12,7 +12,7 @@ use super::ranges::{End, RangeId, Ranges, Start};
 use super::spill::can_commute;
 use super::survey::Survey;
 use crate::{Constraint, Facts, Function, Machine, Opcode, Reg, RegSet};
-use chordal_base::Table;
+use chordal_base::{Ahead, Table, prefetch};
 use std::collections::BinaryHeap;
 
 /// A range that cannot have its group's register is copied into another, and back.
@@ -96,9 +96,28 @@ impl Colours {
             next_local += 1;
             self.local.get(next_local - 1).copied()
         }) {
+            if let Some(ahead) = Ahead::backwards(&self.spanning, self.spanning.len()) {
+                self.prefetch_groups(ranges, preferences, ahead);
+            }
             let reg = self.choose(machine, function, survey, ranges, preferences, group);
             self.claim(function, ranges, preferences, group, reg);
         }
+    }
+
+    /// Groups choose by their priorities, so each lies far from the last. This asks for their members, and for the
+    /// occupancy along those that were asked for a few groups ago.
+    #[inline(never)]
+    fn prefetch_groups(&self, ranges: &Ranges, preferences: &Preferences, Ahead { near, far }: Ahead<&Group>) {
+        const FIRST_MEMBERS: usize = 16;
+        let members = |group: &Group| self.members[group.start as usize..group.end as usize].iter().take(FIRST_MEMBERS);
+        prefetch(&self.members, far.start as usize);
+        for &id in members(near) {
+            ranges.all.prefetch(id);
+            preferences.of.prefetch(id);
+            self.blocked.prefetch(id);
+        }
+        let next = &self.spanning[self.spanning.len() - 4];
+        members(next).for_each(|&id| preferences.occupancy.prefetch(&ranges.all[id]));
     }
 
     fn hottest(&mut self) -> Option<Group> {
@@ -247,7 +266,7 @@ fn find_affinities(
     coalescer: &mut Coalescer,
     ties: &mut Vec<Affinity>,
 ) {
-    for (source, entry, weight) in ranges.all_links() {
+    ranges.for_each_link(|source, entry, weight| {
         let (from, to) = (&ranges.all[source], &ranges.all[entry]);
         if (from.ends == End::Exit) & (to.starts == Start::Entry) {
             if from.value == to.value {
@@ -256,7 +275,7 @@ fn find_affinities(
                 coalescer.affinities.push(Affinity { nodes: [source.0, entry.0], weight });
             }
         }
-    }
+    });
     for &block in survey.order() {
         let frequency = function.blocks[block].frequency;
         for inst in function.insts_of(block) {

@@ -119,12 +119,12 @@ impl Recolourer {
                 self.copies.extend(of_result);
             }
         }
-        for (source, entry, frequency) in ranges.all_links() {
+        ranges.for_each_link(|source, entry, frequency| {
             let nodes = [source.0, entry.0];
             if differ(nodes) && ranges.all[entry].starts == Start::Entry {
                 self.copies.push(Affinity { nodes, weight: frequency + SIZE_COST });
             }
-        }
+        });
     }
 
     /// Fills `work` with the ranges that must or should trade if the first end takes the second's register, and returns

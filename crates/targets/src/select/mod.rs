@@ -104,7 +104,7 @@ impl Selector {
         self.work.reset(ir);
         self.describe(ir, out);
         self.work.insts = std::mem::take(&mut out.spare_insts);
-        // Growing step by step would copy them, and touch twice the memory. Allocation adds to them.
+        // Growing step by step would copy them, and touch twice the memory.
         let room = ir.nodes.len() + ir.nodes.len() / 2;
         self.work.insts.reserve(room);
         self.work.groups.reserve(ir.nodes.len());

@@ -235,8 +235,7 @@ impl Context<'_> {
     /// Copies the groups, first to last. Until now a block's span of instructions has held its span of groups.
     fn put_in_order(&mut self) {
         let work = &mut *self.work;
-        // Allocation adds to them, or to those that it gets this storage for.
-        self.out.insts.reserve(work.insts.capacity());
+        self.out.insts.reserve(work.insts.len() + work.moved.len());
         work.prefixes.sort_unstable_by_key(|&(block, _)| std::cmp::Reverse(block));
         for block in self.out.blocks.keys() {
             let start = self.out.insts.len() as u32;

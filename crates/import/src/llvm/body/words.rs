@@ -94,6 +94,8 @@ impl<'t> Words<'t> {
     }
 
     fn add(&mut self, at: usize, key: Key, name: &'t [u8]) -> u32 {
+        // The name that counts on from this one by a line of the cache.
+        chordal_base::prefetch(&self.slots, at + 4);
         self.names.push(name);
         self.slots[at] = Slot { key, count: self.names.len() as u32 };
         if 2 * self.names.len() > self.slots.len() {
