@@ -19,7 +19,8 @@ bitflags::bitflags! {
     }
 }
 
-/// A field is stale unless [`Analyses::require`] has been asked for it since the last change.
+/// A field is stale unless [`Analyses::require`] has been asked for it since the last change. Nothing else may
+/// write one, since the dominators and loops must stay those of the snapshot.
 #[derive(Default)]
 pub(crate) struct Analyses {
     pub flow: Flow,

@@ -13,6 +13,7 @@ use crate::summary::{self, Promises, Summary};
 use crate::{
     Failure, Report, dead_stores, forward, if_convert, inline, loops, observer, promote, simplify, tail, thread,
 };
+use chordal_base::Cfg;
 use chordal_ir::{Attributes, Function, Verifier};
 use std::time::Instant;
 
@@ -197,6 +198,9 @@ impl Worker {
             Stage::Late => LATE,
         };
         let mut is_loose = stage == Stage::Early && !is_left_alone;
+        if is_loose {
+            function.sort_many_blocks(&mut Cfg::default());
+        }
         self.inliner.start(function, !is_left_alone && context.is_enabled(INLINE.name));
         for round in rounds {
             if !(round.is_wanted)(context, function) {

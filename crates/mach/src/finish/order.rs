@@ -5,7 +5,7 @@
 //! finished before the trace leaves it, and is then rotated so that the fewest branches are taken. Cold nodes go last.
 
 use super::graph::{Exit, Graph};
-use chordal_base::{Block, Cfg, Dominators, Loop, Loops, Table};
+use chordal_base::{Block, Cfg, Dominators, Loop, Loops, MANY_ITEMS, Table};
 
 /// An edge is unlikely if a sibling is this many times likelier.
 const UNLIKELY_RATIO: f32 = 50.0;
@@ -199,6 +199,13 @@ impl Order {
         }
         self.nodes.push(block);
         self.states[block].placed = true;
+        if graph.nodes.len() >= MANY_ITEMS {
+            // Any of them may be placed next.
+            for edge in graph.edges_of(block) {
+                graph.nodes.prefetch(edge.to);
+                self.prefetch(edge.to);
+            }
+        }
         for edge in graph.edges_of(block).iter().rev() {
             if cfg.is_back_edge(block, edge.to) || !self.waits_for(edge.to, block) {
                 continue;

@@ -109,15 +109,19 @@ impl Colours {
     #[inline(never)]
     fn prefetch_groups(&self, ranges: &Ranges, preferences: &Preferences, Ahead { near, far }: Ahead<&Group>) {
         const FIRST_MEMBERS: usize = 16;
+        const SOON: usize = 4;
         let members = |group: &Group| self.members[group.start as usize..group.end as usize].iter().take(FIRST_MEMBERS);
         prefetch(&self.members, far.start as usize);
-        for &id in members(near) {
-            ranges.all.prefetch(id);
-            preferences.of.prefetch(id);
-            self.blocked.prefetch(id);
-        }
-        let next = &self.spanning[self.spanning.len() - 4];
-        members(next).for_each(|&id| preferences.occupancy.prefetch(&ranges.all[id]));
+        members(near).for_each(|&id| self.prefetch_member(ranges, preferences, id));
+        let soon = &self.spanning[self.spanning.len() - SOON];
+        members(soon).for_each(|&id| preferences.occupancy.prefetch(&ranges.all[id]));
+    }
+
+    #[inline]
+    fn prefetch_member(&self, ranges: &Ranges, preferences: &Preferences, id: RangeId) {
+        ranges.all.prefetch(id);
+        preferences.of.prefetch(id);
+        self.blocked.prefetch(id);
     }
 
     fn hottest(&mut self) -> Option<Group> {
@@ -180,7 +184,11 @@ impl Colours {
         let regs = survey.regs[class];
         let (mut free, mut somewhere_free, mut desired, mut fixed) =
             (regs, RegSet::EMPTY, RegSet::EMPTY, RegSet::EMPTY);
-        for &id in members {
+        for (at, &id) in members.iter().enumerate() {
+            if let Some(Ahead { near, far }) = Ahead::forwards(members, at) {
+                self.prefetch_member(ranges, preferences, *far);
+                preferences.occupancy.prefetch(&ranges.all[*near]);
+            }
             let (range, preference) = (&ranges.all[id], preferences.of[id]);
             let occupancy = preferences.occupancy.along(range);
             let blocked = occupancy.claimed | preference.avoided;

@@ -4,12 +4,15 @@
 //! neighbouring slots here, and a short name is held in its slot, so that a function too large for the cache seldom
 //! misses it.
 
+use chordal_base::{Ahead, prefetch};
 use hashbrown::DefaultHashBuilder;
 use std::hash::BuildHasher;
 
 const LEAST_SLOTS: usize = 64;
 /// From this size on, spare slots cost more in cache misses than they save in growing.
 const MANY_SLOTS: usize = 1 << 16;
+/// Of the cache. The names that count on from a new one will want the next line.
+const SLOTS_PER_LINE: usize = 4;
 /// Stands for the length of a name that a [`Key`] cannot hold.
 const LONG: u8 = u8::MAX;
 
@@ -81,27 +84,36 @@ impl<'t> Words<'t> {
         }
     }
 
+    /// Where the search for `key` starts, and its step.
+    #[inline]
+    fn route(&self, key: Key) -> (usize, usize) {
+        let hash = self.hasher.hash_one((key.head, key.tail, key.length));
+        ((hash as usize).wrapping_add(key.last.into()) & (self.slots.len() - 1), (hash >> 44) as usize | 1)
+    }
+
     /// The first slot for `key` that is empty or fits.
     #[inline]
     fn probe(&self, key: Key, fits: impl Fn(Slot) -> bool) -> usize {
-        let hash = self.hasher.hash_one((key.head, key.tail, key.length));
-        let (mask, step) = (self.slots.len() - 1, (hash >> 44) as usize | 1);
-        let mut at = (hash as usize).wrapping_add(key.last.into()) & mask;
+        let (mut at, step) = self.route(key);
         while self.slots[at].count != 0 && !fits(self.slots[at]) {
-            at = (at + step) & mask;
+            at = (at + step) & (self.slots.len() - 1);
         }
         at
     }
 
     fn add(&mut self, at: usize, key: Key, name: &'t [u8]) -> u32 {
-        // The name that counts on from this one by a line of the cache.
-        chordal_base::prefetch(&self.slots, at + 4);
+        prefetch(&self.slots, at + SLOTS_PER_LINE);
         self.names.push(name);
         self.slots[at] = Slot { key, count: self.names.len() as u32 };
         if 2 * self.names.len() > self.slots.len() {
             let growth = if self.slots.len() < MANY_SLOTS { 4 } else { 2 };
             let larger = vec![Slot::default(); growth * self.slots.len()];
-            for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|slot| slot.count != 0) {
+            let mut taken = std::mem::replace(&mut self.slots, larger);
+            taken.retain(|slot| slot.count != 0);
+            for (done, &slot) in taken.iter().enumerate() {
+                if let Some(ahead) = Ahead::forwards(&taken, done) {
+                    prefetch(&self.slots, self.route(ahead.far.key).0);
+                }
                 let at = self.probe(slot.key, |_| false);
                 self.slots[at] = slot;
             }
