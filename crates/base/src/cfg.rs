@@ -127,7 +127,7 @@ impl Cfg {
 
     #[inline(always)]
     fn rank_among_many(&self, block: Block) -> Option<usize> {
-        (self.order.len() >= MANY_ITEMS).then(|| self.rank[block] as usize)
+        (self.order.len() >= MANY_ITEMS && self.is_reachable(block)).then(|| self.rank[block] as usize)
     }
 
     /// The position of a reachable block in [`Cfg::reverse_postorder`].
@@ -145,5 +145,18 @@ impl Cfg {
     #[inline]
     pub fn is_back_edge(&self, from: Block, to: Block) -> bool {
         self.rank[to] <= self.rank[from]
+    }
+}
+
+#[test]
+fn a_snapshot_describes_only_its_own_edges() {
+    let successors = |graph: &'static [&'static [u32]]| |block: Block| graph[block.index()].iter().copied().map(Block);
+    let (mut cfg, graph): (_, &[&[u32]]) = (Cfg::default(), &[&[1, 2], &[2], &[]]);
+    cfg.compute(graph.len(), successors(graph));
+    assert!(cfg.describes(graph.len(), successors(graph)));
+    let others: [&[&[u32]]; 4] =
+        [&[&[2, 1], &[2], &[]], &[&[1], &[2, 2], &[]], &[&[1, 2], &[2], &[1]], &[&[1, 2], &[2], &[], &[]]];
+    for other in others {
+        assert!(!cfg.describes(other.len(), successors(other)), "{other:?}");
     }
 }

@@ -44,10 +44,21 @@ impl Dominators {
     /// Returns false if it has stopped at a sign that the graph is irreducible.
     fn find_parents(&mut self, cfg: &Cfg) -> bool {
         self.back_edges.clear();
-        for (&block, rank) in cfg.reverse_postorder().iter().zip(0..).skip(1) {
-            if rank >= FIRST_LOOK && u32::is_power_of_two(rank) && self.has_side_entry(cfg, rank) {
+        let (order, mut done) = (cfg.reverse_postorder(), 1);
+        loop {
+            let end = (2 * done).max(FIRST_LOOK).min(order.len() as u32);
+            self.sweep(cfg, &order[done as usize..end as usize]);
+            done = end;
+            if done as usize == order.len() {
+                return true;
+            } else if self.has_side_entry(cfg, done) {
                 return false;
             }
+        }
+    }
+
+    fn sweep(&mut self, cfg: &Cfg, blocks: &[Block]) {
+        for &block in blocks {
             // The sources are in reverse postorder, so the first is that of a forward edge.
             let (&first, others) =
                 cfg.predecessors(block).split_first().expect("the search reached the block by an edge");
@@ -61,7 +72,6 @@ impl Dominators {
             }
             self.attach(block, parent);
         }
-        true
     }
 
     /// Whether a cycle among the first `count` blocks of the order can be entered past its first block.

@@ -33,11 +33,11 @@ impl<'a, T> Ahead<&'a T> {
         if list.len() < MANY_ITEMS {
             return None;
         }
-        Some(Ahead { far: &list[at.checked_sub(2 * DISTANCE)?], near: &list[at - DISTANCE] })
+        Some(Ahead { far: list.get(at.checked_sub(2 * DISTANCE)?)?, near: list.get(at - DISTANCE)? })
     }
 }
 
-/// Starts to load the item `at` this place, which need not exist. It does nothing on other hosts than x86-64.
+/// Starts to load the item `at` this place, which need not exist. It does nothing unless the host is x86-64.
 #[inline(always)]
 pub fn prefetch<T>(list: &[T], at: usize) {
     let start = list.as_ptr().wrapping_add(at).cast::<i8>();

@@ -3,8 +3,9 @@
 //! Keeping them spares small functions the cost of growing them again. For a very large one the tables of all steps
 //! would add up, and each page that the process has not had before must be cleared by the system.
 
-/// With fewer nodes or instructions, all the tables together are a few megabytes.
-const LEAST_SIZE: usize = 1 << 15;
+/// With fewer nodes or instructions, all the tables together are a few megabytes. The code is the same either
+/// way, so a debug build has a lower size, with which the tests go both ways.
+const LEAST_SIZE: usize = if cfg!(debug_assertions) { 1 << 7 } else { 1 << 15 };
 
 /// The policy for one function.
 #[derive(Clone, Copy)]

@@ -39,11 +39,8 @@ impl Liveness {
                 };
                 if function[value].op == Op::Phi {
                     let index = phi_index[value];
-                    if let Some(Ahead { near, far }) = cfg.behind(function.homes[value]).filter(|_| index == 0) {
-                        incoming[*far].iter().for_each(|&first| prefetch(arguments, first as usize));
-                        let passed =
-                            incoming[*near].iter().flat_map(|&first| arguments[first as usize..].iter().take(2));
-                        passed.for_each(|argument| prefetch(counts, argument.index()));
+                    if let Some(ahead) = cfg.behind(function.homes[value]).filter(|_| index == 0) {
+                        prefetch_arguments(incoming, arguments, counts, ahead);
                     }
                     incoming[function.homes[value]]
                         .iter()
@@ -105,5 +102,15 @@ impl Liveness {
     pub fn use_count(&self, function: &Function, value: Value) -> u32 {
         let node = &function[value];
         if node.ty == Type::VOID { 0 } else { self.counts[value].saturating_sub(node.has_effect().into()) }
+    }
+}
+
+#[inline(never)]
+fn prefetch_arguments(incoming: &Groups<Block, u32>, arguments: &[Value], counts: &[u32], ahead: Ahead<&Block>) {
+    // The counts of an edge's other arguments mostly lie beside those of its first ones.
+    const FIRST_ARGUMENTS: usize = 2;
+    incoming[*ahead.far].iter().for_each(|&first| prefetch(arguments, first as usize));
+    for &first in &incoming[*ahead.near] {
+        arguments[first as usize..].iter().take(FIRST_ARGUMENTS).for_each(|passed| prefetch(counts, passed.index()));
     }
 }

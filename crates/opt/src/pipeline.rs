@@ -198,7 +198,7 @@ impl Worker {
             Stage::Late => LATE,
         };
         let mut is_loose = stage == Stage::Early && !is_left_alone;
-        if is_loose {
+        if stage == Stage::Early {
             function.sort_many_blocks(&mut Cfg::default());
         }
         self.inliner.start(function, !is_left_alone && context.is_enabled(INLINE.name));

@@ -1,7 +1,7 @@
 //! What `docs/limits.md` promises: large input needs no large stack, zeros need no memory, and a refusal needs neither.
 
 use crate::project::Project;
-use chordal_testkit::shapes::SHAPES;
+use chordal_testkit::shapes::{SHAPES, Shape};
 use std::os::unix::fs::MetadataExt;
 
 /// A stack of 2 MB for every thread, and 400 MB of address space, of which glibc reserves a third.
@@ -38,17 +38,24 @@ define void @f(i32 %x) !dbg !10 {{
 /// `cargo xtask scale` tries the full sizes on 2 MB. A hundredth of each gets an eighth of that.
 #[test]
 fn every_shape_runs_as_clang_has_it_on_a_small_stack() {
-    let project = Project::new(&[]);
-    for shape in &SHAPES {
-        let mut text = Vec::new();
-        shape.write(&mut text, shape.full_size / 100).unwrap();
-        project.write("shape.ll", text);
-        let expected = project.run("clang-22 -w shape.ll && ./a.out");
-        for level in 0..=2 {
-            let line = format!("ulimit -s 256; RUST_MIN_STACK=262144 chordal build shape.ll -O{level} --verify");
-            project.run(&line);
-            assert_eq!(project.run("gcc shape.o && ./a.out"), expected, "{} at -O{level}", shape.name);
-        }
+    SHAPES.iter().for_each(|shape| assert_runs_as_clang_has_it(shape, shape.full_size / 100));
+}
+
+/// With so many blocks, they are renumbered and the passes look ahead along their edges.
+#[test]
+fn a_web_too_large_for_the_cache_runs_as_clang_has_it() {
+    let web = SHAPES.iter().find(|shape| shape.name == "irreducible").unwrap();
+    assert_runs_as_clang_has_it(web, chordal_base::MANY_ITEMS + 1000);
+}
+
+fn assert_runs_as_clang_has_it(shape: &Shape, size: usize) {
+    let (project, mut text) = (Project::new(&[]), Vec::new());
+    shape.write(&mut text, size).unwrap();
+    project.write("shape.ll", text);
+    let expected = project.run("clang-22 -w shape.ll && ./a.out");
+    for level in 0..=2 {
+        project.run(&format!("ulimit -s 256; RUST_MIN_STACK=262144 chordal build shape.ll -O{level} --verify"));
+        assert_eq!(project.run("gcc shape.o && ./a.out"), expected, "{} at -O{level}", shape.name);
     }
 }
 

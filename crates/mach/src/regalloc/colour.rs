@@ -57,6 +57,7 @@ pub(super) struct Colours {
 }
 
 impl Colours {
+    /// Coalesces the ranges, and queues the groups for [`Colours::plan`].
     pub fn form_groups(
         &mut self,
         machine: &Machine,
@@ -108,7 +109,9 @@ impl Colours {
     /// occupancy along those that were asked for a few groups ago.
     #[inline(never)]
     fn prefetch_groups(&self, ranges: &Ranges, preferences: &Preferences, Ahead { near, far }: Ahead<&Group>) {
+        // More would only crowd the queue of loads.
         const FIRST_MEMBERS: usize = 16;
+        // A third stage, nearer than the other two.
         const SOON: usize = 4;
         let members = |group: &Group| self.members[group.start as usize..group.end as usize].iter().take(FIRST_MEMBERS);
         prefetch(&self.members, far.start as usize);
