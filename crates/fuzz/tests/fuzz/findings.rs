@@ -147,3 +147,25 @@ fn a_very_long_float_is_rounded_by_all_its_digits() {
         assert_eq!(ir(Format::Chordal, &found, Level::O0).unwrap(), ir(Format::Chordal, &expected, Level::O0).unwrap());
     }
 }
+
+#[test]
+fn a_call_that_unwinds_has_no_result() {
+    let chordal = |to_pad: &str, after_pad: &str| {
+        format!(
+            "declare @g() -> (i32, i32)\nfunc @f() -> i32 personality @g {{\n    %a: i32, %b: i32 = call @g()\n\
+             invoke join(%b), pad({to_pad})\npad(%p: i32):\n    %e: ptr, %s: i32 = landing_pad cleanup\n{after_pad}\n\
+             join(%j: i32):\n    return %j\n}}"
+        )
+    };
+    let cause = "may not have returned";
+    assert!(ir(Format::Chordal, &chordal("1", "jump join(%p)"), Level::O2).unwrap().contains("invoke"));
+    is_refused(Format::Chordal, &chordal("%a", "jump join(%p)"), "invoke", cause);
+    is_refused(Format::Chordal, &chordal("1", "jump join(%a)"), "jump", cause);
+    is_refused(Format::Chordal, &chordal("1", "%t: i32 = add %s, %b\nreturn %t"), "return %t", cause);
+    is_refused(Format::Chordal, &chordal("1", "jump join(%p)").replace("return %j", "return %a"), "return", cause);
+
+    let llvm = "declare i32 @g()\ndefine i32 @f() personality ptr @g {\n\
+                %r = invoke i32 @g() to label %join unwind label %pad\n\
+                pad:\n  %l = landingpad {ptr, i32} cleanup\n  br label %join\njoin:\n  ret i32 %r\n}";
+    is_refused(Format::Llvm, llvm, "ret i32", cause);
+}

@@ -2,11 +2,14 @@
 //!
 //! A floating node is available from the deepest block that defines one of its pinned inputs, so one scan in node order
 //! reduces dominance through floating nodes to one query for each operand. Unreachable blocks are ignored.
+//!
+//! A call that unwinds has no results. So the normal edge of its `invoke` gets a block of its own, numbered after the
+//! function's, and the results are defined there.
 
 mod typing;
 
 use crate::debug::{Mark, Source};
-use crate::{AsmRole, Function, Op, Type, Value};
+use crate::{AsmRole, BlockData, Function, Op, Type, Value};
 use chordal_base::symbol::{Clause, Globals};
 use chordal_base::{Block, Cfg, Dominators, Symbol, Table};
 
@@ -36,25 +39,50 @@ pub struct Verifier {
     available: Table<Value, Block>,
     /// The source of the last edge seen to each block.
     last_source: Table<Block, Block>,
+    /// The blocks that end in a call with an unwind edge, in ascending order.
+    invoking: Vec<Block>,
 }
 
 impl Verifier {
     /// Finds the first fault of `function`, whose symbols are those of `globals`.
     pub fn check(&mut self, globals: &Globals, function: &Function) -> Result<(), VerifyError> {
         check_tables(globals, function)?;
-        function.compute_cfg(&mut self.cfg);
+        self.compute_cfg(function);
         self.dominators.compute(&self.cfg);
         self.locate_pinned(function)?;
         self.check_nodes(globals, function)?;
         self.last_source.reset(function.blocks.len(), Block::NONE);
-        (0..self.cfg.reverse_postorder().len())
-            .try_for_each(|rank| self.check_edges(function, self.cfg.reverse_postorder()[rank]))
+        (0..self.cfg.reverse_postorder().len()).try_for_each(|rank| match self.cfg.reverse_postorder()[rank] {
+            block if block.index() < function.blocks.len() => self.check_edges(function, block),
+            _ => Ok(()),
+        })
+    }
+
+    fn compute_cfg(&mut self, function: &Function) {
+        self.invoking.clear();
+        if function.handlers.is_empty() {
+            return function.compute_cfg(&mut self.cfg);
+        }
+        let is = |value, op| function.nodes.get(value).is_some_and(|node| node.op == op);
+        let invokes = |data: &BlockData| {
+            !data.edges.is_empty()
+                && matches!(data.body[..], [.., call, last] if is(call, Op::Call) && is(last, Op::Invoke))
+        };
+        self.invoking.extend(function.blocks.iter().filter(|(_, data)| invokes(data)).map(|(block, _)| block));
+        let invoking = &self.invoking;
+        self.cfg.compute(function.blocks.len() + invoking.len(), |block| {
+            let (edges, first) = match block.index().checked_sub(function.blocks.len()) {
+                Some(at) => (&function.blocks[invoking[at]].edges[..1], None),
+                None => (&function.blocks[block].edges[..], normal_edge(invoking, function, block)),
+            };
+            first.into_iter().chain(edges.iter().skip(usize::from(first.is_some())).map(|edge| edge.to))
+        });
     }
 
     fn locate_pinned(&mut self, function: &Function) -> Result<(), VerifyError> {
         self.available.reset(function.nodes.len(), Block::NONE);
         for &block in self.cfg.reverse_postorder() {
-            let data = &function.blocks[block];
+            let Some(data) = function.blocks.get(block) else { continue };
             let phi_op = if block == Block::ENTRY { Op::Param } else { Op::Phi };
             for (at, &value) in data.phis.iter().chain(&data.body).enumerate() {
                 let Some(node) = function.nodes.get(value) else {
@@ -81,6 +109,9 @@ impl Verifier {
             }
             if !data.body.is_sorted() {
                 return fault(last, format!("the nodes of {block} are not in the order of their numbers"));
+            }
+            if let Some(returned) = normal_edge(&self.invoking, function, block) {
+                self.available[data.body[data.body.len() - 2]] = returned;
             }
         }
         let params = function.params().iter().map(|&param| (function.ty(param), function[param].aux()));
@@ -115,7 +146,8 @@ impl Verifier {
                 if node.op.is_pure() {
                     return fault(value, format!("`{}` cannot be pinned", node.op.name()));
                 }
-                operands.iter().try_for_each(|&operand| self.check_use(value, self.available[value], operand))?;
+                let home = function.homes[value];
+                operands.iter().try_for_each(|&operand| self.check_use(function, value, home, operand))?;
             } else if function.homes[value].index() >= function.blocks.len() {
                 return fault(value, "the node's home is not a block");
             } else if node.op.is_pure() || (node.op.is_division() && function.is_safe_divisor(node.op, node.b())) {
@@ -143,13 +175,32 @@ impl Verifier {
     }
 
     #[inline]
-    fn check_use(&self, user: Value, block: Block, operand: Value) -> Result<(), VerifyError> {
-        let from = self.available[operand];
-        if from == block || (from != Block::NONE && self.dominators.dominates(from, block)) {
+    fn is_available(&self, value: Value, block: Block) -> bool {
+        let from = self.available[value];
+        from == block || (from != Block::NONE && self.dominators.dominates(from, block))
+    }
+
+    #[inline]
+    fn check_use(&self, function: &Function, user: Value, block: Block, operand: Value) -> Result<(), VerifyError> {
+        if self.is_available(operand, block) {
             return Ok(());
         }
-        let message = "a value is used where its definition does not dominate the use".to_owned();
-        Err(VerifyError { value: user, operand: Some(operand), message })
+        Err(VerifyError { value: user, operand: Some(operand), message: self.why_missing(function, operand, block) })
+    }
+
+    /// Follows floating nodes back to the pinned one that is missing in `block`.
+    #[cold]
+    fn why_missing(&self, function: &Function, mut value: Value, block: Block) -> String {
+        while !function[value].is_pinned()
+            && let Some(&input) = function.operands(value).iter().find(|&&input| !self.is_available(input, block))
+        {
+            value = input;
+        }
+        if self.available[value].get().is_some_and(|from| from.index() >= function.blocks.len()) {
+            "the result of an invoked call is used where that call may not have returned".into()
+        } else {
+            "a value is used where its definition does not dominate the use".into()
+        }
     }
 
     fn check_edges(&mut self, function: &Function, block: Block) -> Result<(), VerifyError> {
@@ -170,9 +221,10 @@ impl Verifier {
                 let (wanted, given) = (target.phis.len(), edge.args.len());
                 return fault(terminator, format!("{} takes {wanted} arguments, but is given {given}", edge.to));
             }
+            let source = normal_edge(&self.invoking, function, block).filter(|_| index == 0).unwrap_or(block);
             for (&arg, &phi) in edge.args.iter().zip(&target.phis) {
                 match function.nodes.get(arg) {
-                    Some(node) if node.ty == function.ty(phi) => self.check_use(terminator, block, arg)?,
+                    Some(node) if node.ty == function.ty(phi) => self.check_use(function, terminator, source, arg)?,
                     Some(node) => {
                         let wanted = function.ty(phi);
                         return fault(terminator, format!("{} takes {wanted}, but is given {}", edge.to, node.ty));
@@ -183,6 +235,12 @@ impl Verifier {
         }
         Ok(())
     }
+}
+
+/// The block that stands for the normal edge of `block`, if that is one of `invoking`.
+#[inline]
+fn normal_edge(invoking: &[Block], function: &Function, block: Block) -> Option<Block> {
+    invoking.binary_search(&block).ok().map(|at| Block((function.blocks.len() + at) as u32))
 }
 
 /// Checks what the other steps index by.
