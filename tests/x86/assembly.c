@@ -26,6 +26,11 @@ APART static int early(int a, int b) {
   return sum;
 }
 
+/* An output that may be memory is as early as any other. */
+APART static void early_anywhere(int *sum, int a) {
+  __asm__("movl $7, %0; addl %1, %0" : "=&rm"(*sum) : "r"(a) : "cc");
+}
+
 APART static int clobbers(int a, int b) {
   int sum;
   __asm__("movl $7, %%eax\n\tmovl $9, %%ecx\n\tleal (%%" AX ",%%" CX "), %%edx\n\taddl %1, %%edx # a comment; nop\n\t"
@@ -129,6 +134,9 @@ int main(void) {
   CHECK(product(0xffffffff, 16) == 0xffffffff0);
   int cell = 10;
   CHECK(memory(&cell, 7) == 22 && cell == 17 && counter == 41);
+  int sum;
+  early_anywhere(&sum, 3);
+  CHECK(sum == 10);
   CHECK(narrow(200, 100, 4, 0x0300) == 43);
   CHECK(constants(2) == 0x10f);
   CHECK(flags(1, 2) == 1 && flags(2, 2) == 2 && flags(3, 2) == 0);

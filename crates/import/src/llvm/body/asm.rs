@@ -60,7 +60,9 @@ impl Reader<'_, '_, '_> {
                     }
                 }
             };
-            asm.operands.push(AsmOperand { role, constraint: letters.into(), ty });
+            // Only a direct output has a role that says it is written early.
+            let early = if role == AsmRole::IndirectOutput && has('&') { "&" } else { "" };
+            asm.operands.push(AsmOperand { role, constraint: format!("{early}{letters}"), ty });
         }
         if outputs.next().is_some() || arguments.next().is_some() {
             return Err(mismatch());
