@@ -18,6 +18,15 @@ yes:
   return 1;
 }
 
+/* The output must move to a float register on both ways out. */
+__attribute__((noinline)) static double passes_through(double a, long leave) {
+  double same;
+  __asm__ goto("mv %0, %1\n bnez %2, %l[out]" : "=&r"(same) : "r"(a), "r"(leave) : : out);
+  return same + 1;
+out:
+  return same + 2;
+}
+
 /* It has no call, so only the clobbers make it save anything. */
 __attribute__((noinline)) static long destroys_registers(long n) {
   __asm__ volatile("li ra, 0; li s1, 0; li s11, 0; li t0, 0; li a0, 0" : : : "ra", "s1", "x27", "t0", "a0");
@@ -61,6 +70,7 @@ int main(void) {
   a = five;
   CHECK(destroys_registers(a) == 5 && a == five);
   CHECK(is_zero(five - 5) && !is_zero(five));
+  CHECK(passes_through(half, 0) == 1.5 && passes_through(half, five) == 2.5);
   CHECK(process_id() == getpid());
   CHECK(__builtin_call_with_static_chain(chain_plus(five), (void *)30) == 35);
   puts("done");

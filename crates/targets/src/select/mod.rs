@@ -5,6 +5,7 @@ mod constants;
 mod context;
 mod debug;
 mod extensions;
+mod invoked;
 mod keep;
 mod merge;
 mod order;
@@ -54,6 +55,8 @@ struct Work {
     /// What follows calls that end their blocks, and the blocks whose first instructions those become.
     moved: Vec<Inst>,
     prefixes: Vec<(Block, Span)>,
+    /// Each register that is defined after an `asm goto`, with each of its successors and the register's name there.
+    versions: Vec<((VReg, Block), VReg)>,
     arrivals: Vec<Operand>,
     /// Nodes that are to define the result of a later twin as well.
     twins: Vec<(Value, VReg)>,
@@ -182,6 +185,7 @@ impl Work {
         self.groups.clear();
         self.moved.clear();
         self.prefixes.clear();
+        self.versions.clear();
         self.arrivals.clear();
         self.twins.clear();
         self.aliases.clear();

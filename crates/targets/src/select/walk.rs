@@ -7,7 +7,7 @@ use crate::{Selected, Unsupported, abi};
 use chordal_base::Thrift;
 use chordal_base::symbol::Clause;
 use chordal_ir::{Block, Op, SourcePos, Symbol, Tail, Type, Value};
-use chordal_mach::{BlockData, Edge, Facts, Inst, Opcode, Operand, Span, VReg};
+use chordal_mach::{BlockData, Edge, Inst, Opcode, Operand, Span, VReg};
 
 impl super::Selector {
     /// The register of each phi and parameter of the function that was selected last. No instruction says where they
@@ -34,6 +34,7 @@ impl Context<'_> {
         thrift.release(&mut self.work.shared);
         self.put_in_order();
         self.resolve_aliases();
+        self.join_versions();
         Ok(())
     }
 
@@ -105,7 +106,7 @@ impl Context<'_> {
     }
 
     #[inline(always)]
-    fn select_node(&mut self, value: Value) -> Selected {
+    pub(super) fn select_node(&mut self, value: Value) -> Selected {
         let node = self.node(value);
         match node.op {
             Op::LifetimeStart | Op::LifetimeEnd => Ok(()),
@@ -153,7 +154,6 @@ impl Context<'_> {
         };
         self.epoch = self.order.epoch(absorbed.unwrap_or(terminator));
         self.position = ir.position(absorbed.unwrap_or(terminator));
-        let mut after_call = Span::EMPTY;
         self.group(|context| {
             context.select_edges();
             context.want_hoisted();
@@ -162,26 +162,12 @@ impl Context<'_> {
                 (Op::Unreachable, _) => context.emit(Inst::new(Opcode::UNREACHABLE), &[]),
                 (Op::Return, Some(call)) => abi::call(context, call, true)?,
                 (Op::Return, None) => abi::leave(context, terminator)?,
-                (_, Some(call)) => after_call = context.select_invoked(call)?,
+                (_, Some(call)) => context.select_invoked(call)?,
                 (_, None) => context.target.select(context, terminator)?,
             }
             Ok(())
         })?;
-        if !after_call.is_empty() {
-            let normal = self.machine_block(ir.blocks[self.block].edges[0].to);
-            self.work.prefixes.push((normal, after_call));
-        }
         Ok(absorbed)
-    }
-
-    /// Selects a call or inline assembly that ends its block. What a target emits after the call itself, to fetch its
-    /// results, moves to [`Work::moved`](super::Work), and belongs at the start of the normal successor.
-    fn select_invoked(&mut self, call: Value) -> Selected<Span> {
-        self.select_node(call)?;
-        let ends =
-            |inst: &Inst| inst.opcode == Opcode::ASM || self.machine.facts(inst.opcode).facts.contains(Facts::CALL);
-        let last = self.work.insts.iter().rposition(ends).expect("a call was just emitted");
-        Ok(Span::append(&mut self.work.moved, self.work.insts.drain(last + 1..)))
     }
 
     fn select_edges(&mut self) {

@@ -63,6 +63,11 @@ fn other_assembly_goes_to_the_assembler() -> Result<()> {
 }
 
 #[test]
+fn outputs_of_asm_goto_reach_its_labels() -> Result<()> {
+    run("goto_outputs.c", &[])
+}
+
+#[test]
 fn bad_assembly_is_named() -> Result<()> {
     let shop = Workshop::new(Arch::X86_64)?;
     let cases = [

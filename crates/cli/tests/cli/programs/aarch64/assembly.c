@@ -20,6 +20,15 @@ odd:
   return 1;
 }
 
+/* The flag must be fetched on both ways out. */
+static int is_below_six(uint64_t n) {
+  int below;
+  __asm__ goto("cmp %1, #6; tbnz %w1, #0, %l[odd]" : "=@cclo"(below) : "r"(n) : : odd);
+  return below + 10;
+odd:
+  return below + 20;
+}
+
 /* A leaf, which must still save the link register and the others that the statement destroys. */
 __attribute__((noinline)) static uint64_t clobbering(uint64_t n) {
   __asm__ volatile("mov x30, #1; mov x19, #2; mov x16, #3; movi v8.16b, #0" : : : "x30", "x19", "x16", "v8");
@@ -63,6 +72,7 @@ int main(void) {
   CHECK(thread == __builtin_thread_pointer());
   CHECK(get_process() == getpid());
   CHECK(is_odd(n) && !is_odd(n + 1));
+  CHECK(is_below_six(n) == 21 && is_below_six(n + 1) == 10 && is_below_six(n + 2) == 20);
   CHECK(clobbering(n) + n == 11 && root == 5);
   if (!bad) puts("ok");
   return bad != 0;
