@@ -1,7 +1,7 @@
 //! Fills `fuzz/corpus/` with the inputs that the readers' fuzz targets start from.
 //!
-//! Besides the samples, these are the functions of `tests/cases/` one by one, as clang writes them for each target and
-//! as Chordal then prints them.
+//! Besides the samples, these are the functions of `tests/cases/` and of the tests of inline assembly one by one, as
+//! clang writes them for each target and as Chordal then prints them.
 
 use anyhow::Result;
 use chordal::{Arch, Emit, Level};
@@ -13,6 +13,12 @@ use std::path::Path;
 /// Longer inputs slow the search more than they help it.
 const LONGEST: usize = 8 << 10;
 const CLANG_FLAGS: [&[&str]; 3] = [&["-O2"], &["-O1", "-Xclang", "-disable-llvm-passes"], &["-O1", "-g"]];
+const WITH_ASSEMBLY: [(&str, &[Arch]); 4] = [
+    ("tests/x86/assembly.c", &[Arch::X86_64, Arch::I686]),
+    ("tests/x86/goto_outputs.c", &[Arch::X86_64, Arch::I686]),
+    ("tests/riscv/assembly.c", &[Arch::Riscv64]),
+    ("crates/cli/tests/cli/programs/aarch64/assembly.c", &[Arch::Aarch64]),
+];
 
 fn main() -> Result<()> {
     for (target, format) in [("cir", Format::Chordal), ("llvm", Format::Llvm), ("qbe", Format::Qbe)] {
@@ -28,6 +34,9 @@ fn main() -> Result<()> {
         for (turn, flags) in CLANG_FLAGS.into_iter().enumerate() {
             save_functions(source, Arch::ALL[(index + turn) % 4], flags)?;
         }
+    }
+    for (source, arches) in WITH_ASSEMBLY {
+        arches.iter().try_for_each(|&arch| save_functions(&repository().join(source), arch, CLANG_FLAGS[0]))?;
     }
     Ok(())
 }
