@@ -169,3 +169,31 @@ fn a_call_that_unwinds_has_no_result() {
                 pad:\n  %l = landingpad {ptr, i32} cleanup\n  br label %join\njoin:\n  ret i32 %r\n}";
     is_refused(Format::Llvm, llvm, "ret i32", cause);
 }
+
+#[test]
+fn each_label_of_assembly_has_an_edge() {
+    for rest in ["return", "branch %c, a, b\na:\nreturn\nb:\ntrap"] {
+        let text = format!("func @f(%c: i1) {{\nasm \"\" (label \"i\")\n{rest}\n}}");
+        is_refused(Format::Chordal, &text, "asm", "`invoke` must directly follow");
+    }
+    for (statement, counts) in [
+        (r#"call void asm "", "!i"() br label %a"#, "1 here, but 0"),
+        (r#"invoke void asm "", "!i"() to label %a unwind label %a"#, "1 here, but 0"),
+        (r#"callbr void asm "", "!i,!i"() to label %a [label %a]"#, "2 here, but 1"),
+        (r#"callbr void asm "", "!i"() to label %a [label %a, label %a]"#, "1 here, but 2"),
+    ] {
+        is_refused(Format::Llvm, &format!("define void @f() {{\n{statement}\na:\nret void\n}}"), "\"!i", counts);
+    }
+}
+
+#[test]
+fn invoke_and_callbr_do_not_take_each_others_exits() {
+    for (statement, place, cause) in [
+        ("invoke void @f() to label %a [label %a]", "[", "unwind"),
+        ("invoke void @llvm.donothing() to label %a [label %a]", "[", "unwind"),
+        (r#"callbr void asm "", "!i"() to label %a unwind label %a"#, "unwind", "["),
+    ] {
+        let text = format!("declare void @llvm.donothing()\ndefine void @f() {{\n{statement}\na:\nret void\n}}");
+        is_refused(Format::Llvm, &text, place, cause);
+    }
+}

@@ -9,7 +9,7 @@
 mod typing;
 
 use crate::debug::{Mark, Source};
-use crate::{AsmRole, BlockData, Function, Op, Type, Value};
+use crate::{BlockData, Function, Op, Type, Value};
 use chordal_base::symbol::{Clause, Globals};
 use chordal_base::{Block, Cfg, Dominators, Symbol, Table};
 
@@ -141,6 +141,9 @@ impl Verifier {
             }
             if node.ty == Type::TUPLE || matches!(node.op, Op::Result | Op::Const) {
                 check_layout(function, value)?;
+            }
+            if node.op == Op::InlineAsm && node.is_pinned() {
+                check_labels(function, value)?;
             }
             if node.is_pinned() {
                 if node.op.is_pure() {
@@ -309,6 +312,16 @@ fn check_layout(function: &Function, value: Value) -> Result<(), VerifyError> {
     }
 }
 
+/// Checks that assembly with labels has the terminator that gives them edges.
+fn check_labels(function: &Function, asm: Value) -> Result<(), VerifyError> {
+    let body = &function.blocks[function.homes[asm]].body;
+    let is_invoked = matches!(body[..], [.., same, last] if same == asm && function[last].op == Op::Invoke);
+    if is_invoked || function.asms[function[asm].aux() as usize].label_count() == 0 {
+        return Ok(());
+    }
+    fault(asm, "`invoke` must directly follow `asm` that has labels")
+}
+
 /// Checks that the terminator has the edges that it needs, and returns whether edge 1 is an unwind edge.
 fn check_edge_count(function: &Function, block: Block) -> Result<bool, VerifyError> {
     let data = &function.blocks[block];
@@ -319,9 +332,7 @@ fn check_edge_count(function: &Function, block: Block) -> Result<bool, VerifyErr
         (Op::Jump, _) => 1,
         (Op::Branch, _) => 2,
         (Op::Invoke, Some(call)) if call.op == Op::Call => 2,
-        (Op::Invoke, Some(asm)) if asm.op == Op::InlineAsm => {
-            1 + function.asms[asm.aux() as usize].operands.iter().filter(|each| each.role == AsmRole::Label).count()
-        }
+        (Op::Invoke, Some(asm)) if asm.op == Op::InlineAsm => 1 + function.asms[asm.aux() as usize].label_count(),
         (Op::Invoke, _) => return fault(terminator, "`invoke` must directly follow `call` or `asm`"),
         (Op::IndirectJump, _) => data.edges.len(),
         (Op::Switch | Op::JumpTable, _) => {

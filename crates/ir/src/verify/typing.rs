@@ -231,6 +231,11 @@ impl Signature {
 }
 
 impl InlineAsm {
+    /// How many edges its `invoke` has besides the first.
+    pub fn label_count(&self) -> usize {
+        self.operands.iter().filter(|operand| operand.role == AsmRole::Label).count()
+    }
+
     /// The types of the node's operands.
     pub(crate) fn input_types(&self) -> impl Iterator<Item = Type> + Clone {
         self.operands.iter().filter_map(|operand| match operand.role {

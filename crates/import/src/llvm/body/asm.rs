@@ -2,6 +2,7 @@
 
 use super::Reader;
 use super::call::Form;
+use super::control::Exits;
 use super::operand::Operand;
 use crate::llvm::attributes::Role;
 use crate::llvm::cursor::Result;
@@ -68,12 +69,18 @@ impl Reader<'_, '_, '_> {
             return Err(mismatch());
         }
 
+        let labels = asm.label_count();
         let asms = &mut self.builder.function_mut().asms;
         asms.push(Arc::new(asm));
         let index = asms.len() as u32 - 1;
         let node = self.builder.multi(Op::InlineAsm, &results, &inputs, index);
-        if !matches!(form, Form::Call(_)) {
-            self.call_edges(form == Form::AsmGoto)?;
+        let targets = match form {
+            Form::Call(_) => 0,
+            Form::Invoke => self.call_edges(Exits::UnusedPad)?,
+            Form::AsmGoto => self.call_edges(Exits::Labels)?,
+        };
+        if labels != targets {
+            return self.cursor.fail_at(at, format!("the labels number {labels} here, but {targets} in the list"));
         }
         Ok(self.results_of(result, node))
     }

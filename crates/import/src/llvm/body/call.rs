@@ -1,6 +1,7 @@
 //! Calls: of functions here, and handed on where the callee is an intrinsic or inline assembly.
 
 use super::Reader;
+use super::control::Exits;
 use super::operand::Operand;
 use crate::llvm::attributes::{FunctionAttributes, ParamAttributes, read_convention};
 use crate::llvm::cursor::Result;
@@ -49,7 +50,7 @@ impl Reader<'_, '_, '_> {
                 Global::Intrinsic(intrinsic, helper) => {
                     let result = self.intrinsic(intrinsic, helper, result, flags, at)?;
                     if form == Form::Invoke && !self.terminated {
-                        self.call_edges(false)?;
+                        self.call_edges(Exits::UnusedPad)?;
                     }
                     return Ok(result);
                 }
@@ -74,7 +75,7 @@ impl Reader<'_, '_, '_> {
             CallSite { signature: self.shared_signature(declared), effects, tail, inlining: attributes.inlining };
         let call = self.builder.call(site, callee, &self.scratch.arguments);
         if form == Form::Invoke {
-            self.call_edges(true)?;
+            self.call_edges(Exits::Pad)?;
         }
         Ok(self.results_of(result, call))
     }

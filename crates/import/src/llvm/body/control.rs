@@ -37,6 +37,17 @@ impl Targets {
     }
 }
 
+/// What follows the normal destination of an `invoke` or `callbr`.
+#[derive(Clone, Copy)]
+pub(super) enum Exits {
+    /// `unwind label %b`
+    Pad,
+    /// The same, after something that cannot unwind.
+    UnusedPad,
+    /// `[label %b, label %c]`
+    Labels,
+}
+
 impl Reader<'_, '_, '_> {
     #[inline]
     pub(super) fn terminate(
@@ -183,24 +194,28 @@ impl Reader<'_, '_, '_> {
         })
     }
 
-    /// Reads `to label %a` and then `unwind label %b` or a list of labels, and ends the block. If what was called
-    /// cannot leave in any other way, `may_leave` is false and only the first label counts.
-    pub(super) fn call_edges(&mut self, may_leave: bool) -> Result<()> {
+    /// Reads `to label %a` and then the other exits, and ends the block. Returns how many of those became edges.
+    pub(super) fn call_edges(&mut self, exits: Exits) -> Result<usize> {
         self.cursor.expect_word("to")?;
         let mut blocks = vec![self.target()?];
-        if self.cursor.eat_word("unwind") {
-            if !may_leave {
+        match exits {
+            Exits::UnusedPad => {
+                self.cursor.expect_word("unwind")?;
                 self.cursor.expect_word("label")?;
                 self.cursor.name(b'%')?;
                 self.jump(blocks[0]);
-                return Ok(());
+                return Ok(0);
             }
-            blocks.push(self.target()?);
-            self.unwinds = true;
-        } else {
-            self.cursor.expect(b'[')?;
-            while self.cursor.next_element(blocks.len() == 1, b']')? {
+            Exits::Pad => {
+                self.cursor.expect_word("unwind")?;
                 blocks.push(self.target()?);
+                self.unwinds = true;
+            }
+            Exits::Labels => {
+                self.cursor.expect(b'[')?;
+                while self.cursor.next_element(blocks.len() == 1, b']')? {
+                    blocks.push(self.target()?);
+                }
             }
         }
         // Each label needs an edge of its own, so a second one to the same block goes through a new block.
@@ -218,7 +233,7 @@ impl Reader<'_, '_, '_> {
         }
         let op = if blocks.len() == 1 { Op::Jump } else { Op::Invoke };
         self.terminate(op, &[], 0, blocks.iter().map(|&to| Edge::new(to, &[])));
-        Ok(())
+        Ok(blocks.len() - 1)
     }
 
     pub(super) fn ret(&mut self) -> Result<Operand> {
