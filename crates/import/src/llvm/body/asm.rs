@@ -50,6 +50,9 @@ impl Reader<'_, '_, '_> {
                 };
                 let pointee =
                     if let Role::Element(Ty::Plain(pointee)) = attributes.role { pointee } else { Type::VOID };
+                if has('*') && ty != Type::PTR {
+                    return self.cursor.fail_at(at, format!("`{written}` needs a pointer, but is given {ty}"));
+                }
                 if labels_are_arguments && self.is_label(value) {
                     (AsmRole::Label, Type::VOID)
                 } else {
