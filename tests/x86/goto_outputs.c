@@ -63,6 +63,17 @@ APART static int joined(int count) {
   return sum;
 }
 
+/* Only one way out needs a frame, but a prologue there would change the flags. */
+APART static int before_frame(int a) {
+  int zero;
+  __asm__ goto("testl %1, %1; jz %l[none]" : "=@ccz"(zero) : "r"(a) : : none);
+  return zero;
+none:;
+  volatile int cells[100];
+  cells[a] = zero;
+  return cells[0] + 10;
+}
+
 int main(void) {
   CHECK(in_flag(1) == 10 && in_flag(-1) == 20 && in_flag(0) == 31);
   CHECK(in_other_class(5, 0) == 6 && in_other_class(5, 1) == 7);
@@ -73,5 +84,7 @@ int main(void) {
   }
   CHECK(left_on_x87(1) == 10);
   CHECK(joined(4) == 432);
+  volatile int none = 0;
+  CHECK(before_frame(none) == 11 && before_frame(none + 1) == 0);
   puts("done");
 }

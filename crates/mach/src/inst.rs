@@ -3,8 +3,8 @@
 //! An instruction runs in three steps: it writes its early results, reads its inputs, and then writes its other results
 //! and its clobbers. One value may be several of its inputs, under different constraints, and may live on after it.
 //!
-//! The flags are not allocated. They never live across blocks, nothing that writes them comes between a writer and
-//! its readers, and nothing that the allocator inserts touches them.
+//! The flags are not allocated. Nothing that writes them comes between a writer and its readers, and nothing that the
+//! allocator inserts touches them. They cross an edge only as an output of `asm goto`, which each successor reads first.
 
 use crate::{ConstantId, Label, Reg, SetId, Slot, Span, TableId};
 use chordal_base::{SourcePos, Symbol};

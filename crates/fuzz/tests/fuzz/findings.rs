@@ -197,3 +197,25 @@ fn invoke_and_callbr_do_not_take_each_others_exits() {
         is_refused(Format::Llvm, &text, place, cause);
     }
 }
+
+#[test]
+fn an_indirect_operand_of_assembly_is_a_pointer() {
+    for constraint in ["=*m", "*m"] {
+        let text = format!("define void @f() {{\ncall void asm \"\", \"{constraint}\"(i32 1)\nret void\n}}");
+        is_refused(Format::Llvm, &text, &format!("\"{constraint}"), "needs a pointer, but is given i32");
+    }
+}
+
+/// The result is computed in the edge's own block, which is then long enough to be scheduled.
+#[test]
+fn a_flag_of_asm_goto_is_read_before_anything_changes_it() {
+    let text = "target i686-linux-gnu\nfunc @f(%p: ptr, %a: i256) {\n\
+                %z: i8 = asm \"stc\" (out \"{@ccc}\" i8, label \"i\")\n%w: i256 = zext %z\n%x: i256 = add %a, %w\n\
+                %y: i256 = xor %x, %a\n%s: i256 = sub %y, %x\ninvoke join(%s), other\nother:\njump join(0)\n\
+                join(%j: i256):\nstore %p, %j\nreturn\n}";
+    let product = compiler(Level::O1).translate(text.as_bytes(), Format::Chordal, None, Emit::Assembly);
+    let code = String::from_utf8(product.unwrap().into_bytes()).unwrap();
+    let mut mnemonics = code.lines().filter_map(|line| line.split_whitespace().next()).skip_while(|&it| it != "stc");
+    let is_neutral = |word: &str| ["stc", "mov", ".", "#"].iter().any(|start| word.starts_with(start));
+    assert_eq!(mnemonics.find(|&word| !is_neutral(word)), Some("setb"), "{code}");
+}

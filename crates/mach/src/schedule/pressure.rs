@@ -72,6 +72,7 @@ impl ListScheduler {
             let mut start = span.start;
             if span.len() > shortest {
                 self.find_live_flags(machine, &function.insts[span.clone()]);
+                start += self.flags_live.iter().take_while(|&&is_live| is_live).count();
             }
             while span.end - start > shortest {
                 let flags_live = &self.flags_live[start - span.start..];

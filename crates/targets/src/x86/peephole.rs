@@ -1,7 +1,8 @@
 //! Improves neighbouring instructions once their registers are known.
 //!
-//! One backward walk keeps the set of flags that later code reads. The flags are dead where a block starts, and the
-//! branches that expansion makes around live flags only skip forward, so the order of the stream is all that it needs.
+//! One backward walk keeps the set of flags that later code reads. A block starts with no flags but those of `asm goto`,
+//! which stays as it is. The branches that expansion makes around live flags only skip forward. So the order of the
+//! stream is all that it needs.
 
 use super::emit::{based, indexed, op, update, update_by};
 use super::modifiers::Width::{W32, W64};
