@@ -244,6 +244,13 @@ impl Function {
         *self.blocks[block].body.last().expect("a reachable block has a terminator")
     }
 
+    /// Whether an `Invoke` directly follows `value`, which is then a call or inline assembly that ends its block.
+    #[inline]
+    pub fn is_invoked(&self, value: Value) -> bool {
+        let body = &self.blocks[self.homes[value]].body;
+        matches!(body[..], [.., call, last] if call == value && self[last].op == Op::Invoke)
+    }
+
     /// The bits of a `Const`, zero-extended.
     #[inline]
     pub fn constant(&self, value: Value) -> Option<u64> {

@@ -314,9 +314,7 @@ fn check_layout(function: &Function, value: Value) -> Result<(), VerifyError> {
 
 /// Checks that assembly with labels has the terminator that gives them edges.
 fn check_labels(function: &Function, asm: Value) -> Result<(), VerifyError> {
-    let body = &function.blocks[function.homes[asm]].body;
-    let is_invoked = matches!(body[..], [.., same, last] if same == asm && function[last].op == Op::Invoke);
-    if is_invoked || function.asms[function[asm].aux() as usize].label_count() == 0 {
+    if function.is_invoked(asm) || function.asms[function[asm].aux() as usize].label_count() == 0 {
         return Ok(());
     }
     fault(asm, "`invoke` must directly follow `asm` that has labels")

@@ -181,7 +181,7 @@ fn can_inline(caller: &Function, call: Value, callee: &Finished) -> bool {
     let same = |a: &[chordal_ir::Param], b: &[chordal_ir::Param]| {
         a.iter().map(|each| (each.ty, &each.passing)).eq(b.iter().map(|each| (each.ty, &each.passing)))
     };
-    let unwinds = matches!(caller.blocks[caller.homes[call]].body[..], [.., same, last] if same == call && caller[last].op == Op::Invoke);
+    let unwinds = caller.is_invoked(call);
     callee.summary.is_inlinable
         && site.tail != Tail::Required
         && !(unwinds && (callee.summary.has_landing_pad || callee.summary.has_alloca))

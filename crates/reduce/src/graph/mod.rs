@@ -161,11 +161,9 @@ fn note_ending(edits: &mut Edits, &(block, ending): &(Block, Ending)) {
 /// The nodes that are printed as statements or phis, and that their blocks can do without.
 fn removable(function: &Function) -> impl Iterator<Item = Value> {
     function.nodes.iter().filter_map(|(value, node)| {
-        let body = &function.blocks[function.homes[value]].body;
-        let is_invoked = matches!(body[..], [.., call, last] if call == value && function[last].op == Op::Invoke);
         let is_fixed = matches!(node.op, Op::Param | Op::Result | Op::LandingPad) || node.op.is_terminator();
         let is_literal = matches!(node.op, Op::Const | Op::WideConst | Op::Undef | Op::GlobalAddr | Op::SlotAddr);
-        (!is_invoked && !is_fixed && !is_literal).then_some(value)
+        (!function.is_invoked(value) && !is_fixed && !is_literal).then_some(value)
     })
 }
 

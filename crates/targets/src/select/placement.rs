@@ -163,8 +163,7 @@ impl Placement {
         for value in function.nodes.keys().filter(|&value| liveness.is_live(value)) {
             self.floors[value] = if function[value].is_pinned() {
                 let home = function.homes[value];
-                let ends_block = matches!(function[value].op, Op::Call | Op::InlineAsm)
-                    && matches!(function.blocks[home].body[..], [.., call, last] if call == value && function[last].op == Op::Invoke);
+                let ends_block = matches!(function[value].op, Op::Call | Op::InlineAsm) && function.is_invoked(value);
                 2 * flow.dominators.depth(home) + u32::from(ends_block)
             } else {
                 function.operands(value).iter().map(|&operand| self.floors[operand]).max().unwrap_or(0)
