@@ -162,12 +162,16 @@ impl Compiler {
         module.functions.iter_mut().for_each(if is_optimized { Function::drop_shadows } else { Function::use_shadows });
         module.prepare_debug();
         let settings = self.optimizer_settings();
-        let bug = |pass, function, cause| Error::Internal { pass, function, cause };
         let is_lone = module.functions.len() <= 1;
         let mut run = || chordal_opt::optimize(module, &settings, &mut self.optimizer);
         let outcome = catch_panic(|| if is_lone { run() } else { self.threads.install(run) });
-        let report = outcome.map_err(|cause| bug("optimize", None, cause))?.map_err(|failure| {
-            bug(failure.pass, Some(module.globals.symbols[failure.function].display_name().into_owned()), failure.cause)
+        let outcome = outcome.map_err(|cause| Error::Internal { pass: "optimize", function: None, cause })?;
+        let report = outcome.map_err(|failure| {
+            let function = module.globals.symbols[failure.function].display_name().into_owned();
+            match failure.is_refusal {
+                true => Error::Unsupported { function, cause: failure.cause },
+                false => Error::Internal { pass: failure.pass, function: Some(function), cause: failure.cause },
+            }
         })?;
         report.times.into_iter().for_each(|(pass, time)| self.report.add_time(pass, time));
         Ok(())
@@ -176,7 +180,6 @@ impl Compiler {
     pub(crate) fn optimizer_settings(&self) -> chordal_opt::Settings {
         let mut settings = chordal_opt::Settings::default();
         settings.only_required = self.options.level < crate::Level::O2;
-        settings.prefers_calls = self.options.prefers_calls && self.options.level == crate::Level::O0;
         settings.disabled.clone_from(&self.options.disabled_passes);
         settings.rewrite_limit = self.options.rewrite_limit;
         (settings.verify, settings.time_passes) = (self.options.verify, self.options.time_passes);

@@ -77,10 +77,6 @@ pub struct Options {
     /// Gives each variable a section of its own.
     pub data_sections: bool,
     pub debug_info: DebugInfo,
-    /// At `-O0`, leaves the calls of `always_inline` functions that no program can tell from inlined ones. This is for
-    /// the command, and no part of the stable interface.
-    #[doc(hidden)]
-    pub prefers_calls: bool,
 }
 
 impl Options {

@@ -77,7 +77,7 @@ impl Compiler {
             return false;
         };
         module.functions = functions;
-        let is_forced = chordal_opt::forces_inlining(module, &self.optimizer_settings());
+        let is_forced = chordal_opt::forces_inlining(module);
         for (body, function) in wished.into_iter().zip(module.functions.drain(..)) {
             jobs[body].1 = Some(Box::new(function));
         }

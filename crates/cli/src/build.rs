@@ -14,7 +14,6 @@ pub fn run(arguments: &Build) -> Result<u8> {
     let input = Input::open(&arguments.source)?;
     let path = arguments.output_path()?;
     let mut options = arguments.effort.options();
-    options.prefers_calls = true;
     options.time_passes = arguments.time_passes.is_some();
     (options.disabled_passes, options.rewrite_limit) = (arguments.disable.clone(), arguments.rewrite_limit);
     let emit = match arguments.emit {

@@ -26,8 +26,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let input = Input::open(&arguments.source)?;
     refuse_to_overwrite(&arguments.source.input, &arguments.output)?;
-    let mut options = arguments.effort.options();
-    options.prefers_calls = true;
+    let options = arguments.effort.options();
     let (text, level) = ((*input.text).as_ref(), options.level);
     let mut compiler = Compiler::new(options)?;
     let module = input.read_with(&mut compiler)?;

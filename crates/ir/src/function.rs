@@ -87,6 +87,8 @@ bitflags::bitflags! {
         const NAKED = 1 << 7;
         /// The caller may not have aligned the stack.
         const REALIGN_STACK = 1 << 8;
+        /// Has no canary, and gains none by inlining.
+        const NO_PROTECT_STACK = 1 << 9;
 
         // The extensions of x86 that the code may use. A function means the same without them.
         const SSSE3 = 1 << 16;

@@ -233,8 +233,8 @@ operations! {
     /// landing pad, and assembly's further edges to its labels.
     Invoke "invoke" 0 Terminator;
     Return "return" LIST Terminator;
-    /// (exception pointer): goes on unwinding.
-    Resume "resume" 1 Terminator;
+    /// (exception pointer, selector): goes on unwinding. The selector is for inlining, and may be left out.
+    Resume "resume" LIST Terminator;
     /// Ends the program with a signal.
     Trap "trap" 0 Terminator;
     Unreachable "unreachable" 0 Terminator;

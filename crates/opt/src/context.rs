@@ -1,6 +1,7 @@
 //! What a pass can know beyond its own function. None of it changes while functions are being optimised.
 
 use crate::alias::TypePaths;
+use crate::inline::ForcedCalls;
 use crate::summary::{Promises, Summary};
 use crate::{Settings, globals};
 use chordal_base::symbol::{Data, Linkage, SymbolInfo};
@@ -48,19 +49,32 @@ pub(crate) struct ModuleFacts {
     pub sizes: Table<Symbol, Option<u64>>,
     /// How often code and data name each symbol.
     pub references: Table<Symbol, u32>,
+    pub forced: ForcedCalls,
     /// The rewrites that may still be made, if there is a limit.
     pub rewrites_left: Option<AtomicU64>,
 }
 
 impl ModuleFacts {
     /// The facts that take a look at every node are left out where only what is required is done.
-    pub fn new(module: &Module, named_by: &Groups<Symbol, Symbol>, settings: &Settings) -> ModuleFacts {
+    pub fn new(
+        module: &Module,
+        named_by: &Groups<Symbol, Symbol>,
+        forced: ForcedCalls,
+        settings: &Settings,
+    ) -> ModuleFacts {
         let (constants, references) = match settings.only_required {
             true => Default::default(),
             false => (globals::find_constants(module), globals::count_references(module, named_by)),
         };
         let (types, sizes) = (TypePaths::new(module), globals::find_sizes(module));
-        ModuleFacts { types, constants, sizes, references, rewrites_left: settings.rewrite_limit.map(Into::into) }
+        ModuleFacts {
+            types,
+            constants,
+            sizes,
+            references,
+            forced,
+            rewrites_left: settings.rewrite_limit.map(Into::into),
+        }
     }
 
     #[inline]

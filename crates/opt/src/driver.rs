@@ -4,10 +4,12 @@
 //! for the references that close a cycle. A function sees only earlier waves, so threads cannot change the result.
 
 use crate::context::{Context, Finished, ModuleFacts, TargetFacts};
+use crate::inline::ForcedCalls;
 use crate::pipeline::{Stage, Worker};
 use crate::summary::Promises;
+use crate::waves::waves;
 use crate::{Observer, globals};
-use chordal_base::{Groups, Table, catch_panic};
+use chordal_base::{Table, catch_panic};
 use chordal_ir::{Function, Module, Symbol};
 use rayon::prelude::*;
 use std::cmp::Reverse;
@@ -20,8 +22,6 @@ use std::time::Duration;
 pub struct Settings {
     /// Only inlines what must always be inlined, and drops the definitions that nothing needs.
     pub only_required: bool,
-    /// With `only_required`, calls even a function that asks always to be inlined, unless a program could tell.
-    pub prefers_calls: bool,
     /// Passes to leave out, from [`pass_names`](crate::pass_names).
     pub disabled: Vec<String>,
     /// Makes only this many rewrites, on one thread, for finding a wrong one by bisection.
@@ -52,13 +52,22 @@ impl Report {
     }
 }
 
-/// A bug in the optimiser: a pass panicked, or left a function that fails the verifier.
+/// Why a function could not be optimised.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Failure {
     pub pass: &'static str,
     pub function: Symbol,
     pub cause: String,
+    /// The input asks for what cannot be done. Otherwise this is a bug: a pass panicked, or left a function that fails
+    /// the verifier.
+    pub is_refusal: bool,
+}
+
+impl Failure {
+    pub(crate) fn bug(pass: &'static str, function: Symbol, cause: String) -> Failure {
+        Failure { pass, function, cause, is_refusal: false }
+    }
 }
 
 /// The passes' storage, kept between modules of one function. A JIT would otherwise spend much of its time growing it.
@@ -68,23 +77,26 @@ pub struct Storage(Option<Box<Worker>>);
 /// Optimises a verified module on the threads of this thread's rayon pool, if it is in one.
 pub fn optimize(module: &mut Module, settings: &Settings, storage: &mut Storage) -> Result<Report, Failure> {
     let named_by = globals::remove_unused(module);
-    let forced = settings.only_required.then(|| crate::inline::forced_callees(module, settings));
-    let is_callee = |symbol: Symbol| forced.as_ref().is_none_or(|forced| forced[symbol]);
-    if !module.functions.iter().any(|function| is_callee(function.symbol)) {
+    let forced = ForcedCalls::find(module);
+    if module.functions.is_empty() || (settings.only_required && forced.callees.total() == 0) {
         return Ok(Report::default());
     }
+    let mut is_callee = Table::from(vec![!settings.only_required; module.globals.symbols.len()]);
+    forced.callees.items().iter().for_each(|&callee| is_callee[callee] = true);
+    let is_callee = |symbol: Symbol| is_callee[symbol];
     let is_lone = module.functions.len() <= 1;
     let threads = if !is_lone && rayon::current_thread_index().is_some() { rayon::current_num_threads() } else { 0 };
     let mut workers = Workers((0..=threads).map(|_| Mutex::new(storage.0.take().unwrap_or_default())).collect());
     let (count, target) = (module.globals.symbols.len(), TargetFacts::of(module.arch));
-    let facts = ModuleFacts::new(module, &named_by, settings);
+    let facts = ModuleFacts::new(module, &named_by, forced, settings);
     let order: Vec<_> = module.functions.iter().map(|function| function.symbol).collect();
-    let waves = waves(module, &named_by, is_callee);
+    let may_inline = if settings.only_required { &facts.forced.callees } else { &named_by };
+    let waves = waves(&module.functions, count, may_inline, &facts.forced.callees);
     let mut batches: Vec<Vec<Function>> = vec![Vec::new(); waves.iter().max().map_or(0, |last| last + 1)];
     let mut others: Table<Symbol, Option<Box<Function>>> = vec![None; count].into();
     for (function, wave) in module.functions.drain(..).zip(waves) {
         let symbol = function.symbol;
-        if is_callee(symbol) || named_by[symbol].iter().any(|&named| is_callee(named)) {
+        if is_callee(symbol) || !facts.forced.callees[symbol].is_empty() {
             batches[wave].push(function);
         } else {
             others[symbol] = Some(Box::new(function));
@@ -129,7 +141,7 @@ pub fn optimize(module: &mut Module, settings: &Settings, storage: &mut Storage)
                 crate::lookup::run(&mut module.globals, function, || facts.may_rewrite());
                 settings.observer.iter().filter(|it| it.watches(pass, symbol)).for_each(|it| it.after(pass, function));
             };
-            catch_panic(run).map_err(|cause| Failure { pass, function: symbol, cause })?;
+            catch_panic(run).map_err(|cause| Failure::bug(pass, symbol, cause))?;
         }
     }
     globals::remove_unused(module);
@@ -153,7 +165,7 @@ impl Workers {
             let (mut worker, symbol) = (worker.lock().unwrap_or_else(PoisonError::into_inner), function.symbol);
             catch_panic(|| job(&mut worker, function)).unwrap_or_else(|cause| {
                 // A pass that stopped halfway may have left anything in its tables.
-                Err(Failure { pass: std::mem::take(&mut *worker).pass, function: symbol, cause })
+                Err(Failure::bug(std::mem::take(&mut *worker).pass, symbol, cause))
             })
         };
         if settings.rewrite_limit.is_some() || functions.len() <= 1 || self.0.len() == 1 {
@@ -177,35 +189,4 @@ impl Workers {
         }
         report
     }
-}
-
-/// The wave of each function, from a depth-first search of the references to those that may be callees.
-fn waves(module: &Module, named_by: &Groups<Symbol, Symbol>, is_callee: impl Fn(Symbol) -> bool) -> Vec<usize> {
-    let mut is_pending = Table::from(vec![false; module.globals.symbols.len()]);
-    module.functions.iter().for_each(|function| is_pending[function.symbol] = true);
-    let mut waves: Table<Symbol, Option<usize>> = vec![None; is_pending.len()].into();
-    let mut stack = Vec::new();
-    for root in module.functions.iter().map(|function| function.symbol) {
-        if std::mem::take(&mut is_pending[root]) {
-            stack.push((root, named_by[root].iter()));
-        }
-        while let Some((symbol, rest)) = stack.last_mut() {
-            match rest.next() {
-                Some(&next) if is_callee(next) && std::mem::take(&mut is_pending[next]) => {
-                    stack.push((next, named_by[next].iter()))
-                }
-                Some(_) => {}
-                None => {
-                    let last = named_by[*symbol]
-                        .iter()
-                        .filter(|&&named| is_callee(named))
-                        .filter_map(|&named| waves[named])
-                        .max();
-                    waves[*symbol] = Some(last.map_or(0, |wave| wave + 1));
-                    stack.pop();
-                }
-            }
-        }
-    }
-    module.functions.iter().map(|function| waves[function.symbol].unwrap_or(0)).collect()
 }

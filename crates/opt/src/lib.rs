@@ -28,6 +28,7 @@ mod simplify;
 mod summary;
 mod tail;
 mod thread;
+mod waves;
 
 pub use driver::{Failure, Report, Settings, Storage, optimize};
 pub use globals::{named_symbols, remove_unnamed};

@@ -215,6 +215,9 @@ impl Worker {
                 }
                 observer::show(context, pass.name, function, is_loose);
             }
+            if let Some(cause) = self.inliner.refusal.take() {
+                return Err(Failure { pass: INLINE.name, function: function.symbol, cause, is_refusal: true });
+            }
             if std::mem::take(&mut is_loose) {
                 self.report.rules |= self
                     .timed(context, SIMPLIFY, |worker| worker.simplifier.run(&mut worker.analyses, context, function));
@@ -224,11 +227,8 @@ impl Worker {
             if context.settings.verify {
                 let outcome =
                     self.timed(context, "verify", |worker| worker.verifier.check(&context.module.globals, function));
-                outcome.map_err(|error| Failure {
-                    pass: last_change,
-                    function: function.symbol,
-                    cause: format!("{error}, at {}", error.value),
-                })?;
+                let bug = |cause| Failure::bug(last_change, function.symbol, cause);
+                outcome.map_err(|error| bug(format!("{error}, at {}", error.value)))?;
             }
         }
         Ok(())

@@ -3,15 +3,17 @@
 use crate::alias::{Aliases, Object, Usage};
 use crate::analyses::{Analyses, Need};
 use crate::context::{Context, is_final};
-use crate::inline::weight;
-use chordal_base::Table;
+use crate::inline::{Contents, weight};
 use chordal_base::symbol::Linkage;
-use chordal_ir::{Attributes, Block, Effects, Function, Op, ParamFacts, Passing, Tail, Type, Value};
+use chordal_base::{Cfg, Table};
+use chordal_ir::{Attributes, Block, Effects, Function, Op, ParamFacts, Passing, Type, Value};
 use smallvec::SmallVec;
 
 /// The name under which inference is timed and switched off.
 pub(crate) const NAME: &str = "function-facts";
 
+/// Where only forced calls are inlined, this has only the contents.
+#[derive(Default)]
 pub(crate) struct Summary {
     /// What each node costs; nothing if it is dead.
     pub weights: Table<Value, u8>,
@@ -21,9 +23,7 @@ pub(crate) struct Summary {
     /// The number of forward edges to each block.
     pub entries: Table<Block, u32>,
     pub frame_bytes: u64,
-    pub is_inlinable: bool,
-    pub has_alloca: bool,
-    pub has_landing_pad: bool,
+    pub contents: Contents,
 }
 
 /// What has been inferred of a function.
@@ -42,6 +42,11 @@ pub(crate) fn summarize(
     function: &mut Function,
     moves: u8,
 ) -> (Summary, Promises) {
+    if context.settings.only_required {
+        analyses.require(context, function, Need::CFG);
+        let contents = contents(function, &analyses.flow.cfg);
+        return (Summary { contents, ..Summary::default() }, Promises::default());
+    }
     analyses.require(context, function, Need::ESCAPES);
     crate::edit::remove_dead(analyses, function);
     let function = &*function;
@@ -53,39 +58,31 @@ pub(crate) fn summarize(
         .map(|value| if analyses.liveness.is_live(value) { weight(function, value) } else { 0 })
         .collect();
     let entries = |block| cfg.predecessors(block).iter().filter(|&&from| !cfg.is_back_edge(from, block)).count() as u32;
-    let mut summary = Summary {
+    let summary = Summary {
         size: weights.iter().map(|&weight| u32::from(weight)).sum(),
         moves,
         weights: weights.into(),
         entries: function.blocks.keys().map(entries).collect::<Vec<_>>().into(),
         frame_bytes: function.slots.values().iter().fold(0, |sum, slot| sum.saturating_add(slot.size)),
-        is_inlinable: is_open && function.labels.is_empty(),
-        has_alloca: false,
-        has_landing_pad: false,
+        contents: contents(function, cfg),
     };
-    let pinned = || cfg.reverse_postorder().iter().flat_map(|&block| function.blocks[block].body.iter().copied());
-    for value in pinned() {
-        match function[value].op {
-            Op::Alloca => summary.has_alloca = true,
-            Op::LandingPad | Op::Resume => summary.has_landing_pad = true,
-            Op::VaStart | Op::FrameAddress | Op::ReturnAddress | Op::IndirectJump => summary.is_inlinable = false,
-            Op::Call => {
-                let site = function.call_site(value);
-                summary.is_inlinable &= !site.effects.contains(Effects::RETURNS_TWICE)
-                    && site.tail != Tail::Required
-                    && function.callee(value) != Some(function.symbol);
-            }
-            _ => {}
-        }
-    }
     // Another copy of an inline function may have been optimised less, and do more.
     let is_exact = is_open && matches!(info.linkage, Linkage::External | Linkage::Internal | Linkage::Private);
     let promises = if is_exact && context.is_enabled(NAME) {
-        infer(analyses, context, function, pinned())
+        infer(analyses, context, function, pinned(function, cfg))
     } else {
         Promises::default()
     };
     (summary, promises)
+}
+
+/// The pinned nodes that can run.
+fn pinned(function: &Function, cfg: &Cfg) -> impl Iterator<Item = Value> {
+    cfg.reverse_postorder().iter().flat_map(|&block| function.blocks[block].body.iter().copied())
+}
+
+fn contents(function: &Function, cfg: &Cfg) -> Contents {
+    pinned(function, cfg).map(|value| Contents::of(function, value)).collect()
 }
 
 fn infer(analyses: &Analyses, context: &Context, function: &Function, pinned: impl Iterator<Item = Value>) -> Promises {

@@ -23,8 +23,10 @@ mod x86;
 
 pub use bodies::{Bodies, BodyReader};
 
-use chordal_ir::{Arch, Diagnostic, Module};
+use attributes::Protection;
+use chordal_ir::{Arch, Attributes, Diagnostic, Module};
 use cursor::{Cursor, Result};
+use header::Definition;
 use layout::Layout;
 use scope::Scope;
 use skim::Items;
@@ -64,11 +66,22 @@ fn read_items(text: &[u8], target: Option<Arch>, marks: bool) -> Result<(Module,
     for item in &items.functions {
         definitions.extend(header::read(item, &mut types, &mut scope, &mut module)?);
     }
+    mark_unprotected(&mut definitions);
     let described = globals::read(&items, &mut types, &scope, &mut module)?;
     if !marks {
         scope.debug = debug::read(&scope.metadata, &described, &mut module)?;
     }
     Ok((module, Bodies { scope, types, definitions, marks }))
+}
+
+/// `no_stack_protector` shows only in that a function lacks the attribute that others have.
+fn mark_unprotected(definitions: &mut [Definition]) {
+    let is_protected = |definition: &Definition| definition.attributes.protection != Protection::None;
+    if definitions.iter().any(is_protected) {
+        for definition in definitions.iter_mut().filter(|definition| !is_protected(definition)) {
+            definition.attributes.attributes |= Attributes::NO_PROTECT_STACK;
+        }
+    }
 }
 
 fn choose_target(items: &Items, requested: Option<Arch>) -> Result<Arch> {

@@ -12,7 +12,7 @@ pub(super) fn fixed_operand(op: Op, index: usize, result: Option<Type>, word: Ty
         (PtrAdd, 1) => result.unwrap_or(Type::PTR).with_element(word),
         (MemCopy | MemMove | MemSet, 2) | (Alloca | JumpTable | PairAdd | PairSub | PairCmp, _) => Some(word),
         (PairCmpXchg, _) => Some(if index == 0 { Type::PTR } else { word }),
-        (ExtractLane, 1) | (InsertLane, 2) | (Shuffle, 2..) => Some(Type::I32),
+        (ExtractLane | Resume, 1) | (InsertLane, 2) | (Shuffle, 2..) => Some(Type::I32),
         (MemSet, 1) => Some(Type::I8),
         (InsertLane, 1) | (BuildVector, _) => result.map(Type::element),
         (Load | Store | AtomicRmw | CmpXchg | MemSet | Prefetch | StackRestore | VaStart | VaArg | Resume, 0)

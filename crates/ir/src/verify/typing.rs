@@ -140,7 +140,11 @@ impl Function {
             }
             VaStart => (a == Type::PTR && void && self.signature.variadic.is_some(), "a ptr, in a variadic function"),
             VaArg => (a == Type::PTR && is_value(ty), "a ptr"),
-            Prefetch | StackRestore | IndirectJump | Resume => (a == Type::PTR && void, "a ptr"),
+            Prefetch | StackRestore | IndirectJump => (a == Type::PTR && void, "a ptr"),
+            Resume => {
+                let has_selector = count == 2 && b == Type::I32;
+                ((count == 1 || has_selector) && a == Type::PTR && void, "a ptr, and perhaps an i32")
+            }
             VaCopy => (all(Type::PTR) && void, "two pointers"),
             LandingPad => (ty == Type::TUPLE && (aux as usize) < self.handlers.len(), "a handler"),
             TypeId => (ty == Type::I32, "a symbol"),

@@ -1,7 +1,7 @@
 //! Which calls are worth inlining. Sizes count roughly the instructions that nodes become.
 
+use super::Contents;
 use crate::context::{Context, Finished};
-
 use crate::simplify::case_edge;
 use chordal_base::Table;
 use chordal_ir::eval::{Bits, eval};
@@ -55,7 +55,7 @@ pub(super) struct Estimator {
 }
 
 impl Estimator {
-    /// By how much inlining a call would grow the caller, if it is worth that.
+    /// By how much inlining a call that is neither forced nor forbidden would grow the caller, if it is worth that.
     pub fn growth(
         &mut self,
         context: &Context,
@@ -69,16 +69,13 @@ impl Estimator {
         let symbol = callee.function.symbol;
         let is_rare = frequency < RARE || site.effects.intersects(Effects::COLD | Effects::NO_RETURN);
         let limit = match wish {
-            Inlining::Never => return None,
-            Inlining::Always => return Some(size),
-            // The callee was written for a better processor, and in the caller it would lose those instructions.
-            _ if (callee.function.attributes - caller.attributes).intersects(Attributes::FEATURES) => return None,
-            _ if callee.summary.frame_bytes > MOST_FRAME_BYTES || callee.summary.has_alloca => return None,
+            _ if callee.summary.frame_bytes > MOST_FRAME_BYTES => return None,
+            _ if callee.summary.contents.contains(Contents::ALLOCA) => return None,
             _ if context.has_one_call(symbol) && callee.summary.moves < MOST_MOVES => ONLY_CALL_LIMIT,
             _ if is_rare || caller.attributes.contains(Attributes::OPTIMIZE_SIZE) => RARE_LIMIT,
             _ if frequency > REPEATED => LOOP_LIMIT,
             Inlining::Hint => HINTED_LIMIT,
-            Inlining::Auto => ORDINARY_LIMIT,
+            _ => ORDINARY_LIMIT,
         };
         let is_slot =
             |arg: &&Value| crate::alias::root(caller, **arg).is_some_and(|root| caller[root].op == Op::SlotAddr);

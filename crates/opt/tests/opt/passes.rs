@@ -128,30 +128,6 @@ fn forced_calls_are_inlined_at_every_level() {
 }
 
 #[test]
-fn a_forced_call_stays_only_where_nothing_can_tell() {
-    const SLOT: &str = "%slot = slot 4 align 4\nstore %slot, %x";
-    for (header, body, stays) in [
-        ("internal", SLOT.to_owned(), true),
-        ("available_externally", SLOT.to_owned(), false),
-        ("internal section \".early\"", SLOT.to_owned(), false),
-        ("internal", String::new(), false),
-        ("internal", format!("{SLOT}\n%known: i1 = is_constant %x"), false),
-    ] {
-        let text = format!(
-            "func @g(%x: i32) -> i32 {header} always_inline {{\n{body}\nreturn %x\n}}
-            func @f(%x: i32) -> i32 {{\n%r = call @g(%x)\nreturn %r\n}}"
-        );
-        for prefers_calls in [false, true] {
-            let mut module = parse(&text);
-            optimize_with(&mut module, |settings| {
-                (settings.only_required, settings.prefers_calls) = (true, prefers_calls)
-            });
-            assert_eq!(print(&module).contains("call @g"), stays && prefers_calls, "{text}");
-        }
-    }
-}
-
-#[test]
 fn a_deep_nest_of_calls_does_not_blow_up() {
     let mut text = "declare @putchar(i32) -> i32\nfunc @f0() inline {\ncall @putchar(1)\nreturn\n}\n".to_owned();
     text.extend((0..60).map(|at| format!("func @f{}() inline {{\ncall @f{at}()\ncall @f{at}()\nreturn\n}}\n", at + 1)));

@@ -251,7 +251,7 @@ impl Reader<'_, '_, '_> {
     pub(super) fn resume(&mut self) -> Result<Operand> {
         let ty = self.exception_type()?;
         let value = self.value(ty)?;
-        Ok(self.terminate(Op::Resume, &self.parts(Operand { ty, value })[..1], 0, []))
+        Ok(self.terminate(Op::Resume, &self.parts(Operand { ty, value }), 0, []))
     }
 
     pub(super) fn landing_pad(&mut self, at: usize) -> Result<Operand> {

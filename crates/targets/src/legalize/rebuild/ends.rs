@@ -90,7 +90,7 @@ impl Rebuild<'_> {
                 emitter.builder.ret(&registers);
             }
             Op::Resume => {
-                emitter.call_helper("_Unwind_Resume", &operands, &[], Effects::NO_RETURN);
+                emitter.call_helper("_Unwind_Resume", &operands[..1], &[], Effects::NO_RETURN);
                 emitter.builder.terminate(Op::Unreachable, &[], 0, []);
             }
             op => {

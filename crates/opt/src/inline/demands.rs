@@ -1,0 +1,46 @@
+//! What the header of a function demands of its code, and how that holds once the code is part of another function.
+//!
+//! Each demand either passes to the caller, or keeps the two apart. A new attribute belongs in one of the two here.
+
+use super::obstacles::Obstacle;
+use chordal_ir::{Attributes, Effects, Function, Symbol};
+
+/// The demands that cost a caller some speed and nothing else.
+const CARRIED: Attributes = Attributes::FRAME_POINTER
+    .union(Attributes::FRAME_POINTER_UNLESS_LEAF)
+    .union(Attributes::NO_RED_ZONE)
+    .union(Attributes::PROBE_STACK)
+    .union(Attributes::PROTECT_STACK)
+    .union(Attributes::REALIGN_STACK);
+
+/// Why `caller` cannot meet the demands of `callee`, if it cannot.
+pub(super) fn conflict(caller: &Function, callee: &Function) -> Option<Obstacle> {
+    // The caller must not gain them, since it may test for them before the call.
+    if (callee.attributes - caller.attributes).intersects(Attributes::FEATURES) {
+        return Some(Obstacle::Impossible("it is compiled for processor features that its caller is not"));
+    }
+    if caller.personality.zip(needed_personality(callee)).is_some_and(|(ours, theirs)| ours != theirs) {
+        return Some(Obstacle::Impossible("it has another personality routine than its caller"));
+    }
+    // Code that is forced into such a caller runs on its terms: it may be the very code that changes the canary.
+    if callee.attributes.contains(Attributes::PROTECT_STACK) && caller.attributes.contains(Attributes::NO_PROTECT_STACK)
+    {
+        return Some(Obstacle::UnlessForced);
+    }
+    None
+}
+
+/// Makes the demands of `callee` those of `caller` too.
+pub(super) fn carry_over(caller: &mut Function, callee: &Function) {
+    let mut carried = callee.attributes & CARRIED;
+    if caller.attributes.contains(Attributes::NO_PROTECT_STACK) {
+        carried -= Attributes::PROTECT_STACK;
+    }
+    caller.attributes |= carried;
+    caller.effects |= callee.effects & Effects::NO_BUILTIN;
+    caller.personality = caller.personality.or(needed_personality(callee));
+}
+
+fn needed_personality(function: &Function) -> Option<Symbol> {
+    function.personality.filter(|_| !function.handlers.is_empty())
+}

@@ -1,0 +1,186 @@
+//! Replaces calls by the bodies of their callees.
+//!
+//! The callee's tables are appended to the caller's with their indices shifted, and nothing is folded here.
+
+use super::obstacles::Contents;
+use super::unwind::{self, Exit};
+use super::{Candidate, positions};
+use crate::context::Finished;
+use crate::edit::{Appender, end_with_jump, split_block};
+use crate::reinterpret::Emit;
+use chordal_base::Table;
+use chordal_ir::{
+    Access, Block, BlockData, CallSite, Edge, Function, Node, Op, Passing, SlotInfo, Tail, Type, Value, Values,
+};
+
+#[derive(Default)]
+pub(super) struct Splicer {
+    replacements: Table<Value, Value>,
+    /// The caller's landing pads that have been split, in ascending order.
+    split_pads: Vec<Block>,
+}
+
+impl Splicer {
+    pub fn run(&mut self, function: &mut Function, chosen: &mut [Candidate]) {
+        self.replacements.clear();
+        self.split_pads(function, chosen);
+        // From the end of each block to its start, so that each split moves only what lies up to the last one.
+        chosen.sort_unstable_by_key(|each| std::cmp::Reverse((function.homes[each.call], each.call)));
+        let (old_nodes, mut splits) = (function.nodes.keys(), Vec::with_capacity(chosen.len()));
+        for each in chosen {
+            splits.push((function.homes[each.call], each.call, self.splice(function, each.call, each.callee)));
+        }
+        for value in old_nodes {
+            let home = function.homes[value];
+            let split = splits.get(splits.partition_point(|split| (split.0, split.1) >= (home, value)));
+            if let Some(&(_, _, rest)) = split.filter(|split| split.0 == home && function[value].op != Op::Phi) {
+                function.homes[value] = rest;
+            }
+        }
+        function.replace_uses(&mut self.replacements);
+    }
+
+    /// Splits the pads that an exception will also reach by a jump.
+    fn split_pads(&mut self, function: &mut Function, chosen: &[Candidate]) {
+        self.split_pads.clear();
+        for each in chosen {
+            let jumps = each.callee.summary.contents.intersects(Contents::RESUME | Contents::ALLOCA);
+            if jumps && unwind::has_pad(function, each.call) {
+                self.split_pads.push(function.blocks[function.homes[each.call]].edges[1].to);
+            }
+        }
+        self.split_pads.sort_unstable();
+        self.split_pads.dedup();
+        self.split_pads.iter().for_each(|&pad| unwind::split_pad(function, pad, &mut self.replacements));
+    }
+
+    /// Replaces one call, and returns the block that holds what followed it.
+    fn splice(&mut self, function: &mut Function, call: Value, callee: &Finished) -> Block {
+        let (block, args) = (function.homes[call], Values::from(&function.operands(call)[1..]));
+        let is_required_tail = function.call_site(call).tail == Tail::Required;
+        let mut exit = unwind::has_pad(function, call).then(|| {
+            let unwind = &function.blocks[block].edges[1];
+            Exit::new(function, unwind, self.split_pads.binary_search(&unwind.to).is_ok())
+        });
+        let rest = remove_call(function, call);
+
+        let (first_value, first_block) = (function.nodes.len() as u32, function.blocks.next_key());
+        let start = positions::Start { value: Value(first_value), block: first_block, slot: function.slots.next_key() };
+        let first_handler = function.handlers.len();
+        append_body(function, &callee.function, is_required_tail);
+        positions::append(function, &callee.function, call, start, rest);
+        let new_blocks = first_block.0..function.blocks.len() as u32;
+        self.replacements.values_mut().resize(function.nodes.len(), Value::NONE);
+        function.blocks[first_block].phis.clear();
+
+        let mut out = Appender { function, block };
+        for ((&param, info), arg) in callee.function.params().iter().zip(&callee.function.signature.params).zip(args) {
+            self.replacements[Value(first_value + param.0)] = pass_argument(&mut out, arg, &info.passing);
+        }
+        let has_alloca = callee.summary.contents.contains(Contents::ALLOCA);
+        let saved = has_alloca.then(|| out.pin(Op::StackSave, Type::PTR, &[], 0));
+        out.terminate(Op::Jump, &[], [Edge::new(first_block, &[])]);
+        // Without this, a loop round the call would never give the callee's dynamic stack space back.
+        if let Some(saved) = saved {
+            let restore = |out: &mut Appender| _ = out.pin(Op::StackRestore, Type::VOID, &[saved], 0);
+            restore(&mut Appender { function, block: rest });
+            function.blocks[rest].body.rotate_right(1);
+            exit.iter_mut().for_each(|exit| exit.pass_through(function, restore));
+        }
+
+        for result in function.results(call) {
+            self.replacements[result] = function.append_phi(rest, function.ty(result));
+        }
+        exit.iter().for_each(|exit| exit.extend_handlers(function, first_handler));
+        for block in new_blocks.map(Block) {
+            return_to(function, block, rest);
+            exit.iter().for_each(|exit| exit.connect(function, block));
+        }
+        rest
+    }
+}
+
+/// Ends a block just before a call, and returns the new block that goes on after it.
+fn remove_call(function: &mut Function, call: Value) -> Block {
+    let block = function.homes[call];
+    let at = function.blocks[block].body.iter().rposition(|&value| value == call).expect("a call is in its block");
+    let rest = split_block(function, block, at + 1);
+    function.blocks[block].body.pop();
+    if function[function.blocks[rest].body[0]].op == Op::Invoke {
+        end_with_jump(function, rest, function.blocks[rest].edges[0].clone());
+    }
+    rest
+}
+
+/// Turns a `return` into a jump, unless it belongs to a required tail call.
+fn return_to(function: &mut Function, block: Block, rest: Block) {
+    let Some((&last, before)) = function.blocks[block].body.split_last() else { return };
+    let is_required = |&call: &Value| function[call].op == Op::Call && function.call_site(call).tail == Tail::Required;
+    if function[last].op == Op::Return && !before.last().is_some_and(is_required) {
+        end_with_jump(function, block, Edge::new(rest, function.operands(last)));
+    }
+}
+
+/// The value of a parameter: the argument, or the address of a copy of what it points to.
+fn pass_argument(out: &mut Appender, arg: Value, passing: &Passing) -> Value {
+    let (size, align) = match passing {
+        &Passing::ByValue { size, align } => (size.into(), align),
+        Passing::Aggregate(aggregate) => (aggregate.size, aggregate.align),
+        _ => return arg,
+    };
+    let slot = out.function.slots.push(SlotInfo { size, align });
+    let (copy, length) =
+        (out.node(Node::new(Op::SlotAddr, Type::PTR, &[], slot.0)), out.constant(out.function.word, size));
+    out.pin(Op::MemCopy, Type::VOID, &[copy, arg, length], Access::aligned(1).aux());
+    copy
+}
+
+/// Appends the nodes, blocks and side tables of `callee`.
+fn append_body(function: &mut Function, callee: &Function, is_required_tail: bool) {
+    let (values, blocks, pool) =
+        (function.nodes.len() as u32, function.blocks.len() as u32, function.pool.len() as u32);
+    let value = |value: &Value| Value(value.0 + values);
+    let (slots, calls, switches) = (function.slots.len(), function.calls.len(), function.switches.len());
+    let (asms, handlers) = (function.asms.len(), function.handlers.len());
+    function.nodes.values_mut().extend(callee.nodes.values().iter().map(|&node| {
+        let mut node = node;
+        match node.op.arity() {
+            Some(arity) => node.words[..arity].iter_mut().for_each(|operand| *operand = value(operand)),
+            None => node.words[0].0 += pool,
+        }
+        node.words[2].0 += match node.op {
+            Op::SlotAddr | Op::LifetimeStart | Op::LifetimeEnd => slots,
+            Op::Call => calls,
+            Op::Switch | Op::JumpTable => switches,
+            Op::InlineAsm => asms,
+            Op::LandingPad => handlers,
+            _ => 0,
+        } as u32;
+        node
+    }));
+    function.homes.values_mut().extend(callee.homes.values().iter().map(|home| Block(home.0 + blocks)));
+    function.pool.extend(callee.pool.iter().map(value));
+    function.blocks.values_mut().extend(callee.blocks.values().iter().map(|block| {
+        BlockData {
+            phis: block.phis.iter().map(value).collect(),
+            body: block.body.iter().map(value).collect(),
+            edges: block
+                .edges
+                .iter()
+                .map(|edge| Edge {
+                    to: Block(edge.to.0 + blocks),
+                    weight: edge.weight,
+                    args: edge.args.iter().map(value).collect(),
+                })
+                .collect(),
+        }
+    }));
+    function.slots.values_mut().extend(callee.slots.values());
+    // What a call is given may now be in the frame of the function that makes it. Only a chain of required tail calls
+    // rules that out, and it must go on in constant space.
+    let tail = |site: &CallSite| if is_required_tail && site.tail == Tail::Required { site.tail } else { Tail::No };
+    function.calls.extend(callee.calls.iter().map(|site| CallSite { tail: tail(site), ..site.clone() }));
+    function.switches.extend_from_slice(&callee.switches);
+    function.asms.extend_from_slice(&callee.asms);
+    function.handlers.extend_from_slice(&callee.handlers);
+}
