@@ -35,7 +35,8 @@ impl Memory {
         let bytes = &mut self.map[self.skipped..];
         let result = fill(bytes)?;
         let start = bytes.as_mut_ptr();
-        flush_instruction_cache(start, code_bytes as usize);
+        flush_instruction_cache(start, code_bytes as usize)
+            .map_err(OutputError::failed("flush the instruction cache"))?;
         // SAFETY: the range is whole pages of this mapping.
         if unsafe { libc::mprotect(start.cast(), code_bytes as usize, libc::PROT_READ | libc::PROT_EXEC) } != 0 {
             return Err(OutputError::failed("make the code executable")(std::io::Error::last_os_error()));
@@ -44,13 +45,23 @@ impl Memory {
     }
 }
 
-/// An x86 processor keeps its caches coherent itself.
-fn flush_instruction_cache(start: *mut u8, bytes: usize) {
+/// An x86 processor keeps its caches coherent itself. On RISC-V libgcc's `__clear_cache` does nothing, and only the
+/// kernel can reach the other cores.
+fn flush_instruction_cache(start: *mut u8, bytes: usize) -> std::io::Result<()> {
+    const ALL_THREADS: usize = 0;
     unsafe extern "C" {
         fn __clear_cache(start: *mut u8, end: *mut u8);
+        fn __riscv_flush_icache(start: *mut u8, end: *mut u8, flags: usize) -> libc::c_int;
     }
-    if !cfg!(any(target_arch = "x86", target_arch = "x86_64")) {
+    let end = start.wrapping_add(bytes);
+    if cfg!(target_arch = "riscv64") {
         // SAFETY: the caller has just written this range.
-        unsafe { __clear_cache(start, start.wrapping_add(bytes)) }
+        if unsafe { __riscv_flush_icache(start, end, ALL_THREADS) } != 0 {
+            return Err(std::io::Error::last_os_error());
+        }
+    } else if !cfg!(any(target_arch = "x86", target_arch = "x86_64")) {
+        // SAFETY: as above.
+        unsafe { __clear_cache(start, end) }
     }
+    Ok(())
 }
