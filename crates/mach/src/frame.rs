@@ -23,7 +23,7 @@ pub struct Frame {
     pub base_pointer: bool,
     /// The body moves the stack pointer, so the epilogue restores it from the frame pointer.
     pub dynamic: bool,
-    /// The prologue touches each page as it moves the stack pointer.
+    /// The prologue and dynamic allocations touch each page as they move the stack pointer.
     pub probe: bool,
     pub(crate) slots: Table<Slot, (Reg, i64)>,
     /// How many of the slots, the first ones, are not spill slots.
@@ -33,6 +33,10 @@ pub struct Frame {
 }
 
 impl Frame {
+    /// Where a call touches no stack, a function that probes leaves less than this untouched above the stack pointer,
+    /// and its callees count on that. GCC and LLVM keep the same rule on AArch64.
+    pub const UNPROBED_BYTES: u64 = 1024;
+
     /// Whether the allocator keeps values at `anchor`.
     #[inline]
     pub fn is_spill_slot(&self, anchor: Anchor) -> bool {

@@ -209,7 +209,8 @@ impl Builder {
     pub fn begin_function(&mut self, function: Global) {
         self.attempt("begin_function", |this, site| {
             let (symbol, signature, lowered) = this.unit.function(function)?;
-            let function = ir::Function::new(symbol, lowered.clone(), this.unit.module.word());
+            let mut function = ir::Function::new(symbol, lowered.clone(), this.unit.module.word());
+            function.attributes |= ir::Attributes::PROBE_STACK;
             let body = Body::new(function, signature.clone(), this.arch(), this.unit.last_tag + 1, site);
             this.unit.define(symbol)?;
             this.unit.last_tag += 1;

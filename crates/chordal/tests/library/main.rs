@@ -5,6 +5,7 @@ mod debugging;
 mod jit;
 mod misuse;
 mod objects;
+mod probes;
 mod signatures;
 mod support;
 mod translating;

@@ -173,14 +173,17 @@ impl FrameLayout {
         let frame = &mut self.frame;
         let saves_end = u64::from(frame.saves_end);
         let depth = (saves_end + top).next_multiple_of(align);
-        let in_red_zone = if always_aligned || request.no_red_zone { 0 } else { facts.red_zone.into() };
-        frame.size = depth.saturating_sub(in_red_zone).max(saves_end);
         frame.realign = realigned.then_some(slot_align.max(stack_align) as u32);
         let reach = depth + u64::from(frame.realign.unwrap_or(0));
         if reach > MOST_BYTES {
             return Err(FinishError::FrameTooLarge(reach));
         }
-        frame.probe = request.probe_stack && (request.dynamic || reach - saves_end >= PAGE_BYTES);
+        // A call that pushes its return address is itself a probe.
+        let unprobed = if facts.link_register.is_some() { Frame::UNPROBED_BYTES } else { PAGE_BYTES };
+        frame.probe = request.probe_stack && (request.dynamic || reach - saves_end >= unprobed);
+        // Probes follow the stack pointer, and would miss what lies below it.
+        let in_red_zone = if always_aligned || request.no_red_zone || frame.probe { 0 } else { facts.red_zone.into() };
+        frame.size = depth.saturating_sub(in_red_zone).max(saves_end);
 
         let (base, below_cfa) = match frame.frame_pointer {
             Some(distance) if from_frame_pointer => (facts.frame_pointer, u64::from(distance)),

@@ -8,8 +8,8 @@ use super::shape::{Cond, Mode, Modifier, Shape, Shaped, Size};
 use super::table::op;
 use chordal_mach::{Anchor, Label, Opcode, RealInst, Reg, Stream};
 
-/// The least size of the guard below a stack, and so the longest step between two probes.
-pub(super) const PAGE: i64 = 4096;
+/// The longest step between two probes. With what is left unprobed before the first, it is less than a guard page.
+pub(super) const PROBE_STEP: i64 = 2048;
 
 /// Two `add` instructions reach this far.
 const TWO_ADDS: u64 = 1 << 24;
@@ -86,14 +86,17 @@ pub(super) fn access(mut inst: RealInst, at: usize, (base, offset): (Reg, i64), 
 /// Moves the stack pointer down to the scratch register, and touches each page on the way. Changes the flags.
 pub(super) fn probe_down_to_scratch(out: &mut Stream) {
     let (again, done) = (out.new_label(), out.new_label());
-    let touch = real(op::LDR, Size::D.shape().with_exact(true), &[ZERO, SP]);
     out.bind(again);
-    out.push(wide(op::SUB_IMM, &[SP, SP]).imm(PAGE));
+    out.push(wide(op::SUB_IMM, &[SP, SP]).imm(PROBE_STEP));
     out.push(real(op::CMP_EXT, Size::D.shape().with_modifier(Modifier::Uxtx), &[SP, SCRATCH]));
     out.push(jump_if(Cond::Ls, done));
-    out.push(touch);
+    touch_stack(out);
     out.push(jump(again));
     out.bind(done);
     add_offset(SP, SCRATCH, 0, out);
-    out.push(touch);
+    touch_stack(out);
+}
+
+pub(super) fn touch_stack(out: &mut Stream) {
+    out.push(real(op::LDR, Size::D.shape().with_exact(true), &[ZERO, SP]));
 }

@@ -3,7 +3,7 @@
 //! Registers are saved in pairs from the top down. A small frame is made by one subtraction. Otherwise the lowest pair
 //! pushes the area of saved registers, so that every pair is in reach, and the rest of the frame follows.
 
-use super::emit::{PAGE, add_offset, probe_down_to_scratch, real, wide};
+use super::emit::{PROBE_STEP, add_offset, probe_down_to_scratch, real, touch_stack, wide};
 use super::registers::{BASE_POINTER, FRAME_POINTER, SCRATCH, SP, is_float};
 use super::shape::{Mode, Size};
 use super::table::op;
@@ -104,16 +104,20 @@ fn make_locals(frame: &Frame, bytes: i64, out: &mut Stream) {
             out.cfi(Cfi::Cfa(reg, frame.size as i64));
         }
     };
-    let probe = frame.probe && bytes + i64::from(frame.realign.unwrap_or(0)) >= PAGE;
-    add_offset(if probe || frame.realign.is_some() { SCRATCH } else { SP }, SP, -bytes, out);
+    let reach = bytes + i64::from(frame.realign.unwrap_or(0));
+    let in_steps = frame.probe && reach > PROBE_STEP;
+    add_offset(if in_steps || frame.realign.is_some() { SCRATCH } else { SP }, SP, -bytes, out);
     if let Some(align) = frame.realign {
-        out.push(wide(op::AND_IMM, &[if probe { SCRATCH } else { SP }, SCRATCH]).imm(-i64::from(align)));
+        out.push(wide(op::AND_IMM, &[if in_steps { SCRATCH } else { SP }, SCRATCH]).imm(-i64::from(align)));
     }
-    if probe {
+    if in_steps {
         follow(SCRATCH, out);
         probe_down_to_scratch(out);
     }
     follow(SP, out);
+    if frame.probe && !in_steps && reach >= Frame::UNPROBED_BYTES as i64 {
+        touch_stack(out);
+    }
 }
 
 pub(super) fn epilogue(frame: &Frame, out: &mut Stream) {

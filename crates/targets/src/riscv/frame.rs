@@ -48,6 +48,8 @@ pub(super) fn prologue(frame: &Frame, out: &mut Stream) {
     }
     if let Some(align) = frame.realign {
         realign(frame, align, out);
+    } else if frame.probe && frame.size - u64::from(frame.saves_end) >= Frame::UNPROBED_BYTES {
+        touch(out);
     }
     if frame.base_pointer {
         out.copy(MACHINE.frame.base_pointer, SP);
@@ -63,7 +65,7 @@ fn probe_down(frame: &Frame, depth: i64, bytes: i64, out: &mut Stream) {
     let again = out.new_label();
     out.bind(again);
     out.add_offset(SP, SP, -PROBE_STEP);
-    out.op(SD, &[ZERO, SP], 0);
+    touch(out);
     out.go(BNE, &[SP, SCRATCH], again);
     if frame.frame_pointer.is_none() {
         out.cfi(Cfi::Cfa(SP, depth + bytes));
@@ -89,19 +91,23 @@ pub(super) fn allocate(frame: &Frame, bytes: Reg, out: &mut Stream) {
 }
 
 /// Moves the stack pointer down to the address in the scratch register, with probes if they are asked for.
-/// These are loads, because the first and the last may touch data.
 fn descend_to_scratch(frame: &Frame, out: &mut Stream) {
     if frame.probe {
         let again = out.new_label();
         out.bind(again);
-        out.op(LD, &[ZERO, SP], 0);
+        touch(out);
         out.add_offset(SP, SP, -PROBE_STEP);
         out.go(BLTU, &[SCRATCH, SP], again);
     }
     out.copy(SP, SCRATCH);
     if frame.probe {
-        out.op(LD, &[ZERO, SP], 0);
+        touch(out);
     }
+}
+
+/// A load, because the top of the stack may hold data.
+fn touch(out: &mut Stream) {
+    out.op(LD, &[ZERO, SP], 0);
 }
 
 pub(super) fn epilogue(frame: &Frame, out: &mut Stream) {

@@ -3,10 +3,10 @@
 //! The unwinding rules are exact after every instruction, so that a signal handler or a profiler can walk the stack.
 
 use super::X86;
-use super::emit::{based, copy, jump, jump_if, op, update, update_by};
+use super::emit::{based, copy, jump_if, op, update, update_by};
 use super::modifiers::{Cond, Width};
 use super::regs::{RAX, RBP, RCX, RSP};
-use super::table::{AND, CMP, LEA, MOV, OR, POP, PUSH, RET, SUB};
+use super::table::{AND, CMP, LEA, MOV, POP, PUSH, RET, SUB};
 use chordal_mach::{Anchor, Cfi, Frame, Reg, Stream};
 
 /// The smallest guard that a stack may have below it.
@@ -84,14 +84,13 @@ impl X86 {
         }
     }
 
-    /// Moves the stack pointer to `goal`, and touches every page on the way.
+    /// Moves the stack pointer to `goal`, and touches every page on the way. It starts where the stack pointer is,
+    /// since the prologue may have left most of a page untouched above that.
     fn probe_down_to(&self, goal: Reg, out: &mut Stream) {
         let word = self.word();
-        let (again, compare) = (out.new_label(), out.new_label());
-        out.push(jump(compare));
+        let again = out.new_label();
         out.bind(again);
         touch(out);
-        out.bind(compare);
         out.push(update_by(SUB.ri, word, RSP, PAGE));
         out.push(op(CMP.rr, word, &[RSP, goal]));
         out.push(jump_if(Cond::Above, again));
@@ -159,7 +158,7 @@ fn local_bytes(frame: &Frame) -> i64 {
     frame.size as i64 - i64::from(frame.saves_end)
 }
 
-/// Writes to the top of the stack without changing it.
+/// Only reads, because the top of the stack may hold data that another thread is writing.
 fn touch(out: &mut Stream) {
-    out.push(based(OR.mi, Width::W32, &[RSP], 0));
+    out.push(based(CMP.mi, Width::W32, &[RSP], 0));
 }
