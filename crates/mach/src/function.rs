@@ -80,6 +80,22 @@ pub struct ValueInfo {
 pub struct SlotInfo {
     pub size: u64,
     pub align: u32,
+    /// A slot lies above all those of a lower tier. Only the stack protector uses more than the lowest.
+    pub tier: u8,
+}
+
+impl SlotInfo {
+    pub fn new(size: u64, align: u32) -> SlotInfo {
+        SlotInfo { size, align, tier: 0 }
+    }
+}
+
+/// A variable's slot that lies inside another slot, its room, and may overlap the other tenants there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tenant {
+    pub slot: Slot,
+    pub room: Slot,
+    pub offset: u64,
 }
 
 /// Read-only data of 4, 8 or 16 bytes, aligned to its size.
@@ -178,7 +194,7 @@ pub struct FrameRequest {
     pub probe_stack: bool,
     /// It calls a function like `setjmp`, so no slot may be shared.
     pub returns_twice: bool,
-    /// The slot of the stack protector's canary, which lies above all others.
+    /// The slot of the stack protector's canary, which has the highest tier.
     pub canary: Option<Slot>,
     /// No prologue and no epilogue.
     pub naked: bool,
@@ -203,6 +219,7 @@ pub struct Function {
     pub slots: Table<Slot, SlotInfo>,
     /// How many of the slots, the last ones, the allocator has added.
     pub spill_slots: usize,
+    pub tenants: Vec<Tenant>,
     pub constants: Table<ConstantId, Constant>,
     pub tables: Table<TableId, JumpTable>,
     pub asms: Vec<Asm>,

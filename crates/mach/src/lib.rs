@@ -26,7 +26,7 @@ pub use finish::{FinishError, FinishOptions, Finisher};
 pub use frame::Frame;
 pub use function::{
     Asm, AsmArgument, BlockData, Constant, ConstantId, Edge, FrameRequest, Function, JumpTable, SetId, Slot, SlotInfo,
-    Span, TableId, ValueInfo,
+    Span, TableId, Tenant, ValueInfo,
 };
 pub use inst::{Anchor, Constraint, Inst, InstFlags, Opcode, Operand, Role, VReg};
 pub use isa::{BranchForm, BranchWindow, Expansion, Isa, Names};

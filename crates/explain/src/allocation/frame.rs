@@ -3,7 +3,7 @@
 use super::Allocated;
 use super::places::Place;
 use crate::model::{self, Area};
-use chordal_mach::{Anchor, Class, Frame, Reg};
+use chordal_mach::{Anchor, Class, Frame, Reg, Slot};
 use std::collections::{BTreeMap, BTreeSet};
 
 impl Allocated<'_> {
@@ -41,7 +41,12 @@ impl Allocated<'_> {
                 .chain(&accesses.writes)
                 .for_each(|&(place, value)| _ = held.entry(place).or_default().insert(value.0));
         }
-        for (slot, info) in self.after.slots.iter() {
+        let mut tenants: BTreeMap<Slot, Vec<String>> = BTreeMap::new();
+        for tenant in &self.after.tenants {
+            tenants.entry(tenant.room).or_default().push(tenant.slot.to_string());
+        }
+        let housed: BTreeSet<Slot> = self.after.tenants.iter().map(|tenant| tenant.slot).collect();
+        for (slot, info) in self.after.slots.iter().filter(|(slot, _)| !housed.contains(slot)) {
             let (base, offset) = frame.address(Anchor::Slot(slot), 0);
             let depth =
                 frame.frame_pointer.filter(|_| base == machine.frame.frame_pointer).map_or(frame.size, u64::from);
@@ -52,9 +57,10 @@ impl Allocated<'_> {
                 _ => "spill",
             };
             let values = held.remove(&Place::Slot(slot.0)).into_iter().flatten().collect();
+            let name = tenants.get(&slot).map_or_else(|| slot.to_string(), |names| names.join(", "));
             areas.push((
                 offset - depth as i64,
-                Area { kind, name: slot.to_string(), address: spell((base, offset)), bytes: info.size, values },
+                Area { kind, name, address: spell((base, offset)), bytes: info.size, values },
             ));
         }
         let (offset, outgoing) =

@@ -1,9 +1,12 @@
 //! Lays out the frame from the final instructions: what they write, call and address.
 //!
 //! The slots with the most references for their size lie nearest their base register, where offsets are short.
+//! The stack protector's tiers come before that.
 
 use super::FinishError;
-use crate::{Anchor, AsmArgument, Class, Constraint, Facts, Frame, Function, Inst, Machine, Opcode, Reg, RegSet, Slot};
+use crate::{
+    Anchor, AsmArgument, Class, Constraint, Facts, Frame, Function, Inst, Machine, Opcode, Reg, RegSet, Slot, SlotInfo,
+};
 use chordal_base::{BitSet, Block, Table};
 
 /// Offsets from the CFA must fit 32 signed bits, in instructions and in unwind tables.
@@ -125,6 +128,9 @@ impl FrameLayout {
                 self.weights[slot] += 1.0;
             }
         }
+        for tenant in &function.tenants {
+            self.weights[tenant.room] += std::mem::take(&mut self.weights[tenant.slot]);
+        }
         self.order.clear();
         self.order.extend(function.slots.keys().filter(|&slot| self.weights[slot] > 0.0));
     }
@@ -196,6 +202,10 @@ impl FrameLayout {
             assert!(aligned && offset >= outgoing && offset + info.size + saves_end <= depth, "{slot} is misplaced");
             frame.slots[slot] = (base, offset as i64 + below_cfa as i64 - depth as i64);
         }
+        for tenant in &function.tenants {
+            let (base, start) = frame.slots[tenant.room];
+            frame.slots[tenant.slot] = (base, start + tenant.offset as i64);
+        }
         frame.incoming = Some(match frame.frame_pointer {
             Some(distance) => (facts.frame_pointer, distance.into()),
             None => (facts.stack_pointer, frame.size as i64),
@@ -213,29 +223,31 @@ impl FrameLayout {
         if base_is_above {
             self.order.reverse();
         }
-        if let Some(at) = self.order.iter().position(|&slot| Some(slot) == function.frame.canary) {
-            self.order[at..].rotate_left(1);
+        if function.frame.canary.is_some() {
+            self.order.sort_by_key(|&slot| function.slots[slot].tier);
         }
     }
 
     /// Gives each slot its offset from the bottom of the frame. Returns where they end, and their largest alignment.
     fn stack_slots(&mut self, function: &Function, bottom: u64) -> Result<(u64, u64), FinishError> {
         self.frame.slots.reset(function.slots.len(), (Reg::NONE, 0));
-        // The latest padding, which a smaller slot may fill.
-        let mut hole = 0u64..0;
+        // The latest padding, which a smaller slot of the same tier may fill.
+        let (mut hole, mut hole_tier) = (0u64..0, 0);
         let (mut top, mut largest) = (bottom, 1);
         for &slot in &self.order {
-            let (size, align) = (function.slots[slot].size, u64::from(function.slots[slot].align));
+            let SlotInfo { size, align, tier } = function.slots[slot];
+            let align = u64::from(align);
             if size > MOST_BYTES {
                 return Err(FinishError::FrameTooLarge(size));
             }
             let mut offset = hole.start.next_multiple_of(align);
-            if size > 0 && offset + size <= hole.end && Some(slot) != function.frame.canary {
+            if size > 0 && offset + size <= hole.end && tier == hole_tier {
                 hole.start = offset + size;
             } else {
                 offset = top.next_multiple_of(align);
                 if offset > top {
                     hole = top..offset;
+                    hole_tier = tier;
                 }
                 top = offset + size;
             }

@@ -164,5 +164,5 @@ impl Slots {
 /// A spill slot never makes the frame need realignment, which would take a register away.
 pub(super) fn new_slot(machine: &Machine, function: &mut Function, bytes: u8) -> Slot {
     function.spill_slots += 1;
-    function.slots.push(SlotInfo { size: bytes.into(), align: machine.frame.stack_align.min(bytes.into()) })
+    function.slots.push(SlotInfo::new(bytes.into(), machine.frame.stack_align.min(bytes.into())))
 }

@@ -18,6 +18,9 @@ impl Display for Printer<'_> {
         for (slot, info) in self.function.slots.iter() {
             writeln!(f, "{slot} size {} align {}", info.size, info.align)?;
         }
+        for tenant in &self.function.tenants {
+            writeln!(f, "{} in {}+{}", tenant.slot, tenant.room, tenant.offset)?;
+        }
         self.function.blocks.keys().try_for_each(|block| self.block(f, block))
     }
 }

@@ -10,7 +10,7 @@ pub fn function(machine: &Machine, text: &str) -> Function {
         parser.rest = line;
         if parser.eat("slot") {
             let [_, size, align] = ["", "size", "align"].map(|key| parser.field::<u32>(key).expect("a slot's layout"));
-            parser.function.slots.push(SlotInfo { size: size.into(), align });
+            parser.function.slots.push(SlotInfo::new(size.into(), align));
         } else if line.ends_with(':') {
             parser.header();
         } else {

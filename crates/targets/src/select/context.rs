@@ -288,8 +288,8 @@ impl<'a> Context<'a> {
     /// Where the stack slot of a `slot_addr` node is.
     pub fn slot(&mut self, slot: ir::Slot) -> Anchor {
         if self.work.slots[slot] == mach::Slot::NONE {
-            let ir::SlotInfo { size, align } = self.ir.slots[slot];
-            self.work.slots[slot] = self.out.slots.push(SlotInfo { size, align });
+            let info = self.ir.slots[slot];
+            self.work.slots[slot] = self.out.slots.push(SlotInfo::new(info.size, info.align));
         }
         Anchor::Slot(self.work.slots[slot])
     }

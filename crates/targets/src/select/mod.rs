@@ -11,6 +11,7 @@ mod merge;
 mod order;
 mod placement;
 mod prepare;
+mod slots;
 mod twins;
 mod walk;
 
@@ -36,6 +37,7 @@ pub struct Selector {
     placement: placement::Placement,
     order: order::Order,
     extensions: Extensions,
+    sharer: slots::SlotSharer,
     work: Work,
 }
 
@@ -148,7 +150,9 @@ impl Selector {
         if ir.attributes.contains(Attributes::PROTECT_STACK) {
             // The legaliser adds the canary as the last slot.
             out.frame.canary = self.work.slots.values().last().and_then(|slot| slot.get());
+            out.frame.canary.inspect(|&canary| out.slots[canary].tier = u8::MAX);
         }
+        self.sharer.share(ir, (&self.flow, &self.liveness), &self.work.slots, module.optimize, out);
         let calls = || out.insts.iter().any(|inst| machine.facts(inst.opcode).facts.contains(Facts::CALL));
         out.frame.frame_pointer |= ir.attributes.contains(Attributes::FRAME_POINTER_UNLESS_LEAF) && calls();
         crate::asm::check_frame_registers(machine, out)

@@ -74,8 +74,7 @@ impl Selection<'_, '_> {
     /// Fills in `struct { void *stack, *int_top, *float_top; int int_offset, float_offset; }`.
     pub(super) fn va_start(&mut self, list: Value) {
         let [ints, floats] = self.unnamed_registers();
-        let area =
-            self.variadic_area.unwrap_or_else(|| self.out.slots.push(SlotInfo { size: ints.top as u64, align: 16 }));
+        let area = self.variadic_area.unwrap_or_else(|| self.out.slots.push(SlotInfo::new(ints.top as u64, 16)));
         self.variadic_area = Some(area);
         let offsets = u64::from(-ints.bytes() as u32) | u64::from(-floats.bytes() as u32) << 32;
         let words = [

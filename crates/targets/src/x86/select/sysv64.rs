@@ -69,7 +69,7 @@ impl Select<'_, '_> {
     pub(super) fn start_variadic(&mut self, value: Value) {
         let area = match self.variadic_area {
             Some(area) => area,
-            None => self.out.slots.push(SlotInfo { size: SAVED_END as u64, align: 16 }),
+            None => self.out.slots.push(SlotInfo::new(SAVED_END as u64, 16)),
         };
         self.variadic_area = Some(area);
         let list = self.node(value).a();

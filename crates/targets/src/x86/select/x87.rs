@@ -140,7 +140,7 @@ impl Select<'_, '_> {
     }
 
     fn scratch(&mut self) -> Memory {
-        let slot = self.context.scratch.unwrap_or_else(|| self.out.slots.push(SlotInfo { size: 16, align: 8 }));
+        let slot = self.context.scratch.unwrap_or_else(|| self.out.slots.push(SlotInfo::new(16, 8)));
         Memory::at(Anchor::Slot(*self.context.scratch.insert(slot)), 0)
     }
 
@@ -148,7 +148,7 @@ impl Select<'_, '_> {
     pub(super) fn switch_rounding(&mut self) {
         if self.context.scratch.is_some() && self.out.insts.iter().any(|inst| matches!(inst.opcode, FISTP32 | FISTP64))
         {
-            let control_words = Anchor::Slot(self.out.slots.push(SlotInfo { size: 4, align: 4 }));
+            let control_words = Anchor::Slot(self.out.slots.push(SlotInfo::new(4, 4)));
             place_switches(self.machine, self.context.out, &Rounding { control_words });
         }
     }
