@@ -71,6 +71,10 @@ pub enum TlsModel {
     LocalExec,
 }
 
+/// What precedes the name of a function or a variable of the C runtime that Chordal itself refers to. It keeps the
+/// helper `memset` apart from whatever the module calls `memset`.
+pub const HELPER_PREFIX: &str = "chordal.runtime.";
+
 /// A symbol's name and attributes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SymbolInfo {
@@ -102,6 +106,16 @@ impl SymbolInfo {
         &self.name
     }
 
+    /// The C runtime's name for it, if it is a [helper](HELPER_PREFIX).
+    pub fn helper_name(&self) -> Option<&[u8]> {
+        self.name.strip_prefix(HELPER_PREFIX.as_bytes()).filter(|_| !self.defined)
+    }
+
+    /// The name that the linker knows it by.
+    pub fn link_name(&self) -> &[u8] {
+        self.helper_name().unwrap_or(&self.name)
+    }
+
     /// The name, for a message.
     pub fn display_name(&self) -> std::borrow::Cow<'_, str> {
         String::from_utf8_lossy(&self.name)
@@ -110,6 +124,11 @@ impl SymbolInfo {
     /// Whether only this module can name it.
     pub fn is_local(&self) -> bool {
         matches!(self.linkage, Linkage::Internal | Linkage::Private)
+    }
+
+    /// Whether this module defines it for others.
+    pub fn is_exported(&self) -> bool {
+        self.defined && !self.is_local() && self.linkage != Linkage::AvailableExternally
     }
 
     /// Whether its address may be null.
@@ -169,6 +188,11 @@ impl Symbols {
     #[inline]
     pub fn find(&self, name: &[u8]) -> Option<Symbol> {
         self.by_name.find(self.hasher.hash_one(name), |&symbol| self.infos[symbol].name() == name).copied()
+    }
+
+    /// The module's own symbol of the name that the linker knows `helper` by.
+    pub fn namesake(&self, helper: Symbol) -> Option<Symbol> {
+        self.find(self[helper].helper_name()?)
     }
 
     pub fn info_mut(&mut self, symbol: Symbol) -> &mut SymbolInfo {

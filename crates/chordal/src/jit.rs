@@ -223,6 +223,11 @@ impl Jit {
                 entries.extend(exports[at].1.clone());
                 return exports[at].1.as_ref().map(|entry| Binding::Address(entry.address()));
             }
+            if let Some(helper) = info.helper_name() {
+                // A host that is linked statically has no table of names, and supplies the runtime itself.
+                let supplied = self.names.get(helper).filter(|name| matches!(name, Name::Host(_)));
+                return loader::host_binding(info).or_else(|| supplied?.binding());
+            }
             let Some(name) = self.names.get(info.name()).filter(|name| !matches!(name, Name::Freed(_))) else {
                 return if info.dso_local { None } else { loader::host_binding(info) };
             };

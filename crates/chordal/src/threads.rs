@@ -13,7 +13,29 @@ use std::sync::{Mutex, PoisonError};
 const MOST_JOBS_IN_BATCH: usize = 64;
 
 /// Without a pool, the calling thread does all the work. Starting a thread takes as long as compiling dozens of functions.
-pub(crate) struct Threads(Option<ThreadPool>);
+pub(crate) struct Threads(Option<Pool>);
+
+/// A child of `fork` inherits the pool but none of its threads, and perhaps locks that they held.
+struct Pool {
+    /// Taken only when it is dropped.
+    threads: Option<ThreadPool>,
+    process: u32,
+}
+
+impl Pool {
+    /// The threads, if they run in this process.
+    fn threads(&self) -> Option<&ThreadPool> {
+        self.threads.as_ref().filter(|_| self.process == std::process::id())
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        if self.threads().is_none() {
+            std::mem::forget(self.threads.take());
+        }
+    }
+}
 
 /// The jobs that are left, and the results so far.
 pub(crate) struct Queue<J, R> {
@@ -39,12 +61,16 @@ impl Threads {
         }
         let pool = ThreadPoolBuilder::new().num_threads(count).build();
         let pool = pool.map_err(|cause| Error::System(format!("cannot start {count} threads: {cause}")))?;
-        Ok(Threads(Some(pool)))
+        Ok(Threads(Some(Pool { threads: Some(pool), process: std::process::id() })))
+    }
+
+    fn pool(&self) -> Option<&ThreadPool> {
+        self.0.as_ref()?.threads()
     }
 
     /// Runs something that may use the threads through rayon.
     pub fn install<T: Send>(&self, run: impl FnOnce() -> T + Send) -> T {
-        match &self.0 {
+        match self.pool() {
             Some(pool) => pool.install(run),
             None => run(),
         }
@@ -60,10 +86,11 @@ impl Threads {
         let mut order: Vec<_> = jobs.iter().map(size).zip((0..).map(Reverse)).collect();
         order.sort_unstable();
         let left = order.iter().map(|job| job.0).sum();
-        let parts = self.0.as_ref().map_or(1, |pool| 2 * pool.current_num_threads());
+        let pool = self.pool();
+        let parts = pool.map_or(1, |pool| 2 * pool.current_num_threads());
         let results = jobs.iter().map(|_| None).collect();
         let queue = Mutex::new(Queue { jobs: jobs.into_iter().map(Some).collect(), order, left, parts, results });
-        let returned = match &self.0 {
+        let returned = match pool {
             Some(pool) => pool.broadcast(|_| work(Share(&queue))),
             None => vec![work(Share(&queue))],
         };

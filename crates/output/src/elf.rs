@@ -127,6 +127,12 @@ impl<'a> Object<'a> {
             return Ok(known);
         }
         let symbols = &self.unit.globals.symbols;
+        // A local namesake of a helper gets an entry of its own, which the linker does not bind the helper to.
+        if let Some(public) =
+            symbols.namesake(symbol).filter(|&own| !symbols[own].is_local() && symbols[own].tls.is_none())
+        {
+            return self.symbol_entry(public);
+        }
         let (info, base) = (&symbols[symbol], &symbols[resolve(&self.unit, symbol)?.0]);
         let definition = self.contents.definitions[symbol];
         let bind = match (info.linkage, definition) {
@@ -156,7 +162,7 @@ impl<'a> Object<'a> {
             Definition::Common { size } => (Err(elf::SHN_COMMON), info.align.into(), size),
         };
         self.of_symbol[symbol] =
-            self.entries.push(Entry { name: info.name(), bind, kind, visibility, section, value, size });
+            self.entries.push(Entry { name: info.link_name(), bind, kind, visibility, section, value, size });
         Ok(self.of_symbol[symbol])
     }
 

@@ -23,7 +23,7 @@ impl Line {
 
 /// A symbol's name as one word of ASCII, whatever bytes it has.
 pub fn spelling(symbols: &Symbols, symbol: Symbol) -> String {
-    let name = symbols[symbol].name();
+    let name = symbols[symbol].link_name();
     let is_plain = name.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_.$".contains(&byte));
     if is_plain { name.escape_ascii().to_string() } else { format!("\"{}\"", name.escape_ascii()) }
 }

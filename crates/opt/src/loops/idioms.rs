@@ -12,7 +12,7 @@ use crate::reinterpret::Emit;
 use chordal_base::Table;
 use chordal_ir::{Access, Effects, Function, Op, Type, Value};
 
-/// The functions that the idioms become calls to, and in which they would therefore never end.
+/// The functions that the idioms become calls to. In a module that exports one, the loop may be what it is made of.
 const BLOCK_FUNCTIONS: [&[u8]; 3] = [b"memset", b"memcpy", b"memmove"];
 
 /// What the stores of a loop add up to.
@@ -29,8 +29,9 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
         return Change::Nothing;
     }
     analyses.require(context, function, Need::ESCAPES);
-    let may_call = !function.effects.contains(Effects::NO_BUILTIN)
-        && !BLOCK_FUNCTIONS.contains(&context.symbol(function.symbol).name());
+    let symbols = &context.module.globals.symbols;
+    let is_exported = |name| symbols.find(name).is_some_and(|own| symbols[own].is_exported());
+    let may_call = !function.effects.contains(Effects::NO_BUILTIN) && !BLOCK_FUNCTIONS.into_iter().any(is_exported);
     let (mut replacements, mut changed) = (Table::from(vec![Value::NONE; function.nodes.len()]), false);
     for shape in nest.shapes(&analyses.flow).filter(|shape| shape.blocks.len() == 1) {
         let Some(counted) = Counted::of(shape, function) else { continue };

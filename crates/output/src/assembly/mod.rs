@@ -33,11 +33,18 @@ struct Writer<'a> {
 
 /// The unit as assembly text. Its functions must have been finished with their listings.
 pub fn write_assembly(unit: &Unit<'_>) -> Result<Vec<u8>, OutputError> {
+    // Only the finished text tells which helpers it calls, and nearly no module has a local symbol named like one.
+    let (text, capturing) = write_text(unit, &[])?;
+    if capturing.is_empty() { Ok(text) } else { Ok(write_text(unit, &capturing)?.0) }
+}
+
+/// Gives the text and the [capturing](Speller::capturing) symbols.
+fn write_text(unit: &Unit<'_>, displaced: &[Symbol]) -> Result<(Vec<u8>, Vec<Symbol>), OutputError> {
     let globals = unit.globals;
     let mut writer = Writer {
         unit: *unit,
         placement: Placement::new(unit)?,
-        speller: Speller::new(unit),
+        speller: Speller::new(unit, displaced),
         text: Vec::new(),
         section: SectionId::NONE,
         defined: BitSet::default(),
@@ -60,7 +67,7 @@ pub fn write_assembly(unit: &Unit<'_>) -> Result<Vec<u8>, OutputError> {
     writer.references()?;
     put_line!(writer, "\t.section .note.GNU-stack,\"\",@progbits");
     writer.speller.check()?;
-    Ok(writer.text)
+    Ok((writer.text, writer.speller.capturing()))
 }
 
 impl Writer<'_> {

@@ -15,16 +15,27 @@ pub(super) struct Speller<'a> {
     pub function: Symbol,
     /// Which symbols the text has mentioned.
     pub mentioned: Table<Symbol, Cell<bool>>,
+    /// The local symbols that must leave their names to helpers.
+    displaced: &'a [Symbol],
 }
 
 impl<'a> Speller<'a> {
-    pub fn new(unit: &Unit<'a>) -> Speller<'a> {
+    pub fn new(unit: &Unit<'a>, displaced: &'a [Symbol]) -> Speller<'a> {
         let symbols = &unit.globals.symbols;
         let underscores =
             |name: &[u8]| Some(name.strip_prefix(b".L")?.iter().take_while(|&&byte| byte == b'_').count());
         let taken = symbols.iter().filter_map(|(_, info)| underscores(info.name())).max();
         let prefix = format!(".L{}", "_".repeat(taken.map_or(0, |count| count + 1)));
-        Speller { unit: *unit, prefix, function: Symbol::NONE, mentioned: vec![Cell::new(false); symbols.len()].into() }
+        let mentioned = vec![Cell::new(false); symbols.len()].into();
+        Speller { unit: *unit, prefix, function: Symbol::NONE, mentioned, displaced }
+    }
+
+    /// The local symbols to which the assembler would bind helpers that the text mentions.
+    pub fn capturing(&self) -> Vec<Symbol> {
+        let symbols = &self.unit.globals.symbols;
+        let mentioned = self.mentioned.keys().filter(|&symbol| self.mentioned[symbol].get());
+        let namesakes = mentioned.filter_map(|symbol| symbols.namesake(symbol));
+        namesakes.filter(|&namesake| symbols[namesake].is_local()).collect()
     }
 
     /// Fails if the text mentions a name that the assembler cannot read.
@@ -55,8 +66,8 @@ impl<'a> Speller<'a> {
     pub fn symbol(&self, symbol: Symbol, out: &mut Vec<u8>) {
         self.mentioned[symbol].set(true);
         let info = &self.unit.globals.symbols[symbol];
-        let name = info.name();
-        if self.is_hidden_from_linker(symbol) && is_plain(name) {
+        let name = info.link_name();
+        if (self.is_hidden_from_linker(symbol) || self.displaced.contains(&symbol)) && is_plain(name) {
             out.extend([self.prefix.as_bytes(), b".", name].concat());
         } else if self.is_hidden_from_linker(symbol) || info.is_local() && !self.can_be_quoted(name) {
             self.own("symbol", symbol.0, out);

@@ -2,6 +2,7 @@
 
 use super::link::{Linker, Outside};
 use super::memory::{Memory, page_bytes};
+use super::sections::{FINI_ARRAY, INIT_ARRAY, PREINIT_ARRAY};
 use super::thread_local::{self, Origin, ThreadVariable};
 use super::tools::{self, DebuggerEntry, Named};
 use crate::placement::{Class, resolve};
@@ -31,9 +32,9 @@ pub struct Image {
     /// The registered unwind table.
     unwind: Option<Range<u64>>,
     debugger_entry: Option<DebuggerEntry>,
-    /// Arrays of function pointers, by ascending priority.
-    constructors: Vec<Range<u64>>,
-    destructors: Vec<Range<u64>>,
+    /// The addresses of function pointers, by ascending priority.
+    constructors: Vec<u64>,
+    destructors: Vec<u64>,
     unresolved_slots: Vec<u64>,
     /// The code has their addresses.
     _thread_variables: Vec<Arc<ThreadVariable>>,
@@ -49,7 +50,7 @@ struct Imports<'a> {
 
 impl Outside for Imports<'_> {
     fn address(&mut self, symbol: Symbol) -> Option<u64> {
-        let replacement = thread_local::replacement(self.unit.globals.symbols[symbol].name());
+        let replacement = self.unit.globals.symbols[symbol].helper_name().and_then(thread_local::replacement);
         match replacement.map(Binding::Address).or_else(|| (self.find)(symbol))? {
             Binding::Address(address) => Some(address as u64),
             Binding::ThreadLocal(_) => None,
@@ -93,21 +94,17 @@ impl Image {
                 false => Binding::Address(base.wrapping_add(offset) as usize),
             }));
         }
-        let sections = |class: Class| {
-            let mut found: Vec<_> =
-                linker.contents.placement.sections.iter().filter(|(_, s)| s.class == class).collect();
-            found.sort_by_key(|(_, section)| priority(&section.name));
-            found.into_iter().map(|(id, _)| loaded(linker.section(id)))
-        };
-        let unwind = sections(Class::Unwind).next();
+        let pointers = |array| linker.pointers(array).into_iter().map(|offset| base + offset);
+        let unwind = linker.contents.placement.sections.iter().find(|(_, section)| section.class == Class::Unwind);
+        let unwind = unwind.map(|(id, _)| loaded(linker.section(id)));
         // SAFETY: the table ends with an empty entry, and stays until `drop` deregisters it.
         unwind.as_ref().inspect(|table| unsafe { __register_frame(table.start as *const c_void) });
         Ok(Image {
             bindings,
             unwind,
             debugger_entry: None,
-            constructors: sections(Class::EarlyConstructors).chain(sections(Class::Constructors)).collect(),
-            destructors: sections(Class::Destructors).collect(),
+            constructors: pointers(PREINIT_ARRAY).chain(pointers(INIT_ARRAY)).collect(),
+            destructors: pointers(FINI_ARRAY).collect(),
             unresolved_slots: linker.unresolved_slots().map(|slot| base + slot).collect(),
             _thread_variables: imports.thread_variables,
             memory,
@@ -163,7 +160,7 @@ impl Image {
             for &slot in &self.unresolved_slots {
                 *(slot as *mut usize) = (*(slot as *const Resolver))(libc::getauxval(libc::AT_HWCAP));
             }
-            for entry in self.constructors.iter().flat_map(entries) {
+            for &entry in &self.constructors {
                 (*(entry as *const Constructor))(arguments.len() as c_int - 1, arguments.as_ptr(), environment());
             }
         }
@@ -176,7 +173,7 @@ impl Image {
     pub unsafe fn destruct(&self) {
         // SAFETY: the image's address is its `__dso_handle`, and the caller vouches for the code.
         unsafe { __cxa_finalize(self.memory.base() as *const c_void) };
-        for entry in self.destructors.iter().flat_map(entries).rev() {
+        for &entry in self.destructors.iter().rev() {
             // SAFETY: the caller vouches for the code.
             unsafe { (*(entry as *const unsafe extern "C" fn()))() }
         }
@@ -193,15 +190,4 @@ impl Drop for Image {
 pub(super) fn environment() -> *const *const c_char {
     // SAFETY: this only copies the pointer.
     unsafe { environ }
-}
-
-/// The addresses of the words of an array.
-fn entries(array: &Range<u64>) -> impl DoubleEndedIterator<Item = usize> {
-    (array.start as usize..array.end as usize).step_by(size_of::<usize>())
-}
-
-/// The number that ends the name of a section of constructors. One without comes last.
-fn priority(name: &[u8]) -> u32 {
-    let last = name.rsplit(|&byte| byte == b'.').next().and_then(|digits| str::from_utf8(digits).ok());
-    last.and_then(|digits| digits.parse().ok()).unwrap_or(u32::MAX)
 }

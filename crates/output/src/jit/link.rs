@@ -4,8 +4,9 @@
 //! may be at any distance: calls to them go through a stub if they must, and other references through a table.
 
 use super::relocate::{self, Field, Origin, STUB_BYTES, Source};
+use super::sections::{self, Area, Bound, Joined};
 use crate::contents::{Contents, Definition, Place, Relocation, Target};
-use crate::placement::{Class, Section, SectionId};
+use crate::placement::{Class, SectionId};
 use crate::{OutputError, Unit};
 use chordal_base::symbol::SymbolKind;
 use chordal_base::{Symbol, Table};
@@ -34,6 +35,7 @@ pub(super) struct Linker<'a> {
     pub thread_data: Range<u64>,
     pub thread_size: u64,
     pub thread_align: u64,
+    joined: Vec<Joined>,
     offsets: Table<SectionId, u64>,
     commons: HashMap<Symbol, u64>,
     table: u64,
@@ -56,6 +58,7 @@ impl<'a> Linker<'a> {
             thread_data: 0..0,
             thread_size: 0,
             thread_align: 1,
+            joined: sections::join(&contents.placement.sections),
             offsets: vec![0; contents.bodies.len()].into(),
             commons: HashMap::new(),
             table: 0,
@@ -107,37 +110,36 @@ impl<'a> Linker<'a> {
         offset
     }
 
-    fn take_sections(&mut self, wanted: impl Fn(&Section<'_>) -> bool) {
-        for id in self.offsets.keys() {
+    fn take_sections(&mut self, area: Area) {
+        let joined = std::mem::take(&mut self.joined);
+        for &id in joined.iter().filter(|joined| joined.area == area).flat_map(|joined| &joined.members) {
             let (section, body) = (&self.contents.placement.sections[id], &self.contents.bodies[id]);
-            if wanted(section) {
-                // An unwinder reads on until it finds an entry of length zero.
-                let terminator = if section.class == Class::Unwind { 4 } else { 0 };
-                self.offsets[id] = self.take(body.size + terminator, body.align);
-            }
+            // An unwinder reads on until it finds an entry of length zero.
+            let terminator = if section.class == Class::Unwind { 4 } else { 0 };
+            self.offsets[id] = self.take(body.size + terminator, body.align);
         }
+        self.joined = joined;
     }
 
     fn lay_out(&mut self, page_bytes: u64) {
         self.take((self.stubs.len() * STUB_BYTES) as u64, 1);
-        let is_fixed = |section: &Section<'_>| !section.has(elf::SHF_WRITE) || section.name == b".data.rel.ro";
-        self.take_sections(is_fixed);
+        self.take_sections(Area::Fixed);
         if self.indirect.is_empty() {
             self.table = self.take(self.table_size, 8);
         }
         let thread_sections = self.contents.placement.sections.iter().filter(|(_, section)| section.has(elf::SHF_TLS));
         self.thread_align = thread_sections.map(|(id, _)| self.contents.bodies[id].align).fold(1, u64::max);
         let thread_start = self.take(0, self.thread_align);
-        self.take_sections(|section| section.has(elf::SHF_TLS) && section.kind != elf::SHT_NOBITS);
+        self.take_sections(Area::ThreadData);
         self.thread_data = thread_start..self.size;
-        self.take_sections(|section| section.has(elf::SHF_TLS) && section.kind == elf::SHT_NOBITS);
+        self.take_sections(Area::ThreadZeros);
         self.thread_size = std::mem::replace(&mut self.size, self.thread_data.end) - thread_start;
 
         self.writable = self.take(0, page_bytes);
         if !self.indirect.is_empty() {
             self.table = self.take(self.table_size, 8);
         }
-        self.take_sections(|section| !is_fixed(section) && !section.has(elf::SHF_TLS));
+        self.take_sections(Area::Writable);
         for &(symbol, _) in &self.unit.globals.variables {
             if let Definition::Common { size } = self.contents.definitions[symbol] {
                 let offset = self.take(size, self.unit.globals.symbols[symbol].align.into());
@@ -152,6 +154,37 @@ impl<'a> Linker<'a> {
 
     pub fn section(&self, section: SectionId) -> Range<u64> {
         self.offsets[section]..self.offsets[section] + self.contents.bodies[section].size
+    }
+
+    fn joined(&self, name: &[u8]) -> Option<&Joined> {
+        let sections = &self.contents.placement.sections;
+        self.joined.iter().find(|joined| sections::joined_name(&sections[joined.members[0]].name) == name)
+    }
+
+    /// Where the pointers of an array of constructors or destructors are, by ascending priority.
+    pub fn pointers(&self, array: &[u8]) -> Vec<u64> {
+        let mut pointers = Vec::new();
+        for &id in self.joined(array).iter().flat_map(|joined| &joined.members) {
+            let start = pointers.len();
+            pointers.extend(self.section(id).step_by(self.unit.arch.pointer_bytes() as usize));
+            if sections::runs_backwards(&self.contents.placement.sections[id].name) {
+                pointers[start..].reverse();
+            }
+        }
+        pointers
+    }
+
+    /// Where a symbol is that a linker defines at one end of a section.
+    fn bound(&self, symbol: &[u8]) -> Option<u64> {
+        let (section, bound) = sections::bounded_by(symbol)?;
+        let Some(Joined { members, .. }) = self.joined(section) else {
+            // The arrays of constructors and destructors always exist, if only empty.
+            return section.starts_with(b".").then_some(0);
+        };
+        Some(match bound {
+            Bound::Start => self.section(members[0]).start,
+            Bound::End => self.section(members[members.len() - 1]).end,
+        })
     }
 
     /// Where the unit defines a symbol. For a thread-local one, that is in `thread_data` or after it.
@@ -240,6 +273,9 @@ impl Run<'_> {
         }
         if let Some(&known) = self.known.get(&symbol) {
             return Ok(known);
+        }
+        if let (None, Some(offset)) = (own, self.linker.bound(info.name())) {
+            return Ok(self.base + offset);
         }
         let supplied = match info.name() {
             b"_GLOBAL_OFFSET_TABLE_" => Some(self.base + self.linker.table),

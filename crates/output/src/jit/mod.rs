@@ -9,6 +9,7 @@ mod image;
 mod link;
 mod memory;
 mod relocate;
+mod sections;
 #[cfg(test)]
 mod tests;
 mod thread_local;
@@ -42,7 +43,7 @@ pub fn prepare(globals: &mut Globals) {
 pub fn host_binding(info: &SymbolInfo) -> Option<Binding> {
     match info.tls {
         Some(_) => ThreadVariable::of_host(info.name()).map(Binding::ThreadLocal),
-        None => host_symbol(info.name()).map(Binding::Address),
+        None => host_symbol(info.link_name()).map(Binding::Address),
     }
 }
 

@@ -89,7 +89,7 @@ impl Host<'_> {
 
 impl Outside for Host<'_> {
     fn address(&mut self, symbol: Symbol) -> Option<u64> {
-        match &*self.symbols[symbol].display_name() {
+        match str::from_utf8(self.symbols[symbol].link_name()).unwrap() {
             "__tls_get_addr" | "___tls_get_addr" => self.find("find"),
             name @ ("far" | "negate") => self.find(name),
             _ => None,

@@ -2,7 +2,7 @@
 //!
 //! All are declared before functions compile in parallel, so that symbol numbers do not depend on the threads' timing.
 
-use chordal_base::symbol::SymbolKind;
+use chordal_base::symbol::{HELPER_PREFIX, SymbolKind};
 use chordal_ir::{Arch, Function, Module, Op, Ordering, Symbol, Type};
 use std::sync::OnceLock;
 
@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 #[derive(Clone, Debug)]
 pub struct Runtime {
     pub arch: Arch,
-    /// Sorted.
+    /// Sorted, each with the prefix of helpers.
     names: &'static [String],
     symbols: Vec<Symbol>,
 }
@@ -21,7 +21,7 @@ const MATH: [&str; 8] = ["fmod", "sqrt", "fma", "floor", "ceil", "trunc", "round
 const FLOATS: [Type; 4] = [Type::F32, Type::F64, Type::F80, Type::F128];
 
 impl Runtime {
-    /// Declares the helpers that the module does not name itself. Outputs list only those that code refers to.
+    /// Declares the helpers. Outputs list only those that code refers to.
     pub fn declare(module: &mut Module) -> Runtime {
         let arch = module.arch;
         // A JIT has a module for each function, and would spend more on spelling the names than on any pass.
@@ -32,8 +32,8 @@ impl Runtime {
         let needs_all = !matches!(&module.functions[..], [only] if has_only_words(only));
         let is_needed =
             |name: &str| needs_all || FIXED.contains(&name) || [CANARY, tls_get_addr_name(arch)].contains(&name);
-        let declare = |name: &String| match is_needed(name) {
-            true => module.globals.symbols.declare(name.as_bytes(), kind(name)),
+        let declare = |name: &String| match is_needed(bare(name)) {
+            true => module.globals.symbols.declare(name.as_bytes(), kind(bare(name))),
             false => Symbol::NONE,
         };
         let symbols = names.iter().map(declare).collect();
@@ -56,9 +56,13 @@ impl Runtime {
 
     /// One of the helpers that [`Runtime::declare`] lists.
     pub(super) fn symbol(&self, name: &str) -> Symbol {
-        let at = self.names.binary_search_by(|known| known.as_str().cmp(name));
+        let at = self.names.binary_search_by(|known| bare(known).cmp(name));
         at.ok().and_then(|at| self.symbols[at].get()).expect("the helper is declared")
     }
+}
+
+fn bare(name: &str) -> &str {
+    &name[HELPER_PREFIX.len()..]
 }
 
 /// Whether a function has no floats, vectors, wide integers or atomic operations.
@@ -91,7 +95,7 @@ fn helper_names(arch: Arch) -> Vec<String> {
     names.extend(["load", "store", "compare_exchange"].map(|op| format!("__atomic_{op}")));
     names.push(CANARY.into());
     names.sort();
-    names
+    names.iter().map(|name| [HELPER_PREFIX, name].concat()).collect()
 }
 
 /// i686 has a variant with three underscores, which takes its argument in a register.
