@@ -93,12 +93,24 @@ pub struct SymbolInfo {
     pub unnamed_address: bool,
     /// Kept although nothing refers to it.
     pub used: bool,
+    /// Used, and kept by a linker that drops unused sections too.
+    pub retain: bool,
     pub tls: Option<TlsModel>,
     /// In bytes; a power of two.
     pub align: u32,
     pub section: Option<Box<[u8]>>,
+    /// Its `section` is one of zeros, which take no room in the file.
+    pub zero_fill: bool,
     /// The name of its COMDAT group.
     pub comdat: Option<Box<[u8]>>,
+    pub objection: Option<Box<Objection>>,
+}
+
+/// What to say of a call of some function that the optimiser has not removed: C's attributes `error` and `warning`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Objection {
+    pub is_error: bool,
+    pub note: String,
 }
 
 impl SymbolInfo {
@@ -175,10 +187,13 @@ impl Symbols {
             constant: false,
             unnamed_address: false,
             used: false,
+            retain: false,
             tls: None,
             align: 1,
             section: None,
+            zero_fill: false,
             comdat: None,
+            objection: None,
         });
         let Self { infos, by_name, hasher } = self;
         by_name.insert_unique(hasher.hash_one(name), symbol, |&other| hasher.hash_one(infos[other].name()));

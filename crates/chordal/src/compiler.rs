@@ -218,6 +218,7 @@ pub(crate) fn check_text(text: &[u8]) -> Result<(), Error> {
 pub(crate) fn write(module: &ir::Module, functions: &[Code], options: &Options, emit: Emit) -> Result<Sparse, Error> {
     let mut unit = unit(module, functions);
     (unit.function_sections, unit.data_sections) = (options.function_sections, options.data_sections);
+    unit.zeros_as_data = options.zeros_as_data;
     Ok(match emit {
         Emit::Assembly => chordal_output::write_assembly(&unit)?.into(),
         _ if unit.needs_assembler() => {
@@ -227,7 +228,7 @@ pub(crate) fn write(module: &ir::Module, functions: &[Code], options: &Options, 
     })
 }
 
-fn into_code(compiled: Vec<Compiled>) -> Vec<Code> {
+pub(crate) fn into_code(compiled: Vec<Compiled>) -> Vec<Code> {
     compiled.into_iter().map(|function| function.code).collect()
 }
 

@@ -48,11 +48,11 @@ pub(crate) fn compile_one(
 }
 
 /// The functions, with their counts added to the report, or else the first error.
-fn total(
+pub(crate) fn total(
     results: impl IntoIterator<Item = Result<Compiled, Error>>,
     report: &mut Report,
 ) -> Result<Vec<Compiled>, Error> {
     let compiled: Vec<Compiled> = results.into_iter().collect::<Result<_, _>>()?;
-    compiled.iter().for_each(|function| report.allocation += function.stats);
+    report.add_module(&compiled);
     Ok(compiled)
 }

@@ -25,6 +25,7 @@ mod error;
 pub mod inspect;
 #[cfg(target_os = "linux")]
 mod jit;
+mod objections;
 mod options;
 mod passes;
 mod report;

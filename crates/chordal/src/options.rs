@@ -76,6 +76,8 @@ pub struct Options {
     pub function_sections: bool,
     /// Gives each variable a section of its own.
     pub data_sections: bool,
+    /// Puts a variable that is all zero in `.data` like any other, and not in `.bss`.
+    pub zeros_as_data: bool,
     pub debug_info: DebugInfo,
 }
 

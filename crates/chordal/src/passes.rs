@@ -64,6 +64,9 @@ pub(crate) struct Context<'a> {
     pub globals: &'a Globals,
     pub runtime: &'a Runtime,
     pub shared_library: bool,
+    pub no_plt: bool,
+    /// A call of some function is an error, or deserves a warning.
+    pub has_objections: bool,
     pub options: &'a Options,
     pub product: Product,
     pub observer: Option<&'a dyn Observer>,
@@ -77,8 +80,17 @@ impl<'a> Context<'a> {
         product: Product,
         observer: Option<&'a dyn Observer>,
     ) -> Context<'a> {
-        let (target, shared_library) = (chordal_targets::target(module.arch), module.shared_library);
-        Context { target, globals: &module.globals, runtime, shared_library, options, product, observer }
+        Context {
+            target: chordal_targets::target(module.arch),
+            globals: &module.globals,
+            runtime,
+            shared_library: module.shared_library,
+            no_plt: module.no_plt,
+            has_objections: module.globals.symbols.iter().any(|(_, info)| info.objection.is_some()),
+            options,
+            product,
+            observer,
+        }
     }
 }
 
@@ -88,6 +100,7 @@ pub(crate) struct Compiled {
     pub code: Code,
     pub stats: Stats,
     pub machine_text: String,
+    pub warnings: Vec<String>,
 }
 
 struct Job {
@@ -215,6 +228,9 @@ fn text(error: impl ToString) -> String {
 }
 
 fn legalize(storage: &mut Storage, context: &Context, job: &mut Job) -> Result<(), String> {
+    if context.has_objections {
+        job.compiled.warnings = crate::objections::check(&context.globals.symbols, &job.ir)?;
+    }
     storage.legalizer.is_unoptimized = context.options.level == Level::O0;
     storage.legalizer.legalize(context.target.legality(), context.runtime, &mut job.ir).map_err(text)
 }
@@ -228,6 +244,7 @@ fn select(storage: &mut Storage, context: &Context, job: &mut Job) -> Result<(),
         symbols: &context.globals.symbols,
         runtime: context.runtime,
         shared_library: context.shared_library,
+        no_plt: context.no_plt,
         optimize: context.options.level > Level::O0,
     };
     let fits_loops =

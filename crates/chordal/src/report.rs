@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 pub struct Report {
     pub(crate) allocation: Stats,
     times: Vec<(&'static str, Duration)>,
+    warnings: Vec<String>,
 }
 
 impl Report {
@@ -21,6 +22,17 @@ impl Report {
     /// A pass over functions has the sum over all threads, and a pass over the module the time that went by.
     pub fn times(&self) -> impl Iterator<Item = (&'static str, Duration)> + '_ {
         self.times.iter().copied()
+    }
+
+    /// What the last module asked to have said of its calls, as C's attribute `warning` does.
+    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+        self.warnings.iter().map(String::as_str)
+    }
+
+    /// Takes in what was counted and said of a module's functions.
+    pub(crate) fn add_module(&mut self, functions: &[crate::passes::Compiled]) {
+        functions.iter().for_each(|function| self.allocation += function.stats);
+        self.warnings = functions.iter().flat_map(|function| function.warnings.iter().cloned()).collect();
     }
 
     /// Counts the time since `start` towards `pass`, if there is a start.

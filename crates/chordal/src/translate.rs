@@ -110,17 +110,8 @@ impl Compiler {
         let names = outcomes.iter().enumerate().map(|(body, outcome)| (bodies.symbol(body), &outcome.named[..]));
         chordal_opt::remove_unnamed(module, names);
         let needed = outcomes.into_iter().enumerate().filter(|it| module.globals.symbols[bodies.symbol(it.0)].defined);
-        let mut functions = Vec::with_capacity(bodies.count());
-        for compiled in needed.filter_map(|(_, outcome)| outcome.compiled) {
-            match compiled {
-                Ok(Compiled { code, stats, .. }) => {
-                    self.report.allocation += stats;
-                    functions.push(code);
-                }
-                Err(error) => return Some(Err(error)),
-            }
-        }
-        Some(Ok(functions))
+        let compiled = crate::driver::total(needed.filter_map(|(_, outcome)| outcome.compiled), &mut self.report);
+        Some(compiled.map(crate::compiler::into_code))
     }
 
     fn compile_bodies(

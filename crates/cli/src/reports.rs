@@ -1,4 +1,4 @@
-//! Prints what `--stats` and `--time-passes` ask for, as tables or as one line of JSON.
+//! Prints warnings, and what `--stats` and `--time-passes` ask for, as tables or as one line of JSON.
 
 use crate::arguments::Style;
 use crate::message::note;
@@ -6,7 +6,12 @@ use chordal::{Report, inspect};
 use serde_json::{Map, json};
 use std::time::Duration;
 
+pub fn print_warnings(report: &Report) {
+    report.warnings().for_each(|warning| note(&format!("warning: {warning}")));
+}
+
 pub fn print(report: &Report, stats: Option<Style>, times: Option<Style>) {
+    print_warnings(report);
     let (mut object, total) = (Map::new(), report.times().map(|(_, time)| time).sum::<Duration>());
     match stats {
         Some(Style::Text) => note(report.allocation().to_string().trim_end()),

@@ -92,6 +92,8 @@ const ALIGN_LOG2: Field = (0, 4);
 const VOLATILE: Field = (4, 1);
 const ORDERING: Field = (5, 3);
 const RMW_OP: Field = (8, 4);
+/// Of a block operation, which has no use for the field above.
+const INLINE: Field = (8, 1);
 /// One more than the tag's number, or zero.
 const TAG: Field = (12, 20);
 
@@ -177,6 +179,15 @@ impl Access {
 
     pub fn with_rmw_op(self, op: RmwOp) -> Access {
         self.with(RMW_OP, op as u32)
+    }
+
+    /// Whether a `MemCopy` or a `MemSet` must do without the C library, whatever its length.
+    pub fn is_inline(self) -> bool {
+        self.field(INLINE) != 0
+    }
+
+    pub fn with_inline(self, inline: bool) -> Access {
+        self.with(INLINE, inline.into())
     }
 
     #[inline]

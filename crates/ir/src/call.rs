@@ -135,6 +135,10 @@ bitflags::bitflags! {
         const COLD = 1 << 7;
         /// Not to be treated as the C library's function of its name.
         const NO_BUILTIN = 1 << 8;
+        /// Called through its entry in the GOT, which is filled when the program is loaded, and not through the PLT.
+        const NO_PLT = 1 << 9;
+        /// Each call keeps an instruction of its own, so that a backtrace tells them apart.
+        const NO_MERGE = 1 << 10;
     }
 }
 
@@ -147,6 +151,16 @@ pub enum Tail {
     Allowed,
     /// A return of its results follows, and the call must not grow the stack.
     Required,
+    /// The caller's frame must still be there while the callee runs.
+    Never,
+}
+
+impl Tail {
+    /// Whether the call may become a jump as it stands.
+    #[inline]
+    pub fn may_jump(self) -> bool {
+        matches!(self, Tail::Allowed | Tail::Required)
+    }
 }
 
 /// What a `Call` node says beyond its operands. Several nodes may share one.
@@ -166,7 +180,7 @@ impl CallSite {
 }
 
 /// A GNU inline assembly statement.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct InlineAsm {
     /// `$N` and `${N:modifier}` name operands, and `$$` is a dollar sign.
     pub template: String,
@@ -177,6 +191,8 @@ pub struct InlineAsm {
     pub clobbers: Vec<String>,
     /// Runs even if its outputs are unused.
     pub volatile: bool,
+    /// May push and call, so the stack is as it is at a call: aligned, and with nothing alive below it.
+    pub uses_stack: bool,
 }
 
 /// One operand of inline assembly.

@@ -87,6 +87,10 @@ bitflags::bitflags! {
         const NAKED = 1 << 7;
         /// The caller may not have aligned the stack.
         const REALIGN_STACK = 1 << 8;
+        /// No switch becomes an indirect jump or a load from a table.
+        const NO_JUMP_TABLES = 1 << 9;
+        /// The register of the frame pointer holds nothing else, even where the function keeps none.
+        const RESERVE_FRAME_POINTER = 1 << 10;
         /// Has no canary, and gains none by inlining.
         const NO_PROTECT_STACK = 1 << 9;
 

@@ -30,6 +30,8 @@ pub struct Module {
     pub descriptions: Option<Descriptions>,
     /// The code may go into a shared library, and not only into an executable.
     pub shared_library: bool,
+    /// All calls have [`Effects::NO_PLT`], also those of the helpers that the compiler adds.
+    pub no_plt: bool,
 }
 
 impl Module {
@@ -44,6 +46,7 @@ impl Module {
             files: Vec::new(),
             descriptions: None,
             shared_library: false,
+            no_plt: false,
         }
     }
 

@@ -24,7 +24,9 @@ struct Plan {
 }
 
 pub(crate) fn run(globals: &mut Globals, function: &mut Function, may_rewrite: impl Fn() -> bool) {
-    if function.switches.is_empty() || function.attributes.contains(Attributes::NO_OPTIMIZE) {
+    if function.switches.is_empty()
+        || function.attributes.intersects(Attributes::NO_OPTIMIZE | Attributes::NO_JUMP_TABLES)
+    {
         return;
     }
     for block in function.blocks.keys() {

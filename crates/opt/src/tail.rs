@@ -82,6 +82,9 @@ fn tail_call(analyses: &Analyses, function: &Function, block: Block) -> Option<T
     let matters = |value: &Value| analyses.liveness.is_live(*value) && function[*value].op != Op::LifetimeEnd;
     let mut body = function.blocks[block].body.iter().rev().copied().filter(matters);
     let (last, call) = (body.next()?, body.next().filter(|&call| function[call].op == Op::Call)?);
+    if function.call_site(call).tail == Tail::Never {
+        return None;
+    }
     let returned: Values = match (function[last].op, &function.blocks[block].edges[..]) {
         (Op::Return, _) => function.operands(last).into(),
         (Op::Jump, [edge]) => {

@@ -294,9 +294,10 @@ impl<'a> Object<'a> {
         writer.reserve_shstrtab()?;
         writer.reserve_section_headers();
 
-        let has_indirect = entries.values().iter().any(|entry| entry.kind == elf::STT_GNU_IFUNC);
+        let has_gnu_extensions = entries.values().iter().any(|entry| entry.kind == elf::STT_GNU_IFUNC)
+            || sections.values().iter().any(|section| section.has(elf::SHF_GNU_RETAIN));
         writer.write_file_header(&FileHeader {
-            os_abi: if has_indirect { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE },
+            os_abi: if has_gnu_extensions { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE },
             abi_version: 0,
             e_type: elf::ET_REL,
             e_machine: format.machine,

@@ -38,13 +38,24 @@ pub struct Unit<'a> {
     pub function_sections: bool,
     /// Give each variable a section of its own.
     pub data_sections: bool,
+    /// Put variables that are all zero among the others.
+    pub zeros_as_data: bool,
     /// With this, the output has debug information.
     pub source: Option<SourceInfo<'a>>,
 }
 
 impl<'a> Unit<'a> {
     pub fn new(arch: Arch, isa: &'a dyn Isa, globals: &'a Globals, functions: &'a [Code]) -> Unit<'a> {
-        Unit { arch, isa, globals, functions, function_sections: false, data_sections: false, source: None }
+        Unit {
+            arch,
+            isa,
+            globals,
+            functions,
+            function_sections: false,
+            data_sections: false,
+            zeros_as_data: false,
+            source: None,
+        }
     }
 
     /// Whether it holds assembly text that is not encoded, so that only [`write_assembly`] can write it.

@@ -136,7 +136,7 @@ impl<'a> Placement<'a> {
             if is_common(info, data) {
                 continue;
             }
-            let home = this.home(classify(info, data), info, unit.data_sections);
+            let home = this.home(classify(info, data, unit.zeros_as_data), info, unit.data_sections);
             if this.sections[home].kind == elf::SHT_NOBITS && !is_zero(data) {
                 let section = String::from_utf8_lossy(&this.sections[home].name);
                 return Err(unit.error(symbol, format!("is not zero, but its section `{section}` holds only zeros")));
@@ -147,11 +147,17 @@ impl<'a> Placement<'a> {
     }
 
     fn home(&mut self, class: Class, info: &'a SymbolInfo, apart: bool) -> SectionId {
-        let Some(name) = &info.section else { return self.owned(class, info, apart) };
-        let id = self.named(Class::of_name(name).unwrap_or(class), name.to_vec(), info.comdat.as_deref());
+        let id = match &info.section {
+            Some(name) => self.named(Class::of_name(name).unwrap_or(class), name.to_vec(), info.comdat.as_deref()),
+            // The linker keeps or drops whole sections.
+            None => self.owned(class, info, apart || info.retain),
+        };
         let section = &mut self.sections[id];
-        if section.kind == elf::SHT_PROGBITS {
+        if info.section.is_some() && section.kind == elf::SHT_PROGBITS {
             section.flags |= class.header().1;
+        }
+        if info.retain {
+            section.flags |= elf::SHF_GNU_RETAIN;
         }
         id
     }
@@ -206,9 +212,10 @@ impl<'a> Placement<'a> {
     }
 }
 
-fn classify(info: &SymbolInfo, data: &Data) -> Class {
-    let zero = is_zero(data) && info.section.is_none();
-    let mergeable = info.unnamed_address && info.is_local() && info.comdat.is_none() && info.section.is_none();
+fn classify(info: &SymbolInfo, data: &Data, zeros_as_data: bool) -> Class {
+    let zero = if info.section.is_some() { info.zero_fill } else { !zeros_as_data && is_zero(data) };
+    let stands_apart = info.comdat.is_some() || info.section.is_some() || info.retain;
+    let mergeable = info.unnamed_address && info.is_local() && !stands_apart;
     match () {
         _ if info.tls.is_some() && zero => Class::ThreadZero,
         _ if info.tls.is_some() => Class::ThreadData,

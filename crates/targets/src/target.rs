@@ -22,6 +22,8 @@ pub struct ModuleFacts<'a> {
     pub runtime: &'a Runtime,
     /// The code may go into a shared library.
     pub shared_library: bool,
+    /// No call goes through the PLT.
+    pub no_plt: bool,
     /// Spend time on better code: move nodes between blocks, and split compound conditions.
     pub optimize: bool,
 }

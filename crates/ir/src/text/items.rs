@@ -7,7 +7,7 @@ use super::{Result, VERSION, inference, words};
 use crate::debug::{Entry, Notes};
 use crate::{AliasTag, AliasTagInfo, AliasType, AliasTypeInfo, Arch, Declaration, Effects, Function, Module, Verifier};
 use chordal_base::Symbol;
-use chordal_base::symbol::{Initializer, Linkage, SymbolKind, Symbols};
+use chordal_base::symbol::{Initializer, Linkage, Objection, SymbolKind, Symbols};
 use hashbrown::HashMap;
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -165,6 +165,7 @@ impl Reader<'_> {
             "file" => self.module.files.push(self.cursor.utf8_string()?),
             "asm" => self.module.globals.assembly += &self.cursor.utf8_string()?,
             "shared_library" => self.module.shared_library = true,
+            "no_plt" => self.module.no_plt = true,
             "chordal" | "target" => {
                 return start.error("the `chordal` line and then the `target` line must come first");
             }
@@ -343,6 +344,11 @@ fn symbol_attribute(cursor: &mut Cursor, symbols: &mut Symbols, symbol: Symbol) 
         "constant" => info.constant = true,
         "unnamed_address" => info.unnamed_address = true,
         "used" => info.used = true,
+        "retain" => (info.used, info.retain) = (true, true),
+        "zero_fill" => info.zero_fill = true,
+        "call_error" | "call_warning" => {
+            info.objection = Some(Box::new(Objection { is_error: word == "call_error", note: cursor.utf8_string()? }));
+        }
         _ if let Some(linkage) = words::LINKAGES.value(word) => info.linkage = linkage,
         _ if let Some(visibility) = words::VISIBILITIES.value(word) => info.visibility = visibility,
         _ if let Some(model) = words::TLS_MODELS.value(word) => info.tls = model,

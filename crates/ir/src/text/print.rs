@@ -89,7 +89,8 @@ impl Printer<'_> {
     fn preamble(&mut self) {
         let module = self.module;
         self.put(format_args!("chordal {VERSION}\ntarget {}\n", module.arch))
-            .put_if(module.shared_library, "shared_library\n");
+            .put_if(module.shared_library, "shared_library\n")
+            .put_if(module.no_plt, "no_plt\n");
         if !module.globals.source_name.is_empty() {
             self.put("source ").string(&module.globals.source_name).put("\n");
         }
@@ -163,11 +164,16 @@ impl Printer<'_> {
         self.word(&words::LINKAGES, &info.linkage).word(&words::VISIBILITIES, &info.visibility);
         self.put_if(info.dso_local, " dso_local").put_if(info.constant, " constant");
         self.put_if(info.unnamed_address, " unnamed_address")
-            .put_if(info.used, " used")
+            .put_if(info.used && !info.retain, " used")
+            .put_if(info.retain, " retain")
             .word(&words::TLS_MODELS, &info.tls);
         self.put_if(always_aligned || info.align != 1, format_args!(" align {}", info.align));
         info.section.iter().for_each(|section| _ = self.put(" section ").string(section));
+        self.put_if(info.zero_fill, " zero_fill");
         info.comdat.iter().for_each(|comdat| _ = self.put(" comdat ").string(comdat));
+        if let Some(objection) = &info.objection {
+            self.put(if objection.is_error { " call_error " } else { " call_warning " }).string(&objection.note);
+        }
         self
     }
 

@@ -175,6 +175,7 @@ impl Body<'_> {
                 let access = node.access();
                 let usual = inference::alignment(if op == Op::Store { last } else { node.ty }, access, function.word);
                 printer.put_if(access.is_volatile(), " volatile").word(&words::ORDERINGS, &access.ordering());
+                printer.put_if(matches!(op, Op::MemCopy | Op::MemSet) && access.is_inline(), " inline");
                 printer.put_if(access.align() != usual, format_args!(" align {}", access.align()));
                 printer.put_if(access.tag().is_some(), format_args!(" tag !{}", access.tag().unwrap_or_default()))
             }
@@ -227,7 +228,8 @@ impl Body<'_> {
     fn asm(&self, printer: &mut Printer, value: Value) {
         let asm = &self.function.asms[self.function[value].aux() as usize];
         let mut inputs = self.function.operands(value).iter();
-        printer.put_if(asm.volatile, " volatile").put(" ").string(&asm.template).put(" (");
+        printer.put_if(asm.volatile, " volatile").put_if(asm.uses_stack, " uses_stack");
+        printer.put(" ").string(&asm.template).put(" (");
         printer.list(&asm.operands, |printer, operand| {
             printer.put(words::ASM_ROLES.word(&operand.role).unwrap_or_default()).put(" ").string(&operand.constraint);
             printer.put_if(operand.ty != Type::VOID, format_args!(" {}", operand.ty));

@@ -266,6 +266,7 @@ impl LineReader<'_, '_> {
             _ if !inference::has_access(op) => cursor.at = start,
             ("align", _) => (*aux, statement.is_aligned) = (access.with_align(cursor.alignment()?.into()).aux(), true),
             ("volatile", _) => *aux = access.with_volatile(true).aux(),
+            ("inline", Op::MemCopy | Op::MemSet) => *aux = access.with_inline(true).aux(),
             ("tag", _) => *aux = access.with_tag(Some(find_alias(cursor, self.tags, "alias tag")?)).aux(),
             _ if let Some(ordering) = words::ORDERINGS.value(word) => *aux = access.with_ordering(ordering).aux(),
             _ => cursor.at = start,
@@ -338,8 +339,8 @@ impl LineReader<'_, '_> {
 
     fn asm(&mut self, statement: &mut Statement) -> Result<()> {
         let volatile = self.cursor.eat_word("volatile");
-        let mut asm =
-            InlineAsm { template: self.cursor.utf8_string()?, operands: Vec::new(), clobbers: Vec::new(), volatile };
+        let uses_stack = self.cursor.eat_word("uses_stack");
+        let mut asm = InlineAsm { template: self.cursor.utf8_string()?, volatile, uses_stack, ..InlineAsm::default() };
         if self.cursor.eat(b'(') {
             self.cursor.list(b')', |cursor| {
                 let Some(role) = cursor.eat_with(|word| words::ASM_ROLES.value(word)) else {

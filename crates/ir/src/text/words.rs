@@ -53,7 +53,7 @@ pub(super) const INLININGS: Words<Inlining> =
     Words(&[("inline", Inlining::Hint), ("always_inline", Inlining::Always), ("never_inline", Inlining::Never)]);
 
 pub(super) const TAILS: Words<crate::Tail> =
-    Words(&[("tail", crate::Tail::Allowed), ("must_tail", crate::Tail::Required)]);
+    Words(&[("tail", crate::Tail::Allowed), ("must_tail", crate::Tail::Required), ("no_tail", crate::Tail::Never)]);
 
 pub(super) const ORDERINGS: Words<Ordering> = Words(&[
     ("relaxed", Ordering::Relaxed),

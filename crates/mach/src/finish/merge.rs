@@ -88,7 +88,10 @@ impl Merger {
         self.members.clear();
         for &block in cfg.reverse_postorder() {
             let node = &graph.nodes[block];
-            if !matches!(node.exit, Exit::Continue | Exit::Dispatch) {
+            // The address of a trap is all that tells which check has failed.
+            let traps =
+                node.exit == Exit::Stop && function.insts[node.terminator as usize].opcode != Opcode::UNREACHABLE;
+            if !matches!(node.exit, Exit::Continue | Exit::Dispatch) && !traps {
                 let start = terminator(function, node).map_or(0, |inst| hash(function, inst)) ^ u64::from(node.framed);
                 let key = graph.edges_of(block).iter().map(|edge| edge.to.0.into()).fold(start, mix) | 1;
                 self.members.push(Member { key, block, cut: node.body.end });

@@ -97,6 +97,7 @@ impl Writer<'_> {
                 (elf::SHF_MERGE, 'M'),
                 (elf::SHF_STRINGS, 'S'),
                 (elf::SHF_TLS, 'T'),
+                (elf::SHF_GNU_RETAIN, 'R'),
             ];
             let flags: String = letters.iter().filter(|&&(flag, _)| section.has(flag)).map(|&(_, c)| c).collect();
             let kind = match section.kind {

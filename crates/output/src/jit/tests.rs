@@ -104,8 +104,13 @@ impl Outside for Host<'_> {
 fn compile(module: &mut chordal_ir::Module) -> Vec<Code> {
     super::prepare(&mut module.globals);
     let (target, runtime) = (target(module.arch), Runtime::declare(module));
-    let facts =
-        ModuleFacts { symbols: &module.globals.symbols, runtime: &runtime, shared_library: true, optimize: true };
+    let facts = ModuleFacts {
+        symbols: &module.globals.symbols,
+        runtime: &runtime,
+        shared_library: true,
+        no_plt: false,
+        optimize: true,
+    };
     let compile = |function: &mut chordal_ir::Function| {
         let mut selected = chordal_mach::Function::default();
         Legalizer::default().legalize(target.legality(), &runtime, function).unwrap();

@@ -56,7 +56,7 @@ fn receive(context: &mut Context<'_>, value: Value, reg: Reg, disguised: &mut Di
 pub(crate) fn is_tail_call(context: &Context<'_>, node: Value) -> Selected<bool> {
     let ir = context.ir;
     let site = ir.call_site(node);
-    if site.tail == Tail::No || (site.tail == Tail::Allowed && !context.module.optimize) {
+    if !site.tail.may_jump() || (site.tail == Tail::Allowed && !context.module.optimize) {
         return Ok(false);
     }
     let assignment = Assignment::of(context.target, &site.signature)?;

@@ -1,9 +1,11 @@
-//! Copies and fills of memory: a few wide moves if the length is small and known, else the C library.
+//! Copies and fills of memory: a few wide moves if the length is small and known, else the C library, or
+//! loops where the operation must call nothing.
 
 use super::emit::Emitter;
 use super::rules::{VECTOR_BITS, vector_of};
-use chordal_ir::{Access, Effects, Op, Type, Value, Values};
+use chordal_ir::{Access, Effects, IntCond, Op, Type, Value, Values};
 use smallvec::SmallVec;
+use std::ops::Range;
 
 /// A move between ranges that may overlap holds all its pieces at once, and more than these would spill.
 const MOST_HELD_PIECES: usize = 8;
@@ -19,15 +21,51 @@ impl Emitter<'_> {
         let limit = self.rules.facts.inline_copy_stores as usize;
         let limit = if op == Op::MemMove { limit.min(MOST_HELD_PIECES) } else { limit };
         let pieces = self.known(length).and_then(|length| self.plan_pieces(length as u64, widest, limit, access));
-        let Some(pieces) = pieces else {
-            let (name, source) = match op {
-                Op::MemSet => ("memset", self.zero_extend(Type::I32, source)),
-                Op::MemCopy => ("memcpy", source),
-                _ => ("memmove", source),
-            };
-            self.call_helper(name, &[to, source, length], &[], Effects::NO_UNWIND | Effects::WILL_RETURN);
-            return;
+        let (is_inline, access) = (op != Op::MemMove && access.is_inline(), access.with_inline(false));
+        match pieces {
+            Some(pieces) => self.move_pieces(op, to, source, &pieces, access),
+            None if is_inline => self.move_in_loops(op, [to, source, length], widest, access),
+            None => {
+                let (name, source) = match op {
+                    Op::MemSet => ("memset", self.zero_extend(Type::I32, source)),
+                    Op::MemCopy => ("memcpy", source),
+                    _ => ("memmove", source),
+                };
+                self.call_helper(name, &[to, source, length], &[], Effects::NO_UNWIND | Effects::WILL_RETURN);
+            }
+        }
+    }
+
+    /// One loop moves pieces of `widest` bytes. What is left takes a loop over bytes, unless its length is known.
+    fn move_in_loops(&mut self, op: Op, [to, source, length]: [Value; 3], widest: u64, access: Access) {
+        let (start, whole) = (self.constant(self.word, 0), self.binary_imm(Op::And, length, -(widest as i64)));
+        self.move_range(op, [to, source], start..whole, widest, access);
+        let Some(length) = self.known(length).map(|length| length as u64) else {
+            return self.move_range(op, [to, source], whole..length, 1, access);
         };
+        let done = length - length % widest;
+        let mut rest = self.plan_pieces(length - done, widest, usize::MAX, access).expect("there is no limit");
+        rest.iter_mut().for_each(|(at, _)| *at += done);
+        self.move_pieces(op, to, source, &rest, access);
+    }
+
+    /// A loop over the offsets in `range`, whose ends are multiples of `step`.
+    fn move_range(&mut self, op: Op, [to, source]: [Value; 2], range: Range<Value>, step: u64, access: Access) {
+        let after = self.builder.add_block();
+        let (header, [at]) = self.begin_loop([range.start]);
+        let (is_done, exit) = (self.icmp(IntCond::Eq, at, range.end), self.edge(after, &[], 0));
+        self.leave_if(is_done, exit, 0);
+        let to = self.binary(Op::PtrAdd, to, at);
+        let source = if op == Op::MemSet { source } else { self.binary(Op::PtrAdd, source, at) };
+        self.move_pieces(op, to, source, &[(0, step)], access.at_offset(step));
+        let next = self.binary_imm(Op::Add, at, step as i64);
+        let back = self.edge(header, &[next], 0);
+        self.builder.terminate(Op::Jump, &[], 0, [back]);
+        self.builder.switch_to(after);
+    }
+
+    /// Moves pieces, each given by its offset and its size.
+    fn move_pieces(&mut self, op: Op, to: Value, source: Value, pieces: &[(u64, u64)], access: Access) {
         // A copy goes two pieces at a time, which some targets load and store by one instruction.
         for held in pieces.chunks(if op == Op::MemMove { MOST_HELD_PIECES } else { 2 }) {
             let value = |&(at, size): &(u64, u64)| match op {

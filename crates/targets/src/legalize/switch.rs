@@ -5,7 +5,7 @@
 
 use super::emit::Emitter;
 use super::promote::extension_for;
-use chordal_ir::{Block, Case, Edge, Function, IntCond, Op, Type, Value};
+use chordal_ir::{Attributes, Block, Case, Edge, Function, IntCond, Op, Type, Value};
 use std::ops::Range;
 
 /// A table may have this many entries for each case in it.
@@ -138,10 +138,12 @@ impl Lowering<'_, '_> {
         }
         (1..ends.len()).rev().for_each(|at| ends[at - 1] = ends[at - 1].max(ends[at]));
 
+        let allows_tables = !self.emitter.builder.function().attributes.contains(Attributes::NO_JUMP_TABLES);
         let mut clusters = Vec::new();
         let mut first = 0;
         while first < self.runs.len() {
             let dense = ends[first..].partition_point(|&end| end >= starts[first]);
+            let dense = if allows_tables { dense } else { 0 };
             let tested = self.bit_test_length(&self.runs[first..]);
             let (method, length) = match () {
                 _ if dense >= (self.emitter.rules.facts.jump_table_cases as usize).max(tested + 1) => {

@@ -75,7 +75,7 @@ impl Target for Riscv64 {
     }
 
     fn call(&self, context: &mut Context<'_>, mut call: Call<'_>) -> Selected {
-        let mut inst = match context.ir.callee(call.node) {
+        let mut inst = match context.named_callee(call.node) {
             Some(symbol) => Inst::new(if call.tail { TAIL } else { CALL }).at(Anchor::Symbol(symbol), 0),
             None => {
                 let mut callee = context.input(context.ir.operands(call.node)[0]);

@@ -60,6 +60,13 @@ impl<'a> Context<'a> {
         &self.module.symbols[symbol]
     }
 
+    /// The symbol that a call names in its instruction. One that must not go through the PLT is called by its address.
+    #[inline]
+    pub fn named_callee(&self, call: Value) -> Option<Symbol> {
+        let avoids_plt = self.module.no_plt || self.ir.call_site(call).effects.contains(chordal_ir::Effects::NO_PLT);
+        self.ir.callee(call).filter(|&symbol| !avoids_plt || self.symbol(symbol).is_near())
+    }
+
     /// The fastest model that can reach a thread-local symbol, or a faster one that its declaration asks for.
     pub fn tls_model(&self, symbol: Symbol) -> TlsModel {
         let info = self.symbol(symbol);

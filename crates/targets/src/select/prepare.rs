@@ -1,6 +1,6 @@
 //! Small changes to the control-flow graph that let selection do better, made in place.
 
-use chordal_ir::{Block, BlockData, Edge, Flags, Function, IntCond, Node, Op, Tail, Type, Value, Values};
+use chordal_ir::{Block, BlockData, Edge, Flags, Function, IntCond, Node, Op, Type, Value, Values};
 
 /// A branch on a tree of `and` and `or` is split into at most this many branches.
 const MOST_BRANCHES: usize = 8;
@@ -92,7 +92,7 @@ fn as_logic(function: &Function, condition: Value) -> Option<(Value, Value, bool
 pub(super) fn final_call(function: &Function, block: Block) -> Option<Value> {
     let before_terminator = function.blocks[block].body.iter().rev().skip(1);
     let last = before_terminator.copied().find(|&value| function[value].op != Op::LifetimeEnd)?;
-    (function[last].op == Op::Call && function.call_site(last).tail != Tail::No).then_some(last)
+    (function[last].op == Op::Call && function.call_site(last).tail.may_jump()).then_some(last)
 }
 
 /// Whether returning `values` passes on what `call` returned.

@@ -14,7 +14,7 @@ impl Reader<'_, '_, '_> {
     /// Reads what follows `asm` in a call.
     pub(super) fn inline_asm(&mut self, result: Ty, form: Form) -> Result<Operand> {
         let volatile = self.cursor.eat_word("sideeffect");
-        self.cursor.eat_word("alignstack");
+        let uses_stack = self.cursor.eat_word("alignstack");
         if matches!(self.cursor.peek_word(), b"inteldialect" | b"unwind") {
             return self.cursor.unsupported(self.cursor.at, "kind of inline assembly");
         }
@@ -29,7 +29,7 @@ impl Reader<'_, '_, '_> {
         self.call_attributes()?;
 
         let results: Vec<Type> = self.scratch.types.leaves(result).iter().map(|&(leaf, _)| leaf).collect();
-        let mut asm = InlineAsm { template, operands: Vec::new(), clobbers: Vec::new(), volatile };
+        let mut asm = InlineAsm { template, volatile, uses_stack, ..InlineAsm::default() };
         let (mut outputs, mut arguments, mut inputs) = (results.iter(), arguments.into_iter(), Vec::new());
         let mismatch = || self.cursor.fault_at(at, "these constraints do not match the arguments and results");
         // Up to LLVM 14, the labels of `asm goto` are arguments.

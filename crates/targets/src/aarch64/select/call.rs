@@ -57,7 +57,7 @@ impl Selection<'_, '_> {
     }
 
     pub(in crate::aarch64) fn call(&mut self, Call { node, mut operands, tail, .. }: Call<'_>) -> Selected {
-        let call = match self.ir.callee(node) {
+        let call = match self.named_callee(node) {
             Some(symbol) => Inst::new(if tail { op::TAIL_CALL } else { op::BL }).at(Anchor::Symbol(symbol), 0),
             None => {
                 let callee = self.0.input(self.0.ir.operands(node)[0]);

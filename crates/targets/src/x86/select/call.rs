@@ -28,8 +28,8 @@ impl Select<'_, '_> {
         let clobbers = if tail { SetId::EMPTY } else { self.caller_saved()? };
         let inst = |opcode| sized(opcode, word).imm(assignment.popped_bytes.into()).clobbering(clobbers);
         // The PLT of i686 needs the GOT in ebx, which an epilogue has given back to the caller.
-        let needs_got = !is_64 && self.ir.callee(node).is_some_and(|symbol| !conventions32::is_direct(self, symbol));
-        if let Some(symbol) = self.ir.callee(node).filter(|_| !(tail && needs_got)) {
+        let needs_got = !is_64 && self.named_callee(node).is_some_and(|symbol| !conventions32::is_direct(self, symbol));
+        if let Some(symbol) = self.named_callee(node).filter(|_| !(tail && needs_got)) {
             let aux =
                 Aux::new(word).with_reference(if is_64 || needs_got { Reference::Plt } else { Reference::Direct });
             operands.extend(needs_got.then(|| Operand::input(self.got_base()).fixed(RBX)));
@@ -40,6 +40,9 @@ impl Select<'_, '_> {
                 free.ok_or_else(|| Unsupported("a required tail call leaves no register for its callee".into()))?;
             operands.push(self.input(callee).fixed(free));
             self.emit(inst(TAIL_CALL_INDIRECT), &operands);
+        } else if let Some(symbol) = self.ir.callee(node) {
+            let entry = self.got_entry(symbol, Reference::Got);
+            self.emit_with_memory(inst(CALL_INDIRECT.rm), &operands, entry);
         } else if let Some(address) = self.foldable_load(callee, word) {
             let memory = self.address(address);
             self.emit_with_memory(inst(CALL_INDIRECT.rm), &operands, memory);
