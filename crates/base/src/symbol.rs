@@ -245,6 +245,17 @@ pub struct Data {
     pub addresses: Vec<DataAddress>,
 }
 
+impl Data {
+    pub fn is_zero(&self) -> bool {
+        self.addresses.is_empty() && self.runs.iter().all(|(_, bytes)| bytes.iter().all(|&byte| byte == 0))
+    }
+
+    /// Whether the dynamic linker has to fill in an address.
+    pub fn needs_relocation(&self) -> bool {
+        self.addresses.iter().any(|address| address.minus.is_none())
+    }
+}
+
 /// The value `target + addend - minus`, stored in `bytes` bytes at `offset`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DataAddress {

@@ -44,7 +44,7 @@ impl Edge {
 }
 
 /// A basic block. One that the entry does not reach is ignored, and may be empty.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct BlockData {
     pub phis: Values,
     /// The other pinned nodes, in the order in which they run.
@@ -118,7 +118,7 @@ impl Attributes {
 }
 
 /// The definition of a function.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Function {
     pub symbol: Symbol,
     pub signature: Arc<Signature>,

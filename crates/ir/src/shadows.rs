@@ -7,7 +7,7 @@ use crate::{Function, Node, Op, Slot, Value};
 use chordal_base::{BitSet, Block, SourcePos};
 
 /// The shadows of one function.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Shadows {
     /// Ascending.
     pub slots: Vec<Slot>,
@@ -15,7 +15,7 @@ pub struct Shadows {
 }
 
 /// A variable of the source that has a shadow.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shadowed {
     pub slot: Slot,
     pub variable: EntryId,

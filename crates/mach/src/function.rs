@@ -186,6 +186,10 @@ pub struct FrameRequest {
     pub argument_home_bytes: u32,
     /// Asked for, or needed by the code.
     pub frame_pointer: bool,
+    /// Nothing but a frame pointer may be in that register.
+    pub reserves_frame_pointer: bool,
+    /// Inline assembly may push and call.
+    pub assembly_calls: bool,
     /// The stack pointer moves by amounts that are not constant.
     pub dynamic: bool,
     /// The stack may be misaligned on entry.
@@ -233,6 +237,8 @@ pub struct Function {
     pub frame: FrameRequest,
     /// Prefer short code to fast code.
     pub optimize_size: bool,
+    /// Some call must keep an instruction of its own.
+    pub forbids_tail_merging: bool,
     pub debug: Option<Box<crate::debug::Notes>>,
     /// The target's own: what selection tells expansion about the whole function.
     pub aux: u32,

@@ -148,7 +148,7 @@ impl Machine {
     /// The registers that the allocator may use in `function`, of all classes.
     pub fn allocatable(&self, function: &Function) -> RegSet {
         let mut regs: RegSet = self.classes.iter().flat_map(|class| class.order.iter().copied()).collect();
-        if self.needs_frame_pointer(function) {
+        if self.needs_frame_pointer(function) || function.frame.reserves_frame_pointer {
             regs.remove(self.frame.frame_pointer);
         }
         if self.needs_base_pointer(function) {

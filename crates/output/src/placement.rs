@@ -137,7 +137,7 @@ impl<'a> Placement<'a> {
                 continue;
             }
             let home = this.home(classify(info, data, unit.zeros_as_data), info, unit.data_sections);
-            if this.sections[home].kind == elf::SHT_NOBITS && !is_zero(data) {
+            if this.sections[home].kind == elf::SHT_NOBITS && !data.is_zero() {
                 let section = String::from_utf8_lossy(&this.sections[home].name);
                 return Err(unit.error(symbol, format!("is not zero, but its section `{section}` holds only zeros")));
             }
@@ -213,7 +213,7 @@ impl<'a> Placement<'a> {
 }
 
 fn classify(info: &SymbolInfo, data: &Data, zeros_as_data: bool) -> Class {
-    let zero = if info.section.is_some() { info.zero_fill } else { !zeros_as_data && is_zero(data) };
+    let zero = if info.section.is_some() { info.zero_fill } else { !zeros_as_data && data.is_zero() };
     let stands_apart = info.comdat.is_some() || info.section.is_some() || info.retain;
     let mergeable = info.unnamed_address && info.is_local() && !stands_apart;
     match () {
@@ -221,7 +221,7 @@ fn classify(info: &SymbolInfo, data: &Data, zeros_as_data: bool) -> Class {
         _ if info.tls.is_some() => Class::ThreadData,
         _ if !info.constant && zero => Class::Zero,
         _ if !info.constant => Class::Data,
-        _ if data.addresses.iter().any(|address| address.minus.is_none()) => Class::Relocated,
+        _ if data.needs_relocation() => Class::Relocated,
         _ if !mergeable || !data.addresses.is_empty() => Class::ReadOnly,
         _ if is_string(data) => Class::Strings(info.align),
         _ if matches!(data.size, 4 | 8 | 16 | 32) && u64::from(info.align) <= data.size => {
@@ -233,7 +233,7 @@ fn classify(info: &SymbolInfo, data: &Data, zeros_as_data: bool) -> Class {
 
 /// Whether the linker places the variable. Any other with common linkage is written as a weak definition.
 pub(crate) fn is_common(info: &SymbolInfo, data: &Data) -> bool {
-    info.linkage == Linkage::Common && info.tls.is_none() && info.section.is_none() && is_zero(data)
+    info.linkage == Linkage::Common && info.tls.is_none() && info.section.is_none() && data.is_zero()
 }
 
 /// The symbol that an alias or an indirect function stands for in the end, and the offset from it.
@@ -247,10 +247,6 @@ pub(crate) fn resolve(unit: &Unit<'_>, symbol: Symbol) -> Result<(Symbol, i64), 
         }
     }
     Err(unit.error(symbol, format!("is an alias of itself, or leads through more than {MOST_ALIASES} aliases")))
-}
-
-fn is_zero(data: &Data) -> bool {
-    data.addresses.is_empty() && data.runs.iter().all(|(_, bytes)| bytes.iter().all(|&byte| byte == 0))
 }
 
 /// Whether the last byte is the only zero.

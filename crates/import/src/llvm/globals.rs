@@ -1,10 +1,10 @@
 //! Variables, aliases and indirect functions, and the linkage and placement that they share with functions.
 
-use super::attributes::FunctionAttributes;
+use super::attributes::{FunctionAttributes, Text};
 use super::cursor::{Cursor, Result, unescape};
 use super::data::Constants;
 use super::metadata::NodeId;
-use super::scope::{Scope, defined_twice};
+use super::scope::{Scope, defined_twice, read_name};
 use super::skim::{Item, Items};
 use super::types::{Types, eat_address_space};
 use chordal_ir::symbol::{Data, Initializer, Linkage, SymbolInfo, SymbolKind, TlsModel, Visibility};
@@ -65,11 +65,7 @@ impl Properties {
         if cursor.eat_word("align") {
             self.align = Some(cursor.alignment()?);
         } else if cursor.eat_word("section") {
-            let (at, name) = (cursor.at, cursor.string()?);
-            if name.contains(&0) {
-                return cursor.fail_at(at, "a section's name cannot hold a NUL byte");
-            }
-            self.section = (!name.is_empty()).then(|| name.into());
+            self.section = Some(read_name(cursor, "section")?).filter(|name| !name.is_empty());
         } else if cursor.eat_word("comdat") {
             let mut name = item.name;
             if cursor.eat(b'(') {
@@ -84,9 +80,17 @@ impl Properties {
         } else if cursor.eat_word("unnamed_addr") {
             self.unnamed_address = true;
         } else {
-            return Ok(cursor.eat_word("local_unnamed_addr"));
+            let harmless = ["local_unnamed_addr", "no_sanitize_address", "no_sanitize_hwaddress"];
+            return Ok(harmless.iter().any(|word| cursor.eat_word(word)));
         }
         Ok(true)
+    }
+
+    /// Puts a symbol that has no section in the one that an attribute gives, and says whether that was done.
+    pub fn take_section(&mut self, attributes: &FunctionAttributes, which: Text, text: &[u8]) -> Result<bool> {
+        let Some(at) = attributes.text(which).filter(|_| self.section.is_none()) else { return Ok(false) };
+        self.section = Some(read_name(&mut Cursor::new(text, at), "section")?).filter(|name| !name.is_empty());
+        Ok(self.section.is_some())
     }
 
     /// A declaration leaves alone a symbol that is defined under another spelling of its name.
@@ -164,7 +168,8 @@ fn read_global<'t>(
     }
     reader.cursor.take(keyword);
     let defined = !properties.external;
-    let mut kind = SymbolKind::Variable;
+    let is_constant = keyword == b"constant" && !initialized_elsewhere;
+    let (mut kind, mut section_kind) = (SymbolKind::Variable, None);
     if matches!(keyword, b"alias" | b"ifunc") {
         reader.types.read(reader.cursor)?;
         reader.cursor.expect(b',')?;
@@ -178,6 +183,9 @@ fn read_global<'t>(
         let mut data = Data { size: reader.types.size(ty), ..Data::default() };
         reader.write(&mut data, symbol, ty, 0, 0)?;
         properties.align = Some(reader.types.align(ty));
+        if properties.tls.is_none() && properties.linkage != Linkage::Common {
+            section_kind = Some(kind_of_section(&data, is_constant));
+        }
         module.globals.variables.push((symbol, data));
     } else {
         reader.types.read(reader.cursor)?;
@@ -196,14 +204,29 @@ fn read_global<'t>(
             };
         }
     }
-    FunctionAttributes::default().read(cursor, &scope.groups)?;
+    let mut attributes = FunctionAttributes::default();
+    attributes.read(cursor, &scope.groups)?;
+    let is_placed = section_kind.map_or(Ok(false), |which| properties.take_section(&attributes, which, scope.text))?;
     super::expect_end(cursor, item.text.end)?;
     let info = module.globals.symbols.info_mut(symbol);
     if !info.defined {
         info.kind = kind;
-        info.constant = keyword == b"constant" && !initialized_elsewhere;
+        info.constant = is_constant;
+        info.zero_fill = is_placed && section_kind == Some(Text::ZeroSection);
+        // Something outside the module writes it.
+        info.used |= initialized_elsewhere;
     }
     properties.apply(cursor, item, defined, info)
+}
+
+/// The attribute that gives the section of such a variable.
+fn kind_of_section(data: &Data, is_constant: bool) -> Text {
+    match is_constant {
+        true if data.needs_relocation() => Text::RelocatedSection,
+        true => Text::ConstantSection,
+        false if data.is_zero() => Text::ZeroSection,
+        false => Text::DataSection,
+    }
 }
 
 /// Reads one of the arrays that LLVM gives a meaning to.
@@ -226,7 +249,9 @@ fn read_special(mut reader: Constants, item: &Item, module: &mut Module) -> Resu
         if list.is_some() {
             initializers.extend(read_initializer(&mut reader)?);
         } else if let Some(symbol) = reader.optional_symbol()? {
-            module.globals.symbols.info_mut(symbol).used = true;
+            let info = module.globals.symbols.info_mut(symbol);
+            info.used = true;
+            info.retain |= item.name == b"llvm.used";
         }
     }
     if let Some(list) = list {

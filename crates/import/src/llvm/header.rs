@@ -1,6 +1,6 @@
 //! The headers of functions, and how LLVM's parameters become Chordal's.
 
-use super::attributes::{FunctionAttributes, ParamAttributes, Role, read_convention};
+use super::attributes::{FunctionAttributes, ParamAttributes, Role, Text, read_convention};
 use super::cursor::{Cursor, Result};
 use super::data::Constants;
 use super::globals::Properties;
@@ -8,7 +8,8 @@ use super::metadata::NodeId;
 use super::scope::Scope;
 use super::skim::Item;
 use super::types::{Shape, Ty, Types, eat_address_space};
-use chordal_ir::{Attributes, Declaration, Module, Param, Passing, Signature, Symbol};
+use chordal_ir::symbol::Objection;
+use chordal_ir::{Attributes, Declaration, Module, Param, Passing, Signature, Symbol, Type};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -61,7 +62,14 @@ pub fn read<'t>(
             return cursor.unsupported(cursor.at, "function attribute");
         }
     }
-    properties.apply(cursor, item, item.body.is_some(), module.globals.symbols.info_mut(symbol))?;
+    properties.take_section(&attributes, Text::CodeSection, scope.text)?;
+    let info = module.globals.symbols.info_mut(symbol);
+    properties.apply(cursor, item, item.body.is_some(), info)?;
+    for (which, is_error) in [(Text::CallWarning, false), (Text::CallError, true)] {
+        if let Some(at) = attributes.text(which) {
+            info.objection = Some(Box::new(Objection { is_error, note: Cursor::new(scope.text, at).text_string()? }));
+        }
+    }
 
     let is_wide = |param: &Param| param.ty.is_vector() && param.ty.bits(types.layout.word) > 128;
     attributes.attributes |= attributes.processor.features();
@@ -87,9 +95,7 @@ pub fn read<'t>(
     if known {
         module.declarations.retain(|declaration| declaration.symbol != symbol);
     }
-    if let Some(at) = attributes.refused {
-        return cursor.unsupported(at, "function attribute");
-    }
+    attributes.check_definition(scope.text)?;
     Ok(Some(Definition { symbol, signature, params, result, attributes, personality, subprogram, body }))
 }
 
@@ -139,21 +145,25 @@ pub fn push_params(
             Err(_) => return cursor.fail_at(at, "an argument of 4 GiB or more is not supported"),
         },
     };
+    let is_array = matches!(types.shape(ty), Some(Shape::Array { .. }));
+    if stack_align.is_some_and(|align| !is_array && role == Role::Plain && align != types.align(ty)) {
+        return cursor.fail_at(at, "the attribute `alignstack` is supported only on arrays and with `byval`");
+    }
+    if in_register && types.layout.word == Type::I32 && types.leaves(ty).iter().any(|(leaf, _)| leaf.is_float()) {
+        return cursor.fail_at(at, "the attribute `inreg` is not supported on a float");
+    }
     match ty {
         Ty::VOID => {}
         Ty::Plain(ty) => params.extend([Param { ty, extension, in_register, facts, passing }]),
         Ty::Compound(_) => {
             types.check_splittable(cursor, at, ty)?;
             let leaves = types.leaves(ty);
-            if let Some(Shape::Array { .. }) = types.shape(ty) {
+            if is_array {
                 let align = u16::try_from(stack_align.unwrap_or(types.align(ty))).unwrap_or(1 << 15);
                 passing = Passing::Group { count: leaves.len() as u16, align, wide_int: false };
             }
-            let param = |&(ty, _): &(chordal_ir::Type, u64)| Param {
-                in_register,
-                passing: std::mem::take(&mut passing),
-                ..ty.into()
-            };
+            let param =
+                |&(ty, _): &(Type, u64)| Param { in_register, passing: std::mem::take(&mut passing), ..ty.into() };
             params.extend(leaves.iter().map(param));
         }
     }

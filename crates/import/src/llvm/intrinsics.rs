@@ -10,7 +10,8 @@ pub struct Intrinsic {
     name: &'static str,
     /// The result, and then each argument: `i` an integer or a vector of them, `f` the same of floats, `v` a vector,
     /// `n` a scalar integer, `c` a constant one, `p` a pointer, `=` the result's type, `^` the first argument's type,
-    /// `-` void, and `_` anything. Further arguments are not looked at.
+    /// `x` a vector of 128 bits, `-` void, and `_` anything. Those after a `?` may be missing, as they are in some versions
+    /// of LLVM, and `*` is any number of any.
     pub pattern: &'static str,
     pub kind: Kind,
 }
@@ -46,6 +47,8 @@ pub enum Kind {
     MaskedLoad,
     MaskedStore,
     BlockMemory(Op),
+    /// One that must call no function.
+    InlineBlockMemory(Op),
     Lifetime(Op),
     Prefetch,
     LoadRelative,
@@ -53,6 +56,7 @@ pub enum Kind {
     Frame(Op),
     TypeId,
     Trap,
+    DebugTrap,
     /// A call of the C library's function with this name for `double`.
     Library(&'static str, Prototype),
     /// One x86 instruction.
@@ -86,24 +90,77 @@ pub enum Prototype {
     LongJump,
 }
 
-/// The intrinsic of this name: the row with the longest name that it starts with.
-pub fn find(name: &[u8], arch: Arch) -> Option<&'static Intrinsic> {
-    let (table, name) = match name.strip_prefix(b"llvm.x86.") {
-        Some(name) if matches!(arch, Arch::X86_64 | Arch::I686) => (x86::TABLE, name),
-        _ => (TABLE, name.strip_prefix(b"llvm.")?),
-    };
-    let fits = |row: &&Intrinsic| matches!(name.strip_prefix(row.name.as_bytes()), Some([] | [b'.', ..]));
-    table.iter().filter(fits).max_by_key(|row| row.name.len())
+/// An intrinsic as a module declares it.
+#[derive(Clone, Copy)]
+pub struct Overload {
+    pub row: &'static Intrinsic,
+    /// The first scalar or vector types that its name gives, and then `void`.
+    pub types: [Type; 2],
+    /// The function of the C library that does its work, if it needs one.
+    pub helper: Option<Symbol>,
 }
 
-impl Intrinsic {
-    /// Declares the library function that stands in for the overload called `full_name`, if one does.
-    pub fn declare_helper(&self, full_name: &[u8], module: &mut Module) -> Option<Symbol> {
-        let Kind::Library(stem, prototype) = self.kind else { return None };
-        let formats =
-            [("f16", Type::F32), ("f32", Type::F32), ("f64", Type::F64), ("f80", Type::F80), ("f128", Type::F128)];
-        let format = |suffix: &[u8]| formats.iter().find(|(name, _)| suffix.ends_with(name.as_bytes()));
-        let ty = full_name.split(|&byte| byte == b'.').find_map(format).map_or(Type::F64, |&(_, ty)| ty);
+/// The intrinsic of this name, which must be a row's whole name and then only types. It has no helper yet.
+pub fn find(name: &[u8], arch: Arch) -> Option<Overload> {
+    let name = str::from_utf8(name).ok()?;
+    if let Some(name) = name.strip_prefix("llvm.x86.") {
+        let row = x86::TABLE.iter().find(|row| row.name == name && matches!(arch, Arch::X86_64 | Arch::I686))?;
+        return Some(Overload { row, types: [Type::VOID; 2], helper: None });
+    }
+    let name = name.strip_prefix("llvm.")?;
+    TABLE.iter().find_map(|row| {
+        let types = read_suffixes(name.strip_prefix(row.name)?)?;
+        Some(Overload { row, types, helper: None })
+    })
+}
+
+/// Reads what follows a row's name, such as `.v4f32.p0`, for [`Overload::types`].
+fn read_suffixes(suffixes: &str) -> Option<[Type; 2]> {
+    let mut types = [Type::VOID; 2];
+    let mut unfilled = types.iter_mut();
+    let mut suffixes = suffixes.split('.');
+    suffixes.next().filter(|before| before.is_empty())?;
+    for suffix in suffixes {
+        let is_array = matches!(suffix.as_bytes(), [b'a', b'0'..=b'9', ..]);
+        if !(is_array || suffix.starts_with("s_") || suffix.starts_with("sl_")) {
+            let ty = read_suffix(suffix)?;
+            unfilled.next().into_iter().for_each(|place| *place = ty);
+        }
+        // The name of a struct, which a typed pointer spells out too, may hold any number of dots.
+        if suffix.contains("s_") {
+            break;
+        }
+    }
+    Some(types)
+}
+
+fn read_suffix(suffix: &str) -> Option<Type> {
+    if let Some(vector) = suffix.strip_prefix('v') {
+        let element = vector.trim_start_matches(|letter: char| letter.is_ascii_digit());
+        let lanes = vector[..vector.len() - element.len()].parse().ok()?;
+        return Type::vector(read_suffix(element).filter(|element| !element.is_vector())?, lanes);
+    }
+    Some(match suffix {
+        "f16" => Type::F16,
+        "f32" => Type::F32,
+        "f64" => Type::F64,
+        "f80" => Type::F80,
+        "f128" => Type::F128,
+        _ if suffix.starts_with("p0") => Type::PTR,
+        _ => Type::int(suffix.strip_prefix('i')?.parse().ok().filter(|bits| (1..=Type::MAX_INT_BITS).contains(bits))?),
+    })
+}
+
+impl Overload {
+    /// Declares the library function that stands in for it, if one does and its name tells which.
+    pub fn declare_helper(&self, module: &mut Module) -> Option<Symbol> {
+        let Kind::Library(stem, prototype) = self.row.kind else { return None };
+        let ty = match self.types.iter().map(|ty| ty.element()).find(|ty| ty.is_float()) {
+            Some(Type::F16) => Type::F32,
+            Some(float) => float,
+            None if self.row.pattern.contains('f') => return None,
+            None => Type::F64,
+        };
         let (suffix, mode) = match ty {
             Type::F32 => ("f", "sf2"),
             Type::F64 => ("", "df2"),
@@ -162,7 +219,7 @@ const fn ignored(name: &'static str) -> Intrinsic {
 }
 
 const TABLE: &[Intrinsic] = &[
-    op("abs", "i=", Op::Abs),
+    op("abs", "i=c", Op::Abs),
     op("smin", "i==", Op::SMin),
     op("smax", "i==", Op::SMax),
     op("umin", "i==", Op::UMin),
@@ -253,17 +310,19 @@ const TABLE: &[Intrinsic] = &[
     row("vector.reduce.fmax", "fv", Kind::Reduce(Op::FMax)),
     row("vector.reduce.fminimum", "fv", Kind::Reduce(Op::FMinimum)),
     row("vector.reduce.fmaximum", "fv", Kind::Reduce(Op::FMaximum)),
-    row("masked.load", "vp__", Kind::MaskedLoad),
-    row("masked.gather", "vv__", Kind::MaskedLoad),
-    row("masked.store", "-vp_", Kind::MaskedStore),
-    row("masked.scatter", "-vv_", Kind::MaskedStore),
+    row("masked.load", "vp__?_", Kind::MaskedLoad),
+    row("masked.gather", "vv__?_", Kind::MaskedLoad),
+    row("masked.store", "-vp_?_", Kind::MaskedStore),
+    row("masked.scatter", "-vv_?_", Kind::MaskedStore),
     // Memory and the stack.
     row("memcpy", "-ppnc", Kind::BlockMemory(Op::MemCopy)),
     row("memmove", "-ppnc", Kind::BlockMemory(Op::MemMove)),
     row("memset", "-pnnc", Kind::BlockMemory(Op::MemSet)),
-    row("lifetime.start", "-_", Kind::Lifetime(Op::LifetimeStart)),
-    row("lifetime.end", "-_", Kind::Lifetime(Op::LifetimeEnd)),
-    row("prefetch", "-pcc", Kind::Prefetch),
+    row("memcpy.inline", "-ppnc", Kind::InlineBlockMemory(Op::MemCopy)),
+    row("memset.inline", "-pnnc", Kind::InlineBlockMemory(Op::MemSet)),
+    row("lifetime.start", "-_?p", Kind::Lifetime(Op::LifetimeStart)),
+    row("lifetime.end", "-_?p", Kind::Lifetime(Op::LifetimeEnd)),
+    row("prefetch", "-pccc", Kind::Prefetch),
     row("ptrmask", "ppn", Kind::PointerMask),
     row("load.relative", "ppn", Kind::LoadRelative),
     row("clear_cache", "-pp", Kind::Library("__clear_cache", Prototype::Range)),
@@ -279,21 +338,26 @@ const TABLE: &[Intrinsic] = &[
     row("eh.sjlj.setjmp", "np", Kind::Library("_setjmp", Prototype::SetJump)),
     row("eh.sjlj.longjmp", "-p", Kind::Library("_longjmp", Prototype::LongJump)),
     row("trap", "-", Kind::Trap),
-    row("ubsantrap", "-", Kind::Trap),
-    op("debugtrap", "-", Op::DebugTrap),
+    row("ubsantrap", "-c", Kind::Trap),
+    row("debugtrap", "-", Kind::DebugTrap),
     // Hints.
     row("expect", "n==", Kind::Expect),
-    row("is.constant", "n_", Kind::IsConstant),
-    row("objectsize", "npc", Kind::ObjectSize),
+    row("expect.with.probability", "n==_", Kind::Expect),
+    row("is.constant", "n_*", Kind::IsConstant),
+    row("objectsize", "npccc", Kind::ObjectSize),
     row("threadlocal.address", "p=", Kind::Identity),
     row("launder.invariant.group", "p=", Kind::Identity),
     row("strip.invariant.group", "p=", Kind::Identity),
-    row("ptr.annotation", "p=", Kind::Identity),
-    row("annotation", "n=", Kind::Identity),
+    row("ptr.annotation", "p=*", Kind::Identity),
+    row("annotation", "n=*", Kind::Identity),
     row("arithmetic.fence", "f=", Kind::Identity),
     row("canonicalize", "f=", Kind::Identity),
     ignored("assume"),
-    ignored("dbg"),
+    ignored("dbg.addr"),
+    ignored("dbg.assign"),
+    ignored("dbg.declare"),
+    ignored("dbg.label"),
+    ignored("dbg.value"),
     ignored("donothing"),
     ignored("experimental.noalias.scope.decl"),
     ignored("fake.use"),

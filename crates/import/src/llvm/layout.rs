@@ -37,14 +37,23 @@ impl Layout {
                 _ => cursor.fail_at(at, format!("`{part}` in the data layout gives no valid alignment")),
             };
             match key {
-                "E" => foreign = true,
                 "m" => foreign |= first != "e",
-                "p" | "p0" => pointer_bits = first,
+                "p" | "p0" => {
+                    pointer_bits = first;
+                    foreign |= fields.split(':').any(|bits| bits != first);
+                }
                 "i64" => layout.i64_align = align()?,
                 "i128" => layout.i128_align = Some(align()?),
                 "f64" => layout.f64_align = align()?,
                 "f80" => layout.f80_align = align()?,
-                _ => {}
+                // What Chordal takes for granted: the byte order, the address spaces and the stack's alignment.
+                "" | "e" | "A0" | "G0" | "P0" | "S0" | "S128" => {}
+                "a" | "a0" => foreign |= !matches!(first, "0" | "8"),
+                "i1" => foreign |= first != "8",
+                _ if key.starts_with(['i', 'f', 'v']) => foreign |= first != &key[1..],
+                // Other address spaces, which are refused where they are used, and hints for the optimiser.
+                _ if key.starts_with(['p', 'n', 'F']) => {}
+                _ => foreign = true,
             }
         }
         if foreign || pointer_bits.parse() != Ok(pointer_bytes * 8) {

@@ -1,10 +1,11 @@
-//! Finds metadata nodes, and reads alias tags, branch weights, source files and two module flags.
+//! Finds metadata nodes, and reads alias tags, branch weights, source files and module flags.
 //!
 //! Alias tags and files are numbered up front, in the order of the text, so that their numbers do not depend on which
 //! body is read first. Other nodes are read when an instruction names them, and most never are.
 
 use super::cursor::{Cursor, MAX_DEPTH, Result};
 use super::literal::eat_small_integer;
+use super::module_flags::{Flags, Setting};
 use super::skim::Items;
 use chordal_ir::{AliasTag, AliasTagInfo, AliasType, AliasTypeInfo, Module};
 use hashbrown::HashMap;
@@ -70,7 +71,11 @@ impl<'t> Metadata<'t> {
     /// Reads an attachment, `!kind !N`.
     #[inline]
     pub fn attachment(&self, cursor: &mut Cursor<'t>) -> Result<(&'t [u8], Option<NodeId>)> {
-        Ok((cursor.name(b'!')?, self.attached(cursor)?))
+        let (at, kind) = (cursor.at, cursor.name(b'!')?);
+        if is_demand(kind) {
+            return cursor.unsupported(at, "metadata");
+        }
+        Ok((kind, self.attached(cursor)?))
     }
 
     /// Reads an attachment's node. One that is written in place is passed over.
@@ -168,31 +173,55 @@ impl<'t> Metadata<'t> {
     fn read_module_flags(&self, mut list: Cursor<'t>, module: &mut Module) -> Result<()> {
         list.expect(b'!')?;
         list.expect(b'{')?;
-        let (mut first, mut position_independent, mut executable) = (true, false, false);
+        let (mut first, mut flags) = (true, Flags::default());
         while list.next_element(std::mem::take(&mut first), b'}')? {
-            let Some(mut flag) = self.open(self.reference(&mut list)?, "", b'{') else { continue };
+            let node = self.reference(&mut list)?;
+            let Some(mut flag) = self.open(node, "", b'{') else { return self.start(node).expected("a module flag") };
             integer(&mut flag);
             flag.eat(b',');
-            let (at, name) = (flag.at, string(&mut flag).unwrap_or_default());
-            let set = flag.eat(b',') && integer(&mut flag) != Some(0);
-            match name {
-                b"PIC Level" => position_independent = set,
-                b"PIE Level" => executable = set,
-                b"cf-protection-branch"
-                | b"cf-protection-return"
-                | b"stack-protector-guard"
-                | b"kcfi"
-                | b"override-stack-alignment"
-                    if set =>
-                {
-                    return flag.unsupported(at + 1, "module flag");
-                }
-                _ => {}
+            let at = flag.at;
+            let Some(name) = string(&mut flag) else { return flag.expected("the name of a module flag") };
+            flag.expect(b',')?;
+            let setting = match string(&mut flag) {
+                Some(text) => Setting::Text(text),
+                None => integer(&mut flag).map_or(Setting::Other, Setting::Number),
+            };
+            if !flags.accept(module.arch, name, setting) {
+                let value = match setting {
+                    Setting::Number(number) => format!(" with the value {number}"),
+                    Setting::Text(text) => format!(" with the value `{}`", text.escape_ascii()),
+                    Setting::Other => String::new(),
+                };
+                let message = format!("the module flag `{}` is not supported{value}", flag.token(at + 1));
+                return flag.fail_at(at + 1, message);
             }
         }
-        module.shared_library = position_independent && !executable;
+        flags.apply(module);
         Ok(())
     }
+}
+
+/// The table of the attachments and of the named nodes that ask for something which Chordal does not do: sections
+/// with links or with tables, addresses of their own, checks of calls, counters, and libraries for the linker.
+///
+/// All the others that LLVM knows are promises, hints and notes, and a front end's own mean nothing to it.
+#[inline]
+pub fn is_demand(name: &[u8]) -> bool {
+    matches!(
+        name,
+        b"absolute_symbol"
+            | b"associated"
+            | b"exclude"
+            | b"func_sanitize"
+            | b"implicit.ref"
+            | b"kcfi_type"
+            | b"pcsections"
+            | b"llvm.dependent-libraries"
+            | b"llvm.embedded.objects"
+            | b"llvm.gcov"
+            | b"llvm.linker.options"
+            | b"llvm.pseudo_probe_desc"
+    )
 }
 
 /// The alias type that each node stands for; `None` for one that is malformed or being read.

@@ -16,6 +16,7 @@ mod layout;
 mod line;
 mod literal;
 mod metadata;
+mod module_flags;
 mod scope;
 mod skim;
 mod types;

@@ -5,7 +5,7 @@
 
 use super::attributes::{self, Groups};
 use super::cursor::{Cursor, Result, Search, unescape};
-use super::intrinsics::{self, Intrinsic};
+use super::intrinsics::{self, Overload};
 use super::metadata::Metadata;
 use super::skim::{Item, Items};
 use chordal_ir::symbol::{Linkage, SymbolKind, Symbols};
@@ -16,8 +16,7 @@ use hashbrown::HashMap;
 #[derive(Clone, Copy)]
 pub enum Global {
     Symbol(Symbol),
-    /// With the function of the C library that does its work, if it needs one.
-    Intrinsic(&'static Intrinsic, Option<Symbol>),
+    Intrinsic(Overload),
     /// An intrinsic that is not supported, or one of LLVM's special variables.
     Reserved,
 }
@@ -51,7 +50,7 @@ impl<'t> Scope<'t> {
         module.globals.assembly.clone_from(&items.assembly);
         let mut scope = Scope {
             text,
-            groups: attributes::read_groups(text, &items.attribute_groups)?,
+            groups: attributes::read_groups(text, &items.attribute_groups, module.arch)?,
             metadata: Metadata::read(text, items, module)?,
             debug: Default::default(),
             callees: Vec::new(),
@@ -68,10 +67,13 @@ impl<'t> Scope<'t> {
         }
         scope.callees.resize(module.globals.symbols.len(), None);
         for item in items.functions.iter().filter(|item| item.body.is_none()) {
-            if let Some(intrinsic) = intrinsics::find(item.name, module.arch) {
-                let helper = intrinsic.declare_helper(item.name, module);
-                scope.names.insert(item.name, Global::Intrinsic(intrinsic, helper));
+            if let Some(overload) = intrinsics::find(item.name, module.arch) {
+                let helper = overload.declare_helper(module);
+                scope.names.insert(item.name, Global::Intrinsic(Overload { helper, ..overload }));
             }
+        }
+        for &at in &scope.groups.trap_functions {
+            module.globals.symbols.declare(&read_name(&mut Cursor::new(text, at), "function")?, SymbolKind::Function);
         }
         scope.first_label = module.globals.symbols.len();
         scope.declare_labels(&mut module.globals.symbols);
@@ -184,4 +186,13 @@ impl<'t> Scope<'t> {
 
 pub fn defined_twice<T>(cursor: &Cursor, at: usize) -> Result<T> {
     cursor.fail_at(at, format!("`{}` is defined twice", cursor.token(at)))
+}
+
+/// Reads a string that names a `kind` of thing in an object file.
+pub fn read_name(cursor: &mut Cursor, kind: &str) -> Result<Box<[u8]>> {
+    let (at, name) = (cursor.at, cursor.string()?);
+    if name.contains(&0) {
+        return cursor.fail_at(at, format!("a {kind}'s name cannot hold a NUL byte"));
+    }
+    Ok(name.into())
 }

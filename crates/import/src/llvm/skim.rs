@@ -97,7 +97,7 @@ fn comdat<'t>(cursor: &mut Cursor<'t>, items: &mut Items<'t>) -> Result<()> {
         items.unmerged_comdats.push(name);
         return Ok(());
     }
-    cursor.expect_word("any")
+    if cursor.eat_word("any") { Ok(()) } else { cursor.unsupported(cursor.at, "kind of COMDAT") }
 }
 
 fn metadata<'t>(cursor: &mut Cursor<'t>, items: &mut Items<'t>) -> Result<()> {
@@ -108,6 +108,9 @@ fn metadata<'t>(cursor: &mut Cursor<'t>, items: &mut Items<'t>) -> Result<()> {
         Some(Ok(number)) => items.metadata.push((number, cursor.at as u32)),
         Some(Err(_)) => return cursor.fail_at(at, "this number is too large"),
         None if name == b"llvm.module.flags" => items.module_flags = Some(*cursor),
+        None if super::metadata::is_demand(name) && !is_empty_node(*cursor) => {
+            return cursor.unsupported(at, "metadata");
+        }
         None => {}
     }
     let end = cursor.line_end(cursor.at);
@@ -119,6 +122,10 @@ fn metadata<'t>(cursor: &mut Cursor<'t>, items: &mut Items<'t>) -> Result<()> {
     cursor.expect(b'!')?;
     cursor.word();
     cursor.skip_token()
+}
+
+fn is_empty_node(mut cursor: Cursor) -> bool {
+    cursor.eat(b'!') && cursor.eat(b'{') && cursor.eat(b'}')
 }
 
 fn keyword_item<'t>(cursor: &mut Cursor<'t>, items: &mut Items<'t>) -> Result<()> {

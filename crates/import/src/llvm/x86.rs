@@ -20,17 +20,17 @@ const fn form(pattern: &'static str, operands: &'static str, constraints: &'stat
     Form { operands, constraints, pattern }
 }
 
-const BINARY: Form = form("vvv", "$2, $0", &["x", "0", "x"]);
-const BINARY_WITH_CONSTANT: Form = form("vvvc", "$3, $2, $0", &["x", "0", "x", "N"]);
-const UNARY: Form = form("vv", "$1, $0", &["x", "x"]);
-const UNARY_WITH_CONSTANT: Form = form("vvc", "$2, $1, $0", &["x", "x", "N"]);
-const FIRST_LANE: Form = form("vv", "$0, $0", &["x", "0"]);
-const SHIFT: Form = form("vvn", "$2, $0", &["x", "0", "Nx"]);
-const TO_INTEGER: Form = form("nv", "$1, $0", &["r", "x"]);
+const BINARY: Form = form("xxx", "$2, $0", &["x", "0", "x"]);
+const BINARY_WITH_CONSTANT: Form = form("xxxc", "$3, $2, $0", &["x", "0", "x", "N"]);
+const UNARY: Form = form("xx", "$1, $0", &["x", "x"]);
+const UNARY_WITH_CONSTANT: Form = form("xxc", "$2, $1, $0", &["x", "x", "N"]);
+const FIRST_LANE: Form = form("xx", "$0, $0", &["x", "0"]);
+const SHIFT: Form = form("xxn", "$2, $0", &["x", "0", "Nx"]);
+const TO_INTEGER: Form = form("nx", "$1, $0", &["r", "x"]);
 const ACCUMULATING: Form = form("n=n", "$2, $0", &["r", "0", "r"]);
 const ON_BITS: Form = form("n==", "$2, $1, $0", &["r", "r", "r"]);
 const ON_MEMORY: Form = form("-p", "$0", &["m"]);
-const MASKED_STORE: Form = form("-vvp", "$1, $0", &["x", "x", "D"]);
+const MASKED_STORE: Form = form("-xxp", "$1, $0", &["x", "x", "D"]);
 const BARE: Form = form("-", "", &[]);
 
 const fn instruction(name: &'static str, mnemonic: &'static str, form: Form) -> Intrinsic {
@@ -38,7 +38,7 @@ const fn instruction(name: &'static str, mnemonic: &'static str, form: Form) -> 
 }
 
 const fn comparison(name: &'static str, cond: FloatCond) -> Intrinsic {
-    row(name, "nv^", Kind::CompareFirstLanes(cond))
+    row(name, "nx^", Kind::CompareFirstLanes(cond))
 }
 
 /// The names here lack `llvm.x86.`.
@@ -148,8 +148,12 @@ pub const TABLE: &[Intrinsic] = &[
     instruction("aesni.aesdeclast", "aesdeclast", BINARY),
     instruction("aesni.aesimc", "aesimc", UNARY),
     instruction("aesni.aeskeygenassist", "aeskeygenassist", UNARY_WITH_CONSTANT),
-    instruction("bmi.bextr", "bextr", ON_BITS),
-    instruction("bmi.bzhi", "bzhi", ON_BITS),
-    instruction("bmi.pdep", "pdep", ON_BITS),
-    instruction("bmi.pext", "pext", ON_BITS),
+    instruction("bmi.bextr.32", "bextr", ON_BITS),
+    instruction("bmi.bextr.64", "bextr", ON_BITS),
+    instruction("bmi.bzhi.32", "bzhi", ON_BITS),
+    instruction("bmi.bzhi.64", "bzhi", ON_BITS),
+    instruction("bmi.pdep.32", "pdep", ON_BITS),
+    instruction("bmi.pdep.64", "pdep", ON_BITS),
+    instruction("bmi.pext.32", "pext", ON_BITS),
+    instruction("bmi.pext.64", "pext", ON_BITS),
 ];

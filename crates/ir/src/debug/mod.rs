@@ -48,7 +48,7 @@ pub struct Mark {
 }
 
 /// The debug information of one function.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Notes {
     /// The function's own entry.
     pub subprogram: EntryId,

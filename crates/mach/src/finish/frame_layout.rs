@@ -70,7 +70,7 @@ impl FrameLayout {
     fn survey(&mut self, machine: &Machine, function: &Function) {
         let facts = &machine.frame;
         let preserved = RegSet::of(facts.save_order);
-        (self.written, self.calls) = (RegSet::EMPTY, false);
+        (self.written, self.calls) = (RegSet::EMPTY, function.frame.assembly_calls);
         self.weights.reset(function.slots.len(), 0.0);
         for blocks in [&mut self.users, &mut self.takers, &mut self.followers] {
             blocks.reset(function.blocks.len());

@@ -78,7 +78,7 @@ impl Finisher {
         let (first_tail, mut twins) = (graph.nodes.next_key(), Vec::new());
         if options.optimize {
             graph.find_heat(cfg);
-            if merger.merge(machine, function, graph, cfg, layout.epilogue_length()) {
+            if !function.forbids_tail_merging && merger.merge(machine, function, graph, cfg, layout.epilogue_length()) {
                 if function.debug.is_some() {
                     twins = twins::find(function, graph, first_tail);
                 }

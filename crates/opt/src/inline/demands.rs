@@ -8,6 +8,8 @@ use chordal_ir::{Attributes, Effects, Function, Symbol};
 /// The demands that cost a caller some speed and nothing else.
 const CARRIED: Attributes = Attributes::FRAME_POINTER
     .union(Attributes::FRAME_POINTER_UNLESS_LEAF)
+    .union(Attributes::RESERVE_FRAME_POINTER)
+    .union(Attributes::NO_JUMP_TABLES)
     .union(Attributes::NO_RED_ZONE)
     .union(Attributes::PROBE_STACK)
     .union(Attributes::PROTECT_STACK)

@@ -88,6 +88,7 @@ pub(crate) fn call(context: &mut Context<'_>, node: Value, tail: bool) -> Select
     let ir = context.ir;
     let signature = &*ir.call_site(node).signature;
     let assignment = Assignment::of(context.target, signature)?;
+    context.out.forbids_tail_merging |= ir.call_site(node).effects.contains(Effects::NO_MERGE);
     let area = if tail { Anchor::Incoming } else { Anchor::Outgoing };
     if !tail {
         context.out.frame.outgoing_bytes = context.out.frame.outgoing_bytes.max(assignment.stack_bytes);

@@ -124,7 +124,9 @@ impl Statement<'_, '_> {
                 self.special_clobbers.push(place);
             }
         }
-        self.clobbers.remove(self.context.machine.frame.stack_pointer);
+        let stack_pointer = self.context.machine.frame.stack_pointer;
+        self.context.out.frame.assembly_calls |= asm.uses_stack || self.clobbers.contains(stack_pointer);
+        self.clobbers.remove(stack_pointer);
     }
 
     fn choose_all<'c>(&self, asm: &'c InlineAsm, node: Value) -> Selected<Vec<Chosen<'c>>> {

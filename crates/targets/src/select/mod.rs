@@ -154,7 +154,8 @@ impl Selector {
         }
         self.sharer.share(ir, (&self.flow, &self.liveness), &self.work.slots, module.optimize, out);
         let calls = || out.insts.iter().any(|inst| machine.facts(inst.opcode).facts.contains(Facts::CALL));
-        out.frame.frame_pointer |= ir.attributes.contains(Attributes::FRAME_POINTER_UNLESS_LEAF) && calls();
+        out.frame.frame_pointer |=
+            ir.attributes.contains(Attributes::FRAME_POINTER_UNLESS_LEAF) && (out.frame.assembly_calls || calls());
         crate::asm::check_frame_registers(machine, out)
     }
 
@@ -165,6 +166,7 @@ impl Selector {
         out.personality = ir.personality;
         out.optimize_size = ir.attributes.contains(Attributes::OPTIMIZE_SIZE);
         out.frame.frame_pointer = ir.attributes.contains(Attributes::FRAME_POINTER);
+        out.frame.reserves_frame_pointer = ir.attributes.contains(Attributes::RESERVE_FRAME_POINTER);
         out.frame.realign = ir.attributes.contains(Attributes::REALIGN_STACK);
         out.frame.no_red_zone = ir.attributes.contains(Attributes::NO_RED_ZONE);
         out.frame.probe_stack = ir.attributes.contains(Attributes::PROBE_STACK);

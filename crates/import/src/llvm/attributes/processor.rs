@@ -1,6 +1,6 @@
 //! `"target-cpu"` and `"target-features"`, as far as they name extensions of x86 that Chordal uses.
 //!
-//! A name that is not known here permits nothing, which is always safe.
+//! A name that is not known here permits nothing. `features` has the table of those that demand something.
 
 use chordal_ir::Attributes;
 
@@ -49,6 +49,8 @@ pub struct Processor {
     named: Attributes,
     added: Attributes,
     removed: Attributes,
+    /// `-cx16` was given, so that 16 bytes cannot be atomic.
+    pub lacks_wide_atomics: bool,
 }
 
 impl Processor {
@@ -62,6 +64,7 @@ impl Processor {
     pub fn read_features(&mut self, list: &[u8]) {
         for entry in list.split(|&byte| byte == b',') {
             match entry {
+                [sign, b'c', b'x', b'1', b'6'] => self.lacks_wide_atomics = *sign == b'-',
                 [b'+', name @ ..] => self.added |= feature(name).0,
                 [b'-', name @ ..] => self.remove(feature(name).1),
                 _ => {}
@@ -72,6 +75,7 @@ impl Processor {
     /// Takes in the attributes that follow these.
     pub fn add(&mut self, later: Processor) {
         self.remove(later.removed);
+        self.lacks_wide_atomics |= later.lacks_wide_atomics;
         (self.named, self.added) = (self.named | later.named, self.added | later.added);
     }
 

@@ -25,7 +25,7 @@ impl Reader<'_, '_, '_> {
         self.call(Form::Call(match marker {
             b"tail" => Tail::Allowed,
             b"musttail" => Tail::Required,
-            _ => Tail::No,
+            _ => Tail::Never,
         }))
     }
 
@@ -47,8 +47,8 @@ impl Reader<'_, '_, '_> {
             _ if form == Form::AsmGoto => return self.cursor.expected("inline assembly"),
             b'@' => match self.scope.global(&mut self.cursor)? {
                 Global::Symbol(symbol) => self.address_of(symbol),
-                Global::Intrinsic(intrinsic, helper) => {
-                    let result = self.intrinsic(intrinsic, helper, result, flags, at)?;
+                Global::Intrinsic(overload) => {
+                    let result = self.intrinsic(overload, result, flags, at)?;
                     if form == Form::Invoke && !self.terminated {
                         self.call_edges(Exits::UnusedPad)?;
                     }
@@ -69,15 +69,33 @@ impl Reader<'_, '_, '_> {
         let node = self.builder.function()[callee];
         let declared =
             (node.op == Op::GlobalAddr && node.bits() == 0).then(|| self.scope.callee(node.symbol())).flatten();
-        let effects = declared.map_or(attributes.effects, |declared| declared.effects | attributes.effects);
         let tail = if let Form::Call(tail) = form { tail } else { Tail::No };
-        let site =
-            CallSite { signature: self.shared_signature(declared), effects, tail, inlining: attributes.inlining };
+        let signature = self.shared_signature(declared);
+        let site = self.call_site(signature, declared, &attributes, tail);
         let call = self.builder.call(site, callee, &self.scratch.arguments);
         if form == Form::Invoke {
             self.call_edges(Exits::Pad)?;
         }
         Ok(self.results_of(result, call))
+    }
+
+    /// Joins what a call, its callee's declaration and its caller say of it.
+    #[inline]
+    pub(super) fn call_site(
+        &self,
+        signature: Arc<Signature>,
+        declared: Option<&Declaration>,
+        attributes: &FunctionAttributes,
+        tail: Tail,
+    ) -> CallSite {
+        let effects = declared.map_or(attributes.effects, |declared| declared.effects | attributes.effects);
+        let is_forbidden = self.definition.attributes.forbids_tail_calls && tail != Tail::Required;
+        CallSite {
+            signature,
+            effects,
+            tail: if is_forbidden { Tail::Never } else { tail },
+            inlining: attributes.inlining,
+        }
     }
 
     /// Reads the arguments into the scratch list, and their parameters into the scratch signature.

@@ -5,10 +5,9 @@ use super::Reader;
 use super::locals::{Local, LocalId};
 use super::operand::Operand;
 use crate::llvm::cursor::Result;
-use crate::llvm::line::Line;
 use crate::llvm::types::Ty;
 use chordal_base::{Ahead, Cfg, Dominators, Groups, Table};
-use chordal_ir::{Block, Type, Value, Values};
+use chordal_ir::{Block, Value, Values};
 
 /// One `[value, %block]` of a phi.
 #[derive(Clone, Copy)]
@@ -103,11 +102,6 @@ impl Reader<'_, '_, '_> {
             }
         };
         loop {
-            if let Ty::Plain(plain) = ty
-                && self.usual_incoming(to, first_phi, plain)
-            {
-                return Ok(phi);
-            }
             self.cursor.expect(b'[')?;
             let at = self.cursor.at as u32;
             let source = match self.cursor.peek() {
@@ -125,28 +119,6 @@ impl Reader<'_, '_, '_> {
                 return Ok(phi);
             }
         }
-    }
-
-    /// Reads as many of a phi's operands as are in LLVM's own spelling, and returns whether they were its last.
-    fn usual_incoming(&mut self, to: Block, first_phi: u32, ty: Type) -> bool {
-        let mut line = Line::at(&self.cursor);
-        let mut read_one = || {
-            line.expect("[ ")?;
-            let at = line.position(&self.cursor) as u32;
-            let source = match line.peek()? {
-                b'%' => Source::Local(self.usual_name(&mut line)?),
-                _ => Source::Constant(self.usual_constant(&mut line, ty)?),
-            };
-            line.expect(", ")?;
-            let (from_at, from) = (line.position(&self.cursor) as u32, self.usual_name(&mut line)?);
-            line.expect(" ]")?;
-            let is_last = line.eat_line_break();
-            (is_last || (line.eat(", ") && line.starts_with("["))).then_some(())?;
-            self.scratch.edges.incoming.push(Incoming { to, first_phi, ty: Ty::Plain(ty), source, at, from, from_at });
-            self.cursor.at = line.position(&self.cursor);
-            Some(is_last)
-        };
-        std::iter::from_fn(&mut read_one).any(|is_last| is_last)
     }
 
     pub(super) fn connect_edges(&mut self) -> Result<()> {

@@ -3,11 +3,12 @@
 use super::Reader;
 use super::arithmetic::same_shape;
 use super::operand::{Class, Operand};
-use crate::llvm::attributes::FunctionAttributes;
-use crate::llvm::cursor::Result;
-use crate::llvm::intrinsics::{Intrinsic, Kind, Prototype};
+use crate::llvm::attributes::{FunctionAttributes, Text};
+use crate::llvm::cursor::{Cursor, Result};
+use crate::llvm::intrinsics::{Kind, Overload, Prototype};
 use crate::llvm::types::Ty;
-use chordal_ir::{Access, Flags, Op, Symbol, Type, Value, Values};
+use chordal_ir::{Access, CallSite, Effects, Extension, Flags, Op, Param, Signature, Symbol, Type, Value, Values};
+use std::sync::Arc;
 
 /// A call whose arguments fit its pattern.
 pub struct Call {
@@ -24,8 +25,7 @@ impl Reader<'_, '_, '_> {
     /// Reads a call from its arguments on. `at` is where the intrinsic is named.
     pub(super) fn intrinsic(
         &mut self,
-        intrinsic: &Intrinsic,
-        helper: Option<Symbol>,
+        Overload { row: intrinsic, types, helper }: Overload,
         result: Ty,
         flags: Flags,
         at: usize,
@@ -47,8 +47,12 @@ impl Reader<'_, '_, '_> {
             call.arguments.extend(self.parts(operand));
             call.aligns.push(attributes.align.unwrap_or(1));
         }
-        self.call_attributes()?;
-        let built = match self.fits(intrinsic.pattern.as_bytes(), &call) {
+        let trap_function = self.call_attributes()?.text(Text::TrapFunction);
+        let built = match self.fits(intrinsic.pattern.as_bytes(), &call) && self.has_types(types, result, &call) {
+            true if let (Kind::Trap | Kind::DebugTrap, Some(name_at)) = (intrinsic.kind, trap_function) => {
+                self.call_trap_function(name_at, &call)?;
+                Some(if intrinsic.kind == Kind::Trap { self.trap()? } else { Operand::VOID })
+            }
             true => self.build_intrinsic(intrinsic.kind, helper, &call)?,
             false => None,
         };
@@ -68,6 +72,33 @@ impl Reader<'_, '_, '_> {
         Operand::VOID
     }
 
+    /// Calls the function whose name is the string at `name_at`, with the arguments of a trap.
+    fn call_trap_function(&mut self, name_at: usize, call: &Call) -> Result<()> {
+        let Some(symbol) = self.symbols.find(&Cursor { at: name_at, ..self.cursor }.string()?) else {
+            return self
+                .cursor
+                .fail_at(name_at, "a trap's function must be declared, or named in a group of attributes");
+        };
+        let param = |&code: &Value| Param { extension: Extension::Zero, ..self.builder.ty(code).into() };
+        let signature = Signature { params: call.arguments.iter().map(param).collect(), ..Signature::default() };
+        let callee = self.address_of(symbol);
+        self.builder.call(
+            CallSite::new(Arc::new(signature), Effects::NO_UNWIND | Effects::COLD),
+            callee,
+            &call.arguments,
+        );
+        Ok(())
+    }
+
+    /// Whether a call has the types that its intrinsic's name gives.
+    fn has_types(&self, types: [Type; 2], result: Ty, call: &Call) -> bool {
+        let has = |ty: Type| {
+            call.arguments.iter().any(|&argument| self.builder.ty(argument) == ty)
+                || self.scratch.types.leaves(result).iter().any(|&(leaf, _)| leaf == ty)
+        };
+        types.into_iter().all(|ty| ty == Type::VOID || has(ty))
+    }
+
     fn fits(&self, pattern: &[u8], call: &Call) -> bool {
         let function = self.builder.function();
         let first = call.arguments.first().map(|&first| function.ty(first));
@@ -75,6 +106,7 @@ impl Reader<'_, '_, '_> {
             b'i' => Class::Integers.holds(ty),
             b'f' => Class::Floats.holds(ty),
             b'v' => ty.is_vector(),
+            b'x' => ty.is_vector() && ty.bits(self.word) == 128,
             b'n' | b'c' => ty.is_int(),
             b'p' => ty == Type::PTR,
             b'=' => ty == call.ty,
@@ -87,9 +119,12 @@ impl Reader<'_, '_, '_> {
         };
         // Where both go lane by lane, the result has as many lanes as the first argument.
         let lane_wise = matches!(pattern, [b'i' | b'f', b'i' | b'f', ..]);
+        let letters = pattern[1..].iter().filter(|letter| !b"?*".contains(letter));
+        let least = pattern[1..].iter().take_while(|letter| !b"?*".contains(letter)).count();
+        let most = if pattern.ends_with(b"*") { usize::MAX } else { letters.clone().count() };
         fits(pattern[0], call.ty)
-            && call.arguments.len() >= pattern.len() - 1
-            && pattern[1..].iter().zip(&call.arguments).all(argument_fits)
+            && (least..=most).contains(&call.arguments.len())
+            && letters.zip(&call.arguments).all(argument_fits)
             && (!lane_wise || first.is_some_and(|first| same_shape(first, call.ty)))
     }
 
@@ -138,12 +173,13 @@ impl Reader<'_, '_, '_> {
             Kind::IsConstant if ty != Type::I1 || builder.ty(arguments[0]).is_vector() => builder.constant(ty, 0),
             Kind::IsConstant => builder.convert(Op::IsConstant, ty, arguments[0]),
             Kind::ObjectSize => self.object_size(ty, arguments[0], constants[1] != 0),
-            Kind::BlockMemory(op) => {
+            Kind::BlockMemory(op) | Kind::InlineBlockMemory(op) => {
                 if op == Op::MemSet && builder.ty(arguments[1]) != Type::I8 {
                     return Ok(None);
                 }
                 let align = call.aligns.iter().take(if op == Op::MemSet { 1 } else { 2 }).min().copied().unwrap_or(1);
                 let access = Access::aligned(align.into()).with_volatile(constants[3] != 0);
+                let access = access.with_inline(kind == Kind::InlineBlockMemory(op));
                 let length = builder.resize(self.word, arguments[2], false);
                 builder.op(op, Type::VOID, none, &[arguments[0], arguments[1], length], access.aux())
             }
@@ -161,6 +197,7 @@ impl Reader<'_, '_, '_> {
                 None => return Ok(None),
             },
             Kind::Trap => return self.trap().map(Some),
+            Kind::DebugTrap => builder.op(Op::DebugTrap, Type::VOID, none, &[], 0),
             Kind::PointerMask => self.mask_pointer(arguments[0], arguments[1]),
             Kind::LoadRelative => self.load_relative(arguments[0], arguments[1]),
             Kind::ThreeWay { signed } => self.three_way(ty, arguments[0], arguments[1], signed),

@@ -194,9 +194,15 @@ impl Reader<'_, '_, '_> {
 
     /// Reads what follows the operands of a memory operation.
     pub(super) fn access(&mut self, ty: Ty, atomic: bool, volatile: bool) -> Result<Access> {
+        let at = self.cursor.at;
         let ordering = if atomic { self.scope_and_ordering()?.1 } else { Ordering::NotAtomic };
         let trailer = self.trailer()?;
         let types = &self.scratch.types;
+        if atomic && types.size(ty) == 16 && self.definition.attributes.processor.lacks_wide_atomics {
+            return self
+                .cursor
+                .fail_at(at, "an atomic operation on 16 bytes is not supported with the target feature `-cx16`");
+        }
         let align =
             trailer.align.map_or_else(|| if atomic { types.size(ty) } else { types.align(ty).into() }, u64::from);
         Ok(Access::aligned(align).with_volatile(volatile).with_ordering(ordering).with_tag(trailer.tag))

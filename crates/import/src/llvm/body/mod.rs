@@ -23,7 +23,6 @@ mod x86;
 
 use super::cursor::{Cursor, Result, Search, is_word_byte};
 use super::header::Definition;
-use super::line::Line;
 use super::metadata::NodeId;
 use super::scope::{Scope, defined_twice};
 use super::types::{MAX_PARTS, Ty, Types};
@@ -81,6 +80,7 @@ struct Reader<'r, 't, 'm> {
     symbols: &'r Symbols,
     definition: &'r Definition,
     word: Type,
+    takes_short_cut: bool,
     /// How deep in constant expressions the cursor is.
     depth: u32,
     /// The current block has its terminator.
@@ -110,6 +110,22 @@ pub fn read<'t>(
     globals: &Globals,
     scratch: &mut Scratch<'t, '_>,
 ) -> Result<Function> {
+    let outcome = read_once(definition, scope, globals, scratch, true);
+    if cfg!(debug_assertions) {
+        let general = read_once(definition, scope, globals, scratch, false);
+        let name = globals.symbols[definition.symbol].display_name();
+        assert!(outcome == general, "the reader's short cut changes `{name}`: {:?}", [outcome.err(), general.err()]);
+    }
+    outcome
+}
+
+fn read_once<'t>(
+    definition: &Definition,
+    scope: &Scope<'t>,
+    globals: &Globals,
+    scratch: &mut Scratch<'t, '_>,
+    takes_short_cut: bool,
+) -> Result<Function> {
     let word = scratch.types.layout.word;
     let mut function = Function::new(definition.symbol, definition.signature.clone(), word);
     function.effects = definition.attributes.effects;
@@ -132,6 +148,7 @@ pub fn read<'t>(
         symbols: &globals.symbols,
         definition,
         word,
+        takes_short_cut,
         depth: 0,
         terminated: false,
         expectation: None,
@@ -223,13 +240,6 @@ impl Reader<'_, '_, '_> {
     }
 
     fn eat_label(&mut self) -> Option<LocalId> {
-        let mut line = Line::at(&self.cursor);
-        if let Some(id) = self.scratch.locals.take(&mut line)
-            && line.eat(":")
-        {
-            self.cursor.advance_to(line.position(&self.cursor));
-            return Some(id);
-        }
         let mut cursor = self.cursor;
         let name = if cursor.peek() == b'"' { cursor.raw_string().ok()? } else { cursor.word() };
         if !cursor.eat(b':') {
@@ -270,7 +280,7 @@ impl Reader<'_, '_, '_> {
                 _ => None,
             };
             let first_node = self.builder.function().nodes.len();
-            let Operand { ty, value } = match self.usual_instruction() {
+            let Operand { ty, value } = match self.takes_short_cut.then(|| self.usual_instruction()).flatten() {
                 Some(Value::NONE) => Operand::VOID,
                 Some(value) => self.result(value),
                 None => self.instruction()?,
@@ -293,14 +303,6 @@ impl Reader<'_, '_, '_> {
     /// Reads `%name =`.
     #[inline(always)]
     fn result_name(&mut self) -> Result<LocalId> {
-        let mut line = Line::at(&self.cursor);
-        if let Some(name) = self.usual_name(&mut line)
-            && line.eat(" = ")
-            && line.peek() >= Some(b'a')
-        {
-            self.cursor.at = line.position(&self.cursor);
-            return Ok(name);
-        }
         let name = self.scratch.locals.read(&mut self.cursor)?;
         self.cursor.expect(b'=').map(|()| name)
     }

@@ -1,0 +1,111 @@
+//! The table of module flags. One that it lacks is refused.
+
+use chordal_ir::{Arch, Module};
+
+/// A flag's value, as far as the table tells values apart.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Setting<'t> {
+    Number(i64),
+    Text(&'t [u8]),
+    Other,
+}
+
+/// LLVM's numbers for code models.
+const TINY: i64 = 0;
+const SMALL: i64 = 1;
+const MEDIUM: i64 = 3;
+
+/// What the flags of a module have said so far.
+#[derive(Default)]
+pub struct Flags {
+    position_independent: bool,
+    executable: bool,
+    no_plt: bool,
+}
+
+impl Flags {
+    /// Takes in one flag, and says whether it is honoured or harmless.
+    pub fn accept(&mut self, arch: Arch, name: &[u8], setting: Setting) -> bool {
+        use Setting::{Number, Text};
+        let is_on = !matches!(setting, Number(0) | Text(b""));
+        match name {
+            // Honoured.
+            b"PIC Level" => self.position_independent = is_on,
+            b"PIE Level" => self.executable = is_on,
+            b"RtLibUseGOT" => self.no_plt = is_on,
+            // Honoured if they ask for what holds anyway. RISC-V's medium model is the one relative to the program counter.
+            b"Code Model" => {
+                return matches!(setting, Number(TINY | SMALL)) || (setting == Number(MEDIUM) && arch == Arch::Riscv64);
+            }
+            b"target-abi" => return matches!(setting, Text(abi) if is_usual_abi(arch, abi)),
+            b"override-stack-alignment" => return matches!(setting, Number(0 | 16)),
+            // Harmless: what each function or symbol says for itself too, and what allows or tunes something.
+            b"direct-access-external-data"
+            | b"frame-pointer"
+            | b"uwtable"
+            | b"riscv-isa"
+            | b"SkipRaxSetup"
+            | b"SmallDataLimit"
+            | b"MaxTLSAlign"
+            | b"Large Data Threshold" => {}
+            // Harmless: the form of debug information, which is always DWARF 5.
+            b"Debug Info Version" | b"Dwarf Version" | b"DWARF64" | b"CodeView" | b"debug-info-assignment-tracking" => {
+            }
+            // Harmless: notes for a link of LLVM modules, and for passes that only optimise.
+            b"wchar_size"
+            | b"min_enum_size"
+            | b"short_enum"
+            | b"short_wchar"
+            | b"EnableSplitLTOUnit"
+            | b"ThinLTO"
+            | b"UnifiedLTO"
+            | b"ProfileSummary"
+            | b"CSProfileSummary"
+            | b"StrictVTablePointers"
+            | b"StrictVTablePointersRequirement"
+            | b"EnableValueProfiling"
+            | b"openmp"
+            | b"CG Profile"
+            | b"CFI Canonical Jump Tables"
+            | b"SDK Version"
+            | b"Virtual Function Elim" => {}
+            _ if name.starts_with(b"julia.") => {}
+            // Refused unless they are off: hardening, other conventions, and the interposition that the optimiser ignores.
+            b"aarch64-elf-pauthabi-platform"
+            | b"aarch64-elf-pauthabi-version"
+            | b"branch-protection-pauth-lr"
+            | b"branch-target-enforcement"
+            | b"cf-protection-branch"
+            | b"cf-protection-return"
+            | b"cfguard"
+            | b"ehcontguard"
+            | b"function_return_thunk_extern"
+            | b"guarded-control-stack"
+            | b"indirect_branch_cs_prefix"
+            | b"kcfi"
+            | b"ptrauth-elf-got"
+            | b"ptrauth-sign-personality"
+            | b"sign-return-address"
+            | b"sign-return-address-all"
+            | b"sign-return-address-with-bkey"
+            | b"stack-protector-guard"
+            | b"stack-protector-guard-reg"
+            | b"stack-protector-guard-symbol"
+            | b"NumRegisterParameters"
+            | b"SemanticInterposition"
+            | b"Cross-DSO CFI" => return !is_on,
+            _ => return false,
+        }
+        true
+    }
+
+    pub fn apply(self, module: &mut Module) {
+        module.shared_library = self.position_independent && !self.executable;
+        module.no_plt = self.no_plt;
+    }
+}
+
+/// Whether `name` is that of the one ABI that Chordal has for the target.
+pub fn is_usual_abi(arch: Arch, name: &[u8]) -> bool {
+    matches!((arch, name), (_, b"") | (Arch::Riscv64, b"lp64d") | (Arch::Aarch64, b"aapcs"))
+}
