@@ -4,6 +4,7 @@
 mod cost;
 mod demands;
 mod forced;
+mod lifetimes;
 mod obstacles;
 mod positions;
 mod splice;

@@ -2,6 +2,7 @@
 //!
 //! The callee's tables are appended to the caller's with their indices shifted, and nothing is folded here.
 
+use super::lifetimes::Lifetimes;
 use super::obstacles::Contents;
 use super::unwind::{self, Exit};
 use super::{Candidate, positions};
@@ -18,6 +19,7 @@ pub(super) struct Splicer {
     replacements: Table<Value, Value>,
     /// The caller's landing pads that have been split, in ascending order.
     split_pads: Vec<Block>,
+    lifetimes: Lifetimes,
 }
 
 impl Splicer {
@@ -37,6 +39,7 @@ impl Splicer {
                 function.homes[value] = rest;
             }
         }
+        self.lifetimes.finish_handlers(function);
         function.replace_uses(&mut self.replacements);
     }
 
@@ -62,6 +65,7 @@ impl Splicer {
             let unwind = &function.blocks[block].edges[1];
             Exit::new(function, unwind, self.split_pads.binary_search(&unwind.to).is_ok())
         });
+        let catcher = exit.as_ref().and_then(|exit| exit.catcher(function));
         let rest = remove_call(function, call);
 
         let (first_value, first_block) = (function.nodes.len() as u32, function.blocks.next_key());
@@ -75,8 +79,10 @@ impl Splicer {
 
         let mut out = Appender { function, block };
         for ((&param, info), arg) in callee.function.params().iter().zip(&callee.function.signature.params).zip(args) {
-            self.replacements[Value(first_value + param.0)] = pass_argument(&mut out, arg, &info.passing);
+            self.replacements[Value(first_value + param.0)] = self.pass_argument(&mut out, arg, &info.passing);
         }
+        self.lifetimes.start_unmarked(&mut out, &callee.function, start.slot);
+        catcher.inspect(|&catcher| self.lifetimes.end_at_handler(out.function, start.slot, catcher));
         let has_alloca = callee.summary.contents.contains(Contents::ALLOCA);
         let saved = has_alloca.then(|| out.pin(Op::StackSave, Type::PTR, &[], 0));
         out.terminate(Op::Jump, &[], [Edge::new(first_block, &[])]);
@@ -88,15 +94,31 @@ impl Splicer {
             exit.iter_mut().for_each(|exit| exit.pass_through(function, restore));
         }
 
+        let after = self.lifetimes.end_before(function, rest);
         for result in function.results(call) {
-            self.replacements[result] = function.append_phi(rest, function.ty(result));
+            self.replacements[result] = function.append_phi(after, function.ty(result));
         }
         exit.iter().for_each(|exit| exit.extend_handlers(function, first_handler));
         for block in new_blocks.map(Block) {
-            return_to(function, block, rest);
+            return_to(function, block, after);
             exit.iter().for_each(|exit| exit.connect(function, block));
         }
         rest
+    }
+
+    /// The value of a parameter: the argument, or the address of a copy of what it points to.
+    fn pass_argument(&mut self, out: &mut Appender, arg: Value, passing: &Passing) -> Value {
+        let (size, align) = match passing {
+            &Passing::ByValue { size, align } => (size.into(), align),
+            Passing::Aggregate(aggregate) => (aggregate.size, aggregate.align),
+            _ => return arg,
+        };
+        let slot = out.function.slots.push(SlotInfo { size, align });
+        self.lifetimes.start(out, slot);
+        let (copy, length) =
+            (out.node(Node::new(Op::SlotAddr, Type::PTR, &[], slot.0)), out.constant(out.function.word, size));
+        out.pin(Op::MemCopy, Type::VOID, &[copy, arg, length], Access::aligned(1).aux());
+        copy
     }
 }
 
@@ -119,20 +141,6 @@ fn return_to(function: &mut Function, block: Block, rest: Block) {
     if function[last].op == Op::Return && !before.last().is_some_and(is_required) {
         end_with_jump(function, block, Edge::new(rest, function.operands(last)));
     }
-}
-
-/// The value of a parameter: the argument, or the address of a copy of what it points to.
-fn pass_argument(out: &mut Appender, arg: Value, passing: &Passing) -> Value {
-    let (size, align) = match passing {
-        &Passing::ByValue { size, align } => (size.into(), align),
-        Passing::Aggregate(aggregate) => (aggregate.size, aggregate.align),
-        _ => return arg,
-    };
-    let slot = out.function.slots.push(SlotInfo { size, align });
-    let (copy, length) =
-        (out.node(Node::new(Op::SlotAddr, Type::PTR, &[], slot.0)), out.constant(out.function.word, size));
-    out.pin(Op::MemCopy, Type::VOID, &[copy, arg, length], Access::aligned(1).aux());
-    copy
 }
 
 /// Appends the nodes, blocks and side tables of `callee`.

@@ -76,6 +76,13 @@ impl Exit {
         Exit { unwind: Edge::new(unwind.to, &unwind.args), resume }
     }
 
+    /// The block that every exception reaches, if the function may go on from there.
+    pub fn catcher(&self, function: &Function) -> Option<Block> {
+        let landing = function.blocks[self.unwind.to].body[0];
+        let catches = !function.handlers[function[landing].aux() as usize].clauses.is_empty();
+        catches.then(|| self.resume.as_ref().unwrap_or(&self.unwind).to)
+    }
+
     /// Has every exception pass what `add` puts in a block, on its way to a pad that has been split.
     pub fn pass_through(&mut self, function: &mut Function, add: impl FnOnce(&mut Appender)) {
         let [pad, block] = [(); 2].map(|()| function.blocks.push(BlockData::default()));
