@@ -20,7 +20,7 @@ mod words;
 
 pub use items::{parse, parse_marked};
 pub use listing::{Lister, Listing, Numbering};
-pub use print::{print, print_function};
+pub use print::{print, print_function, print_signature};
 
 /// The newest version of the format. A file without a version line has version 1.
 const VERSION: u32 = 1;

@@ -28,6 +28,13 @@ pub fn print_function(module: &Module, function: &Function) -> Vec<u8> {
     printer.text.into_bytes()
 }
 
+/// A signature, for a message.
+pub fn print_signature(module: &Module, signature: &Signature) -> String {
+    let mut printer = Printer::new(module);
+    printer.signature(signature, false);
+    printer.text
+}
+
 pub(super) struct Printer<'a> {
     pub module: &'a Module,
     pub prototypes: Table<Symbol, Option<Declaration>>,

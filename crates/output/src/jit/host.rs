@@ -33,3 +33,37 @@ pub fn host_symbol(name: &[u8]) -> Option<usize> {
         })
     })
 }
+
+/// What a part of the executable or of a shared library holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Segment {
+    /// Some linkers put constants here too.
+    Code,
+    Data,
+}
+
+/// `None` for an address in the heap, a stack or a thread's own variables.
+pub fn segment_of(address: usize) -> Option<Segment> {
+    struct Search {
+        address: usize,
+        found: Option<Segment>,
+    }
+    unsafe extern "C" fn visit(file: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
+        // SAFETY: the C library describes a loaded file, and passes on the search below.
+        let (file, search) = unsafe { (&*file, &mut *search.cast::<Search>()) };
+        // SAFETY: the file has so many program headers.
+        let headers = unsafe { std::slice::from_raw_parts(file.dlpi_phdr, file.dlpi_phnum.into()) };
+        let in_file = search.address.wrapping_sub(file.dlpi_addr as usize);
+        for header in headers.iter().filter(|header| header.p_type == libc::PT_LOAD) {
+            // A symbol may mark the end of a segment, which may also be the start of the next.
+            if in_file.wrapping_sub(header.p_vaddr as usize) <= header.p_memsz as usize {
+                search.found = Some(if header.p_flags & libc::PF_X != 0 { Segment::Code } else { Segment::Data });
+            }
+        }
+        search.found.is_some().into()
+    }
+    let mut search = Search { address, found: None };
+    // SAFETY: the search outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
+    search.found
+}

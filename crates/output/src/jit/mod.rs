@@ -2,6 +2,7 @@
 //!
 //! The code must be compiled as for a shared library, after [`prepare`], since what it imports may be at any distance.
 
+mod constants;
 mod debug;
 mod entry;
 mod host;
@@ -15,8 +16,9 @@ mod tests;
 mod thread_local;
 mod tools;
 
+pub use constants::{CONSTANTS_ALIGN, ConstantPool, Constants};
 pub use entry::{Entries, Entry};
-pub use host::host_symbol;
+pub use host::{Segment, host_symbol, segment_of};
 pub use image::{Binding, Image};
 pub use thread_local::ThreadVariable;
 

@@ -15,6 +15,7 @@ mod bitcast;
 mod block_copy;
 mod call;
 mod canary;
+mod compatible;
 mod convert;
 mod divide;
 mod emit;
@@ -34,6 +35,7 @@ mod variadic;
 mod vector;
 mod wide;
 
+pub use compatible::travel_alike;
 pub use legality::{Facts, Legality};
 pub use runtime::Runtime;
 pub use variadic::va_arg_aggregate;
