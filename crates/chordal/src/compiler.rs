@@ -1,5 +1,6 @@
 //! The steps over a whole module: read it, optimise it, compile its functions, and write or run the result.
 
+use crate::captured::Captured;
 use crate::inspect::Observer;
 use crate::passes::{Compiled, Context, Product, Worker};
 use crate::threads::Threads;
@@ -84,7 +85,11 @@ impl Compiler {
             Emit::Object if !has_assembly => Product::Code,
             Emit::Object | Emit::Assembly => Product::Listing,
         };
-        let compiled = self.compile_functions(&mut module, product)?;
+        self.optimize(&mut module)?;
+        let runtime = Runtime::declare(&mut module);
+        let captured = Captured::avoid(&mut module);
+        let compiled = self.compile_functions(&mut module, &runtime, product)?;
+        compiled.iter().try_for_each(|function| captured.check(&module, &function.code))?;
         if emit == Emit::MachineIr {
             let name = |function: &Compiled| module.globals.symbols[function.code.symbol].name().escape_ascii();
             let texts: Vec<_> =
@@ -108,6 +113,7 @@ impl Compiler {
         }
         chordal_output::jit::prepare(&mut module.globals);
         module.shared_library = true;
+        crate::jit::interface::check_uses(&module, crate::jit::interface::Kind::in_program)?;
         let functions = self.compile_for_memory(&mut module)?;
         // A program that ends its main thread waits for all others, which must not include the compiler's.
         drop(self);
@@ -126,22 +132,23 @@ impl Compiler {
             Some(cpu) => cpu.check_host(module.arch)?,
             None => crate::cpu::adapt_to_host(module),
         }
-        self.compile_functions(module, Product::Code).map(into_code)
+        self.optimize(module)?;
+        let runtime = Runtime::declare(module);
+        self.compile_functions(module, &runtime, Product::Code).map(into_code)
     }
 
-    /// Takes the functions out of `module` and compiles those that are to be emitted.
+    /// Takes the functions out of the optimised `module` and compiles those that are to be emitted.
     pub(crate) fn compile_functions(
         &mut self,
         module: &mut ir::Module,
+        runtime: &Runtime,
         product: Product,
     ) -> Result<Vec<Compiled>, Error> {
-        self.optimize(module)?;
-        let runtime = Runtime::declare(module);
         self.observer.iter().for_each(|observer| observer.before_back_end(&module.globals.symbols));
         let mut functions = std::mem::take(&mut module.functions);
         functions.retain(|function| module.globals.symbols[function.symbol].linkage != Linkage::AvailableExternally);
         let is_lone = functions.len() == 1;
-        let context = Context::new(module, &runtime, &self.options, product, self.observer.as_deref());
+        let context = Context::new(module, runtime, &self.options, product, self.observer.as_deref());
         if let Some(function) = functions.pop_if(|_| is_lone) {
             return driver::compile_one(&mut self.worker, &context, function, &mut self.report);
         }

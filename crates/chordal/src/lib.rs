@@ -17,6 +17,7 @@
 
 mod assembler;
 mod builder;
+mod captured;
 mod compiler;
 mod cpu;
 mod driver;

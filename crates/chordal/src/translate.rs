@@ -94,8 +94,8 @@ impl Compiler {
         emit: Emit,
     ) -> Option<Result<Vec<Code>, Error>> {
         let runtime = Runtime::declare(module);
-        // How a helper is called depends on whether its definition stays.
-        if runtime.symbols().any(|symbol| module.globals.symbols[symbol].defined) {
+        // Whether such a definition can serve as the helper depends on its signature.
+        if crate::captured::exported_helpers(&module.globals.symbols).next().is_some() {
             return None;
         }
         let is_text = emit == Emit::Assembly || !module.globals.assembly.is_empty();

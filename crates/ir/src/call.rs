@@ -139,6 +139,9 @@ bitflags::bitflags! {
         const NO_PLT = 1 << 9;
         /// Each call keeps an instruction of its own, so that a backtrace tells them apart.
         const NO_MERGE = 1 << 10;
+        /// Might be `setjmp` under another name. The values that are live across the call, and the memory whose
+        /// address has escaped, are right after a second return.
+        const MAY_RETURN_TWICE = 1 << 15;
     }
 }
 

@@ -94,6 +94,13 @@ bitflags::bitflags! {
         /// Has no canary, and gains none by inlining.
         const NO_PROTECT_STACK = 1 << 9;
 
+        /// Copies and fills call no function, since the program may have no C library.
+        const NO_LIBRARY = 1 << 28;
+        /// A `PtrAdd` whose offset is not a constant may lead to any object whose address has escaped.
+        const INTEGER_ADDRESSES = 1 << 29;
+        /// The frame pointer is the address of the frame record on every target, also on RISC-V.
+        const POINT_AT_FRAME_RECORD = 1 << 30;
+
         // The extensions of x86 that the code may use. A function means the same without them.
         const SSSE3 = 1 << 16;
         const SSE4_1 = 1 << 17;

@@ -40,11 +40,6 @@ impl Runtime {
         Runtime { arch, names, symbols }
     }
 
-    /// The helpers that have been declared.
-    pub fn symbols(&self) -> impl Iterator<Item = Symbol> {
-        self.symbols.iter().filter_map(|symbol| symbol.get())
-    }
-
     /// The function that finds a thread-local variable in the dynamic models.
     pub fn tls_get_addr(&self) -> Symbol {
         self.symbol(tls_get_addr_name(self.arch))
