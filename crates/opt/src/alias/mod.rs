@@ -1,6 +1,9 @@
 //! Whether two accesses may touch the same bytes: by offsets from one base, by distinct objects, by escape, by type.
 //!
 //! An address is taken to stay in the object that its chain of `ptr_add` starts from.
+//!
+//! Types say less than the rest: only that a load does not read what an earlier store of another type wrote. A store
+//! may give its bytes a new type, so two stores can always overlap, and so can a load and a later store.
 
 mod escape;
 mod types;
@@ -155,6 +158,7 @@ impl Aliases<'_> {
         }
     }
 
+    /// Whether two locations may share a byte, whatever their types.
     pub fn may_alias(&self, a: &Location, b: &Location) -> bool {
         if let Some(distance) = a.distance_to(b) {
             let (size, any) = (if distance >= 0 { a.size } else { b.size }, a.size == ANY_SIZE || b.size == ANY_SIZE);
@@ -167,11 +171,19 @@ impl Aliases<'_> {
             (Object::Global(_), Object::Global(_)) => a != b,
             _ => false,
         };
-        let types_differ = || a.tag.zip(b.tag).is_some_and(|(a, b)| !self.context.facts.types.may_alias(a, b));
-        !(excludes(a.object, b.object) || excludes(b.object, a.object) || types_differ())
+        !excludes(a.object, b.object) && !excludes(b.object, a.object)
     }
 
-    /// Whether the pinned node `writer` may change `location`.
+    /// Whether a load may read what an earlier store wrote.
+    pub fn may_supply(&self, stored: &Location, loaded: &Location) -> bool {
+        let types_differ = |(a, b)| !self.context.facts.types.may_alias(a, b);
+        // Where the addresses are known to meet, the program is taken to mean it.
+        self.may_alias(stored, loaded)
+            && (stored.distance_to(loaded).is_some() || !stored.tag.zip(loaded.tag).is_some_and(types_differ))
+    }
+
+    /// Whether the pinned node `writer` may change what a later load of `location` gives. For any other question, the
+    /// location must have no tag.
     ///
     /// If `location` is in terms of another function, `translate` gives that one's name for a location of this.
     pub fn may_write(
@@ -186,19 +198,19 @@ impl Aliases<'_> {
             _ if matches!(location.object, Object::Global(symbol) if self.context.symbol(symbol).constant) => false,
             Op::Load | Op::Store if node.access().ordering() != Ordering::NotAtomic => true,
             Op::Store | Op::MemCopy | Op::MemMove | Op::MemSet | Op::LifetimeStart | Op::LifetimeEnd => {
-                self.may_alias(&translate(self.accessed(function, writer)), location)
+                self.may_supply(&translate(self.accessed(function, writer)), location)
             }
             Op::Call => self.call_touches(function, writer, location, Effects::NO_WRITE, translate),
             op => is_opaque(op),
         }
     }
 
-    /// Whether the pinned node `reader` may depend on `location`.
+    /// Whether the pinned node `reader` may depend on an earlier store to `location`.
     pub fn may_read(&self, function: &Function, reader: Value, location: &Location) -> bool {
         let node = &function[reader];
         match node.op {
             Op::Load | Op::Store if node.access().ordering() != Ordering::NotAtomic => true,
-            Op::Load => self.may_alias(&self.accessed(function, reader), location),
+            Op::Load => self.may_supply(location, &self.accessed(function, reader)),
             Op::MemCopy | Op::MemMove => self.may_alias(&self.block_operand(function, reader, 1), location),
             Op::Call => self.call_touches(function, reader, location, Effects::NO_READ, |location| location),
             op => is_opaque(op),

@@ -1,4 +1,4 @@
-//! Type-based aliasing. Two accesses can meet only if one's object may be a part of the other's.
+//! Type-based aliasing. A load can read what a store wrote only if one's object may be a part of the other's.
 
 use chordal_base::Groups;
 use chordal_ir::{AliasTag, AliasType, Module};
@@ -28,6 +28,11 @@ impl TypePaths {
             })
         });
         TypePaths(paths)
+    }
+
+    /// Whether no access of the module has a tag.
+    pub fn is_empty(&self) -> bool {
+        self.0.total() == 0
     }
 
     pub fn may_alias(&self, a: AliasTag, b: AliasTag) -> bool {

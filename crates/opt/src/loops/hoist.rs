@@ -2,6 +2,9 @@
 //!
 //! A load that nothing in the loop overwrites moves before it. A place that the loop loads and stores, and that nothing
 //! else there can touch, is moved into a new slot for the time of the loop, which `promote` then turns into a value.
+//!
+//! If only types keep the loop's other stores apart from the place, its loads cannot see them, but they may still land on
+//! it. Then the loads go, and the stores stay where they are.
 
 use super::{EdgeAt, Nest, Shape};
 use crate::alias::{Aliases, Location, Object, is_writer};
@@ -30,6 +33,15 @@ struct Hoister<'a> {
     first_call: Option<usize>,
 }
 
+/// Memory whose value can rest in a register for the time of a loop.
+#[derive(Clone, Copy)]
+struct Place {
+    /// One of the stores to it.
+    store: Value,
+    /// Whether the stores can wait until the loop ends.
+    sinks: bool,
+}
+
 pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
     let Some(nest) = Nest::of(analyses, context, function) else { return Change::Nothing };
     let has_candidate =
@@ -55,8 +67,10 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     let residents = if places.is_empty() { Residents::default() } else { Residents::find(function) };
     for (mut hoister, found) in places {
         if hoister.entry.get(function).to == hoister.shape.header {
-            found.iter().for_each(|&store| delay_store(function, &aliases, &residents, store, hoister.shape.blocks));
-            found.into_iter().for_each(|store| hoister.move_to_slot(function, store));
+            for place in found.iter().filter(|place| place.sinks) {
+                delay_store(function, &aliases, &residents, place.store, hoister.shape.blocks);
+            }
+            found.into_iter().for_each(|place| hoister.move_to_slot(function, place));
             changed = true;
         }
     }
@@ -143,39 +157,43 @@ impl<'a> Hoister<'a> {
         hoisted > 0
     }
 
-    /// One store for each place that can rest in a register. The loop stores there before it can leave, so a store on
-    /// each way out adds no race.
-    fn find_places(&self, function: &Function) -> Vec<Value> {
-        let mut stores: Vec<Value> = Vec::new();
+    /// The loop stores to each of these places before it can leave, so a store on each way out adds no race.
+    fn find_places(&self, function: &Function) -> Vec<Place> {
+        let mut places: Vec<Place> = Vec::new();
         if self.first_call.is_some() || !self.exits.iter().all(|exit| exit.is_direct(function)) {
-            return stores;
+            return places;
         }
         for (position, &store) in self.pinned.iter().enumerate() {
-            let is_new = || !stores.iter().any(|&known| function[known].a() == function[store].a());
-            if function[store].op != Op::Store
-                || !is_candidate(self.shape, function, store)
-                || !self.is_certain(function, position)
-                || !is_new()
-            {
-                continue;
-            }
-            let location = self.aliases.accessed(function, store);
-            let interferes = |&other: &Value| {
-                !is_same_place(function, store, other)
-                    && (self.aliases.may_read(function, other, &location)
-                        || self.aliases.may_write(function, other, &location, |same| same))
-            };
-            if stores.len() < self.aliases.context.target.loop_loads
-                && !self.pinned.iter().any(interferes)
+            let is_new = || !places.iter().any(|known| function[known.store].a() == function[store].a());
+            if function[store].op == Op::Store
+                && places.len() < self.aliases.context.target.loop_loads
+                && is_candidate(self.shape, function, store)
+                && self.is_certain(function, position)
+                && is_new()
+                && let Some(place) = self.place_of(function, store)
                 && self.aliases.context.may_rewrite()
             {
-                stores.push(store);
+                places.push(place);
             }
         }
-        stores
+        places
     }
 
-    fn move_to_slot(&mut self, function: &mut Function, store: Value) {
+    fn place_of(&self, function: &Function, store: Value) -> Option<Place> {
+        let location = self.aliases.accessed(function, store);
+        let others = || self.pinned.iter().copied().filter(|&other| !is_same_place(function, store, other));
+        let is_written =
+            |location| others().any(|other| self.aliases.may_write(function, other, &location, |same| same));
+        if is_written(location) {
+            return None;
+        }
+        let sinks = !is_written(Location { tag: None, ..location })
+            && !others().any(|other| self.aliases.may_read(function, other, &location));
+        let is_load = |&other: &Value| function[other].op == Op::Load && is_same_place(function, store, other);
+        (sinks || self.pinned.iter().any(is_load)).then_some(Place { store, sinks })
+    }
+
+    fn move_to_slot(&mut self, function: &mut Function, Place { store, sinks }: Place) {
         let (address, access, ty) = (function[store].a(), function[store].access(), accessed_type(function, store));
         let bytes = ty.bytes(function.word);
         let slot = function.slots.push(SlotInfo { size: bytes.into(), align: bytes.next_power_of_two().min(16) });
@@ -183,7 +201,10 @@ impl<'a> Hoister<'a> {
         let plain = Access::aligned(function.slots[slot].align.into()).aux();
         let accesses: Vec<_> =
             self.pinned.iter().copied().filter(|&other| is_same_place(function, store, other)).collect();
-        for other in accesses {
+        for mut other in accesses {
+            if !sinks && function[other].op == Op::Store {
+                other = repeat(function, other);
+            }
             (function.nodes[other].words[0], function.nodes[other].words[2]) = (inside, Value(plain));
         }
         let copy = |function: &mut Function, edge: &mut EdgeAt, (to, to_access), (from, from_access)| {
@@ -191,8 +212,19 @@ impl<'a> Hoister<'a> {
             edge.pin(function, Op::Store, Type::VOID, &[to, value], to_access);
         };
         copy(function, &mut self.entry, (inside, plain), (address, access.aux()));
-        self.exits.iter_mut().for_each(|exit| copy(function, exit, (address, access.aux()), (inside, plain)));
+        if sinks {
+            self.exits.iter_mut().for_each(|exit| copy(function, exit, (address, access.aux()), (inside, plain)));
+        }
     }
+}
+
+/// Puts a copy of a pinned node before it.
+fn repeat(function: &mut Function, original: Value) -> Value {
+    let home = function.homes[original];
+    let copy = function.append(function[original], home);
+    let body = &mut function.blocks[home].body;
+    body.insert(body.iter().position(|&value| value == original).expect("a pinned node is in its block"), copy);
+    copy
 }
 
 /// Whether `other` loads or stores exactly what `store` stores, under the same alias facts.

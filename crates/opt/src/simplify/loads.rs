@@ -24,9 +24,11 @@ impl Walk<'_> {
     pub(super) fn store(&mut self, address: Value, value: Value, access: Access) -> Option<Value> {
         let node = self.new.at(value);
         let location = self.aliases.locate(self.new.function(), address, self.new.bytes(node.ty).into(), access.tag());
+        // Where accesses have types, a store of the bytes that are there already may still change their type.
         let changes_nothing = access.is_plain()
             && (node.op == Op::Undef
                 || (node.op == Op::Load
+                    && self.context.facts.types.is_empty()
                     && node.a() == address
                     && self.find_value(node.ty, address, location, None) == Some(value)));
         if changes_nothing && self.context.may_rewrite() {

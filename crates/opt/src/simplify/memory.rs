@@ -163,7 +163,7 @@ impl Walk<'_> {
                         Some(offset) if self.is_cheap_part(held, wanted.ty) => {
                             return Some(self.new.extract(held, offset as u32, wanted.ty));
                         }
-                        _ if node.op == Op::Store && self.aliases.may_alias(&location, &wanted.location) => {
+                        _ if node.op == Op::Store && self.aliases.may_supply(&location, &wanted.location) => {
                             return None;
                         }
                         _ => before,

@@ -4,6 +4,7 @@ mod loops;
 mod passes;
 mod random;
 mod rules;
+mod type_tags;
 
 use chordal_ir::Module;
 use chordal_opt::{Report, Settings};
