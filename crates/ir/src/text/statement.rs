@@ -201,7 +201,7 @@ impl LineReader<'_, '_> {
             Op::Call => self.call(&mut statement)?,
             Op::InlineAsm => self.asm(&mut statement)?,
             Op::LandingPad => statement.detail = Detail::Handler(self.handler()?),
-            Op::Return => self.operands(&mut statement)?,
+            Op::Return | Op::Resume => self.operands(&mut statement)?,
             _ if op.is_terminator() => self.exits(&mut statement)?,
             _ => {
                 while self.modifier(&mut statement)? {}

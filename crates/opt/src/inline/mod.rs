@@ -73,11 +73,15 @@ impl Inliner {
             }
             is_taken
         });
-        if !chosen.is_empty() {
-            self.splicer.run(function, &mut chosen);
+        if chosen.is_empty() {
+            self.indirect_calls = Some(count_indirect_calls(function));
+            return Change::Nothing;
         }
+        self.splicer.run(function, &mut chosen);
+        // This still counts the calls through a parameter whose argument is a function.
         self.indirect_calls = Some(count_indirect_calls(function));
-        Change::graph_if(!chosen.is_empty())
+        self.splicer.connect_values(function);
+        Change::Graph
     }
 
     /// The calls that can run and whose callees are finished, the most frequent first if there is a choice.

@@ -40,6 +40,10 @@ impl Splicer {
             }
         }
         self.lifetimes.finish_handlers(function);
+    }
+
+    /// Puts the arguments in place of the parameters, and the results in place of the calls.
+    pub fn connect_values(&mut self, function: &mut Function) {
         function.replace_uses(&mut self.replacements);
     }
 
