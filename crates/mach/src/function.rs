@@ -186,6 +186,8 @@ pub struct FrameRequest {
     pub argument_home_bytes: u32,
     /// Asked for, or needed by the code.
     pub frame_pointer: bool,
+    /// The frame pointer is the address of the saved frame pointer, whatever the ABI says.
+    pub points_at_record: bool,
     /// Nothing but a frame pointer may be in that register.
     pub reserves_frame_pointer: bool,
     /// Inline assembly may push and call.

@@ -7,7 +7,6 @@
 use super::lexer::{Result, fail};
 use super::parse::{Instruction, Kind, Operand, Parsed, Source, Temporary};
 use chordal_base::{Cfg, Dominators, Table};
-use chordal_ir::symbol::Symbols;
 use chordal_ir::{
     Access, Block, Builder, Edge, Flags, Function, IntCond, Op, Passing, Type, Value, Variable, Variables,
 };
@@ -15,7 +14,6 @@ use std::sync::Arc;
 
 pub(super) struct Build<'a> {
     pub parsed: &'a Parsed<'a>,
-    pub symbols: &'a Symbols,
     pub builder: Builder,
     variables: Variables,
     /// `NONE` for a temporary that needs none.
@@ -25,12 +23,11 @@ pub(super) struct Build<'a> {
 }
 
 /// Given the offset of the function's `header`, its nodes get marks for positions.
-pub(super) fn function(parsed: &Parsed<'_>, symbols: &Symbols, word: Type, header: Option<usize>) -> Result<Function> {
+pub(super) fn function(parsed: &Parsed<'_>, word: Type, header: Option<usize>) -> Result<Function> {
     let mut cfg = Cfg::default();
     cfg.compute(parsed.blocks.len(), |block| parsed.blocks[block].successors.clone());
     let mut build = Build {
         parsed,
-        symbols,
         builder: Builder::new(Function::new(parsed.symbol, Arc::new(parsed.signature.clone()), word)),
         variables: Variables::default(),
         variable_of: vec![Variable::NONE; parsed.temporaries.len()].into(),

@@ -10,9 +10,6 @@ use chordal_ir::{
 };
 use std::sync::Arc;
 
-/// The language cannot say that a function returns twice, so these are known by name, as C compilers know them.
-const RETURNS_TWICE: [&[u8]; 6] = [b"setjmp", b"_setjmp", b"sigsetjmp", b"__sigsetjmp", b"vfork", b"getcontext"];
-
 /// QBE does every access as one instruction, and so takes it to be aligned.
 fn natural(ty: Type) -> Access {
     Access::aligned(ty.bytes(Type::I64).into())
@@ -142,11 +139,8 @@ impl Build<'_> {
         for (operand, param) in operands.iter().zip(&signature.params[args.len()..]) {
             args.push(self.passed(operand, param)?);
         }
-        let twice =
-            matches!(callee.source, Source::Symbol(symbol) if RETURNS_TWICE.contains(&self.symbols[symbol].name()));
-        let effects = if twice { Effects::RETURNS_TWICE } else { Effects::empty() };
         let callee = self.value(callee, Type::PTR)?;
-        let call = self.builder.call(CallSite::new(Arc::new(signature.clone()), effects), callee, &args);
+        let call = self.builder.call(CallSite::new(Arc::new(signature.clone()), Effects::empty()), callee, &args);
         Ok(place.unwrap_or_else(|| signature.results.first().map_or(call, |result| self.widened(call, result))))
     }
 

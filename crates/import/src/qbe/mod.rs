@@ -6,6 +6,7 @@ mod build;
 mod data;
 mod instruction;
 mod lexer;
+mod meaning;
 mod operation;
 mod parse;
 mod types;
@@ -41,6 +42,7 @@ fn read_module(text: &[u8], target: Option<Arch>, marks: bool) -> std::result::R
         info.dso_local = false;
         info.tls = info.tls.map(|_| TlsModel::InitialExec);
     }
+    meaning::impose(&mut reader.module);
     Ok(reader.module)
 }
 
@@ -91,12 +93,7 @@ impl Reader {
                 Token::Word(b"function") if prefix.thread => return lexer::fail(span, "only data can be thread-local"),
                 Token::Word(b"function") => {
                     let parsed = parse::function(self, lexer, &std::mem::take(&mut prefix))?;
-                    let function = build::function(
-                        &parsed,
-                        &self.module.globals.symbols,
-                        self.module.word(),
-                        self.marks.then_some(span.start),
-                    )?;
+                    let function = build::function(&parsed, self.module.word(), self.marks.then_some(span.start))?;
                     self.module.functions.push(function);
                 }
                 Token::Word(b"data") => data::read(self, lexer, &std::mem::take(&mut prefix))?,

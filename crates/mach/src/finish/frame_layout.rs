@@ -138,7 +138,9 @@ impl FrameLayout {
     fn place_saves(&mut self, machine: &Machine, function: &Function) {
         let (facts, frame) = (&machine.frame, &mut self.frame);
         let home = function.frame.argument_home_bytes;
-        frame.frame_pointer = machine.needs_frame_pointer(function).then_some(home + facts.frame_pointer_offset);
+        let record_bytes = 2 * u32::from(machine.word_bytes);
+        let below = if function.frame.points_at_record { record_bytes } else { facts.frame_pointer_offset };
+        frame.frame_pointer = machine.needs_frame_pointer(function).then_some(home + below);
         frame.base_pointer = machine.needs_base_pointer(function);
         frame.dynamic = function.frame.dynamic;
         let mut saved = self.written;

@@ -9,6 +9,9 @@ use chordal_ir::{Attributes, Effects, Function, Symbol};
 const CARRIED: Attributes = Attributes::FRAME_POINTER
     .union(Attributes::FRAME_POINTER_UNLESS_LEAF)
     .union(Attributes::RESERVE_FRAME_POINTER)
+    .union(Attributes::POINT_AT_FRAME_RECORD)
+    .union(Attributes::INTEGER_ADDRESSES)
+    .union(Attributes::NO_LIBRARY)
     .union(Attributes::NO_JUMP_TABLES)
     .union(Attributes::NO_RED_ZONE)
     .union(Attributes::PROBE_STACK)

@@ -3,7 +3,7 @@
 
 use super::emit::Emitter;
 use super::rules::{VECTOR_BITS, vector_of};
-use chordal_ir::{Access, Effects, IntCond, Op, Type, Value, Values};
+use chordal_ir::{Access, Attributes, Effects, IntCond, Op, Type, Value, Values};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -21,9 +21,12 @@ impl Emitter<'_> {
         let limit = self.rules.facts.inline_copy_stores as usize;
         let limit = if op == Op::MemMove { limit.min(MOST_HELD_PIECES) } else { limit };
         let pieces = self.known(length).and_then(|length| self.plan_pieces(length as u64, widest, limit, access));
-        let (is_inline, access) = (op != Op::MemMove && access.is_inline(), access.with_inline(false));
+        let has_no_library = self.builder.function().attributes.contains(Attributes::NO_LIBRARY);
+        let is_inline = has_no_library || (op != Op::MemMove && access.is_inline());
+        let access = access.with_inline(false);
         match pieces {
             Some(pieces) => self.move_pieces(op, to, source, &pieces, access),
+            None if is_inline && op == Op::MemMove => self.move_overlapping([to, source, length], access),
             None if is_inline => self.move_in_loops(op, [to, source, length], widest, access),
             None => {
                 let (name, source) = match op {
@@ -39,9 +42,10 @@ impl Emitter<'_> {
     /// One loop moves pieces of `widest` bytes. What is left takes a loop over bytes, unless its length is known.
     fn move_in_loops(&mut self, op: Op, [to, source, length]: [Value; 3], widest: u64, access: Access) {
         let (start, whole) = (self.constant(self.word, 0), self.binary_imm(Op::And, length, -(widest as i64)));
-        self.move_range(op, [to, source], start..whole, widest, access);
+        let [wide, narrow] = [widest, 1].map(|step| (step, self.constant(self.word, step.into())));
+        self.move_range(op, [to, source], start..whole, wide, access);
         let Some(length) = self.known(length).map(|length| length as u64) else {
-            return self.move_range(op, [to, source], whole..length, 1, access);
+            return self.move_range(op, [to, source], whole..length, narrow, access);
         };
         let done = length - length % widest;
         let mut rest = self.plan_pieces(length - done, widest, usize::MAX, access).expect("there is no limit");
@@ -49,8 +53,25 @@ impl Emitter<'_> {
         self.move_pieces(op, to, source, &rest, access);
     }
 
-    /// A loop over the offsets in `range`, whose ends are multiples of `step`.
-    fn move_range(&mut self, op: Op, [to, source]: [Value; 2], range: Range<Value>, step: u64, access: Access) {
+    /// A loop over bytes, which runs downwards if the target lies above the source.
+    fn move_overlapping(&mut self, [to, from, length]: [Value; 3], access: Access) {
+        let (zero, one) = (self.constant(self.word, 0), self.constant(self.word, 1));
+        let (minus_one, last) = (self.binary_imm(Op::Add, zero, -1), self.binary_imm(Op::Add, length, -1));
+        let is_above = self.icmp(IntCond::Ugt, to, from);
+        let (start, end) = (self.select(is_above, last, zero), self.select(is_above, minus_one, length));
+        let stride = self.select(is_above, minus_one, one);
+        self.move_range(Op::MemMove, [to, from], start..end, (1, stride), access);
+    }
+
+    /// A loop over the offsets in `range`, which moves `step` bytes at each and goes on by `stride`.
+    fn move_range(
+        &mut self,
+        op: Op,
+        [to, source]: [Value; 2],
+        range: Range<Value>,
+        (step, stride): (u64, Value),
+        access: Access,
+    ) {
         let after = self.builder.add_block();
         let (header, [at]) = self.begin_loop([range.start]);
         let (is_done, exit) = (self.icmp(IntCond::Eq, at, range.end), self.edge(after, &[], 0));
@@ -58,7 +79,7 @@ impl Emitter<'_> {
         let to = self.binary(Op::PtrAdd, to, at);
         let source = if op == Op::MemSet { source } else { self.binary(Op::PtrAdd, source, at) };
         self.move_pieces(op, to, source, &[(0, step)], access.at_offset(step));
-        let next = self.binary_imm(Op::Add, at, step as i64);
+        let next = self.binary(Op::Add, at, stride);
         let back = self.edge(header, &[next], 0);
         self.builder.terminate(Op::Jump, &[], 0, [back]);
         self.builder.switch_to(after);

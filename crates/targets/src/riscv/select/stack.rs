@@ -59,13 +59,17 @@ impl Selection<'_, '_> {
         let node = self.node(value);
         self.out.frame.frame_pointer = true;
         let mut frame = Operand::reserved(FP);
+        let bias = if self.out.frame.points_at_record { -CALLERS_FRAME } else { 0 };
         for _ in 0..node.aux() {
             let callers = self.int_temp();
-            self.emit(Inst::new(LD).at(Anchor::None, CALLERS_FRAME), &[Operand::result(callers), frame]);
+            self.emit(Inst::new(LD).at(Anchor::None, bias + CALLERS_FRAME), &[Operand::result(callers), frame]);
             frame = Operand::input(callers);
         }
-        let inst =
-            if node.op == Op::FrameAddress { Inst::new(MV) } else { Inst::new(LD).at(Anchor::None, RETURN_ADDRESS) };
+        let inst = if node.op == Op::FrameAddress {
+            Inst::new(MV)
+        } else {
+            Inst::new(LD).at(Anchor::None, bias + RETURN_ADDRESS)
+        };
         let result = self.output(value);
         self.emit(inst, &[result, frame]);
     }
