@@ -5,7 +5,7 @@
 use super::{Assignment, Call, Place};
 use crate::select::Context;
 use crate::{Selected, Unsupported};
-use chordal_ir::{Attributes, Effects, Op, Param, Passing, Tail, Value};
+use chordal_ir::{Effects, Op, Param, Passing, Tail, Value};
 use chordal_mach::{Anchor, Class, Inst, Opcode, Operand, Reg, VReg};
 use smallvec::SmallVec;
 
@@ -78,7 +78,6 @@ pub(crate) fn is_tail_call(context: &Context<'_>, node: Value) -> Selected<bool>
     Ok(returns_alike
         && assignment.stack_bytes == 0
         && !returns_pointer(&ir.signature.params)
-        && !ir.attributes.contains(Attributes::PROTECT_STACK)
         && !context.out.frame.returns_twice
         && !site.effects.contains(Effects::RETURNS_TWICE)
         && context.target.may_tail_call(context, node))

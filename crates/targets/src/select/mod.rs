@@ -19,6 +19,7 @@ pub use address::Indexed;
 pub use context::Context;
 pub use extensions::{Extensions, usual_extension};
 pub use merge::{MergedLoad, MergedStore, Stored};
+pub(crate) use prepare::{final_call, returns_results};
 pub use twins::Twin;
 
 use crate::abi::Assignment;

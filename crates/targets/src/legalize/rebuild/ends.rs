@@ -17,7 +17,6 @@ impl Rebuild<'_> {
         let site = (old[value].op == Op::Call).then(|| old.call_site(value));
         let edges = &old.blocks[self.block].edges;
         let is_tail = edges.is_empty();
-        self.canary.filter(|_| is_tail).inspect(|&canary| self.emitter.check_canary(canary));
         let call = site.map(|site| self.emitter.begin_call(site, operands, self.result_address));
         if call.is_none() {
             self.translate(value, operands);
@@ -86,12 +85,13 @@ impl Rebuild<'_> {
             }
             Op::Return => {
                 let registers = emitter.leave(self.plan, self.result_address, &operands);
-                self.canary.inspect(|&canary| emitter.check_canary(canary));
-                emitter.builder.ret(&registers);
+                self.check_before_return();
+                self.emitter.builder.ret(&registers);
             }
             Op::Resume => {
-                emitter.call_helper("_Unwind_Resume", &operands[..1], &[], Effects::NO_RETURN);
-                emitter.builder.terminate(Op::Unreachable, &[], 0, []);
+                self.check_canary();
+                self.emitter.call_helper("_Unwind_Resume", &operands[..1], &[], Effects::NO_RETURN);
+                self.emitter.builder.terminate(Op::Unreachable, &[], 0, []);
             }
             op => {
                 let block = emitter.builder.current_block();

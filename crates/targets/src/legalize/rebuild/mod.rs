@@ -8,6 +8,7 @@
 
 mod ends;
 mod marks;
+mod protector;
 
 use super::call::Plan;
 use super::canary::Canary;
@@ -165,7 +166,7 @@ impl<'a> Rebuild<'a> {
         let is_plain = match node.op {
             // Expansions recognise constants by their handles, and share quotients.
             Op::Const | Op::WideConst | Op::SDiv | Op::UDiv | Op::InlineAsm => false,
-            Op::Call => !self.closes_block(value),
+            Op::Call => !self.closes_block(value) && !self.is_checked_before(value),
             _ => true,
         };
         let tables = &mut *self.tables;
@@ -186,6 +187,9 @@ impl<'a> Rebuild<'a> {
         }
         let operands = self.operands(value);
         self.emitter.builder.set_position(self.old.position(value));
+        if self.old[value].op == Op::Call && self.is_checked_before(value) {
+            self.check_canary();
+        }
         if matches!(self.old[value].op, Op::Call | Op::InlineAsm) && self.closes_block(value) {
             self.closing_call(value, &operands);
         } else {
