@@ -58,6 +58,8 @@ pub enum Passing {
     ResultPointer,
     /// The static chain of a nested function.
     Nest,
+    /// The like in QBE's language, which takes another register for it.
+    Environment,
     /// A pointer to an aggregate that is passed by value, by the target's C rules.
     Aggregate(Arc<Aggregate>),
     /// A pointer to where an aggregate that is returned by value goes, by the target's C rules. It is the first

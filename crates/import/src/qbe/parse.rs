@@ -156,7 +156,8 @@ impl<'a> Parser<'a, '_> {
                 signature.variadic = Some(signature.params.len() as u32);
             } else {
                 let param = self.reader.types.passed(self.lexer)?;
-                if param.passing == Passing::Nest && signature.params.iter().any(|other| other.passing == Passing::Nest)
+                if param.passing == Passing::Environment
+                    && signature.params.iter().any(|other| other.passing == Passing::Environment)
                 {
                     return fail(span, "there can be only one `env`");
                 }

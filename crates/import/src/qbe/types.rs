@@ -129,7 +129,7 @@ impl Types {
     /// Reads the type of a parameter, an argument or a result.
     pub fn passed(&self, lexer: &mut Lexer<'_>) -> Result<Param> {
         let (ty, extension, passing) = match lexer.peek() {
-            Token::Word(b"env") => (Type::PTR, Extension::None, Passing::Nest),
+            Token::Word(b"env") => (Type::PTR, Extension::None, Passing::Environment),
             Token::Word(&[sign @ (b's' | b'u'), size @ (b'b' | b'h')]) => {
                 let extension = if sign == b's' { Extension::Sign } else { Extension::Zero };
                 (if size == b'b' { Type::I8 } else { Type::I16 }, extension, Passing::Direct)

@@ -46,8 +46,11 @@ pub(super) const CONVENTIONS: Words<Convention> = Words(&[
 
 pub(super) const EXTENSIONS: Words<Extension> = Words(&[("signed", Extension::Sign), ("unsigned", Extension::Zero)]);
 
-pub(super) const PASSINGS: Words<Passing> =
-    Words(&[("result_pointer", Passing::ResultPointer), ("nest", Passing::Nest)]);
+pub(super) const PASSINGS: Words<Passing> = Words(&[
+    ("result_pointer", Passing::ResultPointer),
+    ("nest", Passing::Nest),
+    ("environment", Passing::Environment),
+]);
 
 pub(super) const INLININGS: Words<Inlining> =
     Words(&[("inline", Inlining::Hint), ("always_inline", Inlining::Always), ("never_inline", Inlining::Never)]);

@@ -11,6 +11,8 @@ pub(super) const FLOAT_ARGUMENTS: [Reg; 8] = [v(0), v(1), v(2), v(3), v(4), v(5)
 const RESULT_POINTER: Reg = x(8);
 /// As GCC has it.
 const STATIC_CHAIN: Reg = x(18);
+/// Where QBE passes `env`.
+const ENVIRONMENT: Reg = x(9);
 
 /// An argument on the stack starts at a multiple of this, and is aligned to at most twice as much.
 const SLOT_BYTES: u32 = 8;
@@ -40,6 +42,7 @@ pub(super) fn assign(signature: &Signature, assignment: &mut Assignment) {
         match first.passing {
             Passing::ResultPointer => assignment.params.push(Place::Reg(RESULT_POINTER)),
             Passing::Nest => assignment.params.push(Place::Reg(STATIC_CHAIN)),
+            Passing::Environment => assignment.params.push(Place::Reg(ENVIRONMENT)),
             Passing::ByValue { size, align } => {
                 let place = assignment.take_stack(size, align.clamp(SLOT_BYTES, 2 * SLOT_BYTES));
                 assignment.params.push(place);

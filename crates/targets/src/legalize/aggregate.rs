@@ -88,7 +88,7 @@ impl Classifier {
         while let Some(param) = before.params.get(self.counted) {
             self.counted += 1;
             match param.passing {
-                Passing::ByValue { .. } | Passing::Nest => {}
+                Passing::ByValue { .. } | Passing::Nest | Passing::Environment => {}
                 _ if param.ty == Type::F80 => {}
                 // System V gives a wide integer all its registers or none.
                 Passing::Group { count, .. }

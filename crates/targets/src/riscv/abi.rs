@@ -1,6 +1,6 @@
 //! The LP64D convention, for signatures whose aggregates have been taken apart.
 
-use super::regs::{FLOAT_ARGUMENTS, INT_ARGUMENTS, STACK_ALIGN, STATIC_CHAIN};
+use super::regs::{ENVIRONMENT, FLOAT_ARGUMENTS, INT_ARGUMENTS, STACK_ALIGN, STATIC_CHAIN};
 use crate::abi::{Assignment, Place};
 use chordal_ir::{Passing, Signature};
 use chordal_mach::Class;
@@ -21,7 +21,11 @@ pub(super) fn assign(signature: &Signature, assignment: &mut Assignment) {
             let used = &mut assignment.used[Class::Int as usize];
             *used = used.next_multiple_of(2);
         }
-        let mut place = (param.passing == Passing::Nest).then_some(Place::Reg(STATIC_CHAIN));
+        let mut place = match param.passing {
+            Passing::Nest => Some(Place::Reg(STATIC_CHAIN)),
+            Passing::Environment => Some(Place::Reg(ENVIRONMENT)),
+            _ => None,
+        };
         if named && param.ty.is_float() {
             place = assignment.take_register(Class::Float, &FLOAT_ARGUMENTS, 1);
         }

@@ -19,6 +19,8 @@ pub const FP: Reg = x(8);
 pub const A0: Reg = x(10);
 pub const A1: Reg = x(11);
 pub const STATIC_CHAIN: Reg = x(7);
+/// Where QBE passes `env`.
+pub const ENVIRONMENT: Reg = x(30);
 /// Never allocated: expansion uses it for far addresses, far jumps and exchanges, and nothing keeps a value in it.
 /// It is `t0`, because predictors take a jump through that register for a return, so no callee should be in it.
 pub const SCRATCH: Reg = x(5);

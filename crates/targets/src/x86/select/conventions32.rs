@@ -28,7 +28,9 @@ pub(super) fn assign(signature: &Signature, assignment: &mut Assignment) -> Sele
         _ if !is_fixed => (&[], RCX),
         Convention::Fastcall | Convention::Fast => (&[RCX, RDX], RAX),
         Convention::Thiscall => (&[RCX], RAX),
-        _ if signature.params.iter().any(|param| param.passing == Passing::Nest) => (&SCRATCH[..2], RCX),
+        _ if signature.params.iter().any(|param| matches!(param.passing, Passing::Nest | Passing::Environment)) => {
+            (&SCRATCH[..2], RCX)
+        }
         _ => (&SCRATCH, RCX),
     };
     let vectors = if is_fixed { &VECTORS[..VECTOR_PARAMS] } else { &[] };
@@ -37,7 +39,7 @@ pub(super) fn assign(signature: &Signature, assignment: &mut Assignment) -> Sele
         let words = if let Passing::Group { count, .. } = param.passing { count.into() } else { 1 };
         let register = match param.passing {
             _ if forced_to_stack > 0 => None,
-            Passing::Nest => Some(Place::Reg(chain)),
+            Passing::Nest | Passing::Environment => Some(Place::Reg(chain)),
             Passing::ByValue { .. } => None,
             // As with GCC. Clang leaves it on the stack.
             Passing::ResultPointer if convention == Convention::Fastcall => {

@@ -35,7 +35,9 @@ pub(super) fn assign(signature: &Signature, assignment: &mut Assignment) -> Sele
                 forced_to_stack -= 1;
                 assignment.take_stack(size, size)
             }
-            Passing::Nest => Place::Reg(R10),
+            // A variadic call needs that register for the number of its floats.
+            Passing::Environment if signature.variadic.is_none() => Place::Reg(RAX),
+            Passing::Nest | Passing::Environment => Place::Reg(R10),
             Passing::ByValue { size, align } => assignment.take_stack(size.next_multiple_of(8), align.max(8)),
             Passing::Group { count, align, wide_int: true } => {
                 assignment.take_register(class, registers, count.into()).unwrap_or_else(|| {
