@@ -42,6 +42,7 @@ impl Flags {
             // Harmless: what each function or symbol says for itself too, and what allows or tunes something.
             b"direct-access-external-data"
             | b"frame-pointer"
+            | b"probe-stack"
             | b"uwtable"
             | b"riscv-isa"
             | b"SkipRaxSetup"
