@@ -84,6 +84,8 @@ pub enum Prototype {
     TwoOut,
     /// `void (void *, void *)`, with no `T`.
     Range,
+    /// `void (void *, void *, long)`, whose flags are zero.
+    RangeAndFlags,
     /// `int (jmp_buf)`
     SetJump,
     /// `void (jmp_buf, int)`
@@ -108,7 +110,8 @@ pub fn find(name: &[u8], arch: Arch) -> Option<Overload> {
         return Some(Overload { row, types: [Type::VOID; 2], helper: None });
     }
     let name = name.strip_prefix("llvm.")?;
-    TABLE.iter().find_map(|row| {
+    let own = if arch == Arch::Riscv64 { RISCV_TABLE } else { &[] };
+    own.iter().chain(TABLE).find_map(|row| {
         let types = read_suffixes(name.strip_prefix(row.name)?)?;
         Some(Overload { row, types, helper: None })
     })
@@ -191,6 +194,7 @@ impl Prototype {
             Prototype::SetJump => Signature::new(&[Type::PTR], &[Type::I32]),
             Prototype::LongJump => Signature::new(&[Type::PTR, Type::I32], &[]),
             Prototype::Range => Signature::new(&[Type::PTR, Type::PTR], &[]),
+            Prototype::RangeAndFlags => Signature::new(&[Type::PTR, Type::PTR, Type::I64], &[]),
         };
         if matches!(self, Prototype::WithInt | Prototype::LongJump) {
             signature.params[1].extension = chordal_ir::Extension::Sign;
@@ -217,6 +221,10 @@ const fn math(name: &'static str) -> Intrinsic {
 const fn ignored(name: &'static str) -> Intrinsic {
     row(name, "", Kind::Ignored)
 }
+
+/// libgcc's `__clear_cache` does nothing on RISC-V, where only the kernel can reach the other cores.
+const RISCV_TABLE: &[Intrinsic] =
+    &[row("clear_cache", "-pp", Kind::Library("__riscv_flush_icache", Prototype::RangeAndFlags))];
 
 const TABLE: &[Intrinsic] = &[
     op("abs", "i=c", Op::Abs),

@@ -202,7 +202,7 @@ impl Reader<'_, '_, '_> {
         };
         let signature = Arc::new(prototype.signature(float));
         let mut effects = Effects::NO_UNWIND | Effects::WILL_RETURN;
-        effects.set(Effects::NO_READ | Effects::NO_WRITE, outputs.is_empty() && prototype != Prototype::Range);
+        effects.set(Effects::NO_READ | Effects::NO_WRITE, outputs.is_empty());
         let inputs = &call.arguments[..signature.params.len() - outputs.len()];
         if inputs.iter().map(|&input| self.builder.ty(input)).any(|ty| ty.is_vector() && ty.lanes() != shape.lanes()) {
             return Ok(None);
@@ -236,6 +236,17 @@ impl Reader<'_, '_, '_> {
             [only] => Ok(Some(self.result(only))),
             _ => Ok(Some(Operand::VOID)),
         }
+    }
+
+    pub(super) fn clear_cache(&mut self, helper: Symbol, prototype: Prototype, range: &[Value]) -> Operand {
+        let mut arguments = Values::from_slice(range);
+        if prototype == Prototype::RangeAndFlags {
+            arguments.push(self.builder.constant(Type::I64, 0));
+        }
+        let site = CallSite::new(Arc::new(prototype.signature(Type::VOID)), Effects::NO_UNWIND | Effects::WILL_RETURN);
+        let callee = self.builder.global_addr(helper, 0);
+        self.builder.call(site, callee, &arguments);
+        Operand::VOID
     }
 
     /// `__builtin_setjmp` keeps a real `jmp_buf` in the frame, and its address in the word of `buffer` that is meant

@@ -214,6 +214,9 @@ impl Reader<'_, '_, '_> {
             Kind::Library(_, prototype @ (Prototype::SetJump | Prototype::LongJump)) => {
                 return Ok(helper.map(|helper| self.builtin_jump(helper, prototype, arguments[0])));
             }
+            Kind::Library(_, prototype @ (Prototype::Range | Prototype::RangeAndFlags)) => {
+                return Ok(helper.map(|helper| self.clear_cache(helper, prototype, &arguments[..2])));
+            }
             Kind::Library(_, prototype) => {
                 return helper.map_or(Ok(None), |helper| self.library_call(helper, prototype, call));
             }
