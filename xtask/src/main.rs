@@ -4,6 +4,7 @@ mod bench;
 mod cargo;
 mod catalogue;
 mod csmith;
+mod llvm_ir;
 mod modules;
 mod programs;
 mod setup;
@@ -37,6 +38,8 @@ enum Task {
     Suite(suite::Options),
     /// Compare Csmith's random programs with gcc
     Csmith(csmith::Options),
+    /// Compare random LLVM IR with llc
+    LlvmIr(llvm_ir::Options),
 }
 
 fn main() -> ExitCode {
@@ -51,6 +54,7 @@ fn main() -> ExitCode {
         Task::Scale(options) => bench::scale::run(&options),
         Task::Suite(options) => suite::run(&options),
         Task::Csmith(options) => csmith::run(&options),
+        Task::LlvmIr(options) => llvm_ir::run(&options),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -84,6 +84,11 @@ impl Toolchain {
         if self.is_emulated() { self.emulated(program, None) } else { Command::new(program) }
     }
 
+    /// The command that runs an x86 `program` on a processor with all of `x86-64-v3`.
+    pub fn command_at_level_3(self, program: &Path) -> Command {
+        if host_has_level_3() { self.command(program) } else { self.emulated(program, Some("max")) }
+    }
+
     /// The command that runs `program` under an emulator, on the `processor` that qemu knows by this name.
     pub fn emulated(self, program: &Path, processor: Option<&str>) -> Command {
         let mut qemu = Command::new(format!("qemu-{}", if self.arch == Arch::I686 { "i386" } else { self.cpu() }));
@@ -93,4 +98,11 @@ impl Toolchain {
         qemu.args(processor.into_iter().flat_map(|name| ["-cpu", name])).arg(program);
         qemu
     }
+}
+
+fn host_has_level_3() -> bool {
+    let described = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    ["avx2", "fma", "bmi1", "bmi2", "abm", "movbe"]
+        .iter()
+        .all(|flag| described.split_whitespace().any(|it| it == *flag))
 }

@@ -37,6 +37,7 @@ macro_rules! on_later_processors {
 mod aarch64;
 mod cases;
 mod fitted;
+mod llvm_ir;
 mod operations;
 mod probes;
 mod processors;
@@ -127,8 +128,8 @@ impl Workshop {
         Ok(match self.cpu {
             // The emulator refuses what this processor lacks.
             Some(Cpu::X86_64V2) => self.tools.emulated(&program, Some("Nehalem")),
-            Some(_) if !host_has_level_3() => self.tools.emulated(&program, Some("max")),
-            _ => self.tools.command(&program),
+            Some(_) => self.tools.command_at_level_3(&program),
+            None => self.tools.command(&program),
         })
     }
 
@@ -141,13 +142,6 @@ impl Workshop {
         ensure!(output == expected, "the program prints\n{output}\ninstead of\n{expected}");
         Ok(())
     }
-}
-
-fn host_has_level_3() -> bool {
-    let described = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    ["avx2", "fma", "bmi1", "bmi2", "abm", "movbe"]
-        .iter()
-        .all(|flag| described.split_whitespace().any(|it| it == *flag))
 }
 
 /// Fails with all the errors, if there are any.
