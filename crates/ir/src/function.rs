@@ -301,6 +301,11 @@ impl Function {
         &self.calls[self.nodes[call].aux() as usize]
     }
 
+    /// Whether any call site has one of these effects.
+    pub fn has_call_that(&self, effects: Effects) -> bool {
+        self.calls.iter().any(|site| site.effects.intersects(effects))
+    }
+
     /// The symbol that a `Call` node calls directly.
     pub fn callee(&self, call: Value) -> Option<Symbol> {
         let address = &self.nodes[self.operands(call)[0]];

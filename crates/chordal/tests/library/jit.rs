@@ -2,10 +2,9 @@
 
 #![allow(unsafe_code)]
 
-use crate::support::{compiler, read};
+use crate::support::{alone, compiler, read, resident_pages};
 use chordal::{Arch, Builder, Constant, Jit, Level, Module, Signature, Storage, Type, Value};
 use chordal_testkit::check;
-use std::process::Command;
 
 type Unary = extern "C-unwind" fn(i64) -> i64;
 
@@ -63,20 +62,7 @@ fn accumulates(storage: Storage, initial: Option<i128>) -> impl FnOnce(&mut Buil
 
 fn function(jit: &Jit, name: &str) -> Unary {
     // SAFETY: every function that these tests look up has this signature.
-    unsafe { std::mem::transmute(jit.address(name).unwrap()) }
-}
-
-/// Set for a test that runs again in a process of its own.
-const CHILD: &str = "CHORDAL_TEST_CHILD";
-
-/// Adds to `command` what runs one test alone, unless this already is that run.
-fn alone(test: &str, launcher: &[&str]) -> Option<Command> {
-    std::env::var_os(CHILD).is_none().then(|| {
-        let mut command = Command::new("env");
-        command.env(CHILD, "1").args(launcher).arg(std::env::current_exe().unwrap());
-        command.args(["--exact", "--nocapture", &format!("jit::{test}")]);
-        command
-    })
+    unsafe { crate::support::function(jit, name) }
 }
 
 #[test]
@@ -115,7 +101,7 @@ fn a_failed_module_changes_nothing() {
 
 #[test]
 fn a_call_to_a_freed_function_says_so() {
-    if let Some(mut child) = alone("a_call_to_a_freed_function_says_so", &[]) {
+    if let Some(mut child) = alone("jit::a_call_to_a_freed_function_says_so", &[]) {
         let error = check(&mut child).unwrap_err().to_string();
         return assert!(error.contains("a function was called that has been freed"), "{error}");
     }
@@ -230,7 +216,7 @@ fn no_page_is_writable_and_executable() {
 
 #[test]
 fn memory_stays_flat() {
-    if let Some(mut child) = alone("memory_stays_flat", &[]) {
+    if let Some(mut child) = alone("jit::memory_stays_flat", &[]) {
         return assert!(check(&mut child).unwrap().contains("1 passed"));
     }
     let mut jit = Jit::new(compiler(Level::O0)).unwrap();
@@ -241,8 +227,7 @@ fn memory_stays_flat() {
             assert_eq!(function(&jit, &name)(1), number + 1);
             jit.free(&name);
         }
-        let pages = std::fs::read_to_string("/proc/self/statm").unwrap();
-        pages.split(' ').nth(1).unwrap().parse::<i64>().unwrap()
+        resident_pages()
     };
     let (warm, later) = (resident_pages_after(0..200), resident_pages_after(200..3200));
     assert!(later - warm < 16, "{warm} pages grew to {later}");
@@ -280,7 +265,7 @@ fn gdb_stops_in_loaded_code_and_unwinds_it() {
     let commands = ["set breakpoint pending on", "break jitted_inner", "run", "backtrace 3"];
     let gdb =
         [&["gdb", "-nx", "-batch"], commands.map(|command| ["-ex", command]).as_flattened(), &["--args"]].concat();
-    if let Some(mut child) = alone("gdb_stops_in_loaded_code_and_unwinds_it", &gdb) {
+    if let Some(mut child) = alone("jit::gdb_stops_in_loaded_code_and_unwinds_it", &gdb) {
         let output = check(&mut child).unwrap();
         let frames: Vec<_> = output.lines().filter(|line| line.starts_with('#')).collect();
         let names = ["in jitted_inner", "in jitted_outer", "gdb_stops_in_loaded_code"];

@@ -2,7 +2,11 @@
 
 mod bugs;
 mod debugging;
+mod helpers;
 mod jit;
+mod jit_lifetimes;
+mod jit_names;
+mod jit_sections;
 mod misuse;
 mod objects;
 mod probes;

@@ -1,9 +1,12 @@
 //! Compiling, linking and running.
 
-use chordal::{Arch, Compiler, Emit, Format, Level, Module, Options};
+use chordal::{Arch, Compiler, Emit, Format, Jit, Level, Module, Options};
 use chordal_testkit::{Toolchain, check};
 use std::path::PathBuf;
+use std::process::Command;
 use tempfile::TempDir;
+
+pub const LEVELS: [Level; 3] = [Level::O0, Level::O1, Level::O2];
 
 pub fn options(level: Level) -> Options {
     let mut options = Options::default();
@@ -17,6 +20,44 @@ pub fn compiler(level: Level) -> Compiler {
 
 pub fn read(llvm: &str, arch: Arch) -> Module {
     compiler(Level::O0).read(llvm.as_bytes(), Format::Llvm, Some(arch)).unwrap()
+}
+
+/// Reads a module for this machine.
+pub fn read_text(text: &str, format: Format) -> Module {
+    compiler(Level::O0).read(text.as_bytes(), format, None).unwrap()
+}
+
+/// A JIT to which these modules, in Chordal's own text, have been added.
+pub fn jit_with(level: Level, modules: &[&str]) -> Jit {
+    let mut jit = Jit::new(compiler(level)).unwrap();
+    modules.iter().for_each(|text| jit.add(read_text(text, Format::Chordal)).unwrap());
+    jit
+}
+
+/// # Safety
+/// `F` is a pointer to a function with the signature of the one called `name`.
+#[allow(unsafe_code)]
+pub unsafe fn function<F>(jit: &Jit, name: &str) -> F {
+    // SAFETY: the caller vouches for the type.
+    unsafe { std::mem::transmute_copy(&jit.address(name).unwrap()) }
+}
+
+/// Set for a test that runs again in a process of its own.
+const CHILD: &str = "CHORDAL_TEST_CHILD";
+
+/// The command that runs one test alone, unless this already is that run.
+pub fn alone(test: &str, launcher: &[&str]) -> Option<Command> {
+    std::env::var_os(CHILD).is_none().then(|| {
+        let mut command = Command::new("env");
+        command.env(CHILD, "1").args(launcher).arg(std::env::current_exe().unwrap());
+        command.args(["--exact", "--nocapture", test]);
+        command
+    })
+}
+
+pub fn resident_pages() -> i64 {
+    let pages = std::fs::read_to_string("/proc/self/statm").unwrap();
+    pages.split(' ').nth(1).unwrap().parse().unwrap()
 }
 
 /// A directory for the files of programs for one target.

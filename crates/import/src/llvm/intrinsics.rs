@@ -1,7 +1,7 @@
 //! The table of LLVM's intrinsics: what each one takes, and what it becomes.
 
 use super::x86;
-use chordal_ir::symbol::SymbolKind;
+use chordal_ir::symbol::{HELPER_PREFIX, SymbolKind};
 use chordal_ir::{Arch, Declaration, Effects, FloatCond, Module, Op, Signature, Symbol, Type};
 use std::sync::Arc;
 
@@ -171,7 +171,7 @@ impl Overload {
             _ if matches!(module.arch, Arch::X86_64 | Arch::I686) => ("f128", "tf2"),
             _ => ("l", "tf2"),
         };
-        let name = [stem, if stem == POWER_HELPER { mode } else { suffix }].concat();
+        let name = [HELPER_PREFIX, stem, if stem == POWER_HELPER { mode } else { suffix }].concat();
         let symbols = &mut module.globals.symbols;
         Some(symbols.find(name.as_bytes()).unwrap_or_else(|| {
             let symbol = symbols.declare(name.as_bytes(), SymbolKind::Function);

@@ -3,7 +3,7 @@
 use super::root;
 use crate::context::Context;
 use chordal_base::{Cfg, Table};
-use chordal_ir::{Function, Liveness, Op, ParamFacts, Slot, Type, Value};
+use chordal_ir::{Effects, Function, Liveness, Op, ParamFacts, Slot, Type, Value};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -19,11 +19,14 @@ bitflags::bitflags! {
 pub(crate) struct Escapes {
     slots: Table<Slot, Usage>,
     params: Vec<Usage>,
+    /// Any call may then go on at an earlier one, and so read whatever is read after that.
+    pub may_return_twice: bool,
 }
 
 impl Escapes {
     pub fn compute(&mut self, context: &Context, function: &Function, cfg: &Cfg, liveness: &Liveness) {
         self.slots.reset(function.slots.len(), Usage::empty());
+        self.may_return_twice = function.has_call_that(Effects::MAY_RETURN_TWICE);
         self.params.clear();
         self.params.resize(function.params().len(), Usage::empty());
         for (user, node) in function.nodes.iter().filter(|&(user, _)| liveness.is_live(user)) {

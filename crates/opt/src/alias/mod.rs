@@ -1,6 +1,7 @@
 //! Whether two accesses may touch the same bytes: by offsets from one base, by distinct objects, by escape, by type.
 //!
-//! An address is taken to stay in the object that its chain of `ptr_add` starts from.
+//! An address is taken to stay in the object that its chain of `ptr_add` starts from, unless the function has
+//! [integer addresses](Attributes::INTEGER_ADDRESSES).
 //!
 //! Types say less than the rest: only that a load does not read what an earlier store of another type wrote. A store
 //! may give its bytes a new type, so two stores can always overlap, and so can a load and a later store.
@@ -12,8 +13,10 @@ pub(crate) use escape::{Escapes, Usage};
 pub(crate) use types::TypePaths;
 
 use crate::context::Context;
-use chordal_base::symbol::SymbolKind;
-use chordal_ir::{AliasTag, Effects, Function, Op, Ordering, ParamFacts, Passing, Slot, Symbol, Type, Value};
+use chordal_base::symbol::{SymbolInfo, SymbolKind};
+use chordal_ir::{
+    AliasTag, Attributes, Effects, Function, Op, Ordering, ParamFacts, Passing, Slot, Symbol, Type, Value,
+};
 
 /// A longer chain of `ptr_add` is not followed to its start.
 const LONGEST_CHAIN: usize = 12;
@@ -99,6 +102,10 @@ impl Aliases<'_> {
     pub fn locate(&self, function: &Function, address: Value, size: u64, tag: Option<AliasTag>) -> Location {
         let (base, offset) = split_offset(function, address);
         let object = root(function, base).map_or(Object::Unknown, |root| self.object(function, root));
+        // Such an offset may be the distance to another object, unless this one's address is known to no integer.
+        let may_stray = function[base].op == Op::PtrAdd && function.attributes.contains(Attributes::INTEGER_ADDRESSES);
+        let object =
+            if may_stray && object != Object::Unknown && !self.is_private(object) { Object::Escaped } else { object };
         let (base, offset) = match (object, function[base].op) {
             (Object::Slot(_), Op::SlotAddr) => (Value::NONE, offset),
             (Object::Global(_), Op::GlobalAddr) => (Value::NONE, offset.wrapping_add(function[base].bits() as i64)),
@@ -111,7 +118,7 @@ impl Aliases<'_> {
         let node = &function[root];
         match node.op {
             Op::SlotAddr => Object::Slot(node.slot()),
-            Op::GlobalAddr | Op::TlsAddr if self.context.symbol(node.symbol()).kind == SymbolKind::Variable => {
+            Op::GlobalAddr | Op::TlsAddr if is_own_object(self.context.symbol(node.symbol())) => {
                 Object::Global(node.symbol())
             }
             Op::Param => {
@@ -227,7 +234,8 @@ impl Aliases<'_> {
         translate: impl Fn(Location) -> Location,
     ) -> bool {
         let effects = self.context.effects(function, call);
-        let roams = !effects.intersects(never | Effects::ARGUMENT_MEMORY_ONLY) && !self.is_private(location.object);
+        let is_hidden = self.is_private(location.object) && !self.escapes.may_return_twice;
+        let roams = !effects.intersects(never | Effects::ARGUMENT_MEMORY_ONLY) && !is_hidden;
         if roams || effects.contains(Effects::RETURNS_TWICE) {
             return true;
         }
@@ -246,6 +254,12 @@ impl Aliases<'_> {
             !is_spared && self.may_alias(&translate(self.locate(function, arg, ANY_SIZE, None)), location)
         })
     }
+}
+
+/// Whether a symbol is a variable, and not one such as `__start_tests` that the linker lays over other variables.
+#[inline]
+fn is_own_object(info: &SymbolInfo) -> bool {
+    info.kind == SymbolKind::Variable && (info.defined || !info.name().starts_with(b"__"))
 }
 
 /// Whether an operation may read and write any memory.
