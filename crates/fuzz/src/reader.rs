@@ -119,7 +119,8 @@ fn compare_results(plain: &Module, optimised: &Module) {
 /// Addresses, NaNs and frozen values may differ between two right compilations, and a callee's attributes may be lies.
 fn has_one_right_result(function: &Function) -> bool {
     let is_determined = |node: &chordal_ir::Node| {
-        let is_open = matches!(node.op, Op::Freeze | Op::IsConstant | Op::TypeId | Op::InlineAsm | Op::Undef);
+        let is_open =
+            matches!(node.op, Op::Freeze | Op::IsConstant | Op::ObjectSize | Op::TypeId | Op::InlineAsm | Op::Undef);
         !is_open && (node.ty.element().is_int() || node.op.is_terminator())
     };
     function.effects.is_empty() && function.nodes.iter().all(|(_, node)| is_determined(node))

@@ -68,7 +68,7 @@ pub enum Passing {
 }
 
 bitflags::bitflags! {
-    /// Promises about a pointer that is passed or returned.
+    /// Promises about a pointer that is passed or returned, or about the size of its object.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct ParamFacts: u8 {
         /// C's `restrict`. For a result: a new object, as from `malloc`.
@@ -76,6 +76,8 @@ bitflags::bitflags! {
         const NO_CAPTURE = 2;
         const READ_ONLY = 4;
         const NON_NULL = 8;
+        /// For an integer: the result points to an object whose size is the product of such arguments.
+        const ALLOCATION_SIZE = 16;
     }
 }
 

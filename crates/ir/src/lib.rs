@@ -47,7 +47,7 @@ pub use function::{Attributes, BlockData, Case, Edge, Function, Inlining, Slot, 
 pub use interpret::{Interpreter, Stop};
 pub use liveness::Liveness;
 pub use module::{Declaration, Module};
-pub use node::{Flags, Node, Value};
+pub use node::{Flags, Node, SizeQuestion, Value};
 pub use op::Op;
 pub use predicate::{FloatCond, IntCond};
 #[doc(hidden)]

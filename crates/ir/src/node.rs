@@ -42,6 +42,26 @@ bitflags::bitflags! {
     }
 }
 
+bitflags::bitflags! {
+    /// How an `ObjectSize` is to be answered. With nothing set, that is by a constant that is not too small.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct SizeQuestion: u32 {
+        /// The answer is not too large.
+        const AT_LEAST = 1;
+        /// The null pointer has an unknown size, and not none.
+        const NULL_UNKNOWN = 2;
+        /// The answer may be computed while the program runs.
+        const DYNAMIC = 4;
+    }
+}
+
+impl SizeQuestion {
+    /// The answer that holds for any pointer, before it is cut to a word.
+    pub fn unknown(self) -> u64 {
+        if self.contains(SizeQuestion::AT_LEAST) { 0 } else { u64::MAX }
+    }
+}
+
 /// One operation. Its three words hold operands first; the last is "aux" unless there are three operands.
 ///
 /// An operation with a list of operands holds the list's start and length, and then aux.
@@ -128,6 +148,10 @@ impl Node {
     #[inline]
     pub fn float_cond(&self) -> FloatCond {
         FloatCond::from_bits_retain(self.aux() as u8)
+    }
+
+    pub fn size_question(&self) -> SizeQuestion {
+        SizeQuestion::from_bits_retain(self.aux())
     }
 
     #[inline]

@@ -58,6 +58,9 @@ operations! {
     Freeze "freeze" 1 Pure;
     /// An `i1`: whether the compiler has found its scalar operand to be a constant.
     IsConstant "is_constant" 1 Pure;
+    /// A word: the bytes that the compiler finds between a pointer and the end of its object. Aux is a
+    /// [`SizeQuestion`](crate::SizeQuestion).
+    ObjectSize "object_size" 1 Pure;
 
     Add "add" 2 Commutes;
     Sub "sub" 2 Pure;

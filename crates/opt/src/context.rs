@@ -1,12 +1,12 @@
 //! What a pass can know beyond its own function. None of it changes while functions are being optimised.
 
-use crate::alias::TypePaths;
-use crate::inline::ForcedCalls;
+use crate::alias::{TypePaths, split_offset};
+use crate::fortified::Checkers;
 use crate::summary::{Promises, Summary};
 use crate::{Settings, globals};
 use chordal_base::symbol::{Data, Linkage, SymbolInfo};
 use chordal_base::{Groups, Table};
-use chordal_ir::{Arch, Effects, Function, Module, ParamFacts, Passing, Symbol, Value};
+use chordal_ir::{Arch, Effects, Function, Module, Op, ParamFacts, Passing, Symbol, Value};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// All that the optimiser knows of a target.
@@ -49,21 +49,17 @@ pub(crate) struct ModuleFacts {
     pub sizes: Table<Symbol, Option<u64>>,
     /// How often code and data name each symbol.
     pub references: Table<Symbol, u32>,
-    pub forced: ForcedCalls,
+    pub checkers: Checkers,
     /// The rewrites that may still be made, if there is a limit.
     pub rewrites_left: Option<AtomicU64>,
 }
 
 impl ModuleFacts {
     /// The facts that take a look at every node are left out where only what is required is done.
-    pub fn new(
-        module: &Module,
-        named_by: &Groups<Symbol, Symbol>,
-        forced: ForcedCalls,
-        settings: &Settings,
-    ) -> ModuleFacts {
+    pub fn new(module: &mut Module, named_by: &Groups<Symbol, Symbol>, settings: &Settings) -> ModuleFacts {
+        let checkers = Checkers::declare(&mut module.globals.symbols);
         let (constants, references) = match settings.only_required {
-            true => Default::default(),
+            true => (globals::find_declared_constants(module), Table::default()),
             false => (globals::find_constants(module), globals::count_references(module, named_by)),
         };
         let (types, sizes) = (TypePaths::new(module), globals::find_sizes(module));
@@ -72,7 +68,7 @@ impl ModuleFacts {
             constants,
             sizes,
             references,
-            forced,
+            checkers,
             rewrites_left: settings.rewrite_limit.map(Into::into),
         }
     }
@@ -142,6 +138,15 @@ impl Context<'_> {
         Some(&self.module.globals.variables[(*self.facts.constants.get(symbol)?)? as usize].1)
     }
 
+    /// The length of the string at an address in a constant.
+    pub fn string_length(&self, function: &Function, address: Value) -> Option<u64> {
+        let (base, offset) = split_offset(function, address);
+        let node = Some(&function[base]).filter(|node| node.op == Op::GlobalAddr)?;
+        let data = self.constant(node.symbol()).filter(|data| data.addresses.is_empty())?;
+        let start = u64::try_from(offset.checked_add(node.bits() as i64)?).ok()?;
+        (start..data.size).find(|&at| byte_at(data, at) == 0).map(|end| end - start)
+    }
+
     /// What is declared or has been inferred of a call.
     #[inline]
     pub fn effects(&self, function: &Function, call: Value) -> Effects {
@@ -163,4 +168,9 @@ impl Context<'_> {
 /// Whether the definition in this module, or one that means the same, is the one that the program will use.
 pub(crate) fn is_final(info: &SymbolInfo) -> bool {
     info.defined && !matches!(info.linkage, Linkage::Weak | Linkage::LinkOnce | Linkage::Common)
+}
+
+pub(crate) fn byte_at(data: &Data, offset: u64) -> u8 {
+    let run = data.runs[..data.runs.partition_point(|run| run.0 <= offset)].last();
+    run.and_then(|(start, bytes)| bytes.get((offset - start) as usize).copied()).unwrap_or(0)
 }

@@ -8,8 +8,8 @@ use crate::inline::ForcedCalls;
 use crate::pipeline::{Stage, Worker};
 use crate::summary::Promises;
 use crate::waves::waves;
-use crate::{Observer, globals};
-use chordal_base::{Table, catch_panic};
+use crate::{Observer, globals, object_size};
+use chordal_base::{Groups, Table, catch_panic};
 use chordal_ir::{Function, Module, Symbol};
 use rayon::prelude::*;
 use std::cmp::Reverse;
@@ -72,77 +72,38 @@ impl Failure {
 
 /// The passes' storage, kept between modules of one function. A JIT would otherwise spend much of its time growing it.
 #[derive(Default)]
-pub struct Storage(Option<Box<Worker>>);
+pub struct Storage(pub(crate) Option<Box<Worker>>);
 
 /// Optimises a verified module on the threads of this thread's rayon pool, if it is in one.
 pub fn optimize(module: &mut Module, settings: &Settings, storage: &mut Storage) -> Result<Report, Failure> {
     let named_by = globals::remove_unused(module);
     let forced = ForcedCalls::find(module);
-    if module.functions.is_empty() || (settings.only_required && forced.callees.total() == 0) {
+    let has_work = |function: &Function| {
+        !settings.only_required || forced.is_callee[function.symbol] || object_size::is_asked(function)
+    };
+    if forced.callees.total() == 0 && !module.functions.iter().any(has_work) {
         return Ok(Report::default());
     }
-    let mut is_callee = Table::from(vec![!settings.only_required; module.globals.symbols.len()]);
-    forced.callees.items().iter().for_each(|&callee| is_callee[callee] = true);
-    let is_callee = |symbol: Symbol| is_callee[symbol];
     let is_lone = module.functions.len() <= 1;
-    let threads = if !is_lone && rayon::current_thread_index().is_some() { rayon::current_num_threads() } else { 0 };
-    let mut workers = Workers((0..=threads).map(|_| Mutex::new(storage.0.take().unwrap_or_default())).collect());
-    let (count, target) = (module.globals.symbols.len(), TargetFacts::of(module.arch));
-    let facts = ModuleFacts::new(module, &named_by, forced, settings);
+    let mut workers = Workers::new(is_lone, storage);
     let order: Vec<_> = module.functions.iter().map(|function| function.symbol).collect();
-    let may_inline = if settings.only_required { &facts.forced.callees } else { &named_by };
-    let waves = waves(&module.functions, count, may_inline, &facts.forced.callees);
-    let mut batches: Vec<Vec<Function>> = vec![Vec::new(); waves.iter().max().map_or(0, |last| last + 1)];
-    let mut others: Table<Symbol, Option<Box<Function>>> = vec![None; count].into();
-    for (function, wave) in module.functions.drain(..).zip(waves) {
-        let symbol = function.symbol;
-        if is_callee(symbol) || !facts.forced.callees[symbol].is_empty() {
-            batches[wave].push(function);
-        } else {
-            others[symbol] = Some(Box::new(function));
-        }
-    }
-
-    let mut bodies: Table<Symbol, Option<Box<Finished>>> = (0..count).map(|_| None).collect::<Vec<_>>().into();
-    let mut promises = Table::from(vec![Promises::default(); count]);
-    for batch in batches {
-        let context = Context { module, settings, target, facts: &facts, bodies: &bodies, promises: &promises };
-        let finished = workers.map(settings, batch, |worker, mut function| {
-            worker.run(&context, Stage::Early, &mut function)?;
-            let summary = is_callee(function.symbol).then(|| worker.summarize(&context, &mut function));
-            Ok((function, summary))
-        })?;
-        for (function, summary) in finished {
-            let symbol = function.symbol;
-            match summary {
-                Some((summary, inferred)) => {
-                    (bodies[symbol], promises[symbol]) = (Some(Box::new(Finished { function, summary })), inferred);
-                }
-                None => others[symbol] = Some(Box::new(function)),
-            }
-        }
-    }
+    let mut progress = Progress::new(module, &named_by, settings);
+    let may_inline = if settings.only_required { &forced.callees } else { &named_by };
+    let mut others = progress.run_early(module, settings, &workers, may_inline, &forced)?;
+    let bodies = &mut progress.bodies;
     let take = |symbol| bodies[symbol].take().map(|body| body.function).or_else(|| Some(*others[symbol].take()?));
     module.functions = order.into_iter().filter_map(take).collect();
 
-    if !settings.only_required {
+    if !settings.only_required || module.functions.iter().any(object_size::is_asked) {
         globals::remove_unused_functions(module);
         let functions = std::mem::take(&mut module.functions);
-        let context = Context { module, settings, target, facts: &facts, bodies: &bodies, promises: &promises };
+        let context = progress.context(module, settings);
         module.functions = workers.map(settings, functions, |worker, mut function| {
             worker.run(&context, Stage::Late, &mut function).map(|()| function)
         })?;
     }
     if !settings.only_required && !settings.disabled.iter().any(|name| name == crate::lookup::NAME) {
-        let pass = crate::lookup::NAME;
-        for function in &mut module.functions {
-            let symbol = function.symbol;
-            let run = || {
-                crate::lookup::run(&mut module.globals, function, || facts.may_rewrite());
-                settings.observer.iter().filter(|it| it.watches(pass, symbol)).for_each(|it| it.after(pass, function));
-            };
-            catch_panic(run).map_err(|cause| Failure::bug(pass, symbol, cause))?;
-        }
+        make_lookup_tables(module, settings, &progress.facts)?;
     }
     globals::remove_unused(module);
     let report = workers.take_report();
@@ -150,10 +111,95 @@ pub fn optimize(module: &mut Module, settings: &Settings, storage: &mut Storage)
     Ok(report)
 }
 
+fn make_lookup_tables(module: &mut Module, settings: &Settings, facts: &ModuleFacts) -> Result<(), Failure> {
+    let pass = crate::lookup::NAME;
+    for function in &mut module.functions {
+        let symbol = function.symbol;
+        let run = || {
+            crate::lookup::run(&mut module.globals, function, || facts.may_rewrite());
+            settings.observer.iter().filter(|it| it.watches(pass, symbol)).for_each(|it| it.after(pass, function));
+        };
+        catch_panic(run).map_err(|cause| Failure::bug(pass, symbol, cause))?;
+    }
+    Ok(())
+}
+
+/// What has been found out about a module so far, and the functions that are ready to be inlined.
+pub(crate) struct Progress {
+    facts: ModuleFacts,
+    pub bodies: Table<Symbol, Option<Box<Finished>>>,
+    promises: Table<Symbol, Promises>,
+}
+
+impl Progress {
+    pub fn new(module: &mut Module, named_by: &Groups<Symbol, Symbol>, settings: &Settings) -> Progress {
+        let count = module.globals.symbols.len();
+        Progress {
+            facts: ModuleFacts::new(module, named_by, settings),
+            bodies: (0..count).map(|_| None).collect::<Vec<_>>().into(),
+            promises: vec![Promises::default(); count].into(),
+        }
+    }
+
+    pub fn context<'a>(&'a self, module: &'a Module, settings: &'a Settings) -> Context<'a> {
+        let Progress { facts, bodies, promises } = self;
+        Context { module, settings, target: TargetFacts::of(module.arch), facts, bodies, promises }
+    }
+
+    /// Takes the functions out of `module` and through the early passes. Returns those that nothing may inline.
+    pub fn run_early(
+        &mut self,
+        module: &mut Module,
+        settings: &Settings,
+        workers: &Workers,
+        may_inline: &Groups<Symbol, Symbol>,
+        forced: &ForcedCalls,
+    ) -> Result<Table<Symbol, Option<Box<Function>>>, Failure> {
+        let is_callee = |symbol: Symbol| !settings.only_required || forced.is_callee[symbol];
+        let waves = waves(&module.functions, self.bodies.len(), may_inline, &forced.callees);
+        let mut batches: Vec<Vec<Function>> = vec![Vec::new(); waves.iter().max().map_or(0, |last| last + 1)];
+        let mut others: Table<Symbol, Option<Box<Function>>> = vec![None; self.bodies.len()].into();
+        for (function, wave) in module.functions.drain(..).zip(waves) {
+            let symbol = function.symbol;
+            if is_callee(symbol) || !forced.callees[symbol].is_empty() {
+                batches[wave].push(function);
+            } else {
+                others[symbol] = Some(Box::new(function));
+            }
+        }
+        for batch in batches {
+            let context = self.context(module, settings);
+            let finished = workers.map(settings, batch, |worker, mut function| {
+                worker.run(&context, Stage::Early, &mut function)?;
+                let summary = is_callee(function.symbol).then(|| worker.summarize(&context, &mut function));
+                Ok((function, summary))
+            })?;
+            for (function, summary) in finished {
+                let symbol = function.symbol;
+                match summary {
+                    Some((summary, inferred)) => {
+                        self.bodies[symbol] = Some(Box::new(Finished { function, summary }));
+                        self.promises[symbol] = inferred;
+                    }
+                    None => others[symbol] = Some(Box::new(function)),
+                }
+            }
+        }
+        Ok(others)
+    }
+}
+
 /// One worker for each thread of the pool, and one for the caller's.
-struct Workers(Vec<Mutex<Box<Worker>>>);
+pub(crate) struct Workers(Vec<Mutex<Box<Worker>>>);
 
 impl Workers {
+    /// A lone function is optimised on the caller's thread.
+    pub fn new(is_lone: bool, storage: &mut Storage) -> Workers {
+        let has_pool = !is_lone && rayon::current_thread_index().is_some();
+        let threads = if has_pool { rayon::current_num_threads() } else { 0 };
+        Workers((0..=threads).map(|_| Mutex::new(storage.0.take().unwrap_or_default())).collect())
+    }
+
     fn map<T: Send>(
         &self,
         settings: &Settings,

@@ -69,11 +69,16 @@ fn find_needed(module: &Module, named_by: &Groups<Symbol, Symbol>) -> Table<Symb
     needed
 }
 
-/// `edges` are those of functions that the module does not hold.
-fn remove(module: &mut Module, mut edges: Vec<(Symbol, Symbol)>, keeps_variables: bool) -> Groups<Symbol, Symbol> {
+/// The symbols that each definition names. `edges` are those of functions that the module does not hold.
+fn references(module: &Module, mut edges: Vec<(Symbol, Symbol)>) -> Groups<Symbol, Symbol> {
     add_edges(module, &mut edges);
     let mut named_by = Groups::default();
     named_by.collect(module.globals.symbols.len(), edges.iter().copied());
+    named_by
+}
+
+fn remove(module: &mut Module, edges: Vec<(Symbol, Symbol)>, keeps_variables: bool) -> Groups<Symbol, Symbol> {
+    let named_by = references(module, edges);
     let mut needed = find_needed(module, &named_by);
     if keeps_variables {
         // Their places are in use, but they must not hold on to what they name.
@@ -109,8 +114,19 @@ pub(crate) fn remove_unused(module: &mut Module) -> Groups<Symbol, Symbol> {
 /// Removes the definitions that nothing needs from a module whose functions are elsewhere, given the
 /// [symbols](named_symbols) of each. A function is needed if its symbol is still defined.
 pub fn remove_unnamed<'a>(module: &mut Module, functions: impl Iterator<Item = (Symbol, &'a [Symbol])>) {
-    let edges = functions.flat_map(|(function, named)| named.iter().map(move |&named| (function, named)));
-    remove(module, edges.collect(), false);
+    remove(module, edges_of(functions), false);
+}
+
+/// For each symbol, whether [`remove_unnamed`] would leave it.
+pub fn needed_symbols<'a>(
+    module: &Module,
+    functions: impl Iterator<Item = (Symbol, &'a [Symbol])>,
+) -> Table<Symbol, bool> {
+    find_needed(module, &references(module, edges_of(functions)))
+}
+
+fn edges_of<'a>(functions: impl Iterator<Item = (Symbol, &'a [Symbol])>) -> Vec<(Symbol, Symbol)> {
+    functions.flat_map(|(function, named)| named.iter().map(move |&named| (function, named))).collect()
 }
 
 /// How many calls name each symbol, plus two for each other kind of reference.
@@ -170,9 +186,19 @@ pub(crate) fn find_constants(module: &Module) -> Table<Symbol, Option<u32>> {
             may_change[target] = true;
         }
     }
+    places_of_constants(module, |symbol| !may_change[symbol])
+}
+
+/// The variables that are declared constant. No function has to be looked at for these.
+pub(crate) fn find_declared_constants(module: &Module) -> Table<Symbol, Option<u32>> {
+    places_of_constants(module, |_| false)
+}
+
+fn places_of_constants(module: &Module, is_unchanged: impl Fn(Symbol) -> bool) -> Table<Symbol, Option<u32>> {
+    let symbols = &module.globals.symbols;
     let mut constants = Table::from(vec![None; symbols.len()]);
     for (&(symbol, _), index) in module.globals.variables.iter().zip(0..) {
-        if (symbols[symbol].constant || !may_change[symbol]) && is_final(&symbols[symbol]) {
+        if (symbols[symbol].constant || is_unchanged(symbol)) && is_final(&symbols[symbol]) {
             constants[symbol] = Some(index);
         }
     }

@@ -3,18 +3,19 @@
 //! A pass is given a function that passes the verifier, edits it in place, and says what it changed. After
 //! [`Change::Graph`] the function may be *loose*: values may be numbered in any order, only the homes of phis need be
 //! true, and nodes need not be folded or unique. It must still be in SSA form. `simplify` rebuilds it when the
-//! round ends. `promote` and `inline` can follow any pass in a round; the others only those that leave a function that
-//! passes the verifier, as `if-convert` does.
+//! round ends. `promote`, `inline`, `object-size`, `fortified-calls` and `is-constant` can follow any pass in a round;
+//! the others only those that leave a function that passes the verifier, as `if-convert` does.
 
 use crate::analyses::Analyses;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
 use crate::summary::{self, Promises, Summary};
 use crate::{
-    Failure, Report, dead_stores, forward, if_convert, inline, loops, observer, promote, simplify, tail, thread,
+    Failure, Report, dead_stores, fortified, forward, if_convert, inline, loops, object_size, observer, promote,
+    simplify, tail, thread,
 };
 use chordal_base::Cfg;
-use chordal_ir::{Attributes, Function, Verifier};
+use chordal_ir::{Attributes, Function, Inlining, Verifier};
 use std::time::Instant;
 
 /// What a pass did to its function.
@@ -105,6 +106,19 @@ const REPLICATE: Pass = Pass {
         loops::replicate::run(&mut worker.analyses, &mut worker.duplicator, context, function)
     },
 };
+const FORWARD_SLOTS: Pass = Pass {
+    name: PROMOTE.name,
+    run: |worker, context, function| worker.promoter.forward_slots(&mut worker.analyses, context, function),
+};
+const OBJECT_SIZES: Pass = Pass {
+    name: "object-size",
+    run: |worker, context, function| object_size::run(&mut worker.analyses, context, function, true),
+};
+const EXACT_SIZES: Pass = Pass {
+    name: OBJECT_SIZES.name,
+    run: |worker, context, function| object_size::run(&mut worker.analyses, context, function, false),
+};
+const FORTIFIED: Pass = Pass { name: "fortified-calls", run: |_, context, function| fortified::run(context, function) };
 const QUESTIONS: Pass = Pass { name: "is-constant", run: |_, _, function| crate::questions::run(function) };
 const TAIL_CALLS: Pass =
     Pass { name: "tail-calls", run: |worker, context, function| tail::run(&mut worker.analyses, context, function) };
@@ -122,13 +136,27 @@ const fn round(passes: &'static [Pass]) -> Round {
 /// A function of more nodes than this is only ever inlined where it has one call, or where it must be.
 const LARGE: usize = 400;
 
-/// All that is done to a function that is not to be optimised.
-const REQUIRED: &[Round] = &[round(&[INLINE])];
+const fn if_sizes_are_asked(passes: &'static [Pass]) -> Round {
+    Round { passes, is_wanted: |_, function| object_size::is_asked(function) }
+}
+
+/// All that is done to a function that is not to be optimised, before its callers and after them.
+///
+/// The work on an `always_inline` function is done once and saves some at each call: constant arguments reach the
+/// branches that they decide, and there are far fewer loads to compile.
+const REQUIRED_EARLY: &[Round] = &[
+    Round { passes: &[FORWARD_SLOTS], is_wanted: |_, function| function.inlining == Inlining::Always },
+    round(&[INLINE]),
+];
+const REQUIRED_LATE: &[Round] = &[if_sizes_are_asked(&[FORWARD_SLOTS]), if_sizes_are_asked(&[OBJECT_SIZES, FORTIFIED])];
+
+/// The passes that run even where they are disabled. Disabled, the inliner takes only forced calls.
+const INDISPENSABLE: [&str; 2] = [INLINE.name, OBJECT_SIZES.name];
 
 /// Run on each function before its callers: what makes it small, and so a fair candidate for inlining.
 const EARLY: &[Round] = &[
-    round(&[PROMOTE, INLINE, PROMOTE]),
-    round(&[INLINE, PROMOTE]),
+    round(&[PROMOTE, EXACT_SIZES, INLINE, PROMOTE]),
+    round(&[EXACT_SIZES, FORTIFIED, INLINE, PROMOTE]),
     Round {
         passes: &[FORWARD, THREAD],
         is_wanted: |context, function| function.nodes.len() <= LARGE || !context.has_one_call(function.symbol),
@@ -138,7 +166,9 @@ const EARLY: &[Round] = &[
 
 /// Run on the functions that are left after inlining.
 const LATE: &[Round] = &[
-    round(&[QUESTIONS]),
+    // The C library asks whether a size is a constant, so that question comes second.
+    if_sizes_are_asked(&[OBJECT_SIZES, FORTIFIED, PROMOTE]),
+    round(&[FORTIFIED, QUESTIONS]),
     round(&[FORWARD, IF_CONVERT, DEAD_STORES, ROTATE]),
     round(&[UNROLL]),
     round(&[IDIOMS]),
@@ -192,22 +222,23 @@ impl Worker {
         let is_left_alone = context.settings.only_required
             || function.attributes.intersects(Attributes::NO_OPTIMIZE | Attributes::NAKED);
         let rounds = match stage {
-            Stage::Early if is_left_alone => REQUIRED,
+            Stage::Early if is_left_alone => REQUIRED_EARLY,
             Stage::Early => EARLY,
-            Stage::Late if is_left_alone => &[],
+            Stage::Late if is_left_alone => REQUIRED_LATE,
             Stage::Late => LATE,
         };
         let mut is_loose = stage == Stage::Early && !is_left_alone;
         if stage == Stage::Early {
             function.sort_many_blocks(&mut Cfg::default());
+            self.inliner.start(context, function, !is_left_alone && context.is_enabled(INLINE.name));
         }
-        self.inliner.start(function, !is_left_alone && context.is_enabled(INLINE.name));
+        let runs = |pass: &&Pass| is_left_alone || context.is_enabled(pass.name) || INDISPENSABLE.contains(&pass.name);
         for round in rounds {
             if !(round.is_wanted)(context, function) {
                 continue;
             }
             let mut last_change = SIMPLIFY;
-            for pass in round.passes.iter().filter(|pass| context.is_enabled(pass.name) || pass.name == INLINE.name) {
+            for pass in round.passes.iter().filter(runs) {
                 let change = self.timed(context, pass.name, |worker| (pass.run)(worker, context, function));
                 if change != Change::Nothing {
                     self.analyses.forget();

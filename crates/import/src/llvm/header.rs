@@ -79,6 +79,7 @@ pub fn read<'t>(
     {
         return cursor.fail_at(item.name_at, "passing vectors in AVX registers is not supported");
     }
+    attributes.mark_allocation_size(&mut signature.params, params.len());
     let signature = Arc::new(signature);
     let declaration = Declaration { symbol, signature: signature.clone(), effects: attributes.effects };
     // Two names in the text can be one symbol: `@f` and `@"\01f"`.

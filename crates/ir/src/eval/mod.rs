@@ -99,6 +99,7 @@ pub fn eval(node: &Node, from: Type, word: Type, operands: &[Bits]) -> Result<Bi
         Op::Bitcast if node.ty.is_vector() || from.is_vector() => Err(NoValue::NotArithmetic),
         Op::Bitcast | Op::PtrToInt | Op::IntToPtr | Op::Freeze => Ok(operands[0].clone()),
         Op::IsConstant => Ok(1u128.into()),
+        Op::ObjectSize => Err(NoValue::NotArithmetic),
         Op::Select => Ok(operands[if operands[0].is_zero() { 2 } else { 1 }].clone()),
         _ if from.is_vector() => Err(NoValue::NotArithmetic),
         _ if from.is_float() || to.is_float() => float::eval(node, from, operands),

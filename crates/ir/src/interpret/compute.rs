@@ -79,6 +79,10 @@ pub(super) fn compute(function: &Function, value: Value, operands: &[Datum]) -> 
         Op::Const | Op::WideConst => function.constant_bits(value).into_iter().map(Lane::from).collect(),
         Op::Undef => smallvec![Lane::undef(node.ty.element().bits(word)); node.ty.lanes() as usize],
         Op::IsConstant => smallvec![Bits::from(0u128).into()],
+        Op::ObjectSize => {
+            let unknown = node.size_question().unknown() >> (64 - word.int_bits());
+            smallvec![Bits::from(u128::from(unknown)).into()]
+        }
         Op::Freeze => operands[0].iter().map(|lane| lane.bits.clone().into()).collect(),
         Op::Bitcast => Lane::join(&operands[0], from, word).split(node.ty, word),
         Op::BuildVector => operands.iter().map(|operand| operand[0].clone()).collect(),

@@ -16,7 +16,7 @@ pub(super) fn fixed_operand(op: Op, index: usize, result: Option<Type>, word: Ty
         (MemSet, 1) => Some(Type::I8),
         (InsertLane, 1) | (BuildVector, _) => result.map(Type::element),
         (Load | Store | AtomicRmw | CmpXchg | MemSet | Prefetch | StackRestore | VaStart | VaArg | Resume, 0)
-        | (MemCopy | MemMove | VaCopy | IndirectJump, _) => Some(Type::PTR),
+        | (MemCopy | MemMove | VaCopy | IndirectJump | ObjectSize, _) => Some(Type::PTR),
         _ => result.filter(|_| result_operand(op).is_some()),
     }
 }
@@ -38,7 +38,7 @@ fn result_operand(op: Op) -> Option<std::ops::Range<usize>> {
         Select | AtomicRmw | CmpXchg => Some(1..3),
         PtrAdd | InsertLane => Some(0..1),
         Trunc | ZExt | SExt | FpTrunc | FpExt | FpToSi | FpToUi | FpToSiSat | FpToUiSat | SiToFp | UiToFp | Bitcast
-        | PtrToInt | IntToPtr | ExtractLane => None,
+        | PtrToInt | IntToPtr | ExtractLane | ObjectSize => None,
         _ if gives_truth(op) => None,
         _ => (op.is_division() || (op.is_pure() && op.arity().is_some_and(|arity| arity > 0))).then_some(0..3),
     }
@@ -49,6 +49,7 @@ pub(super) fn result(op: Op, operand: impl Fn(usize) -> Option<Type>, word: Type
     use Op::*;
     match op {
         TlsAddr | ThreadPointer | Alloca | StackSave | FrameAddress | ReturnAddress => Some(Type::PTR),
+        ObjectSize => Some(word),
         TypeId => Some(Type::I32),
         PairCmp | IsConstant => Some(Type::I1),
         PairAdd | PairSub | PairCmpXchg | LandingPad => Some(Type::TUPLE),

@@ -165,6 +165,7 @@ impl Body<'_> {
             );
         });
         match node.op {
+            Op::ObjectSize => printer.flags(node.size_question()),
             Op::Alloca => printer.put(" align ").put(node.aux()),
             Op::FrameAddress | Op::ReturnAddress => printer.put(" level ").put(node.aux()),
             Op::Prefetch => printer

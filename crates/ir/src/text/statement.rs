@@ -258,6 +258,7 @@ impl LineReader<'_, '_> {
             }
             ("align", Op::Alloca) => *aux = cursor.alignment()?,
             ("level", Op::FrameAddress | Op::ReturnAddress) => *aux = cursor.number::<u16>()?.into(),
+            (_, Op::ObjectSize) if let Some(flag) = words::flag::<crate::SizeQuestion>(word) => *aux |= flag.bits(),
             ("write", Op::Prefetch) => *aux |= PREFETCH_WRITE,
             ("locality", Op::Prefetch) => match cursor.number()? {
                 locality @ ..PREFETCH_WRITE => *aux = *aux & PREFETCH_WRITE | locality,

@@ -55,6 +55,10 @@ impl Function {
             SlotAddr => (ty == Type::PTR && (aux as usize) < self.slots.len(), "a slot"),
             LifetimeStart | LifetimeEnd => (void && (aux as usize) < self.slots.len(), "a slot"),
             Result => (a == Type::TUPLE && is_value(ty), "a tuple"),
+            ObjectSize => {
+                let is_question = crate::SizeQuestion::from_bits(aux).is_some();
+                (ty == word && a == Type::PTR && is_question, "a ptr, and gives an integer as wide")
+            }
             IsConstant => (ty == Type::I1 && is_value(a) && !a.is_vector(), "a scalar, and gives an i1"),
             Freeze => (is_value(ty) && a == ty, "a value"),
             Add | Sub | Mul | SMulHigh | UMulHigh | SDiv | UDiv | SRem | URem | And | Or | Xor | Shl | LShr | AShr

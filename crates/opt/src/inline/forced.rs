@@ -3,47 +3,49 @@
 //! Their callees are finished before their callers. Without optimisation no other function is touched, so that one
 //! `always_inline` function does not slow down a whole module.
 
-use chordal_base::{BitSet, Groups};
-use chordal_ir::{Function, Inlining, Module, Symbol};
+use crate::context::Context;
+use chordal_base::{Groups, Table};
+use chordal_ir::{Function, Inlining, Module, Symbol, Value};
 
-#[derive(Default)]
 pub(crate) struct ForcedCalls {
-    /// For each function, the callees of the forced calls that the input gives it.
+    /// For each function, the callees of its forced calls.
     pub callees: Groups<Symbol, Symbol>,
+    /// Whether a function asks always to be inlined, or some call asks that of it.
+    pub is_callee: Table<Symbol, bool>,
 }
 
 impl ForcedCalls {
     pub fn find(module: &Module) -> ForcedCalls {
-        let mut asks = BitSet::<Symbol>::default();
-        asks.reset(module.globals.symbols.len());
-        let mut any_asks = false;
-        for function in module.functions.iter().filter(|function| function.inlining == Inlining::Always) {
-            asks.insert(function.symbol);
-            any_asks = true;
-        }
+        let mut is_callee = Table::from(vec![false; module.globals.symbols.len()]);
+        module.functions.iter().for_each(|function| is_callee[function.symbol] = function.inlining == Inlining::Always);
+        let any_asks = is_callee.values().contains(&true);
         let may_have_any =
             |function: &&Function| any_asks || function.calls.iter().any(|site| site.inlining == Inlining::Always);
         let mut edges = Vec::new();
         for function in module.functions.iter().filter(may_have_any) {
-            for call in super::calls(function) {
-                let Some(callee) = function.callee(call) else { continue };
-                let wish = function.call_site(call).inlining;
-                if wish == Inlining::Always || (wish == Inlining::Auto && asks.contains(callee)) {
-                    edges.push((function.symbol, callee));
-                }
-            }
+            let callees = super::calls(function).filter_map(|call| callee(function, call, |callee| is_callee[callee]));
+            edges.extend(callees.map(|callee| (function.symbol, callee)));
         }
-        let mut forced = ForcedCalls::default();
-        forced.callees.collect(module.globals.symbols.len(), edges.iter().copied());
-        forced
-    }
-
-    pub fn has(&self, caller: Symbol, callee: Symbol) -> bool {
-        self.callees[caller].contains(&callee)
+        edges.iter().for_each(|&(_, callee)| is_callee[callee] = true);
+        let mut callees = Groups::default();
+        callees.collect(is_callee.len(), edges.iter().copied());
+        ForcedCalls { callees, is_callee }
     }
 }
 
-/// Whether any of the functions that a module holds asks always to be inlined.
-pub fn forces_inlining(module: &Module) -> bool {
-    module.functions.iter().any(|function| function.inlining == Inlining::Always)
+/// The callee of a call that is forced. `asks` tells the functions that are `always_inline`.
+fn callee(function: &Function, call: Value, asks: impl Fn(Symbol) -> bool) -> Option<Symbol> {
+    function.callee(call).filter(|&callee| match function.call_site(call).inlining {
+        Inlining::Always => true,
+        Inlining::Never => false,
+        Inlining::Auto | Inlining::Hint => asks(callee),
+    })
+}
+
+/// The finished `always_inline` functions that a function has forced calls of.
+pub(crate) fn demanded_callees(context: &Context, function: &Function) -> impl Iterator<Item = Symbol> {
+    let asks = |symbol: Symbol| {
+        context.bodies.get(symbol).and_then(Option::as_deref).is_some_and(|it| it.function.inlining == Inlining::Always)
+    };
+    super::calls(function).filter_map(move |call| callee(function, call, asks)).filter(move |&callee| asks(callee))
 }

@@ -11,14 +11,13 @@ mod splice;
 mod unwind;
 
 pub(crate) use cost::weight;
-pub(crate) use forced::ForcedCalls;
-pub use forced::forces_inlining;
+pub(crate) use forced::{ForcedCalls, demanded_callees};
 pub(crate) use obstacles::Contents;
 
 use crate::analyses::{Analyses, Need};
 use crate::context::{Context, Finished};
 use crate::pipeline::Change;
-use chordal_ir::{Function, Inlining, Op, Value};
+use chordal_ir::{Function, Inlining, Op, Symbol, Value};
 use obstacles::Obstacle;
 
 /// A function may grow by this much and by its own size again.
@@ -35,6 +34,8 @@ pub(crate) struct Inliner {
     /// By how much the caller may still grow.
     allowance: u32,
     forced_nodes: usize,
+    /// The `always_inline` functions that the caller called directly before any pass had run.
+    demanded: Vec<Symbol>,
     /// The caller's [`Summary::moves`](crate::summary::Summary::moves).
     pub moves: u8,
     /// Why the caller cannot be compiled, if it has a call that must be inlined and cannot be.
@@ -51,7 +52,9 @@ struct Candidate<'a> {
 
 impl Inliner {
     /// Begins on a new caller. Unless it `may_choose`, the inliner takes only the calls that must always be inlined.
-    pub fn start(&mut self, function: &Function, may_choose: bool) {
+    pub fn start(&mut self, context: &Context, function: &Function, may_choose: bool) {
+        self.demanded.clear();
+        self.demanded.extend(demanded_callees(context, function));
         self.may_choose = may_choose;
         self.allowance = GROWTH_ALLOWANCE + function.nodes.len() as u32;
         self.forced_nodes = 0;
@@ -119,7 +122,7 @@ impl Inliner {
         let &Candidate { call, callee, frequency } = candidate;
         let obstacle = obstacles::find(context, function, call, callee);
         if wish(function, call, &callee.function) == Inlining::Always {
-            return self.takes_forced(context, function, callee, obstacle);
+            return self.takes_forced(context, callee, obstacle);
         }
         if obstacle.is_some() {
             return false;
@@ -133,13 +136,7 @@ impl Inliner {
         }
     }
 
-    fn takes_forced(
-        &mut self,
-        context: &Context,
-        function: &Function,
-        callee: &Finished,
-        obstacle: Option<Obstacle>,
-    ) -> bool {
+    fn takes_forced(&mut self, context: &Context, callee: &Finished, obstacle: Option<Obstacle>) -> bool {
         let nodes = self.forced_nodes + callee.function.nodes.len();
         match obstacle.max((nodes > MOST_FORCED_NODES).then_some(TOO_LARGE)) {
             None | Some(Obstacle::UnlessForced) => {
@@ -152,7 +149,7 @@ impl Inliner {
                 // A call that asks by itself asks for what is possible. One that the optimiser has made direct must
                 // not fail a program that compiles at other levels.
                 let symbol = callee.function.symbol;
-                if callee.function.inlining == Inlining::Always && context.facts.forced.has(function.symbol, symbol) {
+                if self.demanded.contains(&symbol) {
                     let name = context.symbol(symbol).display_name();
                     self.refusal.get_or_insert_with(|| format!("`{name}` is `always_inline`, but {cause}"));
                 }
@@ -164,7 +161,11 @@ impl Inliner {
 
 /// What the call says about inlining, or else its callee.
 fn wish(caller: &Function, call: Value, callee: &Function) -> Inlining {
-    Some(caller.call_site(call).inlining).filter(|&wish| wish != Inlining::Auto).unwrap_or(callee.inlining)
+    match caller.call_site(call).inlining {
+        Inlining::Auto => callee.inlining,
+        Inlining::Hint if callee.inlining == Inlining::Always => Inlining::Always,
+        wish => wish,
+    }
 }
 
 fn calls(function: &Function) -> impl Iterator<Item = Value> {

@@ -13,7 +13,7 @@ use crate::edit::Appender;
 use crate::pipeline::Change;
 use crate::reinterpret::Emit;
 use chordal_base::{Groups, Table};
-use chordal_ir::{Block, Function, Node, Op, Slot, SsaSolver, Type, Value};
+use chordal_ir::{Block, Effects, Function, Node, Op, Slot, SsaSolver, Type, Value};
 use pieces::{Piece, Pieces, Variable, slot_offset};
 use smallvec::SmallVec;
 
@@ -33,6 +33,7 @@ pub(crate) struct Promoter {
     slots: Vec<Slot>,
     /// The node that is being replaced.
     writer: Value,
+    keeps_slots: bool,
 }
 
 /// Bytes of a promoted slot.
@@ -40,6 +41,21 @@ type Place = (Slot, u64);
 
 impl Promoter {
     pub fn run(&mut self, analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
+        self.keeps_slots = false;
+        self.promote(analyses, context, function)
+    }
+
+    /// For unoptimised code: replaces only the loads. The slots are still written, so a debugger can read them.
+    pub fn forward_slots(&mut self, analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
+        // Such code is expected to find in its variables what was stored before a `longjmp`.
+        if function.calls.iter().any(|site| site.effects.contains(Effects::RETURNS_TWICE)) {
+            return Change::Nothing;
+        }
+        self.keeps_slots = true;
+        self.promote(analyses, context, function)
+    }
+
+    fn promote(&mut self, analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
         if function.slots.is_empty() {
             return Change::Nothing;
         }
@@ -56,19 +72,22 @@ impl Promoter {
         self.replacements.reset(function.nodes.len(), Value::NONE);
         self.writes.clear();
         self.placeholders.clear();
-        self.residents = Residents::find(function);
+        self.residents = if self.keeps_slots { Residents::default() } else { Residents::find(function) };
         self.slots = variables::slots_of_pieces(&self.pieces, &self.residents);
         for &block in analyses.flow.cfg.reverse_postorder() {
             let body = std::mem::take(&mut function.blocks[block].body);
             let mut out = Appender { function, block };
             for value in body.into_iter().filter(|&value| analyses.liveness.is_live(value)) {
-                if self.rewrite(&mut out, value).is_none() {
+                let stays = self.keeps_slots && out.function[value].op != Op::Load;
+                if self.rewrite(&mut out, value).is_none() || stays {
                     out.function.blocks[block].body.push(value);
                 }
             }
         }
         self.resolve(analyses, function);
-        self.drop_slots(function);
+        if !self.keeps_slots {
+            self.drop_slots(function);
+        }
         Change::Graph
     }
 
@@ -101,7 +120,8 @@ impl Promoter {
     fn block_operation(&mut self, out: &mut Appender, value: Value) -> Option<()> {
         let (node, &[to, from, length]) = (out.function[value], out.function.operands(value)) else { return None };
         let (target, source) = (self.place(out.function, to), self.place(out.function, from));
-        let ((slot, start), length) = (target.or(source)?, out.function.constant(length)?);
+        let ((slot, start), length) =
+            (target.or(source.filter(|_| !self.keeps_slots))?, out.function.constant(length)?);
         let mut parts: SmallVec<[(u64, Value); 8]> = SmallVec::new();
         for variable in self.pieces.overlapping(slot, start, start + length) {
             let part = overlap(self.pieces.all[variable], start, start + length);

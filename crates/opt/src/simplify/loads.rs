@@ -2,8 +2,8 @@
 
 use super::Walk;
 use crate::alias::{Location, Object};
+use crate::context::byte_at;
 use crate::reinterpret::Emit;
-use chordal_base::symbol::Data;
 use chordal_ir::{Access, Flags, Op, Type, Value};
 
 impl Walk<'_> {
@@ -69,9 +69,4 @@ impl Walk<'_> {
             false => Some(lanes[0]),
         }
     }
-}
-
-fn byte_at(data: &Data, offset: u64) -> u8 {
-    let run = data.runs[..data.runs.partition_point(|run| run.0 <= offset)].last();
-    run.and_then(|(start, bytes)| bytes.get((offset - start) as usize).copied()).unwrap_or(0)
 }

@@ -82,6 +82,7 @@ impl<'a> Emitter<'a> {
             Load => return self.split_load(node.ty, node.a(), node.access()),
             Store => return self.split_store(node.a(), node.b(), node.access()),
             IsConstant => return self.builder.constant(Type::I1, 0),
+            ObjectSize => return self.builder.int(node.ty, node.size_question().unknown() as i64),
             AtomicRmw => return self.expand_rmw(node),
             // A hint that the target has no instruction for.
             Prefetch => return Value::NONE,

@@ -154,7 +154,8 @@ impl Rules<'_> {
                 return true;
             }
             Call => return self.accepts_signature(&function.call_site(value).signature),
-            Switch | Resume | Invoke | IndirectJump | MemCopy | MemMove | MemSet | VaArg | VaCopy | IsConstant => false,
+            Switch | Resume | Invoke | IndirectJump | MemCopy | MemMove | MemSet | VaArg | VaCopy | IsConstant
+            | ObjectSize => false,
             And | Or | Xor | SExt => node.op != SExt || !is_mask(node.ty),
             Select | Freeze | Trunc => !is_mask(node.ty),
             ZExt => !is_mask(function.ty(node.a())),

@@ -3,7 +3,7 @@
 use super::processor::Processor;
 use super::{features, read_string_pair};
 use crate::llvm::cursor::{Cursor, Result};
-use chordal_ir::{Arch, Attributes, Diagnostic, Effects, Inlining};
+use chordal_ir::{Arch, Attributes, Diagnostic, Effects, Inlining, Param, ParamFacts};
 
 /// The alignment of the stack on every target, in bytes.
 const STACK_ALIGN: u32 = 16;
@@ -67,6 +67,8 @@ pub struct FunctionAttributes {
     /// The smallest array that counts as a buffer, if the text says.
     pub buffer_size: Option<u64>,
     pub processor: Processor,
+    /// A bit for each argument that `allocsize` names.
+    size_arguments: u32,
     /// The position of the string of each [`Text`], or zero.
     texts: [u32; Text::CallWarning as usize + 1],
     refusal: Option<Refusal>,
@@ -76,6 +78,16 @@ impl FunctionAttributes {
     /// The position of an attribute's string, if it has been given.
     pub fn text(&self, which: Text) -> Option<usize> {
         Some(self.texts[which as usize] as usize).filter(|&at| at != 0)
+    }
+
+    /// Marks the parameters that `allocsize` names, if each of the `count` in the text is one of `params`.
+    pub fn mark_allocation_size(&self, params: &mut [Param], count: usize) {
+        let named = u32::BITS - self.size_arguments.leading_zeros();
+        if params.len() == count && named as usize <= count {
+            for index in (0..named).filter(|index| self.size_arguments >> index & 1 != 0) {
+                params[index as usize].facts |= ParamFacts::ALLOCATION_SIZE;
+            }
+        }
     }
 
     /// Fails if a function with these attributes cannot be compiled.
@@ -103,6 +115,9 @@ impl FunctionAttributes {
         self.forbids_tail_calls |= other.forbids_tail_calls;
         self.buffer_size = self.buffer_size.or(other.buffer_size);
         self.processor.add(other.processor);
+        if other.size_arguments != 0 {
+            self.size_arguments = other.size_arguments;
+        }
         self.texts.iter_mut().zip(other.texts).for_each(|(own, theirs)| *own = theirs.max(*own));
         self.refusal = self.refusal.or(other.refusal);
     }
@@ -154,9 +169,13 @@ impl FunctionAttributes {
                 }
                 return Ok(true);
             }
+            b"allocsize" => {
+                cursor.take(word);
+                self.size_arguments = read_size_arguments(cursor)?;
+                return Ok(true);
+            }
             // Promises and hints.
             b"allockind"
-            | b"allocsize"
             | b"builtin"
             | b"hot"
             | b"inaccessiblememonly"
@@ -353,4 +372,14 @@ fn read_memory_effects(cursor: &mut Cursor) -> Result<Effects> {
         }
     }
     Ok(effects)
+}
+
+/// Reads `(size)` or `(size, count)` as a set. It is empty where no set can say the same, since this is only a promise.
+fn read_size_arguments(cursor: &mut Cursor) -> Result<u32> {
+    cursor.expect(b'(')?;
+    let size = cursor.number()?;
+    let count = if cursor.eat(b',') { Some(cursor.number()?) } else { None };
+    cursor.expect(b')')?;
+    let is_set = count != Some(size) && size.max(count.unwrap_or(0)) < u32::BITS.into();
+    Ok(if is_set { 1 << size | count.map_or(0, |count| 1 << count) } else { 0 })
 }

@@ -63,8 +63,9 @@ impl Reader<'_, '_, '_> {
         signature.convention = convention;
         signature.results.clear();
         push_params(&mut signature.results, result, result_attributes, &self.scratch.types, &self.cursor, type_at)?;
-        self.arguments(fixed_count)?;
+        let count = self.arguments(fixed_count)?;
         let attributes = self.call_attributes()?;
+        attributes.mark_allocation_size(&mut self.scratch.signature.params, count as usize);
 
         let node = self.builder.function()[callee];
         let declared =
@@ -98,8 +99,9 @@ impl Reader<'_, '_, '_> {
         }
     }
 
-    /// Reads the arguments into the scratch list, and their parameters into the scratch signature.
-    fn arguments(&mut self, fixed_count: Option<u32>) -> Result<()> {
+    /// Reads the arguments into the scratch list, and their parameters into the scratch signature. Returns how many
+    /// the text has.
+    fn arguments(&mut self, fixed_count: Option<u32>) -> Result<u32> {
         self.scratch.arguments.clear();
         self.scratch.signature.params.clear();
         self.cursor.expect(b'(')?;
@@ -125,7 +127,7 @@ impl Reader<'_, '_, '_> {
             }
         }
         self.scratch.signature.variadic = fixed_count.map(|_| fixed_parts);
-        Ok(())
+        Ok(count)
     }
 
     #[inline(always)]

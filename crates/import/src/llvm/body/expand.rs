@@ -5,25 +5,22 @@ use super::intrinsic::Call;
 use super::operand::Operand;
 use crate::llvm::cursor::Result;
 use crate::llvm::intrinsics::Prototype;
-use chordal_ir::{Access, CallSite, Effects, Flags, IntCond, Op, Symbol, Type, Value, Values};
+use chordal_ir::{Access, CallSite, Effects, Flags, IntCond, Op, SizeQuestion, Symbol, Type, Value, Values};
 use std::sync::Arc;
 
 impl Reader<'_, '_, '_> {
-    /// What is left of a slot from `pointer` on. For any other object, the answer that means "unknown".
-    pub(super) fn object_size(&mut self, ty: Type, mut pointer: Value, at_least: bool) -> Value {
-        let function = self.builder.function();
-        let mut offset = 0i64;
-        while function[pointer].op == Op::PtrAdd
-            && let Some(step) = function.signed_constant(function[pointer].b())
-        {
-            (pointer, offset) = (function[pointer].a(), offset.wrapping_add(step));
+    /// `options` are the intrinsic's three flags.
+    pub(super) fn object_size(&mut self, ty: Type, pointer: Value, options: &[u64]) -> Value {
+        let flags = [SizeQuestion::AT_LEAST, SizeQuestion::NULL_UNKNOWN, SizeQuestion::DYNAMIC];
+        let question: SizeQuestion = flags.into_iter().zip(options).filter(|it| *it.1 != 0).map(|it| it.0).collect();
+        let builder = &mut self.builder;
+        let mut size = builder.op(Op::ObjectSize, self.word, Flags::empty(), &[pointer], question.bits());
+        // All ones mean "unknown" at every width.
+        if ty.int_bits() < self.word.int_bits() {
+            let most = builder.constant(self.word, (1 << ty.int_bits()) - 1);
+            size = builder.binary(Op::UMin, size, most);
         }
-        let size = match function[pointer] {
-            node if node.op == Op::SlotAddr => function.slots[node.slot()].size.saturating_sub(offset as u64) as i64,
-            _ if at_least => 0,
-            _ => -1,
-        };
-        self.builder.int(ty, size)
+        builder.resize(ty, size, true)
     }
 
     /// Moves the pointer rather than rebuilding it, so that it still points into the same object.

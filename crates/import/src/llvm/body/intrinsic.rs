@@ -172,7 +172,7 @@ impl Reader<'_, '_, '_> {
             }
             Kind::IsConstant if ty != Type::I1 || builder.ty(arguments[0]).is_vector() => builder.constant(ty, 0),
             Kind::IsConstant => builder.convert(Op::IsConstant, ty, arguments[0]),
-            Kind::ObjectSize => self.object_size(ty, arguments[0], constants[1] != 0),
+            Kind::ObjectSize => self.object_size(ty, arguments[0], &constants[1..]),
             Kind::BlockMemory(op) | Kind::InlineBlockMemory(op) => {
                 if op == Op::MemSet && builder.ty(arguments[1]) != Type::I8 {
                     return Ok(None);
