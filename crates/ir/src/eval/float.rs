@@ -23,6 +23,13 @@ macro_rules! in_format {
 
 pub(super) fn eval(node: &Node, from: Type, operands: &[Bits]) -> Result<Bits, NoValue> {
     let to = node.ty.element();
+    let numbers: Vec<Bits>;
+    let operands = if from == Type::F80 && !matches!(node.op, Op::FNeg | Op::FAbs | Op::CopySign) {
+        numbers = operands.iter().map(as_the_x87_reads).collect();
+        &numbers
+    } else {
+        operands
+    };
     match node.op {
         Op::SiToFp | Op::UiToFp => {
             let negative = operands[0].bit(from.int_bits() - 1);
@@ -40,6 +47,19 @@ pub(super) fn eval(node: &Node, from: Type, operands: &[Bits]) -> Result<Bits, N
         }
         _ if from.is_float() => in_format!(from, arithmetic(node, operands)),
         _ => Err(NoValue::NotArithmetic),
+    }
+}
+
+/// The usual encoding of an `f80`, whose leading bit is stored and so may contradict its exponent. Without that bit
+/// it is a NaN. With it and no exponent, it is the normal number of that significand and the least exponent.
+fn as_the_x87_reads(number: &Bits) -> Bits {
+    const LEADING_BIT: u128 = 1 << 63;
+    const EXPONENT: u128 = 0x7fff << 64;
+    let bits = number.low();
+    match (bits & EXPONENT != 0, bits & LEADING_BIT != 0) {
+        (true, false) => (-X87DoubleExtended::NAN).to_bits().into(),
+        (false, true) => (bits | LEADING_BIT << 1).into(),
+        _ => bits.into(),
     }
 }
 
