@@ -136,7 +136,8 @@ impl Builder {
         node.flags.remove(Flags::PINNED);
         let floats = node.op.is_pure() || (node.op.is_division() && self.function.is_safe_divisor(node.op, node.b()));
         if !floats {
-            return self.pin(node);
+            let known = if node.op == Op::Freeze && self.folds { fold::simplify(self, &mut node) } else { None };
+            return known.unwrap_or_else(|| self.pin(node));
         }
         if node.op.arity() != Some(0)
             && self.folds
