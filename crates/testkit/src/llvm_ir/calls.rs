@@ -70,7 +70,12 @@ impl Writer {
             0 => Parameter::Copied(self.choose(&[16, 32, 48, 80])),
             1 => Parameter::Shared(self.choose(&[8, 16, 24])),
             _ => {
-                let ty = self.some_type();
+                // On RISC-V, `llc` puts a large member that it passes by address on top of the other members.
+                let is_large = |member: &Ty| member.is_vector() || member.width() > 128;
+                let ty = match self.some_type() {
+                    ty if self.arch == Arch::Riscv64 && ty.is_aggregate() && ty.holds(&is_large) => self.new_int(),
+                    ty => ty,
+                };
                 let attribute = self.extension(&ty);
                 Parameter::Direct(ty, attribute)
             }

@@ -187,7 +187,7 @@ impl Comparison {
     /// The plainest route through `llc` is the fastest that takes every type.
     fn llc(&self) -> Command {
         let mut llc = self.tools.llc();
-        llc.args(["-O0", "-global-isel=false", "-fast-isel=false", "-filetype=obj"]);
+        llc.args(["-O0", "-global-isel=false", "-fast-isel=false", "-expand-fp-convert-bits=128", "-filetype=obj"]);
         llc.env("LLVM_DISABLE_SYMBOLIZATION", "1");
         llc
     }

@@ -3,6 +3,7 @@
 use super::constants::{int, power_of_two, zero};
 use super::types::{I8, I32, I64, Ty};
 use super::writer::{Value, Writer};
+use chordal_base::Arch;
 
 const CONDITIONS: [&str; 16] =
     ["false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult", "ule", "une", "uno", "true"];
@@ -72,7 +73,7 @@ impl Writer {
                 self.intrinsic("copysign", ty, &[&value, &sign])
             }
         };
-        result.loose_if(value.loose)
+        result.loose_if(value.loose || ty.holds_halves())
     }
 
     /// Floats without a signalling NaN, for operations that may or may not tell it from a quiet one.
@@ -128,6 +129,8 @@ impl Writer {
     fn with_two_results(&mut self, value: &Value) -> Value {
         let ty = &value.ty;
         let (name, other) = self.choose(&[("frexp", ty.with(&I32)), ("modf", ty.clone()), ("sincos", ty.clone())]);
+        // For `fp128` on i686, `llc` passes `sincos` a pointer for a result that it does not have.
+        let name = if name == "sincos" && ty.width() == 128 && self.arch == Arch::I686 { "modf" } else { name };
         // The exponent of an infinity or a NaN is unspecified.
         let value = if name == "frexp" { self.within(value, u16::MAX.into(), true) } else { value.clone() };
         let both = self.intrinsic(name, &Ty::pair(ty, &other), &[&value]);

@@ -10,7 +10,7 @@ impl Writer {
         Some(match (self.rng.u32(..4), ty) {
             (0, _) => {
                 let value = self.loose_value(ty);
-                self.define(ty, format!("freeze {value}")).loose_if(value.loose)
+                self.define(ty, format!("freeze {value}")).loose_if(value.loose || ty.holds_halves())
             }
             (1, Ty::Int(_)) => {
                 let (value, likely) = (self.value(ty), self.constant(ty));
@@ -65,7 +65,7 @@ impl Writer {
     /// Freezes what is undefined in whole or in part, and shows whether two uses of that agree.
     fn frozen_twice(&mut self) {
         let ty = self.some_type();
-        let ty = if ty.takes_any_bits() { ty } else { self.new_int() };
+        let ty = if ty.takes_any_bits() && !ty.holds_halves() { ty } else { self.new_int() };
         let (open, bits) = (Value::new(&ty, self.choose(&["undef", "poison"])), Ty::Int(ty.bits()));
         let open = match self.rng.u32(..4) {
             0 => open,

@@ -164,7 +164,13 @@ impl Writer {
             1 if ty.width().is_multiple_of(16) => ("bswap", 1),
             2 | 3 => (self.choose(&["smin", "smax", "umin", "umax"]), 2),
             4 | 5 => (self.choose(&["sadd.sat", "uadd.sat", "ssub.sat", "usub.sat"]), 2),
-            6 | 7 => (self.choose(&["fshl", "fshr"]), 3),
+            6 | 7 => {
+                let (name, high, low) = (self.choose(&["fshl", "fshr"]), self.value(ty), self.value(ty));
+                // `llc` has no helper for the remainder of so wide an amount.
+                let is_too_wide = ty.width() > 128 && !ty.width().is_power_of_two();
+                let amount = if is_too_wide { self.constant(ty) } else { self.value(ty) };
+                return Some(self.intrinsic(name, ty, &[&high, &low, &amount]));
+            }
             8 | 9 => {
                 let (name, mut value, never_poison) =
                     (self.choose(&["abs", "ctlz", "cttz"]), self.value(ty), ty.width() == 1 || self.rng.bool());

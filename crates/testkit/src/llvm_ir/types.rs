@@ -90,6 +90,11 @@ impl Ty {
         self.holds(&|ty| matches!(ty, Ty::Float(_)))
     }
 
+    /// `llc` takes a `half` through `float` to freeze it or to change its sign, and so changes a NaN.
+    pub fn holds_halves(&self) -> bool {
+        self.holds(&|ty| *ty == Ty::Float(HALF))
+    }
+
     /// The width of a number or of each lane. A pointer counts as the widest.
     pub fn width(&self) -> u32 {
         match self.element() {
