@@ -73,6 +73,24 @@ fn calls_that_must_be_inlined_are() {
 }
 
 #[test]
+fn a_forced_function_is_emitted_only_if_it_is_needed_and_sizes_are_found_through_it() {
+    let text = "@buffer = global [24 x i8] zeroinitializer\n@pointer = global ptr @addressed\n\
+        define internal i64 @inlined(ptr %p) alwaysinline {\n  %slot = alloca ptr\n  store ptr %p, ptr %slot\n\
+          %q = load ptr, ptr %slot\n  %size = call i64 @llvm.objectsize.i64.p0(ptr %q, i1 false, i1 true, i1 false)\n\
+          %end = call ptr @__strcpy_chk(ptr %q, ptr @pointer, i64 %size)\n  ret i64 %size\n}\n\
+        define internal i64 @addressed(ptr %p) alwaysinline {\n  %x = call i64 @inlined(ptr %p)\n  ret i64 %x\n}\n\
+        define i64 @outer() {\n  %x = call i64 @addressed(ptr @buffer)\n  ret i64 %x\n}\n\
+        declare i64 @llvm.objectsize.i64.p0(ptr, i1, i1, i1)\ndeclare ptr @__strcpy_chk(ptr, ptr, i64)\n";
+    let code = agreed(text, Arch::X86_64).unwrap();
+    assert!(code.contains("addressed:") && !code.contains("inlined"), "{code}");
+    assert!(code.contains("$24,") && code.matches("__strcpy_chk").count() == 1, "{code}");
+
+    let refused = text.replacen("alwaysinline", "alwaysinline \"target-features\"=\"+avx\"", 1);
+    let error = agreed(&refused, Arch::X86_64).unwrap_err().to_string();
+    assert!(error.starts_with("cannot compile `addressed`: `inlined` is `always_inline`, but"), "{error}");
+}
+
+#[test]
 fn labels_helpers_and_foreign_assembly_make_no_difference() {
     let label = "define ptr @place() {\n  br label %here\nhere:\n  ret ptr blockaddress(@place, %here)\n}\n";
     let helper = "define internal void @memcpy() {\n  ret void\n}\n";

@@ -76,7 +76,7 @@ impl Inliner {
             }
             is_taken
         });
-        if chosen.is_empty() {
+        if chosen.is_empty() || self.refusal.is_some() {
             self.indirect_calls = Some(count_indirect_calls(function));
             return Change::Nothing;
         }
