@@ -1,7 +1,7 @@
-//! The table of `cc`'s flags: which take a value, and whom each is for. One that no row matches is clang's.
+//! The table of `cc`'s flags: which take a value, and whom each is for. One that no row matches is refused.
 //!
-//! clang records most flags in the IR, where the reader honours or refuses them. The rows that refuse are for flags
-//! that clang keeps to its own passes and code generator, and that would be lost without a word.
+//! clang keeps some flags to its own passes and code generator, which never run here. Such a flag would be lost without
+//! a word, so only those are let through that are known to reach the IR, or to be harmless.
 
 /// Whom a flag is for.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,51 +20,114 @@ pub enum Use {
     Refused,
 }
 
-/// A pattern that ends in `*` matches what starts with the rest. The first row that matches counts.
-const TABLE: &[(Use, &[&str])] = &[
-    (Use::FrontEndOnly, &["-E", "-M", "-MM", "-fsyntax-only", "-dumpversion", "-dumpmachine", "-print-*", "--print-*"]),
-    (Use::Both, &["-pthread", "--sysroot*", "-B*", "-v"]),
-    (
-        Use::FrontEnd,
-        &["-undef", "-fopenmp-simd", "-fcf-protection=none", "-mbranch-protection=none", "-fzero-call-used-regs=skip"],
-    ),
-    (Use::FrontEnd, &["-mcmodel=small", "-mcmodel=medlow", "-mcmodel=medany", "-mabi=lp64d", "-mabi=sysv"]),
-    (
-        Use::FrontEnd,
-        &["-masm=att", "-mfpmath=sse", "-mno-sse3", "-mno-sse4*", "-fprofile-update=*", "-mtls-dialect=gnu"],
-    ),
-    (Use::Linker, &["-l*", "-L*", "-Wl,*", "-Xlinker", "-T*", "-u*", "-e", "-z*", "-r", "-s", "-fuse-ld=*"]),
-    (Use::Linker, &["-shared*", "-static*", "-pie", "-no-pie", "-rdynamic", "-nostartfiles", "-nodefaultlibs"]),
-    (Use::Linker, &["-nostdlib", "-nostdlib++", "-nolibc", "--shared", "--static", "--entry=*", "-specs=*"]),
-    (Use::Assembler, &["-Wa,*", "-Xassembler"]),
-    (Use::Nobody, &["-flto*", "-fno-lto", "-ffat-lto-objects", "-fno-fat-lto-objects", "-fuse-linker-plugin", "-pipe"]),
-    (Use::Nobody, &["-fembed-bitcode=off"]),
-    // The optimiser trusts every definition that is not weak.
-    (Use::Refused, &["-fsemantic-interposition"]),
-    // Instrumentation and hardening.
-    (
-        Use::Refused,
-        &["-fsanitize=*", "-fsanitize-coverage=*", "-fprofile-*", "--coverage", "-ftest-coverage", "-p", "-pg"],
-    ),
-    (Use::Refused, &["-finstrument-function*", "-fxray-instrument", "-fpatchable-function-entry=*", "-fsplit-stack"]),
-    (
-        Use::Refused,
-        &["-fcf-protection*", "-mbranch-protection=*", "-msign-return-address=*", "-fzero-call-used-regs=*"],
-    ),
-    (Use::Refused, &["-mretpoline*", "-mindirect-branch*", "-mfunction-return=*", "-mharden-sls=*", "-mlvi-*"]),
-    (Use::Refused, &["-mspeculative-load-hardening", "-mseses", "-fno-jump-tables", "-mstack-protector-guard*"]),
-    (Use::Refused, &["-fstack-check*", "-mstack-probe-size=*", "-mstrict-align", "-mno-unaligned-access"]),
-    // Other conventions and registers.
-    (Use::Refused, &["-m16", "-mx32", "-mabi=*", "-mcmodel=*", "-mbig-endian", "-masm=*", "-mfpmath=*", "-ffixed-*"]),
-    (
-        Use::Refused,
-        &["-msoft-float", "-mgeneral-regs-only", "-mno-sse*", "-mno-80387", "-mno-x87", "-mno-implicit-float"],
-    ),
-    (Use::Refused, &["-mstack-alignment=*", "-mpreferred-stack-boundary=*", "-mincoming-stack-boundary=*"]),
-    (Use::Refused, &["-femulated-tls", "-mtls-dialect=*", "-fsjlj-exceptions", "-fno-use-init-array", "-fopenmp*"]),
-    // Other outputs.
-    (Use::Refused, &["-emit-llvm", "-fembed-bitcode*", "-save-temps*", "--save-temps*", "-gsplit-dwarf*", "-###"]),
-    (Use::Refused, &["-fstack-usage", "-mllvm"]),
+/// Each row has patterns, and the first row with one that matches counts. `*` at the end stands for any text, and `~`
+/// after that for the flag's negation too, as `-fno-wrapv` is that of `-fwrapv`.
+#[rustfmt::skip]
+const TABLE: &[(Use, &str)] = &[
+    // Exceptions to the patterns below.
+    (Use::Refused, "-fsanitize-coverage=* -gsplit-dwarf* -mno-sse -mno-sse2 -unwindlib=* -ObjC*"),
+    (Use::FrontEndOnly, "-E -M -MM -fsyntax-only -dumpversion -dumpmachine -print-* --print-* -help --help"),
+    (Use::Both, "-pthread --sysroot* -B* -v -mfix-cortex-a53-843419"),
+    (Use::FrontEnd, "-undef"),
+    (Use::Linker, "\
+        -l* -L* -Wl,* -Xlinker -T* -u* -e -z* -r -s -fuse-ld=* -shared* -static* -pie -no-pie -rdynamic -nostartfiles \
+        -nodefaultlibs -nostdlib -nostdlib++ -nolibc --shared --static --entry=* -specs=*"),
+    (Use::Assembler, "-Wa,* -Xassembler"),
+    (Use::Nobody, "-flto* -fno-lto -ffat-lto-objects~ -fuse-linker-plugin -pipe -fembed-bitcode=off"),
+    // What `cc` acts on itself.
+    (Use::FrontEnd, "\
+        -c -S -o* -x* -O* -g* -m32 -m64 -target --target=* --version -fdata-sections~ -ffunction-sections~ \
+        -fstack-clash-protection~ -fzero-initialized-in-bss~"),
+    // The preprocessor, and where files are.
+    (Use::FrontEnd, "\
+        -D* -U* -I* -i* -M* -C -CC -H -P -dD -dI -dM -Xpreprocessor -Xclang -nobuiltininc -nostdinc* -nostdlibinc \
+        -stdlib=* -stdlib++-isystem* -cxx-isystem* -traditional* -trigraphs -no-pthread -resource-dir=* \
+        -no-canonical-prefixes --define-macro=* --undefine-macro=* --embed-dir=* --gcc-install-dir=* --gcc-toolchain=* \
+        --imacros=* --include* --no-default-config --no-system-header-prefix=* --system-header-prefix=* \
+        -fbuild-session-* -fbuiltin-module-map -fcoverage-prefix-map=* -fdebug-compilation-dir=* -fdebug-prefix-map=* \
+        -fdirectives-only~ -fexec-charset=* -ffile-compilation-dir=* -ffile-prefix-map=* -ffile-reproducible~ \
+        -fimplicit-module*~ -finput-charset=* -fmacro-prefix-map=* -fmodule*~ -fpch-*~ -fprebuilt-*~ -ftrigraphs~ \
+        -fplugin=* -fplugin-arg-* -fno-temp-file -fno-working-directory \
+        -fdefine-target-os-macros~ -fdepfile-entry=* -fextended-identifiers~ -fkeep-system-includes~ \
+        -fminimize-whitespace~ -frewrite-includes~ -fuse-line-directives~"),
+    // Messages.
+    (Use::FrontEnd, "\
+        -W* -w -R* -Qn -Qy -Qunused-arguments -pedantic* -no-pedantic --pedantic* --no-warnings \
+        --serialize-diagnostics --start-no-unused-arguments --end-no-unused-arguments -fansi-escape-codes \
+        -fcaret-diagnostics*~ -fcolor-diagnostics~ -fcomment-block-commands=* -fconstexpr-* -fcrash-diagnostics*~ \
+        -fdiagnostics-*~ -ferror-limit=* -fmacro-backtrace-limit=* -fmax-errors=* -fmax-tokens=* -fmessage-length=* \
+        -fno-elide-type -fparse-all-comments -fsafe-buffer-usage-suggestions~ -fshow-*~ -fspell-checking*~ -ftabstop=* \
+        -ftemplate-* -ftime-report* -ftime-trace*"),
+    // The language and its ABI, which clang has applied by the time that it writes IR.
+    (Use::FrontEnd, "\
+        -ansi -std=* --std=* -faccess-control~ -faligned-allocation~ -faligned-new*~ -fasm~ -fasm-blocks~ -fassume-*~ \
+        -fassumptions~ -fblocks~ -fborland-extensions~ -fbracket-depth=* -fc++-*~ -fchar8_t~ -fcheck-new~ \
+        -fclang-abi-compat=* -fcommon~ -fcomplete-member-pointers~ -fcoro-aligned-allocation~ -fcoroutines*~ \
+        -fcxx-exceptions~ -fcxx-modules~ -fdeclspec~ -fdefer-ts~ -fdelayed-template-parsing~ -fdigraphs~ \
+        -fdollars-in-identifiers~ -fdouble-square-bracket-attributes~ -fdwarf-exceptions -felide-constructors~ \
+        -femit-all-decls -fenable-matrix -fexceptions~ -fexperimental-late-parse-attributes~ -fexperimental-library~ \
+        -fexperimental-new-constant-interpreter -fexperimental-relative-c++-abi-vtables~ -fextend-arguments=* \
+        -ffine-grained-bitfield-accesses~ -ffixed-point~ -ffor-scope~ -fforce-emit-vtables~ -fforce-enable-int128~ \
+        -ffreestanding -fgnu*~ -fheinous-gnu-extensions -fhosted -fignore-exceptions \
+        -fkeep-persistent-storage-variables~ -fkeep-static-consts~ -flax-vector-conversions*~ -fmax-type-align*~ \
+        -fmerge-all-constants~ -fms-compatibility*~ -fms-extensions~ -fms-volatile~ -fnamed-loops~ -fnew-alignment=* \
+        -fnew-infallible~ -fno-knr-functions -fopenmp-simd~ -foperator-arrow-depth=* -foperator-names~ -fpack-struct*~ \
+        -fpascal-strings~ -fpcc-struct-return -frandomize-layout-seed* -fraw-string-literals~ -freg-struct-return \
+        -fregister-global-dtors-with-atexit~ -frelaxed-template-template-args~ -frtti*~ -fshort-enums~ -fshort-wchar~ \
+        -fsigned-bitfields -fsigned-char~ -fsized-deallocation~ -fstrict-*~ -fstruct-path-tbaa~ -fpointer-tbaa~ \
+        -fthreadsafe-statics~ -ftrapv -ftrapv-handler=* -ftrivial-auto-var-init* -funique-internal-linkage-names~ \
+        -funsigned-bitfields -funsigned-char~ -fuse-cxa-atexit~ -fwrapv*~ -fwritable-strings -malign-double \
+        -mconstructor-aliases~ -mlong-double-* -mms-bitfields~ -mrtd~"),
+    // What clang records in the IR, where the reader honours or refuses it.
+    (Use::FrontEnd, "\
+        -fapprox-func~ -fassociative-math~ -fcomplex-arithmetic=* -fcx-fortran-rules~ -fcx-limited-range~ \
+        -fdenormal-fp-math=* -fexcess-precision=* -ffast-math~ -ffinite-math-only~ -ffp-contract=* -ffp-eval-method=* \
+        -ffp-exception-behavior=* -ffp-model=* -fhonor-*~ -fmath-errno~ -fprotect-parens~ -freciprocal-math~ \
+        -frounding-math~ -fsigned-zeros~ -ftrapping-math~ -funsafe-math-optimizations~ -fPIC~ -fPIE~ -fpic~ -fpie~ \
+        -falign-functions*~ -fbuiltin*~ -fdelete-null-pointer-checks~ -fdirect-access-external-data~ -ffinite-loops~ \
+        -finline*~ -fjump-tables~ -fomit-frame-pointer~ -foptimize-sibling-calls~ -fplt~ -fstack-protector*~ \
+        -ftls-model=* -ftrap-function=* -fvisibility*~ -fdebug-macro~ -feliminate-unused-debug-*~ -flimit-debug-info~ \
+        -fstandalone-debug~ -fextend-variable-liveness* -march=* -mcpu=* -mtune=* -menable-experimental-extensions \
+        -momit-leaf-frame-pointer~ -mred-zone~ -mreserve-frame-pointer-reg~ -mstackrealign~ -mtls-direct-seg-refs~ \
+        -mno-fmv -moutline-atomics~ -mrelax~ -msave-restore~ -m3dnow*~ -m80387 -madx~ -maes~ -mamx-*~ -mapx*~ -mavx*~ \
+        -mbmi*~ -mcldemote~ -mclflushopt~ -mclwb~ -mclzero~ -mcmpccxadd~ -mcrc*~ -mcx16~ -menqcmd~ -mevex512~ -mf16c~ \
+        -mfma*~ -mfsgsbase~ -mfxsr~ -mgfni~ -mhreset~ -minvpcid~ -mkl~ -mlwp~ -mlzcnt~ -mmmx~ -mmov*~ -mmwaitx~ \
+        -mpclmul~ -mpconfig~ -mpku~ -mpopcnt~ -mprefetch*~ -mprfchw~ -mptwrite~ -mraoint~ -mrd*~ -mrtm~ -msahf~ \
+        -mserialize~ -msgx~ -msha*~ -mshstk~ -msm3~ -msm4~ -msse*~ -mssse3~ -mtbm~ -mtsxldtrk~ -muintr~ -musermsr~ \
+        -mvaes~ -mvpclmulqdq~ -mvzeroupper~ -mwaitpkg~ -mwbnoinvd~ -mwidekl~ -mx87 -mxop~ -mxsave*~ \
+        -msve-vector-bits=* -mrvv-vector-bits=* --param --param=*"),
+    // What holds anyway, and the details of what is refused.
+    (Use::FrontEnd, "\
+        -fasynchronous-unwind-tables~ -funwind-tables~ -fforce-dwarf-frame~ -fdwarf2-cfi-asm~ -fuse-init-array \
+        -fcf-protection=none -fzero-call-used-regs=skip -fno-emulated-tls -fno-semantic-interposition -fno-split-stack \
+        -fno-stack-check -fno-openmp -fno-xray-instrument -fno-sanitize* -fsanitize-* -fno-profile-* \
+        -fno-auto-profile* -fno-test-coverage -fno-coverage-* -fprofile-update=* -fno-whole-program-vtables \
+        -fno-basic-block-address-map -fbasic-block-sections=none -fno-stack-size-section -fno-split-machine-functions \
+        -fno-autolink -mabi=lp64d -mabi=sysv -masm=att -mbranch-protection=none -mcmodel=small -mcmodel=medany \
+        -mcmodel=medlow -mfpmath=sse -mfunction-return=keep -mhard-float -mharden-sls=none -mimplicit-float \
+        -mlittle-endian -mno-soft-float -mno-strict-align -mno-scalar-strict-align -mno-vector-strict-align \
+        -munaligned-access -mno-retpoline* -mno-speculative-load-hardening -mno-lvi-* -mno-seses -mno-fix-* \
+        -msign-return-address=none -mstack-alignment=16 -mtls-dialect=gnu"),
+    // What only tunes LLVM's optimiser and code generator, or the form of its output.
+    (Use::FrontEnd, "\
+        -integrated-as -no-integrated-as -faddrsig~ -falign-jumps*~ -falign-labels*~ -falign-loops*~ \
+        -fbinutils-version=* -fdebug-default-version=* -fdebug-info-for-profiling~ -fdebug-ranges-base-address~ \
+        -fdebug-types-section~ -fdevirtualize*~ -fdiscard-value-names~ -fdwarf-directory-asm~ -fexperimental-isel~ \
+        -fglobal-isel~ -fident~ -fintegrated-*~ -floop-interchange~ -frecord-command-line~ -frecord-gcc-switches~ \
+        -fslp-vectorize~ -fsplit-dwarf-inlining~ -fsplit-lto-unit~ -ftree-*~ -funified-lto~ -funique-section-names~ \
+        -funroll-*~ -fveclib=* -fvectorize~ -fverbose-asm~ -malign-branch* -malign-functions=* -malign-jumps=* \
+        -malign-loops=* -mbranches-within-32B-boundaries -mglobal-merge~ -mno-gather -mno-scatter -moutline~ \
+        -mpad-max-prefix-size=* -mprefer-vector-width=* -mrecip* -mrelax-all~ -mskip-rax-setup~ -msmall-data-limit=*"),
+    // GCC's flags that clang passes over, with a warning where that could matter.
+    (Use::FrontEnd, "\
+        -fbranch-count-reg~ -fcaller-saves~ -fdefault-inline~ -fdefer-pop~ -fexpensive-optimizations~ \
+        -ffloat-store~ -fforce-addr -ffriend-injection~ -fgcse*~ -fimplement-inlines~ \
+        -fimplicit-templates~ -fipa-cp~ -fivopts~ -fkeep-inline-functions~ -fmerge-constants~ -fmodulo-sched*~ \
+        -fno-non-call-exceptions -fno-use-linker-plugin -fno-var-tracking -fpeel-loops~ -fpermissive~ \
+        -fprefetch-loop-arrays~ -frandom-seed=* -frename-registers~ -freorder-blocks~ -fsched-interblock \
+        -fschedule-insns*~ -fsee~ -fsignaling-nans~ -fsingle-precision-constant~ -fstrength-reduce~ -ftracer~ \
+        -funit-at-a-time~ -funsafe-loop-optimizations~ -funswitch-loops~ -fvariable-expansion-in-unroller~ \
+        -fvect-cost-model~ -fweb~ -fwhole-program~ -mfancy-math-387 -mieee-fp -minline-all-stringops~"),
 ];
 
 /// The flags whose value is the next word when they stand alone.
@@ -102,13 +165,19 @@ const WITH_VALUE: &[&str] = &[
     "-Xlinker",
     "-Xassembler",
     "-Xpreprocessor",
-    "-mllvm",
     "--serialize-diagnostics",
 ];
 
 pub fn use_of(flag: &str) -> Use {
-    let matches = |pattern: &&str| pattern.strip_suffix('*').map_or(flag == *pattern, |start| flag.starts_with(start));
-    TABLE.iter().find(|(_, patterns)| patterns.iter().any(matches)).map_or(Use::FrontEnd, |&(usage, _)| usage)
+    let affirmed =
+        ["-f", "-m"].iter().find_map(|kind| Some([kind, flag.strip_prefix(kind)?.strip_prefix("no-")?].concat()));
+    let fits =
+        |pattern: &str, flag: &str| pattern.strip_suffix('*').map_or(flag == pattern, |start| flag.starts_with(start));
+    let matches = |pattern: &str| match pattern.strip_suffix('~') {
+        Some(pattern) => fits(pattern, affirmed.as_deref().unwrap_or(flag)),
+        None => fits(pattern, flag),
+    };
+    TABLE.iter().find(|(_, patterns)| patterns.split(' ').any(matches)).map_or(Use::Refused, |&(usage, _)| usage)
 }
 
 pub fn takes_value(flag: &str) -> bool {

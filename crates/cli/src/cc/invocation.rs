@@ -64,6 +64,9 @@ pub struct Invocation {
     /// How much debug information clang is to give.
     pub debug_flag: Option<&'static str>,
     pub probe_stack: bool,
+    pub no_plt: bool,
+    /// Calls of functions with the attribute `warning` are reported.
+    pub warns_of_calls: bool,
     language: Option<OsString>,
     /// The last of `-m32` and `-m64`.
     pointer_bytes: Option<u32>,
@@ -94,6 +97,8 @@ impl Invocation {
             dependencies: Dependencies::default(),
             debug_flag: None,
             probe_stack: false,
+            no_plt: false,
+            warns_of_calls: true,
             language: None,
             pointer_bytes: None,
         };
@@ -157,6 +162,16 @@ impl Invocation {
         let value = || words.get(1).cloned().unwrap_or_else(|| OsStr::from_bytes(&words[0].as_bytes()[2..]).into());
         match (flag, flags::use_of(flag)) {
             (_, Use::Refused) => bail!("`{flag}` is not supported by chordal cc"),
+            // These are the flags of clang's own front end, which has the driver's names for those about code.
+            ("-Xclang", _)
+                if let Some(inner) = words[1].to_str().filter(|it| it.starts_with("-f") || it.starts_with("-m")) =>
+            {
+                if flags::use_of(inner) == Use::Refused {
+                    bail!("`-Xclang {inner}` is not supported by chordal cc");
+                }
+                self.note(inner);
+                self.front_end_flags.extend_from_slice(words);
+            }
             ("-c", _) => self.goal = self.goal.min(Goal::Object),
             ("-S", _) => self.goal = self.goal.min(Goal::Assembly),
             ("--version", _) => self.goal = Goal::Version,
@@ -203,6 +218,11 @@ impl Invocation {
             "-ffunction-sections" | "-fno-function-sections" => self.options.function_sections = !flag.contains("no-"),
             "-fdata-sections" | "-fno-data-sections" => self.options.data_sections = !flag.contains("no-"),
             "-fstack-clash-protection" | "-fno-stack-clash-protection" => self.probe_stack = !flag.contains("no-"),
+            "-fzero-initialized-in-bss" | "-fno-zero-initialized-in-bss" => {
+                self.options.zeros_as_data = flag.contains("no-")
+            }
+            "-w" | "-Wno-attribute-warning" | "-Wno-everything" => self.warns_of_calls = false,
+            "-fplt" | "-fno-plt" => self.no_plt = flag.contains("no-"),
             "-MD" | "-MMD" => dependencies.wanted = true,
             _ if flag.starts_with("-MF") => dependencies.has_file = true,
             _ if flag.starts_with("-MT") || flag.starts_with("-MQ") => dependencies.has_target = true,

@@ -119,8 +119,11 @@ fn compile(invocation: &Invocation, tools: &Tools, source: &Source, path: &Path)
             Input { name, text: Box::new(output.stdout), format: Format::Llvm, target: Some(invocation.arch) }
         }
     };
-    let (_, bytes) =
+    let (compiler, bytes) =
         input.compile(invocation.options.clone(), if to_assembly { Emit::Assembly } else { Emit::Object })?;
+    if invocation.warns_of_calls {
+        crate::reports::print_warnings(compiler.report());
+    }
     output::write_sparse(path, &bytes.with_context(|| source.path.display().to_string())?).map(|()| 0)
 }
 
@@ -129,9 +132,11 @@ fn front_end(invocation: &Invocation, tools: &Tools, source: &Source, path: &Pat
     let mut clang = tools.clang()?;
     clang.arg("-Qunused-arguments").args(&invocation.front_end_flags);
     clang.args(invocation.debug_flag);
-    if invocation.probe_stack {
-        // clang's driver drops the flag for the targets on which its own release cannot probe.
-        clang.args(["-Xclang", "-fstack-clash-protection"]);
+    // clang's driver drops these flags for the targets on which its own release cannot honour them.
+    for (is_wanted, flag) in [(invocation.probe_stack, "-fstack-clash-protection"), (invocation.no_plt, "-fno-plt")] {
+        if is_wanted {
+            clang.args(["-Xclang", flag]);
+        }
     }
     // clang would derive these names from its own output, which is a pipe.
     let dependencies = &invocation.dependencies;

@@ -3,6 +3,7 @@
 mod cc;
 mod command;
 mod debug;
+mod demands;
 mod explain;
 mod limits;
 mod programs;

@@ -64,7 +64,7 @@ impl Splicer {
     /// Replaces one call, and returns the block that holds what followed it.
     fn splice(&mut self, function: &mut Function, call: Value, callee: &Finished) -> Block {
         let (block, args) = (function.homes[call], Values::from(&function.operands(call)[1..]));
-        let is_required_tail = function.call_site(call).tail == Tail::Required;
+        let tail = function.call_site(call).tail;
         let mut exit = unwind::has_pad(function, call).then(|| {
             let unwind = &function.blocks[block].edges[1];
             Exit::new(function, unwind, self.split_pads.binary_search(&unwind.to).is_ok())
@@ -75,7 +75,7 @@ impl Splicer {
         let (first_value, first_block) = (function.nodes.len() as u32, function.blocks.next_key());
         let start = positions::Start { value: Value(first_value), block: first_block, slot: function.slots.next_key() };
         let first_handler = function.handlers.len();
-        append_body(function, &callee.function, is_required_tail);
+        append_body(function, &callee.function, tail);
         positions::append(function, &callee.function, call, start, rest);
         let new_blocks = first_block.0..function.blocks.len() as u32;
         self.replacements.values_mut().resize(function.nodes.len(), Value::NONE);
@@ -148,7 +148,7 @@ fn return_to(function: &mut Function, block: Block, rest: Block) {
 }
 
 /// Appends the nodes, blocks and side tables of `callee`.
-fn append_body(function: &mut Function, callee: &Function, is_required_tail: bool) {
+fn append_body(function: &mut Function, callee: &Function, outer_tail: Tail) {
     let (values, blocks, pool) =
         (function.nodes.len() as u32, function.blocks.len() as u32, function.pool.len() as u32);
     let value = |value: &Value| Value(value.0 + values);
@@ -190,7 +190,11 @@ fn append_body(function: &mut Function, callee: &Function, is_required_tail: boo
     function.slots.values_mut().extend(callee.slots.values());
     // What a call is given may now be in the frame of the function that makes it. Only a chain of required tail calls
     // rules that out, and it must go on in constant space.
-    let tail = |site: &CallSite| if is_required_tail && site.tail == Tail::Required { site.tail } else { Tail::No };
+    let tail = |site: &CallSite| match (outer_tail, site.tail) {
+        (Tail::Required, Tail::Required) => Tail::Required,
+        (Tail::Never, _) | (_, Tail::Never) => Tail::Never,
+        _ => Tail::No,
+    };
     function.calls.extend(callee.calls.iter().map(|site| CallSite { tail: tail(site), ..site.clone() }));
     function.switches.extend_from_slice(&callee.switches);
     function.asms.extend_from_slice(&callee.asms);

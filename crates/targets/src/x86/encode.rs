@@ -70,7 +70,7 @@ struct Parts {
 type Problem = &'static str;
 
 impl X86 {
-    #[inline(never)]
+    #[inline]
     pub(super) fn encode_row(&self, inst: &RealInst, sink: &mut Sink) -> Result<(), EncodeError> {
         let row = row_of(inst.opcode);
         let encoded = self.parts(row, inst).and_then(|parts| self.write(row, inst, &parts, sink));

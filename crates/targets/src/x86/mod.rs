@@ -8,7 +8,6 @@ mod frame;
 pub mod modifiers;
 mod parse;
 mod peephole;
-mod plain_move;
 mod print;
 pub mod regs;
 pub mod row;
@@ -120,7 +119,7 @@ impl Isa for X86 {
     }
 
     fn encode(&self, inst: &RealInst, sink: &mut Sink) -> Result<(), EncodeError> {
-        if plain_move::encode(inst, self.is_64(), sink) { Ok(()) } else { self.encode_row(inst, sink) }
+        self.encode_row(inst, sink)
     }
 
     fn encode_branch(&self, inst: &RealInst, form: usize, distance: i64, sink: &mut Sink) -> Result<(), EncodeError> {

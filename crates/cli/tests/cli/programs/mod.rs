@@ -36,6 +36,7 @@ macro_rules! on_later_processors {
 
 mod aarch64;
 mod cases;
+mod demands;
 mod fitted;
 mod llvm_ir;
 mod operations;

@@ -7,7 +7,9 @@ use crate::llvm::attributes::{FunctionAttributes, Text};
 use crate::llvm::cursor::{Cursor, Result};
 use crate::llvm::intrinsics::{Kind, Overload, Prototype};
 use crate::llvm::types::Ty;
-use chordal_ir::{Access, CallSite, Effects, Extension, Flags, Op, Param, Signature, Symbol, Type, Value, Values};
+use chordal_ir::{
+    Access, CallSite, Effects, Extension, Flags, Op, Param, Signature, Symbol, Tail, Type, Value, Values,
+};
 use std::sync::Arc;
 
 /// A call whose arguments fit its pattern.
@@ -82,11 +84,8 @@ impl Reader<'_, '_, '_> {
         let param = |&code: &Value| Param { extension: Extension::Zero, ..self.builder.ty(code).into() };
         let signature = Signature { params: call.arguments.iter().map(param).collect(), ..Signature::default() };
         let callee = self.address_of(symbol);
-        self.builder.call(
-            CallSite::new(Arc::new(signature), Effects::NO_UNWIND | Effects::COLD),
-            callee,
-            &call.arguments,
-        );
+        let site = CallSite::new(Arc::new(signature), Effects::NO_UNWIND | Effects::COLD);
+        self.builder.call(CallSite { tail: Tail::Never, ..site }, callee, &call.arguments);
         Ok(())
     }
 

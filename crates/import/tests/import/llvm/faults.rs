@@ -5,7 +5,7 @@ use chordal_ir::Arch;
 
 /// `^` stands before the token that the error must point at.
 #[track_caller]
-fn rejects(marked: &str, message: &str) {
+pub fn rejects(marked: &str, message: &str) {
     let fault = try_read(marked.replace('^', "").as_bytes()).expect_err(marked);
     assert!(fault.message.contains(message), "{marked}\ngave: {fault}");
     assert_eq!(Some(fault.span.start), marked.find('^'), "{marked}\ngave: {fault}");
