@@ -30,6 +30,8 @@ enum Task {
     Passes(bench::passes::Options),
     /// Count the instructions, reloads and spill stores that run, beside LLVM
     Spills(bench::spills::Options),
+    /// Add up the sizes of stack frames, beside LLVM
+    Frames(bench::frames::Options),
     /// Measure how much faster two threads compile than one
     Threads(bench::threads::Options),
     /// Measure how time and memory grow with the size of the input
@@ -50,6 +52,7 @@ fn main() -> ExitCode {
         Task::Bench(options) => bench::run(&options),
         Task::Passes(options) => bench::passes::run(&options),
         Task::Spills(options) => bench::spills::run(&options),
+        Task::Frames(options) => bench::frames::run(&options),
         Task::Threads(options) => bench::threads::run(&options),
         Task::Scale(options) => bench::scale::run(&options),
         Task::Suite(options) => suite::run(&options),

@@ -86,20 +86,16 @@ fn front_end(tools: Toolchain) -> Command {
     clang
 }
 
-fn driver(workload: &Workload) -> PathBuf {
-    catalogue::folder().join(format!("{}.c", workload.name))
-}
-
 /// Everything that the modules depend on.
 pub fn recipe(workload: &Workload, tools: Toolchain) -> Result<String> {
     let header = fs::read_to_string(catalogue::folder().join("workload.h"))?;
-    let source = fs::read_to_string(driver(workload))?;
+    let source = fs::read_to_string(workload.driver())?;
     Ok(format!("{workload:?}\n{C_FLAGS:?}\n{:?}\n{:?}\n{header}{source}", front_end(tools), optimiser()))
 }
 
-/// A workload's C files, and the options that any compiler needs for them. Headers are written into `scratch`.
+/// A workload's source files, and the options that any compiler needs for them. Headers are written into `scratch`.
 pub fn sources(workload: &Workload, scratch: &Path) -> Result<(Vec<PathBuf>, Vec<OsString>)> {
-    let mut sources = vec![driver(workload)];
+    let mut sources = vec![workload.driver()];
     let mut includes = vec![catalogue::folder(), scratch.to_owned()];
     if let Some(pinned) = &workload.pinned_crate {
         let root = cargo::crate_sources(pinned)?.join(&workload.root);
@@ -116,6 +112,7 @@ pub fn sources(workload: &Workload, scratch: &Path) -> Result<(Vec<PathBuf>, Vec
         fs::write(header, "")?;
     }
     let mut options: Vec<OsString> = C_FLAGS.iter().map(OsString::from).collect();
+    options.extend(workload.flags.iter().map(OsString::from));
     options.extend(workload.defines.iter().map(|define| format!("-D{define}").into()));
     options.extend(includes.into_iter().flat_map(|include| ["-I".into(), include.into()]));
     Ok((sources, options))

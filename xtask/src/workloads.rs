@@ -17,7 +17,7 @@ const RUN_LIMIT: Duration = Duration::from_secs(180);
 
 #[derive(clap::Args, Default)]
 pub struct Options {
-    /// The workloads to check [default: all]
+    /// The workloads or groups to check [default: c]
     names: Vec<String>,
     /// A target triple; may be repeated [default: the host]
     #[arg(long = "target", value_name = "TRIPLE")]
@@ -54,11 +54,12 @@ enum Route {
 
 /// What `cargo xtask test` checks. Threads and `chordal run` involve no code of a target's own, and assembly is printed
 /// alike at every level, so only the host takes those routes at every level. Debug information is slow to make up, so
-/// one workload stands for all.
+/// one workload stands for all. C++ is slow to turn into modules, so only the host checks that group.
 pub fn run_on_every_target(chordal: &Path) -> Result<()> {
     let (host, others) = Arch::ALL.into_iter().partition::<Vec<_>, _>(|&arch| Some(arch) == Arch::host());
     let rounds = [
-        (host, vec![], vec![Route::Object, Route::Assembly, Route::Memory, Route::Threads], vec![]),
+        (host.clone(), vec![], vec![Route::Object, Route::Assembly, Route::Memory, Route::Threads], vec![]),
+        (host, vec![], vec![Route::Object], vec!["c++".to_owned()]),
         (others.clone(), vec![], vec![Route::Object], vec![]),
         (others, vec![1], vec![Route::Assembly], vec![]),
         (Arch::ALL.to_vec(), vec![], vec![Route::Debug], vec!["bzip2".to_owned()]),
@@ -105,7 +106,7 @@ fn check_workload(options: &Options, chordal: &Path, workload: &Workload, tools:
             }
             let start = Instant::now();
             let outcome = build.check(route);
-            let title = format!("{:8} {:8} -O{level} {:9}", tools.cpu(), workload.name, format!("{route:?}"));
+            let title = format!("{:8} {:10} -O{level} {:9}", tools.cpu(), workload.name, format!("{route:?}"));
             match &outcome {
                 Ok(()) => println!("{title} ok ({:.1} s)", start.elapsed().as_secs_f64()),
                 Err(error) => println!("{title} FAILED: {error:#}"),
@@ -170,7 +171,7 @@ impl Build<'_> {
 
     fn link_and_run(&self, input: &Path) -> Result<()> {
         let program = self.scratch.join("program");
-        self.tools.link([input], &program)?;
+        self.workload.link(self.tools, [input], &program)?;
         self.expect_output(&mut self.tools.command(&program))
     }
 

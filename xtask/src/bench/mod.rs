@@ -2,6 +2,7 @@
 //! time, so that a noisy machine harms them alike. Compile time is a whole process's CPU time on one thread.
 
 mod contest;
+pub mod frames;
 mod measure;
 pub mod passes;
 mod report;
@@ -25,7 +26,7 @@ use std::process::Command;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The workloads to measure [default: all]
+    /// The workloads or groups to measure [default: c]
     names: Vec<String>,
     /// The target triple [default: the host]
     #[arg(long, value_name = "TRIPLE")]
@@ -106,7 +107,7 @@ impl Match<'_> {
         self.compile(&mut sides)?;
         let mut programs = Vec::from(["chordal", "llvm"].map(|name| scratch.path().join(name)));
         for (side, program) in sides.iter().zip(&programs) {
-            self.tools.link([&side.object], program)?;
+            self.workload.link(self.tools, [&side.object], program)?;
         }
         for rival in Rival::ALL.into_iter().filter(|_| self.options.rivals) {
             programs.push(rival.program(self.workload, self.tools, &self.options.modules)?);

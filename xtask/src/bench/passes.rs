@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Options {
-    /// The workloads to measure [default: all]
+    /// The workloads or groups to measure [default: c]
     names: Vec<String>,
     /// How often to compile and to run each program; the best time counts
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
@@ -70,7 +70,7 @@ fn measure_without(
     let [object, program] = ["module.o", "program"].map(|name| scratch.path().join(name));
     let mut build = Contest::Whole.chordal(chordal, module, &object);
     let (compiling, _) = measure::run(build.args(pass.map(|pass| format!("--disable={pass}"))))?;
-    tools.link([&object], &program)?;
+    workload.link(tools, [&object], &program)?;
     let (running, printed) = measure::run(tools.command(&program).arg(TIMING_SIZE))?;
     workload.check_output(tools, TIMING_SIZE, &printed)?;
     Ok([running.seconds, compiling.seconds, measure::code_bytes(&object)? as f64])

@@ -35,7 +35,7 @@ impl Rival {
                     vec![vectorise(&modules.get(workload, tools, Stage::Raw)?, tools, scratch.path())?]
                 }
             };
-            tools.link(objects, &program)
+            workload.link(tools, objects, &program)
         })?;
         Ok(program)
     }

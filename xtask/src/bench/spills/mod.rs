@@ -19,7 +19,7 @@ use std::process::Command;
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Options {
-    /// The workloads to measure [default: all]
+    /// The workloads or groups to measure [default: c]
     names: Vec<String>,
     #[arg(long, default_value = "back-end")]
     contest: Contest,
@@ -105,7 +105,7 @@ fn execute(assembly: &Path, workload: &Workload, tools: Toolchain) -> Result<Str
     let scratch = tempfile::tempdir()?;
     let [numbered, program, counts] = ["numbered.s", "program", "counts"].map(|name| scratch.path().join(name));
     fs::write(&numbered, count::number_by_kind(&fs::read_to_string(assembly)?)?)?;
-    tools.link([numbered], &program)?;
+    workload.link(tools, [numbered], &program)?;
     let mut valgrind = Command::new("valgrind");
     valgrind.args(["--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=counts"]).current_dir(&scratch);
     workload.check_output(tools, CHECK_SIZE, &check(valgrind.arg(program).arg(CHECK_SIZE))?)?;
