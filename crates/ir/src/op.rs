@@ -54,8 +54,8 @@ operations! {
     Phi "phi" 0 Reads;
     /// Result number aux of a tuple node. It stands `aux + 1` places after that node, and goes where it goes.
     Result "result" 1 Pure;
-    /// Its operand, fixed to one value if that is unspecified.
-    Freeze "freeze" 1 Pure;
+    /// Its operand, fixed to one value if that is unspecified. It is pinned, since each copy might fix another.
+    Freeze "freeze" 1 Reads;
     /// An `i1`: whether the compiler has found its scalar operand to be a constant.
     IsConstant "is_constant" 1 Pure;
     /// A word: the bytes that the compiler finds between a pointer and the end of its object. Aux is a
@@ -281,6 +281,12 @@ impl Op {
     #[inline]
     pub fn is_terminator(self) -> bool {
         self.kind() == Kind::Terminator
+    }
+
+    /// Whether it depends on its operands alone, although its nodes may be pinned.
+    #[inline]
+    pub fn only_computes(self) -> bool {
+        self.is_pure() || self.is_division() || self == Op::Freeze
     }
 
     #[inline]

@@ -33,7 +33,7 @@ impl Opcode {
     pub const RELOAD: Opcode = Opcode(4);
     /// (result): any value. It makes no code.
     pub const UNDEF: Opcode = Opcode(5);
-    /// (inputs..): an artificial use. It makes no code.
+    /// (inputs..): an artificial use. Or (result, input), tied: a new value with the same bits. It makes no code.
     pub const KEEP: Opcode = Opcode(6);
     /// Ends a block that has one edge.
     pub const JUMP: Opcode = Opcode(7);

@@ -116,7 +116,7 @@ impl Converter<'_> {
         }
         counted.push(value);
         let own = match node.op {
-            Op::Trunc | Op::PtrToInt | Op::IntToPtr | Op::Freeze | Op::Result => 0,
+            Op::Trunc | Op::PtrToInt | Op::IntToPtr | Op::Result => 0,
             Op::Mul | Op::Clz | Op::Ctz => 2,
             op if op.is_division() || op == Op::Popcount || !(node.ty.is_int() || node.ty == Type::PTR) => BUDGET,
             _ => 1,

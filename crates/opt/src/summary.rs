@@ -130,7 +130,7 @@ fn infer(analyses: &Analyses, context: &Context, function: &Function, pinned: im
             Op::LifetimeStart | Op::LifetimeEnd | Op::Alloca | Op::StackSave | Op::StackRestore | Op::Prefetch => {
                 Effects::empty()
             }
-            op if op.is_terminator() || op.is_division() => Effects::empty(),
+            op if op.is_terminator() || op.only_computes() => Effects::empty(),
             _ => MEMORY,
         };
     }

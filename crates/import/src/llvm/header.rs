@@ -1,6 +1,6 @@
 //! The headers of functions, and how LLVM's parameters become Chordal's.
 
-use super::attributes::{FunctionAttributes, ParamAttributes, Role, Text, read_convention};
+use super::attributes::{AVX_REFUSAL, FunctionAttributes, ParamAttributes, Role, Text, read_convention};
 use super::cursor::{Cursor, Result};
 use super::data::Constants;
 use super::globals::Properties;
@@ -9,7 +9,7 @@ use super::scope::Scope;
 use super::skim::Item;
 use super::types::{Shape, Ty, Types, eat_address_space};
 use chordal_ir::symbol::Objection;
-use chordal_ir::{Attributes, Declaration, Module, Param, Passing, Signature, Symbol, Type};
+use chordal_ir::{Declaration, Module, Param, Passing, Signature, Symbol, Type};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -71,15 +71,13 @@ pub fn read<'t>(
         }
     }
 
-    let is_wide = |param: &Param| param.ty.is_vector() && param.ty.bits(types.layout.word) > 128;
     attributes.attributes |= attributes.processor.features();
-    if attributes.attributes.contains(Attributes::AVX)
-        && !module.globals.symbols[symbol].is_local()
-        && signature.params.iter().chain(&signature.results).any(is_wide)
-    {
-        return cursor.fail_at(item.name_at, "passing vectors in AVX registers is not supported");
+    if attributes.processor.uses_avx_registers(&signature) {
+        if !module.globals.symbols[symbol].is_local() {
+            return cursor.fail_at(item.name_at, AVX_REFUSAL);
+        }
+        scope.forbid_address(item, symbol);
     }
-    attributes.mark_allocation_size(&mut signature.params, params.len());
     let signature = Arc::new(signature);
     let declaration = Declaration { symbol, signature: signature.clone(), effects: attributes.effects };
     // Two names in the text can be one symbol: `@f` and `@"\01f"`.
@@ -135,7 +133,7 @@ pub fn push_params(
     cursor: &Cursor,
     at: usize,
 ) -> Result<()> {
-    let ParamAttributes { extension, in_register, facts, role, align, stack_align } = attributes;
+    let ParamAttributes { extension, in_register, facts, role, align, stack_align, .. } = attributes;
     let mut passing = match role {
         Role::Plain | Role::Element(_) => Passing::Direct,
         _ if ty != Ty::PTR => return cursor.fail_at(at, "only a pointer can be `byval`, `sret` or `nest`"),

@@ -16,6 +16,8 @@ use hashbrown::HashMap;
 #[derive(Clone, Copy)]
 pub enum Global {
     Symbol(Symbol),
+    /// A local function whose callers elsewhere would pass vectors in AVX registers, and whose address so must not leave.
+    OnlyCalled(Symbol),
     Intrinsic(Overload),
     /// An intrinsic that is not supported, or one of LLVM's special variables.
     Reserved,
@@ -161,14 +163,19 @@ impl<'t> Scope<'t> {
         let at = cursor.at;
         match self.global(cursor)? {
             Global::Symbol(symbol) => Ok(symbol),
+            Global::OnlyCalled(_) => cursor.fail_at(at, attributes::AVX_REFUSAL),
             _ => cursor.fail_at(at, format!("`{}` has no address", cursor.token(at))),
         }
+    }
+
+    pub fn forbid_address(&mut self, function: &Item<'t>, symbol: Symbol) {
+        self.names.insert(function.name, Global::OnlyCalled(symbol));
     }
 
     /// The symbol of a module-level item, unless its name is one of LLVM's own.
     pub fn symbol_of(&self, item: &Item) -> Option<Symbol> {
         match self.names[item.name] {
-            Global::Symbol(symbol) => Some(symbol),
+            Global::Symbol(symbol) | Global::OnlyCalled(symbol) => Some(symbol),
             _ => None,
         }
     }

@@ -40,7 +40,7 @@ fn result_operand(op: Op) -> Option<std::ops::Range<usize>> {
         Trunc | ZExt | SExt | FpTrunc | FpExt | FpToSi | FpToUi | FpToSiSat | FpToUiSat | SiToFp | UiToFp | Bitcast
         | PtrToInt | IntToPtr | ExtractLane | ObjectSize => None,
         _ if gives_truth(op) => None,
-        _ => (op.is_division() || (op.is_pure() && op.arity().is_some_and(|arity| arity > 0))).then_some(0..3),
+        _ => (op.only_computes() && op.arity().is_some_and(|arity| arity > 0)).then_some(0..3),
     }
 }
 

@@ -214,6 +214,7 @@ impl Walk<'_> {
             Op::MemCopy | Op::MemMove | Op::MemSet => self.block_operation(node.op, &operands, node.access()),
             Op::LifetimeStart | Op::LifetimeEnd if self.analyses.escapes.of_slot(node.slot()) == Usage::empty() => None,
             Op::Call => return self.call(value, &mut operands),
+            Op::Freeze => Some(self.new.builder.unary(Op::Freeze, operands[0])),
             op if op.is_division() => {
                 Some(self.new.node(chordal_ir::Node { words: [operands[0], operands[1], Value(0)], ..node }))
             }

@@ -38,7 +38,7 @@ impl Legality for Aarch64 {
                 let moved = if node.op == Load { ty } else { function.ty(node.b()) };
                 moved.is_int() || moved == Type::PTR || node.access().ordering() == Ordering::NotAtomic
             }
-            Select | Freeze | Bitcast | ICmp | Prefetch | Add | Sub | And | Or | Xor | Shl | LShr | AShr => true,
+            Select | Bitcast | ICmp | Prefetch | Add | Sub | And | Or | Xor | Shl | LShr | AShr => true,
             AtomicRmw | CmpXchg => {
                 let of_floats = matches!(node.access().rmw_op(), RmwOp::FAdd | RmwOp::FSub | RmwOp::FMax | RmwOp::FMin);
                 (ty.is_int() || ty == Type::PTR) && !of_floats

@@ -68,6 +68,12 @@ pub(crate) fn is_tail_call(context: &Context<'_>, node: Value) -> Selected<bool>
             || (own.results.is_empty() && !assignment.results.contains(&Place::Special)))
         && ir.signature.results.iter().zip(&site.signature.results).all(same_result);
     if site.tail == Tail::Required {
+        let dangles = |(param, &argument): (&Param, &Value)| {
+            ir[argument].op == Op::SlotAddr && !matches!(param.passing, Passing::ByValue { .. })
+        };
+        if site.signature.params.iter().zip(&ir.operands(node)[1..]).any(dangles) {
+            return Err(Unsupported("a required tail call that passes an address in its caller's frame".into()));
+        }
         return match returns_alike && assignment.stack_bytes <= own.stack_bytes {
             true => Ok(true),
             false => {

@@ -6,7 +6,7 @@
 use super::aggregate::{Classifier, Piece, Way};
 use super::emit::Emitter;
 use super::rules::{Rules, Shape, VECTOR_BITS, is_mask, vector_of};
-use chordal_ir::{Access, Aggregate, CallSite, Effects, Extension, Op, Param, Passing, Signature, Tail, Type};
+use chordal_ir::{Access, Aggregate, Arch, CallSite, Effects, Extension, Op, Param, Passing, Signature, Tail, Type};
 use chordal_ir::{Value, Values};
 use std::sync::Arc;
 
@@ -14,9 +14,11 @@ use std::sync::Arc;
 const NAN_BOX: i64 = -1 << 16;
 
 /// How one parameter of the input travels.
-enum Route {
+pub(super) enum Route {
     /// As the registers that hold its carrier.
     Value,
+    /// A short vector, as a value of this type.
+    Reshaped(Type),
     /// An aggregate, as these pieces of it.
     Pieces(Arc<Aggregate>, Vec<Piece>),
     /// An aggregate, as the address of a copy that the caller makes.
@@ -29,7 +31,7 @@ enum Route {
 pub(super) struct Plan {
     original: Arc<Signature>,
     pub lowered: Arc<Signature>,
-    routes: Vec<Route>,
+    pub routes: Vec<Route>,
     /// The offset of each result, and their size, if they come back through a new first parameter.
     result_area: Option<(Vec<u64>, u64)>,
 }
@@ -46,7 +48,9 @@ impl Plan {
     pub fn new(rules: &Rules<'_>, original: &Arc<Signature>) -> Plan {
         let mut lowered = Signature { convention: original.convention, ..Signature::default() };
         let mut results = Vec::new();
-        original.results.iter().for_each(|result| rules.push_registers(result, &mut results));
+        for result in &original.results {
+            rules.push_registers(&Param { ty: rules.as_result(result.ty), ..result.clone() }, &mut results);
+        }
         lowered.results = results.into();
         let mut result_area = None;
         if !rules.legality.returns_in_registers(&lowered) {
@@ -107,6 +111,11 @@ impl Plan {
                     lowered.params.push(Type::PTR.into());
                     Route::Copy { size: size.into(), align }
                 }
+                _ if !is_extra && rules.as_parameter(param.ty) != param.ty => {
+                    let ty = rules.as_parameter(param.ty);
+                    rules.push_registers(&Param { ty, ..param.clone() }, &mut lowered.params);
+                    Route::Reshaped(ty)
+                }
                 _ => {
                     rules.push_registers(param, &mut lowered.params);
                     Route::Value
@@ -142,6 +151,27 @@ impl Rules<'_> {
                 _ => ty,
             },
             _ => ty,
+        }
+    }
+
+    /// The type that stands for a named parameter's. As with LLVM, i686 takes a vector of one lane as that lane, and
+    /// any other short one as the start of a whole register.
+    fn as_parameter(&self, ty: Type) -> Type {
+        let is_short = ty.is_vector() && !is_mask(ty) && ty.element() != Type::PTR && ty.bits(self.word) <= 64;
+        match ty.lanes() {
+            _ if self.arch != Arch::I686 || !is_short => ty,
+            1 => ty.element(),
+            _ => vector_of(ty.element(), VECTOR_BITS / ty.element().bits(self.word)),
+        }
+    }
+
+    /// The same for a result. AArch64's standard has no vectors of under 8 bytes, and LLVM makes integers fill 8.
+    fn as_result(&self, ty: Type) -> Type {
+        let is_tiny = ty.is_vector() && !is_mask(ty) && ty.element().is_int() && ty.bits(self.word) < 64;
+        match ty.lanes() {
+            _ if self.arch != Arch::Aarch64 || !is_tiny => self.as_parameter(ty),
+            lanes @ (2 | 4) => vector_of(Type::int(64 / lanes), lanes),
+            _ => vector_of(ty.element(), 64 / ty.element().int_bits()),
         }
     }
 
@@ -189,6 +219,29 @@ impl Emitter<'_> {
         self.bitcast(ty, bits)
     }
 
+    /// The lanes of `value`, as far as `to` has room for them, in that type.
+    fn reshape(&mut self, to: Type, value: Value) -> Value {
+        if self.ty(value) == to {
+            return value;
+        }
+        let mut lanes = self.lanes(value);
+        lanes.truncate(to.lanes() as usize);
+        if to.element().is_int() {
+            lanes.iter_mut().for_each(|lane| *lane = self.resize(to.element(), *lane, Extension::None));
+        }
+        if to.is_vector() { self.padded(to, &lanes) } else { lanes[0] }
+    }
+
+    fn pack_as(&mut self, shape: Type, value: Value, extension: Extension, registers: &mut Values) {
+        let value = self.reshape(shape, value);
+        self.pack(value, extension, registers);
+    }
+
+    fn unpack_from(&mut self, shape: Type, ty: Type, registers: &mut impl Iterator<Item = Value>) -> Value {
+        let value = self.unpack(shape, registers);
+        self.reshape(ty, value)
+    }
+
     fn pack_pieces(&mut self, address: Value, aggregate: &Aggregate, pieces: &[Piece], registers: &mut Values) {
         for piece in pieces {
             let value = self.load_at(piece.ty, address, piece.offset, Access::aligned(aggregate.align.into()));
@@ -215,6 +268,7 @@ impl Emitter<'_> {
         let mut result_address = plan.result_area.as_ref().and_then(|_| registers.next()).unwrap_or(Value::NONE);
         let receive = |(param, route): (&Param, &Route)| match route {
             Route::Value | Route::Copy { .. } => self.unpack(param.ty, &mut registers),
+            &Route::Reshaped(shape) => self.unpack_from(shape, param.ty, &mut registers),
             Route::Pieces(aggregate, pieces) => {
                 let address = self.temporary(aggregate.size, aggregate.align).0;
                 self.unpack_pieces(address, aggregate, pieces, &mut registers);
@@ -237,25 +291,28 @@ impl Emitter<'_> {
         for (index, (&value, result)) in results.iter().zip(&plan.original.results).enumerate() {
             match &plan.result_area {
                 Some((offsets, _)) => self.store_at(result_address, offsets[index], value, Access::aligned(4)),
-                None => self.pack(value, result.extension, &mut registers),
+                None => self.pack_as(self.rules.as_result(result.ty), value, result.extension, &mut registers),
             }
         }
         registers
     }
 
-    /// Emits a call. A required tail call hands on `own_result_address`, if its results come back through memory.
-    pub fn begin_call(&mut self, site: &CallSite, operands: &[Value], own_result_address: Value) -> PendingCall {
-        let plan = Plan::new(&self.rules, &site.signature);
+    pub fn begin_call(&mut self, site: &CallSite, operands: &[Value]) -> PendingCall {
+        self.call_by_plan(Plan::new(&self.rules, &site.signature), site, operands, Value::NONE)
+    }
+
+    /// Emits a call. Results that come back through memory go to `handed_on`, unless that is `NONE`.
+    pub fn call_by_plan(&mut self, plan: Plan, site: &CallSite, operands: &[Value], handed_on: Value) -> PendingCall {
         let slots = self.builder.function().slots.len();
         let (mut registers, mut result_address) = (Values::new(), Value::NONE);
         if let Some((_, size)) = plan.result_area {
-            let is_handed_on = site.tail == Tail::Required && own_result_address != Value::NONE;
-            result_address = if is_handed_on { own_result_address } else { self.temporary(size, 16).0 };
+            result_address = handed_on.get().unwrap_or_else(|| self.temporary(size, 16).0);
             registers.push(result_address);
         }
         for ((param, route), &arg) in plan.original.params.iter().zip(&plan.routes).zip(&operands[1..]) {
             match route {
                 Route::Value => self.pack(arg, param.extension, &mut registers),
+                &Route::Reshaped(shape) => self.pack_as(shape, arg, param.extension, &mut registers),
                 Route::Pieces(aggregate, pieces) => self.pack_pieces(arg, aggregate, pieces, &mut registers),
                 &Route::Copy { size, align } => {
                     let copy = self.temporary(size, align).0;
@@ -281,7 +338,7 @@ impl Emitter<'_> {
         }
         let receive = |(index, result): (usize, &Param)| match &call.plan.result_area {
             Some((offsets, _)) => self.load_at(result.ty, call.result_address, offsets[index], Access::aligned(16)),
-            None => self.unpack(result.ty, &mut registers),
+            None => self.unpack_from(self.rules.as_result(result.ty), result.ty, &mut registers),
         };
         call.plan.original.results.iter().enumerate().map(receive).collect()
     }
@@ -295,7 +352,7 @@ impl Emitter<'_> {
         let (site, callee) =
             (CallSite::new(signature, effects), self.builder.global_addr(self.runtime.symbol(name), 0));
         let operands: Values = std::iter::once(callee).chain(args.iter().copied()).collect();
-        let call = self.begin_call(&site, &operands, Value::NONE);
+        let call = self.begin_call(&site, &operands);
         self.finish_call(&call)
     }
 

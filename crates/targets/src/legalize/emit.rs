@@ -102,7 +102,6 @@ impl<'a> Emitter<'a> {
         let subject = if node.op == Select { node.ty } else { self.ty(node.a()) };
         match self.rules.shape(subject) {
             Shape::Register if node.op == Select => self.expand_select(node),
-            Shape::Register if node.op == Freeze => node.a(),
             _ if subject.is_float() => self.expand_float(node),
             _ if subject == Type::PTR => {
                 let [a, b] = [node.a(), node.b()].map(|pointer| self.bitcast(self.word, pointer));

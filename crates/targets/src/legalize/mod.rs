@@ -31,6 +31,7 @@ mod rebuild;
 mod rules;
 mod runtime;
 mod switch;
+mod tail_call;
 mod variadic;
 mod vector;
 mod wide;

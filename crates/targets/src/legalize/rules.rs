@@ -1,5 +1,6 @@
 //! Which types and nodes may stay, and what holds a value whose type may not.
 
+use super::tail_call::needs_staging;
 use super::{Facts, Legality};
 use chordal_ir::{Arch, Function, Op, Param, Passing, Signature, Type, Value};
 
@@ -153,11 +154,14 @@ impl Rules<'_> {
             {
                 return true;
             }
-            Call => return self.accepts_signature(&function.call_site(value).signature),
+            Call => {
+                return self.accepts_signature(&function.call_site(value).signature) && !needs_staging(function, value);
+            }
             Switch | Resume | Invoke | IndirectJump | MemCopy | MemMove | MemSet | VaArg | VaCopy | IsConstant
             | ObjectSize => false,
             And | Or | Xor | SExt => node.op != SExt || !is_mask(node.ty),
-            Select | Freeze | Trunc => !is_mask(node.ty),
+            Freeze => return !is_mask(node.ty),
+            Select | Trunc => !is_mask(node.ty),
             ZExt => !is_mask(function.ty(node.a())),
             Load | Store | AtomicRmw | CmpXchg => {
                 let ty = if node.op == Store { function.ty(node.b()) } else { node.ty };

@@ -241,7 +241,12 @@ impl Emitter<'_> {
         let (a, b, ty) = (node.a(), node.b(), node.ty);
         let from = self.ty(a);
         Some(match node.op {
-            Freeze => a,
+            Freeze => {
+                // The lanes of an unspecified mask need not be all zeros or all ones.
+                let integers = self.basic(Node::new(SExt, integers_of(ty), &[a], 0));
+                let frozen = self.unary(Freeze, integers);
+                self.convert(Trunc, ty, frozen)
+            }
             Select if !from.is_vector() => self.expand_select(node),
             Select if is_mask(ty) => self.blend(a, b, node.c()),
             Select => {

@@ -29,7 +29,7 @@ impl Legality for Riscv64 {
         let is_word_or_half = matches!(node.ty, Type::I32 | Type::I64 | Type::PTR);
         match node.op {
             Add | Sub | Mul | SDiv | UDiv | SRem | URem | And | Or | Xor | Shl | LShr | AShr | ICmp | Select => true,
-            Trunc | ZExt | SExt | PtrAdd | PtrToInt | IntToPtr | Bitcast | Freeze => true,
+            Trunc | ZExt | SExt | PtrAdd | PtrToInt | IntToPtr | Bitcast => true,
             FAdd | FSub | FMul | FDiv | FNeg | FAbs | CopySign | Sqrt | Fma | FMin | FMax | FCmp => true,
             FpTrunc | FpExt | FpToSi | FpToUi | SiToFp | UiToFp => true,
             Load | Store | Prefetch => true,

@@ -114,6 +114,12 @@ impl<'a> Context<'a> {
         self.placement.site_above(self.flow, value, self.block) == Some(self.block)
     }
 
+    /// Whether the pinned `value` is in the block being selected.
+    #[inline]
+    pub fn is_pinned_here(&self, value: Value) -> bool {
+        self.ir.homes[value] == self.block
+    }
+
     /// Whether folding the floating `value` into its user saves its instruction: it is local, and no other user shares it.
     #[inline]
     pub fn can_absorb(&self, value: Value) -> bool {

@@ -339,9 +339,7 @@ fn cost(function: &Function, value: Value) -> Cost {
     let node = &function[value];
     let variables = || function.operands(value).iter().filter(|&&operand| !is_constant(function, operand)).count();
     match node.op {
-        Op::ICmp | Op::FCmp | Op::PairCmp | Op::Trunc | Op::PtrToInt | Op::IntToPtr | Op::Freeze
-            if !node.ty.is_vector() =>
-        {
+        Op::ICmp | Op::FCmp | Op::PairCmp | Op::Trunc | Op::PtrToInt | Op::IntToPtr if !node.ty.is_vector() => {
             Cost::Absorbed
         }
         Op::PtrAdd if offset_base(function, value).is_some() => Cost::Absorbed,

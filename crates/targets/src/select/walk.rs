@@ -115,8 +115,14 @@ impl Context<'_> {
                 Ok(())
             }
             Op::Freeze => {
-                let operand = self.reg(node.a());
-                self.alias(value, operand);
+                if self.node(node.a()).is_pinned() {
+                    let operand = self.reg(node.a());
+                    self.alias(value, operand);
+                } else {
+                    // The operand's register may be an undefined one, which the allocator makes anew for each use.
+                    let operands = [self.output(value).tied(1), Operand::input(self.reg_to_overwrite(node.a()))];
+                    self.emit(Inst::new(Opcode::KEEP), &operands);
+                }
                 Ok(())
             }
             Op::Call => {

@@ -258,7 +258,7 @@ impl FunctionAttributes {
             (b"target-cpu", _) if features::is_small_processor(arch, value) => {
                 self.refuse(value_at, value.len() + 2, Cause::Processor);
             }
-            (b"target-cpu", _) => self.processor.read_name(value),
+            (b"target-cpu", _) => self.processor.read_name(arch, value),
             _ if key.starts_with(b"no-builtin") => self.effects |= Effects::NO_BUILTIN,
             (b"no-jump-tables", b"true") => self.attributes |= Attributes::NO_JUMP_TABLES,
             (b"disable-tail-calls", b"true") => self.forbids_tail_calls = true,

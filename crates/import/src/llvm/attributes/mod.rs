@@ -10,6 +10,7 @@ mod processor;
 
 pub use function::{FunctionAttributes, Protection, Text};
 pub use param::{ParamAttributes, Role};
+pub use processor::AVX_REFUSAL;
 
 use super::cursor::{Cursor, Result};
 use chordal_ir::{Arch, Convention};

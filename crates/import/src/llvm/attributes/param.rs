@@ -23,6 +23,8 @@ pub enum Role {
 pub struct ParamAttributes {
     pub extension: Extension,
     pub in_register: bool,
+    /// It points to a copy that the callee may use up.
+    pub is_copy: bool,
     pub facts: ParamFacts,
     pub role: Role,
     pub align: Option<u32>,
@@ -48,6 +50,7 @@ impl ParamAttributes {
             b"signext" => self.extension = Extension::Sign,
             b"zeroext" => self.extension = Extension::Zero,
             b"inreg" => self.in_register = true,
+            b"dead_on_return" => self.is_copy = true,
             b"sret" => self.role = Role::ResultPointer,
             b"nest" => self.role = Role::Nest,
             b"noalias" => self.facts |= ParamFacts::NO_ALIAS,
@@ -81,7 +84,6 @@ impl ParamAttributes {
             | b"allocptr"
             | b"byref"
             | b"captures"
-            | b"dead_on_return"
             | b"dead_on_unwind"
             | b"dereferenceable_or_null"
             | b"immarg"

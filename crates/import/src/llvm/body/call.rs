@@ -3,7 +3,7 @@
 use super::Reader;
 use super::control::Exits;
 use super::operand::Operand;
-use crate::llvm::attributes::{FunctionAttributes, ParamAttributes, read_convention};
+use crate::llvm::attributes::{AVX_REFUSAL, FunctionAttributes, ParamAttributes, read_convention};
 use crate::llvm::cursor::Result;
 use crate::llvm::header::push_params;
 use crate::llvm::scope::Global;
@@ -46,7 +46,7 @@ impl Reader<'_, '_, '_> {
             b'a' if self.cursor.eat_word("asm") => return self.inline_asm(result, form),
             _ if form == Form::AsmGoto => return self.cursor.expected("inline assembly"),
             b'@' => match self.scope.global(&mut self.cursor)? {
-                Global::Symbol(symbol) => self.address_of(symbol),
+                Global::Symbol(symbol) | Global::OnlyCalled(symbol) => self.address_of(symbol),
                 Global::Intrinsic(overload) => {
                     let result = self.intrinsic(overload, result, flags, at)?;
                     if form == Form::Invoke && !self.terminated {
@@ -63,13 +63,18 @@ impl Reader<'_, '_, '_> {
         signature.convention = convention;
         signature.results.clear();
         push_params(&mut signature.results, result, result_attributes, &self.scratch.types, &self.cursor, type_at)?;
-        let count = self.arguments(fixed_count)?;
+        let count = self.arguments(fixed_count, form == Form::Call(Tail::Required))?;
         let attributes = self.call_attributes()?;
         attributes.mark_allocation_size(&mut self.scratch.signature.params, count as usize);
 
         let node = self.builder.function()[callee];
         let declared =
             (node.op == Op::GlobalAddr && node.bits() == 0).then(|| self.scope.callee(node.symbol())).flatten();
+        if self.definition.attributes.processor.uses_avx_registers(&self.scratch.signature)
+            && !declared.is_some_and(|declared| self.symbols[declared.symbol].is_local())
+        {
+            return self.cursor.fail_at(at, AVX_REFUSAL);
+        }
         let tail = if let Form::Call(tail) = form { tail } else { Tail::No };
         let signature = self.shared_signature(declared);
         let site = self.call_site(signature, declared, &attributes, tail);
@@ -101,11 +106,11 @@ impl Reader<'_, '_, '_> {
 
     /// Reads the arguments into the scratch list, and their parameters into the scratch signature. Returns how many
     /// the text has.
-    fn arguments(&mut self, fixed_count: Option<u32>) -> Result<u32> {
+    fn arguments(&mut self, fixed_count: Option<u32>, must_jump: bool) -> Result<u32> {
         self.scratch.arguments.clear();
         self.scratch.signature.params.clear();
         self.cursor.expect(b'(')?;
-        let (mut count, mut fixed_parts) = (0, 0);
+        let (mut count, mut fixed_parts, mut copies) = (0, 0, Vec::new());
         while self.cursor.next_element(count == 0, b')')? {
             let at = self.cursor.at;
             if self.cursor.peek() == b'.' {
@@ -121,11 +126,15 @@ impl Reader<'_, '_, '_> {
                     self.scratch.arguments.extend(parts);
                 }
             }
+            if must_jump && attributes.is_copy && operand.ty == Ty::PTR {
+                copies.push(self.scratch.arguments.len() - 1);
+            }
             count += 1;
             if Some(count) <= fixed_count {
                 fixed_parts = self.scratch.arguments.len() as u32;
             }
         }
+        copies.into_iter().for_each(|index| self.hand_over_copy(index));
         self.scratch.signature.variadic = fixed_count.map(|_| fixed_parts);
         Ok(count)
     }

@@ -68,61 +68,6 @@ impl Reader<'_, '_, '_> {
         builder.select(exact, shifted, limit)
     }
 
-    /// Each class is a range of the magnitude's bits, so each run of classes is one unsigned comparison.
-    pub(super) fn is_float_class(&mut self, value: Value, classes: u64) -> Value {
-        let float = self.builder.ty(value);
-        if float.is_vector() {
-            let lanes: Values = (0..float.lanes())
-                .map(|lane| {
-                    let lane = self.lane(value, lane);
-                    self.is_float_class(lane, classes)
-                })
-                .collect();
-            return self.vector_of(float, &lanes);
-        }
-        let (builder, width) = (&mut self.builder, float.bits(self.word));
-        // The x87 format stores the leading bit that the others leave out.
-        let (fraction_bits, leading_bit) = match float {
-            Type::F16 => (10, 0),
-            Type::F32 => (23, 0),
-            Type::F64 => (52, 0),
-            Type::F80 => (63, 1u128 << 63),
-            _ => (112, 0),
-        };
-        let (ty, sign) = (Type::int(width), 1u128 << (width - 1));
-        let exponent_one = if leading_bit == 0 { 1u128 << fraction_bits } else { leading_bit << 1 };
-        let infinity = (sign - exponent_one) | leading_bit;
-        // Where zeros, subnormals, normals, infinity, signalling NaNs and quiet NaNs start.
-        let bounds = [0, 1, 1 << fraction_bits, infinity, infinity + 1, infinity | 1 << (fraction_bits - 1), sign];
-        let wanted = |bits: [u32; 6]| bits.map(|bit| classes >> bit & 1 != 0);
-        let (positive, negative) = (wanted([6, 7, 8, 9, 0, 1]), wanted([5, 4, 3, 2, 0, 1]));
-
-        let mut bits = builder.convert(Op::Bitcast, ty, value);
-        let mut halves = vec![(positive, 0)];
-        if positive == negative {
-            let magnitude = builder.wide_constant(ty, sign - 1);
-            bits = builder.binary(Op::And, bits, magnitude);
-        } else {
-            halves.push((negative, sign));
-        }
-        let mut result = builder.constant(Type::I1, 0);
-        for (wanted, base) in halves {
-            let mut first = 0;
-            for run in wanted.chunk_by(|a, b| a == b) {
-                let (start, end) = (bounds[first], bounds[first + run.len()]);
-                first += run.len();
-                if run[0] {
-                    let (low, length) =
-                        (builder.wide_constant(ty, base + start), builder.wide_constant(ty, end - start));
-                    let above = builder.binary(Op::Sub, bits, low);
-                    let within = builder.icmp(IntCond::Ult, above, length);
-                    result = builder.binary(Op::Or, result, within);
-                }
-            }
-        }
-        result
-    }
-
     /// Combines the lanes in order, after the start value if there is one.
     pub(super) fn reduce(&mut self, op: Op, call: &Call) -> Option<Operand> {
         let (start, vector) = match op {
@@ -284,7 +229,7 @@ impl Reader<'_, '_, '_> {
     }
 
     /// One lane of a vector, or a scalar itself.
-    fn lane(&mut self, value: Value, lane: u32) -> Value {
+    pub(super) fn lane(&mut self, value: Value, lane: u32) -> Value {
         let ty = self.builder.ty(value);
         if !ty.is_vector() {
             return value;
@@ -294,7 +239,7 @@ impl Reader<'_, '_, '_> {
     }
 
     /// The vector of these lanes, or the only one if `shape` is a scalar.
-    fn vector_of(&mut self, shape: Type, lanes: &[Value]) -> Value {
+    pub(super) fn vector_of(&mut self, shape: Type, lanes: &[Value]) -> Value {
         match shape.with_element(self.builder.ty(lanes[0])) {
             Some(ty) if ty.is_vector() => self.builder.op(Op::BuildVector, ty, Flags::empty(), lanes, 0),
             _ => lanes[0],

@@ -201,6 +201,7 @@ impl Reader<'_, '_, '_> {
             Kind::LoadRelative => self.load_relative(arguments[0], arguments[1]),
             Kind::ThreeWay { signed } => self.three_way(ty, arguments[0], arguments[1], signed),
             Kind::ShiftSaturating { signed } => self.shift_saturating(arguments[0], arguments[1], signed),
+            Kind::Canonicalize => self.canonicalize(arguments[0]),
             Kind::IsFloatClass => self.is_float_class(arguments[0], constants[1]),
             Kind::FirstSetLane => return Ok(self.first_set_lane(ty, arguments[0])),
             Kind::Reduce(op) => return Ok(self.reduce(op, call)),

@@ -190,7 +190,7 @@ impl<'t> Reader<'_, 't, '_> {
                 }
                 _ => return None,
             },
-            Global::Reserved => return None,
+            Global::OnlyCalled(_) | Global::Reserved => return None,
         };
         let declared = self.scope.callee(symbol).filter(|_| self.symbols[symbol].tls.is_none())?;
         let signature = &declared.signature;

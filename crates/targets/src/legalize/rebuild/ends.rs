@@ -17,7 +17,13 @@ impl Rebuild<'_> {
         let site = (old[value].op == Op::Call).then(|| old.call_site(value));
         let edges = &old.blocks[self.block].edges;
         let is_tail = edges.is_empty();
-        let call = site.map(|site| self.emitter.begin_call(site, operands, self.result_address));
+        let call = site.map(|site| {
+            if !is_tail {
+                return self.emitter.begin_call(site, operands);
+            }
+            let params: Values = old.params().iter().map(|&param| self.tables.values[param]).collect();
+            self.emitter.begin_tail_call(site, operands, (self.plan, &params, self.result_address))
+        });
         if call.is_none() {
             self.translate(value, operands);
         }

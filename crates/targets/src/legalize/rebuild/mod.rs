@@ -342,7 +342,7 @@ impl<'a> Rebuild<'a> {
                 return emitter.parts(found);
             }
             Op::Call if !rules.accepts_signature(&old.call_site(value).signature) => {
-                let call = emitter.begin_call(old.call_site(value), operands, Value::NONE);
+                let call = emitter.begin_call(old.call_site(value), operands);
                 return emitter.finish_call(&call);
             }
             Op::InlineAsm if !old.operands(value).iter().copied().chain(old.results(value)).all(is_plain) => {

@@ -43,7 +43,7 @@ impl Select<'_, '_> {
             only_user &= self.use_count(value) == 1;
             match node.op {
                 Op::Xor if self.ir.constant(node.b()) == Some(1) => negated = !negated,
-                Op::Freeze if only_user => {}
+                Op::Freeze if only_user && self.is_pinned_here(value) => {}
                 _ => break,
             }
             value = node.a();

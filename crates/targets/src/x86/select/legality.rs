@@ -41,7 +41,7 @@ impl Legality for X86 {
             Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | Rotl | Rotr | SMin | SMax | UMin | UMax | Bswap => {
                 true
             }
-            ICmp | Select | PtrAdd | Trunc | ZExt | SExt | PtrToInt | IntToPtr | Freeze => true,
+            ICmp | Select | PtrAdd | Trunc | ZExt | SExt | PtrToInt | IntToPtr => true,
             PairAdd | PairSub | PairCmp | PairCmpXchg | SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow => {
                 true
             }
