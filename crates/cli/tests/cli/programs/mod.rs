@@ -38,6 +38,8 @@ mod aarch64;
 mod cases;
 mod demands;
 mod fitted;
+mod fortify;
+mod inlining;
 mod llvm_ir;
 mod operations;
 mod probes;
@@ -46,6 +48,7 @@ mod random;
 mod riscv;
 mod signatures;
 mod thread_local;
+mod type_changes;
 mod x86;
 
 use anyhow::{Context, Result, ensure};
