@@ -66,8 +66,22 @@ struct Prefix {
     thread: bool,
     common: bool,
     section: Option<Vec<u8>>,
-    /// The section's flags are given, and do not make it writable.
-    read_only: bool,
+    /// The letters of the section's flags, if they are given.
+    flags: Option<Vec<u8>>,
+}
+
+impl Prefix {
+    /// The first flag that a symbol of this kind cannot be given. Merging is only ever allowed, never demanded.
+    fn refused_flag(&self, kind: SymbolKind) -> Option<u8> {
+        let is_text = self.section.as_ref().is_some_and(|name| name == b".text" || name.starts_with(b".text."));
+        let is_met = |flag: &u8| match flag {
+            b'x' => kind == SymbolKind::Function || is_text,
+            b'w' => kind == SymbolKind::Variable,
+            b'T' => self.thread,
+            _ => b"aMSR".contains(flag),
+        };
+        self.flags.as_ref()?.iter().copied().find(|flag| !is_met(flag))
+    }
 }
 
 impl Reader {
@@ -87,7 +101,7 @@ impl Reader {
                     }
                     prefix.section = Some(name);
                     if let Token::String(_) = lexer.peek() {
-                        prefix.read_only = !lexer.string()?.contains(&b'w');
+                        prefix.flags = Some(lexer.string()?);
                     }
                 }
                 Token::Word(b"function") if prefix.thread => return lexer::fail(span, "only data can be thread-local"),
@@ -137,6 +151,10 @@ impl Reader {
                 format!("`${}` is thread-local, but was used without `thread`", info.display_name()),
             );
         }
+        if let Some(flag) = prefix.refused_flag(kind) {
+            let (flag, name) = (flag.escape_ascii(), info.display_name());
+            return lexer::fail(span, format!("the section flag `{flag}` is not supported for `${name}`"));
+        }
         info.linkage = match prefix {
             Prefix { common: true, exported: true, .. } => Linkage::Common,
             Prefix { exported: true, .. } => Linkage::External,
@@ -148,7 +166,9 @@ impl Reader {
         info.section = prefix.section.as_deref().map(Into::into);
         // What is put in a section by name is there for the linker or the loader to find.
         info.used = info.section.is_some();
-        info.constant = prefix.read_only || info.section.as_ref().is_some_and(|name| name.starts_with(b".rodata"));
+        info.retain = prefix.flags.as_ref().is_some_and(|flags| flags.contains(&b'R'));
+        let is_read_only = prefix.flags.as_ref().is_some_and(|flags| !flags.contains(&b'w'));
+        info.constant = is_read_only || info.section.as_ref().is_some_and(|name| name.starts_with(b".rodata"));
         Ok(symbol)
     }
 }
