@@ -24,6 +24,14 @@ chordal_base::handle! {
 pub struct SlotInfo {
     pub size: u64,
     pub align: u32,
+    /// It counts as known to every callee, whatever the function does with its address.
+    pub exposed: bool,
+}
+
+impl SlotInfo {
+    pub fn new(size: u64, align: u32) -> SlotInfo {
+        SlotInfo { size, align, exposed: false }
+    }
 }
 
 /// A way out of a block.

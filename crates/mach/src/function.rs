@@ -200,6 +200,8 @@ pub struct FrameRequest {
     pub probe_stack: bool,
     /// It calls a function like `setjmp`, so no slot may be shared.
     pub returns_twice: bool,
+    /// Some call has [`InstFlags::MAY_RETURN_TWICE`](crate::InstFlags::MAY_RETURN_TWICE).
+    pub may_return_twice: bool,
     /// The slot of the stack protector's canary, which has the highest tier.
     pub canary: Option<Slot>,
     /// No prologue and no epilogue.

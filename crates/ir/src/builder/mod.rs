@@ -232,7 +232,7 @@ impl Builder {
     }
 
     pub fn add_slot(&mut self, size: u64, align: u32) -> Slot {
-        self.function.slots.push(SlotInfo { size, align })
+        self.function.slots.push(SlotInfo::new(size, align))
     }
 
     pub fn slot_addr(&mut self, slot: Slot) -> Value {

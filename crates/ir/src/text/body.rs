@@ -125,7 +125,7 @@ impl Body<'_, '_> {
                     }
                 }
                 Line::Slot { name, slot } => {
-                    let slot = self.builder.add_slot(slot.size, slot.align);
+                    let slot = self.builder.function_mut().slots.push(slot);
                     define(self.cursor, &mut self.values, name, (Block::ENTRY, self.builder.slot_addr(slot)))?;
                 }
                 Line::Label { symbol, block } => labels.push((symbol, block)),

@@ -40,7 +40,8 @@ pub(super) fn print_body(printer: &mut Printer, function: &Function) {
         printer.choose_numbering(Numbering { values: body.values, blocks: body.blocks });
 
     for (slot, info) in function.slots.iter() {
-        printer.put(format_args!("    %{slot} = slot {} align {}\n", info.size, info.align));
+        printer.put(format_args!("    %{slot} = slot {} align {}", info.size, info.align));
+        printer.put_if(info.exposed, " exposed").put("\n");
     }
     for &(symbol, block) in &function.labels {
         printer.put("    label ").symbol(symbol).put(" = ").put(body.blocks[block]).put("\n");

@@ -31,6 +31,7 @@ mod ranges;
 mod recolour;
 mod release;
 mod reloads;
+mod second_return;
 mod slots;
 mod spill;
 mod stats;

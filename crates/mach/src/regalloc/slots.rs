@@ -5,6 +5,7 @@
 
 use super::coalesce::{Affinity, Coalescer, Interval};
 use super::liveness::Liveness;
+use super::second_return::SecondReturns;
 use super::stores::Stores;
 use super::survey::{Point, STEP, Survey};
 use crate::{Block, Function, Machine, Slot, SlotInfo, VReg};
@@ -19,6 +20,15 @@ struct Web {
     end: Point,
     bytes: u8,
     slot: Slot,
+}
+
+/// With which others a value may share its slot.
+#[derive(Clone, Copy, PartialEq)]
+enum Sharing {
+    Any,
+    /// Only those of its web, since a call that it is live across may return twice.
+    Web,
+    None,
 }
 
 /// The latest interval of a value.
@@ -37,6 +47,9 @@ pub(super) struct Slots {
     pub of: Table<VReg, Slot>,
     lives: Table<VReg, Life>,
     intervals: Vec<Interval>,
+    second_returns: SecondReturns,
+    /// By position in [`Stores::slotted`].
+    sharing: Vec<Sharing>,
     webs: Vec<Web>,
     order: Vec<u32>,
     /// For each size, the slots by when they become free.
@@ -72,6 +85,13 @@ impl Slots {
         }
         survey.order().iter().for_each(|&block| self.find_intervals(function, survey, liveness, stores, block));
         stores.slotted.iter().for_each(|&value| self.restart(stores, value, 0));
+        self.sharing.clear();
+        self.sharing
+            .extend(stores.slotted.iter().map(|&value| if shares(value) { Sharing::Any } else { Sharing::None }));
+        if function.frame.may_return_twice {
+            self.await_second_returns(machine, function, survey, stores);
+        }
+        let shares = |value: VReg| self.sharing[self.lives[value].node as usize] != Sharing::None;
         coalescer.reset(stores.slotted.len());
         for transfer in stores.transfers.iter().filter(|transfer| transfer.target != VReg::NONE) {
             let values = [transfer.value, transfer.target];
@@ -89,7 +109,11 @@ impl Slots {
         self.webs.resize(stores.slotted.len(), Web { start: Point::MAX, end: 0, bytes: 0, slot: Slot::NONE });
         for interval in &self.intervals {
             let value = stores.slotted[interval.node as usize];
-            let (start, end) = if shares(value) { (interval.start, interval.end) } else { (0, Point::MAX) };
+            let (start, end) = if self.sharing[interval.node as usize] == Sharing::Any {
+                (interval.start, interval.end)
+            } else {
+                (0, Point::MAX)
+            };
             let web = &mut self.webs[coalescer.sets.find(interval.node) as usize];
             (web.start, web.end) = (web.start.min(start), web.end.max(end));
             web.bytes = web.bytes.max(function.values[value].bytes);
@@ -129,6 +153,35 @@ impl Slots {
             liveness.live_in[edge.to].iter().for_each(|&value| self.lives[value].end = end);
             args.for_each(|&value| self.lives[value].end = end);
         }
+    }
+
+    /// Keeps the slots of the values that a second return would read.
+    fn await_second_returns(&mut self, machine: &Machine, function: &Function, survey: &Survey, stores: &Stores) {
+        self.second_returns.find(machine, function, survey);
+        let mut in_web = vec![false; function.values.len()];
+        for transfer in stores.transfers.iter().filter(|each| each.target != VReg::NONE && each.target != each.value) {
+            in_web[transfer.target.index()] = true;
+            in_web[transfer.value.index()] = true;
+        }
+        let mut crossing = self.intervals.clone();
+        crossing.retain(|interval| !self.second_returns.within(interval).is_empty());
+        crossing.sort_by_key(|interval| interval.node);
+        for live in crossing.chunk_by(|a, b| a.node == b.node) {
+            let (value, sharing) = (stores.slotted[live[0].node as usize], &mut self.sharing[live[0].node as usize]);
+            let is_followed = *sharing == Sharing::Any
+                && in_web[value.index()]
+                && self.second_returns.extend(function, survey, value, live, &mut self.intervals).is_some();
+            *sharing = if is_followed { Sharing::Web } else { Sharing::None };
+        }
+        // The coalescer would take two intervals of one value that overlap for a conflict, and count them all.
+        self.intervals.sort_unstable_by_key(|interval| (interval.node, interval.start));
+        self.intervals.dedup_by(|next, last| {
+            let touches = next.node == last.node && next.start <= last.end;
+            if touches {
+                last.end = last.end.max(next.end);
+            }
+            touches
+        });
     }
 
     /// Records a value's interval so far, if it has a slot, and starts another.

@@ -3,7 +3,7 @@
 use super::root;
 use crate::context::Context;
 use chordal_base::{Cfg, Table};
-use chordal_ir::{Effects, Function, Liveness, Op, ParamFacts, Slot, Type, Value};
+use chordal_ir::{Effects, Function, Liveness, Op, ParamFacts, Slot, SlotInfo, Type, Value};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -25,7 +25,9 @@ pub(crate) struct Escapes {
 
 impl Escapes {
     pub fn compute(&mut self, context: &Context, function: &Function, cfg: &Cfg, liveness: &Liveness) {
-        self.slots.reset(function.slots.len(), Usage::empty());
+        self.slots.clear();
+        let from_the_start = |slot: &SlotInfo| if slot.exposed { Usage::all() } else { Usage::empty() };
+        self.slots.values_mut().extend(function.slots.values().iter().map(from_the_start));
         self.may_return_twice = function.has_call_that(Effects::MAY_RETURN_TWICE);
         self.params.clear();
         self.params.resize(function.params().len(), Usage::empty());

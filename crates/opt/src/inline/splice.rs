@@ -117,7 +117,7 @@ impl Splicer {
             Passing::Aggregate(aggregate) => (aggregate.size, aggregate.align),
             _ => return arg,
         };
-        let slot = out.function.slots.push(SlotInfo { size, align });
+        let slot = out.function.slots.push(SlotInfo::new(size, align));
         self.lifetimes.start(out, slot);
         let (copy, length) =
             (out.node(Node::new(Op::SlotAddr, Type::PTR, &[], slot.0)), out.constant(out.function.word, size));

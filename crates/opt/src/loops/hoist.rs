@@ -196,7 +196,7 @@ impl<'a> Hoister<'a> {
     fn move_to_slot(&mut self, function: &mut Function, Place { store, sinks }: Place) {
         let (address, access, ty) = (function[store].a(), function[store].access(), accessed_type(function, store));
         let bytes = ty.bytes(function.word);
-        let slot = function.slots.push(SlotInfo { size: bytes.into(), align: bytes.next_power_of_two().min(16) });
+        let slot = function.slots.push(SlotInfo::new(bytes.into(), bytes.next_power_of_two().min(16)));
         let inside = function.append(Node::new(Op::SlotAddr, Type::PTR, &[], slot.0), self.entry.from);
         let plain = Access::aligned(function.slots[slot].align.into()).aux();
         let accesses: Vec<_> =

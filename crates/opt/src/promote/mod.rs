@@ -3,6 +3,7 @@
 //! One scan turns each access into reads and writes of the slot's pieces. A read that its block does not answer leaves
 //! a placeholder, which the SSA solver then replaces.
 
+pub(crate) mod exposure;
 mod pieces;
 mod variables;
 
@@ -58,6 +59,9 @@ impl Promoter {
     fn promote(&mut self, analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
         if function.slots.is_empty() {
             return Change::Nothing;
+        }
+        if function.has_call_that(Effects::MAY_RETURN_TWICE) {
+            exposure::expose_captured_slots(analyses, context, function);
         }
         analyses.require(context, function, Need::LIVENESS);
         self.pieces.compute(function, &analyses.flow.cfg, &analyses.liveness);

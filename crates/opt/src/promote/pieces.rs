@@ -53,7 +53,8 @@ pub(super) fn slot_offset(function: &Function, address: Value) -> Option<(Slot, 
 
 impl Pieces {
     pub fn compute(&mut self, function: &Function, cfg: &Cfg, liveness: &Liveness) {
-        self.of_slot.reset(function.slots.len(), Some(0..0));
+        self.of_slot.clear();
+        self.of_slot.values_mut().extend(function.slots.values().iter().map(|slot| (!slot.exposed).then_some(0..0)));
         self.all.clear();
         self.find_uses(function, cfg, liveness);
         let mut uses = std::mem::take(&mut self.uses);

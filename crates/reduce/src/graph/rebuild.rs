@@ -219,7 +219,7 @@ impl Copy<'_> {
         }
         let new = if matches!(node.op, Op::SlotAddr | Op::LifetimeStart | Op::LifetimeEnd) {
             let (slot, info) = (node.slot(), old.slots[node.slot()]);
-            self.slots[slot] = self.slots[slot].get().unwrap_or_else(|| self.builder.add_slot(info.size, info.align));
+            self.slots[slot] = self.slots[slot].get().unwrap_or_else(|| self.builder.function_mut().slots.push(info));
             node.words[2] = Value(self.slots[slot].0);
             self.builder.node(node)
         } else {

@@ -6,7 +6,7 @@ use super::{Assignment, Call, Place};
 use crate::select::Context;
 use crate::{Selected, Unsupported};
 use chordal_ir::{Effects, Op, Param, Passing, Tail, Value};
-use chordal_mach::{Anchor, Class, Inst, Opcode, Operand, Reg, VReg};
+use chordal_mach::{Anchor, Class, Inst, InstFlags, Opcode, Operand, Reg, VReg};
 use smallvec::SmallVec;
 
 type Operands = SmallVec<[Operand; 16]>;
@@ -107,6 +107,10 @@ pub(crate) fn call(context: &mut Context<'_>, node: Value, tail: bool) -> Select
     }
     send(context, &ir.operands(node)[1..], &signature.params, &assignment.params, area, &mut operands)?;
     context.target.call(context, Call { node, signature, assignment: &assignment, operands, tail })?;
+    if ir.call_site(node).effects.contains(Effects::MAY_RETURN_TWICE) && !tail {
+        context.out.frame.may_return_twice = true;
+        context.flag_last_call(InstFlags::MAY_RETURN_TWICE);
+    }
     disguised.into_iter().try_for_each(|(value, bits)| context.target.float_from_bits(context, value, bits))
 }
 

@@ -11,8 +11,8 @@ use crate::{ModuleFacts, Selected, Target, Unsupported};
 use chordal_base::symbol::{SymbolInfo, TlsModel};
 use chordal_ir::{self as ir, Block, Flow, Liveness, Node, Op, Symbol, Type, Value};
 use chordal_mach::{
-    self as mach, Anchor, Class, Constant, Inst, JumpTable, Machine, Opcode, Operand, Reg, RegSet, SetId, SlotInfo,
-    Span, VReg, ValueInfo,
+    self as mach, Anchor, Class, Constant, Facts, Inst, InstFlags, JumpTable, Machine, Opcode, Operand, Reg, RegSet,
+    SetId, SlotInfo, Span, VReg, ValueInfo,
 };
 
 /// The state of selection for one function.
@@ -285,6 +285,12 @@ impl<'a> Context<'a> {
     pub fn append_operand(&mut self, operand: Operand) {
         self.out.operands.push(operand);
         self.work.insts.last_mut().expect("an instruction was just emitted").operands.end += 1;
+    }
+
+    /// Flags the call that was just emitted, which the moves of its results may follow.
+    pub(crate) fn flag_last_call(&mut self, flags: InstFlags) {
+        let is_call = |inst: &&mut Inst| self.machine.facts(inst.opcode).facts.contains(Facts::CALL);
+        self.work.insts.iter_mut().rfind(is_call).expect("a call was just emitted").flags |= flags;
     }
 
     pub fn copy(&mut self, to: VReg, from: VReg) {

@@ -172,7 +172,7 @@ impl Selector {
         out.frame.no_red_zone = ir.attributes.contains(Attributes::NO_RED_ZONE);
         out.frame.probe_stack = ir.attributes.contains(Attributes::PROBE_STACK);
         out.frame.naked = ir.attributes.contains(Attributes::NAKED);
-        out.frame.returns_twice = ir.has_call_that(Effects::RETURNS_TWICE | Effects::MAY_RETURN_TWICE);
+        out.frame.returns_twice = ir.has_call_that(Effects::RETURNS_TWICE);
         out.frame.points_at_record = ir.attributes.contains(Attributes::POINT_AT_FRAME_RECORD);
         let Flow { cfg, dominators, .. } = &self.flow;
         let number =

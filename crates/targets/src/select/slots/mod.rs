@@ -54,7 +54,7 @@ impl SlotSharer {
     ) {
         // A second return from `setjmp` is an edge that the graph lacks, and C lets it reach variables that are
         // declared further on.
-        if out.frame.returns_twice {
+        if function.has_call_that(ir::Effects::RETURNS_TWICE | ir::Effects::MAY_RETURN_TWICE) {
             return;
         }
         let sizes = if optimize { 1 } else { LEAST_UNOPTIMIZED_BYTES }..MOST_BYTES;
