@@ -89,13 +89,15 @@ pub struct Param {
     /// On i686, goes in a register if one is left: `regparm` and `fastcall`.
     pub in_register: bool,
     pub facts: ParamFacts,
+    /// If it is not zero, a promise that the pointer starts an object of just this many bytes.
+    pub object_bytes: u32,
     pub passing: Passing,
 }
 
 impl From<Type> for Param {
     fn from(ty: Type) -> Param {
         let facts = ParamFacts::empty();
-        Param { ty, extension: Extension::None, in_register: false, facts, passing: Passing::Direct }
+        Param { ty, extension: Extension::None, in_register: false, facts, object_bytes: 0, passing: Passing::Direct }
     }
 }
 

@@ -136,11 +136,7 @@ const fn round(passes: &'static [Pass]) -> Round {
 /// A function of more nodes than this is only ever inlined where it has one call, or where it must be.
 const LARGE: usize = 400;
 
-const fn if_sizes_are_asked(passes: &'static [Pass]) -> Round {
-    Round { passes, is_wanted: |_, function| object_size::is_asked(function) }
-}
-
-/// All that is done to a function that is not to be optimised, before its callers and after them.
+/// What is done to a function that is not to be optimised, before its callers.
 ///
 /// The work on an `always_inline` function is done once and saves some at each call: constant arguments reach the
 /// branches that they decide, and there are far fewer loads to compile.
@@ -148,7 +144,8 @@ const REQUIRED_EARLY: &[Round] = &[
     Round { passes: &[FORWARD_SLOTS], is_wanted: |_, function| function.inlining == Inlining::Always },
     round(&[INLINE]),
 ];
-const REQUIRED_LATE: &[Round] = &[if_sizes_are_asked(&[FORWARD_SLOTS]), if_sizes_are_asked(&[OBJECT_SIZES, FORTIFIED])];
+/// And afterwards, if it asks for the size of an object.
+const REQUIRED_LATE: &[Round] = &[round(&[FORWARD_SLOTS]), round(&[OBJECT_SIZES, FORTIFIED])];
 
 /// The passes that run even where they are disabled. Disabled, the inliner takes only forced calls.
 const INDISPENSABLE: [&str; 2] = [INLINE.name, OBJECT_SIZES.name];
@@ -167,7 +164,7 @@ const EARLY: &[Round] = &[
 /// Run on the functions that are left after inlining.
 const LATE: &[Round] = &[
     // The C library asks whether a size is a constant, so that question comes second.
-    if_sizes_are_asked(&[OBJECT_SIZES, FORTIFIED, PROMOTE]),
+    Round { passes: &[OBJECT_SIZES, FORTIFIED, PROMOTE], is_wanted: |_, function| object_size::is_asked(function) },
     round(&[FORTIFIED, QUESTIONS]),
     round(&[FORWARD, IF_CONVERT, DEAD_STORES, ROTATE]),
     round(&[UNROLL]),
@@ -224,7 +221,8 @@ impl Worker {
         let rounds = match stage {
             Stage::Early if is_left_alone => REQUIRED_EARLY,
             Stage::Early => EARLY,
-            Stage::Late if is_left_alone => REQUIRED_LATE,
+            Stage::Late if is_left_alone && object_size::is_asked(function) => REQUIRED_LATE,
+            Stage::Late if is_left_alone => &[],
             Stage::Late => LATE,
         };
         let mut is_loose = stage == Stage::Early && !is_left_alone;

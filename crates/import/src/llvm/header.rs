@@ -78,6 +78,7 @@ pub fn read<'t>(
         }
         scope.forbid_address(item, symbol);
     }
+    attributes.mark_allocation_size(&mut signature.params, params.len());
     let signature = Arc::new(signature);
     let declaration = Declaration { symbol, signature: signature.clone(), effects: attributes.effects };
     // Two names in the text can be one symbol: `@f` and `@"\01f"`.
@@ -137,12 +138,16 @@ pub fn push_params(
     let mut passing = match role {
         Role::Plain | Role::Element(_) => Passing::Direct,
         _ if ty != Ty::PTR => return cursor.fail_at(at, "only a pointer can be `byval`, `sret` or `nest`"),
-        Role::ResultPointer => Passing::ResultPointer,
+        Role::ResultPointer(_) => Passing::ResultPointer,
         Role::Nest => Passing::Nest,
         Role::ByValue(pointee) => match u32::try_from(types.size(pointee)) {
             Ok(size) => Passing::ByValue { size, align: stack_align.or(align).unwrap_or(types.align(pointee)) },
             Err(_) => return cursor.fail_at(at, "an argument of 4 GiB or more is not supported"),
         },
+    };
+    let object_bytes = match role {
+        Role::ResultPointer(result) => types.size(result).try_into().unwrap_or(0),
+        _ => 0,
     };
     let is_array = matches!(types.shape(ty), Some(Shape::Array { .. }));
     if stack_align.is_some_and(|align| !is_array && role == Role::Plain && align != types.align(ty)) {
@@ -153,7 +158,7 @@ pub fn push_params(
     }
     match ty {
         Ty::VOID => {}
-        Ty::Plain(ty) => params.extend([Param { ty, extension, in_register, facts, passing }]),
+        Ty::Plain(ty) => params.extend([Param { ty, extension, in_register, facts, object_bytes, passing }]),
         Ty::Compound(_) => {
             types.check_splittable(cursor, at, ty)?;
             let leaves = types.leaves(ty);

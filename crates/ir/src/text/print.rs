@@ -214,7 +214,8 @@ impl Printer<'_> {
         self.put(param.ty)
             .word(&words::EXTENSIONS, &param.extension)
             .put_if(param.in_register, " in_register")
-            .flags(param.facts);
+            .flags(param.facts)
+            .put_if(param.object_bytes != 0, format_args!(" object_bytes {}", param.object_bytes));
         match &param.passing {
             Passing::Group { count, align, wide_int } => {
                 self.put(if *wide_int { " wide_int" } else { " group" }).put(format_args!("({count} align {align})"))

@@ -1,10 +1,8 @@
 //! Constant bounds on what is left of an object, over all the choices that lead to a pointer.
 
-use super::objects::{self, Object};
+use super::objects::{Object, Origin, Origins};
 use super::{MOST_POINTERS, choices};
-use crate::context::Context;
-use chordal_base::Cfg;
-use chordal_ir::{Function, Op, SizeQuestion, Value};
+use chordal_ir::{Function, Op, Type, Value};
 use hashbrown::HashMap;
 
 /// How far the arithmetic and the choices behind an offset or a size are followed.
@@ -43,23 +41,15 @@ struct Place {
 }
 
 struct Search<'a> {
-    context: &'a Context<'a>,
-    cfg: &'a Cfg,
+    origins: Origins<'a>,
     function: &'a Function,
-    question: SizeQuestion,
     /// `None` also while a pointer is being looked at, so that one that goes round a loop is unknown.
     places: HashMap<Value, Option<Place>>,
 }
 
 /// The least and the most bytes from `pointer` to the end of its object. Outside the object there are none.
-pub(super) fn bytes_left(
-    context: &Context,
-    cfg: &Cfg,
-    function: &Function,
-    pointer: Value,
-    question: SizeQuestion,
-) -> Option<(u64, u64)> {
-    let Place { before, after } = Search { context, cfg, function, question, places: HashMap::new() }.place(pointer)?;
+pub(super) fn bytes_left(origins: Origins, function: &Function, pointer: Value) -> Option<(u64, u64)> {
+    let Place { before, after } = Search { origins, function, places: HashMap::new() }.place(pointer)?;
     let left = |before: i64, after: i64| if before < 0 { 0 } else { after.max(0) as u64 };
     Some((left(before.low, after.low), left(before.high, after.high)))
 }
@@ -79,28 +69,27 @@ impl Search<'_> {
     }
 
     fn find_place(&mut self, pointer: Value) -> Option<Place> {
-        let node = &self.function[pointer];
-        match node.op {
-            Op::PtrAdd => {
-                let step = self.integer(node.b(), 0)?;
-                self.place(node.a())?.moved(step)
+        match self.origins.of(self.function, pointer)? {
+            Origin::Derived(base, None) => self.place(base),
+            Origin::Derived(base, Some(offset)) => {
+                let step = self.integer(offset, 0)?;
+                self.place(base)?.moved(step)
             }
-            Op::Select | Op::Phi => {
-                let mut places = choices(self.cfg, self.function, pointer).into_iter().map(|choice| self.place(choice));
-                places.next()?.and_then(|first| places.try_fold(first, |all, place| Some(all.union(place?))))
+            Origin::Choice => {
+                let choices = choices(self.origins.cfg, self.function, pointer);
+                let (&first, others) = choices.split_first()?;
+                others.iter().try_fold(self.place(first)?, |all, &other| Some(all.union(self.place(other)?)))
             }
-            _ => match objects::find(self.context, self.function, pointer, self.question)? {
-                Object::Fixed { size, offset } => {
-                    Place::start(Interval::only(size.try_into().ok()?)).moved(Interval::only(offset))
+            Origin::Object(Object::Fixed { size, offset }) => {
+                Place::start(Interval::only(size.try_into().ok()?)).moved(Interval::only(offset))
+            }
+            Origin::Object(Object::Allocated(factors)) => {
+                let mut size = Interval::only(1);
+                for factor in factors {
+                    size = size.combine(self.integer(factor, 0).filter(|it| it.low >= 0)?, i64::checked_mul)?;
                 }
-                Object::Allocated(factors) => {
-                    let mut size = Interval::only(1);
-                    for factor in factors {
-                        size = size.combine(self.integer(factor, 0).filter(|it| it.low >= 0)?, i64::checked_mul)?;
-                    }
-                    Some(Place::start(size))
-                }
-            },
+                Some(Place::start(size))
+            }
         }
     }
 
@@ -113,6 +102,7 @@ impl Search<'_> {
             _ if !node.ty.is_int() || bits > 64 => return None,
             Op::Const => Interval::only(self.function.signed_constant(value)?),
             Op::SExt => operand(node.a())?,
+            Op::ZExt if self.function.ty(node.a()) == Type::I1 => Interval { low: 0, high: 1 },
             Op::ZExt => operand(node.a()).filter(|it| it.low >= 0)?,
             Op::Add => operand(node.a())?.combine(operand(node.b())?, i64::checked_add)?,
             Op::Mul => operand(node.a())?.combine(operand(node.b())?, i64::checked_mul)?,
@@ -121,7 +111,7 @@ impl Search<'_> {
                 operand(node.a())?.combine(Interval::only(factor), i64::checked_mul)?
             }
             Op::Select | Op::Phi => {
-                let choices = choices(self.cfg, self.function, value);
+                let choices = choices(self.origins.cfg, self.function, value);
                 let (&first, others) = choices.split_first().filter(|_| choices.len() <= MOST_INTEGER_CHOICES)?;
                 others.iter().try_fold(operand(first)?, |all, &other| Some(all.union(operand(other)?)))?
             }

@@ -1,12 +1,10 @@
 //! Builds code that tracks the size of a pointer's object, and the pointer's offset in it, beside the pointer itself.
 
-use super::objects::{self, Object};
+use super::objects::{Object, Origin, Origins};
 use super::{MOST_POINTERS, choices, incoming};
-use crate::context::Context;
 use crate::edit::Appender;
 use crate::reinterpret::Emit;
-use chordal_base::Cfg;
-use chordal_ir::{Function, IntCond, Node, Op, SizeQuestion, Type, Value};
+use chordal_ir::{Function, IntCond, Node, Op, Type, Value};
 use hashbrown::{HashMap, HashSet};
 
 #[derive(Clone, Copy)]
@@ -15,24 +13,19 @@ struct Place {
     offset: Value,
 }
 
-pub(super) struct Expressions<'a> {
-    context: &'a Context<'a>,
-    cfg: &'a Cfg,
+#[derive(Default)]
+pub(super) struct Expressions {
     /// What has been built for all the questions of a function.
     places: HashMap<Value, Place>,
 }
 
-impl<'a> Expressions<'a> {
-    pub fn new(context: &'a Context<'a>, cfg: &'a Cfg) -> Expressions<'a> {
-        Expressions { context, cfg, places: HashMap::new() }
-    }
-
+impl Expressions {
     /// The bytes from `pointer` to the end of its object, if all the objects that it may be in are known.
-    pub fn bytes_left(&mut self, out: &mut Appender, pointer: Value, question: SizeQuestion) -> Option<Value> {
-        if !self.is_traceable(out.function, pointer, question) {
+    pub fn bytes_left(&mut self, origins: Origins, out: &mut Appender, pointer: Value) -> Option<Value> {
+        if !is_traceable(origins, out.function, pointer) {
             return None;
         }
-        let Place { size, offset } = self.place(out.function, pointer, question);
+        let Place { size, offset } = self.place(origins, out.function, pointer);
         if out.function.constant(offset) == Some(0) {
             return Some(size);
         }
@@ -42,75 +35,76 @@ impl<'a> Expressions<'a> {
         Some(select(out, is_inside, left, none))
     }
 
-    fn is_traceable(&self, function: &Function, pointer: Value, question: SizeQuestion) -> bool {
-        let (mut seen, mut pending) = (HashSet::new(), vec![pointer]);
-        while let Some(pointer) = pending.pop() {
-            if !seen.insert(pointer) {
-                continue;
-            }
-            match function[pointer].op {
-                _ if seen.len() > MOST_POINTERS => return false,
-                Op::PtrAdd => pending.push(function[pointer].a()),
-                Op::Select | Op::Phi => pending.extend(choices(self.cfg, function, pointer)),
-                _ if objects::find(self.context, function, pointer, question).is_none() => return false,
-                _ => {}
-            }
-        }
-        true
-    }
-
-    fn place(&mut self, function: &mut Function, pointer: Value, question: SizeQuestion) -> Place {
+    fn place(&mut self, origins: Origins, function: &mut Function, pointer: Value) -> Place {
         if let Some(&known) = self.places.get(&pointer) {
             return known;
         }
-        let (node, block, word) = (function[pointer], function.homes[pointer], function.word);
-        let place = match node.op {
-            Op::Phi => return self.phi_place(function, pointer, question),
-            Op::PtrAdd => {
-                let Place { size, offset } = self.place(function, node.a(), question);
-                Place { size, offset: Appender { function, block }.binary(Op::Add, node.b(), offset) }
+        let (node, block) = (function[pointer], function.homes[pointer]);
+        let place = match origins.of(function, pointer).expect("it is traceable") {
+            Origin::Derived(base, None) => self.place(origins, function, base),
+            Origin::Derived(base, Some(step)) => {
+                let Place { size, offset } = self.place(origins, function, base);
+                Place { size, offset: Appender { function, block }.binary(Op::Add, step, offset) }
             }
-            Op::Select => {
-                let [a, b] = [node.b(), node.c()].map(|choice| self.place(function, choice, question));
+            Origin::Choice if node.op == Op::Phi => self.phi_place(origins, function, pointer),
+            Origin::Choice => {
+                let [a, b] = [node.b(), node.c()].map(|choice| self.place(origins, function, choice));
                 let out = &mut Appender { function, block };
                 Place { size: select(out, node.a(), a.size, b.size), offset: select(out, node.a(), a.offset, b.offset) }
             }
-            _ => {
-                let object = objects::find(self.context, function, pointer, question).expect("it is traceable");
-                let out = &mut Appender { function, block };
-                match object {
-                    Object::Fixed { size, offset } => {
-                        Place { size: out.constant(word, size), offset: out.constant(word, offset as u64) }
-                    }
-                    Object::Allocated(factors) => {
-                        let mut size = out.constant(word, 1);
-                        for factor in factors {
-                            let factor = out.resize(Op::ZExt, word, factor);
-                            size = out.binary(Op::Mul, factor, size);
-                        }
-                        Place { size, offset: out.constant(word, 0) }
-                    }
-                }
-            }
+            Origin::Object(object) => place_in(&mut Appender { function, block }, object),
         };
         self.places.insert(pointer, place);
         place
     }
 
     /// The new phis are known before their arguments, which in a loop depend on them.
-    fn phi_place(&mut self, function: &mut Function, phi: Value, question: SizeQuestion) -> Place {
-        let (block, choices) = (function.homes[phi], choices(self.cfg, function, phi));
+    fn phi_place(&mut self, origins: Origins, function: &mut Function, phi: Value) -> Place {
+        let (block, choices) = (function.homes[phi], choices(origins.cfg, function, phi));
         let position = function.blocks[block].phis.len();
         let [size, offset] = [(); 2].map(|()| function.append_phi(block, function.word));
         self.places.insert(phi, Place { size, offset });
-        for (from, edge) in incoming(self.cfg, block) {
+        for (from, edge) in incoming(origins.cfg, block) {
             function.blocks[from].edges[edge].args.extend([size, offset]);
         }
-        for ((from, edge), choice) in incoming(self.cfg, block).zip(choices) {
-            let place = self.place(function, choice, question);
+        for ((from, edge), choice) in incoming(origins.cfg, block).zip(choices) {
+            let place = self.place(origins, function, choice);
             function.blocks[from].edges[edge].args[position..][..2].copy_from_slice(&[place.size, place.offset]);
         }
         Place { size, offset }
+    }
+}
+
+fn is_traceable(origins: Origins, function: &Function, pointer: Value) -> bool {
+    let (mut seen, mut pending) = (HashSet::new(), vec![pointer]);
+    while let Some(pointer) = pending.pop() {
+        if !seen.insert(pointer) {
+            continue;
+        }
+        match origins.of(function, pointer).filter(|_| seen.len() <= MOST_POINTERS) {
+            None => return false,
+            Some(Origin::Derived(base, _)) => pending.push(base),
+            Some(Origin::Choice) => pending.extend(choices(origins.cfg, function, pointer)),
+            Some(Origin::Object(_)) => {}
+        }
+    }
+    true
+}
+
+fn place_in(out: &mut Appender, object: Object) -> Place {
+    let word = out.function.word;
+    match object {
+        Object::Fixed { size, offset } => {
+            Place { size: out.constant(word, size), offset: out.constant(word, offset as u64) }
+        }
+        Object::Allocated(factors) => {
+            let mut size = out.constant(word, 1);
+            for factor in factors {
+                let factor = out.resize(Op::ZExt, word, factor);
+                size = out.binary(Op::Mul, factor, size);
+            }
+            Place { size, offset: out.constant(word, 0) }
+        }
     }
 }
 

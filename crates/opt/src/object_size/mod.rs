@@ -38,7 +38,7 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     analyses.require(context, function, Need::LIVENESS);
     let cfg = &analyses.flow.cfg;
     let mut replacements = Table::from(vec![Value::NONE; function.nodes.len()]);
-    let mut expressions = dynamic::Expressions::new(context, cfg);
+    let mut expressions = dynamic::Expressions::default();
     let mut changed = false;
     for value in replacements.keys() {
         let node = function[value];
@@ -46,17 +46,18 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
             continue;
         }
         // The operand of a dead question may be anything, and the next rebuild drops it.
-        changed |= !analyses.liveness.is_live(value);
         if !analyses.liveness.is_live(value) {
+            changed = true;
             continue;
         }
         let (question, pointer) = (node.size_question(), node.a());
-        let left = bounds::bytes_left(context, cfg, function, pointer, question);
+        let origins = objects::Origins { context, cfg, question };
+        let left = bounds::bytes_left(origins, function, pointer);
         let is_dynamic = question.contains(SizeQuestion::DYNAMIC);
         let out = &mut Appender { block: function.homes[value], function };
         let answer = match left {
             Some((least, most)) if least == most => out.constant(node.ty, most),
-            _ if is_dynamic && let Some(left) = expressions.bytes_left(out, pointer, question) => left,
+            _ if is_dynamic && let Some(left) = expressions.bytes_left(origins, out, pointer) => left,
             _ if !is_last => continue,
             Some((least, _)) if question.contains(SizeQuestion::AT_LEAST) => out.constant(node.ty, least),
             Some((_, most)) => out.constant(node.ty, most),

@@ -12,7 +12,8 @@ pub enum Role {
     #[default]
     Plain,
     ByValue(Ty),
-    ResultPointer,
+    /// With the type of the result.
+    ResultPointer(Ty),
     Nest,
     /// The address of an operand of inline assembly.
     Element(Ty),
@@ -51,7 +52,6 @@ impl ParamAttributes {
             b"zeroext" => self.extension = Extension::Zero,
             b"inreg" => self.in_register = true,
             b"dead_on_return" => self.is_copy = true,
-            b"sret" => self.role = Role::ResultPointer,
             b"nest" => self.role = Role::Nest,
             b"noalias" => self.facts |= ParamFacts::NO_ALIAS,
             b"nocapture" => self.facts |= ParamFacts::NO_CAPTURE,
@@ -66,11 +66,12 @@ impl ParamAttributes {
                 *(if word == b"align" { &mut self.align } else { &mut self.stack_align }) = Some(cursor.alignment()?);
                 return if enclosed { cursor.expect(b')').map(|()| true) } else { Ok(true) };
             }
-            b"byval" | b"elementtype" => {
+            b"byval" | b"sret" | b"elementtype" => {
                 cursor.take(word);
                 cursor.expect(b'(')?;
                 self.role = match word {
                     b"byval" => Role::ByValue(types.read_sized(cursor)?),
+                    b"sret" => Role::ResultPointer(types.read_sized(cursor)?),
                     _ => Role::Element(types.read(cursor)?),
                 };
                 return cursor.expect(b')').map(|()| true);

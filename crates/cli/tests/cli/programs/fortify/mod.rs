@@ -15,7 +15,7 @@ fn expect(shop: &Workshop, extension: &str, source: &str, flag: &str, expected: 
 }
 
 fn sizes_are_known(shop: &Workshop) -> Result<()> {
-    all_pass(["-g0", "-g"].map(|debug| expect(shop, "c", include_str!("sizes.c"), debug, "195\n")))
+    all_pass(["-g0", "-g"].map(|debug| expect(shop, "c", include_str!("sizes.c"), debug, "210\n")))
 }
 
 fn overflows_are_stopped(shop: &Workshop) -> Result<()> {

@@ -58,6 +58,13 @@ APART void variables(struct big copy) {
   SIZES(NULL, 0, UNKNOWN, UNKNOWN);
 }
 
+APART struct big result(void) {
+  struct big made;
+  FIXED(made.bytes + 1, 99);
+  FIXED(strcpy(made.bytes + 2, hidden), 98);
+  return made;
+}
+
 APART void allocations(size_t n) {
   FIXED(malloc(8), 8);
   FIXED((char *)calloc(3, 5) + 2, 13);
@@ -76,6 +83,8 @@ APART void allocations(size_t n) {
   SIZES(calloc(n, 3), 0, UNKNOWN, 3 * n);
   SIZES(own(0, n), 0, UNKNOWN, n);
   SIZES((char *)alloca(n) + 2, 0, UNKNOWN, n - 2);
+  void *aligned;
+  if (posix_memalign(&aligned, 16, 80) == 0) FIXED(aligned, 80);
   int varying[n];
   SIZES(varying, 0, UNKNOWN, 4 * n);
 }
@@ -88,6 +97,7 @@ APART void choices(int first, size_t n) {
   SIZES(first ? small : hidden, 0, UNKNOWN, UNKNOWN);
   SIZES(malloc(first ? 3 : 6), 3, 6, first ? 3 : 6);
   SIZES(large + (first ? 10 : 20), 30, 40, first ? 40 : 30);
+  SIZES(large + 4 * (first > 0), 46, 50, first ? 46 : 50);
   SIZES(large + n, 0, UNKNOWN, 50 - n);
   SIZES(small + n, 0, UNKNOWN, 0);
   char *walker = large;
@@ -97,6 +107,7 @@ APART void choices(int first, size_t n) {
 int main(void) {
   static volatile int yes = 1, no = 0, ten = 10;
   variables((struct big){{0}});
+  result();
   allocations(ten);
   choices(yes, ten);
   choices(no, ten);
