@@ -4,7 +4,7 @@
 //! and ends in its only terminator; no edge leads to the entry; and no block has two edges to the same block.
 
 use crate::debug::Notes;
-use crate::{CallSite, Effects, InlineAsm, Location, Node, Op, Shadows, Signature, Type, Value};
+use crate::{CallSite, Effects, InlineAsm, Location, Node, Op, Risk, Shadows, Signature, Type, Value};
 use chordal_base::symbol::Handler;
 use chordal_base::{Block, Cfg, SourcePos, Symbol, Table};
 use smallvec::SmallVec;
@@ -26,11 +26,13 @@ pub struct SlotInfo {
     pub align: u32,
     /// It counts as known to every callee, whatever the function does with its address.
     pub exposed: bool,
+    /// As far as its type tells.
+    pub risk: Risk,
 }
 
 impl SlotInfo {
     pub fn new(size: u64, align: u32) -> SlotInfo {
-        SlotInfo { size, align, exposed: false }
+        SlotInfo { size, align, exposed: false, risk: Risk::None }
     }
 }
 

@@ -12,8 +12,7 @@ pub mod debug;
 #[doc(hidden)]
 pub mod eval;
 mod flow;
-#[doc(hidden)]
-pub mod fold;
+mod fold;
 mod frontiers;
 mod function;
 mod interpret;
@@ -25,6 +24,8 @@ mod op;
 mod predicate;
 #[doc(hidden)]
 pub mod random;
+#[doc(hidden)]
+pub mod risk;
 mod schedule;
 mod shadows;
 mod ssa;
@@ -50,6 +51,7 @@ pub use module::{Declaration, Module};
 pub use node::{Flags, Node, SizeQuestion, Value};
 pub use op::Op;
 pub use predicate::{FloatCond, IntCond};
+pub use risk::Risk;
 #[doc(hidden)]
 pub use schedule::Schedule;
 #[doc(hidden)]

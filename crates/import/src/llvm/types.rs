@@ -43,6 +43,9 @@ pub struct Compound {
     pub shape: Shape,
     /// Of a struct's fields.
     pub offsets: Box<[u64]>,
+    /// The size of the largest array that it is or holds, and of the largest array of bytes.
+    pub largest_array: Option<u64>,
+    pub largest_buffer: Option<u64>,
     size: u64,
     align: u32,
     /// The number of scalars and vectors in it.
@@ -294,9 +297,16 @@ impl<'t, 'm> Types<'t, 'm> {
         if depth > MAX_DEPTH {
             return too_deep(cursor, at, MAX_DEPTH);
         }
+        let (size, offsets) = (size as u64, offsets.into());
+        let inner = || members.iter().filter_map(|&member| self.compound(member));
+        let (largest_array, largest_buffer) = match shape {
+            Shape::Array { element: Ty::Plain(Type::I8), .. } => (Some(size), Some(size)),
+            Shape::Array { .. } => (Some(size), inner().find_map(|element| element.largest_buffer)),
+            _ => (inner().filter_map(|it| it.largest_array).max(), inner().filter_map(|it| it.largest_buffer).max()),
+        };
         let ty = Ty::Compound(self.first + self.compounds.len() as u32);
         self.interned.insert(shape.clone(), ty);
-        self.compounds.push(Compound { shape, offsets: offsets.into(), size: size as u64, align, leaves, depth });
+        self.compounds.push(Compound { shape, offsets, largest_array, largest_buffer, size, align, leaves, depth });
         Ok(ty)
     }
 

@@ -41,7 +41,7 @@ pub(super) fn print_body(printer: &mut Printer, function: &Function) {
 
     for (slot, info) in function.slots.iter() {
         printer.put(format_args!("    %{slot} = slot {} align {}", info.size, info.align));
-        printer.put_if(info.exposed, " exposed").put("\n");
+        printer.word(&words::RISKS, &info.risk).put_if(info.exposed, " exposed").put("\n");
     }
     for &(symbol, block) in &function.labels {
         printer.put("    label ").symbol(symbol).put(" = ").put(body.blocks[block]).put("\n");

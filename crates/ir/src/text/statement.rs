@@ -176,7 +176,8 @@ impl LineReader<'_, '_> {
         let size: u64 = self.cursor.number()?;
         let fitting = size.min(STACK_ALIGNMENT.into()).next_power_of_two() as u32;
         let align = if self.cursor.eat_word("align") { self.cursor.alignment()? } else { fitting };
-        Ok(Line::Slot { name, slot: SlotInfo { size, align, exposed: self.cursor.eat_word("exposed") } })
+        let risk = self.cursor.eat_with(|word| words::RISKS.value(word)).unwrap_or_default();
+        Ok(Line::Slot { name, slot: SlotInfo { size, align, risk, exposed: self.cursor.eat_word("exposed") } })
     }
 
     fn statement(&mut self, results: Vec<Binding>) -> Result<Statement> {

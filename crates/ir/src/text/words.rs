@@ -1,6 +1,6 @@
 //! The words of the text form, which the reader and the printer share. A word, once released, keeps its meaning.
 
-use crate::{AsmRole, Convention, Extension, Flags, Inlining, Op, Ordering, Passing, RmwOp, Type};
+use crate::{AsmRole, Convention, Extension, Flags, Inlining, Op, Ordering, Passing, Risk, RmwOp, Type};
 use chordal_base::symbol::{Linkage, TlsModel, Visibility};
 
 /// The values of one kind that have a word. A value without one is the default.
@@ -54,6 +54,14 @@ pub(super) const PASSINGS: Words<Passing> = Words(&[
 
 pub(super) const INLININGS: Words<Inlining> =
     Words(&[("inline", Inlining::Hint), ("always_inline", Inlining::Always), ("never_inline", Inlining::Never)]);
+
+pub(super) const RISKS: Words<Risk> = Words(&[
+    ("address_taken", Risk::AddressTaken),
+    ("maybe_array", Risk::MaybeArray),
+    ("small_array", Risk::SmallArray),
+    ("array", Risk::Array),
+    ("buffer", Risk::Buffer),
+]);
 
 pub(super) const TAILS: Words<crate::Tail> =
     Words(&[("tail", crate::Tail::Allowed), ("must_tail", crate::Tail::Required), ("no_tail", crate::Tail::Never)]);

@@ -11,7 +11,7 @@ use crate::edit::{Appender, end_with_jump, split_block};
 use crate::reinterpret::Emit;
 use chordal_base::Table;
 use chordal_ir::{
-    Access, Block, BlockData, CallSite, Edge, Function, Node, Op, Passing, SlotInfo, Tail, Type, Value, Values,
+    Access, Block, BlockData, CallSite, Edge, Function, Node, Op, Passing, Risk, SlotInfo, Tail, Type, Value, Values,
 };
 
 #[derive(Default)]
@@ -117,7 +117,7 @@ impl Splicer {
             Passing::Aggregate(aggregate) => (aggregate.size, aggregate.align),
             _ => return arg,
         };
-        let slot = out.function.slots.push(SlotInfo::new(size, align));
+        let slot = out.function.slots.push(SlotInfo { risk: Risk::MaybeArray, ..SlotInfo::new(size, align) });
         self.lifetimes.start(out, slot);
         let (copy, length) =
             (out.node(Node::new(Op::SlotAddr, Type::PTR, &[], slot.0)), out.constant(out.function.word, size));

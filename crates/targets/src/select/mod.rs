@@ -149,9 +149,7 @@ impl Selector {
         self.work.insts.clear();
         out.spare_insts = std::mem::take(&mut self.work.insts);
         if ir.attributes.contains(Attributes::PROTECT_STACK) {
-            // The legaliser adds the canary as the last slot.
-            out.frame.canary = self.work.slots.values().last().and_then(|slot| slot.get());
-            out.frame.canary.inspect(|&canary| out.slots[canary].tier = u8::MAX);
+            slots::rank_for_protector(ir, &self.liveness, &self.work.slots, out);
         }
         self.sharer.share(ir, (&self.flow, &self.liveness), &self.work.slots, module.optimize, out);
         let calls = || out.insts.iter().any(|inst| machine.facts(inst.opcode).facts.contains(Facts::CALL));

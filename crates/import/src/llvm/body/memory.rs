@@ -6,7 +6,7 @@ use crate::llvm::cursor::Result;
 use crate::llvm::data::no_such_member;
 use crate::llvm::literal::eat_small_integer;
 use crate::llvm::types::Ty;
-use chordal_ir::{Access, Block, Flags, IntCond, Node, Op, Ordering, RmwOp, Type, Value, Values};
+use chordal_ir::{Access, Block, Flags, IntCond, Node, Op, Ordering, RmwOp, SlotInfo, Type, Value, Values};
 
 pub enum Index {
     Constant(i64),
@@ -140,10 +140,11 @@ impl Reader<'_, '_, '_> {
         let align = self.trailer()?.align.unwrap_or_else(|| self.scratch.types.align(ty));
         let size = self.scratch.types.size(ty);
         let constant_count = count.map_or(Some(1), |(_, count)| self.builder.function().constant(count));
-        self.note_stack_object(ty, count.is_some());
+        self.has_counted_alloca |= count.is_some();
         let address = match (constant_count, count) {
             (Some(count), _) if self.builder.current_block() == Block::ENTRY && size.checked_mul(count).is_some() => {
-                let slot = self.builder.add_slot(size * count, align);
+                let info = SlotInfo { risk: self.risk(ty, count), ..SlotInfo::new(size * count, align) };
+                let slot = self.builder.function_mut().slots.push(info);
                 self.builder.slot_addr(slot)
             }
             _ => {

@@ -92,8 +92,8 @@ struct Reader<'r, 't, 'm> {
     records: debug::Records,
     /// A lifetime marker names something that may be a slot, so that the others cannot be trusted.
     stray_lifetime: bool,
-    /// The frame holds something that the function's level of stack protection covers.
-    has_buffer: bool,
+    /// An `alloca` has a count, which every level of stack protection covers.
+    has_counted_alloca: bool,
     /// There is an unwind edge or a landing pad.
     unwinds: bool,
 }
@@ -156,7 +156,7 @@ fn read_once<'t>(
         expectation: None,
         records: debug::Records::default(),
         stray_lifetime: false,
-        has_buffer: false,
+        has_counted_alloca: false,
         unwinds: false,
     };
     if reader.scratch.marks {
@@ -399,7 +399,7 @@ impl Reader<'_, '_, '_> {
                 block.body.retain(|value| !matches!(nodes[*value].op, Op::LifetimeStart | Op::LifetimeEnd));
             }
         }
-        protector::decide(&mut function, self.definition.attributes.protection, self.has_buffer);
+        protector::decide(&mut function, self.definition.attributes.protection, self.has_counted_alloca);
         function.blocks.values_mut().shrink_to_fit();
         Ok(function)
     }

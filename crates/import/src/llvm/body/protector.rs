@@ -2,66 +2,40 @@
 
 use super::Reader;
 use crate::llvm::attributes::Protection;
-use crate::llvm::types::{Shape, Ty};
-use chordal_base::BitSet;
-use chordal_ir::{Attributes, Function, Op, Type, Value};
+use crate::llvm::types::Ty;
+use chordal_ir::{Attributes, Function, Risk, Type};
 
 /// The smallest character array that `-fstack-protector` guards, unless the function says otherwise.
 const DEFAULT_BUFFER_SIZE: u64 = 8;
 
 impl Reader<'_, '_, '_> {
-    /// Notes an `alloca` of one `ty`, or of a number of them.
-    pub(super) fn note_stack_object(&mut self, ty: Ty, counted: bool) {
-        if self.definition.attributes.protection != Protection::None && !self.has_buffer {
-            self.has_buffer = counted || self.holds_buffer(ty);
+    /// What the type says of a slot for `count` values. A function without a canary may be inlined into one with.
+    pub(super) fn risk(&self, ty: Ty, count: u64) -> Risk {
+        let types = &self.scratch.types;
+        let (mut array, mut buffer) =
+            types.compound(ty).map_or((None, None), |it| (it.largest_array, it.largest_buffer));
+        if count != 1 {
+            array = Some(types.size(ty) * count);
+            buffer = if ty == Ty::Plain(Type::I8) { array } else { buffer };
         }
-    }
-
-    fn holds_buffer(&self, ty: Ty) -> bool {
-        let attributes = &self.definition.attributes;
-        let (mut seen, mut work) = (hashbrown::HashSet::new(), vec![ty]);
-        while let Some(ty) = work.pop() {
-            match self.scratch.types.shape(ty).filter(|_| seen.insert(ty)) {
-                Some(Shape::Array { .. }) if attributes.protection >= Protection::Strong => return true,
-                Some(&Shape::Array { element: Ty::Plain(Type::I8), count })
-                    if count >= attributes.buffer_size.unwrap_or(DEFAULT_BUFFER_SIZE) =>
-                {
-                    return true;
-                }
-                Some(&Shape::Array { element, .. }) => work.push(element),
-                Some(Shape::Struct { fields, .. }) => work.extend(fields),
-                _ => {}
-            }
+        let large = Some(self.definition.attributes.buffer_size.unwrap_or(DEFAULT_BUFFER_SIZE));
+        match array {
+            None => Risk::None,
+            _ if buffer >= large => Risk::Buffer,
+            _ if array >= large => Risk::Array,
+            _ => Risk::SmallArray,
         }
-        false
     }
 }
 
-pub fn decide(function: &mut Function, protection: Protection, has_buffer: bool) {
+pub fn decide(function: &mut Function, protection: Protection, has_counted_alloca: bool) {
+    let has =
+        |least: Risk| has_counted_alloca || function.overrun_risks(|_| true).values().iter().any(|&it| it >= least);
     let protect = match protection {
         Protection::None => false,
-        Protection::Buffers => has_buffer,
-        Protection::Strong => has_buffer || takes_slot_address(function),
+        Protection::Buffers => has(Risk::Buffer),
+        Protection::Strong => has(Risk::AddressTaken),
         Protection::All => true,
     };
     function.attributes.set(Attributes::PROTECT_STACK, protect && !function.attributes.contains(Attributes::NAKED));
-}
-
-/// Whether an address in a slot is used for anything but loading and storing at a constant offset.
-fn takes_slot_address(function: &Function) -> bool {
-    let mut in_slot = BitSet::<Value>::default();
-    in_slot.reset(function.nodes.len());
-    for (value, node) in function.nodes.iter() {
-        let constant_step = node.op == Op::PtrAdd && function.constant(node.b()).is_some();
-        if node.op == Op::SlotAddr || (constant_step && in_slot.contains(node.a())) {
-            in_slot.insert(value);
-            continue;
-        }
-        let harmless = usize::from(matches!(node.op, Op::Load | Op::Store));
-        if function.operands(value)[harmless..].iter().any(|&operand| in_slot.contains(operand)) {
-            return true;
-        }
-    }
-    let edges = function.blocks.values().iter().flat_map(|block| &block.edges);
-    edges.flat_map(|edge| &edge.args).any(|&arg| in_slot.contains(arg))
 }

@@ -34,6 +34,25 @@ chordal_base::handle! {
     struct Candidate = "candidate"
 }
 
+/// Gives the slots of a protected function their tiers, which must precede sharing. The legaliser has added the canary
+/// as the last slot.
+pub(super) fn rank_for_protector(
+    function: &ir::Function,
+    liveness: &Liveness,
+    selected: &Table<ir::Slot, mach::Slot>,
+    out: &mut mach::Function,
+) {
+    for (slot, &risk) in function.overrun_risks(|value| liveness.is_live(value)).iter() {
+        if let Some(slot) = selected[slot].get() {
+            out.slots[slot].tier = risk as u8;
+        }
+    }
+    out.frame.canary = selected.values().last().and_then(|slot| slot.get());
+    if let Some(canary) = out.frame.canary {
+        out.slots[canary].tier = u8::MAX;
+    }
+}
+
 #[derive(Default)]
 pub(super) struct SlotSharer {
     candidates: Table<Candidate, ir::Slot>,
