@@ -17,7 +17,7 @@ pub(crate) use obstacles::Contents;
 use crate::analyses::{Analyses, Need};
 use crate::context::{Context, Finished};
 use crate::pipeline::Change;
-use chordal_ir::{Function, Inlining, Op, Symbol, Value};
+use chordal_ir::{Effects, Function, Inlining, Op, Symbol, Value};
 use obstacles::Obstacle;
 
 /// A function may grow by this much and by its own size again.
@@ -79,6 +79,9 @@ impl Inliner {
         if chosen.is_empty() || self.refusal.is_some() {
             self.indirect_calls = Some(count_indirect_calls(function));
             return Change::Nothing;
+        }
+        if chosen.iter().any(|each| each.callee.function.has_call_that(Effects::MAY_RETURN_TWICE)) {
+            crate::promote::expose_captured_slots(analyses, context, function);
         }
         self.splicer.run(function, &mut chosen);
         // This still counts the calls through a parameter whose argument is a function.

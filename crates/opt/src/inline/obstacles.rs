@@ -41,8 +41,7 @@ impl Contents {
             Op::FrameAddress | Op::ReturnAddress => Contents::FRAME_WALK,
             Op::Call => {
                 let (site, mut contents) = (function.call_site(value), Contents::empty());
-                let twice = Effects::RETURNS_TWICE | Effects::MAY_RETURN_TWICE;
-                contents.set(Contents::RETURNS_TWICE, site.effects.intersects(twice));
+                contents.set(Contents::RETURNS_TWICE, site.effects.contains(Effects::RETURNS_TWICE));
                 contents.set(Contents::REQUIRED_TAIL_CALL, site.tail == Tail::Required);
                 contents.set(Contents::RECURSION, function.callee(value) == Some(function.symbol));
                 contents

@@ -3,9 +3,11 @@
 //! One scan turns each access into reads and writes of the slot's pieces. A read that its block does not answer leaves
 //! a placeholder, which the SSA solver then replaces.
 
-pub(crate) mod exposure;
+mod exposure;
 mod pieces;
 mod variables;
+
+pub(crate) use exposure::expose_captured_slots;
 
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
@@ -61,7 +63,7 @@ impl Promoter {
             return Change::Nothing;
         }
         if function.has_call_that(Effects::MAY_RETURN_TWICE) {
-            exposure::expose_captured_slots(analyses, context, function);
+            expose_captured_slots(analyses, context, function);
         }
         analyses.require(context, function, Need::LIVENESS);
         self.pieces.compute(function, &analyses.flow.cfg, &analyses.liveness);

@@ -1,5 +1,7 @@
 //! QBE's language and QBE's command line.
 
+mod meaning;
+
 use anyhow::Result;
 use chordal_testkit::{Arch, Toolchain, capture, check};
 use std::fs;
@@ -7,6 +9,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+const TARGETS: [(&str, Arch); 3] = [("amd64_sysv", Arch::X86_64), ("arm64", Arch::Aarch64), ("rv64", Arch::Riscv64)];
 const LANGUAGE: &str = include_str!("language.ssa");
 const EXPECTED: &str =
     "sum 5050\npoint 63\nunion 1.25\nlarge 221\nnarrow -5\nenv 42\nvariadic -2.50\ndata -21\nthread 42\nshift 84\n";
@@ -28,7 +31,7 @@ fn the_whole_language_runs_on_each_target() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let folder = folder.path();
     fs::write(folder.join("in.ssa"), LANGUAGE)?;
-    for (name, arch) in [("amd64_sysv", Arch::X86_64), ("arm64", Arch::Aarch64), ("rv64", Arch::Riscv64)] {
+    for (name, arch) in TARGETS {
         check(&mut chordal(folder, &["qbe", "-t", name, "-o", "out.s", "in.ssa"]))?;
         check(&mut chordal(folder, &["build", "-O0", "--verify", "--target", arch.triple(), "-o", "out.o", "in.ssa"]))?;
         let (tools, program) = (Toolchain::new(arch), folder.join("program"));
