@@ -257,9 +257,22 @@ impl FrameLayout {
             largest = largest.max(align);
         }
         self.order.sort_unstable_by_key(|&slot| (self.frame.slots[slot].1, function.slots[slot].size));
+        if function.frame.canary.is_some() {
+            self.close_up_to_canary(function, top);
+        }
         let start = |slot: Slot| self.frame.slots[slot].1 as u64;
         let disjoint = |pair: &[Slot]| start(pair[0]) + function.slots[pair[0]].size <= start(pair[1]);
         assert!(self.order.windows(2).all(disjoint), "slots overlap");
         Ok((top, largest))
+    }
+
+    /// Moves the padding from above the slots to below them, where it cannot hide a short overrun.
+    fn close_up_to_canary(&mut self, function: &Function, mut top: u64) {
+        for &slot in self.order.iter().rev().take_while(|&&slot| function.slots[slot].tier > 0) {
+            let SlotInfo { size, align, .. } = function.slots[slot];
+            top -= size;
+            top -= top % u64::from(align);
+            self.frame.slots[slot].1 = top as i64;
+        }
     }
 }
