@@ -97,6 +97,12 @@ impl Rewriter<'_> {
             }
             Op::AShr if let Some(amount) = amount() => a().map(|bits| (sign_extend(bits, width) >> amount) as u64),
             Op::AShr if a().ones == mask => a(),
+            // These would be known to be zero, and a program that divides by zero would not hear of it.
+            Op::UDiv | Op::URem
+                if node.is_pinned() && (self.maybe_ones(node.a()) == 0 || self.maybe_ones(node.b()) <= 1) =>
+            {
+                Known::at_most(u64::MAX)
+            }
             Op::UDiv => Known::at_most(self.maybe_ones(node.a()) / b().ones.max(1)),
             Op::URem => Known::at_most(self.maybe_ones(node.b()).saturating_sub(1).min(self.maybe_ones(node.a()))),
             Op::UMin => Known::at_most(self.maybe_ones(node.a()).min(self.maybe_ones(node.b()))),

@@ -72,6 +72,20 @@ fn env_is_in_qbes_register() -> Result<()> {
 }
 
 #[test]
+fn a_division_by_zero_is_left_to_the_processor() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    for division in ["div %x, 0", "udiv 0, %x", "rem 5, 0", "urem %x, 0"] {
+        fs::write(
+            folder.path().join("in.ssa"),
+            format!("export function w $f(w %x) {{\n@s\n%y =w {division}\nret %y\n}}\n"),
+        )?;
+        let assembly = check(&mut chordal(folder.path(), &["qbe", "-t", "amd64_sysv", "in.ssa"]))?;
+        assert!(assembly.contains("divl"), "{division}: {assembly}");
+    }
+    Ok(())
+}
+
+#[test]
 fn no_call_is_invented() -> Result<()> {
     let (folder, program) = (tempfile::tempdir()?, include_str!("no_library.ssa"));
     for target in TARGETS {
