@@ -9,6 +9,7 @@
 use crate::analyses::Analyses;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
+use crate::promote::Forwarding;
 use crate::summary::{self, Promises, Summary};
 use crate::{
     Failure, Report, dead_stores, fortified, forward, if_convert, inline, loops, object_size, observer, promote,
@@ -108,7 +109,15 @@ const REPLICATE: Pass = Pass {
 };
 const FORWARD_SLOTS: Pass = Pass {
     name: PROMOTE.name,
-    run: |worker, context, function| worker.promoter.forward_slots(&mut worker.analyses, context, function),
+    run: |worker, context, function| {
+        worker.promoter.forward_slots(&mut worker.analyses, context, function, Forwarding::All)
+    },
+};
+const FORWARD_PARAMETERS: Pass = Pass {
+    name: PROMOTE.name,
+    run: |worker, context, function| {
+        worker.promoter.forward_slots(&mut worker.analyses, context, function, Forwarding::Parameters)
+    },
 };
 const OBJECT_SIZES: Pass = Pass {
     name: "object-size",
@@ -139,9 +148,9 @@ const LARGE: usize = 400;
 /// What is done to a function that is not to be optimised, before its callers.
 ///
 /// The work on an `always_inline` function is done once and saves some at each call: constant arguments reach the
-/// branches that they decide, and there are far fewer loads to compile.
+/// branches that they decide. Its other variables are left alone, or lines would lose the code that a debugger stops at.
 const REQUIRED_EARLY: &[Round] = &[
-    Round { passes: &[FORWARD_SLOTS], is_wanted: |_, function| function.inlining == Inlining::Always },
+    Round { passes: &[FORWARD_PARAMETERS], is_wanted: |_, function| function.inlining == Inlining::Always },
     round(&[INLINE]),
 ];
 /// And afterwards, if it asks for the size of an object.

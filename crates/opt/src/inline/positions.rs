@@ -5,7 +5,7 @@
 use chordal_base::debug::EntryId;
 use chordal_base::{SourcePos, Table};
 use chordal_ir::debug::{Binding, Mark, Source};
-use chordal_ir::{Block, Function, Location, Slot, Value};
+use chordal_ir::{Block, Function, Location, Op, Slot, Value};
 
 /// Where the callee's nodes, blocks and slots start in the caller.
 #[derive(Clone, Copy)]
@@ -48,7 +48,11 @@ pub(super) fn append(function: &mut Function, callee: &Function, call: Value, st
         chain: Vec::new(),
     };
     for (value, &position) in new_nodes.zip(callee.positions.values()) {
-        let position = import.position(function, position);
+        // A front end gives no place to the stores of the parameters. As part of the call, they are done by the time
+        // that a debugger stops in the callee.
+        let is_prologue =
+            position == SourcePos::NONE && function[value].op == Op::Store && function.homes[value] == start.block;
+        let position = if is_prologue { at_call } else { import.position(function, position) };
         function.set_position(value, position);
     }
     if let (Some(notes), Some(_)) = (&callee.debug, site) {

@@ -36,7 +36,16 @@ pub(crate) struct Promoter {
     slots: Vec<Slot>,
     /// The node that is being replaced.
     writer: Value,
-    keeps_slots: bool,
+    /// Whose loads are replaced, if the slots are to stay.
+    forwarding: Option<Forwarding>,
+}
+
+/// The slots that [`Promoter::forward_slots`] takes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Forwarding {
+    /// Those in which the entry block puts a parameter.
+    Parameters,
+    All,
 }
 
 /// Bytes of a promoted slot.
@@ -44,17 +53,23 @@ type Place = (Slot, u64);
 
 impl Promoter {
     pub fn run(&mut self, analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
-        self.keeps_slots = false;
+        self.forwarding = None;
         self.promote(analyses, context, function)
     }
 
     /// For unoptimised code: replaces only the loads. The slots are still written, so a debugger can read them.
-    pub fn forward_slots(&mut self, analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
+    pub fn forward_slots(
+        &mut self,
+        analyses: &mut Analyses,
+        context: &Context,
+        function: &mut Function,
+        which: Forwarding,
+    ) -> Change {
         // Such code is expected to find in its variables what was stored before a `longjmp`.
         if function.calls.iter().any(|site| site.effects.contains(Effects::RETURNS_TWICE)) {
             return Change::Nothing;
         }
-        self.keeps_slots = true;
+        self.forwarding = Some(which);
         self.promote(analyses, context, function)
     }
 
@@ -67,6 +82,9 @@ impl Promoter {
         }
         analyses.require(context, function, Need::LIVENESS);
         self.pieces.compute(function, &analyses.flow.cfg, &analyses.liveness);
+        if self.forwarding == Some(Forwarding::Parameters) {
+            self.keep_to_parameters(function);
+        }
         for pieces in self.pieces.of_slot.values_mut() {
             pieces.take_if(|_| !context.may_rewrite());
         }
@@ -78,23 +96,36 @@ impl Promoter {
         self.replacements.reset(function.nodes.len(), Value::NONE);
         self.writes.clear();
         self.placeholders.clear();
-        self.residents = if self.keeps_slots { Residents::default() } else { Residents::find(function) };
+        self.residents = if self.forwarding.is_some() { Residents::default() } else { Residents::find(function) };
         self.slots = variables::slots_of_pieces(&self.pieces, &self.residents);
         for &block in analyses.flow.cfg.reverse_postorder() {
             let body = std::mem::take(&mut function.blocks[block].body);
             let mut out = Appender { function, block };
             for value in body.into_iter().filter(|&value| analyses.liveness.is_live(value)) {
-                let stays = self.keeps_slots && out.function[value].op != Op::Load;
+                let stays = self.forwarding.is_some() && out.function[value].op != Op::Load;
                 if self.rewrite(&mut out, value).is_none() || stays {
                     out.function.blocks[block].body.push(value);
                 }
             }
         }
         self.resolve(analyses, function);
-        if !self.keeps_slots {
+        if self.forwarding.is_none() {
             self.drop_slots(function);
         }
         Change::Graph
+    }
+
+    fn keep_to_parameters(&mut self, function: &Function) {
+        let mut kept = Table::from(vec![None; function.slots.len()]);
+        for node in function.blocks[Block::ENTRY].body.iter().map(|&value| &function[value]) {
+            if node.op == Op::Store
+                && function[node.b()].op == Op::Param
+                && let Some((slot, _)) = slot_offset(function, node.a())
+            {
+                kept[slot] = self.pieces.of_slot[slot].clone();
+            }
+        }
+        self.pieces.of_slot = kept;
     }
 
     #[inline]
@@ -127,7 +158,7 @@ impl Promoter {
         let (node, &[to, from, length]) = (out.function[value], out.function.operands(value)) else { return None };
         let (target, source) = (self.place(out.function, to), self.place(out.function, from));
         let ((slot, start), length) =
-            (target.or(source.filter(|_| !self.keeps_slots))?, out.function.constant(length)?);
+            (target.or(source.filter(|_| self.forwarding.is_none()))?, out.function.constant(length)?);
         let mut parts: SmallVec<[(u64, Value); 8]> = SmallVec::new();
         for variable in self.pieces.overlapping(slot, start, start + length) {
             let part = overlap(self.pieces.all[variable], start, start + length);
