@@ -154,13 +154,13 @@ impl Rules<'_> {
         }
     }
 
-    /// The type that stands for a named parameter's. As with LLVM, i686 takes a vector of one lane as that lane, and
-    /// any other short one as the start of a whole register.
+    /// The type that stands for a named parameter's. As with LLVM, i686 takes a vector of one lane as that lane,
+    /// unless it is an `f16`, and any other short one as the start of a whole register.
     fn as_parameter(&self, ty: Type) -> Type {
         let is_short = ty.is_vector() && !is_mask(ty) && ty.element() != Type::PTR && ty.bits(self.word) <= 64;
         match ty.lanes() {
             _ if self.arch != Arch::I686 || !is_short => ty,
-            1 => ty.element(),
+            1 if ty.element() != Type::F16 => ty.element(),
             _ => vector_of(ty.element(), VECTOR_BITS / ty.element().bits(self.word)),
         }
     }

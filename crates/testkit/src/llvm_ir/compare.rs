@@ -125,6 +125,10 @@ impl Comparison {
         fs::write(scratch.path().join("lax.ll"), super::module(self.tools.arch(), seeds.clone()))?;
         let text = check(llvm_tool("opt").args(["-S", "lax.ll"]).current_dir(scratch.path()))?;
         fs::write(scratch.path().join("cases.ll"), &text)?;
+        // As a release build of clang writes it, with numbers for names.
+        check(
+            llvm_tool("opt").args(["-S", "-passes=strip", "lax.ll", "-o", "numbered.ll"]).current_dir(scratch.path()),
+        )?;
         Ok(Batch { seeds, text, scratch })
     }
 
@@ -202,7 +206,12 @@ impl Comparison {
     fn output(&self, batch: &Batch, options: Option<&str>, arguments: &[&str]) -> Result<String> {
         let (object, program) = (batch.path("cases.o"), batch.path("cases"));
         let mut compiler = options.map_or_else(|| self.llc(), |options| self.chordal(options));
-        check(compiler.arg(batch.path("cases.ll")).arg("-o").arg(&object))?;
+        check(
+            compiler
+                .arg(batch.path(if options == Some("-O1") { "numbered.ll" } else { "cases.ll" }))
+                .arg("-o")
+                .arg(&object),
+        )?;
         let mut inputs = vec![object, self.folder.join("driver.o")];
         inputs.extend(options.is_none().then(|| self.folder.join("helpers.o")));
         inputs.extend(["-lstdc++", "-latomic"].map(PathBuf::from));

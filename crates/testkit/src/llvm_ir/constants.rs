@@ -71,10 +71,7 @@ impl Writer {
         let (open, close) = match ty {
             Ty::Int(_) => return self.int_constant(ty),
             Ty::Float(format) => return self.float_constant(ty, *format),
-            Ty::Ptr => {
-                let offset = self.rng.u32(..ARENA_BYTES / 2);
-                return Value::new(ty, format!("getelementptr (i8, ptr @arena, {} {offset})", self.word()));
-            }
+            Ty::Ptr => return self.pointer_constant(),
             _ if self.one_in(12) && !ty.holds(&|ty| *ty == Ty::Ptr) => return zero(ty),
             Ty::Vector(_, element) if self.one_in(3) => return splat(ty, self.constant(element).name),
             Ty::Vector(..) => ("<", ">"),
@@ -84,6 +81,22 @@ impl Writer {
         };
         let members = list(ty.members().iter().map(|member| self.constant(member)));
         Value::new(ty, format!("{open}{members}{close}"))
+    }
+
+    fn pointer_constant(&mut self) -> Value {
+        let (word, offset) = (self.word(), self.rng.u32(..ARENA_BYTES / 2));
+        let end = format!("ptr getelementptr (i8, ptr @arena, {word} {})", ARENA_BYTES / 2);
+        let text = match self.rng.u32(..6) {
+            0 => {
+                // Backwards, by indices of any width.
+                let [outer, inner] = [(); 2].map(|()| Ty::Int(self.new_int().width().max(4)));
+                let (outer, inner) = (int(&outer, self.rng.i64(-7..0)), int(&inner, self.rng.i64(-4..4)));
+                format!("getelementptr ([4 x i16], {end}, {outer}, {inner})")
+            }
+            1 => format!("inttoptr ({word} sub ({word} ptrtoint ({end} to {word}), {word} {}) to ptr)", offset + 1),
+            _ => format!("getelementptr inbounds nuw (i8, ptr @arena, {word} {offset})"),
+        };
+        Value::new(&Ty::Ptr, text)
     }
 
     fn int_constant(&mut self, ty: &Ty) -> Value {

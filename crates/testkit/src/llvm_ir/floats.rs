@@ -15,7 +15,7 @@ const LIBRARY: [&str; 15] = [
 
 impl Writer {
     pub fn float(&mut self, ty: &Ty) -> Option<Value> {
-        let value = match self.rng.u32(..22) {
+        let value = match self.rng.u32(..23) {
             0..5 => {
                 let operation = self.choose(&["fadd", "fadd", "fsub", "fsub", "fmul", "fmul", "fdiv", "fdiv", "frem"]);
                 let (a, b) = (self.loose_value(ty), self.loose_value(ty));
@@ -51,7 +51,15 @@ impl Writer {
                 let c = self.loose_value(ty);
                 self.intrinsic("fmuladd", ty, &[&a, &b, &c])
             }
-            20 => self.library_call(ty),
+            20 if self.rng.bool() => {
+                let ([a, b], flags) =
+                    ([(); 2].map(|()| self.small_float(ty)), self.choose(&["nnan ninf", "nsz", "contract"]));
+                let product = self.binary(&format!("fmul {flags}"), &a, &b);
+                let sum = self.binary(&format!("fadd {flags}"), &product, &power_of_two(ty, 3));
+                let is_less = self.compare("fcmp nnan olt", &sum, &a);
+                self.define(ty, format!("select {flags} {is_less}, {a}, {sum}"))
+            }
+            20 | 21 => self.library_call(ty),
             // `llc` has these only for the formats that its registers compute in.
             _ if !matches!(ty.width(), 32 | 64) => return None,
             _ => {
@@ -130,7 +138,10 @@ impl Writer {
         let ty = &value.ty;
         let (name, other) = self.choose(&[("frexp", ty.with(&I32)), ("modf", ty.clone()), ("sincos", ty.clone())]);
         // For `fp128` on i686, `llc` passes `sincos` a pointer for a result that it does not have.
-        let name = if name == "sincos" && ty.width() == 128 && self.arch == Arch::I686 { "modf" } else { name };
+        // And it mixes up the exponents that `frexp` gives for a vector.
+        let is_hard =
+            name == "sincos" && ty.width() == 128 && self.arch == Arch::I686 || name == "frexp" && ty.is_vector();
+        let (name, other) = if is_hard { ("modf", ty.clone()) } else { (name, other) };
         // The exponent of an infinity or a NaN is unspecified.
         let value = if name == "frexp" { self.within(value, u16::MAX.into(), true) } else { value.clone() };
         let both = self.intrinsic(name, &Ty::pair(ty, &other), &[&value]);

@@ -171,6 +171,7 @@ impl Writer {
             4..7 => self.rng.u32(2..64),
             7 => self.choose(&[7, 9, 24, 31, 33, 48, 63, 65, 96, 127, 128]),
             8..10 => self.rng.u32(65..=128),
+            10 if self.one_in(8) => self.choose(&[512, 577]),
             10 => self.choose(&[129, 160, 192, 256]),
             _ => self.rng.u32(129..330),
         })
@@ -193,12 +194,20 @@ impl Writer {
     pub fn new_vector(&mut self, element: &Ty) -> Ty {
         let lanes = match self.one_in(2) {
             true => (128 / element.width()).min(16),
-            false => self.choose(&[1, 2, 2, 3, 4, 4, 5, 7, 8, 8, 12, 16, 17, 32]),
+            false => self.choose(&[1, 2, 2, 3, 4, 4, 5, 7, 8, 8, 12, 16, 17, 32, 64]),
         };
         // Floats go lane by lane through long sequences.
-        let most = if element.holds_floats() { 8 } else { 32 };
-        // `llc` crashes on many operations with one lane of `fp128`.
-        let lanes = if *element == Ty::Float(QUAD) { lanes.max(2) } else { lanes };
+        let most = if element.holds_floats() {
+            8
+        } else if self.one_in(3) {
+            64
+        } else {
+            16
+        };
+        // `llc` crashes on many operations with one lane of `fp128`. On RISC-V it may shift a whole register for one
+        // narrow lane.
+        let is_hard = *element == Ty::Float(QUAD) || self.arch == Arch::Riscv64 && element.width() < 64;
+        let lanes = if is_hard { lanes.max(2) } else { lanes };
         Ty::vector(lanes.min(most).min(MOST_VECTOR_BITS / element.width()), element)
     }
 

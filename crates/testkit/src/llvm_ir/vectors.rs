@@ -37,7 +37,12 @@ impl Writer {
         let from = if self.one_in(3) { self.new_vector(ty.element()) } else { ty.clone() };
         let (a, b, count) = (self.loose_value(&from), self.loose_value(&from), from.members().len() as u32);
         let (kind, start, group) = (self.rng.u32(..10), self.rng.u32(..2 * count), self.choose(&[1, 3, 7]));
+        let has_gaps = self.one_in(4);
+        let gaps: Vec<bool> = (0..lanes).map(|_| has_gaps && self.rng.bool()).collect();
         let mask = list((0..lanes).map(|lane| {
+            if gaps[lane as usize] {
+                return "i32 poison".into();
+            }
             let index = match kind {
                 0 => start,
                 1 => start + lane,
@@ -51,7 +56,16 @@ impl Writer {
             };
             format!("i32 {}", index % (2 * count))
         }));
-        self.define(ty, format!("shufflevector {a}, {b}, {} <{mask}>", ty.with(&I32))).loose_if(a.loose || b.loose)
+        let shuffled = self.define(ty, format!("shufflevector {a}, {b}, {} <{mask}>", ty.with(&I32)));
+        if !has_gaps {
+            return shuffled.loose_if(a.loose || b.loose);
+        }
+        let (rest, mask) = (
+            self.value(ty),
+            list((0..).zip(gaps).map(|(lane, is_gap)| format!("i32 {}", lane + u32::from(is_gap) * lanes))),
+        );
+        self.define(ty, format!("shufflevector {shuffled}, {rest}, {} <{mask}>", ty.with(&I32)))
+            .loose_if(a.loose || b.loose)
     }
 
     /// A scalar that comes of a vector.

@@ -66,6 +66,8 @@ pub struct Writer {
 
 /// Enough for control flow and calls to nest, and few enough to read when a case fails.
 const STATEMENTS: u32 = 6;
+const FRAME_ATTRIBUTES: [&str; 6] =
+    ["sspstrong", "sspreq", "optsize", "noredzone", "\"frame-pointer\"=\"all\"", "\"probe-stack\"=\"inline-asm\""];
 
 impl Writer {
     /// The text of a case, and how many bytes of `@seen` it uses.
@@ -123,7 +125,8 @@ impl Writer {
         self.depth = depth;
         let Body { slots, text, has_personality, .. } = std::mem::replace(&mut self.body, outer);
         let personality = if has_personality { "personality ptr @__gxx_personality_v0" } else { "" };
-        self.item(format!("define {header} uwtable {personality} {{\nentry:\n{slots}{text}}}"));
+        let attribute = if self.one_in(3) { self.choose(&FRAME_ATTRIBUTES) } else { "" };
+        self.item(format!("define {header} {attribute} uwtable {personality} {{\nentry:\n{slots}{text}}}"));
     }
 
     pub fn round(&self) -> Value {

@@ -42,6 +42,7 @@ mod fortify;
 mod inlining;
 mod instruction_cache;
 mod llvm_ir;
+mod one_meaning;
 mod operations;
 mod probes;
 mod processors;
@@ -51,6 +52,7 @@ mod riscv;
 mod signatures;
 mod slots;
 mod thread_local;
+mod transit;
 mod type_changes;
 mod x86;
 

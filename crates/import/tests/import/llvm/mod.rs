@@ -1,5 +1,6 @@
 //! The LLVM reader: what its modules compute, what they keep of the text, and how faults are reported.
 
+mod avx;
 mod closed;
 mod faults;
 mod kept;

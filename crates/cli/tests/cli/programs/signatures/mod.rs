@@ -1,8 +1,11 @@
-//! Random C signatures, with gcc on one side of each call and Chordal on the other.
+//! Random C signatures, with gcc on one side of each call and Chordal on the other. For halves, complex numbers and
+//! vectors, clang takes gcc's place.
 //!
 //! Every value has two variables: a caller passes `sent_…`, and the callee stores what arrives in `got_…`. The result
 //! goes the other way. A third part, which gcc compiles, fills the first kind and compares the second, field by field.
 //! Chordal's side comes from clang, which has already classified the aggregates, or is written in Chordal's own IR.
+//!
+//! Some of Chordal's callers go through a *relay*, which passes its parameters on in another order by a forced tail call.
 
 mod types;
 
@@ -10,32 +13,35 @@ use super::{LEVELS, Workshop, all_pass};
 use anyhow::{Context, Result};
 use chordal_ir::symbol::SymbolKind;
 use chordal_ir::{Access, Builder, CallSite, Effects, Flags, Function, Module, Op, Param, Passing, Signature};
-use chordal_ir::{Type, Value};
+use chordal_ir::{Inlining, Symbol, Tail, Type, Value};
 use chordal_targets::legalize::va_arg_aggregate;
+use chordal_testkit::{Arch, check};
 use fastrand::Rng;
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use types::{CType, Types};
+use types::{CType, Range, Types, fill_and_compare};
 
-on_every_target!(through_clang, from_aggregates);
+on_every_target!(through_clang, unusual_through_clang, from_aggregates, unusual_from_aggregates);
 
 const PROTOTYPES: usize = 150;
 /// Large enough for the `va_list` of any target.
 const VA_LIST_BYTES: u64 = 32;
 
 fn through_clang(workshop: &Workshop) -> Result<()> {
-    let program = Program::new(workshop, 1);
-    program.check(workshop, |side, level| {
-        workshop.compile_c(&workshop.write("c", program.c_source(side))?, level, &["-w"])
-    })
+    Program::new(workshop, 1, Range::Nowhere).check_as_c(workshop)
+}
+
+fn unusual_through_clang(workshop: &Workshop) -> Result<()> {
+    Program::new(workshop, 3, Range::Anywhere).check_as_c(workshop)
 }
 
 fn from_aggregates(workshop: &Workshop) -> Result<()> {
-    let program = Program::new(workshop, 2);
-    program.check(workshop, |side, level| {
-        workshop.compile(&workshop.write_module(&program.module(workshop, side))?, level)
-    })
+    Program::new(workshop, 2, Range::Nowhere).check_as_ir(workshop)
+}
+
+fn unusual_from_aggregates(workshop: &Workshop) -> Result<()> {
+    Program::new(workshop, 4, Range::InRecords).check_as_ir(workshop)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,34 +56,56 @@ struct Prototype {
     values: Vec<CType>,
     /// For a variadic function, the number of fixed parameters.
     fixed: Option<usize>,
+    /// If it has a relay, the parameter that each of `values` is exchanged with there. They have one type.
+    partners: Option<Vec<usize>>,
 }
 
 struct Program {
+    range: Range,
     declarations: String,
     prototypes: Vec<Prototype>,
 }
 
+fn clang_flags(workshop: &Workshop) -> &'static [&'static str] {
+    if workshop.arch() == Arch::I686 { &["-w", "-msse2"] } else { &["-w"] }
+}
+
 impl Program {
-    fn new(workshop: &Workshop, seed: u64) -> Program {
-        let (mut rng, mut types) = (Rng::with_seed(seed), Types::new(workshop.arch()));
-        let prototype = |number| {
-            let count = rng.usize(1..[4, 10, 22][number % 3]);
-            let fixed = (rng.u32(..4) == 0).then(|| rng.usize(1..=count));
-            let value = |index| {
-                let ty = types.any(&mut rng, 2 + u32::from(index == 0));
-                if fixed.is_some_and(|fixed| index >= fixed) { types.promoted(ty) } else { ty }
-            };
-            Prototype { number, values: (0..=count).map(value).collect(), fixed }
-        };
-        let prototypes = (0..PROTOTYPES).map(prototype).collect();
-        Program { prototypes, declarations: types.declarations }
+    fn new(workshop: &Workshop, seed: u64, range: Range) -> Program {
+        let (mut rng, mut types) = (Rng::with_seed(seed), Types::new(workshop.arch(), range));
+        let prototypes = (0..PROTOTYPES).map(|number| Prototype::new(number, &mut rng, &mut types)).collect();
+        Program { prototypes, range, declarations: types.declarations }
+    }
+
+    fn check_as_c(&self, workshop: &Workshop) -> Result<()> {
+        self.check(workshop, |side, level| {
+            workshop.compile_c(&workshop.write("c", self.c_source(side, true))?, level, clang_flags(workshop))
+        })
+    }
+
+    fn check_as_ir(&self, workshop: &Workshop) -> Result<()> {
+        self.check(workshop, |side, level| {
+            workshop.compile(&workshop.write_module(&self.module(workshop, side))?, level)
+        })
+    }
+
+    /// The object that the other compiler makes.
+    fn peer(&self, workshop: &Workshop, source: &Path) -> Result<PathBuf> {
+        if self.range == Range::Nowhere {
+            return workshop.gcc(source, &["-w"]);
+        }
+        let object = workshop.new_path("o");
+        check(
+            workshop.tools.clang().args(clang_flags(workshop)).args(["-fPIE", "-c"]).arg(source).arg("-o").arg(&object),
+        )?;
+        Ok(object)
     }
 
     fn check(&self, workshop: &Workshop, compile: impl Fn(Side, u8) -> Result<PathBuf>) -> Result<()> {
-        let judge = workshop.gcc(&workshop.write("c", self.judge())?, &["-w"])?;
+        let judge = self.peer(workshop, &workshop.write("c", self.judge())?)?;
         all_pass([(Side::Callers, Side::Callees), (Side::Callees, Side::Callers)].map(|(ours, theirs)| {
-            let source = workshop.write("c", self.c_source(theirs))?;
-            let theirs = workshop.gcc(&source, &["-w"])?;
+            let source = workshop.write("c", self.c_source(theirs, false))?;
+            let theirs = self.peer(workshop, &source)?;
             LEVELS.into_iter().try_for_each(|level| {
                 let expected = format!("{PROTOTYPES} calls\n");
                 let outcome =
@@ -89,7 +117,7 @@ impl Program {
 
     /// The types and the variables, which have this storage class.
     fn header(&self, storage: &str) -> String {
-        let mut text = format!("#include <stdarg.h>\n#include <stdio.h>\n{}", self.declarations);
+        let mut text = format!("#include <stdarg.h>\n#include <stdio.h>\n#include <string.h>\n{}", self.declarations);
         for Prototype { number, values, .. } in &self.prototypes {
             for (index, CType { name, .. }) in values.iter().enumerate() {
                 writeln!(text, "{storage} {name} sent_{number}_{index}; {storage} {name} got_{number}_{index};")
@@ -105,14 +133,11 @@ impl Program {
             let (mut fill, mut compare) = (String::new(), String::new());
             for (index, value) in values.iter().enumerate() {
                 for (path, ty) in &value.leaves {
-                    let (leaf, bits) = (format!("{number}_{index}{path}"), rng.i64(..));
-                    let scale = match &ty[..] {
-                        "__int128" => " * (__int128)0x123456789abcdef",
-                        "long double" => " / 3.0L",
-                        _ => "",
-                    };
-                    writeln!(fill, "  sent_{leaf} = ({ty})({bits}ll{scale});").unwrap();
-                    writeln!(compare, "  if (got_{leaf} != sent_{leaf}) puts(\"{leaf} differs\");").unwrap();
+                    let leaf = format!("{number}_{index}{path}");
+                    let (statement, differs) =
+                        fill_and_compare(&mut rng, ty, &format!("sent_{leaf}"), &format!("got_{leaf}"));
+                    writeln!(fill, "  {statement}").unwrap();
+                    writeln!(compare, "  if ({differs}) puts(\"{leaf} differs\");").unwrap();
                 }
             }
             writeln!(text, "void caller_{number}(void);\nstatic int check_{number}(void) {{\n{fill}  caller_{number}();\n{compare}  return 1;\n}}").unwrap();
@@ -121,8 +146,10 @@ impl Program {
         format!("{text}int main(void) {{\n  int calls = 0;\n{main}  printf(\"%d calls\\n\", calls);\n}}\n")
     }
 
-    fn c_source(&self, side: Side) -> String {
-        self.prototypes.iter().fold(self.header("extern"), |text, prototype| text + &prototype.c_source(side))
+    fn c_source(&self, side: Side, with_relays: bool) -> String {
+        self.prototypes
+            .iter()
+            .fold(self.header("extern"), |text, prototype| text + &prototype.c_source(side, with_relays))
     }
 
     fn module(&self, workshop: &Workshop, side: Side) -> Module {
@@ -137,15 +164,44 @@ impl Program {
 }
 
 impl Prototype {
+    fn new(number: usize, rng: &mut Rng, types: &mut Types) -> Prototype {
+        let count = rng.usize(1..[4, 10, 22][number % 3]);
+        let fixed = (rng.u32(..4) == 0).then(|| rng.usize(1..=count));
+        let value = |index| {
+            let ty = types.whole(rng, 2 + u32::from(index == 0));
+            if fixed.is_some_and(|fixed| index >= fixed) { types.promoted(ty) } else { ty }
+        };
+        let mut values: Vec<CType> = (0..=count).map(value).collect();
+        let partners = (fixed.is_none() && rng.u32(..3) == 0).then(|| {
+            let (mut partners, mut order) = (Vec::from_iter(0..=count), Vec::from_iter(1..=count));
+            rng.shuffle(&mut order);
+            for &[a, b] in order.as_chunks().0 {
+                values[a] = values[b].clone();
+                partners.swap(a, b);
+            }
+            partners
+        });
+        Prototype { number, values, fixed, partners }
+    }
+
     fn named(&self) -> std::ops::RangeInclusive<usize> {
         1..=self.fixed.unwrap_or(self.values.len() - 1)
     }
 
-    fn c_source(&self, side: Side) -> String {
+    fn c_source(&self, side: Side, with_relay: bool) -> String {
         let (number, values) = (self.number, &self.values);
         let params = self.named().map(|index| format!("{} p{index}", values[index].name));
         let params: Vec<String> = params.chain(self.fixed.map(|_| "...".into())).collect();
         let head = format!("{} callee_{number}({})", values[0].name, params.join(", "));
+        if let (Side::Callers, true, Some(partners)) = (side, with_relay, &self.partners) {
+            let [passed, sent] = ["p".into(), format!("sent_{number}_")]
+                .map(|stem| partners[1..].iter().map(|index| format!("{stem}{index}")).collect::<Vec<_>>().join(", "));
+            return format!(
+                "{head};\n__attribute__((noinline)) {} {{ __attribute__((musttail)) return callee_{number}({passed}); }}\n\
+                 void caller_{number}(void) {{ got_{number}_0 = relay_{number}({sent}); }}\n",
+                head.replace("callee", "relay")
+            );
+        }
         if side == Side::Callers {
             let args: Vec<String> = (1..values.len()).map(|index| format!("sent_{number}_{index}")).collect();
             return format!(
@@ -211,11 +267,13 @@ impl Prototype {
         let mut builder = self.start(module, "caller", Signature::default());
         let got = self.variable(module, &mut builder, "got", 0);
         let mut args: Vec<Value> = if self.values[0].is_scalar { Vec::new() } else { vec![got] };
-        args.extend((1..self.values.len()).map(|index| self.sent(module, &mut builder, index)));
+        let order = self.partners.clone().unwrap_or_else(|| (0..self.values.len()).collect());
+        args.extend(order[1..].iter().map(|&index| self.sent(module, &mut builder, index)));
         let site = CallSite::new(Arc::new(self.signature(module, self.values.len() - 1)), Effects::empty());
         let symbol = module.globals.symbols.declare(format!("callee_{}", self.number).as_bytes(), SymbolKind::Function);
         let signature = Arc::new(self.signature(module, *self.named().end()));
         module.declarations.push(chordal_ir::Declaration { symbol, signature, effects: Effects::empty() });
+        let symbol = self.partners.as_ref().map_or(symbol, |partners| self.relay(module, symbol, partners));
         let callee = builder.global_addr(symbol, 0);
         let result = builder.call(site, callee, &args);
         if self.values[0].is_scalar {
@@ -223,6 +281,22 @@ impl Prototype {
         }
         builder.ret(&[]);
         builder.finish()
+    }
+
+    fn relay(&self, module: &mut Module, callee: Symbol, partners: &[usize]) -> Symbol {
+        let signature = self.signature(module, self.values.len() - 1);
+        let site = CallSite { tail: Tail::Required, ..CallSite::new(Arc::new(signature.clone()), Effects::empty()) };
+        let mut builder = self.start(module, "relay", signature);
+        builder.function_mut().inlining = Inlining::Never;
+        let (params, skipped) = (builder.function().params().to_vec(), usize::from(self.values[0].is_scalar));
+        let args: Vec<Value> = partners[skipped..].iter().map(|&index| params[index - skipped]).collect();
+        let callee = builder.global_addr(callee, 0);
+        let call = builder.call(site, callee, &args);
+        builder.ret(self.values[0].is_scalar.then_some(call).as_slice());
+        let relay = builder.finish();
+        let symbol = relay.symbol;
+        module.functions.push(relay);
+        symbol
     }
 
     fn callee(&self, module: &mut Module) -> Function {

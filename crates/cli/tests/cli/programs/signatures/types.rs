@@ -16,16 +16,36 @@ pub struct CType {
     pub leaves: Vec<(String, String)>,
 }
 
+/// Where halves, complex numbers and vectors may stand. gcc and clang disagree on many of them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Range {
+    Nowhere,
+    /// Chordal's IR has no C rules for them but as members.
+    InRecords,
+    Anywhere,
+}
+
+/// The name, the type of each of its parts, and their number.
+const COMPLEX: [(&str, &str, u64); 5] = [
+    ("_Float16", "_Float16", 1),
+    ("_Complex _Float16", "_Float16", 2),
+    ("_Complex float", "float", 2),
+    ("_Complex double", "double", 2),
+    ("_Complex long double", "long double", 2),
+];
+const LANES: [&str; 7] = ["signed char", "short", "int", "long long", "_Float16", "float", "double"];
+
 /// Makes types, and collects the declarations that they need.
 pub struct Types {
     arch: Arch,
+    range: Range,
     pub declarations: String,
     records: u32,
 }
 
 impl Types {
-    pub fn new(arch: Arch) -> Types {
-        Types { arch, declarations: String::new(), records: 0 }
+    pub fn new(arch: Arch, range: Range) -> Types {
+        Types { arch, range, declarations: String::new(), records: 0 }
     }
 
     pub fn named(&self, name: &str) -> CType {
@@ -37,6 +57,7 @@ impl Types {
             "long long" => (Type::I64, 8),
             "__int128" => (Type::I128, 16),
             "void *" => (Type::PTR, self.arch.pointer_bytes()),
+            "_Float16" => (Type::F16, 2),
             "float" => (Type::F32, 4),
             "double" => (Type::F64, 8),
             _ if is_32 => (Type::F80, 12),
@@ -62,8 +83,45 @@ impl Types {
         self.named(names[rng.usize(..names.len())])
     }
 
-    pub fn any(&mut self, rng: &mut Rng, depth: u32) -> CType {
-        if depth == 0 || rng.u32(..5) >= depth { self.scalar(rng) } else { self.record(rng, depth) }
+    /// The type of a parameter or a result.
+    pub fn whole(&mut self, rng: &mut Rng, depth: u32) -> CType {
+        self.any(rng, depth, self.range == Range::Anywhere)
+    }
+
+    fn member(&mut self, rng: &mut Rng, depth: u32) -> CType {
+        self.any(rng, depth, self.range != Range::Nowhere)
+    }
+
+    fn any(&mut self, rng: &mut Rng, depth: u32, may_be_unusual: bool) -> CType {
+        if depth > 0 && rng.u32(..5) < depth {
+            self.record(rng, depth)
+        } else if may_be_unusual && rng.bool() {
+            if rng.u32(..3) == 0 { self.complex(rng) } else { self.vector(rng) }
+        } else {
+            self.scalar(rng)
+        }
+    }
+
+    fn complex(&self, rng: &mut Rng) -> CType {
+        let (name, part, count) = COMPLEX[rng.usize(..COMPLEX.len())];
+        let mut ty = self.named(part);
+        ty.layout.fields[0].count = count;
+        ty.layout.size *= count;
+        CType { name: name.into(), leaves: vec![(String::new(), name.into())], ..ty }
+    }
+
+    fn vector(&mut self, rng: &mut Rng) -> CType {
+        let lane = self.named(LANES[rng.usize(..LANES.len())]);
+        let least = if self.range == Range::Anywhere { lane.size() } else { (2 * lane.size()).max(8) };
+        let size = [2, 4, 8, 8, 16, 16][rng.usize(..6)].max(least);
+        let (lanes, element) = ((size / lane.size()) as u32, lane.layout.fields[0].ty);
+        // Like clang, i686 returns a single float through the x87, which does not keep all bits.
+        let kind = if lanes == 1 && element.is_float() { "lone" } else { "vector" };
+        let name = format!("{kind}_{lanes}_{element}");
+        writeln!(self.declarations, "typedef {} {name} __attribute__((vector_size({size})));", lane.name).unwrap();
+        let fields = vec![Field { offset: 0, ty: Type::vector(element, lanes).expect("these are lanes"), count: 1 }];
+        let layout = Aggregate { size, align: size as u32, fields, has_union: false };
+        CType { leaves: vec![(String::new(), name.clone())], name, layout, ..lane }
     }
 
     fn record(&mut self, rng: &mut Rng, depth: u32) -> CType {
@@ -72,7 +130,7 @@ impl Types {
         let (mut members, mut leaves) = (String::new(), Vec::new());
         let mut has_packed = is_packed;
         let count = [1, 2, 2, 2, 3, 4][rng.usize(..6)];
-        let (mut member, is_uniform, tested) = (self.any(rng, depth - 1), rng.u32(..4) == 0, rng.u32(..count));
+        let (mut member, is_uniform, tested) = (self.member(rng, depth - 1), rng.u32(..4) == 0, rng.u32(..count));
         for index in 0..count {
             // gcc overlooks a misaligned field in an array's later elements, against the ABI and clang.
             let length = (rng.u32(..6) == 0 && !member.has_packed).then(|| rng.u64(1..4));
@@ -92,7 +150,7 @@ impl Types {
             has_packed |= member.has_packed;
             layout.has_union |= member.layout.has_union;
             if !is_uniform {
-                member = self.any(rng, depth - 1);
+                member = self.member(rng, depth - 1);
             }
         }
         layout.size = layout.size.next_multiple_of(layout.align.into());
@@ -110,7 +168,11 @@ impl Types {
     pub fn promoted(&self, ty: CType) -> CType {
         match ty.layout.fields[0].ty {
             Type::I8 | Type::I16 if ty.is_scalar => self.named("int"),
-            Type::F32 if ty.is_scalar => self.named("double"),
+            Type::F16 | Type::F32 if ty.is_scalar && !ty.name.starts_with("_Complex") => self.named("double"),
+            // On i686, clang's own caller and `va_arg` disagree on the size of a short vector.
+            lanes if ty.is_scalar && lanes.is_vector() && ty.size() < 16 && self.arch == Arch::I686 => {
+                self.named("double")
+            }
             _ => ty,
         }
     }
@@ -135,4 +197,22 @@ impl CType {
         };
         Param { extension, ..ty.into() }
     }
+}
+
+/// The statement that gives a leaf of this type a random value, and the condition that another leaf differs from it.
+pub fn fill_and_compare(rng: &mut Rng, ty: &str, sent: &str, got: &str) -> (String, String) {
+    if ty.ends_with("_Float16") || ty.starts_with("vector") || ty.starts_with("lone") {
+        // The bits of signalling NaNs show whether a value has been through the x87.
+        let nans = if ty.starts_with("lone") { [0; 2] } else { [0xff80_0000_7f80_0000, 0xfff0 << 48] };
+        let [first, second] = [(); 2].map(|()| rng.u64(..) & 0x0007_ffff_003f_ffff | nans[rng.usize(..2)]);
+        let fill = format!("memcpy(&{sent}, (unsigned long long[]){{{first}u, {second}u}}, sizeof {sent});");
+        return (fill, format!("memcmp(&{got}, &{sent}, sizeof {sent})"));
+    }
+    let scale = match ty {
+        "__int128" => " * (__int128)0x123456789abcdef",
+        "long double" => " / 3.0L",
+        _ if ty.starts_with("_Complex") => " * (1 + 3.0i)",
+        _ => "",
+    };
+    (format!("{sent} = ({ty})({}ll{scale});", rng.i64(..)), format!("{got} != {sent}"))
 }
