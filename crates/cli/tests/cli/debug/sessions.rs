@@ -7,6 +7,7 @@ use std::fs;
 
 for_each_target!(
     unoptimised_code_keeps_what_it_has_no_more_use_for,
+    an_inlined_function_is_entered_with_its_arguments,
     every_type_and_place_is_shown,
     a_backtrace_is_right_at_every_instruction
 );
@@ -85,6 +86,15 @@ fn unoptimised_code_keeps_what_it_has_no_more_use_for(arch: Arch) -> Result<()> 
     let asked = "up\nprint squares\nprint given.rest[1]\nprint made.first\nprint count";
     let printed = bench.tools.debug(&program, &[], "break stop", asked)?;
     assert_eq!(printed_values(&printed), ["{0, 1, 4}", "7", "5", "3"], "{printed}");
+    Ok(())
+}
+
+fn an_inlined_function_is_entered_with_its_arguments(arch: Arch) -> Result<()> {
+    let bench = Bench::new(arch)?;
+    let program = bench.link(&bench.cc(&source("forced.c"), &["-g", "-O0", "-c"], "forced.o")?)?;
+    let asked = "print given\nprint mode\nbreak forced.c:4\ncontinue\nprint twice";
+    let printed = bench.tools.debug(&program, &[], "break forced", asked)?;
+    assert_eq!(printed_values(&printed), ["21", "5", "47"], "{printed}");
     Ok(())
 }
 
