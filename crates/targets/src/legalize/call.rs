@@ -359,6 +359,16 @@ impl Emitter<'_> {
     /// Calls a function of the runtime that only computes a value.
     pub fn call_pure_helper(&mut self, name: &str, args: &[Value], result: Type) -> Value {
         let effects = Effects::NO_UNWIND | Effects::WILL_RETURN | Effects::NO_READ | Effects::NO_WRITE;
-        self.call_helper(name, args, &[result], effects)[0]
+        let args: Values = args.iter().map(|&arg| self.in_usual_encoding(arg)).collect();
+        self.call_helper(name, &args, &[result], effects)[0]
+    }
+
+    /// Helpers work on the bits of an `f80`, and read its odd encodings otherwise than the x87, whose results have none.
+    fn in_usual_encoding(&mut self, value: Value) -> Value {
+        if self.ty(value) != Type::F80 {
+            return value;
+        }
+        let one = self.float_power_of_two(Type::F80, 0);
+        self.binary(Op::FMul, value, one)
     }
 }

@@ -59,7 +59,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn float_power_of_two(&mut self, ty: Type, power: u32) -> Value {
+    pub fn float_power_of_two(&mut self, ty: Type, power: u32) -> Value {
         self.constant(ty, Format::of(ty).power_of_two(power))
     }
 

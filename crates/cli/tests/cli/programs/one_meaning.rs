@@ -128,11 +128,11 @@ fn canonical_floats(shop: &Workshop) -> Result<()> {
 #[test]
 fn the_x87s_odd_encodings() -> Result<()> {
     let rows = [
-        ("7FFF3FFFFFFFFFFFFFFF", "1 1 0 0 0 0 0 1"),
-        ("7FFF0000000000000000", "1 1 0 0 0 0 0 1"),
-        ("3FFF4000000000000000", "1 1 0 0 0 0 0 1"),
-        ("3FFF0000000000000000", "1 1 0 0 0 0 0 1"),
-        ("00008000000000000000", "0 0 1 0 1 1 1 0"),
+        ("7FFF3FFFFFFFFFFFFFFF", "1 1 0 0 0 0 0 1 1"),
+        ("7FFF0000000000000000", "1 1 0 0 0 0 0 1 1"),
+        ("3FFF4000000000000000", "1 1 0 0 0 0 0 1 1"),
+        ("3FFF0000000000000000", "1 1 0 0 0 0 0 1 1"),
+        ("00008000000000000000", "0 0 1 0 1 1 1 0 0"),
     ];
     let questions = [
         "call i1 @llvm.is.fpclass.f80(x86_fp80 %x, i32 3)",
@@ -143,6 +143,7 @@ fn the_x87s_odd_encodings() -> Result<()> {
         "fcmp oeq x86_fp80 %twice, 0xK00028000000000000000",
         "icmp eq i80 %bits, u0x18000000000000000",
         "fcmp uno double %narrow, 0.0",
+        "fcmp une fp128 %wide, 0xL00000000000000000001000000000000",
     ];
     let asked: String =
         (0..).zip(questions).map(|(n, it)| format!("%is{n} = {it}\n%answer{n} = zext i1 %is{n} to i32\n")).collect();
@@ -156,7 +157,7 @@ fn the_x87s_odd_encodings() -> Result<()> {
         )
     });
     let module = format!(
-        r#"@format = constant [25 x i8] c"%d %d %d %d %d %d %d %d\0A\00"
+        r#"@format = constant [28 x i8] c"%d %d %d %d %d %d %d %d %d\0A\00"
         @hidden = global x86_fp80 zeroinitializer
         declare i32 @printf(ptr, ...)
         declare i1 @llvm.is.fpclass.f80(x86_fp80, i32)
@@ -164,6 +165,7 @@ fn the_x87s_odd_encodings() -> Result<()> {
         define internal void @ask(x86_fp80 %x) alwaysinline {{
           %twice = fadd x86_fp80 %x, %x
           %narrow = fptrunc x86_fp80 %x to double
+          %wide = fpext x86_fp80 %x to fp128
           %canonical = call x86_fp80 @llvm.canonicalize.f80(x86_fp80 %x)
           %bits = bitcast x86_fp80 %canonical to i80
           {asked}
