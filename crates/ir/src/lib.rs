@@ -12,7 +12,8 @@ pub mod debug;
 #[doc(hidden)]
 pub mod eval;
 mod flow;
-mod fold;
+#[doc(hidden)]
+pub mod fold;
 mod frontiers;
 mod function;
 mod interpret;
