@@ -143,6 +143,7 @@ impl Rules<'_> {
             Shape::Inside(_) if ty == Type::F16 => Type::F32,
             Shape::Inside(wider) if ty.is_int() => wider,
             _ if is_mask(ty) => Type::int(bits.next_power_of_two().max(8)),
+            _ if self.goes_lane_by_lane(ty) => ty,
             Shape::Parts(element, _) if self.facts.vectors && ty.is_vector() && element != Type::PTR => match bits {
                 0..=32 if element.is_float() => Type::F32,
                 0..=32 => Type::I32,
@@ -154,12 +155,24 @@ impl Rules<'_> {
         }
     }
 
+    /// Whether LLVM takes a short vector apart, as it does if rounding its length up fills no register. Halves it pads.
+    fn goes_lane_by_lane(&self, ty: Type) -> bool {
+        let least_register_bits = match self.arch {
+            _ if ty.element() == Type::F16 => return false,
+            Arch::I686 => VECTOR_BITS,
+            Arch::Aarch64 => 64,
+            _ => return false,
+        };
+        !ty.lanes().is_power_of_two()
+            && ty.lanes().next_power_of_two() * ty.element().bits(self.word) < least_register_bits
+    }
+
     /// The type that stands for a named parameter's. As with LLVM, i686 takes a vector of one lane as that lane,
     /// unless it is an `f16`, and any other short one as the start of a whole register.
     fn as_parameter(&self, ty: Type) -> Type {
         let is_short = ty.is_vector() && !is_mask(ty) && ty.element() != Type::PTR && ty.bits(self.word) <= 64;
         match ty.lanes() {
-            _ if self.arch != Arch::I686 || !is_short => ty,
+            _ if self.arch != Arch::I686 || !is_short || self.goes_lane_by_lane(ty) => ty,
             1 if ty.element() != Type::F16 => ty.element(),
             _ => vector_of(ty.element(), VECTOR_BITS / ty.element().bits(self.word)),
         }
@@ -169,7 +182,7 @@ impl Rules<'_> {
     fn as_result(&self, ty: Type) -> Type {
         let is_tiny = ty.is_vector() && !is_mask(ty) && ty.element().is_int() && ty.bits(self.word) < 64;
         match ty.lanes() {
-            _ if self.arch != Arch::Aarch64 || !is_tiny => self.as_parameter(ty),
+            _ if self.arch != Arch::Aarch64 || !is_tiny || self.goes_lane_by_lane(ty) => self.as_parameter(ty),
             lanes @ (2 | 4) => vector_of(Type::int(64 / lanes), lanes),
             _ => vector_of(ty.element(), 64 / ty.element().int_bits()),
         }

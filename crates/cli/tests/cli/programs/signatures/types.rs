@@ -85,7 +85,24 @@ impl Types {
 
     /// The type of a parameter or a result.
     pub fn whole(&mut self, rng: &mut Rng, depth: u32) -> CType {
+        if self.range == Range::Anywhere && rng.u32(..5) == 0 {
+            return self.of_odd_size(rng);
+        }
         self.any(rng, depth, self.range == Range::Anywhere)
+    }
+
+    /// A long vector, one of three lanes, or a `_BitInt`. These are never members, so their layout does not matter.
+    fn of_odd_size(&mut self, rng: &mut Rng) -> CType {
+        let (lane, lanes) = (self.named(LANES[rng.usize(..LANES.len())]), [3, 3, 8][rng.usize(..3)]);
+        let element = lane.layout.fields[0].ty;
+        let mut name = format!("vector_{lanes}_odd_{element}");
+        if rng.u32(..3) == 0 {
+            name = format!("_BitInt({})", [9, 37, 77, 128][rng.usize(..4)]);
+        } else {
+            writeln!(self.declarations, "typedef {} {name} __attribute__((ext_vector_type({lanes})));", lane.name)
+                .unwrap();
+        }
+        CType { leaves: vec![(String::new(), name.clone())], name, ..self.named("signed char") }
     }
 
     fn member(&mut self, rng: &mut Rng, depth: u32) -> CType {
@@ -203,10 +220,17 @@ impl CType {
 pub fn fill_and_compare(rng: &mut Rng, ty: &str, sent: &str, got: &str) -> (String, String) {
     if ty.ends_with("_Float16") || ty.starts_with("vector") || ty.starts_with("lone") {
         // The bits of signalling NaNs show whether a value has been through the x87.
-        let nans = if ty.starts_with("lone") { [0; 2] } else { [0xff80_0000_7f80_0000, 0xfff0 << 48] };
+        let nans = if ty.starts_with("lone") || ty == "vector_3_odd_f64" {
+            [0; 2]
+        } else {
+            [0xff80_0000_7f80_0000, 0xfff0 << 48]
+        };
         let [first, second] = [(); 2].map(|()| rng.u64(..) & 0x0007_ffff_003f_ffff | nans[rng.usize(..2)]);
-        let fill = format!("memcpy(&{sent}, (unsigned long long[]){{{first}u, {second}u}}, sizeof {sent});");
-        return (fill, format!("memcmp(&{got}, &{sent}, sizeof {sent})"));
+        let fill = format!(
+            "memcpy(&{sent}, (unsigned long long[8]){{{first}u, {second}u, {second}u / 3, 4, 5, 6, 7, 8}}, sizeof {sent});"
+        );
+        let without_padding = if ty.starts_with("vector_3") { " / 4 * 3" } else { "" };
+        return (fill, format!("memcmp(&{got}, &{sent}, sizeof {sent}{without_padding})"));
     }
     let scale = match ty {
         "__int128" => " * (__int128)0x123456789abcdef",
