@@ -15,6 +15,7 @@ mod bitcast;
 mod block_copy;
 mod call;
 mod canary;
+mod carrier;
 mod compatible;
 mod convert;
 mod divide;
