@@ -4,7 +4,7 @@
 use crate::Error;
 use chordal_ir::symbol::{SymbolInfo, SymbolKind};
 use chordal_ir::text::print_signature;
-use chordal_ir::{self as ir, Arch, Extension, Op, Param, Passing, Signature, Symbol, Type};
+use chordal_ir::{self as ir, Arch, Effects, Extension, Op, Param, Passing, Signature, Symbol, Type};
 use chordal_output::jit::{Segment, host_symbol, segment_of};
 use chordal_targets::legalize::travel_alike;
 use std::collections::HashSet;
@@ -145,6 +145,24 @@ fn imports(module: &ir::Module) -> (Vec<bool>, Vec<Call>) {
         named[address.target.index()] = is_import(address.target);
     }
     (named, calls)
+}
+
+/// Tells the optimiser that a callee which the JIT has under its name is not the C library's, whatever that name is.
+pub(super) fn disown_library(module: &mut ir::Module, is_known: impl Fn(&[u8]) -> bool) {
+    let symbols = &module.globals.symbols;
+    let is_foreign = |symbol: Symbol| !symbols[symbol].defined && is_known(symbols[symbol].name());
+    if !symbols.iter().any(|(symbol, _)| is_foreign(symbol)) {
+        return;
+    }
+    for function in &mut module.functions {
+        for value in function.nodes.keys() {
+            // The optimiser may find out where a pointer leads.
+            if function[value].op == Op::Call && function.callee(value).is_none_or(is_foreign) {
+                let site = function[value].aux() as usize;
+                function.calls[site].effects |= Effects::NO_BUILTIN;
+            }
+        }
+    }
 }
 
 pub(super) fn check_kind(info: &SymbolInfo, kind: &Kind, taken_for: &Kind) -> Result<(), Error> {

@@ -209,6 +209,9 @@ impl Jit {
         let exports = self.prepare(&mut module)?;
         let kind_of = |name: &[u8]| self.names.get(name).and_then(Name::kind).or_else(|| Kind::in_program(name));
         let open_calls = interface::check_uses(&module, kind_of)?;
+        interface::disown_library(&mut module, |name| {
+            self.names.get(name).is_some_and(|known| known.binding().is_some())
+        });
         let loaded = Arc::new(self.load(&mut module, &exports)?);
         let symbols = &module.globals.symbols;
         for (callee, call) in open_calls {

@@ -83,6 +83,17 @@ fn a_guest_is_called_where_it_is_named_and_not_for_an_intrinsic() {
 }
 
 #[test]
+fn an_earlier_modules_function_is_not_taken_for_the_librarys() {
+    let guest = "func @__memset_chk(%p: ptr, %byte: i32, %n: i64, %room: i64) -> ptr {\n return null\n}\n";
+    let user = "declare @__memset_chk(ptr, i32, i64, i64) -> ptr\n\
+                func @f(%p: ptr) -> ptr {\n %q = call @__memset_chk(%p, 0, 1, 8)\n return %q\n}\n";
+    let (jit, mut byte) = (jit_with(Level::O2, &[guest, user]), 9);
+    // SAFETY: the function has this signature.
+    let result = unsafe { function::<extern "C" fn(*mut u8) -> *mut u8>(&jit, "f") }(&raw mut byte);
+    assert_eq!((result, byte), (std::ptr::null_mut(), 9));
+}
+
+#[test]
 fn a_host_function_captures_no_helper_either() {
     extern "C" fn other() {}
     let mut jit = jit_with(Level::O2, &[]);

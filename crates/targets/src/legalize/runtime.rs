@@ -30,14 +30,16 @@ impl Runtime {
         let kind = |name: &str| if name == CANARY { SymbolKind::Variable } else { SymbolKind::Function };
         // Most of a JIT's functions need none of the many helpers for arithmetic, and declaring them would show.
         let needs_all = !matches!(&module.functions[..], [only] if has_only_words(only));
-        let is_needed =
-            |name: &str| needs_all || FIXED.contains(&name) || [CANARY, tls_get_addr_name(arch)].contains(&name);
-        let declare = |name: &String| match is_needed(bare(name)) {
-            true => module.globals.symbols.declare(name.as_bytes(), kind(bare(name))),
-            false => Symbol::NONE,
+        let mut runtime = Runtime { arch, names, symbols: vec![Symbol::NONE; names.len()] };
+        let places: Vec<usize> = if needs_all {
+            (0..names.len()).collect()
+        } else {
+            FIXED.into_iter().chain([CANARY, tls_get_addr_name(arch)]).map(|name| runtime.place(name)).collect()
         };
-        let symbols = names.iter().map(declare).collect();
-        Runtime { arch, names, symbols }
+        for at in places {
+            runtime.symbols[at] = module.globals.symbols.declare(names[at].as_bytes(), kind(bare(&names[at])));
+        }
+        runtime
     }
 
     /// The function that finds a thread-local variable in the dynamic models.
@@ -51,8 +53,11 @@ impl Runtime {
 
     /// One of the helpers that [`Runtime::declare`] lists.
     pub(super) fn symbol(&self, name: &str) -> Symbol {
-        let at = self.names.binary_search_by(|known| bare(known).cmp(name));
-        at.ok().and_then(|at| self.symbols[at].get()).expect("the helper is declared")
+        self.symbols[self.place(name)].get().expect("the helper is declared")
+    }
+
+    fn place(&self, name: &str) -> usize {
+        self.names.binary_search_by(|known| bare(known).cmp(name)).expect("there is such a helper")
     }
 }
 
