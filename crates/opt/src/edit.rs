@@ -2,7 +2,7 @@
 
 use crate::analyses::Analyses;
 use crate::reinterpret::Emit;
-use chordal_ir::{Block, BlockData, Edge, Flags, Function, Node, Op, Type, Value, Values};
+use chordal_ir::{Block, BlockData, Edge, Effects, Flags, Function, Node, Op, Type, Value, Values};
 
 /// Adds nodes at the end of a block that has no terminator at the moment.
 pub(crate) struct Appender<'a> {
@@ -118,4 +118,11 @@ pub(crate) fn remove_dead(analyses: &Analyses, function: &mut Function) -> bool 
         }
     }
     changed
+}
+
+/// Whether a node is a call that may return twice. Its block must not be copied for some of its edges: a phi would give
+/// way to its argument, which the next trip of a loop computes anew while a second return still expects the phi.
+pub(crate) fn may_return_twice(function: &Function, value: Value) -> bool {
+    let twice = Effects::RETURNS_TWICE | Effects::MAY_RETURN_TWICE;
+    function[value].op == Op::Call && function.call_site(value).effects.intersects(twice)
 }

@@ -145,7 +145,7 @@ impl Threader {
 fn can_copy(function: &Function, block: Block) -> bool {
     let body = &function.blocks[block].body;
     let is_unique = |&value: &Value| match function[value].op {
-        Op::Call => function.call_site(value).effects.contains(chordal_ir::Effects::RETURNS_TWICE),
+        Op::Call => crate::edit::may_return_twice(function, value),
         op => matches!(op, Op::InlineAsm | Op::LandingPad),
     };
     matches!(function[function.terminator(block)].op, Op::Branch | Op::Switch)

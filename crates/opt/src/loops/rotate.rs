@@ -32,6 +32,7 @@ pub(crate) fn run(
             || duplicator.nodes(shape.header).iter().map(|&value| u32::from(weight(function, value))).sum::<u32>();
         if let Some(stays) = edge_to_body(shape, function)
             && size() <= LARGEST_TEST
+            && !function.blocks[shape.header].body.iter().any(|&value| crate::edit::may_return_twice(function, value))
             && let Some(entries) = shape.edges_to_header(function, false)
             && context.may_rewrite()
         {

@@ -57,6 +57,23 @@ fn values_survive_a_second_return_from_any_callee() -> Result<()> {
 }
 
 #[test]
+fn a_loops_variables_survive_although_their_successors_are_ready() -> Result<()> {
+    let each = |line: fn(u32) -> String| (1..=40).map(line).collect::<String>();
+    let program = [
+        "data $state = align 16 { z 512 }\nexport function w $result() {\n@start\n".to_owned(),
+        each(|n| format!("%x{n} =w copy {n}\n")),
+        "@trip\n%again =w call $save(l $state)\njnz %again, @again, @step\n@step\n".to_owned(),
+        each(|n| format!("%y{n} =w add %x{n}, 100\n%y{n} =w call $identity(w %y{n})\n")),
+        "%last =w csgtw %y1, 300\njnz %last, @back, @on\n@back\ncall $restore(l $state)\n@on\n".to_owned(),
+        each(|n| format!("%x{n} =w copy %y{n}\n")),
+        "jmp @trip\n@again\n%sum =w copy 0\n".to_owned(),
+        each(|n| format!("%sum =w add %sum, %x{n}\n")),
+        "ret %sum\n}\n".to_owned(),
+    ];
+    check_result(&program.concat(), 820 + 40 * 200)
+}
+
+#[test]
 fn memory_survives_a_second_return_from_any_callee() -> Result<()> {
     check_result(include_str!("second_return.ssa"), 2345)
 }
