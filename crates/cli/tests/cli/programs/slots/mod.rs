@@ -38,3 +38,24 @@ fn the_arms_of_a_rust_match_share() {
     let bytes: usize = project.run("./a.out").trim().parse().unwrap();
     assert!((256..1024).contains(&bytes), "a level of recursion takes {bytes} bytes");
 }
+
+/// So many slots live together that the search for their conflicts runs out of steps.
+#[test]
+fn slots_past_the_budget_stay_apart() -> Result<()> {
+    const COUNT: usize = 2500;
+    let shop = Workshop::new(chordal::Arch::host().context("the host is not a target")?)?;
+    let each = |line: fn(usize) -> String| (0..COUNT).map(line).collect::<String>();
+    let fill = each(|n| format!("%s{n} = slot 4\nlifetime_start %s{n}\nstore %s{n}, i32 {n} volatile\n"));
+    let count = each(|n| {
+        format!(
+            "%v{n}: i32 = load %s{n} volatile\nlifetime_end %s{n}\n%kept{n} = icmp eq %v{n}, {n}
+            %one{n}: i32 = zext %kept{n}\n%sum{} = add %sum{n}, %one{n}\n",
+            n + 1
+        )
+    });
+    let text = format!(
+        "declare @printf(ptr, ...) -> i32\ndata @format private constant = \"%d\\0\"
+        func @main() -> i32 {{\n%sum0: i32 = const 0\n{fill}{count}call @printf(@format, %sum{COUNT})\nreturn 0\n}}"
+    );
+    shop.expect_output(&[&shop.compile(&shop.write("cir", text)?, 1)?], &COUNT.to_string())
+}
