@@ -1,7 +1,7 @@
 //! The facts that do not change what a function computes, but that the optimiser, the convention or the linker needs.
 
 use super::read;
-use chordal_ir::symbol::{Clause, DataAddress, Initializer, Linkage, SymbolKind, TlsModel, Visibility};
+use chordal_ir::symbol::{Clause, DataAddress, HELPER_PREFIX, Initializer, Linkage, SymbolKind, TlsModel, Visibility};
 use chordal_ir::{
     AsmRole, Attributes, Block, Effects, Extension, Flags, Function, Node, Op, ParamFacts, Passing, Tail, Type,
 };
@@ -215,5 +215,5 @@ fn mathematics_without_an_operation_calls_the_library() {
     let calls = function.nodes.keys().filter(|&value| function[value].op == Op::Call);
     let names: Vec<_> =
         calls.map(|call| module.globals.symbols[function.callee(call).unwrap()].display_name()).collect();
-    assert_eq!(names, ["sinl", "__powisf2", "__powisf2"]);
+    assert_eq!(names, ["sinl", "__powisf2", "__powisf2"].map(|name| format!("{HELPER_PREFIX}{name}")));
 }
