@@ -86,12 +86,11 @@ fn define_helpers(module: &mut Module) {
     });
     for (symbol, signature) in calls.collect::<Vec<_>>() {
         let info = module.globals.symbols.info_mut(symbol);
-        let Some((_, op)) = by_prefix.clone().find(|(prefix, _)| info.name().starts_with(prefix.as_bytes())) else {
+        let name = info.helper_name().unwrap_or_default();
+        let Some((_, op)) = by_prefix.clone().find(|(prefix, _)| name.starts_with(prefix.as_bytes())) else {
             continue;
         };
-        if std::mem::replace(&mut info.defined, true) {
-            continue;
-        }
+        info.defined = true;
         let mut builder = Builder::new(Function::new(symbol, signature.clone(), Type::I64));
         let (mut params, mut operands) =
             (builder.function().params().to_vec().into_iter().zip(&signature.params), Vec::new());
