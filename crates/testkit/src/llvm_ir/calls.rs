@@ -57,8 +57,10 @@ impl Writer {
         for _ in 0..self.choose(&[1, 1, 2]) {
             let arguments = self.arguments(&signature);
             let result = self.may_throw(Some(&signature.result), &signature.spelled(&callee, &arguments));
-            // The x87, through which i686 returns floats, quiets a signalling NaN.
-            let result = result.loose_if(self.arch == Arch::I686);
+            // The x87 quiets a signalling NaN. i686 returns floats through it, and `llc` on x86-64 the third of several.
+            let has_several =
+                result.ty.is_aggregate() || result.ty.lanes().is_some_and(|lanes| !lanes.is_power_of_two());
+            let result = result.loose_if(self.arch == Arch::I686 || self.arch == Arch::X86_64 && has_several);
             self.show(&result);
             self.keep(result);
         }

@@ -13,6 +13,8 @@ const DRIVER: &str = include_str!("driver.cc");
 const HELPERS: &str = include_str!("helpers.c");
 /// Starts the line of a case on which `llc` crashes.
 const NO_REFERENCE: &str = "no reference";
+/// `llc` needs a second or two for a module, unless it never ends. At the first limit it crashes, and so names the function.
+const LLC_LIMIT: &str = "--cpu=15:30";
 /// How much of a compiler's message is shown.
 const MESSAGE_LINES: usize = 6;
 
@@ -190,7 +192,8 @@ impl Comparison {
 
     /// The plainest route through `llc` is the fastest that takes every type.
     fn llc(&self) -> Command {
-        let mut llc = self.tools.llc();
+        let (mut llc, plain) = (Command::new("prlimit"), self.tools.llc());
+        llc.arg(LLC_LIMIT).arg(plain.get_program()).args(plain.get_args());
         llc.args(["-O0", "-global-isel=false", "-fast-isel=false", "-expand-fp-convert-bits=128", "-filetype=obj"]);
         llc.env("LLVM_DISABLE_SYMBOLIZATION", "1");
         llc

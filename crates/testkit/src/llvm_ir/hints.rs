@@ -65,7 +65,9 @@ impl Writer {
     /// Freezes what is undefined in whole or in part, and shows whether two uses of that agree.
     fn frozen_twice(&mut self) {
         let ty = self.some_type();
-        let ty = if ty.takes_any_bits() && !ty.holds_halves() { ty } else { self.new_int() };
+        // `llc` does not freeze a vector of `i128`.
+        let is_hard = ty.holds_halves() || ty.is_vector() && ty.width() == 128;
+        let ty = if ty.takes_any_bits() && !is_hard { ty } else { self.new_int() };
         let (open, bits) = (Value::new(&ty, self.choose(&["undef", "poison"])), Ty::Int(ty.bits()));
         let open = match self.rng.u32(..4) {
             0 => open,

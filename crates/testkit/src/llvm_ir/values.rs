@@ -2,8 +2,9 @@
 
 use super::ROUNDS;
 use super::constants::quiet_nan;
-use super::types::{I1, I8, Ty, list};
+use super::types::{I1, I8, I32, Ty, list};
 use super::writer::{Value, Writer};
+use chordal_base::Arch;
 use std::rc::Rc;
 
 /// How many operations may lie between a statement and its inputs.
@@ -138,6 +139,15 @@ impl Writer {
                 }
                 return;
             }
+        };
+        // On AArch64, `llc` may lose a lane where it narrows a vector of odd length in a store.
+        let plain = match plain.ty.lanes() {
+            Some(lanes) if self.arch == Arch::Aarch64 && !lanes.is_power_of_two() => {
+                let ty = Ty::vector(lanes.next_power_of_two(), plain.ty.element());
+                let mask = list((0..lanes.next_power_of_two()).map(|lane| format!("i32 {}", lane % lanes)));
+                self.define(&ty, format!("shufflevector {plain}, {plain}, {} <{mask}>", ty.with(&I32)))
+            }
+            _ => plain,
         };
         let place = self.place_in_seen(plain.ty.bits() / 8);
         self.emit(format!("store {plain}, {place}, align 1"));
