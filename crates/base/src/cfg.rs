@@ -1,6 +1,6 @@
 //! A snapshot of a control-flow graph, which the other analyses read whatever IR it came from.
 
-use crate::{Ahead, Groups, MANY_ITEMS, Table};
+use crate::{Groups, Table};
 use std::ops::Range;
 
 crate::handle! {
@@ -111,23 +111,6 @@ impl Cfg {
     #[inline]
     pub fn reverse_postorder(&self) -> &[Block] {
         &self.order
-    }
-
-    /// In a very large graph, the blocks that a walk in reverse postorder comes to after `block`.
-    #[inline(always)]
-    pub fn ahead(&self, block: Block) -> Option<Ahead<&Block>> {
-        Ahead::forwards(&self.order, self.rank_among_many(block)?)
-    }
-
-    /// Likewise for a walk in postorder.
-    #[inline(always)]
-    pub fn behind(&self, block: Block) -> Option<Ahead<&Block>> {
-        Ahead::backwards(&self.order, self.rank_among_many(block)?)
-    }
-
-    #[inline(always)]
-    fn rank_among_many(&self, block: Block) -> Option<usize> {
-        (self.order.len() >= MANY_ITEMS && self.is_reachable(block)).then(|| self.rank[block] as usize)
     }
 
     /// The position of a reachable block in [`Cfg::reverse_postorder`].

@@ -142,11 +142,6 @@ impl Dominators {
         self.entries[b].first.wrapping_sub(self.entries[a].first) < self.entries[a].size
     }
 
-    #[inline]
-    pub(crate) fn prefetch(&self, block: Block) {
-        self.entries.prefetch(block);
-    }
-
     /// The deepest block that dominates both.
     pub fn common(&self, a: Block, b: Block) -> Block {
         let (mut deep, mut other) = if self.depth(a) >= self.depth(b) { (a, b) } else { (b, a) };

@@ -83,9 +83,6 @@ impl Frequencies {
                 }
             };
             for &block in header.iter().chain(&members[region]) {
-                if let Some(ahead) = cfg.ahead(block) {
-                    cfg.successors(*ahead.near).iter().for_each(|&to| arriving.prefetch(to));
-                }
                 let is_header = Some(block) == header;
                 let amount = std::mem::take(if is_header { &mut leaving_header } else { &mut arriving[block] });
                 of[block] += if is_header { 0.0 } else { amount };

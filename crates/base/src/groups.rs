@@ -1,6 +1,6 @@
 //! One list for each handle, all in a single allocation.
 
-use crate::{Handle, prefetch};
+use crate::Handle;
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
@@ -58,17 +58,6 @@ impl<K: Handle, V> Groups<K, V> {
     #[inline]
     pub fn range(&self, key: K) -> std::ops::Range<usize> {
         self.starts[key.index()] as usize..self.starts[key.index() + 1] as usize
-    }
-
-    #[inline]
-    pub fn prefetch_range(&self, key: K) {
-        prefetch(&self.starts, key.index());
-    }
-
-    /// This reads the range, so that should have been asked for earlier.
-    #[inline]
-    pub fn prefetch_items(&self, key: K) {
-        prefetch(&self.items, self.starts[key.index()] as usize);
     }
 
     /// The items of all groups, in the order of their keys.

@@ -121,12 +121,6 @@ impl<K: Handle, V> Table<K, V> {
         self.items.get(key.index())
     }
 
-    /// See [`prefetch`](crate::prefetch).
-    #[inline]
-    pub fn prefetch(&self, key: K) {
-        crate::prefetch(&self.items, key.index());
-    }
-
     pub fn capacity(&self) -> usize {
         self.items.capacity()
     }

@@ -13,10 +13,8 @@ mod groups;
 mod handle;
 mod loops;
 mod panics;
-mod prefetch;
 mod semidominators;
 pub mod symbol;
-mod thrift;
 
 pub use arch::{Arch, UnknownTarget};
 pub use bit_set::BitSet;
@@ -28,6 +26,4 @@ pub use groups::Groups;
 pub use handle::{Handle, Table};
 pub use loops::{Loop, Loops};
 pub use panics::catch_panic;
-pub use prefetch::{Ahead, MANY_ITEMS, prefetch};
 pub use symbol::Symbol;
-pub use thrift::Thrift;

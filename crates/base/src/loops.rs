@@ -40,9 +40,6 @@ impl Loops {
     pub fn compute(&mut self, cfg: &Cfg, dominators: &Dominators) {
         self.ignore(cfg);
         for &header in cfg.reverse_postorder().iter().rev() {
-            if let Some(ahead) = cfg.behind(header) {
-                cfg.predecessors(*ahead.near).iter().for_each(|&from| dominators.prefetch(from));
-            }
             self.work.extend(cfg.predecessors(header).iter().filter(|&&from| dominators.dominates(header, from)));
             if !self.work.is_empty() {
                 self.claim_body(cfg, header);

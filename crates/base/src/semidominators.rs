@@ -4,7 +4,7 @@
 //! dominator of its parent in the search whose place is not after that of its semidominator. Only a graph with a cycle
 //! of several entries needs this.
 
-use crate::{Ahead, Block, Cfg, Table, prefetch};
+use crate::{Block, Cfg, Table};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Vertex {
@@ -27,10 +27,6 @@ pub(crate) fn find(cfg: &Cfg) -> Vec<Vertex> {
     let mut shortcuts: Vec<_> = vertices.iter().map(|vertex| Shortcut { ancestor: vertex.parent, least: 0 }).collect();
     let mut path = Vec::new();
     for place in (1..vertices.len() as u32).rev() {
-        if let Some(Ahead { near, far }) = Ahead::backwards(&vertices, place as usize) {
-            cfg.predecessors(far.block).iter().for_each(|&from| places.prefetch(from));
-            cfg.predecessors(near.block).iter().for_each(|&from| prefetch(&shortcuts, places[from] as usize));
-        }
         let vertex = &mut vertices[place as usize];
         let candidate =
             |source| if source > place { least_above(&mut shortcuts, source, place, &mut path) } else { source };

@@ -6,8 +6,8 @@
 
 use crate::inspect::{Observer, State};
 use crate::{Error, Level, Options, Report};
+use chordal_base::catch_panic;
 use chordal_base::symbol::Globals;
-use chordal_base::{Thrift, catch_panic};
 use chordal_ir::{self as ir, Verifier};
 use chordal_mach::{self as mach, Allocator, Checker, Code, Effort, FinishOptions, Finisher, Scheduler, Stats};
 use chordal_targets::legalize::{Legalizer, Runtime};
@@ -107,7 +107,6 @@ struct Job {
     ir: ir::Function,
     machine: Box<mach::Function>,
     compiled: Compiled,
-    thrift: Thrift,
     /// Why it takes no more passes.
     error: Option<Error>,
 }
@@ -144,7 +143,6 @@ impl Worker {
         functions: impl IntoIterator<Item = ir::Function>,
     ) -> Vec<Result<Compiled, Error>> {
         let job = |ir: ir::Function| Job {
-            thrift: Thrift::for_size(ir.nodes.len()),
             ir,
             machine: self.spares.pop().unwrap_or_default(),
             compiled: Compiled::default(),
@@ -156,10 +154,9 @@ impl Worker {
                 job.error = self.apply(pass, context, job).err();
             }
         }
-        let result = |mut job: Job| match job.error {
+        let result = |job: Job| match job.error {
             Some(error) => Err(error),
             None => {
-                job.thrift.release(&mut job.machine);
                 self.spares.push(job.machine);
                 Ok(job.compiled)
             }
@@ -184,11 +181,6 @@ impl Worker {
         }
         if let Some(check) = pass.check.filter(|_| context.options.verify) {
             self.step("verify", check, context, job).flatten().map_err(bug)?;
-        }
-        // An observer of the next pass may ask the selector.
-        if context.observer.is_none() {
-            job.thrift.release(&mut self.storage);
-            job.thrift.release(&mut job.machine.spare_insts);
         }
         Ok(())
     }

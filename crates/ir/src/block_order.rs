@@ -4,12 +4,15 @@
 //! no longer fit the cache, each step of such a walk can miss it.
 
 use crate::Function;
-use chordal_base::{Block, Cfg, MANY_ITEMS, Table};
+use chordal_base::{Block, Cfg, Table};
 
 impl Function {
+    /// The tables of fewer blocks stay in the cache in any order.
+    pub const MANY_BLOCKS: usize = 8192;
+
     /// Does nothing to a function of ordinary size. `cfg` is only storage.
     pub fn sort_many_blocks(&mut self, cfg: &mut Cfg) {
-        if self.blocks.len() < MANY_ITEMS {
+        if self.blocks.len() < Self::MANY_BLOCKS {
             return;
         }
         self.compute_cfg(cfg);

@@ -1,7 +1,7 @@
 //! Dead-code analysis and use counts.
 
 use crate::{Edge, Function, Op, Type, Value};
-use chordal_base::{Ahead, BitSet, Block, Cfg, Groups, Table, prefetch};
+use chordal_base::{BitSet, Block, Cfg, Groups, Table};
 
 /// Which nodes an effect depends on, and how many live nodes and edges use each.
 #[derive(Default)]
@@ -39,9 +39,6 @@ impl Liveness {
                 };
                 if function[value].op == Op::Phi {
                     let index = phi_index[value];
-                    if let Some(ahead) = cfg.behind(function.homes[value]).filter(|_| index == 0) {
-                        prefetch_arguments(incoming, arguments, counts, ahead);
-                    }
                     incoming[function.homes[value]]
                         .iter()
                         .for_each(|first| add_use(counts, arguments[(first + index) as usize]));
@@ -102,15 +99,5 @@ impl Liveness {
     pub fn use_count(&self, function: &Function, value: Value) -> u32 {
         let node = &function[value];
         if node.ty == Type::VOID { 0 } else { self.counts[value].saturating_sub(node.has_effect().into()) }
-    }
-}
-
-#[inline(never)]
-fn prefetch_arguments(incoming: &Groups<Block, u32>, arguments: &[Value], counts: &[u32], ahead: Ahead<&Block>) {
-    // The counts of an edge's other arguments mostly lie beside those of its first ones.
-    const FIRST_ARGUMENTS: usize = 2;
-    incoming[*ahead.far].iter().for_each(|&first| prefetch(arguments, first as usize));
-    for &first in &incoming[*ahead.near] {
-        arguments[first as usize..].iter().take(FIRST_ARGUMENTS).for_each(|passed| prefetch(counts, passed.index()));
     }
 }

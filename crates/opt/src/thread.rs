@@ -11,7 +11,7 @@ use crate::edit::end_with_jump;
 use crate::inline::weight;
 use crate::pipeline::Change;
 use crate::simplify::case_edge;
-use chordal_base::{Ahead, BitSet, Cfg, Table};
+use chordal_base::{BitSet, Table};
 use chordal_ir::eval::{Bits, eval};
 use chordal_ir::{Block, Function, Op, Value};
 use smallvec::SmallVec;
@@ -107,9 +107,6 @@ impl Threader {
             }
         }
         for &from in cfg.reverse_postorder() {
-            if let Some(ahead) = cfg.ahead(from) {
-                self.prefetch(cfg, function, ahead);
-            }
             if let Some(parent) = dominators.parent(from).filter(|_| cfg.predecessors(from).len() > 1) {
                 self.facts[from] = self.facts[parent];
             }
@@ -130,15 +127,6 @@ impl Threader {
                 }
             }
         }
-    }
-
-    #[inline(never)]
-    fn prefetch(&self, cfg: &Cfg, function: &Function, Ahead { near, far }: Ahead<&Block>) {
-        let candidates = |from| cfg.successors(from).iter().copied().filter(|&to| self.candidates.contains(to));
-        candidates(*far).for_each(|to| function.blocks.prefetch(to));
-        // A condition is mostly made of the last few nodes.
-        let last_nodes = |to| [0, 4].map(|back| Value(function.terminator(to).0.saturating_sub(back)));
-        candidates(*near).flat_map(last_nodes).for_each(|value| function.nodes.prefetch(value));
     }
 }
 

@@ -41,11 +41,11 @@ fn every_shape_runs_as_clang_has_it_on_a_small_stack() {
     SHAPES.iter().for_each(|shape| assert_runs_as_clang_has_it(shape, shape.full_size / 100));
 }
 
-/// With so many blocks, they are renumbered and the passes look ahead along their edges.
+/// With so many blocks, they are renumbered.
 #[test]
 fn a_web_too_large_for_the_cache_runs_as_clang_has_it() {
     let web = SHAPES.iter().find(|shape| shape.name == "irreducible").unwrap();
-    assert_runs_as_clang_has_it(web, chordal_base::MANY_ITEMS + 1000);
+    assert_runs_as_clang_has_it(web, chordal_ir::Function::MANY_BLOCKS + 1000);
 }
 
 fn assert_runs_as_clang_has_it(shape: &Shape, size: usize) {

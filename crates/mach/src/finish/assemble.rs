@@ -7,7 +7,7 @@
 use super::FinishError;
 use super::padding::{Insertion, Padding};
 use crate::{Anchor, BranchForm, Cfi, Code, Isa, Item, Label, Listing, Reloc, Sink, Stream};
-use chordal_base::{Ahead, Table, prefetch};
+use chordal_base::Table;
 
 /// A chain of branches, each just in range until the next grows, takes a round for each. After this many rounds every
 /// branch gets a form that reaches its label whatever the others become.
@@ -232,18 +232,6 @@ impl Assembler {
         i64::from(self.offset(self.labels[to])) - i64::from(start)
     }
 
-    /// Asks for what [`Assembler::distance`] will read for the gaps after the one `at` this place.
-    #[inline(always)]
-    fn prefetch_targets(&self, at: usize) {
-        let Some(Ahead { near, far }) = Ahead::forwards(&self.gaps, at) else { return };
-        if let Filling::Branch { to, .. } = far.filling {
-            self.labels.prefetch(to);
-        }
-        if let Filling::Branch { to, .. } = near.filling {
-            prefetch(&self.growth, self.labels[to].gaps as usize);
-        }
-    }
-
     /// Returns whether any branch grew. Only a true distance, and no `estimate`, can be too far.
     fn grow_branches(&mut self, estimate: bool) -> Result<bool, FinishError> {
         let mut grew = false;
@@ -254,7 +242,6 @@ impl Assembler {
             if reach.contains(&size) && reach.contains(&-size) {
                 continue;
             }
-            self.prefetch_targets(at);
             let distance = self.distance(at, &forms[if estimate { forms.len() - 1 } else { form.into() }], to);
             match forms[usize::from(form)..].iter().position(|form| form.reach.contains(&distance)) {
                 Some(0) => {}
@@ -310,7 +297,6 @@ impl Assembler {
         };
         let mut insertions = self.insertions.iter().peekable();
         for (at, gap) in self.gaps.iter().enumerate() {
-            self.prefetch_targets(at);
             if let (Filling::Branch { item, .. }, Some(padding)) = (gap.filling, &self.padding) {
                 while let Some(insertion) = insertions.next_if(|insertion| insertion.item <= item) {
                     copy_fixed(&mut sink, insertion.fixed as usize, insertion.relocs as usize);

@@ -11,7 +11,7 @@ use super::graph::{Exit, Graph, Link, Node, Transition, makes_code};
 use super::order::Order;
 use crate::debug::{Role, Trace};
 use crate::{CallSite, Cfi, Expansion, Facts, Frame, Function, Inst, Isa, Item, Label, Opcode, Stream};
-use chordal_base::{Ahead, Block, Table, prefetch};
+use chordal_base::{Block, Table};
 
 /// The most instructions that are copied to spare a jump, by what ends them. An indirect jump gains a predictor entry.
 const MOST_BEFORE_DISPATCH: usize = 16;
@@ -66,12 +66,6 @@ impl Emitter {
         let mut run =
             Run { out: self, isa, function, graph, layout, framed: false, remembered: false, frame_returns: false };
         for (at, &block) in order.nodes.iter().enumerate() {
-            if let Some(Ahead { near, far }) = Ahead::forwards(&order.nodes, at) {
-                graph.nodes.prefetch(*far);
-                order.prefetch(*far);
-                prefetch(&function.insts, graph.nodes[*near].body.start as usize);
-                graph.edges_of(*near).iter().take(2).for_each(|edge| graph.nodes.prefetch(edge.to));
-            }
             run.frame_returns = last_framed.is_some_and(|last| last >= at);
             if let Some(end) = order.end_of_aligned(at) {
                 run.align_loop(block, order.nodes.get(end).copied());

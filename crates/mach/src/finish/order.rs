@@ -5,7 +5,7 @@
 //! finished before the trace leaves it, and is then rotated so that the fewest branches are taken. Cold nodes go last.
 
 use super::graph::{Exit, Graph};
-use chordal_base::{Block, Cfg, Dominators, Loop, Loops, MANY_ITEMS, Table};
+use chordal_base::{Block, Cfg, Dominators, Loop, Loops, Table};
 
 /// An edge is unlikely if a sibling is this many times likelier.
 const UNLIKELY_RATIO: f32 = 50.0;
@@ -98,20 +98,12 @@ impl Order {
         self.states[block].cold
     }
 
-    #[inline]
-    pub fn prefetch(&self, block: Block) {
-        self.states.prefetch(block);
-    }
-
     /// A node is cold if every forward edge to it is unlikely or comes from a cold node.
     fn classify(&mut self, graph: &Graph, cfg: &Cfg) {
         self.states.reset(graph.nodes.len(), State { cold: true, ..State::default() });
         self.states[Block::ENTRY].cold = false;
         let forward = |from| graph.edges_of(from).iter().filter(move |edge| !cfg.is_back_edge(from, edge.to));
         for &from in cfg.reverse_postorder() {
-            if let Some(ahead) = cfg.ahead(from) {
-                cfg.successors(*ahead.near).iter().for_each(|&to| self.prefetch(to));
-            }
             let likeliest = graph.edges_of(from).iter().fold(0.0, |most, edge| edge.probability.max(most));
             for edge in forward(from) {
                 let runs = graph.nodes[from].frequency * edge.probability;
@@ -199,13 +191,6 @@ impl Order {
         }
         self.nodes.push(block);
         self.states[block].placed = true;
-        if graph.nodes.len() >= MANY_ITEMS {
-            // Any of them may be placed next.
-            for edge in graph.edges_of(block) {
-                graph.nodes.prefetch(edge.to);
-                self.prefetch(edge.to);
-            }
-        }
         for edge in graph.edges_of(block).iter().rev() {
             if cfg.is_back_edge(block, edge.to) || !self.waits_for(edge.to, block) {
                 continue;

@@ -105,9 +105,6 @@ pub(super) struct Walk<'a> {
 impl Walk<'_> {
     fn block(&mut self, block: Block) {
         let (data, original) = (self.out.function.blocks[block], self.out.original);
-        if let Some(ahead) = self.survey.cfg.ahead(block) {
-            self.prefetch_edges(ahead);
-        }
         let start = self.out.function.insts.len() as u32;
         (self.out.frequency, self.out.position) = (data.frequency, original[data.insts.start as usize].position);
         self.point = self.survey.blocks[block].entry;

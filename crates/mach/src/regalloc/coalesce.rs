@@ -4,7 +4,6 @@
 //! those families, which are few. Only they can stand in the way when the nodes are then joined for good.
 
 use super::survey::Point;
-use chordal_base::{Ahead, prefetch};
 
 /// A family with more intervals than this at one point is left unjoined, which keeps the sweep linear.
 const MOST_OVERLAP: usize = 48;
@@ -148,14 +147,7 @@ impl Coalescer {
         });
         affinities.sort_unstable_by_key(|affinity| (!affinity.weight.to_bits(), affinity.nodes));
         let mut reads_left = (self.links.len() * READS_PER_OVERLAP).min(MOST_READS);
-        for (at, &affinity) in affinities.iter().enumerate() {
-            if let Some(Ahead { near, far }) = Ahead::forwards(&affinities, at) {
-                far.nodes.iter().for_each(|&node| prefetch(&self.sets.parents, node as usize));
-                for parent in near.nodes.map(|node| self.sets.parents[node as usize] as usize) {
-                    prefetch(&self.sets.parents, parent);
-                    prefetch(&self.nodes, parent);
-                }
-            }
+        for &affinity in &affinities {
             self.try_join(affinity, &mut reads_left);
         }
         self.affinities = affinities;

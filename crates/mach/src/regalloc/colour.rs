@@ -12,7 +12,7 @@ use super::ranges::{End, RangeId, Ranges, Start};
 use super::spill::can_commute;
 use super::survey::Survey;
 use crate::{Constraint, Facts, Function, Machine, Opcode, Reg, RegSet};
-use chordal_base::{Ahead, Table, prefetch};
+use chordal_base::Table;
 use std::collections::BinaryHeap;
 
 /// A range that cannot have its group's register is copied into another, and back.
@@ -97,34 +97,9 @@ impl Colours {
             next_local += 1;
             self.local.get(next_local - 1).copied()
         }) {
-            if let Some(ahead) = Ahead::backwards(&self.spanning, self.spanning.len()) {
-                self.prefetch_groups(ranges, preferences, ahead);
-            }
             let reg = self.choose(machine, function, survey, ranges, preferences, group);
             self.claim(function, ranges, preferences, group, reg);
         }
-    }
-
-    /// Groups choose by their priorities, so each lies far from the last. This asks for their members, and for the
-    /// occupancy along those that were asked for a few groups ago.
-    #[inline(never)]
-    fn prefetch_groups(&self, ranges: &Ranges, preferences: &Preferences, Ahead { near, far }: Ahead<&Group>) {
-        // More would only crowd the queue of loads.
-        const FIRST_MEMBERS: usize = 16;
-        // A third stage, nearer than the other two.
-        const SOON: usize = 4;
-        let members = |group: &Group| self.members[group.start as usize..group.end as usize].iter().take(FIRST_MEMBERS);
-        prefetch(&self.members, far.start as usize);
-        members(near).for_each(|&id| self.prefetch_member(ranges, preferences, id));
-        let soon = &self.spanning[self.spanning.len() - SOON];
-        members(soon).for_each(|&id| preferences.occupancy.prefetch(&ranges.all[id]));
-    }
-
-    #[inline]
-    fn prefetch_member(&self, ranges: &Ranges, preferences: &Preferences, id: RangeId) {
-        ranges.all.prefetch(id);
-        preferences.of.prefetch(id);
-        self.blocked.prefetch(id);
     }
 
     fn hottest(&mut self) -> Option<Group> {
@@ -187,11 +162,7 @@ impl Colours {
         let regs = survey.regs[class];
         let (mut free, mut somewhere_free, mut desired, mut fixed) =
             (regs, RegSet::EMPTY, RegSet::EMPTY, RegSet::EMPTY);
-        for (at, &id) in members.iter().enumerate() {
-            if let Some(Ahead { near, far }) = Ahead::forwards(members, at) {
-                self.prefetch_member(ranges, preferences, *far);
-                preferences.occupancy.prefetch(&ranges.all[*near]);
-            }
+        for &id in members {
             let (range, preference) = (&ranges.all[id], preferences.of[id]);
             let occupancy = preferences.occupancy.along(range);
             let blocked = occupancy.claimed | preference.avoided;

@@ -8,7 +8,6 @@ use super::journal::Cause;
 use super::parallel_move::{Move, Place};
 use super::ranges::Start;
 use crate::{Block, BlockData, Edge, Facts, Inst, Opcode, Operand, Reg, RegSet, SetId, Span, VReg};
-use chordal_base::Ahead;
 
 /// What the jump out of an edge's own block costs, in moves.
 const JUMP_COST: f32 = 2.0;
@@ -20,16 +19,6 @@ impl Walk<'_> {
         {
             let held = self.request_moves(only.edge as usize, block);
             self.out.flush(held);
-        }
-    }
-
-    /// Asks for what [`Walk::leave`] will read.
-    #[inline(never)]
-    pub(super) fn prefetch_edges(&self, ahead: Ahead<&Block>) {
-        self.ranges.prefetch_entries(self.survey, ahead);
-        for &to in self.survey.cfg.successors(*ahead.near) {
-            self.survey.incoming.prefetch_range(to);
-            self.survey.blocks.prefetch(to);
         }
     }
 

@@ -41,7 +41,6 @@ mod survey;
 pub use stats::{Stats, Tally};
 
 use crate::{Function, Inst, Machine, SourcePos, VReg};
-use chordal_base::Thrift;
 
 /// How hard the allocator tries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,33 +112,24 @@ impl Allocator {
         effort: Effort,
     ) -> Result<Stats, AllocError> {
         let Self { survey, liveness, next_uses, ranges, stores, slots, cut, coalescer, preferences, .. } = self;
-        let thrift = Thrift::for_size(function.insts.len());
         function.note_names();
         survey.compute(machine, function)?;
         liveness.compute(function, survey)?;
         next_uses.compute(function, survey, liveness, effort);
         self.spiller.run(machine, function, survey, liveness, next_uses, ranges)?;
-        thrift.release(next_uses);
-        thrift.release(&mut self.spiller);
         ranges.link(function, survey);
         self.reloads.run(function, survey, ranges, cut);
         stores.place(function, survey, liveness, ranges, cut);
-        thrift.release(&mut self.reloads);
-        thrift.release(cut);
         slots.assign(machine, function, survey, liveness, stores, coalescer);
-        thrift.release(liveness);
         stores.drop_idle_transfers(slots, ranges);
         self.releaser.run(survey, stores, ranges);
         if effort == Effort::Full {
             self.colours.form_groups(machine, function, survey, ranges, coalescer);
         }
-        thrift.release(coalescer);
         preferences.gather(machine, function, survey, ranges);
         if effort == Effort::Full {
             self.colours.plan(machine, function, survey, ranges, preferences);
             self.recolourer.run(machine, function, survey, ranges, preferences, &self.colours.ties);
-            thrift.release(&mut self.colours);
-            thrift.release(&mut self.recolourer);
         }
         Ok(self.assigner.run(machine, function, assign::Plan { survey, stores, slots, preferences }, ranges))
     }

@@ -8,7 +8,7 @@ use super::Effort;
 use super::liveness::Liveness;
 use super::survey::{Exposure, Survey};
 use crate::{Block, Function, VReg};
-use chordal_base::{Ahead, Groups, Table, prefetch};
+use chordal_base::{Groups, Table};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct NextUse {
@@ -104,24 +104,7 @@ impl NextUses {
         }
         let blocks = survey.order()[1..].iter().rev().copied();
         for block in blocks.clone().chain(blocks.filter(|&block| survey.blocks[block].in_cycle)) {
-            if let Some(ahead) = survey.cfg.behind(block) {
-                self.prefetch_exits(survey, liveness, ahead);
-            }
             self.summarize(function, survey, liveness, block);
-        }
-    }
-
-    /// Asks for what [`NextUses::view_exit`] will read.
-    #[inline(never)]
-    pub fn prefetch_exits(&self, survey: &Survey, liveness: &Liveness, Ahead { near, far }: Ahead<&Block>) {
-        for &to in survey.cfg.successors(*far) {
-            liveness.live_in.prefetch_range(to);
-            self.of_phis.prefetch_range(to);
-        }
-        for &to in survey.cfg.successors(*near) {
-            liveness.live_in.prefetch_items(to);
-            prefetch(&self.of_live_ins, liveness.live_in.range(to).start);
-            self.of_phis.prefetch_items(to);
         }
     }
 

@@ -6,7 +6,7 @@
 use super::ranges::Range;
 use super::survey::{Point, Survey};
 use crate::{Block, Reg, RegSet};
-use chordal_base::{Table, prefetch};
+use chordal_base::Table;
 
 /// The registers at some points.
 #[derive(Clone, Copy, Default)]
@@ -64,13 +64,6 @@ impl Occupancies {
     #[inline]
     pub fn along(&self, range: &Range) -> Occupancy {
         self.between(range.block, range.start, range.end)
-    }
-
-    #[inline]
-    pub fn prefetch(&self, range: &Range) {
-        self.blocks.prefetch(range.block);
-        prefetch(&self.points, range.start as usize);
-        prefetch(&self.points, range.end as usize - 1);
     }
 
     #[inline]

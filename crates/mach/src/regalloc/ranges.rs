@@ -6,7 +6,7 @@
 use super::journal::Journal;
 use super::survey::{Point, Survey};
 use crate::{Block, Function, Reg, Span, VReg};
-use chordal_base::{Ahead, Table, prefetch};
+use chordal_base::Table;
 
 chordal_base::handle! {
     pub(super) struct RangeId = "range"
@@ -174,9 +174,6 @@ impl Ranges {
         first_follower.reset(all.len(), NO_FOLLOWER);
         leaving.reset(function.values.len(), RangeId::NONE);
         for &block in survey.order() {
-            if let Some(ahead) = survey.cfg.ahead(block) {
-                self.prefetch_entries(survey, ahead);
-            }
             let Self { all, blocks, exits, sources, first_source, followers, first_follower, leaving, .. } = self;
             let (data, exits) = (&function.blocks[block], &exits[blocks[block].exits.range()]);
             exits.iter().for_each(|&(value, range)| leaving[value] = range);
@@ -198,26 +195,6 @@ impl Ranges {
             exits.iter().for_each(|&(value, _)| leaving[value] = RangeId::NONE);
         }
         self.any_unlinked = self.sources.contains(&RangeId::NONE);
-    }
-
-    /// Asks for the entries of the successors of later blocks.
-    #[inline(never)]
-    pub fn prefetch_entries(&self, survey: &Survey, Ahead { near, far }: Ahead<&Block>) {
-        survey.cfg.successors(*far).iter().for_each(|&to| self.blocks.prefetch(to));
-        survey.cfg.successors(*near).iter().flat_map(|&to| self.entries(to)).for_each(|entry| self.all.prefetch(entry));
-    }
-
-    /// Asks for the exits and the arguments that lead to later blocks.
-    #[inline(never)]
-    pub fn prefetch_joins(&self, function: &Function, survey: &Survey, Ahead { near, far }: Ahead<&Block>) {
-        for edge in &survey.incoming[*far] {
-            self.blocks.prefetch(edge.from);
-            prefetch(&function.edges, edge.edge as usize);
-        }
-        for edge in &survey.incoming[*near] {
-            prefetch(&self.exits, self.blocks[edge.from].exits.start as usize);
-            prefetch(&function.lists, function.edges[edge.edge as usize].args.start as usize);
-        }
     }
 
     /// The source of each entry of `to` along an edge, as it was when linked, or `NONE`.
@@ -242,10 +219,7 @@ impl Ranges {
     /// Visits [`Ranges::all_links`], for a caller that reads the entries.
     #[inline]
     pub fn for_each_link(&self, mut visit: impl FnMut(RangeId, RangeId, f32)) {
-        for (at, (&source, follower)) in self.sources.iter().zip(&self.followers).enumerate() {
-            if let Some(ahead) = Ahead::forwards(&self.followers, at) {
-                self.all.prefetch(ahead.far.entry);
-            }
+        for (&source, follower) in self.sources.iter().zip(&self.followers) {
             if source != RangeId::NONE {
                 visit(source, follower.entry, follower.frequency);
             }

@@ -65,10 +65,6 @@ impl Spiller {
         }
         let capacity = survey.regs.map(|regs| regs.len());
         for &block in survey.order() {
-            if let Some(ahead) = survey.cfg.ahead(block) {
-                next_uses.prefetch_exits(survey, liveness, ahead);
-                ranges.prefetch_joins(function, survey, ahead);
-            }
             next_uses.view_exit(function, survey, liveness, block);
             self.look_back(function, block, &mut next_uses.view);
             let (frequency, point) = (function.blocks[block].frequency, survey.blocks[block].entry);

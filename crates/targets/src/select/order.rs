@@ -4,7 +4,7 @@
 //! constant wait for their first user, or for the end of the block, which lets a loop's counter change in place.
 
 use super::placement::{Placement, offset_base, takes_address};
-use chordal_base::{Table, Thrift};
+use chordal_base::Table;
 use chordal_ir::{Block, Flow, Function, Liveness, Op, Value};
 use chordal_mach::Span;
 
@@ -57,9 +57,6 @@ impl Order {
         self.epochs.reset(function.nodes.len(), 0);
         self.waiting_in.reset(function.nodes.len(), Block::NONE);
         flow.cfg.reverse_postorder().iter().for_each(|&block| self.order_block(function, block));
-        let thrift = Thrift::for_size(function.nodes.len());
-        thrift.release(&mut self.links);
-        thrift.release(&mut self.waiting_in);
     }
 
     #[inline]

@@ -5,7 +5,7 @@
 //! computed in several blocks, none of which dominates another: that undoes the long live ranges that value numbering
 //! would otherwise make. Constants are not placed; selection makes them where they are needed.
 
-use chordal_base::{BitSet, Loop, Table, Thrift};
+use chordal_base::{BitSet, Loop, Table};
 use chordal_ir::{Block, Flow, Function, Liveness, Op, Value};
 use chordal_mach::Span;
 
@@ -114,10 +114,6 @@ impl Placement {
                 }
             }
         }
-        let thrift = Thrift::for_size(count);
-        thrift.release(&mut self.floors);
-        thrift.release(&mut self.first_use);
-        thrift.release(&mut self.uses);
     }
 
     /// The blocks that compute a floating node.

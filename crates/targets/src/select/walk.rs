@@ -4,7 +4,6 @@
 
 use super::{Context, prepare};
 use crate::{Selected, Unsupported, abi};
-use chordal_base::Thrift;
 use chordal_base::symbol::Clause;
 use chordal_ir::{Block, Op, SourcePos, Symbol, Tail, Type, Value};
 use chordal_mach::{BlockData, Edge, Inst, Opcode, Operand, Span, VReg};
@@ -30,8 +29,6 @@ impl Context<'_> {
             data.insts = Span { start: first_group, end: self.work.groups.len() as u32 };
             data.frequency = self.flow.frequencies[block];
         }
-        let thrift = Thrift::for_size(self.ir.nodes.len());
-        thrift.release(&mut self.work.shared);
         self.put_in_order();
         self.resolve_aliases();
         self.join_versions();

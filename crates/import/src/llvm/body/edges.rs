@@ -6,7 +6,7 @@ use super::locals::{Local, LocalId};
 use super::operand::Operand;
 use crate::llvm::cursor::Result;
 use crate::llvm::types::Ty;
-use chordal_base::{Ahead, Cfg, Dominators, Groups, Table};
+use chordal_base::{Cfg, Dominators, Groups, Table};
 use chordal_ir::{Block, Value, Values};
 
 /// One `[value, %block]` of a phi.
@@ -157,12 +157,7 @@ impl Reader<'_, '_, '_> {
         pending.edge_to.reset(blocks.len(), (Block::NONE, 0));
 
         let incoming = std::mem::take(&mut pending.incoming);
-        let mut done = 0;
         for of_block in incoming.chunk_by(|a, b| a.to == b.to) {
-            for ahead in (done..done + of_block.len()).map_while(|at| Ahead::forwards(&incoming, at)) {
-                self.prefetch_arguments(ahead);
-            }
-            done += of_block.len();
             let (to, pending, blocks) =
                 (of_block[0].to, &mut self.scratch.edges, &mut self.builder.function_mut().blocks);
             let count = blocks[to].phis.len();
@@ -186,21 +181,6 @@ impl Reader<'_, '_, '_> {
                 self.cursor.fail_at(at, "a phi of this block has no value for one of the blocks that lead to it")
             }
             None => Ok(()),
-        }
-    }
-
-    #[inline(never)]
-    fn prefetch_arguments(&self, Ahead { near, far }: Ahead<&Incoming>) {
-        let (locals, pending, blocks) = (&self.scratch.locals, &self.scratch.edges, &self.builder.function().blocks);
-        locals.prefetch(far.from);
-        pending.predecessors.prefetch_range(far.to);
-        pending.predecessors.prefetch_items(near.to);
-        if let Source::Local(id) = near.source {
-            locals.prefetch(id);
-        }
-        if let Local::Block { block: Some(from), .. } = locals[near.from] {
-            pending.edge_to.prefetch(from);
-            blocks.prefetch(from);
         }
     }
 

@@ -67,11 +67,6 @@ impl<'t> Locals<'t> {
         if line.peek()?.is_ascii_digit() { Some(self.numbered(line.number()?)) } else { Some(self.named(line.word()?)) }
     }
 
-    #[inline]
-    pub fn prefetch(&self, id: LocalId) {
-        chordal_base::prefetch(&self.entries, id.0 as usize);
-    }
-
     fn read_unusual(&mut self, cursor: &mut Cursor<'t>) -> Result<LocalId> {
         Ok(self.id(cursor.name(b'%')?))
     }

@@ -4,15 +4,12 @@
 //! neighbouring slots here, and a short name is held in its slot, so that a function too large for the cache seldom
 //! misses it.
 
-use chordal_base::{Ahead, prefetch};
 use hashbrown::DefaultHashBuilder;
 use std::hash::BuildHasher;
 
 const LEAST_SLOTS: usize = 64;
 /// From this size on, spare slots cost more in cache misses than they save in growing.
 const MANY_SLOTS: usize = 1 << 16;
-/// Of the cache. The names that count on from a new one will want the next line.
-const SLOTS_PER_LINE: usize = 4;
 /// Stands for the length of a name that a [`Key`] cannot hold.
 const LONG: u8 = u8::MAX;
 
@@ -102,7 +99,6 @@ impl<'t> Words<'t> {
     }
 
     fn add(&mut self, at: usize, key: Key, name: &'t [u8]) -> u32 {
-        prefetch(&self.slots, at + SLOTS_PER_LINE);
         self.names.push(name);
         self.slots[at] = Slot { key, count: self.names.len() as u32 };
         if 2 * self.names.len() > self.slots.len() {
@@ -110,10 +106,7 @@ impl<'t> Words<'t> {
             let larger = vec![Slot::default(); growth * self.slots.len()];
             let mut taken = std::mem::replace(&mut self.slots, larger);
             taken.retain(|slot| slot.count != 0);
-            for (done, &slot) in taken.iter().enumerate() {
-                if let Some(ahead) = Ahead::forwards(&taken, done) {
-                    prefetch(&self.slots, self.route(ahead.far.key).0);
-                }
+            for slot in taken {
                 let at = self.probe(slot.key, |_| false);
                 self.slots[at] = slot;
             }
