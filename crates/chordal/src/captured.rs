@@ -13,7 +13,7 @@ use chordal_mach::{Anchor, Code};
 pub(crate) struct Captured(Vec<Symbol>);
 
 /// Each helper whose name the module exports, and that export.
-pub(crate) fn exported_helpers(symbols: &Symbols) -> impl Iterator<Item = (Symbol, Symbol)> {
+fn exported_helpers(symbols: &Symbols) -> impl Iterator<Item = (Symbol, Symbol)> {
     let pairs = symbols.iter().filter_map(|(helper, _)| Some((helper, symbols.namesake(helper)?)));
     pairs.filter(|&(_, own)| symbols[own].is_exported())
 }

@@ -100,6 +100,18 @@ impl Compiler {
         self.module_pass("write", || write(&module, &functions, &options, emit))
     }
 
+    /// [`read`](Compiler::read) and then [`compile_sparse`](Compiler::compile_sparse).
+    pub fn translate(
+        &mut self,
+        text: &[u8],
+        format: Format,
+        target: Option<Arch>,
+        emit: Emit,
+    ) -> Result<Sparse, Error> {
+        let module = self.read(text, format, target)?;
+        self.compile_sparse(module, emit)
+    }
+
     /// Compiles a program into memory, runs its constructors and its `main`, and returns what that returns. The first
     /// argument is the program's name. The program stays loaded, and its destructors run when the process exits.
     ///
@@ -138,7 +150,7 @@ impl Compiler {
     }
 
     /// Takes the functions out of the optimised `module` and compiles those that are to be emitted.
-    pub(crate) fn compile_functions(
+    fn compile_functions(
         &mut self,
         module: &mut ir::Module,
         runtime: &Runtime,
@@ -184,7 +196,7 @@ impl Compiler {
         Ok(())
     }
 
-    pub(crate) fn optimizer_settings(&self) -> chordal_opt::Settings {
+    fn optimizer_settings(&self) -> chordal_opt::Settings {
         let mut settings = chordal_opt::Settings::default();
         settings.only_required = self.options.level < crate::Level::O2;
         settings.disabled.clone_from(&self.options.disabled_passes);
@@ -195,7 +207,7 @@ impl Compiler {
     }
 
     /// Runs a pass over a whole module, which may use the compiler's threads through rayon.
-    pub(crate) fn module_pass<T: Send>(
+    fn module_pass<T: Send>(
         &mut self,
         pass: &'static str,
         run: impl FnOnce() -> Result<T, Error> + Send,
@@ -208,7 +220,7 @@ impl Compiler {
 }
 
 /// Refuses a text that no reader could make sense of.
-pub(crate) fn check_text(text: &[u8]) -> Result<(), Error> {
+fn check_text(text: &[u8]) -> Result<(), Error> {
     if text.len() as u64 > Compiler::MOST_TEXT_BYTES {
         return Err(Diagnostic::new(0..0, "the text is longer than 4 GiB; split it into several modules").into());
     }
@@ -222,7 +234,7 @@ pub(crate) fn check_text(text: &[u8]) -> Result<(), Error> {
 }
 
 /// The contents of an object or of an assembly file.
-pub(crate) fn write(module: &ir::Module, functions: &[Code], options: &Options, emit: Emit) -> Result<Sparse, Error> {
+fn write(module: &ir::Module, functions: &[Code], options: &Options, emit: Emit) -> Result<Sparse, Error> {
     let mut unit = unit(module, functions);
     (unit.function_sections, unit.data_sections) = (options.function_sections, options.data_sections);
     unit.zeros_as_data = options.zeros_as_data;
@@ -235,7 +247,7 @@ pub(crate) fn write(module: &ir::Module, functions: &[Code], options: &Options, 
     })
 }
 
-pub(crate) fn into_code(compiled: Vec<Compiled>) -> Vec<Code> {
+fn into_code(compiled: Vec<Compiled>) -> Vec<Code> {
     compiled.into_iter().map(|function| function.code).collect()
 }
 

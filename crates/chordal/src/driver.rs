@@ -48,7 +48,7 @@ pub(crate) fn compile_one(
 }
 
 /// The functions, with their counts added to the report, or else the first error.
-pub(crate) fn total(
+fn total(
     results: impl IntoIterator<Item = Result<Compiled, Error>>,
     report: &mut Report,
 ) -> Result<Vec<Compiled>, Error> {

@@ -31,7 +31,6 @@ mod options;
 mod passes;
 mod report;
 mod threads;
-mod translate;
 
 pub use builder::{
     Aggregate, Binary, Block, BuildError, Builder, Comparison, Constant, DebugPlace, DebugType, Global, Linkage,

@@ -23,23 +23,14 @@ pub fn run(arguments: &Build) -> Result<u8> {
         Product::Mir => Some(Emit::MachineIr),
         Product::Dot => None,
     };
-    let is_watched = arguments.function.is_some() || !arguments.print_after.is_empty() || arguments.fail_in.is_some();
-    let (compiler, product) = match emit {
-        Some(emit) if !is_watched => input.compile(options, emit).and_then(|(compiler, it)| Ok((compiler, it?)))?,
-        _ => compile_watched(arguments, input, options, emit)?,
-    };
+    let (compiler, product) = compile(arguments, input, options, emit)?;
     output::write_sparse(&path, &product)?;
     reports::print(compiler.report(), arguments.stats, arguments.time_passes);
     Ok(0)
 }
 
 /// Without `emit`, the product is a graph.
-fn compile_watched(
-    arguments: &Build,
-    input: Input,
-    options: Options,
-    emit: Option<Emit>,
-) -> Result<(Compiler, Sparse)> {
+fn compile(arguments: &Build, input: Input, options: Options, emit: Option<Emit>) -> Result<(Compiler, Sparse)> {
     let (mut compiler, mut module) = input.read(options)?;
     let graphs = inspect::graphs(&mut module);
     let function = arguments.function.as_deref().map(|name| find_function(graphs, name)).transpose()?;

@@ -3,7 +3,7 @@
 use crate::arguments::Source;
 use crate::message::{self, Usage};
 use anyhow::{Context, Result, bail};
-use chordal::{Arch, Compiler, Emit, Error, Format, Level, Module, Options, Sparse};
+use chordal::{Arch, Compiler, Error, Format, Module, Options};
 use std::fs::File;
 use std::io::Read;
 use std::num::NonZeroUsize;
@@ -58,20 +58,11 @@ impl Input {
     }
 
     pub fn read_with(&self, compiler: &mut Compiler) -> Result<Module> {
-        Ok(self.blame(compiler.read((*self.text).as_ref(), self.format, self.target))??)
-    }
-
-    /// Reads and compiles the module with a new compiler. The inner error is one of compiling.
-    pub fn compile(self, options: Options, emit: Emit) -> Result<(Compiler, Result<Sparse, Error>)> {
-        // The optimiser needs the whole module, and then the text need not stay in memory beside it.
-        if options.level >= Level::O2 {
-            let (mut compiler, module) = self.read(options)?;
-            let product = compiler.compile_sparse(module, emit);
-            return Ok((compiler, product));
+        match compiler.read((*self.text).as_ref(), self.format, self.target) {
+            Err(Error::Input(fault)) => Err(message::Located::new(&self.name, (*self.text).as_ref(), &fault).into()),
+            Err(Error::Cpu(fault)) => bail!(Usage(fault.to_string())),
+            other => Ok(other?),
         }
-        let mut compiler = self.compiler(options)?;
-        let product = self.blame(compiler.translate((*self.text).as_ref(), self.format, self.target, emit))?;
-        Ok((compiler, product))
     }
 
     fn compiler(&self, mut options: Options) -> Result<Compiler> {
@@ -79,15 +70,6 @@ impl Input {
         crate::memory::prepare_for_text(bytes);
         options.threads = options.threads.or_else(|| threads_for(bytes));
         Ok(Compiler::new(options)?)
-    }
-
-    /// Makes an outer error of a fault in the text or in the options.
-    fn blame<T>(&self, outcome: Result<T, Error>) -> Result<Result<T, Error>> {
-        match outcome {
-            Err(Error::Input(fault)) => Err(message::Located::new(&self.name, (*self.text).as_ref(), &fault).into()),
-            Err(Error::Cpu(fault)) => bail!(Usage(fault.to_string())),
-            other => Ok(other),
-        }
     }
 }
 

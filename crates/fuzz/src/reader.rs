@@ -1,11 +1,10 @@
 //! Any text gets an error that points into it, or becomes a module that the rest of the compiler can handle.
 //!
 //! An accepted module prints as IR that reads back, and compiles without an internal error. At `-O2`, its functions
-//! on integers also keep their results. Its debug information does not change its code, and neither does compiling
-//! each function as it is read.
+//! on integers also keep their results. Its debug information does not change its code.
 
 use crate::{LEVELS, compiler, compiler_with};
-use chordal::{Arch, Compiler, DebugInfo, Emit, Error, Format, Level, Sparse};
+use chordal::{Arch, Compiler, DebugInfo, Emit, Error, Format, Level};
 use chordal_ir::{Function, Interpreter, Module, Op, text};
 use object::{Object, ObjectSection, SectionKind};
 use std::cell::RefCell;
@@ -58,14 +57,6 @@ pub fn check_as(text: &[u8], format: Format, target: Option<Arch>, level: Level,
         let emit = if has_assembly { Emit::Assembly } else { emit };
         let has_debug_info = plain.functions.iter().any(|function| function.debug.is_some());
         let output = unless_refused(compilers[level as usize].compile_sparse(module.clone(), emit));
-        if format == Format::Llvm && level < Level::O2 {
-            let streamed = unless_refused(compilers[level as usize].translate(text, format, target, emit));
-            let runs = |it: &Sparse| it.runs().map(|(at, bytes)| (at, bytes.to_vec())).collect::<Vec<_>>();
-            assert!(
-                streamed.as_ref().map(runs) == output.as_ref().map(runs),
-                "compiling while reading changes the output"
-            );
-        }
         if let Some(object) = output.filter(|object| emit == Emit::Object && has_debug_info && object.size() < LARGE) {
             let bare = compiler_with(level, |options| options.debug_info = DebugInfo::Never).compile(module, emit);
             assert!(

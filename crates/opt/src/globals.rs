@@ -7,7 +7,7 @@ use chordal_ir::{Function, Module, Op, Symbol, Value};
 use hashbrown::HashMap;
 
 /// The symbols that stay if a function does.
-pub fn named_symbols(function: &Function) -> impl Iterator<Item = Symbol> {
+fn named_symbols(function: &Function) -> impl Iterator<Item = Symbol> {
     let nodes = function.nodes.values().iter();
     let named = nodes.filter(|node| matches!(node.op, Op::GlobalAddr | Op::TlsAddr | Op::TypeId));
     let caught = function.handlers.iter().flat_map(|handler| &handler.clauses).flat_map(|clause| match clause {
@@ -69,16 +69,17 @@ fn find_needed(module: &Module, named_by: &Groups<Symbol, Symbol>) -> Table<Symb
     needed
 }
 
-/// The symbols that each definition names. `edges` are those of functions that the module does not hold.
-fn references(module: &Module, mut edges: Vec<(Symbol, Symbol)>) -> Groups<Symbol, Symbol> {
+/// The symbols that each definition names.
+fn references(module: &Module) -> Groups<Symbol, Symbol> {
+    let mut edges = Vec::new();
     add_edges(module, &mut edges);
     let mut named_by = Groups::default();
     named_by.collect(module.globals.symbols.len(), edges.iter().copied());
     named_by
 }
 
-fn remove(module: &mut Module, edges: Vec<(Symbol, Symbol)>, keeps_variables: bool) -> Groups<Symbol, Symbol> {
-    let named_by = references(module, edges);
+fn remove(module: &mut Module, keeps_variables: bool) -> Groups<Symbol, Symbol> {
+    let named_by = references(module);
     let mut needed = find_needed(module, &named_by);
     if keeps_variables {
         // Their places are in use, but they must not hold on to what they name.
@@ -101,32 +102,14 @@ fn remove(module: &mut Module, edges: Vec<(Symbol, Symbol)>, keeps_variables: bo
 
 /// Removes the functions that nothing needs, and keeps the variables in their places.
 pub(crate) fn remove_unused_functions(module: &mut Module) {
-    remove(module, Vec::new(), true);
+    remove(module, true);
 }
 
 /// Removes the definitions that nothing needs. Their symbols stay behind, undefined.
 ///
 /// Returns the symbols that each definition names.
 pub(crate) fn remove_unused(module: &mut Module) -> Groups<Symbol, Symbol> {
-    remove(module, Vec::new(), false)
-}
-
-/// Removes the definitions that nothing needs from a module whose functions are elsewhere, given the
-/// [symbols](named_symbols) of each. A function is needed if its symbol is still defined.
-pub fn remove_unnamed<'a>(module: &mut Module, functions: impl Iterator<Item = (Symbol, &'a [Symbol])>) {
-    remove(module, edges_of(functions), false);
-}
-
-/// For each symbol, whether [`remove_unnamed`] would leave it.
-pub fn needed_symbols<'a>(
-    module: &Module,
-    functions: impl Iterator<Item = (Symbol, &'a [Symbol])>,
-) -> Table<Symbol, bool> {
-    find_needed(module, &references(module, edges_of(functions)))
-}
-
-fn edges_of<'a>(functions: impl Iterator<Item = (Symbol, &'a [Symbol])>) -> Vec<(Symbol, Symbol)> {
-    functions.flat_map(|(function, named)| named.iter().map(move |&named| (function, named))).collect()
+    remove(module, false)
 }
 
 /// How many calls name each symbol, plus two for each other kind of reference.

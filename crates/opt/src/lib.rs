@@ -25,7 +25,6 @@ mod pipeline;
 mod promote;
 mod questions;
 mod reinterpret;
-mod required;
 mod rules;
 mod simplify;
 mod summary;
@@ -34,10 +33,8 @@ mod thread;
 mod waves;
 
 pub use driver::{Failure, Report, Settings, Storage, optimize};
-pub use globals::{named_symbols, needed_symbols, remove_unnamed};
 pub use loops::fit::fit_loops;
 pub use observer::Observer;
 pub use pipeline::{REDUCE_STRENGTH, observed_pass_names, pass_names};
-pub use required::Required;
 #[doc(hidden)]
 pub use rules::Rule;

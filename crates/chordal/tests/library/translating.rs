@@ -1,9 +1,9 @@
-//! Compiling each function as it is read gives what reading the whole module first gives.
+//! What is emitted of a module below `O2`, and which error counts, on any number of threads.
 
 use crate::support::options;
 use chordal::{Arch, Compiler, Emit, Error, Format, Level};
 
-/// With these, no one function is most of a module.
+/// Work for the other threads.
 const OTHERS: &str = "
 define i64 @first(i64 %a, i64 %b, ptr %p) {
   %product = mul i64 %a, %b
@@ -23,18 +23,19 @@ define internal void @listed() {
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 ";
 
-/// The module's assembly at `O1`, once both ways have been found to agree on everything.
+/// The module's assembly at `O1`, once one thread and three have been found to agree at both levels.
 fn agreed(functions: &str, arch: Arch) -> Result<String, Error> {
     let (text, mut last) = (format!("{functions}{OTHERS}"), Ok(Vec::new()));
-    for (level, threads) in [(Level::O0, 1), (Level::O0, 3), (Level::O1, 3), (Level::O1, 1)] {
+    for level in [Level::O0, Level::O1] {
         for emit in [Emit::Object, Emit::Assembly] {
-            let mut options = options(level);
-            options.threads = Some(threads.try_into().unwrap());
-            let [mut whole, mut streaming] = [(); 2].map(|()| Compiler::new(options.clone()).unwrap());
-            last = whole.read(text.as_bytes(), Format::Llvm, Some(arch)).and_then(|module| whole.compile(module, emit));
-            let streamed = streaming.translate(text.as_bytes(), Format::Llvm, Some(arch), emit);
-            assert!(streamed.map(|it| it.into_bytes()) == last, "{level:?}, {emit:?}, {threads} threads: {functions}");
-            assert_eq!(streaming.report().allocation().to_string(), whole.report().allocation().to_string());
+            let [one, three] = [1, 3].map(|threads| {
+                let mut options = options(level);
+                options.threads = Some(threads.try_into().unwrap());
+                let mut compiler = Compiler::new(options).unwrap();
+                compiler.translate(text.as_bytes(), Format::Llvm, Some(arch), emit).map(|it| it.into_bytes())
+            });
+            assert!(one == three, "{level:?}, {emit:?}: {functions}");
+            last = one;
         }
     }
     last.map(|bytes| String::from_utf8(bytes).unwrap())

@@ -119,8 +119,8 @@ fn compile(invocation: &Invocation, tools: &Tools, source: &Source, path: &Path)
             Input { name, text: Box::new(output.stdout), format: Format::Llvm, target: Some(invocation.arch) }
         }
     };
-    let (compiler, bytes) =
-        input.compile(invocation.options.clone(), if to_assembly { Emit::Assembly } else { Emit::Object })?;
+    let (mut compiler, module) = input.read(invocation.options.clone())?;
+    let bytes = compiler.compile_sparse(module, if to_assembly { Emit::Assembly } else { Emit::Object });
     if invocation.warns_of_calls {
         crate::reports::print_warnings(compiler.report());
     }

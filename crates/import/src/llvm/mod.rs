@@ -4,7 +4,6 @@
 //! That leaves a scope which never changes again, against which the function bodies are read in parallel.
 
 mod attributes;
-mod bodies;
 mod body;
 mod cursor;
 mod data;
@@ -22,13 +21,12 @@ mod skim;
 mod types;
 mod x86;
 
-pub use bodies::{Bodies, BodyReader};
-
 use attributes::Protection;
 use chordal_ir::{Arch, Attributes, Diagnostic, Module};
 use cursor::{Cursor, Result};
 use header::Definition;
 use layout::Layout;
+use rayon::prelude::*;
 use scope::Scope;
 use skim::Items;
 use types::Types;
@@ -37,26 +35,15 @@ use types::Types;
 ///
 /// Function bodies are read on this thread's rayon pool, if it is in one. The result, or the error, does not depend on that.
 pub fn read(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
-    read_module(text, target, false)
+    read_module(text, target, false).map_err(|fault| *fault)
 }
 
 /// Like [`read`], with [marks](chordal_ir::Function::mark_of) for positions.
 pub fn read_marked(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
-    read_module(text, target, true)
+    read_module(text, target, true).map_err(|fault| *fault)
 }
 
-/// Like [`read`], but leaves the functions to be read one by one.
-pub fn outline(text: &[u8], target: Option<Arch>) -> std::result::Result<(Module, Bodies<'_>), Diagnostic> {
-    read_items(text, target, false).map_err(|fault| *fault)
-}
-
-fn read_module(text: &[u8], target: Option<Arch>, marks: bool) -> std::result::Result<Module, Diagnostic> {
-    let (mut module, bodies) = read_items(text, target, marks).map_err(|fault| *fault)?;
-    module.functions = bodies.read(&Vec::from_iter(0..bodies.count()), &module.globals)?;
-    Ok(module)
-}
-
-fn read_items(text: &[u8], target: Option<Arch>, marks: bool) -> Result<(Module, Bodies<'_>)> {
+fn read_module(text: &[u8], target: Option<Arch>, marks: bool) -> Result<Module> {
     let items = skim::skim(text)?;
     let arch = choose_target(&items, target)?;
     let mut module = Module::new(arch);
@@ -72,7 +59,19 @@ fn read_items(text: &[u8], target: Option<Arch>, marks: bool) -> Result<(Module,
     if !marks {
         scope.debug = debug::read(&scope.metadata, &described, &mut module)?;
     }
-    Ok((module, Bodies { scope, types, definitions, marks }))
+    let scratch = || body::Scratch::new(&types, marks);
+    let read = |scratch: &mut _, definition| body::read(definition, &scope, &module.globals, scratch);
+    module.functions = if rayon::current_thread_index().is_some() {
+        // The error is that of the first body in the text, whichever thread finds one first.
+        definitions.par_iter().map_init(scratch, read).collect::<Vec<_>>().into_iter().collect::<Result<_>>()?
+    } else {
+        let (mut scratch, mut functions) = (scratch(), Vec::with_capacity(definitions.len()));
+        for definition in &definitions {
+            functions.push(read(&mut scratch, definition)?);
+        }
+        functions
+    };
+    Ok(module)
 }
 
 /// `no_stack_protector` shows only in that a function lacks the attribute that others have.
