@@ -1,10 +1,10 @@
-//! The algebraic rules that the builder applies to each floating node before it numbers it.
+//! The algebraic rules that apply to each floating node before it is added: the one folder.
 //!
 //! Every stage builds through them, the legaliser included, so they are cheap and modest: a rule looks one level down,
 //! never adds work, and brings in no type and no operation that a target might lack. Stronger rules are the optimiser's.
 
 use crate::eval::{Bits, NoValue, eval};
-use crate::{Builder, Flags, Function, IntCond, Node, Op, Type, Value};
+use crate::{Build, Flags, Function, IntCond, Node, Op, Type, Value};
 use smallvec::SmallVec;
 
 /// Declares an enum of named rules, each with the shapes of the expressions that it rewrites.
@@ -51,14 +51,6 @@ rules! {
 /// Offsets from a symbol stay well inside the range of every target's relocations.
 const SYMBOL_OFFSETS: std::ops::Range<i64> = -(1 << 24)..1 << 24;
 
-/// A simpler value for `node`, if there is one. Otherwise `node` is left in its canonical form.
-#[inline]
-pub(crate) fn simplify(builder: &mut Builder, node: &mut Node) -> Option<Value> {
-    let (rule, value) = apply(builder, node)?;
-    builder.note_rule(rule);
-    Some(value)
-}
-
 type Outcome = Option<(Rule, Value)>;
 
 #[inline]
@@ -66,8 +58,9 @@ fn is_constant(node: &Node) -> bool {
     matches!(node.op, Op::Const | Op::WideConst)
 }
 
+/// A simpler value for `node`, and the rule that gave it. Otherwise `node` is left in its canonical form.
 #[inline]
-fn apply(builder: &mut Builder, node: &mut Node) -> Outcome {
+pub(crate) fn apply(builder: &mut impl Build, node: &mut Node) -> Outcome {
     let first = builder.function()[node.a()];
     if is_constant(&first) {
         if let Some(value) = evaluate(builder, node) {
@@ -78,7 +71,6 @@ fn apply(builder: &mut Builder, node: &mut Node) -> Outcome {
             if node.op == Op::ICmp {
                 node.words[2] = Value(node.int_cond().swapped() as u32);
             }
-            builder.note_rule(Rule::ConstantSecond);
         }
     }
     match node.op {
@@ -102,7 +94,7 @@ impl Function {
     }
 }
 
-fn evaluate(builder: &mut Builder, node: &Node) -> Option<Value> {
+fn evaluate(builder: &mut impl Build, node: &Node) -> Option<Value> {
     let function = builder.function();
     let operands = &node.words[..node.op.arity()?];
     if !operands.iter().all(|&operand| is_constant(&function[operand])) {
@@ -118,7 +110,7 @@ fn evaluate(builder: &mut Builder, node: &Node) -> Option<Value> {
     Some(builder.constant_from_limbs(node.ty, |index| bits.limb(index)))
 }
 
-fn binary(builder: &mut Builder, node: &Node) -> Outcome {
+fn binary<B: Build>(builder: &mut B, node: &Node) -> Outcome {
     let (function, ty, a) = (builder.function(), node.ty, node.a());
     let Some(constant) = function.wide_constant(node.b()) else {
         return match node.op {
@@ -131,7 +123,7 @@ fn binary(builder: &mut Builder, node: &Node) -> Outcome {
     };
     let (inner, width) = (function[a], ty.int_bits());
     let ones = u128::MAX >> (128 - width);
-    let with = |builder: &mut Builder, op, flags, a, constant| {
+    let with = |builder: &mut B, op, flags, a, constant| {
         let constant = builder.wide_constant(ty, constant);
         builder.node(Node::new(op, ty, &[a, constant], 0).with_flags(flags))
     };
@@ -177,7 +169,7 @@ fn binary(builder: &mut Builder, node: &Node) -> Outcome {
     })
 }
 
-fn offset(builder: &mut Builder, node: &Node) -> Outcome {
+fn offset(builder: &mut impl Build, node: &Node) -> Outcome {
     let function = builder.function();
     let (bytes, base) = (function.signed_constant(node.b())?, function[node.a()]);
     match base.op {
@@ -195,11 +187,11 @@ fn offset(builder: &mut Builder, node: &Node) -> Outcome {
     }
 }
 
-fn compare(builder: &mut Builder, node: &Node) -> Outcome {
+fn compare(builder: &mut impl Build, node: &Node) -> Outcome {
     let (function, cond) = (builder.function(), node.int_cond());
     if node.a() == node.b() {
         let holds = cond.holds(std::cmp::Ordering::Equal);
-        return Some((Rule::SameOperands, builder.int(node.ty, holds.into())));
+        return Some((Rule::SameOperands, builder.int(node.ty, holds)));
     }
     let (constant, inner) = (function.wide_constant(node.b())?, function[node.a()]);
     let width = inner.ty.bits(function.word);
@@ -219,7 +211,7 @@ fn compare(builder: &mut Builder, node: &Node) -> Outcome {
         .then(|| (Rule::CompareWithBound, builder.constant(Type::I1, always.into())))
 }
 
-fn select(builder: &mut Builder, node: &Node) -> Outcome {
+fn select(builder: &mut impl Build, node: &Node) -> Outcome {
     let function = builder.function();
     let condition = function[node.a()];
     match condition.op {
@@ -232,7 +224,7 @@ fn select(builder: &mut Builder, node: &Node) -> Outcome {
     }
 }
 
-fn unary(builder: &mut Builder, node: &Node, inner: &Node) -> Outcome {
+fn unary(builder: &mut impl Build, node: &Node, inner: &Node) -> Outcome {
     let (ty, source) = (node.ty, inner.a());
     Some(match (node.op, inner.op) {
         (Op::Freeze, Op::Undef) if !ty.is_vector() => (Rule::Unspecified, builder.constant(ty, 0)),

@@ -305,6 +305,22 @@ impl Function {
         bits != 0 && !(minus_one && matches!(op, Op::SDiv | Op::SRem))
     }
 
+    /// Whether a node with these operands may be computed anywhere.
+    #[inline]
+    pub(crate) fn can_float(&self, node: &Node) -> bool {
+        node.op.is_pure() || (node.op.is_division() && self.is_safe_divisor(node.op, node.b()))
+    }
+
+    /// An address as a pointer and the constant that its last step adds to that, if it is such a sum.
+    #[inline]
+    pub fn as_offset(&self, address: Value) -> Option<(Value, i64)> {
+        let node = &self.nodes[address];
+        if node.op != Op::PtrAdd {
+            return None;
+        }
+        Some((node.a(), self.signed_constant(node.b())?))
+    }
+
     /// The call site of a `Call` node.
     #[inline]
     pub fn call_site(&self, call: Value) -> &CallSite {

@@ -5,10 +5,13 @@
 //! in the node array, and phis take their operands from the edges that lead to them.
 
 mod access;
+mod appender;
 mod block_order;
+mod build;
 mod builder;
 mod call;
 pub mod debug;
+mod edit;
 #[doc(hidden)]
 pub mod eval;
 mod flow;
@@ -37,6 +40,8 @@ mod variables;
 mod verify;
 
 pub use access::{Access, AliasTag, AliasTagInfo, AliasType, AliasTypeInfo, Ordering, RmwOp};
+pub use appender::Appender;
+pub use build::Build;
 pub use builder::Builder;
 pub use call::{
     Aggregate, AsmOperand, AsmRole, CallSite, Convention, Effects, Extension, Field, InlineAsm, Param, ParamFacts,

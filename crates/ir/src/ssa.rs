@@ -7,7 +7,7 @@
 //! first found only below the block that dominates all definitions, and a long climb leaps to the next block that matters.
 
 use crate::frontiers::Frontiers;
-use crate::{Flags, Function, Node, Op, Type, Value};
+use crate::{Function, Node, Op, Type, Value};
 use chordal_base::{Block, Cfg, Dominators, Groups, Table};
 use std::collections::BinaryHeap;
 
@@ -16,19 +16,19 @@ const LONG_CLIMB: usize = 64;
 
 /// What is known of a block for the variable in hand; anything with an older stamp is about another variable.
 #[derive(Clone, Copy, Default)]
-struct State {
+struct BlockFacts {
     stamp: u32,
     is_join: bool,
     on_entry: Value,
     on_exit: Value,
 }
 
-impl State {
+impl BlockFacts {
     /// This, made blank first if it is about another variable.
     #[inline]
-    fn of(&mut self, stamp: u32) -> &mut State {
+    fn of(&mut self, stamp: u32) -> &mut BlockFacts {
         if self.stamp != stamp {
-            *self = State { stamp, ..State::default() };
+            *self = BlockFacts { stamp, ..BlockFacts::default() };
         }
         self
     }
@@ -39,7 +39,7 @@ impl State {
 pub struct SsaSolver {
     frontiers: Frontiers,
     incoming: Groups<Block, (Block, u32)>,
-    states: Table<Block, State>,
+    states: Table<Block, BlockFacts>,
     stamp: u32,
     /// The joins are known among the blocks that this one strictly dominates.
     top: Block,
@@ -57,7 +57,7 @@ pub struct SsaSolver {
 impl SsaSolver {
     /// The other methods must be given the same `dominators`.
     pub fn prepare(&mut self, cfg: &Cfg, dominators: &Dominators) {
-        self.states.reset(cfg.block_count(), State::default());
+        self.states.reset(cfg.block_count(), BlockFacts::default());
         self.stamp = 0;
         self.frontiers.compute(cfg, dominators);
         let edges = cfg
@@ -189,47 +189,7 @@ impl SsaSolver {
     }
 
     #[inline]
-    fn state(&mut self, block: Block) -> &mut State {
+    fn state(&mut self, block: Block) -> &mut BlockFacts {
         self.states[block].of(self.stamp)
-    }
-}
-
-/// Edits in place. They may leave operands after their users, which the next rebuild puts right.
-#[doc(hidden)]
-impl Function {
-    /// Adds a node without folding it, numbering it or listing it in a block.
-    #[inline]
-    pub fn append(&mut self, node: Node, home: Block) -> Value {
-        self.homes.push(home);
-        self.nodes.push(node)
-    }
-
-    /// Adds a phi, for which the edges to `block` have no argument yet.
-    pub fn append_phi(&mut self, block: Block, ty: Type) -> Value {
-        let phi = self.append(Node::new(Op::Phi, ty, &[], 0).with_flags(Flags::PINNED), block);
-        self.blocks[block].phis.push(phi);
-        phi
-    }
-
-    /// Makes every use of a value a use of its replacement, or of that one's replacement in turn.
-    /// The table holds `Value::NONE` for the values that stay, and may be shorter than the nodes.
-    pub fn replace_uses(&mut self, replacements: &mut Table<Value, Value>) {
-        replacements.values_mut().resize(self.nodes.len(), Value::NONE);
-        let mut resolve = |used: &mut Value| {
-            let mut last = *used;
-            while let Some(next) = replacements[last].get() {
-                last = next;
-            }
-            while *used != last {
-                *used = std::mem::replace(&mut replacements[*used], last);
-            }
-        };
-        for node in self.nodes.values_mut() {
-            node.words[..node.op.arity().unwrap_or(0)].iter_mut().for_each(&mut resolve);
-        }
-        self.pool.iter_mut().for_each(&mut resolve);
-        let edges = self.blocks.values_mut().iter_mut().flat_map(|block| &mut block.edges);
-        edges.flat_map(|edge| &mut edge.args).for_each(&mut resolve);
-        self.debug.iter_mut().flat_map(|notes| notes.values_mut()).for_each(resolve);
     }
 }

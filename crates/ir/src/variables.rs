@@ -4,7 +4,7 @@
 //! the definition or phi that reaches its block, and the function is rebuilt so that folding sees through it.
 
 use crate::debug::{Binding, Carrier, EntryId};
-use crate::{Builder, Edge, Flags, Function, Node, Op, SsaSolver, Sweep, Type, Value, Values};
+use crate::{Build, Builder, Edge, Flags, Function, Node, Op, SsaSolver, Sweep, Type, Value, Values};
 use chordal_base::{Block, Cfg, Dominators, Groups, SourcePos, Table};
 use hashbrown::HashMap;
 

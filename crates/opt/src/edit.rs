@@ -1,72 +1,7 @@
 //! Small edits in place, which leave a function loose.
 
 use crate::analyses::Analyses;
-use crate::reinterpret::Emit;
 use chordal_ir::{Block, BlockData, Edge, Effects, Flags, Function, Node, Op, Type, Value, Values};
-
-/// Adds nodes at the end of a block that has no terminator at the moment.
-pub(crate) struct Appender<'a> {
-    pub function: &'a mut Function,
-    pub block: Block,
-}
-
-impl Appender<'_> {
-    pub fn pin(&mut self, op: Op, ty: Type, operands: &[Value], aux: u32) -> Value {
-        let node = make_node(self.function, op, ty, operands, aux);
-        let value = self.function.append(node.with_flags(Flags::PINNED), self.block);
-        self.function.blocks[self.block].body.push(value);
-        value
-    }
-
-    pub fn terminate(&mut self, op: Op, operands: &[Value], edges: impl IntoIterator<Item = Edge>) {
-        self.pin(op, Type::VOID, operands, 0);
-        self.function.blocks[self.block].edges = edges.into_iter().collect();
-    }
-}
-
-impl Emit for Appender<'_> {
-    fn function(&self) -> &Function {
-        self.function
-    }
-
-    fn node(&mut self, node: Node) -> Value {
-        self.function.append(node, self.block)
-    }
-
-    /// Folds the arithmetic of addresses, for the passes after which nothing simplifies.
-    fn binary(&mut self, op: Op, a: Value, b: Value) -> Value {
-        let ty = self.ty(a);
-        match (op, self.function.constant(a), self.function.constant(b)) {
-            (Op::Add | Op::Sub | Op::PtrAdd, _, Some(0)) | (Op::Mul, _, Some(1)) | (Op::Mul, Some(0), _) => a,
-            (Op::Sub, Some(a), Some(b)) => self.constant(ty, a.wrapping_sub(b)),
-            (Op::Sub, _, Some(b)) => self.binary_imm(Op::Add, a, b.wrapping_neg()),
-            (Op::Mul, Some(a), Some(b)) => self.constant(ty, a.wrapping_mul(b)),
-            (Op::Mul, Some(_), None) => self.binary(op, b, a),
-            (Op::Mul, _, Some(b)) if b.is_power_of_two() => self.binary_imm(Op::Shl, a, b.ilog2().into()),
-            _ => self.node(Node::new(op, ty, &[a, b], 0)),
-        }
-    }
-
-    fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        match ty.bits(self.function.word) {
-            width @ ..=64 => self.node(Node::with_bits(Op::Const, ty, bits & (u64::MAX >> (64 - width)), 0)),
-            _ => {
-                let low = self.constant(Type::I64, bits);
-                self.cast(Op::ZExt, ty, low)
-            }
-        }
-    }
-}
-
-/// A node of any shape, with its operands in the pool if it has a list of them.
-pub(crate) fn make_node(function: &mut Function, op: Op, ty: Type, operands: &[Value], aux: u32) -> Node {
-    if op.arity().is_some() {
-        return Node::new(op, ty, operands, aux);
-    }
-    let start = Value(function.pool.len() as u32);
-    function.pool.extend_from_slice(operands);
-    Node { op, flags: Flags::empty(), ty, words: [start, Value(operands.len() as u32), Value(aux)] }
-}
 
 /// Turns the terminator of `block` into a jump. The node keeps its number, so a tidy function stays tidy.
 pub(crate) fn end_with_jump(function: &mut Function, block: Block, edge: Edge) {

@@ -2,12 +2,12 @@
 //! check cannot fail: the size of the target is unknown, or is known to be enough.
 
 use crate::context::Context;
-use crate::edit::{Appender, make_node};
 use crate::pipeline::Change;
-use crate::reinterpret::Emit;
 use chordal_base::Table;
 use chordal_base::symbol::{HELPER_PREFIX, Linkage, SymbolKind, Symbols};
-use chordal_ir::{Access, CallSite, Effects, Flags, Function, Node, Op, Signature, Symbol, Type, Value, Values};
+use chordal_ir::{
+    Access, Appender, Build, CallSite, Effects, Flags, Function, Op, Signature, Symbol, Type, Value, Values,
+};
 use std::sync::Arc;
 
 /// The most that a function writes.
@@ -177,13 +177,13 @@ impl Checker {
         if op == Op::MemSet {
             source = out.cast(Op::Trunc, Type::I8, source);
         }
-        let node = make_node(out.function, op, Type::VOID, &[to, source, length], Access::aligned(1).aux());
+        let node = out.function.make_node(op, Type::VOID, &[to, source, length], Access::aligned(1).aux());
         out.function.nodes[call] = node.with_flags(Flags::PINNED);
         if self.plain != Plain::CopyToEnd {
             return to;
         }
         // The end of a string is its terminator.
-        let copied = out.binary_imm(Op::Sub, length, (self.written == Written::Source).into());
+        let copied = out.binary_imm(Op::Sub, length, self.written == Written::Source);
         out.binary(Op::PtrAdd, to, copied)
     }
 
@@ -195,9 +195,9 @@ impl Checker {
         signature.variadic = signature.variadic.map(|fixed| fixed - dropped.len() as u32);
         let mut operands = Values::from_slice(out.function.operands(call));
         operands.drain(dropped.start + 1..dropped.end + 1);
-        operands[0] = out.node(Node::with_bits(Op::GlobalAddr, Type::PTR, 0, helper.0));
+        operands[0] = out.global_addr(helper, 0);
         let (ty, index) = (out.ty(call), out.function.calls.len() as u32);
         out.function.calls.push(CallSite { signature: Arc::new(signature), ..site });
-        out.function.nodes[call] = make_node(out.function, Op::Call, ty, &operands, index).with_flags(Flags::PINNED);
+        out.function.nodes[call] = out.function.make_node(Op::Call, ty, &operands, index).with_flags(Flags::PINNED);
     }
 }

@@ -7,11 +7,10 @@ use crate::analyses::{Analyses, Need};
 use crate::conditions::Range;
 use crate::context::Context;
 use crate::debug::bypass;
-use crate::edit::{Appender, end_with_jump, is_literal};
+use crate::edit::{end_with_jump, is_literal};
 use crate::pipeline::Change;
-use crate::reinterpret::Emit;
 use chordal_base::Table;
-use chordal_ir::{Block, Edge, Function, Node, Op, Type, Value};
+use chordal_ir::{Appender, Block, Build, Edge, Function, Op, Type, Value};
 use smallvec::SmallVec;
 
 /// The selects and the operations of both arms may cost this much: about a third of a mispredicted branch.
@@ -82,7 +81,7 @@ impl Converter<'_> {
             (function[function.terminator(block)].a(), if_true.clone(), if_false.clone());
         let mut out = Appender { function, block };
         let choose = |(&a, &b): (&Value, &Value)| {
-            if a == b { a } else { out.node(Node::new(Op::Select, out.ty(a), &[condition, a, b], 0)) }
+            if a == b { a } else { out.select(condition, a, b) }
         };
         let args = if_true.args.iter().zip(&if_false.args).map(choose).collect();
         self.entries[if_true.to] -= 1;

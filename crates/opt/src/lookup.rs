@@ -2,10 +2,10 @@
 //!
 //! It adds variables to the module, so it runs last, on one thread, and leaves each function ready for the back end.
 
-use crate::edit::Appender;
-use crate::reinterpret::Emit;
 use chordal_base::symbol::{Data, DataAddress, Globals, Linkage, SymbolKind};
-use chordal_ir::{Access, Attributes, Block, Edge, Function, IntCond, Node, Op, Symbol, Type, Value, Values};
+use chordal_ir::{
+    Access, Appender, Attributes, Block, Build, Edge, Function, IntCond, Op, Symbol, Type, Value, Values,
+};
 
 pub(crate) const NAME: &str = "lookup-tables";
 
@@ -93,22 +93,22 @@ fn rewrite(globals: &mut Globals, function: &mut Function, block: Block, plan: P
     let index =
         if plan.first_case == 0 { selector } else { out.binary_imm(Op::Add, selector, plan.first_case.wrapping_neg()) };
     let last = out.constant(out.ty(index), plan.columns[0].len() as u64 - 1);
-    let is_inside = out.node(Node::new(Op::ICmp, Type::I1, &[index, last], IntCond::Ule as u32));
+    let is_inside = out.icmp(IntCond::Ule, index, last);
     out.terminate(Op::Branch, &[is_inside], [Edge { weight, ..Edge::new(inside, &[]) }, old_edges[0].clone()]);
 
     out.block = inside;
-    let index = out.resize(Op::ZExt, word, index);
+    let index = out.resize(word, index, false);
     let look_up = |column: &Vec<Value>| {
         if !varies(column) {
             return column[0];
         }
         let (ty, (table, entry)) = (out.ty(column[0]), add_table(globals, out.function, column));
         let size = out.bytes(entry);
-        let offset = if size == 1 { index } else { out.binary_imm(Op::Shl, index, size.ilog2().into()) };
-        let start = out.node(Node::with_bits(Op::GlobalAddr, Type::PTR, 0, table.0));
+        let offset = if size == 1 { index } else { out.binary_imm(Op::Shl, index, size.ilog2()) };
+        let start = out.global_addr(table, 0);
         let address = out.binary(Op::PtrAdd, start, offset);
         let value = out.pin(Op::Load, entry, &[address], Access::aligned(size.into()).aux());
-        if ty.is_int() { out.resize(Op::ZExt, ty, value) } else { value }
+        if ty.is_int() { out.resize(ty, value, false) } else { value }
     };
     let args: Values = plan.columns.iter().map(look_up).collect();
     out.terminate(Op::Jump, &[], [Edge::new(plan.join, &args)]);

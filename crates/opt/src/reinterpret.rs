@@ -2,46 +2,17 @@
 //!
 //! All targets are little-endian.
 
-use chordal_ir::{Function, Node, Op, Type, Value};
+use chordal_ir::{Build, Node, Op, Type, Value};
 
-/// Whether the bytes of this type can be taken apart and put together by [`Emit`].
+/// Whether the bytes of this type can be taken apart and put together by [`Reinterpret`].
 pub(crate) fn is_reinterpretable(ty: Type) -> bool {
     !ty.is_vector() || !matches!(ty.element(), Type::I1 | Type::PTR)
 }
 
-/// Somewhere to build floating nodes.
-pub(crate) trait Emit {
-    fn function(&self) -> &Function;
-    fn node(&mut self, node: Node) -> Value;
-    /// An integer from its lowest 64 bits, or another scalar of at most that width.
-    fn constant(&mut self, ty: Type, bits: u64) -> Value;
+impl<B: Build> Reinterpret for B {}
 
-    fn ty(&self, value: Value) -> Type {
-        self.function().ty(value)
-    }
-
-    fn bytes(&self, ty: Type) -> u32 {
-        ty.bytes(self.function().word)
-    }
-
-    fn cast(&mut self, op: Op, to: Type, value: Value) -> Value {
-        if self.ty(value) == to { value } else { self.node(Node::new(op, to, &[value], 0)) }
-    }
-
-    fn binary(&mut self, op: Op, a: Value, b: Value) -> Value {
-        self.node(Node::new(op, self.ty(a), &[a, b], 0))
-    }
-
-    fn binary_imm(&mut self, op: Op, a: Value, b: u64) -> Value {
-        let b = self.constant(if op == Op::PtrAdd { self.function().word } else { self.ty(a) }, b);
-        self.binary(op, a, b)
-    }
-
-    /// Truncates an integer, or widens it by `extension`.
-    fn resize(&mut self, extension: Op, to: Type, value: Value) -> Value {
-        self.cast(if to.int_bits() < self.ty(value).int_bits() { Op::Trunc } else { extension }, to, value)
-    }
-
+/// Takes values apart and puts them together, wherever nodes can be built.
+pub(crate) trait Reinterpret: Build {
     /// The bytes of a value, as an integer.
     fn as_integer(&mut self, value: Value) -> Value {
         let ty = self.ty(value);
@@ -63,7 +34,7 @@ pub(crate) trait Emit {
             return self.cast(Op::Bitcast, ty, whole);
         }
         let bits = self.as_integer(whole);
-        let shifted = self.binary_imm(Op::LShr, bits, u64::from(8 * offset));
+        let shifted = self.binary_imm(Op::LShr, bits, 8 * offset);
         let part = self.cast(Op::Trunc, Type::int(ty.bits(self.function().word)), shifted);
         self.cast(if ty == Type::PTR { Op::IntToPtr } else { Op::Bitcast }, ty, part)
     }
@@ -78,7 +49,7 @@ pub(crate) trait Emit {
         let (bits, part) = (self.as_integer(whole), self.as_integer(part));
         let place = |this: &mut Self, value| {
             let wide = this.cast(Op::ZExt, this.ty(bits), value);
-            this.binary_imm(Op::Shl, wide, u64::from(8 * offset))
+            this.binary_imm(Op::Shl, wide, 8 * offset)
         };
         let [part_ones, all_ones] = [part, bits].map(|like| {
             let one = self.constant(Type::I1, 1);
@@ -107,7 +78,7 @@ pub(crate) trait Emit {
         let word = self.binary_imm(Op::Mul, wide, u64::MAX / 255);
         let mut bits = self.cast(Op::ZExt, Type::int(8 * size), word);
         for shift in [64, 128].into_iter().filter(|&shift| shift < 8 * size) {
-            let upper = self.binary_imm(Op::Shl, bits, shift.into());
+            let upper = self.binary_imm(Op::Shl, bits, shift);
             bits = self.binary(Op::Or, bits, upper);
         }
         self.extract(bits, 0, ty)

@@ -7,10 +7,9 @@
 use crate::alias::Usage;
 use crate::analyses::{Analyses, Need};
 use crate::context::{Context, is_final};
-use crate::edit::{Appender, end_with_jump, split_block};
+use crate::edit::{end_with_jump, split_block};
 use crate::pipeline::Change;
-use crate::reinterpret::Emit;
-use chordal_ir::{Block, CallSite, Edge, Effects, Function, Op, Passing, Tail, Value, Values};
+use chordal_ir::{Appender, Block, Build, CallSite, Edge, Effects, Function, Op, Passing, Tail, Value, Values};
 
 /// A call after which its block only returns.
 struct TailCall {

@@ -4,7 +4,7 @@ use super::body::{Body, Home, Typed};
 use super::data::float_bits;
 use super::types::word;
 use super::{Builder, Handle, Type, Value, Variable};
-use chordal_ir::{self as ir, FloatCond, IntCond, Op};
+use chordal_ir::{self as ir, Build, FloatCond, IntCond, Op};
 
 /// An operation on two values of one type. Integers wrap round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

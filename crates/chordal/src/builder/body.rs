@@ -6,7 +6,7 @@ use super::control::Construct;
 use super::error::Site;
 use super::{Block, Handle, Signature, Type, Value};
 use chordal_base::{Cfg, Dominators};
-use chordal_ir::{self as ir, Access, Arch, Flags, Op};
+use chordal_ir::{self as ir, Access, Arch, Build, Flags, Op};
 
 /// A value that has been looked up.
 #[derive(Clone)]

@@ -2,7 +2,7 @@
 
 use super::body::{Body, Typed};
 use super::{Builder, Global, Signature, Type, Value};
-use chordal_ir::{self as ir, Arch, CallSite, Effects, Flags, Op, Tail};
+use chordal_ir::{self as ir, Arch, Build, CallSite, Effects, Flags, Op, Tail};
 use chordal_targets::legalize::va_arg_aggregate;
 use std::sync::Arc;
 

@@ -3,7 +3,7 @@
 use super::types::word;
 use super::{Builder, Declared, Global, Type, Unit, Value};
 use chordal_ir::symbol::{Data, DataAddress, Linkage, TlsModel};
-use chordal_ir::{self as ir, Arch, Flags, Op, Symbol, eval};
+use chordal_ir::{self as ir, Arch, Build, Flags, Op, Symbol, eval};
 
 /// What kind of memory a global variable is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

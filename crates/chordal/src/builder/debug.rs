@@ -4,6 +4,7 @@ use super::body::{Body, Home};
 use super::error::Site;
 use super::{Builder, DebugType, Global, Type, Unit, Value, Variable};
 use chordal_ir as ir;
+use chordal_ir::Build;
 use chordal_ir::debug::{Binding, Datum, Descriptions, EntryId, Fixed, Notes, Part, Source, Term, dw};
 
 /// Where a variable of the source is.

@@ -3,7 +3,7 @@
 use super::body::{Body, Typed};
 use super::types::word;
 use super::{Builder, Type, Value};
-use chordal_ir::{self as ir, Access, Flags, Op, RmwOp};
+use chordal_ir::{self as ir, Access, Build, Flags, Op, RmwOp};
 
 /// The alignment of dynamic stack space: enough for every type on every target.
 const LARGEST_ALIGN: u32 = 16;

@@ -24,7 +24,7 @@ pub use types::{Aggregate, Signature, Type};
 
 use body::Body;
 use chordal_ir::symbol::{self, SymbolKind};
-use chordal_ir::{self as ir, Arch, Module, Symbol};
+use chordal_ir::{self as ir, Arch, Build, Module, Symbol};
 use error::Site;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};

@@ -8,11 +8,11 @@ use super::lexer::{Result, fail};
 use super::parse::{Instruction, Kind, Operand, Parsed, Source, Temporary};
 use chordal_base::{Cfg, Dominators, Table};
 use chordal_ir::{
-    Access, Block, Builder, Edge, Flags, Function, IntCond, Op, Passing, Type, Value, Variable, Variables,
+    Access, Block, Build, Builder, Edge, Flags, Function, IntCond, Op, Passing, Type, Value, Variable, Variables,
 };
 use std::sync::Arc;
 
-pub(super) struct Build<'a> {
+pub(super) struct Translator<'a> {
     pub parsed: &'a Parsed<'a>,
     pub builder: Builder,
     variables: Variables,
@@ -26,7 +26,7 @@ pub(super) struct Build<'a> {
 pub(super) fn function(parsed: &Parsed<'_>, word: Type, header: Option<usize>) -> Result<Function> {
     let mut cfg = Cfg::default();
     cfg.compute(parsed.blocks.len(), |block| parsed.blocks[block].successors.clone());
-    let mut build = Build {
+    let mut build = Translator {
         parsed,
         builder: Builder::new(Function::new(parsed.symbol, Arc::new(parsed.signature.clone()), word)),
         variables: Variables::default(),
@@ -46,7 +46,7 @@ pub(super) fn function(parsed: &Parsed<'_>, word: Type, header: Option<usize>) -
     Ok(build.variables.finish(build.builder))
 }
 
-impl<'a> Build<'a> {
+impl<'a> Translator<'a> {
     fn instructions(&self, block: Block) -> &'a [Instruction] {
         &self.parsed.instructions[self.parsed.blocks[block].instructions.clone()]
     }

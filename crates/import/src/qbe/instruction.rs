@@ -1,12 +1,12 @@
 //! Builds the instructions that are neither phis nor jumps.
 
-use super::build::Build;
+use super::build::Translator;
 use super::lexer::{Result, fail};
 use super::operation::Operation;
 use super::parse::{Instruction, Operand, Source};
 use super::types::{LARGEST, class_of};
 use chordal_ir::{
-    Access, Block, CallSite, Effects, Extension, Flags, Op, Param, Passing, Signature, Type, Value, Values,
+    Access, Block, Build, CallSite, Effects, Extension, Flags, Op, Param, Passing, Signature, Type, Value, Values,
 };
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ fn natural(ty: Type) -> Access {
     Access::aligned(ty.bytes(Type::I64).into())
 }
 
-impl Build<'_> {
+impl Translator<'_> {
     /// Builds an instruction and gives its result, if it has one.
     pub fn operation(&mut self, operation: Operation, instruction: &Instruction) -> Result<Value> {
         let operands = self.operands(instruction);

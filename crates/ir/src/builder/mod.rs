@@ -4,17 +4,15 @@
 
 mod numbering;
 
-use crate::{
-    Access, BlockData, CallSite, Case, Edge, Flags, FloatCond, Function, IntCond, Node, Op, Slot, SlotInfo, Type,
-    Value, fold,
-};
-use chordal_base::{Block, SourcePos, Symbol, Table};
+use crate::build::{constant_parts, small_constant};
+use crate::{BlockData, Build, CallSite, Case, Edge, Flags, Function, Node, Op, Slot, SlotInfo, Type, Value, fold};
+use chordal_base::{Block, SourcePos, Table};
 use numbering::{Numbering, Vacancy, hash_list, hash_node};
 
 /// The table of first users starts with room for a small function.
 const LEAST_USERS: usize = 128;
 
-/// Appends nodes to the current block of a function.
+/// Appends nodes to the current block of a function. [`Build`] has the helpers for most operations.
 pub struct Builder {
     function: Function,
     current: Block,
@@ -66,29 +64,14 @@ impl Builder {
         self.last_rule
     }
 
-    #[inline]
-    pub(crate) fn note_rule(&mut self, rule: fold::Rule) {
-        self.last_rule = Some(rule);
-    }
-
     pub fn finish(self) -> Function {
         self.function
-    }
-
-    #[inline]
-    pub fn function(&self) -> &Function {
-        &self.function
     }
 
     /// For edits to blocks, edges and side tables. A floating node must not be changed.
     #[inline]
     pub fn function_mut(&mut self) -> &mut Function {
         &mut self.function
-    }
-
-    #[inline]
-    pub fn ty(&self, value: Value) -> Type {
-        self.function.ty(value)
     }
 
     // Blocks.
@@ -126,26 +109,8 @@ impl Builder {
         if op.arity().is_some() {
             return self.node(Node::new(op, ty, operands, aux).with_flags(flags));
         }
-        let node = self.list_node(op, ty, operands, aux).with_flags(flags);
+        let node = self.function.make_node(op, ty, operands, aux).with_flags(flags);
         if op.is_pure() { self.number_list(node) } else { self.pin(node) }
-    }
-
-    /// Adds a node that holds its operands itself.
-    #[inline]
-    pub fn node(&mut self, mut node: Node) -> Value {
-        node.flags.remove(Flags::PINNED);
-        let floats = node.op.is_pure() || (node.op.is_division() && self.function.is_safe_divisor(node.op, node.b()));
-        if !floats {
-            let known = if node.op == Op::Freeze && self.folds { fold::simplify(self, &mut node) } else { None };
-            return known.unwrap_or_else(|| self.pin(node));
-        }
-        if node.op.arity() != Some(0)
-            && self.folds
-            && let Some(simpler) = fold::simplify(self, &mut node)
-        {
-            return simpler;
-        }
-        self.number(node)
     }
 
     /// Adds a floating node as it stands, with no algebraic rule applied.
@@ -180,41 +145,6 @@ impl Builder {
         self.node(node)
     }
 
-    // Constants and addresses.
-
-    /// A scalar constant from its bits. They are cut to the type's width, or zero-extended to it.
-    #[inline]
-    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        match ty.bits(self.function.word) {
-            width @ ..=64 => self.number_by_hash(Node::with_bits(Op::Const, ty, bits & (u64::MAX >> (64 - width)), 0)),
-            _ => self.constant_from_limbs(ty, |index| if index == 0 { bits } else { 0 }),
-        }
-    }
-
-    /// An integer or pointer constant, sign-extended if the type is wider. A vector gets it in each lane.
-    pub fn int(&mut self, ty: Type, value: i64) -> Value {
-        let scalar =
-            self.constant_from_limbs(ty.element(), |index| if index == 0 { value } else { value >> 63 } as u64);
-        self.splat(ty, scalar)
-    }
-
-    /// A scalar constant from up to 128 bits.
-    pub fn wide_constant(&mut self, ty: Type, bits: u128) -> Value {
-        self.constant_from_limbs(ty, |index| bits.checked_shr(64 * index).unwrap_or(0) as u64)
-    }
-
-    /// A scalar constant of any width, from its 64-bit pieces, least significant first.
-    pub fn constant_from_limbs(&mut self, ty: Type, limb: impl Fn(u32) -> u64) -> Value {
-        let width = ty.bits(self.function.word);
-        if width <= 64 {
-            return self.constant(ty, limb(0));
-        }
-        let mask = |index| u64::MAX >> 64u32.saturating_sub(width - 64 * index);
-        let limbs: crate::Values =
-            (0..width.div_ceil(64)).map(|at| self.constant(Type::I64, limb(at) & mask(at))).collect();
-        self.op(Op::WideConst, ty, Flags::empty(), &limbs, 0)
-    }
-
     /// A vector with `scalar` in each lane, or `scalar` itself if `ty` is no vector.
     pub fn splat(&mut self, ty: Type, scalar: Value) -> Value {
         if !ty.is_vector() {
@@ -223,99 +153,13 @@ impl Builder {
         self.op(Op::BuildVector, ty, Flags::empty(), &vec![scalar; ty.lanes() as usize], 0)
     }
 
-    pub fn undef(&mut self, ty: Type) -> Value {
-        self.number(Node::new(Op::Undef, ty, &[], 0))
-    }
-
-    pub fn global_addr(&mut self, symbol: Symbol, offset: i64) -> Value {
-        self.number_by_hash(Node::with_bits(Op::GlobalAddr, Type::PTR, offset as u64, symbol.0))
-    }
-
     pub fn add_slot(&mut self, size: u64, align: u32) -> Slot {
         self.function.slots.push(SlotInfo::new(size, align))
     }
 
-    pub fn slot_addr(&mut self, slot: Slot) -> Value {
-        self.number_by_hash(Node::new(Op::SlotAddr, Type::PTR, &[], slot.0))
-    }
-
-    // Arithmetic.
-
-    /// An operation whose result has the type of its operand.
-    #[inline]
-    pub fn unary(&mut self, op: Op, a: Value) -> Value {
-        self.convert(op, self.ty(a), a)
-    }
-
-    /// An operation whose result has the type of its first operand.
-    #[inline]
-    pub fn binary(&mut self, op: Op, a: Value, b: Value) -> Value {
-        self.node(Node::new(op, self.ty(a), &[a, b], 0))
-    }
-
-    /// [`Builder::binary`] with a constant of the same type as the second operand.
-    pub fn binary_imm(&mut self, op: Op, a: Value, b: i64) -> Value {
-        let b = self.int(self.ty(a), b);
-        self.binary(op, a, b)
-    }
-
-    #[inline]
-    pub fn convert(&mut self, op: Op, to: Type, a: Value) -> Value {
-        self.node(Node::new(op, to, &[a], 0))
-    }
-
-    /// Truncates or extends an integer, or leaves it as it is.
-    pub fn resize(&mut self, to: Type, a: Value, signed: bool) -> Value {
-        match to.element().int_bits().cmp(&self.ty(a).element().int_bits()) {
-            std::cmp::Ordering::Less => self.convert(Op::Trunc, to, a),
-            std::cmp::Ordering::Equal => a,
-            std::cmp::Ordering::Greater => self.convert(if signed { Op::SExt } else { Op::ZExt }, to, a),
-        }
-    }
-
-    #[inline]
-    pub fn icmp(&mut self, cond: IntCond, a: Value, b: Value) -> Value {
-        self.node(Node::new(Op::ICmp, self.truth_type(a), &[a, b], cond as u32))
-    }
-
-    pub fn fcmp(&mut self, cond: FloatCond, a: Value, b: Value) -> Value {
-        self.node(Node::new(Op::FCmp, self.truth_type(a), &[a, b], cond.bits().into()))
-    }
-
-    /// `i1`, or a vector of it with as many lanes as `value` has.
-    #[inline]
-    pub fn truth_type(&self, value: Value) -> Type {
-        self.ty(value).with_element(Type::I1).expect("i1 is an element type")
-    }
-
-    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
-        self.node(Node::new(Op::Select, self.ty(if_true), &[condition, if_true, if_false], 0))
-    }
-
-    /// A pointer moved by a constant number of bytes.
-    pub fn offset(&mut self, pointer: Value, bytes: i64) -> Value {
-        if bytes == 0 {
-            return pointer;
-        }
-        let bytes = self.int(self.function.word, bytes);
-        self.binary(Op::PtrAdd, pointer, bytes)
-    }
-
-    // Effects.
-
-    #[inline]
-    pub fn load(&mut self, ty: Type, address: Value, access: Access) -> Value {
-        self.pin(Node::new(Op::Load, ty, &[address], access.aux()))
-    }
-
-    #[inline]
-    pub fn store(&mut self, address: Value, value: Value, access: Access) -> Value {
-        self.pin(Node::new(Op::Store, Type::VOID, &[address, value], access.aux()))
-    }
-
     /// Adds a call, whose results [`Function::results`] gives.
     pub fn call(&mut self, site: CallSite, callee: Value, args: &[Value]) -> Value {
-        let mut node = self.list_node(Op::Call, Type::VOID, &[callee], self.function.calls.len() as u32);
+        let mut node = self.function.make_node(Op::Call, Type::VOID, &[callee], self.function.calls.len() as u32);
         self.function.pool.extend_from_slice(args);
         node.words[1].0 += args.len() as u32;
         let results = &site.signature.results[..];
@@ -403,11 +247,24 @@ impl Builder {
         value
     }
 
+    /// A simpler value for `node`, if there is one. Otherwise `node` is left in its canonical form.
     #[inline]
-    fn list_node(&mut self, op: Op, ty: Type, operands: &[Value], aux: u32) -> Node {
-        let start = Value(self.function.pool.len() as u32);
-        self.function.pool.extend_from_slice(operands);
-        Node { op, flags: Flags::empty(), ty, words: [start, Value(operands.len() as u32), Value(aux)] }
+    fn fold(&mut self, node: &mut Node) -> Option<Value> {
+        let first = node.a();
+        let Some((rule, value)) = fold::apply(self, node) else {
+            if node.a() != first {
+                self.last_rule = Some(fold::Rule::ConstantSecond);
+            }
+            return None;
+        };
+        self.last_rule = Some(rule);
+        Some(value)
+    }
+
+    #[cold]
+    fn large_constant(&mut self, ty: Type, limb: &dyn Fn(u32) -> u64) -> Value {
+        let (op, parts) = constant_parts(self, ty, limb);
+        self.op(op, ty, Flags::empty(), &parts, 0)
     }
 
     /// The node equal to `node`, which is added if there is none.
@@ -469,6 +326,37 @@ impl Builder {
         let value = self.push(node, self.current);
         self.numbered.insert(vacancy, value);
         value
+    }
+}
+
+impl Build for Builder {
+    #[inline]
+    fn function(&self) -> &Function {
+        &self.function
+    }
+
+    #[inline]
+    fn node(&mut self, mut node: Node) -> Value {
+        node.flags.remove(Flags::PINNED);
+        if !self.function.can_float(&node) {
+            let known = if node.op == Op::Freeze && self.folds { self.fold(&mut node) } else { None };
+            return known.unwrap_or_else(|| self.pin(node));
+        }
+        if node.op.arity() != Some(0)
+            && self.folds
+            && let Some(simpler) = self.fold(&mut node)
+        {
+            return simpler;
+        }
+        self.number(node)
+    }
+
+    #[inline]
+    fn constant_from_limbs(&mut self, ty: Type, limb: impl Fn(u32) -> u64) -> Value {
+        match small_constant(ty, self.function.word, limb(0)) {
+            Some(node) => self.number_by_hash(node),
+            None => self.large_constant(ty, &limb),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{ARRAY_ALIGN, ARRAY_BYTES, Features, Generator};
 use crate::eval::parse_float;
-use crate::{Access, Flags, FloatCond, IntCond, Op, Type, Value};
+use crate::{Access, Build, Flags, FloatCond, IntCond, Op, Type, Value};
 
 const FLOATS: [&str; 16] = [
     "0",
@@ -157,7 +157,7 @@ impl Generator<'_> {
     }
 
     pub(super) fn lane(&mut self, vector: Value, lane: u32) -> Value {
-        let index = self.builder.int(Type::I32, lane.into());
+        let index = self.builder.int(Type::I32, lane);
         self.builder.op(Op::ExtractLane, self.builder.ty(vector).element(), Flags::empty(), &[vector, index], 0)
     }
 
@@ -220,9 +220,7 @@ impl Generator<'_> {
                     (LShr, Flags::NO_UNSIGNED_WRAP)
                 };
                 let room = if op == Mul { width / 2 + 1 } else { 1 };
-                operands
-                    .iter_mut()
-                    .for_each(|operand| *operand = self.builder.binary_imm(shift, *operand, room.into()));
+                operands.iter_mut().for_each(|operand| *operand = self.builder.binary_imm(shift, *operand, room));
                 flags = promise;
             }
             _ => {}

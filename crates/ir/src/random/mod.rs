@@ -8,8 +8,8 @@ mod expression;
 mod statement;
 
 use crate::{
-    Access, Arch, Builder, CallSite, Declaration, Effects, Extension, Function, IntCond, Module, Op, Signature, Slot,
-    Type, Value, Variable, Variables,
+    Access, Arch, Build, Builder, CallSite, Declaration, Effects, Extension, Function, IntCond, Module, Op, Signature,
+    Slot, Type, Value, Variable, Variables,
 };
 use chordal_base::Symbol;
 use chordal_base::symbol::{Data, Linkage, SymbolKind};
@@ -305,7 +305,7 @@ impl<'a> Generator<'a> {
         }
         let bits = if ty.is_float() { self.float_bits(value) } else { value };
         for shift in (0..self.builder.ty(bits).int_bits()).step_by(64) {
-            let piece = self.builder.binary_imm(Op::LShr, bits, shift.into());
+            let piece = self.builder.binary_imm(Op::LShr, bits, shift);
             let piece = self.builder.resize(Type::I64, piece, false);
             let sum = self.variables.get(&mut self.builder, self.checksum);
             let sum = self.builder.binary_imm(Op::Rotl, sum, 7);
@@ -344,13 +344,13 @@ impl<'a> Generator<'a> {
             let digit = builder.binary_imm(Op::LShr, sum, shift);
             let digit = builder.convert(Op::Trunc, Type::I32, digit);
             let digit = builder.binary_imm(Op::And, digit, 15);
-            let [ten, decimal, letter] = [10, b'0', b'a' - 10].map(|number| builder.int(Type::I32, number.into()));
+            let [ten, decimal, letter] = [10, b'0', b'a' - 10].map(|number| builder.int(Type::I32, number));
             let is_decimal = builder.icmp(IntCond::Ult, digit, ten);
             let base = builder.select(is_decimal, decimal, letter);
             let character = builder.binary(Op::Add, digit, base);
             builder.call(site.clone(), putchar, &[character]);
         }
-        let line_end = builder.int(Type::I32, b'\n'.into());
+        let line_end = builder.int(Type::I32, b'\n');
         builder.call(site.clone(), putchar, &[line_end]);
     }
 }

@@ -1,7 +1,7 @@
 //! Random statements: assignments, memory operations, calls, and control flow that always ends.
 
 use super::{ARRAY_ALIGN, ARRAY_BYTES, Features, Generator, WORK_LIMIT, define};
-use crate::{Access, CallSite, Case, Edge, Effects, Flags, IntCond, Op, Ordering, RmwOp, Type, Value};
+use crate::{Access, Build, CallSite, Case, Edge, Effects, Flags, IntCond, Op, Ordering, RmwOp, Type, Value};
 use chordal_base::Block;
 use chordal_base::symbol::{Linkage, SymbolKind};
 

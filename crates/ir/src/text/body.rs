@@ -10,8 +10,8 @@ use super::statement::{Binding, Detail, Exit, Line, LineReader, Operand, Stateme
 use super::{Result, inference};
 use crate::debug::Mark;
 use crate::{
-    Access, AliasTag, Builder, CallSite, Case, Declaration, Edge, Function, Module, Op, Signature, Type, Value, Values,
-    Verifier,
+    Access, AliasTag, Build, Builder, CallSite, Case, Declaration, Edge, Function, Module, Op, Signature, Type, Value,
+    Values, Verifier,
 };
 use chordal_base::{Block, Cfg, Dominators, SourcePos, Symbol, Table};
 use std::sync::Arc;

@@ -1,7 +1,7 @@
 //! Variables keep their values in graphs so deep and tangled that SSA construction takes its other routes.
 
 use chordal_ir::symbol::SymbolKind;
-use chordal_ir::{Arch, Builder, Edge, Function, IntCond, Interpreter, Module, Op, Signature, Type, Variables};
+use chordal_ir::{Arch, Build, Builder, Edge, Function, IntCond, Interpreter, Module, Op, Signature, Type, Variables};
 use fastrand::Rng;
 use std::sync::Arc;
 
@@ -63,7 +63,7 @@ fn build(steps: &[Step], reads: &[bool]) -> Module {
     let [sum, fuel] = [(); 2].map(|()| variables.declare(Type::I64));
     let others = [(); VARIABLES].map(|()| variables.declare(Type::I64));
     let blocks: Vec<_> = (0..=BLOCKS).map(|_| b.add_block()).collect();
-    let [zero, one, most] = [0, 1, FUEL].map(|number| b.int(Type::I64, number as _));
+    let [zero, one, most] = [0, 1, FUEL].map(|number| b.int(Type::I64, number));
     variables.set(&b, sum, one);
     variables.set(&b, fuel, zero);
     b.jump(blocks[0], &[]);

@@ -83,10 +83,9 @@ pub(crate) fn root(function: &Function, mut address: Value) -> Option<Value> {
 #[inline]
 pub(crate) fn split_offset(function: &Function, mut base: Value) -> (Value, i64) {
     let mut offset = 0i64;
-    while function[base].op == Op::PtrAdd
-        && let Some(step) = function.signed_constant(function[base].b())
-    {
-        (base, offset) = (function[base].a(), offset.wrapping_add(step));
+    while let Some((inner, step)) = function.as_offset(base) {
+        base = inner;
+        offset = offset.wrapping_add(step);
     }
     (base, offset)
 }

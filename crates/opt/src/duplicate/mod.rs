@@ -9,7 +9,7 @@ mod marks;
 
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
-use crate::edit::{is_literal, make_node};
+use crate::edit::is_literal;
 use chordal_base::{BitSet, Table};
 use chordal_ir::{Block, BlockData, Edge, Function, Op, Schedule, SsaSolver, Value, Values};
 
@@ -99,7 +99,7 @@ impl Duplicator {
         let mut node = if operands.is_empty() && old.op.arity().is_some() {
             old
         } else {
-            make_node(function, old.op, old.ty, &operands, old.aux()).with_flags(old.flags)
+            function.make_node(old.op, old.ty, &operands, old.aux()).with_flags(old.flags)
         };
         if matches!(old.op, Op::Switch | Op::JumpTable) {
             node.words[2] = Value(function.switches.len() as u32);

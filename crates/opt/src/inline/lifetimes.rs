@@ -1,8 +1,7 @@
 //! Bounds the lives of an inlined body's slots by its call, so that they can share the frame with others.
 
-use crate::edit::Appender;
 use chordal_base::BitSet;
-use chordal_ir::{Block, BlockData, Edge, Function, Op, Slot, Type, Values};
+use chordal_ir::{Appender, Block, BlockData, Edge, Function, Op, Slot, Type, Values};
 
 #[derive(Default)]
 pub(super) struct Lifetimes {

@@ -7,11 +7,11 @@ use super::obstacles::Contents;
 use super::unwind::{self, Exit};
 use super::{Candidate, positions};
 use crate::context::Finished;
-use crate::edit::{Appender, end_with_jump, split_block};
-use crate::reinterpret::Emit;
+use crate::edit::{end_with_jump, split_block};
 use chordal_base::Table;
 use chordal_ir::{
-    Access, Block, BlockData, CallSite, Edge, Function, Node, Op, Passing, Risk, SlotInfo, Tail, Type, Value, Values,
+    Access, Appender, Block, BlockData, Build, CallSite, Edge, Function, Op, Passing, Risk, SlotInfo, Tail, Type,
+    Value, Values,
 };
 
 #[derive(Default)]
@@ -119,8 +119,7 @@ impl Splicer {
         };
         let slot = out.function.slots.push(SlotInfo { risk: Risk::MaybeArray, ..SlotInfo::new(size, align) });
         self.lifetimes.start(out, slot);
-        let (copy, length) =
-            (out.node(Node::new(Op::SlotAddr, Type::PTR, &[], slot.0)), out.constant(out.function.word, size));
+        let (copy, length) = (out.slot_addr(slot), out.constant(out.function.word, size));
         out.pin(Op::MemCopy, Type::VOID, &[copy, arg, length], Access::aligned(1).aux());
         copy
     }

@@ -14,10 +14,10 @@
 //!
 //! A type's selector is the same throughout a function, so `%s` means to the caller what `%t` did.
 
-use crate::edit::{Appender, end_with_jump, split_block};
+use crate::edit::{end_with_jump, split_block};
 use chordal_base::Table;
 use chordal_base::symbol::{Clause, Handler};
-use chordal_ir::{Block, BlockData, Edge, Effects, Function, Node, Op, Type, Value, Values};
+use chordal_ir::{Appender, Block, BlockData, Edge, Effects, Function, Node, Op, Type, Value, Values};
 
 /// Whether an exception from a call goes to a landing pad.
 pub(super) fn has_pad(function: &Function, call: Value) -> bool {

@@ -7,9 +7,7 @@ use super::Nest;
 use super::induction::Counted;
 use super::reduce::{Reducer, Terms};
 use crate::context::TargetFacts;
-use crate::edit::Appender;
-use crate::reinterpret::Emit;
-use chordal_ir::{Arch, Flags, Flow, Function, IntCond, Liveness, Node, Op, Type};
+use chordal_ir::{Appender, Arch, Build, Flags, Flow, Function, IntCond, Liveness, Op};
 
 /// A loop that runs less often than its function is entered is not worth the code before it.
 const LEAST_FREQUENCY: f32 = 1.0;
@@ -55,8 +53,7 @@ fn test_next_value(counted: &Counted<'_>, function: &mut Function) -> bool {
     }
     let mut inside = Appender { function, block: counted.latch.from };
     let bound = inside.constant(inside.ty(variable.phi), bound.wrapping_add(step) as u64);
-    function.nodes[branch].words[0] =
-        inside.node(Node::new(Op::ICmp, Type::I1, &[variable.next, bound], compare.aux()));
+    function.nodes[branch].words[0] = inside.icmp(compare.int_cond(), variable.next, bound);
     function.nodes[variable.next].flags = Flags::empty();
     true
 }
@@ -82,6 +79,6 @@ fn count_down(counted: &Counted<'_>, liveness: &Liveness, function: &mut Functio
     let cond = if counted.latch.index == 0 { IntCond::Ne } else { IntCond::Eq };
     let mut inside = Appender { function, block: counted.latch.from };
     let zero = inside.constant(ty, 0);
-    function.nodes[branch].words[0] = inside.node(Node::new(Op::ICmp, Type::I1, &[next, zero], cond as u32));
+    function.nodes[branch].words[0] = inside.icmp(cond, next, zero);
     true
 }

@@ -6,11 +6,10 @@ use super::linear::Linear;
 use crate::alias::{ANY_SIZE, Aliases};
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
-use crate::edit::{Appender, end_with_jump};
+use crate::edit::end_with_jump;
 use crate::pipeline::Change;
-use crate::reinterpret::Emit;
 use chordal_base::Table;
-use chordal_ir::{Access, Effects, Function, Op, Type, Value};
+use chordal_ir::{Access, Appender, Build, Effects, Function, Op, Type, Value};
 
 /// The functions that the idioms become calls to. In a module that exports one, the loop may be what it is made of.
 const BLOCK_FUNCTIONS: [&[u8]; 3] = [b"memset", b"memcpy", b"memmove"];
@@ -98,7 +97,7 @@ fn first_address(counted: &Counted<'_>, out: &mut Appender<'_>, access: Value, b
             Linear { base: pointer.start, ..linear.clone() }.build_fixed_part(out)
         }
     };
-    Some(out.binary_imm(Op::PtrAdd, first, linear.offset as u64))
+    Some(out.binary_imm(Op::PtrAdd, first, linear.offset))
 }
 
 /// Does the work before the loop, and leaves the loop's block as its last trip.
@@ -121,12 +120,12 @@ fn replace(
             Work::Nothing => unreachable!("there is a store"),
         };
         let trips = out.binary_imm(Op::Add, returns, 1);
-        let length = out.binary_imm(Op::Mul, trips, bytes.into());
+        let length = out.binary_imm(Op::Mul, trips, bytes);
         entry.pin(out.function, op, Type::VOID, &[to, source, length], Access::aligned(1).aux());
     }
     for variable in &counted.variables {
         let (ty, is_pointer) = (out.ty(variable.step), out.ty(variable.phi) == Type::PTR);
-        let returns = out.resize(Op::ZExt, ty, returns);
+        let returns = out.resize(ty, returns, false);
         let distance = out.binary(Op::Mul, returns, variable.step);
         replacements[variable.phi] =
             out.binary(if is_pointer { Op::PtrAdd } else { Op::Add }, variable.start, distance);

@@ -1,8 +1,7 @@
 //! Induction variables, and the number of trips that they give a loop.
 
 use super::{EdgeAt, Shape};
-use crate::reinterpret::Emit;
-use chordal_ir::{Block, Flags, Function, IntCond, Node, Op, Type, Value};
+use chordal_ir::{Block, Build, Flags, Function, IntCond, Node, Op, Type, Value};
 use smallvec::SmallVec;
 
 /// A phi of the header that changes by the same amount on every trip.
@@ -140,12 +139,12 @@ impl Test {
     }
 
     /// Builds how often a countable loop goes round, as a word, if nothing else makes it leave.
-    pub fn build_returns(&self, out: &mut impl Emit) -> Value {
+    pub fn build_returns(&self, out: &mut impl Build) -> Value {
         let word = out.function().word;
         let [start, bound] = [self.variable.start, self.bound]
             .map(|value| if out.ty(value) == Type::PTR { out.cast(Op::PtrToInt, word, value) } else { value });
         let start = out.cast(Op::Trunc, out.ty(bound), start);
-        let first = out.binary_imm(Op::Add, start, self.offset as u64);
+        let first = out.binary_imm(Op::Add, start, self.offset);
         let last = match self.cond {
             IntCond::Slt => out.binary(Op::SMax, bound, first),
             IntCond::Ult => out.binary(Op::UMax, bound, first),
@@ -154,7 +153,7 @@ impl Test {
             _ => bound,
         };
         let distance = if self.step > 0 { out.binary(Op::Sub, last, first) } else { out.binary(Op::Sub, first, last) };
-        let returns = if self.step > 1 { out.binary_imm(Op::UDiv, distance, self.step as u64) } else { distance };
-        out.resize(Op::ZExt, word, returns)
+        let returns = if self.step > 1 { out.binary_imm(Op::UDiv, distance, self.step) } else { distance };
+        out.resize(word, returns, false)
     }
 }

@@ -3,8 +3,7 @@
 //! An extension is passed only where the arithmetic inside it promises not to wrap.
 
 use super::induction::{Counted, Induction};
-use crate::reinterpret::Emit;
-use chordal_ir::{Flags, Function, Op, Value};
+use chordal_ir::{Build, Flags, Function, Op, Value};
 use smallvec::SmallVec;
 
 /// An address of more nodes than this is left whole.
@@ -35,7 +34,7 @@ pub(super) struct Linear {
 }
 
 impl Atom {
-    pub fn build(self, out: &mut impl Emit) -> Value {
+    pub fn build(self, out: &mut impl Build) -> Value {
         let word = out.function().word;
         self.extension.map_or(self.value, |extension| out.cast(extension, word, self.value))
     }
@@ -43,8 +42,8 @@ impl Atom {
 
 impl Term {
     /// The term with `word` in the place of its atom.
-    pub fn build_on(self, out: &mut impl Emit, word: Value) -> Value {
-        let scaled = out.binary_imm(Op::Mul, word, self.scale as u64);
+    pub fn build_on(self, out: &mut impl Build, word: Value) -> Value {
+        let scaled = out.binary_imm(Op::Mul, word, self.scale);
         self.factor.map_or(scaled, |factor| {
             let factor = factor.build(out);
             out.binary(Op::Mul, scaled, factor)
@@ -52,7 +51,7 @@ impl Term {
     }
 
     /// The term with `value`, which has its atom's type, in that atom's place.
-    pub fn build_at(self, out: &mut impl Emit, value: Value) -> Value {
+    pub fn build_at(self, out: &mut impl Build, value: Value) -> Value {
         let word = Atom { value, ..self.atom }.build(out);
         self.build_on(out, word)
     }
@@ -136,7 +135,7 @@ impl Linear {
     }
 
     /// Builds the base plus the invariant terms.
-    pub fn build_fixed_part(&self, out: &mut impl Emit) -> Value {
+    pub fn build_fixed_part(&self, out: &mut impl Build) -> Value {
         self.invariants.iter().fold(self.base, |pointer, term| {
             let offset = term.build_at(out, term.atom.value);
             out.binary(Op::PtrAdd, pointer, offset)

@@ -15,9 +15,9 @@ pub(crate) mod unroll;
 
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
-use crate::edit::{Appender, is_literal};
+use crate::edit::is_literal;
 use chordal_base::{Groups, Loop};
-use chordal_ir::{Block, BlockData, Edge, Flow, Function, Op, Type, Value};
+use chordal_ir::{Appender, Block, BlockData, Edge, Flow, Function, Op, Type, Value};
 
 /// A loop with more levels than this inside it is left alone, which bounds the work on deep nests.
 const MOST_LEVELS: usize = 4;

@@ -8,11 +8,9 @@ use super::induction::{Counted, Induction};
 use super::linear::{Atom, Linear, Term, extension_of};
 use crate::analyses::{Analyses, Need};
 use crate::context::{Context, TargetFacts};
-use crate::edit::Appender;
 use crate::pipeline::Change;
-use crate::reinterpret::Emit;
 use chordal_base::Table;
-use chordal_ir::{Block, Function, Node, Op, Value};
+use chordal_ir::{Appender, Block, Build, Function, Node, Op, Value};
 
 /// A pointer steps on every trip, so its accesses must run on at least this share of them.
 const LEAST_SHARE: f32 = 0.4;
@@ -166,7 +164,7 @@ impl<'a> Reducer<'a> {
             }
         };
         let block = function.homes[access];
-        let address = Appender { function, block }.binary_imm(Op::PtrAdd, pointer, offset as u64);
+        let address = Appender { function, block }.binary_imm(Op::PtrAdd, pointer, offset);
         function.nodes[access].words[0] = address;
         self.addresses.push((node.a(), address));
         true

@@ -8,11 +8,10 @@ use super::{EdgeAt, Nest, Shape, can_repeat};
 use crate::analyses::Analyses;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
-use crate::edit::{Appender, end_with_jump};
+use crate::edit::end_with_jump;
 use crate::inline::weight;
 use crate::pipeline::Change;
-use crate::reinterpret::Emit;
-use chordal_ir::{Attributes, Block, BlockData, Edge, Function, IntCond, Node, Op, Type, Value};
+use chordal_ir::{Appender, Attributes, Block, BlockData, Build, Edge, Function, IntCond, Op, Value};
 
 /// The size of the new loop's body. Past it, the test and the steps are too small a part to matter.
 const LARGEST_BODY: u32 = 48;
@@ -43,7 +42,7 @@ pub(crate) fn run(
         if log2 > 0 && context.may_rewrite() {
             let mut out = Appender { function, block: entry.from };
             let returns = test.build_returns(&mut out);
-            let rounds = out.binary_imm(Op::LShr, returns, log2.into());
+            let rounds = out.binary_imm(Op::LShr, returns, log2);
             add_loop(duplicator, function, entry, latch, rounds, 1 << log2);
             changed = true;
         }
@@ -88,6 +87,6 @@ fn repeat_or_go_on(function: &mut Function, block: Block, first: Block, rounds: 
     again.args.push(rounds);
     let mut out = Appender { function, block };
     let zero = out.constant(out.ty(rounds), 0);
-    let any_left = out.node(Node::new(Op::ICmp, Type::I1, &[rounds, zero], IntCond::Ne as u32));
+    let any_left = out.icmp(IntCond::Ne, rounds, zero);
     out.terminate(Op::Branch, &[any_left], [again, onward]);
 }

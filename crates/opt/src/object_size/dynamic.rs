@@ -2,9 +2,7 @@
 
 use super::objects::{Object, Origin, Origins};
 use super::{MOST_POINTERS, choices, incoming};
-use crate::edit::Appender;
-use crate::reinterpret::Emit;
-use chordal_ir::{Function, IntCond, Node, Op, Type, Value};
+use chordal_ir::{Appender, Build, Function, IntCond, Op, Value};
 use hashbrown::{HashMap, HashSet};
 
 #[derive(Clone, Copy)]
@@ -30,9 +28,9 @@ impl Expressions {
             return Some(size);
         }
         // A pointer before its object has an offset that is too large as well.
-        let is_inside = out.node(Node::new(Op::ICmp, Type::I1, &[offset, size], IntCond::Ult as u32));
+        let is_inside = out.icmp(IntCond::Ult, offset, size);
         let (left, none) = (out.binary(Op::Sub, size, offset), out.constant(out.function.word, 0));
-        Some(select(out, is_inside, left, none))
+        Some(out.select(is_inside, left, none))
     }
 
     fn place(&mut self, origins: Origins, function: &mut Function, pointer: Value) -> Place {
@@ -50,7 +48,7 @@ impl Expressions {
             Origin::Choice => {
                 let [a, b] = [node.b(), node.c()].map(|choice| self.place(origins, function, choice));
                 let out = &mut Appender { function, block };
-                Place { size: select(out, node.a(), a.size, b.size), offset: select(out, node.a(), a.offset, b.offset) }
+                Place { size: out.select(node.a(), a.size, b.size), offset: out.select(node.a(), a.offset, b.offset) }
             }
             Origin::Object(object) => place_in(&mut Appender { function, block }, object),
         };
@@ -100,14 +98,10 @@ fn place_in(out: &mut Appender, object: Object) -> Place {
         Object::Allocated(factors) => {
             let mut size = out.constant(word, 1);
             for factor in factors {
-                let factor = out.resize(Op::ZExt, word, factor);
+                let factor = out.resize(word, factor, false);
                 size = out.binary(Op::Mul, factor, size);
             }
             Place { size, offset: out.constant(word, 0) }
         }
     }
-}
-
-fn select(out: &mut Appender, condition: Value, if_true: Value, if_false: Value) -> Value {
-    out.node(Node::new(Op::Select, out.function.word, &[condition, if_true, if_false], 0))
 }

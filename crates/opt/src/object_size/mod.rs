@@ -17,11 +17,9 @@ mod objects;
 
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
-use crate::edit::Appender;
 use crate::pipeline::Change;
-use crate::reinterpret::Emit;
 use chordal_base::{Cfg, Table};
-use chordal_ir::{Block, Function, Op, SizeQuestion, Value};
+use chordal_ir::{Appender, Block, Build, Function, Op, SizeQuestion, Value};
 
 /// One question looks at no more pointers than this, which also bounds the recursion.
 const MOST_POINTERS: usize = 256;

@@ -12,11 +12,10 @@ pub(crate) use exposure::expose_captured_slots;
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
 use crate::debug::Residents;
-use crate::edit::Appender;
 use crate::pipeline::Change;
-use crate::reinterpret::Emit;
+use crate::reinterpret::Reinterpret;
 use chordal_base::{Groups, Table};
-use chordal_ir::{Block, Effects, Function, Node, Op, Slot, SsaSolver, Type, Value};
+use chordal_ir::{Appender, Block, Build, Effects, Function, Op, Slot, SsaSolver, Type, Value};
 use pieces::{Piece, Pieces, Variable, slot_offset};
 use smallvec::SmallVec;
 
@@ -145,7 +144,7 @@ impl Promoter {
             Op::LifetimeEnd => self.pieces.of_slot[node.slot()].as_ref().map(drop)?,
             Op::LifetimeStart => {
                 for variable in self.pieces.of_slot[node.slot()].clone()?.map(Variable) {
-                    let undef = out.node(Node::new(Op::Undef, self.pieces.all[variable].ty, &[], 0));
+                    let undef = out.undef(self.pieces.all[variable].ty);
                     self.set(out, variable, undef);
                 }
             }
@@ -220,7 +219,7 @@ impl Promoter {
     #[inline]
     fn get(&mut self, out: &mut Appender, variable: Variable) -> Value {
         if self.current[variable].0 != out.block {
-            let placeholder = out.node(Node::new(Op::Undef, self.pieces.all[variable].ty, &[], 0));
+            let placeholder = out.undef(self.pieces.all[variable].ty);
             self.placeholders.push((variable, placeholder));
             self.current[variable] = (out.block, placeholder);
         }

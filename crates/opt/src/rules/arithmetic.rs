@@ -1,8 +1,7 @@
 //! Rules for sums, products, quotients and addresses.
 
 use super::{Outcome, Rewriter, Rule, both_ways, low_bits};
-use crate::reinterpret::Emit;
-use chordal_ir::{Flags, Node, Op, Value};
+use chordal_ir::{Build, Flags, Node, Op, Value};
 
 impl Rewriter<'_> {
     pub(super) fn arithmetic_rules(&mut self, node: Node) -> Outcome {

@@ -2,8 +2,7 @@
 
 use super::{Outcome, Rewriter, Rule, both_ways, low_bits};
 use crate::conditions::{Range, implication};
-use crate::reinterpret::Emit;
-use chordal_ir::{Flags, IntCond, Node, Op, Type, Value};
+use chordal_ir::{Build, Flags, IntCond, Node, Op, Type, Value};
 
 impl Rewriter<'_> {
     pub(super) fn logic_rules(&mut self, node: Node) -> Outcome {

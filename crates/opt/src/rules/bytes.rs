@@ -1,8 +1,7 @@
 //! Follows each byte of an integer back through shifts, masks and extensions to where it comes from.
 
 use super::{Outcome, Rewriter, Rule, is_small};
-use crate::reinterpret::Emit;
-use chordal_ir::{Node, Op, Type, Value};
+use chordal_ir::{Build, Node, Op, Type, Value};
 
 /// For each byte, the value and the byte of it that it is, or `None` if it is zero.
 type Bytes = [Option<(Value, u8)>; 8];
@@ -61,7 +60,7 @@ impl Rewriter<'_> {
             Some((Rule::GatherBytes, self.cast(Op::Trunc, ty, source)))
         } else if has_order(&|at| size - 1 - at) {
             let low = self.cast(Op::Trunc, ty, source);
-            Some((Rule::SwapBytes, self.node(Node::new(Op::Bswap, ty, &[low], 0))))
+            Some((Rule::SwapBytes, self.convert(Op::Bswap, ty, low)))
         } else {
             None
         }

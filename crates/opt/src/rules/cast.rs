@@ -1,8 +1,7 @@
 //! Rules for truncation and extension. They undo C's promotions, and carry constants out of indices.
 
 use super::{Outcome, Rewriter, Rule, is_small, low_bits, sign_extend};
-use crate::reinterpret::Emit;
-use chordal_ir::{Flags, Node, Op, Type, Value};
+use chordal_ir::{Build, Flags, Node, Op, Type, Value};
 
 impl Rewriter<'_> {
     /// For a result of at most 64 bits.
@@ -59,7 +58,7 @@ impl Rewriter<'_> {
                 false => self.maybe_ones(source) <= low_bits(width),
             };
             if fits || inner.flags.contains(no_wrap) {
-                return Some((Rule::Reextend, self.resize(node.op, ty, source)));
+                return Some((Rule::Reextend, self.resize(ty, source, node.op == Op::SExt)));
             } else if !is_signed && self.ty(source) == ty && self.has_one_use(node.a()) {
                 return Some((Rule::Reextend, self.binary_imm(Op::And, source, low_bits(width))));
             }

@@ -3,9 +3,8 @@
 use super::{Outcome, Rewriter, Rule, low_bits, sign_extend};
 use crate::alias::split_offset;
 use crate::conditions::Range;
-use crate::reinterpret::Emit;
 use chordal_base::symbol::SymbolKind;
-use chordal_ir::{Flags, IntCond, Node, Op, Type, Value};
+use chordal_ir::{Build, Flags, IntCond, Node, Op, Type, Value};
 
 impl Rewriter<'_> {
     pub(super) fn compare_rules(&mut self, node: Node) -> Outcome {
@@ -166,7 +165,7 @@ impl Rewriter<'_> {
                 self.icmp_imm(cond, x, 0)
             }
             (Op::LShr, Some(amount)) if constant == 0 && is_equality && amount < 31.min(width.into()) => {
-                self.icmp_imm(if cond == IntCond::Eq { IntCond::Ult } else { IntCond::Uge }, x, 1 << amount)
+                self.icmp_imm(if cond == IntCond::Eq { IntCond::Ult } else { IntCond::Uge }, x, 1_u64 << amount)
             }
             _ => return None,
         })

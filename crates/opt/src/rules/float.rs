@@ -1,8 +1,7 @@
 //! Rules for floats. None changes a result, but for the payload of a NaN, unless a promise allows it.
 
 use super::{Outcome, Rewriter, Rule, both_ways};
-use crate::reinterpret::Emit;
-use chordal_ir::{Flags, FloatCond, Node, Op, Type, Value};
+use chordal_ir::{Build, Flags, FloatCond, Node, Op, Type, Value};
 
 impl Rewriter<'_> {
     /// For operations whose first operand is a scalar float.
@@ -25,10 +24,10 @@ impl Rewriter<'_> {
             }
             Op::FAdd => {
                 let (x, y) = both_ways(a, b).into_iter().find_map(|(x, y)| Some((x, self.inner(y, Op::FNeg)?)))?;
-                Some((Rule::FloatNegation, self.promising(Op::FSub, node.flags, x, y)))
+                Some((Rule::FloatNegation, self.binary_with(Op::FSub, node.flags, x, y)))
             }
             Op::FSub => {
-                self.inner(b, Op::FNeg).map(|y| (Rule::FloatNegation, self.promising(Op::FAdd, node.flags, a, y)))
+                self.inner(b, Op::FNeg).map(|y| (Rule::FloatNegation, self.binary_with(Op::FAdd, node.flags, a, y)))
             }
             _ => None,
         }
@@ -58,7 +57,7 @@ impl Rewriter<'_> {
                     node.ty,
                     if node.ty == Type::F32 { (inverse as f32).to_bits().into() } else { inverse.to_bits() },
                 );
-                Some((Rule::Reciprocal, self.promising(Op::FMul, node.flags, node.a(), inverse)))
+                Some((Rule::Reciprocal, self.binary_with(Op::FMul, node.flags, node.a(), inverse)))
             }
             _ => None,
         }

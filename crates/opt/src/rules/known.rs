@@ -3,8 +3,7 @@
 //! They never rest on a promise: value numbering may take a node's promises away after its bits have been noted.
 
 use super::{Outcome, Rewriter, Rule, both_ways, is_small, low_bits, sign_extend};
-use crate::reinterpret::Emit;
-use chordal_ir::{Flags, Node, Op, Value};
+use chordal_ir::{Build, Flags, Node, Op, Value};
 
 /// Nothing is known of what is not an integer of at most 64 bits, and no bit above the width is in either set.
 #[derive(Clone, Copy, Default)]
@@ -157,7 +156,7 @@ impl Rewriter<'_> {
             _ => None,
         };
         if let Some(op) = unsigned.filter(|_| self.is_non_negative(a)) {
-            return Some((Rule::NonNegative, self.promising(op, node.flags, a, b)));
+            return Some((Rule::NonNegative, self.binary_with(op, node.flags, a, b)));
         }
         let constant = self.imm(b)?;
         let demanded = match node.op {

@@ -14,9 +14,8 @@ mod known;
 mod select;
 
 use crate::context::Context;
-use crate::reinterpret::Emit;
 use chordal_base::Table;
-use chordal_ir::{Builder, Flags, Function, IntCond, Node, Op, Type, Value};
+use chordal_ir::{Build, Builder, Flags, Function, Node, Op, Type, Value};
 use known::Known;
 
 chordal_ir::rules! {
@@ -97,7 +96,7 @@ pub(crate) struct Rewriter<'a> {
     applied: u128,
 }
 
-impl Emit for Rewriter<'_> {
+impl Build for Rewriter<'_> {
     #[inline]
     fn function(&self) -> &Function {
         self.builder.function()
@@ -122,8 +121,8 @@ impl Emit for Rewriter<'_> {
     }
 
     #[inline]
-    fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        self.builder.constant(ty, bits)
+    fn constant_from_limbs(&mut self, ty: Type, limb: impl Fn(u32) -> u64) -> Value {
+        self.builder.constant_from_limbs(ty, limb)
     }
 }
 
@@ -240,27 +239,14 @@ impl<'a> Rewriter<'a> {
 
     // Building.
 
-    fn promising(&mut self, op: Op, flags: Flags, a: Value, b: Value) -> Value {
-        self.node(Node::new(op, self.ty(a), &[a, b], 0).with_flags(flags))
-    }
-
     fn promising_imm(&mut self, op: Op, flags: Flags, a: Value, b: u64) -> Value {
         let b = self.constant(self.ty(a), b);
-        self.promising(op, flags, a, b)
+        self.binary_with(op, flags, a, b)
     }
 
     fn subtract_from(&mut self, constant: u64, value: Value) -> Value {
         let constant = self.constant(self.ty(value), constant);
         self.binary(Op::Sub, constant, value)
-    }
-
-    pub fn icmp(&mut self, cond: IntCond, a: Value, b: Value) -> Value {
-        self.node(Node::new(Op::ICmp, Type::I1, &[a, b], cond as u32))
-    }
-
-    fn icmp_imm(&mut self, cond: IntCond, a: Value, b: u64) -> Value {
-        let b = self.constant(self.ty(a), b);
-        self.icmp(cond, a, b)
     }
 
     fn truth(&mut self, holds: bool) -> Value {
@@ -270,10 +256,6 @@ impl<'a> Rewriter<'a> {
     /// An `i1`, negated unless `as_is`.
     fn oriented(&mut self, condition: Value, as_is: bool) -> Value {
         if as_is { condition } else { self.binary_imm(Op::Xor, condition, 1) }
-    }
-
-    fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
-        self.node(Node::new(Op::Select, self.ty(if_true), &[condition, if_true, if_false], 0))
     }
 }
 

@@ -2,8 +2,7 @@
 
 use super::{Outcome, Rewriter, Rule, both_ways, is_small, low_bits};
 use crate::conditions::Range;
-use crate::reinterpret::Emit;
-use chordal_ir::{IntCond, Node, Op, Type, Value};
+use chordal_ir::{Build, IntCond, Node, Op, Type, Value};
 
 impl Rewriter<'_> {
     /// Applies a cast, or an operation with a constant, to both arms of a choice between constants.
@@ -80,9 +79,7 @@ impl Rewriter<'_> {
         if self.pair(other, Op::Sub).is_some_and(|(zero, same)| same == arm && self.imm(zero) == Some(0)) {
             let is_positive =
                 |range: Range| range.start <= 1 && range.start + range.span == low_bits(ty.int_bits() - 1);
-            return range
-                .is_some_and(is_positive)
-                .then(|| (Rule::Absolute, self.node(Node::new(Op::Abs, ty, &[arm], 0))));
+            return range.is_some_and(is_positive).then(|| (Rule::Absolute, self.convert(Op::Abs, ty, arm)));
         }
         // Making a comparison strict has moved its constant one step past the arm's.
         let is_last_in_range = |range: Range, bits: u64| match cond.unsigned() {

@@ -8,8 +8,7 @@ use super::memory::State;
 use super::{REMOVABLE, Walk};
 use crate::conditions::Facts;
 use crate::edit::is_literal;
-use crate::reinterpret::Emit;
-use chordal_ir::{Block, Case, Edge, Effects, IntCond, Op, Value, Values};
+use chordal_ir::{Block, Build, Case, Edge, Effects, IntCond, Op, Value, Values};
 use smallvec::SmallVec;
 
 /// Phis of one block are compared in pairs if there are no more than this.

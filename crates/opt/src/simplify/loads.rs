@@ -3,8 +3,8 @@
 use super::Walk;
 use crate::alias::{Location, Object};
 use crate::context::byte_at;
-use crate::reinterpret::Emit;
-use chordal_ir::{Access, Flags, Op, Type, Value};
+use crate::reinterpret::Reinterpret;
+use chordal_ir::{Access, Build, Flags, Op, Type, Value};
 
 impl Walk<'_> {
     pub(super) fn load(&mut self, ty: Type, address: Value, access: Access) -> Option<Value> {
@@ -51,7 +51,7 @@ impl Walk<'_> {
             let is_pointer =
                 (ty == Type::PTR || ty == self.old.word) && self.context.symbol(address.target).tls.is_none();
             let pointer = (is_whole && is_pointer).then(|| self.new.builder.global_addr(address.target, 0))?;
-            let pointer = self.new.binary_imm(Op::PtrAdd, pointer, address.addend as u64);
+            let pointer = self.new.binary_imm(Op::PtrAdd, pointer, address.addend);
             return Some(self.new.extract(pointer, 0, ty));
         }
         let (element, size) = (ty.element(), u64::from(self.new.bytes(ty.element())));

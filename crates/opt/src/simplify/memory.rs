@@ -7,10 +7,9 @@
 use super::Walk;
 use super::control::Arrival;
 use crate::alias::{ANY_SIZE, Location, Object, is_writer};
-use crate::edit::Appender;
-use crate::reinterpret::{Emit, is_reinterpretable};
+use crate::reinterpret::{Reinterpret, is_reinterpretable};
 use chordal_base::{Loop, Table};
-use chordal_ir::{Access, Block, Edge, Node, Op, Type, Value, Values};
+use chordal_ir::{Access, Appender, Block, Build, Edge, Node, Op, Type, Value, Values};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -255,7 +254,7 @@ impl Walk<'_> {
         if let Some((at, position, (mut address, access))) = lacking {
             if let Some(index) = phi {
                 let base = self.argument(&self.tables.memory.arrivals[at as usize], index);
-                address = self.new.binary_imm(Op::PtrAdd, base, wanted.location.offset as u64);
+                address = self.new.binary_imm(Op::PtrAdd, base, wanted.location.offset);
             }
             values[position] = self.load_on_edge(at as usize, Node::new(Op::Load, wanted.ty, &[address], access.aux()));
         }

@@ -6,7 +6,7 @@
 
 use crate::{optimize_with, print};
 use chordal_ir::symbol::{Data, SymbolKind};
-use chordal_ir::{Arch, Builder, Flags, Function, Interpreter, Module, Op, Signature, Symbol, Type, Value};
+use chordal_ir::{Arch, Build, Builder, Flags, Function, Interpreter, Module, Op, Signature, Symbol, Type, Value};
 use fastrand::Rng;
 use std::collections::HashMap;
 use std::fmt::Debug;

@@ -5,7 +5,7 @@
 
 use chordal_base::{Cfg, Table};
 use chordal_ir::{
-    Block, Builder, Edge, Function, Node, Op, Param, Passing, Signature, Slot, Sweep, Type, Value, Values,
+    Block, Build, Builder, Edge, Function, Node, Op, Param, Passing, Signature, Slot, Sweep, Type, Value, Values,
 };
 use hashbrown::HashMap;
 use std::sync::Arc;

@@ -3,7 +3,7 @@
 //! An operand keeps its number for its first register. Its further registers become new operands after all others.
 
 use super::emit::Emitter;
-use chordal_ir::{AsmOperand, AsmRole, Extension, InlineAsm, Op, Type, Value, Values};
+use chordal_ir::{AsmOperand, AsmRole, Build, Extension, InlineAsm, Op, Type, Value, Values};
 use std::sync::Arc;
 
 fn is_output(operand: &AsmOperand) -> bool {

@@ -1,8 +1,9 @@
 //! Atomic operations that the target lacks. All come down to compare-and-exchange: of their own size, of the word
 //! around them, or in libatomic.
 
-use super::emit::{Emitter, LIKELY, UNLIKELY};
-use chordal_ir::{Access, Effects, IntCond, Node, Op, Ordering, RmwOp, Type, Value};
+use super::control::{LIKELY, UNLIKELY};
+use super::emit::Emitter;
+use chordal_ir::{Access, Build, Effects, IntCond, Node, Op, Ordering, RmwOp, Type, Value};
 
 /// `__ATOMIC_SEQ_CST`, which is strong enough for any order.
 const LIBRARY_ORDER: i64 = 5;
@@ -59,7 +60,7 @@ impl Emitter<'_> {
         if ty != self.ty(value) {
             self.store(address, unit, access);
         } else if self.is_lock_free(ty, access) {
-            self.emit(Node::new(Op::AtomicRmw, ty, &[address, unit], access.with_rmw_op(RmwOp::Xchg).aux()));
+            self.node(Node::new(Op::AtomicRmw, ty, &[address, unit], access.with_rmw_op(RmwOp::Xchg).aux()));
         } else if let Some(guess) = self.compare_exchange_pair(address, unit, unit, access) {
             self.exchange_in_loop(Node::new(Op::AtomicRmw, ty, &[address, unit], access.aux()), guess);
         } else {
@@ -73,7 +74,7 @@ impl Emitter<'_> {
         let unit = self.atomic_unit(ty);
         if access.rmw_op() == RmwOp::Xchg && unit != ty {
             let operand = self.as_unit(operand);
-            let old = self.emit(Node::new(Op::AtomicRmw, unit, &[address, operand], access.aux()));
+            let old = self.node(Node::new(Op::AtomicRmw, unit, &[address, operand], access.aux()));
             return self.unit_as(ty, old);
         }
         // A torn first guess only costs a turn.
@@ -190,7 +191,7 @@ impl Emitter<'_> {
 
     /// libatomic's generic functions take a size, some addresses and one or two orders.
     fn call_libatomic(&mut self, name: &str, unit: Type, addresses: &[Value], orders: usize) {
-        let mut args = vec![self.int(self.word, unit.bytes(self.word).into())];
+        let mut args = vec![self.int(self.word, unit.bytes(self.word))];
         args.extend(addresses);
         args.extend(vec![self.int(Type::I32, LIBRARY_ORDER); orders]);
         self.call_helper(name, &args, &[], Effects::NO_UNWIND);

@@ -1,8 +1,8 @@
 //! The same bits as another type: through an integer of that width, a vector register, or the stack.
 
 use super::emit::Emitter;
-use super::rules::{Shape, VECTOR_BITS, is_mask, vector_of};
-use chordal_ir::{Extension, Node, Op, Type, Value, Values};
+use super::rules::{Representation, VECTOR_BITS, is_mask, vector_of};
+use chordal_ir::{Build, Extension, Node, Op, Type, Value, Values};
 
 impl Emitter<'_> {
     /// Reinterprets `value`. Unlike the operation, this also takes pointers.
@@ -23,14 +23,14 @@ impl Emitter<'_> {
 
     pub fn expand_bitcast(&mut self, to: Type, value: Value) -> Value {
         let (from, bits) = (self.ty(value), to.bits(self.word));
-        match (self.rules.shape(from), self.rules.shape(to)) {
+        match (self.rules.representation(from), self.rules.representation(to)) {
             _ if from == to => value,
-            (Shape::Inside(_), _) if from.is_float() => self.bitcast(to, self.inner(value)),
-            (_, Shape::Inside(int)) if to.is_float() => {
+            (Representation::Inside(_), _) if from.is_float() => self.bitcast(to, self.inner(value)),
+            (_, Representation::Inside(int)) if to.is_float() => {
                 let inner = self.bitcast(int, value);
                 self.join(to, &[inner])
             }
-            (Shape::Parts(source, _), Shape::Parts(part, _))
+            (Representation::Parts(source, _), Representation::Parts(part, _))
                 if source.bits(self.word) == part.bits(self.word) && !is_mask(from) && !is_mask(to) =>
             {
                 let parts: Values = self.parts(value).into_iter().map(|source| self.bitcast(part, source)).collect();
@@ -50,7 +50,7 @@ impl Emitter<'_> {
 
     fn through_memory(&mut self, to: Type, value: Value) -> Value {
         if let Some(bits) = self.known(value).filter(|_| !to.is_vector()) {
-            return self.constant(to, bits);
+            return self.wide_constant(to, bits);
         }
         let (address, access) = self.temporary_for(to);
         self.store(address, value, access);
@@ -105,13 +105,13 @@ impl Emitter<'_> {
             let vector = self.bitcast(if to.is_vector() { to } else { vector_of(to, 2) }, vector);
             return if to.is_vector() { vector } else { self.lane(vector, 0) };
         }
-        let (part, count) = match self.rules.shape(to) {
+        let (part, count) = match self.rules.representation(to) {
             _ if is_mask(to) => (Type::I1, to.lanes()),
-            Shape::Parts(part, count) => (part, count),
+            Representation::Parts(part, count) => (part, count),
             _ => return self.through_memory(to, int),
         };
         let part_bits = part.bits(self.word);
-        let whole = self.resize(Type::int(self.width(int).next_multiple_of(word_bits)), int, Extension::None);
+        let whole = self.resize_with(Type::int(self.width(int).next_multiple_of(word_bits)), int, Extension::None);
         let words = self.parts(whole);
         let cut = |at: u32| {
             let word = self.join_words(&words[(at / word_bits) as usize..][..part_bits.div_ceil(word_bits) as usize]);

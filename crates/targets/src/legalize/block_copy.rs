@@ -3,7 +3,7 @@
 
 use super::emit::Emitter;
 use super::rules::{VECTOR_BITS, vector_of};
-use chordal_ir::{Access, Attributes, Effects, IntCond, Op, Type, Value, Values};
+use chordal_ir::{Access, Attributes, Build, Effects, IntCond, Op, Type, Value, Values};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -146,7 +146,7 @@ impl Emitter<'_> {
     fn fill_piece(&mut self, byte: Value, size: u64) -> Value {
         let ty = self.piece_type(size);
         if let Some(byte) = self.known(byte) {
-            return self.constant(ty, u128::MAX / 0xff * byte);
+            return self.wide_constant(ty, u128::MAX / 0xff * byte);
         }
         let word = if size == 1 { byte } else { self.repeat_byte(self.word, byte) };
         self.truncate(ty, word)

@@ -6,7 +6,7 @@
 use super::aggregate::{Classifier, Piece, Way};
 use super::emit::Emitter;
 use super::rules::Rules;
-use chordal_ir::{Access, Aggregate, CallSite, Effects, Extension, Op, Param, Passing, Signature, Tail, Type};
+use chordal_ir::{Access, Aggregate, Build, CallSite, Effects, Extension, Op, Param, Passing, Signature, Tail, Type};
 use chordal_ir::{Value, Values};
 use std::sync::Arc;
 

@@ -1,7 +1,8 @@
 //! The stack protector: a secret word between the locals and the return address, checked on the way out.
 
-use super::emit::{Emitter, LIKELY, UNLIKELY};
-use chordal_ir::{Access, Block, Edge, Effects, IntCond, Node, Op, Slot, Type, Value, Values};
+use super::control::{LIKELY, UNLIKELY};
+use super::emit::Emitter;
+use chordal_ir::{Access, Block, Build, Edge, Effects, IntCond, Node, Op, Slot, Type, Value, Values};
 
 /// The slot with the copy of the secret, and the block that reports a changed one.
 #[derive(Clone, Copy)]

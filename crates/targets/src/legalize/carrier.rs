@@ -1,8 +1,8 @@
 //! The registers in which one value of any type is passed: its *carrier*, and the way into it and out of it.
 
 use super::emit::Emitter;
-use super::rules::{Rules, Shape, VECTOR_BITS, is_mask, vector_of};
-use chordal_ir::{Arch, Extension, Op, Param, Passing, Type, Value, Values};
+use super::rules::{Representation, Rules, VECTOR_BITS, is_mask, vector_of};
+use chordal_ir::{Arch, Build, Extension, Op, Param, Passing, Type, Value, Values};
 
 /// The bits above an `f16` in a wider float register, which make the whole a NaN.
 const NAN_BOX: i64 = -1 << 16;
@@ -11,18 +11,20 @@ impl Rules<'_> {
     /// The type as which a value of type `ty` is passed.
     pub fn carrier(&self, ty: Type) -> Type {
         let bits = ty.bits(self.word);
-        match self.shape(ty) {
-            Shape::Inside(_) if ty == Type::F16 => Type::F32,
-            Shape::Inside(wider) if ty.is_int() => wider,
+        match self.representation(ty) {
+            Representation::Inside(_) if ty == Type::F16 => Type::F32,
+            Representation::Inside(wider) if ty.is_int() => wider,
             _ if is_mask(ty) => Type::int(bits.next_power_of_two().max(8)),
             _ if self.goes_lane_by_lane(ty) => ty,
-            Shape::Parts(element, _) if self.facts.vectors && ty.is_vector() && element != Type::PTR => match bits {
-                0..=32 if element.is_float() => Type::F32,
-                0..=32 => Type::I32,
-                33..=64 => Type::F64,
-                65..=VECTOR_BITS => vector_of(Type::I32, 4),
-                _ => ty,
-            },
+            Representation::Parts(element, _) if self.facts.vectors && ty.is_vector() && element != Type::PTR => {
+                match bits {
+                    0..=32 if element.is_float() => Type::F32,
+                    0..=32 => Type::I32,
+                    33..=64 => Type::F64,
+                    65..=VECTOR_BITS => vector_of(Type::I32, 4),
+                    _ => ty,
+                }
+            }
             _ => ty,
         }
     }
@@ -83,7 +85,7 @@ impl Emitter<'_> {
             value
         } else {
             let bits = self.bitcast(Type::int(ty.bits(self.word)), value);
-            let mut bits = self.resize(Type::int(carrier.bits(self.word)), bits, extension);
+            let mut bits = self.resize_with(Type::int(carrier.bits(self.word)), bits, extension);
             if ty == Type::F16 {
                 bits = self.binary_imm(Op::Or, bits, NAN_BOX);
             }
@@ -112,7 +114,7 @@ impl Emitter<'_> {
         let mut lanes = self.lanes(value);
         lanes.truncate(to.lanes() as usize);
         if to.element().is_int() {
-            lanes.iter_mut().for_each(|lane| *lane = self.resize(to.element(), *lane, Extension::None));
+            lanes.iter_mut().for_each(|lane| *lane = self.resize_with(to.element(), *lane, Extension::None));
         }
         if to.is_vector() { self.padded(to, &lanes) } else { lanes[0] }
     }

@@ -3,7 +3,7 @@
 use super::emit::Emitter;
 use super::promote::extension_for;
 use super::runtime::mode;
-use chordal_ir::{Extension, Flags, FloatCond, IntCond, Node, Op, Type, Value};
+use chordal_ir::{Build, Extension, Flags, FloatCond, IntCond, Node, Op, Type, Value};
 
 /// The layout of a float type.
 #[derive(Clone, Copy)]
@@ -60,7 +60,7 @@ impl Emitter<'_> {
     }
 
     pub fn float_power_of_two(&mut self, ty: Type, power: u32) -> Value {
-        self.constant(ty, Format::of(ty).power_of_two(power))
+        self.wide_constant(ty, Format::of(ty).power_of_two(power))
     }
 
     /// The wider type, if there is one of at most two words, whose signed conversions serve for this one.
@@ -103,7 +103,7 @@ impl Emitter<'_> {
         let mut result = self.select(too_large, most, plain);
         let counts = if signed {
             let sign = 1 << (from.bits(self.word) - 1);
-            let floor = self.constant(from, Format::of(from).power_of_two(magnitude_bits) | sign);
+            let floor = self.wide_constant(from, Format::of(from).power_of_two(magnitude_bits) | sign);
             let too_small = self.fcmp(FloatCond::LESS | FloatCond::EQUAL, value, floor);
             let least = self.one_bit(to, magnitude_bits);
             result = self.select(too_small, least, result);
@@ -120,7 +120,7 @@ impl Emitter<'_> {
         let (from, word_bits) = (self.ty(value), self.word.int_bits());
         let (bits, precision) = (from.int_bits(), Format::of(to).precision);
         if let Some(wider) = self.stand_in(from, to) {
-            let extended = self.resize(wider, value, extension_for(signed));
+            let extended = self.resize_with(wider, value, extension_for(signed));
             return self.convert(Op::SiToFp, to, extended);
         }
         if bits > 2 * word_bits {
@@ -164,7 +164,7 @@ impl Emitter<'_> {
         let point = format.precision - 1;
         let bits = self.bitcast(Type::int(width), value);
         let upper = self.binary_imm(Op::LShr, bits, format.exponent_at);
-        let upper = self.resize(Type::I32, upper, Extension::Zero);
+        let upper = self.resize_with(Type::I32, upper, Extension::Zero);
         let biased = self.binary_imm(Op::And, upper, 2 * format.bias + 1);
         let exponent = self.binary_imm(Op::Sub, biased, format.bias);
 
@@ -184,7 +184,7 @@ impl Emitter<'_> {
         let zero = self.int(work, 0);
         let magnitude = self.select(below_one, zero, shifted);
         let negative = self.icmp_imm(IntCond::Slt, bits, 0);
-        let sign = self.resize(work, negative, Extension::Sign);
+        let sign = self.resize_with(work, negative, Extension::Sign);
         let result = self.negate_if(sign, magnitude);
         self.truncate(to, result)
     }
@@ -210,7 +210,7 @@ impl Emitter<'_> {
         let exponent = self.binary(Op::Sub, highest, zeros);
         let placed = self.binary_imm(Op::Shl, exponent, point);
         let sum = [kept, rounds_up].into_iter().fold(placed, |sum, term| self.binary(Op::Add, sum, term));
-        let infinity = self.constant(Type::I128, u128::from(2 * format.bias + 1) << point);
+        let infinity = self.wide_constant(Type::I128, u128::from(2 * format.bias + 1) << point);
         let mut bits = self.binary(Op::UMin, sum, infinity);
         if format.exponent_at != point {
             let (mask, one) = (self.low_bits(Type::I128, point), self.one_bit(Type::I128, point));

@@ -3,10 +3,11 @@
 //! The reciprocal of `d` is `2^k / d` rounded up. It gives exact quotients for all dividends below `2^n` when the
 //! rounding adds less than `2^(k - n) / d` (Granlund and Montgomery, 1994).
 
-use super::emit::{Emitter, LIKELY, UNLIKELY};
+use super::control::{LIKELY, UNLIKELY};
+use super::emit::Emitter;
 use super::promote::extension_for;
 use super::runtime::mode;
-use chordal_ir::{Extension, Flags, IntCond, Node, Op, Type, Value};
+use chordal_ir::{Build, Extension, Flags, IntCond, Node, Op, Type, Value};
 
 /// `2^power / divisor` rounded up, modulo `2^128`, and by how much `divisor` times that exceeds `2^power`.
 /// The divisor is not a power of two, and is below `2^127`.
@@ -40,7 +41,7 @@ impl Emitter<'_> {
         }
         let quotient = match self.known(b).filter(|&divisor| divisor != 0 && bits <= 128) {
             Some(divisor) if node.op == Op::URem && divisor.is_power_of_two() => {
-                let mask = self.constant(ty, divisor - 1);
+                let mask = self.wide_constant(ty, divisor - 1);
                 return self.binary(Op::And, a, mask);
             }
             Some(divisor) => self.divide_by_constant(a, divisor, signed, node.flags.contains(Flags::EXACT)),
@@ -70,7 +71,7 @@ impl Emitter<'_> {
         {
             return quotient;
         }
-        let quotient = self.emit(node);
+        let quotient = self.node(node);
         self.last_division = Some((node, self.builder.current_block(), quotient));
         quotient
     }
@@ -82,7 +83,7 @@ impl Emitter<'_> {
         let zeros = magnitude.trailing_zeros();
         let quotient = if exact || (magnitude.is_power_of_two() && !signed) || magnitude == 1 {
             let shifted = self.binary_imm(if signed { Op::AShr } else { Op::LShr }, value, zeros);
-            let inverse = self.constant(ty, modular_inverse(magnitude >> zeros));
+            let inverse = self.wide_constant(ty, modular_inverse(magnitude >> zeros));
             if magnitude.is_power_of_two() { shifted } else { self.binary(Op::Mul, shifted, inverse) }
         } else if magnitude.is_power_of_two() {
             // A negative dividend is first moved up by all but one of the divisor, so that it rounds towards zero.
@@ -93,7 +94,7 @@ impl Emitter<'_> {
         } else if signed {
             self.signed_by_reciprocal(value, magnitude)
         } else if magnitude >> (bits - 1) != 0 {
-            let divisor = self.constant(ty, magnitude);
+            let divisor = self.wide_constant(ty, magnitude);
             let fits = self.icmp(IntCond::Uge, value, divisor);
             self.zero_extend(ty, fits)
         } else {
@@ -119,7 +120,7 @@ impl Emitter<'_> {
         let word_bits = self.word.int_bits();
         if 2 * bits <= word_bits {
             let extended = self.zero_extend(self.word, value);
-            let multiplier = self.constant(self.word, multiplier << (word_bits - bits - log - 1));
+            let multiplier = self.wide_constant(self.word, multiplier << (word_bits - bits - log - 1));
             let quotient = self.binary(Op::UMulHigh, extended, multiplier);
             return self.truncate(ty, quotient);
         }
@@ -148,13 +149,13 @@ impl Emitter<'_> {
         let down = if signed { Op::AShr } else { Op::LShr };
         if 2 * bits <= self.word.int_bits() {
             let wider = Type::int((2 * bits).max(32));
-            let extended = self.resize(wider, value, extension_for(signed));
-            let multiplier = self.constant(wider, multiplier);
+            let extended = self.resize_with(wider, value, extension_for(signed));
+            let multiplier = self.wide_constant(wider, multiplier);
             let product = self.binary(Op::Mul, extended, multiplier);
             let scaled = self.binary_imm(down, product, bits + shift);
             return self.truncate(ty, scaled);
         }
-        let constant = self.constant(ty, multiplier);
+        let constant = self.wide_constant(ty, multiplier);
         let mut high = self.binary(if signed { Op::SMulHigh } else { Op::UMulHigh }, value, constant);
         if signed && multiplier >> (bits - 1) != 0 {
             high = self.binary(Op::Add, high, value);
@@ -171,10 +172,10 @@ impl Emitter<'_> {
             sign = self.sign_fill(decides);
             [a, b] = [a, b].map(|value| self.unary(Op::Abs, value));
         }
-        let start = [a, self.int(ty, 0), self.int(Type::I32, bits.into())];
+        let start = [a, self.int(ty, 0), self.int(Type::I32, bits)];
         let (header, [dividend, remainder, turns]) = self.begin_loop(start);
         let one = self.int(ty, 1);
-        let doubled = self.emit(Node::new(Op::FunnelShl, ty, &[remainder, dividend, one], 0));
+        let doubled = self.node(Node::new(Op::FunnelShl, ty, &[remainder, dividend, one], 0));
         let fits = self.icmp(IntCond::Uge, doubled, b);
         let reduced = self.binary(Op::Sub, doubled, b);
         let remainder = self.select(fits, reduced, doubled);

@@ -2,7 +2,7 @@
 
 use super::emit::{Emitter, operands};
 use super::runtime::{math_suffix, mode};
-use chordal_ir::{Flags, FloatCond, IntCond, Node, Op, Type, Value};
+use chordal_ir::{Build, Flags, FloatCond, IntCond, Node, Op, Type, Value};
 
 impl Emitter<'_> {
     /// An operation on scalar floats, or a change of sign on vectors of them.
@@ -57,7 +57,7 @@ impl Emitter<'_> {
         for operand in &mut wide.words[..operands(&node).len()] {
             *operand = self.convert(Op::FpExt, wider, *operand);
         }
-        let result = self.emit(wide);
+        let result = self.node(wide);
         if node.op == Op::FCmp { result } else { self.convert(Op::FpTrunc, node.ty, result) }
     }
 
@@ -77,7 +77,7 @@ impl Emitter<'_> {
         const LESS: FloatCond = FloatCond::LESS;
         const GREATER: FloatCond = FloatCond::GREATER;
         if cond.is_empty() || cond.is_all() {
-            return self.int(Type::I1, cond.is_all().into());
+            return self.int(Type::I1, cond.is_all());
         }
         if let Some(result) = self.attempt_fcmp(cond, a, b) {
             return result;

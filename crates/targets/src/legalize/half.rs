@@ -1,7 +1,7 @@
 //! Conversions to and from `f16`, on the bits: libgcc has functions for them only on some targets and releases.
 
 use super::emit::Emitter;
-use chordal_ir::{FloatCond, IntCond, Op, Type, Value};
+use chordal_ir::{Build, FloatCond, IntCond, Op, Type, Value};
 
 const HALF_SIGN: i64 = 0x8000;
 const HALF_INFINITY: i64 = 0x7c00;

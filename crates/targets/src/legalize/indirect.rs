@@ -2,7 +2,7 @@
 //! one indirect jump leads to, and the copies for phis go on the ordinary edge out of that block.
 
 use super::emit::Emitter;
-use chordal_ir::{Block, Edge, IntCond, Op, Symbol, Value, Values};
+use chordal_ir::{Block, Build, Edge, IntCond, Op, Symbol, Value, Values};
 use hashbrown::HashMap;
 
 /// A block that is left open for its computed goto. The edges are in the order of their targets.

@@ -2,9 +2,14 @@
 
 use super::emit::Emitter;
 use super::promote::extension_for;
-use chordal_ir::{Edge, Extension, IntCond, Node, Op, Type, Value};
+use chordal_ir::{Build, Edge, Extension, IntCond, Node, Op, Type, Value};
 
 impl Emitter<'_> {
+    /// All ones if `a` is negative, else zero.
+    pub fn sign_fill(&mut self, a: Value) -> Value {
+        self.binary_imm(Op::AShr, a, self.width(a) - 1)
+    }
+
     /// An operation on a type that lives in a register, which the target has refused.
     pub fn expand_refused(&mut self, node: Node) -> Value {
         use Op::*;
@@ -92,7 +97,7 @@ impl Emitter<'_> {
         if ty.is_int() || ty == Type::PTR {
             let int = Type::int(ty.bits(self.word));
             let [if_true, if_false] = [node.b(), node.c()].map(|value| self.bitcast(int, value));
-            let mask = self.resize(int, condition, Extension::Sign);
+            let mask = self.resize_with(int, condition, Extension::Sign);
             let chosen = self.blend(mask, if_true, if_false);
             return self.bitcast(ty, chosen);
         }
@@ -198,10 +203,10 @@ impl Emitter<'_> {
         let ty = self.ty(a);
         if ty.is_int() && 2 * ty.int_bits() <= self.word.int_bits() {
             let (word, extension) = (self.word, extension_for(signed));
-            let [a, b] = [a, b].map(|value| self.resize(word, value, extension));
+            let [a, b] = [a, b].map(|value| self.resize_with(word, value, extension));
             let product = self.binary(Op::Mul, a, b);
             let wrapped = self.truncate(ty, product);
-            let back = self.resize(word, wrapped, extension);
+            let back = self.resize_with(word, wrapped, extension);
             return self.icmp(IntCond::Ne, product, back);
         }
         let high = self.binary(if signed { Op::SMulHigh } else { Op::UMulHigh }, a, b);

@@ -1,21 +1,33 @@
 //! Loads and stores that are not one instruction. They touch exactly the bytes of their type, little end first.
 
 use super::emit::Emitter;
-use super::rules::{Shape, is_mask};
-use chordal_ir::{Access, Extension, Flags, Node, Op, Ordering, Type, Value, Values};
+use super::rules::{Representation, is_mask};
+use chordal_ir::{Access, Build, Extension, Flags, Node, Op, Ordering, Type, Value, Values};
 use smallvec::SmallVec;
 
 impl Emitter<'_> {
+    /// The address of a new stack slot, and the access to its start.
+    pub fn temporary(&mut self, size: u64, align: u32) -> (Value, Access) {
+        let slot = self.builder.add_slot(size, align);
+        (self.builder.slot_addr(slot), Access::aligned(align.into()))
+    }
+
+    /// [`Emitter::temporary`] for a value of type `ty`. A word's alignment never makes a frame realign itself.
+    pub fn temporary_for(&mut self, ty: Type) -> (Value, Access) {
+        let align = ty.bytes(self.word).next_power_of_two().min(16);
+        self.temporary(ty.bytes(self.word).next_multiple_of(align).into(), align)
+    }
+
     pub fn split_load(&mut self, ty: Type, address: Value, access: Access) -> Value {
         if access.ordering() != Ordering::NotAtomic {
             return self.expand_atomic_load(ty, address, access);
         }
-        match self.rules.shape(ty) {
-            Shape::Register if self.is_basic_access(ty, access) => {
+        match self.rules.representation(ty) {
+            Representation::Register if self.is_basic_access(ty, access) => {
                 self.basic(Node::new(Op::Load, ty, &[address], access.aux()))
             }
             _ if ty.is_int() => self.load_integer(ty, address, access),
-            Shape::Parts(part, count) if !is_mask(ty) => {
+            Representation::Parts(part, count) if !is_mask(ty) => {
                 let step = u64::from(part.bytes(self.word));
                 let parts: Values =
                     (0..count.into()).map(|at: u64| self.load_at(part, address, at * step, access)).collect();
@@ -30,13 +42,13 @@ impl Emitter<'_> {
 
     pub fn split_store(&mut self, address: Value, value: Value, access: Access) -> Value {
         let ty = self.ty(value);
-        match self.rules.shape(ty) {
+        match self.rules.representation(ty) {
             _ if access.ordering() != Ordering::NotAtomic => self.expand_atomic_store(address, value, access),
-            Shape::Register if self.is_basic_access(ty, access) => {
+            Representation::Register if self.is_basic_access(ty, access) => {
                 self.basic(Node::new(Op::Store, Type::VOID, &[address, value], access.aux()));
             }
             _ if ty.is_int() => self.store_integer(address, value, access),
-            Shape::Parts(part, _) if !is_mask(ty) => {
+            Representation::Parts(part, _) if !is_mask(ty) => {
                 let step = u64::from(part.bytes(self.word));
                 (0..).zip(self.parts(value)).for_each(|(at, part)| self.store_at(address, at * step, part, access));
             }
@@ -84,7 +96,8 @@ impl Emitter<'_> {
         let (bytes, word_bytes) = (self.ty(value).bytes(self.word), self.word.bytes(self.word));
         let whole_bytes = self.zero_extend(Type::int(8 * bytes), value);
         let container = if bytes <= 4 { Type::I32 } else { Type::int(8 * bytes.next_multiple_of(word_bytes)) };
-        let container = if bytes == 1 { whole_bytes } else { self.resize(container, whole_bytes, Extension::None) };
+        let container =
+            if bytes == 1 { whole_bytes } else { self.resize_with(container, whole_bytes, Extension::None) };
         let words = self.parts(container);
         for (offset, size) in self.pieces_of(bytes, access) {
             let word = words[(offset / word_bytes) as usize];

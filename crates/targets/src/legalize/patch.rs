@@ -5,11 +5,12 @@
 //! compounds, the function can be cut back and rebuilt after all. Otherwise one pass of renumbering moves each expansion
 //! into the place of its node. A switch needs no such move, since nothing comes after it.
 
-use super::emit::{Emitter, Storage, is_compound};
+use super::compound::is_compound;
+use super::emit::{Emitter, Storage};
 use super::rules::Rules;
 use super::{Runtime, switch};
 use chordal_base::{Cfg, SourcePos, Table};
-use chordal_ir::{Block, BlockData, Builder, Function, Node, Op, Value};
+use chordal_ir::{Block, BlockData, Build, Builder, Function, Node, Op, Value};
 use std::ops::Range;
 
 /// The expansion of one node.
@@ -102,8 +103,8 @@ impl Patcher {
         let mut new = Value::NONE;
         match node.op {
             Op::MemCopy | Op::MemMove | Op::MemSet => emitter.block_operation(node.op, operands, node.access()),
-            Op::Store => _ = emitter.emit(Node { words: operands, ..node }),
-            _ => new = emitter.emit(Node { words: operands, ..node }),
+            Op::Store => _ = emitter.node(Node { words: operands, ..node }),
+            _ => new = emitter.node(Node { words: operands, ..node }),
         }
         let function = emitter.builder.function_mut();
         // Whether the users are legal may depend on an operand that has become a constant.

@@ -3,9 +3,10 @@
 //! An integer of an odd width is the low bits of a wider one. The bits above it are unspecified, unless the compound
 //! records that they extend it, and are only made definite for an operation that can see them.
 
-use super::emit::{Emitter, is_compound};
-use super::rules::Shape;
-use chordal_ir::{Extension, Flags, Node, Op, Type, Value};
+use super::compound::is_compound;
+use super::emit::Emitter;
+use super::rules::Representation;
+use chordal_ir::{Build, Extension, Flags, Node, Op, Type, Value};
 
 pub(super) fn extension_for(signed: bool) -> Extension {
     if signed { Extension::Sign } else { Extension::Zero }
@@ -13,32 +14,32 @@ pub(super) fn extension_for(signed: bool) -> Extension {
 
 impl Emitter<'_> {
     /// Truncates a scalar integer, or extends it. With [`Extension::None`] the new bits are unspecified.
-    pub fn resize(&mut self, to: Type, value: Value, extension: Extension) -> Value {
+    pub fn resize_with(&mut self, to: Type, value: Value, extension: Extension) -> Value {
         let from = self.ty(value);
         if from == to {
             return value;
         }
         let grows = to.int_bits() > from.int_bits();
         let extension = if grows { extension } else { Extension::None };
-        if let Shape::Inside(_) = self.rules.shape(from) {
+        if let Representation::Inside(_) = self.rules.representation(from) {
             let container = self.container(value, extension);
-            return self.resize(to, container, extension);
+            return self.resize_with(to, container, extension);
         }
-        match self.rules.shape(to) {
-            Shape::Inside(wider) => {
-                let container = self.resize(wider, value, extension);
+        match self.rules.representation(to) {
+            Representation::Inside(wider) => {
+                let container = self.resize_with(wider, value, extension);
                 self.compound(to, &[container], extension)
             }
-            Shape::Parts(word, count) => {
+            Representation::Parts(word, count) => {
                 let mut words = self.parts(value);
-                words[0] = self.resize(word, words[0], extension);
+                words[0] = self.resize_with(word, words[0], extension);
                 let top = words[words.len() - 1];
                 let fill = if extension == Extension::Sign { self.sign_fill(top) } else { self.int(word, 0) };
                 words.resize(count as usize, fill);
                 self.join(to, &words)
             }
-            Shape::Register if is_compound(value) => self.resize(to, self.inner(value), extension),
-            Shape::Register => {
+            Representation::Register if is_compound(value) => self.resize_with(to, self.inner(value), extension),
+            Representation::Register => {
                 let op = match extension {
                     _ if !grows => Op::Trunc,
                     Extension::Sign => Op::SExt,
@@ -50,11 +51,11 @@ impl Emitter<'_> {
     }
 
     pub fn zero_extend(&mut self, to: Type, value: Value) -> Value {
-        self.resize(to, value, Extension::Zero)
+        self.resize_with(to, value, Extension::Zero)
     }
 
     pub fn truncate(&mut self, to: Type, value: Value) -> Value {
-        self.resize(to, value, Extension::None)
+        self.resize_with(to, value, Extension::None)
     }
 
     /// The wider integer that holds one of an odd width, with the bits above that made to follow `extension`.
@@ -78,7 +79,7 @@ impl Emitter<'_> {
 
     /// Truncates a value whose upper bits are known to follow `upper`.
     pub fn narrow(&mut self, to: Type, value: Value, upper: Extension) -> Value {
-        if self.rules.shape(to) == Shape::Inside(self.ty(value)) {
+        if self.rules.representation(to) == Representation::Inside(self.ty(value)) {
             return self.compound(to, &[value], upper);
         }
         self.truncate(to, value)
@@ -102,11 +103,11 @@ impl Emitter<'_> {
             SDiv | Abs => (Sign, Sign, Any),
             ICmp => {
                 let signed = node.int_cond().is_signed() || self.upper_bits(node.a()) == Sign;
-                let [a, b] = [node.a(), node.b()].map(|value| self.resize(wider, value, extension_for(signed)));
+                let [a, b] = [node.a(), node.b()].map(|value| self.resize_with(wider, value, extension_for(signed)));
                 return Some(self.icmp(node.int_cond(), a, b));
             }
             Select => {
-                let [a, b] = [node.b(), node.c()].map(|value| self.resize(wider, value, Any));
+                let [a, b] = [node.b(), node.c()].map(|value| self.resize_with(wider, value, Any));
                 let chosen = self.select(node.a(), a, b);
                 return Some(self.truncate(node.ty, chosen));
             }
@@ -116,22 +117,23 @@ impl Emitter<'_> {
         };
         let mut wide = Node { ty: wider, flags: node.flags & Flags::EXACT, ..node };
         for (operand, extension) in wide.words.iter_mut().zip([first, second]).take(node.op.arity()?) {
-            *operand = self.resize(wider, *operand, extension);
+            *operand = self.resize_with(wider, *operand, extension);
         }
-        let result = self.emit(wide);
+        let result = self.node(wide);
         Some(self.narrow(node.ty, result, upper))
     }
 
     fn bits_in_wider_type(&mut self, node: Node, wider: Type) -> Value {
         let bits = node.ty.int_bits();
         let spare = wider.int_bits() - bits;
-        let value = self.resize(wider, node.a(), if node.op == Op::Clz { Extension::Zero } else { Extension::None });
+        let value =
+            self.resize_with(wider, node.a(), if node.op == Op::Clz { Extension::Zero } else { Extension::None });
         let result = if node.op == Op::Ctz {
             let stop = self.one_bit(wider, bits);
             let stopped = self.binary(Op::Or, value, stop);
-            self.emit(Node::new(Op::Ctz, wider, &[stopped], 0).with_flags(Flags::NON_ZERO))
+            self.node(Node::new(Op::Ctz, wider, &[stopped], 0).with_flags(Flags::NON_ZERO))
         } else {
-            let result = self.emit(Node::new(node.op, wider, &[value], 0).with_flags(node.flags));
+            let result = self.node(Node::new(node.op, wider, &[value], 0).with_flags(node.flags));
             self.binary_imm(if node.op == Op::Clz { Op::Sub } else { Op::LShr }, result, spare)
         };
         self.narrow(node.ty, result, Extension::Zero)
@@ -140,7 +142,7 @@ impl Emitter<'_> {
     fn mul_high_in_wider_type(&mut self, node: Node, wider: Type) -> Value {
         let bits = node.ty.int_bits();
         let extension = extension_for(node.op == Op::SMulHigh);
-        let [a, b] = [node.a(), node.b()].map(|value| self.resize(wider, value, extension));
+        let [a, b] = [node.a(), node.b()].map(|value| self.resize_with(wider, value, extension));
         let high = if 2 * bits <= wider.int_bits() {
             let product = self.binary(Op::Mul, a, b);
             self.binary_imm(Op::LShr, product, bits)

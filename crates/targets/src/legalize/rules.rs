@@ -6,7 +6,7 @@ use chordal_ir::{Arch, Function, Op, Param, Passing, Signature, Type, Value};
 
 /// What holds a value of some type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(super) enum Representation {
     Register,
     /// The low bits of a wider integer, or for a float the integer of its width.
     Inside(Type),
@@ -38,40 +38,40 @@ pub(super) fn vector_of(element: Type, lanes: u32) -> Type {
 
 impl Rules<'_> {
     #[inline]
-    pub fn shape(&self, ty: Type) -> Shape {
+    pub fn representation(&self, ty: Type) -> Representation {
         if ty.is_int() {
             let (bits, word) = (ty.int_bits(), self.word.int_bits());
             return match bits {
-                1 | 8 | 16 | 32 => Shape::Register,
-                _ if bits == word => Shape::Register,
-                ..32 => Shape::Inside(Type::I32),
-                _ if bits % word == 0 => Shape::Parts(self.word, bits / word),
-                _ => Shape::Inside(Type::int(bits.next_multiple_of(word))),
+                1 | 8 | 16 | 32 => Representation::Register,
+                _ if bits == word => Representation::Register,
+                ..32 => Representation::Inside(Type::I32),
+                _ if bits % word == 0 => Representation::Parts(self.word, bits / word),
+                _ => Representation::Inside(Type::int(bits.next_multiple_of(word))),
             };
         }
         match ty {
             Type::F16 | Type::F80 | Type::F128 if !self.facts.extra_floats.contains(&ty) => {
-                Shape::Inside(Type::int(ty.bits(self.word)))
+                Representation::Inside(Type::int(ty.bits(self.word)))
             }
             _ if ty.is_vector() => self.vector_shape(ty),
-            _ => Shape::Register,
+            _ => Representation::Register,
         }
     }
 
-    fn vector_shape(&self, ty: Type) -> Shape {
+    fn vector_shape(&self, ty: Type) -> Representation {
         let (element, lanes) = (ty.element(), ty.lanes());
         let per_register = match element {
-            _ if !self.facts.vectors => return Shape::Parts(element, lanes),
+            _ if !self.facts.vectors => return Representation::Parts(element, lanes),
             Type::I1 if matches!(lanes, 2 | 4 | 8 | 16) => lanes,
             Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::F32 | Type::F64 => {
                 VECTOR_BITS / element.bits(self.word)
             }
-            _ => return Shape::Parts(element, lanes),
+            _ => return Representation::Parts(element, lanes),
         };
         match (lanes / per_register, lanes % per_register) {
-            (1, 0) => Shape::Register,
-            (count, 0) => Shape::Parts(vector_of(element, per_register), count),
-            _ => Shape::Parts(element, lanes),
+            (1, 0) => Representation::Register,
+            (count, 0) => Representation::Parts(vector_of(element, per_register), count),
+            _ => Representation::Parts(element, lanes),
         }
     }
 
@@ -79,15 +79,15 @@ impl Rules<'_> {
     pub fn in_register(&self, ty: Type) -> bool {
         matches!(ty, Type::VOID | Type::I1 | Type::I8 | Type::I32 | Type::PTR)
             || ty == self.word
-            || self.shape(ty) == Shape::Register
+            || self.representation(ty) == Representation::Register
     }
 
     /// Calls `visit` with the type of each register that holds a value of type `ty`.
     pub fn registers(&self, ty: Type, visit: &mut impl FnMut(Type)) {
-        match self.shape(ty) {
-            Shape::Register => visit(ty),
-            Shape::Inside(inner) => self.registers(inner, visit),
-            Shape::Parts(part, count) => (0..count).for_each(|_| self.registers(part, visit)),
+        match self.representation(ty) {
+            Representation::Register => visit(ty),
+            Representation::Inside(inner) => self.registers(inner, visit),
+            Representation::Parts(part, count) => (0..count).for_each(|_| self.registers(part, visit)),
         }
     }
 

@@ -5,7 +5,7 @@
 
 use super::emit::Emitter;
 use super::promote::extension_for;
-use chordal_ir::{Attributes, Block, Case, Edge, Function, IntCond, Op, Type, Value};
+use chordal_ir::{Attributes, Block, Build, Case, Edge, Function, IntCond, Op, Type, Value};
 use std::ops::Range;
 
 /// A table may have this many entries for each case in it.
@@ -95,7 +95,7 @@ impl Emitter<'_> {
         }
 
         let ty = Type::int(bits.next_power_of_two().max(32));
-        let selector = self.resize(ty, selector, extension_for(signed));
+        let selector = self.resize_with(ty, selector, extension_for(signed));
         let default_weight = if has_default { weight_of(0) } else { 0.0 };
         let block = self.builder.current_block();
         let mut lowering = Lowering { emitter: self, selector, bias, edges, runs, has_default, has_weights };
@@ -249,7 +249,7 @@ impl Lowering<'_, '_> {
             _ if high <= cluster.high && origin == cluster.low => self.compare(IntCond::Sge, cluster.low),
             _ => {
                 let index = self.index(origin);
-                let last = self.emitter.constant(self.emitter.ty(index), cluster.high - origin);
+                let last = self.emitter.wide_constant(self.emitter.ty(index), cluster.high - origin);
                 self.emitter.icmp(IntCond::Ule, index, last)
             }
         }
@@ -312,7 +312,7 @@ impl Lowering<'_, '_> {
                 _ => Edge::new(self.emitter.builder.add_block(), &[]),
             };
             let members = (0..).zip(entries).fold(0, |set, (bit, &entry)| set | u128::from(entry == edge) << bit);
-            let members = self.emitter.constant(self.emitter.word, members);
+            let members = self.emitter.wide_constant(self.emitter.word, members);
             let shifted = self.emitter.binary(Op::LShr, members, index);
             let bit = self.emitter.binary_imm(Op::And, shifted, 1);
             let is_member = self.emitter.icmp_imm(IntCond::Ne, bit, 0);
@@ -326,7 +326,7 @@ impl Lowering<'_, '_> {
     }
 
     fn key_constant(&mut self, key: u128) -> Value {
-        self.emitter.constant(self.emitter.ty(self.selector), key.wrapping_sub(self.bias))
+        self.emitter.wide_constant(self.emitter.ty(self.selector), key.wrapping_sub(self.bias))
     }
 
     /// Compares the selector with a key. `cond` is given in its signed form.

@@ -6,7 +6,7 @@
 
 use super::call::{PendingCall, Plan, Route};
 use super::emit::Emitter;
-use chordal_ir::{CallSite, Function, Op, Param, Passing, Tail, Value, Values};
+use chordal_ir::{Build, CallSite, Function, Op, Param, Passing, Tail, Value, Values};
 
 /// The size and alignment of what a parameter passes in memory.
 fn bytes_of(param: &Param) -> Option<(u64, u32)> {

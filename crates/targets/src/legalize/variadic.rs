@@ -5,7 +5,7 @@
 
 use super::aggregate::{Classifier, Piece, Way, is_float};
 use super::emit::Emitter;
-use chordal_ir::{Access, Aggregate, Arch, Builder, Flags, IntCond, Op, Signature, Type, Value};
+use chordal_ir::{Access, Aggregate, Arch, Build, Builder, Flags, IntCond, Op, Signature, Type, Value};
 
 /// System V's list: the offsets of the next integer and float register, the stack pointer, and the saved registers.
 mod system_v {
@@ -143,7 +143,7 @@ impl<'a> List<'a> {
             let word = builder.function().word;
             let (number, zero) = (builder.convert(Op::PtrToInt, word, old), builder.int(word, 0));
             let negated = builder.binary(Op::Sub, zero, number);
-            let padding = builder.binary_imm(Op::And, negated, (align - 1).into());
+            let padding = builder.binary_imm(Op::And, negated, align - 1);
             address = builder.binary(Op::PtrAdd, old, padding);
         }
         let next = builder.offset(address, size.next_multiple_of(word_bytes.into()) as i64);
@@ -182,7 +182,7 @@ impl<'a> List<'a> {
         let class = usize::from(needed[1] > 0);
         let mut offset = self.get(Type::I32, OFFSETS[class]);
         if i64::from(align) > REGISTER_BYTES[class] {
-            let raised = self.builder.binary_imm(Op::Add, offset, (align - 1).into());
+            let raised = self.builder.binary_imm(Op::Add, offset, align - 1);
             offset = self.builder.binary_imm(Op::And, raised, -i64::from(align));
         }
         let (advanced, zero) =

@@ -1,11 +1,12 @@
 //! Vectors of any length, as whole registers where the target has them and as separate lanes otherwise.
 //!
-//! Every vector but a mask is held as its type's [`Shape`] says. A mask is held as it was made, since a comparison of
+//! Every vector but a mask is held as its type's [`Representation`] says. A mask is held as it was made, since a comparison of
 //! two registers gives two masks, whatever its type suggests; it is regrouped where it is used.
 
-use super::emit::{Emitter, is_compound, operands};
-use super::rules::{Shape, VECTOR_BITS, is_mask, vector_of};
-use chordal_ir::{Extension, FloatCond, IntCond, Node, Op, Type, Value, Values};
+use super::compound::is_compound;
+use super::emit::{Emitter, operands};
+use super::rules::{Representation, VECTOR_BITS, is_mask, vector_of};
+use chordal_ir::{Build, Extension, FloatCond, IntCond, Node, Op, Type, Value, Values};
 
 /// The vector of integers that has a lane for each lane of a mask in a register.
 fn integers_of(mask: Type) -> Type {
@@ -15,9 +16,9 @@ fn integers_of(mask: Type) -> Type {
 impl Emitter<'_> {
     /// The vector that has these lanes.
     pub fn vector(&mut self, ty: Type, lanes: &[Value]) -> Value {
-        match self.rules.shape(ty) {
-            Shape::Register if !is_mask(ty) => self.vector_in_register(ty, lanes),
-            Shape::Parts(part, _) if part.is_vector() => {
+        match self.rules.representation(ty) {
+            Representation::Register if !is_mask(ty) => self.vector_in_register(ty, lanes),
+            Representation::Parts(part, _) if part.is_vector() => {
                 let parts: Values = lanes.chunks(part.lanes() as usize).map(|lanes| self.vector(part, lanes)).collect();
                 self.join(ty, &parts)
             }
@@ -65,7 +66,8 @@ impl Emitter<'_> {
         let ty = self.ty(mask);
         let integers = integers_of(ty);
         let lanes = self.lanes(mask).into_iter().map(|lane| self.not(lane)).collect::<Values>();
-        let lanes: Values = lanes.iter().map(|&lane| self.resize(integers.element(), lane, Extension::Sign)).collect();
+        let lanes: Values =
+            lanes.iter().map(|&lane| self.resize_with(integers.element(), lane, Extension::Sign)).collect();
         let inverse = self.vector(integers, &lanes);
         if ty.lanes() > 2 {
             let zero = self.int(integers, 0);
@@ -107,7 +109,7 @@ impl Emitter<'_> {
         if function[vector].op == Op::BuildVector {
             return Some(function.operands(vector)[lane as usize]);
         }
-        let index = self.int(Type::I32, lane.into());
+        let index = self.int(Type::I32, lane);
         self.attempt(Node::new(Op::ExtractLane, self.ty(vector).element(), &[vector, index], 0))
     }
 
@@ -138,14 +140,14 @@ impl Emitter<'_> {
 
     pub fn expand_insert(&mut self, vector: Value, element: Value, index: Value) -> Value {
         let ty = self.ty(vector);
-        if let (Some(index), Shape::Parts(part, _)) = (self.known(index), self.rules.shape(ty))
+        if let (Some(index), Representation::Parts(part, _)) = (self.known(index), self.rules.representation(ty))
             && part.is_vector()
         {
             let mut parts = self.parts(vector);
             let lane = index as u32 % ty.lanes();
             let (target, index) = (&mut parts[(lane / part.lanes()) as usize], lane % part.lanes());
-            let index = self.int(Type::I32, index.into());
-            *target = self.emit(Node::new(Op::InsertLane, part, &[*target, element, index], 0));
+            let index = self.int(Type::I32, index);
+            *target = self.node(Node::new(Op::InsertLane, part, &[*target, element, index], 0));
             return self.join(ty, &parts);
         }
         let mut lanes = self.lanes(vector);
@@ -193,10 +195,11 @@ impl Emitter<'_> {
     /// The number of lanes that fill a register, if that is the same for all vectors that the node names.
     fn lanes_per_register(&self, node: Node) -> Option<u32> {
         let types = operands(&node).iter().map(|&operand| self.ty(operand)).chain([node.ty]);
-        let mut counts = types.filter(|&ty| ty.is_vector() && !is_mask(ty)).map(|ty| match self.rules.shape(ty) {
-            Shape::Parts(part, _) => part.lanes(),
-            _ => ty.lanes(),
-        });
+        let mut counts =
+            types.filter(|&ty| ty.is_vector() && !is_mask(ty)).map(|ty| match self.rules.representation(ty) {
+                Representation::Parts(part, _) => part.lanes(),
+                _ => ty.lanes(),
+            });
         let of_masks = || operands(&node).iter().map(|&mask| self.ty(self.parts(mask)[0]).lanes()).max();
         let first = counts.next().or_else(of_masks)?;
         (first > 1 && counts.all(|count| count == first)).then_some(first)
@@ -215,7 +218,7 @@ impl Emitter<'_> {
         let apply = |at: usize| {
             let mut part = Node { ty, ..node };
             part.words.iter_mut().zip(&groups).for_each(|(operand, groups)| *operand = groups[at]);
-            self.emit(part)
+            self.node(part)
         };
         (0..count).map(apply).collect()
     }

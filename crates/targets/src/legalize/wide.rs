@@ -4,7 +4,7 @@
 //! widening multiplications and comparisons of extended values come out as single instructions.
 
 use super::emit::Emitter;
-use chordal_ir::{Extension, Flags, IntCond, Node, Op, Type, Value, Values};
+use chordal_ir::{Build, Extension, Flags, IntCond, Node, Op, Type, Value, Values};
 
 impl Emitter<'_> {
     /// An operation on integers whose width is a multiple of the word's.
@@ -148,7 +148,7 @@ impl Emitter<'_> {
 
     fn funnel(&mut self, op: Op, high: Value, low: Value, amount: Value) -> Value {
         let Some(amount) = self.known(amount).map(|amount| amount as u32 % self.word.int_bits()) else {
-            return self.emit(Node::new(op, self.word, &[high, low, amount], 0));
+            return self.node(Node::new(op, self.word, &[high, low, amount], 0));
         };
         let left = if op == Op::FunnelShl { amount } else { self.word.int_bits() - amount };
         if self.is_zero(high) {
@@ -157,8 +157,8 @@ impl Emitter<'_> {
         if self.is_zero(low) {
             return self.binary_imm(Op::Shl, high, left);
         }
-        let amount = self.int(self.word, amount.into());
-        self.emit(Node::new(op, self.word, &[high, low, amount], 0))
+        let amount = self.int(self.word, amount);
+        self.node(Node::new(op, self.word, &[high, low, amount], 0))
     }
 
     fn funnel_words(&mut self, left: bool, high: &[Value], mut both: Values, amount: Value) -> Values {
@@ -212,7 +212,7 @@ impl Emitter<'_> {
             words.reverse();
         }
         let count =
-            |this: &mut Self, word, flags| this.emit(Node::new(node.op, this.word, &[word], 0).with_flags(flags));
+            |this: &mut Self, word, flags| this.node(Node::new(node.op, this.word, &[word], 0).with_flags(flags));
         let last = count(self, words[0], node.flags);
         words[1..].iter().fold(last, |rest, &word| {
             if node.op == Op::Popcount {

@@ -18,18 +18,14 @@ impl Context<'_> {
     /// A pointer and a constant that add up to `address`. A target that cannot use the constant asks for the register
     /// of `address` after all.
     pub fn split_offset(&self, address: Value) -> (Value, i64) {
-        let node = self.node(address);
-        if node.op != Op::PtrAdd {
-            return (address, 0);
-        }
-        let Some(offset) = self.ir.signed_constant(node.b()) else { return (address, 0) };
+        let Some((base, offset)) = self.ir.as_offset(address) else { return (address, 0) };
         // Where the sum lives on and the base does not, folding would keep both in registers.
         let sum_replaces_base = self.is_requested(address)
-            && !self.is_requested(node.a())
-            && !self.is_constant(node.a())
-            && self.use_count(node.a()) == 1
+            && !self.is_requested(base)
+            && !self.is_constant(base)
+            && self.use_count(base) == 1
             && self.is_available(address);
-        if sum_replaces_base { (address, 0) } else { (node.a(), offset) }
+        if sum_replaces_base { (address, 0) } else { (base, offset) }
     }
 
     /// The parts of an address that is a pointer plus a variable, unless it is better kept in a register of its own.

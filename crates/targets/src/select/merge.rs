@@ -68,9 +68,7 @@ fn byte_order(pieces: &[Piece], bytes: u32) -> Option<bool> {
 
 impl Context<'_> {
     fn base_and_offset(&self, address: Value) -> (Value, i64) {
-        let node = self.node(address);
-        let offset = (node.op == Op::PtrAdd).then(|| self.ir.signed_constant(node.b())).flatten();
-        offset.map_or((address, 0), |offset| (node.a(), offset))
+        self.ir.as_offset(address).unwrap_or((address, 0))
     }
 
     /// The load that can stand for `value`, which is an `or` of shifted loads.

@@ -5,7 +5,7 @@ use super::operand::{Class, Operand};
 use crate::llvm::cursor::Result;
 use crate::llvm::data::no_such_member;
 use crate::llvm::types::{Shape, Ty, display_plain};
-use chordal_ir::{Flags, FloatCond, IntCond, Node, Op, Type, Value, Values};
+use chordal_ir::{Build, Flags, FloatCond, IntCond, Node, Op, Type, Value, Values};
 use std::cmp::Ordering;
 use std::ops::Range;
 

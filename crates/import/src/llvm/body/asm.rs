@@ -7,7 +7,7 @@ use super::operand::Operand;
 use crate::llvm::attributes::Role;
 use crate::llvm::cursor::Result;
 use crate::llvm::types::Ty;
-use chordal_ir::{AsmOperand, AsmRole, InlineAsm, Op, Type, Value};
+use chordal_ir::{AsmOperand, AsmRole, Build, InlineAsm, Op, Type, Value};
 use std::sync::Arc;
 
 impl Reader<'_, '_, '_> {

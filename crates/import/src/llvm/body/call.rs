@@ -8,7 +8,7 @@ use crate::llvm::cursor::Result;
 use crate::llvm::header::push_params;
 use crate::llvm::scope::Global;
 use crate::llvm::types::{Shape, Ty};
-use chordal_ir::{CallSite, Declaration, Extension, Op, Param, Passing, Signature, Tail, Value, Values};
+use chordal_ir::{Build, CallSite, Declaration, Extension, Op, Param, Passing, Signature, Tail, Value, Values};
 use std::sync::Arc;
 
 /// The instruction that a call is written with.

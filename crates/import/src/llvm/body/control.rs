@@ -7,7 +7,7 @@ use crate::llvm::cursor::Result;
 use crate::llvm::data::expect_type;
 use crate::llvm::types::Ty;
 use chordal_ir::symbol::{Clause, Handler};
-use chordal_ir::{Block, Case, Edge, Flags, Op, Symbol, Type, Value};
+use chordal_ir::{Block, Build, Case, Edge, Flags, Op, Symbol, Type, Value};
 
 /// The weights that clang gives the expected edge of `__builtin_expect`, and each other edge.
 const LIKELY: u32 = 2000;

@@ -9,7 +9,7 @@ use crate::llvm::metadata::NodeId;
 use crate::llvm::scope::Global;
 use crate::llvm::types::Ty;
 use chordal_ir::debug::{Binding, EntryId, Mark, Part, Source, Term};
-use chordal_ir::{Block, Function, Location, SourcePos, Type, Value};
+use chordal_ir::{Block, Build, Function, Location, SourcePos, Type, Value};
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 

@@ -7,7 +7,7 @@ use super::operand::Operand;
 use crate::llvm::cursor::Result;
 use crate::llvm::types::Ty;
 use chordal_base::{Cfg, Dominators, Groups, Table};
-use chordal_ir::{Block, Value, Values};
+use chordal_ir::{Block, Build, Value, Values};
 
 /// One `[value, %block]` of a phi.
 #[derive(Clone, Copy)]

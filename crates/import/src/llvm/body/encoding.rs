@@ -5,7 +5,7 @@
 //! bit and no exponent is a normal number in disguise.
 
 use super::Reader;
-use chordal_ir::{Builder, Flags, FloatCond, IntCond, Op, Type, Value, Values};
+use chordal_ir::{Build, Builder, Flags, FloatCond, IntCond, Op, Type, Value, Values};
 
 /// The fields of a format, as masks.
 struct Fields {

@@ -5,7 +5,7 @@ use super::intrinsic::Call;
 use super::operand::Operand;
 use crate::llvm::cursor::Result;
 use crate::llvm::intrinsics::Prototype;
-use chordal_ir::{Access, CallSite, Effects, Flags, IntCond, Op, SizeQuestion, Symbol, Type, Value, Values};
+use chordal_ir::{Access, Build, CallSite, Effects, Flags, IntCond, Op, SizeQuestion, Symbol, Type, Value, Values};
 use std::sync::Arc;
 
 impl Reader<'_, '_, '_> {
@@ -85,9 +85,9 @@ impl Reader<'_, '_, '_> {
     pub(super) fn first_set_lane(&mut self, ty: Type, vector: Value) -> Option<Operand> {
         let shape = Some(self.builder.ty(vector)).filter(|shape| shape.element().is_int())?;
         let zero = self.builder.int(shape.element(), 0);
-        let mut first = self.builder.int(ty, shape.lanes().into());
+        let mut first = self.builder.int(ty, shape.lanes());
         for number in (0..shape.lanes()).rev() {
-            let (lane, number) = (self.lane(vector, number), self.builder.int(ty, number.into()));
+            let (lane, number) = (self.lane(vector, number), self.builder.int(ty, number));
             let is_set = self.builder.icmp(IntCond::Ne, lane, zero);
             first = self.builder.select(is_set, number, first);
         }

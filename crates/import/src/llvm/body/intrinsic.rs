@@ -8,7 +8,7 @@ use crate::llvm::cursor::{Cursor, Result};
 use crate::llvm::intrinsics::{Kind, Overload, Prototype};
 use crate::llvm::types::Ty;
 use chordal_ir::{
-    Access, CallSite, Effects, Extension, Flags, Op, Param, Signature, Symbol, Tail, Type, Value, Values,
+    Access, Build, CallSite, Effects, Extension, Flags, Op, Param, Signature, Symbol, Tail, Type, Value, Values,
 };
 use std::sync::Arc;
 

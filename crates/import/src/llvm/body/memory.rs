@@ -6,7 +6,7 @@ use crate::llvm::cursor::Result;
 use crate::llvm::data::no_such_member;
 use crate::llvm::literal::eat_small_integer;
 use crate::llvm::types::Ty;
-use chordal_ir::{Access, Block, Flags, IntCond, Node, Op, Ordering, RmwOp, SlotInfo, Type, Value, Values};
+use chordal_ir::{Access, Block, Build, Flags, IntCond, Node, Op, Ordering, RmwOp, SlotInfo, Type, Value, Values};
 
 pub enum Index {
     Constant(i64),

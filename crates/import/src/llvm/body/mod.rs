@@ -30,7 +30,7 @@ use super::scope::{Scope, defined_twice};
 use super::types::{MAX_PARTS, Ty, Types};
 use chordal_ir::debug::Notes;
 use chordal_ir::symbol::{Globals, Symbols};
-use chordal_ir::{AliasTag, Block, Builder, Function, Op, Signature, Type, Value, Verifier};
+use chordal_ir::{AliasTag, Block, Build, Builder, Function, Op, Signature, Type, Value, Verifier};
 use locals::{Local, LocalId, Locals};
 use operand::Operand;
 use std::sync::Arc;

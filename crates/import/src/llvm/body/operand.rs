@@ -8,7 +8,7 @@ use crate::llvm::cursor::{Cursor, Result};
 use crate::llvm::data::{Members, expect_type};
 use crate::llvm::literal;
 use crate::llvm::types::{Ty, too_deep};
-use chordal_ir::{Block, Flags, Op, Symbol, Type, Value, Values};
+use chordal_ir::{Block, Build, Flags, Op, Symbol, Type, Value, Values};
 
 /// How deep a constant in a body may nest. Each level goes through the reader of instructions, whose frame is large.
 const MAX_CONSTANT_DEPTH: u32 = 100;

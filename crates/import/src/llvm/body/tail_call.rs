@@ -4,7 +4,7 @@
 //! The caller has the same prototype, and so was given a copy of its own in the same place, which outlives it.
 
 use super::Reader;
-use chordal_ir::{Access, Flags, Op, ParamFacts, Type};
+use chordal_ir::{Access, Build, Flags, Op, ParamFacts, Type};
 
 impl Reader<'_, '_, '_> {
     /// Moves the copy that is argument number `index` to where the caller's own parameter points. One that cannot be

@@ -16,7 +16,7 @@ use crate::llvm::intrinsics::Kind;
 use crate::llvm::line::Line;
 use crate::llvm::scope::Global;
 use crate::llvm::types::Ty;
-use chordal_ir::{Access, Block, Convention, Extension, Flags, Node, Op, Param, Tail, Type, Value};
+use chordal_ir::{Access, Block, Build, Convention, Extension, Flags, Node, Op, Param, Tail, Type, Value};
 
 impl<'t> Reader<'_, 't, '_> {
     /// Reads an instruction from its keyword on, or else leaves the cursor where it is. Gives its node, which

@@ -3,7 +3,7 @@
 use super::Reader;
 use super::intrinsic::Call;
 use crate::llvm::x86::Form;
-use chordal_ir::{AsmOperand, AsmRole, Flags, FloatCond, InlineAsm, Op, Type, Value};
+use chordal_ir::{AsmOperand, AsmRole, Build, Flags, FloatCond, InlineAsm, Op, Type, Value};
 use std::sync::Arc;
 
 impl Reader<'_, '_, '_> {

@@ -4,7 +4,7 @@ use super::Rebuild;
 use crate::legalize::indirect::Goto;
 use crate::legalize::switch;
 use chordal_base::Cfg;
-use chordal_ir::{Block, Edge, Effects, Op, Value, Values};
+use chordal_ir::{Block, Build, Edge, Effects, Op, Value, Values};
 use smallvec::SmallVec;
 
 impl Rebuild<'_> {

@@ -1,9 +1,9 @@
 //! Carries the marks of debug information through the rebuild.
 
 use super::Rebuild;
-use crate::legalize::emit::is_compound;
+use crate::legalize::compound::is_compound;
 use chordal_ir::debug::{Binding, Mark, Part, Source, Term};
-use chordal_ir::{Block, Function, Value, Values};
+use chordal_ir::{Block, Build, Function, Value, Values};
 
 /// The marks of a function with their blocks, the last first.
 pub(super) fn in_order(old: &Function) -> Vec<(Block, &Mark)> {

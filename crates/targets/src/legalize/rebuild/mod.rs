@@ -12,13 +12,14 @@ mod protector;
 
 use super::call::Plan;
 use super::canary::Canary;
-use super::emit::{Emitter, is_compound};
+use super::emit::Emitter;
+use crate::legalize::compound::is_compound;
 use chordal_base::{Cfg, Dominators, Table};
-use chordal_ir::{Attributes, Block, Function, Liveness, Op, Tail, Value, Values};
+use chordal_ir::{Attributes, Block, Build, Function, Liveness, Op, Tail, Value, Values};
 
 /// What has become of a node of the input.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
+enum Fate {
     /// It has no new value: it has not had its turn, or is not part of the reachable function.
     Absent,
     /// It is pinned in a reachable block, and has not had its turn.
@@ -41,7 +42,7 @@ struct End {
 #[derive(Default)]
 pub(super) struct Tables {
     values: Table<Value, Value>,
-    states: Table<Value, State>,
+    fates: Table<Value, Fate>,
     floors: Table<Value, Block>,
     ends: Table<Block, End>,
     wanted: Vec<Value>,
@@ -80,7 +81,7 @@ impl<'a> Rebuild<'a> {
         emitter: Emitter<'a>,
     ) -> Self {
         tables.values.reset(old.nodes.len(), Value::NONE);
-        tables.states.reset(old.nodes.len(), State::Absent);
+        tables.fates.reset(old.nodes.len(), Fate::Absent);
         tables.floors.reset(if care.is_some() { old.nodes.len() } else { 0 }, Block::NONE);
         Rebuild { old, plan, care, tables, emitter, result_address: Value::NONE, canary: None, block: Block::ENTRY }
     }
@@ -93,8 +94,8 @@ impl<'a> Rebuild<'a> {
         let mut marks = marks::in_order(old);
         for (value, node) in old.nodes.iter() {
             self.carry_marks(&mut marks, value);
-            let turn = if node.is_pinned() { State::Listed } else { State::Absent };
-            if self.tables.states[value] != turn || (may_copy && self.copy(value)) || node.op == Op::Result {
+            let turn = if node.is_pinned() { Fate::Listed } else { Fate::Absent };
+            if self.tables.fates[value] != turn || (may_copy && self.copy(value)) || node.op == Op::Result {
                 continue;
             }
             self.enter(old.homes[value]);
@@ -124,7 +125,7 @@ impl<'a> Rebuild<'a> {
         for &block in cfg.reverse_postorder() {
             let (data, pad) = (&old.blocks[block], self.landing_pad(block));
             let others = &data.body[usize::from(pad.is_some())..data.body.len() - 1];
-            others.iter().for_each(|&value| self.tables.states[value] = State::Listed);
+            others.iter().for_each(|&value| self.tables.fates[value] = Fate::Listed);
             let phis = if block == Block::ENTRY { &[][..] } else { &data.phis };
             for phi in phis.iter().copied().chain(pad.into_iter().flat_map(|pad| old.results(pad))) {
                 if self.is_wanted(phi) || old[phi].op == Op::Result {
@@ -171,13 +172,13 @@ impl<'a> Rebuild<'a> {
         };
         let tables = &mut *self.tables;
         if !is_plain
-            || old.operands(value).iter().any(|&operand| tables.states[operand] != State::Kept)
+            || old.operands(value).iter().any(|&operand| tables.fates[operand] != Fate::Kept)
             || !self.emitter.rules.accepts(old, value)
         {
             return false;
         }
         tables.values[value] = self.emitter.copy(old, value, end.block, &tables.values);
-        tables.states[value] = State::Kept;
+        tables.fates[value] = Fate::Kept;
         true
     }
 
@@ -219,7 +220,7 @@ impl<'a> Rebuild<'a> {
         let is_alike =
             !is_compound(new) && self.emitter.builder.function().nodes.get(new).is_some_and(|it| it.op == op);
         self.tables.values[old] = new;
-        self.tables.states[old] = if is_alike { State::Kept } else { State::Rewritten };
+        self.tables.fates[old] = if is_alike { Fate::Kept } else { Fate::Rewritten };
         if self.care.is_some() {
             self.tables.floors[old] = floor;
         }
@@ -234,7 +235,7 @@ impl<'a> Rebuild<'a> {
             Some(care) => {
                 self.tables.floors[value].get().is_some_and(|floor| care.dominators.dominates(floor, self.block))
             }
-            None => matches!(self.tables.states[value], State::Kept | State::Rewritten),
+            None => matches!(self.tables.fates[value], Fate::Kept | Fate::Rewritten),
         }
     }
 
@@ -304,10 +305,10 @@ impl<'a> Rebuild<'a> {
         let mut node = old[value];
         let new = match node.op {
             Op::Const if emitter.rules.in_register(node.ty) => emitter.builder.node(node),
-            Op::Const => emitter.constant(node.ty, node.bits().into()),
+            Op::Const => emitter.constant(node.ty, node.bits()),
             Op::WideConst => {
                 let limbs = old.operands(value);
-                emitter.constant_from_limbs(node.ty, &|at| limbs.get(at as usize).map_or(0, |&limb| old[limb].bits()))
+                emitter.constant_from_limbs(node.ty, |at| limbs.get(at as usize).map_or(0, |&limb| old[limb].bits()))
             }
             Op::BuildVector => emitter.vector(node.ty, operands),
             Op::Shuffle => emitter.shuffle(node.ty, operands),
@@ -323,7 +324,7 @@ impl<'a> Rebuild<'a> {
             }
             _ => {
                 node.words.iter_mut().zip(operands).for_each(|(word, &operand)| *word = operand);
-                emitter.emit(node)
+                emitter.node(node)
             }
         };
         self.define(value, new, self.block);

@@ -2,7 +2,9 @@
 
 use super::{PLACE, RESULT, Suite, load, store, values};
 use chordal_ir::eval::{Bits, NoValue, eval};
-use chordal_ir::{Arch, Builder, CallSite, Edge, Effects, Flags, Inlining, IntCond, Node, Op, Signature, Type, Value};
+use chordal_ir::{
+    Arch, Build, Builder, CallSite, Edge, Effects, Flags, Inlining, IntCond, Node, Op, Signature, Type, Value,
+};
 
 const SAMPLES: usize = 24;
 const WIDTHS: [u32; 15] = [1, 3, 8, 13, 16, 24, 32, 40, 63, 64, 65, 96, 128, 129, 256];

@@ -2,7 +2,7 @@
 
 use super::{BUFFER, PLACE, RESULT, Suite, load, store, values};
 use chordal_ir::eval::{Bits, eval};
-use chordal_ir::{Access, Case, Edge, Flags, Node, Op, Ordering, RmwOp, Type, Value};
+use chordal_ir::{Access, Build, Case, Edge, Flags, Node, Op, Ordering, RmwOp, Type, Value};
 use std::collections::BTreeMap;
 
 const ATOMIC_SAMPLES: usize = 8;

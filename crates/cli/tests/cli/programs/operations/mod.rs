@@ -11,7 +11,7 @@ use super::{LEVELS, RUN_LIMIT, Workshop};
 use anyhow::{Result, ensure};
 use chordal_ir::eval::Bits;
 use chordal_ir::symbol::{Data, DataAddress, SymbolKind};
-use chordal_ir::{Access, Builder, Function, Module, Signature, Symbol, Type, Value};
+use chordal_ir::{Access, Build, Builder, Function, Module, Signature, Symbol, Type, Value};
 use chordal_testkit::capture;
 use fastrand::Rng;
 use std::sync::Arc;

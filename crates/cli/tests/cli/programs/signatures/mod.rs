@@ -12,7 +12,7 @@ mod types;
 use super::{LEVELS, Workshop, all_pass};
 use anyhow::{Context, Result};
 use chordal_ir::symbol::SymbolKind;
-use chordal_ir::{Access, Builder, CallSite, Effects, Flags, Function, Module, Op, Param, Passing, Signature};
+use chordal_ir::{Access, Build, Builder, CallSite, Effects, Flags, Function, Module, Op, Param, Passing, Signature};
 use chordal_ir::{Inlining, Symbol, Tail, Type, Value};
 use chordal_targets::legalize::va_arg_aggregate;
 use chordal_testkit::{Arch, check};
