@@ -200,7 +200,7 @@ impl X86 {
                 self.write_displacement(inst, 0, sink)?;
             }
         }
-        if row.args[0] == Arg::Target {
+        if matches!(row.args[0], Arg::Target) {
             let through_plt = self.is_64() || aux.reference() == Reference::Plt;
             let kind = if self.is_64() { elf::R_X86_64_PLT32 } else { elf::R_386_PLT32 };
             sink.relocate(if through_plt { kind } else { elf::R_386_PC32 }.0, inst.anchor, i64::from(inst.disp) - 4);
@@ -343,7 +343,7 @@ impl Parts {
 #[inline]
 fn write_prefixes(row: &Row, aux: Aux, parts: &Parts, sink: &mut Sink) {
     // On a row without arguments the prefix is `rep`, which assemblers write first.
-    let (repeat, prefix) = if row.args[0] == Arg::None { (row.prefix, 0) } else { (0, row.prefix) };
+    let (repeat, prefix) = if matches!(row.args[0], Arg::None) { (row.prefix, 0) } else { (0, row.prefix) };
     if repeat != 0 {
         sink.byte(repeat);
     }

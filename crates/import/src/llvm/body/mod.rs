@@ -282,7 +282,8 @@ impl Reader<'_, '_, '_> {
                 _ => None,
             };
             let first_node = self.builder.function().nodes.len();
-            let Operand { ty, value } = match self.takes_short_cut.then(|| self.usual_instruction()).flatten() {
+            let usual = if self.takes_short_cut { self.usual_instruction() } else { None };
+            let Operand { ty, value } = match usual {
                 Some(Value::NONE) => Operand::VOID,
                 Some(value) => self.result(value),
                 None => self.instruction()?,

@@ -4,8 +4,6 @@
 //! reader then starts the instruction again. Until it is sure, it only does what that would do too and may do twice:
 //! it looks up names, and builds floating nodes. So the module and the faults are the same with and without this file.
 //! A build with assertions, which all tests and fuzzers use, checks that by reading each body both ways.
-//!
-//! It saves 6% of the instructions of a whole compilation at `-O1`, and 11% at `-O0`.
 
 use super::Reader;
 use super::arithmetic::{Form, form, int_condition};
