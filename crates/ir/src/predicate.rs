@@ -50,6 +50,21 @@ impl IntCond {
         matches!(self, IntCond::Slt | IntCond::Sge | IntCond::Sgt | IntCond::Sle)
     }
 
+    /// The same test of 64 bits against the number beside `constant`, as `x < 5` is `x <= 4`, unless that would wrap.
+    pub fn with_neighbour(self, constant: i64) -> Option<(IntCond, i64)> {
+        use IntCond::*;
+        let step = match self {
+            Eq | Ne => return None,
+            Slt | Ult | Sge | Uge => -1,
+            Sle | Ule | Sgt | Ugt => 1,
+        };
+        let beside = match self.is_signed() {
+            true => constant.checked_add(step)?,
+            false => (constant as u64).checked_add_signed(step)? as i64,
+        };
+        Some((self.swapped().negated(), beside))
+    }
+
     /// The same relation on unsigned numbers.
     #[inline]
     pub fn unsigned(self) -> IntCond {

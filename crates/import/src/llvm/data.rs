@@ -5,7 +5,7 @@
 use super::cursor::{Cursor, MAX_DEPTH, Result};
 use super::literal;
 use super::scope::Scope;
-use super::types::{Shape, Ty, Types, too_deep};
+use super::types::{Ty, TypeKind, Types, too_deep};
 use chordal_ir::symbol::{Data, DataAddress};
 use chordal_ir::{Symbol, Type};
 
@@ -259,9 +259,9 @@ pub struct Members {
 
 impl Members {
     pub fn open(cursor: &mut Cursor, types: &Types, ty: Ty) -> Result<Members> {
-        let (open, close): (&[u8], &[u8]) = match types.shape(ty) {
-            Some(Shape::Struct { packed: true, .. }) => (b"<{", b"}>"),
-            Some(Shape::Struct { .. }) => (b"{", b"}"),
+        let (open, close): (&[u8], &[u8]) = match types.kind(ty) {
+            Some(TypeKind::Struct { packed: true, .. }) => (b"<{", b"}>"),
+            Some(TypeKind::Struct { .. }) => (b"{", b"}"),
             _ => (b"[", b"]"),
         };
         if !open.iter().all(|&bracket| cursor.eat(bracket)) {

@@ -7,7 +7,7 @@ use super::globals::Properties;
 use super::metadata::NodeId;
 use super::scope::Scope;
 use super::skim::Item;
-use super::types::{Shape, Ty, Types, eat_address_space};
+use super::types::{Ty, TypeKind, Types, eat_address_space};
 use chordal_ir::symbol::Objection;
 use chordal_ir::{Declaration, Module, Param, Passing, Signature, Symbol, Type};
 use std::ops::Range;
@@ -149,7 +149,7 @@ pub fn push_params(
         Role::ResultPointer(result) => types.size(result).try_into().unwrap_or(0),
         _ => 0,
     };
-    let is_array = matches!(types.shape(ty), Some(Shape::Array { .. }));
+    let is_array = matches!(types.kind(ty), Some(TypeKind::Array { .. }));
     if stack_align.is_some_and(|align| !is_array && role == Role::Plain && align != types.align(ty)) {
         return cursor.fail_at(at, "the attribute `alignstack` is supported only on arrays and with `byval`");
     }

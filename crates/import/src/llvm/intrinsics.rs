@@ -61,7 +61,7 @@ pub enum Kind {
     /// A call of the C library's function with this name for `double`.
     Library(&'static str, Prototype),
     /// One x86 instruction.
-    Instruction(&'static str, x86::Form),
+    Instruction(&'static str, x86::Template),
     CompareFirstLanes(FloatCond),
     TimeStamp,
 }

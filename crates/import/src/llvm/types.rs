@@ -22,7 +22,7 @@ impl Ty {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Shape {
+pub enum TypeKind {
     Struct {
         fields: Box<[Ty]>,
         packed: bool,
@@ -40,7 +40,7 @@ pub enum Shape {
 }
 
 pub struct Compound {
-    pub shape: Shape,
+    pub kind: TypeKind,
     /// Of a struct's fields.
     pub offsets: Box<[u64]>,
     /// The size of the largest array that it is or holds, and of the largest array of bytes.
@@ -73,7 +73,7 @@ pub struct Types<'t, 'm> {
     /// The handle of the first of `compounds`.
     first: u32,
     compounds: Vec<Compound>,
-    interned: HashMap<Shape, Ty>,
+    interned: HashMap<TypeKind, Ty>,
     named: HashMap<&'t [u8], Named>,
     reading_named: bool,
 }
@@ -176,7 +176,7 @@ impl<'t, 'm> Types<'t, 'm> {
             b'{' => self.read_struct(cursor, false, depth)?,
             b'[' => {
                 let (count, element) = self.read_sequence(cursor, b']', depth)?;
-                self.intern(Shape::Array { element, count }, cursor, at)?
+                self.intern(TypeKind::Array { element, count }, cursor, at)?
             }
             b'<' if Cursor::new(cursor.text, at + 1).peek() == b'{' => {
                 cursor.expect(b'<')?;
@@ -214,7 +214,7 @@ impl<'t, 'm> Types<'t, 'm> {
                     }
                     count += 1;
                 }
-                ty = self.intern(Shape::Function { result: ty, variadic }, cursor, at)?;
+                ty = self.intern(TypeKind::Function { result: ty, variadic }, cursor, at)?;
             } else if !eat_address_space(cursor)? {
                 return Ok(ty);
             }
@@ -231,7 +231,7 @@ impl<'t, 'm> Types<'t, 'm> {
                 let mut definition = Cursor::new(cursor.text, start);
                 definition.expect_word("type")?;
                 let ty = match definition.eat_word("opaque") {
-                    true => self.intern(Shape::Opaque, cursor, at)?,
+                    true => self.intern(TypeKind::Opaque, cursor, at)?,
                     false => self.read_nested(&mut definition, depth + 1)?,
                 };
                 self.named.insert(name, Named::Read(ty));
@@ -249,7 +249,7 @@ impl<'t, 'm> Types<'t, 'm> {
         while cursor.next_element(fields.is_empty(), b'}')? {
             fields.push(self.read_nested(cursor, depth + 1)?);
         }
-        self.intern(Shape::Struct { fields: fields.into(), packed }, cursor, at)
+        self.intern(TypeKind::Struct { fields: fields.into(), packed }, cursor, at)
     }
 
     /// Reads `[count x element]`, or the same in angle brackets.
@@ -265,20 +265,20 @@ impl<'t, 'm> Types<'t, 'm> {
         Ok((count, element))
     }
 
-    fn intern(&mut self, shape: Shape, cursor: &Cursor, at: usize) -> Result<Ty> {
+    fn intern(&mut self, kind: TypeKind, cursor: &Cursor, at: usize) -> Result<Ty> {
         if let Some(&known) =
-            self.below.and_then(|below| below.interned.get(&shape)).or_else(|| self.interned.get(&shape))
+            self.below.and_then(|below| below.interned.get(&kind)).or_else(|| self.interned.get(&kind))
         {
             return Ok(known);
         }
-        let (members, count, packed) = match &shape {
-            Shape::Struct { fields, packed } => (&fields[..], 1, *packed),
-            Shape::Array { element, count } => (std::slice::from_ref(element), *count, false),
-            Shape::Function { .. } | Shape::Opaque => (&[][..], 1, false),
+        let (members, count, packed) = match &kind {
+            TypeKind::Struct { fields, packed } => (&fields[..], 1, *packed),
+            TypeKind::Array { element, count } => (std::slice::from_ref(element), *count, false),
+            TypeKind::Function { .. } | TypeKind::Opaque => (&[][..], 1, false),
         };
         // Arrays of an opaque type occur as the types of external variables.
         if members.iter().any(|&member| !self.is_sized(member)) {
-            return self.intern(Shape::Opaque, cursor, at);
+            return self.intern(TypeKind::Opaque, cursor, at);
         }
         let (mut offsets, mut size, mut align, mut leaves, mut depth) = (Vec::new(), 0u128, 1, 0u64, 0);
         for &member in members {
@@ -299,21 +299,21 @@ impl<'t, 'm> Types<'t, 'm> {
         }
         let (size, offsets) = (size as u64, offsets.into());
         let inner = || members.iter().filter_map(|&member| self.compound(member));
-        let (largest_array, largest_buffer) = match shape {
-            Shape::Array { element: Ty::Plain(Type::I8), .. } => (Some(size), Some(size)),
-            Shape::Array { .. } => (Some(size), inner().find_map(|element| element.largest_buffer)),
+        let (largest_array, largest_buffer) = match kind {
+            TypeKind::Array { element: Ty::Plain(Type::I8), .. } => (Some(size), Some(size)),
+            TypeKind::Array { .. } => (Some(size), inner().find_map(|element| element.largest_buffer)),
             _ => (inner().filter_map(|it| it.largest_array).max(), inner().filter_map(|it| it.largest_buffer).max()),
         };
         let ty = Ty::Compound(self.first + self.compounds.len() as u32);
-        self.interned.insert(shape.clone(), ty);
-        self.compounds.push(Compound { shape, offsets, largest_array, largest_buffer, size, align, leaves, depth });
+        self.interned.insert(kind.clone(), ty);
+        self.compounds.push(Compound { kind, offsets, largest_array, largest_buffer, size, align, leaves, depth });
         Ok(ty)
     }
 
     /// The struct of these fields.
     pub fn tuple(&mut self, fields: &[Type], cursor: &Cursor) -> Result<Ty> {
         let fields = fields.iter().map(|&field| Ty::Plain(field)).collect();
-        self.intern(Shape::Struct { fields, packed: false }, cursor, cursor.at)
+        self.intern(TypeKind::Struct { fields, packed: false }, cursor, cursor.at)
     }
 
     // Questions.
@@ -335,13 +335,13 @@ impl<'t, 'm> Types<'t, 'm> {
     }
 
     #[inline]
-    pub fn shape(&self, ty: Ty) -> Option<&Shape> {
-        self.compound(ty).map(|compound| &compound.shape)
+    pub fn kind(&self, ty: Ty) -> Option<&TypeKind> {
+        self.compound(ty).map(|compound| &compound.kind)
     }
 
     #[inline]
     pub fn is_sized(&self, ty: Ty) -> bool {
-        ty != Ty::VOID && !matches!(self.shape(ty), Some(Shape::Opaque | Shape::Function { .. }))
+        ty != Ty::VOID && !matches!(self.kind(ty), Some(TypeKind::Opaque | TypeKind::Function { .. }))
     }
 
     /// The distance between the elements of an array of `ty`.
@@ -387,9 +387,11 @@ impl<'t, 'm> Types<'t, 'm> {
     #[inline]
     pub fn member(&self, ty: Ty, index: u64) -> Option<(Ty, u64)> {
         let compound = self.compound(ty)?;
-        match compound.shape {
-            Shape::Struct { ref fields, .. } => Some((*fields.get(index as usize)?, compound.offsets[index as usize])),
-            Shape::Array { element, count } if index < count => Some((element, index * self.size(element))),
+        match compound.kind {
+            TypeKind::Struct { ref fields, .. } => {
+                Some((*fields.get(index as usize)?, compound.offsets[index as usize]))
+            }
+            TypeKind::Array { element, count } if index < count => Some((element, index * self.size(element))),
             _ => None,
         }
     }
@@ -397,9 +399,9 @@ impl<'t, 'm> Types<'t, 'm> {
     /// The element type of an array or a vector.
     #[inline]
     pub fn element(&self, ty: Ty) -> Option<Ty> {
-        match (ty, self.shape(ty)) {
+        match (ty, self.kind(ty)) {
             (Ty::Plain(vector), _) if vector.is_vector() => Some(Ty::Plain(vector.element())),
-            (_, Some(&Shape::Array { element, .. })) => Some(element),
+            (_, Some(&TypeKind::Array { element, .. })) => Some(element),
             _ => None,
         }
     }
@@ -410,14 +412,14 @@ impl<'t, 'm> Types<'t, 'm> {
             Ty::Plain(plain) => display_plain(plain),
             Ty::Compound(_) => "...".into(),
         };
-        match self.shape(ty) {
+        match self.kind(ty) {
             None => brief(ty),
-            Some(Shape::Struct { fields, .. }) => {
+            Some(TypeKind::Struct { fields, .. }) => {
                 format!("{{ {} }}", fields.iter().map(|&field| brief(field)).collect::<Vec<_>>().join(", "))
             }
-            Some(&Shape::Array { element, count }) => format!("[{count} x {}]", brief(element)),
-            Some(&Shape::Function { result, .. }) => format!("{} (...)", brief(result)),
-            Some(Shape::Opaque) => "opaque".into(),
+            Some(&TypeKind::Array { element, count }) => format!("[{count} x {}]", brief(element)),
+            Some(&TypeKind::Function { result, .. }) => format!("{} (...)", brief(result)),
+            Some(TypeKind::Opaque) => "opaque".into(),
         }
     }
 }

@@ -7,7 +7,7 @@ use chordal_ir::FloatCond;
 
 /// How an instruction takes an intrinsic's arguments and gives its result.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Form {
+pub struct Template {
     /// What follows the mnemonic.
     pub operands: &'static str,
     /// For the result if there is one, and then for each argument. `m` is the address of an operand.
@@ -16,25 +16,25 @@ pub struct Form {
     pattern: &'static str,
 }
 
-const fn form(pattern: &'static str, operands: &'static str, constraints: &'static [&'static str]) -> Form {
-    Form { operands, constraints, pattern }
+const fn template(pattern: &'static str, operands: &'static str, constraints: &'static [&'static str]) -> Template {
+    Template { operands, constraints, pattern }
 }
 
-const BINARY: Form = form("xxx", "$2, $0", &["x", "0", "x"]);
-const BINARY_WITH_CONSTANT: Form = form("xxxc", "$3, $2, $0", &["x", "0", "x", "N"]);
-const UNARY: Form = form("xx", "$1, $0", &["x", "x"]);
-const UNARY_WITH_CONSTANT: Form = form("xxc", "$2, $1, $0", &["x", "x", "N"]);
-const FIRST_LANE: Form = form("xx", "$0, $0", &["x", "0"]);
-const SHIFT: Form = form("xxn", "$2, $0", &["x", "0", "Nx"]);
-const TO_INTEGER: Form = form("nx", "$1, $0", &["r", "x"]);
-const ACCUMULATING: Form = form("n=n", "$2, $0", &["r", "0", "r"]);
-const ON_BITS: Form = form("n==", "$2, $1, $0", &["r", "r", "r"]);
-const ON_MEMORY: Form = form("-p", "$0", &["m"]);
-const MASKED_STORE: Form = form("-xxp", "$1, $0", &["x", "x", "D"]);
-const BARE: Form = form("-", "", &[]);
+const BINARY: Template = template("xxx", "$2, $0", &["x", "0", "x"]);
+const BINARY_WITH_CONSTANT: Template = template("xxxc", "$3, $2, $0", &["x", "0", "x", "N"]);
+const UNARY: Template = template("xx", "$1, $0", &["x", "x"]);
+const UNARY_WITH_CONSTANT: Template = template("xxc", "$2, $1, $0", &["x", "x", "N"]);
+const FIRST_LANE: Template = template("xx", "$0, $0", &["x", "0"]);
+const SHIFT: Template = template("xxn", "$2, $0", &["x", "0", "Nx"]);
+const TO_INTEGER: Template = template("nx", "$1, $0", &["r", "x"]);
+const ACCUMULATING: Template = template("n=n", "$2, $0", &["r", "0", "r"]);
+const ON_BITS: Template = template("n==", "$2, $1, $0", &["r", "r", "r"]);
+const ON_MEMORY: Template = template("-p", "$0", &["m"]);
+const MASKED_STORE: Template = template("-xxp", "$1, $0", &["x", "x", "D"]);
+const BARE: Template = template("-", "", &[]);
 
-const fn instruction(name: &'static str, mnemonic: &'static str, form: Form) -> Intrinsic {
-    row(name, form.pattern, Kind::Instruction(mnemonic, form))
+const fn instruction(name: &'static str, mnemonic: &'static str, template: Template) -> Intrinsic {
+    row(name, template.pattern, Kind::Instruction(mnemonic, template))
 }
 
 const fn comparison(name: &'static str, cond: FloatCond) -> Intrinsic {

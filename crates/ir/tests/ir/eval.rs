@@ -1,7 +1,7 @@
 //! Constant evaluation against Rust's own arithmetic.
 
 use chordal_ir::eval::{Bits, eval};
-use chordal_ir::{Node, Op, Type, Value};
+use chordal_ir::{IntCond, Node, Op, Type, Value};
 
 fn apply(op: Op, from: Type, to: Type, operands: &[u128]) -> Option<u128> {
     let operands: Vec<_> = operands[..op.arity().unwrap()].iter().map(|&bits| Bits::from(bits)).collect();
@@ -89,5 +89,22 @@ fn floats_agree_with_rust() {
             Some((integer as i128 as f32).to_bits().into())
         );
         assert_eq!(apply(Op::UiToFp, Type::int(200), Type::F64, &[integer]), Some((integer as f64).to_bits().into()));
+    }
+}
+
+#[test]
+fn a_comparison_with_the_neighbouring_constant_is_the_same() {
+    let numbers = [i64::MIN, i64::MIN + 1, -2, -1, 0, 1, 4, 5, 6, i64::MAX - 1, i64::MAX];
+    let holds = |cond: IntCond, a: i64, b: i64| {
+        cond.holds(if cond.is_signed() { a.cmp(&b) } else { (a as u64).cmp(&(b as u64)) })
+    };
+    assert_eq!(IntCond::Slt.with_neighbour(5), Some((IntCond::Sle, 4)));
+    for (cond, constant) in IntCond::ALL.into_iter().flat_map(|cond| numbers.map(|constant| (cond, constant))) {
+        if let Some((other, beside)) = cond.with_neighbour(constant) {
+            assert!(
+                numbers.iter().all(|&x| holds(cond, x, constant) == holds(other, x, beside)),
+                "{cond:?} {constant}"
+            );
+        }
     }
 }

@@ -4,13 +4,13 @@ use super::Reader;
 use super::operand::{Class, Operand};
 use crate::llvm::cursor::Result;
 use crate::llvm::data::no_such_member;
-use crate::llvm::types::{Shape, Ty, display_plain};
+use crate::llvm::types::{Ty, TypeKind, display_plain};
 use chordal_ir::{Build, Flags, FloatCond, IntCond, Node, Op, Type, Value, Values};
 use std::cmp::Ordering;
 use std::ops::Range;
 
 #[derive(Clone, Copy)]
-pub enum Form {
+pub enum Opcode {
     Binary(Op, Class),
     Cast(Op),
     Negate,
@@ -27,12 +27,12 @@ pub enum Form {
 }
 
 #[inline(always)]
-pub fn form(keyword: &[u8]) -> Option<Form> {
-    let (int, float) = (|op| Form::Binary(op, Class::Integers), |op| Form::Binary(op, Class::Floats));
+pub fn opcode(keyword: &[u8]) -> Option<Opcode> {
+    let (int, float) = (|op| Opcode::Binary(op, Class::Integers), |op| Opcode::Binary(op, Class::Floats));
     Some(match keyword {
-        b"getelementptr" => Form::Address,
-        b"icmp" => Form::IntCompare,
-        b"fcmp" => Form::FloatCompare,
+        b"getelementptr" => Opcode::Address,
+        b"icmp" => Opcode::IntCompare,
+        b"fcmp" => Opcode::FloatCompare,
         b"add" => int(Op::Add),
         b"sub" => int(Op::Sub),
         b"mul" => int(Op::Mul),
@@ -51,26 +51,26 @@ pub fn form(keyword: &[u8]) -> Option<Form> {
         b"fmul" => float(Op::FMul),
         b"fdiv" => float(Op::FDiv),
         b"frem" => float(Op::FRem),
-        b"fneg" => Form::Negate,
-        b"trunc" => Form::Cast(Op::Trunc),
-        b"zext" => Form::Cast(Op::ZExt),
-        b"sext" => Form::Cast(Op::SExt),
-        b"fptrunc" => Form::Cast(Op::FpTrunc),
-        b"fpext" => Form::Cast(Op::FpExt),
-        b"fptosi" => Form::Cast(Op::FpToSi),
-        b"fptoui" => Form::Cast(Op::FpToUi),
-        b"sitofp" => Form::Cast(Op::SiToFp),
-        b"uitofp" => Form::Cast(Op::UiToFp),
-        b"ptrtoint" | b"ptrtoaddr" => Form::Cast(Op::PtrToInt),
-        b"inttoptr" => Form::Cast(Op::IntToPtr),
-        b"bitcast" => Form::Cast(Op::Bitcast),
-        b"select" => Form::Select,
-        b"freeze" => Form::Freeze,
-        b"extractelement" => Form::ExtractLane,
-        b"insertelement" => Form::InsertLane,
-        b"shufflevector" => Form::Shuffle,
-        b"extractvalue" => Form::ExtractMember,
-        b"insertvalue" => Form::InsertMember,
+        b"fneg" => Opcode::Negate,
+        b"trunc" => Opcode::Cast(Op::Trunc),
+        b"zext" => Opcode::Cast(Op::ZExt),
+        b"sext" => Opcode::Cast(Op::SExt),
+        b"fptrunc" => Opcode::Cast(Op::FpTrunc),
+        b"fpext" => Opcode::Cast(Op::FpExt),
+        b"fptosi" => Opcode::Cast(Op::FpToSi),
+        b"fptoui" => Opcode::Cast(Op::FpToUi),
+        b"sitofp" => Opcode::Cast(Op::SiToFp),
+        b"uitofp" => Opcode::Cast(Op::UiToFp),
+        b"ptrtoint" | b"ptrtoaddr" => Opcode::Cast(Op::PtrToInt),
+        b"inttoptr" => Opcode::Cast(Op::IntToPtr),
+        b"bitcast" => Opcode::Cast(Op::Bitcast),
+        b"select" => Opcode::Select,
+        b"freeze" => Opcode::Freeze,
+        b"extractelement" => Opcode::ExtractLane,
+        b"insertelement" => Opcode::InsertLane,
+        b"shufflevector" => Opcode::Shuffle,
+        b"extractvalue" => Opcode::ExtractMember,
+        b"insertvalue" => Opcode::InsertMember,
         _ => return None,
     })
 }
@@ -95,45 +95,47 @@ pub fn int_condition(word: &[u8]) -> Option<IntCond> {
 impl Reader<'_, '_, '_> {
     /// Reads what follows `keyword`, unless that is not one of these instructions.
     pub(super) fn expression(&mut self, keyword: &[u8], constant: bool) -> Result<Option<Operand>> {
-        let Some(form) = form(keyword) else { return Ok(None) };
+        let Some(opcode) = opcode(keyword) else { return Ok(None) };
         let flags = self.flags()?;
-        let predicate = match form {
-            Form::IntCompare | Form::FloatCompare => self.predicate(matches!(form, Form::FloatCompare))?,
+        let predicate = match opcode {
+            Opcode::IntCompare | Opcode::FloatCompare => self.predicate(matches!(opcode, Opcode::FloatCompare))?,
             _ => 0,
         };
         if constant {
             self.cursor.expect(b'(')?;
         }
-        let result = match form {
-            Form::Address => self.element_address(flags)?,
-            Form::Binary(op, class) => {
+        let result = match opcode {
+            Opcode::Address => self.element_address(flags)?,
+            Opcode::Binary(op, class) => {
                 let (ty, operands) = self.two_operands(class, constant)?;
                 Operand::plain(ty, self.builder.node(Node::new(op, ty, &operands, 0).with_flags(flags)))
             }
-            Form::IntCompare => {
+            Opcode::IntCompare => {
                 let (_, [a, b]) = self.two_operands(Class::IntegersOrPointers, constant)?;
                 self.compare(IntCond::ALL[predicate as usize], a, b)
             }
-            Form::FloatCompare => {
+            Opcode::FloatCompare => {
                 let (_, operands) = self.two_operands(Class::Floats, constant)?;
                 let ty = self.builder.truth_type(operands[0]);
                 Operand::plain(ty, self.builder.op(Op::FCmp, ty, flags, &operands, predicate))
             }
-            Form::Negate => {
+            Opcode::Negate => {
                 let (ty, value) = self.operand_of(Class::Floats)?;
                 Operand::plain(ty, self.builder.op(Op::FNeg, ty, flags, &[value], 0))
             }
-            Form::Cast(op) => self.cast(op, flags)?,
-            Form::Select => self.select()?,
-            Form::Freeze => {
+            Opcode::Cast(op) => self.cast(op, flags)?,
+            Opcode::Select => self.select()?,
+            Opcode::Freeze => {
                 let operand = self.operand()?;
                 let parts: Values =
                     self.parts(operand).iter().map(|&part| self.builder.unary(Op::Freeze, part)).collect();
                 self.gather(operand.ty, &parts)
             }
-            Form::ExtractLane | Form::InsertLane => self.lane_access(matches!(form, Form::InsertLane))?,
-            Form::Shuffle => self.shuffle()?,
-            Form::ExtractMember | Form::InsertMember => self.member_access(matches!(form, Form::InsertMember))?,
+            Opcode::ExtractLane | Opcode::InsertLane => self.lane_access(matches!(opcode, Opcode::InsertLane))?,
+            Opcode::Shuffle => self.shuffle()?,
+            Opcode::ExtractMember | Opcode::InsertMember => {
+                self.member_access(matches!(opcode, Opcode::InsertMember))?
+            }
         };
         if constant {
             self.cursor.expect(b')')?;
@@ -322,8 +324,8 @@ impl Reader<'_, '_, '_> {
         while self.eat_operand_comma() {
             let (at, index, types) = (self.cursor.at, self.cursor.number()?, &self.scratch.types);
             let Some((member, _)) = types.member(ty, index) else { return no_such_member(&self.cursor, at, types, ty) };
-            start += match types.shape(ty) {
-                Some(Shape::Struct { fields, .. }) => {
+            start += match types.kind(ty) {
+                Some(TypeKind::Struct { fields, .. }) => {
                     fields[..index as usize].iter().map(|&field| types.leaf_count(field)).sum()
                 }
                 _ => index * types.leaf_count(member),

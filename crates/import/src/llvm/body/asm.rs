@@ -1,7 +1,7 @@
 //! Inline assembly: LLVM's string of constraints becomes a list of operands with roles.
 
 use super::Reader;
-use super::call::Form;
+use super::call::CallKind;
 use super::control::Exits;
 use super::operand::Operand;
 use crate::llvm::attributes::Role;
@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 impl Reader<'_, '_, '_> {
     /// Reads what follows `asm` in a call.
-    pub(super) fn inline_asm(&mut self, result: Ty, form: Form) -> Result<Operand> {
+    pub(super) fn inline_asm(&mut self, result: Ty, call_kind: CallKind) -> Result<Operand> {
         let volatile = self.cursor.eat_word("sideeffect");
         let uses_stack = self.cursor.eat_word("alignstack");
         if matches!(self.cursor.peek_word(), b"inteldialect" | b"unwind") {
@@ -33,7 +33,7 @@ impl Reader<'_, '_, '_> {
         let (mut outputs, mut arguments, mut inputs) = (results.iter(), arguments.into_iter(), Vec::new());
         let mismatch = || self.cursor.fault_at(at, "these constraints do not match the arguments and results");
         // Up to LLVM 14, the labels of `asm goto` are arguments.
-        let labels_are_arguments = form == Form::AsmGoto && !constraints.contains('!');
+        let labels_are_arguments = call_kind == CallKind::AsmGoto && !constraints.contains('!');
         for written in constraints.split(',').filter(|written| !written.is_empty()) {
             let letters = written.trim_start_matches(['=', '&', '*', '%', '~', '!']);
             let has = |modifier| written[..written.len() - letters.len()].contains(modifier);
@@ -77,10 +77,10 @@ impl Reader<'_, '_, '_> {
         asms.push(Arc::new(asm));
         let index = asms.len() as u32 - 1;
         let node = self.builder.multi(Op::InlineAsm, &results, &inputs, index);
-        let targets = match form {
-            Form::Call(_) => 0,
-            Form::Invoke => self.call_edges(Exits::UnusedPad)?,
-            Form::AsmGoto => self.call_edges(Exits::Labels)?,
+        let targets = match call_kind {
+            CallKind::Call(_) => 0,
+            CallKind::Invoke => self.call_edges(Exits::UnusedPad)?,
+            CallKind::AsmGoto => self.call_edges(Exits::Labels)?,
         };
         if labels != targets {
             return self.cursor.fail_at(at, format!("the labels number {labels} here, but {targets} in the list"));

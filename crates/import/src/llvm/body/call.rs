@@ -7,13 +7,13 @@ use crate::llvm::attributes::{AVX_REFUSAL, FunctionAttributes, ParamAttributes, 
 use crate::llvm::cursor::Result;
 use crate::llvm::header::push_params;
 use crate::llvm::scope::Global;
-use crate::llvm::types::{Shape, Ty};
+use crate::llvm::types::{Ty, TypeKind};
 use chordal_ir::{Build, CallSite, Declaration, Extension, Op, Param, Passing, Signature, Tail, Value, Values};
 use std::sync::Arc;
 
 /// The instruction that a call is written with.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Form {
+pub enum CallKind {
     Call(Tail),
     Invoke,
     AsmGoto,
@@ -22,34 +22,34 @@ pub enum Form {
 impl Reader<'_, '_, '_> {
     pub(super) fn marked_call(&mut self, marker: &[u8]) -> Result<Operand> {
         self.cursor.expect_word("call")?;
-        self.call(Form::Call(match marker {
+        self.call(CallKind::Call(match marker {
             b"tail" => Tail::Allowed,
             b"musttail" => Tail::Required,
             _ => Tail::Never,
         }))
     }
 
-    pub(super) fn call(&mut self, form: Form) -> Result<Operand> {
+    pub(super) fn call(&mut self, call_kind: CallKind) -> Result<Operand> {
         let flags = self.flags()?;
         let convention = read_convention(&mut self.cursor)?;
         let types = &mut self.scratch.types;
         let result_attributes = ParamAttributes::read(&mut self.cursor, types)?;
         let (type_at, written) = (self.cursor.at, types.read(&mut self.cursor)?);
-        let (result, fixed_count) = match types.shape(written) {
-            Some(&Shape::Function { result, variadic }) => (result, variadic),
+        let (result, fixed_count) = match types.kind(written) {
+            Some(&TypeKind::Function { result, variadic }) => (result, variadic),
             _ => (written, None),
         };
         types.check_splittable(&self.cursor, type_at, result)?;
 
         let at = self.cursor.at;
         let callee = match self.cursor.peek() {
-            b'a' if self.cursor.eat_word("asm") => return self.inline_asm(result, form),
-            _ if form == Form::AsmGoto => return self.cursor.expected("inline assembly"),
+            b'a' if self.cursor.eat_word("asm") => return self.inline_asm(result, call_kind),
+            _ if call_kind == CallKind::AsmGoto => return self.cursor.expected("inline assembly"),
             b'@' => match self.scope.global(&mut self.cursor)? {
                 Global::Symbol(symbol) | Global::OnlyCalled(symbol) => self.address_of(symbol),
                 Global::Intrinsic(overload) => {
                     let result = self.intrinsic(overload, result, flags, at)?;
-                    if form == Form::Invoke && !self.terminated {
+                    if call_kind == CallKind::Invoke && !self.terminated {
                         self.call_edges(Exits::UnusedPad)?;
                     }
                     return Ok(result);
@@ -63,7 +63,7 @@ impl Reader<'_, '_, '_> {
         signature.convention = convention;
         signature.results.clear();
         push_params(&mut signature.results, result, result_attributes, &self.scratch.types, &self.cursor, type_at)?;
-        let count = self.arguments(fixed_count, form == Form::Call(Tail::Required))?;
+        let count = self.arguments(fixed_count, call_kind == CallKind::Call(Tail::Required))?;
         let attributes = self.call_attributes()?;
         attributes.mark_allocation_size(&mut self.scratch.signature.params, count as usize);
 
@@ -75,11 +75,11 @@ impl Reader<'_, '_, '_> {
         {
             return self.cursor.fail_at(at, AVX_REFUSAL);
         }
-        let tail = if let Form::Call(tail) = form { tail } else { Tail::No };
+        let tail = if let CallKind::Call(tail) = call_kind { tail } else { Tail::No };
         let signature = self.shared_signature(declared);
         let site = self.call_site(signature, declared, &attributes, tail);
         let call = self.builder.call(site, callee, &self.scratch.arguments);
-        if form == Form::Invoke {
+        if call_kind == CallKind::Invoke {
             self.call_edges(Exits::Pad)?;
         }
         Ok(self.results_of(result, call))

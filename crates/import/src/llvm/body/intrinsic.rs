@@ -206,7 +206,7 @@ impl Reader<'_, '_, '_> {
             Kind::FirstSetLane => return Ok(self.first_set_lane(ty, arguments[0])),
             Kind::Reduce(op) => return Ok(self.reduce(op, call)),
             Kind::MaskedLoad | Kind::MaskedStore => return Ok(self.masked_access(kind == Kind::MaskedStore, call)),
-            Kind::Instruction(mnemonic, form) => self.x86_instruction(mnemonic, form, call),
+            Kind::Instruction(mnemonic, template) => self.x86_instruction(mnemonic, template, call),
             Kind::CompareFirstLanes(cond) => {
                 return Ok(self.compare_first_lanes(cond, call).map(|holds| self.result(holds)));
             }

@@ -6,7 +6,7 @@
 //! A build with assertions, which all tests and fuzzers use, checks that by reading each body both ways.
 
 use super::Reader;
-use super::arithmetic::{Form, form, int_condition};
+use super::arithmetic::{Opcode, int_condition, opcode};
 use super::locals::{Local, LocalId};
 use super::memory::{Index, Path};
 use super::operand::Class;
@@ -129,7 +129,7 @@ impl<'t> Reader<'_, 't, '_> {
     }
 
     fn usual_arithmetic(&mut self, mut line: Line<'t>) -> Option<Value> {
-        let form = form(line.word()?)?;
+        let opcode = opcode(line.word()?)?;
         line.expect(" ")?;
         let mut flags = Flags::empty();
         if line.peek()? != b'i' {
@@ -139,19 +139,19 @@ impl<'t> Reader<'_, 't, '_> {
             flags.set(Flags::DISJOINT, line.eat("disjoint "));
             flags.set(Flags::EXACT, line.eat("exact "));
         }
-        match form {
-            Form::Binary(op, class) => {
+        match opcode {
+            Opcode::Binary(op, class) => {
                 let (ty, operands) = self.usual_pair(line, class)?;
                 Some(self.builder.node(Node::new(op, ty, &operands, 0).with_flags(flags)))
             }
-            Form::Cast(op) => {
+            Opcode::Cast(op) => {
                 let operand = self.usual_operand(&mut line)?;
                 line.expect(" to ")?;
                 let to = line.scalar()?;
                 self.usual_end(line)?;
                 Some(self.convert(op, flags, operand, to)?.value)
             }
-            Form::Select => {
+            Opcode::Select => {
                 line.expect("i1 ")?;
                 let condition = self.usual_local(&mut line, Type::I1)?;
                 line.expect(", ")?;

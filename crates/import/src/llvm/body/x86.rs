@@ -2,14 +2,14 @@
 
 use super::Reader;
 use super::intrinsic::Call;
-use crate::llvm::x86::Form;
+use crate::llvm::x86::Template;
 use chordal_ir::{AsmOperand, AsmRole, Build, Flags, FloatCond, InlineAsm, Op, Type, Value};
 use std::sync::Arc;
 
 impl Reader<'_, '_, '_> {
-    pub(super) fn x86_instruction(&mut self, mnemonic: &str, form: Form, call: &Call) -> Value {
+    pub(super) fn x86_instruction(&mut self, mnemonic: &str, template: Template, call: &Call) -> Value {
         let results = if call.ty == Type::VOID { &[][..] } else { &[call.ty] };
-        let (outputs, inputs) = form.constraints.split_at(results.len());
+        let (outputs, inputs) = template.constraints.split_at(results.len());
         let mut operands: Vec<_> =
             outputs.iter().map(|constraint| operand(AsmRole::Output, constraint, call.ty)).collect();
         operands.extend(inputs.iter().zip(&call.arguments).map(|(&constraint, &argument)| match constraint {
@@ -17,8 +17,8 @@ impl Reader<'_, '_, '_> {
             _ => operand(AsmRole::Input, constraint, self.builder.ty(argument)),
         }));
         // An instruction without a result is there for its effect.
-        let template = format!("{mnemonic} {}", form.operands);
-        self.statement(template, operands, results.is_empty(), &call.arguments[..inputs.len()])
+        let text = format!("{mnemonic} {}", template.operands);
+        self.statement(text, operands, results.is_empty(), &call.arguments[..inputs.len()])
     }
 
     pub(super) fn time_stamp(&mut self, ty: Type) -> Value {

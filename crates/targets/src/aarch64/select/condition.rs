@@ -42,17 +42,6 @@ fn flags_for(cond: Cond) -> u32 {
     }
 }
 
-/// The same relation with the constant one further on, as `x < 5` is `x <= 4`. The constant is far from overflow.
-fn with_neighbour(cond: IntCond, constant: i64) -> Option<(IntCond, i64)> {
-    use IntCond::*;
-    let (cond, step) = match cond {
-        Eq | Ne => return None,
-        Slt | Ult | Sge | Uge => (cond.swapped().negated(), -1),
-        Sle | Ule | Sgt | Ugt => (cond.swapped().negated(), 1),
-    };
-    Some((cond, constant.checked_add(step)?))
-}
-
 /// A comparison with `constant`, if one instruction can make it.
 fn compare_immediate(constant: i64, size: Size) -> Option<Inst> {
     let (opcode, magnitude) =
@@ -181,8 +170,7 @@ impl Selection<'_, '_> {
         }
         if let Some(constant) = self.compared_constant(b, signed) {
             let fitted = |(cond, constant)| Some((cond, compare_immediate(constant, size)?));
-            if let Some((cond, compare)) = fitted((cond, constant)).or_else(|| fitted(with_neighbour(cond, constant)?))
-            {
+            if let Some((cond, compare)) = fitted((cond, constant)).or_else(|| fitted(cond.with_neighbour(constant)?)) {
                 let input = self.extended(a, signed, size);
                 self.emit(compare, &[input]);
                 return int_cond(cond);

@@ -49,25 +49,6 @@ fn cost(constant: i64) -> (usize, bool) {
     (constant::steps(constant).len(), !fits_signed(constant, 6))
 }
 
-/// The same test against the constant beside `constant`, if there is one: `x < 5` is `x <= 4`.
-fn neighbour(cond: IntCond, constant: i64) -> Option<(IntCond, i64)> {
-    use IntCond::*;
-    let (cond, step) = match cond {
-        Eq | Ne => return None,
-        Slt => (Sle, -1),
-        Sge => (Sgt, -1),
-        Ult => (Ule, -1),
-        Uge => (Ugt, -1),
-        Sle => (Slt, 1),
-        Sgt => (Sge, 1),
-        Ule => (Ult, 1),
-        Ugt => (Uge, 1),
-    };
-    let beside =
-        if cond.is_signed() { constant.checked_add(step)? } else { (constant as u64).checked_add_signed(step)? as i64 };
-    Some((cond, beside))
-}
-
 impl Selection<'_, '_> {
     fn comparison(&self, value: Value) -> Comparison {
         let node = self.node(value);
@@ -116,7 +97,7 @@ impl Selection<'_, '_> {
             return test;
         }
         let left = self.extended(a, extension);
-        let beside = constant.and_then(|constant| neighbour(cond, constant));
+        let beside = constant.and_then(|constant| cond.with_neighbour(constant));
         if let Some((cond, 0)) = beside {
             return Test::new(cond, left, NOUGHT);
         }
@@ -176,7 +157,8 @@ impl Selection<'_, '_> {
         let Comparison { mut cond, a, b, mut constant, extension } = comparison;
         let is_direct = |cond| matches!(cond, IntCond::Slt | IntCond::Sge | IntCond::Ult | IntCond::Uge);
         // `x > 0` is one instruction as it stands.
-        let beside = constant.filter(|&constant| constant != 0 && !is_direct(cond)).and_then(|at| neighbour(cond, at));
+        let beside =
+            constant.filter(|&constant| constant != 0 && !is_direct(cond)).and_then(|at| cond.with_neighbour(at));
         if let Some(beside) = beside.filter(|&(_, beside)| is_immediate(beside)) {
             (cond, constant) = (beside.0, Some(beside.1));
         }
