@@ -1,19 +1,15 @@
 //! The steps over a whole module: read it, optimise it, compile its functions, and write or run the result.
 
 use crate::captured::Captured;
-use crate::inspect::Observer;
-use crate::passes::{Compiled, Context, Product, Worker};
-use crate::threads::Threads;
-use crate::{Arch, DebugInfo, Diagnostic, Emit, Error, Format, Options, Report, assembler, driver};
-use chordal_base::catch_panic;
+use crate::driver::Driver;
+use crate::passes::{BackEnd, Compiled, Product};
+use crate::{Arch, DebugInfo, Diagnostic, Emit, Error, Format, Options, Report, assembler};
 use chordal_base::symbol::Linkage;
 use chordal_ir::{self as ir, Function};
 use chordal_mach::Code;
 use chordal_output::{SourceInfo, Sparse, Unit};
 use chordal_targets::legalize::Runtime;
 use chordal_targets::target;
-use std::sync::Arc;
-use std::time::Instant;
 
 /// Functions and data for one target, which have been verified.
 #[derive(Clone, Debug)]
@@ -27,13 +23,7 @@ impl Module {
 
 /// Reads and compiles modules, on threads of its own if it has several.
 pub struct Compiler {
-    pub(crate) options: Options,
-    pub(crate) threads: Threads,
-    /// Compiles a lone function on the calling thread, which spares a JIT the wait for another.
-    worker: Box<Worker>,
-    optimizer: chordal_opt::Storage,
-    pub(crate) report: Report,
-    pub(crate) observer: Option<Arc<dyn Observer>>,
+    pub(crate) driver: Driver,
 }
 
 impl Compiler {
@@ -41,27 +31,20 @@ impl Compiler {
     pub const MOST_TEXT_BYTES: u64 = u32::MAX as u64;
 
     pub fn new(options: Options) -> Result<Compiler, Error> {
-        Ok(Compiler {
-            threads: Threads::start(options.threads)?,
-            options,
-            worker: Box::default(),
-            optimizer: Default::default(),
-            report: Report::default(),
-            observer: None,
-        })
+        Ok(Compiler { driver: Driver::new(options)? })
     }
 
     /// Reads and verifies a module for `target`, or else for the target that the text names, or else for the host.
     pub fn read(&mut self, text: &[u8], format: Format, target: Option<Arch>) -> Result<Module, Error> {
         check_text(text)?;
-        let module = self.module_pass("read", || {
+        let module = self.driver.transfer("read", || {
             Ok(Module(match format {
                 Format::Chordal => ir::text::parse(text, target)?,
                 Format::Llvm => chordal_import::llvm::read(text, target)?,
                 Format::Qbe => chordal_import::qbe::read(text, target)?,
             }))
         })?;
-        self.options.cpu.map(|cpu| cpu.features(module.arch())).transpose()?;
+        self.driver.options.cpu.map(|cpu| cpu.features(module.arch())).transpose()?;
         Ok(module)
     }
 
@@ -79,7 +62,7 @@ impl Compiler {
         let product = match emit {
             Emit::Ir => {
                 self.optimize(&mut module)?;
-                return self.module_pass("write", || Ok(ir::text::print(&module).into()));
+                return self.driver.transfer("write", || Ok(ir::text::print(&module).into()));
             }
             Emit::MachineIr => Product::MachineText,
             Emit::Object if !has_assembly => Product::Code,
@@ -96,8 +79,8 @@ impl Compiler {
                 compiled.iter().map(|function| format!("; {}\n{}", name(function), function.machine_text)).collect();
             return Ok(texts.join("\n").into_bytes().into());
         }
-        let (functions, options) = (into_code(compiled), self.options.clone());
-        self.module_pass("write", || write(&module, &functions, &options, emit))
+        let (functions, options) = (into_code(compiled), self.driver.options.clone());
+        self.driver.transfer("write", || write(&module, &functions, &options, emit))
     }
 
     /// [`read`](Compiler::read) and then [`compile_sparse`](Compiler::compile_sparse).
@@ -135,12 +118,12 @@ impl Compiler {
 
     /// What has been counted and timed so far.
     pub fn report(&self) -> &Report {
-        &self.report
+        &self.driver.report
     }
 
     /// Compiles a module that has been prepared for the JIT.
     pub(crate) fn compile_for_memory(&mut self, module: &mut ir::Module) -> Result<Vec<Code>, Error> {
-        match self.options.cpu {
+        match self.driver.options.cpu {
             Some(cpu) => cpu.check_host(module.arch)?,
             None => crate::cpu::adapt_to_host(module),
         }
@@ -156,66 +139,25 @@ impl Compiler {
         runtime: &Runtime,
         product: Product,
     ) -> Result<Vec<Compiled>, Error> {
-        self.observer.iter().for_each(|observer| observer.before_back_end(&module.globals.symbols));
         let mut functions = std::mem::take(&mut module.functions);
         functions.retain(|function| module.globals.symbols[function.symbol].linkage != Linkage::AvailableExternally);
-        let is_lone = functions.len() == 1;
-        let context = Context::new(module, runtime, &self.options, product, self.observer.as_deref());
-        if let Some(function) = functions.pop_if(|_| is_lone) {
-            return driver::compile_one(&mut self.worker, &context, function, &mut self.report);
-        }
-        driver::compile_all(&self.threads, &context, functions, &mut self.report)
+        self.driver.generate(module, functions, &BackEnd::new(module, runtime, product))
     }
 
     /// Below `-O2`, this only inlines what must be inlined and drops what nothing needs.
     pub(crate) fn optimize(&mut self, module: &mut ir::Module) -> Result<(), Error> {
-        if let Some(cpu) = self.options.cpu {
+        if let Some(cpu) = self.driver.options.cpu {
             cpu.impose(module)?;
         }
-        match self.options.debug_info {
+        match self.driver.options.debug_info {
             DebugInfo::Always if !module.files.is_empty() => _ = module.descriptions.get_or_insert_default(),
             DebugInfo::Never => module.strip_debug(),
             _ => {}
         }
-        let is_optimized = self.options.level > crate::Level::O0;
+        let is_optimized = self.driver.options.level > crate::Level::O0;
         module.functions.iter_mut().for_each(if is_optimized { Function::drop_shadows } else { Function::use_shadows });
         module.prepare_debug();
-        let settings = self.optimizer_settings();
-        let is_lone = module.functions.len() <= 1;
-        let mut run = || chordal_opt::optimize(module, &settings, &mut self.optimizer);
-        let outcome = catch_panic(|| if is_lone { run() } else { self.threads.install(run) });
-        let outcome = outcome.map_err(|cause| Error::Internal { pass: "optimize", function: None, cause })?;
-        let report = outcome.map_err(|failure| {
-            let function = module.globals.symbols[failure.function].display_name().into_owned();
-            match failure.is_refusal {
-                true => Error::Unsupported { function, cause: failure.cause },
-                false => Error::Internal { pass: failure.pass, function: Some(function), cause: failure.cause },
-            }
-        })?;
-        report.times.into_iter().for_each(|(pass, time)| self.report.add_time(pass, time));
-        Ok(())
-    }
-
-    fn optimizer_settings(&self) -> chordal_opt::Settings {
-        let mut settings = chordal_opt::Settings::default();
-        settings.only_required = self.options.level < crate::Level::O2;
-        settings.disabled.clone_from(&self.options.disabled_passes);
-        settings.rewrite_limit = self.options.rewrite_limit;
-        (settings.verify, settings.time_passes) = (self.options.verify, self.options.time_passes);
-        settings.observer = self.observer.clone().map(|observer| observer as _);
-        settings
-    }
-
-    /// Runs a pass over a whole module, which may use the compiler's threads through rayon.
-    fn module_pass<T: Send>(
-        &mut self,
-        pass: &'static str,
-        run: impl FnOnce() -> Result<T, Error> + Send,
-    ) -> Result<T, Error> {
-        let start = self.options.time_passes.then(Instant::now);
-        let outcome = catch_panic(|| self.threads.install(run));
-        self.report.record(pass, start);
-        outcome.map_err(|cause| Error::Internal { pass, function: None, cause })?
+        self.driver.optimize(module)
     }
 }
 

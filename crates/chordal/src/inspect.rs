@@ -4,47 +4,52 @@ use crate::{Compiler, Error, Module, Report};
 use chordal_base::Symbol;
 use chordal_base::symbol::Symbols;
 use chordal_ir as ir;
-use chordal_mach::{self as mach, Code, Stats, journal::Journal};
-use chordal_targets::Selector;
+use chordal_mach::{self as mach, Code, Stats, VReg, journal::Journal};
 use std::sync::Arc;
 
-pub use chordal_opt::Observer as GraphObserver;
-
-/// A function as a pass of the back end left it.
+/// A function as a pass left it.
 #[derive(Clone, Copy)]
 pub enum State<'a> {
+    /// It passes the verifier. A function that would not is shown as a rebuilt copy.
     Graph(&'a ir::Function),
-    /// With the graph that it was selected from, and what selected it.
-    Machine(&'a mach::Function, &'a ir::Function, &'a Selector),
+    /// With the graph that it was selected from, and the registers of that graph's phis.
+    Machine(&'a mach::Function, &'a ir::Function, &'a [(ir::Value, VReg)]),
     Allocated(&'a mach::Function, &'a Journal),
     Finished(&'a Code),
 }
 
 /// Is shown the functions that it watches, on the threads that compile them.
-pub trait Observer: GraphObserver {
-    /// Passes have added all the symbols that they will.
-    fn before_back_end(&self, _: &Symbols) {}
+pub trait Observer: Send + Sync {
+    fn watches(&self, pass: &str, function: Symbol) -> bool;
 
-    fn after_back_end(&self, pass: &'static str, function: Symbol, state: State<'_>);
+    fn after(&self, pass: &'static str, function: Symbol, state: State<'_>);
+
+    /// The module's symbols, whenever a pass may have added some.
+    fn declared(&self, _: &Symbols) {}
 }
 
 /// Shows `observer` all that `compiler` compiles from now on.
 pub fn observe(compiler: &mut Compiler, observer: Arc<dyn Observer>) {
-    compiler.observer = Some(observer);
+    compiler.driver.observer = Some(observer);
 }
 
 /// The names of all passes that an observer can be shown.
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
-    chordal_opt::observed_pass_names().into_iter().chain(crate::passes::names())
+    crate::passes::table::names().into_iter()
 }
 
 /// Runs the passes that come before the back end.
-pub fn optimize(compiler: &mut Compiler, module: &mut Module) -> Result<(), Error> {
-    compiler.optimize(&mut module.0)
+pub fn optimize(compiler: &mut Compiler, module: &mut ir::Module) -> Result<(), Error> {
+    compiler.optimize(module)
 }
 
 pub fn allocation(report: &Report) -> &Stats {
     &report.allocation
+}
+
+/// A bit for each algebraic rule that has applied.
+pub fn rules(report: &Report) -> u128 {
+    report.rules
 }
 
 /// The graphs of a module. Whoever changes them must leave them valid.

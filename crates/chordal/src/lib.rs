@@ -31,6 +31,7 @@ mod options;
 mod passes;
 mod report;
 mod threads;
+mod worker;
 
 pub use builder::{
     Aggregate, Binary, Block, BuildError, Builder, Comparison, Constant, DebugPlace, DebugType, Global, Linkage,

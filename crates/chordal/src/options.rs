@@ -64,13 +64,13 @@ pub struct Options {
     pub cpu: Option<Cpu>,
     /// `None` is one for each processor.
     pub threads: Option<NonZeroUsize>,
-    /// Checks the IR after every pass, and the register allocation. Input is checked in any case.
+    /// Checks the IR after every pass up to instruction selection, and the register allocation. Input is checked in any case.
     pub verify: bool,
     /// Measures each pass, for [`Report::times`](crate::Report::times).
     pub time_passes: bool,
-    /// Passes of the optimiser to leave out, from [`Options::optimiser_passes`].
+    /// Passes to leave out, from [`Options::optimiser_passes`].
     pub disabled_passes: Vec<String>,
-    /// Stops the optimiser after this many rewrites, for finding a wrong one by bisection.
+    /// Makes only this many optional rewrites of a module, for finding a wrong one by bisection.
     pub rewrite_limit: Option<u64>,
     /// Gives each function a section of its own.
     pub function_sections: bool,
@@ -84,6 +84,6 @@ pub struct Options {
 impl Options {
     /// The names of the passes that can be left out. They may change from one release to the next.
     pub fn optimiser_passes() -> Vec<&'static str> {
-        chordal_opt::pass_names()
+        crate::passes::table::optional_names()
     }
 }

@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub(crate) allocation: Stats,
+    /// A bit for each algebraic rule that has applied.
+    pub(crate) rules: u128,
     times: Vec<(&'static str, Duration)>,
     warnings: Vec<String>,
 }
@@ -42,14 +44,16 @@ impl Report {
         }
     }
 
-    pub(crate) fn add_time(&mut self, pass: &'static str, time: Duration) {
+    fn add_time(&mut self, pass: &'static str, time: Duration) {
         match self.times.iter_mut().find(|(name, _)| *name == pass) {
             Some((_, total)) => *total += time,
             None => self.times.push((pass, time)),
         }
     }
 
-    pub(crate) fn add_times(&mut self, other: &Report) {
+    /// Takes in what one thread has timed and applied.
+    pub(crate) fn add_share(&mut self, other: &Report) {
+        self.rules |= other.rules;
         other.times().for_each(|(pass, time)| self.add_time(pass, time));
     }
 }

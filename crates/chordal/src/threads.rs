@@ -38,7 +38,7 @@ impl Drop for Pool {
 }
 
 /// The jobs that are left, and the results so far.
-pub(crate) struct Queue<J, R> {
+struct Queue<J, R> {
     jobs: Vec<Option<J>>,
     /// The sizes and places of the jobs, from the last to be taken to the first.
     order: Vec<(usize, Reverse<usize>)>,
@@ -49,13 +49,10 @@ pub(crate) struct Queue<J, R> {
     results: Vec<Option<R>>,
 }
 
-/// One thread's way to the queue.
-pub(crate) struct Share<'a, J, R>(&'a Mutex<Queue<J, R>>);
-
 impl Threads {
     pub fn start(count: Option<NonZeroUsize>) -> Result<Threads, Error> {
         let count = count.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        // Passes use the pool that they find themselves in, which must not be the caller's.
+        // Readers and writers use the pool that they find themselves in, which must not be the caller's.
         if count == 1 && rayon::current_thread_index().is_none() {
             return Ok(Threads(None));
         }
@@ -68,6 +65,10 @@ impl Threads {
         self.0.as_ref()?.threads()
     }
 
+    pub fn count(&self) -> usize {
+        self.pool().map_or(1, ThreadPool::current_num_threads)
+    }
+
     /// Runs something that may use the threads through rayon.
     pub fn install<T: Send>(&self, run: impl FnOnce() -> T + Send) -> T {
         match self.pool() {
@@ -76,13 +77,17 @@ impl Threads {
         }
     }
 
-    /// Has each thread `work` through the jobs. Gives the result of each job that has one, and what each thread returns.
-    pub fn share<J: Send, R: Send, T: Send>(
+    /// Has the threads `work` through the jobs, in batches of one job or of a size of at most `most`. Gives the result
+    /// of each job that has one.
+    ///
+    /// `work` gets the number of its thread and each job with its place, and gives results with their places.
+    pub fn share<J: Send, R: Send>(
         &self,
         jobs: Vec<J>,
         size: impl Fn(&J) -> usize,
-        work: impl Fn(Share<'_, J, R>) -> T + Sync,
-    ) -> (Vec<Option<R>>, Vec<T>) {
+        most: usize,
+        work: impl Fn(usize, Vec<(usize, J)>) -> Vec<(usize, R)> + Sync,
+    ) -> Vec<Option<R>> {
         let mut order: Vec<_> = jobs.iter().map(size).zip((0..).map(Reverse)).collect();
         order.sort_unstable();
         let left = order.iter().map(|job| job.0).sum();
@@ -90,11 +95,24 @@ impl Threads {
         let parts = pool.map_or(1, |pool| 2 * pool.current_num_threads());
         let results = jobs.iter().map(|_| None).collect();
         let queue = Mutex::new(Queue { jobs: jobs.into_iter().map(Some).collect(), order, left, parts, results });
-        let returned = match pool {
-            Some(pool) => pool.broadcast(|_| work(Share(&queue))),
-            None => vec![work(Share(&queue))],
+        let work_through = |thread| {
+            let mut done = Vec::new();
+            loop {
+                let mut queue = queue.lock().unwrap_or_else(PoisonError::into_inner);
+                done.into_iter().for_each(|(place, result)| queue.results[place] = Some(result));
+                let batch = queue.take_batch(most);
+                drop(queue);
+                if batch.is_empty() {
+                    return;
+                }
+                done = work(thread, batch);
+            }
         };
-        (queue.into_inner().unwrap_or_else(PoisonError::into_inner).results, returned)
+        match pool {
+            Some(pool) => _ = pool.broadcast(|thread| work_through(thread.index())),
+            None => work_through(0),
+        }
+        queue.into_inner().unwrap_or_else(PoisonError::into_inner).results
     }
 }
 
@@ -110,22 +128,5 @@ impl<J, R> Queue<J, R> {
         }
         self.left -= total;
         batch
-    }
-}
-
-impl<J, R> Share<'_, J, R> {
-    /// Does batches of jobs until none is left. `work` gets each job with its place, and gives results with theirs.
-    pub fn for_each_batch(self, most: usize, mut work: impl FnMut(Vec<(usize, J)>) -> Vec<(usize, R)>) {
-        let mut done = Vec::new();
-        loop {
-            let mut queue = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            done.into_iter().for_each(|(place, result)| queue.results[place] = Some(result));
-            let batch = queue.take_batch(most);
-            drop(queue);
-            if batch.is_empty() {
-                return;
-            }
-            done = work(batch);
-        }
     }
 }

@@ -133,7 +133,7 @@ pub struct Build {
     /// Fail in this pass as a bug would
     #[arg(long, hide = true, conflicts_with = "print_after", value_parser = PossibleValuesParser::new(inspect::pass_names()))]
     pub fail_in: Option<String>,
-    /// Leave out passes of the optimiser
+    /// Leave out optional passes
     #[arg(long, value_name = "PASS,...", value_delimiter = ',', hide_possible_values = true)]
     #[arg(value_parser = PossibleValuesParser::new(Options::optimiser_passes()))]
     pub disable: Vec<String>,

@@ -2,8 +2,8 @@
 
 use crate::message::note;
 use chordal::Error;
-use chordal::inspect::{GraphObserver, Observer, State};
-use chordal_ir::{Function, Symbol};
+use chordal::inspect::{Observer, State};
+use chordal_ir::Symbol;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
@@ -89,18 +89,12 @@ pub struct Saboteur {
 
 const SABOTAGE: &str = "`--fail-in` asked for this failure";
 
-impl GraphObserver for Saboteur {
+impl Observer for Saboteur {
     fn watches(&self, pass: &str, function: Symbol) -> bool {
         pass == self.pass && self.function.is_none_or(|chosen| chosen == function)
     }
 
-    fn after(&self, _: &'static str, _: &Function) {
-        panic!("{SABOTAGE}");
-    }
-}
-
-impl Observer for Saboteur {
-    fn after_back_end(&self, _: &'static str, _: Symbol, _: State<'_>) {
+    fn after(&self, _: &'static str, _: Symbol, _: State<'_>) {
         panic!("{SABOTAGE}");
     }
 }

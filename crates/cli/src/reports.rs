@@ -27,7 +27,7 @@ pub fn print(report: &Report, stats: Option<Style>, times: Option<Style>) {
         Some(Style::Text) => {
             for (pass, time) in report.times().chain([("total", total)]) {
                 let (milliseconds, percent) = (time.as_secs_f64() * 1e3, time.div_duration_f64(total) * 100.0);
-                note(&format!("{pass:<16}{milliseconds:>10.1} ms{percent:>7.1}%"));
+                note(&format!("{pass:<20}{milliseconds:>10.1} ms{percent:>7.1}%"));
             }
         }
         Some(Style::Json) => {

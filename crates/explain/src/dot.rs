@@ -9,7 +9,7 @@ use chordal_ir::{Block, Flow, Function, Symbol};
 
 /// One graph with a cluster for each function, or for `only` that one, as the optimiser leaves it.
 pub fn dot(compiler: &mut Compiler, mut module: chordal::Module, only: Option<Symbol>) -> Result<Vec<u8>, Error> {
-    inspect::optimize(compiler, &mut module).map_err(Error::Compile)?;
+    inspect::optimize(compiler, inspect::graphs(&mut module)).map_err(Error::Compile)?;
     let module = &*inspect::graphs(&mut module);
     let symbols = &module.globals.symbols;
     if let Some(symbol) = only.filter(|&symbol| module.functions.iter().all(|function| function.symbol != symbol)) {

@@ -93,8 +93,8 @@ fn gather(recording: &Recording, original: &ir::Function, input: &Input, level: 
     for (at, &(pass, graph)) in graphs.iter().enumerate() {
         let listing = lister.list(graph);
         stages.add(pass, "graph", graph::lines(graph, &listing, origins, header));
-        // The last graph is legalised, and says more of the target than of the program.
-        if at + 2 == graphs.len() {
+        // A legalised graph says more of the target than of the program.
+        if graphs.get(at + 1).is_some_and(|next| next.0 == "legalize") {
             values = graphs::values::sheets(graph, &listing, origins)?;
         }
     }

@@ -1,7 +1,7 @@
 //! Keeps a copy of each watched function after each watched pass, and prints the copies for `--print-after`.
 
 use crate::listing::{assembly, spelling};
-use chordal::inspect::{GraphObserver, Observer, State};
+use chordal::inspect::{Observer, State};
 use chordal_ir::symbol::Symbols;
 use chordal_ir::text::Lister;
 use chordal_ir::{self as ir, Module, Symbol, Value};
@@ -64,30 +64,24 @@ impl Recorder {
     }
 }
 
-impl GraphObserver for Recorder {
+impl Observer for Recorder {
     fn watches(&self, pass: &str, function: Symbol) -> bool {
         self.function.is_none_or(|watched| watched == function)
             && self.passes.as_ref().is_none_or(|passes| passes.iter().any(|watched| watched == pass))
     }
 
-    fn after(&self, pass: &'static str, function: &ir::Function) {
-        self.after_back_end(pass, function.symbol, State::Graph(function));
-    }
-}
-
-impl Observer for Recorder {
-    fn before_back_end(&self, symbols: &Symbols) {
+    fn declared(&self, symbols: &Symbols) {
         let known = &mut self.recording().module.globals.symbols;
         for (_, info) in symbols.iter().skip(known.len()) {
             known.declare(info.name(), info.kind);
         }
     }
 
-    fn after_back_end(&self, pass: &'static str, function: Symbol, state: State<'_>) {
+    fn after(&self, pass: &'static str, function: Symbol, state: State<'_>) {
         let form = match state {
             State::Graph(graph) => Form::Graph(graph.clone()),
-            State::Machine(machine, graph, selector) => {
-                Form::Machine(machine.clone(), Box::new(graph.clone()), selector.phi_registers(graph))
+            State::Machine(machine, graph, phis) => {
+                Form::Machine(machine.clone(), Box::new(graph.clone()), phis.to_vec())
             }
             State::Allocated(machine, journal) => Form::Allocated(machine.clone(), journal.clone()),
             State::Finished(code) => Form::Finished(code.clone()),

@@ -9,37 +9,71 @@ use chordal_ir::{Flow, Function, Liveness};
 bitflags::bitflags! {
     /// Which analyses a pass wants. The control-flow graph always comes with them.
     #[derive(Clone, Copy, Default)]
-    pub(crate) struct Need: u8 {
+    pub struct Need: u8 {
         const CFG = 1;
         const DOMINATORS = 1 << 1;
         const LOOPS = 1 << 2 | Self::DOMINATORS.bits();
         const FREQUENCIES = 1 << 3 | Self::LOOPS.bits();
         const LIVENESS = 1 << 4;
         const ESCAPES = 1 << 5 | Self::LIVENESS.bits();
+        /// For code that is not optimised, in the place of loops and frequencies: no loops, and all ways equally likely.
+        const EVEN_ODDS = 1 << 6 | Self::DOMINATORS.bits();
     }
 }
 
 /// A field is stale unless [`Analyses::require`] has been asked for it since the last change. Nothing else may
 /// write one, since the dominators and loops must stay those of the snapshot.
 #[derive(Default)]
-pub(crate) struct Analyses {
+pub struct Analyses {
     pub flow: Flow,
     pub liveness: Liveness,
-    pub escapes: Escapes,
+    pub(crate) escapes: Escapes,
     current: Need,
     /// What is true again if the snapshot of the edges turns out to be.
     dormant: Need,
 }
 
 impl Analyses {
+    #[inline]
     pub fn forget(&mut self) {
-        self.dormant |= std::mem::take(&mut self.current) & (Need::CFG | Need::LOOPS);
+        self.keep_only(Need::empty());
+    }
+
+    /// Forgets the other analyses, after a change.
+    #[inline]
+    pub fn keep_only(&mut self, kept: Need) {
+        if kept.is_empty() {
+            self.dormant |= std::mem::take(&mut self.current) & (Need::CFG | Need::LOOPS);
+        } else {
+            self.current &= kept | Need::CFG;
+        }
+    }
+
+    /// Fails if the edges or the counts of uses are held to be current, and are not those of `function`.
+    pub fn check(&self, function: &Function) -> Result<(), String> {
+        if self.current.contains(Need::CFG) && !function.has_cfg(&self.flow.cfg) {
+            return Err("the pass has changed the edges, but keeps their analyses".into());
+        }
+        if self.current.contains(Need::LIVENESS) {
+            let mut fresh = Liveness::default();
+            fresh.compute(function, &self.flow.cfg);
+            let uses =
+                |liveness: &Liveness, value| liveness.is_live(value).then(|| liveness.use_count(function, value));
+            if let Some(value) = function.nodes.keys().find(|&value| uses(&fresh, value) != uses(&self.liveness, value))
+            {
+                return Err(format!("the pass has changed the uses of {value}, but keeps their count"));
+            }
+        }
+        Ok(())
     }
 
     pub fn require(&mut self, context: &Context, function: &Function, need: Need) {
         let Self { flow, liveness, escapes, current, dormant } = self;
         let dormant = std::mem::take(dormant);
-        if !dormant.is_empty() && function.has_cfg(&flow.cfg) {
+        if need.contains(Need::EVEN_ODDS) {
+            flow.compute_roughly(function);
+            *current = Need::CFG | Need::EVEN_ODDS;
+        } else if !dormant.is_empty() && function.has_cfg(&flow.cfg) {
             *current |= dormant;
         }
         let mut lacks = |part: Need| {
@@ -68,7 +102,7 @@ impl Analyses {
     }
 
     /// Whether an edge leads back to `block`, as in any kind of loop.
-    pub fn is_cycle_entry(&self, block: chordal_ir::Block) -> bool {
+    pub(crate) fn is_cycle_entry(&self, block: chordal_ir::Block) -> bool {
         self.flow.cfg.predecessors(block).last().is_some_and(|&from| self.flow.cfg.is_back_edge(from, block))
     }
 }

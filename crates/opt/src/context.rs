@@ -2,12 +2,37 @@
 
 use crate::alias::{TypePaths, split_offset};
 use crate::fortified::Checkers;
+use crate::globals;
+use crate::inline::ForcedCalls;
 use crate::summary::{Promises, Summary};
-use crate::{Settings, globals};
 use chordal_base::symbol::{Data, Linkage, SymbolInfo};
 use chordal_base::{Groups, Table};
-use chordal_ir::{Arch, Effects, Function, Module, Op, ParamFacts, Passing, Symbol, Value};
+use chordal_ir::{Arch, Attributes, Effects, Function, Module, Op, ParamFacts, Passing, Symbol, Value};
 use std::sync::atomic::{AtomicU64, Ordering};
+
+/// What the passes may do.
+pub struct Settings {
+    /// Only inlines what must always be inlined, and drops the definitions that nothing needs.
+    pub only_required: bool,
+    /// The names of the passes to leave out.
+    pub disabled: Vec<String>,
+    /// The rewrites that may still be made, if there is a limit.
+    pub rewrites_left: Option<AtomicU64>,
+}
+
+impl Settings {
+    #[inline]
+    pub fn is_disabled(&self, pass: &str) -> bool {
+        self.disabled.iter().any(|name| name == pass)
+    }
+
+    #[inline]
+    pub(crate) fn may_rewrite(&self) -> bool {
+        let take =
+            |left: &AtomicU64| left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1));
+        self.rewrites_left.as_ref().is_none_or(|left| take(left).is_ok())
+    }
+}
 
 /// All that the optimiser knows of a target.
 #[derive(Clone, Copy)]
@@ -41,6 +66,7 @@ impl TargetFacts {
 }
 
 /// What is found out about a module before its functions are optimised.
+#[derive(Default)]
 pub(crate) struct ModuleFacts {
     pub types: TypePaths,
     /// For each constant whose contents are final, its place among the module's variables.
@@ -50,8 +76,6 @@ pub(crate) struct ModuleFacts {
     /// How often code and data name each symbol.
     pub references: Table<Symbol, u32>,
     pub checkers: Checkers,
-    /// The rewrites that may still be made, if there is a limit.
-    pub rewrites_left: Option<AtomicU64>,
 }
 
 impl ModuleFacts {
@@ -63,21 +87,7 @@ impl ModuleFacts {
             false => (globals::find_constants(module), globals::count_references(module, named_by)),
         };
         let (types, sizes) = (TypePaths::new(module), globals::find_sizes(module));
-        ModuleFacts {
-            types,
-            constants,
-            sizes,
-            references,
-            checkers,
-            rewrites_left: settings.rewrite_limit.map(Into::into),
-        }
-    }
-
-    #[inline]
-    pub fn may_rewrite(&self) -> bool {
-        let take =
-            |left: &AtomicU64| left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1));
-        self.rewrites_left.as_ref().is_none_or(|left| take(left).is_ok())
+        ModuleFacts { types, constants, sizes, references, checkers }
     }
 }
 
@@ -87,31 +97,41 @@ pub(crate) struct Finished {
     pub summary: Summary,
 }
 
-pub(crate) struct Context<'a> {
+pub struct Context<'a> {
     /// Without its functions.
-    pub module: &'a Module,
+    pub(crate) module: &'a Module,
     pub settings: &'a Settings,
-    pub target: TargetFacts,
-    pub facts: &'a ModuleFacts,
+    pub(crate) target: TargetFacts,
+    pub(crate) forced: &'a ForcedCalls,
+    pub(crate) facts: &'a ModuleFacts,
     /// The functions that are done and may be inlined. Empty during the late passes.
-    pub bodies: &'a Table<Symbol, Option<Box<Finished>>>,
+    pub(crate) bodies: &'a Table<Symbol, Option<Box<Finished>>>,
     /// What each finished function is known to do.
-    pub promises: &'a Table<Symbol, Promises>,
+    pub(crate) promises: &'a Table<Symbol, Promises>,
 }
 
 impl Context<'_> {
     /// Asks for leave to make one rewrite. Every optional change asks, so that a limit can find the one at fault.
     #[inline]
     pub fn may_rewrite(&self) -> bool {
-        self.facts.may_rewrite()
+        self.settings.may_rewrite()
     }
 
-    pub fn is_enabled(&self, pass: &str) -> bool {
-        !self.settings.only_required && !self.settings.disabled.iter().any(|name| name == pass)
+    pub(crate) fn is_enabled(&self, pass: &str) -> bool {
+        !self.settings.only_required && !self.settings.is_disabled(pass)
+    }
+
+    /// Whether a function gets more than the passes that are required.
+    pub fn optimizes(&self, function: &Function) -> bool {
+        !self.settings.only_required && !function.attributes.intersects(Attributes::NO_OPTIMIZE | Attributes::NAKED)
+    }
+
+    pub fn may_be_inlined(&self, function: Symbol) -> bool {
+        !self.settings.only_required || self.forced.is_callee[function]
     }
 
     #[inline]
-    pub fn symbol(&self, symbol: Symbol) -> &SymbolInfo {
+    pub(crate) fn symbol(&self, symbol: Symbol) -> &SymbolInfo {
         &self.module.globals.symbols[symbol]
     }
 
@@ -121,7 +141,7 @@ impl Context<'_> {
     }
 
     /// Whether the callee is known to ignore an argument.
-    pub fn is_unused_argument(&self, function: &Function, call: Value, index: usize) -> bool {
+    pub(crate) fn is_unused_argument(&self, function: &Function, call: Value, index: usize) -> bool {
         self.promises_for(function, call).is_some_and(|promises| promises.unused.unbounded_shr(index as u32) & 1 != 0)
     }
 
@@ -134,12 +154,12 @@ impl Context<'_> {
 
     /// The contents of a variable that never changes.
     #[inline]
-    pub fn constant(&self, symbol: Symbol) -> Option<&Data> {
+    pub(crate) fn constant(&self, symbol: Symbol) -> Option<&Data> {
         Some(&self.module.globals.variables[(*self.facts.constants.get(symbol)?)? as usize].1)
     }
 
     /// The length of the string at an address in a constant.
-    pub fn string_length(&self, function: &Function, address: Value) -> Option<u64> {
+    pub(crate) fn string_length(&self, function: &Function, address: Value) -> Option<u64> {
         let (base, offset) = split_offset(function, address);
         let node = Some(&function[base]).filter(|node| node.op == Op::GlobalAddr)?;
         let data = self.constant(node.symbol()).filter(|data| data.addresses.is_empty())?;
@@ -149,13 +169,13 @@ impl Context<'_> {
 
     /// What is declared or has been inferred of a call.
     #[inline]
-    pub fn effects(&self, function: &Function, call: Value) -> Effects {
+    pub(crate) fn effects(&self, function: &Function, call: Value) -> Effects {
         let inferred = function.callee(call).and_then(|callee| self.promises.get(callee));
         function.call_site(call).effects | inferred.map_or(Effects::empty(), |promises| promises.effects)
     }
 
     /// What is declared or has been inferred of a call's argument.
-    pub fn argument_facts(&self, function: &Function, call: Value, index: usize) -> ParamFacts {
+    pub(crate) fn argument_facts(&self, function: &Function, call: Value, index: usize) -> ParamFacts {
         let param = &function.call_site(call).signature.params[index];
         if matches!(param.passing, Passing::ByValue { .. } | Passing::Aggregate(_)) {
             return ParamFacts::NO_CAPTURE | ParamFacts::READ_ONLY;

@@ -1,7 +1,7 @@
 //! Chordal's optimiser: a few strong passes over the graph IR, function by function, callees first.
 //!
 //! One pass, `simplify`, rebuilds a function; every other edits it in place and leaves the tidying to that one.
-//! `pipeline.rs` has the list, and `docs/optimiser.md` says what each pass buys.
+//! The crate `chordal` has their table and runs them, and `docs/optimiser.md` says what each pass buys.
 
 mod alias;
 mod analyses;
@@ -9,7 +9,6 @@ mod conditions;
 mod context;
 mod dead_stores;
 mod debug;
-mod driver;
 mod duplicate;
 mod edit;
 mod fortified;
@@ -17,10 +16,10 @@ mod forward;
 mod globals;
 mod if_convert;
 mod inline;
+mod knowledge;
 mod lookup;
 mod loops;
 mod object_size;
-mod observer;
 mod pipeline;
 mod promote;
 mod questions;
@@ -32,9 +31,10 @@ mod tail;
 mod thread;
 mod waves;
 
-pub use driver::{Failure, Report, Settings, Storage, optimize};
-pub use loops::fit::fit_loops;
-pub use observer::Observer;
-pub use pipeline::{REDUCE_STRENGTH, observed_pass_names, pass_names};
+pub use analyses::Need;
+pub use context::{Context, Settings};
+pub use knowledge::{Findings, Knowledge};
+pub use object_size::is_asked as asks_for_sizes;
+pub use pipeline::{Change, Optimizer, rebuilt_copy};
 #[doc(hidden)]
 pub use rules::Rule;

@@ -7,8 +7,6 @@ use chordal_ir::{
     Access, Appender, Attributes, Block, Build, Edge, Function, IntCond, Op, Symbol, Type, Value, Values,
 };
 
-pub(crate) const NAME: &str = "lookup-tables";
-
 /// With fewer places to go, a few tests or a test of bits are as fast.
 const FEWEST_EDGES: usize = 4;
 /// A table has at most this many entries for each case.

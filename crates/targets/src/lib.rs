@@ -4,6 +4,7 @@ pub mod aarch64;
 pub mod abi;
 pub mod asm;
 pub mod legalize;
+pub mod prepare;
 pub mod riscv;
 pub mod select;
 mod target;

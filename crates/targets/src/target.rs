@@ -24,7 +24,7 @@ pub struct ModuleFacts<'a> {
     pub shared_library: bool,
     /// No call goes through the PLT.
     pub no_plt: bool,
-    /// Spend time on better code: move nodes between blocks, and split compound conditions.
+    /// Spend time on better code, such as by moving nodes between blocks.
     pub optimize: bool,
 }
 

@@ -31,7 +31,7 @@ pub fn run(options: &Options) -> Result<()> {
     let workloads = catalogue::select(&options.names)?;
     let tools = Toolchain::new(Arch::host().context("this host is not one of Chordal's targets")?);
     let chordal = cargo::chordal(options.chordal.as_deref(), Profile::Release)?;
-    let passes = chordal_opt::pass_names();
+    let passes = chordal::Options::optimiser_passes();
     let mut ratios: Vec<Vec<Figures>> = vec![Vec::new(); passes.len()];
     for workload in workloads.iter() {
         let module = options.modules.get(workload, tools, Stage::Raw)?;

@@ -13,6 +13,7 @@ struct Step {
 }
 
 /// For each tag, the members that enclose its access from the outside in, and then the more general scalar types.
+#[derive(Default)]
 pub(crate) struct TypePaths(Groups<AliasTag, Step>);
 
 impl TypePaths {

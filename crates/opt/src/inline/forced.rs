@@ -7,6 +7,7 @@ use crate::context::Context;
 use chordal_base::{Groups, Table};
 use chordal_ir::{Function, Inlining, Module, Symbol, Value};
 
+#[derive(Default)]
 pub(crate) struct ForcedCalls {
     /// For each function, the callees of its forced calls.
     pub callees: Groups<Symbol, Symbol>,

@@ -1,44 +1,49 @@
 //! Fits the innermost loops of a legalised function to the target, whichever optimiser it has been through.
 //!
-//! This runs inside selection and shares its analyses, so it changes no edge's target and rebuilds nothing. New nodes
+//! This runs just before selection and shares its analyses, so it changes no edge's target and rebuilds nothing. New nodes
 //! are appended, and only pinned nodes and edges are made to use them: floating nodes still follow their operands.
 
 use super::Nest;
 use super::induction::Counted;
 use super::reduce::{Reducer, Terms};
-use crate::context::TargetFacts;
-use chordal_ir::{Appender, Arch, Build, Flags, Flow, Function, IntCond, Liveness, Op};
+use crate::analyses::Analyses;
+use crate::context::Context;
+use crate::pipeline::Change;
+use chordal_ir::{Appender, Build, Flags, Function, IntCond, Liveness, Op};
 
 /// A loop that runs less often than its function is entered is not worth the code before it.
 const LEAST_FREQUENCY: f32 = 1.0;
 
-/// Reduces the strength of addresses, and turns the counters that this leaves idle into countdowns. Keeps `liveness` true.
-pub fn fit_loops(arch: Arch, flow: &Flow, liveness: &mut Liveness, function: &mut Function) {
+/// Reduces the strength of addresses, and turns the counters that this leaves idle into countdowns.
+pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
+    let Analyses { flow, liveness, .. } = analyses;
     if flow.loops.all().len() == 0 {
-        return;
+        return Change::Nothing;
     }
     let nest = Nest::of_leaves(flow);
     let hot = nest.shapes(flow).filter(|shape| flow.frequencies[shape.header] >= LEAST_FREQUENCY);
     let loops: Vec<_> = hot.filter_map(|shape| Counted::of(shape, function)).collect();
-    let terms = Terms { target: TargetFacts::of(arch), may_rewrite: &|| true };
-    let mut changed = false;
+    let terms = Terms { target: context.target, may_rewrite: &|| context.may_rewrite() };
+    let (mut has_reduced, mut has_new_tests) = (false, false);
     for counted in &loops {
-        changed |= Reducer::new(counted, terms, None).reduce_addresses(function);
+        has_reduced |= Reducer::new(counted, terms, None).reduce_addresses(function);
     }
-    if std::mem::take(&mut changed) {
+    if has_reduced {
         liveness.compute(function, &flow.cfg);
     }
     for counted in &loops {
-        changed |= count_down(counted, liveness, function) || test_next_value(counted, function);
+        has_new_tests |=
+            count_down(context, counted, liveness, function) || test_next_value(context, counted, function);
     }
-    if changed {
+    if has_new_tests {
         liveness.compute(function, &flow.cfg);
     }
+    Change::graph_if(has_reduced || has_new_tests)
 }
 
 /// Makes a latch that compares a counter's old value with a constant compare the new one, so that the two need not
 /// both be in registers.
-fn test_next_value(counted: &Counted<'_>, function: &mut Function) -> bool {
+fn test_next_value(context: &Context, counted: &Counted<'_>, function: &mut Function) -> bool {
     let branch = function.terminator(counted.latch.from);
     let Some(test) = counted.test(function) else { return false };
     let (compare, variable) = (function[function[branch].a()], test.variable);
@@ -51,6 +56,9 @@ fn test_next_value(counted: &Counted<'_>, function: &mut Function) -> bool {
     if compare.a() != variable.phi || !function.ty(variable.phi).is_int() || !compare.int_cond().is_equality() {
         return false;
     }
+    if !context.may_rewrite() {
+        return false;
+    }
     let mut inside = Appender { function, block: counted.latch.from };
     let bound = inside.constant(inside.ty(variable.phi), bound.wrapping_add(step) as u64);
     function.nodes[branch].words[0] = inside.icmp(compare.int_cond(), variable.next, bound);
@@ -60,13 +68,16 @@ fn test_next_value(counted: &Counted<'_>, function: &mut Function) -> bool {
 
 /// Replaces a counter that only decides when the loop ends by one that ends at zero. That needs no comparison, and no
 /// register for the bound.
-fn count_down(counted: &Counted<'_>, liveness: &Liveness, function: &mut Function) -> bool {
+fn count_down(context: &Context, counted: &Counted<'_>, liveness: &Liveness, function: &mut Function) -> bool {
     let Some((variable, bound)) = counted.test(function).and_then(|test| test.as_inequality()) else { return false };
     let branch = function.terminator(counted.latch.from);
     let (compare, ty) = (function[branch].a(), function.ty(variable.phi));
     let uses = [variable.phi, variable.next, compare].map(|value| liveness.use_count(function, value));
     let compares_next = [function[compare].a(), function[compare].b()].contains(&variable.next);
     if uses != [1, 2, 1] || !compares_next || !ty.is_int() || function.constant(bound) == Some(0) {
+        return false;
+    }
+    if !context.may_rewrite() {
         return false;
     }
     let mut before = Appender { function, block: counted.entry.from };

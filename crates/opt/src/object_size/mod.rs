@@ -24,7 +24,7 @@ use chordal_ir::{Appender, Block, Build, Function, Op, SizeQuestion, Value};
 /// One question looks at no more pointers than this, which also bounds the recursion.
 const MOST_POINTERS: usize = 256;
 
-pub(crate) fn is_asked(function: &Function) -> bool {
+pub fn is_asked(function: &Function) -> bool {
     function.nodes.values().iter().any(|node| node.op == Op::ObjectSize)
 }
 

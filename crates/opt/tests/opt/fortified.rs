@@ -1,6 +1,7 @@
 //! A checking call of the C library becomes the plain operation just where its check cannot fail.
 
 use crate::{optimize_with, print};
+use chordal::Level;
 use chordal_ir::{Arch, text};
 
 const DECLARATIONS: &str = "data @five constant = \"four\\0\"\ndeclare @malloc(i64 allocation_size) -> ptr
@@ -13,10 +14,10 @@ fn left(target: &str, call: &str) -> String {
         "{DECLARATIONS}func @f(%p: ptr, %n: i64) {{\n{target}\n%size = object_size %to dynamic null_unknown
         %r = call {call}\nstore %p, %r\nreturn\n}}"
     );
-    let [required, optimized] = [true, false].map(|only_required| {
+    let [required, optimized] = [Level::O1, Level::O2].map(|level| {
         let module = text::parse(source.as_bytes(), Some(Arch::X86_64)).unwrap();
         let mut module = text::parse(print(&module).as_bytes(), None).unwrap();
-        optimize_with(&mut module, |settings| settings.only_required = only_required);
+        optimize_with(&mut module, |options| options.level = level);
         let printed = print(&module);
         text::parse(printed.as_bytes(), None).unwrap();
         let body = &printed[printed.find("func @f").unwrap()..];

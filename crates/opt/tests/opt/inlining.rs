@@ -1,8 +1,8 @@
 //! What inlining does with the demands of a callee, and with the forced calls that it cannot take.
 
-use crate::{optimize_with, print};
+use crate::{optimize_with, print, try_to_optimize};
+use chordal::{Error, Level};
 use chordal_ir::{Arch, Module};
-use chordal_opt::{Settings, Storage};
 
 const DECLARATIONS: &str = "declare @work()\ndeclare @setjmp(ptr) -> i32 returns_twice
     extern @ours func\nextern @theirs func\nextern @First\nextern @Second\n";
@@ -62,12 +62,11 @@ fn a_callee_that_does_not_pass_selectors_on_stays_a_call() {
     }
 }
 
-fn refusal(mut module: Module, only_required: bool) -> String {
-    let mut settings = Settings::default();
-    settings.only_required = only_required;
-    let failure = chordal_opt::optimize(&mut module, &settings, &mut Storage::default()).unwrap_err();
-    assert!(failure.is_refusal, "{failure:?}");
-    format!("{}: {}", module.globals.symbols[failure.function].display_name(), failure.cause)
+fn refusal(mut module: Module, level: Level) -> String {
+    match try_to_optimize(&mut module, |options| options.level = level) {
+        Err(Error::Unsupported { function, cause, .. }) => format!("{function}: {cause}"),
+        other => panic!("{other:?}"),
+    }
 }
 
 #[test]
@@ -81,9 +80,8 @@ fn a_forced_call_that_cannot_be_inlined_is_an_error() {
         ("() naked", "asm volatile \"ret\" ()\nunreachable", "naked"),
         ("() personality @theirs", &format!("{CLEANS}\nresume %e, %s"), "personality"),
     ] {
-        for only_required in [true, false] {
-            let message =
-                refusal(module([&format!("{header} always_inline"), body], "personality @ours"), only_required);
+        for level in [Level::O1, Level::O2] {
+            let message = refusal(module([&format!("{header} always_inline"), body], "personality @ours"), level);
             assert!(
                 message.starts_with("outer: `inner` is `always_inline`, but") && message.contains(cause),
                 "{message}"
@@ -97,6 +95,6 @@ fn a_forced_nest_that_would_exhaust_memory_is_an_error() {
     let mut text =
         format!("{DECLARATIONS}func @inner() always_inline {{\n{}return\n}}\n", "call @work()\n".repeat(3000));
     text += &format!("func @outer() {{\n{}return\n}}", "call @inner()\n".repeat(3000));
-    let message = refusal(chordal_ir::text::parse(text.as_bytes(), Some(Arch::X86_64)).unwrap(), true);
+    let message = refusal(chordal_ir::text::parse(text.as_bytes(), Some(Arch::X86_64)).unwrap(), Level::O1);
     assert!(message.contains("would grow"), "{message}");
 }

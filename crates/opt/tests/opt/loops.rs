@@ -4,7 +4,7 @@ use crate::{optimize_with, print};
 use chordal_ir::{Arch, Interpreter, Module, Stop, text};
 use fastrand::Rng;
 
-const LOOP_PASSES: [&str; 6] = ["rotate", "unroll", "replicate", "loop-idioms", "hoist", "reduce-strength"];
+const LOOP_PASSES: [&str; 6] = ["rotate", "unroll", "partial-unroll", "loop-idioms", "hoist", "reduce-strength"];
 const SEEDS: u64 = 600;
 
 /// Runs `@kernel` with several bounds, on arrays that overlap or not, and prints all of memory's checksum each time.
@@ -149,13 +149,13 @@ fn counted_loops_keep_their_effect() {
         // A promise that the loop breaks, or an index out of its array, leaves nothing to compare.
         let Ok(expected) = output(&module) else { continue };
         defined += 1;
-        optimize_with(&mut module, |settings| settings.disabled.extend((seed % 8 < 6).then(|| "inline".into())));
+        optimize_with(&mut module, |options| options.disabled_passes.extend((seed % 8 < 6).then(|| "inline".into())));
         assert!(output(&module) == Ok(expected), "seed {seed}:\n{kernel}");
 
         let alone = read(format!("chordal 1\ndata @other align 16 = zero 1024\n{kernel}"));
         let without = |pass: Option<&str>| {
             let mut module = alone.clone();
-            optimize_with(&mut module, |settings| settings.disabled.extend(pass.map(Into::into)));
+            optimize_with(&mut module, |options| options.disabled_passes.extend(pass.map(Into::into)));
             print(&module)
         };
         let whole = without(None);

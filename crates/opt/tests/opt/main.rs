@@ -8,15 +8,22 @@ mod random;
 mod rules;
 mod type_tags;
 
+use chordal::{Compiler, Error, Options, Report, inspect};
 use chordal_ir::Module;
-use chordal_opt::{Report, Settings};
+use std::num::NonZeroUsize;
 
-fn optimize_with(module: &mut Module, change: impl FnOnce(&mut Settings)) -> Report {
-    let mut settings = Settings::default();
-    settings.verify = true;
-    change(&mut settings);
-    chordal_opt::optimize(module, &settings, &mut chordal_opt::Storage::default())
-        .unwrap_or_else(|failure| panic!("{failure:?}"))
+fn try_to_optimize(module: &mut Module, change: impl FnOnce(&mut Options)) -> Result<Report, Error> {
+    let mut options = Options::default();
+    options.verify = true;
+    options.threads = Some(NonZeroUsize::MIN);
+    change(&mut options);
+    let mut compiler = Compiler::new(options)?;
+    inspect::optimize(&mut compiler, module)?;
+    Ok(compiler.report().clone())
+}
+
+fn optimize_with(module: &mut Module, change: impl FnOnce(&mut Options)) -> Report {
+    try_to_optimize(module, change).unwrap_or_else(|error| panic!("{error}"))
 }
 
 fn print(module: &Module) -> String {

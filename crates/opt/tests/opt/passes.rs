@@ -122,7 +122,7 @@ fn forced_calls_are_inlined_at_every_level() {
         "func @g(%x: i32) -> i32 available_externally always_inline {\nreturn %x\n}\nfunc @h() internal {\nreturn\n}
         func @f(%x: i32) -> i32 no_optimize {\ncall @h()\n%r = call @g(%x)\nreturn %r\n}",
     );
-    optimize_with(&mut module, |settings| settings.only_required = true);
+    optimize_with(&mut module, |options| options.level = chordal::Level::O1);
     let printed = print(&module);
     assert!(!printed.contains("call @g") && printed.contains("call @h"), "{printed}");
 }

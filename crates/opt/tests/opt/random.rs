@@ -1,9 +1,9 @@
 //! Random programs print the same before and after. `CHORDAL_SEEDS=FIRST..END` tries other seeds.
 
 use crate::{optimize_with, print};
+use chordal::Options;
 use chordal_ir::random::{self, Features};
 use chordal_ir::{Arch, Interpreter, Module, Stop};
-use chordal_opt::Settings;
 
 fn program(seed: u64) -> Module {
     let features = if seed.is_multiple_of(3) {
@@ -19,7 +19,7 @@ fn output(module: &Module) -> Result<Vec<u8>, Stop> {
     interpreter.run_main().map(|_| interpreter.output().to_vec())
 }
 
-fn keeps_its_output(seed: u64, change: impl FnOnce(&mut Settings)) {
+fn keeps_its_output(seed: u64, change: impl FnOnce(&mut Options)) {
     let mut module = program(seed);
     let expected = output(&module).unwrap();
     println!("seed {seed}");
@@ -37,23 +37,23 @@ fn programs_keep_their_output() {
 
 #[test]
 fn any_pass_can_be_left_out() {
-    for (name, first) in chordal_opt::pass_names().into_iter().zip((1000..).step_by(10)) {
-        (first..first + 10).for_each(|seed| keeps_its_output(seed, |settings| settings.disabled.push(name.into())));
+    for (name, first) in Options::optimiser_passes().into_iter().zip((1000..).step_by(10)) {
+        (first..first + 10)
+            .for_each(|seed| keeps_its_output(seed, |options| options.disabled_passes.push(name.into())));
     }
 }
 
 #[test]
 fn the_optimiser_can_stop_after_any_rewrite() {
-    (2000..2100).for_each(|seed| keeps_its_output(seed, |settings| settings.rewrite_limit = Some((seed - 2000) * 3)));
+    (2000..2100).for_each(|seed| keeps_its_output(seed, |options| options.rewrite_limit = Some((seed - 2000) * 3)));
 }
 
 #[test]
 fn threads_do_not_change_the_result() {
     for seed in 3000..3020 {
-        let [one, many] = [1, 8].map(|threads| {
+        let [one, many] = [1usize, 8].map(|threads| {
             let mut module = program(seed);
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            pool.install(|| optimize_with(&mut module, |_| {}));
+            optimize_with(&mut module, |options| options.threads = threads.try_into().ok());
             print(&module)
         });
         assert_eq!(one, many, "seed {seed}");

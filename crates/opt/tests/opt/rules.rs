@@ -269,7 +269,7 @@ fn the_builders_rules_keep_every_value() {
 fn the_optimisers_rules_keep_every_value() {
     check_all(chordal_opt::Rule::ALL, |rule, _, _, plain| {
         let mut module = plain.clone();
-        let applied = optimize_with(&mut module, |_| {}).rules >> rule as u32 & 1 != 0;
+        let applied = chordal::inspect::rules(&optimize_with(&mut module, |_| {})) >> rule as u32 & 1 != 0;
         (module, applied)
     });
 }

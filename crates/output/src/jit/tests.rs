@@ -114,7 +114,10 @@ fn compile(module: &mut chordal_ir::Module) -> Vec<Code> {
     let compile = |function: &mut chordal_ir::Function| {
         let mut selected = chordal_mach::Function::default();
         Legalizer::default().legalize(target.legality(), &runtime, function).unwrap();
-        Selector::default().select(target, &facts, function, &|_, _, _| {}, &mut selected).unwrap();
+        let (mut flow, mut liveness) = (chordal_ir::Flow::default(), chordal_ir::Liveness::default());
+        flow.compute(function);
+        liveness.compute(function, &flow.cfg);
+        Selector::default().select(target, &facts, function, &flow, &liveness, &mut selected).unwrap();
         Allocator::default().allocate(target.isa().machine(), &mut selected, Effort::Full).unwrap();
         Finisher::default().finish(target.isa(), &selected, FinishOptions { optimize: true, listing: false }).unwrap()
     };

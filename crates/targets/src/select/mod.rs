@@ -10,8 +10,8 @@ mod keep;
 mod merge;
 mod order;
 mod placement;
-mod prepare;
 mod slots;
+mod tail_calls;
 mod twins;
 mod walk;
 
@@ -19,7 +19,7 @@ pub use address::Indexed;
 pub use context::Context;
 pub use extensions::{Extensions, usual_extension};
 pub use merge::{MergedLoad, MergedStore, Stored};
-pub(crate) use prepare::{final_call, returns_results};
+pub(crate) use tail_calls::{final_call, returns_results};
 pub use twins::Twin;
 
 use crate::abi::Assignment;
@@ -33,8 +33,6 @@ use std::collections::BinaryHeap;
 /// Selects instructions for one function after another, and keeps its storage between them.
 #[derive(Default)]
 pub struct Selector {
-    flow: Flow,
-    liveness: Liveness,
     placement: placement::Placement,
     order: order::Order,
     extensions: Extensions,
@@ -80,35 +78,25 @@ struct Work {
 }
 
 impl Selector {
-    /// Replaces `out` by the machine code for a legalised function, whose control flow it may rearrange.
-    ///
-    /// `improve` sees the function once it is analysed. It may append nodes for pinned nodes and edges to use, and
-    /// must keep the analyses true.
+    /// Replaces `out` by the machine code for a legalised function. `flow` and `liveness` are its analyses.
     pub fn select(
         &mut self,
         target: &dyn Target,
         module: &ModuleFacts<'_>,
         function: &mut ir::Function,
-        improve: &dyn Fn(&Flow, &mut Liveness, &mut ir::Function),
+        flow: &Flow,
+        liveness: &Liveness,
         out: &mut mach::Function,
     ) -> Selected {
-        prepare::prepare(function, module.optimize);
-        if module.optimize {
-            self.flow.compute(function);
-        } else {
-            self.flow.compute_roughly(function);
-        }
-        self.liveness.compute(function, &self.flow.cfg);
-        improve(&self.flow, &mut self.liveness, function);
         let positions = function.debug.is_some().then(|| debug::number_positions(function));
         let ir = &*function;
-        self.placement.compute(ir, &self.flow, &self.liveness);
-        self.order.compute(ir, &self.flow, &self.liveness, &self.placement);
+        self.placement.compute(ir, flow, liveness);
+        self.order.compute(ir, flow, liveness, &self.placement);
         if target.keeps_extensions() {
-            self.extensions.compute(ir, &self.flow, &self.liveness);
+            self.extensions.compute(ir, flow, liveness);
         }
         self.work.reset(ir);
-        self.describe(ir, out);
+        Self::describe(ir, flow, out);
         self.work.insts = std::mem::take(&mut out.spare_insts);
         // Growing step by step would copy them, and touch twice the memory.
         let room = ir.nodes.len() + ir.nodes.len() / 2;
@@ -130,8 +118,8 @@ impl Selector {
             variadic_area: None,
             scratch: None,
             extensions: &self.extensions,
-            flow: &self.flow,
-            liveness: &self.liveness,
+            flow,
+            liveness,
             placement: &self.placement,
             order: &self.order,
             work: &mut self.work,
@@ -149,9 +137,9 @@ impl Selector {
         self.work.insts.clear();
         out.spare_insts = std::mem::take(&mut self.work.insts);
         if ir.attributes.contains(Attributes::PROTECT_STACK) {
-            slots::rank_for_protector(ir, &self.liveness, &self.work.slots, out);
+            slots::rank_for_protector(ir, liveness, &self.work.slots, out);
         }
-        self.sharer.share(ir, (&self.flow, &self.liveness), &self.work.slots, module.optimize, out);
+        self.sharer.share(ir, (flow, liveness), &self.work.slots, module.optimize, out);
         let calls = || out.insts.iter().any(|inst| machine.facts(inst.opcode).facts.contains(Facts::CALL));
         out.frame.frame_pointer |=
             ir.attributes.contains(Attributes::FRAME_POINTER_UNLESS_LEAF) && (out.frame.assembly_calls || calls());
@@ -159,7 +147,7 @@ impl Selector {
     }
 
     /// Starts `out` with all that does not depend on the instructions.
-    fn describe(&self, ir: &ir::Function, out: &mut mach::Function) {
+    fn describe(ir: &ir::Function, flow: &Flow, out: &mut mach::Function) {
         out.clear();
         out.symbol = ir.symbol;
         out.personality = ir.personality;
@@ -172,7 +160,7 @@ impl Selector {
         out.frame.naked = ir.attributes.contains(Attributes::NAKED);
         out.frame.returns_twice = ir.has_call_that(Effects::RETURNS_TWICE);
         out.frame.points_at_record = ir.attributes.contains(Attributes::POINT_AT_FRAME_RECORD);
-        let Flow { cfg, dominators, .. } = &self.flow;
+        let Flow { cfg, dominators, .. } = flow;
         let number =
             |block| if cfg.is_reachable(block) { Block(dominators.preorder_rank(block)) } else { Block::ENTRY };
         out.labels.extend(ir.labels.iter().map(|&(symbol, block)| (symbol, number(block))));

@@ -2,7 +2,7 @@
 //!
 //! Each node's instructions form a group. Groups are recorded last to first, and are put in order at the end.
 
-use super::{Context, prepare};
+use super::{Context, tail_calls};
 use crate::{Selected, Unsupported, abi};
 use chordal_base::symbol::Clause;
 use chordal_ir::{Block, Op, SourcePos, Symbol, Tail, Type, Value};
@@ -147,8 +147,8 @@ impl Context<'_> {
         let body = &ir.blocks[self.block].body;
         let absorbed = match ir[terminator].op {
             Op::Invoke => Some(body[body.len() - 2]),
-            Op::Return => match prepare::final_call(ir, self.block) {
-                Some(call) if prepare::returns_results(ir, call, ir.operands(terminator)) => {
+            Op::Return => match tail_calls::final_call(ir, self.block) {
+                Some(call) if tail_calls::returns_results(ir, call, ir.operands(terminator)) => {
                     abi::is_tail_call(self, call)?.then_some(call)
                 }
                 _ => None,
