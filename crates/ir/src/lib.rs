@@ -11,6 +11,7 @@ mod build;
 mod builder;
 mod call;
 pub mod debug;
+mod demote;
 mod edit;
 #[doc(hidden)]
 pub mod eval;
@@ -49,6 +50,7 @@ pub use call::{
 };
 pub use chordal_base::debug::Location;
 pub use chordal_base::{Arch, Block, Diagnostic, SourcePos, Symbol, symbol};
+pub use demote::Demoter;
 pub use flow::Flow;
 pub use function::{Attributes, BlockData, Case, Edge, Function, Inlining, Slot, SlotInfo, Values};
 pub use interpret::{Interpreter, Stop};

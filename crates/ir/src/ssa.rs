@@ -13,6 +13,11 @@ use std::collections::BinaryHeap;
 
 /// A climb that has passed this many blocks pays for an index of the variable's blocks.
 const LONG_CLIMB: usize = 64;
+/// The budget for all variables of a function, in joins and in arguments of phis: a start that costs the later passes
+/// some milliseconds, and shares for each node and for each block in which a variable is read or set.
+const LEAST_WORK: usize = 1 << 15;
+const WORK_PER_NODE: usize = 2;
+const WORK_PER_ACCESS: usize = 8;
 
 /// What is known of a block for the variable in hand; anything with an older stamp is about another variable.
 #[derive(Clone, Copy, Default)]
@@ -52,6 +57,10 @@ pub struct SsaSolver {
     /// The joins whose phis have no arguments yet.
     open: Vec<Block>,
     path: Vec<Block>,
+    /// The joins that have been found and the arguments that have been passed, for all variables so far.
+    work: usize,
+    /// The accesses of the variables that have been afforded.
+    accesses: usize,
 }
 
 impl SsaSolver {
@@ -59,6 +68,8 @@ impl SsaSolver {
     pub fn prepare(&mut self, cfg: &Cfg, dominators: &Dominators) {
         self.states.reset(cfg.block_count(), BlockFacts::default());
         self.stamp = 0;
+        self.work = 0;
+        self.accesses = 0;
         self.frontiers.compute(cfg, dominators);
         let edges = cfg
             .reverse_postorder()
@@ -67,8 +78,34 @@ impl SsaSolver {
         self.incoming.collect(cfg.block_count(), edges);
     }
 
+    /// Whether a variable with these definitions and so many reads may have phis, in a function that came with so many
+    /// `nodes`. Once the budget is spent, only one whose own accesses pay for every phi that it could need may.
+    pub fn affords(&mut self, dominators: &Dominators, nodes: usize, writes: &[(Block, Value)], reads: usize) -> bool {
+        let accesses = writes.len() + reads;
+        let budget = LEAST_WORK + WORK_PER_NODE * nodes + WORK_PER_ACCESS * self.accesses;
+        let mut is_affordable = self.work <= budget;
+        if !is_affordable {
+            self.mark_definitions(dominators, writes.iter().copied());
+            is_affordable = self.find_joins_within(dominators, Block::ENTRY, WORK_PER_ACCESS * accesses);
+        }
+        if is_affordable {
+            self.accesses += accesses;
+        }
+        is_affordable
+    }
+
     /// Starts on a variable, given its value at the end of each block that sets it. A later entry for a block wins.
     pub fn define(&mut self, dominators: &Dominators, definitions: impl IntoIterator<Item = (Block, Value)>) {
+        let top = self.mark_definitions(dominators, definitions);
+        self.find_joins(dominators, top);
+    }
+
+    /// Returns the deepest block that dominates them all.
+    fn mark_definitions(
+        &mut self,
+        dominators: &Dominators,
+        definitions: impl IntoIterator<Item = (Block, Value)>,
+    ) -> Block {
         self.stamp += 1;
         self.marked.clear();
         for (block, value) in definitions {
@@ -79,7 +116,7 @@ impl SsaSolver {
         let ranks = self.marked.iter().map(|&block| dominators.preorder_rank(block));
         let [first, last] =
             [ranks.clone().min(), ranks.max()].map(|rank| dominators.preorder()[rank.unwrap_or(0) as usize]);
-        self.find_joins(dominators, dominators.common(first, last));
+        dominators.common(first, last)
     }
 
     fn is_reachable(&self, block: Block) -> bool {
@@ -88,7 +125,15 @@ impl SsaSolver {
 
     /// No join outside the subtree of `top` has one inside it in its frontier, so those inside can be found alone.
     fn find_joins(&mut self, dominators: &Dominators, top: Block) {
-        let Self { frontiers, states, stamp, marked, queue, .. } = self;
+        let known = self.marked.len();
+        self.find_joins_within(dominators, top, usize::MAX);
+        self.work += self.marked.len() - known;
+    }
+
+    /// Gives up, and returns false, once the joins have more than `most_edges` edges.
+    fn find_joins_within(&mut self, dominators: &Dominators, top: Block, most_edges: usize) -> bool {
+        let Self { frontiers, incoming, states, stamp, marked, queue, .. } = self;
+        let mut edges = 0;
         frontiers.start_round();
         queue.extend(marked.iter().map(|&block| (dominators.depth(block), block)));
         let mut heap = if frontiers.needs_order() { std::mem::take(queue).into() } else { BinaryHeap::new() };
@@ -96,15 +141,23 @@ impl SsaSolver {
             let known = marked.len();
             frontiers.visit(dominators, block, dominators.depth(top), |join| {
                 let state = states[join].of(*stamp);
-                if !std::mem::replace(&mut state.is_join, true) && state.on_exit == Value::NONE {
-                    marked.push(join);
+                if !std::mem::replace(&mut state.is_join, true) {
+                    edges += incoming[join].len();
+                    if state.on_exit == Value::NONE {
+                        marked.push(join);
+                    }
                 }
             });
+            if edges > most_edges {
+                queue.clear();
+                return false;
+            }
             let found = marked[known..].iter().map(|&join| (dominators.depth(join), join));
             if frontiers.needs_order() { heap.extend(found) } else { queue.extend(found) }
         }
         self.top = top;
         self.index.clear();
+        true
     }
 
     /// The variable's value where `block` starts. Where it has not been set, that is `Undef`.
@@ -114,6 +167,7 @@ impl SsaSolver {
         }
         let value = self.climb(dominators, function, ty, block);
         while let Some(join) = self.open.pop() {
+            self.work += self.incoming[join].len();
             for at in 0..self.incoming[join].len() {
                 let (from, edge) = self.incoming[join][at];
                 let arg = self.state(from).on_exit.get().unwrap_or_else(|| self.climb(dominators, function, ty, from));

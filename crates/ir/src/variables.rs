@@ -4,7 +4,7 @@
 //! the definition or phi that reaches its block, and the function is rebuilt so that folding sees through it.
 
 use crate::debug::{Binding, Carrier, EntryId};
-use crate::{Build, Builder, Edge, Flags, Function, Node, Op, SsaSolver, Sweep, Type, Value, Values};
+use crate::{Build, Builder, Demoter, Edge, Flags, Function, Node, Op, SsaSolver, Sweep, Type, Value, Values};
 use chordal_base::{Block, Cfg, Dominators, Groups, SourcePos, Table};
 use hashbrown::HashMap;
 
@@ -96,7 +96,14 @@ impl Variables {
         writes.collect(self.types.len(), self.writes.iter().copied());
         reads.collect(self.types.len(), self.placeholders.iter().copied());
         self.map.reset(function.nodes.len(), Value::NONE);
+        let (nodes, mut demoter) = (function.nodes.len(), Demoter::default());
+        // The rebuild goes by the numbers of nodes, and would put a new store between an `invoke` and its call.
+        let may_demote = !function.nodes.values().iter().any(|node| node.op == Op::Invoke);
         for (variable, &ty) in self.types.iter().filter(|&(variable, _)| !reads[variable].is_empty()) {
+            if may_demote && !self.solver.affords(&self.dominators, nodes, &writes[variable], reads[variable].len()) {
+                demoter.demote(function, ty, &writes[variable], reads[variable].iter().map(|&read| (read, 0)));
+                continue;
+            }
             self.solver.define(&self.dominators, writes[variable].iter().copied());
             let first = function.nodes.next_key();
             for &read in &reads[variable] {
@@ -106,6 +113,7 @@ impl Variables {
                 function.mark_phis(first, position, entry, 0, size);
             }
         }
+        demoter.finish(function);
         function.debug.iter_mut().for_each(|notes| notes.sort());
         function.replace_uses(&mut self.map);
     }

@@ -35,7 +35,7 @@ define void @f(i32 %x) !dbg !10 {{
     )
 }
 
-/// `cargo xtask scale` tries the full sizes on 2 MB. A hundredth of each gets an eighth of that.
+/// `cargo xtask scale` gives the shapes 2 MB. A hundredth of each full size gets an eighth of that.
 #[test]
 fn every_shape_runs_as_clang_has_it_on_a_small_stack() {
     SHAPES.iter().for_each(|shape| assert_runs_as_clang_has_it(shape, shape.full_size / 100));
@@ -46,6 +46,20 @@ fn every_shape_runs_as_clang_has_it_on_a_small_stack() {
 fn a_web_too_large_for_the_cache_runs_as_clang_has_it() {
     let web = SHAPES.iter().find(|shape| shape.name == "irreducible").unwrap();
     assert_runs_as_clang_has_it(web, chordal_ir::Function::MANY_BLOCKS + 1000);
+}
+
+/// Without their budgets, phis and live values grow as the square of these, and take a gigabyte.
+#[test]
+fn many_values_with_many_ways_out_need_little_memory() {
+    let project = Project::new(&[]);
+    for (name, size) in [("goto-out", 2000), ("try", 6000), ("destructors", 4000)] {
+        let mut text = Vec::new();
+        SHAPES.iter().find(|shape| shape.name == name).unwrap().write(&mut text, size).unwrap();
+        project.write("shape.ll", text);
+        let expected = project.run("clang-22 -w shape.ll && ./a.out");
+        project.run(&format!("{CAPPED} chordal build shape.ll -O2 -j1"));
+        assert_eq!(project.run("gcc shape.o && ./a.out"), expected, "{name}");
+    }
 }
 
 fn assert_runs_as_clang_has_it(shape: &Shape, size: usize) {

@@ -1,7 +1,9 @@
 //! Variables keep their values in graphs so deep and tangled that SSA construction takes its other routes.
 
 use chordal_ir::symbol::SymbolKind;
-use chordal_ir::{Arch, Build, Builder, Edge, Function, IntCond, Interpreter, Module, Op, Signature, Type, Variables};
+use chordal_ir::{
+    Arch, Build, Builder, Edge, Function, IntCond, Interpreter, Module, Op, Signature, Type, Variables, Verifier,
+};
 use fastrand::Rng;
 use std::sync::Arc;
 
@@ -105,5 +107,41 @@ fn variables_keep_their_values_in_nests_and_webs() {
         let module = build(&steps, &reads);
         let found = Interpreter::new(&module).unwrap().call(module.functions[0].symbol, &[]);
         assert_eq!(found, Ok(vec![Some(expected.into())]), "seed {seed}");
+    }
+}
+
+/// Each variable is set in one block of a chain, any of which may leave for the block that reads them all.
+#[test]
+fn past_the_budget_for_phis_variables_live_in_slots() {
+    const COUNT: u64 = 600;
+    let mut module = Module::new(Arch::X86_64);
+    let symbol = module.globals.symbols.declare(b"f", SymbolKind::Function);
+    let mut b = Builder::new(Function::new(symbol, Arc::new(Signature::new(&[Type::I64], &[Type::I64])), Type::I64));
+    let (mut variables, last, out) = (Variables::default(), b.function().params()[0], b.add_block());
+    let all: Vec<_> = (0..COUNT).map(|_| variables.declare(Type::I64)).collect();
+    let zero = b.int(Type::I64, 0);
+    all.iter().for_each(|&variable| variables.set(&b, variable, zero));
+    for (number, &variable) in (1..).zip(&all) {
+        let (number, next) = (b.int(Type::I64, number), b.add_block());
+        variables.set(&b, variable, number);
+        let leaves = b.icmp(IntCond::Eq, number, last);
+        b.branch(leaves, Edge::new(out, &[]), Edge::new(next, &[]));
+        b.switch_to(next);
+    }
+    b.ret(&[zero]);
+    b.switch_to(out);
+    let mut sum = zero;
+    for &variable in &all {
+        let value = variables.get(&mut b, variable);
+        sum = b.binary(Op::Add, sum, value);
+    }
+    b.ret(&[sum]);
+    let function = variables.finish(b);
+    Verifier::default().check(&module.globals, &function).unwrap();
+    assert!(function.blocks[out].phis.len() < all.len() / 4);
+    module.functions.push(function);
+    for last in [1, 400, COUNT] {
+        let found = Interpreter::new(&module).unwrap().call(symbol, &[last.into()]);
+        assert_eq!(found, Ok(vec![Some((last * (last + 1) / 2).into())]));
     }
 }

@@ -10,6 +10,11 @@ use chordal_base::{Cfg, Table};
 
 /// A function that has not settled after this many rounds has every block start with nothing known.
 const MOST_ROUNDS: usize = 40;
+/// Each instruction and each edge costs as much as there are places to follow. They share this many between them, which
+/// gives the most to all but generated code.
+const SHARED_FOLLOWED: usize = 1 << 23;
+const LEAST_FOLLOWED: usize = 48;
+const MOST_FOLLOWED: usize = 512;
 
 impl<'a> Subject<'a> {
     /// A variable that is only ever put in fixed memory is not followed, if the frame `is_steady`.
@@ -29,7 +34,9 @@ impl<'a> Subject<'a> {
                 same.iter().for_each(|each| piece_of[each.1] = piece);
             }
         }
-        Subject { machine, function, notes, pieces, piece_of }
+        let share = SHARED_FOLLOWED / (function.insts.len() + function.edges.len());
+        let most_followed = share.clamp(LEAST_FOLLOWED, MOST_FOLLOWED);
+        Subject { machine, function, notes, pieces, piece_of, most_followed }
     }
 }
 

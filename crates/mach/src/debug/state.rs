@@ -9,9 +9,6 @@ use crate::{Anchor, Class, Facts, Function, Inst, Machine, Opcode, Operand, Reg,
 use chordal_base::Table;
 use chordal_base::debug::Term;
 
-/// More than this are not followed at one point, which bounds the work for each instruction.
-const MOST_FOLLOWED: usize = 512;
-
 chordal_base::handle! {
     /// Bytes of a variable that some binding names.
     pub(super) struct Piece = "piece"
@@ -41,6 +38,8 @@ pub(super) struct Subject<'a> {
     pub pieces: Table<Piece, PieceInfo>,
     /// `NONE` for the bindings of a variable that stays in one place, which no state needs to follow.
     pub piece_of: Table<BindingId, Piece>,
+    /// A state has no more bindings or holdings than this, which bounds the work for each instruction.
+    pub most_followed: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,7 +84,7 @@ impl State {
         let is_replaced = |other: Piece| subject.pieces[other].overlaps(&subject.pieces[piece]);
         self.bound.retain(|each| !is_replaced(each.0));
         self.holdings.retain(|each| !matches!(each.name, Name::Piece(other) if is_replaced(other)));
-        if !subject.notes.bindings[binding].1.terms.is_empty() && self.bound.len() < MOST_FOLLOWED {
+        if !subject.notes.bindings[binding].1.terms.is_empty() && self.bound.len() < subject.most_followed {
             self.bound.insert(self.bound.partition_point(|each| each.0 < piece), (piece, binding));
         }
     }
@@ -116,7 +115,7 @@ impl State {
         };
         if to != from {
             self.holdings.retain(|each| each.place != to);
-            self.derive(|each| {
+            self.derive(subject, |each| {
                 (each.place == from).then_some(Holding { place: to, bytes: each.bytes.min(bytes), ..each })
             });
         }
@@ -149,16 +148,20 @@ impl State {
         let transfers = names.on_edge(edge);
         self.holdings.sort_unstable();
         let before = self.holdings.clone();
-        self.holdings.retain(|each| !transfers.iter().take(MOST_FOLLOWED).any(|it| each.name == Name::Value(it.phi)));
-        if transfers.len() > MOST_FOLLOWED {
+        if transfers.len() > subject.most_followed {
             self.holdings.clear();
+        }
+        for transfer in transfers.iter().take(subject.most_followed) {
+            let name = Name::Value(transfer.phi);
+            let first = self.holdings.partition_point(|each| each.name < name);
+            self.holdings.drain(first..self.holdings.partition_point(|each| each.name <= name));
         }
         let mut inherit = |name: Name, value: VReg| {
             let first = before.partition_point(|each| each.name < Name::Value(value));
             let places = before[first..].iter().take_while(|each| each.name == Name::Value(value));
             self.holdings.extend(places.map(|each| Holding { name, ..*each }));
         };
-        let transfers = &transfers[..transfers.len().min(MOST_FOLLOWED)];
+        let transfers = &transfers[..transfers.len().min(subject.most_followed)];
         transfers
             .iter()
             .filter(|it| names.root(it.phi).is_some())
@@ -200,15 +203,15 @@ impl State {
     fn define(&mut self, subject: &Subject, value: VReg, place: Place, bytes: u8) {
         let Some(name) = subject.notes.names.root(value).map(Name::Value) else { return };
         self.holdings.retain(|each| (each.name, each.place) != (name, place));
-        if self.holdings.len() < MOST_FOLLOWED {
+        if self.holdings.len() < subject.most_followed {
             self.holdings.push(Holding { name, place, bytes });
         }
     }
 
     /// Adds what follows from each holding.
-    fn derive(&mut self, follows: impl Fn(Holding) -> Option<Holding>) {
+    fn derive(&mut self, subject: &Subject, follows: impl Fn(Holding) -> Option<Holding>) {
         for at in 0..self.holdings.len() {
-            self.holdings.extend(follows(self.holdings[at]).filter(|_| self.holdings.len() < MOST_FOLLOWED));
+            self.holdings.extend(follows(self.holdings[at]).filter(|_| self.holdings.len() < subject.most_followed));
         }
     }
 }

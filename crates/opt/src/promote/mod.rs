@@ -15,7 +15,7 @@ use crate::debug::Residents;
 use crate::pipeline::Change;
 use crate::reinterpret::Reinterpret;
 use chordal_base::{Groups, Table};
-use chordal_ir::{Appender, Block, Build, Effects, Function, Op, Slot, SsaSolver, Type, Value};
+use chordal_ir::{Appender, Block, Build, Demoter, Effects, Function, Op, Slot, SsaSolver, Type, Value};
 use pieces::{Piece, Pieces, Variable, slot_offset};
 use smallvec::SmallVec;
 
@@ -25,11 +25,12 @@ pub(crate) struct Promoter {
     /// Each variable's value so far in the block that last touched it.
     current: Table<Variable, (Block, Value)>,
     writes: Vec<(Variable, (Block, Value))>,
-    placeholders: Vec<(Variable, Value)>,
+    /// Each with its place in the body of its block.
+    placeholders: Vec<(Variable, (Value, u32))>,
     replacements: Table<Value, Value>,
     solver: SsaSolver,
     writes_by_variable: Groups<Variable, (Block, Value)>,
-    reads_by_variable: Groups<Variable, Value>,
+    reads_by_variable: Groups<Variable, (Value, u32)>,
     residents: Residents,
     /// The slot of each piece that a variable of the source lives in; empty if there is none.
     slots: Vec<Slot>,
@@ -220,7 +221,8 @@ impl Promoter {
     fn get(&mut self, out: &mut Appender, variable: Variable) -> Value {
         if self.current[variable].0 != out.block {
             let placeholder = out.undef(self.pieces.all[variable].ty);
-            self.placeholders.push((variable, placeholder));
+            let place = out.function.blocks[out.block].body.len() as u32;
+            self.placeholders.push((variable, (placeholder, place)));
             self.current[variable] = (out.block, placeholder);
         }
         self.current[variable].1
@@ -242,16 +244,24 @@ impl Promoter {
         self.reads_by_variable.collect(self.pieces.all.len(), self.placeholders.iter().copied());
         let dominators = &analyses.flow.dominators;
         self.solver.prepare(&analyses.flow.cfg, dominators);
+        let (nodes, mut demoter) = (function.nodes.len(), Demoter::default());
         for (variable, piece) in self.pieces.all.iter().filter(|each| !self.reads_by_variable[each.0].is_empty()) {
-            self.solver.define(dominators, self.writes_by_variable[variable].iter().copied());
+            let (writes, reads) = (&self.writes_by_variable[variable], &self.reads_by_variable[variable]);
+            if !self.solver.affords(dominators, nodes, writes, reads.len()) {
+                demoter.demote(function, piece.ty, writes, reads.iter().copied());
+                continue;
+            }
+            self.solver.define(dominators, writes.iter().copied());
             let first = function.nodes.next_key();
-            for &read in &self.reads_by_variable[variable] {
+            for &(read, _) in reads {
                 self.replacements[read] = self.solver.on_entry(dominators, function, piece.ty, function.homes[read]);
             }
             if let Some(&slot) = self.slots.get(variable.index()) {
                 variables::note_phis(self.residents.of(slot), function, first, *piece);
             }
         }
+        demoter.finish(function);
+        self.pieces.of_slot.values_mut().resize(function.slots.len(), None);
         function.replace_uses(&mut self.replacements);
     }
 

@@ -8,8 +8,12 @@ use super::Context;
 use crate::Selected;
 use chordal_base::{Block, Cfg};
 use chordal_ir::{Op, Value};
-use chordal_mach::{Facts, Function, Inst, Opcode, Span, VReg};
+use chordal_mach::{Class, Facts, Function, Inst, Opcode, Operand, Span, VReg};
 use hashbrown::{HashMap, HashSet};
+
+/// What a terminator defines is exempt from the allocator's budget for live values, since its own block cannot store it.
+/// With more blocks than this, such results could be live in millions of places, so each is copied at once.
+const MOST_BLOCKS_WITHOUT_COPIES: usize = 1024;
 
 impl Context<'_> {
     pub(super) fn select_invoked(&mut self, call: Value) -> Selected {
@@ -17,6 +21,9 @@ impl Context<'_> {
         let ends =
             |inst: &Inst| inst.opcode == Opcode::ASM || self.machine.facts(inst.opcode).facts.contains(Facts::CALL);
         let last = self.work.insts.iter().rposition(ends).expect("a call was just emitted");
+        if self.out.blocks.len() > MOST_BLOCKS_WITHOUT_COPIES {
+            self.copy_results(last);
+        }
         let after = Span::append(&mut self.work.moved, self.work.insts.drain(last + 1..));
         if after.is_empty() {
             return Ok(());
@@ -28,6 +35,26 @@ impl Context<'_> {
             edges[1..].iter().for_each(|label| self.repeat(after, normal, self.machine_block(label.to)));
         }
         Ok(())
+    }
+
+    /// Has the instruction `at` this place define new registers, which copies right after it pass on.
+    fn copy_results(&mut self, at: usize) {
+        let followers = self.work.insts.split_off(at + 1);
+        for operand in self.work.insts[at].operands.range() {
+            let result = self.out.operands[operand];
+            if result.is_def() && result.value != VReg::NONE {
+                // An alias may yet widen an integer.
+                let mut info = self.out.values[result.value];
+                if info.class == Class::Int {
+                    info.bytes = self.ir.word.bytes(self.ir.word) as u8;
+                }
+                let fleeting = self.out.values.push(info);
+                self.out.operands[operand].value = fleeting;
+                let operands = [Operand::result(result.value), Operand::input(fleeting)];
+                self.emit(Inst::new(Opcode::COPY).imm(info.bytes.into()), &operands);
+            }
+        }
+        self.work.insts.extend(followers);
     }
 
     /// Starts `label` with a copy of the `code` that starts `normal`.

@@ -3,6 +3,8 @@
 //! Each is a function `@shape(ptr %p, i64 %x)`, which `main` calls with an array and the number 1 before it prints the
 //! result. The compiler cannot see these arguments, so nothing folds away, and yet every program ends at once.
 
+mod cleanups;
+
 use fastrand::Rng;
 use std::io::{Result, Write};
 
@@ -16,7 +18,7 @@ pub struct Shape {
     body: fn(&mut dyn Write, usize) -> Result<()>,
 }
 
-pub const SHAPES: [Shape; 10] = [
+pub const SHAPES: [Shape; 13] = [
     Shape { name: "diamonds", unit: "diamonds", full_size: 143_000, body: diamonds },
     Shape { name: "all-live", unit: "values", full_size: 250_000, body: all_live },
     Shape { name: "switch", unit: "cases", full_size: 100_000, body: switch },
@@ -27,6 +29,9 @@ pub const SHAPES: [Shape; 10] = [
     Shape { name: "stores", unit: "stores", full_size: 250_000, body: stores },
     Shape { name: "functions", unit: "functions", full_size: 100_000, body: functions },
     Shape { name: "initialiser", unit: "bytes", full_size: 100_000_000, body: initialiser },
+    Shape { name: "goto-out", unit: "variables", full_size: 100_000, body: cleanups::goto_out },
+    Shape { name: "try", unit: "calls", full_size: 100_000, body: cleanups::try_block },
+    Shape { name: "destructors", unit: "objects", full_size: 50_000, body: cleanups::destructors },
 ];
 
 const OPENING: &str = "define i64 @shape(ptr %p, i64 %x) noinline {\nentry:";
