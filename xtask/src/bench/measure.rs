@@ -35,6 +35,20 @@ pub fn run(command: &mut Command) -> Result<(Cost, String)> {
     Ok((Cost { seconds, peak_bytes: ended.rusage.maxrss }, printed?))
 }
 
+/// A command that runs the program which is added to it, and writes what that executes to the file `counts`.
+pub fn cachegrind(counts: &Path) -> Command {
+    let mut valgrind = Command::new("valgrind");
+    valgrind.args(["--tool=cachegrind", "--cache-sim=no"]).arg(format!("--cachegrind-out-file={}", counts.display()));
+    valgrind
+}
+
+/// The instructions in all, from a file that [`cachegrind`] has written.
+pub fn instructions(counts: &Path) -> Result<u64> {
+    let text = std::fs::read_to_string(counts)?;
+    let summary = text.lines().find_map(|line| line.strip_prefix("summary:"));
+    Ok(summary.context("Cachegrind wrote no summary")?.trim().parse()?)
+}
+
 /// The size of an object's executable sections.
 pub fn code_bytes(path: &Path) -> Result<u64> {
     // A child's peak memory starts at this process's, so only the headers are read.

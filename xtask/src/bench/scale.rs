@@ -1,4 +1,5 @@
-//! Compiles each shape of input at two sizes, and fails if ten times the size costs over 15 times the time or memory.
+//! Compiles each shape of input at two sizes, and fails if ten times the size costs over 12 times the instructions or the
+//! memory. Time is only reported, since it depends on the caches and on the machine's load.
 
 use super::measure::{self, Cost};
 use crate::cargo::{self, Profile};
@@ -11,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const GROWTH: usize = 10;
-const WORST_RATIO: f64 = 15.0;
+const WORST_RATIO: f64 = 12.0;
 /// What every thread is given.
 const STACK_BYTES: usize = 2 << 20;
 
@@ -22,12 +23,9 @@ pub struct Options {
     /// The levels to measure
     #[arg(short = 'O', value_parser = clap::value_parser!(u8).range(..=2), default_values_t = [0, 1, 2])]
     levels: Vec<u8>,
-    /// Divide both sizes by this
-    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=100))]
+    /// Divide the full sizes by this
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..=100))]
     shrink: u16,
-    /// Keep the best of this many tries
-    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
-    runs: u8,
     #[arg(long, value_name = "TRIPLE", default_value_t = Arch::X86_64)]
     target: Arch,
     /// Leave the inputs in this folder
@@ -44,7 +42,8 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let chordal = cargo::chordal(options.chordal.as_deref(), Profile::Release)?;
     options.keep.iter().try_for_each(std::fs::create_dir_all)?;
-    println!("| Shape | Size | Level | Seconds | Ratio | Peak MB | Ratio |\n|---|---|---|--:|--:|--:|--:|");
+    println!("| Shape | Size | Level | Million instructions | Ratio | Peak MB | Ratio | Seconds | Ratio |");
+    println!("|---|---|---|--:|--:|--:|--:|--:|--:|");
     let mut too_steep = Vec::new();
     for shape in SHAPES.iter().filter(|shape| options.names.is_empty() || options.names.contains(&shape.name.into())) {
         too_steep.extend(measure_shape(options, &chordal, shape)?);
@@ -61,39 +60,38 @@ fn measure_shape(options: &Options, chordal: &Path, shape: &Shape) -> Result<Vec
     let (inputs, object, program) = ([small?, large?], scratch.path().join("shape.o"), scratch.path().join("shape"));
     let (toolchain, mut first_output, mut too_steep) = (Toolchain::new(options.target), None, Vec::new());
     for level in &options.levels {
-        let mut best = [Cost { seconds: f64::INFINITY, peak_bytes: u64::MAX }; 2];
-        for _ in 0..options.runs {
-            for ((input, repeats), best) in inputs.iter().zip([GROWTH, 1]).zip(&mut best) {
-                let mut build = Command::new("prlimit");
-                build.arg(format!("--stack={STACK_BYTES}")).arg(chordal).env("RUST_MIN_STACK", STACK_BYTES.to_string());
-                build.args(["build", "-j1", &format!("-O{level}"), "--target", options.target.triple()]);
-                let cost = mean_cost(build.arg(input).arg("-o").arg(&object), repeats)?;
-                (best.seconds, best.peak_bytes) =
-                    (best.seconds.min(cost.seconds), best.peak_bytes.min(cost.peak_bytes));
-            }
-        }
+        let [small, large] = inputs.each_ref().map(|input| compile(options, chordal, *level, input, &object));
+        let ((small_count, small), (large_count, large)) = (small?, large?);
         toolchain.link([&object], &program)?;
         let output = check(&mut toolchain.command(&program))?;
         ensure!(*first_output.get_or_insert(output.clone()) == output, "{} prints {output} at -O{level}", shape.name);
 
-        let [small, large] = best;
-        let (time, memory) = (large.seconds / small.seconds, large.peak_bytes as f64 / small.peak_bytes as f64);
-        let (seconds, megabytes) = (large.seconds, large.peak_bytes / 1_000_000);
+        let work = large_count as f64 / small_count as f64;
+        let memory = large.peak_bytes as f64 / small.peak_bytes as f64;
+        let time = large.seconds / small.seconds;
+        let (millions, megabytes, seconds) = (large_count / 1_000_000, large.peak_bytes / 1_000_000, large.seconds);
         let Shape { name, unit, .. } = shape;
-        println!("| {name} | {size} {unit} | `-O{level}` | {seconds:.2} | {time:.1} | {megabytes} | {memory:.1} |");
-        too_steep.extend((time.max(memory) > WORST_RATIO).then(|| format!("{name} at -O{level}")));
+        print!("| {name} | {size} {unit} | `-O{level}` | {millions} | {work:.1} ");
+        println!("| {megabytes} | {memory:.1} | {seconds:.2} | {time:.1} |");
+        if work.max(memory) > WORST_RATIO {
+            too_steep.push(format!("{name} at -O{level}"));
+        }
     }
     Ok(too_steep)
 }
 
-/// A short run may fall into a quiet moment of a shared host, and a long one cannot. So a try of the small size is
-/// made to last about as long as one of the large.
-fn mean_cost(command: &mut Command, repeats: usize) -> Result<Cost> {
-    let mut total = Cost::default();
-    for _ in 0..repeats {
-        total = total.then(measure::run(command)?.0);
-    }
-    Ok(Cost { seconds: total.seconds / repeats as f64, ..total })
+/// Compiles an input twice: under Cachegrind for the instructions executed, and on a small stack for time and memory.
+fn compile(options: &Options, chordal: &Path, level: u8, input: &Path, object: &Path) -> Result<(u64, Cost)> {
+    let build = |mut runner: Command| {
+        runner.arg(chordal).args(["build", "-j1", &format!("-O{level}"), "--target", options.target.triple()]);
+        runner.arg(input).arg("-o").arg(object);
+        runner
+    };
+    let counts = object.with_extension("counts");
+    check(&mut build(measure::cachegrind(&counts)))?;
+    let mut limited = Command::new("prlimit");
+    limited.arg(format!("--stack={STACK_BYTES}")).env("RUST_MIN_STACK", STACK_BYTES.to_string());
+    Ok((measure::instructions(&counts)?, measure::run(&mut build(limited))?.0))
 }
 
 /// The text goes straight to its file, since a child's peak memory starts at this process's.

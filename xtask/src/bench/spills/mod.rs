@@ -4,7 +4,7 @@
 mod count;
 
 use super::contest::Contest;
-use super::{is_newer, report};
+use super::{is_newer, measure, report};
 use crate::cargo::{self, Profile};
 use crate::catalogue::{self, CHECK_SIZE, Workload};
 use crate::modules::{self, Modules};
@@ -14,7 +14,6 @@ use count::Counts;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -106,8 +105,8 @@ fn execute(assembly: &Path, workload: &Workload, tools: Toolchain) -> Result<Str
     let [numbered, program, counts] = ["numbered.s", "program", "counts"].map(|name| scratch.path().join(name));
     fs::write(&numbered, count::number_by_kind(&fs::read_to_string(assembly)?)?)?;
     workload.link(tools, [numbered], &program)?;
-    let mut valgrind = Command::new("valgrind");
-    valgrind.args(["--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=counts"]).current_dir(&scratch);
+    let mut valgrind = measure::cachegrind(&counts);
+    valgrind.current_dir(&scratch);
     workload.check_output(tools, CHECK_SIZE, &check(valgrind.arg(program).arg(CHECK_SIZE))?)?;
     Ok(fs::read_to_string(counts)?)
 }
