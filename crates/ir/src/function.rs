@@ -102,7 +102,7 @@ bitflags::bitflags! {
         /// The register of the frame pointer holds nothing else, even where the function keeps none.
         const RESERVE_FRAME_POINTER = 1 << 10;
         /// Has no canary, and gains none by inlining.
-        const NO_PROTECT_STACK = 1 << 9;
+        const NO_PROTECT_STACK = 1 << 11;
 
         /// Copies and fills call no function, since the program may have no C library.
         const NO_LIBRARY = 1 << 28;

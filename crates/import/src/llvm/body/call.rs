@@ -8,7 +8,7 @@ use crate::llvm::cursor::Result;
 use crate::llvm::header::push_params;
 use crate::llvm::scope::Global;
 use crate::llvm::types::{Ty, TypeKind};
-use chordal_ir::{Build, CallSite, Declaration, Extension, Op, Param, Passing, Signature, Tail, Value, Values};
+use chordal_ir::{Build, CallSite, Declaration, Extension, Op, Param, ParamFacts, Passing, Signature, Tail, Value, Values};
 use std::sync::Arc;
 
 /// The instruction that a call is written with.
@@ -174,11 +174,17 @@ impl Reader<'_, '_, '_> {
             && fits(&signature.results, &known.results)
         {
             let shape = |of: &Signature| (of.params.len(), of.results.len(), of.variadic, of.convention);
-            if shape(signature) == shape(known) {
+            // Only the call says that C++'s `operator new` gives a new object, since a program may replace it.
+            let is_new = |of: &Signature| of.results.first().is_some_and(|it| it.facts.contains(ParamFacts::NO_ALIAS));
+            let only_call_is_new = is_new(signature) && !is_new(known);
+            if shape(signature) == shape(known) && !only_call_is_new {
                 return known.clone();
             }
             signature.params[..known.params.len()].clone_from_slice(&known.params);
             signature.results[..known.results.len()].clone_from_slice(&known.results);
+            if only_call_is_new {
+                signature.results[0].facts |= ParamFacts::NO_ALIAS;
+            }
         }
         self.scratch.signatures.get_or_insert_with(&*signature, |signature| Arc::new(signature.clone())).clone()
     }
