@@ -1,5 +1,6 @@
 //! The targets that Chordal knows, by name.
 
+use crate::Target;
 use std::fmt;
 use std::str::FromStr;
 use target_lexicon::{Aarch64Architecture, Architecture, Environment, OperatingSystem, Triple};
@@ -36,10 +37,7 @@ impl Arch {
     }
 
     pub const fn pointer_bytes(self) -> u32 {
-        match self {
-            Arch::I686 => 4,
-            _ => 8,
-        }
+        Target::of(self).pointer_bytes()
     }
 
     fn of(triple: &Triple) -> Option<Arch> {

@@ -15,6 +15,7 @@ mod loops;
 mod panics;
 mod semidominators;
 pub mod symbol;
+mod target;
 
 pub use arch::{Arch, UnknownTarget};
 pub use bit_set::BitSet;
@@ -27,3 +28,4 @@ pub use handle::{Handle, Table};
 pub use loops::{Loop, Loops};
 pub use panics::catch_panic;
 pub use symbol::Symbol;
+pub use target::{Abi, AbiFacts, InstructionSet, LongDouble, ObjectFormat, Target};

@@ -8,8 +8,8 @@ use chordal_base::symbol::Linkage;
 use chordal_ir::{self as ir, Function};
 use chordal_mach::Code;
 use chordal_output::{SourceInfo, Sparse, Unit};
+use chordal_targets::backend;
 use chordal_targets::legalize::Runtime;
-use chordal_targets::target;
 
 /// Functions and data for one target, which have been verified.
 #[derive(Clone, Debug)]
@@ -17,7 +17,7 @@ pub struct Module(pub(crate) ir::Module);
 
 impl Module {
     pub fn arch(&self) -> Arch {
-        self.0.arch
+        self.0.target.arch()
     }
 }
 
@@ -44,7 +44,7 @@ impl Compiler {
                 Format::Qbe => chordal_import::qbe::read(text, target)?,
             }))
         })?;
-        self.driver.options.cpu.map(|cpu| cpu.features(module.arch())).transpose()?;
+        self.driver.options.cpu.map(|cpu| cpu.features(module.0.target)).transpose()?;
         Ok(module)
     }
 
@@ -103,8 +103,8 @@ impl Compiler {
     #[cfg(target_os = "linux")]
     #[allow(unsafe_code)]
     pub unsafe fn run(mut self, Module(mut module): Module, arguments: &[impl AsRef<[u8]>]) -> Result<i32, Error> {
-        if Arch::host() != Some(module.arch) {
-            return Err(chordal_output::OutputError::NotHost(module.arch).into());
+        if ir::Target::host() != Some(module.target) {
+            return Err(chordal_output::OutputError::NotHost(module.target).into());
         }
         chordal_output::jit::prepare(&mut module.globals);
         module.shared_library = true;
@@ -124,7 +124,7 @@ impl Compiler {
     /// Compiles a module that has been prepared for the JIT.
     pub(crate) fn compile_for_memory(&mut self, module: &mut ir::Module) -> Result<Vec<Code>, Error> {
         match self.driver.options.cpu {
-            Some(cpu) => cpu.check_host(module.arch)?,
+            Some(cpu) => cpu.check_host(module.target)?,
             None => crate::cpu::adapt_to_host(module),
         }
         self.optimize(module)?;
@@ -183,7 +183,7 @@ fn write(module: &ir::Module, functions: &[Code], options: &Options, emit: Emit)
     Ok(match emit {
         Emit::Assembly => chordal_output::write_assembly(&unit)?.into(),
         _ if unit.needs_assembler() => {
-            assembler::assemble(module.arch, &chordal_output::write_assembly(&unit)?)?.into()
+            assembler::assemble(module.target.arch(), &chordal_output::write_assembly(&unit)?)?.into()
         }
         _ => chordal_output::write_object(&unit)?,
     })
@@ -194,7 +194,7 @@ fn into_code(compiled: Vec<Compiled>) -> Vec<Code> {
 }
 
 pub(crate) fn unit<'a>(module: &'a ir::Module, functions: &'a [Code]) -> Unit<'a> {
-    let mut unit = Unit::new(module.arch, target(module.arch).isa(), &module.globals, functions);
+    let mut unit = Unit::new(module.target, backend(module.target).isa(), &module.globals, functions);
     unit.source = module.descriptions.as_ref().map(|descriptions| SourceInfo { descriptions, files: &module.files });
     unit
 }

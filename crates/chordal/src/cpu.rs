@@ -1,7 +1,6 @@
 //! The processors that code can be made for.
 
-use crate::Arch;
-use chordal_ir::{Attributes, Module};
+use chordal_ir::{Attributes, Module, Target};
 use std::fmt;
 use std::str::FromStr;
 
@@ -38,33 +37,33 @@ impl Cpu {
 
     /// Gives every function of `module` this processor's extensions, in the place of its own.
     pub(crate) fn impose(self, module: &mut Module) -> Result<(), CpuError> {
-        let features = self.features(module.arch)?;
+        let features = self.features(module.target)?;
         module.functions.iter_mut().for_each(|function| impose(features, function));
         Ok(())
     }
 
     /// Fails unless this machine can run what is made for the processor.
-    pub(crate) fn check_host(self, arch: Arch) -> Result<(), CpuError> {
-        if host_features().contains(self.features(arch)?) {
+    pub(crate) fn check_host(self, target: Target) -> Result<(), CpuError> {
+        if host_features().contains(self.features(target)?) {
             return Ok(());
         }
         Err(CpuError(format!("this machine cannot run code for the processor `{self}`")))
     }
 
-    /// The extensions that code for `arch` may use on it.
-    pub(crate) fn features(self, arch: Arch) -> Result<Attributes, CpuError> {
-        let is_x86 = |arch| matches!(arch, Arch::X86_64 | Arch::I686);
+    /// The extensions that code for `target` may use on it.
+    pub(crate) fn features(self, target: Target) -> Result<Attributes, CpuError> {
+        let is_x86 = |target: Target| target.isa.is_x86();
         match self {
-            Cpu::X86_64 if is_x86(arch) => Ok(Attributes::empty()),
-            Cpu::X86_64V2 if is_x86(arch) => Ok(Attributes::X86_64_V2),
-            Cpu::X86_64V3 if is_x86(arch) => Ok(Attributes::X86_64_V3),
-            Cpu::Native if Arch::host().is_some_and(|host| host == arch || is_x86(host) && is_x86(arch)) => {
+            Cpu::X86_64 if is_x86(target) => Ok(Attributes::empty()),
+            Cpu::X86_64V2 if is_x86(target) => Ok(Attributes::X86_64_V2),
+            Cpu::X86_64V3 if is_x86(target) => Ok(Attributes::X86_64_V3),
+            Cpu::Native if Target::host().is_some_and(|host| host == target || is_x86(host) && is_x86(target)) => {
                 Ok(host_features())
             }
             Cpu::Native => {
-                Err(CpuError(format!("the processor `native` is this machine's, which does not run {arch}")))
+                Err(CpuError(format!("the processor `native` is this machine's, which does not run {target}")))
             }
-            _ => Err(CpuError(format!("the processor `{self}` is for x86-64 and i686, but the target is {arch}"))),
+            _ => Err(CpuError(format!("the processor `{self}` is for x86-64 and i686, but the target is {target}"))),
         }
     }
 }

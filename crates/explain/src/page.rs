@@ -34,7 +34,7 @@ pub struct Subject<'a> {
 pub fn page(compiler: &mut Compiler, mut module: Module, subject: &Subject) -> Result<String, Error> {
     let graphs = inspect::graphs(&mut module);
     let symbol = find_function(graphs, subject.function)?;
-    let marked = read_marked(subject, graphs.arch).map_err(|fault| Error::Compile(fault.into()))?;
+    let marked = read_marked(subject, graphs.target.arch()).map_err(|fault| Error::Compile(fault.into()))?;
     let plain = std::mem::replace(graphs, marked);
     let original = graphs.functions.iter().find(|function| function.symbol == symbol);
     let original = original.expect("both readings define the same functions").clone();
@@ -124,7 +124,7 @@ fn gather(recording: &Recording, original: &ir::Function, input: &Input, level: 
 
     Ok(Page {
         function: readable(module.globals.symbols[original.symbol].name()),
-        target: module.arch.triple(),
+        target: module.target.arch().triple(),
         level: format!("-{level:?}"),
         is_forced: false,
         version: env!("CARGO_PKG_VERSION"),

@@ -54,7 +54,7 @@ impl Recorder {
     /// The snapshots of a function are together, and threads have no say in the order.
     pub fn take(&self) -> Recording {
         let mut recording = self.recording();
-        let empty = Recording { module: Module::new(recording.module.arch), snapshots: Vec::new() };
+        let empty = Recording { module: Module::new(recording.module.target), snapshots: Vec::new() };
         recording.snapshots.sort_by_key(|snapshot| snapshot.function);
         std::mem::replace(&mut recording, empty)
     }
@@ -92,7 +92,7 @@ impl Observer for Recorder {
 
 impl Recording {
     pub(crate) fn isa(&self) -> &'static dyn Isa {
-        chordal_targets::target(self.module.arch).isa()
+        chordal_targets::backend(self.module.target).isa()
     }
 
     /// Each snapshot under a heading. One that is the same as the one before has only the heading.

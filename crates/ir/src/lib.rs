@@ -21,6 +21,7 @@ pub mod fold;
 mod frontiers;
 mod function;
 mod interpret;
+mod layout;
 mod liveness;
 mod marks;
 mod module;
@@ -49,11 +50,12 @@ pub use call::{
     Passing, Signature, Tail,
 };
 pub use chordal_base::debug::Location;
-pub use chordal_base::{Arch, Block, Diagnostic, SourcePos, Symbol, symbol};
+pub use chordal_base::{Abi, Arch, Block, Diagnostic, InstructionSet, LongDouble, SourcePos, Symbol, Target, symbol};
 pub use demote::Demoter;
 pub use flow::Flow;
 pub use function::{Attributes, BlockData, Case, Edge, Function, Inlining, Slot, SlotInfo, Values};
 pub use interpret::{Interpreter, Stop};
+pub use layout::{DataLayout, Record};
 pub use liveness::Liveness;
 pub use module::{Declaration, Module};
 pub use node::{Flags, Node, SizeQuestion, Value};

@@ -3,7 +3,7 @@
 use crate::debug::Descriptions;
 use crate::{AliasTag, AliasTagInfo, AliasType, AliasTypeInfo, Effects, Function, Signature, Type};
 use chordal_base::symbol::Globals;
-use chordal_base::{Arch, Symbol, Table};
+use chordal_base::{Symbol, Table, Target};
 use std::sync::Arc;
 
 /// A function that is defined elsewhere.
@@ -17,7 +17,7 @@ pub struct Declaration {
 /// Functions and data for one target.
 #[derive(Clone, Debug)]
 pub struct Module {
-    pub arch: Arch,
+    pub target: Target,
     pub globals: Globals,
     /// The definitions, in the order in which they are emitted.
     pub functions: Vec<Function>,
@@ -35,9 +35,9 @@ pub struct Module {
 }
 
 impl Module {
-    pub fn new(arch: Arch) -> Module {
+    pub fn new(target: impl Into<Target>) -> Module {
         Module {
-            arch,
+            target: target.into(),
             globals: Globals::default(),
             functions: Vec::new(),
             declarations: Vec::new(),
@@ -52,6 +52,6 @@ impl Module {
 
     /// The integer type as wide as a pointer.
     pub fn word(&self) -> Type {
-        Type::int(self.arch.pointer_bytes() * 8)
+        Type::int(self.target.pointer_bytes() * 8)
     }
 }

@@ -7,7 +7,9 @@ use crate::inline::ForcedCalls;
 use crate::summary::{Promises, Summary};
 use chordal_base::symbol::{Data, Linkage, SymbolInfo};
 use chordal_base::{Groups, Table};
-use chordal_ir::{Arch, Attributes, Effects, Function, Module, Op, ParamFacts, Passing, Symbol, Value};
+use chordal_ir::{
+    Attributes, Effects, Function, InstructionSet, Module, Op, ParamFacts, Passing, Symbol, Target, Value,
+};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// What the passes may do.
@@ -42,25 +44,36 @@ pub(crate) struct TargetFacts {
     /// How many loaded values, and how many new pointers, the loop passes may keep in registers round one loop.
     pub loop_loads: usize,
     pub loop_pointers: usize,
-    arch: Arch,
+    indexing: Indexing,
+}
+
+/// What an address may add to a pointer at no cost.
+#[derive(Clone, Copy)]
+enum Indexing {
+    None,
+    /// An index that is scaled by one or by the size of the access.
+    BySize,
+    /// An index that is scaled by 1, 2, 4 or 8, and an offset.
+    WithOffset,
 }
 
 impl TargetFacts {
-    pub fn of(arch: Arch) -> TargetFacts {
-        let (loop_loads, loop_pointers) = match arch {
-            Arch::I686 => (3, 3),
-            Arch::X86_64 => (6, 6),
-            Arch::Aarch64 | Arch::Riscv64 => (12, 10),
+    pub fn of(target: Target) -> TargetFacts {
+        let (conditional_move, loop_loads, loop_pointers, indexing) = match target.isa {
+            InstructionSet::I686 => (true, 3, 3, Indexing::WithOffset),
+            InstructionSet::X86_64 => (true, 6, 6, Indexing::WithOffset),
+            InstructionSet::Aarch64 => (true, 12, 10, Indexing::BySize),
+            InstructionSet::Riscv64 => (false, 12, 10, Indexing::None),
         };
-        TargetFacts { conditional_move: arch != Arch::Riscv64, loop_loads, loop_pointers, arch }
+        TargetFacts { conditional_move, loop_loads, loop_pointers, indexing }
     }
 
     /// Whether an access of `bytes` bytes can go to `pointer + index * scale + offset` at no cost.
     pub fn can_index(self, scale: i64, bytes: u32, offset: i64) -> bool {
-        match self.arch {
-            Arch::X86_64 | Arch::I686 => matches!(scale, 1 | 2 | 4 | 8),
-            Arch::Aarch64 => offset == 0 && (scale == 1 || scale == bytes.into()),
-            Arch::Riscv64 => false,
+        match self.indexing {
+            Indexing::WithOffset => matches!(scale, 1 | 2 | 4 | 8),
+            Indexing::BySize => offset == 0 && (scale == 1 || scale == bytes.into()),
+            Indexing::None => false,
         }
     }
 }

@@ -61,7 +61,7 @@ impl Knowledge {
 
     pub fn context<'a>(&'a self, module: &'a Module, settings: &'a Settings) -> Context<'a> {
         let Knowledge { forced, facts, bodies, promises, .. } = self;
-        Context { module, settings, target: TargetFacts::of(module.arch), forced, facts, bodies, promises }
+        Context { module, settings, target: TargetFacts::of(module.target), forced, facts, bodies, promises }
     }
 
     /// The places in the module of the functions of each wave. One that neither inlines nor is inlined is in none.

@@ -6,7 +6,7 @@ use crate::placement::{Class, Placement, SectionId, is_common, resolve};
 use crate::unwind::UnwindTable;
 use crate::{OutputError, Sparse, Unit};
 use chordal_base::symbol::{Data, DataAddress, SymbolKind};
-use chordal_base::{Arch, Symbol, Table};
+use chordal_base::{InstructionSet, Symbol, Table};
 use chordal_mach::{Anchor, Code, Constant, Sink};
 use gimli::leb128::write::Leb128;
 use hashbrown::HashMap;
@@ -81,7 +81,7 @@ impl<'a> Contents<'a> {
         }
         let mut this = Contents {
             unit: *unit,
-            format: Format::of(unit.arch),
+            format: Format::of(unit.target),
             placement: Placement::new(unit)?,
             bodies: Table::default(),
             definitions: vec![Definition::Undefined; unit.globals.symbols.len()].into(),
@@ -133,7 +133,7 @@ impl<'a> Contents<'a> {
     }
 
     fn add_pointer(&mut self, section: SectionId, to: Symbol) -> Place {
-        let bytes = self.unit.arch.pointer_bytes();
+        let bytes = self.unit.target.pointer_bytes();
         let place = self.reserve(section, bytes.into(), bytes);
         let kind = self.format.data_relocation(bytes as u8, false).expect("every target has pointers");
         self.relocate(place, kind, Target::Symbol(to), 0);
@@ -258,7 +258,7 @@ impl<'a> Contents<'a> {
         }
         let section = self.placement.homes[symbol];
         let in_file = self.placement.sections[section].kind != elf::SHT_NOBITS;
-        let most = if in_file { MOST_SECTION_BYTES } else { 1 << (self.unit.arch.pointer_bytes() * 8 - 1) };
+        let most = if in_file { MOST_SECTION_BYTES } else { 1 << (self.unit.target.pointer_bytes() * 8 - 1) };
         let before = self.reserve(section, 0, 1).offset + u64::from(info.align);
         if before.saturating_add(data.size) > most {
             return Err(self.unit.error(symbol, format!("has {} bytes, which its section has no room for", data.size)));
@@ -316,7 +316,7 @@ impl<'a> Contents<'a> {
                     self.store(at, &distance.to_le_bytes()[..bytes.into()]);
                     return Ok(());
                 }
-                (_, Some(from)) if unit.arch == Arch::Riscv64 && bytes == 8 => {
+                (_, Some(from)) if unit.target.isa == InstructionSet::Riscv64 && bytes == 8 => {
                     self.relocate(at, elf::R_RISCV_ADD64, Target::Symbol(target), addend);
                     self.relocate(at, elf::R_RISCV_SUB64, Target::Place(from), 0);
                     return Ok(());

@@ -9,7 +9,7 @@ use crate::placement::{SectionId, resolve};
 use crate::sparse::Appender;
 use crate::{OutputError, Sparse, Unit};
 use chordal_base::symbol::{Linkage, SymbolKind, Visibility};
-use chordal_base::{Arch, Symbol, Table};
+use chordal_base::{InstructionSet, Symbol, Table};
 use hashbrown::HashMap;
 use object::write::elf::{FileHeader, Rel, SectionHeader, SectionIndex, Sym, Writer};
 use object::{Endianness, elf};
@@ -70,7 +70,7 @@ pub fn write_object(unit: &Unit<'_>) -> Result<Sparse, OutputError> {
     contents.add_debug_sections(unit)?;
     let mut object = Object {
         unit: *unit,
-        format: Format::of(unit.arch),
+        format: Format::of(unit.target),
         entries: Table::default(),
         of_symbol: vec![EntryId::NONE; unit.globals.symbols.len()].into(),
         of_section: vec![EntryId::NONE; contents.bodies.len()].into(),
@@ -98,7 +98,7 @@ impl<'a> Object<'a> {
         }
         for (section, header) in self.contents.placement.sections.iter() {
             // The linker looks for processor errata only in what this symbol marks as code.
-            if self.unit.arch == Arch::Aarch64 && header.has(elf::SHF_EXECINSTR) {
+            if self.unit.target.isa == InstructionSet::Aarch64 && header.has(elf::SHF_EXECINSTR) {
                 self.entries.push(Entry::local(b"$x", elf::STT_NOTYPE, Place { section, offset: 0 }));
             }
         }
@@ -221,7 +221,7 @@ impl<'a> Object<'a> {
     /// The sections that only describe the object.
     fn remarks(&self, writer: &Writer<'_>) -> Vec<(&'static [u8], elf::SectionType, Vec<u8>)> {
         let mut remarks = vec![(&b".note.GNU-stack"[..], elf::SHT_PROGBITS, Vec::new())];
-        if self.unit.arch == Arch::Riscv64 {
+        if self.unit.target.isa == InstructionSet::Riscv64 {
             let mut attributes = writer.attributes_writer();
             attributes.start_subsection(b"riscv");
             attributes.start_subsubsection(elf::Tag_File);
@@ -244,7 +244,7 @@ impl<'a> Object<'a> {
         let prefix: &[u8] = if rela { b".rela" } else { b".rel" };
         let relocation_names: Vec<_> = sections.values().iter().map(|each| [prefix, &each.name].concat()).collect();
         let mut file = Appender::default();
-        let mut writer = Writer::new(Endianness::Little, unit.arch.pointer_bytes() == 8, &mut file);
+        let mut writer = Writer::new(Endianness::Little, unit.target.pointer_bytes() == 8, &mut file);
         let remarks = self.remarks(&writer);
         // The alignment of a section matters in memory. In the file, that of a word will do.
         let file_align = |section: SectionId| bodies[section].align.clamp(1, 8);
@@ -348,7 +348,7 @@ impl<'a> Object<'a> {
             writer.write_comdat_section_header(name, symbol_table, signature, offset, member_count(group));
         }
         let encoder =
-            object::write::elf::Encoder::new(Endianness::Little, unit.arch.pointer_bytes() == 8, format.machine);
+            object::write::elf::Encoder::new(Endianness::Little, unit.target.pointer_bytes() == 8, format.machine);
         for (id, &(index, name, offset, companion)) in headers.iter() {
             let section = &sections[id];
             let grouped = if section.group.is_some() { elf::SHF_GROUP } else { elf::SectionFlags(0) };

@@ -1,6 +1,6 @@
 //! What ELF says of each target.
 
-use chordal_base::Arch;
+use chordal_base::{InstructionSet, Target};
 use object::elf::{self, FileFlags, Machine, RelocationType};
 
 /// The extensions of RV64GC, as the attribute section spells them.
@@ -21,9 +21,9 @@ pub(crate) struct Format {
 }
 
 impl Format {
-    pub const fn of(arch: Arch) -> Format {
-        match arch {
-            Arch::X86_64 => Format {
+    pub const fn of(target: Target) -> Format {
+        match target.isa {
+            InstructionSet::X86_64 => Format {
                 machine: elf::EM_X86_64,
                 flags: FileFlags(0),
                 explicit_addends: true,
@@ -32,7 +32,7 @@ impl Format {
                 need_symbol: &[elf::R_X86_64_GOTPCREL, elf::R_X86_64_GOTPCRELX, elf::R_X86_64_REX_GOTPCRELX],
                 thread_offset: Some((elf::R_X86_64_DTPOFF64, 0)),
             },
-            Arch::Aarch64 => Format {
+            InstructionSet::Aarch64 => Format {
                 machine: elf::EM_AARCH64,
                 flags: FileFlags(0),
                 explicit_addends: true,
@@ -41,7 +41,7 @@ impl Format {
                 need_symbol: &[elf::R_AARCH64_ADR_GOT_PAGE, elf::R_AARCH64_LD64_GOT_LO12_NC],
                 thread_offset: None,
             },
-            Arch::Riscv64 => Format {
+            InstructionSet::Riscv64 => Format {
                 machine: elf::EM_RISCV,
                 flags: FileFlags(elf::EF_RISCV_RVC.0 | elf::EF_RISCV_FLOAT_ABI_DOUBLE.0),
                 explicit_addends: true,
@@ -50,7 +50,7 @@ impl Format {
                 need_symbol: &[elf::R_RISCV_PCREL_LO12_I, elf::R_RISCV_PCREL_LO12_S, elf::R_RISCV_GOT_HI20],
                 thread_offset: Some((elf::R_RISCV_TLS_DTPREL64, 0x800)),
             },
-            Arch::I686 => Format {
+            InstructionSet::I686 => Format {
                 machine: elf::EM_386,
                 flags: FileFlags(0),
                 explicit_addends: false,

@@ -22,14 +22,14 @@ pub use elf::write_object;
 pub use sparse::Sparse;
 
 use chordal_base::symbol::{Globals, Linkage};
-use chordal_base::{Arch, Symbol};
+use chordal_base::{Symbol, Target};
 use chordal_mach::{Code, Isa};
 
 /// A compiled module.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct Unit<'a> {
-    pub arch: Arch,
+    pub target: Target,
     pub isa: &'a dyn Isa,
     pub globals: &'a Globals,
     /// In the order in which they are written.
@@ -45,9 +45,9 @@ pub struct Unit<'a> {
 }
 
 impl<'a> Unit<'a> {
-    pub fn new(arch: Arch, isa: &'a dyn Isa, globals: &'a Globals, functions: &'a [Code]) -> Unit<'a> {
+    pub fn new(target: Target, isa: &'a dyn Isa, globals: &'a Globals, functions: &'a [Code]) -> Unit<'a> {
         Unit {
-            arch,
+            target,
             isa,
             globals,
             functions,
@@ -82,7 +82,7 @@ pub enum OutputError {
     #[error("the module holds assembly text that only the system's assembler can encode; write it as assembly")]
     NeedsAssembler,
     #[error("code for {0} cannot run on this machine")]
-    NotHost(Arch),
+    NotHost(Target),
     #[error("cannot {action}: {cause}")]
     Failed { action: &'static str, cause: String },
 }

@@ -11,4 +11,4 @@ mod target;
 pub mod x86;
 
 pub use select::Selector;
-pub use target::{ModuleFacts, Selected, Target, Unsupported, target};
+pub use target::{Backend, ModuleFacts, Selected, Unsupported, backend};

@@ -4,7 +4,7 @@ use crate::abi::{Assignment, Call};
 use crate::legalize::{Legality, Runtime};
 use crate::select::Context;
 use chordal_base::symbol::Symbols;
-use chordal_ir::{Arch, Edge, Op, Param, Signature, Value};
+use chordal_ir::{Edge, InstructionSet, Op, Param, Signature, Target, Value};
 use chordal_mach::{Anchor, Class, Inst, Isa, Opcode, Operand, VReg};
 
 /// Something in a function that the target cannot compile.
@@ -28,17 +28,17 @@ pub struct ModuleFacts<'a> {
     pub optimize: bool,
 }
 
-/// A target: its instruction set, what it can select, its conventions, and its selector.
+/// The back end for an instruction set: what it can select, its conventions, and its selector.
 ///
 /// The shared code walks the function and builds the sequences for entry, calls and returns. It asks the target for
 /// the pieces, which the target emits through the [`Context`].
-pub trait Target: Sync {
+pub trait Backend: Sync {
     fn isa(&self) -> &dyn Isa;
 
     fn legality(&self) -> &dyn Legality;
 
     /// Whether narrow integers are kept extended where that pays, as [`Context::extensions`] says. Such a target
-    /// makes every integer register a whole word in [`Target::enter`], so that spills keep the extensions.
+    /// makes every integer register a whole word in [`Backend::enter`], so that spills keep the extensions.
     fn keeps_extensions(&self) -> bool {
         false
     }
@@ -113,12 +113,12 @@ pub trait Target: Sync {
     fn small_constant(&self, context: &mut Context<'_>, result: VReg, value: i32);
 }
 
-/// The back end for `arch`.
-pub fn target(arch: Arch) -> &'static dyn Target {
-    match arch {
-        Arch::X86_64 => &crate::x86::X86_64,
-        Arch::Aarch64 => &crate::aarch64::Aarch64,
-        Arch::Riscv64 => &crate::riscv::Riscv64,
-        Arch::I686 => &crate::x86::I686,
+/// The back end for the instruction set of `target`.
+pub fn backend(target: Target) -> &'static dyn Backend {
+    match target.isa {
+        InstructionSet::X86_64 => &crate::x86::X86_64,
+        InstructionSet::Aarch64 => &crate::aarch64::Aarch64,
+        InstructionSet::Riscv64 => &crate::riscv::Riscv64,
+        InstructionSet::I686 => &crate::x86::I686,
     }
 }

@@ -142,7 +142,7 @@ impl Builder {
             ty.check(body.arch)?;
             if let Type::Aggregate(aggregate) = &ty {
                 let copy = body.temporary(&ty);
-                va_arg_aggregate(&mut body.ir, body.arch, list, copy, aggregate.flat(body.arch));
+                va_arg_aggregate(&mut body.ir, body.arch.into(), list, copy, aggregate.flat(body.arch));
                 return Ok(body.define(copy, ty));
             }
             let passed = promoted(&ty);

@@ -72,13 +72,13 @@ impl Builder {
             let Declared::Variable(ty) = &unit.declared[symbol.index()] else {
                 return Err(format!("`{}` is a function, not a variable", unit.name(symbol)));
             };
-            let mut data = Data { size: ty.size(unit.module.arch), ..Data::default() };
+            let mut data = Data { size: ty.size(unit.module.target.arch()), ..Data::default() };
             unit.fill(&mut data, 0, ty, contents)
                 .map_err(|problem| format!("of `{}`: {problem}", unit.name(symbol)))?;
             unit.define(symbol)?;
-            // The x86-64 ABI promises this of arrays, and C code that shares the variable relies on it.
-            if unit.module.arch == Arch::X86_64 && data.size >= 16 {
-                unit.module.globals.symbols.info_mut(symbol).align = 16;
+            if data.size >= 16 {
+                let info = unit.module.globals.symbols.info_mut(symbol);
+                info.align = info.align.max(unit.module.target.abi.facts().large_variable_align);
             }
             unit.module.globals.variables.push((symbol, data));
             Ok(())
@@ -138,7 +138,7 @@ impl Unit {
 
     /// The type has been checked, which bounds the depth of this recursion.
     fn fill(&self, data: &mut Data, offset: u64, ty: &Type, contents: &Constant) -> Result<(), String> {
-        let (arch, size) = (self.module.arch, ty.size(self.module.arch));
+        let (arch, size) = (self.module.target.arch(), ty.size(self.module.target.arch()));
         match contents {
             Constant::Zero => {}
             &Constant::Int(value) => {

@@ -45,12 +45,12 @@ impl Unit {
 
     pub(super) fn debug_size(&self, ty: DebugType) -> Result<u32, String> {
         let (entry, all) = (self.debug_type(ty)?.0, self.module.descriptions.as_ref());
-        Ok(all.map_or(Part::<Fixed>::REST, |all| all.size_of(entry, self.module.arch.pointer_bytes())))
+        Ok(all.map_or(Part::<Fixed>::REST, |all| all.size_of(entry, self.module.target.pointer_bytes())))
     }
 
     /// Fails unless a debugger that reads a `ty` reads as many bytes as `layout` has.
     pub(super) fn check_debug_size(&self, ty: DebugType, layout: &Type) -> Result<(), String> {
-        match (self.debug_size(ty)?, layout.size(self.module.arch)) {
+        match (self.debug_size(ty)?, layout.size(self.module.target.arch())) {
             (shown, size) if u64::from(shown) == size.min(u32::MAX.into()) => Ok(()),
             (Part::<Fixed>::REST, _) => Err(format!("the debug type has no size, so it cannot stand for {layout}")),
             (shown, size) => Err(format!("the debug type has {shown} bytes, but {layout} has {size}")),
@@ -145,9 +145,9 @@ impl Builder {
     #[track_caller]
     pub fn debug_record(&mut self, name: &str, layout: &Type) -> DebugType {
         self.attempt("debug_record", |Builder { unit, .. }, _| {
-            layout.check(unit.module.arch)?;
+            layout.check(unit.module.target.arch())?;
             let tag = if layout.is_union() { dw::DW_TAG_union_type } else { dw::DW_TAG_structure_type };
-            let record = unit.describe_type(tag, name, [sized(layout.size(unit.module.arch))])?;
+            let record = unit.describe_type(tag, name, [sized(layout.size(unit.module.target.arch()))])?;
             unit.debug_types[record.0.index as usize].1 = Some(layout.clone());
             Ok(record)
         })
@@ -158,7 +158,7 @@ impl Builder {
     pub fn debug_member(&mut self, record: DebugType, index: u64, name: &str, ty: DebugType) {
         self.attempt("debug_member", |Builder { unit, .. }, _| {
             let (owner, layout) = unit.record(record)?;
-            let found = layout.member(index).zip(layout.offset(index, unit.module.arch));
+            let found = layout.member(index).zip(layout.offset(index, unit.module.target.arch()));
             let (member, offset) = found.ok_or_else(|| format!("{layout} has no member {index}"))?;
             unit.check_debug_size(ty, member)?;
             let attributes = [unit.typed(ty)?, (dw::DW_AT_data_member_location, Datum::Unsigned(offset))];
@@ -171,7 +171,7 @@ impl Builder {
     pub fn debug_bit_field(&mut self, record: DebugType, bits: std::ops::Range<u64>, name: &str, ty: DebugType) {
         self.attempt("debug_bit_field", |Builder { unit, .. }, _| {
             let (owner, layout) = unit.record(record)?;
-            if bits.is_empty() || bits.end.div_ceil(8) > layout.size(unit.module.arch) {
+            if bits.is_empty() || bits.end.div_ceil(8) > layout.size(unit.module.target.arch()) {
                 return Err(format!("{layout} has no bits {bits:?}"));
             }
             let (start, count) = (Datum::Unsigned(bits.start), Datum::Unsigned(bits.end - bits.start));

@@ -158,7 +158,7 @@ impl Builder {
 
     /// The target.
     pub fn arch(&self) -> Arch {
-        self.unit.module.arch
+        self.unit.module.target.arch()
     }
 
     /// Makes code that can go into a shared library, and not only into an executable.

@@ -1,11 +1,9 @@
 //! C's types and signatures. They name no target: an aggregate knows its layout on each.
 
-use chordal_ir::{self as ir, Arch};
+use chordal_ir::{self as ir, Arch, DataLayout, LongDouble, Record, Target};
 use std::fmt;
 use std::sync::Arc;
 
-/// No convention looks at the members of a larger aggregate: this is four `long double`s on AArch64.
-const MOST_CLASSIFIED_BYTES: u64 = 64;
 /// Types are compared and dropped by recursion, which this bounds. C itself promises 63 levels.
 const MOST_DEPTH: u32 = 256;
 
@@ -125,8 +123,7 @@ impl Type {
     pub fn size(&self, arch: Arch) -> u64 {
         match self {
             Type::Aggregate(aggregate) => aggregate.flat(arch).size,
-            Type::LongDouble => 10u64.next_multiple_of(self.align(arch).into()),
-            _ => self.ir(arch).bytes(word(arch)).into(),
+            _ => data_layout(arch).measure(self.ir(arch)).0,
         }
     }
 
@@ -134,8 +131,7 @@ impl Type {
     pub fn align(&self, arch: Arch) -> u32 {
         match self {
             Type::Aggregate(aggregate) => aggregate.flat(arch).align,
-            Type::I64 | Type::U64 | Type::F64 | Type::LongDouble if arch == Arch::I686 => 4,
-            _ => self.ir(arch).bytes(word(arch)).next_power_of_two(),
+            _ => data_layout(arch).measure(self.ir(arch)).1,
         }
     }
 
@@ -216,7 +212,7 @@ impl Type {
             Type::Isize | Type::Usize => word(arch),
             Type::F32 => ir::Type::F32,
             Type::F64 => ir::Type::F64,
-            Type::LongDouble if matches!(arch, Arch::X86_64 | Arch::I686) => ir::Type::F80,
+            Type::LongDouble if Target::of(arch).abi.facts().long_double == LongDouble::Extended => ir::Type::F80,
             Type::LongDouble => ir::Type::F128,
             Type::Ptr | Type::Aggregate(_) => ir::Type::PTR,
         }
@@ -226,6 +222,10 @@ impl Type {
     pub(super) fn stored(&self, arch: Arch) -> ir::Type {
         if *self == Type::Bool { ir::Type::I8 } else { self.ir(arch) }
     }
+}
+
+fn data_layout(arch: Arch) -> DataLayout {
+    DataLayout::of(Target::of(arch).abi)
 }
 
 pub(super) fn word(arch: Arch) -> ir::Type {
@@ -240,33 +240,20 @@ impl Aggregate {
 
 /// A size that overflows stays at the largest number, which [`Type::check`] refuses.
 fn lay_out(shape: Shape, members: &[Type], arch: Arch) -> Layout {
-    let round_up = |size: u64, align: u32| size.checked_next_multiple_of(align.into()).unwrap_or(u64::MAX);
-    let mut flat = ir::Aggregate { size: 0, align: 1, fields: Vec::new(), has_union: shape == Shape::Union };
     let copies = if let Shape::Array(length) = shape { length } else { 1 };
+    let mut record = Record::default();
     let mut offsets = Vec::with_capacity(members.len());
     for member in members {
-        let align = if shape == Shape::Packed { 1 } else { member.align(arch) };
-        let offset = if shape == Shape::Union { 0 } else { round_up(flat.size, align) };
-        flat.size = flat.size.max(offset.saturating_add(member.size(arch).saturating_mul(copies)));
-        flat.align = flat.align.max(align);
-        offsets.push(offset);
-    }
-    flat.size = round_up(flat.size, flat.align);
-    let classified = |member: &&Type| flat.size <= MOST_CLASSIFIED_BYTES && member.size(arch) > 0;
-    for (member, &offset) in members.iter().zip(&offsets).filter(|(member, _)| classified(member)) {
-        let scalar = [ir::Field { offset: 0, ty: member.stored(arch), count: 1 }];
-        let inner = member.as_composite().map(|inner| &inner.layouts[arch as usize].flat);
-        flat.has_union |= inner.is_some_and(|inner| inner.has_union);
-        for start in (0..copies).map(|copy| offset + copy * member.size(arch)) {
-            for field in inner.map_or(&scalar[..], |inner| &inner.fields) {
-                let field = ir::Field { offset: start + field.offset, ..*field };
-                if !flat.fields.contains(&field) {
-                    flat.fields.push(field);
-                }
-            }
+        let flat = match member {
+            Type::Aggregate(aggregate) => &**aggregate.flat(arch),
+            _ => &data_layout(arch).scalar(member.stored(arch)),
+        };
+        if shape == Shape::Union {
+            record.overlay();
         }
+        offsets.push(record.add(flat, if shape == Shape::Packed { 1 } else { flat.align }, copies));
     }
-    Layout { offsets, flat: Arc::new(flat) }
+    Layout { offsets, flat: Arc::new(record.finish()) }
 }
 
 impl From<&Type> for Type {

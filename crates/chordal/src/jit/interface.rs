@@ -4,7 +4,7 @@
 use crate::Error;
 use chordal_ir::symbol::{SymbolInfo, SymbolKind};
 use chordal_ir::text::print_signature;
-use chordal_ir::{self as ir, Arch, Effects, Extension, Op, Param, Passing, Signature, Symbol, Type};
+use chordal_ir::{self as ir, Effects, Extension, Op, Param, Passing, Signature, Symbol, Target, Type};
 use chordal_output::jit::{Segment, host_symbol, segment_of};
 use chordal_targets::legalize::travel_alike;
 use std::collections::HashSet;
@@ -104,7 +104,7 @@ pub(crate) fn check_uses(module: &ir::Module, find: impl Fn(&[u8]) -> Option<Kin
                 // Without a declaration, a call says nothing of a result that it does not want.
                 let drops_result = call.results.is_empty() && !is_declared[symbol.index()];
                 let results = if drops_result { &definition.results } else { &call.results };
-                if !suits(module.arch, definition, &Signature { results: results.clone(), ..(*call).clone() }) {
+                if !suits(module.target, definition, &Signature { results: results.clone(), ..(*call).clone() }) {
                     return Err(mismatch(
                         module,
                         info,
@@ -189,7 +189,7 @@ pub(super) fn check_replacement(
     let [before, after]: [Vec<Type>; 2] = [old, new].map(types);
     if (before == after || has_aggregate(old) != has_aggregate(new))
         && old.variadic.is_some() == new.variadic.is_some()
-        && suits(module.arch, new, old)
+        && suits(module.target, new, old)
     {
         return Ok(());
     }
@@ -203,7 +203,7 @@ pub(super) fn check_promised(
     calls: &[Arc<Signature>],
     definition: &Signature,
 ) -> Result<(), Error> {
-    match calls.iter().find(|call| !suits(module.arch, definition, call)) {
+    match calls.iter().find(|call| !suits(module.target, definition, call)) {
         Some(call) => {
             Err(mismatch(module, info, ("is called by loaded code as", call), ("the module defines", definition)))
         }
@@ -229,7 +229,7 @@ fn has_aggregate(signature: &Signature) -> bool {
 
 /// Whether a call gives a function what it takes, and takes what it gives. Front ends spell that differently: one
 /// leaves a struct to Chordal and another splits it, and one says `ptr` where another says a word.
-fn suits(arch: Arch, definition: &Signature, call: &Signature) -> bool {
+fn suits(target: Target, definition: &Signature, call: &Signature) -> bool {
     let fixed = match (definition.variadic, call.variadic) {
         // Without a prototype, C calls a function as if it might be variadic.
         (None, Some(fixed)) if fixed as usize != call.params.len() => return false,
@@ -237,7 +237,7 @@ fn suits(arch: Arch, definition: &Signature, call: &Signature) -> bool {
         (_, fixed) => fixed.map_or(call.params.len(), |fixed| fixed as usize),
     };
     let call = Signature { params: call.params[..fixed].to_vec(), variadic: definition.variadic, ..call.clone() };
-    let word = Type::int(8 * arch.pointer_bytes());
+    let word = Type::int(8 * target.pointer_bytes());
     let agree = |(a, b): (&Param, &Param)| {
         let [first, second] = [a, b].map(|param| if param.ty == Type::PTR { word } else { param.ty });
         first == second
@@ -246,5 +246,5 @@ fn suits(arch: Arch, definition: &Signature, call: &Signature) -> bool {
     };
     let all_agree = |a: &[Param], b: &[Param]| a.len() == b.len() && a.iter().zip(b).all(agree);
     let types_agree = all_agree(&definition.params, &call.params) && all_agree(&definition.results, &call.results);
-    (types_agree || has_aggregate(definition) != has_aggregate(&call)) && travel_alike(arch, definition, &call)
+    (types_agree || has_aggregate(definition) != has_aggregate(&call)) && travel_alike(target, definition, &call)
 }

@@ -134,7 +134,7 @@ impl Jit {
         Ok(Jit {
             arch,
             compiler,
-            entries: Entries::new(arch),
+            entries: Entries::new(arch.into()),
             constants: ConstantPool::default(),
             names: HashMap::new(),
             freed: 0,
@@ -203,8 +203,8 @@ impl Jit {
     /// A module is refused if it gives a function another signature, in a definition or in a call, or takes a function,
     /// a variable or a thread-local variable for one of the others.
     pub fn add(&mut self, Module(mut module): Module) -> Result<(), Error> {
-        if module.arch != self.arch {
-            return Err(chordal_output::OutputError::NotHost(module.arch).into());
+        if module.target.arch() != self.arch {
+            return Err(chordal_output::OutputError::NotHost(module.target).into());
         }
         let exports = self.prepare(&mut module)?;
         let kind_of = |name: &[u8]| self.names.get(name).and_then(Name::kind).or_else(|| Kind::in_program(name));

@@ -6,7 +6,7 @@ use chordal_ir as ir;
 use chordal_mach::{self as mach, Code, Effort, FinishOptions, Stats};
 use chordal_opt::Change;
 use chordal_targets::legalize::Runtime;
-use chordal_targets::{ModuleFacts, Target, prepare};
+use chordal_targets::{Backend, ModuleFacts, prepare};
 
 /// What a function is compiled to.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,7 +29,7 @@ pub(crate) struct Compiled {
 
 /// What the back end knows of a module.
 pub(crate) struct BackEnd<'a> {
-    target: &'static dyn Target,
+    target: &'static dyn Backend,
     runtime: &'a Runtime,
     /// A call of some function is an error, or deserves a warning.
     has_objections: bool,
@@ -39,7 +39,7 @@ pub(crate) struct BackEnd<'a> {
 impl<'a> BackEnd<'a> {
     pub fn new(module: &ir::Module, runtime: &'a Runtime, product: Product) -> BackEnd<'a> {
         let has_objections = module.globals.symbols.iter().any(|(_, info)| info.objection.is_some());
-        BackEnd { target: chordal_targets::target(module.arch), runtime, has_objections, product }
+        BackEnd { target: chordal_targets::backend(module.target), runtime, has_objections, product }
     }
 
     fn of(context: &Context<'a>) -> &'a BackEnd<'a> {

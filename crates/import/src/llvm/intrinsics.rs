@@ -2,7 +2,9 @@
 
 use super::x86;
 use chordal_ir::symbol::{HELPER_PREFIX, SymbolKind};
-use chordal_ir::{Arch, Declaration, Effects, FloatCond, Module, Op, Signature, Symbol, Type};
+use chordal_ir::{
+    Declaration, Effects, FloatCond, InstructionSet, LongDouble, Module, Op, Signature, Symbol, Target, Type,
+};
 use std::sync::Arc;
 
 pub struct Intrinsic {
@@ -104,14 +106,14 @@ pub struct Overload {
 }
 
 /// The intrinsic of this name, which must be a row's whole name and then only types. It has no helper yet.
-pub fn find(name: &[u8], arch: Arch) -> Option<Overload> {
+pub fn find(name: &[u8], target: Target) -> Option<Overload> {
     let name = str::from_utf8(name).ok()?;
     if let Some(name) = name.strip_prefix("llvm.x86.") {
-        let row = x86::TABLE.iter().find(|row| row.name == name && matches!(arch, Arch::X86_64 | Arch::I686))?;
+        let row = x86::TABLE.iter().find(|row| row.name == name && target.isa.is_x86())?;
         return Some(Overload { row, types: [Type::VOID; 2], helper: None });
     }
     let name = name.strip_prefix("llvm.")?;
-    let own = if arch == Arch::Riscv64 { RISCV_TABLE } else { &[] };
+    let own = if target.isa == InstructionSet::Riscv64 { RISCV_TABLE } else { &[] };
     own.iter().chain(TABLE).find_map(|row| {
         let types = read_suffixes(name.strip_prefix(row.name)?)?;
         Some(Overload { row, types, helper: None })
@@ -169,7 +171,7 @@ impl Overload {
             Type::F32 => ("f", "sf2"),
             Type::F64 => ("", "df2"),
             Type::F80 => ("l", "xf2"),
-            _ if matches!(module.arch, Arch::X86_64 | Arch::I686) => ("f128", "tf2"),
+            _ if module.target.abi.facts().long_double != LongDouble::Quad => ("f128", "tf2"),
             _ => ("l", "tf2"),
         };
         let name = [HELPER_PREFIX, stem, if stem == POWER_HELPER { mode } else { suffix }].concat();

@@ -186,7 +186,7 @@ impl<'t> Metadata<'t> {
                 Some(text) => Setting::Text(text),
                 None => integer(&mut flag).map_or(Setting::Other, Setting::Number),
             };
-            if !flags.accept(module.arch, name, setting) {
+            if !flags.accept(module.target, name, setting) {
                 let value = match setting {
                     Setting::Number(number) => format!(" with the value {number}"),
                     Setting::Text(text) => format!(" with the value `{}`", text.escape_ascii()),

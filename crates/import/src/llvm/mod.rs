@@ -25,7 +25,6 @@ use attributes::Protection;
 use chordal_ir::{Arch, Attributes, Diagnostic, Module};
 use cursor::{Cursor, Result};
 use header::Definition;
-use layout::Layout;
 use rayon::prelude::*;
 use scope::Scope;
 use skim::Items;
@@ -47,7 +46,7 @@ fn read_module(text: &[u8], target: Option<Arch>, marks: bool) -> Result<Module>
     let items = skim::skim(text)?;
     let arch = choose_target(&items, target)?;
     let mut module = Module::new(arch);
-    let mut types = Types::new(Layout::read(items.layout, arch)?);
+    let mut types = Types::new(layout::read(items.layout, module.target)?);
     types.define_named(text, &items.types)?;
     let mut scope = Scope::new(text, &items, &mut module)?;
     let mut definitions = Vec::with_capacity(items.functions.len());

@@ -1,6 +1,6 @@
 //! The table of module flags. One that it lacks is refused.
 
-use chordal_ir::{Arch, Module};
+use chordal_ir::{InstructionSet, Module, Target};
 
 /// A flag's value, as far as the table tells values apart.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +25,7 @@ pub struct Flags {
 
 impl Flags {
     /// Takes in one flag, and says whether it is honoured or harmless.
-    pub fn accept(&mut self, arch: Arch, name: &[u8], setting: Setting) -> bool {
+    pub fn accept(&mut self, target: Target, name: &[u8], setting: Setting) -> bool {
         use Setting::{Number, Text};
         let is_on = !matches!(setting, Number(0) | Text(b""));
         match name {
@@ -35,9 +35,10 @@ impl Flags {
             b"RtLibUseGOT" => self.no_plt = is_on,
             // Honoured if they ask for what holds anyway. RISC-V's medium model is the one relative to the program counter.
             b"Code Model" => {
-                return matches!(setting, Number(TINY | SMALL)) || (setting == Number(MEDIUM) && arch == Arch::Riscv64);
+                return matches!(setting, Number(TINY | SMALL))
+                    || (setting == Number(MEDIUM) && target.isa == InstructionSet::Riscv64);
             }
-            b"target-abi" => return matches!(setting, Text(abi) if is_usual_abi(arch, abi)),
+            b"target-abi" => return matches!(setting, Text(abi) if is_usual_abi(target, abi)),
             b"override-stack-alignment" => return matches!(setting, Number(0 | 16)),
             // Harmless: what each function or symbol says for itself too, and what allows or tunes something.
             b"direct-access-external-data"
@@ -107,6 +108,6 @@ impl Flags {
 }
 
 /// Whether `name` is that of the one ABI that Chordal has for the target.
-pub fn is_usual_abi(arch: Arch, name: &[u8]) -> bool {
-    matches!((arch, name), (_, b"") | (Arch::Riscv64, b"lp64d") | (Arch::Aarch64, b"aapcs"))
+pub fn is_usual_abi(target: Target, name: &[u8]) -> bool {
+    name.is_empty() || name == target.abi.facts().option.as_bytes()
 }

@@ -52,7 +52,7 @@ impl<'t> Scope<'t> {
         module.globals.assembly.clone_from(&items.assembly);
         let mut scope = Scope {
             text,
-            groups: attributes::read_groups(text, &items.attribute_groups, module.arch)?,
+            groups: attributes::read_groups(text, &items.attribute_groups, module.target)?,
             metadata: Metadata::read(text, items, module)?,
             debug: Default::default(),
             callees: Vec::new(),
@@ -69,7 +69,7 @@ impl<'t> Scope<'t> {
         }
         scope.callees.resize(module.globals.symbols.len(), None);
         for item in items.functions.iter().filter(|item| item.body.is_none()) {
-            if let Some(overload) = intrinsics::find(item.name, module.arch) {
+            if let Some(overload) = intrinsics::find(item.name, module.target) {
                 let helper = overload.declare_helper(module);
                 scope.names.insert(item.name, Global::Intrinsic(Overload { helper, ..overload }));
             }

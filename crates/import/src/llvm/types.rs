@@ -4,9 +4,9 @@
 //! has a table of its own over the module's, for the types that only bodies mention. A pointer's pointee is dropped.
 
 use super::cursor::{Cursor, MAX_DEPTH, Result};
-use super::layout::Layout;
 use super::skim::Item;
 use chordal_ir::Type;
+use chordal_ir::{DataLayout, Record};
 use hashbrown::HashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -68,7 +68,7 @@ const MAX_LEAVES: u64 = 1 << 15;
 pub const MAX_PARTS: usize = 1 << 25;
 
 pub struct Types<'t, 'm> {
-    pub layout: Layout,
+    pub layout: DataLayout,
     below: Option<&'m Types<'t, 'm>>,
     /// The handle of the first of `compounds`.
     first: u32,
@@ -79,7 +79,7 @@ pub struct Types<'t, 'm> {
 }
 
 impl<'t, 'm> Types<'t, 'm> {
-    pub fn new(layout: Layout) -> Self {
+    pub fn new(layout: DataLayout) -> Self {
         let (interned, named) = Default::default();
         Types { layout, below: None, first: 0, compounds: Vec::new(), interned, named, reading_named: false }
     }
@@ -280,24 +280,20 @@ impl<'t, 'm> Types<'t, 'm> {
         if members.iter().any(|&member| !self.is_sized(member)) {
             return self.intern(TypeKind::Opaque, cursor, at);
         }
-        let (mut offsets, mut size, mut align, mut leaves, mut depth) = (Vec::new(), 0u128, 1, 0u64, 0);
+        let (mut offsets, mut record, mut leaves, mut depth) = (Vec::new(), Record::default(), 0u64, 0);
         for &member in members {
-            let member_align = if packed { 1 } else { self.align(member) };
-            size = size.next_multiple_of(member_align.into());
-            offsets.push(size as u64);
-            size += u128::from(self.size(member));
-            align = align.max(member_align);
+            offsets.push(record.place(self.size(member), if packed { 1 } else { self.align(member) }, count));
             leaves = leaves.saturating_add(self.leaf_count(member).saturating_mul(count));
             depth = depth.max(self.compound(member).map_or(0, |compound| compound.depth) + 1);
         }
-        let size = size.next_multiple_of(align.into()).saturating_mul(count.into());
-        if size > i64::MAX as u128 {
+        let (size, align) = (record.size(), record.align());
+        if size > i64::MAX as u64 {
             return cursor.fail_at(at, "this type is larger than any address space");
         }
         if depth > MAX_DEPTH {
             return too_deep(cursor, at, MAX_DEPTH);
         }
-        let (size, offsets) = (size as u64, offsets.into());
+        let offsets = offsets.into();
         let inner = || members.iter().filter_map(|&member| self.compound(member));
         let (largest_array, largest_buffer) = match kind {
             TypeKind::Array { element: Ty::Plain(Type::I8), .. } => (Some(size), Some(size)),

@@ -4,7 +4,7 @@
 //! and call `setjmp` by any name.
 
 use chordal_ir::symbol::SymbolKind;
-use chordal_ir::{Arch, Attributes, Effects, Module, Op, Tail};
+use chordal_ir::{Attributes, Effects, InstructionSet, Module, Op, Tail, Target};
 
 /// These surely return twice, so even the variables whose addresses stay in the function are right afterwards.
 const RETURNS_TWICE: [&[u8]; 6] = [b"setjmp", b"_setjmp", b"sigsetjmp", b"__sigsetjmp", b"vfork", b"getcontext"];
@@ -12,7 +12,7 @@ const RETURNS_TWICE: [&[u8]; 6] = [b"setjmp", b"_setjmp", b"sigsetjmp", b"__sigs
 /// Completes a module that has been read whole, since only then is it known which callees it defines.
 pub(super) fn impose(module: &mut Module) {
     let symbols = &module.globals.symbols;
-    let attributes = Attributes::NO_LIBRARY | Attributes::INTEGER_ADDRESSES | frame_records(module.arch);
+    let attributes = Attributes::NO_LIBRARY | Attributes::INTEGER_ADDRESSES | frame_records(module.target);
     for function in &mut module.functions {
         function.attributes |= attributes;
         // A fill or a copy that the optimiser makes of a loop would only become a loop again.
@@ -37,9 +37,9 @@ pub(super) fn impose(module: &mut Module) {
 }
 
 /// QBE gives every function a frame record, but for a leaf on x86-64, which leaves its caller's frame pointer alone.
-fn frame_records(arch: Arch) -> Attributes {
-    match arch {
-        Arch::X86_64 => Attributes::FRAME_POINTER_UNLESS_LEAF | Attributes::RESERVE_FRAME_POINTER,
+fn frame_records(target: Target) -> Attributes {
+    match target.isa {
+        InstructionSet::X86_64 => Attributes::FRAME_POINTER_UNLESS_LEAF | Attributes::RESERVE_FRAME_POINTER,
         _ => Attributes::FRAME_POINTER | Attributes::POINT_AT_FRAME_RECORD,
     }
 }

@@ -12,7 +12,7 @@ mod parse;
 mod types;
 
 use chordal_ir::symbol::{Linkage, SymbolKind, TlsModel};
-use chordal_ir::{Arch, Diagnostic, Module, Symbol};
+use chordal_ir::{Arch, DataLayout, Diagnostic, Module, Symbol, Target};
 use lexer::{Lexer, Result, Token};
 
 /// Reads a module for `target`, or else for the host.
@@ -30,7 +30,7 @@ fn read_module(text: &[u8], target: Option<Arch>, marks: bool) -> std::result::R
     let arch = arch.ok_or_else(|| Diagnostic::new(0..0, "QBE's language is for 64-bit targets only"))?;
     let mut reader = Reader {
         module: Module::new(arch),
-        types: types::Types::default(),
+        types: types::Types::new(DataLayout::of(Target::of(arch).abi)),
         file: None,
         far: Vec::new(),
         shared: Default::default(),

@@ -1,12 +1,10 @@
 //! QBE's types: the scalar ones, aggregates with their C layout, and how either is passed.
 
 use super::lexer::{Lexer, Result, Token, fail};
-use chordal_ir::{Aggregate, Extension, Field, Param, Passing, Type};
+use chordal_ir::{Aggregate, DataLayout, Extension, Param, Passing, Record, Type};
 use hashbrown::HashMap;
 use std::sync::Arc;
 
-/// No convention looks at the fields of a larger aggregate, so they are not kept.
-const LARGEST_IN_REGISTERS: u64 = 64;
 /// Sizes stay below this, so that sums of them cannot overflow.
 pub(super) const LARGEST: u64 = 1 << 47;
 
@@ -41,12 +39,16 @@ pub(super) fn class_of(param: &Param) -> Type {
 }
 
 /// The aggregate types so far.
-#[derive(Default)]
 pub(super) struct Types {
+    layout: DataLayout,
     by_name: HashMap<Box<[u8]>, Arc<Aggregate>>,
 }
 
 impl Types {
+    pub fn new(layout: DataLayout) -> Self {
+        Types { layout, by_name: HashMap::new() }
+    }
+
     /// Reads what follows `type`.
     pub fn define(&mut self, lexer: &mut Lexer<'_>) -> Result<()> {
         let Token::Aggregate(name) = lexer.peek_past_lines()? else {
@@ -57,58 +59,42 @@ impl Types {
         lexer.mark(b'=')?;
         let align = lexer.alignment()?;
         lexer.mark(b'{')?;
-        let mut aggregate = Aggregate { size: 0, align: align.unwrap_or(1), fields: Vec::new(), has_union: false };
+        let mut record = Record::aligned(align.unwrap_or(1));
         match lexer.peek_past_lines()? {
             Token::Number(_) if align.is_none() => return fail(lexer.span(), "an opaque type needs an alignment"),
             Token::Number(LARGEST..) => return fail(lexer.span(), "this type is too large"),
-            Token::Number(_) => aggregate.size = lexer.number()?,
+            Token::Number(_) => _ = record.place(lexer.number()?, 1, 1),
             Token::Mark(b'{') => {
-                aggregate.has_union = true;
                 while lexer.accept(Token::Mark(b'{'))? {
-                    self.fields(lexer, &mut aggregate)?;
+                    record.overlay();
+                    self.fields(lexer, &mut record)?;
                     lexer.mark(b'}')?;
                     lexer.peek_past_lines()?;
                 }
             }
-            _ => self.fields(lexer, &mut aggregate)?,
+            _ => self.fields(lexer, &mut record)?,
         }
         lexer.peek_past_lines()?;
         lexer.mark(b'}')?;
-        aggregate.size = aggregate.size.next_multiple_of(aggregate.align.into());
-        self.by_name.insert(name.into(), Arc::new(aggregate));
+        self.by_name.insert(name.into(), Arc::new(record.finish()));
         Ok(())
     }
 
-    /// Adds a list of members that starts at offset zero.
-    fn fields(&self, lexer: &mut Lexer<'_>, whole: &mut Aggregate) -> Result<()> {
-        let mut end = 0u64;
+    /// Adds a list of members.
+    fn fields(&self, lexer: &mut Lexer<'_>, whole: &mut Record) -> Result<()> {
         while lexer.peek_past_lines()? != Token::Mark(b'}') {
             let span = lexer.span();
             let member = match extended_type(lexer.peek()) {
                 Some(ty) => {
                     lexer.next()?;
-                    let (size, fields) = (ty.bytes(Type::I64), vec![Field { offset: 0, ty, count: 1 }]);
-                    Arc::new(Aggregate { size: size.into(), align: size, fields, has_union: false })
+                    Arc::new(self.layout.scalar(ty))
                 }
                 None => self.named(lexer)?,
             };
             let count = if let Token::Number(_) = lexer.peek_past_lines()? { lexer.number()? } else { 1 };
-            let start = end.next_multiple_of(member.align.into());
-            match member.size.checked_mul(count).filter(|&size| size < LARGEST - start.min(LARGEST)) {
-                Some(size) => end = start + size,
-                None => return fail(span, "this type is too large"),
-            }
-            (whole.size, whole.align) = (whole.size.max(end), whole.align.max(member.align));
-            whole.has_union |= member.has_union;
-            let listed = if member.size == 0 { 0 } else { count.min(LARGEST_IN_REGISTERS) };
-            for offset in
-                (0..listed).map(|at| start + at * member.size).take_while(|&offset| offset <= LARGEST_IN_REGISTERS)
-            {
-                for field in member.fields.iter().map(|field| Field { offset: offset + field.offset, ..*field }) {
-                    if field.offset <= LARGEST_IN_REGISTERS && !whole.fields.contains(&field) {
-                        whole.fields.push(field);
-                    }
-                }
+            whole.add(&member, member.align, count);
+            if whole.size() >= LARGEST {
+                return fail(span, "this type is too large");
             }
             lexer.peek_past_lines()?;
             if !lexer.accept(Token::Mark(b','))? {

@@ -88,7 +88,7 @@ fn choose_types(rng: &mut Rng, arch: Arch, features: Features) -> Vec<Type> {
     let mut types = vec![Type::I32, Type::I32, Type::I64, Type::I8, Type::I16, Type::I1];
     let rare_float = rng
         .choice([Type::F16, Type::F128, Type::F80])
-        .filter(|&ty| ty != Type::F80 || matches!(arch, Arch::X86_64 | Arch::I686));
+        .filter(|&ty| ty != Type::F80 || crate::Target::of(arch).isa.is_x86());
     let optional = [
         (Features::ODD_INTEGERS, Some(Type::int(rng.u32(2..64)))),
         (Features::ODD_INTEGERS, Some(Type::int(8 * rng.u32(3..8)))),

@@ -160,7 +160,8 @@ impl<'a> Entries<'a> {
         if is_binding {
             let variable = self.find_if(cursor, module, |entry| entry.is_variable(), "a variable or a parameter")?;
             cursor.expect(b'=')?;
-            let size = module.descriptions.as_ref().map_or(0, |all| all.size_of(variable, module.arch.pointer_bytes()));
+            let size =
+                module.descriptions.as_ref().map_or(0, |all| all.size_of(variable, module.target.pointer_bytes()));
             let mut names = Vec::new();
             let leaf = |name| {
                 names.push(name);

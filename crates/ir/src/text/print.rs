@@ -95,7 +95,7 @@ impl Printer<'_> {
 
     fn preamble(&mut self) {
         let module = self.module;
-        self.put(format_args!("chordal {VERSION}\ntarget {}\n", module.arch))
+        self.put(format_args!("chordal {VERSION}\ntarget {}\n", module.target))
             .put_if(module.shared_library, "shared_library\n")
             .put_if(module.no_plt, "no_plt\n");
         if !module.globals.source_name.is_empty() {

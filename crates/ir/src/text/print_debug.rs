@@ -103,7 +103,7 @@ impl Printer<'_> {
         let (mut part, module) = (binding.part.clone(), self.module);
         function.salvage(&mut part, |value| number(value).map(|_| value));
         let size =
-            module.descriptions.as_ref().map_or(0, |all| all.size_of(binding.variable, module.arch.pointer_bytes()));
+            module.descriptions.as_ref().map_or(0, |all| all.size_of(binding.variable, module.target.pointer_bytes()));
         self.put(format_args!("    bind !{} = ", binding.variable)).part(&part, size, |printer, leaf| {
             match leaf {
                 Source::Value(value) => printer.put("%").put(number(value).unwrap_or_default()),

@@ -7,7 +7,7 @@ use crate::dwarf::{self, Files, Reader, Reference, Referent};
 use crate::exception_table::Point;
 use crate::format::Format;
 use crate::placement::Class;
-use chordal_base::Arch;
+use chordal_base::InstructionSet;
 use chordal_mach::debug::{Description, Row};
 use gimli::SectionId;
 
@@ -57,8 +57,8 @@ impl Writer<'_> {
             Referent::Label(_, label) => put_line!(self, directive, label, Addend(addend)),
             Referent::Symbol(symbol) => put_line!(self, directive, symbol, Addend(addend)),
             Referent::Section(id) => put_line!(self, directive, id.name(), Addend(addend)),
-            Referent::ThreadLocal(symbol) if self.unit.arch == Arch::Riscv64 => {
-                let bias = Format::of(Arch::Riscv64).thread_offset.map_or(0, |offset| offset.1);
+            Referent::ThreadLocal(symbol) if self.unit.target.isa == InstructionSet::Riscv64 => {
+                let bias = Format::of(self.unit.target).thread_offset.map_or(0, |offset| offset.1);
                 put_line!(self, "\t.dtpreldword ", symbol, Addend(addend + bias));
             }
             Referent::ThreadLocal(symbol) => put_line!(self, directive, symbol, "@dtpoff", Addend(addend)),

@@ -10,7 +10,7 @@ use crate::format::RISCV_EXTENSIONS;
 use crate::placement::{Class, Placement, SectionId, is_common, resolve};
 use crate::{OutputError, Unit};
 use chordal_base::symbol::{Data, DataAddress, Linkage, SymbolKind, Visibility};
-use chordal_base::{Arch, BitSet, Symbol};
+use chordal_base::{BitSet, InstructionSet, Symbol};
 use names::Speller;
 use object::elf;
 use text::{Addend, Own, Quoted, Word, put_line};
@@ -76,7 +76,7 @@ impl Writer<'_> {
         if !globals.source_name.is_empty() && !globals.source_name.contains('\0') {
             put_line!(self, "\t.file ", Quoted(globals.source_name.as_bytes()));
         }
-        if self.unit.arch == Arch::Riscv64 {
+        if self.unit.target.isa == InstructionSet::Riscv64 {
             put_line!(self, "\t.attribute arch, ", Quoted(RISCV_EXTENSIONS.as_bytes()));
             put_line!(self, "\t.attribute stack_align, ", self.unit.isa.machine().frame.stack_align);
             // Distances in the code are final.
@@ -212,7 +212,7 @@ impl Writer<'_> {
 
     /// The constructors, the destructors, and the words that exception tables read.
     fn pointers(&mut self) {
-        let bytes = self.unit.arch.pointer_bytes();
+        let bytes = self.unit.target.pointer_bytes();
         let directive = if bytes == 8 { "\t.quad " } else { "\t.long " };
         for (section, function) in self.placement.initializers() {
             self.enter(section, bytes);

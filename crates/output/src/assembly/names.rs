@@ -2,7 +2,7 @@
 
 use crate::{OutputError, Unit};
 use chordal_base::symbol::{Linkage, SymbolKind};
-use chordal_base::{Arch, Symbol, Table};
+use chordal_base::{Symbol, Table};
 use chordal_mach::{Anchor, Names};
 use std::cell::Cell;
 use std::io::Write;
@@ -52,7 +52,7 @@ impl<'a> Speller<'a> {
 
     /// The GNU assembler loses escapes in an operand, and on x86 it takes the operand apart without regard to quotes.
     fn can_be_quoted(&self, name: &[u8]) -> bool {
-        let is_x86 = matches!(self.unit.arch, Arch::X86_64 | Arch::I686);
+        let is_x86 = self.unit.target.isa.is_x86();
         let breaks = |byte: &u8| b"\n\r\"\\".contains(byte) || (is_x86 && b",@;".contains(byte));
         !(matches!(name, b"" | b".") || name.iter().any(breaks) || (is_x86 && name[0] == b'%'))
     }

@@ -80,6 +80,6 @@ impl Builder<'_> {
     }
 
     pub(super) fn size_of(&self, variable: EntryId) -> u32 {
-        self.descriptions.size_of(variable, self.unit.arch.pointer_bytes())
+        self.descriptions.size_of(variable, self.unit.target.pointer_bytes())
     }
 }

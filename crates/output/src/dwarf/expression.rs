@@ -76,7 +76,7 @@ impl Builder<'_> {
 
     fn can_write(&self, part: &Part<Leaf>, bytes: u32) -> bool {
         let is_reachable = |symbol: Symbol| {
-            let has_offset = self.reader != Reader::Debugger && Format::of(self.unit.arch).thread_offset.is_some();
+            let has_offset = self.reader != Reader::Debugger && Format::of(self.unit.target).thread_offset.is_some();
             self.defines(symbol) && (self.unit.globals.symbols[symbol].tls.is_none() || has_offset)
         };
         let fits = match part.terms[..] {
@@ -84,7 +84,7 @@ impl Builder<'_> {
             _ if part.in_memory || bytes == Part::<Fixed>::REST => true,
             [Term::Leaf(Leaf::Register(_) | Leaf::Stored(..))] => true,
             [Term::Constant(_)] => bytes <= 8,
-            _ => bytes <= self.unit.arch.pointer_bytes(),
+            _ => bytes <= self.unit.target.pointer_bytes(),
         };
         fits && part.terms.iter().all(|term| !matches!(*term, Term::Address(symbol, _) if !is_reachable(symbol)))
     }
@@ -94,7 +94,7 @@ impl Builder<'_> {
             _ if part.in_memory => part.terms.iter().for_each(|&term| self.term(out, term)),
             [Term::Leaf(Leaf::Register(number))] => out.op_reg(Register(number)),
             [Term::Leaf(Leaf::Stored(address, _))] => push_address(out, address),
-            [Term::Constant(bits)] if bytes > self.unit.arch.pointer_bytes() => {
+            [Term::Constant(bits)] if bytes > self.unit.target.pointer_bytes() => {
                 out.op_implicit_value(bits.to_le_bytes().into());
             }
             _ => {
@@ -105,7 +105,7 @@ impl Builder<'_> {
     }
 
     fn term(&mut self, out: &mut Expression, term: Term<Leaf>) {
-        let word = self.unit.arch.pointer_bytes() as u8;
+        let word = self.unit.target.pointer_bytes() as u8;
         match term {
             Term::Leaf(Leaf::Register(number)) => out.op_breg(Register(number), 0),
             Term::Leaf(Leaf::Address(address)) => push_address(out, address),

@@ -63,7 +63,7 @@ struct Described<'a> {
 /// The debug sections of a unit; none if it says nothing of its source.
 pub(crate) fn write(unit: &Unit<'_>, reader: Reader) -> Result<Vec<Section>, OutputError> {
     let Some(source @ SourceInfo { descriptions, .. }) = unit.source else { return Ok(Vec::new()) };
-    let encoding = Encoding { address_size: unit.arch.pointer_bytes() as u8, format: Format::Dwarf32, version: 5 };
+    let encoding = Encoding { address_size: unit.target.pointer_bytes() as u8, format: Format::Dwarf32, version: 5 };
     let (entries, mut children) = (descriptions.entries(), Groups::default());
     children.collect(
         entries.len(),

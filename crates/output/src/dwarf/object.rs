@@ -8,7 +8,7 @@ use crate::{OutputError, Unit};
 
 impl Contents<'_> {
     pub(crate) fn add_debug_sections(&mut self, unit: &Unit<'_>) -> Result<(), OutputError> {
-        let (sections, format) = (super::write(unit, Reader::Linker)?, Format::of(unit.arch));
+        let (sections, format) = (super::write(unit, Reader::Linker)?, Format::of(unit.target));
         let mut starts = Vec::new();
         for section in &sections {
             let home = self.placement.plain(Class::Debug(section.id));

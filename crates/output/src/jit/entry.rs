@@ -4,14 +4,14 @@
 use super::memory::{Memory, page_bytes};
 use super::relocate::{self, STUB_BYTES};
 use crate::OutputError;
-use chordal_base::Arch;
+use chordal_base::Target;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Makes entries, and takes back those that are dropped.
 #[derive(Clone)]
 pub struct Entries {
-    arch: Arch,
+    target: Target,
     pool: Arc<Mutex<Pool>>,
 }
 
@@ -31,9 +31,9 @@ pub struct Entry {
 }
 
 impl Entries {
-    /// `arch` is the host's.
-    pub fn new(arch: Arch) -> Entries {
-        Entries { arch, pool: Arc::default() }
+    /// `target` is the host's.
+    pub fn new(target: Target) -> Entries {
+        Entries { target, pool: Arc::default() }
     }
 
     /// An entry that leads nowhere yet.
@@ -46,7 +46,7 @@ impl Entries {
             let places = (0..page as usize / STUB_BYTES).map(|at| (at * STUB_BYTES, base + page + 8 * at as u64));
             memory.fill_and_seal(page, |bytes| {
                 for (stub, slot) in places.clone() {
-                    bytes[stub..][..STUB_BYTES].copy_from_slice(&relocate::stub(self.arch, base + stub as u64, slot));
+                    bytes[stub..][..STUB_BYTES].copy_from_slice(&relocate::stub(self.target, base + stub as u64, slot));
                 }
                 Ok(())
             })?;

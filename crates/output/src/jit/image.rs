@@ -7,7 +7,7 @@ use super::thread_local::{self, Origin, ThreadVariable};
 use super::tools::{self, DebuggerEntry, Named};
 use crate::placement::{Class, resolve};
 use crate::{OutputError, Unit};
-use chordal_base::{Arch, Symbol, Table};
+use chordal_base::{Symbol, Table, Target};
 use std::ffi::{c_char, c_int, c_void};
 use std::ops::Range;
 use std::sync::Arc;
@@ -71,8 +71,8 @@ impl Image {
     /// `find` is asked for each symbol that is referred to and not local. If it gives an address for one that the unit
     /// defines, references go there instead.
     pub fn load(unit: &Unit<'_>, find: &mut dyn FnMut(Symbol) -> Option<Binding>) -> Result<Image, OutputError> {
-        if Arch::host() != Some(unit.arch) {
-            return Err(OutputError::NotHost(unit.arch));
+        if Target::host() != Some(unit.target) {
+            return Err(OutputError::NotHost(unit.target));
         }
         let linker = Linker::new(unit, page_bytes())?;
         let mut memory = Memory::new(linker.size, linker.align)?;
@@ -127,7 +127,7 @@ impl Image {
             // SAFETY: the table is readable memory of this image, which never changes.
             let table = unsafe { std::slice::from_raw_parts(start as *const u8, (end - start) as usize) };
             let debug = super::debug::sections(self, unit)?;
-            let file = tools::symbol_file(unit.arch, &self.functions(unit), (start, table), &debug)?;
+            let file = tools::symbol_file(unit.target, &self.functions(unit), (start, table), &debug)?;
             self.debugger_entry = Some(DebuggerEntry::new(file));
         }
         Ok(())

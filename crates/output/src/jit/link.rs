@@ -75,7 +75,7 @@ impl<'a> Linker<'a> {
 
     fn reserve_slots_and_stubs(&mut self) {
         let symbols = &self.unit.globals.symbols;
-        let word = u64::from(self.unit.arch.pointer_bytes());
+        let word = u64::from(self.unit.target.pointer_bytes());
         let mut reserve = |target, source, stub: bool| {
             self.slots.entry((target, source)).or_insert_with(|| {
                 let size = if source == Source::Slot { word } else { 2 * word };
@@ -92,7 +92,7 @@ impl<'a> Linker<'a> {
             reserve(Target::Symbol(symbol), Source::Slot, true);
         }
         for relocation in self.contents.bodies.values().iter().flat_map(|body| &body.relocations) {
-            match (relocate::describe(self.unit.arch, relocation.kind), relocation.target) {
+            match (relocate::describe(self.unit.target, relocation.kind), relocation.target) {
                 (Some((Source::Callee, ..)), Target::Symbol(symbol)) if !symbols[symbol].is_local() => {
                     reserve(relocation.target, Source::Slot, true);
                 }
@@ -166,7 +166,7 @@ impl<'a> Linker<'a> {
         let mut pointers = Vec::new();
         for &id in self.joined(array).iter().flat_map(|joined| &joined.members) {
             let start = pointers.len();
-            pointers.extend(self.section(id).step_by(self.unit.arch.pointer_bytes() as usize));
+            pointers.extend(self.section(id).step_by(self.unit.target.pointer_bytes() as usize));
             if sections::runs_backwards(&self.contents.placement.sections[id].name) {
                 pointers[start..].reverse();
             }
@@ -242,7 +242,7 @@ impl Run<'_> {
 
     /// Returns the slot's address.
     fn fill_slot(&mut self, target: Target, source: Source, words: &[u64]) -> u64 {
-        let (slot, word) = (self.linker.slot(target, source), self.linker.unit.arch.pointer_bytes() as usize);
+        let (slot, word) = (self.linker.slot(target, source), self.linker.unit.target.pointer_bytes() as usize);
         for (at, value) in (slot..).step_by(word).zip(words) {
             self.put(at, &value.to_le_bytes()[..word]);
         }
@@ -252,7 +252,7 @@ impl Run<'_> {
     /// Makes the symbol's stub lead `to` an address, and returns the stub's.
     fn stub(&mut self, symbol: Symbol, to: u64) -> u64 {
         let (offset, slot) = (self.linker.stubs[&symbol], self.fill_slot(Target::Symbol(symbol), Source::Slot, &[to]));
-        self.put(offset, &relocate::stub(self.linker.unit.arch, self.base + offset, slot));
+        self.put(offset, &relocate::stub(self.linker.unit.target, self.base + offset, slot));
         self.base + offset
     }
 
@@ -306,7 +306,7 @@ impl Run<'_> {
             Target::Symbol(symbol) => unit.error(symbol, problem),
             _ => OutputError::Failed { action: "link the module", cause: format!("a part of it {problem}") },
         };
-        let (source, origin, field) = relocate::describe(unit.arch, kind).ok_or_else(|| {
+        let (source, origin, field) = relocate::describe(unit.target, kind).ok_or_else(|| {
             refuse(format!("is reached by relocation {}, which only a static linker can apply", kind.0))
         })?;
         if (source == Source::Partner) != partners {

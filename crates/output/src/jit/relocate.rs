@@ -1,6 +1,6 @@
 //! What each relocation computes and where it puts the result. Nothing here depends on the host.
 
-use chordal_base::Arch;
+use chordal_base::{InstructionSet, Target};
 use object::elf::{self, RelocationType};
 
 /// The size of a stub, which jumps to the address in a word of memory.
@@ -57,59 +57,61 @@ pub(super) enum Field {
 }
 
 /// `None` for the kinds that only code for an executable has.
-pub(super) fn describe(arch: Arch, kind: RelocationType) -> Option<(Source, Origin, Field)> {
+pub(super) fn describe(target: Target, kind: RelocationType) -> Option<(Source, Origin, Field)> {
     use {Field as F, Origin as O, Source as S};
-    Some(match (arch, kind) {
-        (Arch::X86_64, elf::R_X86_64_64) => (S::Target, O::Zero, F::Word64),
-        (Arch::X86_64, elf::R_X86_64_32) => (S::Target, O::Zero, F::Unsigned32),
-        (Arch::X86_64, elf::R_X86_64_PC32) => (S::Target, O::Place, F::Signed32),
-        (Arch::X86_64, elf::R_X86_64_PC64) => (S::Target, O::Place, F::Word64),
-        (Arch::X86_64, elf::R_X86_64_PLT32) => (S::Callee, O::Place, F::Signed32),
-        (Arch::X86_64, elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX) => {
+    Some(match (target.isa, kind) {
+        (InstructionSet::X86_64, elf::R_X86_64_64) => (S::Target, O::Zero, F::Word64),
+        (InstructionSet::X86_64, elf::R_X86_64_32) => (S::Target, O::Zero, F::Unsigned32),
+        (InstructionSet::X86_64, elf::R_X86_64_PC32) => (S::Target, O::Place, F::Signed32),
+        (InstructionSet::X86_64, elf::R_X86_64_PC64) => (S::Target, O::Place, F::Word64),
+        (InstructionSet::X86_64, elf::R_X86_64_PLT32) => (S::Callee, O::Place, F::Signed32),
+        (InstructionSet::X86_64, elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX) => {
             (S::Slot, O::Place, F::Signed32)
         }
-        (Arch::X86_64, elf::R_X86_64_TLSGD) => (S::ThreadSlot, O::Place, F::Signed32),
-        (Arch::X86_64, elf::R_X86_64_TLSLD) => (S::ThreadBaseSlot, O::Place, F::Signed32),
-        (Arch::X86_64, elf::R_X86_64_DTPOFF32) => (S::ThreadOffset, O::Zero, F::Signed32),
+        (InstructionSet::X86_64, elf::R_X86_64_TLSGD) => (S::ThreadSlot, O::Place, F::Signed32),
+        (InstructionSet::X86_64, elf::R_X86_64_TLSLD) => (S::ThreadBaseSlot, O::Place, F::Signed32),
+        (InstructionSet::X86_64, elf::R_X86_64_DTPOFF32) => (S::ThreadOffset, O::Zero, F::Signed32),
 
-        (Arch::I686, elf::R_386_32) => (S::Target, O::Zero, F::Wrapping32),
-        (Arch::I686, elf::R_386_PC32 | elf::R_386_PLT32 | elf::R_386_GOTPC) => (S::Target, O::Place, F::Wrapping32),
-        (Arch::I686, elf::R_386_GOTOFF) => (S::Target, O::Table, F::Wrapping32),
-        (Arch::I686, elf::R_386_GOT32 | elf::R_386_GOT32X) => (S::Slot, O::Table, F::Wrapping32),
-        (Arch::I686, elf::R_386_TLS_GD) => (S::ThreadSlot, O::Table, F::Wrapping32),
-        (Arch::I686, elf::R_386_TLS_LDM) => (S::ThreadBaseSlot, O::Table, F::Wrapping32),
-        (Arch::I686, elf::R_386_TLS_LDO_32) => (S::ThreadOffset, O::Zero, F::Wrapping32),
+        (InstructionSet::I686, elf::R_386_32) => (S::Target, O::Zero, F::Wrapping32),
+        (InstructionSet::I686, elf::R_386_PC32 | elf::R_386_PLT32 | elf::R_386_GOTPC) => {
+            (S::Target, O::Place, F::Wrapping32)
+        }
+        (InstructionSet::I686, elf::R_386_GOTOFF) => (S::Target, O::Table, F::Wrapping32),
+        (InstructionSet::I686, elf::R_386_GOT32 | elf::R_386_GOT32X) => (S::Slot, O::Table, F::Wrapping32),
+        (InstructionSet::I686, elf::R_386_TLS_GD) => (S::ThreadSlot, O::Table, F::Wrapping32),
+        (InstructionSet::I686, elf::R_386_TLS_LDM) => (S::ThreadBaseSlot, O::Table, F::Wrapping32),
+        (InstructionSet::I686, elf::R_386_TLS_LDO_32) => (S::ThreadOffset, O::Zero, F::Wrapping32),
 
-        (Arch::Aarch64, elf::R_AARCH64_ABS64) => (S::Target, O::Zero, F::Word64),
-        (Arch::Aarch64, elf::R_AARCH64_ABS32) => (S::Target, O::Zero, F::Unsigned32),
-        (Arch::Aarch64, elf::R_AARCH64_PREL64) => (S::Target, O::Place, F::Word64),
-        (Arch::Aarch64, elf::R_AARCH64_PREL32) => (S::Target, O::Place, F::Signed32),
-        (Arch::Aarch64, elf::R_AARCH64_CALL26 | elf::R_AARCH64_JUMP26) => (S::Callee, O::Place, F::ArmBranch),
-        (Arch::Aarch64, elf::R_AARCH64_ADR_PREL_PG_HI21) => (S::Target, O::Page, F::ArmPage),
-        (Arch::Aarch64, elf::R_AARCH64_ADD_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(0)),
-        (Arch::Aarch64, elf::R_AARCH64_LDST8_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(0)),
-        (Arch::Aarch64, elf::R_AARCH64_LDST16_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(1)),
-        (Arch::Aarch64, elf::R_AARCH64_LDST32_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(2)),
-        (Arch::Aarch64, elf::R_AARCH64_LDST64_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(3)),
-        (Arch::Aarch64, elf::R_AARCH64_LDST128_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(4)),
-        (Arch::Aarch64, elf::R_AARCH64_ADR_GOT_PAGE) => (S::Slot, O::Page, F::ArmPage),
-        (Arch::Aarch64, elf::R_AARCH64_LD64_GOT_LO12_NC) => (S::Slot, O::Zero, F::ArmLow(3)),
-        (Arch::Aarch64, elf::R_AARCH64_TLSDESC_ADR_PAGE21) => (S::ThreadSlot, O::Page, F::ArmPage),
-        (Arch::Aarch64, elf::R_AARCH64_TLSDESC_LD64_LO12) => (S::ThreadSlot, O::Zero, F::ArmLow(3)),
-        (Arch::Aarch64, elf::R_AARCH64_TLSDESC_ADD_LO12) => (S::ThreadSlot, O::Zero, F::ArmLow(0)),
-        (Arch::Aarch64, elf::R_AARCH64_TLSDESC_CALL) => (S::ThreadSlot, O::Zero, F::None),
+        (InstructionSet::Aarch64, elf::R_AARCH64_ABS64) => (S::Target, O::Zero, F::Word64),
+        (InstructionSet::Aarch64, elf::R_AARCH64_ABS32) => (S::Target, O::Zero, F::Unsigned32),
+        (InstructionSet::Aarch64, elf::R_AARCH64_PREL64) => (S::Target, O::Place, F::Word64),
+        (InstructionSet::Aarch64, elf::R_AARCH64_PREL32) => (S::Target, O::Place, F::Signed32),
+        (InstructionSet::Aarch64, elf::R_AARCH64_CALL26 | elf::R_AARCH64_JUMP26) => (S::Callee, O::Place, F::ArmBranch),
+        (InstructionSet::Aarch64, elf::R_AARCH64_ADR_PREL_PG_HI21) => (S::Target, O::Page, F::ArmPage),
+        (InstructionSet::Aarch64, elf::R_AARCH64_ADD_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(0)),
+        (InstructionSet::Aarch64, elf::R_AARCH64_LDST8_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(0)),
+        (InstructionSet::Aarch64, elf::R_AARCH64_LDST16_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(1)),
+        (InstructionSet::Aarch64, elf::R_AARCH64_LDST32_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(2)),
+        (InstructionSet::Aarch64, elf::R_AARCH64_LDST64_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(3)),
+        (InstructionSet::Aarch64, elf::R_AARCH64_LDST128_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(4)),
+        (InstructionSet::Aarch64, elf::R_AARCH64_ADR_GOT_PAGE) => (S::Slot, O::Page, F::ArmPage),
+        (InstructionSet::Aarch64, elf::R_AARCH64_LD64_GOT_LO12_NC) => (S::Slot, O::Zero, F::ArmLow(3)),
+        (InstructionSet::Aarch64, elf::R_AARCH64_TLSDESC_ADR_PAGE21) => (S::ThreadSlot, O::Page, F::ArmPage),
+        (InstructionSet::Aarch64, elf::R_AARCH64_TLSDESC_LD64_LO12) => (S::ThreadSlot, O::Zero, F::ArmLow(3)),
+        (InstructionSet::Aarch64, elf::R_AARCH64_TLSDESC_ADD_LO12) => (S::ThreadSlot, O::Zero, F::ArmLow(0)),
+        (InstructionSet::Aarch64, elf::R_AARCH64_TLSDESC_CALL) => (S::ThreadSlot, O::Zero, F::None),
 
-        (Arch::Riscv64, elf::R_RISCV_64) => (S::Target, O::Zero, F::Word64),
-        (Arch::Riscv64, elf::R_RISCV_32) => (S::Target, O::Zero, F::Unsigned32),
-        (Arch::Riscv64, elf::R_RISCV_ADD64) => (S::Target, O::Zero, F::Add64),
-        (Arch::Riscv64, elf::R_RISCV_SUB64) => (S::Target, O::Zero, F::Subtract64),
-        (Arch::Riscv64, elf::R_RISCV_32_PCREL) => (S::Target, O::Place, F::Signed32),
-        (Arch::Riscv64, elf::R_RISCV_CALL_PLT) => (S::Callee, O::Place, F::RiscvCall),
-        (Arch::Riscv64, elf::R_RISCV_PCREL_HI20) => (S::Target, O::Place, F::RiscvHigh),
-        (Arch::Riscv64, elf::R_RISCV_GOT_HI20) => (S::Slot, O::Place, F::RiscvHigh),
-        (Arch::Riscv64, elf::R_RISCV_TLS_GD_HI20) => (S::ThreadSlot, O::Place, F::RiscvHigh),
-        (Arch::Riscv64, elf::R_RISCV_PCREL_LO12_I) => (S::Partner, O::Zero, F::RiscvLow),
-        (Arch::Riscv64, elf::R_RISCV_PCREL_LO12_S) => (S::Partner, O::Zero, F::RiscvLowStore),
+        (InstructionSet::Riscv64, elf::R_RISCV_64) => (S::Target, O::Zero, F::Word64),
+        (InstructionSet::Riscv64, elf::R_RISCV_32) => (S::Target, O::Zero, F::Unsigned32),
+        (InstructionSet::Riscv64, elf::R_RISCV_ADD64) => (S::Target, O::Zero, F::Add64),
+        (InstructionSet::Riscv64, elf::R_RISCV_SUB64) => (S::Target, O::Zero, F::Subtract64),
+        (InstructionSet::Riscv64, elf::R_RISCV_32_PCREL) => (S::Target, O::Place, F::Signed32),
+        (InstructionSet::Riscv64, elf::R_RISCV_CALL_PLT) => (S::Callee, O::Place, F::RiscvCall),
+        (InstructionSet::Riscv64, elf::R_RISCV_PCREL_HI20) => (S::Target, O::Place, F::RiscvHigh),
+        (InstructionSet::Riscv64, elf::R_RISCV_GOT_HI20) => (S::Slot, O::Place, F::RiscvHigh),
+        (InstructionSet::Riscv64, elf::R_RISCV_TLS_GD_HI20) => (S::ThreadSlot, O::Place, F::RiscvHigh),
+        (InstructionSet::Riscv64, elf::R_RISCV_PCREL_LO12_I) => (S::Partner, O::Zero, F::RiscvLow),
+        (InstructionSet::Riscv64, elf::R_RISCV_PCREL_LO12_S) => (S::Partner, O::Zero, F::RiscvLowStore),
         _ => return None,
     })
 }
@@ -162,7 +164,7 @@ impl Field {
 
 /// The code, for address `at`, that jumps to the address in the word at `slot`. The two are less than 2 GiB apart.
 /// It changes only registers that the ABI leaves to the linker.
-pub(super) fn stub(arch: Arch, at: u64, slot: u64) -> [u8; STUB_BYTES] {
+pub(super) fn stub(target: Target, at: u64, slot: u64) -> [u8; STUB_BYTES] {
     const JUMP_THROUGH_MEMORY: [u8; 2] = [0xff, 0x25];
     /// `adrp x16`, `ldr x16, [x16]`, `br x16`.
     const ARM: [u32; 3] = [0x9000_0010, 0xf940_0210, 0xd61f_0200];
@@ -170,17 +172,18 @@ pub(super) fn stub(arch: Arch, at: u64, slot: u64) -> [u8; STUB_BYTES] {
     const RISCV: [u32; 3] = [0x0000_0e17, 0x000e_3e03, 0x000e_0067];
     let mut code = [0; STUB_BYTES];
     let distance = slot.wrapping_sub(at) as i64;
-    match arch {
-        Arch::X86_64 | Arch::I686 => {
+    match target.isa {
+        InstructionSet::X86_64 | InstructionSet::I686 => {
             code[..2].copy_from_slice(&JUMP_THROUGH_MEMORY);
-            Field::Wrapping32.store(&mut code[2..], if arch == Arch::I686 { slot as i64 } else { distance - 6 });
+            Field::Wrapping32
+                .store(&mut code[2..], if target.isa == InstructionSet::I686 { slot as i64 } else { distance - 6 });
         }
-        Arch::Aarch64 => {
+        InstructionSet::Aarch64 => {
             code[..12].copy_from_slice(ARM.map(u32::to_le_bytes).as_flattened());
             Field::ArmPage.store(&mut code, page_distance(slot, at));
             Field::ArmLow(3).store(&mut code[4..], slot as i64);
         }
-        Arch::Riscv64 => {
+        InstructionSet::Riscv64 => {
             code[..12].copy_from_slice(RISCV.map(u32::to_le_bytes).as_flattened());
             Field::RiscvCall.store(&mut code, distance);
         }

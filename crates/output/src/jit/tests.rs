@@ -8,7 +8,7 @@ use chordal_base::symbol::Symbols;
 use chordal_base::{Arch, Symbol};
 use chordal_mach::{Allocator, Code, Effort, FinishOptions, Finisher};
 use chordal_targets::legalize::{Legalizer, Runtime};
-use chordal_targets::{ModuleFacts, Selector, target};
+use chordal_targets::{ModuleFacts, Selector, backend};
 use chordal_testkit::{Toolchain, check};
 
 const MODULE: &str = r#"
@@ -103,7 +103,7 @@ impl Outside for Host<'_> {
 
 fn compile(module: &mut chordal_ir::Module) -> Vec<Code> {
     super::prepare(&mut module.globals);
-    let (target, runtime) = (target(module.arch), Runtime::declare(module));
+    let (target, runtime) = (backend(module.target), Runtime::declare(module));
     let facts = ModuleFacts {
         symbols: &module.globals.symbols,
         runtime: &runtime,
@@ -134,7 +134,9 @@ fn linked_code_reaches_a_distant_host_on_each_target() {
 
         let mut module = chordal_import::llvm::read(MODULE.as_bytes(), Some(arch)).unwrap();
         let (functions, symbols) = (compile(&mut module), &module.globals.symbols);
-        let linker = Linker::new(&Unit::new(arch, target(arch).isa(), &module.globals, &functions), 1 << 16).unwrap();
+        let linker =
+            Linker::new(&Unit::new(module.target, backend(module.target).isa(), &module.globals, &functions), 1 << 16)
+                .unwrap();
         let (mut memory, base) = (vec![0; linker.size as usize], if arch == Arch::I686 { 1 << 29 } else { 1 << 36 });
         let mut host = Host { listing: check(tools.gnu_tool("nm").arg(&program)).unwrap(), symbols };
         linker.link(&mut memory, base, &mut host).unwrap();

@@ -3,7 +3,7 @@
 use crate::OutputError;
 use crate::dwarf::Section;
 use crate::format::Format;
-use chordal_base::Arch;
+use chordal_base::Target;
 use object::write::elf::{FileHeader, SectionHeader, Sym, Writer};
 use object::{Endianness, elf};
 use std::io::Write;
@@ -128,7 +128,7 @@ unsafe fn notify(node: *mut Node, action: u32) {
 /// An ELF file with the names of functions that are in memory, a copy of their unwind table at its address, and
 /// their debug sections.
 pub(super) fn symbol_file(
-    arch: Arch,
+    target: Target,
     functions: &[Named<'_>],
     unwind: (u64, &[u8]),
     debug: &[Section],
@@ -137,7 +137,7 @@ pub(super) fn symbol_file(
     let start = functions.iter().map(|(_, code)| code.start).min().unwrap_or(0);
     let end = functions.iter().map(|(_, code)| code.end).max().unwrap_or(0);
     let mut file = Vec::new();
-    let mut writer = Writer::new(Endianness::Little, arch.pointer_bytes() == 8, &mut file);
+    let mut writer = Writer::new(Endianness::Little, target.pointer_bytes() == 8, &mut file);
     writer.reserve_file_header();
     let (text, text_name) = (writer.reserve_section_index(), writer.add_section_name(b".text"));
     writer.reserve_section_index();
@@ -163,7 +163,7 @@ pub(super) fn symbol_file(
     writer.reserve_shstrtab().map_err(failed())?;
     writer.reserve_section_headers();
 
-    let Format { machine: e_machine, flags: e_flags, .. } = Format::of(arch);
+    let Format { machine: e_machine, flags: e_flags, .. } = Format::of(target);
     let header =
         FileHeader { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_type: elf::ET_EXEC, e_machine, e_entry: 0, e_flags };
     writer.write_file_header(&header).map_err(failed())?;

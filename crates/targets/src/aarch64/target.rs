@@ -7,11 +7,11 @@ use super::{Aarch64, convention};
 use crate::abi::{Assignment, Call};
 use crate::legalize::Legality;
 use crate::select::Context;
-use crate::{Selected, Target};
+use crate::{Backend, Selected};
 use chordal_ir::{Param, Signature, Value};
 use chordal_mach::{Anchor, Inst, Isa, Operand, Reg, VReg};
 
-impl Target for Aarch64 {
+impl Backend for Aarch64 {
     fn isa(&self) -> &dyn Isa {
         self
     }

@@ -1,13 +1,13 @@
 //! Calling conventions: where values go, and the sequences that put them there.
 //!
-//! A target's [`assign`](crate::Target::assign) is the only code that decides places. Callers, callees and `va_start`
+//! A target's [`assign`](crate::Backend::assign) is the only code that decides places. Callers, callees and `va_start`
 //! all read its result.
 
 mod sequences;
 
 pub(crate) use sequences::{call, enter, is_tail_call, leave};
 
-use crate::{Selected, Target, Unsupported};
+use crate::{Backend, Selected, Unsupported};
 use chordal_ir::{Param, Passing, Signature, Value};
 use chordal_mach::{Operand, Reg};
 use smallvec::SmallVec;
@@ -43,7 +43,7 @@ const MOST_SCALAR_BYTES: u64 = 32;
 impl Assignment {
     /// The places that a target gives to a signature.
     #[inline]
-    pub(crate) fn of(target: &dyn Target, signature: &Signature) -> Selected<Assignment> {
+    pub(crate) fn of(target: &dyn Backend, signature: &Signature) -> Selected<Assignment> {
         let most_bytes = |param: &Param| match param.passing {
             Passing::ByValue { size, align } => u64::from(size) + u64::from(align) + MOST_SCALAR_BYTES,
             _ => MOST_SCALAR_BYTES,

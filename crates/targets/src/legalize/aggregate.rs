@@ -1,6 +1,6 @@
 //! How each C convention passes and returns a struct or union. Caller and callee ask the same questions here.
 
-use chordal_ir::{Aggregate, Arch, Passing, Signature, Type};
+use chordal_ir::{Abi, Aggregate, Passing, Signature, Target, Type};
 
 /// A scalar or vector that is read from an aggregate and passed on its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,37 +29,37 @@ const MOST_MEMBERS: u64 = 4;
 
 /// Classifies the aggregates of one signature, from left to right.
 pub(super) struct Classifier {
-    arch: Arch,
+    target: Target,
     /// The integer and float registers that the first `counted` legal parameters take.
     used: (usize, usize),
     counted: usize,
 }
 
 impl Classifier {
-    pub fn new(arch: Arch) -> Classifier {
-        Classifier { arch, used: (0, 0), counted: 0 }
+    pub fn new(target: Target) -> Classifier {
+        Classifier { target, used: (0, 0), counted: 0 }
     }
 
     /// `before` has the legal parameters so far. `is_extra` is for those past a variadic function's fixed ones.
     pub fn argument(&mut self, aggregate: &Aggregate, before: &Signature, is_extra: bool) -> Way {
         // On x86-64 no bytes of the stack are as good as nothing, and have an address, on which QBE's users count.
-        if aggregate.size == 0 && (self.arch != Arch::X86_64 || aggregate.align > 8) {
+        if aggregate.size == 0 && (self.target.abi != Abi::SystemV64 || aggregate.align > 8) {
             return Way::Pieces(Vec::new(), Passing::Direct);
         }
         let group = |align: u32, wide_int| Passing::Group { count: 1, align: align.clamp(8, 16) as u16, wide_int };
-        match self.arch {
-            Arch::I686 => Way::Stack { align: 4 },
-            Arch::X86_64 => match eightbytes(aggregate) {
+        match self.target.abi {
+            Abi::SystemV32 => Way::Stack { align: 4 },
+            Abi::SystemV64 => match eightbytes(aggregate) {
                 Some(pieces) if aggregate.size != 0 && self.have_room(&pieces, before, SYSTEM_V_REGISTERS) => {
                     Way::Pieces(pieces, Passing::Direct)
                 }
                 _ => Way::Stack { align: aggregate.align.max(8) },
             },
-            Arch::Aarch64 => match homogeneous(aggregate).or_else(|| words(aggregate)) {
+            Abi::Aapcs64 => match homogeneous(aggregate).or_else(|| words(aggregate)) {
                 Some(pieces) => Way::Pieces(pieces, group(aggregate.align, false)),
                 None => Way::Reference,
             },
-            Arch::Riscv64 => match (flattened(aggregate).filter(|_| !is_extra), words(aggregate)) {
+            Abi::Lp64d => match (flattened(aggregate).filter(|_| !is_extra), words(aggregate)) {
                 (Some(pieces), _) if self.have_room(&pieces, before, RISCV_REGISTERS) => {
                     Way::Pieces(pieces, Passing::Direct)
                 }
@@ -72,14 +72,14 @@ impl Classifier {
 
     /// The pieces in which an aggregate comes back, or `None` if it goes through a result pointer.
     pub fn result(&self, aggregate: &Aggregate) -> Option<Vec<Piece>> {
-        match self.arch {
-            Arch::I686 => None,
-            Arch::X86_64 => match scalars(aggregate, TWO_WORDS) {
+        match self.target.abi {
+            Abi::SystemV32 => None,
+            Abi::SystemV64 => match scalars(aggregate, TWO_WORDS) {
                 Some(all) if !all.is_empty() && all.iter().all(|scalar| scalar.ty == Type::F80) => Some(vec![all[0]]),
                 _ => eightbytes(aggregate),
             },
-            Arch::Aarch64 => homogeneous(aggregate).or_else(|| words(aggregate)),
-            Arch::Riscv64 => flattened(aggregate).or_else(|| words(aggregate)),
+            Abi::Aapcs64 => homogeneous(aggregate).or_else(|| words(aggregate)),
+            Abi::Lp64d => flattened(aggregate).or_else(|| words(aggregate)),
         }
     }
 
@@ -92,12 +92,14 @@ impl Classifier {
                 _ if param.ty == Type::F80 => {}
                 // System V gives a wide integer all its registers or none.
                 Passing::Group { count, .. }
-                    if self.arch == Arch::X86_64 && self.used.0 + usize::from(count) > ints =>
+                    if self.target.abi == Abi::SystemV64 && self.used.0 + usize::from(count) > ints =>
                 {
                     self.counted += usize::from(count) - 1;
                 }
                 // RISC-V goes on in the integer registers.
-                _ if is_float(param.ty) && (self.used.1 < floats || self.arch == Arch::X86_64) => self.used.1 += 1,
+                _ if is_float(param.ty) && (self.used.1 < floats || self.target.abi == Abi::SystemV64) => {
+                    self.used.1 += 1
+                }
                 _ => self.used.0 += 1,
             }
         }

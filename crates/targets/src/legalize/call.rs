@@ -63,7 +63,7 @@ impl Plan {
             lowered.params.push(Param { passing: Passing::ResultPointer, ..Type::PTR.into() });
         }
 
-        let mut classifier = Classifier::new(rules.arch);
+        let mut classifier = Classifier::new(rules.target);
         let mut starts = Vec::with_capacity(original.params.len() + 1);
         let mut routes = Vec::with_capacity(original.params.len());
         for (index, param) in original.params.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use super::emit::Emitter;
 use super::rules::{Representation, Rules, VECTOR_BITS, is_mask, vector_of};
-use chordal_ir::{Arch, Build, Extension, Op, Param, Passing, Type, Value, Values};
+use chordal_ir::{Abi, Build, Extension, Op, Param, Passing, Type, Value, Values};
 
 /// The bits above an `f16` in a wider float register, which make the whole a NaN.
 const NAN_BOX: i64 = -1 << 16;
@@ -31,10 +31,10 @@ impl Rules<'_> {
 
     /// Whether LLVM takes a short vector apart, as it does if rounding its length up fills no register. Halves it pads.
     fn goes_lane_by_lane(&self, ty: Type) -> bool {
-        let least_register_bits = match self.arch {
+        let least_register_bits = match self.target.abi {
             _ if ty.element() == Type::F16 => return false,
-            Arch::I686 => VECTOR_BITS,
-            Arch::Aarch64 => 64,
+            Abi::SystemV32 => VECTOR_BITS,
+            Abi::Aapcs64 => 64,
             _ => return false,
         };
         !ty.lanes().is_power_of_two()
@@ -46,7 +46,7 @@ impl Rules<'_> {
     pub fn as_parameter(&self, ty: Type) -> Type {
         let is_short = ty.is_vector() && !is_mask(ty) && ty.element() != Type::PTR && ty.bits(self.word) <= 64;
         match ty.lanes() {
-            _ if self.arch != Arch::I686 || !is_short || self.goes_lane_by_lane(ty) => ty,
+            _ if self.target.abi != Abi::SystemV32 || !is_short || self.goes_lane_by_lane(ty) => ty,
             1 if ty.element() != Type::F16 => ty.element(),
             _ => vector_of(ty.element(), VECTOR_BITS / ty.element().bits(self.word)),
         }
@@ -56,7 +56,7 @@ impl Rules<'_> {
     pub fn as_result(&self, ty: Type) -> Type {
         let is_tiny = ty.is_vector() && !is_mask(ty) && ty.element().is_int() && ty.bits(self.word) < 64;
         match ty.lanes() {
-            _ if self.arch != Arch::Aarch64 || !is_tiny || self.goes_lane_by_lane(ty) => self.as_parameter(ty),
+            _ if self.target.abi != Abi::Aapcs64 || !is_tiny || self.goes_lane_by_lane(ty) => self.as_parameter(ty),
             lanes @ (2 | 4) => vector_of(Type::int(64 / lanes), lanes),
             _ => vector_of(ty.element(), 64 / ty.element().int_bits()),
         }

@@ -22,7 +22,7 @@ impl Emitter<'_> {
                     RoundEven => "roundeven",
                     _ => op.name(),
                 };
-                format!("{name}{}", math_suffix(self.rules.arch, ty))
+                format!("{name}{}", math_suffix(self.rules.target, ty))
             }
         };
         self.call_pure_helper(&name, operands(&node), ty)

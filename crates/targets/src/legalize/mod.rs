@@ -76,7 +76,7 @@ impl Legalizer {
     ) -> Result<(), Unsupported> {
         function.sort_many_blocks(&mut self.cfg);
         let (facts, is_unoptimized) = (*legality.facts(), self.is_unoptimized);
-        let rules = Rules { legality, facts, arch: runtime.arch, word: function.word, is_unoptimized };
+        let rules = Rules { legality, facts, target: runtime.target, word: function.word, is_unoptimized };
         let is_local = !function.attributes.contains(Attributes::PROTECT_STACK)
             && rules.accepts_signature(&function.signature)
             && self.find_refused(&rules, function);
@@ -88,7 +88,7 @@ impl Legalizer {
             return Ok(());
         }
         if !rules.in_register(Type::F80) && function.nodes.values().iter().any(|node| node.ty.element() == Type::F80) {
-            return Err(Unsupported(format!("the type f80 does not exist on {}", runtime.arch)));
+            return Err(Unsupported(format!("the type f80 does not exist on {}", runtime.target)));
         }
         let plan = Plan::new(&rules, &function.signature);
         for careful in [false, true] {

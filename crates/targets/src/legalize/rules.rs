@@ -2,7 +2,7 @@
 
 use super::tail_call::needs_staging;
 use super::{Facts, Legality};
-use chordal_ir::{Arch, Function, Op, Param, Passing, Signature, Type, Value};
+use chordal_ir::{Abi, Function, Op, Param, Passing, Signature, Target, Type, Value};
 
 /// What holds a value of some type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub(super) const VECTOR_BITS: u32 = 128;
 pub(super) struct Rules<'a> {
     pub legality: &'a dyn Legality,
     pub facts: Facts,
-    pub arch: Arch,
+    pub target: Target,
     pub word: Type,
     pub is_unoptimized: bool,
 }
@@ -99,7 +99,7 @@ impl Rules<'_> {
 
     /// Whether bytes that are passed by value stay in the caller's frame, and only their address travels.
     pub fn copies_by_reference(&self) -> bool {
-        self.arch == Arch::Riscv64
+        self.target.abi == Abi::Lp64d
     }
 
     pub fn accepts_signature(&self, signature: &Signature) -> bool {

@@ -3,13 +3,13 @@
 //! All are declared before functions compile in parallel, so that symbol numbers do not depend on the threads' timing.
 
 use chordal_base::symbol::{HELPER_PREFIX, SymbolKind};
-use chordal_ir::{Arch, Function, Module, Op, Ordering, Symbol, Type};
+use chordal_ir::{Abi, Function, LongDouble, Module, Op, Ordering, Symbol, Target, Type};
 use std::sync::OnceLock;
 
 /// The symbols of the helpers in one module.
 #[derive(Clone, Debug)]
 pub struct Runtime {
-    pub arch: Arch,
+    pub target: Target,
     /// Sorted, each with the prefix of helpers.
     names: &'static [String],
     symbols: Vec<Symbol>,
@@ -23,18 +23,18 @@ const FLOATS: [Type; 4] = [Type::F32, Type::F64, Type::F80, Type::F128];
 impl Runtime {
     /// Declares the helpers. Outputs list only those that code refers to.
     pub fn declare(module: &mut Module) -> Runtime {
-        let arch = module.arch;
+        let target = module.target;
         // A JIT has a module for each function, and would spend more on spelling the names than on any pass.
-        static NAMES: [OnceLock<Vec<String>>; Arch::ALL.len()] = [const { OnceLock::new() }; Arch::ALL.len()];
-        let names = NAMES[arch as usize].get_or_init(|| helper_names(arch));
+        static NAMES: [OnceLock<Vec<String>>; Abi::ALL.len()] = [const { OnceLock::new() }; Abi::ALL.len()];
+        let names = NAMES[target.abi as usize].get_or_init(|| helper_names(target));
         let kind = |name: &str| if name == CANARY { SymbolKind::Variable } else { SymbolKind::Function };
         // Most of a JIT's functions need none of the many helpers for arithmetic, and declaring them would show.
         let needs_all = !matches!(&module.functions[..], [only] if has_only_words(only));
-        let mut runtime = Runtime { arch, names, symbols: vec![Symbol::NONE; names.len()] };
+        let mut runtime = Runtime { target, names, symbols: vec![Symbol::NONE; names.len()] };
         let places: Vec<usize> = if needs_all {
             (0..names.len()).collect()
         } else {
-            FIXED.into_iter().chain([CANARY, tls_get_addr_name(arch)]).map(|name| runtime.place(name)).collect()
+            FIXED.into_iter().chain([CANARY, target.abi.facts().tls_get_addr]).map(|name| runtime.place(name)).collect()
         };
         for at in places {
             runtime.symbols[at] = module.globals.symbols.declare(names[at].as_bytes(), kind(bare(&names[at])));
@@ -44,7 +44,7 @@ impl Runtime {
 
     /// The function that finds a thread-local variable in the dynamic models.
     pub fn tls_get_addr(&self) -> Symbol {
-        self.symbol(tls_get_addr_name(self.arch))
+        self.symbol(self.target.abi.facts().tls_get_addr)
     }
 
     pub(super) fn canary(&self) -> Symbol {
@@ -74,8 +74,9 @@ fn has_only_words(function: &Function) -> bool {
     })
 }
 
-fn helper_names(arch: Arch) -> Vec<String> {
-    let mut names: Vec<String> = FIXED.iter().chain([&tls_get_addr_name(arch)]).map(|&name| name.into()).collect();
+fn helper_names(target: Target) -> Vec<String> {
+    let mut names: Vec<String> =
+        FIXED.iter().chain([&target.abi.facts().tls_get_addr]).map(|&name| name.into()).collect();
     for int in [Type::I32, Type::I64, Type::I128].map(mode) {
         names.extend(["div", "udiv", "mod", "umod"].map(|op| format!("__{op}{int}3")));
         for float in FLOATS.map(mode) {
@@ -90,17 +91,12 @@ fn helper_names(arch: Arch) -> Vec<String> {
         }
         names.extend(["add", "sub", "mul", "div"].map(|op| format!("__{op}{float}3")));
         names.extend(["eq", "lt", "le", "gt", "ge", "unord"].map(|op| format!("__{op}{float}2")));
-        names.extend(MATH.map(|name| format!("{name}{}", math_suffix(arch, ty))));
+        names.extend(MATH.map(|name| format!("{name}{}", math_suffix(target, ty))));
     }
     names.extend(["load", "store", "compare_exchange"].map(|op| format!("__atomic_{op}")));
     names.push(CANARY.into());
     names.sort();
     names.iter().map(|name| [HELPER_PREFIX, name].concat()).collect()
-}
-
-/// i686 has a variant with three underscores, which takes its argument in a register.
-fn tls_get_addr_name(arch: Arch) -> &'static str {
-    if arch == Arch::I686 { "___tls_get_addr" } else { "__tls_get_addr" }
 }
 
 /// GCC's name for a scalar type, as it appears in the names of libgcc's functions.
@@ -118,11 +114,11 @@ pub(super) fn mode(ty: Type) -> &'static str {
 }
 
 /// What the C library appends to the name of a mathematical function for this type.
-pub(super) fn math_suffix(arch: Arch, ty: Type) -> &'static str {
+pub(super) fn math_suffix(target: Target, ty: Type) -> &'static str {
     match ty {
         Type::F32 => "f",
         Type::F64 => "",
-        Type::F128 if matches!(arch, Arch::X86_64 | Arch::I686) => "f128",
+        Type::F128 if target.abi.facts().long_double != LongDouble::Quad => "f128",
         _ => "l",
     }
 }

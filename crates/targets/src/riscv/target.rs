@@ -7,11 +7,11 @@ use super::{Riscv64, abi};
 use crate::abi::{Assignment, Call};
 use crate::legalize::Legality;
 use crate::select::Context;
-use crate::{Selected, Target};
+use crate::{Backend, Selected};
 use chordal_ir::{Edge, Extension, Op, Param, Signature, Value};
 use chordal_mach::{Anchor, Class, Constraint, Inst, Isa, Operand, Reg, VReg};
 
-impl Target for Riscv64 {
+impl Backend for Riscv64 {
     fn isa(&self) -> &dyn Isa {
         self
     }

@@ -7,7 +7,7 @@
 use super::Work;
 use super::placement::{is_constant, offset_base};
 use crate::abi::Assignment;
-use crate::{ModuleFacts, Selected, Target, Unsupported};
+use crate::{Backend, ModuleFacts, Selected, Unsupported};
 use chordal_base::symbol::{SymbolInfo, TlsModel};
 use chordal_ir::{self as ir, Block, Flow, Liveness, Node, Op, Symbol, Type, Value};
 use chordal_mach::{
@@ -19,19 +19,19 @@ use chordal_mach::{
 pub struct Context<'a> {
     pub ir: &'a ir::Function,
     pub module: &'a ModuleFacts<'a>,
-    pub target: &'a dyn Target,
+    pub target: &'a dyn Backend,
     pub machine: &'a Machine,
     /// The places of this function's own parameters and results.
     pub incoming: &'a Assignment,
     /// For its side tables and its frame. Instructions go through [`Context::emit`].
     pub out: &'a mut mach::Function,
-    /// The target's own, for a value that the whole function shares and that [`Target::enter`] defines.
+    /// The target's own, for a value that the whole function shares and that [`Backend::enter`] defines.
     pub function_value: Option<VReg>,
-    /// The target's own, for the area in which [`Target::enter`] saves variadic registers.
+    /// The target's own, for the area in which [`Backend::enter`] saves variadic registers.
     pub variadic_area: Option<mach::Slot>,
     /// The target's own, for a slot that any node may use on its way from one kind of register to another.
     pub scratch: Option<mach::Slot>,
-    /// Only for a target that [keeps extensions](Target::keeps_extensions).
+    /// Only for a target that [keeps extensions](Backend::keeps_extensions).
     pub extensions: &'a super::Extensions,
     pub(super) flow: &'a Flow,
     pub(super) liveness: &'a Liveness,
@@ -255,7 +255,7 @@ impl<'a> Context<'a> {
         self.out.values.push(self.info(ty))
     }
 
-    /// What `reg` holds on entry to the function. It is for [`Target::enter`], and registers that no parameter has.
+    /// What `reg` holds on entry to the function. It is for [`Backend::enter`], and registers that no parameter has.
     pub fn arrival(&mut self, reg: Reg, bytes: u8) -> VReg {
         let value = self.temp(self.machine.class_of(reg), bytes);
         self.work.arrivals.push(Operand::result(value).fixed(reg));

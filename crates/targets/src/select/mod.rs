@@ -23,7 +23,7 @@ pub(crate) use tail_calls::{final_call, returns_results};
 pub use twins::Twin;
 
 use crate::abi::Assignment;
-use crate::{ModuleFacts, Selected, Target};
+use crate::{Backend, ModuleFacts, Selected};
 use chordal_base::Table;
 use chordal_ir::{self as ir, Attributes, Block, Effects, Flow, Liveness, SourcePos, Value};
 use chordal_mach::{self as mach, Constant, ConstantId, Facts, Inst, Operand, Span, VReg};
@@ -81,7 +81,7 @@ impl Selector {
     /// Replaces `out` by the machine code for a legalised function. `flow` and `liveness` are its analyses.
     pub fn select(
         &mut self,
-        target: &dyn Target,
+        target: &dyn Backend,
         module: &ModuleFacts<'_>,
         function: &mut ir::Function,
         flow: &Flow,

@@ -4,7 +4,7 @@
 //! as `+retpoline` or `+reserve-x9`, and Chordal honours none of those. So `+name` is refused unless it is listed here.
 //! `-name` is a demand only if the target's baseline has the feature.
 
-use chordal_ir::Arch;
+use chordal_ir::{InstructionSet, Target};
 
 /// The lists hold names with a space after each.
 struct Table {
@@ -18,11 +18,11 @@ struct Table {
     small_processors: &'static str,
 }
 
-fn table(arch: Arch) -> &'static Table {
-    match arch {
-        Arch::X86_64 | Arch::I686 => &X86,
-        Arch::Aarch64 => &AARCH64,
-        Arch::Riscv64 => &RISCV,
+fn table(target: Target) -> &'static Table {
+    match target.isa {
+        InstructionSet::X86_64 | InstructionSet::I686 => &X86,
+        InstructionSet::Aarch64 => &AARCH64,
+        InstructionSet::Riscv64 => &RISCV,
     }
 }
 
@@ -33,8 +33,8 @@ fn lists(names: &str, name: &[u8]) -> bool {
 }
 
 /// The first entry of a list of features that cannot be honoured, with its offset. A later entry overrides an earlier one.
-pub fn first_demand(arch: Arch, list: &[u8]) -> Option<(usize, &[u8])> {
-    let table = table(arch);
+pub fn first_demand(target: Target, list: &[u8]) -> Option<(usize, &[u8])> {
+    let table = table(target);
     let entries = || list.split(|&byte| byte == b',');
     let is_demand = |entry: &[u8]| match entry {
         [] => false,
@@ -57,17 +57,17 @@ pub fn first_demand(arch: Arch, list: &[u8]) -> Option<(usize, &[u8])> {
 
 /// A part of the baseline that a list for RISC-V leaves out. Only a list that starts from nothing says so by silence,
 /// and such a one names the width too.
-pub fn first_omission(arch: Arch, list: &[u8]) -> Option<&'static str> {
+pub fn first_omission(target: Target, list: &[u8]) -> Option<&'static str> {
     let has =
         |name: &str| list.split(|&byte| byte == b',').any(|entry| entry.strip_prefix(b"+") == Some(name.as_bytes()));
-    if arch != Arch::Riscv64 || !has("64bit") {
+    if target.isa != InstructionSet::Riscv64 || !has("64bit") {
         return None;
     }
     RISCV.baseline.split_whitespace().find(|name| !has(name))
 }
 
-pub fn is_small_processor(arch: Arch, name: &[u8]) -> bool {
-    lists(table(arch).small_processors, name)
+pub fn is_small_processor(target: Target, name: &[u8]) -> bool {
+    lists(table(target).small_processors, name)
 }
 
 /// `i686` and `pentiumpro` lack SSE2 too, but front ends name them by default, for the target as a whole.

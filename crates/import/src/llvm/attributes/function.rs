@@ -3,7 +3,7 @@
 use super::processor::Processor;
 use super::{features, read_string_pair};
 use crate::llvm::cursor::{Cursor, Result};
-use chordal_ir::{Arch, Attributes, Diagnostic, Effects, Inlining, Param, ParamFacts};
+use chordal_ir::{Attributes, Diagnostic, Effects, Inlining, Param, ParamFacts, Target};
 
 /// The alignment of the stack on every target, in bytes.
 const STACK_ALIGN: u32 = 16;
@@ -127,9 +127,9 @@ impl FunctionAttributes {
     }
 
     /// Takes an attribute, if one that the tables know is here.
-    pub(super) fn eat_one(&mut self, cursor: &mut Cursor, arch: Arch) -> Result<bool> {
+    pub(super) fn eat_one(&mut self, cursor: &mut Cursor, target: Target) -> Result<bool> {
         if cursor.peek() == b'"' {
-            return self.read_string(cursor, arch).map(|()| true);
+            return self.read_string(cursor, target).map(|()| true);
         }
         let (at, word) = (cursor.at, cursor.peek_word());
         match word {
@@ -222,7 +222,7 @@ impl FunctionAttributes {
         cursor.skip_arguments().map(|()| true)
     }
 
-    fn read_string(&mut self, cursor: &mut Cursor, arch: Arch) -> Result<()> {
+    fn read_string(&mut self, cursor: &mut Cursor, target: Target) -> Result<()> {
         let at = cursor.at;
         let (key, value, value_at) = read_string_pair(cursor)?;
         // An attribute without a value gets its key for a text, where it needs one.
@@ -249,16 +249,16 @@ impl FunctionAttributes {
             (b"frame-pointer", b"reserved") => self.attributes |= Attributes::RESERVE_FRAME_POINTER,
             (b"target-features", _) => {
                 self.processor.read_features(value);
-                if let Some((offset, entry)) = features::first_demand(arch, value) {
+                if let Some((offset, entry)) = features::first_demand(target, value) {
                     self.refuse(value_at + 1 + offset, entry.len(), Cause::Feature);
-                } else if let Some(feature) = features::first_omission(arch, value) {
+                } else if let Some(feature) = features::first_omission(target, value) {
                     self.refuse(at, key.len() + 2, Cause::Omission(feature));
                 }
             }
-            (b"target-cpu", _) if features::is_small_processor(arch, value) => {
+            (b"target-cpu", _) if features::is_small_processor(target, value) => {
                 self.refuse(value_at, value.len() + 2, Cause::Processor);
             }
-            (b"target-cpu", _) => self.processor.read_name(arch, value),
+            (b"target-cpu", _) => self.processor.read_name(target, value),
             _ if key.starts_with(b"no-builtin") => self.effects |= Effects::NO_BUILTIN,
             (b"no-jump-tables", b"true") => self.attributes |= Attributes::NO_JUMP_TABLES,
             (b"disable-tail-calls", b"true") => self.forbids_tail_calls = true,
@@ -267,7 +267,7 @@ impl FunctionAttributes {
             (b"stack-protector-buffer-size", _) => self.buffer_size = number(),
             // What holds anyway.
             (b"stack-probe-size", _) if number().is_some_and(|bytes| bytes >= PROBE_DISTANCE) => {}
-            (b"target-abi", _) if crate::llvm::module_flags::is_usual_abi(arch, value) => {}
+            (b"target-abi", _) if crate::llvm::module_flags::is_usual_abi(target, value) => {}
             (b"indirect-tls-seg-refs", _) | (_, b"false" | b"none" | b"skip") => {}
             (b"patchable-function-entry" | b"patchable-function-prefix", b"0") => {}
             (b"function-instrument", b"xray-never") => {}

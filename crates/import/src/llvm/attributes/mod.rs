@@ -13,24 +13,24 @@ pub use param::{ParamAttributes, Role};
 pub use processor::AVX_REFUSAL;
 
 use super::cursor::{Cursor, Result};
-use chordal_ir::{Arch, Convention};
+use chordal_ir::{Convention, Target};
 use hashbrown::HashMap;
 
 /// The `#N` groups of a module.
 pub struct Groups {
-    arch: Arch,
+    target: Target,
     by_number: HashMap<u64, FunctionAttributes>,
     /// Where the groups name a function that stands in for a trap, in the order of the text.
     pub trap_functions: Vec<usize>,
 }
 
-pub fn read_groups(text: &[u8], positions: &[(u64, usize)], arch: Arch) -> Result<Groups> {
-    let mut groups = Groups { arch, by_number: HashMap::new(), trap_functions: Vec::new() };
+pub fn read_groups(text: &[u8], positions: &[(u64, usize)], target: Target) -> Result<Groups> {
+    let mut groups = Groups { target, by_number: HashMap::new(), trap_functions: Vec::new() };
     for &(number, at) in positions {
         let (mut cursor, mut group) = (Cursor::new(text, at), FunctionAttributes::default());
         cursor.expect(b'{')?;
         while !cursor.eat(b'}') {
-            if !group.eat_one(&mut cursor, arch)? {
+            if !group.eat_one(&mut cursor, target)? {
                 return cursor.unsupported(cursor.at, "attribute");
             }
         }
@@ -54,7 +54,7 @@ impl FunctionAttributes {
                 };
                 self.add(group);
                 cursor.advance_to(end);
-            } else if cursor.peek() == b'%' || !self.eat_one(cursor, groups.arch)? {
+            } else if cursor.peek() == b'%' || !self.eat_one(cursor, groups.target)? {
                 return Ok(());
             }
         }

@@ -2,7 +2,7 @@
 //!
 //! A name that is not known here permits nothing. `features` has the table of those that demand something.
 
-use chordal_ir::{Arch, Attributes, Param, Signature, Type};
+use chordal_ir::{Attributes, Param, Signature, Target, Type};
 
 pub const AVX_REFUSAL: &str = "passing vectors in AVX registers is not supported";
 
@@ -67,9 +67,8 @@ pub struct Processor {
 }
 
 impl Processor {
-    pub fn read_name(&mut self, arch: Arch, name: &[u8]) {
-        self.is_named_with_avx =
-            matches!(arch, Arch::X86_64 | Arch::I686) && !WITHOUT_AVX.iter().any(|known| known.as_bytes() == name);
+    pub fn read_name(&mut self, target: Target, name: &[u8]) {
+        self.is_named_with_avx = target.isa.is_x86() && !WITHOUT_AVX.iter().any(|known| known.as_bytes() == name);
         let levels = [(LEVEL_3, Attributes::X86_64_V3), (LEVEL_2, Attributes::X86_64_V2)];
         let level = levels.into_iter().find(|(names, _)| names.iter().any(|known| known.as_bytes() == name));
         self.named = level.map_or(Attributes::empty(), |(_, features)| features);

@@ -71,7 +71,7 @@ pub fn read(metadata: &Metadata, attached: &[(NodeId, Symbol)], module: &mut Mod
     if module.files.is_empty() {
         return Ok(Tables::default());
     }
-    let (entries, pointer_bytes) = (vec![EntryId::NONE; metadata.nodes().len()], module.arch.pointer_bytes());
+    let (entries, pointer_bytes) = (vec![EntryId::NONE; metadata.nodes().len()], module.target.pointer_bytes());
     let mut importer =
         Importer { metadata, descriptions: Descriptions::default(), entries, bare: Vec::new(), pointer_bytes };
     let of_kind = |kind: &'static [u8]| metadata.nodes().filter(move |&node| kind_of(metadata, node) == kind);

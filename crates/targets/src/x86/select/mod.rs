@@ -31,7 +31,7 @@ use super::{X86, vex};
 use crate::abi::{Assignment, Call};
 use crate::legalize::Legality;
 use crate::select::Context;
-use crate::{Selected, Target, asm};
+use crate::{Backend, Selected, asm};
 use address::Memory;
 use chordal_ir::{Attributes, Extension, Op, Param, Signature, Type, Value};
 use chordal_mach::{Anchor, Constraint, Inst, InstFlags, Isa, Opcode, Operand, Reg, VReg};
@@ -74,7 +74,7 @@ impl X86 {
     }
 }
 
-impl Target for X86 {
+impl Backend for X86 {
     fn isa(&self) -> &dyn Isa {
         self
     }

@@ -66,7 +66,7 @@ pub fn integers(suite: &mut Suite) {
 }
 
 pub fn floats(suite: &mut Suite) {
-    let has_x87 = matches!(suite.module.arch, Arch::X86_64 | Arch::I686);
+    let has_x87 = matches!(suite.module.target.arch(), Arch::X86_64 | Arch::I686);
     let types = [Type::F16, Type::F32, Type::F64, Type::F128, Type::F80];
     let types = &types[..if has_x87 { 5 } else { 4 }];
     for &ty in types {

@@ -154,7 +154,7 @@ impl Suite {
     }
 
     fn add_table(&mut self) {
-        let bytes = self.module.arch.pointer_bytes() as u8;
+        let bytes = self.module.target.arch().pointer_bytes() as u8;
         let entry = |(index, &(_, target))| DataAddress {
             offset: index * u64::from(bytes),
             bytes,

@@ -222,14 +222,16 @@ impl Prototype {
     /// The signature with the result and the first `count` parameters.
     fn signature(&self, module: &Module, count: usize) -> Signature {
         let mut signature = Signature::default();
-        let result = self.values[0].param(module.arch, Passing::AggregateResult);
+        let result = self.values[0].param(module.target.arch(), Passing::AggregateResult);
         if self.values[0].is_scalar {
             signature.results.push(result)
         } else {
             signature.params.push(result)
         }
         signature.variadic = self.fixed.map(|fixed| (signature.params.len() + fixed) as u32);
-        signature.params.extend(self.values[1..=count].iter().map(|ty| ty.param(module.arch, Passing::Aggregate)));
+        signature
+            .params
+            .extend(self.values[1..=count].iter().map(|ty| ty.param(module.target.arch(), Passing::Aggregate)));
         signature
     }
 
@@ -248,7 +250,7 @@ impl Prototype {
     fn sent(&self, module: &mut Module, builder: &mut Builder, index: usize) -> Value {
         let (address, ty) = (self.variable(module, builder, "sent", index), &self.values[index]);
         if ty.is_scalar {
-            builder.load(ty.param(module.arch, Passing::Aggregate).ty, address, Access::aligned(1))
+            builder.load(ty.param(module.target.arch(), Passing::Aggregate).ty, address, Access::aligned(1))
         } else {
             address
         }
@@ -310,10 +312,10 @@ impl Prototype {
         }
         for index in 1..self.values.len() {
             let got = self.variable(module, &mut builder, "got", index);
-            let value = match (params.next(), self.values[index].param(module.arch, Passing::Aggregate)) {
+            let value = match (params.next(), self.values[index].param(module.target.arch(), Passing::Aggregate)) {
                 (Some(value), _) => value,
                 (None, Param { passing: Passing::Aggregate(aggregate), .. }) => {
-                    va_arg_aggregate(&mut builder, module.arch, list, got, &aggregate);
+                    va_arg_aggregate(&mut builder, module.target, list, got, &aggregate);
                     continue;
                 }
                 (None, Param { ty, .. }) => builder.convert(Op::VaArg, ty, list),

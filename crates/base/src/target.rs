@@ -1,0 +1,145 @@
+//! A target as data: an instruction set, an ABI and an object format.
+//!
+//! Shared code asks for the fact that it needs. Only a table that belongs to one of the three parts matches on that
+//! part, as the list of back ends does on the instruction set.
+
+use crate::Arch;
+use std::fmt;
+
+/// What code is made for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Target {
+    pub isa: InstructionSet,
+    pub abi: Abi,
+    pub format: ObjectFormat,
+}
+
+/// What decides the registers, the selector and the encodings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum InstructionSet {
+    X86_64,
+    Aarch64,
+    Riscv64,
+    I686,
+}
+
+/// What decides the layout of C's types, the calling conventions and the names of the runtime.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Abi {
+    SystemV64,
+    Aapcs64,
+    Lp64d,
+    SystemV32,
+}
+
+/// What decides the sections' names, the relocations' numbers and the assembler's directives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ObjectFormat {
+    Elf,
+}
+
+/// What C's `long double` is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LongDouble {
+    /// The 80 bits of the x87.
+    Extended,
+    /// IEEE binary128.
+    Quad,
+}
+
+/// What an ABI says outside its calling conventions.
+#[derive(Debug)]
+pub struct AbiFacts {
+    /// As in `-mabi`. It is empty where the instruction set leaves no choice.
+    pub option: &'static str,
+    pub pointer_bytes: u32,
+    /// The alignment of `long long` and `double`.
+    pub double_align: u32,
+    pub long_double: LongDouble,
+    pub long_double_align: u32,
+    /// Code that shares a variable of 16 bytes or more may count on this alignment.
+    pub large_variable_align: u32,
+    /// The function that finds a thread-local variable in the dynamic models.
+    pub tls_get_addr: &'static str,
+}
+
+const LP64: AbiFacts = AbiFacts {
+    option: "",
+    pointer_bytes: 8,
+    double_align: 8,
+    long_double: LongDouble::Quad,
+    long_double_align: 16,
+    large_variable_align: 1,
+    tls_get_addr: "__tls_get_addr",
+};
+
+impl Abi {
+    pub const ALL: [Abi; 4] = [Abi::SystemV64, Abi::Aapcs64, Abi::Lp64d, Abi::SystemV32];
+
+    #[inline]
+    pub const fn facts(self) -> &'static AbiFacts {
+        match self {
+            Abi::SystemV64 => &AbiFacts { long_double: LongDouble::Extended, large_variable_align: 16, ..LP64 },
+            Abi::Aapcs64 => &AbiFacts { option: "aapcs", ..LP64 },
+            Abi::Lp64d => &AbiFacts { option: "lp64d", ..LP64 },
+            Abi::SystemV32 => &AbiFacts {
+                option: "",
+                pointer_bytes: 4,
+                double_align: 4,
+                long_double: LongDouble::Extended,
+                long_double_align: 4,
+                large_variable_align: 1,
+                // The variant with three underscores takes its argument in a register.
+                tls_get_addr: "___tls_get_addr",
+            },
+        }
+    }
+}
+
+impl InstructionSet {
+    /// Whether it is one of the two modes of x86, which share their extensions, intrinsics and assembly syntax.
+    pub const fn is_x86(self) -> bool {
+        matches!(self, InstructionSet::X86_64 | InstructionSet::I686)
+    }
+}
+
+impl Target {
+    /// The description of a target that has a name.
+    pub const fn of(arch: Arch) -> Target {
+        let (isa, abi) = match arch {
+            Arch::X86_64 => (InstructionSet::X86_64, Abi::SystemV64),
+            Arch::Aarch64 => (InstructionSet::Aarch64, Abi::Aapcs64),
+            Arch::Riscv64 => (InstructionSet::Riscv64, Abi::Lp64d),
+            Arch::I686 => (InstructionSet::I686, Abi::SystemV32),
+        };
+        Target { isa, abi, format: ObjectFormat::Elf }
+    }
+
+    /// The target that this program runs on, if it is one of the known ones.
+    pub fn host() -> Option<Target> {
+        Arch::host().map(Target::of)
+    }
+
+    /// The name that users know it by.
+    pub fn arch(self) -> Arch {
+        Arch::ALL.into_iter().find(|&arch| Target::of(arch) == self).expect("every target is made from a name")
+    }
+
+    #[inline]
+    pub const fn pointer_bytes(self) -> u32 {
+        self.abi.facts().pointer_bytes
+    }
+}
+
+impl From<Arch> for Target {
+    fn from(arch: Arch) -> Target {
+        Target::of(arch)
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.arch().fmt(f)
+    }
+}
