@@ -62,6 +62,8 @@ pub struct AbiFacts {
     pub large_variable_align: u32,
     /// The function that finds a thread-local variable in the dynamic models.
     pub tls_get_addr: &'static str,
+    /// Whether `ms_abi`, `preserve_most` and `preserve_none` exist beside C's convention.
+    pub has_special_conventions: bool,
 }
 
 const LP64: AbiFacts = AbiFacts {
@@ -72,6 +74,7 @@ const LP64: AbiFacts = AbiFacts {
     long_double_align: 16,
     large_variable_align: 1,
     tls_get_addr: "__tls_get_addr",
+    has_special_conventions: true,
 };
 
 impl Abi {
@@ -82,7 +85,7 @@ impl Abi {
         match self {
             Abi::SystemV64 => &AbiFacts { long_double: LongDouble::Extended, large_variable_align: 16, ..LP64 },
             Abi::Aapcs64 => &AbiFacts { option: "aapcs", ..LP64 },
-            Abi::Lp64d => &AbiFacts { option: "lp64d", ..LP64 },
+            Abi::Lp64d => &AbiFacts { option: "lp64d", has_special_conventions: false, ..LP64 },
             Abi::SystemV32 => &AbiFacts {
                 option: "",
                 pointer_bytes: 4,
@@ -92,6 +95,7 @@ impl Abi {
                 large_variable_align: 1,
                 // The variant with three underscores takes its argument in a register.
                 tls_get_addr: "___tls_get_addr",
+                has_special_conventions: false,
             },
         }
     }

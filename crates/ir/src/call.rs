@@ -1,6 +1,6 @@
 //! Signatures, call sites and inline assembly.
 
-use crate::Type;
+use crate::{Abi, Type};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -14,6 +14,24 @@ pub enum Convention {
     Stdcall,
     Fastcall,
     Thiscall,
+    /// That of 64-bit Windows: `ms_abi`. It also decides what the function's `va_start`, `va_arg` and `va_copy` do.
+    Win64,
+    /// As `C`, but the callee keeps most integer registers.
+    PreserveMost,
+    /// The callee keeps only the frame pointer, and takes arguments in nearly all other integer registers.
+    PreserveNone,
+}
+
+impl Convention {
+    /// Whether a callee keeps other registers than in C. Only x86-64 and AArch64 have such conventions.
+    #[inline]
+    pub fn is_special(self) -> bool {
+        matches!(self, Convention::Win64 | Convention::PreserveMost | Convention::PreserveNone)
+    }
+
+    pub fn exists_in(self, abi: Abi) -> bool {
+        !self.is_special() || abi.facts().has_special_conventions
+    }
 }
 
 /// What the bits of a register above a narrow integer hold.

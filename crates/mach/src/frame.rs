@@ -3,8 +3,16 @@
 //! From the top: incoming arguments; the CFA; the return address if a call pushes it; the home of variadic registers;
 //! saved registers; padding; variables and spill slots; dynamic allocations; outgoing arguments; the stack pointer.
 
-use crate::{Anchor, Reg, Slot};
+use crate::{Anchor, Reg, RegSet, Slot};
 use chordal_base::Table;
+
+/// The registers that a function's calling convention makes it give back as it found them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SavedRegisters {
+    pub kept: RegSet,
+    /// At least those and the link register, in the order in which they go down the frame.
+    pub order: &'static [Reg],
+}
 
 /// Where everything in a frame is.
 #[derive(Clone, Debug, Default)]

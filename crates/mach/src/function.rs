@@ -179,6 +179,7 @@ pub struct BlockData {
 /// What selection found out about the frame, before any register is assigned.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FrameRequest {
+    pub saved: crate::SavedRegisters,
     /// The largest area of stack arguments of any call.
     pub outgoing_bytes: u32,
     /// Room directly below the incoming arguments and above the saved registers, where RISC-V puts its variadic

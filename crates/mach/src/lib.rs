@@ -23,7 +23,7 @@ pub use check::{CheckError, Checker};
 pub use chordal_base::{Block, SourcePos, Symbol};
 pub use code::{CallSite, Code, EncodeError, Exceptions, Listing, Reloc, Sink};
 pub use finish::{FinishError, FinishOptions, Finisher};
-pub use frame::Frame;
+pub use frame::{Frame, SavedRegisters};
 pub use function::{
     Asm, AsmArgument, BlockData, Constant, ConstantId, Edge, FrameRequest, Function, JumpTable, SetId, Slot, SlotInfo,
     Span, TableId, Tenant, ValueInfo,

@@ -86,8 +86,6 @@ pub struct FrameFacts {
     pub link_register: Option<Reg>,
     /// The frame pointer points this far below the top of the saved registers, a pushed return address included.
     pub frame_pointer_offset: u32,
-    /// The registers that a callee must keep and the link register, in the order in which they go down the frame.
-    pub save_order: &'static [Reg],
     /// The area of saved registers is a multiple of this size.
     pub save_area_align: u32,
     pub stack_align: u32,
@@ -106,7 +104,6 @@ pub struct Machine {
     /// The DWARF number of the return address.
     pub return_address_column: u16,
     pub classes: [ClassInfo; 2],
-    pub callee_saved: RegSet,
     /// The few registers that give some instructions a shorter encoding.
     pub short_registers: RegSet,
     /// By row.

@@ -11,4 +11,4 @@ mod target;
 pub mod x86;
 
 pub use select::Selector;
-pub use target::{Backend, ModuleFacts, Selected, Unsupported, backend};
+pub use target::{Backend, ModuleFacts, Selected, Unsupported, backend, conventions};

@@ -1,10 +1,10 @@
 //! What a target supplies, and the list of targets.
 
-use crate::abi::{Assignment, Call};
+use crate::abi::{Call, Conventions};
 use crate::legalize::{Legality, Runtime};
 use crate::select::Context;
 use chordal_base::symbol::Symbols;
-use chordal_ir::{Edge, InstructionSet, Op, Param, Signature, Target, Value};
+use chordal_ir::{Abi, Edge, InstructionSet, Op, Param, Target, Value};
 use chordal_mach::{Anchor, Class, Inst, Isa, Opcode, Operand, VReg};
 
 /// Something in a function that the target cannot compile.
@@ -28,7 +28,7 @@ pub struct ModuleFacts<'a> {
     pub optimize: bool,
 }
 
-/// The back end for an instruction set: what it can select, its conventions, and its selector.
+/// The back end for an instruction set: what it can select and its selector.
 ///
 /// The shared code walks the function and builds the sequences for entry, calls and returns. It asks the target for
 /// the pieces, which the target emits through the [`Context`].
@@ -42,9 +42,6 @@ pub trait Backend: Sync {
     fn keeps_extensions(&self) -> bool {
         false
     }
-
-    /// Says where each parameter and result of a legalised signature goes. `assignment` starts empty.
-    fn assign(&self, signature: &Signature, assignment: &mut Assignment) -> Selected;
 
     /// Emits the instructions for a node, and defines its results. It gets constants and every legal node except phis,
     /// parameters, `result`, `undef`, `freeze`, calls, landing pads, `type_id`, lifetime markers, `jump`, `invoke`,
@@ -120,5 +117,16 @@ pub fn backend(target: Target) -> &'static dyn Backend {
         InstructionSet::Aarch64 => &crate::aarch64::Aarch64,
         InstructionSet::Riscv64 => &crate::riscv::Riscv64,
         InstructionSet::I686 => &crate::x86::I686,
+    }
+}
+
+/// The calling conventions of an ABI.
+#[inline]
+pub fn conventions(abi: Abi) -> &'static Conventions {
+    match abi {
+        Abi::SystemV64 => &crate::x86::conventions::SYSTEM_V_64,
+        Abi::Aapcs64 => &crate::aarch64::convention::CONVENTIONS,
+        Abi::Lp64d => &crate::riscv::abi::CONVENTIONS,
+        Abi::SystemV32 => &crate::x86::conventions::SYSTEM_V_32,
     }
 }

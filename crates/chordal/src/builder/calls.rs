@@ -1,8 +1,10 @@
 //! Parameters, calls, returns and variadic arguments.
 
 use super::body::{Body, Typed};
+use super::types::c_convention;
 use super::{Builder, Global, Signature, Type, Value};
-use chordal_ir::{self as ir, Arch, Build, CallSite, Effects, Flags, Op, Tail};
+use chordal_ir::{self as ir, Build, CallSite, Effects, Flags, Op, Tail};
+use chordal_targets::abi::VaList;
 use chordal_targets::legalize::va_arg_aggregate;
 use std::sync::Arc;
 
@@ -157,9 +159,9 @@ impl Builder {
     pub fn va_list_argument(&mut self, list: Value) -> Value {
         self.instruction("va_list_argument", |body, _| {
             let list = body.expect(list, &Type::Ptr, "the list")?;
-            let node = match body.arch {
-                Arch::Riscv64 | Arch::I686 => body.read(&Type::Ptr, list, Body::unaligned()),
-                Arch::X86_64 | Arch::Aarch64 => {
+            let node = match c_convention(body.arch).va_list {
+                VaList::Pointer => body.read(&Type::Ptr, list, Body::unaligned()),
+                VaList::SystemV | VaList::Aapcs => {
                     let copy = body.temporary(&list_type());
                     body.ir.op(Op::VaCopy, ir::Type::VOID, Flags::empty(), &[copy, list], 0);
                     copy

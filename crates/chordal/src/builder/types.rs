@@ -1,6 +1,7 @@
 //! C's types and signatures. They name no target: an aggregate knows its layout on each.
 
 use chordal_ir::{self as ir, Arch, DataLayout, LongDouble, Record, Target};
+use chordal_targets::abi::{CallingConvention, Extending};
 use std::fmt;
 use std::sync::Arc;
 
@@ -224,6 +225,10 @@ impl Type {
     }
 }
 
+pub(super) fn c_convention(arch: Arch) -> &'static CallingConvention {
+    chordal_targets::conventions(Target::of(arch).abi).c
+}
+
 fn data_layout(arch: Arch) -> DataLayout {
     DataLayout::of(Target::of(arch).abi)
 }
@@ -330,7 +335,7 @@ impl Signature {
                         .push(ir::Param { passing: ir::Passing::AggregateResult(flat), ..ir::Type::PTR.into() });
                 }
                 // gcc leaves the bits above a narrow result as they come on x86.
-                result if arch != Arch::Riscv64 => lowered.results.push(result.ty.into()),
+                result if c_convention(arch).extending != Extending::ToWord => lowered.results.push(result.ty.into()),
                 result => lowered.results.push(result),
             }
         }
@@ -345,10 +350,10 @@ impl Signature {
 fn lower_param(ty: &Type, arch: Arch) -> Result<ir::Param, String> {
     ty.check(arch)?;
     let mut param = ir::Param::from(ty.stored(arch));
-    match (ty, arch) {
+    match (ty, c_convention(arch).extending) {
         (Type::Aggregate(aggregate), _) => param.passing = ir::Passing::Aggregate(aggregate.flat(arch).clone()),
-        (_, Arch::Aarch64) => {}
-        (Type::I8 | Type::I16, _) | (Type::I32 | Type::U32, Arch::Riscv64) => param.extension = ir::Extension::Sign,
+        (_, Extending::None) => {}
+        (Type::I8 | Type::I16, _) | (Type::I32 | Type::U32, Extending::ToWord) => param.extension = ir::Extension::Sign,
         (Type::Bool | Type::U8 | Type::U16, _) => param.extension = ir::Extension::Zero,
         _ => {}
     }

@@ -143,7 +143,7 @@ impl<'a> Allocated<'a> {
         for class in Class::ALL.map(|class| machine.classes[class as usize].members) {
             // Of a large class, the registers that nothing uses would only take up room.
             for is_saved in [false, true] {
-                let regs = (class & named).iter().filter(|&reg| machine.callee_saved.contains(reg) == is_saved);
+                let regs = (class & named).iter().filter(|&reg| self.after.frame.saved.kept.contains(reg) == is_saved);
                 lanes.extend(regs.map(|reg| (Place::of(reg), if is_saved { "saved" } else { "scratch" })));
             }
         }

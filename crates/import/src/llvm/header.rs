@@ -40,7 +40,7 @@ pub fn read<'t>(
         scope.metadata.attachment(cursor)?;
     }
     let mut properties = Properties::read_prefix(cursor)?;
-    let mut signature = Signature { convention: read_convention(cursor)?, ..Signature::default() };
+    let mut signature = Signature { convention: read_convention(cursor, &scope.groups)?, ..Signature::default() };
     let (at, result_attributes) = (cursor.at, ParamAttributes::read(cursor, types)?);
     let result = types.read(cursor)?;
     push_params(&mut signature.results, result, result_attributes, types, cursor, at)?;

@@ -26,3 +26,8 @@ pub use print::{print, print_function, print_signature};
 const VERSION: u32 = 1;
 
 type Result<T> = std::result::Result<T, crate::Diagnostic>;
+
+/// The word for a calling convention.
+pub fn convention_name(convention: crate::Convention) -> &'static str {
+    words::CONVENTIONS.word(&convention).unwrap_or("C")
+}

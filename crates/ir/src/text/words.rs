@@ -42,6 +42,9 @@ pub(super) const CONVENTIONS: Words<Convention> = Words(&[
     ("stdcall", Convention::Stdcall),
     ("fastcall", Convention::Fastcall),
     ("thiscall", Convention::Thiscall),
+    ("win64", Convention::Win64),
+    ("preserve_most", Convention::PreserveMost),
+    ("preserve_none", Convention::PreserveNone),
 ]);
 
 pub(super) const EXTENSIONS: Words<Extension> = Words(&[("signed", Extension::Sign), ("unsigned", Extension::Zero)]);

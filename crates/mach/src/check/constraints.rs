@@ -28,7 +28,7 @@ pub(super) fn check(
         if !satisfied {
             return fail("breaks its constraint");
         }
-        if leaves && !matches!(operand.constraint, Constraint::Fixed(_)) && machine.callee_saved.contains(reg) {
+        if leaves && !matches!(operand.constraint, Constraint::Fixed(_)) && function.frame.saved.kept.contains(reg) {
             return fail("is in a register that the epilogue restores");
         }
         for (other_at, other) in in_registers().filter(|&(other_at, other)| other_at != at && other.reg == reg) {

@@ -42,10 +42,10 @@ impl<'a> Ranges<'a> {
     }
 
     fn answers(&mut self, state: &State, framed: bool) -> Vec<Answer> {
-        let Subject { machine, notes, pieces, .. } = self.subject;
+        let Subject { function, notes, pieces, .. } = self.subject;
         // Without the frame, the saved registers are the caller's.
         let exists = |each: &&Holding| match each.place {
-            Place::Reg(reg) => framed || !machine.frame.save_order.contains(&reg),
+            Place::Reg(reg) => framed || !function.frame.saved.kept.contains(reg),
             Place::Slot(_) => framed,
             Place::Incoming(_) => true,
         };

@@ -39,6 +39,11 @@ impl super::Finisher {
     }
 }
 
+/// The registers that the prologue must save if the function changes them.
+fn preserved(machine: &Machine, function: &Function) -> RegSet {
+    function.frame.saved.kept | machine.frame.link_register.into_iter().collect()
+}
+
 impl FrameLayout {
     pub fn compute(&mut self, machine: &Machine, function: &Function) -> Result<(), FinishError> {
         let return_address = if machine.frame.link_register.is_some() { 0 } else { machine.word_bytes };
@@ -69,7 +74,7 @@ impl FrameLayout {
 
     fn survey(&mut self, machine: &Machine, function: &Function) {
         let facts = &machine.frame;
-        let preserved = RegSet::of(facts.save_order);
+        let preserved = preserved(machine, function);
         (self.written, self.calls) = (RegSet::EMPTY, function.frame.assembly_calls);
         self.weights.reset(function.slots.len(), 0.0);
         for blocks in [&mut self.users, &mut self.takers, &mut self.followers] {
@@ -155,11 +160,13 @@ impl FrameLayout {
         }
         let mut depth = self.bare.saves_end + home;
         frame.saved.clear();
-        for &reg in facts.save_order.iter().filter(|&&reg| saved.contains(reg)) {
-            depth += u32::from(match machine.class_of(reg) {
+        let saved = saved & preserved(machine, function);
+        for &reg in function.frame.saved.order.iter().filter(|&&reg| saved.contains(reg)) {
+            let bytes = u32::from(match machine.class_of(reg) {
                 Class::Int => machine.word_bytes,
                 class => machine.classes[class as usize].saved_bytes,
             });
+            depth = (depth + bytes).next_multiple_of(bytes);
             frame.saved.push((reg, -(depth as i32)));
         }
         frame.saves_end = depth.next_multiple_of(facts.save_area_align.max(1));

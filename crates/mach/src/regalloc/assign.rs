@@ -46,7 +46,7 @@ impl Assigner {
             .iter()
             .for_each(|info| widest[info.class as usize] = info.bytes.max(widest[info.class as usize]));
         // Writing a callee-saved register could make the function save it, or build its frame sooner.
-        let scratch = survey.regs.map(|regs| super::demands::narrow(regs, regs - machine.callee_saved));
+        let scratch = survey.regs.map(|regs| super::demands::narrow(regs, regs - function.frame.saved.kept));
         let mut out = Emitter {
             machine,
             function,

@@ -89,7 +89,7 @@ impl Colours {
     ) {
         self.fast_path.compute(machine, function, survey);
         for (id, _) in ranges.all.iter().filter(|(_, range)| self.fast_path.contains(range.block)) {
-            preferences.of[id].avoided |= machine.callee_saved;
+            preferences.of[id].avoided |= function.frame.saved.kept;
         }
         self.blocked.values_mut().resize(ranges.all.len(), RegSet::EMPTY);
         let mut next_local = 0;

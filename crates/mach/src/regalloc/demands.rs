@@ -95,9 +95,9 @@ impl Demands {
                 Constraint::Fixed(reg) if is_borrowable(machine, reg) => machine.classes[class].members & reg.into(),
                 Constraint::Fixed(reg) => regs[class] & reg.into(),
                 Constraint::Tied(_) => machine.classes[class].members,
-                Constraint::Limited(set) if leaves => (regs[class] & function.set(set)) - machine.callee_saved,
+                Constraint::Limited(set) if leaves => (regs[class] & function.set(set)) - function.frame.saved.kept,
                 Constraint::Limited(set) => regs[class] & function.set(set),
-                _ if leaves => regs[class] - machine.callee_saved,
+                _ if leaves => regs[class] - function.frame.saved.kept,
                 _ => regs[class],
             }
         };

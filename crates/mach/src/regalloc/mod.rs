@@ -126,7 +126,7 @@ impl Allocator {
         if effort == Effort::Full {
             self.colours.form_groups(machine, function, survey, ranges, coalescer);
         }
-        preferences.gather(machine, function, survey, ranges);
+        preferences.gather(function, survey, ranges);
         if effort == Effort::Full {
             self.colours.plan(machine, function, survey, ranges, preferences);
             self.recolourer.run(machine, function, survey, ranges, preferences, &self.colours.ties);

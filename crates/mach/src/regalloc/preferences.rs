@@ -44,10 +44,10 @@ pub(super) struct Preferences {
 }
 
 impl Preferences {
-    pub fn gather(&mut self, machine: &Machine, function: &Function, survey: &Survey, ranges: &Ranges) {
+    pub fn gather(&mut self, function: &Function, survey: &Survey, ranges: &Ranges) {
         self.of.reset(ranges.all.len(), Preference { avoided: RegSet::EMPTY, fixed: RegSet::EMPTY, shortened: 0 });
         self.occupancy.reset(survey);
-        self.opened = survey.allocatable - machine.callee_saved;
+        self.opened = survey.allocatable - function.frame.saved.kept;
         for &block in survey.order() {
             self.obstacles.clear();
             let points = (survey.blocks[block].entry + STEP..).step_by(STEP as usize);

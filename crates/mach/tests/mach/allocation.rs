@@ -7,12 +7,13 @@ use fastrand::Rng;
 use std::fmt::Write;
 
 /// A machine of 3 to 16 registers and a function for it. Low seeds give small functions.
-pub fn case(seed: u64) -> (Machine, Function) {
+pub fn case(seed: u64) -> (machines::Model, Function) {
     let mut rng = Rng::with_seed(seed);
     let count = if rng.bool() { rng.u8(3..=6) } else { rng.u8(3..=16) };
     let machine = machines::machine(count, rng.u8(..count));
     let blocks = rng.usize(1..=3 + (seed as usize / 100).min(20));
-    (machine, random::function(&machine, &mut rng, blocks))
+    let function = random::function(&machine, &mut rng, blocks);
+    (machine, function)
 }
 
 /// Allocates a copy of `before`, and checks it.

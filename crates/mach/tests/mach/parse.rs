@@ -1,11 +1,12 @@
 //! Reads the text form that [`chordal_mach::text`] prints. A block's frequency may be left out, and is then 1.
 
-use chordal_mach::{Anchor, Block, BlockData, Class, Constraint, Edge, Function, Inst, InstFlags, Machine, Opcode};
+use chordal_mach::{Anchor, Block, BlockData, Class, Constraint, Edge, Function, Inst, InstFlags, Opcode};
 use chordal_mach::{Operand, Reg, RegSet, Role, Slot, SlotInfo, Span, VReg, ValueInfo};
+use chordal_testkit::machines::Model;
 use std::str::FromStr;
 
-pub fn function(machine: &Machine, text: &str) -> Function {
-    let mut parser = Parser { machine, function: Function::default(), rest: "" };
+pub fn function(machine: &Model, text: &str) -> Function {
+    let mut parser = Parser { machine, function: machine.empty_function(), rest: "" };
     for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
         parser.rest = line;
         if parser.eat("slot") {
@@ -22,7 +23,7 @@ pub fn function(machine: &Machine, text: &str) -> Function {
 }
 
 struct Parser<'a> {
-    machine: &'a Machine,
+    machine: &'a Model,
     function: Function,
     rest: &'a str,
 }

@@ -3,7 +3,7 @@
 //! Each demand either passes to the caller, or keeps the two apart. A new attribute belongs in one of the two here.
 
 use super::obstacles::Obstacle;
-use chordal_ir::{Attributes, Effects, Function, Symbol};
+use chordal_ir::{Attributes, Convention, Effects, Function, Op, Symbol};
 
 /// The demands that cost a caller some speed and nothing else.
 const CARRIED: Attributes = Attributes::FRAME_POINTER
@@ -27,6 +27,10 @@ pub(super) fn conflict(caller: &Function, callee: &Function) -> Option<Obstacle>
     if caller.personality.zip(needed_personality(callee)).is_some_and(|(ours, theirs)| ours != theirs) {
         return Some(Obstacle::Impossible("it has another personality routine than its caller"));
     }
+    let is_win64 = |function: &Function| function.signature.convention == Convention::Win64;
+    if is_win64(caller) != is_win64(callee) && reads_va_list(callee) {
+        return Some(Obstacle::Impossible("it reads a `va_list` of another calling convention than its caller's"));
+    }
     // Code that is forced into such a caller runs on its terms: it may be the very code that changes the canary.
     if callee.attributes.contains(Attributes::PROTECT_STACK) && caller.attributes.contains(Attributes::NO_PROTECT_STACK)
     {
@@ -44,6 +48,10 @@ pub(super) fn carry_over(caller: &mut Function, callee: &Function) {
     caller.attributes |= carried;
     caller.effects |= callee.effects & Effects::NO_BUILTIN;
     caller.personality = caller.personality.or(needed_personality(callee));
+}
+
+fn reads_va_list(function: &Function) -> bool {
+    function.nodes.values().iter().any(|node| matches!(node.op, Op::VaArg | Op::VaCopy))
 }
 
 fn needed_personality(function: &Function) -> Option<Symbol> {

@@ -1,11 +1,72 @@
-//! AAPCS64: where parameters and results go. Variadic arguments go where fixed ones would.
+//! AAPCS64, and the conventions that differ from it in little. Variadic arguments go where fixed ones would.
 
-use super::registers::{v, x};
-use super::select::in_float_register;
-use crate::abi::{Assignment, Place};
-use chordal_ir::{Param, Passing, Signature, Type};
-use chordal_mach::{Class, Reg};
+use super::registers::{FLOATS, INTEGERS, LINK, SP, regs, v, x};
+use crate::Selected;
+use crate::abi::aggregate::{Piece, Position, Way, is_float, scalars, stride, words};
+use crate::abi::{
+    Assignment, CallingConvention, Conventions, Extending, Place, Places, ShortVectors, StandIn, VaList, preserve_none,
+};
+use chordal_ir::{Aggregate, Param, Passing, Signature, Type};
+use chordal_mach::{Class, Reg, RegSet, SavedRegisters};
 
+pub(crate) static CONVENTIONS: Conventions = Conventions {
+    c: &C,
+    win64: Some(&WIN64),
+    preserve_most: Some(&PRESERVE_MOST),
+    preserve_none: Some(&PRESERVE_NONE),
+    least_vector_bits: 64,
+};
+
+const C: CallingConvention = keeping(regs!(x: 30 29 19 20 21 22 23 24 25 26 27 28; v: 8 9 10 11 12 13 14 15));
+
+/// Windows keeps x18, and passes the floats of a variadic function in integer registers.
+const WIN64: CallingConvention = CallingConvention {
+    stand_in: Some(|signature, ty| {
+        (signature.variadic.is_some() && matches!(ty, Type::F16 | Type::F32 | Type::F64)).then_some(StandIn::Bits)
+    }),
+    aggregate_argument: |aggregate, position| match words(aggregate) {
+        _ if !position.is_extra || aggregate.size == 0 => aggregate_argument(aggregate, position),
+        Some(pieces) => Way::group(pieces, aggregate.align, false),
+        None => Way::Reference,
+    },
+    va_list: VaList::Pointer,
+    ..keeping(regs!(x: 30 29 19 20 21 22 23 24 25 26 27 28 18; v: 8 9 10 11 12 13 14 15))
+};
+
+const PRESERVE_MOST: CallingConvention =
+    keeping(regs!(x: 30 29 19 20 21 22 23 24 25 26 27 28 9 10 11 12 13 14 15; v: 8 9 10 11 12 13 14 15));
+
+const PRESERVE_NONE: CallingConvention = CallingConvention {
+    place_params: |signature, assignment| match signature.variadic {
+        Some(_) => place_params(signature, assignment),
+        None => preserve_none::place_params(signature, assignment, (PRESERVE_NONE_ARGUMENTS, &INT_ARGUMENTS), &C),
+    },
+    ..keeping(regs!(x: 30 29))
+};
+
+/// AAPCS64, but for what a callee saves.
+const fn keeping(order: &'static [Reg]) -> CallingConvention {
+    let kept = RegSet::of(order).without(RegSet::of(&[LINK]));
+    CallingConvention {
+        place_params,
+        place_results,
+        aggregate_argument,
+        aggregate_result: |aggregate| homogeneous(aggregate).or_else(|| words(aggregate)),
+        stand_in: None,
+        copies_by_reference: false,
+        short_vectors: ShortVectors::WidenedResults,
+        extending: Extending::None,
+        va_list: VaList::Aapcs,
+        shadow_bytes: 0,
+        has_red_zone: false,
+        saved: SavedRegisters { kept, order },
+        destroyed: INTEGERS.union(FLOATS).without(kept).without(RegSet::of(&[SP])),
+    }
+}
+
+const PRESERVE_NONE_ARGUMENTS: &[Reg] = regs!(x: 20 21 22 23 24 25 26 27 28 0 1 2 3 4 5 6 7 10 11 12 13 14 9 15);
+/// The most members of a homogeneous aggregate.
+const MOST_MEMBERS: u64 = 4;
 pub(super) const INT_ARGUMENTS: [Reg; 8] = [x(0), x(1), x(2), x(3), x(4), x(5), x(6), x(7)];
 pub(super) const FLOAT_ARGUMENTS: [Reg; 8] = [v(0), v(1), v(2), v(3), v(4), v(5), v(6), v(7)];
 const RESULT_POINTER: Reg = x(8);
@@ -18,24 +79,19 @@ const ENVIRONMENT: Reg = x(9);
 const SLOT_BYTES: u32 = 8;
 
 fn registers_for(ty: Type) -> (Class, &'static [Reg]) {
-    if in_float_register(ty) { (Class::Float, &FLOAT_ARGUMENTS) } else { (Class::Int, &INT_ARGUMENTS) }
+    if is_float(ty) { (Class::Float, &FLOAT_ARGUMENTS) } else { (Class::Int, &INT_ARGUMENTS) }
 }
 
-/// The register of each result, for as long as there are any.
-fn result_places(signature: &Signature) -> impl Iterator<Item = Place> {
+fn place_results(signature: &Signature) -> Option<Places> {
     let mut taken = Assignment::default();
-    signature.results.iter().map_while(move |result| {
+    let place = |result: &Param| {
         let (class, registers) = registers_for(result.ty);
         taken.take_register(class, registers, 1)
-    })
+    };
+    signature.results.iter().map(place).collect()
 }
 
-pub(super) fn returns_in_registers(signature: &Signature) -> bool {
-    result_places(signature).count() == signature.results.len()
-}
-
-pub(super) fn assign(signature: &Signature, assignment: &mut Assignment) {
-    assignment.results.extend(result_places(signature));
+fn place_params(signature: &Signature, assignment: &mut Assignment) -> Selected {
     let mut params = &signature.params[..];
     while let Some(first) = params.first() {
         let mut count = 1;
@@ -56,6 +112,7 @@ pub(super) fn assign(signature: &Signature, assignment: &mut Assignment) {
         assignment.stack_bytes = assignment.stack_bytes.next_multiple_of(SLOT_BYTES);
         params = &params[count..];
     }
+    Ok(())
 }
 
 /// Places values that go all in registers or all on the stack. After that, no later value of their class gets one.
@@ -75,4 +132,26 @@ fn assign_unit(members: &[Param], align: u32, assignment: &mut Assignment) {
             assignment.take_register(class, registers, 1).unwrap_or_else(|| assignment.take_stack(bytes, bytes));
         assignment.params.push(place);
     }
+}
+
+fn aggregate_argument(aggregate: &Aggregate, _: &mut Position<'_>) -> Way {
+    if aggregate.size == 0 {
+        return Way::nowhere();
+    }
+    match homogeneous(aggregate).or_else(|| words(aggregate)) {
+        Some(pieces) => Way::group(pieces, aggregate.align, false),
+        None => Way::Reference,
+    }
+}
+
+/// Up to four floats of one type, or short vectors of one size, with no padding.
+fn homogeneous(aggregate: &Aggregate) -> Option<Vec<Piece>> {
+    let ty = aggregate.fields.first()?.ty;
+    let size = stride(ty);
+    let all = scalars(aggregate, MOST_MEMBERS * size)?;
+    let is_alike = |other: Type| if ty.is_vector() { other.is_vector() && stride(other) == size } else { other == ty };
+    let members: Vec<Piece> = (0..aggregate.size).step_by(size as usize).map(|offset| Piece { offset, ty }).collect();
+    let is_member_type = ty.is_float() || (ty.is_vector() && matches!(size, 8 | 16));
+    let is_full = members.iter().all(|member| all.iter().any(|scalar| scalar.offset == member.offset));
+    (is_member_type && is_full && all.iter().all(|scalar| is_alike(scalar.ty))).then_some(members)
 }

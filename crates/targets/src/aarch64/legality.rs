@@ -1,9 +1,9 @@
 //! What the selector handles. The legaliser expands the rest.
 
+use super::Aarch64;
 use super::select::{float_rows, lane_comparison, lane_instruction, lane_size};
-use super::{Aarch64, convention};
 use crate::legalize::{Facts, Legality};
-use chordal_ir::{Function, Op, Ordering, RmwOp, Signature, Type, Value};
+use chordal_ir::{Function, Op, Ordering, RmwOp, Type, Value};
 
 static FACTS: Facts = Facts {
     extra_floats: &[Type::F16, Type::F128],
@@ -60,10 +60,6 @@ impl Legality for Aarch64 {
             FpToSiSat | FpToUiSat => has_arithmetic(first()) && fills_register(ty),
             op => has_arithmetic(ty) && (matches!(op, Fma | CopySign) || float_rows(op).is_some()),
         }
-    }
-
-    fn returns_in_registers(&self, signature: &Signature) -> bool {
-        convention::returns_in_registers(signature)
     }
 }
 

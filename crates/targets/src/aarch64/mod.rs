@@ -1,7 +1,7 @@
 //! AArch64, at the Armv8.0 baseline with Advanced SIMD, under AAPCS64.
 
 mod branch;
-mod convention;
+pub(crate) mod convention;
 mod dialect;
 mod emit;
 mod encode;

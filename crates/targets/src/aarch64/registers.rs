@@ -25,7 +25,6 @@ pub(super) const ZERO: Reg = Reg(64);
 
 pub(super) const INTEGERS: RegSet = RegSet::range(x(0), SP);
 pub(super) const FLOATS: RegSet = RegSet::range(v(0), v(31));
-pub(super) const CALLEE_SAVED: RegSet = RegSet::range(x(19), FRAME_POINTER).union(RegSet::range(v(8), v(15)));
 
 #[inline]
 pub(super) fn is_float(reg: Reg) -> bool {
@@ -50,6 +49,7 @@ pub(super) fn named(name: &str) -> Option<Reg> {
 macro_rules! regs {
     ($($bank:ident: $($number:literal)*);*) => { &[$($($bank($number),)*)*] };
 }
+pub(super) use regs;
 
 #[rustfmt::skip]
 const NAMES: [&str; 65] = [
@@ -88,7 +88,6 @@ pub(super) static MACHINE: Machine = Machine {
             saved_bytes: 8,
         },
     ],
-    callee_saved: CALLEE_SAVED,
     short_registers: RegSet::EMPTY,
     rows: FACTS,
     frame: FrameFacts {
@@ -97,7 +96,6 @@ pub(super) static MACHINE: Machine = Machine {
         base_pointer: BASE_POINTER,
         link_register: Some(LINK),
         frame_pointer_offset: 16,
-        save_order: regs!(x: 30 29 19 20 21 22 23 24 25 26 27 28; v: 8 9 10 11 12 13 14 15),
         save_area_align: 16,
         stack_align: 16,
         red_zone: 0,

@@ -1,14 +1,14 @@
 //! What the shared selection layer asks of AArch64.
 
+use super::Aarch64;
 use super::registers::x;
 use super::select::{Selection, address, integer_constant};
 use super::table::op;
-use super::{Aarch64, convention};
-use crate::abi::{Assignment, Call};
+use crate::abi::Call;
 use crate::legalize::Legality;
 use crate::select::Context;
 use crate::{Backend, Selected};
-use chordal_ir::{Param, Signature, Value};
+use chordal_ir::{Param, Value};
 use chordal_mach::{Anchor, Inst, Isa, Operand, Reg, VReg};
 
 impl Backend for Aarch64 {
@@ -18,11 +18,6 @@ impl Backend for Aarch64 {
 
     fn legality(&self) -> &dyn Legality {
         self
-    }
-
-    fn assign(&self, signature: &Signature, assignment: &mut Assignment) -> Selected {
-        convention::assign(signature, assignment);
-        Ok(())
     }
 
     fn select(&self, context: &mut Context<'_>, value: Value) -> Selected {

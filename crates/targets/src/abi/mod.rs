@@ -1,15 +1,19 @@
 //! Calling conventions: where values go, and the sequences that put them there.
 //!
-//! A target's [`assign`](crate::Backend::assign) is the only code that decides places. Callers, callees and `va_start`
-//! all read its result.
+//! A [`CallingConvention`] is the only thing that decides places. Callers, callees, `va_start` and the rules for
+//! aggregates all read its result.
 
+pub(crate) mod aggregate;
+mod convention;
+pub(crate) mod preserve_none;
 mod sequences;
 
-pub(crate) use sequences::{call, enter, is_tail_call, leave};
+pub use convention::{CallingConvention, Conventions, Extending, ShortVectors, StandIn, VaList};
+pub(crate) use sequences::{call, check_base_pointer, enter, is_tail_call, leave};
 
-use crate::{Backend, Selected, Unsupported};
+use crate::{Selected, Unsupported};
 use chordal_ir::{Param, Passing, Signature, Value};
-use chordal_mach::{Operand, Reg};
+use chordal_mach::{Operand, Reg, RegSet, SetId};
 use smallvec::SmallVec;
 
 /// Where one parameter or result travels.
@@ -22,17 +26,25 @@ pub enum Place {
     Special,
 }
 
+pub type Places = SmallVec<[Place; 2]>;
+
+fn registers_among(places: &[Place]) -> RegSet {
+    places.iter().filter_map(|place| if let Place::Reg(reg) = *place { Some(reg) } else { None }).collect()
+}
+
 /// The places of all that a signature passes.
 #[derive(Clone, Debug, Default)]
 pub struct Assignment {
     pub params: SmallVec<[Place; 8]>,
-    pub results: SmallVec<[Place; 2]>,
+    pub results: Places,
     /// The size of the area of stack arguments.
     pub stack_bytes: u32,
     /// How much of that area the callee takes off the stack.
     pub popped_bytes: u32,
     /// How many of the argument registers of each class are taken or passed over.
     pub used: [u8; 2],
+    /// The argument registers that are taken, where a convention does not take them in order.
+    pub picked: RegSet,
 }
 
 /// Offsets among the stack arguments are 32 signed bits, and the rest of the frame needs some room too.
@@ -41,9 +53,13 @@ const MOST_STACK_BYTES: u64 = (1 << 31) - (1 << 16);
 const MOST_SCALAR_BYTES: u64 = 32;
 
 impl Assignment {
-    /// The places that a target gives to a signature.
+    /// The places that its convention gives to a signature.
     #[inline]
-    pub(crate) fn of(target: &dyn Backend, signature: &Signature) -> Selected<Assignment> {
+    pub(crate) fn of(conventions: &Conventions, signature: &Signature) -> Selected<Assignment> {
+        let Some(convention) = conventions.get(signature.convention) else {
+            let name = chordal_ir::text::convention_name(signature.convention);
+            return Err(Unsupported(format!("the calling convention `{name}` does not exist on this target")));
+        };
         let most_bytes = |param: &Param| match param.passing {
             Passing::ByValue { size, align } => u64::from(size) + u64::from(align) + MOST_SCALAR_BYTES,
             _ => MOST_SCALAR_BYTES,
@@ -51,8 +67,16 @@ impl Assignment {
         if signature.params.iter().map(most_bytes).sum::<u64>() > MOST_STACK_BYTES {
             return Err(Unsupported("the arguments need 2 GiB of stack or more; pass large ones by address".into()));
         }
-        let mut assignment = Assignment::default();
-        target.assign(signature, &mut assignment).map(|()| assignment)
+        let results = (convention.place_results)(signature);
+        let results = results.ok_or_else(|| Unsupported("more results than there are registers".into()))?;
+        let mut assignment = Assignment { results, stack_bytes: convention.shadow_bytes, ..Assignment::default() };
+        (convention.place_params)(signature, &mut assignment).map(|()| assignment)
+    }
+
+    /// The registers that the callee gives back as it found them.
+    #[inline]
+    pub(crate) fn kept(&self, convention: &CallingConvention) -> RegSet {
+        convention.saved.kept - registers_among(&self.results)
     }
 
     /// The next of the argument registers of a class, if at least `needed` of them are left.
@@ -79,6 +103,8 @@ pub struct Call<'a> {
     pub assignment: &'a Assignment,
     /// The results and then the arguments that are in registers. The target adds the callee and hidden operands.
     pub operands: SmallVec<[Operand; 16]>,
+    /// What it destroys. That is nothing if it is a jump.
+    pub clobbers: SetId,
     /// It ends the block, as a jump after the epilogue.
     pub tail: bool,
 }

@@ -2,11 +2,13 @@
 //!
 //! Arguments in registers are only fixed operands of the call; the allocator moves them there, all at once.
 
-use super::{Assignment, Call, Place};
+use super::{Assignment, Call, Place, registers_among};
 use crate::select::Context;
 use crate::{Selected, Unsupported};
 use chordal_ir::{Effects, Op, Param, Passing, Tail, Value};
-use chordal_mach::{Anchor, Class, Inst, InstFlags, Opcode, Operand, Reg, VReg};
+use chordal_mach::{
+    Anchor, Class, Constraint, Function, Inst, InstFlags, Machine, Opcode, Operand, Reg, RegSet, SetId, VReg,
+};
 use smallvec::SmallVec;
 
 type Operands = SmallVec<[Operand; 16]>;
@@ -59,7 +61,7 @@ pub(crate) fn is_tail_call(context: &Context<'_>, node: Value) -> Selected<bool>
     if !site.tail.may_jump() || (site.tail == Tail::Allowed && !context.module.optimize) {
         return Ok(false);
     }
-    let assignment = Assignment::of(context.target, &site.signature)?;
+    let assignment = Assignment::of(context.conventions, &site.signature)?;
     let own = context.incoming;
     let same_result = |(own, theirs): (&Param, &Param)| own.extension == theirs.extension;
     let returns_pointer = |params: &[Param]| params.iter().any(|param| param.passing == Passing::ResultPointer);
@@ -67,7 +69,14 @@ pub(crate) fn is_tail_call(context: &Context<'_>, node: Value) -> Selected<bool>
         && (own.results == assignment.results
             || (own.results.is_empty() && !assignment.results.contains(&Place::Special)))
         && ir.signature.results.iter().zip(&site.signature.results).all(same_result);
+    // The epilogue runs before the jump, and nothing runs after the callee.
+    let (convention, kept) = (context.conventions.of(&site.signature), context.out.frame.saved.kept);
+    let keeps_promise =
+        (kept - assignment.kept(convention)).is_empty() && (kept & registers_among(&assignment.params)).is_empty();
     if site.tail == Tail::Required {
+        if !keeps_promise {
+            return Err(Unsupported("a required tail call that changes registers which its caller must keep".into()));
+        }
         let dangles = |(param, &argument): (&Param, &Value)| {
             ir[argument].op == Op::SlotAddr && !matches!(param.passing, Passing::ByValue { .. })
         };
@@ -82,7 +91,9 @@ pub(crate) fn is_tail_call(context: &Context<'_>, node: Value) -> Selected<bool>
         };
     }
     Ok(returns_alike
-        && assignment.stack_bytes == 0
+        && keeps_promise
+        && assignment.stack_bytes == convention.shadow_bytes
+        && convention.shadow_bytes <= context.conventions.of(&ir.signature).shadow_bytes
         && !returns_pointer(&ir.signature.params)
         && !context.out.frame.returns_twice
         && !site.effects.contains(Effects::RETURNS_TWICE)
@@ -92,7 +103,7 @@ pub(crate) fn is_tail_call(context: &Context<'_>, node: Value) -> Selected<bool>
 pub(crate) fn call(context: &mut Context<'_>, node: Value, tail: bool) -> Selected {
     let ir = context.ir;
     let signature = &*ir.call_site(node).signature;
-    let assignment = Assignment::of(context.target, signature)?;
+    let assignment = Assignment::of(context.conventions, signature)?;
     context.out.forbids_tail_merging |= ir.call_site(node).effects.contains(Effects::NO_MERGE);
     let area = if tail { Anchor::Incoming } else { Anchor::Outgoing };
     if !tail {
@@ -106,12 +117,51 @@ pub(crate) fn call(context: &mut Context<'_>, node: Value, tail: bool) -> Select
         }
     }
     send(context, &ir.operands(node)[1..], &signature.params, &assignment.params, area, &mut operands)?;
-    context.target.call(context, Call { node, signature, assignment: &assignment, operands, tail })?;
+    let clobbers = if tail { SetId::EMPTY } else { context.set(destroyed_by(context, node, &assignment))? };
+    context.target.call(context, Call { node, signature, assignment: &assignment, operands, clobbers, tail })?;
     if ir.call_site(node).effects.contains(Effects::MAY_RETURN_TWICE) && !tail {
         context.out.frame.may_return_twice = true;
         context.flag_last_call(InstFlags::MAY_RETURN_TWICE);
     }
     disguised.into_iter().try_for_each(|(value, bits)| context.target.float_from_bits(context, value, bits))
+}
+
+/// The registers that hold nothing after a call, however it comes back.
+fn destroyed_by(context: &Context<'_>, call: Value, assignment: &Assignment) -> RegSet {
+    let (ir, conventions) = (context.ir, context.conventions);
+    let site = ir.call_site(call);
+    if !site.signature.convention.is_special() {
+        return conventions.c.destroyed;
+    }
+    let destroyed = conventions.of(&site.signature).destroyed | registers_among(&assignment.results);
+    // The unwinder and `longjmp` bring back only the registers that C keeps.
+    let is_invoked = ir.blocks[ir.homes[call]]
+        .body
+        .last_chunk()
+        .is_some_and(|&[before, last]| before == call && ir[last].op == Op::Invoke);
+    if is_invoked || site.effects.intersects(Effects::RETURNS_TWICE | Effects::MAY_RETURN_TWICE) {
+        return destroyed | conventions.c.destroyed;
+    }
+    destroyed
+}
+
+/// Fails if a convention takes the register that the frame needs for its base pointer.
+pub(crate) fn check_base_pointer(machine: &Machine, function: &Function) -> Selected {
+    if !machine.needs_base_pointer(function) {
+        return Ok(());
+    }
+    let base = machine.frame.base_pointer;
+    let takes_it = |inst: &Inst| {
+        function.set(inst.clobbers).contains(base)
+            || function.operands_of(inst).iter().any(|operand| operand.constraint == Constraint::Fixed(base))
+    };
+    if function.insts.iter().any(takes_it) {
+        let name = machine.register_names[base.index()];
+        return Err(Unsupported(format!(
+            "`preserve_none` takes {name}, which a stack that is both realigned and dynamic needs"
+        )));
+    }
+    Ok(())
 }
 
 pub(crate) fn leave(context: &mut Context<'_>, node: Value) -> Selected {

@@ -3,12 +3,16 @@
 //! One [`Plan`] serves caller and callee. It turns each parameter and result into values that live in registers, and
 //! leaves their places to the calling convention.
 
-use super::aggregate::{Classifier, Piece, Way};
 use super::emit::Emitter;
 use super::rules::Rules;
+use crate::abi::aggregate::{Classifier, Piece, Way};
+use crate::abi::{ShortVectors, StandIn};
 use chordal_ir::{Access, Aggregate, Build, CallSite, Effects, Extension, Op, Param, Passing, Signature, Tail, Type};
 use chordal_ir::{Value, Values};
 use std::sync::Arc;
+
+/// The size and alignment of the copy of a register whose address is passed.
+const COPY_BYTES: u32 = 16;
 
 /// How one parameter of the input travels.
 pub(super) enum Route {
@@ -31,6 +35,9 @@ pub(super) struct Plan {
     pub routes: Vec<Route>,
     /// The offset of each result, and their size, if they come back through a new first parameter.
     result_area: Option<(Vec<u64>, u64)>,
+    /// The legal parameters that stand in for a value: the position of each, and the type of that value.
+    stand_ins: Vec<(usize, StandIn, Type)>,
+    short_vectors: ShortVectors,
 }
 
 /// A call whose results have not yet been turned into those of the input.
@@ -43,14 +50,19 @@ pub(super) struct PendingCall {
 
 impl Plan {
     pub fn new(rules: &Rules<'_>, original: &Arc<Signature>) -> Plan {
+        let convention = rules.conventions.of(original);
+        let short_vectors = convention.short_vectors;
         let mut lowered = Signature { convention: original.convention, ..Signature::default() };
         let mut results = Vec::new();
         for result in &original.results {
-            rules.push_registers(&Param { ty: rules.as_result(result.ty), ..result.clone() }, &mut results);
+            rules.push_registers(
+                &Param { ty: rules.as_result(short_vectors, result.ty), ..result.clone() },
+                &mut results,
+            );
         }
         lowered.results = results.into();
         let mut result_area = None;
-        if !rules.legality.returns_in_registers(&lowered) {
+        if (convention.place_results)(&lowered).is_none() {
             let mut size = 0u64;
             let place = |result: &Param| {
                 let bytes = u64::from(result.ty.bytes(rules.word));
@@ -63,7 +75,7 @@ impl Plan {
             lowered.params.push(Param { passing: Passing::ResultPointer, ..Type::PTR.into() });
         }
 
-        let mut classifier = Classifier::new(rules.target);
+        let mut classifier = Classifier::new(convention);
         let mut starts = Vec::with_capacity(original.params.len() + 1);
         let mut routes = Vec::with_capacity(original.params.len());
         for (index, param) in original.params.iter().enumerate() {
@@ -71,7 +83,7 @@ impl Plan {
             let is_extra = original.variadic.is_some_and(|fixed| index >= fixed as usize);
             let pointer = |passing| Param { passing, ..param.clone() };
             routes.push(match &param.passing {
-                Passing::Aggregate(aggregate) => match classifier.argument(aggregate, &lowered, is_extra) {
+                Passing::Aggregate(aggregate) => match classifier.argument(aggregate, &lowered.params, is_extra) {
                     Way::Pieces(pieces, passing) => {
                         let first = lowered.params.len();
                         pieces.iter().for_each(|piece| rules.push_registers(&piece.ty.into(), &mut lowered.params));
@@ -92,7 +104,7 @@ impl Plan {
                         Route::Copy { size: aggregate.size, align: aggregate.align }
                     }
                 },
-                Passing::AggregateResult(aggregate) => match classifier.result(aggregate) {
+                Passing::AggregateResult(aggregate) => match (convention.aggregate_result)(aggregate) {
                     Some(pieces) => {
                         let mut results = Vec::new();
                         pieces.iter().for_each(|piece| rules.push_registers(&piece.ty.into(), &mut results));
@@ -104,12 +116,12 @@ impl Plan {
                         Route::Value
                     }
                 },
-                &Passing::ByValue { size, align } if rules.copies_by_reference() => {
+                &Passing::ByValue { size, align } if convention.copies_by_reference => {
                     lowered.params.push(Type::PTR.into());
                     Route::Copy { size: size.into(), align }
                 }
-                _ if !is_extra && rules.as_parameter(param.ty) != param.ty => {
-                    let ty = rules.as_parameter(param.ty);
+                _ if rules.as_parameter(short_vectors, param.ty, is_extra) != param.ty => {
+                    let ty = rules.as_parameter(short_vectors, param.ty, is_extra);
                     rules.push_registers(&Param { ty, ..param.clone() }, &mut lowered.params);
                     Route::Reshaped(ty)
                 }
@@ -128,8 +140,27 @@ impl Plan {
             }
         }
         lowered.variadic = original.variadic.map(|fixed| starts[fixed as usize] as u32);
-        Plan { original: original.clone(), lowered: Arc::new(lowered), routes, result_area }
+        let stand_ins = convention.stand_in.map_or(Vec::new(), |stand_in| substitute(&mut lowered, stand_in));
+        Plan { original: original.clone(), lowered: Arc::new(lowered), routes, result_area, stand_ins, short_vectors }
     }
+}
+
+/// Replaces each legal parameter that does not travel itself, and lists those.
+fn substitute(
+    lowered: &mut Signature,
+    stand_in: fn(&Signature, Type) -> Option<StandIn>,
+) -> Vec<(usize, StandIn, Type)> {
+    let mut replaced = Vec::new();
+    for at in 0..lowered.params.len() {
+        let ty = lowered.params[at].ty;
+        let Some(kind) = stand_in(lowered, ty) else { continue };
+        lowered.params[at].ty = match kind {
+            StandIn::Address => Type::PTR,
+            StandIn::Bits => Type::int(ty.bits(Type::I64)),
+        };
+        replaced.push((at, kind, ty));
+    }
+    replaced
 }
 
 impl Emitter<'_> {
@@ -155,7 +186,14 @@ impl Emitter<'_> {
 
     /// The input's parameters, and the address that [`Emitter::leave`] needs. The builder is at the function's start.
     pub fn enter(&mut self, plan: &Plan) -> (Values, Value) {
-        let mut registers = self.builder.function().params().to_vec().into_iter();
+        let mut registers = self.builder.function().params().to_vec();
+        for &(at, kind, ty) in &plan.stand_ins {
+            registers[at] = match kind {
+                StandIn::Address => self.load_at(ty, registers[at], 0, Access::aligned(1)),
+                StandIn::Bits => self.bitcast(ty, registers[at]),
+            };
+        }
+        let mut registers = registers.into_iter();
         let mut result_address = plan.result_area.as_ref().and_then(|_| registers.next()).unwrap_or(Value::NONE);
         let receive = |(param, route): (&Param, &Route)| match route {
             Route::Value | Route::Copy { .. } => self.unpack(param.ty, &mut registers),
@@ -182,7 +220,12 @@ impl Emitter<'_> {
         for (index, (&value, result)) in results.iter().zip(&plan.original.results).enumerate() {
             match &plan.result_area {
                 Some((offsets, _)) => self.store_at(result_address, offsets[index], value, Access::aligned(4)),
-                None => self.pack_as(self.rules.as_result(result.ty), value, result.extension, &mut registers),
+                None => self.pack_as(
+                    self.rules.as_result(plan.short_vectors, result.ty),
+                    value,
+                    result.extension,
+                    &mut registers,
+                ),
             }
         }
         registers
@@ -213,6 +256,16 @@ impl Emitter<'_> {
                 Route::ResultPlace(..) => result_address = arg,
             }
         }
+        for &(at, kind, ty) in &plan.stand_ins {
+            registers[at] = match kind {
+                StandIn::Address => {
+                    let copy = self.temporary(COPY_BYTES.into(), COPY_BYTES).0;
+                    self.store_at(copy, 0, registers[at], Access::aligned(COPY_BYTES.into()));
+                    copy
+                }
+                StandIn::Bits => self.bitcast(Type::int(ty.bits(self.word)), registers[at]),
+            };
+        }
         let mut site = CallSite { signature: plan.lowered.clone(), ..site.clone() };
         if self.builder.function().slots.len() != slots {
             site.effects.remove(Effects::NO_READ | Effects::NO_WRITE);
@@ -229,7 +282,9 @@ impl Emitter<'_> {
         }
         let receive = |(index, result): (usize, &Param)| match &call.plan.result_area {
             Some((offsets, _)) => self.load_at(result.ty, call.result_address, offsets[index], Access::aligned(16)),
-            None => self.unpack_from(self.rules.as_result(result.ty), result.ty, &mut registers),
+            None => {
+                self.unpack_from(self.rules.as_result(call.plan.short_vectors, result.ty), result.ty, &mut registers)
+            }
         };
         call.plan.original.results.iter().enumerate().map(receive).collect()
     }

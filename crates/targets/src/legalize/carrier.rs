@@ -2,7 +2,8 @@
 
 use super::emit::Emitter;
 use super::rules::{Representation, Rules, VECTOR_BITS, is_mask, vector_of};
-use chordal_ir::{Abi, Build, Extension, Op, Param, Passing, Type, Value, Values};
+use crate::abi::ShortVectors;
+use chordal_ir::{Build, Extension, Op, Param, Passing, Type, Value, Values};
 
 /// The bits above an `f16` in a wider float register, which make the whole a NaN.
 const NAN_BOX: i64 = -1 << 16;
@@ -31,32 +32,29 @@ impl Rules<'_> {
 
     /// Whether LLVM takes a short vector apart, as it does if rounding its length up fills no register. Halves it pads.
     fn goes_lane_by_lane(&self, ty: Type) -> bool {
-        let least_register_bits = match self.target.abi {
-            _ if ty.element() == Type::F16 => return false,
-            Abi::SystemV32 => VECTOR_BITS,
-            Abi::Aapcs64 => 64,
-            _ => return false,
-        };
-        !ty.lanes().is_power_of_two()
-            && ty.lanes().next_power_of_two() * ty.element().bits(self.word) < least_register_bits
+        ty.element() != Type::F16
+            && !ty.lanes().is_power_of_two()
+            && ty.lanes().next_power_of_two() * ty.element().bits(self.word) < self.conventions.least_vector_bits
     }
 
-    /// The type that stands for a named parameter's. As with LLVM, i686 takes a vector of one lane as that lane,
-    /// unless it is an `f16`, and any other short one as the start of a whole register.
-    pub fn as_parameter(&self, ty: Type) -> Type {
+    /// The type that stands for a parameter's. `is_extra` is for those past a variadic function's fixed ones.
+    pub fn as_parameter(&self, short: ShortVectors, ty: Type, is_extra: bool) -> Type {
+        let widens = short == ShortVectors::Widened || (short == ShortVectors::WidenedIfNamed && !is_extra);
         let is_short = ty.is_vector() && !is_mask(ty) && ty.element() != Type::PTR && ty.bits(self.word) <= 64;
         match ty.lanes() {
-            _ if self.target.abi != Abi::SystemV32 || !is_short || self.goes_lane_by_lane(ty) => ty,
+            _ if !widens || !is_short || self.goes_lane_by_lane(ty) => ty,
             1 if ty.element() != Type::F16 => ty.element(),
             _ => vector_of(ty.element(), VECTOR_BITS / ty.element().bits(self.word)),
         }
     }
 
-    /// The same for a result. AArch64's standard has no vectors of under 8 bytes, and LLVM makes integers fill 8.
-    pub fn as_result(&self, ty: Type) -> Type {
+    /// The same for a result.
+    pub fn as_result(&self, short: ShortVectors, ty: Type) -> Type {
         let is_tiny = ty.is_vector() && !is_mask(ty) && ty.element().is_int() && ty.bits(self.word) < 64;
         match ty.lanes() {
-            _ if self.target.abi != Abi::Aapcs64 || !is_tiny || self.goes_lane_by_lane(ty) => self.as_parameter(ty),
+            _ if short != ShortVectors::WidenedResults || !is_tiny || self.goes_lane_by_lane(ty) => {
+                self.as_parameter(short, ty, false)
+            }
             lanes @ (2 | 4) => vector_of(Type::int(64 / lanes), lanes),
             _ => vector_of(ty.element(), 64 / ty.element().int_bits()),
         }

@@ -6,16 +6,17 @@ use crate::abi::{Assignment, Place};
 use chordal_ir::{Signature, Target, Type};
 use std::sync::Arc;
 
-/// Whether both signatures use the same registers and as much of the stack, for their parameters and their results.
+/// Whether both signatures use and keep the same registers and as much of the stack, for their parameters and their results.
 pub fn travel_alike(target: Target, a: &Signature, b: &Signature) -> bool {
     let (backend, word) = (crate::backend(target), Type::int(8 * target.pointer_bytes()));
-    let legality = backend.legality();
-    let rules = Rules { legality, facts: *legality.facts(), target, word, is_unoptimized: false };
+    let (legality, conventions) = (backend.legality(), crate::conventions(target.abi));
+    let rules = Rules { legality, facts: *legality.facts(), target, conventions, word, is_unoptimized: false };
     let places = |signature: &Signature| {
-        let mut places = Assignment::of(backend, &Plan::new(&rules, &Arc::new(signature.clone())).lowered).ok()?;
+        let mut places = Assignment::of(conventions, &Plan::new(&rules, &Arc::new(signature.clone())).lowered).ok()?;
+        let kept = places.kept(conventions.of(signature));
         // What is one struct on the stack to one front end may be its members to another.
         places.params.retain(|place| !matches!(place, Place::Stack(_)));
-        Some((places.params, places.results, places.stack_bytes, places.popped_bytes))
+        Some((places.params, places.results, places.stack_bytes, places.popped_bytes, kept))
     };
     a == b || places(a) == places(b)
 }

@@ -1,6 +1,6 @@
 //! What a target tells the legaliser: a record of facts, and a test for single nodes.
 
-use chordal_ir::{Function, Signature, Type, Value};
+use chordal_ir::{Function, Type, Value};
 
 /// The facts about a target that do not depend on a node.
 #[derive(Clone, Copy, Debug)]
@@ -45,10 +45,6 @@ pub trait Legality: Sync {
     /// A mask comes only from a comparison, a phi, `undef` or those three logic operations, and goes only to them, to
     /// `select` and to `sext`.
     fn is_legal(&self, function: &Function, value: Value) -> bool;
-
-    /// Whether all results of this signature, whose types live in registers, come back in registers.
-    /// If not, they are returned through a hidden result pointer.
-    fn returns_in_registers(&self, signature: &Signature) -> bool;
 
     /// Whether the selector handles a `bitcast` from a mask of 8 or 16 lanes to an integer.
     fn gathers_masks(&self) -> bool {

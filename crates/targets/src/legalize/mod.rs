@@ -8,7 +8,6 @@
 //! function as it is, and where that will not do, `rebuild` makes a new one.
 //! The other files each hold one family of expansions.
 
-mod aggregate;
 mod assembly;
 mod atomic;
 mod bitcast;
@@ -76,7 +75,14 @@ impl Legalizer {
     ) -> Result<(), Unsupported> {
         function.sort_many_blocks(&mut self.cfg);
         let (facts, is_unoptimized) = (*legality.facts(), self.is_unoptimized);
-        let rules = Rules { legality, facts, target: runtime.target, word: function.word, is_unoptimized };
+        let rules = Rules {
+            legality,
+            facts,
+            target: runtime.target,
+            conventions: crate::conventions(runtime.target.abi),
+            word: function.word,
+            is_unoptimized,
+        };
         let is_local = !function.attributes.contains(Attributes::PROTECT_STACK)
             && rules.accepts_signature(&function.signature)
             && self.find_refused(&rules, function);

@@ -2,7 +2,8 @@
 
 use super::tail_call::needs_staging;
 use super::{Facts, Legality};
-use chordal_ir::{Abi, Function, Op, Param, Passing, Signature, Target, Type, Value};
+use crate::abi::Conventions;
+use chordal_ir::{Function, Op, Param, Passing, Signature, Target, Type, Value};
 
 /// What holds a value of some type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +24,7 @@ pub(super) struct Rules<'a> {
     pub legality: &'a dyn Legality,
     pub facts: Facts,
     pub target: Target,
+    pub conventions: &'static Conventions,
     pub word: Type,
     pub is_unoptimized: bool,
 }
@@ -97,21 +99,20 @@ impl Rules<'_> {
         self.facts.unaligned_access || align >= ty.bytes(self.word)
     }
 
-    /// Whether bytes that are passed by value stay in the caller's frame, and only their address travels.
-    pub fn copies_by_reference(&self) -> bool {
-        self.target.abi == Abi::Lp64d
-    }
-
     pub fn accepts_signature(&self, signature: &Signature) -> bool {
+        let convention = self.conventions.of(signature);
         let returns_word = matches!(signature.results[..], [] | [Param { ty: Type::I32 | Type::PTR, .. }]);
         signature.params.iter().chain(&signature.results).all(|param| {
             let needs_plan = match param.passing {
                 Passing::Aggregate(_) | Passing::AggregateResult(_) => true,
-                Passing::ByValue { .. } => self.copies_by_reference(),
+                Passing::ByValue { .. } => convention.copies_by_reference,
                 _ => false,
             };
             self.in_register(param.ty) && !is_mask(param.ty) && !needs_plan
-        }) && (returns_word || self.legality.returns_in_registers(signature))
+        }) && (returns_word || (convention.place_results)(signature).is_some())
+            && convention
+                .stand_in
+                .is_none_or(|of| signature.params.iter().all(|param| of(signature, param.ty).is_none()))
     }
 
     /// Whether a node is one of the commonest, which every target accepts. It decides without branches, since the

@@ -3,9 +3,10 @@
 //! An argument is fetched in pieces, each from a saved register of its class if all of them found one, and else from
 //! the stack. That choice is made with selects, so it adds no blocks.
 
-use super::aggregate::{Classifier, Piece, Way, is_float};
 use super::emit::Emitter;
-use chordal_ir::{Abi, Access, Aggregate, Build, Builder, Flags, IntCond, Op, Signature, Target, Type, Value};
+use crate::abi::aggregate::{Classifier, Piece, Way, is_float};
+use crate::abi::{StandIn, VaList};
+use chordal_ir::{Access, Aggregate, Build, Builder, Flags, IntCond, Op, Target, Type, Value};
 
 /// System V's list: the offsets of the next integer and float register, the stack pointer, and the saved registers.
 mod system_v {
@@ -27,12 +28,12 @@ mod aapcs {
 /// The bytes of a saved integer register and of a saved float register, on both of those.
 const REGISTER_BYTES: [i64; 2] = [8, 16];
 
-/// Adds nodes that copy the next extra argument, an aggregate that was passed by the C rules of `target`, to `to`.
+/// Adds nodes that copy the next extra argument, an aggregate that was passed by the rules of the function's convention, to `to`.
 pub fn va_arg_aggregate(builder: &mut Builder, target: Target, list: Value, to: Value, aggregate: &Aggregate) {
-    let mut list = List::new(builder, target, list);
+    let convention = crate::conventions(target.abi).of(&builder.function().signature);
+    let mut list = List::new(builder, convention.va_list, list);
     let (size, word) = (aggregate.size, list.word_bytes());
-    let copies: Vec<(u64, Value, u64)> = match Classifier::new(target).argument(aggregate, &Signature::default(), true)
-    {
+    let copies: Vec<(u64, Value, u64)> = match Classifier::new(convention).argument(aggregate, &[], true) {
         Way::Stack { align } => vec![(0, list.on_stack(size, align, None), size)],
         Way::Pieces(pieces, _) => {
             let addresses = list.next(&pieces, size, aggregate.align.min(16));
@@ -54,20 +55,26 @@ pub fn va_arg_aggregate(builder: &mut Builder, target: Target, list: Value, to: 
 impl Emitter<'_> {
     pub fn va_copy(&mut self, to: Value, from: Value) -> Value {
         let word = self.word.bytes(self.word);
-        let size = match self.rules.target.abi {
-            Abi::SystemV64 => system_v::SIZE,
-            Abi::Aapcs64 => aapcs::SIZE,
-            Abi::Lp64d | Abi::SystemV32 => word.into(),
+        let size = match self.rules.conventions.of(&self.builder.function().signature).va_list {
+            VaList::SystemV => system_v::SIZE,
+            VaList::Aapcs => aapcs::SIZE,
+            VaList::Pointer => word.into(),
         };
         self.copy_bytes(to, from, size, word);
         Value::NONE
     }
 
     pub fn va_arg(&mut self, ty: Type, list: Value) -> Value {
-        let (target, carrier) = (self.rules.target, self.rules.carrier(ty));
+        let signature = &self.builder.function().signature;
+        let (convention, carrier) = (self.rules.conventions.of(signature), self.rules.carrier(ty));
+        let passed = self.rules.as_parameter(convention.short_vectors, ty, true);
+        if convention.stand_in.and_then(|of| of(signature, passed)) == Some(StandIn::Address) {
+            let copy = self.va_arg(Type::PTR, list);
+            return self.load(ty, copy, Access::aligned(1));
+        }
         let (word, size) = (self.word.bytes(self.word), u64::from(carrier.bytes(self.word)));
         let align = if size > 8 && (word == 8 || (size >= 16 && is_float(carrier))) { 16 } else { word };
-        let mut list = List::new(&mut self.builder, target, list);
+        let mut list = List::new(&mut self.builder, convention.va_list, list);
         let address = if ty == Type::F80 || size > 16 {
             list.on_stack(size, align, None)
         } else {
@@ -80,7 +87,7 @@ impl Emitter<'_> {
 /// A `va_list`. Its nodes are all of kinds that the targets which save registers accept.
 struct List<'a> {
     builder: &'a mut Builder,
-    target: Target,
+    kind: VaList,
     address: Value,
 }
 
@@ -91,12 +98,13 @@ fn saved_bytes(piece: &Piece) -> (usize, i64) {
 }
 
 impl<'a> List<'a> {
-    fn new(builder: &'a mut Builder, target: Target, address: Value) -> Self {
-        List { builder, target, address }
+    fn new(builder: &'a mut Builder, kind: VaList, address: Value) -> Self {
+        List { builder, kind, address }
     }
 
     fn word_bytes(&self) -> u32 {
-        self.target.pointer_bytes()
+        let word = self.builder.function().word;
+        word.bytes(word)
     }
 
     fn get(&mut self, ty: Type, field: i64) -> Value {
@@ -113,10 +121,10 @@ impl<'a> List<'a> {
     fn next(&mut self, pieces: &[Piece], size: u64, align: u32) -> Vec<Value> {
         let mut needed = [0; 2];
         pieces.iter().map(saved_bytes).for_each(|(class, bytes)| needed[class] += bytes);
-        let saved = match self.target.abi {
-            Abi::SystemV64 => Some(self.take_system_v(needed)),
-            Abi::Aapcs64 => Some(self.take_aapcs(needed, align)),
-            Abi::Lp64d | Abi::SystemV32 => None,
+        let saved = match self.kind {
+            VaList::SystemV => Some(self.take_system_v(needed)),
+            VaList::Aapcs => Some(self.take_aapcs(needed, align)),
+            VaList::Pointer => None,
         };
         let stack = self.on_stack(size, align, saved.map(|(fits, _)| fits));
         let mut taken = [0; 2];
@@ -133,10 +141,10 @@ impl<'a> List<'a> {
 
     /// The address of the next argument on the stack, which is stepped over unless `stays`.
     fn on_stack(&mut self, size: u64, align: u32, stays: Option<Value>) -> Value {
-        let field = match self.target.abi {
-            Abi::SystemV64 => system_v::STACK,
-            Abi::Aapcs64 => aapcs::STACK,
-            Abi::Lp64d | Abi::SystemV32 => 0,
+        let field = match self.kind {
+            VaList::SystemV => system_v::STACK,
+            VaList::Aapcs => aapcs::STACK,
+            VaList::Pointer => 0,
         };
         let (old, word_bytes) = (self.get(Type::PTR, field), self.word_bytes());
         let (builder, mut address) = (&mut *self.builder, old);

@@ -2,7 +2,7 @@
 
 use super::Riscv64;
 use crate::legalize::{Facts, Legality};
-use chordal_ir::{Function, Op, RmwOp, Signature, Type, Value};
+use chordal_ir::{Function, Op, RmwOp, Type, Value};
 
 const FACTS: Facts = Facts {
     extra_floats: &[],
@@ -14,9 +14,6 @@ const FACTS: Facts = Facts {
     jump_table_cases: 5,
     canary_offset: None,
 };
-
-/// Results come back in at most two registers in all.
-const MOST_RESULTS: usize = 2;
 
 impl Legality for Riscv64 {
     fn facts(&self) -> &Facts {
@@ -38,9 +35,5 @@ impl Legality for Riscv64 {
             AtomicRmw => is_word_or_half && node.access().rmw_op() != RmwOp::Nand,
             _ => false,
         }
-    }
-
-    fn returns_in_registers(&self, signature: &Signature) -> bool {
-        signature.results.len() <= MOST_RESULTS
     }
 }

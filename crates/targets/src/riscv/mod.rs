@@ -1,6 +1,6 @@
 //! RISC-V 64: RV64GC with the LP64D convention.
 
-mod abi;
+pub(crate) mod abi;
 mod branch;
 mod compress;
 mod constant;

@@ -39,7 +39,7 @@ const FLOAT_ORDER: [Reg; 32] =
 
 /// With `ra` and `s0` on top, a frame pointer leads to the frame record that unwinders expect.
 #[rustfmt::skip]
-const SAVE_ORDER: [Reg; 25] = [
+pub const SAVE_ORDER: [Reg; 25] = [
     RA, x(8), x(9), x(18), x(19), x(20), x(21), x(22), x(23), x(24), x(25), x(26), x(27),
     f(8), f(9), f(18), f(19), f(20), f(21), f(22), f(23), f(24), f(25), f(26), f(27),
 ];
@@ -82,7 +82,6 @@ pub static MACHINE: Machine = Machine {
         ClassInfo { order: &INT_ORDER, members: INTS, saved_bytes: 8 },
         ClassInfo { order: &FLOAT_ORDER, members: FLOATS, saved_bytes: 8 },
     ],
-    callee_saved: CALLEE_SAVED,
     short_registers: COMPRESSIBLE,
     rows: &FACTS,
     frame: FrameFacts {
@@ -91,7 +90,6 @@ pub static MACHINE: Machine = Machine {
         base_pointer: x(9),
         link_register: Some(RA),
         frame_pointer_offset: 0,
-        save_order: &SAVE_ORDER,
         save_area_align: 8,
         stack_align: STACK_ALIGN,
         red_zone: 0,

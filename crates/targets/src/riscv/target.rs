@@ -1,14 +1,14 @@
 //! The pieces that the shared sequences for entry, calls and returns ask of RISC-V.
 
-use super::regs::{A0, A1, CALLER_SAVED, TAIL_CALLEES};
+use super::regs::{A0, A1, TAIL_CALLEES};
 use super::select::{Selection, move_between_classes};
 use super::table::{CALL, JALR, RET, SD, TAIL, TAIL_INDIRECT};
 use super::{Riscv64, abi};
-use crate::abi::{Assignment, Call};
+use crate::abi::Call;
 use crate::legalize::Legality;
 use crate::select::Context;
 use crate::{Backend, Selected};
-use chordal_ir::{Edge, Extension, Op, Param, Signature, Value};
+use chordal_ir::{Edge, Extension, Op, Param, Value};
 use chordal_mach::{Anchor, Class, Constraint, Inst, Isa, Operand, Reg, VReg};
 
 impl Backend for Riscv64 {
@@ -22,11 +22,6 @@ impl Backend for Riscv64 {
 
     fn keeps_extensions(&self) -> bool {
         true
-    }
-
-    fn assign(&self, signature: &Signature, assignment: &mut Assignment) -> Selected {
-        abi::assign(signature, assignment);
-        Ok(())
     }
 
     fn select(&self, context: &mut Context<'_>, value: Value) -> Selected {
@@ -75,7 +70,7 @@ impl Backend for Riscv64 {
     }
 
     fn call(&self, context: &mut Context<'_>, mut call: Call<'_>) -> Selected {
-        let mut inst = match context.named_callee(call.node) {
+        let inst = match context.named_callee(call.node) {
             Some(symbol) => Inst::new(if call.tail { TAIL } else { CALL }).at(Anchor::Symbol(symbol), 0),
             None => {
                 let mut callee = context.input(context.ir.operands(call.node)[0]);
@@ -86,10 +81,7 @@ impl Backend for Riscv64 {
                 Inst::new(if call.tail { TAIL_INDIRECT } else { JALR })
             }
         };
-        if !call.tail {
-            inst = inst.clobbering(context.set(CALLER_SAVED)?);
-        }
-        context.emit(inst, &call.operands);
+        context.emit(inst.clobbering(call.clobbers), &call.operands);
         Ok(())
     }
 

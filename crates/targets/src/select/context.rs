@@ -21,6 +21,7 @@ pub struct Context<'a> {
     pub module: &'a ModuleFacts<'a>,
     pub target: &'a dyn Backend,
     pub machine: &'a Machine,
+    pub conventions: &'static crate::abi::Conventions,
     /// The places of this function's own parameters and results.
     pub incoming: &'a Assignment,
     /// For its side tables and its frame. Instructions go through [`Context::emit`].
@@ -63,7 +64,11 @@ impl<'a> Context<'a> {
     /// The symbol that a call names in its instruction. One that must not go through the PLT is called by its address.
     #[inline]
     pub fn named_callee(&self, call: Value) -> Option<Symbol> {
-        let avoids_plt = self.module.no_plt || self.ir.call_site(call).effects.contains(chordal_ir::Effects::NO_PLT);
+        let site = self.ir.call_site(call);
+        // The dynamic linker's lazy binding, behind the PLT, keeps only the registers that C's convention needs.
+        let avoids_plt = self.module.no_plt
+            || site.effects.contains(chordal_ir::Effects::NO_PLT)
+            || site.signature.convention.is_special();
         self.ir.callee(call).filter(|&symbol| !avoids_plt || self.symbol(symbol).is_near())
     }
 

@@ -105,13 +105,17 @@ impl Selector {
         out.operands.reserve(2 * room);
         out.values.values_mut().reserve(ir.nodes.len());
 
-        let incoming = Assignment::of(target, &ir.signature)?;
+        let conventions = crate::conventions(module.runtime.target.abi);
+        let (convention, incoming) = (conventions.of(&ir.signature), Assignment::of(conventions, &ir.signature)?);
+        out.frame.saved = mach::SavedRegisters { kept: incoming.kept(convention), ..convention.saved };
+        out.frame.no_red_zone |= !convention.has_red_zone;
         let machine = target.isa().machine();
         let mut context = Context {
             ir,
             module,
             target,
             machine,
+            conventions,
             incoming: &incoming,
             out,
             function_value: None,
@@ -143,7 +147,8 @@ impl Selector {
         let calls = || out.insts.iter().any(|inst| machine.facts(inst.opcode).facts.contains(Facts::CALL));
         out.frame.frame_pointer |=
             ir.attributes.contains(Attributes::FRAME_POINTER_UNLESS_LEAF) && (out.frame.assembly_calls || calls());
-        crate::asm::check_frame_registers(machine, out)
+        crate::asm::check_frame_registers(machine, out)?;
+        crate::abi::check_base_pointer(machine, out)
     }
 
     /// Starts `out` with all that does not depend on the instructions.

@@ -5,8 +5,8 @@
 use super::X86;
 use super::emit::{based, copy, jump_if, op, update, update_by};
 use super::modifiers::{Cond, Width};
-use super::regs::{RAX, RBP, RCX, RSP};
-use super::table::{AND, CMP, LEA, MOV, POP, PUSH, RET, SUB};
+use super::regs::{RAX, RBP, RCX, RSP, is_xmm};
+use super::table::{AND, CMP, LEA, MOV, MOVUPS, POP, PUSH, RET, SUB};
 use chordal_mach::{Anchor, Cfi, Frame, Reg, Stream};
 
 /// The smallest guard that a stack may have below it.
@@ -18,7 +18,8 @@ impl X86 {
     pub(super) fn build_frame(&self, frame: &Frame, out: &mut Stream) {
         let word = self.word();
         let mut on_stack_pointer = true;
-        for &(reg, offset) in &frame.saved {
+        let (pushed, stored) = saves(frame);
+        for &(reg, offset) in pushed {
             out.push(op(PUSH.rr, word, &[reg]));
             if on_stack_pointer {
                 out.cfi(Cfi::Cfa(RSP, (-offset).into()));
@@ -30,6 +31,14 @@ impl X86 {
                 on_stack_pointer = false;
             }
         }
+        if !stored.is_empty() {
+            out.push(update_by(SUB.ri, word, RSP, self.stored_bytes(frame).into()));
+            self.note_stack(frame, -local_bytes(frame), out);
+        }
+        for &(reg, offset) in stored {
+            out.push(based(MOVUPS.mr, Width::W32, &[reg, RSP], frame.saves_end as i32 + offset));
+            out.cfi(Cfi::Saved(reg, offset));
+        }
         let bytes = local_bytes(frame);
         let slack = frame.realign.map_or(0, i64::from);
         if frame.probe && (bytes > UNROLLED_PROBES * PAGE || (slack != 0 && bytes + slack >= PAGE)) {
@@ -40,6 +49,11 @@ impl X86 {
         if frame.base_pointer {
             out.push(copy(word, self.machine.frame.base_pointer, RSP));
         }
+    }
+
+    /// From the last push to the end of the saved registers.
+    fn stored_bytes(&self, frame: &Frame) -> u32 {
+        frame.saves_end - (1 + saves(frame).0.len() as u32) * self.word().bytes()
     }
 
     fn descend(&self, frame: &Frame, out: &mut Stream) {
@@ -112,7 +126,17 @@ impl X86 {
             }
             _ => {}
         }
-        for &(reg, offset) in frame.saved.iter().rev() {
+        let (pushed, stored) = saves(frame);
+        for &(reg, offset) in stored {
+            out.push(based(MOVUPS.rm, Width::W32, &[reg, RSP], frame.saves_end as i32 + offset));
+            out.cfi(Cfi::Restored(reg));
+        }
+        if !stored.is_empty() {
+            let bytes = self.stored_bytes(frame);
+            out.push(based(LEA, word, &[RSP, RSP], bytes as i32));
+            self.note_stack(frame, -local_bytes(frame) - i64::from(bytes), out);
+        }
+        for &(reg, offset) in pushed.iter().rev() {
             out.push(op(POP, word, &[reg]));
             if frame.frame_pointer.is_none() || reg == RBP {
                 out.cfi(Cfi::Cfa(RSP, i64::from(-offset) - i64::from(word.bytes())));
@@ -151,6 +175,13 @@ impl X86 {
             out.cfi(Cfi::Cfa(RSP, frame.size as i64 + extra));
         }
     }
+}
+
+type Saves<'a> = &'a [(Reg, i32)];
+
+/// The saved integer registers, which are pushed, and the SSE registers below them, which are stored.
+fn saves(frame: &Frame) -> (Saves<'_>, Saves<'_>) {
+    frame.saved.split_at(frame.saved.partition_point(|&(reg, _)| !is_xmm(reg)))
 }
 
 /// The part of the frame below the saved registers.

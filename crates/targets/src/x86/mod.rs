@@ -1,5 +1,6 @@
 //! The x86 back end. x86-64 and i686 are two modes of one instruction table.
 
+pub(crate) mod conventions;
 mod emit;
 mod encode;
 mod expand;

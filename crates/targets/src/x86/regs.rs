@@ -28,15 +28,6 @@ pub const fn xmm(number: u8) -> Reg {
 /// The registers whose low byte has a name on i686.
 pub const BYTE_REGS_32: RegSet = RegSet::range(RAX, RBX);
 
-/// What a call destroys on x86-64.
-pub const CALLER_SAVED_64: RegSet = RegSet::range(RAX, xmm(15)).without(CALLEE_SAVED_64).without(RegSet::of(&[RSP]));
-/// What a call destroys on i686.
-pub const CALLER_SAVED_32: RegSet = RegSet::range(RAX, RDX).union(RegSet::range(xmm(0), xmm(7)));
-
-const SAVE_ORDER_64: &[Reg] = &[RBP, R15, R14, R13, R12, RBX];
-const SAVE_ORDER_32: &[Reg] = &[RBP, RBX, RDI, RSI];
-const CALLEE_SAVED_64: RegSet = RegSet::of(SAVE_ORDER_64);
-
 const XMMS: [Reg; 16] = {
     let mut regs = [Reg::NONE; 16];
     let mut number = 0;
@@ -111,7 +102,6 @@ pub static MACHINE_64: Machine = Machine {
         },
         ClassInfo { order: &XMMS, members: RegSet::range(xmm(0), xmm(15)), saved_bytes: 16 },
     ],
-    callee_saved: CALLEE_SAVED_64,
     short_registers: RegSet::EMPTY,
     rows: &FACTS,
     frame: FrameFacts {
@@ -121,7 +111,6 @@ pub static MACHINE_64: Machine = Machine {
         base_pointer: R15,
         link_register: None,
         frame_pointer_offset: 16,
-        save_order: SAVE_ORDER_64,
         save_area_align: 8,
         stack_align: 16,
         red_zone: 128,
@@ -139,7 +128,6 @@ pub static MACHINE_32: Machine = Machine {
         ClassInfo { order: &[RAX, RCX, RDX, RSI, RDI, RBX, RBP], members: RegSet::range(RAX, RDI), saved_bytes: 4 },
         ClassInfo { order: XMMS.split_at(8).0, members: RegSet::range(xmm(0), xmm(7)), saved_bytes: 16 },
     ],
-    callee_saved: RegSet::of(SAVE_ORDER_32),
     short_registers: RegSet::EMPTY,
     rows: &FACTS,
     frame: FrameFacts {
@@ -149,7 +137,6 @@ pub static MACHINE_32: Machine = Machine {
         base_pointer: RSI,
         link_register: None,
         frame_pointer_offset: 8,
-        save_order: SAVE_ORDER_32,
         save_area_align: 4,
         stack_align: 16,
         red_zone: 0,

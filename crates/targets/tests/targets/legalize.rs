@@ -3,7 +3,7 @@
 //! The made-up targets here refuse far more than any real one, so that every expansion which needs no library runs.
 
 use chordal_ir::random::{self, Features};
-use chordal_ir::{Arch, Build, Builder, Flags, Function, Interpreter, Liveness, Module, Op, Passing, Signature, Type};
+use chordal_ir::{Arch, Build, Builder, Flags, Function, Interpreter, Liveness, Module, Op, Passing, Type};
 use chordal_ir::{Value, Verifier};
 use chordal_targets::legalize::{Facts, Legality, Legalizer, Runtime};
 
@@ -36,10 +36,6 @@ impl Legality for Frugal {
             CmpXchg => node.ty == function.word || node.ty == Type::I32,
             _ => false,
         }
-    }
-
-    fn returns_in_registers(&self, signature: &Signature) -> bool {
-        signature.results.len() <= 2
     }
 }
 

@@ -2,7 +2,7 @@
 
 pub mod random;
 
-use chordal_mach::{ClassInfo, Facts, FrameFacts, InstFacts, Machine, MemoryTwin, Opcode, Reg, RegSet};
+use chordal_mach::{ClassInfo, Facts, FrameFacts, Function, InstFacts, Machine, MemoryTwin, Opcode, Reg, RegSet};
 
 pub const OP: Opcode = Opcode::of_row(0);
 pub const ADD: Opcode = Opcode::of_row(1);
@@ -57,21 +57,43 @@ static NAMES: [&str; 48] = [
     "f0", "f1", "f2", "f3", "f4", "f5", "f6", "f7", "f8", "f9", "f10", "f11", "f12", "f13", "f14", "f15",
 ];
 
+/// A machine, with the one calling convention that its functions have.
+pub struct Model {
+    machine: Machine,
+    callee_saved: RegSet,
+}
+
+impl Model {
+    /// A function for it, without blocks.
+    pub fn empty_function(&self) -> Function {
+        let mut function = Function::default();
+        function.frame.saved.kept = self.callee_saved;
+        function
+    }
+}
+
+impl std::ops::Deref for Model {
+    type Target = Machine;
+
+    fn deref(&self) -> &Machine {
+        &self.machine
+    }
+}
+
 /// A machine with `count` registers in each class, of which a callee keeps 8 bytes of the last `saved`.
-pub fn machine(count: u8, saved: u8) -> Machine {
+pub fn machine(count: u8, saved: u8) -> Model {
     let regs = |first: u8, from: u8| &REGS[usize::from(first + from)..usize::from(first + count)];
     let class = |first: u8| ClassInfo {
         order: regs(first, 0),
         members: RegSet::range(Reg(first), Reg(first + 31)),
         saved_bytes: 8,
     };
-    Machine {
+    let machine = Machine {
         word_bytes: 8,
         register_names: &NAMES,
         dwarf_numbers: &[],
         return_address_column: 0,
         classes: [class(0), class(FIRST_FLOAT)],
-        callee_saved: regs(0, count - saved).iter().chain(regs(FIRST_FLOAT, count - saved)).copied().collect(),
         short_registers: RegSet::EMPTY,
         rows: &ROWS,
         frame: FrameFacts {
@@ -80,12 +102,15 @@ pub fn machine(count: u8, saved: u8) -> Machine {
             base_pointer: Reg(29),
             link_register: None,
             frame_pointer_offset: 0,
-            save_order: &[],
             save_area_align: 8,
             stack_align: 16,
             red_zone: 0,
         },
         function_align: 1,
         loop_align: 1,
+    };
+    Model {
+        machine,
+        callee_saved: regs(0, count - saved).iter().chain(regs(FIRST_FLOAT, count - saved)).copied().collect(),
     }
 }

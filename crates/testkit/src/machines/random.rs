@@ -2,18 +2,19 @@
 //!
 //! Each instruction's constraints are drawn around an assignment that satisfies them, so there always is a solution.
 
+use super::Model;
 use super::{ADD, BRANCH, CALL, CONSTANT, OP, RETURN, STACK_POINTER, SUB, SWITCH, TEST};
 use chordal_base::{Cfg, Dominators};
-use chordal_mach::{Anchor, Block, BlockData, Class, Constraint, Edge, Function, Inst, InstFlags, Machine, Opcode};
+use chordal_mach::{Anchor, Block, BlockData, Class, Constraint, Edge, Function, Inst, InstFlags, Opcode};
 use chordal_mach::{Operand, Reg, RegSet, SetId, Span, VReg, ValueInfo};
 use fastrand::Rng;
 
-pub fn function(machine: &Machine, rng: &mut Rng, blocks: usize) -> Function {
+pub fn function(machine: &Model, rng: &mut Rng, blocks: usize) -> Function {
     steered_function(machine, rng, blocks, &[])
 }
 
 /// Each of the first instructions is drawn from a seed of its own, so that a fuzzer can change one and keep the others.
-pub fn steered_function(machine: &Machine, rng: &mut Rng, blocks: usize, seeds: &[u32]) -> Function {
+pub fn steered_function(machine: &Model, rng: &mut Rng, blocks: usize, seeds: &[u32]) -> Function {
     let successors = graph(rng, blocks);
     let mut cfg = Cfg::default();
     cfg.compute(blocks, |block| successors[block.index()].iter().copied());
@@ -21,7 +22,7 @@ pub fn steered_function(machine: &Machine, rng: &mut Rng, blocks: usize, seeds: 
     dominators.compute(&cfg);
     let (length, reach) = (rng.usize(1..14), rng.usize(2..40));
     let mut maker =
-        Maker { machine, rng, seeds: seeds.iter(), function: Function::default(), scope: Vec::new(), reach };
+        Maker { machine, rng, seeds: seeds.iter(), function: machine.empty_function(), scope: Vec::new(), reach };
     maker.function.blocks.reset(blocks, BlockData::default());
     maker.function.frame.returns_twice = maker.rng.u8(..16) == 0;
     for &block in &cfg.reverse_postorder()[1..] {
@@ -79,7 +80,7 @@ fn graph(rng: &mut Rng, blocks: usize) -> Vec<Vec<Block>> {
 }
 
 struct Maker<'a> {
-    machine: &'a Machine,
+    machine: &'a Model,
     rng: &'a mut Rng,
     seeds: std::slice::Iter<'a, u32>,
     function: Function,

@@ -72,7 +72,7 @@ fn read_string_pair<'t>(cursor: &mut Cursor<'t>) -> Result<(&'t [u8], &'t [u8], 
 }
 
 #[inline]
-pub fn read_convention(cursor: &mut Cursor) -> Result<Convention> {
+pub fn read_convention(cursor: &mut Cursor, groups: &Groups) -> Result<Convention> {
     let word = cursor.peek_word();
     let convention = match word {
         _ if !word.ends_with(b"cc") && !word.starts_with(b"cc") => return Ok(Convention::C),
@@ -81,8 +81,14 @@ pub fn read_convention(cursor: &mut Cursor) -> Result<Convention> {
         b"x86_stdcallcc" => Convention::Stdcall,
         b"x86_fastcallcc" => Convention::Fastcall,
         b"x86_thiscallcc" => Convention::Thiscall,
+        b"win64cc" => Convention::Win64,
+        b"preserve_mostcc" => Convention::PreserveMost,
+        b"preserve_nonecc" => Convention::PreserveNone,
         _ => return cursor.unsupported(cursor.at, "calling convention"),
     };
+    if !convention.exists_in(groups.target.abi) {
+        return cursor.unsupported(cursor.at, "calling convention");
+    }
     cursor.take(word);
     Ok(convention)
 }

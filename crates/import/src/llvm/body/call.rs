@@ -8,7 +8,9 @@ use crate::llvm::cursor::Result;
 use crate::llvm::header::push_params;
 use crate::llvm::scope::Global;
 use crate::llvm::types::{Ty, TypeKind};
-use chordal_ir::{Build, CallSite, Declaration, Extension, Op, Param, ParamFacts, Passing, Signature, Tail, Value, Values};
+use chordal_ir::{
+    Build, CallSite, Declaration, Extension, Op, Param, ParamFacts, Passing, Signature, Tail, Value, Values,
+};
 use std::sync::Arc;
 
 /// The instruction that a call is written with.
@@ -31,7 +33,7 @@ impl Reader<'_, '_, '_> {
 
     pub(super) fn call(&mut self, call_kind: CallKind) -> Result<Operand> {
         let flags = self.flags()?;
-        let convention = read_convention(&mut self.cursor)?;
+        let convention = read_convention(&mut self.cursor, &self.scope.groups)?;
         let types = &mut self.scratch.types;
         let result_attributes = ParamAttributes::read(&mut self.cursor, types)?;
         let (type_at, written) = (self.cursor.at, types.read(&mut self.cursor)?);

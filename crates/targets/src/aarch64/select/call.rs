@@ -4,7 +4,7 @@ use super::arithmetic::addition;
 use super::memory::Address;
 use super::{Selection, bits_of, register_size, size_of};
 use crate::Selected;
-use crate::aarch64::registers::{CALLEE_SAVED, FLOATS, INTEGERS, SP, x};
+use crate::aarch64::registers::x;
 use crate::aarch64::shape::Size;
 use crate::aarch64::table::op;
 use crate::abi::Call;
@@ -56,7 +56,7 @@ impl Selection<'_, '_> {
         }
     }
 
-    pub(in crate::aarch64) fn call(&mut self, Call { node, mut operands, tail, .. }: Call<'_>) -> Selected {
+    pub(in crate::aarch64) fn call(&mut self, Call { node, mut operands, clobbers, tail, .. }: Call<'_>) -> Selected {
         let call = match self.named_callee(node) {
             Some(symbol) => Inst::new(if tail { op::TAIL_CALL } else { op::BL }).at(Anchor::Symbol(symbol), 0),
             None => {
@@ -65,8 +65,7 @@ impl Selection<'_, '_> {
                 Inst::new(if tail { op::TAIL_CALL_INDIRECT } else { op::CALL_INDIRECT })
             }
         };
-        let call = if tail { call } else { call.clobbering(self.set((INTEGERS | FLOATS) - CALLEE_SAVED - SP.into())?) };
-        self.emit(call, &operands);
+        self.emit(call.clobbering(clobbers), &operands);
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ use crate::aarch64::convention::{FLOAT_ARGUMENTS, INT_ARGUMENTS};
 use crate::aarch64::registers::{FRAME_POINTER, MACHINE, SP};
 use crate::aarch64::shape::Size;
 use crate::aarch64::table::op;
+use crate::abi::VaList;
 use chordal_ir::{Op, Value};
 use chordal_mach::{Anchor, Class, Inst, InstFlags, Operand, Reg, SlotInfo};
 
@@ -71,8 +72,24 @@ impl Selection<'_, '_> {
         [ints, floats]
     }
 
-    /// Fills in `struct { void *stack, *int_top, *float_top; int int_offset, float_offset; }`.
     pub(super) fn va_start(&mut self, list: Value) {
+        match self.conventions.of(&self.ir.signature).va_list {
+            VaList::Pointer => self.start_pointer(list),
+            _ => self.start_aapcs_list(list),
+        }
+    }
+
+    /// The integer registers are saved just below the stack arguments, with which they form one array.
+    fn start_pointer(&mut self, list: Value) {
+        let [ints, _] = self.unnamed_registers();
+        self.out.frame.argument_home_bytes = (ints.bytes() as u32).next_multiple_of(MACHINE.frame.stack_align);
+        let first = if ints.regs.is_empty() { self.incoming.stack_bytes as i32 } else { -ints.bytes() };
+        let (next, list) = (self.address_of(Anchor::Incoming, first), self.input(list));
+        self.access(Inst::new(op::STR), Some(next), Address::based(list, 0, Size::D));
+    }
+
+    /// Fills in `struct { void *stack, *int_top, *float_top; int int_offset, float_offset; }`.
+    fn start_aapcs_list(&mut self, list: Value) {
         let [ints, floats] = self.unnamed_registers();
         let area = self.variadic_area.unwrap_or_else(|| self.out.slots.push(SlotInfo::new(ints.top as u64, 16)));
         self.variadic_area = Some(area);
@@ -90,13 +107,21 @@ impl Selection<'_, '_> {
     }
 
     pub(in crate::aarch64) fn save_unnamed_registers(&mut self) {
-        let Some(area) = self.variadic_area else { return };
-        for (part, store) in self.unnamed_registers().into_iter().zip([op::STR, op::STR_FLOAT]) {
-            let bytes = part.size.bytes();
-            for (disp, &reg) in (part.top - part.bytes()..).step_by(bytes as usize).zip(part.regs) {
-                let arrived = Operand::input(self.arrival(reg, bytes as u8));
-                self.access(Inst::new(store), Some(arrived), Address::anchored(Anchor::Slot(area), disp, part.size));
-            }
+        if let Some(area) = self.variadic_area {
+            let [ints, floats] = self.unnamed_registers();
+            self.save(ints, op::STR, Anchor::Slot(area));
+            self.save(floats, op::STR_FLOAT, Anchor::Slot(area));
+        } else if self.out.frame.argument_home_bytes != 0 {
+            let [ints, _] = self.unnamed_registers();
+            self.save(Unnamed { top: 0, ..ints }, op::STR, Anchor::Incoming);
+        }
+    }
+
+    fn save(&mut self, part: Unnamed, store: chordal_mach::Opcode, area: Anchor) {
+        let bytes = part.size.bytes();
+        for (disp, &reg) in (part.top - part.bytes()..).step_by(bytes as usize).zip(part.regs) {
+            let arrived = Operand::input(self.arrival(reg, bytes as u8));
+            self.access(Inst::new(store), Some(arrived), Address::anchored(area, disp, part.size));
         }
     }
 }

@@ -1,14 +1,17 @@
 //! Calls, returns and indirect jumps.
 
-use super::{Memory, Select, Source, conventions32, sized};
-use crate::abi::{Call, Place};
+use super::{Memory, Select, Source, sized};
+use crate::abi::{Assignment, Call, Place};
+use crate::select::Context;
+use crate::x86::conventions::i386;
 use crate::x86::modifiers::Width::W32;
 use crate::x86::modifiers::{Aux, Reference, Width};
-use crate::x86::regs::{CALLER_SAVED_32, CALLER_SAVED_64, R11, RAX, RBX, RCX, RDI, RSI};
+use crate::x86::regs::{R10, R11, RAX, RBX, RCX, RDI, RSI};
 use crate::x86::table::*;
 use crate::{Selected, Unsupported};
-use chordal_ir::{Extension, Op, Param, Passing, Type, Value};
-use chordal_mach::{Anchor, Class, InstFlags, Operand, RegSet, SetId};
+use chordal_base::symbol::SymbolKind;
+use chordal_ir::{Extension, Op, Param, Passing, Symbol, Value};
+use chordal_mach::{Anchor, Class, InstFlags, Operand, Reg, RegSet};
 use smallvec::SmallVec;
 
 /// The size of an SSE register.
@@ -16,26 +19,42 @@ const CHUNK: u32 = 16;
 /// A longer copy makes up for the time that `rep movsb` takes to start.
 const MOST_UNROLLED: u32 = 256;
 
+/// Whether a call reaches `symbol` without the PLT.
+fn is_direct(context: &Context<'_>, symbol: Symbol) -> bool {
+    let info = context.symbol(symbol);
+    info.is_near() && !matches!(info.kind, SymbolKind::Indirect { .. })
+}
+
+/// One of `candidates` that holds no argument, for the callee of a tail call.
+fn free_register(candidates: &[Reg], assignment: &Assignment) -> Option<Reg> {
+    candidates.iter().copied().find(|&reg| !assignment.params.contains(&Place::Reg(reg)))
+}
+
+pub(super) fn may_tail_call_on_i686(context: &Context<'_>, call: Value) -> bool {
+    match context.ir.callee(call) {
+        Some(symbol) => is_direct(context, symbol),
+        None => Assignment::of(context.conventions, &context.ir.call_site(call).signature)
+            .is_ok_and(|assignment| free_register(&i386::SCRATCH, &assignment).is_some()),
+    }
+}
+
 impl Select<'_, '_> {
-    pub(super) fn call(&mut self, Call { node, signature, assignment, mut operands, tail }: Call<'_>) -> Selected {
-        let (is_64, word) = (self.isa.is_64(), self.isa.word());
-        if signature.variadic.is_some() && is_64 {
-            let count = self.temp_for(Type::I32);
-            self.load_constant(count, W32, assignment.used[Class::Float as usize].into());
-            operands.push(Operand::input(count).fixed(RAX));
+    pub(super) fn call(&mut self, mut call: Call<'_>) -> Selected {
+        if call.signature.variadic.is_some() {
+            self.announce_floats(&mut call);
         }
-        let callee = self.ir.operands(node)[0];
-        let clobbers = if tail { SetId::EMPTY } else { self.caller_saved()? };
+        let Call { node, assignment, mut operands, clobbers, tail, .. } = call;
+        let (is_64, word, callee) = (self.isa.is_64(), self.isa.word(), self.ir.operands(node)[0]);
         let inst = |opcode| sized(opcode, word).imm(assignment.popped_bytes.into()).clobbering(clobbers);
         // The PLT of i686 needs the GOT in ebx, which an epilogue has given back to the caller.
-        let needs_got = !is_64 && self.named_callee(node).is_some_and(|symbol| !conventions32::is_direct(self, symbol));
+        let needs_got = !is_64 && self.named_callee(node).is_some_and(|symbol| !is_direct(self, symbol));
         if let Some(symbol) = self.named_callee(node).filter(|_| !(tail && needs_got)) {
             let aux =
                 Aux::new(word).with_reference(if is_64 || needs_got { Reference::Plt } else { Reference::Direct });
             operands.extend(needs_got.then(|| Operand::input(self.got_base()).fixed(RBX)));
             self.emit(inst(if tail { TAIL_CALL } else { CALL }).aux(aux.0).at(Anchor::Symbol(symbol), 0), &operands);
         } else if tail {
-            let free = if is_64 { Some(R11) } else { conventions32::free_register(assignment) };
+            let free = free_register(if is_64 { &[R11, R10] } else { &i386::SCRATCH }, assignment);
             let free =
                 free.ok_or_else(|| Unsupported("a required tail call leaves no register for its callee".into()))?;
             operands.push(self.input(callee).fixed(free));
@@ -58,12 +77,7 @@ impl Select<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn caller_saved(&mut self) -> Selected<SetId> {
-        let regs = if self.isa.is_64() { CALLER_SAVED_64 } else { CALLER_SAVED_32 };
-        self.set(regs)
-    }
-
-    /// A function that was told where its result goes gives that address back.
+    /// A function that was told where its result goes gives that address back, unless it must keep that register.
     pub(super) fn leave(&mut self, values: &[Value], results: &[Operand]) {
         for (&value, &place) in values.iter().zip(&self.incoming.results).rev() {
             if place == Place::Special {
@@ -72,7 +86,9 @@ impl Select<'_, '_> {
         }
         let mut operands = SmallVec::<[Operand; 4]>::from_slice(results);
         let hidden = self.ir.signature.params.iter().position(|param| param.passing == Passing::ResultPointer);
-        if let Some(at) = hidden.filter(|_| self.ir.signature.results.is_empty()) {
+        if let Some(at) =
+            hidden.filter(|_| self.ir.signature.results.is_empty() && !self.out.frame.saved.kept.contains(RAX))
+        {
             let pointer = self.ir.params()[at];
             operands.push(self.input(pointer).fixed(RAX));
         }

@@ -1,9 +1,9 @@
 //! Which nodes the selector handles. The legaliser rewrites the others.
 
-use super::{conventions32, sysv64, vector};
+use super::vector;
 use crate::legalize::{Facts, Legality};
 use crate::x86::X86;
-use chordal_ir::{Attributes, FloatCond, Function, Op, Ordering, RmwOp, Signature, Type, Value};
+use chordal_ir::{Attributes, FloatCond, Function, Op, Ordering, RmwOp, Type, Value};
 
 const FACTS_64: Facts = Facts {
     extra_floats: &[Type::F16, Type::F80, Type::F128],
@@ -66,9 +66,5 @@ impl Legality for X86 {
 
     fn gathers_masks(&self) -> bool {
         true
-    }
-
-    fn returns_in_registers(&self, signature: &Signature) -> bool {
-        if self.is_64() { sysv64::result_places(signature) } else { conventions32::result_places(signature) }.is_some()
     }
 }

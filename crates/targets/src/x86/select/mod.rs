@@ -10,15 +10,14 @@ mod bits;
 mod bmi;
 mod call;
 mod condition;
-mod conventions32;
 mod extend;
 mod float;
 mod fused;
 mod legality;
 mod memory;
 mod shuffle;
-mod sysv64;
 mod thread_local;
+mod variadic;
 mod vector;
 mod x87;
 
@@ -28,12 +27,12 @@ use super::regs::{BYTE_REGS_32, RAX, RDX};
 use super::row::Forms;
 use super::table::*;
 use super::{X86, vex};
-use crate::abi::{Assignment, Call};
+use crate::abi::Call;
 use crate::legalize::Legality;
 use crate::select::Context;
 use crate::{Backend, Selected, asm};
 use address::Memory;
-use chordal_ir::{Attributes, Extension, Op, Param, Signature, Type, Value};
+use chordal_ir::{Attributes, Extension, Op, Param, Type, Value};
 use chordal_mach::{Anchor, Constraint, Inst, InstFlags, Isa, Opcode, Operand, Reg, VReg};
 use smallvec::SmallVec;
 use std::ops::{Deref, DerefMut};
@@ -81,10 +80,6 @@ impl Backend for X86 {
 
     fn legality(&self) -> &dyn Legality {
         self
-    }
-
-    fn assign(&self, signature: &Signature, assignment: &mut Assignment) -> Selected {
-        if self.is_64() { sysv64::assign(signature, assignment) } else { conventions32::assign(signature, assignment) }
     }
 
     fn select(&self, context: &mut Context<'_>, value: Value) -> Selected {
@@ -136,7 +131,7 @@ impl Backend for X86 {
     }
 
     fn may_tail_call(&self, context: &Context<'_>, call: Value) -> bool {
-        self.is_64() || conventions32::may_tail_call(context, call)
+        self.is_64() || call::may_tail_call_on_i686(context, call)
     }
 
     fn leave(&self, context: &mut Context<'_>, values: &[Value], operands: &[Operand]) -> Selected {
@@ -209,8 +204,7 @@ impl Select<'_, '_> {
                 self.thread_pointer(result);
             }
             Op::TlsAddr => return self.thread_local_address(value),
-            Op::VaStart if self.isa.is_64() => self.start_variadic(value),
-            Op::VaStart => self.start_stack_variadic(value),
+            Op::VaStart => self.start_variadic(value),
             Op::JumpTable => self.jump_through_table(value),
             Op::IndirectJump => self.jump_indirectly(value),
             Op::DebugTrap => self.emit(Inst::new(INT3), &[]),

@@ -46,7 +46,9 @@ impl Select<'_, '_> {
 
     fn ask_loader(&mut self, result: VReg, symbol: Symbol, reference: Reference) -> Selected {
         let call = Inst::new(TLS_CALL).aux(Aux(0).with_reference(reference).0).at(Anchor::Symbol(symbol), 0);
-        let call = call.imm(self.module.runtime.tls_get_addr().0.into()).clobbering(self.caller_saved()?);
+        let call = call
+            .imm(self.module.runtime.tls_get_addr().0.into())
+            .clobbering(self.context.set(self.context.conventions.c.destroyed)?);
         let result = Operand::result(result).fixed(RAX);
         if self.isa.is_64() {
             self.emit(call, &[result]);

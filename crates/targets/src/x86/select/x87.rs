@@ -9,8 +9,6 @@ use crate::x86::table::*;
 use chordal_ir::{Op, Type, Value};
 use chordal_mach::{Anchor, Inst, Mode, Opcode, Operand, SlotInfo, StateRegister, VReg, place_switches};
 
-/// A complex `long double` comes back in the top two registers.
-pub(super) const X87_RESULTS: usize = 2;
 /// A tree needs one register for each level and one more. Another result, or the other side of a comparison, may wait
 /// below it, and the stack has eight.
 const MOST_LEVELS: u32 = 6;

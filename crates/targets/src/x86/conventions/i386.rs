@@ -1,26 +1,38 @@
 //! The conventions of i686: `cdecl`, `stdcall`, `fastcall`, `thiscall` and `regparm`, and one for private functions.
 
-use super::x87::{self, X87_RESULTS};
-use super::{Memory, Select, sized};
-use crate::abi::{Assignment, Place};
-use crate::select::Context;
-use crate::x86::modifiers::Width::W32;
-use crate::x86::regs::{RAX, RCX, RDX, xmm};
-use crate::x86::table::MOV;
-use crate::{Selected, Unsupported};
-use chordal_base::symbol::SymbolKind;
-use chordal_ir::{Convention, Param, Passing, Signature, Symbol, Type, Value};
-use chordal_mach::{Anchor, Class, Operand, Reg};
-use smallvec::SmallVec;
+use super::X87_RESULTS;
+use crate::Selected;
+use crate::abi::aggregate::Way;
+use crate::abi::{Assignment, CallingConvention, Extending, Place, Places, ShortVectors, VaList};
+use crate::x86::regs::{RAX, RBP, RBX, RCX, RDI, RDX, RSI, xmm};
+use chordal_ir::{Convention, Param, Passing, Signature, Type};
+use chordal_mach::{Class, Reg, RegSet, SavedRegisters};
 
+pub const C: CallingConvention = CallingConvention {
+    place_params,
+    place_results,
+    aggregate_argument: |aggregate, _| if aggregate.size == 0 { Way::nowhere() } else { Way::Stack { align: WORD } },
+    aggregate_result: |_| None,
+    stand_in: None,
+    copies_by_reference: false,
+    short_vectors: ShortVectors::WidenedIfNamed,
+    extending: Extending::ArgumentsToInt,
+    va_list: VaList::Pointer,
+    shadow_bytes: 0,
+    has_red_zone: false,
+    saved: SavedRegisters { kept: RegSet::of(SAVED), order: SAVED },
+    destroyed: RegSet::of(&SCRATCH).union(RegSet::range(xmm(0), xmm(7))),
+};
+
+const SAVED: &[Reg] = &[RBP, RBX, RDI, RSI];
 const WORD: u32 = 4;
 /// The registers that a callee may destroy, in the order of `regparm` and of results.
-const SCRATCH: [Reg; 3] = [RAX, RDX, RCX];
+pub const SCRATCH: [Reg; 3] = [RAX, RDX, RCX];
 const VECTORS: [Reg; 4] = [xmm(0), xmm(1), xmm(2), xmm(3)];
 /// C passes this many vectors in registers.
 const VECTOR_PARAMS: usize = 3;
 
-pub(super) fn assign(signature: &Signature, assignment: &mut Assignment) -> Selected {
+fn place_params(signature: &Signature, assignment: &mut Assignment) -> Selected {
     // A variadic function takes everything on the stack, and cannot know how much to pop.
     let is_fixed = signature.variadic.is_none();
     let convention = if is_fixed { signature.convention } else { Convention::C };
@@ -63,8 +75,6 @@ pub(super) fn assign(signature: &Signature, assignment: &mut Assignment) -> Sele
     if matches!(convention, Convention::Stdcall | Convention::Fastcall | Convention::Thiscall) {
         assignment.popped_bytes = assignment.stack_bytes;
     }
-    assignment.results =
-        result_places(signature).ok_or_else(|| Unsupported("more results than there are registers".into()))?;
     Ok(())
 }
 
@@ -83,45 +93,13 @@ fn stack_layout(param: &Param) -> (u32, u32) {
     }
 }
 
-pub(super) fn result_places(signature: &Signature) -> Option<SmallVec<[Place; 2]>> {
+fn place_results(signature: &Signature) -> Option<Places> {
     let (mut taken, mut on_x87) = (Assignment::default(), 0..X87_RESULTS);
     let place = |result: &Param| match result.ty {
         ty if is_in_xmm(ty, signature.convention, true) => taken.take_register(Class::Float, &VECTORS, 1),
-        ty if x87::holds(ty) => on_x87.next().map(|_| Place::Special),
+        Type::F32 | Type::F64 | Type::F80 => on_x87.next().map(|_| Place::Special),
         Type::F128 => None,
         _ => taken.take_register(Class::Int, &SCRATCH, 1),
     };
     signature.results.iter().map(place).collect()
-}
-
-/// Whether a call reaches `symbol` without the PLT.
-pub(super) fn is_direct(context: &Context<'_>, symbol: Symbol) -> bool {
-    let info = context.symbol(symbol);
-    info.is_near() && !matches!(info.kind, SymbolKind::Indirect { .. })
-}
-
-/// A register that holds no argument, for the callee of a tail call.
-pub(super) fn free_register(assignment: &Assignment) -> Option<Reg> {
-    SCRATCH.into_iter().find(|&reg| !assignment.params.contains(&Place::Reg(reg)))
-}
-
-pub(super) fn may_tail_call(context: &Context<'_>, call: Value) -> bool {
-    let mut assignment = Assignment::default();
-    match context.ir.callee(call) {
-        Some(symbol) => is_direct(context, symbol),
-        None => {
-            assign(&context.ir.call_site(call).signature, &mut assignment).is_ok()
-                && free_register(&assignment).is_some()
-        }
-    }
-}
-
-impl Select<'_, '_> {
-    /// A `va_list` is the address of the next argument.
-    pub(super) fn start_stack_variadic(&mut self, value: Value) {
-        let (list, next) = (self.node(value).a(), self.int_temp());
-        let (list, after_fixed) = (self.address(list), Memory::at(Anchor::Incoming, self.incoming.stack_bytes as i32));
-        self.load_address(next, W32, after_fixed);
-        self.emit_with_memory(sized(MOV.mr, W32), &[Operand::input(next)], list);
-    }
 }
