@@ -152,25 +152,24 @@ impl Comparison {
         Ok(expected)
     }
 
-    /// Where `llc` crashes it names the function, and the cases before and after that one are built apart.
+    /// Where `llc` crashes it mostly names the function, and the cases before and after that one are built apart.
     fn ask_llc(&self, batch: &Batch) -> Result<String> {
         let error = match self.output(batch, None, &[]) {
             Ok(output) => return Ok(output),
             Err(error) => error,
         };
         let message = format!("{error:#}");
-        let function = message.split_once("on function '@").and_then(|(_, rest)| rest.split_once('\''));
-        let Some(seed) = function.and_then(|(name, _)| name.split('.').nth(1)?.parse::<u32>().ok()) else {
-            return Err(error);
-        };
-        let cause = message.lines().nth(1).unwrap_or_default();
+        let Some((_, dump)) = message.split_once("Stack dump:") else { return Err(error) };
         let part =
             |seeds: Range<u32>| if seeds.is_empty() { Ok(String::new()) } else { self.ask_llc(&self.batch(seeds)?) };
-        Ok(format!(
-            "{}{NO_REFERENCE} for {seed}: {cause}\n{}",
-            part(batch.seeds.start..seed)?,
-            part(seed + 1..batch.seeds.end)?
-        ))
+        let function = dump.split_once("on function '@").and_then(|(_, rest)| rest.split_once('\''));
+        let named = function.and_then(|(name, _)| name.split('.').nth(1)?.parse::<u32>().ok());
+        let Range { start, end } = batch.seeds;
+        let Some(seed) = named.or((batch.seeds.len() == 1).then_some(start)) else {
+            return Ok(part(start..start.midpoint(end))? + &part(start.midpoint(end)..end)?);
+        };
+        let cause = message.lines().nth(1).unwrap_or_default();
+        Ok(format!("{}{NO_REFERENCE} for {seed}: {cause}\n{}", part(start..seed)?, part(seed + 1..end)?))
     }
 
     fn first_difference(&self, batch: &Batch, options: &str) -> Result<Option<String>> {

@@ -37,7 +37,9 @@ impl Writer {
             }
             13..16 => {
                 let from = Some(self.floats_like(ty)).filter(|from| from != ty)?;
-                let value = self.loose_value(&from);
+                // On i686, `llc` extends a library's result without first rounding it to its type. Settling rounds it.
+                let is_hard = self.arch == Arch::I686 && ty.width() == 80;
+                let value = if is_hard { self.value(&from) } else { self.loose_value(&from) };
                 self.cast(if from.width() < ty.width() { "fpext" } else { "fptrunc" }, &value, ty)
             }
             16 | 17 => self.extreme(ty),
