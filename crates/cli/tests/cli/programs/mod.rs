@@ -36,6 +36,7 @@ macro_rules! on_later_processors {
 
 mod aarch64;
 mod cases;
+mod conventions;
 mod demands;
 mod fitted;
 mod fortify;
