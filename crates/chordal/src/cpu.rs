@@ -1,6 +1,6 @@
 //! The processors that code can be made for.
 
-use chordal_ir::{Attributes, Module, Target};
+use chordal_ir::{Features, Module, Target};
 use std::fmt;
 use std::str::FromStr;
 
@@ -38,27 +38,27 @@ impl Cpu {
     /// Gives every function of `module` this processor's extensions, in the place of its own.
     pub(crate) fn impose(self, module: &mut Module) -> Result<(), CpuError> {
         let features = self.features(module.target)?;
-        module.functions.iter_mut().for_each(|function| impose(features, function));
+        module.functions.iter_mut().for_each(|function| function.features = features);
         Ok(())
     }
 
     /// Fails unless this machine can run what is made for the processor.
     pub(crate) fn check_host(self, target: Target) -> Result<(), CpuError> {
-        if host_features().contains(self.features(target)?) {
+        if Features::of_host().contains(self.features(target)?) {
             return Ok(());
         }
         Err(CpuError(format!("this machine cannot run code for the processor `{self}`")))
     }
 
     /// The extensions that code for `target` may use on it.
-    pub(crate) fn features(self, target: Target) -> Result<Attributes, CpuError> {
+    pub(crate) fn features(self, target: Target) -> Result<Features, CpuError> {
         let is_x86 = |target: Target| target.isa.is_x86();
         match self {
-            Cpu::X86_64 if is_x86(target) => Ok(Attributes::empty()),
-            Cpu::X86_64V2 if is_x86(target) => Ok(Attributes::X86_64_V2),
-            Cpu::X86_64V3 if is_x86(target) => Ok(Attributes::X86_64_V3),
+            Cpu::X86_64 if is_x86(target) => Ok(Features::empty()),
+            Cpu::X86_64V2 if is_x86(target) => Ok(Features::X86_64_V2),
+            Cpu::X86_64V3 if is_x86(target) => Ok(Features::X86_64_V3),
             Cpu::Native if Target::host().is_some_and(|host| host == target || is_x86(host) && is_x86(target)) => {
-                Ok(host_features())
+                Ok(Features::of_host())
             }
             Cpu::Native => {
                 Err(CpuError(format!("the processor `native` is this machine's, which does not run {target}")))
@@ -71,35 +71,11 @@ impl Cpu {
 /// Gives every function of `module` the host's extensions. Fusing changes results, so a function gets FMA only if it
 /// asks for it.
 pub(crate) fn adapt_to_host(module: &mut Module) {
-    let host = host_features();
+    let host = Features::of_host();
     for function in &mut module.functions {
-        let unasked = Attributes::FMA - function.attributes;
-        function.attributes = (function.attributes - Attributes::FEATURES) | (host - unasked);
+        let unasked = Features::FMA - function.features;
+        function.features = host - unasked;
     }
-}
-
-/// An extension counts only if the operating system supports it too.
-fn host_features() -> Attributes {
-    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-    let detected = {
-        use std::arch::is_x86_feature_detected as has;
-        [
-            (Attributes::SSSE3, has!("ssse3")),
-            (Attributes::SSE4_1, has!("sse4.1")),
-            (Attributes::SSE4_2, has!("sse4.2")),
-            (Attributes::POPCNT, has!("popcnt")),
-            (Attributes::AVX, has!("avx")),
-            (Attributes::AVX2, has!("avx2")),
-            (Attributes::FMA, has!("fma")),
-            (Attributes::BMI, has!("bmi1")),
-            (Attributes::BMI2, has!("bmi2")),
-            (Attributes::LZCNT, has!("lzcnt")),
-            (Attributes::MOVBE, has!("movbe")),
-        ]
-    };
-    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
-    let detected: [(Attributes, bool); 0] = [];
-    detected.into_iter().filter_map(|(feature, is_there)| is_there.then_some(feature)).collect()
 }
 
 impl FromStr for Cpu {
@@ -117,9 +93,4 @@ impl fmt::Display for Cpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }
-}
-
-/// Lets a function use these extensions, and no others.
-pub(crate) fn impose(features: Attributes, function: &mut chordal_ir::Function) {
-    function.attributes = (function.attributes - Attributes::FEATURES) | features;
 }

@@ -4,7 +4,9 @@
 //! and ends in its only terminator; no edge leads to the entry; and no block has two edges to the same block.
 
 use crate::debug::Notes;
-use crate::{CallSite, Effects, InlineAsm, Location, Node, Op, Risk, Shadows, Signature, Type, Value};
+use crate::{
+    CallSite, Effects, Features, InlineAsm, Location, Node, Op, Risk, Shadows, Signature, Tuning, Type, Value,
+};
 use chordal_base::symbol::Handler;
 use chordal_base::{Block, Cfg, SourcePos, Symbol, Table};
 use smallvec::SmallVec;
@@ -110,28 +112,7 @@ bitflags::bitflags! {
         const INTEGER_ADDRESSES = 1 << 29;
         /// The frame pointer is the address of the frame record on every target, also on RISC-V.
         const POINT_AT_FRAME_RECORD = 1 << 30;
-
-        // The extensions of x86 that the code may use. A function means the same without them.
-        const SSSE3 = 1 << 16;
-        const SSE4_1 = 1 << 17;
-        const SSE4_2 = 1 << 18;
-        const POPCNT = 1 << 19;
-        const AVX = 1 << 20;
-        const AVX2 = 1 << 21;
-        const FMA = 1 << 22;
-        const BMI = 1 << 23;
-        const BMI2 = 1 << 24;
-        const LZCNT = 1 << 25;
-        const MOVBE = 1 << 26;
     }
-}
-
-impl Attributes {
-    pub const X86_64_V2: Attributes = Self::SSSE3.union(Self::SSE4_1).union(Self::SSE4_2).union(Self::POPCNT);
-    pub const X86_64_V3: Attributes = (Self::X86_64_V2.union(Self::AVX).union(Self::AVX2).union(Self::FMA))
-        .union(Self::BMI.union(Self::BMI2).union(Self::LZCNT).union(Self::MOVBE));
-    /// All the extensions.
-    pub const FEATURES: Attributes = Self::X86_64_V3;
 }
 
 /// The definition of a function.
@@ -143,6 +124,8 @@ pub struct Function {
     pub word: Type,
     pub effects: Effects,
     pub attributes: Attributes,
+    pub features: Features,
+    pub tuning: Tuning,
     pub inlining: Inlining,
     pub personality: Option<Symbol>,
 
@@ -178,6 +161,8 @@ impl Function {
             word,
             effects: Effects::empty(),
             attributes: Attributes::empty(),
+            features: Features::empty(),
+            tuning: Tuning::Generic,
             inlining: Inlining::Auto,
             personality: None,
             nodes: Table::default(),
@@ -203,6 +188,8 @@ impl Function {
         Function {
             effects: self.effects,
             attributes: self.attributes,
+            features: self.features,
+            tuning: self.tuning,
             inlining: self.inlining,
             personality: self.personality,
             nodes: Vec::with_capacity(self.nodes.len()).into(),

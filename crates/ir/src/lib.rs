@@ -28,6 +28,7 @@ mod module;
 mod node;
 mod op;
 mod predicate;
+mod processor;
 #[doc(hidden)]
 pub mod random;
 #[doc(hidden)]
@@ -61,6 +62,7 @@ pub use module::{Declaration, Module};
 pub use node::{Flags, Node, SizeQuestion, Value};
 pub use op::Op;
 pub use predicate::{FloatCond, IntCond};
+pub use processor::{Features, Tuning};
 pub use risk::Risk;
 #[doc(hidden)]
 pub use schedule::Schedule;

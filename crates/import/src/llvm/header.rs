@@ -71,7 +71,6 @@ pub fn read<'t>(
         }
     }
 
-    attributes.attributes |= attributes.processor.features();
     if attributes.processor.uses_avx_registers(&signature) {
         if !module.globals.symbols[symbol].is_local() {
             return cursor.fail_at(item.name_at, AVX_REFUSAL);

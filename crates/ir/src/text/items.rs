@@ -234,6 +234,10 @@ impl Reader<'_> {
                 function.effects |= effect;
             } else if has_body && let Some(attribute) = cursor.eat_with(words::flag) {
                 function.attributes |= attribute;
+            } else if has_body && let Some(feature) = cursor.eat_with(words::flag) {
+                function.features |= feature;
+            } else if has_body && let Some(tuning) = cursor.eat_with(|word| words::TUNINGS.value(word)) {
+                function.tuning = tuning;
             } else if has_body && let Some(inlining) = cursor.eat_with(|word| words::INLININGS.value(word)) {
                 function.inlining = inlining;
             } else if has_body && cursor.eat_word("personality") {

@@ -189,7 +189,8 @@ impl Printer<'_> {
             .symbol(function.symbol)
             .signature(&function.signature, true)
             .attributes(function.symbol, false);
-        self.flags(function.effects).flags(function.attributes).word(&words::INLININGS, &function.inlining);
+        self.flags(function.effects).flags(function.attributes).flags(function.features);
+        self.word(&words::TUNINGS, &function.tuning).word(&words::INLININGS, &function.inlining);
         function.personality.into_iter().for_each(|symbol| _ = self.put(" personality ").symbol(symbol));
         function.debug.iter().for_each(|notes| _ = self.put(" debug !").put(notes.subprogram));
         self.put(" {\n");

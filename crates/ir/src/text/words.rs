@@ -47,6 +47,8 @@ pub(super) const CONVENTIONS: Words<Convention> = Words(&[
     ("preserve_none", Convention::PreserveNone),
 ]);
 
+pub(super) const TUNINGS: Words<crate::Tuning> = Words(&[("tune_skylake", crate::Tuning::Skylake)]);
+
 pub(super) const EXTENSIONS: Words<Extension> = Words(&[("signed", Extension::Sign), ("unsigned", Extension::Zero)]);
 
 pub(super) const PASSINGS: Words<Passing> = Words(&[

@@ -21,7 +21,7 @@ const CARRIED: Attributes = Attributes::FRAME_POINTER
 /// Why `caller` cannot meet the demands of `callee`, if it cannot.
 pub(super) fn conflict(caller: &Function, callee: &Function) -> Option<Obstacle> {
     // The caller must not gain them, since it may test for them before the call.
-    if (callee.attributes - caller.attributes).intersects(Attributes::FEATURES) {
+    if !caller.features.contains(callee.features) {
         return Some(Obstacle::Impossible("it is compiled for processor features that its caller is not"));
     }
     if caller.personality.zip(needed_personality(callee)).is_some_and(|(ours, theirs)| ours != theirs) {

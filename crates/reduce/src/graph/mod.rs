@@ -102,6 +102,7 @@ fn clear(module: &mut Module, chosen: &[bool]) {
 fn strip(module: &mut Module, chosen: &[bool]) {
     for function in module.functions.iter_mut().filter(|function| chosen[function.symbol.index()]) {
         (function.attributes, function.effects) = (Attributes::empty(), Effects::empty());
+        (function.features, function.tuning) = Default::default();
         function.positions.clear();
         function.strip_debug();
         function.blocks.values_mut().iter_mut().flat_map(|block| &mut block.edges).for_each(|edge| edge.weight = 0);

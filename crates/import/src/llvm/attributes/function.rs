@@ -259,6 +259,7 @@ impl FunctionAttributes {
                 self.refuse(value_at, value.len() + 2, Cause::Processor);
             }
             (b"target-cpu", _) => self.processor.read_name(target, value),
+            (b"tune-cpu", _) => self.processor.read_tuning(value),
             _ if key.starts_with(b"no-builtin") => self.effects |= Effects::NO_BUILTIN,
             (b"no-jump-tables", b"true") => self.attributes |= Attributes::NO_JUMP_TABLES,
             (b"disable-tail-calls", b"true") => self.forbids_tail_calls = true,
@@ -292,7 +293,6 @@ impl FunctionAttributes {
                 | b"prefer-vector-width"
                 | b"reciprocal-estimates"
                 | b"thunk"
-                | b"tune-cpu"
                 | b"unsafe-fp-math"
                 | b"vector-function-abi-variant"
                 | b"warn-stack-size",

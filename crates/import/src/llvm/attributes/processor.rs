@@ -1,8 +1,8 @@
-//! `"target-cpu"` and `"target-features"`, as far as they name extensions of x86 that Chordal uses.
+//! `"target-cpu"`, `"target-features"` and `"tune-cpu"`, as far as they name what Chordal uses of x86.
 //!
 //! A name that is not known here permits nothing. `features` has the table of those that demand something.
 
-use chordal_ir::{Attributes, Param, Signature, Target, Type};
+use chordal_ir::{Features, Param, Signature, Target, Tuning, Type};
 
 pub const AVX_REFUSAL: &str = "passing vectors in AVX registers is not supported";
 
@@ -28,40 +28,30 @@ const WITHOUT_AVX: &[&str] = &[
     "barcelona", "btver1", "x86-64", "x86-64-v2",
 ];
 
-const SSE4_1: Attributes = Attributes::SSSE3.union(Attributes::SSE4_1);
-const SSE4_2: Attributes = SSE4_1.union(Attributes::SSE4_2);
-const AVX: Attributes = SSE4_2.union(Attributes::AVX);
-/// All that builds on SSE3.
-const ON_VECTORS: Attributes = AVX.union(Attributes::AVX2).union(Attributes::FMA);
-
 /// What `+name` turns on, and what `-name` turns off.
-fn feature(name: &[u8]) -> (Attributes, Attributes) {
-    match name {
-        b"sse" | b"sse2" | b"sse3" => (Attributes::empty(), ON_VECTORS),
-        b"ssse3" => (Attributes::SSSE3, ON_VECTORS),
-        b"sse4.1" => (SSE4_1, ON_VECTORS - Attributes::SSSE3),
-        b"sse4.2" => (SSE4_2, ON_VECTORS - SSE4_1),
-        b"avx" => (AVX, ON_VECTORS - SSE4_2),
-        b"avx2" => (AVX | Attributes::AVX2, Attributes::AVX2),
-        b"fma" => (AVX | Attributes::FMA, Attributes::FMA),
-        b"f16c" | b"fma4" | b"xop" | b"vaes" | b"vpclmulqdq" | b"sha512" | b"sm3" => (AVX, Attributes::empty()),
-        [b'a', b'v', b'x', ..] => (AVX | Attributes::AVX2, Attributes::empty()),
-        b"popcnt" => (Attributes::POPCNT, Attributes::POPCNT),
-        b"bmi" => (Attributes::BMI, Attributes::BMI),
-        b"bmi2" => (Attributes::BMI2, Attributes::BMI2),
-        b"lzcnt" => (Attributes::LZCNT, Attributes::LZCNT),
-        b"movbe" => (Attributes::MOVBE, Attributes::MOVBE),
-        _ => (Attributes::empty(), Attributes::empty()),
-    }
+fn feature(name: &[u8]) -> (Features, Features) {
+    let none = Features::empty();
+    let (on, off) = match (name, Features::named(name)) {
+        (_, known) if known != none => (known, known),
+        // Of the others, only what they build on matters, and what builds on them.
+        (b"sse" | b"sse2" | b"sse3", _) => (none, Features::SSSE3),
+        (b"f16c" | b"fma4" | b"xop" | b"vaes" | b"vpclmulqdq" | b"sha512" | b"sm3", _) => (Features::AVX, none),
+        ([b'a', b'v', b'x', ..], _) => (Features::AVX2, none),
+        _ => (none, none),
+    };
+    (on.with_bases(), off.with_dependents())
 }
 
-/// The two attributes, in whichever order they come.
+/// The three attributes, in whichever order they come.
 #[derive(Clone, Copy, Default)]
 pub struct Processor {
-    named: Attributes,
-    added: Attributes,
-    removed: Attributes,
+    named: Features,
+    added: Features,
+    removed: Features,
     is_named_with_avx: bool,
+    /// The family of `"target-cpu"`, and that of `"tune-cpu"`, which overrides it.
+    family: Option<Tuning>,
+    tuned_for: Option<Tuning>,
     /// `-cx16` was given, so that 16 bytes cannot be atomic.
     pub lacks_wide_atomics: bool,
 }
@@ -69,9 +59,14 @@ pub struct Processor {
 impl Processor {
     pub fn read_name(&mut self, target: Target, name: &[u8]) {
         self.is_named_with_avx = target.isa.is_x86() && !WITHOUT_AVX.iter().any(|known| known.as_bytes() == name);
-        let levels = [(LEVEL_3, Attributes::X86_64_V3), (LEVEL_2, Attributes::X86_64_V2)];
+        self.family = Some(Tuning::of_processor(name));
+        let levels = [(LEVEL_3, Features::X86_64_V3), (LEVEL_2, Features::X86_64_V2)];
         let level = levels.into_iter().find(|(names, _)| names.iter().any(|known| known.as_bytes() == name));
-        self.named = level.map_or(Attributes::empty(), |(_, features)| features);
+        self.named = level.map_or(Features::empty(), |(_, features)| features);
+    }
+
+    pub fn read_tuning(&mut self, name: &[u8]) {
+        self.tuned_for = Some(Tuning::of_processor(name));
     }
 
     /// A later entry of the list overrides an earlier one.
@@ -89,12 +84,14 @@ impl Processor {
     /// Takes in the attributes that follow these.
     pub fn add(&mut self, later: Processor) {
         self.remove(later.removed);
+        self.family = later.family.or(self.family);
+        self.tuned_for = later.tuned_for.or(self.tuned_for);
         self.is_named_with_avx |= later.is_named_with_avx;
         self.lacks_wide_atomics |= later.lacks_wide_atomics;
         (self.named, self.added) = (self.named | later.named, self.added | later.added);
     }
 
-    fn remove(&mut self, features: Attributes) {
+    fn remove(&mut self, features: Features) {
         (self.added, self.removed) = (self.added - features, self.removed | features);
     }
 
@@ -102,12 +99,16 @@ impl Processor {
     #[inline]
     pub fn uses_avx_registers(self, signature: &Signature) -> bool {
         let has_avx =
-            self.added.contains(Attributes::AVX) || self.is_named_with_avx && !self.removed.contains(Attributes::AVX);
+            self.added.contains(Features::AVX) || self.is_named_with_avx && !self.removed.contains(Features::AVX);
         let is_wide = |param: &Param| param.ty.is_vector() && param.ty.bits(Type::I64) > 128;
         has_avx && signature.params.iter().chain(&signature.results).any(is_wide)
     }
 
-    pub fn features(self) -> Attributes {
+    pub fn tuning(self) -> Tuning {
+        self.tuned_for.or(self.family).unwrap_or_default()
+    }
+
+    pub fn features(self) -> Features {
         (self.named - self.removed) | self.added
     }
 }

@@ -132,6 +132,8 @@ fn read_once<'t>(
     let mut function = Function::new(definition.symbol, definition.signature.clone(), word);
     function.effects = definition.attributes.effects;
     function.attributes = definition.attributes.attributes;
+    function.features = definition.attributes.processor.features();
+    function.tuning = definition.attributes.processor.tuning();
     function.inlining = definition.attributes.inlining;
     function.personality = definition.personality;
     function.debug = definition.subprogram.and_then(|node| scope.debug.function(node)).map(Notes::new);

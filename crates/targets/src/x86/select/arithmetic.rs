@@ -6,7 +6,7 @@ use crate::select::Twin;
 use crate::x86::modifiers::Aux;
 use crate::x86::regs::{RAX, RDX};
 use crate::x86::table::*;
-use chordal_ir::{Attributes, Node, Op, Value};
+use chordal_ir::{Features, Node, Op, Value};
 use chordal_mach::{Operand, VReg};
 
 impl Select<'_, '_> {
@@ -150,7 +150,7 @@ impl Select<'_, '_> {
             (node.a(), node.b())
         };
         let (a, b) = (Operand::input(self.reg_to_overwrite(a)), Source::Reg(self.reg(b)));
-        if self.has(Attributes::BMI2) && matches!(node.op, Op::Mul | Op::UMulHigh) {
+        if self.has(Features::BMI2) && matches!(node.op, Op::Mul | Op::UMulHigh) {
             let first = [Operand::result(low), Operand::result(high), a.fixed(RDX)];
             return self.emit_form(MULX, Aux::new(width), &first, b);
         }

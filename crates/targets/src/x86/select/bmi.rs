@@ -5,7 +5,7 @@ use crate::x86::modifiers::Width::W32;
 use crate::x86::modifiers::{Aux, Width};
 use crate::x86::row::Forms;
 use crate::x86::table::*;
-use chordal_ir::{Attributes, Op, Value};
+use chordal_ir::{Features, Op, Value};
 use chordal_mach::Operand;
 
 impl Select<'_, '_> {
@@ -19,12 +19,12 @@ impl Select<'_, '_> {
         let width = self.width(ty);
         match node.op {
             Op::Popcount => self.count(POPCNT, value, width),
-            Op::Clz if self.has(Attributes::LZCNT) => self.count(LZCNT, value, width),
-            Op::Ctz if self.has(Attributes::BMI) => self.count(TZCNT, value, width),
+            Op::Clz if self.has(Features::LZCNT) => self.count(LZCNT, value, width),
+            Op::Ctz if self.has(Features::BMI) => self.count(TZCNT, value, width),
             // `bsr` would do this in one instruction, but is several times slower on AMD's processors.
-            Op::Xor if self.has(Attributes::LZCNT) && self.node(node.a()).op == Op::Clz => self.binary(XOR, value),
+            Op::Xor if self.has(Features::LZCNT) && self.node(node.a()).op == Op::Clz => self.binary(XOR, value),
             Op::And => return self.mask_bits(value, width),
-            Op::Shl | Op::LShr | Op::AShr if self.has(Attributes::BMI2) && self.ir.constant(node.b()).is_none() => {
+            Op::Shl | Op::LShr | Op::AShr if self.has(Features::BMI2) && self.ir.constant(node.b()).is_none() => {
                 let forms = match node.op {
                     Op::Shl => SHLX,
                     Op::LShr => SHRX,
@@ -34,13 +34,13 @@ impl Select<'_, '_> {
                 self.emit_with_count(forms, value, node.a(), count);
             }
             Op::Rotl | Op::Rotr
-                if let Some(count) = self.ir.constant(node.b()).filter(|_| self.has(Attributes::BMI2)) =>
+                if let Some(count) = self.ir.constant(node.b()).filter(|_| self.has(Features::BMI2)) =>
             {
                 let count = if node.op == Op::Rotl { count.wrapping_neg() } else { count } % u64::from(width.bits());
                 let (result, source) = (self.output(value), self.reg_or_memory(node.a(), width));
                 self.emit_with_source(RORX, sized(RORX.rr, width).imm(count as i64), &[result], source);
             }
-            Op::Bswap | Op::Store if self.has(Attributes::MOVBE) => return self.move_swapped(value, width),
+            Op::Bswap | Op::Store if self.has(Features::MOVBE) => return self.move_swapped(value, width),
             _ => return false,
         }
         true
@@ -70,7 +70,7 @@ impl Select<'_, '_> {
         let node = self.node(value);
         let pairs = [(node.a(), node.b()), (node.b(), node.a())];
         for (kept, mask) in pairs {
-            if let Some(count) = self.low_bit_count(mask).filter(|_| self.has(Attributes::BMI2)) {
+            if let Some(count) = self.low_bit_count(mask).filter(|_| self.has(Features::BMI2)) {
                 // The processor reads the low byte of the count, and a count beyond the width may give any mask.
                 let extends = self.node(count).op == Op::ZExt && self.ir.ty(self.node(count).a()).int_bits() >= 8;
                 let count = if extends && !self.is_requested(count) { self.node(count).a() } else { count };
@@ -80,7 +80,7 @@ impl Select<'_, '_> {
             }
         }
         for (kept, mask) in pairs {
-            if !self.has(Attributes::BMI)
+            if !self.has(Features::BMI)
                 || !matches!(self.node(mask).op, Op::Add | Op::Sub | Op::Xor)
                 || !self.can_absorb(mask)
             {

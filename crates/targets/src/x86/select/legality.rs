@@ -3,7 +3,7 @@
 use super::vector;
 use crate::legalize::{Facts, Legality};
 use crate::x86::X86;
-use chordal_ir::{Attributes, FloatCond, Function, Op, Ordering, RmwOp, Type, Value};
+use chordal_ir::{Features, FloatCond, Function, Op, Ordering, RmwOp, Type, Value};
 
 const FACTS_64: Facts = Facts {
     extra_floats: &[Type::F16, Type::F80, Type::F128],
@@ -49,9 +49,9 @@ impl Legality for X86 {
             SDiv | UDiv | SRem | URem | FunnelShl | FunnelShr | Abs | Clz | Ctz | SMulOverflow | UMulOverflow => {
                 is_wide(from)
             }
-            Popcount => is_wide(from) && function.attributes.contains(Attributes::POPCNT),
-            Floor | Ceil | FTrunc | RoundEven => is_sse(from) && function.attributes.contains(Attributes::SSE4_1),
-            Fma => is_sse(from) && function.attributes.contains(Attributes::FMA),
+            Popcount => is_wide(from) && function.features.contains(Features::POPCNT),
+            Floor | Ceil | FTrunc | RoundEven => is_sse(from) && function.features.contains(Features::SSE4_1),
+            Fma => is_sse(from) && function.features.contains(Features::FMA),
             SMulHigh | UMulHigh => from == function.word,
             AtomicRmw => !node.ty.is_float() && matches!(node.access().rmw_op(), RmwOp::Xchg | RmwOp::Add | RmwOp::Sub),
             FAdd | FSub | FMul | FDiv | FNeg | FAbs | Sqrt | FpExt | FpTrunc => computes(node.ty) && computes(from),

@@ -32,7 +32,7 @@ use crate::legalize::Legality;
 use crate::select::Context;
 use crate::{Backend, Selected, asm};
 use address::Memory;
-use chordal_ir::{Attributes, Extension, Op, Param, Type, Value};
+use chordal_ir::{Extension, Features, Op, Param, Type, Value};
 use chordal_mach::{Anchor, Constraint, Inst, InstFlags, Isa, Opcode, Operand, Reg, VReg};
 use smallvec::SmallVec;
 use std::ops::{Deref, DerefMut};
@@ -96,7 +96,7 @@ impl Backend for X86 {
 
     fn complete(&self, context: &mut Context<'_>) {
         self.on(context).switch_rounding();
-        if context.ir.attributes.contains(Attributes::AVX) {
+        if context.ir.features.contains(Features::AVX) {
             vex::adopt(context.out);
         }
     }
@@ -157,7 +157,7 @@ fn sized(opcode: Opcode, width: Width) -> Inst {
 impl Select<'_, '_> {
     fn select(&mut self, value: Value) -> Selected {
         let node = self.node(value);
-        if self.ir.attributes.intersects(Attributes::FEATURES) && self.beyond_baseline(value) {
+        if !self.ir.features.is_empty() && self.beyond_baseline(value) {
             return Ok(());
         }
         let in_xmm = node.ty.is_float() || node.ty.is_vector();
@@ -216,13 +216,13 @@ impl Select<'_, '_> {
 
     /// Whether the function may use an extension of the instruction set.
     #[inline]
-    fn has(&self, feature: Attributes) -> bool {
-        self.ir.attributes.contains(feature)
+    fn has(&self, feature: Features) -> bool {
+        self.ir.features.contains(feature)
     }
 
     #[inline(never)]
     fn beyond_baseline(&mut self, value: Value) -> bool {
-        self.with_bit_instruction(value) || (self.has(Attributes::FMA) && self.fuse(value))
+        self.with_bit_instruction(value) || (self.has(Features::FMA) && self.fuse(value))
     }
 
     /// The width at which a value of this type is stored and compared.

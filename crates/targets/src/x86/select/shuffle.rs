@@ -7,7 +7,7 @@ use super::{Select, sized};
 use crate::x86::modifiers::Width::{self, W8, W16, W32, W64};
 use crate::x86::row::Forms;
 use crate::x86::table::*;
-use chordal_ir::{Attributes, Function, IntCond, Op, Type, Value};
+use chordal_ir::{Features, Function, IntCond, Op, Type, Value};
 use chordal_mach::{Inst, Operand, VReg};
 use smallvec::SmallVec;
 
@@ -83,7 +83,7 @@ impl Lanes {
         lanes.iter().enumerate().map(|(at, lane)| (lane.unwrap_or(at) as i64 % 4) << (2 * at)).sum()
     }
 
-    fn plan(&self, features: Attributes) -> Option<Plan> {
+    fn plan(&self, features: Features) -> Option<Plan> {
         let (count, width) = (self.count(), self.width());
         let pairs = [(0, 1), (1, 0), (0, 0), (1, 1)];
         let single = (0..2).find(|&source| self.all(|_, lane| lane / count == source));
@@ -118,7 +118,7 @@ impl Lanes {
             return Some(Plan::Blend(taken.map(|at| lane_mask(width, at)).sum()));
         }
         let packed = (0..2).find(|&odd| self.is(|at| 2 * at + odd)).map(Plan::Pack);
-        let by_bytes = features.contains(Attributes::SSSE3).then_some(Plan::ByteByByte);
+        let by_bytes = features.contains(Features::SSSE3).then_some(Plan::ByteByByte);
         if width == W8 { packed.or(by_bytes) } else { by_bytes.or(Some(Plan::WordByWord)) }
     }
 
@@ -140,7 +140,7 @@ fn lane_mask(width: Width, at: usize) -> u128 {
 
 /// With only SSE2, any order of bytes would be no better than taking the lanes apart.
 pub(super) fn is_legal(function: &Function, shuffle: Value) -> bool {
-    Lanes::of(function, shuffle).plan(function.attributes).is_some()
+    Lanes::of(function, shuffle).plan(function.features).is_some()
 }
 
 impl Select<'_, '_> {
@@ -150,12 +150,12 @@ impl Select<'_, '_> {
         // A source that gives no lane stands for the other, and needs no register of its own.
         let first = self.reg(sources[usize::from(!is_used(0))]);
         let regs = [first, if is_used(0) && is_used(1) { self.reg(sources[1]) } else { first }];
-        Some(match lanes.plan(self.ir.attributes)? {
+        Some(match lanes.plan(self.ir.features)? {
             Plan::Copy(source) => regs[source],
             Plan::Interleave(forms, first, second) => self.lanewise(forms, regs[first], regs[second]),
             Plan::Dwords(lanes) => self.shuffle_dwords(regs, &lanes, self.ir.ty(value)),
             Plan::Window(low, start, high)
-                if self.has(Attributes::SSSE3)
+                if self.has(Features::SSSE3)
                     && sources[..2].iter().all(|&source| self.constant_bits(source) != Some(0)) =>
             {
                 self.combine(Inst::new(PALIGNR.rr).imm(start as i64), regs[high], regs[low])
@@ -178,7 +178,7 @@ impl Select<'_, '_> {
                 let changed = halves.filter(|&(_, order)| order != Lanes::order(&[None; 4]));
                 changed.fold(regs[source], |reg, (forms, order)| self.permuted(forms, reg, order))
             }
-            Plan::Blend(mask) if self.has(Attributes::SSE4_1) && lanes.width() == W16 => {
+            Plan::Blend(mask) if self.has(Features::SSE4_1) && lanes.width() == W16 => {
                 let words = (0..8).filter(|&at| mask & lane_mask(W16, at) != 0).map(|at| 1 << at).sum();
                 self.combine(Inst::new(PBLENDW.rr).imm(words), regs[0], regs[1])
             }
@@ -294,7 +294,7 @@ impl Select<'_, '_> {
             return vector;
         }
         let vector = self.reg(node.a());
-        if width == W16 || (self.has(Attributes::SSE4_1) && node.ty.element().is_int()) {
+        if width == W16 || (self.has(Features::SSE4_1) && node.ty.element().is_int()) {
             let (forms, integer) = ([PINSRB, PINSRW, PINSR, PINSR][width as usize], self.reg(node.b()));
             return self.combine(sized(forms.rr, width).imm(lane as i64), vector, integer);
         }
@@ -327,7 +327,7 @@ impl Select<'_, '_> {
         let node = self.node(value);
         let (width, lane) = (self.width(node.ty), self.lane_number(node.a(), node.b()));
         let (mut vector, result) = (self.reg(node.a()), self.result(value));
-        if self.has(Attributes::SSE4_1) && node.ty.is_int() && (width == W8 || (width >= W32 && lane != 0)) {
+        if self.has(Features::SSE4_1) && node.ty.is_int() && (width == W8 || (width >= W32 && lane != 0)) {
             let inst = sized(if width == W8 { PEXTRB } else { PEXTR }, width).imm(lane as i64);
             return self.emit(inst, &[Operand::result(result), Operand::input(vector)]);
         }

@@ -6,7 +6,7 @@ use crate::x86::modifiers::Width::{W8, W16, W32, W64};
 use crate::x86::modifiers::{Aux, Width};
 use crate::x86::row::Forms;
 use crate::x86::table::*;
-use chordal_ir::{Attributes, FloatCond, Function, IntCond, Op, Type, Value};
+use chordal_ir::{Features, FloatCond, Function, IntCond, Op, Type, Value};
 use chordal_mach::{Class, Inst, Opcode, Operand, VReg};
 
 /// The size of a vector, and the alignment that its memory operands need.
@@ -22,9 +22,9 @@ pub(super) fn lane_width(ty: Type) -> Width {
 }
 
 /// The one instruction for an operation on two vectors of type `ty`, if there is one.
-fn instruction(op: Op, ty: Type, features: Attributes) -> Option<Forms> {
+fn instruction(op: Op, ty: Type, features: Features) -> Option<Forms> {
     use Op::*;
-    let sse4 = |forms| Some(forms).filter(|_| features.contains(Attributes::SSE4_1));
+    let sse4 = |forms| Some(forms).filter(|_| features.contains(Features::SSE4_1));
     let by_width: &[Option<Forms>] = match op {
         And => return Some(PAND),
         Or => return Some(POR),
@@ -78,27 +78,27 @@ pub(super) fn is_legal(function: &Function, value: Value) -> bool {
     use Op::*;
     let node = &function[value];
     let from = function.ty(function.operands(value)[0]);
-    let has = |feature| function.attributes.contains(feature);
+    let has = |feature| function.features.contains(feature);
     match node.op {
         Load | Store | Mul | Sqrt | BuildVector => true,
         Bitcast => node.ty.is_vector() && from.is_vector(),
         SExt => from.element() == Type::I1,
         Select => from == Type::I1,
         Shl | LShr | AShr => {
-            let by_lane = has(Attributes::AVX2) && lane_width(from) >= W32;
+            let by_lane = has(Features::AVX2) && lane_width(from) >= W32;
             (by_lane || uniform_constant(function, node.b()).is_some()) && (node.op, lane_width(from)) != (AShr, W64)
         }
-        ICmp if node.int_cond() == IntCond::Sgt => lane_width(from) != W64 || has(Attributes::SSE4_2),
+        ICmp if node.int_cond() == IntCond::Sgt => lane_width(from) != W64 || has(Features::SSE4_2),
         ICmp => node.int_cond() == IntCond::Eq,
-        Abs => lane_width(from) != W64 && has(Attributes::SSSE3),
-        Floor | Ceil | FTrunc | RoundEven => has(Attributes::SSE4_1),
-        Fma => has(Attributes::FMA),
+        Abs => lane_width(from) != W64 && has(Features::SSSE3),
+        Floor | Ceil | FTrunc | RoundEven => has(Features::SSE4_1),
+        Fma => has(Features::FMA),
         FCmp => predicate(node.float_cond()).is_some(),
         SiToFp | FpToSi => lane_width(from) == W32,
         ExtractLane => function.constant(node.b()).is_some(),
         InsertLane => function.constant(node.c()).is_some(),
         Shuffle => node.ty == from && shuffle::is_legal(function, value),
-        op => node.ty == from && instruction(op, from, function.attributes).is_some(),
+        op => node.ty == from && instruction(op, from, function.features).is_some(),
     }
 }
 
@@ -113,7 +113,7 @@ impl Select<'_, '_> {
             Op::And if let Some((inverted, other)) = self.as_and_not(a, b) => {
                 self.on_vectors(PANDN, width, inverted, other)
             }
-            op if let Some(forms) = instruction(op, node.ty, self.ir.attributes) => {
+            op if let Some(forms) = instruction(op, node.ty, self.ir.features) => {
                 let swaps = op.is_commutative() && self.can_fold_load(a) && !self.is_constant(b);
                 if swaps { self.on_vectors(forms, width, b, a) } else { self.on_vectors(forms, width, a, b) }
             }
@@ -196,7 +196,7 @@ impl Select<'_, '_> {
             Some(bits) if bits != 0 && bits != u128::MAX && !self.hoists_constants() => {
                 Source::Memory(self.literal_address(bits, VECTOR_BYTES as u8))
             }
-            _ if self.can_fold_load(b) && (node.access().align() >= VECTOR_BYTES || self.has(Attributes::AVX)) => {
+            _ if self.can_fold_load(b) && (node.access().align() >= VECTOR_BYTES || self.has(Features::AVX)) => {
                 Source::Memory(self.address(node.a()))
             }
             _ => Source::Reg(self.reg(b)),
@@ -292,7 +292,7 @@ impl Select<'_, '_> {
             IntCond::Eq => [PCMPEQB, PCMPEQW, PCMPEQD, PCMPEQQ],
             _ => [PCMPGTB, PCMPGTW, PCMPGTD, PCMPGTQ],
         };
-        if width != W64 || self.has(Attributes::SSE4_1) {
+        if width != W64 || self.has(Features::SSE4_1) {
             return self.on_vectors(by_width[width as usize], width, a, b);
         }
         let mask = self.on_vectors(PCMPEQD, width, a, b);
