@@ -1,6 +1,6 @@
 //! Finished code, and where encoders put its bytes and relocations.
 
-use crate::{Anchor, Cfi, Constant, ConstantId, Label, Stream, TableId};
+use crate::{Anchor, Cfi, Constant, ConstantId, Label, Reloc, RelocKind, Stream, TableId};
 use chordal_base::symbol::Handler;
 use chordal_base::{Symbol, Table};
 
@@ -63,18 +63,6 @@ pub struct CallSite {
     pub handler: u32,
 }
 
-/// A place in the code that the linker, or the JIT, completes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Reloc {
-    pub offset: u32,
-    /// The target's ELF relocation type.
-    pub kind: u32,
-    /// A symbol, a constant, a jump table or a label. `Anchor::None` is the global offset table.
-    pub target: Anchor,
-    /// Where the format keeps addends in the code, as on i686, the output puts it there.
-    pub addend: i64,
-}
-
 /// An operand that its instruction cannot hold. An encoder never masks one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("cannot encode `{instruction}`: {problem}")]
@@ -108,7 +96,7 @@ impl Sink {
 
     /// Marks the bytes that come next for relocation.
     #[inline]
-    pub fn relocate(&mut self, kind: u32, target: Anchor, addend: i64) {
+    pub fn relocate(&mut self, kind: RelocKind, target: Anchor, addend: i64) {
         self.relocs.push(Reloc { offset: self.bytes.len() as u32, kind, target, addend });
     }
 }

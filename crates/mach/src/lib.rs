@@ -14,6 +14,7 @@ mod isa;
 mod machine;
 mod reg;
 mod regalloc;
+mod reloc;
 mod schedule;
 mod state;
 mod stream;
@@ -21,7 +22,7 @@ pub mod text;
 
 pub use check::{CheckError, Checker};
 pub use chordal_base::{Block, SourcePos, Symbol};
-pub use code::{CallSite, Code, EncodeError, Exceptions, Listing, Reloc, Sink};
+pub use code::{CallSite, Code, EncodeError, Exceptions, Listing, Sink};
 pub use finish::{FinishError, FinishOptions, Finisher};
 pub use frame::{Frame, SavedRegisters};
 pub use function::{
@@ -33,6 +34,7 @@ pub use isa::{BranchForm, BranchWindow, Expansion, Isa, Names};
 pub use machine::{ClassInfo, Facts, FrameFacts, InstFacts, Machine, MemoryTwin};
 pub use reg::{Class, Reg, RegSet};
 pub use regalloc::{AllocError, Allocator, Effort, Stats, Tally, journal};
+pub use reloc::{Reloc, RelocKind};
 pub use schedule::Scheduler;
 pub use state::{Mode, StateRegister, place_switches};
 pub use stream::{Cfi, Item, Label, RealInst, Stream, Verbatim};

@@ -2,15 +2,15 @@
 
 use crate::exception_table::{ExceptionTable, Point};
 use crate::format::Format;
-use crate::placement::{Class, Placement, SectionId, is_common, resolve};
+use crate::placement::{Placement, SectionId, is_common, resolve};
+use crate::section::Class;
 use crate::unwind::UnwindTable;
 use crate::{OutputError, Sparse, Unit};
 use chordal_base::symbol::{Data, DataAddress, SymbolKind};
-use chordal_base::{InstructionSet, Symbol, Table};
-use chordal_mach::{Anchor, Code, Constant, Sink};
+use chordal_base::{Symbol, Table};
+use chordal_mach::{Anchor, Code, Constant, RelocKind, Sink};
 use gimli::leb128::write::Leb128;
 use hashbrown::HashMap;
-use object::elf::{self, RelocationType};
 
 /// Code reaches data with 32-bit distances, so no more than this can be linked.
 const MOST_SECTION_BYTES: u64 = 1 << 31;
@@ -41,7 +41,7 @@ pub(crate) enum Target {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Relocation {
     pub offset: u64,
-    pub kind: RelocationType,
+    pub kind: RelocKind,
     pub target: Target,
     pub addend: i64,
 }
@@ -107,7 +107,7 @@ impl<'a> Contents<'a> {
         let body = &mut self.bodies[section];
         let offset = body.size.next_multiple_of(align.max(1).into());
         (body.size, body.align) = (offset + size, body.align.max(align.into()));
-        if self.placement.sections[section].kind != elf::SHT_NOBITS {
+        if !self.placement.sections[section].is_all_zeros() {
             body.bytes.grow(body.size);
         }
         Place { section, offset }
@@ -123,13 +123,12 @@ impl<'a> Contents<'a> {
         place
     }
 
-    pub fn relocate(&mut self, at: Place, kind: RelocationType, target: Target, addend: i64) {
+    pub fn relocate(&mut self, at: Place, kind: RelocKind, target: Target, addend: i64) {
         self.bodies[at.section].relocations.push(Relocation { offset: at.offset, kind, target, addend });
     }
 
     fn relocate_distance(&mut self, at: Place, to: Place, addend: i64) {
-        let kind = self.format.data_relocation(4, true).expect("every target has 32-bit distances");
-        self.relocate(at, kind, Target::Place(to), addend);
+        self.relocate(at, RelocKind::Relative32, Target::Place(to), addend);
     }
 
     fn add_pointer(&mut self, section: SectionId, to: Symbol) -> Place {
@@ -208,7 +207,7 @@ impl<'a> Contents<'a> {
                 Anchor::None => Target::GlobalOffsetTable,
                 anchor => unreachable!("{anchor:?} is resolved during expansion"),
             };
-            self.relocate(start.plus(reloc.offset.into()), RelocationType(reloc.kind), target, reloc.addend);
+            self.relocate(start.plus(reloc.offset.into()), reloc.kind, target, reloc.addend);
         }
         start
     }
@@ -257,7 +256,7 @@ impl<'a> Contents<'a> {
             return Ok(());
         }
         let section = self.placement.homes[symbol];
-        let in_file = self.placement.sections[section].kind != elf::SHT_NOBITS;
+        let in_file = !self.placement.sections[section].is_all_zeros();
         let most = if in_file { MOST_SECTION_BYTES } else { 1 << (self.unit.target.pointer_bytes() * 8 - 1) };
         let before = self.reserve(section, 0, 1).offset + u64::from(info.align);
         if before.saturating_add(data.size) > most {
@@ -316,9 +315,9 @@ impl<'a> Contents<'a> {
                     self.store(at, &distance.to_le_bytes()[..bytes.into()]);
                     return Ok(());
                 }
-                (_, Some(from)) if unit.target.isa == InstructionSet::Riscv64 && bytes == 8 => {
-                    self.relocate(at, elf::R_RISCV_ADD64, Target::Symbol(target), addend);
-                    self.relocate(at, elf::R_RISCV_SUB64, Target::Place(from), 0);
+                (_, Some(from)) if bytes == 8 && self.format.has(RelocKind::Subtract64) => {
+                    self.relocate(at, RelocKind::Add64, Target::Symbol(target), addend);
+                    self.relocate(at, RelocKind::Subtract64, Target::Place(from), 0);
                     return Ok(());
                 }
                 (_, Some(from)) if from.section == at.section => addend += at.offset as i64 - from.offset as i64,

@@ -4,12 +4,14 @@
 //! without a name is reached from its section's symbol, or gets a nameless local one where the linker needs that.
 
 use crate::contents::{Contents, Definition, Place, Relocation, Target};
-use crate::format::{Format, RISCV_EXTENSIONS};
+use crate::format::{self, Format, RISCV_EXTENSIONS};
 use crate::placement::{SectionId, resolve};
+use crate::section::Traits;
 use crate::sparse::Appender;
 use crate::{OutputError, Sparse, Unit};
 use chordal_base::symbol::{Linkage, SymbolKind, Visibility};
 use chordal_base::{InstructionSet, Symbol, Table};
+use chordal_mach::RelocKind;
 use hashbrown::HashMap;
 use object::write::elf::{FileHeader, Rel, SectionHeader, SectionIndex, Sym, Writer};
 use object::{Endianness, elf};
@@ -98,7 +100,7 @@ impl<'a> Object<'a> {
         }
         for (section, header) in self.contents.placement.sections.iter() {
             // The linker looks for processor errata only in what this symbol marks as code.
-            if self.unit.target.isa == InstructionSet::Aarch64 && header.has(elf::SHF_EXECINSTR) {
+            if self.unit.target.isa == InstructionSet::Aarch64 && header.has(Traits::EXECUTABLE) {
                 self.entries.push(Entry::local(b"$x", elf::STT_NOTYPE, Place { section, offset: 0 }));
             }
         }
@@ -167,9 +169,9 @@ impl<'a> Object<'a> {
     }
 
     /// The entry through which a relocation reaches `place`, and the distance from that entry.
-    fn place_entry(&mut self, place: Place, kind: elf::RelocationType) -> (EntryId, u64) {
+    fn place_entry(&mut self, place: Place, kind: RelocKind) -> (EntryId, u64) {
         let section = &self.contents.placement.sections[place.section];
-        let merged = section.entry_size != 0 && section.has(elf::SHF_ALLOC);
+        let merged = section.entry_size != 0 && section.has(Traits::LOADED);
         if merged || self.format.need_symbol.contains(&kind) {
             let add = || self.entries.push(Entry::local(b".L", elf::STT_NOTYPE, place));
             return (*self.of_target.entry(Target::Place(place)).or_insert_with(add), 0);
@@ -201,7 +203,9 @@ impl<'a> Object<'a> {
             // Every relocation of such a target fills four bytes, and its addresses wrap round.
             self.contents.bodies[section].bytes.put(offset, &addend.to_le_bytes()[..4]);
         }
-        Ok(Rel { r_offset: offset, r_sym: entry.0, r_type: kind, r_addend: addend })
+        let r_type =
+            format::elf_relocation(self.unit.target.isa, kind).expect("a back end uses only its own relocations");
+        Ok(Rel { r_offset: offset, r_sym: entry.0, r_type, r_addend: addend })
     }
 
     fn add_groups(&mut self) {
@@ -295,7 +299,7 @@ impl<'a> Object<'a> {
         writer.reserve_section_headers();
 
         let has_gnu_extensions = entries.values().iter().any(|entry| entry.kind == elf::STT_GNU_IFUNC)
-            || sections.values().iter().any(|section| section.has(elf::SHF_GNU_RETAIN));
+            || sections.values().iter().any(|section| section.has(Traits::RETAINED));
         writer.write_file_header(&FileHeader {
             os_abi: if has_gnu_extensions { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE },
             abi_version: 0,
@@ -354,8 +358,8 @@ impl<'a> Object<'a> {
             let grouped = if section.group.is_some() { elf::SHF_GROUP } else { elf::SectionFlags(0) };
             writer.write_section_header(&SectionHeader {
                 sh_name: writer.section_name_offset(Some(name)),
-                sh_type: section.kind,
-                sh_flags: section.flags | grouped,
+                sh_type: format::section_type(section.class),
+                sh_flags: format::section_flags(section.traits) | grouped,
                 sh_offset: offset,
                 sh_size: bodies[id].size,
                 sh_addralign: bodies[id].align,

@@ -13,12 +13,14 @@ mod format;
 #[allow(unsafe_code)]
 pub mod jit;
 mod placement;
+mod section;
 mod sparse;
 mod unwind;
 
 pub use assembly::write_assembly;
 pub use dwarf::SourceInfo;
 pub use elf::write_object;
+pub use format::elf_relocation;
 pub use sparse::Sparse;
 
 use chordal_base::symbol::{Globals, Linkage};

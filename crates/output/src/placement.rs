@@ -1,13 +1,13 @@
 //! Chooses the section of everything that is written.
 //!
-//! The sections of functions and variables are chosen first, so that a custom section has its final flags before any
+//! The sections of functions and variables are chosen first, so that a custom section has its final traits before any
 //! output mentions it.
 
-use crate::{OutputError, Unit};
+use crate::section::{Class, Section, Traits};
+use crate::{OutputError, Unit, format};
 use chordal_base::symbol::{Data, Initializer, Linkage, MOST_ALIASES, SymbolInfo, SymbolKind};
 use chordal_base::{Symbol, Table};
 use hashbrown::HashMap;
-use object::elf::{self, SectionFlags, SectionType};
 
 chordal_base::handle! {
     pub(crate) struct SectionId = "section"
@@ -15,102 +15,6 @@ chordal_base::handle! {
 
 /// The priority of a constructor that names none.
 const DEFAULT_PRIORITY: u16 = u16::MAX;
-
-/// What a section holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
-    Text,
-    ReadOnly,
-    /// Read-only once the dynamic linker has filled in its addresses.
-    Relocated,
-    Data,
-    Zero,
-    ThreadData,
-    ThreadZero,
-    /// Strings of this alignment that the linker may merge.
-    Strings(u32),
-    /// Constants of this size that the linker may merge.
-    Constants(u8),
-    ExceptionTable,
-    Unwind,
-    Constructors,
-    Destructors,
-    EarlyConstructors,
-    Note,
-    Debug(gimli::SectionId),
-}
-
-/// The names that imply a class, also with a dot and anything after them.
-const NAMES: [(Class, &str); 13] = [
-    (Class::Text, ".text"),
-    (Class::ReadOnly, ".rodata"),
-    (Class::Relocated, ".data.rel.ro"),
-    (Class::Data, ".data"),
-    (Class::Zero, ".bss"),
-    (Class::ThreadData, ".tdata"),
-    (Class::ThreadZero, ".tbss"),
-    (Class::ExceptionTable, ".gcc_except_table"),
-    (Class::Unwind, ".eh_frame"),
-    (Class::Constructors, ".init_array"),
-    (Class::Destructors, ".fini_array"),
-    (Class::EarlyConstructors, ".preinit_array"),
-    (Class::Note, ".note"),
-];
-
-impl Class {
-    fn name(self) -> Vec<u8> {
-        match self {
-            Class::Strings(align) => format!(".rodata.str1.{align}").into(),
-            Class::Constants(bytes) => format!(".rodata.cst{bytes}").into(),
-            Class::Debug(id) => id.name().into(),
-            _ => NAMES.iter().find(|&&(class, _)| class == self).expect("every other class has a name").1.into(),
-        }
-    }
-
-    fn of_name(name: &[u8]) -> Option<Class> {
-        let fits = |prefix: &str| matches!(name.strip_prefix(prefix.as_bytes()), Some([] | [b'.', ..]));
-        NAMES.iter().find(|(_, prefix)| fits(prefix)).map(|&(class, _)| class)
-    }
-
-    /// The type, the flags and the size of a mergeable entry.
-    fn header(self) -> (SectionType, SectionFlags, u8) {
-        let (read, write) = (elf::SHF_ALLOC, elf::SHF_ALLOC | elf::SHF_WRITE);
-        match self {
-            Class::Text => (elf::SHT_PROGBITS, read | elf::SHF_EXECINSTR, 0),
-            Class::ReadOnly | Class::ExceptionTable | Class::Unwind => (elf::SHT_PROGBITS, read, 0),
-            Class::Relocated | Class::Data => (elf::SHT_PROGBITS, write, 0),
-            Class::Zero => (elf::SHT_NOBITS, write, 0),
-            Class::ThreadData => (elf::SHT_PROGBITS, write | elf::SHF_TLS, 0),
-            Class::ThreadZero => (elf::SHT_NOBITS, write | elf::SHF_TLS, 0),
-            Class::Strings(_) => (elf::SHT_PROGBITS, read | elf::SHF_MERGE | elf::SHF_STRINGS, 1),
-            Class::Constants(bytes) => (elf::SHT_PROGBITS, read | elf::SHF_MERGE, bytes),
-            Class::Constructors => (elf::SHT_INIT_ARRAY, write, 0),
-            Class::Destructors => (elf::SHT_FINI_ARRAY, write, 0),
-            Class::EarlyConstructors => (elf::SHT_PREINIT_ARRAY, write, 0),
-            Class::Note => (elf::SHT_NOTE, read, 0),
-            Class::Debug(gimli::SectionId::DebugStr) => (elf::SHT_PROGBITS, elf::SHF_MERGE | elf::SHF_STRINGS, 1),
-            Class::Debug(_) => (elf::SHT_PROGBITS, SectionFlags(0), 0),
-        }
-    }
-}
-
-pub(crate) struct Section<'a> {
-    pub name: Vec<u8>,
-    /// The name of its COMDAT group.
-    pub group: Option<&'a [u8]>,
-    /// The class that it was made for. A custom section may have gained flags since.
-    pub class: Class,
-    pub kind: SectionType,
-    pub flags: SectionFlags,
-    /// Zero unless the linker may merge its entries.
-    pub entry_size: u8,
-}
-
-impl Section<'_> {
-    pub fn has(&self, flag: SectionFlags) -> bool {
-        self.flags.0 & flag.0 != 0
-    }
-}
 
 pub(crate) struct Placement<'a> {
     unit: Unit<'a>,
@@ -137,7 +41,7 @@ impl<'a> Placement<'a> {
                 continue;
             }
             let home = this.home(classify(info, data, unit.zeros_as_data), info, unit.data_sections);
-            if this.sections[home].kind == elf::SHT_NOBITS && !data.is_zero() {
+            if this.sections[home].is_all_zeros() && !data.is_zero() {
                 let section = String::from_utf8_lossy(&this.sections[home].name);
                 return Err(unit.error(symbol, format!("is not zero, but its section `{section}` holds only zeros")));
             }
@@ -148,25 +52,27 @@ impl<'a> Placement<'a> {
 
     fn home(&mut self, class: Class, info: &'a SymbolInfo, apart: bool) -> SectionId {
         let id = match &info.section {
-            Some(name) => self.named(Class::of_name(name).unwrap_or(class), name.to_vec(), info.comdat.as_deref()),
+            Some(name) => {
+                self.named(format::class_of_name(name).unwrap_or(class), name.to_vec(), info.comdat.as_deref())
+            }
             // The linker keeps or drops whole sections.
             None => self.owned(class, info, apart || info.retain),
         };
         let section = &mut self.sections[id];
-        if info.section.is_some() && section.kind == elf::SHT_PROGBITS {
-            section.flags |= class.header().1;
+        if info.section.is_some() && section.class.is_plain() {
+            section.traits |= class.traits().0;
         }
         if info.retain {
-            section.flags |= elf::SHF_GNU_RETAIN;
+            section.traits |= Traits::RETAINED;
         }
         id
     }
 
     fn owned(&mut self, class: Class, owner: &'a SymbolInfo, apart: bool) -> SectionId {
-        if (!apart && owner.comdat.is_none()) || class.header().2 != 0 {
+        if (!apart && owner.comdat.is_none()) || class.traits().1 != 0 {
             return self.plain(class);
         }
-        self.named(class, [&class.name(), &b"."[..], owner.name()].concat(), owner.comdat.as_deref())
+        self.named(class, [&format::section_name(class), &b"."[..], owner.name()].concat(), owner.comdat.as_deref())
     }
 
     /// The section for data of a function, which the linker must be able to drop with that function.
@@ -178,7 +84,7 @@ impl<'a> Placement<'a> {
         if let Some(&(_, id)) = self.plain.iter().find(|&&(known, _)| known == class) {
             return id;
         }
-        let id = self.named(class, class.name(), None);
+        let id = self.named(class, format::section_name(class), None);
         self.plain.push((class, id));
         id
     }
@@ -189,7 +95,7 @@ impl<'a> Placement<'a> {
         let tagged = |class, list: &'a [Initializer]| list.iter().map(move |entry| (class, entry));
         (tagged(Class::Constructors, &globals.constructors).chain(tagged(Class::Destructors, &globals.destructors)))
             .map(|(class, entry)| {
-                let mut name = class.name();
+                let mut name = format::section_name(class);
                 if entry.priority != DEFAULT_PRIORITY {
                     name.extend(format!(".{:05}", entry.priority).bytes());
                 }
@@ -200,13 +106,13 @@ impl<'a> Placement<'a> {
     }
 
     fn named(&mut self, class: Class, name: Vec<u8>, group: Option<&'a [u8]>) -> SectionId {
-        let (kind, flags, entry_size) = class.header();
+        let (traits, entry_size) = class.traits();
         let id = *self.by_name.entry((name, group)).or_insert_with_key(|(name, _)| {
-            self.sections.push(Section { name: name.clone(), group, class, kind, flags, entry_size })
+            self.sections.push(Section { name: name.clone(), group, class, traits, entry_size })
         });
         let section = &mut self.sections[id];
         if section.entry_size != 0 && section.class != class {
-            (section.flags, section.entry_size) = (flags, 0);
+            (section.traits, section.entry_size) = (traits, 0);
         }
         id
     }

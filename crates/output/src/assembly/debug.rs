@@ -6,7 +6,7 @@ use crate::OutputError;
 use crate::dwarf::{self, Files, Reader, Reference, Referent};
 use crate::exception_table::Point;
 use crate::format::Format;
-use crate::placement::Class;
+use crate::section::Class;
 use chordal_base::InstructionSet;
 use chordal_mach::debug::{Description, Row};
 use gimli::SectionId;

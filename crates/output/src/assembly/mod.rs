@@ -7,7 +7,8 @@ mod text;
 
 use crate::contents::undefined_target;
 use crate::format::RISCV_EXTENSIONS;
-use crate::placement::{Class, Placement, SectionId, is_common, resolve};
+use crate::placement::{Placement, SectionId, is_common, resolve};
+use crate::section::{Class, Traits};
 use crate::{OutputError, Unit};
 use chordal_base::symbol::{Data, DataAddress, Linkage, SymbolKind, Visibility};
 use chordal_base::{BitSet, InstructionSet, Symbol};
@@ -91,16 +92,16 @@ impl Writer<'_> {
         if std::mem::replace(&mut self.section, id) != id {
             let section = &self.placement.sections[id];
             let letters = [
-                (elf::SHF_ALLOC, 'a'),
-                (elf::SHF_WRITE, 'w'),
-                (elf::SHF_EXECINSTR, 'x'),
-                (elf::SHF_MERGE, 'M'),
-                (elf::SHF_STRINGS, 'S'),
-                (elf::SHF_TLS, 'T'),
-                (elf::SHF_GNU_RETAIN, 'R'),
+                (Traits::LOADED, 'a'),
+                (Traits::WRITABLE, 'w'),
+                (Traits::EXECUTABLE, 'x'),
+                (Traits::MERGEABLE, 'M'),
+                (Traits::STRINGS, 'S'),
+                (Traits::THREAD_LOCAL, 'T'),
+                (Traits::RETAINED, 'R'),
             ];
             let flags: String = letters.iter().filter(|&&(flag, _)| section.has(flag)).map(|&(_, c)| c).collect();
-            let kind = match section.kind {
+            let kind = match crate::format::section_type(section.class) {
                 elf::SHT_NOBITS => "nobits",
                 elf::SHT_INIT_ARRAY => "init_array",
                 elf::SHT_FINI_ARRAY => "fini_array",
@@ -154,7 +155,7 @@ impl Writer<'_> {
         self.enter(home, info.align);
         self.declare(symbol, "object");
         put_line!(self, symbol, ":");
-        let runs = if self.placement.sections[home].kind == elf::SHT_NOBITS { &[] } else { &data.runs[..] };
+        let runs = if self.placement.sections[home].is_all_zeros() { &[] } else { &data.runs[..] };
         let mut runs = runs.iter().map(|(offset, bytes)| (*offset, &bytes[..])).peekable();
         let mut written = 0;
         // An empty variable still has an address of its own.

@@ -3,7 +3,7 @@
 use super::{Reader, Reference, Referent};
 use crate::contents::{Contents, Place, Target};
 use crate::format::Format;
-use crate::placement::Class;
+use crate::section::Class;
 use crate::{OutputError, Unit};
 
 impl Contents<'_> {

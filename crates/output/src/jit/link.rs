@@ -6,12 +6,12 @@
 use super::relocate::{self, Field, Origin, STUB_BYTES, Source};
 use super::sections::{self, Area, Bound, Joined};
 use crate::contents::{Contents, Definition, Place, Relocation, Target};
-use crate::placement::{Class, SectionId};
+use crate::placement::SectionId;
+use crate::section::{Class, Traits};
 use crate::{OutputError, Unit};
 use chordal_base::symbol::SymbolKind;
 use chordal_base::{Symbol, Table};
 use hashbrown::HashMap;
-use object::elf;
 use std::ops::Range;
 
 /// The addresses that the linker cannot know itself.
@@ -127,7 +127,8 @@ impl<'a> Linker<'a> {
         if self.indirect.is_empty() {
             self.table = self.take(self.table_size, 8);
         }
-        let thread_sections = self.contents.placement.sections.iter().filter(|(_, section)| section.has(elf::SHF_TLS));
+        let thread_sections =
+            self.contents.placement.sections.iter().filter(|(_, section)| section.has(Traits::THREAD_LOCAL));
         self.thread_align = thread_sections.map(|(id, _)| self.contents.bodies[id].align).fold(1, u64::max);
         let thread_start = self.take(0, self.thread_align);
         self.take_sections(Area::ThreadData);
@@ -307,7 +308,7 @@ impl Run<'_> {
             _ => OutputError::Failed { action: "link the module", cause: format!("a part of it {problem}") },
         };
         let (source, origin, field) = relocate::describe(unit.target, kind).ok_or_else(|| {
-            refuse(format!("is reached by relocation {}, which only a static linker can apply", kind.0))
+            refuse(format!("is reached by the relocation {kind:?}, which only a static linker can apply"))
         })?;
         if (source == Source::Partner) != partners {
             return Ok(());

@@ -1,7 +1,7 @@
 //! What each relocation computes and where it puts the result. Nothing here depends on the host.
 
 use chordal_base::{InstructionSet, Target};
-use object::elf::{self, RelocationType};
+use chordal_mach::RelocKind;
 
 /// The size of a stub, which jumps to the address in a word of memory.
 pub(super) const STUB_BYTES: usize = 16;
@@ -57,63 +57,47 @@ pub(super) enum Field {
 }
 
 /// `None` for the kinds that only code for an executable has.
-pub(super) fn describe(target: Target, kind: RelocationType) -> Option<(Source, Origin, Field)> {
-    use {Field as F, Origin as O, Source as S};
-    Some(match (target.isa, kind) {
-        (InstructionSet::X86_64, elf::R_X86_64_64) => (S::Target, O::Zero, F::Word64),
-        (InstructionSet::X86_64, elf::R_X86_64_32) => (S::Target, O::Zero, F::Unsigned32),
-        (InstructionSet::X86_64, elf::R_X86_64_PC32) => (S::Target, O::Place, F::Signed32),
-        (InstructionSet::X86_64, elf::R_X86_64_PC64) => (S::Target, O::Place, F::Word64),
-        (InstructionSet::X86_64, elf::R_X86_64_PLT32) => (S::Callee, O::Place, F::Signed32),
-        (InstructionSet::X86_64, elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX) => {
-            (S::Slot, O::Place, F::Signed32)
-        }
-        (InstructionSet::X86_64, elf::R_X86_64_TLSGD) => (S::ThreadSlot, O::Place, F::Signed32),
-        (InstructionSet::X86_64, elf::R_X86_64_TLSLD) => (S::ThreadBaseSlot, O::Place, F::Signed32),
-        (InstructionSet::X86_64, elf::R_X86_64_DTPOFF32) => (S::ThreadOffset, O::Zero, F::Signed32),
-
-        (InstructionSet::I686, elf::R_386_32) => (S::Target, O::Zero, F::Wrapping32),
-        (InstructionSet::I686, elf::R_386_PC32 | elf::R_386_PLT32 | elf::R_386_GOTPC) => {
-            (S::Target, O::Place, F::Wrapping32)
-        }
-        (InstructionSet::I686, elf::R_386_GOTOFF) => (S::Target, O::Table, F::Wrapping32),
-        (InstructionSet::I686, elf::R_386_GOT32 | elf::R_386_GOT32X) => (S::Slot, O::Table, F::Wrapping32),
-        (InstructionSet::I686, elf::R_386_TLS_GD) => (S::ThreadSlot, O::Table, F::Wrapping32),
-        (InstructionSet::I686, elf::R_386_TLS_LDM) => (S::ThreadBaseSlot, O::Table, F::Wrapping32),
-        (InstructionSet::I686, elf::R_386_TLS_LDO_32) => (S::ThreadOffset, O::Zero, F::Wrapping32),
-
-        (InstructionSet::Aarch64, elf::R_AARCH64_ABS64) => (S::Target, O::Zero, F::Word64),
-        (InstructionSet::Aarch64, elf::R_AARCH64_ABS32) => (S::Target, O::Zero, F::Unsigned32),
-        (InstructionSet::Aarch64, elf::R_AARCH64_PREL64) => (S::Target, O::Place, F::Word64),
-        (InstructionSet::Aarch64, elf::R_AARCH64_PREL32) => (S::Target, O::Place, F::Signed32),
-        (InstructionSet::Aarch64, elf::R_AARCH64_CALL26 | elf::R_AARCH64_JUMP26) => (S::Callee, O::Place, F::ArmBranch),
-        (InstructionSet::Aarch64, elf::R_AARCH64_ADR_PREL_PG_HI21) => (S::Target, O::Page, F::ArmPage),
-        (InstructionSet::Aarch64, elf::R_AARCH64_ADD_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(0)),
-        (InstructionSet::Aarch64, elf::R_AARCH64_LDST8_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(0)),
-        (InstructionSet::Aarch64, elf::R_AARCH64_LDST16_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(1)),
-        (InstructionSet::Aarch64, elf::R_AARCH64_LDST32_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(2)),
-        (InstructionSet::Aarch64, elf::R_AARCH64_LDST64_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(3)),
-        (InstructionSet::Aarch64, elf::R_AARCH64_LDST128_ABS_LO12_NC) => (S::Target, O::Zero, F::ArmLow(4)),
-        (InstructionSet::Aarch64, elf::R_AARCH64_ADR_GOT_PAGE) => (S::Slot, O::Page, F::ArmPage),
-        (InstructionSet::Aarch64, elf::R_AARCH64_LD64_GOT_LO12_NC) => (S::Slot, O::Zero, F::ArmLow(3)),
-        (InstructionSet::Aarch64, elf::R_AARCH64_TLSDESC_ADR_PAGE21) => (S::ThreadSlot, O::Page, F::ArmPage),
-        (InstructionSet::Aarch64, elf::R_AARCH64_TLSDESC_LD64_LO12) => (S::ThreadSlot, O::Zero, F::ArmLow(3)),
-        (InstructionSet::Aarch64, elf::R_AARCH64_TLSDESC_ADD_LO12) => (S::ThreadSlot, O::Zero, F::ArmLow(0)),
-        (InstructionSet::Aarch64, elf::R_AARCH64_TLSDESC_CALL) => (S::ThreadSlot, O::Zero, F::None),
-
-        (InstructionSet::Riscv64, elf::R_RISCV_64) => (S::Target, O::Zero, F::Word64),
-        (InstructionSet::Riscv64, elf::R_RISCV_32) => (S::Target, O::Zero, F::Unsigned32),
-        (InstructionSet::Riscv64, elf::R_RISCV_ADD64) => (S::Target, O::Zero, F::Add64),
-        (InstructionSet::Riscv64, elf::R_RISCV_SUB64) => (S::Target, O::Zero, F::Subtract64),
-        (InstructionSet::Riscv64, elf::R_RISCV_32_PCREL) => (S::Target, O::Place, F::Signed32),
-        (InstructionSet::Riscv64, elf::R_RISCV_CALL_PLT) => (S::Callee, O::Place, F::RiscvCall),
-        (InstructionSet::Riscv64, elf::R_RISCV_PCREL_HI20) => (S::Target, O::Place, F::RiscvHigh),
-        (InstructionSet::Riscv64, elf::R_RISCV_GOT_HI20) => (S::Slot, O::Place, F::RiscvHigh),
-        (InstructionSet::Riscv64, elf::R_RISCV_TLS_GD_HI20) => (S::ThreadSlot, O::Place, F::RiscvHigh),
-        (InstructionSet::Riscv64, elf::R_RISCV_PCREL_LO12_I) => (S::Partner, O::Zero, F::RiscvLow),
-        (InstructionSet::Riscv64, elf::R_RISCV_PCREL_LO12_S) => (S::Partner, O::Zero, F::RiscvLowStore),
+pub(super) fn describe(machine: Target, kind: RelocKind) -> Option<(Source, Origin, Field)> {
+    use {Field as F, Origin as O, RelocKind::*, Source as S};
+    let (source, origin, field) = match kind {
+        Absolute32 => (S::Target, O::Zero, F::Unsigned32),
+        Absolute64 => (S::Target, O::Zero, F::Word64),
+        Relative32 | Table32 => (S::Target, O::Place, F::Signed32),
+        Relative64 => (S::Target, O::Place, F::Word64),
+        Add64 => (S::Target, O::Zero, F::Add64),
+        Subtract64 => (S::Target, O::Zero, F::Subtract64),
+        Call32 => (S::Callee, O::Place, F::Signed32),
+        Slot32 | SlotLoad32 | SlotBranch32 => (S::Slot, O::Place, F::Signed32),
+        FromTable32 => (S::Target, O::Table, F::Signed32),
+        SlotFromTable32 | SlotLoadFromTable32 => (S::Slot, O::Table, F::Signed32),
+        ThreadIndex32 => (S::ThreadSlot, O::Place, F::Signed32),
+        ThreadIndexFromTable32 => (S::ThreadSlot, O::Table, F::Signed32),
+        BlockIndex32 => (S::ThreadBaseSlot, O::Place, F::Signed32),
+        BlockIndexFromTable32 => (S::ThreadBaseSlot, O::Table, F::Signed32),
+        BlockOffset32 => (S::ThreadOffset, O::Zero, F::Signed32),
+        ArmCall | ArmJump => (S::Callee, O::Place, F::ArmBranch),
+        ArmPage => (S::Target, O::Page, F::ArmPage),
+        ArmLow | ArmAccess8 => (S::Target, O::Zero, F::ArmLow(0)),
+        ArmAccess16 => (S::Target, O::Zero, F::ArmLow(1)),
+        ArmAccess32 => (S::Target, O::Zero, F::ArmLow(2)),
+        ArmAccess64 => (S::Target, O::Zero, F::ArmLow(3)),
+        ArmAccess128 => (S::Target, O::Zero, F::ArmLow(4)),
+        ArmSlotPage => (S::Slot, O::Page, F::ArmPage),
+        ArmSlotLoad => (S::Slot, O::Zero, F::ArmLow(3)),
+        ArmDescriptorPage => (S::ThreadSlot, O::Page, F::ArmPage),
+        ArmDescriptorLoad => (S::ThreadSlot, O::Zero, F::ArmLow(3)),
+        ArmDescriptorLow => (S::ThreadSlot, O::Zero, F::ArmLow(0)),
+        ArmDescriptorCall => (S::ThreadSlot, O::Zero, F::None),
+        RiscvCall => (S::Callee, O::Place, F::RiscvCall),
+        RiscvHigh => (S::Target, O::Place, F::RiscvHigh),
+        RiscvSlotHigh => (S::Slot, O::Place, F::RiscvHigh),
+        RiscvThreadIndexHigh => (S::ThreadSlot, O::Place, F::RiscvHigh),
+        RiscvLow => (S::Partner, O::Zero, F::RiscvLow),
+        RiscvLowStore => (S::Partner, O::Zero, F::RiscvLowStore),
         _ => return None,
-    })
+    };
+    // Addresses of 32 bits wrap round, so everything is in reach.
+    Some((source, origin, if machine.pointer_bytes() == 4 { F::Wrapping32 } else { field }))
 }
 
 /// The distance between the 4 KiB pages of two addresses.

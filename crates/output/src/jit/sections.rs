@@ -1,10 +1,10 @@
 //! Joins a unit's sections as a static linker would: those of one name lie side by side, in the order of the unit, and
 //! the arrays of constructors and destructors by priority. Programs walk them from a symbol at one end to one at the other.
 
-use crate::placement::{Section, SectionId};
+use crate::placement::SectionId;
+use crate::section::{Section, Traits};
 use chordal_base::Table;
 use hashbrown::HashMap;
-use object::elf;
 
 pub(super) const PREINIT_ARRAY: &[u8] = b".preinit_array";
 pub(super) const INIT_ARRAY: &[u8] = b".init_array";
@@ -45,7 +45,7 @@ pub(super) fn join(sections: &Table<SectionId, Section<'_>>) -> Vec<Joined> {
     let (mut all, mut places) = (Vec::<Joined>::new(), HashMap::new());
     for (id, section) in sections.iter() {
         // Code can join nothing that is written, since no page is both writable and executable.
-        let key = (joined_name(&section.name), section.has(elf::SHF_TLS), section.has(elf::SHF_EXECINSTR));
+        let key = (joined_name(&section.name), section.has(Traits::THREAD_LOCAL), section.has(Traits::EXECUTABLE));
         let place = *places.entry(key).or_insert_with(|| {
             all.push(Joined { area: Area::Fixed, members: Vec::new() });
             all.len() - 1
@@ -60,10 +60,10 @@ pub(super) fn join(sections: &Table<SectionId, Section<'_>>) -> Vec<Joined> {
 }
 
 fn area(section: &Section<'_>) -> Area {
-    match section.has(elf::SHF_TLS) {
-        true if section.kind == elf::SHT_NOBITS => Area::ThreadZeros,
+    match section.has(Traits::THREAD_LOCAL) {
+        true if section.is_all_zeros() => Area::ThreadZeros,
         true => Area::ThreadData,
-        false if section.has(elf::SHF_WRITE) && section.name != b".data.rel.ro" => Area::Writable,
+        false if section.has(Traits::WRITABLE) && section.name != b".data.rel.ro" => Area::Writable,
         false => Area::Fixed,
     }
 }

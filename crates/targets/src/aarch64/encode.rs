@@ -9,8 +9,7 @@ use super::immediates::{
 use super::registers::{SP, ZERO, is_float};
 use super::shape::{Mode, Modifier, Reference, Shape, Shaped, Size};
 use super::table::{op, row};
-use chordal_mach::{Anchor, EncodeError, RealInst, Reg, Sink};
-use object::elf;
+use chordal_mach::{Anchor, EncodeError, RealInst, Reg, RelocKind, Sink};
 
 /// Appends `inst`. A branch to a label needs its `distance`; any other anchor gets a relocation.
 pub(super) fn encode(inst: &RealInst, distance: Option<i64>, sink: &mut Sink) -> Result<(), EncodeError> {
@@ -42,7 +41,7 @@ struct Encoder<'a> {
     /// The register that the next field takes.
     next: usize,
     distance: Option<i64>,
-    relocation: Option<u32>,
+    relocation: Option<RelocKind>,
 }
 
 #[inline]
@@ -71,10 +70,10 @@ impl Encoder<'_> {
             Field::AddImm if self.inst.anchor == Anchor::None => add_immediate(imm)? << 10,
             Field::AddImm if (self.inst.opcode, size) != (op::ADD_IMM, Size::D) => return None,
             Field::AddImm => match shape.reference() {
-                Reference::Direct => self.relocate(elf::R_AARCH64_ADD_ABS_LO12_NC),
-                Reference::Descriptor => self.relocate(elf::R_AARCH64_TLSDESC_ADD_LO12),
-                Reference::ThreadOffsetHigh => self.relocate(elf::R_AARCH64_TLSLE_ADD_TPREL_HI12) | 1 << 22,
-                Reference::ThreadOffsetLow => self.relocate(elf::R_AARCH64_TLSLE_ADD_TPREL_LO12_NC),
+                Reference::Direct => self.relocate(RelocKind::ArmLow),
+                Reference::Descriptor => self.relocate(RelocKind::ArmDescriptorLow),
+                Reference::ThreadOffsetHigh => self.relocate(RelocKind::ArmThreadOffsetHigh) | 1 << 22,
+                Reference::ThreadOffsetLow => self.relocate(RelocKind::ArmThreadOffsetLow),
                 Reference::Got | Reference::GotThreadOffset => return None,
             },
             Field::MaskImm => mask_immediate(imm as u64, size)? << 10,
@@ -104,19 +103,19 @@ impl Encoder<'_> {
             Field::Base => self.lone_base()?,
             Field::Target(at, width) => match (self.distance, self.inst.opcode) {
                 (Some(distance), _) if distance % 4 == 0 => signed(distance / 4, width)? << at,
-                (None, op::B) => self.relocate(elf::R_AARCH64_JUMP26),
-                (None, op::BL) => self.relocate(elf::R_AARCH64_CALL26),
+                (None, op::B) => self.relocate(RelocKind::ArmJump),
+                (None, op::BL) => self.relocate(RelocKind::ArmCall),
                 _ => return None,
             },
             Field::Page => self.relocate(match shape.reference() {
-                Reference::Direct => elf::R_AARCH64_ADR_PREL_PG_HI21,
-                Reference::Got => elf::R_AARCH64_ADR_GOT_PAGE,
-                Reference::GotThreadOffset => elf::R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21,
-                Reference::Descriptor => elf::R_AARCH64_TLSDESC_ADR_PAGE21,
+                Reference::Direct => RelocKind::ArmPage,
+                Reference::Got => RelocKind::ArmSlotPage,
+                Reference::GotThreadOffset => RelocKind::ArmThreadOffsetSlotPage,
+                Reference::Descriptor => RelocKind::ArmDescriptorPage,
                 Reference::ThreadOffsetHigh | Reference::ThreadOffsetLow => return None,
             }),
             Field::DescriptorMark if self.inst.disp != 0 => return None,
-            Field::DescriptorMark => self.relocate(elf::R_AARCH64_TLSDESC_CALL),
+            Field::DescriptorMark => self.relocate(RelocKind::ArmDescriptorCall),
             Field::Named(names, at) => u32::from(names.iter().find(|name| i64::from(name.1) == imm)?.1) << at,
             Field::Text(_) => 0,
         })
@@ -134,8 +133,8 @@ impl Encoder<'_> {
     }
 
     /// Leaves the field to the linker.
-    fn relocate(&mut self, kind: elf::RelocationType) -> u32 {
-        self.relocation = Some(kind.0);
+    fn relocate(&mut self, kind: RelocKind) -> u32 {
+        self.relocation = Some(kind);
         0
     }
 
@@ -168,14 +167,14 @@ impl Encoder<'_> {
         let base = self.base()?;
         if self.inst.anchor != Anchor::None {
             let kind = match (shape.mode(), shape.reference(), size) {
-                (Mode::Offset, Reference::Direct, Size::B) => elf::R_AARCH64_LDST8_ABS_LO12_NC,
-                (Mode::Offset, Reference::Direct, Size::H) => elf::R_AARCH64_LDST16_ABS_LO12_NC,
-                (Mode::Offset, Reference::Direct, Size::S) => elf::R_AARCH64_LDST32_ABS_LO12_NC,
-                (Mode::Offset, Reference::Direct, Size::D) => elf::R_AARCH64_LDST64_ABS_LO12_NC,
-                (Mode::Offset, Reference::Direct, Size::Q) => elf::R_AARCH64_LDST128_ABS_LO12_NC,
-                (Mode::Offset, Reference::Got, Size::D) => elf::R_AARCH64_LD64_GOT_LO12_NC,
-                (Mode::Offset, Reference::GotThreadOffset, Size::D) => elf::R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC,
-                (Mode::Offset, Reference::Descriptor, Size::D) => elf::R_AARCH64_TLSDESC_LD64_LO12,
+                (Mode::Offset, Reference::Direct, Size::B) => RelocKind::ArmAccess8,
+                (Mode::Offset, Reference::Direct, Size::H) => RelocKind::ArmAccess16,
+                (Mode::Offset, Reference::Direct, Size::S) => RelocKind::ArmAccess32,
+                (Mode::Offset, Reference::Direct, Size::D) => RelocKind::ArmAccess64,
+                (Mode::Offset, Reference::Direct, Size::Q) => RelocKind::ArmAccess128,
+                (Mode::Offset, Reference::Got, Size::D) => RelocKind::ArmSlotLoad,
+                (Mode::Offset, Reference::GotThreadOffset, Size::D) => RelocKind::ArmThreadOffsetSlotLoad,
+                (Mode::Offset, Reference::Descriptor, Size::D) => RelocKind::ArmDescriptorLoad,
                 _ => return None,
             };
             return Some(base | SCALED | self.relocate(kind));

@@ -4,8 +4,7 @@ use super::compress::compress;
 use super::regs::{FLOATS, INTS};
 use super::row::{Arg, Field, Order, Reference, Rounding, Row};
 use super::table::{AUIPC, row_of};
-use chordal_mach::{Anchor, Class, EncodeError, RealInst, Reg, Sink};
-use object::elf;
+use chordal_mach::{Anchor, Class, EncodeError, RealInst, Reg, RelocKind, Sink};
 
 #[inline]
 pub(super) fn fits_signed(value: i64, bits: u32) -> bool {
@@ -94,7 +93,7 @@ pub(super) fn encode(inst: &RealInst, sink: &mut Sink) -> Result<(), EncodeError
             Arg::AtomicAddress => inst.aux << 25 | next(Class::Int, Field::Rs1)?,
             Arg::Rounding => Rounding::ALL.get(inst.aux as usize).ok_or_else(bad_aux)?.bits() << 12,
             Arg::Callee(through) => {
-                sink.relocate(elf::R_RISCV_CALL_PLT.0, inst.anchor, inst.disp.into());
+                sink.relocate(RelocKind::RiscvCall, inst.anchor, inst.disp.into());
                 far_jump(word, Reg(through), 0, sink);
                 return Ok(());
             }

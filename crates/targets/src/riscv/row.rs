@@ -1,8 +1,7 @@
 //! The vocabulary of the instruction table: what a row holds, and what an instruction's `aux` means.
 
 use super::compress::Short;
-use chordal_mach::{Class, Facts};
-use object::elf;
+use chordal_mach::{Class, Facts, RelocKind};
 
 /// A register field, by the position of its lowest bit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,19 +107,18 @@ impl Reference {
     };
 
     /// The assembler's operator and the relocation for the part of the address that `arg` holds.
-    pub(super) fn part(self, arg: Arg) -> (&'static str, u32) {
-        let (operator, kind) = match (self, arg) {
-            (Reference::Relative, Arg::Upper) => ("%pcrel_hi", elf::R_RISCV_PCREL_HI20),
-            (Reference::Got, Arg::Upper) => ("%got_pcrel_hi", elf::R_RISCV_GOT_HI20),
-            (Reference::InitialExec, Arg::Upper) => ("%tls_ie_pcrel_hi", elf::R_RISCV_TLS_GOT_HI20),
-            (Reference::GeneralDynamic, Arg::Upper) => ("%tls_gd_pcrel_hi", elf::R_RISCV_TLS_GD_HI20),
-            (Reference::LocalExec, Arg::Upper) => ("%tprel_hi", elf::R_RISCV_TPREL_HI20),
-            (Reference::LocalExec, Arg::StoreAddress) => ("%tprel_lo", elf::R_RISCV_TPREL_LO12_S),
-            (Reference::LocalExec, _) => ("%tprel_lo", elf::R_RISCV_TPREL_LO12_I),
-            (_, Arg::StoreAddress) => ("%pcrel_lo", elf::R_RISCV_PCREL_LO12_S),
-            (_, _) => ("%pcrel_lo", elf::R_RISCV_PCREL_LO12_I),
-        };
-        (operator, kind.0)
+    pub(super) fn part(self, arg: Arg) -> (&'static str, RelocKind) {
+        match (self, arg) {
+            (Reference::Relative, Arg::Upper) => ("%pcrel_hi", RelocKind::RiscvHigh),
+            (Reference::Got, Arg::Upper) => ("%got_pcrel_hi", RelocKind::RiscvSlotHigh),
+            (Reference::InitialExec, Arg::Upper) => ("%tls_ie_pcrel_hi", RelocKind::RiscvThreadOffsetSlotHigh),
+            (Reference::GeneralDynamic, Arg::Upper) => ("%tls_gd_pcrel_hi", RelocKind::RiscvThreadIndexHigh),
+            (Reference::LocalExec, Arg::Upper) => ("%tprel_hi", RelocKind::RiscvThreadOffsetHigh),
+            (Reference::LocalExec, Arg::StoreAddress) => ("%tprel_lo", RelocKind::RiscvThreadOffsetLowStore),
+            (Reference::LocalExec, _) => ("%tprel_lo", RelocKind::RiscvThreadOffsetLow),
+            (_, Arg::StoreAddress) => ("%pcrel_lo", RelocKind::RiscvLowStore),
+            (_, _) => ("%pcrel_lo", RelocKind::RiscvLow),
+        }
     }
 }
 

@@ -8,8 +8,7 @@ use super::regs::{RAX, RBP, RSP};
 use super::row::{Arg, Immediate, Kind, Row, Sizing, Traits};
 use super::table::{ADD_GOT, CALL_INDIRECT, DEC, INC, JCC, JMP, JMP_INDIRECT, MOV, XCHG, row_of};
 use super::{Address, X86, vex};
-use chordal_mach::{Anchor, BranchForm, EncodeError, RealInst, Reg, Sink};
-use object::elf;
+use chordal_mach::{Anchor, BranchForm, EncodeError, RealInst, Reg, RelocKind, Sink};
 
 const REX: u8 = 0x40;
 const REX_W: u8 = REX | 8;
@@ -202,14 +201,14 @@ impl X86 {
         }
         if matches!(row.args[0], Arg::Target) {
             let through_plt = self.is_64() || aux.reference() == Reference::Plt;
-            let kind = if self.is_64() { elf::R_X86_64_PLT32 } else { elf::R_386_PLT32 };
-            sink.relocate(if through_plt { kind } else { elf::R_386_PC32 }.0, inst.anchor, i64::from(inst.disp) - 4);
+            let kind = if through_plt { RelocKind::Call32 } else { RelocKind::Relative32 };
+            sink.relocate(kind, inst.anchor, i64::from(inst.disp) - 4);
             sink.put([0; 4]);
         }
         match parts.immediate_bytes {
             0 => {}
             4 if inst.opcode == ADD_GOT => {
-                sink.relocate(elf::R_386_GOTPC.0, Anchor::None, inst.imm + (sink.bytes.len() - start) as i64);
+                sink.relocate(RelocKind::Table32, Anchor::None, inst.imm + (sink.bytes.len() - start) as i64);
                 sink.put([0; 4]);
             }
             1 => sink.byte(parts.immediate as u8),
@@ -264,7 +263,7 @@ impl X86 {
         } else {
             let kind = if self.is_64() { relocation_64(inst, to_end != 0) } else { relocation_32(inst) };
             let kind = kind.ok_or("its address cannot refer to a symbol in this way")?;
-            sink.relocate(kind.0, inst.anchor, i64::from(inst.disp) - i64::from(to_end));
+            sink.relocate(kind, inst.anchor, i64::from(inst.disp) - i64::from(to_end));
             sink.put([0; 4]);
         }
         Ok(())
@@ -411,35 +410,35 @@ fn condition(aux: Aux) -> Result<u8, Problem> {
     Some(aux.cond() as u8).filter(|&cond| cond < 16).ok_or("its condition takes two tests")
 }
 
-fn relocation_64(inst: &RealInst, relative: bool) -> Option<elf::RelocationType> {
+fn relocation_64(inst: &RealInst, relative: bool) -> Option<RelocKind> {
     let aux = Aux(inst.aux);
     Some(match (aux.reference(), relative) {
-        (Reference::Direct, true) => elf::R_X86_64_PC32,
-        (Reference::Direct, false) => elf::R_X86_64_32S,
+        (Reference::Direct, true) => RelocKind::Relative32,
+        (Reference::Direct, false) => RelocKind::AbsoluteSigned32,
         // The linker may turn these into direct references.
-        (Reference::Got, true) if inst.opcode == MOV.rm && aux.width() == Width::W64 => elf::R_X86_64_REX_GOTPCRELX,
-        (Reference::Got, true) if [CALL_INDIRECT.rm, JMP_INDIRECT.rm].contains(&inst.opcode) => elf::R_X86_64_GOTPCRELX,
-        (Reference::Got, true) => elf::R_X86_64_GOTPCREL,
-        (Reference::TlsGeneral, true) => elf::R_X86_64_TLSGD,
-        (Reference::TlsModule, true) => elf::R_X86_64_TLSLD,
-        (Reference::TlsGotOffset, true) => elf::R_X86_64_GOTTPOFF,
-        (Reference::TlsModuleOffset, false) => elf::R_X86_64_DTPOFF32,
-        (Reference::TlsOffset, false) => elf::R_X86_64_TPOFF32,
+        (Reference::Got, true) if inst.opcode == MOV.rm && aux.width() == Width::W64 => RelocKind::SlotLoad32,
+        (Reference::Got, true) if [CALL_INDIRECT.rm, JMP_INDIRECT.rm].contains(&inst.opcode) => RelocKind::SlotBranch32,
+        (Reference::Got, true) => RelocKind::Slot32,
+        (Reference::TlsGeneral, true) => RelocKind::ThreadIndex32,
+        (Reference::TlsModule, true) => RelocKind::BlockIndex32,
+        (Reference::TlsGotOffset, true) => RelocKind::ThreadOffsetSlot32,
+        (Reference::TlsModuleOffset, false) => RelocKind::BlockOffset32,
+        (Reference::TlsOffset, false) => RelocKind::ThreadOffset32,
         _ => return None,
     })
 }
 
-fn relocation_32(inst: &RealInst) -> Option<elf::RelocationType> {
+fn relocation_32(inst: &RealInst) -> Option<RelocKind> {
     Some(match Aux(inst.aux).reference() {
-        Reference::Direct => elf::R_386_32,
-        Reference::Got if inst.opcode == MOV.rm => elf::R_386_GOT32X,
-        Reference::Got => elf::R_386_GOT32,
-        Reference::GotOffset => elf::R_386_GOTOFF,
-        Reference::TlsGeneral => elf::R_386_TLS_GD,
-        Reference::TlsModule => elf::R_386_TLS_LDM,
-        Reference::TlsModuleOffset => elf::R_386_TLS_LDO_32,
-        Reference::TlsGotOffset => elf::R_386_TLS_GOTIE,
-        Reference::TlsOffset => elf::R_386_TLS_LE,
+        Reference::Direct => RelocKind::Absolute32,
+        Reference::Got if inst.opcode == MOV.rm => RelocKind::SlotLoadFromTable32,
+        Reference::Got => RelocKind::SlotFromTable32,
+        Reference::GotOffset => RelocKind::FromTable32,
+        Reference::TlsGeneral => RelocKind::ThreadIndexFromTable32,
+        Reference::TlsModule => RelocKind::BlockIndexFromTable32,
+        Reference::TlsModuleOffset => RelocKind::BlockOffset32,
+        Reference::TlsGotOffset => RelocKind::ThreadOffsetSlotFromTable32,
+        Reference::TlsOffset => RelocKind::ThreadOffset32,
         Reference::Plt => return None,
     })
 }

@@ -3,6 +3,7 @@
 //! Each case is printed and encoded. One run of the assembler takes all the text, and the bytes and relocations between
 //! two of its labels must be what the encoder made.
 
+use chordal_base::InstructionSet;
 use chordal_mach::{Anchor, Isa, Names, RealInst, Sink};
 use chordal_testkit::{check, llvm_tool};
 use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags};
@@ -83,6 +84,13 @@ impl<'a> Oracle<'a> {
         relocations.sort_by_key(|&(offset, _)| offset);
         let mut relocations = relocations.into_iter().peekable();
 
+        let isa = match file.architecture() {
+            object::Architecture::X86_64 => InstructionSet::X86_64,
+            object::Architecture::I386 => InstructionSet::I686,
+            object::Architecture::Aarch64 => InstructionSet::Aarch64,
+            _ => InstructionSet::Riscv64,
+        };
+        let number_of = |kind| chordal_output::elf_relocation(isa, kind).expect("ELF has the relocation").0;
         let mut wrong = Vec::new();
         for (number, (line, sink)) in self.cases.iter().enumerate() {
             let [start, end] = [number, number + 1].map(|number| labels[&*format!("case{number}")]);
@@ -98,7 +106,7 @@ impl<'a> Oracle<'a> {
                 expected.push((offset - start, r_type.0, addend));
             }
             let made: Vec<Relocation> =
-                sink.relocs.iter().map(|reloc| (reloc.offset.into(), reloc.kind, reloc.addend)).collect();
+                sink.relocs.iter().map(|reloc| (reloc.offset.into(), number_of(reloc.kind), reloc.addend)).collect();
             if (&code, &expected) != (&sink.bytes, &made) {
                 wrong.push(format!("{line}  llvm-mc {code:02x?} {expected:?}\n  encoder {:02x?} {made:?}", sink.bytes));
             }
