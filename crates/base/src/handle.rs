@@ -140,7 +140,12 @@ impl<K: Handle, V> Table<K, V> {
 
     /// Every handle, in order. The iterator does not borrow the table.
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = K> + ExactSizeIterator + use<K, V> {
-        (0..self.items.len()).map(K::new)
+        self.keys_from(K::new(0))
+    }
+
+    /// Unlike `keys().skip(..)`, this does not step through the keys before `first`.
+    pub fn keys_from(&self, first: K) -> impl DoubleEndedIterator<Item = K> + ExactSizeIterator + use<K, V> {
+        (first.index()..self.items.len()).map(K::new)
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (K, &V)> + ExactSizeIterator {

@@ -118,7 +118,7 @@ impl Function {
     /// Binds the bytes of a variable to each phi among the nodes from `first` on, where that phi's block starts.
     /// The marks must then be [sorted](Notes::sort).
     pub fn mark_phis(&mut self, first: Value, position: SourcePos, variable: EntryId, offset: u32, size: u32) {
-        for phi in self.nodes.keys().skip(first.index()) {
+        for phi in self.nodes.keys_from(first) {
             if self[phi].op == Op::Phi {
                 let binding = Some(Binding { variable, part: self.value_part(phi, offset, size) });
                 let mark = Mark { before: Value(0), position, binding };

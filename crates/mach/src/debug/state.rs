@@ -156,27 +156,31 @@ impl State {
             let first = self.holdings.partition_point(|each| each.name < name);
             self.holdings.drain(first..self.holdings.partition_point(|each| each.name <= name));
         }
-        let mut inherit = |name: Name, value: VReg| {
+        // Many pieces may be bound to one value or constant, which many places may hold.
+        let most_holdings = 2 * subject.most_followed;
+        let inherit = |holdings: &mut Vec<Holding>, name: Name, value: VReg| {
             let first = before.partition_point(|each| each.name < Name::Value(value));
             let places = before[first..].iter().take_while(|each| each.name == Name::Value(value));
-            self.holdings.extend(places.map(|each| Holding { name, ..*each }));
+            let room = most_holdings.saturating_sub(holdings.len());
+            holdings.extend(places.take(room).map(|each| Holding { name, ..*each }));
         };
         let transfers = &transfers[..transfers.len().min(subject.most_followed)];
         transfers
             .iter()
             .filter(|it| names.root(it.phi).is_some())
-            .for_each(|it| inherit(Name::Value(it.phi), it.argument));
+            .for_each(|it| inherit(&mut self.holdings, Name::Value(it.phi), it.argument));
         for &(piece, binding) in &bound {
             let part = &subject.notes.bindings[binding].1;
             match part.terms[..] {
+                _ if self.holdings.len() >= most_holdings => break,
                 _ if part.in_memory => {}
-                [Term::Leaf(Source::Value(value, _))] => inherit(Name::Piece(piece), names.roots[value]),
+                [Term::Leaf(Source::Value(value, _))] => inherit(&mut self.holdings, Name::Piece(piece), names.roots[value]),
                 [Term::Constant(bits)] => {
                     let is_same = |(other, bytes): (u64, u8)| {
                         (1..=bytes.into()).contains(&part.size) && (bits ^ other) << (64 - 8 * part.size) == 0
                     };
                     let same = transfers.iter().filter(|it| it.constant.is_some_and(is_same));
-                    same.for_each(|it| inherit(Name::Piece(piece), it.argument));
+                    same.for_each(|it| inherit(&mut self.holdings, Name::Piece(piece), it.argument));
                 }
                 _ => {}
             }

@@ -53,7 +53,7 @@ impl Lifetimes {
     /// Has all slots from `first` on end where `handler` starts. Front ends leave their markers out of paths that
     /// unwind, and the slots would then stay in use in all that follows a `catch`.
     pub fn end_at_handler(&mut self, function: &Function, first: Slot, handler: Block) {
-        self.at_handlers.extend(function.slots.keys().skip(first.index()).map(|slot| (handler, slot)));
+        self.at_handlers.extend(function.slots.keys_from(first).map(|slot| (handler, slot)));
     }
 
     pub fn finish_handlers(&mut self, function: &mut Function) {

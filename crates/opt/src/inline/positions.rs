@@ -31,7 +31,7 @@ pub(super) fn append(function: &mut Function, callee: &Function, call: Value, st
     if let (Some(notes), Some(position)) = (&mut function.debug, at_call.get()) {
         notes.prepend(rest, [Mark { before: Value(0), position, binding: None }]);
     }
-    let new_nodes = function.nodes.keys().skip(start.value.index());
+    let new_nodes = function.nodes.keys_from(start.value);
     if callee.positions.is_empty() || function.debug.is_some() && subprogram.is_none() {
         // Code that has no frame of its own for the debugger counts as part of the call.
         return new_nodes.for_each(|value| function.set_position(value, at_call));
