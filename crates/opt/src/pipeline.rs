@@ -99,8 +99,8 @@ impl Optimizer {
         fortified::run(context, function)
     }
 
-    pub fn answer_is_constant(&mut self, _: &Context, function: &mut Function) -> Change {
-        questions::run(function)
+    pub fn answer_is_constant(&mut self, context: &Context, function: &mut Function) -> Change {
+        questions::run(context, function)
     }
 
     pub fn forward_jumps(&mut self, context: &Context, function: &mut Function) -> Change {

@@ -68,7 +68,7 @@ pub(crate) fn summarize(
     };
     // Another copy of an inline function may have been optimised less, and do more.
     let is_exact = is_open && matches!(info.linkage, Linkage::External | Linkage::Internal | Linkage::Private);
-    let promises = if is_exact && context.is_enabled(NAME) {
+    let promises = if is_exact && context.is_enabled(NAME) && context.may_rewrite() {
         infer(analyses, context, function, pinned(function, cfg))
     } else {
         Promises::default()

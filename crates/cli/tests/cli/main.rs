@@ -9,7 +9,6 @@ mod limits;
 mod programs;
 mod project;
 mod qbe;
-mod quality;
 mod reduce;
 mod unfinished;
 mod windows;

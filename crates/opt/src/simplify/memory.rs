@@ -252,6 +252,9 @@ impl Walk<'_> {
             values.push(value.unwrap_or_default());
         }
         if let Some((at, position, (mut address, access))) = lacking {
+            if !self.context.may_rewrite() {
+                return None;
+            }
             if let Some(index) = phi {
                 let base = self.argument(&self.tables.memory.arrivals[at as usize], index);
                 address = self.new.binary_imm(Op::PtrAdd, base, wanted.location.offset);

@@ -62,6 +62,15 @@ fn a_callee_that_does_not_pass_selectors_on_stays_a_call() {
     }
 }
 
+#[test]
+fn a_deep_nest_of_calls_does_not_blow_up() {
+    let mut text = "declare @putchar(i32) -> i32\nfunc @f0() inline {\ncall @putchar(1)\nreturn\n}\n".to_owned();
+    text.extend((0..60).map(|at| format!("func @f{}() inline {{\ncall @f{at}()\ncall @f{at}()\nreturn\n}}\n", at + 1)));
+    let mut module = chordal_ir::text::parse(text.as_bytes(), Some(Arch::X86_64)).unwrap();
+    optimize_with(&mut module, |_| {});
+    assert!(module.functions.iter().all(|function| function.nodes.len() < 1000));
+}
+
 fn refusal(mut module: Module, level: Level) -> String {
     match try_to_optimize(&mut module, |options| options.level = level) {
         Err(Error::Unsupported { function, cause, .. }) => format!("{function}: {cause}"),

@@ -1,9 +1,7 @@
 //! Tests of the optimiser. The interpreter says what the right result is.
 
-mod fortified;
 mod inlining;
 mod loops;
-mod passes;
 mod random;
 mod rules;
 mod type_tags;

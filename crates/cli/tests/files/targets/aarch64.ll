@@ -1,13 +1,14 @@
-target triple = "aarch64-unknown-linux-gnu"
+; The forms of AArch64's instructions.
+;! targets: aarch64-linux-gnu
 
-; has and / #0xff00ff00ff00ff / add / lsl #12 in 3
+; Both constants are immediates.
 define i64 @immediates(i64 %a) {
   %masked = and i64 %a, 71777214294589695
   %sum = add i64 %masked, 8192
   ret i64 %sum
 }
 
-; has ldrsh / sxtw #1] in 2
+; The load extends its index and its result.
 define i64 @extended_index(ptr %p, i32 %i) {
   %wide = sext i32 %i to i64
   %at = getelementptr i16, ptr %p, i64 %wide
@@ -16,7 +17,7 @@ define i64 @extended_index(ptr %p, i32 %i) {
   ret i64 %result
 }
 
-; has ldp / madd in 3
+; One load of a pair, and one multiply-add.
 define i64 @pair_and_product(ptr %p, i64 %n) {
   %second = getelementptr i8, ptr %p, i64 8
   %a = load i64, ptr %p
@@ -26,7 +27,7 @@ define i64 @pair_and_product(ptr %p, i64 %n) {
   ret i64 %sum
 }
 
-; has ldr / ldr in 4
+; Volatile loads stay apart.
 define i64 @volatile_is_not_paired(ptr %p) {
   %second = getelementptr i8, ptr %p, i64 8
   %a = load volatile i64, ptr %p
@@ -35,7 +36,7 @@ define i64 @volatile_is_not_paired(ptr %p) {
   ret i64 %sum
 }
 
-; has ldrb / ], #1 / cb in 5
+; The load steps its pointer afterwards.
 define ptr @post_index(ptr %start) {
 entry:
   br label %loop
@@ -49,14 +50,14 @@ done:
   ret ptr %next
 }
 
-; has str / , #-8]! in 2
+; The store steps its pointer first.
 define ptr @pre_index(ptr %top, i64 %value) {
   %new = getelementptr i8, ptr %top, i64 -8
   store i64 %value, ptr %new
   ret ptr %new
 }
 
-; has bfxil / #9, #6 in 2
+; One instruction moves the field.
 define i32 @bit_field(i32 %into, i32 %from) {
   %kept = and i32 %into, -64
   %lowered = lshr i32 %from, 9
@@ -65,7 +66,7 @@ define i32 @bit_field(i32 %into, i32 %from) {
   ret i32 %both
 }
 
-; has cmp / ccmp / csinc in 4
+; The second comparison is conditional, and the choice makes its own 1.
 define i32 @chained(i32 %a, i32 %b) {
   %first = icmp slt i32 %a, 100
   %second = icmp ne i32 %b, 3
@@ -76,7 +77,7 @@ define i32 @chained(i32 %a, i32 %b) {
 
 declare void @elsewhere()
 
-; has tb / #40 / elsewhere in 3
+; The branch tests the bit.
 define void @bit_test(i64 %a) {
   %bit = and i64 %a, 1099511627776
   %clear = icmp eq i64 %bit, 0
@@ -88,7 +89,7 @@ done:
   ret void
 }
 
-; has mul / .4s / cmgt / bsl in 6
+; Vectors stay in their registers.
 define <4 x i32> @lanes(<4 x i32> %a, <4 x i32> %b) {
   %product = mul <4 x i32> %a, %b
   %less = icmp slt <4 x i32> %a, %b
@@ -96,13 +97,13 @@ define <4 x i32> @lanes(<4 x i32> %a, <4 x i32> %b) {
   ret <4 x i32> %result
 }
 
-; has ldaxp / stlxp in 14
+; A pair of exclusive accesses, and no call.
 define i128 @without_libatomic(ptr %p) {
   %value = load atomic i128, ptr %p acquire, align 16
   ret i128 %value
 }
 
-; has tb / str in 10
+; The five equal stores are there once.
 define void @shared_tail(i1 %which, ptr %p, ptr %q) {
   br i1 %which, label %one, label %other
 one:
@@ -122,3 +123,88 @@ other:
   store volatile i32 0, ptr %p
   ret void
 }
+
+; ---- expected
+;     .balign 4
+; immediates:
+;     and x8, x0, #0xff00ff00ff00ff
+;     add x0, x8, #2, lsl #12
+;     ret
+;     .balign 4
+; extended_index:
+;     ldrsh x0, [x0, w1, sxtw #1]
+;     ret
+;     .balign 4
+; pair_and_product:
+;     ldp x8, x9, [x0]
+;     madd x0, x8, x1, x9
+;     ret
+;     .balign 4
+; volatile_is_not_paired:
+;     ldr x8, [x0]
+;     ldr x9, [x0, #8]
+;     add x0, x8, x9
+;     ret
+;     .balign 4
+; post_index:
+; .L4_1:
+;     ldrb w8, [x0], #1
+;     cbnz w8, .L4_1
+;     ret
+;     .balign 4
+; pre_index:
+;     str x1, [x0, #-8]!
+;     ret
+;     .balign 4
+; bit_field:
+;     bfxil w0, w1, #9, #6
+;     ret
+;     .balign 4
+; chained:
+;     cmp w0, #100
+;     ccmp w1, #3, #4, lt
+;     csinc w0, w0, wzr, ne
+;     ret
+;     .balign 4
+; bit_test:
+;     tbz x0, #40, .L9_1
+;     ret
+; .L9_1:
+;     b elsewhere
+;     .balign 4
+; lanes:
+;     mul v2.4s, v0.4s, v1.4s
+;     cmgt v0.4s, v1.4s, v0.4s
+;     bsl v0.16b, v2.16b, v1.16b
+;     ret
+;     .balign 4
+; without_libatomic:
+;     movz w8, #0
+; .L11_1:
+;     ldaxp x9, x1, [x0]
+;     cmp x9, x8
+;     ccmp x1, x8, #0, eq
+;     b.ne .L11_2
+;     stlxp w16, x8, x8, [x0]
+;     cbnz w16, .L11_1
+;     b .L11_3
+; .L11_2:
+;     stlxp w16, x9, x1, [x0]
+;     cbnz w16, .L11_1
+; .L11_3:
+;     mov x0, x9
+;     ret
+;     .balign 4
+; shared_tail:
+;     tbz w0, #0, .L12_2
+;     strb wzr, [x2]
+;     b .L12_3
+; .L12_2:
+;     strh wzr, [x2]
+; .L12_3:
+;     str wzr, [x1]
+;     str wzr, [x1]
+;     str wzr, [x1]
+;     str wzr, [x1]
+;     str wzr, [x1]
+;     ret
