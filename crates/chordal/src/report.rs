@@ -26,7 +26,7 @@ impl Report {
         self.times.iter().copied()
     }
 
-    /// What the last module asked to have said of its calls, as C's attribute `warning` does.
+    /// What the last module asked to be warned of: calls, as with C's attribute `warning`, and large frames.
     pub fn warnings(&self) -> impl Iterator<Item = &str> {
         self.warnings.iter().map(String::as_str)
     }

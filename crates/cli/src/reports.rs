@@ -6,12 +6,8 @@ use chordal::{Report, inspect};
 use serde_json::{Map, json};
 use std::time::Duration;
 
-pub fn print_warnings(report: &Report) {
-    report.warnings().for_each(|warning| note(&format!("warning: {warning}")));
-}
-
 pub fn print(report: &Report, stats: Option<Style>, times: Option<Style>) {
-    print_warnings(report);
+    report.warnings().for_each(|warning| note(&format!("warning: {warning}")));
     let (mut object, total) = (Map::new(), report.times().map(|(_, time)| time).sum::<Duration>());
     match stats {
         Some(Style::Text) => note(report.allocation().to_string().trim_end()),

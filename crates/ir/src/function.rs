@@ -128,6 +128,8 @@ pub struct Function {
     pub tuning: Tuning,
     pub inlining: Inlining,
     pub personality: Option<Symbol>,
+    /// A frame of more bytes than this gets a warning.
+    pub frame_limit: Option<u32>,
 
     pub nodes: Table<Value, Node>,
     /// A pinned node's block. For a floating node, the block in which it was first built: a hint for its placement.
@@ -165,6 +167,7 @@ impl Function {
             tuning: Tuning::Generic,
             inlining: Inlining::Auto,
             personality: None,
+            frame_limit: None,
             nodes: Table::default(),
             homes: Table::default(),
             positions: Table::default(),
@@ -192,6 +195,7 @@ impl Function {
             tuning: self.tuning,
             inlining: self.inlining,
             personality: self.personality,
+            frame_limit: self.frame_limit,
             nodes: Vec::with_capacity(self.nodes.len()).into(),
             homes: Vec::with_capacity(self.nodes.len()).into(),
             slots: self.slots.clone(),

@@ -198,6 +198,8 @@ pub struct FrameRequest {
     /// The stack may be misaligned on entry.
     pub realign: bool,
     pub no_red_zone: bool,
+    /// A frame of more bytes than this gets a warning.
+    pub limit: Option<u32>,
     pub probe_stack: bool,
     /// It calls a function like `setjmp`, so no slot may be shared.
     pub returns_twice: bool,

@@ -125,6 +125,11 @@ pub(super) fn finish(tools: &mut Tools, context: &Context, job: &mut Job) -> Out
         listing: *product == Product::Listing || context.observer.is_some(),
     };
     job.compiled.code = tools.finisher.finish(target.isa(), &job.machine, options).map_err(text)?;
+    let size = tools.finisher.frame().size;
+    if let Some(limit) = job.machine.frame.limit.filter(|&limit| size > limit.into()) {
+        let name = context.module.globals.symbols[job.machine.symbol].display_name();
+        job.compiled.warnings.push(format!("in `{name}`: stack frame size ({size}) exceeds limit ({limit})"));
+    }
     Ok(Change::Graph)
 }
 

@@ -25,9 +25,10 @@ pub enum Use {
 #[rustfmt::skip]
 const TABLE: &[(Use, &str)] = &[
     // Exceptions to the patterns below.
+    (Use::Nobody, "-rtlib=libgcc --rtlib=libgcc -unwindlib=libgcc --unwindlib=libgcc -pthreads"),
     (Use::Refused, "-fsanitize-coverage=* -gsplit-dwarf* -mno-sse -mno-sse2 -unwindlib=* -ObjC*"),
     (Use::FrontEndOnly, "-E -M -MM -fsyntax-only -dumpversion -dumpmachine -print-* --print-* -help --help"),
-    (Use::Both, "-pthread --sysroot* -B* -v -mfix-cortex-a53-843419"),
+    (Use::Both, "-pthread --sysroot* -B* -v --verbose -mfix-cortex-a53-843419"),
     (Use::FrontEnd, "-undef"),
     (Use::Linker, "\
         -l* -L* -Wl,* -Xlinker -T* -u* -e -z* -r -s -fuse-ld=* -shared* -static* -pie -no-pie -rdynamic -nostartfiles \
@@ -88,7 +89,7 @@ const TABLE: &[(Use, &str)] = &[
         -finline*~ -fjump-tables~ -fomit-frame-pointer~ -foptimize-sibling-calls~ -fplt~ -fstack-protector*~ \
         -ftls-model=* -ftrap-function=* -fvisibility*~ -fdebug-macro~ -feliminate-unused-debug-*~ -flimit-debug-info~ \
         -fstandalone-debug~ -fextend-variable-liveness* -march=* -mcpu=* -mtune=* -menable-experimental-extensions \
-        -momit-leaf-frame-pointer~ -mred-zone~ -mreserve-frame-pointer-reg~ -mstackrealign~ -mtls-direct-seg-refs~ \
+        -momit-leaf-frame-pointer~ -mred-zone~ -mregparm=* -mreserve-frame-pointer-reg~ -mstackrealign~ -mtls-direct-seg-refs~ \
         -mno-fmv -moutline-atomics~ -mrelax~ -msave-restore~ -m3dnow*~ -m80387 -madx~ -maes~ -mamx-*~ -mapx*~ -mavx*~ \
         -mbmi*~ -mcldemote~ -mclflushopt~ -mclwb~ -mclzero~ -mcmpccxadd~ -mcrc*~ -mcx16~ -menqcmd~ -mevex512~ -mf16c~ \
         -mfma*~ -mfsgsbase~ -mfxsr~ -mgfni~ -mhreset~ -minvpcid~ -mkl~ -mlwp~ -mlzcnt~ -mmmx~ -mmov*~ -mmwaitx~ \
@@ -178,6 +179,14 @@ pub fn use_of(flag: &str) -> Use {
         None => fits(pattern, flag),
     };
     TABLE.iter().find(|(_, patterns)| patterns.split(' ').any(matches)).map_or(Use::Refused, |&(usage, _)| usage)
+}
+
+/// Whether code that goes through no assembler is as this word of `-Wa,` or `-Xassembler` asks, or as good.
+pub fn is_harmless_without_assembler(word: &str) -> bool {
+    const STARTS: &str = "-Xassembler -I -W -g --gdwarf --noexecstack --compress-debug-sections \
+        --nocompress-debug-sections --fatal-warnings --no-warn --generate-missing-build-notes -mbig-obj \
+        -mbranches-within-32B-boundaries -mrelax -mno-relax -march= -mx86-used-note";
+    !word.starts_with('-') || STARTS.split(' ').any(|start| word.starts_with(start))
 }
 
 pub fn takes_value(flag: &str) -> bool {

@@ -1,6 +1,7 @@
 //! Sorts a `cc` command line into what to make, from which files, and which flags go to whom.
 
 use super::flags::{self, Use};
+use super::warnings::Warnings;
 use crate::message::Usage;
 use anyhow::{Context, Result, bail};
 use chordal::{Arch, Format, Level, Options};
@@ -65,8 +66,7 @@ pub struct Invocation {
     pub debug_flag: Option<&'static str>,
     pub probe_stack: bool,
     pub no_plt: bool,
-    /// Calls of functions with the attribute `warning` are reported.
-    pub warns_of_calls: bool,
+    pub warnings: Warnings,
     language: Option<OsString>,
     /// The last of `-m32` and `-m64`.
     pointer_bytes: Option<u32>,
@@ -98,7 +98,7 @@ impl Invocation {
             debug_flag: None,
             probe_stack: false,
             no_plt: false,
-            warns_of_calls: true,
+            warnings: Warnings::default(),
             language: None,
             pointer_bytes: None,
         };
@@ -211,6 +211,7 @@ impl Invocation {
 
     /// Notes what one of clang's flags means for Chordal.
     fn note(&mut self, flag: &str) {
+        self.warnings.note(flag);
         let dependencies = &mut self.dependencies;
         match flag {
             // Unoptimised IR needs the optimiser, at whichever level it was asked for.
@@ -221,7 +222,6 @@ impl Invocation {
             "-fzero-initialized-in-bss" | "-fno-zero-initialized-in-bss" => {
                 self.options.zeros_as_data = flag.contains("no-")
             }
-            "-w" | "-Wno-attribute-warning" | "-Wno-everything" => self.warns_of_calls = false,
             "-fplt" | "-fno-plt" => self.no_plt = flag.contains("no-"),
             "-MD" | "-MMD" => dependencies.wanted = true,
             _ if flag.starts_with("-MF") => dependencies.has_file = true,
@@ -241,6 +241,15 @@ impl Invocation {
             (arch, Some(4)) if arch != Arch::I686 => bail!("`-m32` is not supported on {arch}"),
             (arch, _) => arch,
         };
+        if self.sources().any(|source| matches!(source.kind, Kind::C | Kind::Ir(_))) {
+            let words = self.assembler_flags.iter().filter_map(|flag| flag.to_str());
+            let mut options = words.flat_map(|flag| flag.strip_prefix("-Wa,").unwrap_or(flag).split(','));
+            if let Some(option) = options.find(|option| !flags::is_harmless_without_assembler(option)) {
+                bail!(
+                    "the assembler's option `{option}` is not supported by chordal cc, except for sources in assembly"
+                );
+            }
+        }
         let only_headers = self.sources().next().is_some() && self.sources().all(|source| source.kind == Kind::Header);
         if only_headers || (self.operands.is_empty() && words.iter().any(|word| word == "-v")) {
             self.goal = self.goal.min(Goal::FrontEnd);

@@ -7,6 +7,7 @@ mod flags;
 mod invocation;
 mod response;
 mod tools;
+mod warnings;
 
 use crate::arguments::{default_output, refuse_to_overwrite};
 use crate::input::Input;
@@ -121,9 +122,7 @@ fn compile(invocation: &Invocation, tools: &Tools, source: &Source, path: &Path)
     };
     let (mut compiler, module) = input.read(invocation.options.clone())?;
     let bytes = compiler.compile_sparse(module, if to_assembly { Emit::Assembly } else { Emit::Object });
-    if invocation.warns_of_calls {
-        crate::reports::print_warnings(compiler.report());
-    }
+    invocation.warnings.print(compiler.report())?;
     output::write_sparse(path, &bytes.with_context(|| source.path.display().to_string())?).map(|()| 0)
 }
 

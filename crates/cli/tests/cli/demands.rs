@@ -158,6 +158,7 @@ fn code_for_less_than_the_baseline_is_refused() {
         ("--target=aarch64-linux-gnu -march=armv8-a+nofp+nosimd", "the target feature `-fp-armv8`"),
         ("-m32 -march=i586", "the processor \"i586\""),
         ("-mno-sse2", "`-mno-sse2`"),
+        ("-Wa,--noexecstack,--execstack", "option `--execstack`"),
         ("-fstack-size-section", "`-fstack-size-section`"),
         ("-Xclang -fbasic-block-sections=all", "`-Xclang -fbasic-block-sections=all`"),
     ] {
@@ -196,4 +197,35 @@ fn every_feature_that_llvm_knows_is_in_the_tables() {
             assert_eq!(is_refused, DEMANDS.split(' ').any(is_demand) && !is_never_used, "{arch} {name}");
         }
     }
+}
+
+#[test]
+fn a_large_frame_gets_its_warning() {
+    let project = Project::new(&[("a.c", "void use(char *); void f(void) { char text[2000]; use(text); }")]);
+    assert_eq!(project.exits("chordal cc -O2 -Wframe-larger-than=4096 -c a.c && rm a.o", 0, ""), "");
+    let (flag, warning) = ("-Wframe-larger-than=1024", "warning: in `f`: stack frame size (2016) exceeds limit (1024)");
+    project.exits(&format!("chordal cc -O2 {flag} -Werror -Wno-error=frame-larger-than -c a.c && rm a.o"), 0, warning);
+    project.exits(&format!("chordal cc -O2 {flag} -Werror -c a.c"), 1, warning);
+    assert_eq!(project.listing(), ["a.c"]);
+}
+
+#[test]
+fn with_regparm_a_copy_counts_on_no_convention_of_memcpy() {
+    let source = "struct large { char text[999]; }; void copy(struct large *a, struct large *b) { *a = *b; }";
+    assert!(assembly(source, Arch::I686, "").contains("memcpy"));
+    assert!(!assembly(source, Arch::I686, "-mregparm=3").contains("memcpy"));
+}
+
+#[test]
+fn a_function_without_tables_keeps_the_canary_of_what_it_inlines() {
+    let source = "void use(char *); static void inner(void) { char text[64]; use(text); } void f(void) { inner(); }";
+    assert!(assembly(source, Arch::X86_64, "-fstack-protector -fno-jump-tables").contains("__stack_chk_fail"));
+}
+
+#[test]
+fn fortified_code_knows_the_size_of_a_vectors_storage() {
+    let source = "#include <cstring>\n#include <vector>\nvolatile int n = 20; void *volatile seen;
+        int main() { std::vector<char> v(8); memset(v.data(), 1, n); seen = v.data(); }";
+    let project = Project::new(&[("a.cc", source)]);
+    project.exits("chordal c++ -O2 -D_FORTIFY_SOURCE=2 a.cc && ./a.out; exit $?", 134, "buffer overflow detected");
 }

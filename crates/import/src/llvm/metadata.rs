@@ -26,13 +26,15 @@ pub struct Metadata<'t> {
     nodes: Vec<(u32, u32)>,
     tags: Vec<AliasTag>,
     files: HashMap<NodeId, u32>,
+    pub flags: Flags,
 }
 
 impl<'t> Metadata<'t> {
     pub fn read(text: &'t [u8], items: &Items<'t>, module: &mut Module) -> Result<Self> {
         let mut nodes = items.metadata.clone();
         nodes.sort_unstable();
-        let mut metadata = Metadata { text, tags: vec![AliasTag::NONE; nodes.len()], nodes, files: HashMap::new() };
+        let tags = vec![AliasTag::NONE; nodes.len()];
+        let mut metadata = Metadata { text, tags, nodes, files: HashMap::new(), flags: Flags::default() };
         let mut alias_types = HashMap::new();
         for node in metadata.nodes() {
             if let Some(tag) = metadata.read_tag(node, &mut alias_types, module) {
@@ -43,7 +45,7 @@ impl<'t> Metadata<'t> {
             }
         }
         if let Some(list) = items.module_flags {
-            metadata.read_module_flags(list, module)?;
+            metadata.flags = metadata.read_module_flags(list, module)?;
         }
         Ok(metadata)
     }
@@ -170,7 +172,7 @@ impl<'t> Metadata<'t> {
         Some(if name.starts_with('/') || directory.is_empty() { name } else { format!("{directory}/{name}") })
     }
 
-    fn read_module_flags(&self, mut list: Cursor<'t>, module: &mut Module) -> Result<()> {
+    fn read_module_flags(&self, mut list: Cursor<'t>, module: &mut Module) -> Result<Flags> {
         list.expect(b'!')?;
         list.expect(b'{')?;
         let (mut first, mut flags) = (true, Flags::default());
@@ -197,7 +199,7 @@ impl<'t> Metadata<'t> {
             }
         }
         flags.apply(module);
-        Ok(())
+        Ok(flags)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The table of module flags. One that it lacks is refused.
 
-use chordal_ir::{InstructionSet, Module, Target};
+use chordal_ir::{Attributes, InstructionSet, Module, Target};
 
 /// A flag's value, as far as the table tells values apart.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,6 +21,8 @@ pub struct Flags {
     position_independent: bool,
     executable: bool,
     no_plt: bool,
+    /// What every function gets.
+    pub attributes: Attributes,
 }
 
 impl Flags {
@@ -33,6 +35,8 @@ impl Flags {
             b"PIC Level" => self.position_independent = is_on,
             b"PIE Level" => self.executable = is_on,
             b"RtLibUseGOT" => self.no_plt = is_on,
+            // The program's own `memcpy` would take its arguments in registers, and a C library's on the stack.
+            b"NumRegisterParameters" => self.attributes.set(Attributes::NO_LIBRARY, is_on),
             // Honoured if they ask for what holds anyway. RISC-V's medium model is the one relative to the program counter.
             b"Code Model" => {
                 return matches!(setting, Number(TINY | SMALL))
@@ -93,7 +97,6 @@ impl Flags {
             | b"stack-protector-guard"
             | b"stack-protector-guard-reg"
             | b"stack-protector-guard-symbol"
-            | b"NumRegisterParameters"
             | b"SemanticInterposition"
             | b"Cross-DSO CFI" => return !is_on,
             _ => return false,
@@ -101,7 +104,7 @@ impl Flags {
         true
     }
 
-    pub fn apply(self, module: &mut Module) {
+    pub fn apply(&self, module: &mut Module) {
         module.shared_library = self.position_independent && !self.executable;
         module.no_plt = self.no_plt;
     }

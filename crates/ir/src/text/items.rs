@@ -242,6 +242,8 @@ impl Reader<'_> {
                 function.inlining = inlining;
             } else if has_body && cursor.eat_word("personality") {
                 function.personality = Some(self.symbol()?);
+            } else if has_body && cursor.eat_word("frame_limit") {
+                function.frame_limit = Some(cursor.number()?);
             } else if has_body && cursor.eat_word("debug") {
                 entry = Some(cursor.at);
                 cursor.name(b'!')?;

@@ -192,6 +192,7 @@ impl Printer<'_> {
         self.flags(function.effects).flags(function.attributes).flags(function.features);
         self.word(&words::TUNINGS, &function.tuning).word(&words::INLININGS, &function.inlining);
         function.personality.into_iter().for_each(|symbol| _ = self.put(" personality ").symbol(symbol));
+        function.frame_limit.into_iter().for_each(|bytes| _ = self.put(" frame_limit ").put(bytes));
         function.debug.iter().for_each(|notes| _ = self.put(" debug !").put(notes.subprogram));
         self.put(" {\n");
         print_body(self, function);

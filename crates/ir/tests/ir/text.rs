@@ -104,3 +104,17 @@ fn a_damaged_file_gives_an_error_inside_it_or_a_module_that_prints() {
         }
     }
 }
+
+/// Two words with one bit would mean each other.
+#[test]
+fn each_flag_has_a_bit_of_its_own() {
+    fn assert_distinct<F: bitflags::Flags>(bits: impl Fn(&F) -> u32) {
+        let mut seen = 0;
+        for flag in F::FLAGS {
+            assert_eq!(seen & bits(flag.value()), 0, "{}", flag.name());
+            seen |= bits(flag.value());
+        }
+    }
+    assert_distinct::<chordal_ir::Attributes>(|flag| flag.bits());
+    assert_distinct::<chordal_ir::Effects>(|flag| flag.bits().into());
+}

@@ -174,7 +174,9 @@ impl State {
             match part.terms[..] {
                 _ if self.holdings.len() >= most_holdings => break,
                 _ if part.in_memory => {}
-                [Term::Leaf(Source::Value(value, _))] => inherit(&mut self.holdings, Name::Piece(piece), names.roots[value]),
+                [Term::Leaf(Source::Value(value, _))] => {
+                    inherit(&mut self.holdings, Name::Piece(piece), names.roots[value])
+                }
                 [Term::Constant(bits)] => {
                     let is_same = |(other, bytes): (u64, u8)| {
                         (1..=bytes.into()).contains(&part.size) && (bits ^ other) << (64 - 8 * part.size) == 0

@@ -159,6 +159,7 @@ impl Selector {
         out.optimize_size = ir.attributes.contains(Attributes::OPTIMIZE_SIZE);
         out.frame.frame_pointer = ir.attributes.contains(Attributes::FRAME_POINTER);
         out.frame.reserves_frame_pointer = ir.attributes.contains(Attributes::RESERVE_FRAME_POINTER);
+        out.frame.limit = ir.frame_limit;
         out.frame.realign = ir.attributes.contains(Attributes::REALIGN_STACK);
         out.frame.no_red_zone = ir.attributes.contains(Attributes::NO_RED_ZONE);
         out.frame.probe_stack = ir.attributes.contains(Attributes::PROBE_STACK);

@@ -66,6 +66,7 @@ pub struct FunctionAttributes {
     pub forbids_tail_calls: bool,
     /// The smallest array that counts as a buffer, if the text says.
     pub buffer_size: Option<u64>,
+    pub frame_limit: Option<u32>,
     pub processor: Processor,
     /// A bit for each argument that `allocsize` names.
     size_arguments: u32,
@@ -114,6 +115,7 @@ impl FunctionAttributes {
         self.protection = self.protection.max(other.protection);
         self.forbids_tail_calls |= other.forbids_tail_calls;
         self.buffer_size = self.buffer_size.or(other.buffer_size);
+        self.frame_limit = self.frame_limit.or(other.frame_limit);
         self.processor.add(other.processor);
         if other.size_arguments != 0 {
             self.size_arguments = other.size_arguments;
@@ -266,6 +268,7 @@ impl FunctionAttributes {
             (b"probe-stack", _) => self.attributes |= Attributes::PROBE_STACK,
             (b"stackrealign", _) => self.attributes |= Attributes::REALIGN_STACK,
             (b"stack-protector-buffer-size", _) => self.buffer_size = number(),
+            (b"warn-stack-size", _) => self.frame_limit = number().and_then(|bytes| bytes.try_into().ok()),
             // What holds anyway.
             (b"stack-probe-size", _) if number().is_some_and(|bytes| bytes >= PROBE_DISTANCE) => {}
             (b"target-abi", _) if crate::llvm::module_flags::is_usual_abi(target, value) => {}
@@ -294,8 +297,7 @@ impl FunctionAttributes {
                 | b"reciprocal-estimates"
                 | b"thunk"
                 | b"unsafe-fp-math"
-                | b"vector-function-abi-variant"
-                | b"warn-stack-size",
+                | b"vector-function-abi-variant",
                 _,
             ) => {}
             // Other conventions, which a caller must follow too.

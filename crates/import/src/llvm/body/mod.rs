@@ -131,7 +131,8 @@ fn read_once<'t>(
     let word = scratch.types.layout.word;
     let mut function = Function::new(definition.symbol, definition.signature.clone(), word);
     function.effects = definition.attributes.effects;
-    function.attributes = definition.attributes.attributes;
+    function.attributes = definition.attributes.attributes | scope.metadata.flags.attributes;
+    function.frame_limit = definition.attributes.frame_limit;
     function.features = definition.attributes.processor.features();
     function.tuning = definition.attributes.processor.tuning();
     function.inlining = definition.attributes.inlining;

@@ -66,7 +66,6 @@ fn module_flags() {
         (r#"!^"Code Model", i32 3"#, "Code Model"),
         (r#"!^"stack-protector-guard-reg", !"gs""#, "with the value `gs`"),
         (r#"!^"stack-protector-guard-offset", i32 0"#, "stack-protector-guard-offset"),
-        (r#"!^"NumRegisterParameters", i32 3"#, "NumRegisterParameters"),
         (r#"!^"SemanticInterposition", i32 1"#, "SemanticInterposition"),
         (r#"!^"override-stack-alignment", i32 8"#, "override-stack-alignment"),
         (r#"!^"not yet invented", i32 0"#, "not yet invented"),
