@@ -1,5 +1,6 @@
 //! Tests of the command, and of the programs that it makes.
 
+mod branch_padding;
 mod cc;
 mod command;
 mod debug;
@@ -11,4 +12,3 @@ mod project;
 mod qbe;
 mod reduce;
 mod unfinished;
-mod windows;

@@ -25,7 +25,7 @@ const WIN64: CallingConvention = CallingConvention {
         (signature.variadic.is_some() && matches!(ty, Type::F16 | Type::F32 | Type::F64)).then_some(StandIn::Bits)
     }),
     aggregate_argument: |aggregate, position| match words(aggregate) {
-        _ if !position.is_extra || aggregate.size == 0 => aggregate_argument(aggregate, position),
+        _ if !position.is_in_variadic_signature() || aggregate.size == 0 => aggregate_argument(aggregate, position),
         Some(pieces) => Way::group(pieces, aggregate.align, false),
         None => Way::Reference,
     },

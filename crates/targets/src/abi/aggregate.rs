@@ -38,6 +38,7 @@ pub const TWO_WORDS: u64 = 16;
 /// Classifies the aggregates of one signature, from left to right.
 pub struct Classifier {
     convention: &'static CallingConvention,
+    is_variadic: bool,
     /// The registers that the first `counted` legal parameters take.
     taken: Assignment,
     counted: usize,
@@ -52,8 +53,8 @@ pub struct Position<'a> {
 }
 
 impl Classifier {
-    pub fn new(convention: &'static CallingConvention) -> Classifier {
-        Classifier { convention, taken: Assignment::default(), counted: 0 }
+    pub fn new(convention: &'static CallingConvention, is_variadic: bool) -> Classifier {
+        Classifier { convention, is_variadic, taken: Assignment::default(), counted: 0 }
     }
 
     /// `before` has the legal parameters so far.
@@ -63,9 +64,13 @@ impl Classifier {
 }
 
 impl Position<'_> {
+    pub fn is_in_variadic_signature(&self) -> bool {
+        self.classifier.is_variadic
+    }
+
     /// Whether all pieces get a register of their own class. The code that places parameters does the counting.
     pub fn has_room(&mut self, pieces: &[Piece]) -> bool {
-        let Classifier { convention, taken, counted } = self.classifier;
+        let Classifier { convention, taken, counted, .. } = self.classifier;
         let place = |params: Vec<Param>, assignment: &mut Assignment| {
             assignment.params.clear();
             assignment.stack_bytes = 0;

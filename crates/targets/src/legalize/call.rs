@@ -75,7 +75,7 @@ impl Plan {
             lowered.params.push(Param { passing: Passing::ResultPointer, ..Type::PTR.into() });
         }
 
-        let mut classifier = Classifier::new(convention);
+        let mut classifier = Classifier::new(convention, original.variadic.is_some());
         let mut starts = Vec::with_capacity(original.params.len() + 1);
         let mut routes = Vec::with_capacity(original.params.len());
         for (index, param) in original.params.iter().enumerate() {

@@ -33,7 +33,7 @@ pub fn va_arg_aggregate(builder: &mut Builder, target: Target, list: Value, to: 
     let convention = crate::conventions(target.abi).of(&builder.function().signature);
     let mut list = List::new(builder, convention.va_list, list);
     let (size, word) = (aggregate.size, list.word_bytes());
-    let copies: Vec<(u64, Value, u64)> = match Classifier::new(convention).argument(aggregate, &[], true) {
+    let copies: Vec<(u64, Value, u64)> = match Classifier::new(convention, true).argument(aggregate, &[], true) {
         Way::Stack { align } => vec![(0, list.on_stack(size, align, None), size)],
         Way::Pieces(pieces, _) => {
             let addresses = list.next(&pieces, size, aggregate.align.min(16));

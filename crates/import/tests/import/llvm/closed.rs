@@ -53,7 +53,7 @@ fn harmless_attributes_change_nothing() {
         "hot nocf_check optdebug skipprofile uwtable(sync) vscale_range(1,16)",
         r#""my-language-pure" "my-language-cost"="12""#,
         r#""use-soft-float"="false" "zero-call-used-regs"="skip" "patchable-function-entry"="0""#,
-        r#""stack-probe-size"="8192" "tune-cpu"="skylake" "target-features"="+aes,-avx512f,-not-yet-invented""#,
+        r#""stack-probe-size"="8192" "tune-cpu"="generic" "target-features"="+aes,-avx512f,-not-yet-invented""#,
     ] {
         assert_eq!(printed(&function_with(attributes)), plain, "{attributes}");
     }
