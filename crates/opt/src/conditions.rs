@@ -1,5 +1,13 @@
 //! What the branches taken so far say about a comparison.
 //!
+//! ```text
+//!     %small = icmp slt %x, 5              %small = icmp slt %x, 5
+//!     branch %small, check, large    =>    branch %small, fine, large
+//! check:
+//!     %c = icmp sgt %x, 9
+//!     branch %c, never, fine
+//! ```
+//!
 //! The facts at a point are a list that shares its tail with the lists of the points that dominate it. Floating nodes
 //! have no point, so facts decide only what is pinned: branches and switches.
 

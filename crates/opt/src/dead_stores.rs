@@ -1,15 +1,20 @@
 //! Removes stores that nothing reads: those to a slot that is never read, and those that are overwritten, or whose slot
 //! ends, before any read.
 //!
+//! ```text
+//! store @g, i32 1    =>    store @g, %x
+//! store @g, %x
+//! ```
+//!
 //! Each block is scanned backwards with the places that are dead at the point reached. It starts with those that are
 //! dead at the start of all its successors.
 
 use crate::alias::{ANY_SIZE, Aliases, Location, Object, Usage};
 use crate::analyses::{Analyses, Need};
+use crate::change::Change;
 use crate::context::Context;
 use crate::debug::lose_stores;
 use crate::edit::remove_dead;
-use crate::pipeline::Change;
 use chordal_base::Table;
 use chordal_ir::{Block, Effects, Function, Op, Value};
 use smallvec::SmallVec;

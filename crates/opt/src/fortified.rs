@@ -1,8 +1,14 @@
 //! Turns a call of a checking function of the C library, such as `__memcpy_chk`, into the plain operation where the
 //! check cannot fail: the size of the target is unknown, or is known to be enough.
+//!
+//! ```text
+//! call @__memcpy_chk(%to, %from, 5, 20)           memcopy %to, %from, 5
+//! call @__memcpy_chk(%to, %from, %n, -1)    =>    memcopy %to, %from, %n
+//! call @__memcpy_chk(%to, %from, %n, 20)          call @__memcpy_chk(%to, %from, %n, 20)
+//! ```
 
+use crate::change::Change;
 use crate::context::Context;
-use crate::pipeline::Change;
 use chordal_base::Table;
 use chordal_base::symbol::{HELPER_PREFIX, Linkage, SymbolKind, Symbols};
 use chordal_ir::{

@@ -1,4 +1,13 @@
 //! Facts about a whole module: which symbols are needed, and which variables never change.
+//!
+//! `dead-globals` marks from the symbols that the outside can reach, and removes the rest. `module-facts` takes a local
+//! variable that is only ever loaded from for a constant, which `simplify` then folds.
+//!
+//! ```text
+//! func @unused() internal { .. }    =>    %n: i32 = const 9
+//! data @limit internal = i32 9
+//! %n: i32 = load @limit
+//! ```
 
 use crate::context::is_final;
 use chordal_base::symbol::{Clause, Linkage, SymbolInfo, SymbolKind};

@@ -1,14 +1,21 @@
 //! Replaces branches that only choose between cheap values by selects, and joins two tests of one value into one.
 //!
+//! ```text
+//!     branch %c, arm, join(%x)          %y = add %x, 1
+//! arm:                            =>    %r = select %c, %y, %x
+//!     %y = add %x, 1
+//!     jump join(%y)
+//! join(%r: i32):
+//! ```
+//!
 //! Floating nodes never trap, so an arm without pinned nodes can always be computed; the question is only its cost.
-//! The function still passes the verifier afterwards.
 
 use crate::analyses::{Analyses, Need};
+use crate::change::Change;
 use crate::conditions::Range;
 use crate::context::Context;
 use crate::debug::bypass;
 use crate::edit::{end_with_jump, is_literal};
-use crate::pipeline::Change;
 use chordal_base::Table;
 use chordal_ir::{Appender, Block, Build, Edge, Function, Op, Type, Value};
 use smallvec::SmallVec;

@@ -3,7 +3,7 @@
 use crate::context::{Context, Finished, ModuleFacts, Settings, TargetFacts};
 use crate::inline::ForcedCalls;
 use crate::summary::{Promises, Summary};
-use crate::{globals, lookup, object_size, waves};
+use crate::{globals, lookup_tables, object_size, waves};
 use chordal_base::{Groups, Table};
 use chordal_ir::{Function, Module, Symbol};
 
@@ -51,7 +51,7 @@ impl Knowledge {
 
     pub fn make_lookup_tables(&mut self, settings: &Settings, module: &mut Module) {
         for function in &mut module.functions {
-            lookup::run(&mut module.globals, function, || settings.may_rewrite());
+            lookup_tables::run(&mut module.globals, function, || settings.may_rewrite());
         }
     }
 

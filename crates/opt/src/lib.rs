@@ -5,6 +5,7 @@
 
 mod alias;
 mod analyses;
+mod change;
 mod conditions;
 mod context;
 mod dead_stores;
@@ -12,29 +13,30 @@ mod debug;
 mod duplicate;
 mod edit;
 mod fortified;
-mod forward;
+mod forward_jumps;
 mod globals;
 mod if_convert;
 mod inline;
+mod is_constant;
+mod jump_threading;
 mod knowledge;
-mod lookup;
+mod lookup_tables;
 mod loops;
 mod object_size;
-mod pipeline;
+mod passes;
 mod promote;
-mod questions;
 mod reinterpret;
 mod rules;
 mod simplify;
 mod summary;
-mod tail;
-mod thread;
+mod tail_calls;
 mod waves;
 
 pub use analyses::Need;
+pub use change::Change;
 pub use context::{Context, Settings};
 pub use knowledge::{Findings, Knowledge};
 pub use object_size::is_asked as asks_for_sizes;
-pub use pipeline::{Change, Optimizer, rebuilt_copy};
+pub use passes::{Optimizer, rebuilt_copy};
 #[doc(hidden)]
 pub use rules::Rule;

@@ -1,4 +1,12 @@
 //! What callers need to know of a finished function: what it costs to inline, and what it is sure not to do.
+//!
+//! The second half is the pass `function-facts`. If `@g` only returns its first argument:
+//!
+//! ```text
+//! call @g(1, 2)           =>    %r = call @g(%x, undef) no_read no_write ..
+//! %y = mul %x, %x
+//! %r = call @g(%x, %y)
+//! ```
 
 use crate::alias::{Aliases, Object, Usage};
 use crate::analyses::{Analyses, Need};

@@ -1,5 +1,11 @@
 //! The steps after allocation: from a function with registers to its bytes.
 //!
+//! ```text
+//! b0: TEST p; branch -> b1 rare, b2              test; je .b1; xor; ret
+//! b1: CALL g; RET 1                    =>    .b1:
+//! b2: RET 0                                      push; call g; mov; pop; ret
+//! ```
+//!
 //! The instructions stay where they are. The steps work on a [`Graph`] of nodes that point at runs of them.
 
 mod assemble;

@@ -1,4 +1,9 @@
 //! Reorders a block where that pays. The order that selection gives is good, so nearly everything stays put.
+//!
+//! ```text
+//! next = IMUL power, n          mix = XOR mix, power
+//! mix = XOR mix, power    =>    next = IMUL power, n    ; may now have the register of `power`
+//! ```
 
 mod pressure;
 mod updates;

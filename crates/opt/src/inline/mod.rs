@@ -1,5 +1,13 @@
 //! Inlines calls to finished functions: all that are forced, and then the most frequent of those that are worth it,
 //! within a budget for the caller's growth.
+//!
+//! ```text
+//! func @twice(%x: i32) -> i32 {    =>    %y = add %a, %a
+//!     %r = add %x, %x
+//!     return %r
+//! }
+//! %y = call @twice(%a)
+//! ```
 
 mod cost;
 mod demands;
@@ -15,8 +23,8 @@ pub(crate) use forced::{ForcedCalls, demanded_callees};
 pub(crate) use obstacles::Contents;
 
 use crate::analyses::{Analyses, Need};
+use crate::change::Change;
 use crate::context::{Context, Finished};
-use crate::pipeline::Change;
 use chordal_ir::{Effects, Function, Inlining, Op, Symbol, Value};
 use obstacles::Obstacle;
 

@@ -1,14 +1,25 @@
 //! Fits the innermost loops of a legalised function to the target, whichever optimiser it has been through.
 //!
-//! This runs just before selection and shares its analyses, so it changes no edge's target and rebuilds nothing. New nodes
-//! are appended, and only pinned nodes and edges are made to use them: floating nodes still follow their operands.
+//! ```text
+//!     jump loop(0)                                 jump loop(%p, %n)
+//! loop(%i: i64):                               loop(%at: ptr, %left: i64):
+//!     %offset = mul %i, %stride                    store %at, %x
+//!     %at = ptr_add %p, %offset          =>        %further = ptr_add %at, %stride
+//!     store %at, %x                                %fewer = add %left, -1
+//!     %next = add %i, 1                            %more = icmp ne %fewer, 0
+//!     %more = icmp ne %next, %n                    branch %more, loop(%further, %fewer), done
+//!     branch %more, loop(%next), done
+//! ```
+//!
+//! This runs just before selection and shares its analyses, so it changes no edge's target and rebuilds nothing. New
+//! nodes are appended, and only pinned nodes and edges are made to use them: floating nodes still follow their operands.
 
 use super::Nest;
 use super::induction::Counted;
-use super::reduce::{Reducer, Terms};
+use super::strength_reduction::Reducer;
 use crate::analyses::Analyses;
+use crate::change::Change;
 use crate::context::Context;
-use crate::pipeline::Change;
 use chordal_ir::{Appender, Build, Flags, Function, IntCond, Liveness, Op};
 
 /// A loop that runs less often than its function is entered is not worth the code before it.
@@ -23,10 +34,9 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     let nest = Nest::of_leaves(flow);
     let hot = nest.shapes(flow).filter(|shape| flow.frequencies[shape.header] >= LEAST_FREQUENCY);
     let loops: Vec<_> = hot.filter_map(|shape| Counted::of(shape, function)).collect();
-    let terms = Terms { target: context.target, may_rewrite: &|| context.may_rewrite() };
     let (mut has_reduced, mut has_new_tests) = (false, false);
     for counted in &loops {
-        has_reduced |= Reducer::new(counted, terms, None).reduce_addresses(function);
+        has_reduced |= Reducer::new(counted, context, None).reduce_addresses(function);
     }
     if has_reduced {
         liveness.compute(function, &flow.cfg);

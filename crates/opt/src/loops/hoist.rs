@@ -1,17 +1,28 @@
 //! Takes memory accesses at invariant addresses out of loops.
 //!
+//! ```text
+//!     jump loop                             %step: i32 = load @step
+//! loop:                                     %first: i32 = load @total
+//!     %step: i32 = load @step               jump loop(%first)
+//!     %old: i32 = load @total           loop(%old: i32):
+//!     %new = add %old, %step      =>        %new = add %old, %step
+//!     store @total, %new                    branch %more, loop(%new), done
+//!     branch %more, loop, done          done:
+//! done:                                     store @total, %new
+//! ```
+//!
 //! A load that nothing in the loop overwrites moves before it. A place that the loop loads and stores, and that nothing
 //! else there can touch, is moved into a new slot for the time of the loop, which `promote` then turns into a value.
 //!
 //! If only types keep the loop's other stores apart from the place, its loads cannot see them, but they may still land on
 //! it. Then the loads go, and the stores stay where they are.
 
-use super::{EdgeAt, Nest, Shape};
+use super::{EdgeAt, NaturalLoop, Nest};
 use crate::alias::{Aliases, Location, Object, is_writer};
 use crate::analyses::{Analyses, Need};
+use crate::change::Change;
 use crate::context::Context;
 use crate::debug::{Residents, delay_store};
-use crate::pipeline::Change;
 use chordal_ir::{Access, Block, Effects, Function, Node, Op, SlotInfo, Type, Value};
 
 /// A loop with more writers than this is left alone, which bounds the alias queries.
@@ -21,7 +32,7 @@ const LARGEST_LOOP: usize = 400;
 
 /// The work on one loop.
 struct Hoister<'a> {
-    shape: Shape<'a>,
+    shape: NaturalLoop<'a>,
     aliases: Aliases<'a>,
     entry: EdgeAt,
     exits: Vec<EdgeAt>,
@@ -44,8 +55,9 @@ struct Place {
 
 pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
     let Some(nest) = Nest::of(analyses, context, function) else { return Change::Nothing };
-    let has_candidate =
-        |shape: Shape<'_>| shape.pinned(function).take(LARGEST_LOOP).any(|value| is_candidate(shape, function, value));
+    let has_candidate = |shape: NaturalLoop<'_>| {
+        shape.pinned(function).take(LARGEST_LOOP).any(|value| is_candidate(shape, function, value))
+    };
     let shapes: Vec<bool> = nest.shapes(&analyses.flow).map(has_candidate).collect();
     if !shapes.contains(&true) {
         return Change::Nothing;
@@ -77,7 +89,7 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     Change::graph_if(changed)
 }
 
-fn is_candidate(shape: Shape<'_>, function: &Function, value: Value) -> bool {
+fn is_candidate(shape: NaturalLoop<'_>, function: &Function, value: Value) -> bool {
     let node = &function[value];
     matches!(node.op, Op::Load | Op::Store) && node.access().is_plain() && shape.is_invariant(function, node.a())
 }
@@ -87,7 +99,7 @@ fn accessed_type(function: &Function, access: Value) -> Type {
 }
 
 impl<'a> Hoister<'a> {
-    fn new(shape: Shape<'a>, aliases: Aliases<'a>, function: &Function) -> Option<Hoister<'a>> {
+    fn new(shape: NaturalLoop<'a>, aliases: Aliases<'a>, function: &Function) -> Option<Hoister<'a>> {
         let pinned: Vec<_> = shape.pinned(function).take(LARGEST_LOOP + 1).collect();
         let writers: Vec<_> = pinned.iter().copied().filter(|&value| is_writer(function, value)).collect();
         if pinned.len() > LARGEST_LOOP || writers.len() > MOST_WRITERS {

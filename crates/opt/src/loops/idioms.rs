@@ -1,13 +1,23 @@
 //! Replaces a loop of one block by what it amounts to: a fill, a copy, or only the last values of its counters.
+//!
+//! ```text
+//!     jump loop(0)                             %trips = umax %n, 1
+//! loop(%i: i64):                         =>    memset %p, 7, %trips
+//!     %at = ptr_add %p, %i                     jump done
+//!     store %at, i8 7
+//!     %next = add %i, 1
+//!     %more = icmp ult %next, %n
+//!     branch %more, loop(%next), done
+//! ```
 
 use super::Nest;
 use super::induction::Counted;
 use super::linear::Linear;
 use crate::alias::{ANY_SIZE, Aliases};
 use crate::analyses::{Analyses, Need};
+use crate::change::Change;
 use crate::context::Context;
 use crate::edit::end_with_jump;
-use crate::pipeline::Change;
 use chordal_base::Table;
 use chordal_ir::{Access, Appender, Build, Effects, Function, Op, Type, Value};
 
@@ -23,7 +33,8 @@ enum Work {
 
 pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
     let Some(nest) = Nest::of(analyses, context, function) else { return Change::Nothing };
-    let is_tiny = |shape: super::Shape<'_>| shape.blocks.len() == 1 && function.blocks[shape.header].body.len() <= 3;
+    let is_tiny =
+        |shape: super::NaturalLoop<'_>| shape.blocks.len() == 1 && function.blocks[shape.header].body.len() <= 3;
     if !nest.shapes(&analyses.flow).any(is_tiny) {
         return Change::Nothing;
     }
@@ -110,7 +121,7 @@ fn replace(
     let (test, mut entry, header) =
         (counted.test(function).filter(|test| test.is_countable(function))?, counted.entry, counted.shape.header);
     let mut out = Appender { function, block: header };
-    let returns = test.build_returns(&mut out);
+    let backedges = test.build_backedge_count(&mut out);
     if let Work::Fill { store, .. } | Work::Copy { store, .. } = work {
         let bytes = out.bytes(out.ty(out.function[store].b()));
         let to = first_address(counted, &mut out, store, bytes)?;
@@ -119,14 +130,14 @@ fn replace(
             Work::Copy { load, .. } => (Op::MemCopy, first_address(counted, &mut out, load, bytes)?),
             Work::Nothing => unreachable!("there is a store"),
         };
-        let trips = out.binary_imm(Op::Add, returns, 1);
+        let trips = out.binary_imm(Op::Add, backedges, 1);
         let length = out.binary_imm(Op::Mul, trips, bytes);
         entry.pin(out.function, op, Type::VOID, &[to, source, length], Access::aligned(1).aux());
     }
     for variable in &counted.variables {
         let (ty, is_pointer) = (out.ty(variable.step), out.ty(variable.phi) == Type::PTR);
-        let returns = out.resize(ty, returns, false);
-        let distance = out.binary(Op::Mul, returns, variable.step);
+        let backedges = out.resize(ty, backedges, false);
+        let distance = out.binary(Op::Mul, backedges, variable.step);
         replacements[variable.phi] =
             out.binary(if is_pointer { Op::PtrAdd } else { Op::Add }, variable.start, distance);
     }

@@ -1,6 +1,6 @@
 //! Induction variables, and the number of trips that they give a loop.
 
-use super::{EdgeAt, Shape};
+use super::{EdgeAt, NaturalLoop};
 use chordal_ir::{Block, Build, Flags, Function, IntCond, Node, Op, Type, Value};
 use smallvec::SmallVec;
 
@@ -26,14 +26,14 @@ pub(super) struct Test {
 
 /// A loop with one way in and one way round, and its induction variables.
 pub(super) struct Counted<'a> {
-    pub shape: Shape<'a>,
+    pub shape: NaturalLoop<'a>,
     pub entry: EdgeAt,
     pub latch: EdgeAt,
     pub variables: SmallVec<[Induction; 4]>,
 }
 
 impl<'a> Counted<'a> {
-    pub fn of(shape: Shape<'a>, function: &Function) -> Option<Counted<'a>> {
+    pub fn of(shape: NaturalLoop<'a>, function: &Function) -> Option<Counted<'a>> {
         let (entry, latch) = (shape.entry(function)?, shape.latch(function)?);
         let arguments = entry.get(function).args.iter().zip(&latch.get(function).args);
         let induction = |(&phi, (&start, &next)): (&Value, (&Value, &Value))| {
@@ -125,7 +125,7 @@ impl Test {
         })
     }
 
-    /// Whether [`Test::build_returns`] can say how often the loop goes round.
+    /// Whether [`Test::build_backedge_count`] can say how often the loop goes round.
     pub fn is_countable(&self, function: &Function) -> bool {
         match (self.cond, self.step) {
             (IntCond::Ne | IntCond::Slt | IntCond::Ult, 1) | (IntCond::Ne | IntCond::Sgt | IntCond::Ugt, -1) => true,
@@ -138,8 +138,8 @@ impl Test {
         }
     }
 
-    /// Builds how often a countable loop goes round, as a word, if nothing else makes it leave.
-    pub fn build_returns(&self, out: &mut impl Build) -> Value {
+    /// Builds the backedge-taken count of a countable loop, which is one less than its trips, as a word, if nothing else makes it leave.
+    pub fn build_backedge_count(&self, out: &mut impl Build) -> Value {
         let word = out.function().word;
         let [start, bound] = [self.variable.start, self.bound]
             .map(|value| if out.ty(value) == Type::PTR { out.cast(Op::PtrToInt, word, value) } else { value });
@@ -153,7 +153,7 @@ impl Test {
             _ => bound,
         };
         let distance = if self.step > 0 { out.binary(Op::Sub, last, first) } else { out.binary(Op::Sub, first, last) };
-        let returns = if self.step > 1 { out.binary_imm(Op::UDiv, distance, self.step) } else { distance };
-        out.resize(word, returns, false)
+        let backedges = if self.step > 1 { out.binary_imm(Op::UDiv, distance, self.step) } else { distance };
+        out.resize(word, backedges, false)
     }
 }

@@ -8,9 +8,9 @@ pub(crate) mod hoist;
 pub(crate) mod idioms;
 mod induction;
 mod linear;
-pub(crate) mod reduce;
-pub(crate) mod replicate;
+pub(crate) mod partial_unroll;
 pub(crate) mod rotate;
+pub(crate) mod strength_reduction;
 pub(crate) mod unroll;
 
 use crate::analyses::{Analyses, Need};
@@ -26,7 +26,7 @@ const LARGEST_INVARIANT: u32 = 24;
 
 /// One natural loop, as it was when the analyses were computed. Blocks made since then are outside it.
 #[derive(Clone, Copy)]
-struct Shape<'a> {
+struct NaturalLoop<'a> {
     flow: &'a Flow,
     of: Loop,
     header: Block,
@@ -115,13 +115,13 @@ impl Nest {
     }
 
     /// Outer loops come before those inside them.
-    fn shapes<'a>(&'a self, flow: &'a Flow) -> impl Iterator<Item = Shape<'a>> {
+    fn shapes<'a>(&'a self, flow: &'a Flow) -> impl Iterator<Item = NaturalLoop<'a>> {
         let shallow = flow.loops.all().rev().filter(|of| !self.too_deep[of.index()]);
-        shallow.map(move |of| Shape { flow, of, header: flow.loops.header(of), blocks: &self.blocks[of] })
+        shallow.map(move |of| NaturalLoop { flow, of, header: flow.loops.header(of), blocks: &self.blocks[of] })
     }
 }
 
-impl<'a> Shape<'a> {
+impl<'a> NaturalLoop<'a> {
     fn contains(self, block: Block) -> bool {
         block.index() < self.flow.cfg.block_count() && self.flow.loops.contains(self.of, block)
     }

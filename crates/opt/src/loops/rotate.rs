@@ -1,13 +1,23 @@
 //! Rotation: a loop that tests at its top gets a copy of the test as a guard, and then tests at its bottom.
 //!
+//! ```text
+//!     jump head(0)                          %any = icmp slt 0, %n
+//! head(%i: i32):                            branch %any, body(0), done
+//!     %more = icmp slt %i, %n           body(%i: i32):
+//!     branch %more, body, done    =>        %next = add %i, 1
+//! body:                                     %more = icmp slt %next, %n
+//!     %next = add %i, 1                     branch %more, body(%next), done
+//!     jump head(%next)
+//! ```
+//!
 //! Each trip saves a jump, and the body is known to run once the loop is entered, which hoisting needs.
 
-use super::{EdgeAt, Nest, Shape};
+use super::{EdgeAt, NaturalLoop, Nest};
 use crate::analyses::Analyses;
+use crate::change::Change;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
 use crate::inline::weight;
-use crate::pipeline::Change;
 use chordal_ir::{Function, Op};
 
 /// The size of the largest test that is copied.
@@ -61,7 +71,7 @@ pub(crate) fn run(
 }
 
 /// The header's edge into the loop, if the header is a test that can leave and the loop does not end in one.
-fn edge_to_body(shape: Shape<'_>, function: &Function) -> Option<EdgeAt> {
+fn edge_to_body(shape: NaturalLoop<'_>, function: &Function) -> Option<EdgeAt> {
     let cfg = &shape.flow.cfg;
     let leaves = |block| cfg.successors(block).iter().any(|&to| !shape.contains(to));
     let is_test = function[function.terminator(shape.header)].op == Op::Branch && leaves(shape.header);

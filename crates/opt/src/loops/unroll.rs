@@ -1,15 +1,24 @@
 //! Unrolls the small innermost loops whose number of trips is a constant.
 //!
+//! ```text
+//!     jump loop(0)                             call @g(0)
+//! loop(%i: i32):                               call @g(1)
+//!     call @g(%i)                        =>    call @g(2)
+//!     %next = add %i, 1                        jump done
+//!     %more = icmp ne %next, 3
+//!     branch %more, loop(%next), done
+//! ```
+//!
 //! That many copies of the body go before the loop. Each keeps its tests, which `simplify` then decides, and so it
 //! finds that nothing reaches the loop itself any more.
 
 use super::induction::Counted;
 use super::{EdgeAt, Nest, can_repeat};
 use crate::analyses::Analyses;
+use crate::change::Change;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
 use crate::inline::weight;
-use crate::pipeline::Change;
 use chordal_ir::{Attributes, Block, Function};
 
 const MOST_TRIPS: u32 = 32;

@@ -16,8 +16,8 @@ mod dynamic;
 mod objects;
 
 use crate::analyses::{Analyses, Need};
+use crate::change::Change;
 use crate::context::Context;
-use crate::pipeline::Change;
 use chordal_base::{Cfg, Table};
 use chordal_ir::{Appender, Block, Build, Function, Op, SizeQuestion, Value};
 

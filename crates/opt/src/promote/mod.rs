@@ -1,5 +1,16 @@
 //! Splits stack slots into variables and puts those into SSA form.
 //!
+//! ```text
+//!     %v = slot 4                       branch %c, set, join(%x)
+//!     store %v, %x                  set:
+//!     branch %c, set, join    =>        jump join(7)
+//! set:                              join(%r: i32):
+//!     store %v, i32 7
+//!     jump join
+//! join:
+//!     %r: i32 = load %v
+//! ```
+//!
 //! One scan turns each access into reads and writes of the slot's pieces. A read that its block does not answer leaves
 //! a placeholder, which the SSA solver then replaces.
 
@@ -10,9 +21,9 @@ mod variables;
 pub(crate) use exposure::expose_captured_slots;
 
 use crate::analyses::{Analyses, Need};
+use crate::change::Change;
 use crate::context::Context;
 use crate::debug::Residents;
-use crate::pipeline::Change;
 use crate::reinterpret::Reinterpret;
 use chordal_base::{Groups, Table};
 use chordal_ir::{Appender, Block, Build, Demoter, Effects, Function, Op, Slot, SsaSolver, Type, Value};

@@ -1,5 +1,11 @@
 //! The optimiser's algebraic rules, which go on where the builder's stop.
 //!
+//! ```text
+//! %a = add %x, 3           %b = add %x, %y
+//! %b = add %a, %y    =>    %r = add %b, 7
+//! %r = add %b, 4
+//! ```
+//!
 //! A rule may look deep, use known bits, and bring in other types and operations. Nearly all are about integers of at
 //! most 64 bits. Constants move outwards, so that they meet each other and end up in addressing modes. A rule that
 //! would keep an operand alive beside its replacement applies only if that operand has one use.

@@ -4,7 +4,7 @@
 //! comes, all its forward edges are known: it is dropped, merged into its one predecessor, or made with the phis that
 //! are still needed, and the edges are corrected.
 
-use super::memory::State;
+use super::memory::MemoryState;
 use super::{REMOVABLE, Walk};
 use crate::conditions::Facts;
 use crate::edit::is_literal;
@@ -24,7 +24,7 @@ pub(super) struct Entrance {
     facts: Facts,
     pub has_label: bool,
     /// Once it is built: whether any of its phis is the same as another value.
-    has_twin: bool,
+    has_leader: bool,
 }
 
 /// A new edge to an old block, with what holds along it.
@@ -32,7 +32,7 @@ pub(super) struct Entrance {
 pub(super) struct Arrival {
     pub from: Block,
     pub edge: u32,
-    pub state: State,
+    pub state: MemoryState,
     facts: Facts,
     earlier: u32,
 }
@@ -73,10 +73,10 @@ impl Walk<'_> {
             [only] if !is_irreducible => only.facts,
             _ => self.tables.entrances[parent].facts,
         };
-        self.state = if is_irreducible { State::NONE } else { self.merge_states(block, &arrivals, is_cyclic) };
-        let has_twin = phis.iter().any(|&phi| self.twin(phi).is_some());
+        self.state = if is_irreducible { MemoryState::NONE } else { self.merge_states(block, &arrivals, is_cyclic) };
+        let has_leader = phis.iter().any(|&phi| self.leader(phi).is_some());
         self.tables.entrances[block] =
-            Entrance { new: self.new.builder.current_block(), facts: self.facts, has_twin, ..entrance };
+            Entrance { new: self.new.builder.current_block(), facts: self.facts, has_leader, ..entrance };
         true
     }
 
@@ -110,8 +110,8 @@ impl Walk<'_> {
         let mut kept: SmallVec<[(usize, Value); 8]> = SmallVec::new();
         for (index, &phi) in phis.iter().enumerate() {
             let same = match is_cyclic {
-                true => self.twin(phi).map(|twin| {
-                    if arrivals.is_empty() { self.value(twin) } else { self.argument(&arrivals[0], index) }
+                true => self.leader(phi).map(|leader| {
+                    if arrivals.is_empty() { self.value(leader) } else { self.argument(&arrivals[0], index) }
                 }),
                 false => self.common_argument(block, arrivals, index).or_else(|| {
                     let agrees = |other: usize| {
@@ -141,8 +141,8 @@ impl Walk<'_> {
         }
     }
 
-    fn twin(&self, phi: Value) -> Option<Value> {
-        self.tables.twins[phi].get().filter(|&twin| twin != phi)
+    fn leader(&self, phi: Value) -> Option<Value> {
+        self.tables.leaders[phi].get().filter(|&leader| leader != phi)
     }
 
     /// The one value that all edges give a phi. `Undef` can be that value too, if it is available everywhere.
@@ -209,9 +209,9 @@ impl Walk<'_> {
 
     fn edge(&mut self, edge: &Edge, keeps_weight: bool) -> Edge {
         let (to, mut args) = (self.tables.entrances[edge.to].new, Values::new());
-        let keeps_all = to == Block::NONE || !self.tables.entrances[edge.to].has_twin;
+        let keeps_all = to == Block::NONE || !self.tables.entrances[edge.to].has_leader;
         for (at, arg) in self.analyses.liveness.live_arguments(self.old, edge) {
-            if keeps_all || self.twin(self.old.blocks[edge.to].phis[at]).is_none() {
+            if keeps_all || self.leader(self.old.blocks[edge.to].phis[at]).is_none() {
                 args.push(self.value(arg));
             }
         }

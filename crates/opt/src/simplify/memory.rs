@@ -1,4 +1,14 @@
-//! The memory graph of the part that has been built, and the search in it for the value that a load would give.
+//! Load forwarding: the memory SSA of the part that has been built, and the search in it for the value that a load would give.
+//!
+//! ```text
+//! set:                           set:
+//!     store @g, %x                   store @g, %x
+//!     jump join                      jump join(%x)
+//! other:                   =>    other:
+//!     jump join                      %old: i32 = load @g
+//! join:                              jump join(%old)
+//!     %r: i32 = load @g          join(%r: i32):
+//! ```
 //!
 //! Each access links to the state before it, and a join to the states of its edges. A loop's header links only to the
 //! state on entry, and stands for all the writes in the loop, which are looked up in the old function. The search has
@@ -21,7 +31,7 @@ const MOST_LOOP_WRITES: usize = 24;
 
 chordal_base::handle! {
     /// The contents of memory at a point; `NONE` where nothing is known.
-    pub(super) struct State = "state"
+    pub(super) struct MemoryState = "state"
 }
 
 #[derive(Clone)]
@@ -30,16 +40,16 @@ enum Link {
     Access {
         node: Value,
         location: Location,
-        before: State,
+        before: MemoryState,
     },
     /// Any other node that may write.
     Effect {
         node: Value,
-        before: State,
+        before: MemoryState,
     },
     Loop {
         of: Loop,
-        before: State,
+        before: MemoryState,
     },
     /// `answer` is what the search numbered `search` found here.
     Join {
@@ -53,7 +63,7 @@ enum Link {
 
 #[derive(Default)]
 pub(super) struct Memory {
-    links: Table<State, Link>,
+    links: Table<MemoryState, Link>,
     arrivals: Vec<Arrival>,
     /// The old nodes in each loop that may write, up to one too many. Empty until it is needed.
     loop_writes: Vec<SmallVec<[Value; 4]>>,
@@ -83,12 +93,12 @@ struct Wanted {
 
 impl Walk<'_> {
     /// The state at the start of an old block, which no edge enters from the side of a cycle.
-    pub(super) fn merge_states(&mut self, block: Block, arrivals: &[Arrival], is_loop: bool) -> State {
+    pub(super) fn merge_states(&mut self, block: Block, arrivals: &[Arrival], is_loop: bool) -> MemoryState {
         let memory = &mut self.tables.memory;
         let mut before = arrivals[0].state;
         if arrivals.iter().any(|arrival| arrival.state != before) {
             if is_loop {
-                return State::NONE;
+                return MemoryState::NONE;
             }
             let start = memory.arrivals.len() as u32;
             memory.arrivals.extend_from_slice(arrivals);
@@ -146,7 +156,7 @@ impl Walk<'_> {
     /// `movable` is the load itself, while it could run at the point that the search has reached.
     fn search(
         &mut self,
-        mut state: State,
+        mut state: MemoryState,
         wanted: Wanted,
         depth: u32,
         mut movable: Option<(Value, Access)>,
@@ -219,7 +229,7 @@ impl Walk<'_> {
 
     fn search_join(
         &mut self,
-        join: State,
+        join: MemoryState,
         wanted: Wanted,
         depth: u32,
         movable: Option<(Value, Access)>,

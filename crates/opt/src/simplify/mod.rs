@@ -1,5 +1,14 @@
 //! Rebuilds a function in one walk down the dominator tree, simplifying everything on the way.
 //!
+//! ```text
+//!     jump test(3)          =>    %r = add %x, 3
+//! test(%k: i32):
+//!     %c = icmp eq %k, 3
+//!     branch %c, yes, no
+//! yes:
+//!     %r = add %x, %k
+//! ```
+//!
 //! Each node is built through the algebraic rules with its operands already simplified. A branch that constants or
 //! earlier branches decide becomes a jump, what it no longer reaches is never built, blocks in a row are merged, and a
 //! load takes its value from earlier accesses where it can. All of these feed each other within the one walk.
@@ -21,7 +30,7 @@ use chordal_ir::debug::Carrier;
 use chordal_ir::{Access, Block, Build, Builder, CallSite, Effects, Function, Op, Tail, Type, Value};
 pub(crate) use control::case_edge;
 use control::{Arrival, Entrance};
-use memory::{Memory, State};
+use memory::{Memory, MemoryState};
 use smallvec::SmallVec;
 
 /// The parts that can be switched off like passes.
@@ -35,7 +44,7 @@ pub(crate) struct Simplifier {
     /// The new value of each old one that has been built.
     map: Table<Value, Value>,
     /// For each old phi that is the same as another value, that value.
-    twins: Table<Value, Value>,
+    leaders: Table<Value, Value>,
     /// The live floating nodes by their homes.
     floating: Groups<Block, Value>,
     pairs: Vec<(Block, Value)>,
@@ -59,7 +68,7 @@ struct Walk<'a> {
     forwards_loads: bool,
     /// What holds at the point being built.
     facts: Facts,
-    state: State,
+    state: MemoryState,
 }
 
 impl Simplifier {
@@ -83,7 +92,7 @@ impl Simplifier {
         let [uses_rules, uses_facts, forwards_loads] = PARTS.map(|part| context.is_enabled(part));
         let new = Rewriter::new(Builder::new(header), std::mem::take(&mut self.value_facts), context, uses_rules);
         let aliases = Aliases { context, escapes: &analyses.escapes };
-        let (facts, state) = (Facts::NONE, State::NONE);
+        let (facts, state) = (Facts::NONE, MemoryState::NONE);
         let mut walk = Walk {
             tables: self,
             context,
@@ -116,7 +125,7 @@ impl Simplifier {
         self.arrivals.clear();
         self.conditions.clear();
         self.memory.clear();
-        phis::find_twins(analyses, function, &mut self.twins);
+        phis::find_leaders(analyses, function, &mut self.leaders);
         let is_listed = |&value: &Value| {
             analyses.liveness.is_live(value) && !function[value].is_pinned() && !is_literal(function, value)
         };

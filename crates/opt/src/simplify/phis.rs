@@ -9,10 +9,10 @@ use chordal_ir::{Function, Value};
 /// Each round carries news over one more back edge. Nests deep enough to need more keep their phis.
 const MOST_ROUNDS: usize = 8;
 
-/// Sets `twins[phi]` to the value that a phi always is, or to itself. Other entries are `Value::NONE`.
-pub(super) fn find_twins(analyses: &Analyses, function: &Function, twins: &mut Table<Value, Value>) {
+/// Sets `leaders[phi]` to the value that a phi always is, or to itself. Other entries are `Value::NONE`.
+pub(super) fn find_leaders(analyses: &Analyses, function: &Function, leaders: &mut Table<Value, Value>) {
     let cfg = &analyses.flow.cfg;
-    twins.reset(function.nodes.len(), Value::NONE);
+    leaders.reset(function.nodes.len(), Value::NONE);
     if analyses.flow.loops.all().len() == 0 {
         return;
     }
@@ -31,20 +31,20 @@ pub(super) fn find_twins(analyses: &Analyses, function: &Function, twins: &mut T
         let mut changed = false;
         for incoming in edges.chunk_by(|a, b| a.0 == b.0) {
             for (index, &phi) in function.blocks[incoming[0].1.to].phis.iter().enumerate() {
-                if twins[phi] == phi || !analyses.liveness.is_live(phi) {
+                if leaders[phi] == phi || !analyses.liveness.is_live(phi) {
                     continue;
                 }
                 let is_phi = |value: Value| function[value].op == chordal_ir::Op::Phi;
                 let args = incoming.iter().map(|edge| edge.1.args[index]).filter(|&arg| arg != phi);
-                let mut values = args.filter_map(|arg| if is_phi(arg) { twins[arg].get() } else { Some(arg) });
+                let mut values = args.filter_map(|arg| if is_phi(arg) { leaders[arg].get() } else { Some(arg) });
                 let first = values.next().unwrap_or(phi);
-                let twin = if values.all(|value| value == first) { first } else { phi };
-                changed |= std::mem::replace(&mut twins[phi], twin) != twin;
+                let leader = if values.all(|value| value == first) { first } else { phi };
+                changed |= std::mem::replace(&mut leaders[phi], leader) != leader;
             }
         }
         if !changed {
             return;
         }
     }
-    twins.reset(function.nodes.len(), Value::NONE);
+    leaders.reset(function.nodes.len(), Value::NONE);
 }

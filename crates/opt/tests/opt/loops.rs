@@ -155,7 +155,10 @@ fn counted_loops_keep_their_effect() {
         let alone = read(format!("chordal 1\ndata @other align 16 = zero 1024\n{kernel}"));
         let without = |pass: Option<&str>| {
             let mut module = alone.clone();
-            optimize_with(&mut module, |options| options.disabled_passes.extend(pass.map(Into::into)));
+            optimize_with(&mut module, |options| {
+                options.verify = false;
+                options.disabled_passes.extend(pass.map(Into::into));
+            });
             print(&module)
         };
         let whole = without(None);

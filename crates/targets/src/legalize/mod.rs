@@ -1,5 +1,12 @@
 //! Legalisation: an IR-to-IR rewrite that leaves only what a target's selector handles.
 //!
+//! ```text
+//! ; on i686
+//! %sum: i64 = add %a, %b       =>    %low, %high = pair_add %a0, %a1, %b0, %b1
+//! %tenth: i32 = udiv %x, 10          %product = umul_high %x, 0xcccccccd
+//!                                    %tenth = lshr %product, 3
+//! ```
+//!
 //! Afterwards every value has a type that lives in a register, and every node is one that the target accepts. Helpers
 //! are real calls. There is no `Switch`, no `Resume` and no aggregate in a signature. There is at most one
 //! `IndirectJump`, and each successor of that, or of an `Invoke`, has no phis and no other predecessor.

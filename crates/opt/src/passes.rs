@@ -4,36 +4,18 @@
 //! function and leaves it. `simplify` alone builds a new graph, and so tidies up after the others.
 
 use crate::analyses::Analyses;
+use crate::change::Change;
 use crate::context::{Context, Settings};
 use crate::duplicate::Duplicator;
 use crate::knowledge::Findings;
 use crate::promote::{Forwarding, Promoter};
 use crate::simplify::{self, Simplifier};
 use crate::{
-    dead_stores, fortified, forward, if_convert, inline, loops, object_size, questions, summary, tail, thread,
+    dead_stores, fortified, forward_jumps, if_convert, inline, is_constant, jump_threading, loops, object_size,
+    summary, tail_calls,
 };
 use chordal_base::Cfg;
 use chordal_ir::Function;
-
-/// What a pass did to its function.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Change {
-    Nothing,
-    /// The function has the form that it had, and there is nothing new to fold.
-    Tidy,
-    /// The function has the form that the pass's row names, and nodes need not be folded or unique.
-    Graph,
-}
-
-impl Change {
-    pub fn graph_if(changed: bool) -> Change {
-        if changed { Change::Graph } else { Change::Nothing }
-    }
-
-    pub fn tidy_if(changed: bool) -> Change {
-        if changed { Change::Tidy } else { Change::Nothing }
-    }
-}
 
 /// The storage of the passes, which one thread reuses from function to function.
 #[derive(Default)]
@@ -45,8 +27,8 @@ pub struct Optimizer {
     simplifier: Simplifier,
     promoter: Promoter,
     inliner: inline::Inliner,
-    forwarder: forward::Forwarder,
-    threader: thread::Threader,
+    forwarder: forward_jumps::Forwarder,
+    threader: jump_threading::Threader,
 }
 
 impl Optimizer {
@@ -100,7 +82,7 @@ impl Optimizer {
     }
 
     pub fn answer_is_constant(&mut self, context: &Context, function: &mut Function) -> Change {
-        questions::run(context, function)
+        is_constant::run(context, function)
     }
 
     pub fn forward_jumps(&mut self, context: &Context, function: &mut Function) -> Change {
@@ -120,7 +102,7 @@ impl Optimizer {
     }
 
     pub fn find_tail_calls(&mut self, context: &Context, function: &mut Function) -> Change {
-        tail::run(&mut self.analyses, context, function)
+        tail_calls::run(&mut self.analyses, context, function)
     }
 
     pub fn rotate(&mut self, context: &Context, function: &mut Function) -> Change {
@@ -132,7 +114,7 @@ impl Optimizer {
     }
 
     pub fn unroll_partially(&mut self, context: &Context, function: &mut Function) -> Change {
-        loops::replicate::run(&mut self.analyses, &mut self.duplicator, context, function)
+        loops::partial_unroll::run(&mut self.analyses, &mut self.duplicator, context, function)
     }
 
     pub fn replace_loop_idioms(&mut self, context: &Context, function: &mut Function) -> Change {
@@ -144,7 +126,7 @@ impl Optimizer {
     }
 
     pub fn reduce_strength(&mut self, context: &Context, function: &mut Function) -> Change {
-        loops::reduce::run(&mut self.analyses, context, function)
+        loops::strength_reduction::run(&mut self.analyses, context, function)
     }
 
     pub fn fit_loops(&mut self, context: &Context, function: &mut Function) -> Change {

@@ -1,7 +1,12 @@
 //! Answers the `is_constant` questions that inlining and folding have left open, so that what they guard can go.
+//!
+//! ```text
+//! %known = is_constant %x            =>    jump general
+//! branch %known, special, general
+//! ```
 
+use crate::change::Change;
 use crate::context::Context;
-use crate::pipeline::Change;
 use chordal_ir::{Function, Node, Op, Type};
 
 pub(crate) fn run(context: &Context, function: &mut Function) -> Change {

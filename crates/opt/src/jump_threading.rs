@@ -1,15 +1,23 @@
 //! Jump threading: where an edge decides the branch at the end of a small block, it gets a copy without the branch.
 //!
+//! ```text
+//! work:                                work:
+//!     jump join(1)               =>        jump yes
+//! join(%flag: i32):
+//!     %set = icmp ne %flag, 0
+//!     branch %set, yes, no
+//! ```
+//!
 //! An edge decides by the constants that it gives to phis, or by the branches taken on the way to it. The entries of
 //! loops are left alone, since a copy of one would be a second entry.
 
 use crate::analyses::{Analyses, Need};
+use crate::change::Change;
 use crate::conditions::{Conditions, Facts, Side};
 use crate::context::Context;
 use crate::duplicate::Duplicator;
 use crate::edit::end_with_jump;
 use crate::inline::weight;
-use crate::pipeline::Change;
 use crate::simplify::case_edge;
 use chordal_base::{BitSet, Table};
 use chordal_ir::eval::{Bits, eval};

@@ -1,5 +1,13 @@
 //! Turns a switch that only chooses constants into a range check and loads from tables.
 //!
+//! ```text
+//! switch %x, join(0), a [0], b [1], c [2]                 %inside = icmp ule %x, 2
+//! ; each arm jumps to `join` with a constant    =>        branch %inside, look, join(0)
+//!                                                     look:
+//!                                                         %r = load @table + %x
+//!                                                         jump join(%r)
+//! ```
+//!
 //! It adds variables to the module, so it runs last, on one thread, and leaves each function ready for the back end.
 
 use chordal_base::symbol::{Data, DataAddress, Globals, Linkage, SymbolKind};

@@ -1,10 +1,18 @@
 //! Leads edges past the blocks that only jump, and joins the edges of a block that then lead to the same place.
+//!
+//! ```text
+//!     switch %x, other, one [1], two [2]    =>    switch %x, other, join [1, 2]
+//! one:
+//!     jump join
+//! two:
+//!     jump join
+//! ```
 
 use crate::analyses::{Analyses, Need};
+use crate::change::Change;
 use crate::context::Context;
 use crate::debug::Bypasses;
 use crate::edit::{end_with_jump, is_literal, remove_dead};
-use crate::pipeline::Change;
 use chordal_base::{BitSet, Table};
 use chordal_ir::{Block, Edge, Function, Op, Value};
 use smallvec::SmallVec;

@@ -3,12 +3,21 @@
 //!
 //! Both need a frame that no callee can see. A call whose result is only added to or multiplied with another value
 //! counts too: the loop then carries the sum or product so far.
+//!
+//! ```text
+//! func @f(%n: i64) -> i64 {          func @f(%start: i64) -> i64 {
+//!     ..                                 jump top(%start, 1)
+//!     %rest = call @f(%m)      =>    top(%n: i64, %product: i64):
+//!     %r = mul %rest, %n                 ..
+//!     return %r                          %r = mul %product, %n
+//!                                        jump top(%m, %r)
+//! ```
 
 use crate::alias::Usage;
 use crate::analyses::{Analyses, Need};
+use crate::change::Change;
 use crate::context::{Context, is_final};
 use crate::edit::{end_with_jump, split_block};
-use crate::pipeline::Change;
 use chordal_ir::{Appender, Block, Build, CallSite, Edge, Effects, Function, Op, Passing, Tail, Value, Values};
 
 /// A call after which its block only returns.

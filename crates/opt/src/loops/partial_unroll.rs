@@ -1,16 +1,27 @@
 //! Partial unrolling of the tiny loops whose number of trips can be computed before they start.
 //!
+//! ```text
+//!     jump loop                            %rounds = lshr BACKEDGES, 2
+//! loop:                                    branch %rounds != 0, fast(%rounds), loop
+//!     BODY                       =>    fast(%left: i64):
+//!     branch MORE, loop, done              BODY, four times
+//!                                          branch %left - 1 != 0, fast(%left - 1), loop
+//!                                      loop:
+//!                                          BODY
+//!                                          branch MORE, loop, done
+//! ```
+//!
 //! A new loop does several trips at a time without their tests. It always leaves at least one trip to the original,
 //! which therefore stays the only way out.
 
 use super::induction::Counted;
-use super::{EdgeAt, Nest, Shape, can_repeat};
+use super::{EdgeAt, NaturalLoop, Nest, can_repeat};
 use crate::analyses::Analyses;
+use crate::change::Change;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
 use crate::edit::end_with_jump;
 use crate::inline::weight;
-use crate::pipeline::Change;
 use chordal_ir::{Appender, Attributes, Block, BlockData, Build, Edge, Function, IntCond, Op, Value};
 
 /// The size of the new loop's body. Past it, the test and the steps are too small a part to matter.
@@ -24,8 +35,9 @@ pub(crate) fn run(
     function: &mut Function,
 ) -> Change {
     let Some(nest) = Nest::of(analyses, context, function) else { return Change::Nothing };
-    let is_candidate =
-        |shape: &Shape<'_>| shape.blocks.len() == 1 && shape.pinned(function).all(|value| can_repeat(function, value));
+    let is_candidate = |shape: &NaturalLoop<'_>| {
+        shape.blocks.len() == 1 && shape.pinned(function).all(|value| can_repeat(function, value))
+    };
     let counted = nest.shapes(&analyses.flow).filter(is_candidate).filter_map(|shape| Counted::of(shape, function));
     let mut loops: Vec<_> = counted
         .filter_map(|counted| Some((counted.shape.header, counted.entry, counted.latch, counted.test(function)?)))
@@ -41,8 +53,8 @@ pub(crate) fn run(
         let log2 = (LARGEST_BODY / size.max(1)).checked_ilog2().unwrap_or(0).min(MOST_COPIES_LOG2);
         if log2 > 0 && context.may_rewrite() {
             let mut out = Appender { function, block: entry.from };
-            let returns = test.build_returns(&mut out);
-            let rounds = out.binary_imm(Op::LShr, returns, log2);
+            let backedges = test.build_backedge_count(&mut out);
+            let rounds = out.binary_imm(Op::LShr, backedges, log2);
             add_loop(duplicator, function, entry, latch, rounds, 1 << log2);
             changed = true;
         }

@@ -1,5 +1,14 @@
 //! Widening of induction variables, and strength reduction of the addresses in innermost loops.
 //!
+//! ```text
+//!     jump loop(0)                                 jump loop(0, %p)
+//! loop(%i: i64):                               loop(%i: i64, %at: ptr):
+//!     %offset = mul %i, 12               =>        store %at, %x
+//!     %at = ptr_add %p, %offset                    %further = ptr_add %at, 12
+//!     store %at, %x                                branch %more, loop(%next, %further), done
+//!     branch %more, loop(%next), done
+//! ```
+//!
 //! An address becomes an invariant pointer plus a scaled counter where the target has such a mode, and otherwise a
 //! pointer that steps with the loop. Addresses that differ by a constant share either.
 
@@ -7,8 +16,8 @@ use super::Nest;
 use super::induction::{Counted, Induction};
 use super::linear::{Atom, Linear, Term, extension_of};
 use crate::analyses::{Analyses, Need};
-use crate::context::{Context, TargetFacts};
-use crate::pipeline::Change;
+use crate::change::Change;
+use crate::context::Context;
 use chordal_base::Table;
 use chordal_ir::{Appender, Block, Build, Function, Node, Op, Value};
 
@@ -17,17 +26,10 @@ const LEAST_SHARE: f32 = 0.4;
 /// How many of the latest addresses are searched for an equal one, so that a load and a store can still share it.
 const RECENT_ADDRESSES: usize = 8;
 
-/// What a reduction may do.
-#[derive(Clone, Copy)]
-pub(super) struct Terms<'a> {
-    pub target: TargetFacts,
-    pub may_rewrite: &'a dyn Fn() -> bool,
-}
-
 /// The work on one loop.
 pub(super) struct Reducer<'a> {
     counted: &'a Counted<'a>,
-    terms: Terms<'a>,
+    context: &'a Context<'a>,
     /// The wide counterpart of each variable that has been widened, by its extension.
     widened: Vec<(Atom, Value)>,
     /// The pointers that have been made, each for an address without its constant offset.
@@ -50,10 +52,9 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
             .collect();
     extensions.sort_unstable();
     let (mut replacements, mut changed) = (Table::from(vec![Value::NONE; function.nodes.len()]), false);
-    let terms = Terms { target: context.target, may_rewrite: &|| context.may_rewrite() };
     for shape in nest.shapes(&analyses.flow) {
         let Some(counted) = Counted::of(shape, function) else { continue };
-        let mut reducer = Reducer::new(&counted, terms, Some(&mut replacements));
+        let mut reducer = Reducer::new(&counted, context, Some(&mut replacements));
         changed |= shape.is_leaf() && reducer.reduce_addresses(function);
         let own = extensions[extensions.partition_point(|each| each.0 < shape.header)..]
             .iter()
@@ -71,8 +72,12 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
 }
 
 impl<'a> Reducer<'a> {
-    pub fn new(counted: &'a Counted<'a>, terms: Terms<'a>, replacements: Option<&'a mut Table<Value, Value>>) -> Self {
-        Reducer { counted, terms, widened: Vec::new(), pointers: Vec::new(), addresses: Vec::new(), replacements }
+    pub fn new(
+        counted: &'a Counted<'a>,
+        context: &'a Context<'a>,
+        replacements: Option<&'a mut Table<Value, Value>>,
+    ) -> Self {
+        Reducer { counted, context, widened: Vec::new(), pointers: Vec::new(), addresses: Vec::new(), replacements }
     }
 
     /// Reduces the addresses of an innermost loop, and says whether it changed any.
@@ -104,7 +109,7 @@ impl<'a> Reducer<'a> {
         let op = extension_of(self.counted, function, extension);
         let variable = self.counted.variable(function[extension].a());
         let Some(variable) = variable.filter(|&variable| {
-            self.counted.never_wraps(function, variable, op == Op::SExt) && (self.terms.may_rewrite)()
+            self.counted.never_wraps(function, variable, op == Op::SExt) && self.context.may_rewrite()
         }) else {
             return false;
         };
@@ -131,7 +136,7 @@ impl<'a> Reducer<'a> {
     }
 
     fn reduce_address(&mut self, function: &mut Function, access: Value) -> bool {
-        let (counted, Terms { target, may_rewrite }, node) = (self.counted, self.terms, function[access]);
+        let (counted, context, node) = (self.counted, self.context, function[access]);
         if let Some(&(_, new)) = self.addresses.iter().rev().take(RECENT_ADDRESSES).find(|known| known.0 == node.a()) {
             function.nodes[access].words[0] = new;
             return true;
@@ -142,18 +147,18 @@ impl<'a> Reducer<'a> {
         };
         let offset = std::mem::take(&mut linear.offset);
         let bytes = function.ty(if node.op == Op::Load { access } else { node.b() }).bytes(function.word);
-        let is_indexed = term.factor.is_none() && target.can_index(term.scale, bytes, offset);
+        let is_indexed = term.factor.is_none() && context.target.can_index(term.scale, bytes, offset);
         let is_usable = |&(term, _): &(Term, Induction)| self.replacements.is_some() || term.atom.extension.is_none();
         let induction = linear.induction(counted, function).filter(is_usable).map(|(_, variable)| variable);
         let pointer = match self.pointers.iter().find(|known| known.0 == linear) {
             Some(&(_, known)) => known,
-            None if self.pointers.len() >= target.loop_pointers => return false,
+            None if self.pointers.len() >= context.target.loop_pointers => return false,
             // The address is in the best form already, once its counter is wide.
             None if linear.invariants.is_empty() && (is_indexed || induction.is_none()) => {
-                let narrow = induction.zip(term.atom.extension).filter(|_| may_rewrite());
+                let narrow = induction.zip(term.atom.extension).filter(|_| context.may_rewrite());
                 return narrow.map(|(variable, extension)| self.widen(function, variable, extension)).is_some();
             }
-            None if !may_rewrite() => return false,
+            None if !context.may_rewrite() => return false,
             None => {
                 let pointer = match induction {
                     Some(variable) if !is_indexed => self.stepping_pointer(function, &linear, term, variable),
