@@ -4,8 +4,8 @@
 
 use crate::{LEVELS, compiler_with};
 use chordal::{Arch, Cpu, Emit, Format, Jit, Level};
-use chordal_ir::random::{self, Features};
 use chordal_ir::{Interpreter, Module, text};
+use chordal_testkit::random::{self, Features};
 use std::cell::RefCell;
 
 /// Enough to run out of registers. Larger programs find no more, and take longer.

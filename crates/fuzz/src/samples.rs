@@ -1,9 +1,9 @@
 //! Valid texts to start from: the project's own test files, cut into small modules, and random programs.
 
 use crate::Format;
-use chordal_ir::random::{self, Features};
 use chordal_ir::symbol::Linkage;
 use chordal_ir::{Arch, Op, text};
+use chordal_testkit::random::{self, Features};
 use std::sync::OnceLock;
 
 const CHORDAL: [&str; 4] = [

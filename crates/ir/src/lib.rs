@@ -30,8 +30,6 @@ mod op;
 mod predicate;
 mod processor;
 #[doc(hidden)]
-pub mod random;
-#[doc(hidden)]
 pub mod risk;
 mod schedule;
 mod shadows;

@@ -1,12 +1,13 @@
 //! What tests and benchmarks share: the outside tools that build, link and run programs for every target, made-up
-//! machines for the allocator, random LLVM IR, and very large programs. A tool that is missing is an error, never a
-//! reason to skip.
+//! machines for the allocator, random programs in Chordal's IR and in LLVM's, and very large ones. A tool that is
+//! missing is an error, never a reason to skip.
 
 mod csmith;
 mod debugger;
 pub mod llvm_ir;
 pub mod machines;
 mod process;
+pub mod random;
 pub mod shapes;
 mod toolchain;
 

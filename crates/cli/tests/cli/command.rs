@@ -1,8 +1,8 @@
 //! `build`, `run` and `check`: their outputs, their messages and their exit statuses.
 
 use crate::project::Project;
-use chordal_ir::random::{self, Features};
 use chordal_ir::{Arch, text};
+use chordal_testkit::random::{self, Features};
 
 /// Prints its first argument, and exits with their number.
 const ECHO: &str = "declare i32 @puts(ptr)

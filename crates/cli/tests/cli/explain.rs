@@ -2,8 +2,8 @@
 //! drive a browser, are in `crates/explain/page/test`.
 
 use crate::project::Project;
-use chordal_ir::random::{self, Features};
 use chordal_ir::{Arch, text};
+use chordal_testkit::random::{self, Features};
 use serde_json::Value;
 use std::collections::BTreeSet;
 

@@ -1,8 +1,8 @@
 //! The text form: what it accepts, what it prints, and what it says about bad input.
 
 use crate::{parse, print};
-use chordal_ir::random::{self, Features};
 use chordal_ir::{Arch, Interpreter, text};
+use chordal_testkit::random::{self, Features};
 
 /// Uses every construct of version 1, as the printer writes it. Every later release must read it.
 const VERSION_1: &str = include_str!("version_1.cir");

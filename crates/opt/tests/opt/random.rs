@@ -2,8 +2,8 @@
 
 use crate::{optimize_with, print};
 use chordal::Options;
-use chordal_ir::random::{self, Features};
 use chordal_ir::{Arch, Interpreter, Module, Stop};
+use chordal_testkit::random::{self, Features};
 
 fn program(seed: u64) -> Module {
     let features = if seed.is_multiple_of(3) {

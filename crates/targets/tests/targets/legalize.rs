@@ -2,10 +2,10 @@
 //!
 //! The made-up targets here refuse far more than any real one, so that every expansion which needs no library runs.
 
-use chordal_ir::random::{self, Features};
 use chordal_ir::{Arch, Build, Builder, Flags, Function, Interpreter, Liveness, Module, Op, Passing, Type};
 use chordal_ir::{Value, Verifier};
 use chordal_targets::legalize::{Facts, Legality, Legalizer, Runtime};
+use chordal_testkit::random::{self, Features};
 
 const SEEDS: u64 = 30;
 const SIZE: u32 = 30;

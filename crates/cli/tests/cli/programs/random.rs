@@ -3,7 +3,7 @@
 use super::{LEVELS, Workshop, all_pass};
 use anyhow::{Context, Result};
 use chordal_ir::Interpreter;
-use chordal_ir::random::{self, Features};
+use chordal_testkit::random::{self, Features};
 use chordal_testkit::{Arch, CSMITH_FLAGS, csmith};
 
 on_every_target!(agrees_with_the_interpreter, csmith_agrees_with_gcc);

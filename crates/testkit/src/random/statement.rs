@@ -1,9 +1,9 @@
 //! Random statements: assignments, memory operations, calls, and control flow that always ends.
 
 use super::{ARRAY_ALIGN, ARRAY_BYTES, Features, Generator, WORK_LIMIT, define};
-use crate::{Access, Build, CallSite, Case, Edge, Effects, Flags, IntCond, Op, Ordering, RmwOp, Type, Value};
 use chordal_base::Block;
 use chordal_base::symbol::{Linkage, SymbolKind};
+use chordal_ir::{Access, Build, CallSite, Case, Edge, Effects, Flags, IntCond, Op, Ordering, RmwOp, Type, Value};
 
 const DEEPEST_NEST: u32 = 4;
 /// A counter stays below this, so that it can index an array of eight-byte elements.

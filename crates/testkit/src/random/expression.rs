@@ -1,8 +1,8 @@
 //! Random expressions. Each guards its own operands, so that its value is fully specified for any input.
 
 use super::{ARRAY_ALIGN, ARRAY_BYTES, Features, Generator};
-use crate::eval::parse_float;
-use crate::{Access, Build, Flags, FloatCond, IntCond, Op, Type, Value};
+use chordal_ir::eval::parse_float;
+use chordal_ir::{Access, Build, Flags, FloatCond, IntCond, Op, Type, Value};
 
 const FLOATS: [&str; 16] = [
     "0",

@@ -7,12 +7,12 @@
 mod expression;
 mod statement;
 
-use crate::{
+use chordal_base::Symbol;
+use chordal_base::symbol::{Data, Linkage, SymbolKind};
+use chordal_ir::{
     Access, Arch, Build, Builder, CallSite, Declaration, Effects, Extension, Function, IntCond, Module, Op, Signature,
     Slot, Type, Value, Variable, Variables,
 };
-use chordal_base::Symbol;
-use chordal_base::symbol::{Data, Linkage, SymbolKind};
 use fastrand::Rng;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -88,7 +88,7 @@ fn choose_types(rng: &mut Rng, arch: Arch, features: Features) -> Vec<Type> {
     let mut types = vec![Type::I32, Type::I32, Type::I64, Type::I8, Type::I16, Type::I1];
     let rare_float = rng
         .choice([Type::F16, Type::F128, Type::F80])
-        .filter(|&ty| ty != Type::F80 || crate::Target::of(arch).isa.is_x86());
+        .filter(|&ty| ty != Type::F80 || chordal_ir::Target::of(arch).isa.is_x86());
     let optional = [
         (Features::ODD_INTEGERS, Some(Type::int(rng.u32(2..64)))),
         (Features::ODD_INTEGERS, Some(Type::int(8 * rng.u32(3..8)))),
