@@ -190,10 +190,7 @@ fn every_feature_that_llvm_knows_is_in_the_tables() {
             let is_demand = |start: &str| {
                 if start.len() == 1 || start == "32bit" { name == start } else { name.starts_with(start) }
             };
-            let is_never_used = match arch {
-                Arch::Riscv64 => ["reserve-x3", "reserve-x4"].contains(&name),
-                _ => name == "reserve-x18",
-            };
+            let is_never_used = arch == Arch::Riscv64 && ["reserve-x3", "reserve-x4"].contains(&name);
             assert_eq!(is_refused, DEMANDS.split(' ').any(is_demand) && !is_never_used, "{arch} {name}");
         }
     }

@@ -104,7 +104,6 @@ static X86: Table = Table {
     winchip2 ",
 };
 
-/// x18 is never allocated.
 static AARCH64: Table = Table {
     baseline: "fp-armv8 neon ",
     permissions: "\
@@ -125,7 +124,7 @@ static AARCH64: Table = Table {
     mpam mpamv2 mte mtetc neon neoverse512tvb neoversee1 neoversen1 neoversen2 neoversen3 neoversev1 neoversev2 \
     neoversev3 neoversev3AE nmi no-bti-at-return-twice no-neg-immediates no-sve-fp-ld1r no-zcz-fp no-zcz-fpr64 nv \
     occmo olympus oryon-1 outline-atomics pan pan-rwv pauth pauth-lr pcdphint perfmon poe2 pops \
-    predictable-select-expensive predres prfm-slc-target rand ras rasv2 rcpc rcpc-immo rcpc3 rdm reserve-x18 rme \
+    predictable-select-expensive predres prfm-slc-target rand ras rasv2 rcpc rcpc-immo rcpc3 rdm rme \
     saphira sb sel2 sha2 sha3 slow-misaligned-128store slow-paired-128 slow-strqro-store sm4 sme sme-b16b16 \
     sme-f16f16 sme-f64 sme-f64f64 sme-f8f16 sme-f8f32 sme-fa64 sme-i16i64 sme-i64 sme-lutv2 sme-mop4 sme-tmop sme2 \
     sme2p1 sme2p2 sme2p3 spe spe-eef specres2 specrestrict ssbs ssve-aes ssve-bitperm ssve-fexpa ssve-fp8dot2 \
