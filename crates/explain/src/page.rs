@@ -6,7 +6,7 @@ use crate::listing::graph::{self, GraphLister};
 use crate::listing::machine::Describer;
 use crate::listing::{Line, assembly, spelling};
 use crate::model::Page;
-use crate::recorder::{Form, Recording};
+use crate::recorder::{Captured, Recording};
 use crate::stages::Stages;
 use crate::{Error, Recorder, find_function, graphs, html};
 use chordal::{Compiler, Emit, Format, Level, Module, inspect};
@@ -43,7 +43,7 @@ pub fn page(compiler: &mut Compiler, mut module: Module, subject: &Subject) -> R
         return Err(Error::TooLarge { name, nodes: original.nodes.len(), limit: MOST_NODES });
     }
     let mut recording = record(compiler, module.clone(), symbol)?;
-    let is_forced = !matches!(recording.snapshots.last(), Some(last) if matches!(last.form, Form::Finished(_)));
+    let is_forced = !matches!(recording.snapshots.last(), Some(last) if matches!(last.captured, Captured::Finished(_)));
     if is_forced {
         inspect::graphs(&mut module).globals.symbols.info_mut(symbol).linkage = Linkage::External;
         recording = record(compiler, module, symbol)?;
@@ -73,11 +73,11 @@ fn gather(recording: &Recording, original: &ir::Function, input: &Input, level: 
     let (module, origins, isa) = (&recording.module, input.origins, recording.isa());
     let (mut graphs, mut machines, mut allocated, mut finished) = (vec![("input", original)], Vec::new(), None, None);
     for snapshot in &recording.snapshots {
-        match &snapshot.form {
-            Form::Graph(graph) => graphs.push((snapshot.pass, graph)),
-            Form::Machine(function, graph, phis) => machines.push((snapshot.pass, function, graph, phis)),
-            Form::Allocated(function, journal) => allocated = Some((snapshot.pass, function, journal)),
-            Form::Finished(code) => finished = Some((snapshot.pass, code)),
+        match &snapshot.captured {
+            Captured::Graph(graph) => graphs.push((snapshot.pass, graph)),
+            Captured::Machine(function, graph, phis) => machines.push((snapshot.pass, function, graph, phis)),
+            Captured::Allocated(function, journal) => allocated = Some((snapshot.pass, function, journal)),
+            Captured::Finished(code) => finished = Some((snapshot.pass, code)),
         }
     }
     let (Some(&(_, before, selected, phis)), Some((allocate, after, journal)), Some((finish, code))) =

@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A function as a pass left it.
 #[derive(Debug)]
-pub(crate) enum Form {
+pub(crate) enum Captured {
     Graph(ir::Function),
     /// With the graph that it was selected from, and the registers of that graph's phis.
     Machine(mach::Function, Box<ir::Function>, Vec<(Value, VReg)>),
@@ -22,7 +22,7 @@ pub(crate) enum Form {
 pub(crate) struct Snapshot {
     pub pass: &'static str,
     pub function: Symbol,
-    pub form: Form,
+    pub captured: Captured,
 }
 
 /// What a [`Recorder`] has seen.
@@ -78,15 +78,15 @@ impl Observer for Recorder {
     }
 
     fn after(&self, pass: &'static str, function: Symbol, state: State<'_>) {
-        let form = match state {
-            State::Graph(graph) => Form::Graph(graph.clone()),
+        let captured = match state {
+            State::Graph(graph) => Captured::Graph(graph.clone()),
             State::Machine(machine, graph, phis) => {
-                Form::Machine(machine.clone(), Box::new(graph.clone()), phis.to_vec())
+                Captured::Machine(machine.clone(), Box::new(graph.clone()), phis.to_vec())
             }
-            State::Allocated(machine, journal) => Form::Allocated(machine.clone(), journal.clone()),
-            State::Finished(code) => Form::Finished(code.clone()),
+            State::Allocated(machine, journal) => Captured::Allocated(machine.clone(), journal.clone()),
+            State::Finished(code) => Captured::Finished(code.clone()),
         };
-        self.recording().snapshots.push(Snapshot { pass, function, form });
+        self.recording().snapshots.push(Snapshot { pass, function, captured });
     }
 }
 
@@ -99,13 +99,13 @@ impl Recording {
     pub fn text(&self) -> String {
         let (mut lister, symbols) = (Lister::new(&self.module), &self.module.globals.symbols);
         let (mut text, mut last) = (String::new(), None);
-        for Snapshot { pass, function, form } in &self.snapshots {
-            let body = match form {
-                Form::Graph(graph) => lister.list(graph, None).text,
-                Form::Machine(machine, ..) | Form::Allocated(machine, _) => {
+        for Snapshot { pass, function, captured } in &self.snapshots {
+            let body = match captured {
+                Captured::Graph(graph) => lister.list(graph, None).text,
+                Captured::Machine(machine, ..) | Captured::Allocated(machine, _) => {
                     mach::text::print(self.isa().machine(), machine)
                 }
-                Form::Finished(code) => {
+                Captured::Finished(code) => {
                     assembly::lines(self.isa(), symbols, code).into_iter().map(|line| line.text + "\n").collect()
                 }
             };

@@ -91,8 +91,10 @@ fn compare_results(plain: &Module, optimised: &Module) {
     for function in plain.functions.iter().filter(|function| has_one_right_result(function)) {
         let info = &plain.globals.symbols[function.symbol];
         // A function that only this module can call may be dropped, or specialised for its callers.
-        let Some(twin) = optimised.globals.symbols.find(info.name()).filter(|_| !info.is_local()) else { continue };
-        if !optimised.globals.symbols[twin].defined {
+        let Some(counterpart) = optimised.globals.symbols.find(info.name()).filter(|_| !info.is_local()) else {
+            continue;
+        };
+        if !optimised.globals.symbols[counterpart].defined {
             continue;
         }
         for arguments in &ARGUMENTS {
@@ -101,7 +103,12 @@ fn compare_results(plain: &Module, optimised: &Module) {
             if let Ok(expected) = before.call(function.symbol, arguments)
                 && !expected.contains(&None)
             {
-                assert_eq!(after.call(twin, arguments), Ok(expected), "`{}` of {arguments:x?}", info.display_name());
+                assert_eq!(
+                    after.call(counterpart, arguments),
+                    Ok(expected),
+                    "`{}` of {arguments:x?}",
+                    info.display_name()
+                );
             }
         }
     }

@@ -5,67 +5,9 @@
 //! unwind, `asm goto`), and then each successor has no other predecessor. The same holds for the successors of an
 //! indirect jump. So any edge that needs code can be split, or has a block of its own.
 
-use crate::{Class, Inst, Operand, RegSet, VReg};
+use crate::{Class, ConstantId, Inst, Operand, RegSet, SetId, Slot, Span, TableId, VReg};
 use chordal_base::symbol::Handler;
 use chordal_base::{Block, Cfg, Symbol, Table};
-use std::ops::Range;
-
-/// A run of elements in one of a function's pools.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Span {
-    pub start: u32,
-    pub end: u32,
-}
-
-impl Span {
-    pub const EMPTY: Span = Span { start: 0, end: 0 };
-
-    /// Appends `items` to `pool`, and says where they are.
-    #[inline]
-    pub fn append<T>(pool: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Span {
-        let start = pool.len() as u32;
-        pool.extend(items);
-        Span { start, end: pool.len() as u32 }
-    }
-
-    #[inline]
-    pub fn range(self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-
-    #[inline]
-    pub fn len(self) -> usize {
-        (self.end - self.start) as usize
-    }
-
-    #[inline]
-    pub fn is_empty(self) -> bool {
-        self.start == self.end
-    }
-}
-
-/// An entry of [`Function::sets`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct SetId(pub u8);
-
-impl SetId {
-    pub const EMPTY: SetId = SetId(0);
-}
-
-chordal_base::handle! {
-    /// A piece of the frame: a variable or a spill slot.
-    pub struct Slot = "slot"
-}
-
-chordal_base::handle! {
-    /// An entry of [`Function::constants`].
-    pub struct ConstantId = "const"
-}
-
-chordal_base::handle! {
-    /// An entry of [`Function::tables`].
-    pub struct TableId = "table"
-}
 
 /// What the allocator needs to know of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,6 +9,7 @@ pub mod debug;
 mod finish;
 mod frame;
 mod function;
+mod handles;
 mod inst;
 mod isa;
 mod machine;
@@ -16,6 +17,7 @@ mod reg;
 mod regalloc;
 mod reloc;
 mod schedule;
+mod span;
 mod state;
 mod stream;
 pub mod text;
@@ -26,15 +28,16 @@ pub use code::{CallSite, Code, EncodeError, Exceptions, Listing, Sink};
 pub use finish::{FinishError, FinishOptions, Finisher};
 pub use frame::{Frame, SavedRegisters};
 pub use function::{
-    Asm, AsmArgument, BlockData, Constant, ConstantId, Edge, FrameRequest, Function, JumpTable, SetId, Slot, SlotInfo,
-    Span, TableId, Tenant, ValueInfo,
+    Asm, AsmArgument, BlockData, Constant, Edge, FrameRequest, Function, JumpTable, SlotInfo, Tenant, ValueInfo,
 };
+pub use handles::{ConstantId, Label, SetId, Slot, TableId};
 pub use inst::{Anchor, Constraint, Inst, InstFlags, Opcode, Operand, Role, VReg};
 pub use isa::{BranchForm, BranchWindow, Expansion, Isa, Names};
-pub use machine::{ClassInfo, Facts, FrameFacts, InstFacts, Machine, MemoryTwin};
+pub use machine::{ClassInfo, Facts, FrameFacts, InstFacts, Machine, MemoryForm};
 pub use reg::{Class, Reg, RegSet};
 pub use regalloc::{AllocError, Allocator, Effort, Stats, Tally, journal};
 pub use reloc::{Reloc, RelocKind};
 pub use schedule::Scheduler;
+pub use span::Span;
 pub use state::{Mode, StateRegister, place_switches};
-pub use stream::{Cfi, Item, Label, RealInst, Stream, Verbatim};
+pub use stream::{Cfi, Item, RealInst, Stream, Verbatim};

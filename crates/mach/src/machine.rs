@@ -27,11 +27,11 @@ bitflags::bitflags! {
 
 /// A form that reads one input from memory. It has the same `aux`, and the same operands but for that one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct MemoryTwin {
+pub struct MemoryForm {
     /// The position of the input among the operands.
     pub operand: u8,
     pub opcode: Opcode,
-    /// The twin reads this much whatever the instruction's width, so a smaller slot will not do.
+    /// The memory form reads this much whatever the instruction's width, so a smaller slot will not do.
     pub least_bytes: u8,
 }
 
@@ -42,12 +42,12 @@ pub struct InstFacts {
     pub facts: Facts,
     /// Cycles until the result is ready, which is also the cost of recomputing it.
     pub latency: u8,
-    pub twins: [Option<MemoryTwin>; 2],
+    pub memory_forms: [Option<MemoryForm>; 2],
 }
 
 impl InstFacts {
     pub const fn new(name: &'static str, facts: Facts, latency: u8) -> InstFacts {
-        InstFacts { name, facts, latency, twins: [None; 2] }
+        InstFacts { name, facts, latency, memory_forms: [None; 2] }
     }
 }
 

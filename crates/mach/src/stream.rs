@@ -1,12 +1,7 @@
 //! The final stream: real instructions in their final order. Objects, assembly and the JIT all consume it.
 
-use crate::{Anchor, Inst, Opcode, Operand, Reg};
+use crate::{Anchor, Inst, Label, Opcode, Operand, Reg};
 use chordal_base::SourcePos;
-
-chordal_base::handle! {
-    /// A place in a function's code. The label of a block has the block's number.
-    pub struct Label = "L"
-}
 
 /// One row of the instruction table with its operands: exactly one machine instruction, or one relaxable branch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

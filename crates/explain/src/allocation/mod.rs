@@ -88,13 +88,13 @@ impl<'a> Allocated<'a> {
     /// The place in `before` of an allocated instruction that was there, and had operands.
     fn original(&self, inst: &Inst) -> Option<usize> {
         let index = *self.originals.get(&inst.operands.start)?;
-        (!inst.operands.is_empty() || self.before.insts[index].operands.len() == 1 && self.is_twin(inst, index))
+        (!inst.operands.is_empty() || self.before.insts[index].operands.len() == 1 && self.is_memory_form(inst, index))
             .then_some(index)
     }
 
-    fn is_twin(&self, inst: &Inst, of: usize) -> bool {
-        let twins = &self.describer.machine.facts(self.before.insts[of].opcode).twins;
-        twins.iter().flatten().any(|twin| twin.opcode == inst.opcode)
+    fn is_memory_form(&self, inst: &Inst, of: usize) -> bool {
+        let memory_forms = &self.describer.machine.facts(self.before.insts[of].opcode).memory_forms;
+        memory_forms.iter().flatten().any(|form| form.opcode == inst.opcode)
     }
 
     /// The value that `inst` reads from memory, where it first read a register.

@@ -103,10 +103,10 @@ impl Allocated<'_> {
 
     /// Describes a parallel move at its first instruction, if it moves anything between registers or between slots.
     fn perm(&self, addition: Addition, index: usize) -> Option<Words> {
-        let shape = self.journal.parallel_moves[addition.parallel_move? as usize];
+        let counts = self.journal.parallel_moves[addition.parallel_move? as usize];
         let earlier = index.checked_sub(1).and_then(|index| self.addition(&self.after.insts[index]));
         if earlier.is_some_and(|earlier| earlier.parallel_move == addition.parallel_move)
-            || shape.between_registers + shape.between_slots == 0
+            || counts.between_registers + counts.between_slots == 0
         {
             return None;
         }
@@ -118,16 +118,16 @@ impl Allocated<'_> {
             Cause::Result => Some("to take results out of the registers that they must arrive in".into()),
             _ => None,
         });
-        let name = if shape.between_registers > 0 { "Perm" } else { "MemPerm" };
+        let name = if counts.between_registers > 0 { "Perm" } else { "MemPerm" };
         let full = format!(
             "A {name} of {}, which happen as if at once {}: {} between registers, {} between slots, and {}.",
-            plural(shape.moves, "move"),
+            plural(counts.moves, "move"),
             purpose.unwrap_or_default(),
-            shape.between_registers,
-            shape.between_slots,
-            plural(shape.cycles, "cycle")
+            counts.between_registers,
+            counts.between_slots,
+            plural(counts.cycles, "cycle")
         );
-        Some((format!("{name} of {}", shape.moves), full))
+        Some((format!("{name} of {}", counts.moves), full))
     }
 
     fn cause(&self, site: Site, cause: Cause) -> Words {

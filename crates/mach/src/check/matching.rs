@@ -1,6 +1,6 @@
 //! Pairs allocated code with the original, and reduces it to effects.
 //!
-//! Every original instruction must be there, in order and unchanged but for commuted inputs or a memory twin. Between
+//! Every original instruction must be there, in order and unchanged but for commuted inputs or a memory form. Between
 //! them may stand only moves, and repeats of definitions that can be repeated. Copies, and the phis of a block with one
 //! predecessor, are no more than other names for their inputs, so they need not be there at all.
 
@@ -243,28 +243,32 @@ impl Matcher<'_> {
     fn original(&mut self, old: &Inst, new: &Inst) -> Result<(), String> {
         let row = self.machine.facts(old.opcode);
         let differs = || format!("expected `{}` as it was", row.name);
-        // Two twins may share an opcode, so the operands say which one this is.
-        let twins = row.twins.iter().flatten().filter(|twin| twin.opcode == new.opcode && old.anchor == Anchor::None);
-        let mut forms = (new.opcode == old.opcode).then_some(None).into_iter().chain(twins.map(Some));
+        // Two memory forms may share an opcode, so the operands say which one this is.
+        let memory_forms = row
+            .memory_forms
+            .iter()
+            .flatten()
+            .filter(|memory_form| memory_form.opcode == new.opcode && old.anchor == Anchor::None);
+        let mut forms = (new.opcode == old.opcode).then_some(None).into_iter().chain(memory_forms.map(Some));
         let mut operands = std::mem::take(&mut self.program.operands);
         let orders = if row.facts.contains(Facts::COMMUTES) { &[false, true][..] } else { &[false] };
-        let twin = forms.find(|twin| {
-            orders
-                .iter()
-                .any(|&commuted| self.pair(old, new, commuted, twin.map(|twin| twin.operand.into()), &mut operands))
+        let memory_form = forms.find(|memory_form| {
+            orders.iter().any(|&commuted| {
+                self.pair(old, new, commuted, memory_form.map(|memory_form| memory_form.operand.into()), &mut operands)
+            })
         });
-        let twin = twin.ok_or_else(differs)?;
-        let address = if twin.is_some() { (new.anchor, new.disp) } else { (old.anchor, old.disp) };
+        let memory_form = memory_form.ok_or_else(differs)?;
+        let address = if memory_form.is_some() { (new.anchor, new.disp) } else { (old.anchor, old.disp) };
         let same = Inst { opcode: new.opcode, operands: new.operands, position: new.position, ..*old };
         if *new != same.at(address.0, address.1) {
             return Err(differs());
         }
         constraints::check(self.machine, self.before, self.allocatable, old, &operands)?;
         for input in operands.iter().filter(|operand| operand.is_use()) {
-            let location = match twin {
-                Some(twin) if input.reg == Reg::NONE => {
-                    self.memory(new, twin.least_bytes)?.ok_or("the memory operand is no slot and no parameter")?
-                }
+            let location = match memory_form {
+                Some(memory_form) if input.reg == Reg::NONE => self
+                    .memory(new, memory_form.least_bytes)?
+                    .ok_or("the memory operand is no slot and no parameter")?,
                 _ => input.reg.0.into(),
             };
             self.effect(Effect::Read(location, input.value));

@@ -3,18 +3,18 @@
 use super::clock::{Tick, ticks};
 use super::flow::{Cursor, Flow};
 use super::ranges::Ranges;
-use super::state::{State, Subject};
+use super::state::{DebugState, Subject};
 use super::trace::{Origin, Provenance, Role, Trace};
 use super::{Description, Line, Notes, Row, Spot};
 use crate::{Block, Facts, Frame, Function, Item, Label, Machine, SourcePos, Stream};
 
 /// Adds positions and labels to the stream, and describes the code if the function has debug information.
-/// `twins` pairs each instruction of a merged tail with one that it now stands for as well.
+/// `stand_ins` pairs each instruction of a merged tail with one that it now stands for as well.
 pub(crate) fn describe(
     machine: &Machine,
     function: &Function,
     frame: &Frame,
-    twins: &[(u32, u32)],
+    stand_ins: &[(u32, u32)],
     trace: &Trace,
     stream: &mut Stream,
 ) -> Option<Box<Description>> {
@@ -23,7 +23,7 @@ pub(crate) fn describe(
     let is_steady = frame.realign.is_none() || trace.origins.iter().all(|it| it.framed || it.role == Role::Prologue);
     let subject = function.debug.as_deref().map(|notes| Subject::new(machine, function, notes, is_steady));
     let ticks = subject.as_ref().map_or(Vec::new(), |subject| ticks(machine, function, subject.notes));
-    let mut walk = subject.as_ref().map(|subject| Walk::new(subject, &ticks, frame, twins));
+    let mut walk = subject.as_ref().map(|subject| Walk::new(subject, &ticks, frame, stand_ins));
     let (mut position, mut last) = (SourcePos::NONE, usize::MAX);
     for (item, provenance) in items.into_iter().zip(provenances) {
         let mut inside = None;
@@ -55,9 +55,9 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn new(subject: &'a Subject<'a>, ticks: &'a [Tick], frame: &'a Frame, twins: &[(u32, u32)]) -> Walk<'a> {
+    fn new(subject: &'a Subject<'a>, ticks: &'a [Tick], frame: &'a Frame, stand_ins: &[(u32, u32)]) -> Walk<'a> {
         let mut shared = vec![None; ticks.len()];
-        for &(kept, dropped) in twins {
+        for &(kept, dropped) in stand_ins {
             let [own, other] = [kept, dropped].map(|inst| shared[inst as usize].unwrap_or(ticks[inst as usize].line));
             shared[kept as usize] = Some(common_line(subject.notes, own, other));
         }
@@ -87,7 +87,7 @@ impl<'a> Walk<'a> {
         self.flow.seek(&mut self.cursor, origin.inst);
         let state = &self.cursor.state;
         if provenance.is_disturbed || is_code && self.shared[origin.inst].is_some() {
-            self.ranges.update(&State::default(), false, start);
+            self.ranges.update(&DebugState::default(), false, start);
             return label;
         } else if is_first || !is_code {
             self.ranges.update(state, origin.framed && (is_first || origin.role != Role::Epilogue), &mut start);
@@ -130,7 +130,7 @@ impl<'a> Walk<'a> {
     fn finish(mut self, stream: &mut Stream) -> Description {
         let (end, notes) = (stream.new_label(), self.flow.subject.notes);
         stream.bind(end);
-        self.ranges.update(&State::default(), false, || Spot { label: end, inside: false });
+        self.ranges.update(&DebugState::default(), false, || Spot { label: end, inside: false });
         let (subprogram, locations) = (notes.subprogram, notes.locations.clone());
         Description { subprogram, locations, rows: self.rows, end, variables: self.ranges.finish() }
     }

@@ -3,7 +3,7 @@
 //! The search is optimistic, so a state only ever shrinks.
 
 use super::clock::Tick;
-use super::state::{Name, Piece, PieceInfo, State, Subject};
+use super::state::{DebugState, Name, Piece, PieceInfo, Subject};
 use super::{Notes, Source};
 use crate::{Block, Function, Machine, SourcePos};
 use chordal_base::{Cfg, Table};
@@ -43,7 +43,7 @@ impl<'a> Subject<'a> {
 /// A state, and how far into its block it is.
 #[derive(Clone, Default)]
 pub(super) struct Cursor {
-    pub state: State,
+    pub state: DebugState,
     block: Block,
     /// The next instruction to run, and the next mark to pass.
     inst: usize,
@@ -53,7 +53,7 @@ pub(super) struct Cursor {
 pub(super) struct Flow<'a> {
     pub subject: &'a Subject<'a>,
     pub ticks: &'a [Tick],
-    entries: Table<Block, Option<State>>,
+    entries: Table<Block, Option<DebugState>>,
 }
 
 impl<'a> Flow<'a> {
@@ -70,7 +70,7 @@ impl<'a> Flow<'a> {
         let mut split = Table::<Block, usize>::from(vec![0; function.blocks.len()]);
         function.edges.iter().enumerate().for_each(|(index, edge)| split[edge.to] = index);
         let mut is_stale = Table::from(vec![false; function.blocks.len()]);
-        (flow.entries[Block::ENTRY], is_stale[Block::ENTRY]) = (Some(State::on_entry(subject)), true);
+        (flow.entries[Block::ENTRY], is_stale[Block::ENTRY]) = (Some(DebugState::on_entry(subject)), true);
         let mut cursor = Cursor::default();
         for _ in 0..MOST_ROUNDS {
             for &block in cfg.reverse_postorder() {

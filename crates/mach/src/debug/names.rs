@@ -1,45 +1,13 @@
 //! What the walk needs to know of SSA form, taken down before allocation removes the phis and the idle copies.
 
-use super::{Notes, Source};
+use super::notes::{Names, Notes, Source, Transfer};
 use crate::{Anchor, Block, Function, Opcode, VReg};
 use chordal_base::{BitSet, Table};
 
 /// Each round follows the phis that a variable names over one more back edge.
 const MOST_ROUNDS: usize = 8;
 
-/// What an edge gives a phi.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Transfer {
-    pub edge: u32,
-    pub phi: VReg,
-    pub argument: VReg,
-    /// The argument's bits and size, if it is a constant.
-    pub constant: Option<(u64, u8)>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub(super) struct Names {
-    /// The value that each is a copy of in the end, or `NONE` if no variable can ever be found through it.
-    pub roots: Table<VReg, VReg>,
-    /// By ascending edge.
-    transfers: Vec<Transfer>,
-    /// The parameters on the stack, with their offsets and sizes.
-    pub incoming: Vec<(VReg, i32, u8)>,
-    /// The blocks and slots from these numbers on are the allocator's.
-    pub blocks: usize,
-    pub slots: usize,
-}
-
 impl Names {
-    pub fn on_edge(&self, edge: usize) -> &[Transfer] {
-        let rest = &self.transfers[self.transfers.partition_point(|each| (each.edge as usize) < edge)..];
-        &rest[..rest.partition_point(|each| each.edge as usize == edge)]
-    }
-
-    pub fn root(&self, value: VReg) -> Option<VReg> {
-        self.roots.get(value)?.get()
-    }
-
     fn compute(function: &Function, notes: &Notes) -> Names {
         let mut names = Names { blocks: function.blocks.len(), slots: function.slots.len(), ..Names::default() };
         let mut roots = Table::from(function.values.keys().collect::<Vec<_>>());

@@ -1,6 +1,6 @@
 //! Turns the states along the final code into the ranges over which each piece of a variable is in one place.
 
-use super::state::{Holding, Name, Piece, Place, State, Subject};
+use super::state::{DebugState, Holding, Name, Piece, Place, Subject};
 use super::{BindingId, FrameAddress, Leaf, Places, Source, Spot, Variable};
 use crate::{Anchor, Class, Frame, Reg};
 use chordal_base::debug::{Part, Term};
@@ -17,7 +17,7 @@ pub(super) struct Ranges<'a> {
     closed: Vec<(Variable, Spot, Spot, Part<Leaf>)>,
     /// By name, and the oldest first, so that a piece changes its place only when it must.
     holdings: Vec<Holding>,
-    last: (State, bool),
+    last: (DebugState, bool),
 }
 
 impl<'a> Ranges<'a> {
@@ -26,7 +26,7 @@ impl<'a> Ranges<'a> {
     }
 
     /// Says what holds from a spot on, which is only asked for if something changes there.
-    pub fn update(&mut self, state: &State, framed: bool, mut spot: impl FnMut() -> Spot) {
+    pub fn update(&mut self, state: &DebugState, framed: bool, mut spot: impl FnMut() -> Spot) {
         if (&self.last.0, self.last.1) == (state, framed) {
             return;
         }
@@ -41,7 +41,7 @@ impl<'a> Ranges<'a> {
         old.for_each(|(ended, from)| self.close(ended, from, spot()));
     }
 
-    fn answers(&mut self, state: &State, framed: bool) -> Vec<Answer> {
+    fn answers(&mut self, state: &DebugState, framed: bool) -> Vec<Answer> {
         let Subject { function, notes, pieces, .. } = self.subject;
         // Without the frame, the saved registers are the caller's.
         let exists = |each: &&Holding| match each.place {

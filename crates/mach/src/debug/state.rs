@@ -64,15 +64,15 @@ pub(super) struct Holding {
 }
 
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct State {
+pub(super) struct DebugState {
     pub holdings: Vec<Holding>,
     /// By ascending piece.
     pub bound: Vec<(Piece, BindingId)>,
 }
 
-impl State {
-    pub fn on_entry(subject: &Subject) -> State {
-        let mut state = State::default();
+impl DebugState {
+    pub fn on_entry(subject: &Subject) -> DebugState {
+        let mut state = DebugState::default();
         for &(value, offset, bytes) in &subject.notes.names.incoming {
             state.define(subject, value, Place::Incoming(offset), bytes);
         }
@@ -193,7 +193,7 @@ impl State {
     }
 
     /// Keeps what `other`, which is sorted, knows too. Returns whether anything went.
-    pub fn meet(&mut self, other: &State) -> bool {
+    pub fn meet(&mut self, other: &DebugState) -> bool {
         let (before, mut shrank) = ((self.holdings.len(), self.bound.len()), false);
         self.holdings.retain_mut(|each| {
             let found = other.holdings.binary_search_by_key(&(each.name, each.place), |it| (it.name, it.place));

@@ -3,6 +3,18 @@
 //! Whatever has a fixed size is encoded once. Branches and alignments are gaps in those bytes, and relaxation looks
 //! only at the gaps. A branch starts in its shortest form and only ever grows, so the search ends. The
 //! gap of a branch includes its padding, which gets its true place among the bytes before it once all sizes are known.
+//!
+//! On x86, where a short branch reaches 127 bytes, one that grows can push another out of range:
+//!
+//! ```text
+//!                     at first    round 1     round 2
+//!     jcc near        2 bytes     2           6
+//!     jcc far         2           6           6
+//!     124 bytes
+//! near:
+//!     200 bytes
+//! far:
+//! ```
 
 use super::FinishError;
 use super::padding::{Insertion, Padding};

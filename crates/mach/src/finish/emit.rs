@@ -5,6 +5,12 @@
 //!
 //! Unwind rules follow the addresses and not the edges, so they are put right wherever a node with a frame lies next
 //! to one without.
+//!
+//! ```text
+//! add: ..; jump next                  add: ..; r0 = load pc; jump r0
+//! sub: ..; jump next                  sub: ..; r0 = load pc; jump r0
+//! next: r0 = load pc; jump r0
+//! ```
 
 use super::frame_layout::FrameLayout;
 use super::graph::{Exit, Graph, Link, Node, Transition, makes_code};

@@ -2,6 +2,12 @@
 //!
 //! The slots with the most references for their size lie nearest their base register, where offsets are short.
 //! The stack protector's tiers come before that.
+//!
+//! ```text
+//! slot0: 400 bytes, 2 references          sp + 8      slot0
+//! slot1: 8 bytes, 5 references            sp + 0      slot1
+//! r3 is written, and callee-saved         above them  the saved r3
+//! ```
 
 use super::FinishError;
 use crate::{

@@ -2,6 +2,13 @@
 //!
 //! Node `n` starts as block `n` of the function, and edges keep their positions. A step adds nodes and redirects edges;
 //! it never removes a node, which drops out by being unreachable.
+//!
+//! It starts by leading edges past the blocks that only jump:
+//!
+//! ```text
+//! b0: branch b1, b2                   b0: branch b3, b2
+//! b1: jump b3
+//! ```
 
 use crate::{Facts, Function, Inst, Label, Machine, Opcode, Span};
 use chordal_base::{BitSet, Block, Cfg, Table};

@@ -3,6 +3,13 @@
 //! The nodes are sorted by how they leave, and each group again by its last instruction, and so on backwards, like a
 //! walk down a trie. Where a group parts, its common tail becomes a node if that saves more code than the new jumps
 //! cost. The flags are never live into such a node.
+//!
+//! ```text
+//! b1: r0 = 1                          b1: r0 = 1; jump b3
+//!     call f; ..; return              b2: r0 = 2; jump b3
+//! b2: r0 = 2                          b3: call f; ..; return
+//!     call f; ..; return
+//! ```
 
 use super::graph::{Exit, Graph, Link, Node, Transition, makes_code};
 use crate::{Anchor, Facts, Function, Inst, Machine, Opcode, Span};

@@ -16,7 +16,7 @@ mod merge;
 mod order;
 mod padding;
 mod shrink_wrap;
-mod twins;
+mod stand_ins;
 
 use crate::debug::describe;
 use crate::{Code, EncodeError, Exceptions, Function, Isa, Label};
@@ -81,12 +81,12 @@ impl Finisher {
         }
         graph.bypass_all();
         graph.compute_cfg(cfg);
-        let (first_tail, mut twins) = (graph.nodes.next_key(), Vec::new());
+        let (first_tail, mut stand_ins) = (graph.nodes.next_key(), Vec::new());
         if options.optimize {
             graph.find_heat(cfg);
             if !function.forbids_tail_merging && merger.merge(machine, function, graph, cfg, layout.epilogue_length()) {
                 if function.debug.is_some() {
-                    twins = twins::find(function, graph, first_tail);
+                    stand_ins = stand_ins::find(function, graph, first_tail);
                 }
                 graph.bypass();
                 graph.compute_cfg(cfg);
@@ -110,7 +110,8 @@ impl Finisher {
             cold: order.first_cold().map(|block| Label(block.0)),
             first_debug_label: Label(stream.labels),
         });
-        let debug = trace.is_on().then(|| describe(machine, function, &layout.frame, &twins, trace, stream)).flatten();
+        let debug =
+            trace.is_on().then(|| describe(machine, function, &layout.frame, &stand_ins, trace, stream)).flatten();
 
         let mut code =
             Code { symbol: function.symbol, constants: function.constants.clone(), debug, ..Code::default() };

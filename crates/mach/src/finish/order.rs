@@ -3,6 +3,17 @@
 //! A trace follows the likeliest edge, but waits at a join until the other ways to it are placed, unless one way
 //! dominates. That keeps branches short and forward, and does little harm where probabilities are guesses. A loop is
 //! finished before the trace leaves it, and is then rotated so that the fewest branches are taken. Cold nodes go last.
+//!
+//! The loop is rotated so that a trip takes one branch, and the rare block moves out of it:
+//!
+//! ```text
+//! head:  branch body, exit                   jump head
+//! body:  branch rare 0.001, latch     body:  branch rare, latch
+//! rare:  ..; jump latch               latch: ..
+//! latch: ..; jump head                head:  branch body, exit
+//! exit:  return                       exit:  return
+//!                                     rare:  ..; jump latch
+//! ```
 
 use super::graph::{Exit, Graph};
 use chordal_base::{Block, Cfg, Dominators, Loop, Loops, Table};
@@ -26,7 +37,7 @@ const MOST_ROTATED: usize = 512;
 const ALIGNED_FREQUENCY: f32 = 8.0;
 
 #[derive(Clone, Copy, Default)]
-struct State {
+struct NodeState {
     /// The forward edges to it whose sources should be placed first and are not.
     waiting: u32,
     /// The runs that come along forward edges.
@@ -51,7 +62,7 @@ struct Region {
 #[derive(Default)]
 pub(super) struct Order {
     pub nodes: Vec<Block>,
-    states: Table<Block, State>,
+    states: Table<Block, NodeState>,
     dominators: Dominators,
     loops: Loops,
     regions: Vec<Region>,
@@ -61,7 +72,7 @@ pub(super) struct Order {
 impl Order {
     /// Keeps the order of the function's blocks, as far as the edges allow.
     pub fn as_given(&mut self, graph: &Graph, cfg: &Cfg) {
-        self.states.reset(graph.nodes.len(), State::default());
+        self.states.reset(graph.nodes.len(), NodeState::default());
         self.nodes.clear();
         self.nodes.extend(cfg.reverse_postorder());
     }
@@ -100,7 +111,7 @@ impl Order {
 
     /// A node is cold if every forward edge to it is unlikely or comes from a cold node.
     fn classify(&mut self, graph: &Graph, cfg: &Cfg) {
-        self.states.reset(graph.nodes.len(), State { cold: true, ..State::default() });
+        self.states.reset(graph.nodes.len(), NodeState { cold: true, ..NodeState::default() });
         self.states[Block::ENTRY].cold = false;
         let forward = |from| graph.edges_of(from).iter().filter(move |edge| !cfg.is_back_edge(from, edge.to));
         for &from in cfg.reverse_postorder() {
@@ -110,7 +121,7 @@ impl Order {
                 let around = self.home(edge.to).map_or(1.0, |of| graph.nodes[self.loops.header(of)].frequency);
                 let unlikely = edge.probability * UNLIKELY_RATIO < likeliest && runs < around * COLD_SHARE;
                 self.states[edge.to].cold &= self.states[from].cold || unlikely;
-                let State { inflow, heaviest: [first, second], .. } = &mut self.states[edge.to];
+                let NodeState { inflow, heaviest: [first, second], .. } = &mut self.states[edge.to];
                 (*inflow, *first, *second) = (*inflow + runs, first.max(runs), second.max(first.min(runs)));
             }
         }

@@ -1,6 +1,13 @@
 //! Finds room for the bytes that move a branch into the next [`BranchWindow`].
 //!
 //! Idle prefixes on the instructions before the branch cost only their bytes, so a no-op is the last resort.
+//!
+//! With a window that ends at 32:
+//!
+//! ```text
+//! 26: mov, 5 bytes                    26: mov with one prefix, 6 bytes
+//! 31: jmp, 2 bytes, across the end    32: jmp
+//! ```
 
 use crate::{BranchWindow, EncodeError, Isa, Item, Label, Sink};
 

@@ -8,6 +8,14 @@
 //!
 //! Once an address in the frame has been taken, any later access through a register may be to the frame, and is a user.
 //! Otherwise it could run after the epilogue, where a signal handler overwrites what it reads.
+//!
+//! ```text
+//! b0: prologue                        b0: branch b1, b2
+//!     branch b1, b2                   b1: prologue
+//! b1: call f; jump b2                     call f
+//! b2: epilogue                            epilogue; jump b2
+//!     return                          b2: return
+//! ```
 
 use super::frame_layout::FrameLayout;
 use super::graph::{Graph, Transition};

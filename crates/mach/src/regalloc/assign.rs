@@ -3,6 +3,14 @@
 //! Blocks go in reverse postorder. A range takes its planned register if that is free, and otherwise any that is; the
 //! spiller made sure that there is one. [`constrained`](super::constrained) handles the instructions that may need
 //! values moved, and [`edges`](super::edges) the ways from one block to the next.
+//!
+//! With a plan of r0 for `a` and `c`, and r1 for `b`, which is in its slot:
+//!
+//! ```text
+//! a = load p              r0 = load p
+//!                         r1 = reload slot0
+//! c = sub a, b            r0 = sub r0, r1
+//! ```
 
 use super::demands::Demands;
 use super::emit::Emitter;
@@ -14,8 +22,8 @@ use super::slots::Slots;
 use super::spill::{can_commute, can_fold};
 use super::stats::Stats;
 use super::stores::Stores;
-use super::survey::{Point, STEP, Shape, Survey};
-use crate::{Block, Constraint, Facts, Function, Inst, Machine, MemoryTwin, Reg, RegSet, Slot, SourcePos, Span};
+use super::survey::{Handling, Point, STEP, Survey};
+use crate::{Block, Constraint, Facts, Function, Inst, Machine, MemoryForm, Reg, RegSet, Slot, SourcePos, Span};
 use chordal_base::BitSet;
 
 /// What the earlier steps decided.
@@ -117,11 +125,11 @@ impl Walk<'_> {
         for index in data.insts.range() {
             let inst = &original[index];
             (self.point, self.out.position) = (self.point + STEP, inst.position);
-            match self.survey.shapes[index] {
+            match self.survey.handlings[index] {
                 _ if arrives && index == data.insts.start as usize => self.arrive(block, inst),
-                Shape::Dropped => {}
-                Shape::Plain => self.plain(inst),
-                Shape::Constrained => self.constrained(inst, index + 1 == data.insts.end as usize),
+                Handling::Dropped => {}
+                Handling::Plain => self.plain(inst),
+                Handling::Constrained => self.constrained(inst, index + 1 == data.insts.end as usize),
             }
         }
         self.leave(block, start);
@@ -138,7 +146,7 @@ impl Walk<'_> {
     }
 
     fn plain(&mut self, inst: &Inst) {
-        let twin = self.twin(inst);
+        let form = self.memory_form(inst);
         for index in inst.operands.range() {
             let id = self.ranges.of_operands[index];
             if id != RangeId::NONE && self.out.function.operands[index].is_use() {
@@ -153,7 +161,7 @@ impl Walk<'_> {
         let first = inst.operands.start as usize;
         let Some(&result) = self.out.function.operands_of(inst).first().filter(|operand| operand.is_def()) else {
             self.release_inputs(inst);
-            return self.out.finish(inst, twin);
+            return self.out.finish(inst, form);
         };
         let id = self.ranges.of_operands[first];
         let reg = if let Constraint::Tied(at) = result.constraint {
@@ -167,11 +175,11 @@ impl Walk<'_> {
         self.out.function.operands[first].reg = reg;
         if matches!(result.constraint, Constraint::Prefers(1)) && self.commutes(inst) {
             let operands = &mut self.out.function.operands[inst.operands.range()];
-            if twin.is_none() && operands[2].reg == reg {
+            if form.is_none() && operands[2].reg == reg {
                 operands.swap(1, 2);
             }
         }
-        self.out.finish(inst, twin);
+        self.out.finish(inst, form);
         self.begin(id, reg);
     }
 
@@ -210,25 +218,25 @@ impl Walk<'_> {
         self.out.machine.facts(inst.opcode).facts.contains(Facts::COMMUTES) && can_commute(self.out.function, inst)
     }
 
-    /// The twin that the spiller chose, or else one for a value that would be loaded for this use alone.
+    /// The memory form that the spiller chose, or else one for a value that would be loaded for this use alone.
     #[inline]
-    pub fn twin(&mut self, inst: &Inst) -> Option<MemoryTwin> {
-        let twins = &self.out.machine.facts(inst.opcode).twins;
+    pub fn memory_form(&mut self, inst: &Inst) -> Option<MemoryForm> {
+        let memory_forms = &self.out.machine.facts(inst.opcode).memory_forms;
         let of_operands = &mut self.ranges.of_operands[inst.operands.range()];
         let operands = self.out.function.operands_of(inst);
         let mut found = None;
-        for twin in twins.iter().flatten() {
-            let at = usize::from(twin.operand);
+        for form in memory_forms.iter().flatten() {
+            let at = usize::from(form.operand);
             if !operands.get(at).is_some_and(|operand| operand.is_use()) {
                 continue;
             }
-            let Some(range) = self.ranges.all.get(of_operands[at]) else { return Some(*twin) };
+            let Some(range) = self.ranges.all.get(of_operands[at]) else { return Some(*form) };
             let is_single = range.reg == Reg::NONE && range.end <= self.point + 1;
-            if is_single && can_fold(self.out.machine, self.out.function, self.survey, inst, twin) {
-                found = found.or(Some(*twin));
+            if is_single && can_fold(self.out.machine, self.out.function, self.survey, inst, form) {
+                found = found.or(Some(*form));
             }
         }
-        found.inspect(|twin| of_operands[usize::from(twin.operand)] = RangeId::NONE)
+        found.inspect(|form| of_operands[usize::from(form.operand)] = RangeId::NONE)
     }
 
     #[inline]

@@ -2,6 +2,11 @@
 //!
 //! There is no interference graph. Nodes are first joined regardless, and one sweep finds the overlaps inside each of
 //! those families, which are few. Only they can stand in the way when the nodes are then joined for good.
+//!
+//! ```text
+//! affinities:  a-p 10,  b-p 1,  c-p 1         sets:  {a, c, p}  {b}
+//! overlaps:    a with b                       the copy of b to p stays
+//! ```
 
 use super::survey::Point;
 

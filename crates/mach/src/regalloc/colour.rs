@@ -3,6 +3,15 @@
 //! Ranges that an edge, a phi or a two-address instruction connects are coalesced into groups. The groups that span
 //! blocks choose first, hottest first, and the others then in program order. A group takes the register that costs the
 //! fewest copies, claims it wherever it is free, and sends the rest of its ranges back into the queue.
+//!
+//! The call makes the group of `i` and `j` take a callee-saved register:
+//!
+//! ```text
+//! loop(i):                            loop(r3):
+//!     call f                              call f
+//!     j = add i, 1                        r3 = add r3, 1
+//!     branch loop(j), exit                branch loop(r3), exit
+//! ```
 
 use super::coalesce::{Affinity, Coalescer, Interval};
 use super::demands::narrow;

@@ -2,6 +2,13 @@
 //!
 //! Values stay where they are unless a constraint is really violated. Whatever must move, or be loaded, does so in one
 //! parallel move before the instruction. If moving little leaves no room, the spiller's solution is taken, which does.
+//!
+//! The count must be in r1, which holds `x`:
+//!
+//! ```text
+//! x in r1, n in r2                    swap r1, r2
+//! y = shl x, n{=r1}                   r2 = shl r2, r1
+//! ```
 
 use super::assign::Walk;
 use super::demands::{Choice, narrow};
@@ -17,7 +24,7 @@ type Survivors = SmallVec<[(RangeId, Reg); 32]>;
 
 impl Walk<'_> {
     pub(super) fn constrained(&mut self, inst: &Inst, is_terminator: bool) {
-        let twin = self.twin(inst);
+        let memory_form = self.memory_form(inst);
         let (ranges, after) = (&*self.ranges, self.point + 1);
         let input = |index: usize| ranges.all.get(ranges.of_operands[index]).map(|range| range.end > after);
         self.demands.gather(self.out.machine, self.out.function, &self.survey.regs, inst, input);
@@ -42,7 +49,7 @@ impl Walk<'_> {
         }
         self.demands.write(self.out.function);
         self.permute(&survivors);
-        self.out.finish(inst, twin);
+        self.out.finish(inst, memory_form);
         self.occupied = RegSet::EMPTY;
         survivors.iter().for_each(|&(id, reg)| self.occupy(id, reg));
         self.take_results(inst, is_terminator);

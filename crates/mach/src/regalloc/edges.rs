@@ -2,6 +2,12 @@
 //!
 //! A block's entry registers are fixed when the first of its predecessors is done. The code goes before the jump if the
 //! edge is its source's only one, at the start of its target if it is the only way there, and else in a new block.
+//!
+//! ```text
+//! b1: a in r0, b in r1                b1: branch b4, b3
+//!     branch b2(a), b3                b4: r2 = copy r0; jump b2       b2 has other edges too
+//! b2(p in r2): b in r1                b2:
+//! ```
 
 use super::assign::Walk;
 use super::journal::Cause;

@@ -5,7 +5,7 @@ use super::parallel_move::{Move, ParallelMove, Place, Room, Step};
 use super::slots::{Slots, new_slot};
 use super::stats::Stats;
 use super::survey::{Origin, Survey};
-use crate::{Anchor, Constraint, Function, Inst, Machine, MemoryTwin, Opcode, Operand, Reg, RegSet, Slot, SourcePos};
+use crate::{Anchor, Constraint, Function, Inst, Machine, MemoryForm, Opcode, Operand, Reg, RegSet, Slot, SourcePos};
 use crate::{Span, VReg};
 
 /// Appends to the function's instructions, which start out empty.
@@ -144,28 +144,28 @@ impl Emitter<'_> {
         self.function.insts.push(Inst { operands, position: self.position, ..inst });
     }
 
-    /// Emits an original instruction whose operands have their registers, as `twin` if one is given.
+    /// Emits an original instruction whose operands have their registers, as `form` if one is given.
     #[inline]
-    pub fn finish(&mut self, inst: &Inst, twin: Option<MemoryTwin>) {
+    pub fn finish(&mut self, inst: &Inst, form: Option<MemoryForm>) {
         if inst.opcode == Opcode::COPY {
             if matches!(self.function.operands_of(inst), [to, from] if to.reg == from.reg) {
                 return;
             }
             self.stats.copies.add(1, self.frequency);
         }
-        let inst = twin.map_or(*inst, |twin| self.fold(inst, twin));
+        let inst = form.map_or(*inst, |form| self.fold(inst, form));
         self.function.insts.push(inst);
     }
 
-    fn fold(&mut self, inst: &Inst, twin: MemoryTwin) -> Inst {
+    fn fold(&mut self, inst: &Inst, form: MemoryForm) -> Inst {
         self.stats.folded_reloads.add(1, self.frequency);
         let operands = &mut self.function.operands[inst.operands.range()];
-        let value = operands[usize::from(twin.operand)].value;
-        operands[usize::from(twin.operand)..].rotate_left(1);
+        let value = operands[usize::from(form.operand)].value;
+        operands[usize::from(form.operand)..].rotate_left(1);
         for operand in operands {
             match &mut operand.constraint {
-                Constraint::Prefers(at) if *at == twin.operand => operand.constraint = Constraint::Any,
-                Constraint::Tied(at) | Constraint::Prefers(at) if *at > twin.operand => *at -= 1,
+                Constraint::Prefers(at) if *at == form.operand => operand.constraint = Constraint::Any,
+                Constraint::Tied(at) | Constraint::Prefers(at) if *at > form.operand => *at -= 1,
                 _ => {}
             }
         }
@@ -174,7 +174,7 @@ impl Emitter<'_> {
             _ => (Anchor::Incoming, self.definition(value).disp),
         };
         Inst {
-            opcode: twin.opcode,
+            opcode: form.opcode,
             operands: Span { end: inst.operands.end - 1, ..inst.operands },
             anchor,
             disp,

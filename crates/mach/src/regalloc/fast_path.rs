@@ -2,6 +2,15 @@
 //!
 //! The frame is needed from one call or use of a slot to the next. A fast path leads from the entry to a return without
 //! touching such a stretch. If it is taken often enough, the prologue is later placed beyond it.
+//!
+//! `a` lives across the call, but gets the callee-saved r3 only on the way there:
+//!
+//! ```text
+//! b0: r3 = copy r0                    b0: branch b1, b2
+//!     branch b1, b2                   b1: return r0
+//! b1: return r3                       b2: r3 = copy r0
+//! b2: call f; use r3                      call f; use r3
+//! ```
 
 use super::survey::Survey;
 use crate::{Anchor, Block, Facts, Function, Machine};

@@ -75,9 +75,9 @@ pub struct Addition {
     pub parallel_move: Option<u32>,
 }
 
-/// The shape of a parallel move.
+/// What a parallel move is made of.
 #[derive(Clone, Copy, Debug)]
-pub struct Shape {
+pub struct MoveCounts {
     pub moves: u32,
     pub between_registers: u32,
     pub between_slots: u32,
@@ -90,7 +90,7 @@ pub struct Journal {
     pub(super) is_on: bool,
     pub decisions: Vec<(VReg, Block, Decision)>,
     pub additions: Vec<Addition>,
-    pub parallel_moves: Vec<Shape>,
+    pub parallel_moves: Vec<MoveCounts>,
     /// The targets of the parallel move that is being put together.
     requests: Vec<(Place, Cause)>,
 }
@@ -127,7 +127,7 @@ impl Journal {
     #[cold]
     pub(super) fn lower(&mut self, insts: &[Inst], steps: &[Step], anatomy: Anatomy) {
         let parallel_move = Some(self.parallel_moves.len() as u32);
-        self.parallel_moves.push(Shape {
+        self.parallel_moves.push(MoveCounts {
             moves: self.requests.len() as u32,
             between_registers: anatomy.between_registers,
             between_slots: anatomy.between_slots,

@@ -2,6 +2,12 @@
 //!
 //! The sets can grow as blocks times values. Past a budget, the remaining values become homebound: they cross blocks in
 //! their slots and are in no set, which keeps every later step linear.
+//!
+//! ```text
+//! b0: a = ..; b = ..; branch b1, b2           b0: live in {}
+//! b1: use a; jump b2                          b1: live in {a, b}
+//! b2: use b                                   b2: live in {b}
+//! ```
 
 use super::AllocError;
 use super::survey::{Exposure, Origin, Survey};

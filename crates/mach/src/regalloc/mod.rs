@@ -11,6 +11,18 @@
 //!
 //! Only the last step adds instructions, and it is right whatever the plan says. Values are never renamed: a value's
 //! place is known for each block, and each edge reconciles the two sides, so SSA form needs no repair.
+//!
+//! With two registers:
+//!
+//! ```text
+//! a = load p              r0 = load p
+//! b = load q              r1 = load q
+//!                         spill r0, slot0
+//! c = load r              r0 = load r
+//! d = add b, c            r1 = add r1, r0
+//!                         r0 = reload slot0
+//! e = mul a, d            r0 = mul r0, r1
+//! ```
 
 mod assign;
 mod coalesce;
@@ -121,7 +133,7 @@ impl Allocator {
         self.reloads.run(function, survey, ranges, cut);
         stores.place(function, survey, liveness, ranges, cut);
         slots.assign(machine, function, survey, liveness, stores, coalescer);
-        stores.drop_idle_transfers(slots, ranges);
+        stores.drop_idle_transfers(&slots.of, ranges);
         self.releaser.run(survey, stores, ranges);
         if effort == Effort::Full {
             self.colours.form_groups(machine, function, survey, ranges, coalescer);

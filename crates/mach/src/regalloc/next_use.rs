@@ -3,6 +3,14 @@
 //! Keeping a value in a register costs the time until it is used or dies, and saves a reload with the chance that it is
 //! used. The quotient is Belady's distance in straight-line code, and it grows as it should for a use on a cold path or
 //! after a loop. One trip of a loop already gives the quotient of all its trips, so two sweeps need no fixed point.
+//!
+//! Both uses below are about ten instructions away, but `b` is the one to evict:
+//!
+//! ```text
+//!     branch b1 0.9, b2 0.1                   time    chance  distance
+//! b1: ..; use a; return               a       10      0.9     11
+//! b2: ..; use b; return               b       10      0.1     100
+//! ```
 
 use super::Effort;
 use super::liveness::Liveness;

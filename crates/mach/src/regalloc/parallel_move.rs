@@ -3,6 +3,12 @@
 //! A move can go once nothing is left to read its target. What remains are cycles, which a free register breaks, or
 //! else swaps, or else a temporary slot. A move between two slots needs a register; if none is free, one is borrowed,
 //! and waits in a slot of its own.
+//!
+//! ```text
+//! r1 <- r0, r2 <- r1                  r2 = copy r1; r1 = copy r0
+//! r0 <- r1, r1 <- r0, r2 is free      r2 = copy r0; r0 = copy r1; r1 = copy r2
+//! r0 <- r1, r1 <- r0, none is         swap r0, r1
+//! ```
 
 use crate::{Reg, RegSet, Slot, VReg};
 

@@ -1,10 +1,17 @@
 //! What speaks for and against each register for a range: its constraints, those that it lives through, and the plans of
 //! other ranges.
+//!
+//! ```text
+//! a = ..              a avoids the registers that the call destroys
+//! b = ..              b would like r0, which saves a copy
+//! call f(b in r0)
+//! use a
+//! ```
 
 use super::demands::narrow;
 use super::occupancy::{Occupancies, Occupancy};
 use super::ranges::{Range, RangeId, Ranges, Start};
-use super::survey::{Point, STEP, Shape, Survey};
+use super::survey::{Handling, Point, STEP, Survey};
 use crate::{Constraint, Function, Inst, InstFlags, Machine, Reg, RegSet};
 use chordal_base::Table;
 
@@ -56,7 +63,7 @@ impl Preferences {
                     let own = ranges.of_operands[function.insts[index].operands.range()].iter();
                     own.filter_map(|range| range.get()).for_each(|range| self.of[range].shortened += 1);
                 }
-                if survey.shapes[index] == Shape::Constrained {
+                if survey.handlings[index] == Handling::Constrained {
                     self.note_constraints(function, ranges, &function.insts[index], point);
                 }
             }

@@ -4,6 +4,15 @@
 //! one of its ends takes the other's register. Whatever overlaps it in that register takes its old one, and so on; ranges
 //! that are joined by a hot link go along, and cold links are cut. Such a trade keeps the plan valid, and is made only if
 //! it lowers the cost.
+//!
+//! `j` takes the register of `i`, and `t`, which had it, takes that of `j`:
+//!
+//! ```text
+//! loop(i in r0):                      loop(i in r0):
+//!     j in r1 = add i, 1                  j in r0 = add i, 1
+//!     t in r0 = load j; use t             t in r1 = load j; use t
+//!     r0 = copy r1; jump loop             jump loop
+//! ```
 
 use super::coalesce::Affinity;
 use super::colour::SIZE_COST;

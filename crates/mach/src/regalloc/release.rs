@@ -2,6 +2,15 @@
 //!
 //! The spiller keeps a value in its register until it needs the room. Once the stores are placed, the stretch after the
 //! last use is idle.
+//!
+//! ```text
+//!                     a's range before    and after
+//! a = ..              |                   |
+//! spill a             |                   |
+//! use a               |                   |
+//! b = ..              |                               b may have a's register
+//! call f              evicted
+//! ```
 
 use super::ranges::{End, RangeId, Ranges, Start};
 use super::stores::Stores;

@@ -2,6 +2,16 @@
 //!
 //! A value that is in a register on entry must be reloaded on each edge that lacks it. If it is not, it is reloaded at
 //! the uses that it would have reached. A [`Cut`] weighs the two.
+//!
+//! Here the call has evicted `a`, and only a rare path uses it:
+//!
+//! ```text
+//! b1: call f                          b1: call f
+//!     reload a; jump b3                   jump b3
+//! b2: jump b3                         b2: jump b3
+//! b3: branch b4 0.01, b5 0.99         b3: branch b4 0.01, b5 0.99
+//! b4: use a                           b4: reload a; use a
+//! ```
 
 use super::cut::Cut;
 use super::journal::Decision;

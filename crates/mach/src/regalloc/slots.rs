@@ -2,6 +2,13 @@
 //!
 //! A slot belongs to its value wherever that value is live. A memory phi shares with its arguments where it can, which
 //! removes the move from the edge. Then such webs share whenever one ends before the other starts.
+//!
+//! ```text
+//! b1: spill a; jump b3(a)             b1: spill a, slot0; jump b3
+//! b2: spill b; jump b3(b)             b2: spill b, slot0; jump b3
+//! b3(p): reload p                     b3: reload p, slot0
+//!     spill c                             spill c, slot0          p has ended
+//! ```
 
 use super::coalesce::{Affinity, Coalescer, Interval};
 use super::liveness::Liveness;

@@ -2,6 +2,17 @@
 //!
 //! One walk in reverse postorder keeps a working set of values in registers, and records it as ranges. It places no
 //! code. It is generous at joins, since [`reloads`](super::reloads) later gives up the entries that do not pay.
+//!
+//! With two registers:
+//!
+//! ```text
+//!                         working set
+//! a = ..                  a
+//! b = ..                  a b
+//! c = ..                  b c         a's range ends: it is used after b
+//! use b, c                b c
+//! use a                   a           a new range, which starts with a reload
+//! ```
 
 use super::AllocError;
 use super::demands::Demands;
@@ -9,8 +20,8 @@ use super::journal::{Decision, Need};
 use super::liveness::Liveness;
 use super::next_use::{NextUse, NextUses, View};
 use super::ranges::{BlockRanges, End, Range, RangeId, Ranges, Start};
-use super::survey::{Origin, Point, STEP, Shape, Survey};
-use crate::{Anchor, Block, Constraint, Facts, Function, Inst, Machine, MemoryTwin, Reg, Role, Span, VReg};
+use super::survey::{Handling, Origin, Point, STEP, Survey};
+use crate::{Anchor, Block, Constraint, Facts, Function, Inst, Machine, MemoryForm, Reg, Role, Span, VReg};
 use chordal_base::Table;
 
 /// The costs of bringing a value back, in reloads. Recomputing needs no memory, and often no more than a rename.
@@ -116,10 +127,10 @@ impl Walk<'_> {
         for (at, index) in self.function.blocks[self.block].insts.range().enumerate() {
             (self.point, self.now) = (self.point + STEP, at as f32);
             let inst = self.function.insts[index];
-            let done = match self.survey.shapes[index] {
-                Shape::Dropped => Some(()),
-                Shape::Plain => self.plain(&inst),
-                Shape::Constrained => self.constrained(&inst),
+            let done = match self.survey.handlings[index] {
+                Handling::Dropped => Some(()),
+                Handling::Plain => self.plain(&inst),
+                Handling::Constrained => self.constrained(&inst),
             };
             done.ok_or_else(|| AllocError::unsatisfiable(self.machine, &inst))?;
         }
@@ -315,11 +326,11 @@ impl Walk<'_> {
                 self.state.after.swap(first + 1, first + 2);
             }
         }
-        row.twins.iter().flatten().find_map(|twin| {
-            let index = first + usize::from(twin.operand);
-            let value = self.function.operands_of(inst).get(usize::from(twin.operand))?.value.get()?;
+        row.memory_forms.iter().flatten().find_map(|form| {
+            let index = first + usize::from(form.operand);
+            let value = self.function.operands_of(inst).get(usize::from(form.operand))?.value.get()?;
             let folds = !self.is_present(value)
-                && can_fold(self.machine, self.function, self.survey, inst, twin)
+                && can_fold(self.machine, self.function, self.survey, inst, form)
                 && !self.is_worth_loading(value, self.state.after[index]);
             folds.then_some(index)
         })
@@ -479,26 +490,26 @@ pub(super) fn can_commute(function: &Function, inst: &Inst) -> bool {
     matches!(function.operands_of(inst), [_, a, b, ..] if a.is_use() && b.is_use() && a.constraint == b.constraint)
 }
 
-/// Whether `twin` can read its operand of `inst` from where that value is kept in memory.
+/// Whether `form` can read its operand of `inst` from where that value is kept in memory.
 pub(super) fn can_fold(
     machine: &Machine,
     function: &Function,
     survey: &Survey,
     inst: &Inst,
-    twin: &MemoryTwin,
+    form: &MemoryForm,
 ) -> bool {
     let operands = function.operands_of(inst);
-    let Some(input) = operands.get(usize::from(twin.operand)).filter(|operand| operand.is_use()) else { return false };
+    let Some(input) = operands.get(usize::from(form.operand)).filter(|operand| operand.is_use()) else { return false };
     let (bytes, definition) = (function.values[input.value].bytes, &survey.values[input.value]);
-    // A twin may need a vector to be aligned, which only a slot is.
+    // A memory form may need a vector to be aligned, which only a slot is.
     let aligned = match definition.origin {
         Origin::Recomputable => return false,
         Origin::Parameter => bytes <= 8,
         _ => u32::from(bytes) <= machine.frame.stack_align,
     };
     aligned
-        && bytes >= twin.least_bytes
+        && bytes >= form.least_bytes
         && inst.anchor == Anchor::None
         && operands.iter().filter(|operand| operand.value == input.value).count() == 1
-        && operands.iter().all(|operand| operand.constraint != Constraint::Tied(twin.operand))
+        && operands.iter().all(|operand| operand.constraint != Constraint::Tied(form.operand))
 }

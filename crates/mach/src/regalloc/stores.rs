@@ -4,14 +4,23 @@
 //! without being clean. A [`Cut`] moves stores from there up to the edges of joins and loops where that is cheaper, and
 //! what it leaves competes with a single store in the coldest block that dominates it all. A phi that is clean, or has no
 //! register, is a memory phi: each edge puts its argument into the phi's slot.
+//!
+//! Two late stores in a loop become one before it:
+//!
+//! ```text
+//!     a = ..                              a = ..; spill a
+//! loop:                               loop:
+//!     branch b1, b2                       branch b1, b2
+//! b1: spill a; call f; ..             b1: call f; ..
+//! b2: spill a; call g; ..             b2: call g; ..
+//! ```
 
 use super::cut::Cut;
 use super::journal::Decision;
 use super::liveness::Liveness;
 use super::ranges::{End, Range, RangeId, Ranges, Start};
-use super::slots::Slots;
 use super::survey::{Origin, Survey};
-use crate::{Block, Function, Span, VReg};
+use crate::{Block, Function, Slot, Span, VReg};
 use chordal_base::{BitSet, Dominators, Table};
 
 /// A store on a critical edge also costs a jump.
@@ -335,11 +344,11 @@ impl Stores {
     }
 
     /// Drops the transfers within one slot.
-    pub fn drop_idle_transfers(&mut self, slots: &Slots, ranges: &Ranges) {
+    pub fn drop_idle_transfers(&mut self, slots: &Table<VReg, Slot>, ranges: &Ranges) {
         for transfer in self.transfers.iter_mut().filter(|transfer| transfer.target != VReg::NONE) {
             let dirty = ranges.all.get(transfer.source).is_some_and(|range| !range.clean);
             let in_memory = !dirty || self.requests[transfer.value].served;
-            if in_memory && slots.of[transfer.value] == slots.of[transfer.target] {
+            if in_memory && slots[transfer.value] == slots[transfer.target] {
                 transfer.target = VReg::NONE;
             }
         }

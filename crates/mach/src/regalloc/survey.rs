@@ -2,6 +2,15 @@
 //!
 //! Points run through the blocks in reverse postorder. A block has two for its entry, and each instruction has two: it
 //! reads at the even one and writes at the odd one.
+//!
+//! So an input that dies and the result can have one register:
+//!
+//! ```text
+//!                         reads   writes
+//! b0:                     0       1
+//!     a = load p          2       3           a holds a register from 3 to 4,
+//!     b = neg a           4       5           and b from 5 on
+//! ```
 
 use super::AllocError;
 use crate::{Anchor, Block, Class, Constraint, Facts, Function, Inst, InstFlags, Machine, Opcode, Operand, RegSet};
@@ -53,7 +62,7 @@ pub(super) struct Definition {
 
 /// Which path an instruction takes through the allocator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(super) enum Handling {
     /// The definition of a value that floats.
     Dropped,
     /// At most one result, which comes first and may be tied, and no other constraint.
@@ -104,7 +113,7 @@ pub(super) struct Survey {
     pub incoming: Groups<Block, Incoming>,
     pub blocks: Table<Block, BlockFacts>,
     pub values: Table<VReg, Definition>,
-    pub shapes: Vec<Shape>,
+    pub handlings: Vec<Handling>,
     pub exposures: Vec<Exposure>,
     pub allocatable: RegSet,
     /// The allocatable registers by class.
@@ -119,8 +128,8 @@ impl Survey {
         function.compute_cfg(&mut self.cfg);
         self.blocks.reset(function.blocks.len(), BlockFacts::default());
         self.values.reset(function.values.len(), Definition::default());
-        self.shapes.clear();
-        self.shapes.resize(function.insts.len(), Shape::Plain);
+        self.handlings.clear();
+        self.handlings.resize(function.insts.len(), Handling::Plain);
         self.exposures.clear();
         self.exposures.reserve(function.insts.len());
         self.point_count = 0;
@@ -198,10 +207,10 @@ impl Survey {
             for result in defining.iter().filter(|operand| operand.is_def()) {
                 self.define(function, result.value, block, index, origin);
             }
-            self.shapes[index as usize] = match plain {
-                true if origin.floats() => Shape::Dropped,
-                true => Shape::Plain,
-                false => Shape::Constrained,
+            self.handlings[index as usize] = match plain {
+                true if origin.floats() => Handling::Dropped,
+                true => Handling::Plain,
+                false => Handling::Constrained,
             };
         }
         let terminator = insts.last().expect("a block ends in a terminator");

@@ -3,6 +3,16 @@
 //! While registers are short, the next instruction is one that frees the most; otherwise it is one whose result has had
 //! time to arrive. The new order is kept only if it exceeds the registers by less than the old one. A compare and its
 //! users move as one unit, and stores keep their order with all that touches memory.
+//!
+//! Three registers before, and two after:
+//!
+//! ```text
+//! a = load p              a = load p
+//! b = load q              b = load q
+//! c = load r              d = add a, b
+//! d = add a, b            c = load r
+//! e = add d, c            e = add d, c
+//! ```
 
 use crate::{Class, Facts, Function, Inst, InstFlags, Machine, SetId, VReg};
 use chordal_base::{Groups, Table};

@@ -1,5 +1,12 @@
 //! Moves the update of a loop's variable down past the last use of the old value. The two can then share a register, and
 //! the back edge needs no copy.
+//!
+//! ```text
+//! loop(i):                loop(i):
+//!     j = add i, 1            store i
+//!     store i                 j = add i, 1
+//!     jump loop(j)            jump loop(j)
+//! ```
 
 use crate::{Block, Facts, Function, Inst, InstFlags, Machine, SetId, VReg};
 

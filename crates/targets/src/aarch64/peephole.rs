@@ -98,7 +98,7 @@ const COMPARISONS: [[Opcode; 3]; 4] = [
 fn fold_comparison(items: &mut [Item], at: usize, compare: &RealInst, &[_, plain, both]: &[Opcode; 3]) {
     let operands = &compare.regs[..2];
     let changes_operand = |inst: &RealInst| operands.iter().any(|&reg| reg != Reg::NONE && writes(inst, reg));
-    let is_twin = |inst: &RealInst| {
+    let is_arithmetic = |inst: &RealInst| {
         (inst.opcode, inst.aux, inst.imm, inst.anchor) == (plain, compare.aux, compare.imm, Anchor::None)
             && inst.regs[1..3] == *operands
             && inst.regs[0] != SP
@@ -106,15 +106,15 @@ fn fold_comparison(items: &mut [Item], at: usize, compare: &RealInst, &[_, plain
     let needs_flags = |inst: &RealInst| facts(inst).intersects(Facts::READS_FLAGS | Facts::WRITES_FLAGS);
     let earlier = run(items, (0..at).rev())
         .take_while(|(_, inst)| !changes_operand(inst) && !needs_flags(inst))
-        .find(|(_, inst)| is_twin(inst));
+        .find(|(_, inst)| is_arithmetic(inst));
     let later = || {
-        let found = run(items, at + 1..items.len()).find(|(_, inst)| is_twin(inst) || changes_operand(inst));
+        let found = run(items, at + 1..items.len()).find(|(_, inst)| is_arithmetic(inst) || changes_operand(inst));
         found.filter(|&(place, inst)| {
-            is_twin(inst) && !run(items, at + 1..place).any(|(_, between)| mentions(between, inst.regs[0]))
+            is_arithmetic(inst) && !run(items, at + 1..place).any(|(_, between)| mentions(between, inst.regs[0]))
         })
     };
-    if let Some((place, &twin)) = earlier.or_else(later) {
-        (items[at.min(place)], items[at.max(place)]) = (Item::Inst(RealInst { opcode: both, ..twin }), HOLE);
+    if let Some((place, &arithmetic)) = earlier.or_else(later) {
+        (items[at.min(place)], items[at.max(place)]) = (Item::Inst(RealInst { opcode: both, ..arithmetic }), HOLE);
     }
 }
 

@@ -1,6 +1,7 @@
 //! From the graph to machine SSA: place the floating nodes, order each block, and select in one backward walk.
 
 mod address;
+mod companions;
 mod constants;
 mod context;
 mod debug;
@@ -12,15 +13,14 @@ mod order;
 mod placement;
 mod slots;
 mod tail_calls;
-mod twins;
 mod walk;
 
 pub use address::Indexed;
+pub use companions::Companion;
 pub use context::Context;
 pub use extensions::{Extensions, usual_extension};
 pub use merge::{MergedLoad, MergedStore, Stored};
 pub(crate) use tail_calls::{final_call, returns_results};
-pub use twins::Twin;
 
 use crate::abi::Assignment;
 use crate::{Backend, ModuleFacts, Selected};
@@ -59,8 +59,8 @@ struct Work {
     /// Each register that is defined after an `asm goto`, with each of its successors and the register's name there.
     versions: Vec<((VReg, Block), VReg)>,
     arrivals: Vec<Operand>,
-    /// Nodes that are to define the result of a later twin as well.
-    twins: Vec<(Value, VReg)>,
+    /// Nodes that are to define the result of a later companion as well.
+    companions: Vec<(Value, VReg)>,
     /// How many of the next stores a later one has done the work of.
     absorbed_stores: usize,
     aliases: Vec<(VReg, VReg)>,
@@ -187,7 +187,7 @@ impl Work {
         self.prefixes.clear();
         self.versions.clear();
         self.arrivals.clear();
-        self.twins.clear();
+        self.companions.clear();
         self.aliases.clear();
         self.selected.clear();
         self.wanted.clear();

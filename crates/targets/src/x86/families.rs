@@ -16,7 +16,7 @@ pub const PLAIN: Traits = Traits::empty();
 
 pub const fn moves() -> Family {
     Family::EMPTY
-        .rr(row("mov", ANY_WIDTH, 0x89, &[Rm(0, Sized), Reg(1, Sized)]).twin(1, Form::Rm))
+        .rr(row("mov", ANY_WIDTH, 0x89, &[Rm(0, Sized), Reg(1, Sized)]).folds(1, Form::Rm))
         .ri(row("mov", ANY_WIDTH, 0xb8, &[Low(0, Sized), Imm(Literal)]))
         .rm(row("mov", ANY_WIDTH, 0x8b, &[Reg(0, Sized), Mem(1)]).loads())
         .mr(row("mov", ANY_WIDTH, 0x89, &[Mem(1), Reg(0, Sized)]).stores())
@@ -34,7 +34,7 @@ pub const fn arithmetic(mnemonic: &'static str, digit: u8, traits: Traits) -> Fa
     let base = digit as u32 * 8;
     let immediate = row(mnemonic, ANY_WIDTH, 0x81, &[Rm(0, Sized), Imm(Short)]).digit(digit);
     Family::EMPTY
-        .rr(row(mnemonic, ANY_WIDTH, base + 1, &[Rm(0, Sized), Reg(2, Sized)]).twin(2, Form::Rm))
+        .rr(row(mnemonic, ANY_WIDTH, base + 1, &[Rm(0, Sized), Reg(2, Sized)]).folds(2, Form::Rm))
         .ri(immediate.accumulator(base as u8 + 5))
         .rm(row(mnemonic, ANY_WIDTH, base + 3, &[Reg(0, Sized), Mem(2)]).loads())
         .mr(row(mnemonic, ANY_WIDTH, base + 1, &[Mem(1), Reg(0, Sized)]).updates())
@@ -46,8 +46,8 @@ pub const fn arithmetic(mnemonic: &'static str, digit: u8, traits: Traits) -> Fa
 pub const fn comparison(registers: Row, immediate: Row, from_memory: u32) -> Family {
     let Row { mnemonic, opcode, .. } = registers;
     Family::EMPTY
-        .rr(registers.twin(1, Form::Rm).twin(0, Form::Mr))
-        .ri(immediate.twin(0, Form::Mi))
+        .rr(registers.folds(1, Form::Rm).folds(0, Form::Mr))
+        .ri(immediate.folds(0, Form::Mi))
         .rm(row(mnemonic, ANY_WIDTH, from_memory, &[Reg(0, Sized), Mem(1)]).loads())
         .mr(row(mnemonic, ANY_WIDTH, opcode, &[Mem(1), Reg(0, Sized)]).loads())
         .mi(immediate.in_memory(0).loads())
@@ -62,7 +62,7 @@ pub const fn unary(mnemonic: &'static str, opcode: u32, digit: u8) -> Family {
 pub const fn multiplication() -> Family {
     let immediate = row("imul", FROM_16, 0x69, &[Reg(0, Sized), Rm(1, Sized), Imm(Short)]).latency(3);
     (row("imul", FROM_16, 0x0faf, &[Reg(0, Sized), Rm(2, Sized)]).latency(3).or_memory().commutes())
-        .ri(immediate.twin(1, Form::Mi))
+        .ri(immediate.folds(1, Form::Mi))
         .mi(immediate.in_memory(1).loads())
         .all(SETS_FLAGS, PLAIN)
 }
@@ -95,7 +95,7 @@ pub const fn double_shift(mnemonic: &'static str, opcode: u32) -> Family {
 }
 
 /// The number of the bit is the operand at position `bit`. With memory, a number in a register reaches beyond the
-/// operand, so the register form has no twin.
+/// operand, so the register form has no memory form.
 pub const fn bit_test(mnemonic: &'static str, digit: u8, bit: u8) -> Family {
     let opcode = 0x0fa3 + (digit as u32 - 4) * 8;
     let constant = row(mnemonic, FROM_16, 0x0fba, &[Rm(0, Sized), Imm(Byte)]).digit(digit);
@@ -210,8 +210,10 @@ pub const fn three_registers(mnemonic: &'static str, prefix: u8, opcode: u8) -> 
 
 /// (result, a, count), where `a` is the one that may be in memory.
 pub const fn counted(mnemonic: &'static str, prefix: u8, opcode: u8) -> Family {
-    (vex(mnemonic, FROM_32, prefix, opcode, &[Reg(0, Sized), Rm(1, Sized), Third(2, Sized)]).twin(1, Form::Rm).family())
-        .rm(vex(mnemonic, FROM_32, prefix, opcode, &[Reg(0, Sized), Mem(2), Third(1, Sized)]).loads())
+    (vex(mnemonic, FROM_32, prefix, opcode, &[Reg(0, Sized), Rm(1, Sized), Third(2, Sized)])
+        .folds(1, Form::Rm)
+        .family())
+    .rm(vex(mnemonic, FROM_32, prefix, opcode, &[Reg(0, Sized), Mem(2), Third(1, Sized)]).loads())
 }
 
 /// (result, input): an operation on the lowest bit that is set.

@@ -116,7 +116,7 @@ fn clear_before_compare(items: &mut [Item], at: usize, extension: &RealInst) -> 
     let Some((compare_at, &compare)) = previous(items, set_at) else { return false };
     let compares = [CMP.rr, CMP.ri, CMP.rm, CMP.mr, CMP.mi, TEST.rr, TEST.ri, TEST.mi, UCOMIS.rr, UCOMIS.rm];
     let applies = (set.opcode, set.regs[0], from) == (SETCC.rr, reg, reg)
-        && (compares.contains(&compare.opcode) || [UCOMIS.rr, UCOMIS.rm].map(vex_twin).contains(&compare.opcode))
+        && (compares.contains(&compare.opcode) || [UCOMIS.rr, UCOMIS.rm].map(vex_form).contains(&compare.opcode))
         && !compare.regs.contains(&reg);
     if applies {
         items[compare_at] = Item::Inst(update(XOR.rr, W32, reg, reg));

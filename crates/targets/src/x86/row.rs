@@ -152,9 +152,9 @@ pub struct Row {
     pub facts: Facts,
     pub latency: u8,
     /// For an input, the form that reads it from memory.
-    pub twins: [Option<(u8, Form)>; 2],
+    pub memory_forms: [Option<(u8, Form)>; 2],
     /// How much such a form reads, if that may be more than its input has.
-    pub twin_bytes: u8,
+    pub memory_bytes: u8,
 }
 
 /// The cycles that a load from the first-level cache takes.
@@ -177,8 +177,8 @@ pub const fn row(mnemonic: &'static str, sizing: Sizing, opcode: u32, list: &[Ar
         traits: Traits::empty(),
         facts: Facts::empty(),
         latency: 1,
-        twins: [None; 2],
-        twin_bytes: 0,
+        memory_forms: [None; 2],
+        memory_bytes: 0,
     }
 }
 
@@ -230,8 +230,8 @@ impl Row {
         self.loads().stores()
     }
 
-    pub const fn twin(mut self, operand: u8, form: Form) -> Row {
-        self.twins[self.twins[0].is_some() as usize] = Some((operand, form));
+    pub const fn folds(mut self, operand: u8, form: Form) -> Row {
+        self.memory_forms[self.memory_forms[0].is_some() as usize] = Some((operand, form));
         self
     }
 
@@ -244,7 +244,7 @@ impl Row {
             }
             at += 1;
         }
-        Row { facts: self.facts.difference(Facts::COMMUTES), twins: [None; 2], accumulator: 0, ..self }
+        Row { facts: self.facts.difference(Facts::COMMUTES), memory_forms: [None; 2], accumulator: 0, ..self }
     }
 
     /// The position of the address's first register, if the row has an address.
@@ -253,20 +253,20 @@ impl Row {
         self.args.iter().find_map(|arg| if let Arg::Mem(at) = arg { Some(usize::from(*at)) } else { None })
     }
 
-    /// The family with this row as its register form, and a twin that reads the `r/m` operand, the last, from memory.
+    /// The family with this row as its register form, and one that reads the `r/m` operand, the last, from memory.
     pub const fn or_memory(self) -> Family {
         let mut at = 0;
         loop {
             if let Arg::Rm(last, _) = self.args[at] {
-                return Family::EMPTY.rr(self.twin(last, Form::Rm)).rm(self.in_memory(last).loads());
+                return Family::EMPTY.rr(self.folds(last, Form::Rm)).rm(self.in_memory(last).loads());
             }
             at += 1;
         }
     }
 
-    /// As [`Row::or_memory`], for a twin that reads a whole aligned vector.
+    /// As [`Row::or_memory`], for a memory form that reads a whole aligned vector.
     pub const fn or_vector(self) -> Family {
-        Row { twin_bytes: 16, ..self }.or_memory()
+        Row { memory_bytes: 16, ..self }.or_memory()
     }
 
     /// The family of just this row.

@@ -12,7 +12,7 @@ use super::row::Immediate::{self, Byte, Full, Half, Short};
 use super::row::Kind::{Exactly, Sized, Word, Xmm};
 use super::row::Sizing::{self, Fixed, Packed, Scalar, Transfer};
 use super::row::{Family, Form, Forms, Row, Traits, bare, pseudo, row};
-use chordal_mach::{Facts, InstFacts, MemoryTwin, Opcode};
+use chordal_mach::{Facts, InstFacts, MemoryForm, Opcode};
 
 macro_rules! table {
     (@name Opcode $name:ident) => { forms(Entry::$name as usize).rr };
@@ -419,7 +419,7 @@ table! {
         .facts(SETS_FLAGS)
         .traits(Traits::ONLY_32);
 
-    // Only inline assembly has these, so they need no VEX twins.
+    // Only inline assembly has these, so they need no VEX forms.
     NOP: Opcode = bare("nop", 0x90);
     PAUSE: Opcode = bare("pause", 0x90).prefix(0xf3);
     LFENCE: Opcode = bare("lfence", 0x0faee8);
@@ -523,13 +523,13 @@ const FLATTENED: ([Row; COUNT], [InstFacts; COUNT]) = {
         if let Some(row) = family.0[form] {
             rows[next] = row;
             facts[next] = InstFacts::new(names[form], row.facts, row.latency);
-            let mut twin = 0;
-            while twin < row.twins.len() {
-                if let Some((operand, form)) = row.twins[twin] {
+            let mut nth = 0;
+            while nth < row.memory_forms.len() {
+                if let Some((operand, form)) = row.memory_forms[nth] {
                     let opcode = family.opcode(STARTS[entry], form);
-                    facts[next].twins[twin] = Some(MemoryTwin { operand, opcode, least_bytes: row.twin_bytes });
+                    facts[next].memory_forms[nth] = Some(MemoryForm { operand, opcode, least_bytes: row.memory_bytes });
                 }
-                twin += 1;
+                nth += 1;
             }
             next += 1;
         }
@@ -538,29 +538,29 @@ const FLATTENED: ([Row; COUNT], [InstFacts; COUNT]) = {
     (rows, facts)
 };
 
-/// For each row that selection uses, the opcode of its VEX twin; and the number of all rows. The twins come last.
-const TWINS: ([Opcode; STARTS[Entry::NOP as usize]], usize) = {
-    let (mut twins, mut count, mut at) = ([Forms::ABSENT; STARTS[Entry::NOP as usize]], COUNT, 0);
-    while at < twins.len() {
+/// For each row that selection uses, the opcode of its VEX form; and the number of all rows. The VEX forms come last.
+const VEX_FORMS: ([Opcode; STARTS[Entry::NOP as usize]], usize) = {
+    let (mut vex_forms, mut count, mut at) = ([Forms::ABSENT; STARTS[Entry::NOP as usize]], COUNT, 0);
+    while at < vex_forms.len() {
         if FLATTENED.0[at].with_vex().is_some() {
-            twins[at] = Opcode::of_row(count);
+            vex_forms[at] = Opcode::of_row(count);
             count += 1;
         }
         at += 1;
     }
-    (twins, count)
+    (vex_forms, count)
 };
 
-const WITH_TWINS: ([Row; TWINS.1], [InstFacts; TWINS.1]) = {
-    let (mut rows, mut facts) = ([FLATTENED.0[0]; TWINS.1], [FLATTENED.1[0]; TWINS.1]);
-    let (written, twins) = (&FLATTENED, &TWINS.0);
+const WITH_VEX: ([Row; VEX_FORMS.1], [InstFacts; VEX_FORMS.1]) = {
+    let (mut rows, mut facts) = ([FLATTENED.0[0]; VEX_FORMS.1], [FLATTENED.1[0]; VEX_FORMS.1]);
+    let (written, vex_forms) = (&FLATTENED, &VEX_FORMS.0);
     let (mut at, mut next) = (0, COUNT);
     while at < COUNT {
         (rows[at], facts[at]) = (written.0[at], written.1[at]);
-        if at < twins.len()
-            && let Some(twin) = rows[at].with_vex()
+        if at < vex_forms.len()
+            && let Some(vex) = rows[at].with_vex()
         {
-            (rows[next], facts[next]) = (twin, facts[at]);
+            (rows[next], facts[next]) = (vex, facts[at]);
             next += 1;
         }
         at += 1;
@@ -568,13 +568,13 @@ const WITH_TWINS: ([Row; TWINS.1], [InstFacts; TWINS.1]) = {
     (rows, facts)
 };
 
-pub static ROWS: [Row; TWINS.1] = WITH_TWINS.0;
-pub static FACTS: [InstFacts; TWINS.1] = WITH_TWINS.1;
+pub static ROWS: [Row; VEX_FORMS.1] = WITH_VEX.0;
+pub static FACTS: [InstFacts; VEX_FORMS.1] = WITH_VEX.1;
 
 /// The opcode that does the same with a VEX prefix, or [`Forms::ABSENT`].
 #[inline]
-pub fn vex_twin(opcode: Opcode) -> Opcode {
-    opcode.row().and_then(|row| TWINS.0.get(row).copied()).unwrap_or(Forms::ABSENT)
+pub fn vex_form(opcode: Opcode) -> Opcode {
+    opcode.row().and_then(|row| VEX_FORMS.0.get(row).copied()).unwrap_or(Forms::ABSENT)
 }
 
 /// The row of an opcode that is not generic.

@@ -1,24 +1,24 @@
 //! The VEX encoding, which gives an instruction a third register.
 //!
-//! Every SSE row that selection uses has a VEX twin with the same operands. Selection and allocation know only the SSE
-//! rows. In a function that may use AVX their results are untied, and expansion changes each to its twin, copies and
+//! Every SSE row that selection uses has a VEX form with the same operands. Selection and allocation know only the SSE
+//! rows. In a function that may use AVX their results are untied, and expansion changes each to that form, copies and
 //! spills included. No instruction writes more than 128 bits, so the upper halves stay clean and need no `vzeroupper`.
 
 use super::modifiers::Width;
 use super::row::Arg::{self, Imm, Mem, Reg, Rm, Third};
 use super::row::Kind::Xmm;
 use super::row::{Forms, Row, Sizing, Traits};
-use super::table::{row_of, vex_twin};
+use super::table::{row_of, vex_form};
 use chordal_mach::{Constraint, Facts, Function, Item, RealInst, Sink};
 
 /// In [`Function::aux`]: SSE instructions are to have VEX prefixes.
 pub const USES_VEX: u32 = 1;
 
-/// Where the twin of a row that [merges](Traits::MERGES) names the register that gives the other lanes.
+/// Where the VEX form of a row that [merges](Traits::MERGES) names the register that gives the other lanes.
 const MERGED: u8 = 5;
 
 impl Row {
-    /// The VEX twin of an SSE row, or `None` for any other.
+    /// The VEX form of an SSE row, or `None` for any other.
     pub(super) const fn with_vex(self) -> Option<Row> {
         const fn is_xmm(arg: Arg) -> bool {
             matches!(arg, Reg(_, Xmm) | Rm(_, Xmm))
@@ -40,7 +40,7 @@ impl Row {
 /// Frees the results of the SSE instructions from their inputs, and marks the function for [`convert`].
 pub(super) fn adopt(function: &mut Function) {
     function.aux |= USES_VEX;
-    for inst in function.insts.iter().filter(|inst| vex_twin(inst.opcode) != Forms::ABSENT) {
+    for inst in function.insts.iter().filter(|inst| vex_form(inst.opcode) != Forms::ABSENT) {
         if let Some(result) = function.operands[inst.operands.range()].first_mut()
             && let Constraint::Tied(_) = result.constraint
         {
@@ -49,11 +49,11 @@ pub(super) fn adopt(function: &mut Function) {
     }
 }
 
-/// Changes the SSE instructions among `items` to their twins. Those of inline assembly stay as they were written.
+/// Changes the SSE instructions among `items` to their VEX forms. Those of inline assembly stay as they were written.
 pub(super) fn convert(items: &mut [Item]) {
     for item in items {
         let Item::Inst(inst) = item else { continue };
-        let opcode = vex_twin(inst.opcode);
+        let opcode = vex_form(inst.opcode);
         if opcode == Forms::ABSENT {
             continue;
         }

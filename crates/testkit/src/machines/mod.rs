@@ -2,7 +2,7 @@
 
 pub mod random;
 
-use chordal_mach::{ClassInfo, Facts, FrameFacts, Function, InstFacts, Machine, MemoryTwin, Opcode, Reg, RegSet};
+use chordal_mach::{ClassInfo, Facts, FrameFacts, Function, InstFacts, Machine, MemoryForm, Opcode, Reg, RegSet};
 
 pub const OP: Opcode = Opcode::of_row(0);
 pub const ADD: Opcode = Opcode::of_row(1);
@@ -14,23 +14,23 @@ pub const SWITCH: Opcode = Opcode::of_row(8);
 pub const RETURN: Opcode = Opcode::of_row(9);
 pub const TEST: Opcode = Opcode::of_row(10);
 
-const fn with_twin(name: &'static str, facts: Facts, operand: u8, row: usize) -> InstFacts {
-    let twin = MemoryTwin { operand, opcode: Opcode::of_row(row), least_bytes: 4 };
-    InstFacts { twins: [Some(twin), None], ..InstFacts::new(name, facts, 1) }
+const fn with_memory_form(name: &'static str, facts: Facts, operand: u8, row: usize) -> InstFacts {
+    let form = MemoryForm { operand, opcode: Opcode::of_row(row), least_bytes: 4 };
+    InstFacts { memory_forms: [Some(form), None], ..InstFacts::new(name, facts, 1) }
 }
 
 static ROWS: [InstFacts; 16] = [
     InstFacts::new("op", Facts::EFFECT, 1),
-    with_twin("add", Facts::COMMUTES.union(Facts::WRITES_FLAGS), 2, 2),
+    with_memory_form("add", Facts::COMMUTES.union(Facts::WRITES_FLAGS), 2, 2),
     InstFacts::new("add_memory", Facts::LOADS.union(Facts::WRITES_FLAGS), 5),
-    with_twin("sub", Facts::WRITES_FLAGS, 2, 4),
+    with_memory_form("sub", Facts::WRITES_FLAGS, 2, 4),
     InstFacts::new("sub_memory", Facts::LOADS.union(Facts::WRITES_FLAGS), 5),
     InstFacts::new("constant", Facts::empty(), 1),
     InstFacts::new("call", Facts::CALL.union(Facts::EFFECT).union(Facts::WRITES_FLAGS), 1),
     InstFacts::new("branch", Facts::BRANCH.union(Facts::READS_FLAGS), 1),
     InstFacts::new("switch", Facts::BARRIER, 1),
     InstFacts::new("return", Facts::BARRIER.union(Facts::LEAVES), 1),
-    with_twin("test", Facts::WRITES_FLAGS, 0, 11),
+    with_memory_form("test", Facts::WRITES_FLAGS, 0, 11),
     InstFacts::new("test_memory", Facts::LOADS.union(Facts::WRITES_FLAGS), 5),
     InstFacts::new("load", Facts::LOADS, 4),
     InstFacts::new("store", Facts::STORES, 1),

@@ -229,8 +229,8 @@ impl Maker<'_> {
             let value = self.known(class).expect("the class has a value");
             operands.push(Operand::input(value).with(self.constraint_around(reg, class)));
         }
-        let has_twin = operands.len() > 2 && written.len() <= 1 && self.rng.bool();
-        self.push(Inst::new(if has_twin { SUB } else { OP }).clobbering(clobber_id), &operands);
+        let has_memory_form = operands.len() > 2 && written.len() <= 1 && self.rng.bool();
+        self.push(Inst::new(if has_memory_form { SUB } else { OP }).clobbering(clobber_id), &operands);
     }
 
     fn constraint_around(&mut self, reg: Reg, class: Class) -> Constraint {

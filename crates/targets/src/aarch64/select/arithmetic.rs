@@ -5,7 +5,7 @@ use super::{Selection, bits_of, inst};
 use crate::aarch64::immediates::{add_immediate, constant_steps};
 use crate::aarch64::shape::{Modifier, Shape, Size};
 use crate::aarch64::table::op;
-use crate::select::Twin;
+use crate::select::Companion;
 use chordal_ir::{Op, Type, Value};
 use chordal_mach::{Inst, Opcode, Operand};
 
@@ -175,13 +175,13 @@ impl Selection<'_, '_> {
             Op::SRem => (op::SDIV, Op::SDiv, true),
             _ => (op::UDIV, Op::UDiv, true),
         };
-        let twin = match self.twin(value, other) {
-            Twin::Deferred => return,
-            Twin::Defines(reg) => Some(reg),
-            Twin::None => None,
+        let companion = match self.companion(value, other) {
+            Companion::Deferred => return,
+            Companion::Defines(reg) => Some(reg),
+            Companion::None => None,
         };
         let (own, shape, inputs) = (Some(self.result(value)), self.shape_for(value), self.inputs(value));
-        let (quotient, remainder) = if is_remainder { (twin, own) } else { (own, twin) };
+        let (quotient, remainder) = if is_remainder { (companion, own) } else { (own, companion) };
         let quotient = quotient.unwrap_or_else(|| self.int_temp());
         self.emit_to(Operand::result(quotient), inst(opcode, shape), &inputs);
         if let Some(remainder) = remainder {

@@ -2,7 +2,7 @@
 
 use super::address::{MOST_SCALE, Memory};
 use super::{Select, Source};
-use crate::select::Twin;
+use crate::select::Companion;
 use crate::x86::modifiers::Aux;
 use crate::x86::regs::{RAX, RDX};
 use crate::x86::table::*;
@@ -92,14 +92,14 @@ impl Select<'_, '_> {
 
     pub(super) fn product(&mut self, value: Value) {
         let node = self.node(value);
-        // Only the unsigned upper half pairs with this, so that a waiting twin always means that one.
-        match self.twin(value, Op::UMulHigh) {
-            Twin::Deferred => return,
-            Twin::Defines(high) => {
+        // Only the unsigned upper half pairs with this, so that a waiting companion always means that one.
+        match self.companion(value, Op::UMulHigh) {
+            Companion::Deferred => return,
+            Companion::Defines(high) => {
                 let low = self.result(value);
                 return self.wide_product(value, low, high);
             }
-            Twin::None => {}
+            Companion::None => {}
         }
         let Some(factor) = self.immediate(node.b()) else { return self.binary(IMUL, value) };
         let (width, result) = (self.register_width(node.ty), self.result(value));
@@ -130,10 +130,10 @@ impl Select<'_, '_> {
 
     pub(super) fn high_product(&mut self, value: Value) {
         let node = self.node(value);
-        let low = match if node.op == Op::UMulHigh { self.twin(value, Op::Mul) } else { Twin::None } {
-            Twin::Deferred => return,
-            Twin::Defines(low) => low,
-            Twin::None => self.temp_for(node.ty),
+        let low = match if node.op == Op::UMulHigh { self.companion(value, Op::Mul) } else { Companion::None } {
+            Companion::Deferred => return,
+            Companion::Defines(low) => low,
+            Companion::None => self.temp_for(node.ty),
         };
         let high = self.result(value);
         self.wide_product(value, low, high);
@@ -160,16 +160,16 @@ impl Select<'_, '_> {
 
     pub(super) fn divide(&mut self, value: Value) {
         let node = self.node(value);
-        let (forms, twin) = match node.op {
+        let (forms, companion) = match node.op {
             Op::SDiv => (DIVIDE_SIGNED, Op::SRem),
             Op::SRem => (DIVIDE_SIGNED, Op::SDiv),
             Op::UDiv => (DIVIDE_UNSIGNED, Op::URem),
             _ => (DIVIDE_UNSIGNED, Op::UDiv),
         };
-        let other = match self.twin(value, twin) {
-            Twin::Deferred => return,
-            Twin::Defines(other) => other,
-            Twin::None => self.temp_for(node.ty),
+        let other = match self.companion(value, companion) {
+            Companion::Deferred => return,
+            Companion::Defines(other) => other,
+            Companion::None => self.temp_for(node.ty),
         };
         let (own, width) = (self.result(value), self.width(node.ty));
         let (quotient, remainder) = if matches!(node.op, Op::SDiv | Op::UDiv) { (own, other) } else { (other, own) };

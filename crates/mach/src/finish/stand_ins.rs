@@ -11,13 +11,13 @@ pub(super) fn find(function: &Function, graph: &Graph, first_tail: Block) -> Vec
         (graph.nodes[block].exit == Exit::Jump).then(|| graph.edges_of(block)[0].to).filter(|&to| to >= first_tail)
     };
     let has_code = |&inst: &u32| makes_code(function, &function.insts[inst as usize]);
-    let mut twins = Vec::new();
+    let mut stand_ins = Vec::new();
     for (block, data) in function.blocks.iter() {
         let tails = std::iter::successors(next_tail(&block), next_tail).map(|tail| &graph.nodes[tail]);
         let kept = tails.flat_map(|tail| {
             (tail.body.start..tail.body.end).chain((tail.exit != Exit::Jump).then_some(tail.terminator))
         });
-        twins.extend(kept.filter(has_code).zip((graph.nodes[block].body.end..data.insts.end).filter(has_code)));
+        stand_ins.extend(kept.filter(has_code).zip((graph.nodes[block].body.end..data.insts.end).filter(has_code)));
     }
-    twins
+    stand_ins
 }
