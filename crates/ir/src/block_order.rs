@@ -25,7 +25,11 @@ impl Function {
         order.iter().zip(0..).for_each(|(&old, new)| numbers[old] = Block(new));
         let renumber = |block: &mut Block| *block = numbers.get(*block).copied().unwrap_or(Block::NONE);
         self.blocks = order.iter().map(|&old| std::mem::take(&mut self.blocks[old])).collect::<Vec<_>>().into();
-        self.blocks.values_mut().iter_mut().flat_map(|block| &mut block.edges).for_each(|edge| renumber(&mut edge.to));
+        self.blocks
+            .values_mut()
+            .iter_mut()
+            .flat_map(|block| &mut block.edges.0)
+            .for_each(|edge| renumber(&mut edge.to));
         self.homes.values_mut().iter_mut().for_each(renumber);
         self.labels.iter_mut().for_each(|(_, block)| renumber(block));
         if let Some(notes) = &mut self.debug {

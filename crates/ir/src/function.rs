@@ -5,7 +5,7 @@
 
 use crate::debug::Notes;
 use crate::{
-    CallSite, Effects, Features, InlineAsm, Location, Node, Op, Risk, Shadows, Signature, Tuning, Type, Value,
+    CallSite, Edges, Effects, Features, InlineAsm, Location, Node, Op, Risk, Shadows, Signature, Tuning, Type, Value,
 };
 use chordal_base::symbol::Handler;
 use chordal_base::{Block, Cfg, SourcePos, Symbol, Table};
@@ -38,30 +38,13 @@ impl SlotInfo {
     }
 }
 
-/// A way out of a block.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Edge {
-    pub to: Block,
-    /// How likely it is, relative to the block's other edges. All zero means unknown.
-    pub weight: u32,
-    /// One operand for each phi of `to`.
-    pub args: Values,
-}
-
-impl Edge {
-    #[inline]
-    pub fn new(to: Block, args: &[Value]) -> Edge {
-        Edge { to, weight: 0, args: Values::from_slice(args) }
-    }
-}
-
 /// A basic block. One that the entry does not reach is ignored, and may be empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct BlockData {
     pub phis: Values,
     /// The other pinned nodes, in the order in which they run.
     pub body: Values,
-    pub edges: SmallVec<[Edge; 2]>,
+    pub edges: Edges,
 }
 
 /// One case of a switch: the selector's bits, zero-extended, and the number of the edge taken.

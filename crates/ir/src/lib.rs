@@ -5,13 +5,14 @@
 //! in the node array, and phis take their operands from the edges that lead to them.
 
 mod access;
-mod appender;
 mod block_order;
 mod build;
 mod builder;
 mod call;
+mod copy;
 pub mod debug;
 mod demote;
+mod edge;
 mod edit;
 #[doc(hidden)]
 pub mod eval;
@@ -41,7 +42,6 @@ mod variables;
 mod verify;
 
 pub use access::{Access, AliasTag, AliasTagInfo, AliasType, AliasTypeInfo, Ordering, RmwOp};
-pub use appender::Appender;
 pub use build::Build;
 pub use builder::Builder;
 pub use call::{
@@ -50,15 +50,18 @@ pub use call::{
 };
 pub use chordal_base::debug::Location;
 pub use chordal_base::{Abi, Arch, Block, Diagnostic, InstructionSet, LongDouble, SourcePos, Symbol, Target, symbol};
+pub use copy::{Offsets, Renaming};
 pub use demote::Demoter;
+pub use edge::{Edge, EdgeAt, Edges};
+pub use edit::Appender;
 pub use flow::Flow;
-pub use function::{Attributes, BlockData, Case, Edge, Function, Inlining, Slot, SlotInfo, Values};
+pub use function::{Attributes, BlockData, Case, Function, Inlining, Slot, SlotInfo, Values};
 pub use interpret::{Interpreter, Stop};
 pub use layout::{DataLayout, Record};
 pub use liveness::Liveness;
 pub use module::{Declaration, Module};
 pub use node::{Flags, Node, SizeQuestion, Value};
-pub use op::Op;
+pub use op::{Op, SideTable};
 pub use predicate::{FloatCond, IntCond};
 pub use processor::{Features, Tuning};
 pub use risk::Risk;

@@ -14,11 +14,29 @@ enum Kind {
     Terminator,
 }
 
+/// A table of a [`Function`](crate::Function), of which a node's aux can name an entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SideTable {
+    Slots,
+    Calls,
+    Asms,
+    Handlers,
+    Switches,
+}
+
+impl SideTable {
+    /// In the order of their numbers.
+    pub const ALL: [SideTable; 5] = [Self::Slots, Self::Calls, Self::Asms, Self::Handlers, Self::Switches];
+}
+
 /// The operand count of an operation whose operands are in the pool.
 const LIST: u8 = u8::MAX;
 
+/// A row is an operation, its name, its operand count and its kind, and `in` the side table that its aux indexes.
 macro_rules! operations {
-    ($($(#[$doc:meta])* $op:ident $name:literal $arity:tt $kind:ident;)*) => {
+    (@table) => { None };
+    (@table $table:ident) => { Some(SideTable::$table) };
+    ($($(#[$doc:meta])* $op:ident $name:literal $arity:tt $kind:ident $(in $table:ident)?;)*) => {
         /// What a node computes. "aux" is [`Node::aux`](crate::Node::aux).
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[repr(u8)]
@@ -30,6 +48,7 @@ macro_rules! operations {
 
         const NAMES: &[&str] = &[$($name,)*];
         const SHAPES: [(u8, Kind); Op::ALL.len()] = [$(($arity, Kind::$kind),)*];
+        const SIDE_TABLES: [Option<SideTable>; Op::ALL.len()] = [$(operations!(@table $($table)?),)*];
     };
 }
 
@@ -47,7 +66,7 @@ operations! {
     /// The address from which the running thread finds its thread-local storage.
     ThreadPointer "thread_pointer" 0 Pure;
     /// The address of the stack slot aux.
-    SlotAddr "slot_addr" 0 Pure;
+    SlotAddr "slot_addr" 0 Pure in Slots;
     /// Parameter number aux. The parameters are the entry block's phis.
     Param "param" 0 Reads;
     /// The value that the edge taken supplies for this position.
@@ -196,9 +215,9 @@ operations! {
     /// (address). Bits 0 and 1 of aux give the locality, and bit 2 is set for a write.
     Prefetch "prefetch" 1 Effect;
     /// The slot aux holds unspecified bytes from here on, and is in use.
-    LifetimeStart "lifetime_start" 0 Effect;
+    LifetimeStart "lifetime_start" 0 Effect in Slots;
     /// The slot aux is not used again before its next `LifetimeStart`.
-    LifetimeEnd "lifetime_end" 0 Effect;
+    LifetimeEnd "lifetime_end" 0 Effect in Slots;
     /// (word size) to the address of new stack space, aligned to aux bytes.
     Alloca "alloca" 1 Effect;
     StackSave "stack_save" 0 Effect;
@@ -211,13 +230,12 @@ operations! {
     /// Of the function aux levels up the stack.
     FrameAddress "frame_address" 0 Reads;
     ReturnAddress "return_address" 0 Reads;
-    /// (callee, arguments..). Aux indexes [`Function::calls`](crate::Function::calls).
-    Call "call" LIST Effect;
-    /// Aux indexes [`Function::asms`](crate::Function::asms).
-    InlineAsm "asm" LIST Effect;
+    /// (callee, arguments..).
+    Call "call" LIST Effect in Calls;
+    /// (inputs..).
+    InlineAsm "asm" LIST Effect in Asms;
     /// To (exception pointer, `i32` selector); first in a block that only unwind edges reach.
-    /// Aux indexes [`Function::handlers`](crate::Function::handlers).
-    LandingPad "landing_pad" 0 Effect;
+    LandingPad "landing_pad" 0 Effect in Handlers;
     /// The `i32` selector that a landing pad gives for the type whose symbol is aux.
     TypeId "type_id" 0 Pure;
     /// Stops in a debugger, and then goes on.
@@ -226,10 +244,10 @@ operations! {
     Jump "jump" 0 Terminator;
     /// (`i1` condition): edge 0 if true, else edge 1.
     Branch "branch" 1 Terminator;
-    /// (integer). Aux indexes [`Function::switches`](crate::Function::switches); edge 0 is the default.
-    Switch "switch" 1 Terminator;
+    /// (integer). Edge 0 is the default.
+    Switch "switch" 1 Terminator in Switches;
     /// (word index): like `Switch`, but the cases are 0, 1, 2 and so on, and the index is one of them.
-    JumpTable "jump_table" 1 Terminator;
+    JumpTable "jump_table" 1 Terminator in Switches;
     /// (address of a label). It has one edge for each label that it may reach.
     IndirectJump "indirect_jump" 1 Terminator;
     /// Directly follows a call or inline assembly. Edge 0 is taken if that ends normally. A call's edge 1 leads to its
@@ -254,6 +272,12 @@ impl Op {
     pub fn arity(self) -> Option<usize> {
         let arity = SHAPES[self as usize].0;
         (arity != LIST).then_some(arity as usize)
+    }
+
+    /// The table that its aux indexes.
+    #[inline]
+    pub fn side_table(self) -> Option<SideTable> {
+        SIDE_TABLES[self as usize]
     }
 
     #[inline]

@@ -7,7 +7,7 @@
 //! first found only below the block that dominates all definitions, and a long climb leaps to the next block that matters.
 
 use crate::frontiers::Frontiers;
-use crate::{Function, Node, Op, Type, Value};
+use crate::{EdgeAt, Function, Node, Op, Type, Value};
 use chordal_base::{Block, Cfg, Dominators, Groups, Table};
 use std::collections::BinaryHeap;
 
@@ -171,7 +171,7 @@ impl SsaSolver {
             for at in 0..self.incoming[join].len() {
                 let (from, edge) = self.incoming[join][at];
                 let arg = self.state(from).on_exit.get().unwrap_or_else(|| self.climb(dominators, function, ty, from));
-                function.blocks[from].edges[edge as usize].args.push(arg);
+                function.arguments_mut(EdgeAt::new(from, edge)).push(arg);
             }
         }
         value

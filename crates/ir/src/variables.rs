@@ -4,7 +4,7 @@
 //! the definition or phi that reaches its block, and the function is rebuilt so that folding sees through it.
 
 use crate::debug::{Binding, Carrier, EntryId};
-use crate::{Build, Builder, Demoter, Edge, Flags, Function, Node, Op, SsaSolver, Sweep, Type, Value, Values};
+use crate::{Build, Builder, Demoter, Flags, Function, Node, Op, SsaSolver, Sweep, Type, Value};
 use chordal_base::{Block, Cfg, Dominators, Groups, SourcePos, Table};
 use hashbrown::HashMap;
 
@@ -139,17 +139,13 @@ impl Variables {
                 if old.homes[value] == block {
                     marks.reach(value, value, &mut builder);
                 }
-                let operands: Values = old.operands(value).iter().map(|&operand| map[operand]).collect();
                 builder.set_position(old.position(value));
-                let new = builder.copy(old, value, &operands);
-                map[value] = new;
-                if old.ty(value) == Type::TUPLE {
-                    old.results(value).zip(builder.function().results(new)).for_each(|(from, to)| map[from] = to);
-                }
+                let new = builder.copy(old, value, map);
+                old.note_copy(map, value, new);
             }
             builder.set_edges(old.blocks[block].edges.iter().map(|edge| {
                 let live = edge.args.iter().zip(&old.blocks[edge.to].phis).filter(|&(_, &phi)| is_live(phi));
-                Edge { args: live.map(|(&arg, _)| map[arg]).collect(), ..*edge }
+                edge.rerouted(edge.to, live.map(|(&arg, _)| map[arg]).collect())
             }));
         }
         let mut function = builder.finish();

@@ -1,27 +1,7 @@
 //! Small edits in place, which leave a function loose.
 
 use crate::analyses::Analyses;
-use chordal_ir::{Block, BlockData, Edge, Effects, Flags, Function, Node, Op, Type, Value, Values};
-
-/// Turns the terminator of `block` into a jump. The node keeps its number, so a tidy function stays tidy.
-pub(crate) fn end_with_jump(function: &mut Function, block: Block, edge: Edge) {
-    let terminator = function.terminator(block);
-    function.nodes[terminator] = Node::new(Op::Jump, Type::VOID, &[], 0).with_flags(Flags::PINNED);
-    function.blocks[block].edges = [Edge { weight: 0, ..edge }].into_iter().collect();
-}
-
-/// Moves the edges of `block`, and its body from position `at` on, to a new block.
-pub(crate) fn split_block(function: &mut Function, block: Block, at: usize) -> Block {
-    let data = &mut function.blocks[block];
-    let rest = BlockData {
-        phis: Values::new(),
-        body: data.body.drain(at..).collect(),
-        edges: std::mem::take(&mut data.edges),
-    };
-    let (last, rest) = (data.body.last().copied(), function.blocks.push(rest));
-    function.debug.iter_mut().for_each(|notes| notes.split(block, last, rest));
-    rest
-}
+use chordal_ir::{Block, EdgeAt, Effects, Function, Op, Value, Values};
 
 /// Whether a node stands for a constant or a fixed address, which costs nothing to have anywhere.
 #[inline]
@@ -40,7 +20,7 @@ pub(crate) fn remove_dead(analyses: &Analyses, function: &mut Function) -> bool 
             if analyses.liveness.has_dead_phi(edge.to) {
                 let live: Values = analyses.liveness.live_arguments(function, edge).map(|(_, arg)| arg).collect();
                 changed |= live.len() != edge.args.len();
-                function.blocks[block].edges[at].args = live;
+                *function.arguments_mut(EdgeAt { from: block, index: at }) = live;
             }
         }
     }

@@ -12,9 +12,9 @@ use crate::analyses::{Analyses, Need};
 use crate::change::Change;
 use crate::context::Context;
 use crate::debug::Bypasses;
-use crate::edit::{end_with_jump, is_literal, remove_dead};
+use crate::edit::{is_literal, remove_dead};
 use chordal_base::{BitSet, Table};
-use chordal_ir::{Block, Edge, Function, Op, Value};
+use chordal_ir::{Block, Function, Op, Value};
 use smallvec::SmallVec;
 
 /// Forwarding copies a block's arguments to each of its edges, which is quadratic in a big switch with many phis.
@@ -45,7 +45,7 @@ impl Forwarder {
         self.bypasses.start(function, &analyses.flow.dominators);
         // Successors first, so that one step passes a whole chain.
         for &block in order.iter().rev() {
-            let is_direct = matches!(function[function.terminator(block)].op, Op::Jump | Op::Branch | Op::Switch);
+            let is_direct = function.has_direct_edges(block);
             if is_direct && function.blocks[block].edges.iter().any(|edge| self.empty.contains(edge.to)) {
                 changed |= self.forward_edges(analyses, context, function, block);
             }
@@ -54,7 +54,7 @@ impl Forwarder {
     }
 
     fn forward_edges(&mut self, analyses: &Analyses, context: &Context, function: &mut Function, block: Block) -> bool {
-        let mut edges = std::mem::take(&mut function.blocks[block].edges);
+        let mut edges = function.remove_edges(block);
         edges.iter().zip(0..).for_each(|(edge, index)| self.edge_to[edge.to] = (block, index));
         // The edge that takes the place of each.
         let mut survivors: SmallVec<[u32; 8]> = (0..edges.len() as u32).collect();
@@ -66,11 +66,7 @@ impl Forwarder {
             }
             let translate =
                 |arg: &Value| passed.phis.iter().position(|phi| phi == arg).map_or(*arg, |at| edge.args[at]);
-            let onward = Edge {
-                to: passed.edges[0].to,
-                weight: edge.weight,
-                args: passed.edges[0].args.iter().map(translate).collect(),
-            };
+            let onward = edge.rerouted(passed.edges[0].to, passed.edges[0].args.iter().map(translate).collect());
             let rival =
                 Some(self.edge_to[onward.to]).filter(|seen| seen.0 == block && edges[seen.1 as usize].to == onward.to);
             if rival.is_some_and(|rival| edges[rival.1 as usize].args != onward.args) || !context.may_rewrite() {
@@ -83,9 +79,9 @@ impl Forwarder {
             self.bypasses.note(function, &analyses.flow.dominators, edges[index].to, onward.to);
             (edges[index], changed) = (onward, true);
         }
-        function.blocks[block].edges = edges;
+        function.set_edges(block, edges);
         if survivors.iter().zip(0..).any(|(&survivor, index)| survivor != index) {
-            join_edges(function, block, &survivors);
+            function.merge_edges(block, &survivors);
         }
         changed
     }
@@ -109,28 +105,4 @@ fn is_empty(analyses: &Analyses, function: &Function, block: Block) -> bool {
             <= MOST_COPIED_ARGUMENTS
         && edge.args.iter().all(is_ready)
         && data.phis.iter().all(is_only_passed)
-}
-
-/// Drops each edge whose survivor is another, and gives that one its weight and its cases.
-fn join_edges(function: &mut Function, block: Block, survivors: &[u32]) {
-    let old = std::mem::take(&mut function.blocks[block].edges);
-    let (mut edges, mut numbers) = (SmallVec::<[Edge; 2]>::new(), vec![None; old.len()]);
-    let mut renumbered = Vec::with_capacity(old.len());
-    for (edge, &survivor) in old.iter().zip(survivors) {
-        let number = *numbers[survivor as usize].get_or_insert_with(|| {
-            edges.push(Edge { weight: 0, ..edge.clone() });
-            edges.len() - 1
-        });
-        edges[number].weight = edges[number].weight.saturating_add(edge.weight);
-        renumbered.push(number as u32);
-    }
-    if edges.len() == 1 {
-        return end_with_jump(function, block, edges.swap_remove(0));
-    }
-    function.blocks[block].edges = edges;
-    let switch = function[function.terminator(block)].aux() as usize;
-    function.switches[switch].retain_mut(|case| {
-        case.edge = renumbered[case.edge as usize];
-        case.edge != 0
-    });
 }

@@ -15,7 +15,7 @@ use crate::change::Change;
 use crate::conditions::Range;
 use crate::context::Context;
 use crate::debug::bypass;
-use crate::edit::{end_with_jump, is_literal};
+use crate::edit::is_literal;
 use chordal_base::Table;
 use chordal_ir::{Appender, Block, Build, Edge, Function, Op, Type, Value};
 use smallvec::SmallVec;
@@ -93,7 +93,7 @@ impl Converter<'_> {
         let args = if_true.args.iter().zip(&if_false.args).map(choose).collect();
         self.entries[if_true.to] -= 1;
         [0, 1].into_iter().for_each(|at| bypass(function, function.blocks[block].edges[at].to, if_true.to));
-        end_with_jump(function, block, Edge { args, ..if_true });
+        function.end_with_jump(block, Edge { args, ..if_true });
         Some(())
     }
 
@@ -154,7 +154,8 @@ impl Converter<'_> {
         {
             return None;
         }
-        let edges = [Edge { weight: 0, ..later[further].clone() }, Edge { weight: 0, ..common.clone() }];
+        // The weights of two branches have no common scale.
+        let edges = [later[further].clone(), common.clone()].map(Edge::without_weight);
         self.entries[common.to] -= 1;
         edges.iter().for_each(|edge| bypass(function, second, edge.to));
         let position = function.position(function.terminator(block));

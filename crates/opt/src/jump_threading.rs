@@ -16,12 +16,11 @@ use crate::change::Change;
 use crate::conditions::{Conditions, Facts, Side};
 use crate::context::Context;
 use crate::duplicate::Duplicator;
-use crate::edit::end_with_jump;
 use crate::inline::weight;
 use crate::simplify::case_edge;
 use chordal_base::{BitSet, Table};
 use chordal_ir::eval::{Bits, eval};
-use chordal_ir::{Block, Function, Op, Value};
+use chordal_ir::{Block, EdgeAt, Function, Op, Value};
 use smallvec::SmallVec;
 
 /// The size of the largest block that is copied, beyond its branch and comparison.
@@ -90,8 +89,8 @@ impl Threader {
                 continue;
             }
             let copy = duplicator.copy(function, block);
-            end_with_jump(function, copy, function.blocks[copy].edges[exit].clone());
-            group.iter().for_each(|each| function.blocks[each.from].edges[each.edge].to = copy);
+            function.keep_only_edge(EdgeAt { from: copy, index: exit });
+            group.iter().for_each(|each| function.redirect_edge(EdgeAt { from: each.from, index: each.edge }, copy));
             copies += 1;
         }
         if copies > 0 {

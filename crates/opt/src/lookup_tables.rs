@@ -84,8 +84,7 @@ fn varies(column: &[Value]) -> bool {
 
 fn rewrite(globals: &mut Globals, function: &mut Function, block: Block, plan: Plan) {
     let (selector, word) = (function[function.terminator(block)].a(), function.word);
-    let old_edges = std::mem::take(&mut function.blocks[block].edges);
-    let weight = old_edges[1..].iter().fold(0, |sum: u32, edge| sum.saturating_add(edge.weight));
+    let old_edges = function.remove_edges(block);
     let (first, position) = (function.nodes.len(), function.position(function.terminator(block)));
     function.blocks[block].body.pop();
     for arm in old_edges.iter().map(|edge| edge.to) {
@@ -100,7 +99,11 @@ fn rewrite(globals: &mut Globals, function: &mut Function, block: Block, plan: P
         if plan.first_case == 0 { selector } else { out.binary_imm(Op::Add, selector, plan.first_case.wrapping_neg()) };
     let last = out.constant(out.ty(index), plan.columns[0].len() as u64 - 1);
     let is_inside = out.icmp(IntCond::Ule, index, last);
-    out.terminate(Op::Branch, &[is_inside], [Edge { weight, ..Edge::new(inside, &[]) }, old_edges[0].clone()]);
+    out.terminate(
+        Op::Branch,
+        &[is_inside],
+        [Edge::merged(&old_edges[1..], inside, Values::new()), old_edges[0].clone()],
+    );
 
     out.block = inside;
     let index = out.resize(word, index, false);

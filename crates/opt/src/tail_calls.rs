@@ -17,7 +17,6 @@ use crate::alias::Usage;
 use crate::analyses::{Analyses, Need};
 use crate::change::Change;
 use crate::context::{Context, is_final};
-use crate::edit::{end_with_jump, split_block};
 use chordal_ir::{Appender, Block, Build, CallSite, Edge, Effects, Function, Op, Passing, Tail, Value, Values};
 
 /// A call after which its block only returns.
@@ -123,7 +122,7 @@ fn end_after(function: &mut Function, block: Block, call: Value) {
 }
 
 fn make_loop(function: &mut Function, calls: &[TailCall], op: Option<Op>) {
-    let header = split_block(function, Block::ENTRY, 0);
+    let header = function.split_block(Block::ENTRY, 0);
     for value in function.nodes.keys().skip(function.params().len()) {
         if function.homes[value] == Block::ENTRY {
             function.homes[value] = header;
@@ -139,7 +138,7 @@ fn make_loop(function: &mut Function, calls: &[TailCall], op: Option<Op>) {
         let mut out = Appender { function, block };
         args.extend(total.map(|(op, total)| combined.map_or(total, |(_, other)| out.binary(op, total, other))));
         end_after(function, block, call);
-        end_with_jump(function, block, Edge::new(header, &args));
+        function.end_with_jump(block, Edge::new(header, &args));
     }
     for block in function.blocks.keys() {
         if let (Some((op, total)), Some(&last)) = (total, function.blocks[block].body.last())

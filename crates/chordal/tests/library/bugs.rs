@@ -24,7 +24,7 @@ fn a_pass_that_panics_is_named_with_its_function() {
         // The first pass that follows the edge indexes out of bounds.
         let mut broken = sound.clone();
         let second = &mut inspect::graphs(&mut broken).functions[1];
-        second.blocks[chordal_ir::Block::ENTRY].edges.push(chordal_ir::Edge::new(chordal_ir::Block(1000), &[]));
+        second.set_edges(chordal_ir::Block::ENTRY, [chordal_ir::Edge::new(chordal_ir::Block(1000), &[])]);
         let Err(Error::Internal { pass, function, .. }) = compiler.compile(broken, Emit::Object) else {
             panic!("a broken module was compiled");
         };

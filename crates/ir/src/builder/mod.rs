@@ -130,21 +130,6 @@ impl Builder {
         value
     }
 
-    /// Adds a node like `value` of `from`, with other operands. The aux word must mean the same here as there.
-    /// The node is not a phi, a parameter or a `Result`.
-    pub fn copy(&mut self, from: &Function, value: Value, operands: &[Value]) -> Value {
-        let mut node = from[value];
-        if node.ty == Type::TUPLE {
-            let results: smallvec::SmallVec<[Type; 4]> = from.results(value).map(|result| from.ty(result)).collect();
-            return self.multi(node.op, &results, operands, node.aux());
-        }
-        if node.op.arity().is_none() {
-            return self.op(node.op, node.ty, node.flags, operands, node.aux());
-        }
-        node.words.iter_mut().zip(operands).for_each(|(word, &operand)| *word = operand);
-        self.node(node)
-    }
-
     /// A vector with `scalar` in each lane, or `scalar` itself if `ty` is no vector.
     pub fn splat(&mut self, ty: Type, scalar: Value) -> Value {
         if !ty.is_vector() {
@@ -184,9 +169,7 @@ impl Builder {
     /// Sets the edges of the current block.
     #[inline]
     pub fn set_edges(&mut self, edges: impl IntoIterator<Item = Edge>) {
-        let own = &mut self.function.blocks[self.current].edges;
-        own.clear();
-        edges.into_iter().for_each(|edge| own.push(edge));
+        self.function.set_edges(self.current, edges);
     }
 
     pub fn jump(&mut self, to: Block, args: &[Value]) {

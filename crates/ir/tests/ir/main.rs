@@ -1,6 +1,9 @@
 //! Tests of the IR through its text form. The rules of the builder are checked with the optimiser's.
 
+mod build;
+mod copy;
 mod debug;
+mod edges;
 mod eval;
 mod interpret;
 mod text;

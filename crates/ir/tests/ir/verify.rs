@@ -1,7 +1,7 @@
 //! The verifier finds each kind of damage to a good function.
 
 use crate::parse;
-use chordal_ir::{Block, Function, Op, Type, Value, Verifier};
+use chordal_ir::{Block, EdgeAt, Function, Op, Type, Value, Verifier};
 
 const GOOD: &str = "func @f(%p: ptr, %c: i1) -> i32 {
     branch %c, left, join(1)
@@ -23,14 +23,14 @@ fn damage_is_found() {
     type Damage = fn(&mut Function);
     let damages: [(Damage, &str); 9] = [
         (|f| (find(f, Op::Return), find(f, Op::Mul)).pipe(|(at, y)| f.operands_mut(at)[0] = y), "does not dominate"),
-        (|f| f.blocks[Block(0)].edges[1].args[0] = find(f, Op::Mul), "does not dominate"),
+        (|f| f.arguments_mut(EdgeAt::new(Block(0), 1))[0] = find(f, Op::Mul), "does not dominate"),
         (|f| find(f, Op::Mul).pipe(|at| f.operands_mut(at)[0] = at), "does not precede"),
         (|f| find(f, Op::Mul).pipe(|at| f.nodes[at].ty = Type::I64), "two integers of one type"),
         (|f| find(f, Op::Mul).pipe(|at| f.nodes[at].op = Op::Store), "takes a ptr"),
         (|f| f.blocks[Block(1)].body.swap(0, 1), "order of their numbers"),
         (|f| f.blocks[Block(1)].body.truncate(2), "terminator"),
-        (|f| f.blocks[Block(1)].edges[0].args.clear(), "takes 1 arguments"),
-        (|f| f.blocks[Block(0)].edges[0] = f.blocks[Block(0)].edges[1].clone(), "two edges"),
+        (|f| f.arguments_mut(EdgeAt::new(Block(1), 0)).clear(), "takes 1 arguments"),
+        (|f| f.set_edges(Block(0), vec![f.blocks[Block(0)].edges[1].clone(); 2]), "two edges"),
     ];
     let module = parse(GOOD);
     for (damage, cause) in damages {

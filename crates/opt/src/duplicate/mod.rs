@@ -11,7 +11,8 @@ use crate::analyses::{Analyses, Need};
 use crate::context::Context;
 use crate::edit::is_literal;
 use chordal_base::{BitSet, Table};
-use chordal_ir::{Block, BlockData, Edge, Function, Op, Schedule, SsaSolver, Value, Values};
+use chordal_ir::{Block, BlockData, Edge, EdgeAt, Function, Op, Renaming, Schedule, SsaSolver, Value};
+use smallvec::SmallVec;
 
 /// Where a value is used.
 #[derive(Clone, Copy)]
@@ -24,7 +25,23 @@ impl User {
     fn set(self, function: &mut Function, block: Block, value: Value) {
         match self {
             User::Operand(user, index) => function.operands_mut(user)[index as usize] = value,
-            User::Argument { edge, index } => function.blocks[block].edges[edge as usize].args[index as usize] = value,
+            User::Argument { edge, index } => function.arguments_mut(EdgeAt::new(block, edge))[index as usize] = value,
+        }
+    }
+}
+
+/// What stands for each value in the latest copy of `block`: its own values have copies, and all others stay.
+struct LatestCopy<'a> {
+    schedule: &'a Schedule,
+    latest: &'a Table<Value, Value>,
+    block: Block,
+}
+
+impl Renaming for LatestCopy<'_> {
+    fn value(&self, old: Value) -> Value {
+        match self.latest.get(old).and_then(|copy| copy.get()) {
+            Some(copy) if self.schedule.block(old) == self.block => copy,
+            _ => old,
         }
     }
 }
@@ -76,40 +93,18 @@ impl Duplicator {
             }
         }
         self.marks.copy(function, (block, new), self.schedule.nodes(block), &self.latest);
-        let edges = function.blocks[block].edges.iter();
-        let edges = edges.map(|edge| Edge {
-            args: edge.args.iter().map(|&arg| self.local(function, arg, block)).collect(),
-            ..*edge
-        });
-        function.blocks[new].edges = edges.collect();
+        let names = self.names_in(block);
+        let edges: SmallVec<[Edge; 2]> = function.blocks[block].edges.iter().map(|edge| names.edge(edge)).collect();
+        function.set_edges(new, edges);
         new
     }
 
-    /// What stands for `value` in the latest copy of `block`.
-    fn local(&self, function: &Function, value: Value, block: Block) -> Value {
-        let is_local =
-            self.latest.get(value).is_some() && self.schedule.block(value) == block && !is_literal(function, value);
-        if is_local { self.latest[value] } else { value }
+    fn names_in(&self, block: Block) -> LatestCopy<'_> {
+        LatestCopy { schedule: &self.schedule, latest: &self.latest, block }
     }
 
     fn copy_node(&mut self, function: &mut Function, value: Value, block: Block, new: Block) {
-        let operands: Values =
-            function.operands(value).iter().map(|&operand| self.local(function, operand, block)).collect();
-        let old = function[value];
-        let mut node = if operands.is_empty() && old.op.arity().is_some() {
-            old
-        } else {
-            function.make_node(old.op, old.ty, &operands, old.aux()).with_flags(old.flags)
-        };
-        if matches!(old.op, Op::Switch | Op::JumpTable) {
-            node.words[2] = Value(function.switches.len() as u32);
-            function.switches.push(function.switches[old.aux() as usize].clone());
-        }
-        let copy = function.append(node, new);
-        function.set_position(copy, function.position(value));
-        if old.is_pinned() {
-            function.blocks[new].body.push(copy);
-        }
+        let copy = function.duplicate_node(value, new, &self.names_in(block));
         self.new_nodes.push((copy, new));
         self.note(value, new, copy);
     }

@@ -5,15 +5,7 @@
 use chordal_base::debug::EntryId;
 use chordal_base::{SourcePos, Table};
 use chordal_ir::debug::{Binding, Mark, Source};
-use chordal_ir::{Block, Function, Location, Op, Slot, Value};
-
-/// Where the callee's nodes, blocks and slots start in the caller.
-#[derive(Clone, Copy)]
-pub(super) struct Start {
-    pub value: Value,
-    pub block: Block,
-    pub slot: Slot,
-}
+use chordal_ir::{Block, Function, Location, Offsets, Op, Renaming, Value};
 
 struct Import<'a> {
     callee: &'a Function,
@@ -26,7 +18,7 @@ struct Import<'a> {
 }
 
 /// Runs once the body of `callee` has been appended for `call`. The caller goes on in the block `rest`.
-pub(super) fn append(function: &mut Function, callee: &Function, call: Value, start: Start, rest: Block) {
+pub(super) fn append(function: &mut Function, callee: &Function, call: Value, start: Offsets, rest: Block) {
     let (at_call, subprogram) = (function.position(call), callee.debug.as_ref().map(|notes| notes.subprogram));
     if let (Some(notes), Some(position)) = (&mut function.debug, at_call.get()) {
         notes.prepend(rest, [Mark { before: Value(0), position, binding: None }]);
@@ -58,7 +50,7 @@ pub(super) fn append(function: &mut Function, callee: &Function, call: Value, st
     if let (Some(notes), Some(_)) = (&callee.debug, site) {
         for (block, marks) in notes.marks.iter() {
             let marks = marks.iter().filter_map(|mark| import.mark(function, mark, start)).collect();
-            *function.debug.as_mut().expect("there is a site").of_mut(Block(start.block.0 + block.0)) = marks;
+            *function.debug.as_mut().expect("there is a site").of_mut(start.block(block)) = marks;
         }
     }
 }
@@ -80,16 +72,16 @@ impl Import<'_> {
     }
 
     /// The copy of a mark, unless no code is left of the inlined call that it belongs to.
-    fn mark(&mut self, function: &mut Function, mark: &Mark, start: Start) -> Option<Mark> {
+    fn mark(&mut self, function: &mut Function, mark: &Mark, start: Offsets) -> Option<Mark> {
         if let Some(caller) = self.callee.locations[mark.position].inlined_at.get() {
             self.copies[caller].get()?;
         }
         let moved = |source| match source {
-            Source::Value(value) => Some(Source::Value(Value(start.value.0 + value.0))),
-            Source::Slot(slot, offset) => Some(Source::Slot(Slot(start.slot.0 + slot.0), offset)),
+            Source::Value(value) => Some(Source::Value(start.value(value))),
+            Source::Slot(slot, offset) => Some(Source::Slot(start.slot(slot), offset)),
         };
         Some(Mark {
-            before: Value(start.value.0 + mark.before.0),
+            before: start.value(mark.before),
             position: self.position(function, mark.position),
             binding: mark.binding.as_ref().map(|it| Binding { variable: it.variable, part: it.part.map(moved) }),
         })

@@ -7,11 +7,10 @@ use super::obstacles::Contents;
 use super::unwind::{self, Exit};
 use super::{Candidate, positions};
 use crate::context::Finished;
-use crate::edit::{end_with_jump, split_block};
 use chordal_base::Table;
 use chordal_ir::{
-    Access, Appender, Block, BlockData, Build, CallSite, Edge, Function, Op, Passing, Risk, SlotInfo, Tail, Type,
-    Value, Values,
+    Access, Appender, Block, Build, Edge, EdgeAt, Function, Op, Passing, Renaming, Risk, SideTable, Slot, SlotInfo,
+    Tail, Type, Value, Values,
 };
 
 #[derive(Default)]
@@ -72,10 +71,11 @@ impl Splicer {
         let catcher = exit.as_ref().and_then(|exit| exit.catcher(function));
         let rest = remove_call(function, call);
 
-        let (first_value, first_block) = (function.nodes.len() as u32, function.blocks.next_key());
-        let start = positions::Start { value: Value(first_value), block: first_block, slot: function.slots.next_key() };
-        let first_handler = function.handlers.len();
-        append_body(function, &callee.function, tail);
+        let start = function.append_body(&callee.function);
+        let (first_block, first_slot) = (start.block, start.slot(Slot(0)));
+        for site in &mut function.calls[start.first(SideTable::Calls)..] {
+            site.tail = tail_within(tail, site.tail);
+        }
         positions::append(function, &callee.function, call, start, rest);
         let new_blocks = first_block.0..function.blocks.len() as u32;
         self.replacements.values_mut().resize(function.nodes.len(), Value::NONE);
@@ -83,10 +83,10 @@ impl Splicer {
 
         let mut out = Appender { function, block };
         for ((&param, info), arg) in callee.function.params().iter().zip(&callee.function.signature.params).zip(args) {
-            self.replacements[Value(first_value + param.0)] = self.pass_argument(&mut out, arg, &info.passing);
+            self.replacements[start.value(param)] = self.pass_argument(&mut out, arg, &info.passing);
         }
-        self.lifetimes.start_unmarked(&mut out, &callee.function, start.slot);
-        catcher.inspect(|&catcher| self.lifetimes.end_at_handler(out.function, start.slot, catcher));
+        self.lifetimes.start_unmarked(&mut out, &callee.function, first_slot);
+        catcher.inspect(|&catcher| self.lifetimes.end_at_handler(out.function, first_slot, catcher));
         let has_alloca = callee.summary.contents.contains(Contents::ALLOCA);
         let saved = has_alloca.then(|| out.pin(Op::StackSave, Type::PTR, &[], 0));
         out.terminate(Op::Jump, &[], [Edge::new(first_block, &[])]);
@@ -102,7 +102,7 @@ impl Splicer {
         for result in function.results(call) {
             self.replacements[result] = function.append_phi(after, function.ty(result));
         }
-        exit.iter().for_each(|exit| exit.extend_handlers(function, first_handler));
+        exit.iter().for_each(|exit| exit.extend_handlers(function, start.first(SideTable::Handlers)));
         for block in new_blocks.map(Block) {
             return_to(function, block, after);
             exit.iter().for_each(|exit| exit.connect(function, block));
@@ -129,10 +129,10 @@ impl Splicer {
 fn remove_call(function: &mut Function, call: Value) -> Block {
     let block = function.homes[call];
     let at = function.blocks[block].body.iter().rposition(|&value| value == call).expect("a call is in its block");
-    let rest = split_block(function, block, at + 1);
+    let rest = function.split_block(block, at + 1);
     function.blocks[block].body.pop();
     if function[function.blocks[rest].body[0]].op == Op::Invoke {
-        end_with_jump(function, rest, function.blocks[rest].edges[0].clone());
+        function.keep_only_edge(EdgeAt::new(rest, 0));
     }
     rest
 }
@@ -142,60 +142,16 @@ fn return_to(function: &mut Function, block: Block, rest: Block) {
     let Some((&last, before)) = function.blocks[block].body.split_last() else { return };
     let is_required = |&call: &Value| function[call].op == Op::Call && function.call_site(call).tail == Tail::Required;
     if function[last].op == Op::Return && !before.last().is_some_and(is_required) {
-        end_with_jump(function, block, Edge::new(rest, function.operands(last)));
+        function.end_with_jump(block, Edge::new(rest, function.operands(last)));
     }
 }
 
-/// Appends the nodes, blocks and side tables of `callee`.
-fn append_body(function: &mut Function, callee: &Function, outer_tail: Tail) {
-    let (values, blocks, pool) =
-        (function.nodes.len() as u32, function.blocks.len() as u32, function.pool.len() as u32);
-    let value = |value: &Value| Value(value.0 + values);
-    let (slots, calls, switches) = (function.slots.len(), function.calls.len(), function.switches.len());
-    let (asms, handlers) = (function.asms.len(), function.handlers.len());
-    function.nodes.values_mut().extend(callee.nodes.values().iter().map(|&node| {
-        let mut node = node;
-        match node.op.arity() {
-            Some(arity) => node.words[..arity].iter_mut().for_each(|operand| *operand = value(operand)),
-            None => node.words[0].0 += pool,
-        }
-        node.words[2].0 += match node.op {
-            Op::SlotAddr | Op::LifetimeStart | Op::LifetimeEnd => slots,
-            Op::Call => calls,
-            Op::Switch | Op::JumpTable => switches,
-            Op::InlineAsm => asms,
-            Op::LandingPad => handlers,
-            _ => 0,
-        } as u32;
-        node
-    }));
-    function.homes.values_mut().extend(callee.homes.values().iter().map(|home| Block(home.0 + blocks)));
-    function.pool.extend(callee.pool.iter().map(value));
-    function.blocks.values_mut().extend(callee.blocks.values().iter().map(|block| {
-        BlockData {
-            phis: block.phis.iter().map(value).collect(),
-            body: block.body.iter().map(value).collect(),
-            edges: block
-                .edges
-                .iter()
-                .map(|edge| Edge {
-                    to: Block(edge.to.0 + blocks),
-                    weight: edge.weight,
-                    args: edge.args.iter().map(value).collect(),
-                })
-                .collect(),
-        }
-    }));
-    function.slots.values_mut().extend(callee.slots.values());
-    // What a call is given may now be in the frame of the function that makes it. Only a chain of required tail calls
-    // rules that out, and it must go on in constant space.
-    let tail = |site: &CallSite| match (outer_tail, site.tail) {
+/// What a call is given may now be in the frame of the function that makes it. Only a chain of required tail calls
+/// rules that out, and it must go on in constant space.
+fn tail_within(outer: Tail, inner: Tail) -> Tail {
+    match (outer, inner) {
         (Tail::Required, Tail::Required) => Tail::Required,
         (Tail::Never, _) | (_, Tail::Never) => Tail::Never,
         _ => Tail::No,
-    };
-    function.calls.extend(callee.calls.iter().map(|site| CallSite { tail: tail(site), ..site.clone() }));
-    function.switches.extend_from_slice(&callee.switches);
-    function.asms.extend_from_slice(&callee.asms);
-    function.handlers.extend_from_slice(&callee.handlers);
+    }
 }

@@ -14,7 +14,6 @@
 //!
 //! A type's selector is the same throughout a function, so `%s` means to the caller what `%t` did.
 
-use crate::edit::{end_with_jump, split_block};
 use chordal_base::Table;
 use chordal_base::symbol::{Clause, Handler};
 use chordal_ir::{Appender, Block, BlockData, Edge, Effects, Function, Node, Op, Type, Value, Values};
@@ -34,7 +33,7 @@ pub(super) fn takes_all(handler: &Handler) -> bool {
 
 /// Leaves a pad with only its `landing_pad` and a jump to the rest, which other jumps can then reach too.
 pub(super) fn split_pad(function: &mut Function, pad: Block, replacements: &mut Table<Value, Value>) {
-    let body = split_block(function, pad, 0);
+    let body = function.split_block(pad, 0);
     let landing = function.blocks[body].body.remove(0);
     function.blocks[body].phis = std::mem::take(&mut function.blocks[pad].phis);
     let BlockData { phis, body: pinned, .. } = &function.blocks[body];
@@ -73,7 +72,8 @@ impl Exit {
     /// `unwind` is the edge of the call.
     pub fn new(function: &Function, unwind: &Edge, is_split: bool) -> Exit {
         let resume = is_split.then(|| Edge::new(function.blocks[unwind.to].edges[0].to, &unwind.args));
-        Exit { unwind: Edge::new(unwind.to, &unwind.args), resume }
+        // How often the whole body throws says nothing of each call in it.
+        Exit { unwind: unwind.clone().without_weight(), resume }
     }
 
     /// The block that every exception reaches, if the function may go on from there.
@@ -119,13 +119,13 @@ impl Exit {
         if let (Op::Resume, Some(resume)) = (function[last].op, &self.resume) {
             let mut edge = resume.clone();
             edge.args.extend_from_slice(function.operands(last));
-            end_with_jump(function, block, edge);
+            function.end_with_jump(block, edge);
         }
         let invoked = if function[last].op == Op::Invoke { 2 } else { 0 };
         for at in (0..function.blocks[block].body.len() - invoked).rev() {
             let call = function.blocks[block].body[at];
             if function[call].op == Op::Call && !function.call_site(call).effects.contains(Effects::NO_UNWIND) {
-                let rest = split_block(function, block, at + 1);
+                let rest = function.split_block(block, at + 1);
                 Appender { function, block }.terminate(Op::Invoke, &[], [Edge::new(rest, &[]), self.unwind.clone()]);
             }
         }

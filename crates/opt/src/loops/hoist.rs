@@ -17,13 +17,13 @@
 //! If only types keep the loop's other stores apart from the place, its loads cannot see them, but they may still land on
 //! it. Then the loads go, and the stores stay where they are.
 
-use super::{EdgeAt, NaturalLoop, Nest};
+use super::{NaturalLoop, Nest, pin_on_edge};
 use crate::alias::{Aliases, Location, Object, is_writer};
 use crate::analyses::{Analyses, Need};
 use crate::change::Change;
 use crate::context::Context;
 use crate::debug::{Residents, delay_store};
-use chordal_ir::{Access, Block, Effects, Function, Node, Op, SlotInfo, Type, Value};
+use chordal_ir::{Access, Block, EdgeAt, Effects, Function, Node, Op, SlotInfo, Type, Value};
 
 /// A loop with more writers than this is left alone, which bounds the alias queries.
 const MOST_WRITERS: usize = 32;
@@ -78,7 +78,7 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     // The new slots come last, since the escape analysis does not know them.
     let residents = if places.is_empty() { Residents::default() } else { Residents::find(function) };
     for (mut hoister, found) in places {
-        if hoister.entry.get(function).to == hoister.shape.header {
+        if function.edge(hoister.entry).to == hoister.shape.header {
             for place in found.iter().filter(|place| place.sinks) {
                 delay_store(function, &aliases, &residents, place.store, hoister.shape.blocks);
             }
@@ -156,7 +156,7 @@ impl<'a> Hoister<'a> {
                 && self.aliases.context.may_rewrite()
             {
                 if function.blocks[self.entry.from].edges.len() > 1 {
-                    self.entry = self.entry.split(function);
+                    self.entry = function.split_edge(self.entry);
                 }
                 let home = std::mem::replace(&mut function.homes[load], self.entry.from);
                 function.blocks[home].body.retain(|other| *other != load);
@@ -172,7 +172,7 @@ impl<'a> Hoister<'a> {
     /// The loop stores to each of these places before it can leave, so a store on each way out adds no race.
     fn find_places(&self, function: &Function) -> Vec<Place> {
         let mut places: Vec<Place> = Vec::new();
-        if self.first_call.is_some() || !self.exits.iter().all(|exit| exit.is_direct(function)) {
+        if self.first_call.is_some() || !self.exits.iter().all(|exit| function.has_direct_edges(exit.from)) {
             return places;
         }
         for (position, &store) in self.pinned.iter().enumerate() {
@@ -220,8 +220,8 @@ impl<'a> Hoister<'a> {
             (function.nodes[other].words[0], function.nodes[other].words[2]) = (inside, Value(plain));
         }
         let copy = |function: &mut Function, edge: &mut EdgeAt, (to, to_access), (from, from_access)| {
-            let value = edge.pin(function, Op::Load, ty, &[from], from_access);
-            edge.pin(function, Op::Store, Type::VOID, &[to, value], to_access);
+            let value = pin_on_edge(function, edge, Op::Load, ty, &[from], from_access);
+            pin_on_edge(function, edge, Op::Store, Type::VOID, &[to, value], to_access);
         };
         copy(function, &mut self.entry, (inside, plain), (address, access.aux()));
         if sinks {

@@ -10,14 +10,13 @@
 //!     branch %more, loop(%next), done
 //! ```
 
-use super::Nest;
 use super::induction::Counted;
 use super::linear::Linear;
+use super::{Nest, pin_on_edge};
 use crate::alias::{ANY_SIZE, Aliases};
 use crate::analyses::{Analyses, Need};
 use crate::change::Change;
 use crate::context::Context;
-use crate::edit::end_with_jump;
 use chordal_base::Table;
 use chordal_ir::{Access, Appender, Build, Effects, Function, Op, Type, Value};
 
@@ -132,7 +131,7 @@ fn replace(
         };
         let trips = out.binary_imm(Op::Add, backedges, 1);
         let length = out.binary_imm(Op::Mul, trips, bytes);
-        entry.pin(out.function, op, Type::VOID, &[to, source, length], Access::aligned(1).aux());
+        pin_on_edge(out.function, &mut entry, op, Type::VOID, &[to, source, length], Access::aligned(1).aux());
     }
     for variable in &counted.variables {
         let (ty, is_pointer) = (out.ty(variable.step), out.ty(variable.phi) == Type::PTR);
@@ -143,6 +142,6 @@ fn replace(
     }
     let body = &mut function.blocks[header].body;
     body.drain(..body.len() - 1);
-    end_with_jump(function, header, function.blocks[header].edges[1 - counted.latch.index].clone());
+    function.end_with_jump(header, function.blocks[header].edges[1 - counted.latch.index].clone());
     Some(())
 }

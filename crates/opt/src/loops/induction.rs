@@ -1,7 +1,7 @@
 //! Induction variables, and the number of trips that they give a loop.
 
-use super::{EdgeAt, NaturalLoop};
-use chordal_ir::{Block, Build, Flags, Function, IntCond, Node, Op, Type, Value};
+use super::NaturalLoop;
+use chordal_ir::{Block, Build, EdgeAt, Flags, Function, IntCond, Node, Op, Type, Value};
 use smallvec::SmallVec;
 
 /// A phi of the header that changes by the same amount on every trip.
@@ -35,7 +35,7 @@ pub(super) struct Counted<'a> {
 impl<'a> Counted<'a> {
     pub fn of(shape: NaturalLoop<'a>, function: &Function) -> Option<Counted<'a>> {
         let (entry, latch) = (shape.entry(function)?, shape.latch(function)?);
-        let arguments = entry.get(function).args.iter().zip(&latch.get(function).args);
+        let arguments = function.edge(entry).args.iter().zip(&function.edge(latch).args);
         let induction = |(&phi, (&start, &next)): (&Value, (&Value, &Value))| {
             let node = &function[next];
             let fits = node.ty == Type::PTR || (node.ty.is_int() && node.ty.int_bits() <= function.word.int_bits());
@@ -60,8 +60,8 @@ impl<'a> Counted<'a> {
         let phi = function.append_phi(self.shape.header, ty);
         let op = if ty.is_int() { Op::Add } else { Op::PtrAdd };
         let next = function.append(Node::new(op, ty, &[phi, step], 0), home);
-        self.entry.get_mut(function).args.push(start);
-        self.latch.get_mut(function).args.push(next);
+        function.arguments_mut(self.entry).push(start);
+        function.arguments_mut(self.latch).push(next);
         (phi, next)
     }
 

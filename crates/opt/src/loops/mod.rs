@@ -17,7 +17,7 @@ use crate::analyses::{Analyses, Need};
 use crate::context::Context;
 use crate::edit::is_literal;
 use chordal_base::{Groups, Loop};
-use chordal_ir::{Appender, Block, BlockData, Edge, Flow, Function, Op, Type, Value};
+use chordal_ir::{Appender, Block, EdgeAt, Flow, Function, Op, Type, Value};
 
 /// A loop with more levels than this inside it is left alone, which bounds the work on deep nests.
 const MOST_LEVELS: usize = 4;
@@ -34,47 +34,16 @@ struct NaturalLoop<'a> {
     blocks: &'a [Block],
 }
 
-/// An edge, by its source and its position there.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct EdgeAt {
-    from: Block,
-    index: usize,
-}
-
-impl EdgeAt {
-    fn get(self, function: &Function) -> &Edge {
-        &function.blocks[self.from].edges[self.index]
+/// Adds a pinned node that runs exactly when an edge is taken, splitting the edge if it has to.
+fn pin_on_edge(function: &mut Function, at: &mut EdgeAt, op: Op, ty: Type, operands: &[Value], aux: u32) -> Value {
+    if function.blocks[at.from].edges.len() > 1 {
+        *at = function.split_edge(*at);
     }
-
-    fn get_mut(self, function: &mut Function) -> &mut Edge {
-        &mut function.blocks[self.from].edges[self.index]
-    }
-
-    /// Whether it may be led elsewhere, unlike the edges to labels and landing pads.
-    fn is_direct(self, function: &Function) -> bool {
-        matches!(function[function.terminator(self.from)].op, Op::Jump | Op::Branch | Op::Switch)
-    }
-
-    /// Puts an empty block on a direct edge, and gives that block's edge.
-    fn split(self, function: &mut Function) -> EdgeAt {
-        let block = function.blocks.push(BlockData::default());
-        let weight = self.get(function).weight;
-        let onward = std::mem::replace(self.get_mut(function), Edge { weight, ..Edge::new(block, &[]) });
-        Appender { function, block }.terminate(Op::Jump, &[], [Edge { weight: 0, ..onward }]);
-        EdgeAt { from: block, index: 0 }
-    }
-
-    /// Adds a pinned node that runs exactly when the edge is taken, splitting the edge if it has to.
-    fn pin(&mut self, function: &mut Function, op: Op, ty: Type, operands: &[Value], aux: u32) -> Value {
-        if function.blocks[self.from].edges.len() > 1 {
-            *self = self.split(function);
-        }
-        let value = Appender { function, block: self.from }.pin(op, ty, operands, aux);
-        let body = &mut function.blocks[self.from].body;
-        let last = body.len() - 1;
-        body.swap(last - 1, last);
-        value
-    }
+    let value = Appender { function, block: at.from }.pin(op, ty, operands, aux);
+    let body = &mut function.blocks[at.from].body;
+    let last = body.len() - 1;
+    body.swap(last - 1, last);
+    value
 }
 
 /// The blocks of each loop of a function.
@@ -135,7 +104,7 @@ impl<'a> NaturalLoop<'a> {
         let sources = self.flow.cfg.predecessors(self.header).iter().filter(|&&from| self.contains(from) == inside);
         let find = |&from: &Block| {
             let index = function.blocks[from].edges.iter().position(|edge| edge.to == self.header)?;
-            Some(EdgeAt { from, index }).filter(|edge| edge.is_direct(function))
+            Some(EdgeAt { from, index }).filter(|edge| function.has_direct_edges(edge.from))
         };
         sources.map(find).collect()
     }

@@ -15,14 +15,13 @@
 //! which therefore stays the only way out.
 
 use super::induction::Counted;
-use super::{EdgeAt, NaturalLoop, Nest, can_repeat};
+use super::{NaturalLoop, Nest, can_repeat};
 use crate::analyses::Analyses;
 use crate::change::Change;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
-use crate::edit::end_with_jump;
 use crate::inline::weight;
-use chordal_ir::{Appender, Attributes, Block, BlockData, Build, Edge, Function, IntCond, Op, Value};
+use chordal_ir::{Appender, Attributes, Block, Build, Edge, EdgeAt, Function, IntCond, Op, Value};
 
 /// The size of the new loop's body. Past it, the test and the steps are too small a part to matter.
 const LARGEST_BODY: u32 = 48;
@@ -76,8 +75,9 @@ fn add_loop(
 ) {
     let blocks: Vec<_> = (0..copies).map(|_| duplicator.copy(function, latch.from)).collect();
     for pair in blocks.windows(2) {
-        let onward = Edge { to: pair[1], ..function.blocks[pair[0]].edges[latch.index].clone() };
-        end_with_jump(function, pair[0], onward);
+        let onward = EdgeAt { from: pair[0], index: latch.index };
+        function.redirect_edge(onward, pair[1]);
+        function.keep_only_edge(onward);
     }
     let (first, last) = (blocks[0], blocks[blocks.len() - 1]);
     let left = function.append_phi(first, function.word);
@@ -86,15 +86,14 @@ fn add_loop(
     function.blocks[last].body.pop();
     repeat_or_go_on(function, last, first, fewer, back);
 
-    let guard = function.blocks.push(BlockData::default());
-    let weight = entry.get(function).weight;
-    let inward = std::mem::replace(entry.get_mut(function), Edge { weight, ..Edge::new(guard, &[]) });
+    let (guard, inward) = function.open_edge(entry);
     repeat_or_go_on(function, guard, first, rounds, inward);
 }
 
 /// Ends `block` by going to `first` if any `rounds` are left, and otherwise along `edge` to the original loop.
 fn repeat_or_go_on(function: &mut Function, block: Block, first: Block, rounds: Value, edge: Edge) {
-    let onward = Edge { weight: 0, ..edge };
+    // The odds of one trip say little about those of a round.
+    let onward = edge.without_weight();
     let mut again = Edge { to: first, ..onward.clone() };
     again.args.push(rounds);
     let mut out = Appender { function, block };

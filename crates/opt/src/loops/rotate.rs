@@ -12,13 +12,13 @@
 //!
 //! Each trip saves a jump, and the body is known to run once the loop is entered, which hoisting needs.
 
-use super::{EdgeAt, NaturalLoop, Nest};
+use super::{NaturalLoop, Nest};
 use crate::analyses::Analyses;
 use crate::change::Change;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
 use crate::inline::weight;
-use chordal_ir::{Function, Op};
+use chordal_ir::{EdgeAt, Function, Op};
 
 /// The size of the largest test that is copied.
 const LARGEST_TEST: u32 = 16;
@@ -57,14 +57,11 @@ pub(crate) fn run(
     for (shape, stays, entries) in rotations {
         // The body's first block becomes the header, and must not be another loop's as well.
         if analyses.flow.cfg.predecessors(analyses.flow.cfg.successors(shape.header)[stays.index]).len() > 1 {
-            stays.split(function);
+            function.split_edge(stays);
         }
         let guard = duplicator.copy(function, shape.header);
-        entries.iter().for_each(|entry| entry.get_mut(function).to = guard);
-        let edges = &mut function.blocks[guard].edges;
-        if edges.iter().all(|edge| edge.weight == 0) {
-            (edges[stays.index].weight, edges[1 - stays.index].weight) = (GUARD_ODDS, 1);
-        }
+        entries.iter().for_each(|&entry| function.redirect_edge(entry, guard));
+        function.guess_weights(guard, &if stays.index == 0 { [GUARD_ODDS, 1] } else { [1, GUARD_ODDS] });
     }
     duplicator.repair(analyses, context, function);
     Change::Graph

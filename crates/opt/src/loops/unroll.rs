@@ -13,13 +13,13 @@
 //! finds that nothing reaches the loop itself any more.
 
 use super::induction::Counted;
-use super::{EdgeAt, Nest, can_repeat};
+use super::{Nest, can_repeat};
 use crate::analyses::Analyses;
 use crate::change::Change;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
 use crate::inline::weight;
-use chordal_ir::{Attributes, Block, Function};
+use chordal_ir::{Attributes, Block, EdgeAt, Function};
 
 const MOST_TRIPS: u32 = 32;
 /// The size of all copies of one loop together.
@@ -79,14 +79,15 @@ fn peel(duplicator: &mut Duplicator, function: &mut Function, blocks: &[Block], 
     let copies: Vec<_> = blocks.iter().map(|&block| duplicator.copy(function, block)).collect();
     let mut onward = entry;
     for &from in &copies {
-        for (index, edge) in function.blocks[from].edges.iter_mut().enumerate() {
-            match blocks.iter().position(|&block| block == edge.to) {
-                Some(0) => onward = EdgeAt { from, index },
-                Some(at) => edge.to = copies[at],
+        for index in 0..function.blocks[from].edges.len() {
+            let edge = EdgeAt { from, index };
+            match blocks.iter().position(|&block| block == function.edge(edge).to) {
+                Some(0) => onward = edge,
+                Some(at) => function.redirect_edge(edge, copies[at]),
                 None => {}
             }
         }
     }
-    entry.get_mut(function).to = copies[0];
+    function.redirect_edge(entry, copies[0]);
     onward
 }

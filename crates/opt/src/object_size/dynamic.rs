@@ -2,7 +2,7 @@
 
 use super::objects::{Object, Origin, Origins};
 use super::{MOST_POINTERS, choices, incoming};
-use chordal_ir::{Appender, Build, Function, IntCond, Op, Value};
+use chordal_ir::{Appender, Build, EdgeAt, Function, IntCond, Op, Value};
 use hashbrown::{HashMap, HashSet};
 
 #[derive(Clone, Copy)]
@@ -63,11 +63,12 @@ impl Expressions {
         let [size, offset] = [(); 2].map(|()| function.append_phi(block, function.word));
         self.places.insert(phi, Place { size, offset });
         for (from, edge) in incoming(origins.cfg, block) {
-            function.blocks[from].edges[edge].args.extend([size, offset]);
+            function.arguments_mut(EdgeAt { from, index: edge }).extend([size, offset]);
         }
         for ((from, edge), choice) in incoming(origins.cfg, block).zip(choices) {
             let place = self.place(origins, function, choice);
-            function.blocks[from].edges[edge].args[position..][..2].copy_from_slice(&[place.size, place.offset]);
+            function.arguments_mut(EdgeAt { from, index: edge })[position..][..2]
+                .copy_from_slice(&[place.size, place.offset]);
         }
         Place { size, offset }
     }

@@ -8,7 +8,7 @@ use super::memory::MemoryState;
 use super::{REMOVABLE, Walk};
 use crate::conditions::Facts;
 use crate::edit::is_literal;
-use chordal_ir::{Block, Build, Case, Edge, Effects, IntCond, Op, Value, Values};
+use chordal_ir::{Block, Build, Case, Edge, EdgeAt, Effects, IntCond, Op, Value, Values};
 use smallvec::SmallVec;
 
 /// Phis of one block are compared in pairs if there are no more than this.
@@ -35,6 +35,12 @@ pub(super) struct Arrival {
     pub state: MemoryState,
     facts: Facts,
     earlier: u32,
+}
+
+impl Arrival {
+    pub fn at(&self) -> EdgeAt {
+        EdgeAt::new(self.from, self.edge)
+    }
 }
 
 impl Walk<'_> {
@@ -80,25 +86,25 @@ impl Walk<'_> {
         true
     }
 
-    pub(super) fn edge_mut(&mut self, arrival: &Arrival) -> &mut Edge {
-        &mut self.new.builder.function_mut().blocks[arrival.from].edges[arrival.edge as usize]
+    pub(super) fn arguments_mut(&mut self, arrival: &Arrival) -> &mut Values {
+        self.new.builder.function_mut().arguments_mut(arrival.at())
     }
 
     pub(super) fn argument(&self, arrival: &Arrival, index: usize) -> Value {
-        self.new.function().blocks[arrival.from].edges[arrival.edge as usize].args[index]
+        self.new.function().edge(arrival.at()).args[index]
     }
 
     fn continue_from(&mut self, arrival: Arrival, phis: &[Value], has_label: bool) {
-        let args = std::mem::take(&mut self.edge_mut(&arrival).args);
+        let args = std::mem::take(self.arguments_mut(&arrival));
         phis.iter().zip(args).for_each(|(&phi, arg)| self.record(phi, arg));
         let function = self.new.builder.function_mut();
         if function[function.terminator(arrival.from)].op == Op::Jump && !has_label {
             function.blocks[arrival.from].body.pop();
-            function.blocks[arrival.from].edges.clear();
+            function.set_edges(arrival.from, []);
             self.new.builder.switch_to(arrival.from);
         } else {
             let new = self.new.builder.add_block();
-            self.edge_mut(&arrival).to = new;
+            self.new.builder.function_mut().redirect_edge(arrival.at(), new);
             self.new.builder.switch_to(new);
         }
     }
@@ -133,10 +139,10 @@ impl Walk<'_> {
             self.record(phi, value);
         }
         for arrival in arrivals {
-            let edge = self.edge_mut(arrival);
-            edge.to = new;
+            self.new.builder.function_mut().redirect_edge(arrival.at(), new);
             if kept.len() != phis.len() {
-                edge.args = kept.iter().map(|each| edge.args[each.0]).collect();
+                let args = self.arguments_mut(arrival);
+                *args = kept.iter().map(|each| args[each.0]).collect();
             }
         }
     }
@@ -193,9 +199,8 @@ impl Walk<'_> {
         let mut edges = SmallVec::<[Edge; 2]>::new();
         taken.iter().for_each(|edge| edges.push(self.edge(edge, op != Op::Jump)));
         self.new.builder.set_position(old.position(terminator));
-        self.new.builder.terminate(op, &operands, aux, []);
+        self.new.builder.terminate(op, &operands, aux, edges);
         let from = self.new.builder.current_block();
-        self.new.builder.function_mut().blocks[from].edges = edges;
         for (index, edge) in taken.iter().enumerate() {
             let tables = &mut *self.tables;
             if tables.entrances[edge.to].new == Block::NONE {
@@ -215,7 +220,8 @@ impl Walk<'_> {
                 args.push(self.value(arg));
             }
         }
-        Edge { to, weight: if keeps_weight { edge.weight } else { 0 }, args }
+        let new = edge.rerouted(to, args);
+        if keeps_weight { new } else { new.without_weight() }
     }
 
     /// The one edge that a terminator can take, if it has become clear.

@@ -19,7 +19,7 @@ use super::control::Arrival;
 use crate::alias::{ANY_SIZE, Location, Object, is_writer};
 use crate::reinterpret::{Reinterpret, is_reinterpretable};
 use chordal_base::{Loop, Table};
-use chordal_ir::{Access, Appender, Block, Build, Edge, Node, Op, Type, Value, Values};
+use chordal_ir::{Access, Appender, Block, Build, Node, Op, Type, Value, Values};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -254,9 +254,7 @@ impl Walk<'_> {
             }
             let value = self.search(arrival.state, wanted, depth + 1, None);
             if value.is_none() {
-                let function = self.new.function();
-                let is_splittable =
-                    matches!(function[function.terminator(arrival.from)].op, Op::Jump | Op::Branch | Op::Switch);
+                let is_splittable = self.new.function().has_direct_edges(arrival.from);
                 lacking = Some((at, values.len(), movable.take().filter(|_| is_splittable)?));
             }
             values.push(value.unwrap_or_default());
@@ -277,7 +275,7 @@ impl Walk<'_> {
         let merged = self.new.builder.add_phi(block, wanted.ty);
         for (at, value) in arrivals.zip(values) {
             let arrival = self.tables.memory.arrivals[at as usize];
-            self.edge_mut(&arrival).args.push(value);
+            self.arguments_mut(&arrival).push(value);
         }
         Some(merged)
     }
@@ -286,18 +284,17 @@ impl Walk<'_> {
     fn load_on_edge(&mut self, at: usize, load: Node) -> Value {
         let arrival = &mut self.tables.memory.arrivals[at];
         let function = self.new.builder.function_mut();
-        let edge = function.blocks[arrival.from].edges[arrival.edge as usize].clone();
-        if function[function.terminator(arrival.from)].op == Op::Jump {
+        let onward = if function[function.terminator(arrival.from)].op == Op::Jump {
             function.blocks[arrival.from].body.pop();
+            function.edge(arrival.at()).clone()
         } else {
-            let between = function.blocks.push(Default::default());
-            function.blocks[arrival.from].edges[arrival.edge as usize] =
-                Edge { to: between, weight: edge.weight, args: Values::new() };
+            let (between, onward) = function.open_edge(arrival.at());
             (arrival.from, arrival.edge) = (between, 0);
-        }
+            onward
+        };
         let mut out = Appender { function, block: arrival.from };
         let value = out.pin(Op::Load, load.ty, &[load.a()], load.aux());
-        out.terminate(Op::Jump, &[], [Edge { weight: 0, ..edge }]);
+        out.terminate(Op::Jump, &[], [onward]);
         value
     }
 

@@ -27,7 +27,7 @@ use crate::reinterpret::Reinterpret;
 use crate::rules::{Rewriter, ValueFacts};
 use chordal_base::{Groups, Table};
 use chordal_ir::debug::Carrier;
-use chordal_ir::{Access, Block, Build, Builder, CallSite, Effects, Function, Op, Tail, Type, Value};
+use chordal_ir::{Access, Block, Build, Builder, CallSite, Effects, Function, Op, Renaming, Tail, Type, Value};
 pub(crate) use control::case_edge;
 use control::{Arrival, Entrance};
 use memory::{Memory, MemoryState};
@@ -190,23 +190,18 @@ impl Walk<'_> {
     #[inline]
     fn copy_floating(&mut self, value: Value) -> Value {
         let (old, map) = (self.old, &self.tables.map);
-        let mut node = old[value];
         self.new.builder.set_position(old.position(value));
-        let Some(arity) = node.op.arity() else {
-            let operands: SmallVec<[Value; 8]> = old.operands(value).iter().map(|&operand| map[operand]).collect();
-            return self.new.builder.copy(old, value, &operands);
-        };
-        node.words[..arity].iter_mut().for_each(|operand| *operand = map[*operand]);
-        self.new.node(node)
+        // No rule is about a node with a list of operands.
+        if old[value].op.arity().is_none() {
+            return self.new.builder.copy(old, value, map);
+        }
+        self.new.node(map.node(old[value]))
     }
 
     #[inline]
     fn record(&mut self, old: Value, new: Value) {
-        self.tables.map[old] = new;
+        self.old.note_copy(&mut self.tables.map, old, new);
         self.new.add_uses(new, self.analyses.liveness.use_count(self.old, old));
-        if self.old.ty(old) == Type::TUPLE {
-            self.old.results(old).zip(new.0 + 1..).for_each(|(result, new)| self.tables.map[result] = Value(new));
-        }
     }
 
     fn pinned(&mut self, value: Value) -> Flow {
@@ -224,11 +219,9 @@ impl Walk<'_> {
             Op::LifetimeStart | Op::LifetimeEnd if self.analyses.escapes.of_slot(node.slot()) == Usage::empty() => None,
             Op::Call => return self.call(value, &mut operands),
             Op::Freeze => Some(self.new.builder.unary(Op::Freeze, operands[0])),
-            op if op.is_division() => {
-                Some(self.new.node(chordal_ir::Node { words: [operands[0], operands[1], Value(0)], ..node }))
-            }
+            op if op.is_division() => Some(self.new.node(self.tables.map.node(node))),
             _ => {
-                let new = self.new.builder.copy(old, value, &operands);
+                let new = self.new.builder.copy(old, value, &self.tables.map);
                 self.note_effect(new);
                 Some(new)
             }

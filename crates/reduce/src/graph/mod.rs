@@ -4,7 +4,9 @@ mod rebuild;
 
 use crate::{Sites, Step};
 use chordal_base::symbol::{Data, Linkage, SymbolKind};
-use chordal_ir::{Attributes, Block, Declaration, Effects, Function, Module, Op, Symbol, Type, Value, Verifier, text};
+use chordal_ir::{
+    Attributes, Block, Declaration, Edge, Effects, Function, Module, Op, Symbol, Type, Value, Verifier, text,
+};
 use rebuild::{Edits, Ending, Substitute};
 
 pub(crate) const STEPS: &[Step] = &[
@@ -105,7 +107,10 @@ fn strip(module: &mut Module, chosen: &[bool]) {
         (function.features, function.tuning) = Default::default();
         function.positions.clear();
         function.strip_debug();
-        function.blocks.values_mut().iter_mut().flat_map(|block| &mut block.edges).for_each(|edge| edge.weight = 0);
+        for block in function.blocks.keys() {
+            let edges = function.remove_edges(block);
+            function.set_edges(block, edges.into_iter().map(Edge::without_weight));
+        }
     }
     module.descriptions.take_if(|_| module.functions.iter().all(|function| function.debug.is_none()));
 }

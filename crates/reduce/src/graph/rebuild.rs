@@ -5,7 +5,8 @@
 
 use chordal_base::{Cfg, Table};
 use chordal_ir::{
-    Block, Build, Builder, Edge, Function, Node, Op, Param, Passing, Signature, Slot, Sweep, Type, Value, Values,
+    Block, Build, Builder, Edge, EdgeAt, Flags, Function, Op, Param, Passing, Renaming, SideTable, Signature, Slot,
+    Sweep, Type, Value, Values,
 };
 use hashbrown::HashMap;
 use std::sync::Arc;
@@ -66,21 +67,21 @@ fn with_endings(function: &Function, edits: &Edits) -> Function {
     let mut function = function.clone();
     for block in function.blocks.keys() {
         let Some(&ending) = edits.endings.get(&block) else { continue };
-        let (terminator, start) = (function.terminator(block), Value(function.pool.len() as u32));
-        let edges = std::mem::take(&mut function.blocks[block].edges);
-        let (op, words) = match ending {
-            Ending::Take(edge) => {
-                function.blocks[block].edges.push(Edge { weight: 0, ..edges[edge].clone() });
-                (Op::Jump, [Value(0); 3])
+        let returned = match ending {
+            Ending::Take(index) => {
+                function.keep_only_edge(EdgeAt { from: block, index });
+                continue;
             }
             Ending::ReturnValue(value) if !edits.keeps_signature => {
-                function.pool.push(value);
                 Arc::make_mut(&mut function.signature).results = [function.ty(value).into()].into_iter().collect();
-                (Op::Return, [start, Value(1), Value(0)])
+                Some(value)
             }
-            Ending::Return | Ending::ReturnValue(_) => (Op::Return, [start, Value(0), Value(0)]),
+            Ending::Return | Ending::ReturnValue(_) => None,
         };
-        function.nodes[terminator] = Node { op, words, ..function[terminator] };
+        let (terminator, node) =
+            (function.terminator(block), function.make_node(Op::Return, Type::VOID, returned.as_slice(), 0));
+        function.nodes[terminator] = node.with_flags(Flags::PINNED);
+        function.remove_edges(block);
     }
     function
 }
@@ -180,7 +181,7 @@ impl Copy<'_> {
                 args.push(self.values[arg]);
             }
         }
-        Edge { to, args, weight: edge.weight }
+        edge.rerouted(to, args)
     }
 
     /// Gives `value` its substitute, if it has one.
@@ -191,7 +192,7 @@ impl Copy<'_> {
             Some(&Substitute::Constant(bits)) => {
                 self.old
                     .results(value)
-                    .for_each(|result| self.values[result] = self.constant(self.old.ty(result), bits));
+                    .for_each(|result| self.values[result] = self.builder.constant(self.old.ty(result), bits));
             }
             Some(&Substitute::Operand(at)) => {
                 let operand = alike_operand(self.old, value, at).expect("the substitute suits the value");
@@ -205,29 +206,34 @@ impl Copy<'_> {
         !self.edits.keeps_signature && self.old.signature.variadic.is_none()
     }
 
-    fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        let scalar = self.builder.constant(ty.element(), bits);
-        self.builder.splat(ty, scalar)
+    fn node(&mut self, value: Value) {
+        let (old, node) = (self.old, self.old[value]);
+        let types = old.signature.results.iter().map(|result| result.ty);
+        let operand_types = old.operands(value).iter().map(|&operand| self.builder.ty(self.values[operand]));
+        if node.op == Op::Return && !types.clone().eq(operand_types) {
+            let zeros: Values = types.map(|ty| self.builder.constant(ty, 0)).collect();
+            return self.builder.ret(&zeros);
+        }
+        if node.op.side_table() == Some(SideTable::Slots) && self.slots[node.slot()] == Slot::NONE {
+            self.slots[node.slot()] = self.builder.function_mut().slots.push(old.slots[node.slot()]);
+        }
+        let new = self.builder.copy(old, value, &Names { values: &self.values, slots: &self.slots });
+        old.note_copy(&mut self.values, value, new);
+    }
+}
+
+/// Only the slots that are used are kept, so they have new numbers.
+struct Names<'a> {
+    values: &'a Table<Value, Value>,
+    slots: &'a Table<Slot, Slot>,
+}
+
+impl Renaming for Names<'_> {
+    fn value(&self, old: Value) -> Value {
+        self.values[old]
     }
 
-    fn node(&mut self, value: Value) {
-        let (old, mut node) = (self.old, self.old[value]);
-        let mut operands: Values = old.operands(value).iter().map(|&operand| self.values[operand]).collect();
-        let types = old.signature.results.iter().map(|result| result.ty);
-        if node.op == Op::Return && !types.clone().eq(operands.iter().map(|&operand| self.builder.ty(operand))) {
-            operands = types.map(|ty| self.constant(ty, 0)).collect();
-        }
-        let new = if matches!(node.op, Op::SlotAddr | Op::LifetimeStart | Op::LifetimeEnd) {
-            let (slot, info) = (node.slot(), old.slots[node.slot()]);
-            self.slots[slot] = self.slots[slot].get().unwrap_or_else(|| self.builder.function_mut().slots.push(info));
-            node.words[2] = Value(self.slots[slot].0);
-            self.builder.node(node)
-        } else {
-            self.builder.copy(old, value, &operands)
-        };
-        self.values[value] = new;
-        if node.ty == Type::TUPLE {
-            old.results(value).zip(self.builder.function().results(new)).for_each(|(old, new)| self.values[old] = new);
-        }
+    fn entry(&self, table: SideTable, old: u32) -> u32 {
+        if table == SideTable::Slots { self.slots[Slot(old)].0 } else { old }
     }
 }

@@ -6,7 +6,7 @@
 use super::Runtime;
 use super::compound::{Compounds, is_compound};
 use super::rules::{Representation, Rules};
-use chordal_base::{SourcePos, Table};
+use chordal_base::Table;
 use chordal_ir::Function;
 use chordal_ir::{Block, Build, Builder, Extension, Node, Op, Type, Value};
 
@@ -132,24 +132,7 @@ impl<'a> Emitter<'a> {
     /// Appends a legal node of `old` to `block`, without folding or numbering it. `values` has its new operands.
     #[inline]
     pub fn copy(&mut self, old: &Function, value: Value, block: Block, values: &Table<Value, Value>) -> Value {
-        let function = self.builder.function_mut();
-        let mut node = old[value];
-        match node.op.arity() {
-            Some(arity) => node.words[..arity].iter_mut().for_each(|operand| *operand = values[*operand]),
-            None => {
-                node.words[0] = Value(function.pool.len() as u32);
-                function.pool.extend(old.operands(value).iter().map(|&operand| values[operand]));
-            }
-        }
-        let new = function.nodes.push(node);
-        function.homes.push(block);
-        if let Some(&position) = old.positions.get(value) {
-            function.positions.values_mut().resize(new.index(), SourcePos::NONE);
-            function.positions.push(position);
-        }
-        if node.is_pinned() {
-            function.blocks[block].body.push(new);
-        }
+        let new = self.builder.function_mut().copy_node(old, value, block, values);
         if self.storage.legal.len() < new.index() {
             self.is_legal(Value(new.0 - 1));
         }

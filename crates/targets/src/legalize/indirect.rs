@@ -29,7 +29,7 @@ impl Emitter<'_> {
         let mut ways_out = Vec::new();
         for edge in edges {
             entrances[edge.to.index()] = self.builder.add_block();
-            ways_out.push(Edge { to: entrances[edge.to.index()], weight: edge.weight, args: Values::new() });
+            ways_out.push(edge.rerouted(entrances[edge.to.index()], Values::new()));
             self.builder.switch_to(entrances[edge.to.index()]);
             self.builder.jump(edge.to, &edge.args);
         }
@@ -86,7 +86,7 @@ impl Emitter<'_> {
             if let Some(&(symbol, _)) = labels.iter().find(|&&(_, block)| block == edge.to) {
                 let label = self.builder.global_addr(symbol, 0);
                 let is_it = self.icmp(IntCond::Eq, goto.address, label);
-                self.leave_if(is_it, Edge { weight: 0, ..edge }, 0);
+                self.leave_if(is_it, edge.without_weight(), 0);
             }
         }
         self.builder.terminate(Op::Unreachable, &[], 0, []);

@@ -132,7 +132,7 @@ impl Patcher {
         let (cases, has_default) =
             (function.switches[node.aux() as usize].clone(), switch::has_default(function, block));
         function.blocks[block].body.pop();
-        let edges = std::mem::take(&mut function.blocks[block].edges);
+        let edges = function.remove_edges(block);
         emitter.builder.switch_to(block);
         emitter.builder.set_position(position);
         emitter.switch(self.current(node.a()), &cases, &edges, has_default);
@@ -192,12 +192,12 @@ impl Patcher {
             }
             data.phis.iter_mut().for_each(rename);
             data.body.iter_mut().for_each(rename);
-            data.edges.iter_mut().for_each(|edge| edge.args.iter_mut().for_each(rename));
             if !data.body.is_sorted() {
                 data.body.retain(|value| *value != Value::NONE);
                 data.body.sort_unstable();
             }
         }
+        function.all_arguments_mut().for_each(rename);
         function.pool.iter_mut().for_each(rename);
         let renamed = |&value: &Value| {
             let mut node: Node = function[value];

@@ -348,12 +348,9 @@ impl Lowering<'_, '_> {
     /// Without `keep_weights`, later passes guess the odds from where the edges lead.
     fn branch(&mut self, condition: Value, edges: [(Edge, f32); 2], keep_weights: bool) {
         let total = edges[0].1 + edges[1].1;
-        let [if_true, if_false] =
-            edges.map(
-                |(edge, weight)| {
-                    if keep_weights { weighted(edge, weight, total) } else { Edge { weight: 0, ..edge } }
-                },
-            );
+        let weigh =
+            |(edge, weight)| if keep_weights { weighted(edge, weight, total) } else { Edge::without_weight(edge) };
+        let [if_true, if_false] = edges.map(weigh);
         self.emitter.builder.branch(condition, if_true, if_false);
     }
 }

@@ -8,7 +8,7 @@
 //! ```
 
 use crate::select::{final_call, returns_results};
-use chordal_ir::{Block, Function, Node, Op, Value, Values};
+use chordal_ir::{Block, Flags, Function, Op, Type, Value, Values};
 
 pub fn duplicate_returns(function: &mut Function, may_rewrite: &dyn Fn() -> bool) -> bool {
     super::rewrite_ends(function, Op::Jump, |function, block| return_after_call(function, block, may_rewrite))
@@ -27,10 +27,9 @@ fn return_after_call(function: &mut Function, block: Block, may_rewrite: &dyn Fn
     if !returns_results(function, call, &values) || !may_rewrite() {
         return false;
     }
-    let words = [Value(function.pool.len() as u32), Value(values.len() as u32), Value(0)];
-    function.pool.extend(values);
+    let own = function.make_node(Op::Return, Type::VOID, &values, 0);
     let jump = function.terminator(block);
-    function.nodes[jump] = Node { words, ..function[ret] };
-    function.blocks[block].edges.clear();
+    function.nodes[jump] = own.with_flags(Flags::PINNED);
+    function.remove_edges(block);
     true
 }

@@ -6,7 +6,7 @@
 //! branch %c, join(0), other           branch %c, join(%x), other
 //! ```
 
-use chordal_ir::{Block, Function, IntCond, Op};
+use chordal_ir::{Block, EdgeAt, Function, IntCond, Op};
 
 pub fn reuse_compared(function: &mut Function, may_rewrite: &dyn Fn() -> bool) -> bool {
     super::rewrite_ends(function, Op::Branch, |function, block| reuse_on_edge(function, block, may_rewrite))
@@ -22,10 +22,10 @@ fn reuse_on_edge(function: &mut Function, block: Block, may_rewrite: &dyn Fn() -
     if !matches!(function[compare.a()].op, Op::Phi | Op::Result | Op::Call) {
         return false;
     }
-    let edge = &mut function.blocks[block].edges[usize::from(compare.int_cond() == IntCond::Ne)];
-    if !edge.args.contains(&compare.b()) || !may_rewrite() {
+    let args = function.arguments_mut(EdgeAt::new(block, (compare.int_cond() == IntCond::Ne).into()));
+    if !args.contains(&compare.b()) || !may_rewrite() {
         return false;
     }
-    edge.args.iter_mut().filter(|arg| **arg == compare.b()).for_each(|arg| *arg = compare.a());
+    args.iter_mut().filter(|arg| **arg == compare.b()).for_each(|arg| *arg = compare.a());
     true
 }

@@ -7,7 +7,7 @@
 //!                                     branch %b, yes, no
 //! ```
 
-use chordal_ir::{Block, BlockData, Edge, Flags, Function, Node, Op, Type, Value, Values};
+use chordal_ir::{Block, EdgeAt, Function, Op, Value};
 
 /// A branch on a tree of `and` and `or` is split into at most this many branches.
 const MOST_BRANCHES: usize = 8;
@@ -26,7 +26,7 @@ fn split_condition(function: &mut Function, root: Block, may_rewrite: &dyn Fn() 
             && may_rewrite()
         {
             has_swapped = true;
-            function.blocks[block].edges.swap(0, 1);
+            function.swap_edges(block);
             condition = inner;
         }
         function.nodes[branch].words[0] = condition;
@@ -35,21 +35,7 @@ fn split_condition(function: &mut Function, root: Block, may_rewrite: &dyn Fn() 
             continue;
         }
         branches += 1;
-        // The first test leaves early along the edge that it can decide alone, with half of that edge's weight.
-        let early = usize::from(!decides_on);
-        let mut edges = function.blocks[block].edges.clone();
-        let (early_weight, other_weight) = (edges[early].weight.div_ceil(2), edges[1 - early].weight);
-        edges[early].weight = early_weight;
-        let next = function.blocks.next_key();
-        let second_branch =
-            function.nodes.push(Node::new(Op::Branch, Type::VOID, &[second], 0).with_flags(Flags::PINNED));
-        function.homes.push(next);
-        function.set_position(second_branch, function.position(branch));
-        function.blocks.push(BlockData { phis: Values::new(), body: Values::from_slice(&[second_branch]), edges });
-        function.nodes[branch].words[0] = first;
-        let edges = &mut function.blocks[block].edges;
-        edges[early].weight = early_weight;
-        edges[1 - early] = Edge { to: next, weight: early_weight.saturating_add(other_weight), args: Values::new() };
+        let next = function.split_branch(EdgeAt { from: block, index: usize::from(!decides_on) }, first, second);
         blocks.extend([block, next]);
     }
     has_swapped || branches > 1

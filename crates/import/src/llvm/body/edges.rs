@@ -7,7 +7,7 @@ use super::operand::Operand;
 use crate::llvm::cursor::Result;
 use crate::llvm::types::Ty;
 use chordal_base::{Cfg, Dominators, Groups, Table};
-use chordal_ir::{Block, Build, Value, Values};
+use chordal_ir::{Block, Build, EdgeAt, Value, Values};
 
 /// One `[value, %block]` of a phi.
 #[derive(Clone, Copy)]
@@ -158,24 +158,23 @@ impl Reader<'_, '_, '_> {
 
         let incoming = std::mem::take(&mut pending.incoming);
         for of_block in incoming.chunk_by(|a, b| a.to == b.to) {
-            let (to, pending, blocks) =
-                (of_block[0].to, &mut self.scratch.edges, &mut self.builder.function_mut().blocks);
-            let count = blocks[to].phis.len();
+            let (to, pending, function) = (of_block[0].to, &mut self.scratch.edges, self.builder.function_mut());
+            let count = function.blocks[to].phis.len();
             for &(from, edge) in &pending.predecessors[to] {
                 pending.edge_to[from] = (to, edge);
-                blocks[from].edges[edge as usize].args = smallvec::smallvec![Value::NONE; count];
+                *function.arguments_mut(EdgeAt::new(from, edge)) = smallvec::smallvec![Value::NONE; count];
             }
             of_block.iter().try_for_each(|incoming| self.fill_argument(incoming))?;
         }
         self.scratch.edges.incoming = incoming;
 
-        let blocks = &mut self.builder.function_mut().blocks;
+        let function = self.builder.function_mut();
         for &(detour, from, edge) in &self.scratch.edges.detours {
-            blocks[detour].edges[0].args = blocks[from].edges[edge as usize].args.clone();
+            *function.arguments_mut(EdgeAt::new(detour, 0)) = function.edge(EdgeAt::new(from, edge)).args.clone();
         }
         self.scratch.edges.edges_to_phis = edges;
         let mut edges = self.scratch.edges.edges_to_phis.iter();
-        match edges.find(|&&(_, (from, edge))| blocks[from].edges[edge as usize].args.contains(&Value::NONE)) {
+        match edges.find(|&&(_, (from, edge))| function.edge(EdgeAt::new(from, edge)).args.contains(&Value::NONE)) {
             Some(&(to, _)) => {
                 let at = self.scratch.edges.start_of(to);
                 self.cursor.fail_at(at, "a phi of this block has no value for one of the blocks that lead to it")
@@ -200,8 +199,8 @@ impl Reader<'_, '_, '_> {
             Ty::Plain(_) => std::slice::from_ref(&value),
             Ty::Compound(_) => &self.scratch.parts[value.index()..][..self.scratch.types.leaf_count(ty) as usize],
         };
-        let edge = &mut self.builder.function_mut().blocks[from].edges[self.scratch.edges.edge_to[from].1 as usize];
-        edge.args[first_phi as usize..].iter_mut().zip(parts).for_each(|(arg, &part)| *arg = part);
+        let args = self.builder.function_mut().arguments_mut(EdgeAt::new(from, self.scratch.edges.edge_to[from].1));
+        args[first_phi as usize..].iter_mut().zip(parts).for_each(|(arg, &part)| *arg = part);
         Ok(())
     }
 }

@@ -33,7 +33,7 @@ impl Rebuild<'_> {
             let registers: Values = builder.function().results(call.node).collect();
             return builder.ret(&registers);
         }
-        let own = |edge: &Edge| Edge { to: builder.add_block(), weight: edge.weight, args: Values::new() };
+        let own = |edge: &Edge| edge.rerouted(builder.add_block(), Values::new());
         let own: SmallVec<[Edge; 2]> = edges.iter().map(own).collect();
         let normal = own[0].to;
         builder.terminate(Op::Invoke, &[], 0, own);
@@ -65,7 +65,7 @@ impl Rebuild<'_> {
                 self.emitter.flatten(arg, &mut args);
             }
         }
-        Edge { to: old.to, weight: old.weight, args }
+        old.rerouted(old.to, args)
     }
 
     fn terminator(&mut self, gotos: &mut Vec<Goto>) {
@@ -100,9 +100,8 @@ impl Rebuild<'_> {
                 self.emitter.builder.terminate(Op::Unreachable, &[], 0, []);
             }
             op => {
-                let block = emitter.builder.current_block();
                 emitter.builder.op(op, node.ty, node.flags, &operands, node.aux());
-                emitter.builder.function_mut().blocks[block].edges = edges;
+                emitter.builder.set_edges(edges);
             }
         }
     }
@@ -116,7 +115,7 @@ impl Rebuild<'_> {
             if index > 0 {
                 builder.switch_to(builder.function().blocks[call_block].edges[index].to);
             }
-            let pad = pad.map(|pad| builder.copy(old, pad, &[]));
+            let pad = pad.map(|pad| builder.copy(old, pad, &self.tables.values));
             // What is made for one edge does not dominate the others.
             self.tables.remade.clear();
             let mut args = self.edge(edge).args;

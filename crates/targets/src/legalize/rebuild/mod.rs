@@ -351,7 +351,7 @@ impl<'a> Rebuild<'a> {
             }
             _ => {}
         }
-        let new = emitter.builder.copy(old, value, operands);
+        let new = emitter.builder.copy(old, value, &self.tables.values);
         emitter.builder.function().results(new).collect()
     }
 }

@@ -1,6 +1,11 @@
-//! Edits of a finished function's nodes, in place.
+//! Edits of a finished function, in place.
 //!
 //! They may leave the function *loose*: with operands after their users, or equal nodes, which a rebuild puts right.
+
+mod appender;
+mod edges;
+
+pub use appender::Appender;
 
 use crate::{Block, Flags, Function, Node, Op, Type, Value};
 use chordal_base::Table;
@@ -48,8 +53,7 @@ impl Function {
             node.words[..node.op.arity().unwrap_or(0)].iter_mut().for_each(&mut resolve);
         }
         self.pool.iter_mut().for_each(&mut resolve);
-        let edges = self.blocks.values_mut().iter_mut().flat_map(|block| &mut block.edges);
-        edges.flat_map(|edge| &mut edge.args).for_each(&mut resolve);
+        self.all_arguments_mut().for_each(&mut resolve);
         self.debug.iter_mut().flat_map(|notes| notes.values_mut()).for_each(resolve);
     }
 }

@@ -19,7 +19,7 @@ impl Appender<'_> {
     /// Ends the block.
     pub fn terminate(&mut self, op: Op, operands: &[Value], edges: impl IntoIterator<Item = Edge>) {
         self.pin(op, Type::VOID, operands, 0);
-        self.function.blocks[self.block].edges = edges.into_iter().collect();
+        self.function.set_edges(self.block, edges);
     }
 
     #[inline]
