@@ -12,7 +12,7 @@ const MOST_SOURCE_BYTES: u64 = 64 << 20;
 /// Source lines between two that are named are shown too, unless there are more of them than this.
 const MOST_UNNAMED_LINES: u32 = 8;
 
-/// Turns the marks of a module into origins.
+/// Turns a module's offsets into its text into origins.
 pub struct Origins {
     line_starts: Vec<u32>,
 }
@@ -24,7 +24,9 @@ impl Origins {
     }
 
     pub fn at(&self, function: &Function, position: SourcePos) -> Origin {
-        function.mark_at(position).map_or(0, |offset| self.line_starts.partition_point(|&start| start <= offset) as u32)
+        function
+            .text_offset(position)
+            .map_or(0, |offset| self.line_starts.partition_point(|&start| start <= offset) as u32)
     }
 
     pub fn of(&self, function: &Function, value: chordal_ir::Value) -> Origin {
@@ -37,7 +39,7 @@ pub struct Input<'a> {
     pub name: &'a str,
     pub text: &'a [u8],
     pub origins: &'a Origins,
-    pub marked: &'a Module,
+    pub with_offsets: &'a Module,
     /// With the positions that the text gives.
     pub plain: &'a Module,
 }
@@ -47,8 +49,8 @@ impl Input<'_> {
     pub fn files(&self, shown: &BTreeSet<Origin>) -> Vec<File> {
         let (mut numbers, mut places) = (BTreeSet::new(), BTreeMap::new());
         let lines: Vec<_> = self.text.split(|&byte| byte == b'\n').collect();
-        for (marked, plain) in self.marked.functions.iter().zip(&self.plain.functions) {
-            let origins = || marked.nodes.keys().map(|value| self.origins.of(marked, value));
+        for (with_offsets, plain) in self.with_offsets.functions.iter().zip(&self.plain.functions) {
+            let origins = || with_offsets.nodes.keys().map(|value| self.origins.of(with_offsets, value));
             let span = || origins().filter(|&origin| origin != 0);
             let (Some(first), Some(last)) = (span().min(), span().max()) else { continue };
             if shown.range(first..=last).next().is_none() {

@@ -34,8 +34,9 @@ pub struct Subject<'a> {
 pub fn page(compiler: &mut Compiler, mut module: Module, subject: &Subject) -> Result<String, Error> {
     let graphs = inspect::graphs(&mut module);
     let symbol = find_function(graphs, subject.function)?;
-    let marked = read_marked(subject, graphs.target.arch()).map_err(|fault| Error::Compile(fault.into()))?;
-    let plain = std::mem::replace(graphs, marked);
+    let with_offsets =
+        read_with_offsets(subject, graphs.target.arch()).map_err(|fault| Error::Compile(fault.into()))?;
+    let plain = std::mem::replace(graphs, with_offsets);
     let original = graphs.functions.iter().find(|function| function.symbol == symbol);
     let original = original.expect("both readings define the same functions").clone();
     if original.nodes.len() > MOST_NODES {
@@ -49,8 +50,13 @@ pub fn page(compiler: &mut Compiler, mut module: Module, subject: &Subject) -> R
         recording = record(compiler, module, symbol)?;
     }
     let origins = Origins::new(subject.text);
-    let input =
-        Input { name: subject.name, text: subject.text, origins: &origins, marked: &recording.module, plain: &plain };
+    let input = Input {
+        name: subject.name,
+        text: subject.text,
+        origins: &origins,
+        with_offsets: &recording.module,
+        plain: &plain,
+    };
     gather(&recording, &original, &input, subject.level).map(|page| html::html(&Page { is_forced, ..page }))
 }
 
@@ -61,11 +67,11 @@ fn record(compiler: &mut Compiler, mut module: Module, function: ir::Symbol) -> 
     Ok(recorder.take())
 }
 
-fn read_marked(subject: &Subject, arch: ir::Arch) -> Result<ir::Module, ir::Diagnostic> {
+fn read_with_offsets(subject: &Subject, arch: ir::Arch) -> Result<ir::Module, ir::Diagnostic> {
     match subject.format {
-        Format::Llvm => chordal_import::llvm::read_marked(subject.text, Some(arch)),
-        Format::Qbe => chordal_import::qbe::read_marked(subject.text, Some(arch)),
-        _ => ir::text::parse_marked(subject.text, Some(arch)),
+        Format::Llvm => chordal_import::llvm::read_with_offsets(subject.text, Some(arch)),
+        Format::Qbe => chordal_import::qbe::read_with_offsets(subject.text, Some(arch)),
+        _ => ir::text::parse_with_offsets(subject.text, Some(arch)),
     }
 }
 

@@ -245,3 +245,13 @@ pub enum AsmRole {
     IndirectOutput,
     Label,
 }
+
+/// The author's wish about inlining.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Inlining {
+    #[default]
+    Auto,
+    Hint,
+    Always,
+    Never,
+}

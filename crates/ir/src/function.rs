@@ -3,40 +3,15 @@
 //! Invariants, which the verifier checks: operands have smaller numbers than their users; the body of a block ascends
 //! and ends in its only terminator; no edge leads to the entry; and no block has two edges to the same block.
 
-use crate::debug::Notes;
+use crate::notes::Notes;
 use crate::{
-    CallSite, Edges, Effects, Features, InlineAsm, Location, Node, Op, Risk, Shadows, Signature, Tuning, Type, Value,
+    CallSite, Edges, Effects, Features, InlineAsm, Inlining, Location, Node, Op, Shadows, Signature, Slot, SlotInfo,
+    Tuning, Type, Value, Values,
 };
 use chordal_base::symbol::Handler;
 use chordal_base::{Block, Cfg, SourcePos, Symbol, Table};
-use smallvec::SmallVec;
 use std::ops::Index;
 use std::sync::Arc;
-
-/// A short list of values.
-pub type Values = SmallVec<[Value; 4]>;
-
-chordal_base::handle! {
-    /// A piece of the function's frame with a fixed size.
-    pub struct Slot = "slot"
-}
-
-/// The size and alignment of a stack slot, in bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct SlotInfo {
-    pub size: u64,
-    pub align: u32,
-    /// It counts as known to every callee, whatever the function does with its address.
-    pub exposed: bool,
-    /// As far as its type tells.
-    pub risk: Risk,
-}
-
-impl SlotInfo {
-    pub fn new(size: u64, align: u32) -> SlotInfo {
-        SlotInfo { size, align, exposed: false, risk: Risk::None }
-    }
-}
 
 /// A basic block. One that the entry does not reach is ignored, and may be empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -52,16 +27,6 @@ pub struct BlockData {
 pub struct Case {
     pub value: u128,
     pub edge: u32,
-}
-
-/// The author's wish about inlining.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Inlining {
-    #[default]
-    Auto,
-    Hint,
-    Always,
-    Never,
 }
 
 bitflags::bitflags! {

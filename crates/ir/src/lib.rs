@@ -24,19 +24,20 @@ mod function;
 mod interpret;
 mod layout;
 mod liveness;
-mod marks;
 mod module;
 mod node;
+mod notes;
 mod op;
 mod predicate;
 mod processor;
-#[doc(hidden)]
-pub mod risk;
+mod risk;
 mod schedule;
 mod shadows;
+mod slot;
 mod ssa;
 mod sweep;
 pub mod text;
+mod text_offsets;
 mod types;
 mod variables;
 mod verify;
@@ -45,8 +46,8 @@ pub use access::{Access, AliasTag, AliasTagInfo, AliasType, AliasTypeInfo, Order
 pub use build::Build;
 pub use builder::Builder;
 pub use call::{
-    Aggregate, AsmOperand, AsmRole, CallSite, Convention, Effects, Extension, Field, InlineAsm, Param, ParamFacts,
-    Passing, Signature, Tail,
+    Aggregate, AsmOperand, AsmRole, CallSite, Convention, Effects, Extension, Field, InlineAsm, Inlining, Param,
+    ParamFacts, Passing, Signature, Tail,
 };
 pub use chordal_base::debug::Location;
 pub use chordal_base::{Abi, Arch, Block, Diagnostic, InstructionSet, LongDouble, SourcePos, Symbol, Target, symbol};
@@ -55,20 +56,20 @@ pub use demote::Demoter;
 pub use edge::{Edge, EdgeAt, Edges};
 pub use edit::Appender;
 pub use flow::Flow;
-pub use function::{Attributes, BlockData, Case, Function, Inlining, Slot, SlotInfo, Values};
+pub use function::{Attributes, BlockData, Case, Function};
 pub use interpret::{Interpreter, Stop};
 pub use layout::{DataLayout, Record};
 pub use liveness::Liveness;
 pub use module::{Declaration, Module};
-pub use node::{Flags, Node, SizeQuestion, Value};
+pub use node::{Flags, Node, SizeQuestion, Value, Values};
 pub use op::{Op, SideTable};
 pub use predicate::{FloatCond, IntCond};
 pub use processor::{Features, Tuning};
-pub use risk::Risk;
 #[doc(hidden)]
 pub use schedule::Schedule;
 #[doc(hidden)]
 pub use shadows::{Shadowed, Shadows};
+pub use slot::{Risk, Slot, SlotInfo};
 pub use ssa::SsaSolver;
 pub use sweep::Sweep;
 pub use types::Type;

@@ -1,7 +1,7 @@
 //! A module: the unit that is read, optimised and written.
 
-use crate::debug::Descriptions;
 use crate::{AliasTag, AliasTagInfo, AliasType, AliasTypeInfo, Effects, Function, Signature, Type};
+use chordal_base::debug::Descriptions;
 use chordal_base::symbol::Globals;
 use chordal_base::{Symbol, Table, Target};
 use std::sync::Arc;

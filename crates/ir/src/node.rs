@@ -7,6 +7,9 @@ chordal_base::handle! {
     pub struct Value = "%"
 }
 
+/// A short list of values.
+pub type Values = smallvec::SmallVec<[Value; 4]>;
+
 bitflags::bitflags! {
     /// Promises about a node. Where one is broken, the result is unspecified.
     ///

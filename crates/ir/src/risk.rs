@@ -1,24 +1,8 @@
 //! How likely each slot is to be overrun. The stack protector puts the likeliest next to its canary, so that an overrun
 //! reaches the canary and not the other variables.
 
-use crate::{Function, Op, Slot, Value};
+use crate::{Function, Op, Risk, Slot, Value};
 use chordal_base::Table;
-
-/// From the bottom of a protected frame to its top. LLVM has the same order, with fewer steps.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Risk {
-    /// It is only loaded and stored at constant offsets.
-    #[default]
-    None,
-    AddressTaken,
-    /// Its type is not known, and it is indexed or is the copy of an aggregate.
-    MaybeArray,
-    SmallArray,
-    /// It is or holds an array of 8 bytes or more.
-    Array,
-    /// It is or holds such an array of characters.
-    Buffer,
-}
 
 impl Function {
     /// For each slot, what it says of itself or what its uses show, whichever is more.

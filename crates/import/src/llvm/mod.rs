@@ -37,12 +37,12 @@ pub fn read(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Di
     read_module(text, target, false).map_err(|fault| *fault)
 }
 
-/// Like [`read`], with [marks](chordal_ir::Function::mark_of) for positions.
-pub fn read_marked(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
+/// Like [`read`], with [offsets into the text](chordal_ir::Function::text_offset) for positions.
+pub fn read_with_offsets(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
     read_module(text, target, true).map_err(|fault| *fault)
 }
 
-fn read_module(text: &[u8], target: Option<Arch>, marks: bool) -> Result<Module> {
+fn read_module(text: &[u8], target: Option<Arch>, with_offsets: bool) -> Result<Module> {
     let items = skim::skim(text)?;
     let arch = choose_target(&items, target)?;
     let mut module = Module::new(arch);
@@ -55,10 +55,10 @@ fn read_module(text: &[u8], target: Option<Arch>, marks: bool) -> Result<Module>
     }
     mark_unprotected(&mut definitions);
     let described = globals::read(&items, &mut types, &scope, &mut module)?;
-    if !marks {
+    if !with_offsets {
         scope.debug = debug::read(&scope.metadata, &described, &mut module)?;
     }
-    let scratch = || body::Scratch::new(&types, marks);
+    let scratch = || body::Scratch::new(&types, with_offsets);
     let read = |scratch: &mut _, definition| body::read(definition, &scope, &module.globals, scratch);
     module.functions = if rayon::current_thread_index().is_some() {
         // The error is that of the first body in the text, whichever thread finds one first.

@@ -19,10 +19,10 @@ pub(super) struct Translator<'a> {
     /// `NONE` for a temporary that needs none.
     variable_of: Table<Temporary, Variable>,
     value_of: Table<Temporary, Value>,
-    marks: bool,
+    with_offsets: bool,
 }
 
-/// Given the offset of the function's `header`, its nodes get marks for positions.
+/// Given the offset of the function's `header`, its nodes get offsets into the text for positions.
 pub(super) fn function(parsed: &Parsed<'_>, word: Type, header: Option<usize>) -> Result<Function> {
     let mut cfg = Cfg::default();
     cfg.compute(parsed.blocks.len(), |block| parsed.blocks[block].successors.clone());
@@ -32,10 +32,10 @@ pub(super) fn function(parsed: &Parsed<'_>, word: Type, header: Option<usize>) -
         variables: Variables::default(),
         variable_of: vec![Variable::NONE; parsed.temporaries.len()].into(),
         value_of: vec![Value::NONE; parsed.temporaries.len()].into(),
-        marks: header.is_some(),
+        with_offsets: header.is_some(),
     };
     if let Some(header) = header {
-        build.builder.function_mut().mark_from(0, header);
+        build.builder.function_mut().set_text_offset_from(0, header);
     }
     build.declare_variables(&cfg);
     build.add_blocks()?;
@@ -99,7 +99,7 @@ impl<'a> Translator<'a> {
         for block in self.parsed.blocks.keys().skip(1) {
             self.builder.add_block();
             for (phi, result) in self.phis(block).filter_map(|(phi, _)| Some((phi, phi.result?))) {
-                self.mark(phi);
+                self.point_at(phi);
                 self.builder.add_phi(block, self.parsed.temporaries[result].ty);
             }
         }
@@ -122,7 +122,7 @@ impl<'a> Translator<'a> {
         let successors = &self.parsed.blocks[block].successors;
         for instruction in self.instructions(block) {
             let mut value = Value::NONE;
-            self.mark(instruction);
+            self.point_at(instruction);
             match &instruction.kind {
                 Kind::Plain(operation) => value = self.operation(*operation, instruction)?,
                 Kind::Call(signature) => value = self.call(signature, instruction)?,
@@ -151,9 +151,9 @@ impl<'a> Translator<'a> {
     }
 
     #[inline]
-    fn mark(&mut self, instruction: &Instruction) {
-        if self.marks {
-            let position = self.builder.function_mut().new_mark(instruction.span.start);
+    fn point_at(&mut self, instruction: &Instruction) {
+        if self.with_offsets {
+            let position = self.builder.function_mut().add_text_offset(instruction.span.start);
             self.builder.set_position(position);
         }
     }

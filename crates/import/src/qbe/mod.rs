@@ -20,12 +20,12 @@ pub fn read(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Di
     read_module(text, target, false)
 }
 
-/// Like [`read`], with [marks](chordal_ir::Function::mark_of) for positions.
-pub fn read_marked(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
+/// Like [`read`], with [offsets into the text](chordal_ir::Function::text_offset) for positions.
+pub fn read_with_offsets(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
     read_module(text, target, true)
 }
 
-fn read_module(text: &[u8], target: Option<Arch>, marks: bool) -> std::result::Result<Module, Diagnostic> {
+fn read_module(text: &[u8], target: Option<Arch>, with_offsets: bool) -> std::result::Result<Module, Diagnostic> {
     let arch = target.or_else(Arch::host).filter(|arch| arch.pointer_bytes() == 8);
     let arch = arch.ok_or_else(|| Diagnostic::new(0..0, "QBE's language is for 64-bit targets only"))?;
     let mut reader = Reader {
@@ -34,7 +34,7 @@ fn read_module(text: &[u8], target: Option<Arch>, marks: bool) -> std::result::R
         file: None,
         far: Vec::new(),
         shared: Default::default(),
-        marks,
+        with_offsets,
     };
     Lexer::new(text).and_then(|mut lexer| reader.definitions(&mut lexer)).map_err(|fault| *fault)?;
     for symbol in reader.far {
@@ -56,7 +56,7 @@ struct Reader {
     far: Vec<Symbol>,
     /// The undefined symbols that code has named without `thread`.
     shared: hashbrown::HashSet<Symbol>,
-    marks: bool,
+    with_offsets: bool,
 }
 
 /// What may precede a definition.
@@ -107,7 +107,8 @@ impl Reader {
                 Token::Word(b"function") if prefix.thread => return lexer::fail(span, "only data can be thread-local"),
                 Token::Word(b"function") => {
                     let parsed = parse::function(self, lexer, &std::mem::take(&mut prefix))?;
-                    let function = build::function(&parsed, self.module.word(), self.marks.then_some(span.start))?;
+                    let function =
+                        build::function(&parsed, self.module.word(), self.with_offsets.then_some(span.start))?;
                     self.module.functions.push(function);
                 }
                 Token::Word(b"data") => data::read(self, lexer, &std::mem::take(&mut prefix))?,
@@ -116,7 +117,7 @@ impl Reader {
                 }
                 Token::Word(b"type") => self.types.define(lexer)?,
                 Token::Word(b"dbgfile") => {
-                    self.module.descriptions = (!self.marks).then(Default::default);
+                    self.module.descriptions = (!self.with_offsets).then(Default::default);
                     self.file = Some(self.module.files.len() as u32);
                     self.module.files.push(String::from_utf8_lossy(&lexer.string()?).into_owned());
                 }

@@ -3,7 +3,8 @@
 //! Statements are marked once, while the nodes are still in the order of the source. A node that later stands under
 //! the mark of another line has been moved, and is no place for a debugger to stop.
 
-use super::{Binding, MOST_COMPARED, Mark};
+use super::{Binding, Mark};
+use crate::notes::MOST_COMPARED;
 use crate::{Builder, Function, Op, Value};
 use chordal_base::{Block, SourcePos, Table};
 

@@ -22,7 +22,7 @@ pub(super) struct Scope<'s, 'a> {
     pub prototypes: &'s Table<Symbol, Option<Declaration>>,
     pub tags: &'s Names<'a, AliasTag>,
     pub entries: &'s Entries<'a>,
-    pub marks: bool,
+    pub with_offsets: bool,
 }
 
 /// Reads the lines before the token `end`, only to find their faults.
@@ -70,9 +70,14 @@ pub(super) fn read<'a>(
     let blocks = body.outline(name, lines)?;
     body.build(blocks)?;
     let mut function = body.builder.finish();
-    if scope.marks {
-        function.positions =
-            body.spans.values().iter().map(|token| function.new_mark(token.span().start)).collect::<Vec<_>>().into();
+    if scope.with_offsets {
+        function.positions = body
+            .spans
+            .values()
+            .iter()
+            .map(|token| function.add_text_offset(token.span().start))
+            .collect::<Vec<_>>()
+            .into();
     }
     match verifier.check(&scope.module.globals, &function) {
         Ok(()) => Ok(function),

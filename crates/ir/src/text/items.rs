@@ -20,12 +20,12 @@ pub fn parse(text: &[u8], arch: Option<Arch>) -> Result<Module> {
     read(text, arch, false)
 }
 
-/// Like [`parse`], with [marks](Function::mark_of) for positions.
-pub fn parse_marked(text: &[u8], arch: Option<Arch>) -> Result<Module> {
+/// Like [`parse`], with [offsets into the text](Function::text_offset) for positions.
+pub fn parse_with_offsets(text: &[u8], arch: Option<Arch>) -> Result<Module> {
     read(text, arch, true)
 }
 
-fn read(text: &[u8], arch: Option<Arch>, marks: bool) -> Result<Module> {
+fn read(text: &[u8], arch: Option<Arch>, with_offsets: bool) -> Result<Module> {
     let mut cursor = Cursor::new(text)?;
     let module = Module::new(preamble(&mut cursor, arch)?);
     cursor.word = module.word();
@@ -44,7 +44,7 @@ fn read(text: &[u8], arch: Option<Arch>, marks: bool) -> Result<Module> {
         reader.item()?;
         reader.cursor.end_line()?;
     }
-    reader.finish(marks)
+    reader.finish(with_offsets)
 }
 
 fn preamble(cursor: &mut Cursor, arch: Option<Arch>) -> Result<Arch> {
@@ -307,7 +307,7 @@ impl Reader<'_> {
         define(cursor, tags, name, module.alias_tags.push(AliasTagInfo { base, access, offset }))
     }
 
-    fn finish(self, marks: bool) -> Result<Module> {
+    fn finish(self, with_offsets: bool) -> Result<Module> {
         let Reader { mut cursor, mut module, tags, entries, bodies, .. } = self;
         entries.complete(&mut cursor, &mut module)?;
         let prototypes = inference::prototypes(&module);
@@ -319,14 +319,15 @@ impl Reader<'_> {
                 header.debug = Some(Notes::new(entry));
             }
             cursor.at = pending.start;
-            let scope = Scope { module: &module, prototypes: &prototypes, tags: &tags, entries: &entries, marks };
+            let scope =
+                Scope { module: &module, prototypes: &prototypes, tags: &tags, entries: &entries, with_offsets };
             let function = body::read(&mut cursor, &scope, header, pending.name, &pending.params, &mut verifier)?;
             for &(label, _) in &function.labels {
                 module.globals.symbols.info_mut(label).linkage = Linkage::Private;
             }
             module.functions.push(function);
         }
-        if marks {
+        if with_offsets {
             module.strip_debug();
         }
         Ok(module)

@@ -18,7 +18,7 @@ mod signature;
 mod statement;
 mod words;
 
-pub use items::{parse, parse_marked};
+pub use items::{parse, parse_with_offsets};
 pub use listing::{Lister, Listing, Numbering};
 pub use print::{print, print_function, print_signature};
 

@@ -270,11 +270,11 @@ fn check_tables(globals: &Globals, function: &Function) -> Result<(), VerifyErro
             Source::Value(value) => value.index() < function.nodes.len(),
             Source::Slot(slot, _) => slot.index() < function.slots.len(),
         };
-        let is_sound = |mark: &Mark| {
+        let is_complete = |mark: &Mark| {
             mark.position.index() < function.locations.len()
                 && mark.binding.iter().flat_map(|it| it.part.leaves()).all(exists)
         };
-        require(is_block(block) && marks.iter().all(is_sound), "a debug mark names something that does not exist")?;
+        require(is_block(block) && marks.iter().all(is_complete), "a debug mark names something that does not exist")?;
         require(marks.is_sorted_by_key(|mark| mark.before), "the debug marks of a block are out of order")?;
     }
     function.signature.check().or_else(|message| fault(Value::NONE, message))

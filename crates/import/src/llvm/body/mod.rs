@@ -53,11 +53,11 @@ pub struct Scratch<'t, 'm> {
     signatures: hashbrown::HashSet<Arc<Signature>>,
     arguments: Vec<Value>,
     verifier: Verifier,
-    marks: bool,
+    with_offsets: bool,
 }
 
 impl<'t, 'm> Scratch<'t, 'm> {
-    pub fn new(types: &'m Types<'t, 'm>, marks: bool) -> Self {
+    pub fn new(types: &'m Types<'t, 'm>, with_offsets: bool) -> Self {
         Scratch {
             types: Types::over(types),
             locals: Locals::default(),
@@ -69,7 +69,7 @@ impl<'t, 'm> Scratch<'t, 'm> {
             signatures: Default::default(),
             arguments: Vec::new(),
             verifier: Verifier::default(),
-            marks,
+            with_offsets,
         }
     }
 }
@@ -162,10 +162,10 @@ fn read_once<'t>(
         has_counted_alloca: false,
         unwinds: false,
     };
-    if reader.scratch.marks {
+    if reader.scratch.with_offsets {
         let header = definition.params.first().and_then(|param| param.1);
         let brace = || memchr::memrchr(b'{', &scope.text[..definition.body.start]).unwrap_or(0);
-        reader.builder.function_mut().mark_from(0, header.unwrap_or_else(brace));
+        reader.builder.function_mut().set_text_offset_from(0, header.unwrap_or_else(brace));
     }
     reader.blocks()?;
     let unwinds = reader.unwinds;
@@ -292,8 +292,8 @@ impl Reader<'_, '_, '_> {
                 None => self.instruction()?,
             };
             self.trailer()?;
-            if self.scratch.marks {
-                self.builder.function_mut().mark_from(first_node, at);
+            if self.scratch.with_offsets {
+                self.builder.function_mut().set_text_offset_from(first_node, at);
             } else if let Some(location) = self.records.location.take() {
                 self.set_positions(first_node, location)?;
             }
