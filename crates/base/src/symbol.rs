@@ -114,6 +114,11 @@ pub struct Objection {
 }
 
 impl SymbolInfo {
+    /// Whether the definition in this module, or one that means the same, is the one that the program will use.
+    pub fn is_final(&self) -> bool {
+        self.defined && !matches!(self.linkage, Linkage::Weak | Linkage::LinkOnce | Linkage::Common)
+    }
+
     pub fn name(&self) -> &[u8] {
         &self.name
     }
@@ -246,6 +251,12 @@ pub struct Data {
 }
 
 impl Data {
+    /// One byte, without what an address would add to it.
+    pub fn byte_at(&self, offset: u64) -> u8 {
+        let run = self.runs[..self.runs.partition_point(|run| run.0 <= offset)].last();
+        run.and_then(|(start, bytes)| bytes.get((offset - start) as usize).copied()).unwrap_or(0)
+    }
+
     pub fn is_zero(&self) -> bool {
         self.addresses.is_empty() && self.runs.iter().all(|(_, bytes)| bytes.iter().all(|&byte| byte == 0))
     }
@@ -299,6 +310,16 @@ pub struct Handler {
     /// The pad runs even if no clause matches.
     pub cleanup: bool,
     pub clauses: Vec<Clause>,
+}
+
+impl Handler {
+    /// Whether no exception passes it by.
+    pub fn takes_all(&self) -> bool {
+        self.clauses.iter().any(|clause| match clause {
+            Clause::Catch(caught) => caught.is_none(),
+            Clause::Filter(allowed) => allowed.is_empty(),
+        })
+    }
 }
 
 /// One test of an exception's type, by the symbols of type descriptions.

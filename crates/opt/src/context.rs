@@ -1,11 +1,12 @@
 //! What a pass can know beyond its own function. None of it changes while functions are being optimised.
 
-use crate::alias::{TypePaths, split_offset};
-use crate::fortified::Checkers;
+use crate::address::split_offset;
+use crate::alias_types::TypePaths;
+use crate::checkers::Checkers;
+use crate::finished::{Finished, Promises};
+use crate::forced_calls::ForcedCalls;
 use crate::globals;
-use crate::inline::ForcedCalls;
-use crate::summary::{Promises, Summary};
-use chordal_base::symbol::{Data, Linkage, SymbolInfo};
+use chordal_base::symbol::{Data, SymbolInfo};
 use chordal_base::{Groups, Table};
 use chordal_ir::{
     Attributes, Effects, Function, InstructionSet, Module, Op, ParamFacts, Passing, Symbol, Target, Value,
@@ -104,12 +105,6 @@ impl ModuleFacts {
     }
 }
 
-/// A function that has been through the early passes.
-pub(crate) struct Finished {
-    pub function: Function,
-    pub summary: Summary,
-}
-
 pub struct Context<'a> {
     /// Without its functions.
     pub(crate) module: &'a Module,
@@ -177,7 +172,7 @@ impl Context<'_> {
         let node = Some(&function[base]).filter(|node| node.op == Op::GlobalAddr)?;
         let data = self.constant(node.symbol()).filter(|data| data.addresses.is_empty())?;
         let start = u64::try_from(offset.checked_add(node.bits() as i64)?).ok()?;
-        (start..data.size).find(|&at| byte_at(data, at) == 0).map(|end| end - start)
+        (start..data.size).find(|&at| data.byte_at(at) == 0).map(|end| end - start)
     }
 
     /// What is declared or has been inferred of a call.
@@ -196,14 +191,4 @@ impl Context<'_> {
         let inferred = self.promises_for(function, call).and_then(|promises| promises.params.get(index).copied());
         param.facts | inferred.unwrap_or_default()
     }
-}
-
-/// Whether the definition in this module, or one that means the same, is the one that the program will use.
-pub(crate) fn is_final(info: &SymbolInfo) -> bool {
-    info.defined && !matches!(info.linkage, Linkage::Weak | Linkage::LinkOnce | Linkage::Common)
-}
-
-pub(crate) fn byte_at(data: &Data, offset: u64) -> u8 {
-    let run = data.runs[..data.runs.partition_point(|run| run.0 <= offset)].last();
-    run.and_then(|(start, bytes)| bytes.get((offset - start) as usize).copied()).unwrap_or(0)
 }

@@ -87,7 +87,7 @@ impl Residents {
     pub fn find(function: &mut Function) -> Residents {
         let mut residents = Vec::new();
         let Some(mut notes) = function.debug.take() else { return Residents(residents) };
-        let is_in_slot = |value| function[crate::alias::split_offset(function, value).0].op == Op::SlotAddr;
+        let is_in_slot = |value| function[crate::address::split_offset(function, value).0].op == Op::SlotAddr;
         for mark in notes.marks.values_mut().iter_mut().flatten() {
             let Some(Binding { variable, part }) = &mut mark.binding else { continue };
             function.salvage(part, |value| (!is_in_slot(value)).then_some(value));

@@ -9,7 +9,6 @@
 //! %n: i32 = load @limit
 //! ```
 
-use crate::context::is_final;
 use chordal_base::symbol::{Clause, Linkage, SymbolInfo, SymbolKind};
 use chordal_base::{Groups, Table};
 use chordal_ir::{Function, Module, Op, Symbol, Value};
@@ -190,7 +189,7 @@ fn places_of_constants(module: &Module, is_unchanged: impl Fn(Symbol) -> bool) -
     let symbols = &module.globals.symbols;
     let mut constants = Table::from(vec![None; symbols.len()]);
     for (&(symbol, _), index) in module.globals.variables.iter().zip(0..) {
-        if (symbols[symbol].constant || is_unchanged(symbol)) && is_final(&symbols[symbol]) {
+        if (symbols[symbol].constant || is_unchanged(symbol)) && symbols[symbol].is_final() {
             constants[symbol] = Some(index);
         }
     }
@@ -201,7 +200,7 @@ fn places_of_constants(module: &Module, is_unchanged: impl Fn(Symbol) -> bool) -
 pub(crate) fn find_sizes(module: &Module) -> Table<Symbol, Option<u64>> {
     let mut sizes = Table::from(vec![None; module.globals.symbols.len()]);
     for (symbol, data) in &module.globals.variables {
-        sizes[*symbol] = is_final(&module.globals.symbols[*symbol]).then_some(data.size);
+        sizes[*symbol] = module.globals.symbols[*symbol].is_final().then_some(data.size);
     }
     sizes
 }

@@ -16,10 +16,9 @@ use crate::change::Change;
 use crate::conditions::{Conditions, Facts, Side};
 use crate::context::Context;
 use crate::duplicate::Duplicator;
-use crate::inline::weight;
-use crate::simplify::case_edge;
+use crate::size::weight;
 use chordal_base::{BitSet, Table};
-use chordal_ir::eval::{Bits, eval};
+use chordal_ir::eval::{Bits, case_edge, eval};
 use chordal_ir::{Block, EdgeAt, Function, Op, Value};
 use smallvec::SmallVec;
 

@@ -1,8 +1,8 @@
 //! The passes over a whole module, as the table in the crate `chordal` calls them, and what they find out.
 
-use crate::context::{Context, Finished, ModuleFacts, Settings, TargetFacts};
-use crate::inline::ForcedCalls;
-use crate::summary::{Promises, Summary};
+use crate::context::{Context, ModuleFacts, Settings, TargetFacts};
+use crate::finished::{Finished, Promises, Summary};
+use crate::forced_calls::ForcedCalls;
 use crate::{globals, lookup_tables, object_size, waves};
 use chordal_base::{Groups, Table};
 use chordal_ir::{Function, Module, Symbol};

@@ -3,15 +3,20 @@
 //! One pass, `simplify`, rebuilds a function; every other edits it in place and leaves the tidying to that one.
 //! The crate `chordal` has their table and runs them, and `docs/optimiser.md` says what each pass buys.
 
+mod address;
 mod alias;
+mod alias_types;
 mod analyses;
 mod change;
+mod checkers;
 mod conditions;
 mod context;
 mod dead_stores;
 mod debug;
 mod duplicate;
 mod edit;
+mod finished;
+mod forced_calls;
 mod fortified;
 mod forward_jumps;
 mod globals;
@@ -28,6 +33,7 @@ mod promote;
 mod reinterpret;
 mod rules;
 mod simplify;
+mod size;
 mod summary;
 mod tail_calls;
 mod waves;

@@ -10,39 +10,15 @@
 
 use crate::alias::{Aliases, Object, Usage};
 use crate::analyses::{Analyses, Need};
-use crate::context::{Context, is_final};
-use crate::inline::{Contents, weight};
+use crate::context::Context;
+use crate::finished::{Contents, Promises, Summary};
+use crate::size::weight;
+use chordal_base::Cfg;
 use chordal_base::symbol::Linkage;
-use chordal_base::{Cfg, Table};
-use chordal_ir::{Attributes, Block, Effects, Function, Op, ParamFacts, Passing, Type, Value};
-use smallvec::SmallVec;
+use chordal_ir::{Attributes, Effects, Function, Op, ParamFacts, Passing, Type, Value};
 
 /// The name under which inference is timed and switched off.
 pub(crate) const NAME: &str = "function-facts";
-
-/// Where only forced calls are inlined, this has only the contents.
-#[derive(Default)]
-pub(crate) struct Summary {
-    /// What each node costs; nothing if it is dead.
-    pub weights: Table<Value, u8>,
-    pub size: u32,
-    /// Through how many callers in a row its deepest large piece has been inlined.
-    pub moves: u8,
-    /// The number of forward edges to each block.
-    pub entries: Table<Block, u32>,
-    pub frame_bytes: u64,
-    pub contents: Contents,
-}
-
-/// What has been inferred of a function.
-#[derive(Clone, Default)]
-pub(crate) struct Promises {
-    pub effects: Effects,
-    pub signature: Option<std::sync::Arc<chordal_ir::Signature>>,
-    pub params: SmallVec<[ParamFacts; 8]>,
-    /// A bit for each of the first parameters that nothing reads, so that callers need not compute it.
-    pub unused: u64,
-}
 
 pub(crate) fn summarize(
     analyses: &mut Analyses,
@@ -59,7 +35,7 @@ pub(crate) fn summarize(
     crate::edit::remove_dead(analyses, function);
     let function = &*function;
     let (cfg, info) = (&analyses.flow.cfg, context.symbol(function.symbol));
-    let is_open = is_final(info) && !function.attributes.intersects(Attributes::NAKED | Attributes::NO_OPTIMIZE);
+    let is_open = info.is_final() && !function.attributes.intersects(Attributes::NAKED | Attributes::NO_OPTIMIZE);
     let weights: Vec<_> = function
         .nodes
         .keys()

@@ -16,7 +16,7 @@
 use crate::alias::Usage;
 use crate::analyses::{Analyses, Need};
 use crate::change::Change;
-use crate::context::{Context, is_final};
+use crate::context::Context;
 use chordal_ir::{Appender, Block, Build, CallSite, Edge, Effects, Function, Op, Passing, Tail, Value, Values};
 
 /// A call after which its block only returns.
@@ -38,7 +38,7 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
         return Change::Nothing;
     }
     calls.retain(|_| context.may_rewrite());
-    let can_loop = is_final(context.symbol(function.symbol)) && function.signature.variadic.is_none();
+    let can_loop = context.symbol(function.symbol).is_final() && function.signature.variadic.is_none();
     let is_recursive = |each: &TailCall| {
         can_loop
             && function.callee(each.call) == Some(function.symbol)
@@ -73,8 +73,9 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
 fn has_hidden_frame(analyses: &Analyses, function: &Function) -> bool {
     let shows_frame = |value: Value| match function[value].op {
         Op::Call => {
-            let is_slot =
-                |&arg: &Value| crate::alias::root(function, arg).is_some_and(|root| function[root].op == Op::SlotAddr);
+            let is_slot = |&arg: &Value| {
+                crate::address::root(function, arg).is_some_and(|root| function[root].op == Op::SlotAddr)
+            };
             function.call_site(value).effects.contains(Effects::RETURNS_TWICE)
                 || function.operands(value).iter().any(is_slot)
         }

@@ -6,7 +6,7 @@ mod int;
 pub(crate) use float::format_float;
 pub use float::parse_float;
 
-use crate::{Node, Op, Type};
+use crate::{Case, Node, Op, Type};
 use num_bigint::BigUint;
 use smallvec::SmallVec;
 
@@ -105,4 +105,9 @@ pub fn eval(node: &Node, from: Type, word: Type, operands: &[Bits]) -> Result<Bi
         _ if from.is_float() || to.is_float() => float::eval(node, from, operands),
         _ => int::eval(node, from.bits(word), to.bits(word), operands),
     }
+}
+
+/// The edge that a switch takes for a selector.
+pub fn case_edge(cases: &[Case], selector: u128) -> usize {
+    cases.binary_search_by_key(&selector, |case| case.value).map_or(0, |at| cases[at].edge as usize)
 }

@@ -1,6 +1,6 @@
 //! What a function does with the addresses of its slots and with its pointer parameters, anywhere in its body.
 
-use super::root;
+use crate::address::root;
 use crate::context::Context;
 use chordal_base::{Cfg, Table};
 use chordal_ir::{Effects, Function, Liveness, Op, ParamFacts, Slot, SlotInfo, Type, Value};

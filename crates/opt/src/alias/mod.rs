@@ -7,19 +7,16 @@
 //! may give its bytes a new type, so two stores can always overlap, and so can a load and a later store.
 
 mod escape;
-mod types;
 
 pub(crate) use escape::{Escapes, Usage};
-pub(crate) use types::TypePaths;
 
+use crate::address::{root, split_offset};
 use crate::context::Context;
 use chordal_base::symbol::{SymbolInfo, SymbolKind};
 use chordal_ir::{
     AliasTag, Attributes, Effects, Function, Op, Ordering, ParamFacts, Passing, Slot, Symbol, Type, Value,
 };
 
-/// A longer chain of `ptr_add` is not followed to its start.
-const LONGEST_CHAIN: usize = 12;
 /// The size of an access that may reach any byte of its object, before its address too.
 pub(crate) const ANY_SIZE: u64 = u64::MAX;
 
@@ -65,29 +62,6 @@ impl Location {
         let distance = u64::try_from(self.distance_to(other)?).ok()?;
         (self.size != ANY_SIZE && distance.checked_add(other.size)? <= self.size).then_some(distance)
     }
-}
-
-/// The pointer that `address` is derived from, or `None` if the chain is too long.
-#[inline]
-pub(crate) fn root(function: &Function, mut address: Value) -> Option<Value> {
-    for _ in 0..LONGEST_CHAIN {
-        if function[address].op != Op::PtrAdd {
-            return Some(address);
-        }
-        address = function[address].a();
-    }
-    None
-}
-
-/// An address as a base and a constant offset.
-#[inline]
-pub(crate) fn split_offset(function: &Function, mut base: Value) -> (Value, i64) {
-    let mut offset = 0i64;
-    while let Some((inner, step)) = function.as_offset(base) {
-        base = inner;
-        offset = offset.wrapping_add(step);
-    }
-    (base, offset)
 }
 
 /// Answers alias questions about one function.

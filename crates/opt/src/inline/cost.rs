@@ -1,10 +1,10 @@
 //! Which calls are worth inlining. Sizes count roughly the instructions that nodes become.
 
-use super::Contents;
-use crate::context::{Context, Finished};
-use crate::simplify::case_edge;
+use crate::context::Context;
+use crate::finished::{Contents, Finished};
+use crate::size::weight;
 use chordal_base::Table;
-use chordal_ir::eval::{Bits, eval};
+use chordal_ir::eval::{Bits, case_edge, eval};
 use chordal_ir::{Attributes, Block, Effects, Function, Inlining, Op, Value};
 use smallvec::SmallVec;
 
@@ -26,21 +26,6 @@ const SLOT_BONUS: u32 = 15;
 const TRIAL_FACTOR: u32 = 8;
 /// A callee's frame is part of the caller's on every path, even those that recurse and never call it.
 const MOST_FRAME_BYTES: u64 = 1024;
-
-/// About how many instructions a live node becomes.
-pub(crate) fn weight(function: &Function, value: Value) -> u8 {
-    use Op::*;
-    let node = &function[value];
-    match node.op {
-        Const | WideConst | Undef | GlobalAddr | SlotAddr | Param | Phi | Result | Freeze | Trunc | PtrToInt
-        | IntToPtr | Jump | Return | Unreachable | LifetimeStart | LifetimeEnd | ObjectSize => 0,
-        PtrAdd if function.constant(node.b()).is_some() => 0,
-        Call => 3 + function.operands(value).len().min(100) as u8,
-        Switch => 3 + function.blocks[function.homes[value]].edges.len().min(100) as u8,
-        MemCopy | MemMove | MemSet | InlineAsm => 5,
-        _ => 1,
-    }
-}
 
 /// How often the code of `callee` has been moved, once it is inlined.
 pub(super) fn moves_after(callee: &Finished) -> u8 {
@@ -78,7 +63,7 @@ impl Estimator {
             _ => ORDINARY_LIMIT,
         };
         let is_slot =
-            |arg: &&Value| crate::alias::root(caller, **arg).is_some_and(|root| caller[root].op == Op::SlotAddr);
+            |arg: &&Value| crate::address::root(caller, **arg).is_some_and(|root| caller[root].op == Op::SlotAddr);
         let bonus = if is_rare { 0 } else { SLOT_BONUS * args.iter().filter(is_slot).count() as u32 };
         let limit = limit + bonus + u32::from(weight(caller, call));
         if size <= limit {

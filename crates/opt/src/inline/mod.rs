@@ -11,21 +11,18 @@
 
 mod cost;
 mod demands;
-mod forced;
 mod lifetimes;
 mod obstacles;
 mod positions;
 mod splice;
 mod unwind;
 
-pub(crate) use cost::weight;
-pub(crate) use forced::{ForcedCalls, demanded_callees};
-pub(crate) use obstacles::Contents;
-
 use crate::analyses::{Analyses, Need};
 use crate::change::Change;
-use crate::context::{Context, Finished};
-use chordal_ir::{Effects, Function, Inlining, Op, Symbol, Value};
+use crate::context::Context;
+use crate::finished::Finished;
+use crate::forced_calls::{calls, forced_callee};
+use chordal_ir::{Effects, Function, Inlining, Symbol, Value};
 use obstacles::Obstacle;
 
 /// A function may grow by this much and by its own size again.
@@ -44,7 +41,7 @@ pub(crate) struct Inliner {
     forced_nodes: usize,
     /// The `always_inline` functions that the caller called directly before any pass had run.
     demanded: Vec<Symbol>,
-    /// The caller's [`Summary::moves`](crate::summary::Summary::moves).
+    /// The caller's [`Summary::moves`](crate::finished::Summary::moves).
     pub moves: u8,
     /// Why the caller cannot be compiled, if it has a call that must be inlined and cannot be.
     pub refusal: Option<String>,
@@ -179,11 +176,14 @@ fn wish(caller: &Function, call: Value, callee: &Function) -> Inlining {
     }
 }
 
-fn calls(function: &Function) -> impl Iterator<Item = Value> {
-    let blocks = if function.calls.is_empty() { &[] } else { function.blocks.values() };
-    blocks.iter().flat_map(|block| &block.body).copied().filter(|&value| function[value].op == Op::Call)
-}
-
 fn count_indirect_calls(function: &Function) -> usize {
     calls(function).filter(|&call| function.callee(call).is_none()).count()
+}
+
+/// The finished `always_inline` functions that a function has forced calls of.
+fn demanded_callees(context: &Context, function: &Function) -> impl Iterator<Item = Symbol> {
+    let asks = |symbol: Symbol| {
+        context.bodies.get(symbol).and_then(Option::as_deref).is_some_and(|it| it.function.inlining == Inlining::Always)
+    };
+    calls(function).filter_map(move |call| forced_callee(function, call, asks)).filter(move |&callee| asks(callee))
 }

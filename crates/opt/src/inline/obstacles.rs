@@ -1,61 +1,10 @@
 //! What stands in the way of inlining a call, whatever that would gain.
 
 use super::demands;
-use crate::context::{Context, Finished, is_final};
+use crate::context::Context;
+use crate::finished::{Contents, Finished};
 use chordal_base::symbol::Linkage;
-use chordal_ir::{Attributes, Effects, Function, Op, Param, Tail, Value};
-
-bitflags::bitflags! {
-    /// The things in a function's body that inlining has to mind.
-    #[derive(Clone, Copy, Default)]
-    pub(crate) struct Contents: u16 {
-        const ALLOCA = 1;
-        /// A landing pad that an exception may pass by.
-        const SELECTIVE_PAD = 1 << 1;
-        const RESUME = 1 << 2;
-        const RESUME_WITHOUT_SELECTOR = 1 << 3;
-        const VA_START = 1 << 4;
-        const INDIRECT_JUMP = 1 << 5;
-        const FRAME_WALK = 1 << 6;
-        const RETURNS_TWICE = 1 << 7;
-        const REQUIRED_TAIL_CALL = 1 << 8;
-        const RECURSION = 1 << 9;
-    }
-}
-
-impl Contents {
-    /// What one pinned node adds.
-    #[inline]
-    pub fn of(function: &Function, value: Value) -> Contents {
-        match function[value].op {
-            Op::Alloca => Contents::ALLOCA,
-            Op::LandingPad => {
-                let handler = &function.handlers[function[value].aux() as usize];
-                let is_selective = !handler.clauses.is_empty() && !super::unwind::takes_all(handler);
-                if is_selective { Contents::SELECTIVE_PAD } else { Contents::empty() }
-            }
-            Op::Resume if function.operands(value).len() == 1 => Contents::RESUME_WITHOUT_SELECTOR,
-            Op::Resume => Contents::RESUME,
-            Op::VaStart => Contents::VA_START,
-            Op::IndirectJump => Contents::INDIRECT_JUMP,
-            Op::FrameAddress | Op::ReturnAddress => Contents::FRAME_WALK,
-            Op::Call => {
-                let (site, mut contents) = (function.call_site(value), Contents::empty());
-                contents.set(Contents::RETURNS_TWICE, site.effects.contains(Effects::RETURNS_TWICE));
-                contents.set(Contents::REQUIRED_TAIL_CALL, site.tail == Tail::Required);
-                contents.set(Contents::RECURSION, function.callee(value) == Some(function.symbol));
-                contents
-            }
-            _ => Contents::empty(),
-        }
-    }
-
-    /// Whether the function passes on the exceptions that its landing pads do not know, and says what they are.
-    fn passes_exceptions_on(self) -> bool {
-        !self.contains(Contents::RESUME_WITHOUT_SELECTOR)
-            && (self.contains(Contents::RESUME) || !self.contains(Contents::SELECTIVE_PAD))
-    }
-}
+use chordal_ir::{Attributes, Effects, Function, Param, Tail, Value};
 
 /// In ascending order of strength.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -110,7 +59,7 @@ fn in_body(context: &Context, caller: &Function, call: Value, callee: &Finished)
         let shows = Contents::FRAME_WALK | Contents::RETURNS_TWICE | Contents::REQUIRED_TAIL_CALL | Contents::RECURSION;
         let must_ask = contents.intersects(shows)
             || site.tail == Tail::Required
-            || !is_final(info)
+            || !info.is_final()
             || !callee.labels.is_empty()
             || callee.attributes.contains(Attributes::NO_OPTIMIZE);
         return must_ask.then_some(Obstacle::UnlessForced);

@@ -3,10 +3,9 @@
 //! The callee's tables are appended to the caller's with their indices shifted, and nothing is folded here.
 
 use super::lifetimes::Lifetimes;
-use super::obstacles::Contents;
 use super::unwind::{self, Exit};
 use super::{Candidate, positions};
-use crate::context::Finished;
+use crate::finished::{Contents, Finished};
 use chordal_base::Table;
 use chordal_ir::{
     Access, Appender, Block, Build, Edge, EdgeAt, Function, Op, Passing, Renaming, Risk, SideTable, Slot, SlotInfo,

@@ -15,20 +15,12 @@
 //! A type's selector is the same throughout a function, so `%s` means to the caller what `%t` did.
 
 use chordal_base::Table;
-use chordal_base::symbol::{Clause, Handler};
+use chordal_base::symbol::Handler;
 use chordal_ir::{Appender, Block, BlockData, Edge, Effects, Function, Node, Op, Type, Value, Values};
 
 /// Whether an exception from a call goes to a landing pad.
 pub(super) fn has_pad(function: &Function, call: Value) -> bool {
     function.is_invoked(call) && !function.call_site(call).effects.contains(Effects::NO_UNWIND)
-}
-
-/// Whether no exception passes a handler by.
-pub(super) fn takes_all(handler: &Handler) -> bool {
-    handler.clauses.iter().any(|clause| match clause {
-        Clause::Catch(caught) => caught.is_none(),
-        Clause::Filter(allowed) => allowed.is_empty(),
-    })
 }
 
 /// Leaves a pad with only its `landing_pad` and a jump to the rest, which other jumps can then reach too.
@@ -101,7 +93,7 @@ impl Exit {
         let landing = function.blocks[self.unwind.to].body[0];
         let outer = function[landing].aux() as usize;
         let (callers, callees) = function.handlers.split_at_mut(first);
-        for inner in callees.iter_mut().filter(|inner| !takes_all(inner)) {
+        for inner in callees.iter_mut().filter(|inner| !inner.takes_all()) {
             // A pad without clauses runs for every exception, whether or not it says so.
             let always_runs = |handler: &Handler| handler.cleanup || handler.clauses.is_empty();
             inner.cleanup = always_runs(inner) || always_runs(&callers[outer]);

@@ -32,8 +32,8 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
         return Change::Nothing;
     }
     let nest = Nest::of_leaves(flow);
-    let hot = nest.shapes(flow).filter(|shape| flow.frequencies[shape.header] >= LEAST_FREQUENCY);
-    let loops: Vec<_> = hot.filter_map(|shape| Counted::of(shape, function)).collect();
+    let hot = nest.regions(flow).filter(|region| flow.frequencies[region.header] >= LEAST_FREQUENCY);
+    let loops: Vec<_> = hot.filter_map(|region| Counted::of(region, function)).collect();
     let (mut has_reduced, mut has_new_tests) = (false, false);
     for counted in &loops {
         has_reduced |= Reducer::new(counted, context, None).reduce_addresses(function);

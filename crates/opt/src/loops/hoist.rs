@@ -32,7 +32,7 @@ const LARGEST_LOOP: usize = 400;
 
 /// The work on one loop.
 struct Hoister<'a> {
-    shape: NaturalLoop<'a>,
+    region: NaturalLoop<'a>,
     aliases: Aliases<'a>,
     entry: EdgeAt,
     exits: Vec<EdgeAt>,
@@ -55,20 +55,20 @@ struct Place {
 
 pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
     let Some(nest) = Nest::of(analyses, context, function) else { return Change::Nothing };
-    let has_candidate = |shape: NaturalLoop<'_>| {
-        shape.pinned(function).take(LARGEST_LOOP).any(|value| is_candidate(shape, function, value))
+    let has_candidate = |region: NaturalLoop<'_>| {
+        region.pinned(function).take(LARGEST_LOOP).any(|value| is_candidate(region, function, value))
     };
-    let shapes: Vec<bool> = nest.shapes(&analyses.flow).map(has_candidate).collect();
-    if !shapes.contains(&true) {
+    let regions: Vec<bool> = nest.regions(&analyses.flow).map(has_candidate).collect();
+    if !regions.contains(&true) {
         return Change::Nothing;
     }
     analyses.require(context, function, Need::ESCAPES);
     let (aliases, mut changed) = (Aliases { context, escapes: &analyses.escapes }, false);
     let mut places = Vec::new();
-    for (shape, _) in nest.shapes(&analyses.flow).zip(shapes).filter(|each| each.1) {
-        if let Some(mut hoister) = Hoister::new(shape, aliases, function) {
+    for (region, _) in nest.regions(&analyses.flow).zip(regions).filter(|each| each.1) {
+        if let Some(mut hoister) = Hoister::new(region, aliases, function) {
             changed |= hoister.hoist_loads(function);
-            if shape.is_leaf() {
+            if region.is_leaf() {
                 places.extend(
                     Some(hoister.find_places(function)).filter(|found| !found.is_empty()).map(|found| (hoister, found)),
                 );
@@ -78,9 +78,9 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     // The new slots come last, since the escape analysis does not know them.
     let residents = if places.is_empty() { Residents::default() } else { Residents::find(function) };
     for (mut hoister, found) in places {
-        if function.edge(hoister.entry).to == hoister.shape.header {
+        if function.edge(hoister.entry).to == hoister.region.header {
             for place in found.iter().filter(|place| place.sinks) {
-                delay_store(function, &aliases, &residents, place.store, hoister.shape.blocks);
+                delay_store(function, &aliases, &residents, place.store, hoister.region.blocks);
             }
             found.into_iter().for_each(|place| hoister.move_to_slot(function, place));
             changed = true;
@@ -89,9 +89,9 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     Change::graph_if(changed)
 }
 
-fn is_candidate(shape: NaturalLoop<'_>, function: &Function, value: Value) -> bool {
+fn is_candidate(region: NaturalLoop<'_>, function: &Function, value: Value) -> bool {
     let node = &function[value];
-    matches!(node.op, Op::Load | Op::Store) && node.access().is_plain() && shape.is_invariant(function, node.a())
+    matches!(node.op, Op::Load | Op::Store) && node.access().is_plain() && region.is_invariant(function, node.a())
 }
 
 fn accessed_type(function: &Function, access: Value) -> Type {
@@ -99,34 +99,34 @@ fn accessed_type(function: &Function, access: Value) -> Type {
 }
 
 impl<'a> Hoister<'a> {
-    fn new(shape: NaturalLoop<'a>, aliases: Aliases<'a>, function: &Function) -> Option<Hoister<'a>> {
-        let pinned: Vec<_> = shape.pinned(function).take(LARGEST_LOOP + 1).collect();
+    fn new(region: NaturalLoop<'a>, aliases: Aliases<'a>, function: &Function) -> Option<Hoister<'a>> {
+        let pinned: Vec<_> = region.pinned(function).take(LARGEST_LOOP + 1).collect();
         let writers: Vec<_> = pinned.iter().copied().filter(|&value| is_writer(function, value)).collect();
         if pinned.len() > LARGEST_LOOP || writers.len() > MOST_WRITERS {
             return None;
         }
-        let exits: Vec<_> = shape.exits().collect();
-        let latches = shape.flow.cfg.predecessors(shape.header).iter().copied().filter(|&from| shape.contains(from));
+        let exits: Vec<_> = region.exits().collect();
+        let latches = region.flow.cfg.predecessors(region.header).iter().copied().filter(|&from| region.contains(from));
         // A cycle inside the loop may never end.
         let inner_latches =
-            shape.blocks.iter().copied().filter(|&from| {
-                shape.flow.cfg.successors(from).iter().any(|&to| shape.flow.cfg.is_back_edge(from, to))
+            region.blocks.iter().copied().filter(|&from| {
+                region.flow.cfg.successors(from).iter().any(|&to| region.flow.cfg.is_back_edge(from, to))
             });
         let ends = exits.iter().map(|exit| exit.from).chain(latches).chain(inner_latches);
-        let certain = ends.reduce(|a, b| shape.flow.dominators.common(a, b))?;
+        let certain = ends.reduce(|a, b| region.flow.dominators.common(a, b))?;
         let goes_on = Effects::WILL_RETURN | Effects::NO_UNWIND;
         let may_stop = |&value: &Value| match function[value].op {
             Op::Call => !aliases.context.effects(function, value).contains(goes_on),
             op => matches!(op, Op::InlineAsm | Op::DebugTrap),
         };
         let first_call = pinned.iter().position(may_stop);
-        Some(Hoister { shape, aliases, entry: shape.entry(function)?, exits, pinned, writers, certain, first_call })
+        Some(Hoister { region, aliases, entry: region.entry(function)?, exits, pinned, writers, certain, first_call })
     }
 
     /// Whether the node at this position runs whenever the loop is entered.
     fn is_certain(&self, function: &Function, position: usize) -> bool {
         self.first_call.is_none_or(|call| position < call)
-            && self.shape.flow.dominators.dominates(function.homes[self.pinned[position]], self.certain)
+            && self.region.flow.dominators.dominates(function.homes[self.pinned[position]], self.certain)
     }
 
     /// Whether the bytes are known to exist, so that reading them early cannot fault.
@@ -146,7 +146,7 @@ impl<'a> Hoister<'a> {
             let load = self.pinned[position];
             if function[load].op != Op::Load
                 || hoisted == self.aliases.context.target.loop_loads
-                || !is_candidate(self.shape, function, load)
+                || !is_candidate(self.region, function, load)
             {
                 continue;
             }
@@ -165,7 +165,7 @@ impl<'a> Hoister<'a> {
                 hoisted += 1;
             }
         }
-        self.pinned.retain(|&value| self.shape.contains(function.homes[value]));
+        self.pinned.retain(|&value| self.region.contains(function.homes[value]));
         hoisted > 0
     }
 
@@ -179,7 +179,7 @@ impl<'a> Hoister<'a> {
             let is_new = || !places.iter().any(|known| function[known.store].a() == function[store].a());
             if function[store].op == Op::Store
                 && places.len() < self.aliases.context.target.loop_loads
-                && is_candidate(self.shape, function, store)
+                && is_candidate(self.region, function, store)
                 && self.is_certain(function, position)
                 && is_new()
                 && let Some(place) = self.place_of(function, store)

@@ -33,8 +33,8 @@ enum Work {
 pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
     let Some(nest) = Nest::of(analyses, context, function) else { return Change::Nothing };
     let is_tiny =
-        |shape: super::NaturalLoop<'_>| shape.blocks.len() == 1 && function.blocks[shape.header].body.len() <= 3;
-    if !nest.shapes(&analyses.flow).any(is_tiny) {
+        |region: super::NaturalLoop<'_>| region.blocks.len() == 1 && function.blocks[region.header].body.len() <= 3;
+    if !nest.regions(&analyses.flow).any(is_tiny) {
         return Change::Nothing;
     }
     analyses.require(context, function, Need::ESCAPES);
@@ -42,9 +42,9 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     let is_exported = |name| symbols.find(name).is_some_and(|own| symbols[own].is_exported());
     let may_call = !function.effects.contains(Effects::NO_BUILTIN) && !BLOCK_FUNCTIONS.into_iter().any(is_exported);
     let (mut replacements, mut changed) = (Table::from(vec![Value::NONE; function.nodes.len()]), false);
-    for shape in nest.shapes(&analyses.flow).filter(|shape| shape.blocks.len() == 1) {
-        let Some(counted) = Counted::of(shape, function) else { continue };
-        let only_counts = function.blocks[shape.header]
+    for region in nest.regions(&analyses.flow).filter(|region| region.blocks.len() == 1) {
+        let Some(counted) = Counted::of(region, function) else { continue };
+        let only_counts = function.blocks[region.header]
             .phis
             .iter()
             .all(|&phi| !analyses.liveness.is_live(phi) || counted.variable(phi).is_some());
@@ -66,9 +66,9 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
 
 fn find_work(analyses: &Analyses, context: &Context, counted: &Counted<'_>, function: &Function) -> Option<Work> {
     let is_plain = |value: Value, op| function[value].op == op && function[value].access().is_plain();
-    match function.blocks[counted.shape.header].body[..] {
+    match function.blocks[counted.region.header].body[..] {
         [_] => Some(Work::Nothing),
-        [store, _] if is_plain(store, Op::Store) && counted.shape.is_invariant(function, function[store].b()) => {
+        [store, _] if is_plain(store, Op::Store) && counted.region.is_invariant(function, function[store].b()) => {
             let (value, ty) = (function[store].b(), function.ty(function[store].b()));
             if ty == Type::I8 {
                 return Some(Work::Fill { store, byte: Ok(value) });
@@ -118,7 +118,7 @@ fn replace(
     replacements: &mut Table<Value, Value>,
 ) -> Option<()> {
     let (test, mut entry, header) =
-        (counted.test(function).filter(|test| test.is_countable(function))?, counted.entry, counted.shape.header);
+        (counted.test(function).filter(|test| test.is_countable(function))?, counted.entry, counted.region.header);
     let mut out = Appender { function, block: header };
     let backedges = test.build_backedge_count(&mut out);
     if let Work::Fill { store, .. } | Work::Copy { store, .. } = work {

@@ -26,15 +26,15 @@ pub(super) struct Test {
 
 /// A loop with one way in and one way round, and its induction variables.
 pub(super) struct Counted<'a> {
-    pub shape: NaturalLoop<'a>,
+    pub region: NaturalLoop<'a>,
     pub entry: EdgeAt,
     pub latch: EdgeAt,
     pub variables: SmallVec<[Induction; 4]>,
 }
 
 impl<'a> Counted<'a> {
-    pub fn of(shape: NaturalLoop<'a>, function: &Function) -> Option<Counted<'a>> {
-        let (entry, latch) = (shape.entry(function)?, shape.latch(function)?);
+    pub fn of(region: NaturalLoop<'a>, function: &Function) -> Option<Counted<'a>> {
+        let (entry, latch) = (region.entry(function)?, region.latch(function)?);
         let arguments = function.edge(entry).args.iter().zip(&function.edge(latch).args);
         let induction = |(&phi, (&start, &next)): (&Value, (&Value, &Value))| {
             let node = &function[next];
@@ -44,10 +44,10 @@ impl<'a> Counted<'a> {
                 Op::Add if node.b() == phi => node.a(),
                 _ => return None,
             };
-            (fits && shape.is_invariant(function, step)).then_some(Induction { phi, start, step, next })
+            (fits && region.is_invariant(function, step)).then_some(Induction { phi, start, step, next })
         };
-        let variables = function.blocks[shape.header].phis.iter().zip(arguments).filter_map(induction).collect();
-        Some(Counted { shape, entry, latch, variables })
+        let variables = function.blocks[region.header].phis.iter().zip(arguments).filter_map(induction).collect();
+        Some(Counted { region, entry, latch, variables })
     }
 
     pub fn variable(&self, phi: Value) -> Option<Induction> {
@@ -57,7 +57,7 @@ impl<'a> Counted<'a> {
     /// Adds an induction variable, and gives its phi and its next value.
     pub fn add_variable(&self, function: &mut Function, start: Value, step: Value, home: Block) -> (Value, Value) {
         let ty = function.ty(start);
-        let phi = function.append_phi(self.shape.header, ty);
+        let phi = function.append_phi(self.region.header, ty);
         let op = if ty.is_int() { Op::Add } else { Op::PtrAdd };
         let next = function.append(Node::new(op, ty, &[phi, step], 0), home);
         function.arguments_mut(self.entry).push(start);
@@ -69,7 +69,7 @@ impl<'a> Counted<'a> {
     pub fn test(&self, function: &Function) -> Option<Test> {
         let branch = &function[function.terminator(self.latch.from)];
         let compare = &function[(branch.op == Op::Branch).then(|| branch.a())?];
-        let leaves = !self.shape.contains(function.blocks[self.latch.from].edges[1 - self.latch.index].to);
+        let leaves = !self.region.contains(function.blocks[self.latch.from].edges[1 - self.latch.index].to);
         let cond = (compare.op == Op::ICmp && leaves).then(|| compare.int_cond())?;
         let cond = if self.latch.index == 0 { cond } else { cond.negated() };
         let with_sides = |compared: Value, bound, cond| {
@@ -78,7 +78,7 @@ impl<'a> Counted<'a> {
             let variable = *self.variables.iter().find(|variable| [variable.phi, variable.next].contains(&counter))?;
             let step = function.signed_constant(variable.step).filter(|&step| step != 0)?;
             let offset = if counter == variable.next { step } else { 0 };
-            self.shape.is_invariant(function, bound).then_some(Test { variable, offset, step, cond, bound })
+            self.region.is_invariant(function, bound).then_some(Test { variable, offset, step, cond, bound })
         };
         with_sides(compare.a(), compare.b(), cond).or_else(|| with_sides(compare.b(), compare.a(), cond.swapped()))
     }

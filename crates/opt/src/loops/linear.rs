@@ -61,7 +61,7 @@ impl Linear {
     pub fn of(counted: &Counted<'_>, function: &Function, address: Value) -> Option<Linear> {
         let mut linear = Linear { base: address, invariants: SmallVec::new(), varying: None, offset: 0 };
         let mut pending = SmallVec::<[Term; 4]>::new();
-        while function[linear.base].op == Op::PtrAdd && !counted.shape.is_invariant(function, linear.base) {
+        while function[linear.base].op == Op::PtrAdd && !counted.region.is_invariant(function, linear.base) {
             pending.push(Term {
                 atom: Atom { value: function[linear.base].b(), extension: None },
                 scale: 1,
@@ -74,7 +74,7 @@ impl Linear {
         }
         for _ in 0..MOST_NODES {
             let Some(term) = pending.pop() else { return Some(linear) };
-            let is_invariant = |value| counted.shape.is_invariant(function, value);
+            let is_invariant = |value| counted.region.is_invariant(function, value);
             let (Atom { value, extension }, node) = (term.atom, &function[term.atom.value]);
             let constant = |value| {
                 if extension == Some(Op::ZExt) {
@@ -127,7 +127,7 @@ impl Linear {
 
     /// The variable that the varying term is a multiple of, if the term changes by the same amount on each trip.
     pub fn induction(&self, counted: &Counted<'_>, function: &Function) -> Option<(Term, Induction)> {
-        let term = self.varying.filter(|_| counted.shape.is_invariant(function, self.base))?;
+        let term = self.varying.filter(|_| counted.region.is_invariant(function, self.base))?;
         let variable = counted.variable(term.atom.value)?;
         let is_steady =
             term.atom.extension.is_none_or(|extension| counted.never_wraps(function, variable, extension == Op::SExt));

@@ -84,7 +84,7 @@ impl Nest {
     }
 
     /// Outer loops come before those inside them.
-    fn shapes<'a>(&'a self, flow: &'a Flow) -> impl Iterator<Item = NaturalLoop<'a>> {
+    fn regions<'a>(&'a self, flow: &'a Flow) -> impl Iterator<Item = NaturalLoop<'a>> {
         let shallow = flow.loops.all().rev().filter(|of| !self.too_deep[of.index()]);
         shallow.map(move |of| NaturalLoop { flow, of, header: flow.loops.header(of), blocks: &self.blocks[of] })
     }

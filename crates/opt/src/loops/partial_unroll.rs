@@ -20,7 +20,7 @@ use crate::analyses::Analyses;
 use crate::change::Change;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
-use crate::inline::weight;
+use crate::size::weight;
 use chordal_ir::{Appender, Attributes, Block, Build, Edge, EdgeAt, Function, IntCond, Op, Value};
 
 /// The size of the new loop's body. Past it, the test and the steps are too small a part to matter.
@@ -34,12 +34,12 @@ pub(crate) fn run(
     function: &mut Function,
 ) -> Change {
     let Some(nest) = Nest::of(analyses, context, function) else { return Change::Nothing };
-    let is_candidate = |shape: &NaturalLoop<'_>| {
-        shape.blocks.len() == 1 && shape.pinned(function).all(|value| can_repeat(function, value))
+    let is_candidate = |region: &NaturalLoop<'_>| {
+        region.blocks.len() == 1 && region.pinned(function).all(|value| can_repeat(function, value))
     };
-    let counted = nest.shapes(&analyses.flow).filter(is_candidate).filter_map(|shape| Counted::of(shape, function));
+    let counted = nest.regions(&analyses.flow).filter(is_candidate).filter_map(|region| Counted::of(region, function));
     let mut loops: Vec<_> = counted
-        .filter_map(|counted| Some((counted.shape.header, counted.entry, counted.latch, counted.test(function)?)))
+        .filter_map(|counted| Some((counted.region.header, counted.entry, counted.latch, counted.test(function)?)))
         .collect();
     loops.retain(|(.., test)| test.is_countable(function));
     if loops.is_empty() || function.attributes.contains(Attributes::OPTIMIZE_SIZE) {

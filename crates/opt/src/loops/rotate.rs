@@ -17,7 +17,7 @@ use crate::analyses::Analyses;
 use crate::change::Change;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
-use crate::inline::weight;
+use crate::size::weight;
 use chordal_ir::{EdgeAt, Function, Op};
 
 /// The size of the largest test that is copied.
@@ -32,21 +32,21 @@ pub(crate) fn run(
     function: &mut Function,
 ) -> Change {
     let Some(nest) = Nest::of(analyses, context, function) else { return Change::Nothing };
-    if !nest.shapes(&analyses.flow).any(|shape| edge_to_body(shape, function).is_some()) {
+    if !nest.regions(&analyses.flow).any(|region| edge_to_body(region, function).is_some()) {
         return Change::Nothing;
     }
     duplicator.start(analyses, context, function);
     let mut rotations = Vec::new();
-    for shape in nest.shapes(&analyses.flow) {
+    for region in nest.regions(&analyses.flow) {
         let size =
-            || duplicator.nodes(shape.header).iter().map(|&value| u32::from(weight(function, value))).sum::<u32>();
-        if let Some(stays) = edge_to_body(shape, function)
+            || duplicator.nodes(region.header).iter().map(|&value| u32::from(weight(function, value))).sum::<u32>();
+        if let Some(stays) = edge_to_body(region, function)
             && size() <= LARGEST_TEST
-            && !function.blocks[shape.header].body.iter().any(|&value| crate::edit::may_return_twice(function, value))
-            && let Some(entries) = shape.edges_to_header(function, false)
+            && !function.blocks[region.header].body.iter().any(|&value| crate::edit::may_return_twice(function, value))
+            && let Some(entries) = region.edges_to_header(function, false)
             && context.may_rewrite()
         {
-            rotations.push((shape, stays, entries));
+            rotations.push((region, stays, entries));
         }
     }
     if rotations.is_empty() {
@@ -54,12 +54,12 @@ pub(crate) fn run(
     }
     // Later loops first: the test of one may lead straight into the next, and its copy must go to that one's guard.
     rotations.sort_by_key(|rotation| std::cmp::Reverse(analyses.flow.cfg.rank(rotation.0.header)));
-    for (shape, stays, entries) in rotations {
+    for (region, stays, entries) in rotations {
         // The body's first block becomes the header, and must not be another loop's as well.
-        if analyses.flow.cfg.predecessors(analyses.flow.cfg.successors(shape.header)[stays.index]).len() > 1 {
+        if analyses.flow.cfg.predecessors(analyses.flow.cfg.successors(region.header)[stays.index]).len() > 1 {
             function.split_edge(stays);
         }
-        let guard = duplicator.copy(function, shape.header);
+        let guard = duplicator.copy(function, region.header);
         entries.iter().for_each(|&entry| function.redirect_edge(entry, guard));
         function.guess_weights(guard, &if stays.index == 0 { [GUARD_ODDS, 1] } else { [1, GUARD_ODDS] });
     }
@@ -68,12 +68,12 @@ pub(crate) fn run(
 }
 
 /// The header's edge into the loop, if the header is a test that can leave and the loop does not end in one.
-fn edge_to_body(shape: NaturalLoop<'_>, function: &Function) -> Option<EdgeAt> {
-    let cfg = &shape.flow.cfg;
-    let leaves = |block| cfg.successors(block).iter().any(|&to| !shape.contains(to));
-    let is_test = function[function.terminator(shape.header)].op == Op::Branch && leaves(shape.header);
+fn edge_to_body(region: NaturalLoop<'_>, function: &Function) -> Option<EdgeAt> {
+    let cfg = &region.flow.cfg;
+    let leaves = |block| cfg.successors(block).iter().any(|&to| !region.contains(to));
+    let is_test = function[function.terminator(region.header)].op == Op::Branch && leaves(region.header);
     let ends_in_test =
-        cfg.predecessors(shape.header).iter().filter(|&&from| shape.contains(from)).all(|&latch| leaves(latch));
-    let index = cfg.successors(shape.header).iter().position(|&to| shape.contains(to))?;
-    (is_test && !ends_in_test).then_some(EdgeAt { from: shape.header, index })
+        cfg.predecessors(region.header).iter().filter(|&&from| region.contains(from)).all(|&latch| leaves(latch));
+    let index = cfg.successors(region.header).iter().position(|&to| region.contains(to))?;
+    (is_test && !ends_in_test).then_some(EdgeAt { from: region.header, index })
 }

@@ -52,13 +52,13 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
             .collect();
     extensions.sort_unstable();
     let (mut replacements, mut changed) = (Table::from(vec![Value::NONE; function.nodes.len()]), false);
-    for shape in nest.shapes(&analyses.flow) {
-        let Some(counted) = Counted::of(shape, function) else { continue };
+    for region in nest.regions(&analyses.flow) {
+        let Some(counted) = Counted::of(region, function) else { continue };
         let mut reducer = Reducer::new(&counted, context, Some(&mut replacements));
-        changed |= shape.is_leaf() && reducer.reduce_addresses(function);
-        let own = extensions[extensions.partition_point(|each| each.0 < shape.header)..]
+        changed |= region.is_leaf() && reducer.reduce_addresses(function);
+        let own = extensions[extensions.partition_point(|each| each.0 < region.header)..]
             .iter()
-            .take_while(|each| each.0 == shape.header);
+            .take_while(|each| each.0 == region.header);
         for &(_, extension) in
             own.filter(|_| reducer.pointers.is_empty() || !reducer.widened.is_empty()).collect::<Vec<_>>()
         {
@@ -82,15 +82,15 @@ impl<'a> Reducer<'a> {
 
     /// Reduces the addresses of an innermost loop, and says whether it changed any.
     pub fn reduce_addresses(&mut self, function: &mut Function) -> bool {
-        let shape = self.counted.shape;
+        let region = self.counted.region;
         // Across calls, each new pointer would take one of the few saved registers.
-        if shape.pinned(function).any(|value| function[value].op == Op::Call) {
+        if region.pinned(function).any(|value| function[value].op == Op::Call) {
             return false;
         }
         let mut changed = false;
-        for &block in shape.blocks {
-            let frequencies = &shape.flow.frequencies;
-            if self.replacements.is_none() && frequencies[block] < LEAST_SHARE * frequencies[shape.header] {
+        for &block in region.blocks {
+            let frequencies = &region.flow.frequencies;
+            if self.replacements.is_none() && frequencies[block] < LEAST_SHARE * frequencies[region.header] {
                 continue;
             }
             for at in 0..function.blocks[block].body.len() {
@@ -142,7 +142,7 @@ impl<'a> Reducer<'a> {
             return true;
         }
         let Some(mut linear) = Linear::of(counted, function, node.a()) else { return false };
-        let Some(term) = linear.varying.filter(|_| counted.shape.is_invariant(function, linear.base)) else {
+        let Some(term) = linear.varying.filter(|_| counted.region.is_invariant(function, linear.base)) else {
             return false;
         };
         let offset = std::mem::take(&mut linear.offset);

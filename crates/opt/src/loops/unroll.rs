@@ -18,7 +18,7 @@ use crate::analyses::Analyses;
 use crate::change::Change;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
-use crate::inline::weight;
+use crate::size::weight;
 use chordal_ir::{Attributes, Block, EdgeAt, Function};
 
 const MOST_TRIPS: u32 = 32;
@@ -40,23 +40,23 @@ pub(crate) fn run(
     else {
         return Change::Nothing;
     };
-    let trips = |shape, function: &Function| {
-        let counted = Counted::of(shape, function)
-            .filter(|_| shape.is_leaf() && shape.pinned(function).all(|value| can_repeat(function, value)))?;
+    let trips = |region, function: &Function| {
+        let counted = Counted::of(region, function)
+            .filter(|_| region.is_leaf() && region.pinned(function).all(|value| can_repeat(function, value)))?;
         Some((counted.entry, counted.test(function)?.constant_trips(function, MOST_TRIPS)?))
     };
-    let candidates: Vec<_> = nest.shapes(&analyses.flow).map(|shape| trips(shape, function)).collect();
+    let candidates: Vec<_> = nest.regions(&analyses.flow).map(|region| trips(region, function)).collect();
     if candidates.iter().all(Option::is_none) {
         return Change::Nothing;
     }
     duplicator.start(analyses, context, function);
     let mut loops: Vec<_> =
-        nest.shapes(&analyses.flow).zip(candidates).filter_map(|(shape, found)| Some((shape, found?))).collect();
+        nest.regions(&analyses.flow).zip(candidates).filter_map(|(region, found)| Some((region, found?))).collect();
     // Later loops first, so that the copies of an earlier one take its edges as they have been changed.
     loops.sort_by_key(|each| std::cmp::Reverse(analyses.flow.cfg.rank(each.0.header)));
     let (mut budget, mut changed) = (FREE_GROWTH + function.nodes.len() as u32, false);
-    for (shape, (entry, trips)) in loops {
-        let size: u32 = shape
+    for (region, (entry, trips)) in loops {
+        let size: u32 = region
             .blocks
             .iter()
             .flat_map(|&block| duplicator.nodes(block))
@@ -64,7 +64,7 @@ pub(crate) fn run(
             .sum();
         let growth = size.saturating_sub(LOOP_OVERHEAD).max(1).saturating_mul(trips);
         if growth <= LARGEST_RESULT.min(budget) && context.may_rewrite() {
-            (0..trips).fold(entry, |entry, _| peel(duplicator, function, shape.blocks, entry));
+            (0..trips).fold(entry, |entry, _| peel(duplicator, function, region.blocks, entry));
             (budget, changed) = (budget - growth, true);
         }
     }

@@ -1,7 +1,7 @@
 //! Where a pointer comes from: another pointer, or an object whose size is known.
 
 use crate::alias::is_writer;
-use crate::context::{Context, is_final};
+use crate::context::Context;
 use chordal_base::Cfg;
 use chordal_base::symbol::SymbolKind;
 use chordal_ir::{
@@ -116,7 +116,7 @@ fn passed_through(context: &Context, function: &Function, call: Value) -> Option
 
 fn variable(context: &Context, mut symbol: Symbol, mut offset: i64) -> Option<Object> {
     while let SymbolKind::Alias { target, offset: more } = context.symbol(symbol).kind
-        && is_final(context.symbol(symbol))
+        && context.symbol(symbol).is_final()
     {
         symbol = target;
         offset = offset.checked_add(more)?;

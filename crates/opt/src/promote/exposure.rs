@@ -14,7 +14,8 @@
 //! The load gives 2, by an edge that the graph lacks. Once `@set_to_two` is inlined nothing shows that `%x` ever left the
 //! function, and promotion would give 1. So the slot is marked while its address still escapes.
 
-use crate::alias::{Usage, root};
+use crate::address::root;
+use crate::alias::Usage;
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
 use chordal_ir::{Function, Op, Passing};

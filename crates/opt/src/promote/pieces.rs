@@ -3,7 +3,7 @@
 //! A slot is cut wherever an access starts or ends, except inside a float, pointer or vector. Integers and block
 //! operations can be put together from several pieces.
 
-use crate::alias::split_offset;
+use crate::address::split_offset;
 use crate::reinterpret::is_reinterpretable;
 use chordal_base::{Cfg, Table};
 use chordal_ir::{Function, Liveness, Op, Slot, Type, Value};

@@ -1,7 +1,7 @@
 //! Rules for comparisons of integers and pointers.
 
 use super::{Outcome, Rewriter, Rule, low_bits, sign_extend};
-use crate::alias::split_offset;
+use crate::address::split_offset;
 use crate::conditions::Range;
 use chordal_base::symbol::SymbolKind;
 use chordal_ir::{Build, Flags, IntCond, Node, Op, Type, Value};

@@ -8,6 +8,7 @@ use super::memory::MemoryState;
 use super::{REMOVABLE, Walk};
 use crate::conditions::Facts;
 use crate::edit::is_literal;
+use chordal_ir::eval::case_edge;
 use chordal_ir::{Block, Build, Case, Edge, EdgeAt, Effects, IntCond, Op, Value, Values};
 use smallvec::SmallVec;
 
@@ -271,9 +272,4 @@ impl Walk<'_> {
             self.new.builder.function_mut().labels.push((symbol, new));
         }
     }
-}
-
-/// The edge that a switch takes for a selector.
-pub(crate) fn case_edge(cases: &[Case], selector: u128) -> usize {
-    cases.binary_search_by_key(&selector, |case| case.value).map_or(0, |at| cases[at].edge as usize)
 }

@@ -2,7 +2,6 @@
 
 use super::Walk;
 use crate::alias::{Location, Object};
-use crate::context::byte_at;
 use crate::reinterpret::Reinterpret;
 use chordal_ir::{Access, Build, Flags, Op, Type, Value};
 
@@ -58,7 +57,7 @@ impl Walk<'_> {
         let lane = |lane: u64| {
             let limb = |index: u32| {
                 (0..8).rfold(0, |limb, at| {
-                    limb << 8 | u64::from(byte_at(data, start + lane * size + u64::from(8 * index) + at))
+                    limb << 8 | u64::from(data.byte_at(start + lane * size + u64::from(8 * index) + at))
                 })
             };
             self.new.builder.constant_from_limbs(element, limb)

@@ -28,7 +28,6 @@ use crate::rules::{Rewriter, ValueFacts};
 use chordal_base::{Groups, Table};
 use chordal_ir::debug::Carrier;
 use chordal_ir::{Access, Block, Build, Builder, CallSite, Effects, Function, Op, Renaming, Tail, Type, Value};
-pub(crate) use control::case_edge;
 use control::{Arrival, Entrance};
 use memory::{Memory, MemoryState};
 use smallvec::SmallVec;

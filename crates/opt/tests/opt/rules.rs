@@ -18,16 +18,16 @@ const TRIES: u32 = 300;
 const MOST_TRIES: u32 = 40_000;
 const WIDTHS: [u32; 8] = [4, 8, 8, 16, 32, 64, 64, 128];
 
-enum Shape<'a> {
+enum Pattern<'a> {
     Leaf(&'a str),
-    Apply(&'a str, Vec<Shape<'a>>),
+    Apply(&'a str, Vec<Pattern<'a>>),
 }
 
-fn parse<'a>(words: &mut impl Iterator<Item = &'a str>) -> Option<Shape<'a>> {
+fn parse<'a>(words: &mut impl Iterator<Item = &'a str>) -> Option<Pattern<'a>> {
     match words.next()? {
         ")" => None,
-        "(" => Some(Shape::Apply(words.next()?, std::iter::from_fn(|| parse(words)).collect())),
-        leaf => Some(Shape::Leaf(leaf)),
+        "(" => Some(Pattern::Apply(words.next()?, std::iter::from_fn(|| parse(words)).collect())),
+        leaf => Some(Pattern::Leaf(leaf)),
     }
 }
 
@@ -84,15 +84,15 @@ impl<'a> Instance<'a> {
         (name, Some(ty))
     }
 
-    fn is_constant(shape: &Shape) -> bool {
-        matches!(shape, Shape::Leaf(word) if !word.starts_with(|first: char| "xyzcpfg@".contains(first)))
+    fn is_constant(shape: &Pattern) -> bool {
+        matches!(shape, Pattern::Leaf(word) if !word.starts_with(|first: char| "xyzcpfg@".contains(first)))
     }
 
     /// Fails if the types do not fit.
-    fn build(&mut self, shape: &Shape<'a>, context: Type) -> Option<Value> {
+    fn build(&mut self, shape: &Pattern<'a>, context: Type) -> Option<Value> {
         let (word, operands) = match shape {
-            Shape::Leaf(word) => return Some(self.leaf(word, context)),
-            Shape::Apply(word, operands) => (word, operands),
+            Pattern::Leaf(word) => return Some(self.leaf(word, context)),
+            Pattern::Apply(word, operands) => (word, operands),
         };
         let (names, stated) = self.stated(word);
         let name = self.rng.choice(names.split('|').collect::<Vec<_>>()).unwrap();
@@ -167,7 +167,7 @@ impl<'a> Instance<'a> {
 
 /// A module whose function computes one instance, the parameters that it uses, and the builder's last rule.
 fn instantiate(
-    shape: &Shape,
+    shape: &Pattern,
     seed: u64,
     start: fn(Function) -> Builder,
 ) -> Option<(Module, Vec<usize>, Option<chordal_ir::fold::Rule>)> {
@@ -222,7 +222,7 @@ fn compare(before: &Module, after: &Module, used: &[usize], rng: &mut Rng, exhau
 }
 
 /// `rewrite` makes the rewritten module of a seed from the plain one, and says whether the rule applied.
-fn check(name: &str, shapes: &[&str], rewrite: impl Fn(&Shape, u64, &Module) -> (Module, bool)) {
+fn check(name: &str, shapes: &[&str], rewrite: impl Fn(&Pattern, u64, &Module) -> (Module, bool)) {
     let (mut rng, mut applied, mut large_runs_left) = (Rng::with_seed(1), 0, 1);
     for text in shapes {
         let spaced = text.replace('(', "( ").replace(')', " )");
@@ -248,7 +248,7 @@ fn check(name: &str, shapes: &[&str], rewrite: impl Fn(&Shape, u64, &Module) -> 
 }
 
 /// Checks all rules, and names those that fail.
-fn check_all<R: Copy + Debug>(rules: &[(R, &[&str])], rewrite: impl Fn(R, &Shape, u64, &Module) -> (Module, bool)) {
+fn check_all<R: Copy + Debug>(rules: &[(R, &[&str])], rewrite: impl Fn(R, &Pattern, u64, &Module) -> (Module, bool)) {
     let fails = |&(rule, shapes): &(R, &[&str])| {
         let name = format!("{rule:?}");
         let run = || check(&name, shapes, |shape, seed, plain| rewrite(rule, shape, seed, plain));

@@ -3,9 +3,8 @@
 //! Their callees are finished before their callers. Without optimisation no other function is touched, so that one
 //! `always_inline` function does not slow down a whole module.
 
-use crate::context::Context;
 use chordal_base::{Groups, Table};
-use chordal_ir::{Function, Inlining, Module, Symbol, Value};
+use chordal_ir::{Function, Inlining, Module, Op, Symbol, Value};
 
 #[derive(Default)]
 pub(crate) struct ForcedCalls {
@@ -24,7 +23,7 @@ impl ForcedCalls {
             |function: &&Function| any_asks || function.calls.iter().any(|site| site.inlining == Inlining::Always);
         let mut edges = Vec::new();
         for function in module.functions.iter().filter(may_have_any) {
-            let callees = super::calls(function).filter_map(|call| callee(function, call, |callee| is_callee[callee]));
+            let callees = calls(function).filter_map(|call| forced_callee(function, call, |callee| is_callee[callee]));
             edges.extend(callees.map(|callee| (function.symbol, callee)));
         }
         edges.iter().for_each(|&(_, callee)| is_callee[callee] = true);
@@ -35,7 +34,7 @@ impl ForcedCalls {
 }
 
 /// The callee of a call that is forced. `asks` tells the functions that are `always_inline`.
-fn callee(function: &Function, call: Value, asks: impl Fn(Symbol) -> bool) -> Option<Symbol> {
+pub(crate) fn forced_callee(function: &Function, call: Value, asks: impl Fn(Symbol) -> bool) -> Option<Symbol> {
     function.callee(call).filter(|&callee| match function.call_site(call).inlining {
         Inlining::Always => true,
         Inlining::Never => false,
@@ -43,10 +42,7 @@ fn callee(function: &Function, call: Value, asks: impl Fn(Symbol) -> bool) -> Op
     })
 }
 
-/// The finished `always_inline` functions that a function has forced calls of.
-pub(crate) fn demanded_callees(context: &Context, function: &Function) -> impl Iterator<Item = Symbol> {
-    let asks = |symbol: Symbol| {
-        context.bodies.get(symbol).and_then(Option::as_deref).is_some_and(|it| it.function.inlining == Inlining::Always)
-    };
-    super::calls(function).filter_map(move |call| callee(function, call, asks)).filter(move |&callee| asks(callee))
+pub(crate) fn calls(function: &Function) -> impl Iterator<Item = Value> {
+    let blocks = if function.calls.is_empty() { &[] } else { function.blocks.values() };
+    blocks.iter().flat_map(|block| &block.body).copied().filter(|&value| function[value].op == Op::Call)
 }
