@@ -53,9 +53,10 @@ impl Driver {
     pub fn optimize(&mut self, module: &mut Module) -> Result<(), Error> {
         self.settings.rewrites_left = self.options.rewrite_limit.map(Into::into);
         let count = module.functions.len();
-        let outcome = self.run_stages(table::OPTIMIZER, module, &mut Knowledge::default());
+        let outcome = catch_panic(|| self.run_stages(table::OPTIMIZER, module, &mut Knowledge::default()));
         self.dismiss_workers(count);
-        outcome
+        // Passes catch their own panics. This one comes from ordering the functions.
+        outcome.map_err(|cause| Error::Internal { pass: "optimize", function: None, cause })?
     }
 
     /// Compiles functions of the module that was optimised last. The IR of each is freed as soon as it can be.

@@ -1,4 +1,13 @@
 //! From the graph to machine SSA: place the floating nodes, order each block, and select in one backward walk.
+//!
+//! A node gets code only if a user asks for its register, so what a user takes in needs no pass to remove it.
+//!
+//! ```text
+//! %offset = shl %i, 2          =>    r = ADD x, [p + 4 * i]
+//! %at = ptr_add %p, %offset
+//! %loaded: i32 = load %at
+//! %r = add %x, %loaded
+//! ```
 
 mod address;
 mod companions;
