@@ -42,7 +42,7 @@ impl Emitter<'_> {
     /// One loop moves pieces of `widest` bytes. What is left takes a loop over bytes, unless its length is known.
     fn move_in_loops(&mut self, op: Op, [to, source, length]: [Value; 3], widest: u64, access: Access) {
         let (start, whole) = (self.constant(self.word, 0), self.binary_imm(Op::And, length, -(widest as i64)));
-        let [wide, narrow] = [widest, 1].map(|step| (step, self.constant(self.word, step.into())));
+        let [wide, narrow] = [widest, 1].map(|step| (step, self.constant(self.word, step)));
         self.move_range(op, [to, source], start..whole, wide, access);
         let Some(length) = self.known(length).map(|length| length as u64) else {
             return self.move_range(op, [to, source], whole..length, narrow, access);
@@ -100,7 +100,7 @@ impl Emitter<'_> {
 
     /// [`Emitter::block_operation`] for a copy of a known size.
     pub fn copy_bytes(&mut self, to: Value, from: Value, size: u64, align: u32) {
-        let length = self.constant(self.word, size.into());
+        let length = self.constant(self.word, size);
         self.block_operation(Op::MemCopy, [to, from, length], Access::aligned(align.into()));
     }
 

@@ -240,7 +240,7 @@ impl Emitter<'_> {
 
     /// The constant that has `group` ones, then as many zeros, and so on.
     fn alternating(&mut self, ty: Type, group: u32) -> Value {
-        self.constant_from_limbs(ty, &|_| u64::MAX / ((1 << group) + 1))
+        self.constant_from_limbs(ty, |_| u64::MAX / ((1 << group) + 1))
     }
 
     /// The even and the odd groups of `group` bits, both moved to the even places.
@@ -275,7 +275,7 @@ impl Emitter<'_> {
 
     /// Multiplies by the constant that has a one in each byte.
     pub fn repeat_byte(&mut self, ty: Type, value: Value) -> Value {
-        let (value, ones) = (self.zero_extend(ty, value), self.constant_from_limbs(ty, &|_| u64::MAX / 0xff));
+        let (value, ones) = (self.zero_extend(ty, value), self.constant_from_limbs(ty, |_| u64::MAX / 0xff));
         self.binary(Op::Mul, value, ones)
     }
 }

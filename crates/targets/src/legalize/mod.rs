@@ -13,7 +13,7 @@
 //!
 //! `rules` says what may stay, and `emit` takes any node and picks its expansion. `patch` puts expansions into the
 //! function as it is, and where that will not do, `rebuild` makes a new one.
-//! The other files each hold one family of expansions.
+//! `compound`, `constant` and `control` are what expansions are built from, and the other files each hold one family.
 
 mod assembly;
 mod atomic;
