@@ -46,7 +46,7 @@ fn a_name_and_a_list_of_features_combine() {
     for (attributes, expected) in [
         (r#""target-cpu"="nehalem""#, "ssse3 sse4_1 sse4_2 popcnt"),
         (r#""target-features"="-sse4.2,-bmi" "target-cpu"="znver2""#, "ssse3 sse4_1 popcnt bmi2 lzcnt movbe"),
-        (r#""target-features"="+fma,-avx,+lzcnt,+future""#, "ssse3 sse4_1 sse4_2 lzcnt"),
+        (r#""target-features"="+fma,-avx,+lzcnt,+sha""#, "ssse3 sse4_1 sse4_2 lzcnt"),
         (r#""target-cpu"="future" "target-features"="-bmi,+bmi""#, "bmi"),
     ] {
         project.write("f.ll", format!("define void @f() #0 {{\nret void\n}}\nattributes #0 = {{ {attributes} }}\n"));
