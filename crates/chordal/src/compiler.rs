@@ -127,6 +127,7 @@ impl Compiler {
             Some(cpu) => cpu.check_host(module.target)?,
             None => crate::cpu::adapt_to_host(module),
         }
+        crate::cpu::tune(module, ir::Tuning::of_host());
         self.optimize(module)?;
         let runtime = Runtime::declare(module);
         self.compile_functions(module, &runtime, Product::Code).map(into_code)

@@ -1,6 +1,6 @@
 //! The processors that code can be made for.
 
-use chordal_ir::{Features, Module, Target};
+use chordal_ir::{Features, Module, Target, Tuning};
 use std::fmt;
 use std::str::FromStr;
 
@@ -14,6 +14,8 @@ pub enum Cpu {
     X86_64V2,
     /// `x86-64-v3`: adds AVX, AVX2, FMA, BMI, BMI2, LZCNT and MOVBE.
     X86_64V3,
+    /// `skylake`: `x86-64-v3`, tuned for Intel's cores from Skylake to Cooper Lake. LLVM's other names for them work too.
+    Skylake,
     /// `native`: the one that the compiler runs on.
     Native,
 }
@@ -24,21 +26,28 @@ pub enum Cpu {
 pub struct CpuError(String);
 
 impl Cpu {
-    const ALL: [Cpu; 4] = [Cpu::X86_64, Cpu::X86_64V2, Cpu::X86_64V3, Cpu::Native];
+    const ALL: [Cpu; 5] = [Cpu::X86_64, Cpu::X86_64V2, Cpu::X86_64V3, Cpu::Skylake, Cpu::Native];
 
     fn name(self) -> &'static str {
         match self {
             Cpu::X86_64 => "x86-64",
             Cpu::X86_64V2 => "x86-64-v2",
             Cpu::X86_64V3 => "x86-64-v3",
+            Cpu::Skylake => "skylake",
             Cpu::Native => "native",
         }
     }
 
-    /// Gives every function of `module` this processor's extensions, in the place of its own.
+    /// Gives every function of `module` this processor's extensions and tuning, in the place of its own.
     pub(crate) fn impose(self, module: &mut Module) -> Result<(), CpuError> {
         let features = self.features(module.target)?;
         module.functions.iter_mut().for_each(|function| function.features = features);
+        // A level names no family, and leaves each function its own.
+        match self {
+            Cpu::Skylake => tune(module, Tuning::Skylake),
+            Cpu::Native => tune(module, Tuning::of_host()),
+            Cpu::X86_64 | Cpu::X86_64V2 | Cpu::X86_64V3 => {}
+        }
         Ok(())
     }
 
@@ -56,7 +65,7 @@ impl Cpu {
         match self {
             Cpu::X86_64 if is_x86(target) => Ok(Features::empty()),
             Cpu::X86_64V2 if is_x86(target) => Ok(Features::X86_64_V2),
-            Cpu::X86_64V3 if is_x86(target) => Ok(Features::X86_64_V3),
+            Cpu::X86_64V3 | Cpu::Skylake if is_x86(target) => Ok(Features::X86_64_V3),
             Cpu::Native if Target::host().is_some_and(|host| host == target || is_x86(host) && is_x86(target)) => {
                 Ok(Features::of_host())
             }
@@ -78,10 +87,17 @@ pub(crate) fn adapt_to_host(module: &mut Module) {
     }
 }
 
+pub(crate) fn tune(module: &mut Module, tuning: Tuning) {
+    module.functions.iter_mut().for_each(|function| function.tuning = tuning);
+}
+
 impl FromStr for Cpu {
     type Err = CpuError;
 
     fn from_str(name: &str) -> Result<Cpu, CpuError> {
+        if Tuning::of_processor(name.as_bytes()) == Tuning::Skylake {
+            return Ok(Cpu::Skylake);
+        }
         Cpu::ALL.into_iter().find(|cpu| cpu.name() == name).ok_or_else(|| {
             let known = Cpu::ALL.map(Cpu::name).join(", ");
             CpuError(format!("unknown processor `{name}`; the known processors are {known}"))

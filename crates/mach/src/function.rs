@@ -186,6 +186,8 @@ pub struct Function {
     pub frame: FrameRequest,
     /// Prefer short code to fast code.
     pub optimize_size: bool,
+    /// The processor that it is tuned for wants its branches inside the [windows](crate::Isa::branch_window).
+    pub pads_branches: bool,
     /// Some call must keep an instruction of its own.
     pub forbids_tail_merging: bool,
     pub debug: Option<Box<crate::debug::Notes>>,

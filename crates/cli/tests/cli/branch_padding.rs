@@ -1,4 +1,4 @@
-//! Jumps on x86-64 stay inside 32-byte windows.
+//! Jumps on x86-64 stay inside 32-byte windows, in code that is tuned for Skylake.
 
 use crate::project::Project;
 use std::ops::Range;
@@ -69,7 +69,7 @@ fn astride(jumps: &[Range<u64>]) -> usize {
 #[test]
 fn no_jump_crosses_or_touches_the_end_of_a_window() {
     let project = Project::new(&[("f.c", &program())]);
-    project.run("chordal cc -O2 -c f.c && chordal cc -O2 -S f.c && as f.s -o text.o");
+    project.run("chordal cc -mtune=skylake -O2 -c f.c && chordal cc -mtune=skylake -O2 -S f.c && as f.s -o text.o");
     let code = instructions(&project, "f.o");
     assert!(jumps(&code).len() >= 192);
     assert_eq!(astride(&jumps(&code)), 0);
@@ -90,7 +90,7 @@ fn no_jump_crosses_or_touches_the_end_of_a_window() {
 #[test]
 fn lines_start_at_instructions_and_change_no_padding() {
     let project = Project::new(&[("f.c", &program())]);
-    project.run("chordal cc -O2 -c f.c && chordal cc -O2 -g -c f.c -o lines.o");
+    project.run("chordal cc -mtune=skylake -O2 -c f.c && chordal cc -mtune=skylake -O2 -g -c f.c -o lines.o");
     let code = instructions(&project, "lines.o");
     assert_eq!(code, instructions(&project, "f.o"));
     let rows = project.run("readelf --debug-dump=decodedline --wide lines.o");
@@ -107,9 +107,28 @@ fn lines_start_at_instructions_and_change_no_padding() {
 fn code_that_is_not_optimised_for_speed_is_not_padded() {
     let project = Project::new(&[("f.c", &program())]);
     for level in ["-O0", "-Os"] {
-        project.run(&format!("chordal cc {level} -c f.c"));
+        project.run(&format!("chordal cc -mtune=skylake {level} -c f.c"));
         let code = instructions(&project, "f.o");
         assert!(astride(&jumps(&code)) > 0, "{level}");
         assert!(code.iter().all(|(_, text)| !text.starts_with("cs ") && !text.contains("nop")), "{level}");
+    }
+}
+
+#[test]
+fn only_code_that_is_tuned_for_skylake_is_padded() {
+    let project = Project::new(&[("f.c", &program())]);
+    for (clang, chordal, is_padded) in [
+        ("", "", false),
+        ("-march=znver3", "", false),
+        ("-march=skylake -mtune=znver3", "", false),
+        ("", "--cpu x86-64-v3", false),
+        ("-march=cascadelake", "", true),
+        ("-mtune=skylake", "--cpu x86-64-v2", true),
+        ("", "--cpu skylake-avx512", true),
+    ] {
+        project
+            .run(&format!("clang-22 -O1 -S -emit-llvm {clang} f.c && chordal build f.ll {chordal} --emit ir -o f.cir"));
+        project.run("chordal build -O1 f.cir -o f.o");
+        assert_eq!(astride(&jumps(&instructions(&project, "f.o"))) == 0, is_padded, "{clang} {chordal}");
     }
 }

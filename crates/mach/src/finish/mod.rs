@@ -105,11 +105,14 @@ impl Finisher {
             isa.peephole(stream);
         }
         // The places of branches are unknown after text for the system's assembler.
-        let padding = isa.branch_window().filter(|_| for_speed && stream.texts.is_empty()).map(|window| Padding {
-            window,
-            cold: order.first_cold().map(|block| Label(block.0)),
-            first_debug_label: Label(stream.labels),
-        });
+        let padding = isa
+            .branch_window()
+            .filter(|_| for_speed && function.pads_branches && stream.texts.is_empty())
+            .map(|window| Padding {
+                window,
+                cold: order.first_cold().map(|block| Label(block.0)),
+                first_debug_label: Label(stream.labels),
+            });
         let debug =
             trace.is_on().then(|| describe(machine, function, &layout.frame, &stand_ins, trace, stream)).flatten();
 

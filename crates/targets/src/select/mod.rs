@@ -165,6 +165,7 @@ impl Selector {
         out.clear();
         out.symbol = ir.symbol;
         out.personality = ir.personality;
+        out.pads_branches = ir.tuning.pads_branches();
         out.optimize_size = ir.attributes.contains(Attributes::OPTIMIZE_SIZE);
         out.frame.frame_pointer = ir.attributes.contains(Attributes::FRAME_POINTER);
         out.frame.reserves_frame_pointer = ir.attributes.contains(Attributes::RESERVE_FRAME_POINTER);
