@@ -67,7 +67,6 @@ impl Input {
 
     fn compiler(&self, mut options: Options) -> Result<Compiler> {
         let bytes = (*self.text).as_ref().len();
-        crate::memory::prepare_for_text(bytes);
         options.threads = options.threads.or_else(|| threads_for(bytes));
         Ok(Compiler::new(options)?)
     }

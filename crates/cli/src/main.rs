@@ -28,7 +28,6 @@ fn main() -> ExitCode {
     bug::silence_panics();
     let command = Command::from_environment();
     if !matches!(command, Command::Run(_)) {
-        memory::tune();
         unfinished::survive_size_limit();
     }
     let outcome =

@@ -48,7 +48,7 @@ fn replace(path: &Path, runs: &[(u64, &[u8])], size: u64) -> io::Result<()> {
     // Renaming onto a link would cut it.
     let path = path.canonicalize().unwrap_or_else(|_| path.into());
     let directory = path.parent().unwrap_or(Path::new(""));
-    let (file, temporary) = Unfinished::briefly(|| {
+    let (file, temporary) = Unfinished::create(|| {
         let mut builder = tempfile::Builder::new();
         let made = builder.prefix(".chordal").permissions(Permissions::from_mode(0o666)).tempfile_in(directory);
         // The kind alone, since the rest names the temporary file.

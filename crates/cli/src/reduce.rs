@@ -5,8 +5,8 @@
 use crate::arguments::{Source, refuse_to_overwrite};
 use crate::input::Input;
 use crate::message::{self, Usage};
-use crate::output;
 use crate::test_command::{Outcome, TestCommand};
+use crate::{output, unfinished};
 use anyhow::{Context, Result, bail};
 use chordal::{Arch, Compiler, Error, Format, Options, inspect};
 use chordal_reduce::{Judge, Language, size};
@@ -23,8 +23,6 @@ const TIMEOUT_FACTOR: u32 = 10;
 const LEAST_TIMEOUT: Duration = Duration::from_secs(2);
 /// Where standard error is no terminal, a line is printed at most this often.
 const LOG_INTERVAL: Duration = Duration::from_secs(2);
-/// A shell's status for a process that SIGINT has ended.
-const INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -47,10 +45,6 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     duration.filter(|duration| !duration.is_zero()).ok_or("expected a number of seconds above zero")
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("interrupted")]
-struct Interrupted;
-
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let input = Input::open(&arguments.source)?;
     let (format, language, extension) = output_language(&arguments.output, input.format)?;
@@ -70,6 +64,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         }
         Err(error) => return Err(error),
     };
+    unfinished::set_last_words("interrupted".into());
     let mut session = Session {
         test: TestCommand::new(&arguments.test, extension)?,
         timeout: arguments.timeout.unwrap_or(FIRST_TIMEOUT),
@@ -83,22 +78,12 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let outcome = session.begin(&input, &start, arguments.timeout.is_none());
     let outcome = outcome.and_then(|()| chordal_reduce::reduce(&start, language, &mut session));
     session.progress.clear();
-    let (summary, name) = (session.progress.summary(), arguments.output.display());
-    match outcome {
-        Ok(best) => {
-            message::note(&format!("{summary}; `{name}` holds the result"));
-            if !best.contains(&b'{') {
-                message::note("warning: no function is left; check that the test fails where the fault is absent");
-            }
-            Ok(0)
-        }
-        Err(error) if error.is::<Interrupted>() => {
-            let kept = format!("; {summary}; `{name}` holds the smallest module so far");
-            message::note(&format!("interrupted{}", if session.progress.tests > 0 { &kept } else { "" }));
-            Ok(INTERRUPTED)
-        }
-        Err(error) => Err(error),
+    let best = outcome?;
+    message::note(&format!("{}; `{}` holds the result", session.progress.summary(), arguments.output.display()));
+    if !best.contains(&b'{') {
+        message::note("warning: no function is left; check that the test fails where the fault is absent");
     }
+    Ok(0)
 }
 
 /// The output's extension tells its language, which is also that of the candidates.
@@ -127,6 +112,11 @@ struct Session<'a> {
 }
 
 impl Session<'_> {
+    fn prepare_for_interrupt(&self) {
+        let (start, summary, name) = (self.progress.line_start(), self.progress.summary(), self.output.display());
+        unfinished::set_last_words(format!("{start}interrupted; {summary}; `{name}` holds the smallest module so far"));
+    }
+
     /// Checks that the test holds on `start`, which is the input in the output's language.
     fn begin(&mut self, input: &Input, start: &[u8], adapts_timeout: bool) -> Result<()> {
         let began = Instant::now();
@@ -136,9 +126,8 @@ impl Session<'_> {
                     self.timeout = LEAST_TIMEOUT.max(began.elapsed() * TIMEOUT_FACTOR);
                 }
                 self.progress.tests += 1;
-                return output::write(self.output, start);
+                return self.keep(start);
             }
-            Outcome::Interrupted => bail!(Interrupted),
             Outcome::TimedOut => format!("it runs for more than {:?}; raise `--timeout`", self.timeout),
             Outcome::Fails(status) => format!("it ends with {status}, and must succeed on a module of interest"),
         };
@@ -158,9 +147,6 @@ impl Judge for Session<'_> {
     type Error = anyhow::Error;
 
     fn is_valid(&mut self, text: &[u8]) -> Result<bool> {
-        if self.test.is_interrupted() {
-            bail!(Interrupted);
-        }
         Ok(match self.reader.read(text, self.format, self.target) {
             Err(Error::Internal { .. }) => self.input_breaks_reader,
             outcome => outcome.is_ok(),
@@ -172,12 +158,14 @@ impl Judge for Session<'_> {
         let outcome = self.test.run(text, self.timeout)?;
         self.progress.tests += 1;
         self.progress.timeouts += usize::from(outcome == Outcome::TimedOut);
-        if outcome == Outcome::Interrupted { bail!(Interrupted) } else { Ok(outcome == Outcome::Holds) }
+        self.prepare_for_interrupt();
+        Ok(outcome == Outcome::Holds)
     }
 
     fn keep(&mut self, text: &[u8]) -> Result<()> {
         output::write(self.output, text)?;
         self.progress.now = size(text);
+        self.prepare_for_interrupt();
         Ok(())
     }
 }
@@ -213,6 +201,11 @@ impl Progress {
         if self.is_terminal {
             self.rewrite("");
         }
+    }
+
+    /// What a message starts with, to take the place of the line.
+    fn line_start(&self) -> &'static str {
+        if self.is_terminal { "\r\x1b[K" } else { "" }
     }
 
     fn rewrite(&self, line: &str) {

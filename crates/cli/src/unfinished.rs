@@ -1,52 +1,60 @@
 //! Files that must not outlive a failure or an interrupt, and the tool that may be writing them.
 //!
 //! They are listed under one lock. On SIGINT, SIGTERM or SIGHUP a thread takes that lock for good, stops the tool,
-//! removes the files, and ends the process by the same signal, so that `make` and the shell see why it ended. For a file
-//! that is only written and renamed, no thread is started: the signal waits for that to end.
+//! removes the files, and ends the process by the same signal, so that `make` and the shell see why it ended.
 
-use libc::{SIGHUP, SIGINT, SIGTERM, c_int, pid_t};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, waitpid};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
+use std::ffi::c_int;
 use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::process::{Command, ExitStatus, Output};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::time::Duration;
 use std::{fs, io, ptr};
+
+/// A shell's status for a process that SIGINT has ended.
+const INTERRUPTED: i32 = 130;
 
 /// Tells a file from an earlier one of the same name.
 type Stamp = (u64, i64, i64);
 
+#[derive(Clone, Copy)]
+enum Tool {
+    /// It is given the signal, and waited for.
+    Process(Pid),
+    /// It is killed, with all that it has started.
+    Group(Pid),
+}
+
 struct Pending {
     /// Each with the stamp of what was there before.
     paths: Vec<(PathBuf, Option<Stamp>)>,
-    tool: Option<pid_t>,
-    /// The signals that are handled, once that has been arranged.
-    signals: Option<Vec<c_int>>,
-    is_watched: bool,
+    tool: Option<Tool>,
+    last_words: Option<String>,
+    /// Once signals are watched for: the one that has arrived, or zero.
+    arrived: Option<Arc<AtomicUsize>>,
 }
 
-static PENDING: Mutex<Pending> =
-    Mutex::new(Pending { paths: Vec::new(), tool: None, signals: None, is_watched: false });
-/// The signal that has arrived, or zero.
-static ARRIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
-/// Nothing is listed and no thread is watching, so a signal ends the process at once.
-static IS_IDLE: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static PENDING: Mutex<Pending> = Mutex::new(Pending { paths: Vec::new(), tool: None, last_words: None, arrived: None });
 
 /// A file or a folder that is removed when this is dropped or the process is interrupted, unless it is kept.
 pub struct Unfinished(PathBuf);
 
 impl Unfinished {
-    /// Lists what `create` makes. No interrupt comes between the two, and one may have to wait until this is dropped.
-    pub fn briefly<T>(create: impl FnOnce() -> io::Result<(T, PathBuf)>) -> io::Result<(T, Unfinished)> {
-        let mut pending = handled()?;
-        let (made, path) = create().inspect_err(|_| pending.settle())?;
+    /// Lists what `create` makes. No interrupt comes between the two.
+    pub fn create<T>(create: impl FnOnce() -> io::Result<(T, PathBuf)>) -> io::Result<(T, Unfinished)> {
+        let mut pending = watched()?;
+        let (made, path) = create()?;
         pending.paths.push((path.clone(), None));
         Ok((made, Unfinished(path)))
     }
 
     pub fn scratch_folder() -> io::Result<Unfinished> {
-        drop(watched()?);
-        Unfinished::briefly(|| Ok(((), tempfile::tempdir()?.keep()))).map(|((), folder)| folder)
+        Unfinished::create(|| Ok(((), tempfile::tempdir()?.keep()))).map(|((), folder)| folder)
     }
 
     /// What a tool is about to write. An earlier file that the tool does not touch stays.
@@ -66,9 +74,7 @@ impl Unfinished {
 
 impl Drop for Unfinished {
     fn drop(&mut self) {
-        let mut pending = lock();
-        pending.paths.extract_if(.., |(path, _)| *path == self.0).for_each(remove);
-        pending.settle();
+        lock().paths.extract_if(.., |(path, _)| *path == self.0).for_each(remove);
     }
 }
 
@@ -76,11 +82,32 @@ impl Drop for Unfinished {
 pub fn run_tool(command: &mut Command) -> io::Result<Output> {
     let mut pending = watched()?;
     let child = command.spawn()?;
-    pending.tool = Some(child.id() as pid_t);
+    pending.tool = Some(Tool::Process(Pid::from_child(&child)));
     drop(pending);
     let output = child.wait_with_output();
     lock().tool = None;
     output
+}
+
+/// Runs a command in a process group of its own, so that whatever it starts ends with it. `None` if its time ran out.
+pub fn run_contained(command: &mut Command, timeout: Duration) -> io::Result<Option<ExitStatus>> {
+    let mut pending = watched()?;
+    let mut child = command.process_group(0).spawn()?;
+    let group = Pid::from_child(&child);
+    pending.tool = Some(Tool::Group(group));
+    drop(pending);
+    let (sender, ended) = mpsc::channel();
+    std::thread::spawn(move || sender.send(child.wait()));
+    let status = ended.recv_timeout(timeout).ok();
+    // The group may be empty by now.
+    let _ = kill_process_group(group, Signal::KILL);
+    lock().tool = None;
+    status.transpose()
+}
+
+/// From now on an interrupt prints this line, and the process then exits as a shell would report SIGINT.
+pub fn set_last_words(line: String) {
+    lock().last_words = Some(line);
 }
 
 /// Makes a write past the limit on file size an error, as on a full disk, and not the end of the process.
@@ -94,33 +121,24 @@ pub fn survive_size_limit() {
 /// tool's failure must not be what ends the process.
 fn lock() -> MutexGuard<'static, Pending> {
     let mut pending = PENDING.lock().unwrap_or_else(PoisonError::into_inner);
-    pending.heed_signal();
-    pending
-}
-
-/// The list, with the signals being noted and not fatal.
-fn handled() -> io::Result<MutexGuard<'static, Pending>> {
-    let mut pending = lock();
-    IS_IDLE.store(false, Ordering::SeqCst);
-    if pending.signals.is_none() {
-        // One that is ignored, as under `nohup`, or that a subcommand handles itself, is left alone.
-        let fatal: Vec<_> = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| is_fatal(signal)).collect();
-        for &signal in &fatal {
-            signal_hook::flag::register_usize(signal, ARRIVED.clone(), signal as usize)?;
-            signal_hook::flag::register_conditional_default(signal, IS_IDLE.clone())?;
-        }
-        pending.signals = Some(fatal);
+    match pending.arrived.as_ref().map_or(0, |arrived| arrived.load(Ordering::SeqCst)) {
+        0 => pending,
+        signal => pending.abandon(signal as c_int),
     }
-    Ok(pending)
 }
 
 /// The list, with a thread watching for the signals.
 fn watched() -> io::Result<MutexGuard<'static, Pending>> {
-    let mut pending = handled()?;
-    if !std::mem::replace(&mut pending.is_watched, true) {
-        let mut signals = Signals::new(pending.signals.iter().flatten())?;
+    let mut pending = lock();
+    if pending.arrived.is_none() {
+        // One that is ignored, as under `nohup`, is left alone.
+        let fatal: Vec<_> = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| is_fatal(signal)).collect();
+        let arrived = pending.arrived.insert(Arc::default());
+        for &signal in &fatal {
+            signal_hook::flag::register_usize(signal, arrived.clone(), signal as usize)?;
+        }
+        let mut signals = Signals::new(fatal)?;
         std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| drop(lock())))?;
-        pending.heed_signal();
     }
     Ok(pending)
 }
@@ -135,30 +153,21 @@ fn is_fatal(signal: c_int) -> bool {
 }
 
 impl Pending {
-    fn heed_signal(&mut self) {
-        if let signal @ 1.. = ARRIVED.load(Ordering::SeqCst) as c_int {
-            self.abandon(signal);
-        }
-    }
-
-    /// Lets signals end the process again, unless there is something to clean up.
-    fn settle(&mut self) {
-        IS_IDLE.store(!self.is_watched && self.paths.is_empty(), Ordering::SeqCst);
-        self.heed_signal();
-    }
-
-    #[allow(unsafe_code)]
     fn abandon(&mut self, signal: c_int) -> ! {
-        if let Some(tool) = self.tool {
-            // SAFETY: neither call touches memory. The first fails if the tool has been waited for already.
-            unsafe {
-                if libc::waitpid(tool, ptr::null_mut(), libc::WNOHANG) == 0 {
-                    libc::kill(tool, signal);
-                    libc::waitpid(tool, ptr::null_mut(), 0);
-                }
+        match self.tool {
+            // The first wait fails if the tool has been waited for already.
+            Some(Tool::Process(tool)) if matches!(waitpid(Some(tool), WaitOptions::NOHANG), Ok(None)) => {
+                let _ = kill_process(tool, Signal::from_named_raw(signal).unwrap_or(Signal::TERM));
+                let _ = waitpid(Some(tool), WaitOptions::empty());
             }
+            Some(Tool::Group(group)) => _ = kill_process_group(group, Signal::KILL),
+            _ => {}
         }
         self.paths.drain(..).for_each(remove);
+        if let Some(line) = &self.last_words {
+            crate::message::note(line);
+            std::process::exit(INTERRUPTED);
+        }
         let _ = signal_hook::low_level::emulate_default_handler(signal);
         std::process::abort()
     }
