@@ -100,7 +100,7 @@ pub struct Effort {
     /// The number of threads [default: by the input's size, up to one for each processor]
     #[arg(short = 'j', value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// Check the IR after every pass, and the register allocation
+    /// Check the IR after every pass before instruction selection, and the register allocation
     #[arg(long)]
     verify: bool,
 }

@@ -17,7 +17,7 @@ mod reports;
 mod test_command;
 mod unfinished;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use arguments::{Command, Run};
 use chordal::{Compiler, Options};
 use input::Input;
@@ -27,9 +27,6 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     bug::silence_panics();
     let command = Command::from_environment();
-    if !matches!(command, Command::Run(_)) {
-        unfinished::survive_size_limit();
-    }
     let outcome =
         chordal_base::catch_panic(|| perform(&command)).unwrap_or_else(|cause| Err(bug::InCommand(cause).into()));
     ExitCode::from(outcome.unwrap_or_else(|error| {
@@ -41,6 +38,9 @@ fn main() -> ExitCode {
 
 /// Returns the status to exit with.
 fn perform(command: &Command) -> Result<u8> {
+    if !matches!(command, Command::Run(_)) {
+        unfinished::prepare().context("cannot start a thread that watches for interrupts; is memory short?")?;
+    }
     match command {
         Command::Build(arguments) => build::run(arguments),
         Command::Run(arguments) => run(arguments),

@@ -110,11 +110,13 @@ pub fn set_last_words(line: String) {
     lock().last_words = Some(line);
 }
 
-/// Makes a write past the limit on file size an error, as on a full disk, and not the end of the process.
+/// Starts to watch for interrupts, while there is still memory for a thread. It also makes a write past the limit on
+/// file size an error, as on a full disk, and not the end of the process.
 #[allow(unsafe_code)]
-pub fn survive_size_limit() {
+pub fn prepare() -> io::Result<()> {
     // SAFETY: ignoring a signal runs no code.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    watched().map(drop)
 }
 
 /// The list. This does not return once a signal has arrived, since its sender may have stopped the tool too, and the

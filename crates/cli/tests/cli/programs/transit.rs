@@ -20,3 +20,24 @@ fn a_tail_call_cannot_keep_its_frame(shop: &Workshop) -> Result<()> {
         Ok(())
     }))
 }
+
+#[test]
+fn three_doubles_come_back_as_from_clang() -> Result<()> {
+    let shop = Workshop::new(chordal_testkit::Arch::X86_64)?;
+    let header = "#include <stdio.h>\ntypedef double three __attribute__((ext_vector_type(3))); three make(double);";
+    let callee = shop.write("c", format!("{header} three make(double x) {{ return (three){{x, 2 * x, 3 * x}}; }}"))?;
+    let main =
+        "int main(void) { for (int i = 0; i < 9; i++) make(i); three v = make(2); printf(\"%g\", v.x + v.y * v.z); }";
+    let caller = shop.write("c", format!("{header} {main}"))?;
+    let flags = ["-w"];
+    let by_clang = |source| {
+        let object = shop.new_path("o");
+        chordal_testkit::check(shop.tools.clang().args(flags).arg("-c").arg(source).arg("-o").arg(&object))
+            .map(|_| object)
+    };
+    for level in super::LEVELS {
+        shop.expect_output(&[&by_clang(&callee)?, &shop.compile_c(&caller, level, &flags)?], "26")?;
+        shop.expect_output(&[&by_clang(&caller)?, &shop.compile_c(&callee, level, &flags)?], "26")?;
+    }
+    Ok(())
+}

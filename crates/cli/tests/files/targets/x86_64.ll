@@ -57,7 +57,7 @@ work:
 ;     .balign 64
 ; strided:
 ;     shlq $2, %rsi
-;     .balign 64,,14
+;     .balign 64,,13
 ; .L0_1:
 ;     movl $0, (%rdi)
 ;     addq %rsi, %rdi
@@ -81,7 +81,7 @@ work:
 ;     subq %rsi, %rdi
 ;     movq %rdi, %rax
 ;     retq
-;     .balign 32
+;     .balign 16
 ; error_last:
 ;     cmpl %edx, %esi
 ;     jl .L4_1

@@ -5,7 +5,7 @@ use crate::abi::aggregate::{Piece, Position, TWO_WORDS, Way, is_float, scalars, 
 use crate::abi::{Assignment, CallingConvention, Extending, Place, Places, ShortVectors, VaList, preserve_none};
 use crate::x86::regs::*;
 use crate::{Selected, Unsupported};
-use chordal_ir::{Aggregate, Passing, Signature, Type};
+use chordal_ir::{Aggregate, Convention, Passing, Signature, Type};
 use chordal_mach::{Class, Reg, RegSet, SavedRegisters};
 
 pub const C: CallingConvention = CallingConvention {
@@ -82,8 +82,13 @@ fn place_params(signature: &Signature, assignment: &mut Assignment) -> Selected 
 fn place_results(signature: &Signature) -> Option<Places> {
     let mut taken = Assignment::default();
     let mut on_x87 = 0..X87_RESULTS;
+    let is_public = signature.convention != Convention::Fast;
     let place = |ty| match class_of(ty) {
         _ if ty == Type::F80 => on_x87.next().map(|_| Place::Special),
+        // As LLVM returns the third lane of a vector of three doubles.
+        _ if is_public && matches!(ty, Type::F32 | Type::F64) && taken.used[Class::Float as usize] >= 2 => {
+            on_x87.next().map(|_| Place::Special)
+        }
         Class::Int => taken.take_register(Class::Int, &INT_RESULTS, 1),
         Class::Float => taken.take_register(Class::Float, &FLOAT_RESULTS, 1),
     };
