@@ -104,7 +104,8 @@ bitflags::bitflags! {
 pub struct Param {
     pub ty: Type,
     pub extension: Extension,
-    /// On i686, goes in a register if one is left: `regparm` and `fastcall`.
+    /// On i686, goes in a register if one is left: `regparm` and `fastcall`. On x86-64, a short vector of integers
+    /// goes in an SSE register as LLVM has it, and not as C does.
     pub in_register: bool,
     pub facts: ParamFacts,
     /// If it is not zero, a promise that the pointer starts an object of just this many bytes.

@@ -155,9 +155,16 @@ pub fn push_params(
     if in_register && types.layout.word == Type::I32 && types.leaves(ty).iter().any(|(leaf, _)| leaf.is_float()) {
         return cursor.fail_at(at, "the attribute `inreg` is not supported on a float");
     }
+    // LLVM gives a short vector of integers a vector register. Where C does not, its front end has made a scalar of it.
+    let in_register = |ty: Type| {
+        let is_short = ty.is_vector() && ty.element().is_int() && ty.bits(Type::I64) <= 64;
+        in_register || (is_short && types.layout.word == Type::I64)
+    };
     match ty {
         Ty::VOID => {}
-        Ty::Plain(ty) => params.extend([Param { ty, extension, in_register, facts, object_bytes, passing }]),
+        Ty::Plain(ty) => {
+            params.extend([Param { ty, extension, in_register: in_register(ty), facts, object_bytes, passing }])
+        }
         Ty::Compound(_) => {
             types.check_splittable(cursor, at, ty)?;
             let leaves = types.leaves(ty);
@@ -165,8 +172,11 @@ pub fn push_params(
                 let align = u16::try_from(stack_align.unwrap_or(types.align(ty))).unwrap_or(1 << 15);
                 passing = Passing::Group { count: leaves.len() as u16, align, wide_int: false };
             }
-            let param =
-                |&(ty, _): &(Type, u64)| Param { in_register, passing: std::mem::take(&mut passing), ..ty.into() };
+            let param = |&(ty, _): &(Type, u64)| Param {
+                in_register: in_register(ty),
+                passing: std::mem::take(&mut passing),
+                ..ty.into()
+            };
             params.extend(leaves.iter().map(param));
         }
     }

@@ -144,8 +144,12 @@ fn read_suffix(suffix: &str) -> Option<Type> {
     if let Some(vector) = suffix.strip_prefix('v') {
         let element = vector.trim_start_matches(|letter: char| letter.is_ascii_digit());
         let lanes = vector[..vector.len() - element.len()].parse().ok()?;
-        return Type::vector(read_suffix(element).filter(|element| !element.is_vector())?, lanes);
+        return Type::vector(read_scalar_suffix(element)?, lanes);
     }
+    read_scalar_suffix(suffix)
+}
+
+fn read_scalar_suffix(suffix: &str) -> Option<Type> {
     Some(match suffix {
         "f16" => Type::F16,
         "f32" => Type::F32,

@@ -55,10 +55,7 @@ impl Plan {
         let mut lowered = Signature { convention: original.convention, ..Signature::default() };
         let mut results = Vec::new();
         for result in &original.results {
-            rules.push_registers(
-                &Param { ty: rules.as_result(short_vectors, result.ty), ..result.clone() },
-                &mut results,
-            );
+            rules.push_registers(&Param { ty: rules.as_result(short_vectors, result), ..result.clone() }, &mut results);
         }
         lowered.results = results.into();
         let mut result_area = None;
@@ -120,8 +117,9 @@ impl Plan {
                     lowered.params.push(Type::PTR.into());
                     Route::Copy { size: size.into(), align }
                 }
-                _ if rules.as_parameter(short_vectors, param.ty, is_extra) != param.ty => {
-                    let ty = rules.as_parameter(short_vectors, param.ty, is_extra);
+                _ if let ty = rules.as_parameter(rules.short_vectors_of(short_vectors, param), param.ty, is_extra)
+                    && ty != param.ty =>
+                {
                     rules.push_registers(&Param { ty, ..param.clone() }, &mut lowered.params);
                     Route::Reshaped(ty)
                 }
@@ -221,7 +219,7 @@ impl Emitter<'_> {
             match &plan.result_area {
                 Some((offsets, _)) => self.store_at(result_address, offsets[index], value, Access::aligned(4)),
                 None => self.pack_as(
-                    self.rules.as_result(plan.short_vectors, result.ty),
+                    self.rules.as_result(plan.short_vectors, result),
                     value,
                     result.extension,
                     &mut registers,
@@ -282,9 +280,7 @@ impl Emitter<'_> {
         }
         let receive = |(index, result): (usize, &Param)| match &call.plan.result_area {
             Some((offsets, _)) => self.load_at(result.ty, call.result_address, offsets[index], Access::aligned(16)),
-            None => {
-                self.unpack_from(self.rules.as_result(call.plan.short_vectors, result.ty), result.ty, &mut registers)
-            }
+            None => self.unpack_from(self.rules.as_result(call.plan.short_vectors, result), result.ty, &mut registers),
         };
         call.plan.original.results.iter().enumerate().map(receive).collect()
     }

@@ -37,11 +37,18 @@ impl Rules<'_> {
             && ty.lanes().next_power_of_two() * ty.element().bits(self.word) < self.conventions.least_vector_bits
     }
 
+    /// How a parameter or a result travels if it is a short vector, under a convention that has it `usually` so.
+    pub fn short_vectors_of(&self, usually: ShortVectors, param: &Param) -> ShortVectors {
+        let asks_for_more = param.in_register && usually == ShortVectors::Packed && self.facts.vectors;
+        if asks_for_more { ShortVectors::WidenedIfNamed } else { usually }
+    }
+
     /// The type that stands for a parameter's. `is_extra` is for those past a variadic function's fixed ones.
     pub fn as_parameter(&self, short: ShortVectors, ty: Type, is_extra: bool) -> Type {
         let widens = short == ShortVectors::Widened || (short == ShortVectors::WidenedIfNamed && !is_extra);
         let is_short = ty.is_vector() && !is_mask(ty) && ty.element() != Type::PTR && ty.bits(self.word) <= 64;
         match ty.lanes() {
+            lanes @ (2 | 4 | 8 | 16) if widens && is_mask(ty) => vector_of(Type::int(VECTOR_BITS / lanes), lanes),
             _ if !widens || !is_short || self.goes_lane_by_lane(ty) => ty,
             1 if ty.element() != Type::F16 => ty.element(),
             _ => vector_of(ty.element(), VECTOR_BITS / ty.element().bits(self.word)),
@@ -49,7 +56,8 @@ impl Rules<'_> {
     }
 
     /// The same for a result.
-    pub fn as_result(&self, short: ShortVectors, ty: Type) -> Type {
+    pub fn as_result(&self, usually: ShortVectors, result: &Param) -> Type {
+        let (short, ty) = (self.short_vectors_of(usually, result), result.ty);
         let is_tiny = ty.is_vector() && !is_mask(ty) && ty.element().is_int() && ty.bits(self.word) < 64;
         match ty.lanes() {
             _ if short != ShortVectors::WidenedResults || !is_tiny || self.goes_lane_by_lane(ty) => {

@@ -13,6 +13,7 @@ pub(crate) static SYSTEM_V_64: Conventions = Conventions {
     win64: Some(&win64::WIN64),
     preserve_most: Some(&sysv64::PRESERVE_MOST),
     preserve_none: Some(&sysv64::PRESERVE_NONE),
+    least_vector_bits: 128,
     ..Conventions::only(&sysv64::C)
 };
 
