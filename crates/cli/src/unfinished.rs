@@ -47,7 +47,7 @@ pub struct Unfinished(PathBuf);
 impl Unfinished {
     /// Lists what `create` makes. No interrupt comes between the two.
     pub fn create<T>(create: impl FnOnce() -> io::Result<(T, PathBuf)>) -> io::Result<(T, Unfinished)> {
-        let mut pending = watched()?;
+        let mut pending = lock();
         let (made, path) = create()?;
         pending.paths.push((path.clone(), None));
         Ok((made, Unfinished(path)))
@@ -58,9 +58,9 @@ impl Unfinished {
     }
 
     /// What a tool is about to write. An earlier file that the tool does not touch stays.
-    pub fn output_of_tool(path: &Path) -> io::Result<Unfinished> {
-        watched()?.paths.push((path.into(), stamp(path)));
-        Ok(Unfinished(path.into()))
+    pub fn output_of_tool(path: &Path) -> Unfinished {
+        lock().paths.push((path.into(), stamp(path)));
+        Unfinished(path.into())
     }
 
     pub fn path(&self) -> &Path {
@@ -80,7 +80,7 @@ impl Drop for Unfinished {
 
 /// Runs a tool to its end, and gives what it wrote to a pipe. An interrupt is passed on to it.
 pub fn run_tool(command: &mut Command) -> io::Result<Output> {
-    let mut pending = watched()?;
+    let mut pending = lock();
     let child = command.spawn()?;
     pending.tool = Some(Tool::Process(Pid::from_child(&child)));
     drop(pending);
@@ -91,7 +91,7 @@ pub fn run_tool(command: &mut Command) -> io::Result<Output> {
 
 /// Runs a command in a process group of its own, so that whatever it starts ends with it. `None` if its time ran out.
 pub fn run_contained(command: &mut Command, timeout: Duration) -> io::Result<Option<ExitStatus>> {
-    let mut pending = watched()?;
+    let mut pending = lock();
     let mut child = command.process_group(0).spawn()?;
     let group = Pid::from_child(&child);
     pending.tool = Some(Tool::Group(group));
@@ -116,7 +116,14 @@ pub fn set_last_words(line: String) {
 pub fn prepare() -> io::Result<()> {
     // SAFETY: ignoring a signal runs no code.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
-    watched().map(drop)
+    // One that is ignored, as under `nohup`, is left alone.
+    let fatal: Vec<_> = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| is_fatal(signal)).collect();
+    let arrived = lock().arrived.insert(Arc::default()).clone();
+    for &signal in &fatal {
+        signal_hook::flag::register_usize(signal, arrived.clone(), signal as usize)?;
+    }
+    let mut signals = Signals::new(fatal)?;
+    std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| drop(lock()))).map(drop)
 }
 
 /// The list. This does not return once a signal has arrived, since its sender may have stopped the tool too, and the
@@ -127,22 +134,6 @@ fn lock() -> MutexGuard<'static, Pending> {
         0 => pending,
         signal => pending.abandon(signal as c_int),
     }
-}
-
-/// The list, with a thread watching for the signals.
-fn watched() -> io::Result<MutexGuard<'static, Pending>> {
-    let mut pending = lock();
-    if pending.arrived.is_none() {
-        // One that is ignored, as under `nohup`, is left alone.
-        let fatal: Vec<_> = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| is_fatal(signal)).collect();
-        let arrived = pending.arrived.insert(Arc::default());
-        for &signal in &fatal {
-            signal_hook::flag::register_usize(signal, arrived.clone(), signal as usize)?;
-        }
-        let mut signals = Signals::new(fatal)?;
-        std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| drop(lock())))?;
-    }
-    Ok(pending)
 }
 
 #[allow(unsafe_code)]

@@ -86,7 +86,7 @@ pub fn run(command: &mut Command) -> Result<u8> {
 
 /// Like [`run`] for a tool that writes `path`. What it has written is removed unless it succeeds.
 pub fn run_writing(command: &mut Command, path: &Path) -> Result<u8> {
-    let output = Unfinished::output_of_tool(path).with_context(|| cannot_run(command))?;
+    let output = Unfinished::output_of_tool(path);
     let status = run(command.arg("-o").arg(path))?;
     if status == 0 {
         output.keep();
