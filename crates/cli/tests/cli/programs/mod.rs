@@ -126,8 +126,17 @@ impl Workshop {
 
     /// The object that gcc makes of a C file.
     fn gcc(&self, source: &Path, flags: &[&str]) -> Result<PathBuf> {
+        self.object_by(self.tools.gcc(), source, flags)
+    }
+
+    /// The object that clang makes of a C or C++ file.
+    fn clang(&self, source: &Path, flags: &[&str]) -> Result<PathBuf> {
+        self.object_by(self.tools.clang(), source, flags)
+    }
+
+    fn object_by(&self, mut compiler: Command, source: &Path, flags: &[&str]) -> Result<PathBuf> {
         let object = self.new_path("o");
-        check(self.tools.gcc().args(["-fPIE", "-c"]).args(flags).arg(source).arg("-o").arg(&object))?;
+        check(compiler.args(["-fPIE", "-c"]).args(flags).arg(source).arg("-o").arg(&object))?;
         Ok(object)
     }
 

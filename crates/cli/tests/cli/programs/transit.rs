@@ -30,14 +30,9 @@ fn three_doubles_come_back_as_from_clang() -> Result<()> {
         "int main(void) { for (int i = 0; i < 9; i++) make(i); three v = make(2); printf(\"%g\", v.x + v.y * v.z); }";
     let caller = shop.write("c", format!("{header} {main}"))?;
     let flags = ["-w"];
-    let by_clang = |source| {
-        let object = shop.new_path("o");
-        chordal_testkit::check(shop.tools.clang().args(flags).arg("-c").arg(source).arg("-o").arg(&object))
-            .map(|_| object)
-    };
     for level in super::LEVELS {
-        shop.expect_output(&[&by_clang(&callee)?, &shop.compile_c(&caller, level, &flags)?], "26")?;
-        shop.expect_output(&[&by_clang(&caller)?, &shop.compile_c(&callee, level, &flags)?], "26")?;
+        shop.expect_output(&[&shop.clang(&callee, &flags)?, &shop.compile_c(&caller, level, &flags)?], "26")?;
+        shop.expect_output(&[&shop.clang(&caller, &flags)?, &shop.compile_c(&callee, level, &flags)?], "26")?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::{LEVELS, Workshop, all_pass};
 use anyhow::{Context, Result, ensure};
-use chordal_testkit::{Arch, check, repository};
+use chordal_testkit::{Arch, repository};
 use std::path::{Path, PathBuf};
 
 const ARCHES: [Arch; 2] = [Arch::X86_64, Arch::Aarch64];
@@ -13,9 +13,9 @@ fn source(name: &str) -> PathBuf {
 
 /// clang's object of one side, and Chordal's at each level.
 fn objects(shop: &Workshop, side: &str, convention: &str) -> Result<(PathBuf, Vec<PathBuf>)> {
-    let (source, theirs) = (source(side), shop.new_path("o"));
+    let source = source(side);
     let (value, flag) = (format!("-DCONVENTION={convention}"), format!("-DIS_{convention}"));
-    check(shop.tools.clang().args(["-O2", "-fPIE", "-c", &value, &flag]).arg(&source).arg("-o").arg(&theirs))?;
+    let theirs = shop.clang(&source, &["-O2", &value, &flag])?;
     let ours = LEVELS.map(|level| shop.compile_c(&source, level, &[&value, &flag, "-DBY_CHORDAL"]));
     Ok((theirs, ours.into_iter().collect::<Result<_>>()?))
 }

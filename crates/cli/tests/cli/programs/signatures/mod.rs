@@ -15,7 +15,7 @@ use chordal_ir::symbol::SymbolKind;
 use chordal_ir::{Access, Build, Builder, CallSite, Effects, Flags, Function, Module, Op, Param, Passing, Signature};
 use chordal_ir::{Inlining, Symbol, Tail, Type, Value};
 use chordal_targets::legalize::va_arg_aggregate;
-use chordal_testkit::{Arch, check};
+use chordal_testkit::Arch;
 use fastrand::Rng;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -94,11 +94,7 @@ impl Program {
         if self.range == Range::Nowhere {
             return workshop.gcc(source, &["-w"]);
         }
-        let object = workshop.new_path("o");
-        check(
-            workshop.tools.clang().args(clang_flags(workshop)).args(["-fPIE", "-c"]).arg(source).arg("-o").arg(&object),
-        )?;
-        Ok(object)
+        workshop.clang(source, clang_flags(workshop))
     }
 
     fn check(&self, workshop: &Workshop, compile: impl Fn(Side, u8) -> Result<PathBuf>) -> Result<()> {
