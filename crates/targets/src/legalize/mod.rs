@@ -124,6 +124,7 @@ impl Legalizer {
     fn find_refused(&mut self, rules: &Rules, function: &Function) -> bool {
         self.refused.clear();
         for value in function.nodes.keys() {
+            debug_assert!(!rules.is_commonplace(function, value) || rules.accepts(function, value));
             if !rules.is_commonplace(function, value) && !rules.accepts(function, value) {
                 if !patch::is_local(rules, function, value) {
                     return false;

@@ -55,7 +55,9 @@ impl<'t> Locals<'t> {
         if line.eat("%")
             && let Some(id) = self.take(&mut line)
         {
+            let mut general = *cursor;
             cursor.advance_to(line.position(cursor));
+            debug_assert!(self.read_unusual(&mut general).is_ok_and(|same| same.0 == id.0) && general.at == cursor.at);
             return Ok(id);
         }
         self.read_unusual(cursor)
