@@ -39,12 +39,20 @@ fn leftovers(project: &Project) -> String {
     project.run("find out tmp -mindepth 1")
 }
 
+/// The six random letters in the name of a temporary folder may spell any word.
+fn without_random_names(mut message: String) -> String {
+    while let Some(at) = message.find("/.tmp") {
+        message.replace_range(at..at + "/.tmpXXXXXX".len(), "");
+    }
+    message
+}
+
 #[test]
 fn a_full_disk_is_an_error_that_leaves_nothing() {
     let project = project();
     for writer in WRITERS {
         let line = format!("ulimit -f 8; LC_ALL=C TMPDIR=tmp chordal {writer} -o out/file.ll");
-        let message = project.exits(&line, 1, "");
+        let message = without_random_names(project.exits(&line, 1, ""));
         assert!(message.contains("too large") || message.contains("No space left"), "{writer}: {message}");
         assert!(!message.contains("panic") && !message.contains("bug"), "{writer}: {message}");
         assert_eq!(leftovers(&project), "", "{writer}");
