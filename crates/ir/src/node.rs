@@ -1,6 +1,6 @@
 //! The 16-byte node, and the promises that it can carry.
 
-use crate::{Access, FloatCond, IntCond, Op, Slot, Symbol, Type};
+use crate::{Access, FloatCond, IntCond, Intrinsic, Op, Reach, Slot, Symbol, Type};
 
 chordal_base::handle! {
     /// A node of a function, and the value that it computes.
@@ -153,6 +153,28 @@ impl Node {
         FloatCond::from_bits_retain(self.aux() as u8)
     }
 
+    /// The operation of a `Reduce`.
+    #[inline]
+    pub fn reduction(&self) -> Op {
+        Op::REDUCTIONS[self.aux() as usize]
+    }
+
+    #[inline]
+    pub fn intrinsic(&self) -> Intrinsic {
+        Intrinsic::from_aux(self.aux())
+    }
+
+    /// What an intrinsic or a masked access does to memory. Which bytes these touch is not known.
+    #[inline]
+    pub fn reach(&self) -> Option<Reach> {
+        match self.op {
+            Op::EffectIntrinsic => Some(self.intrinsic().reach()),
+            Op::MaskedLoad => Some(Reach::ReadsArguments),
+            Op::MaskedStore => Some(Reach::WritesArguments),
+            _ => None,
+        }
+    }
+
     pub fn size_question(&self) -> SizeQuestion {
         SizeQuestion::from_bits_retain(self.aux())
     }
@@ -165,6 +187,10 @@ impl Node {
     /// Whether it must run even when nothing uses its result.
     #[inline]
     pub fn has_effect(&self) -> bool {
-        self.op.has_effect() || (self.op == Op::Load && !self.access().is_plain())
+        match self.op {
+            Op::Load => !self.access().is_plain(),
+            Op::EffectIntrinsic => self.intrinsic().reach().writes(),
+            op => op.has_effect(),
+        }
     }
 }

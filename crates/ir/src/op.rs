@@ -194,11 +194,35 @@ operations! {
     InsertLane "insert_lane" 3 Pure;
     /// (a, b, indices..): each index is an `i32` constant that counts through `a` and then `b`, or is `Undef`.
     Shuffle "shuffle" LIST Pure;
+    /// A scalar in every lane. A constant vector is a `BuildVector`.
+    Splat "splat" 1 Pure;
+    /// Combines a vector's lanes, in any order, by the [operation](Op::REDUCTIONS) aux.
+    Reduce "reduce" 1 Pure;
+
+    /// `ICmp` that gives a *mask*: integer lanes as wide as the operands', each all ones or all zeros. The legaliser
+    /// makes this and the next four in the place of vectors of `i1`.
+    ICmpMask "icmp_mask" 2 Pure;
+    FCmpMask "fcmp_mask" 2 Pure;
+    /// (mask, if set, if clear). The mask's lanes are as wide as the values'.
+    Blend "blend" 3 Pure;
+    /// `Trunc` of a mask, which a target may do by saturating.
+    NarrowMask "narrow_mask" 1 Pure;
+    /// An `i32` with the top bit of each of up to 32 integer lanes, the first lowest.
+    SignBits "sign_bits" 1 Pure;
+
+    /// (operands..): the [`Intrinsic`](crate::Intrinsic) aux, which depends on its operands alone.
+    Intrinsic "intrinsic" LIST Pure;
+    /// Any other intrinsic. It is dropped when unused only if it does no more than read.
+    EffectIntrinsic "effect_intrinsic" LIST Reads;
 
     /// (address). The aux of each memory operation is an [`Access`](crate::Access).
     Load "load" 1 Reads;
     /// (address, value).
     Store "store" 2 Effect;
+    /// (address, mask or vector of `i1`): touches only the lanes that are on, and gives zero in the others.
+    MaskedLoad "masked_load" 2 Reads;
+    /// (address, value, mask or vector of `i1`).
+    MaskedStore "masked_store" LIST Effect;
     /// (address, value) to the old value. The access names the [`RmwOp`](crate::RmwOp).
     AtomicRmw "atomic_rmw" 2 Effect;
     /// (address, expected, new) to the old value. It never fails spuriously.
@@ -262,6 +286,17 @@ operations! {
 }
 
 impl Op {
+    /// What a `Reduce` can combine its lanes with. Its aux is a position in this list.
+    pub const REDUCTIONS: [Op; 15] = {
+        use Op::*;
+        [Add, Mul, And, Or, Xor, SMin, SMax, UMin, UMax, FAdd, FMul, FMin, FMax, FMinimum, FMaximum]
+    };
+
+    /// The aux of the `Reduce` that combines lanes with this operation, if there is one.
+    pub fn as_reduction(self) -> Option<u32> {
+        Op::REDUCTIONS.iter().position(|&op| op == self).map(|at| at as u32)
+    }
+
     /// Its name in the text form.
     pub fn name(self) -> &'static str {
         NAMES[self as usize]

@@ -90,6 +90,14 @@ impl Type {
         if self.is_vector() { Type::vector(element, self.lanes()) } else { Some(element) }
     }
 
+    /// The type of this shape whose lanes are integers as wide as its own, or `void` if there is none.
+    pub fn integers(self, word: Type) -> Type {
+        match self.element().bits(word) {
+            0 => Type::VOID,
+            bits => self.with_element(Type::int(bits)).unwrap_or(Type::VOID),
+        }
+    }
+
     /// The width of a scalar integer.
     #[inline]
     pub const fn int_bits(self) -> u32 {

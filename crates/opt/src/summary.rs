@@ -108,9 +108,14 @@ fn infer(analyses: &Analyses, context: &Context, function: &Function, pinned: im
                 };
                 operands[1..].iter().zip(params).map(through).fold(elsewhere | (INHERITED - callee), Effects::union)
             }
+            _ if let Some(reach) = node.reach().filter(|reach| reach.stays_in_arguments()) => {
+                let kinds = if reach.writes() { Effects::NO_READ | Effects::NO_WRITE } else { Effects::NO_READ };
+                let pointers = operands.iter().filter(|&&operand| function.ty(operand) == Type::PTR);
+                pointers.map(|&pointer| broken(pointer, kinds)).collect()
+            }
             Op::Return => Effects::NO_RETURN,
             Op::Resume => Effects::NO_UNWIND | MEMORY,
-            Op::Trap | Op::DebugTrap | Op::InlineAsm => Effects::WILL_RETURN | MEMORY,
+            Op::Trap | Op::DebugTrap | Op::InlineAsm | Op::EffectIntrinsic => Effects::WILL_RETURN | MEMORY,
             Op::LifetimeStart | Op::LifetimeEnd | Op::Alloca | Op::StackSave | Op::StackRestore | Op::Prefetch => {
                 Effects::empty()
             }

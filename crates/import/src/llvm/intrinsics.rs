@@ -1,12 +1,13 @@
 //! The table of LLVM's intrinsics: what each one takes, and what it becomes.
 
-use super::x86;
+use super::{target, x86};
 use chordal_ir::symbol::{HELPER_PREFIX, SymbolKind};
 use chordal_ir::{
     Declaration, Effects, FloatCond, InstructionSet, LongDouble, Module, Op, Signature, Symbol, Target, Type,
 };
 use std::sync::Arc;
 
+#[derive(Clone, Copy)]
 pub struct Intrinsic {
     /// Without `llvm.` and the suffixes that name types.
     name: &'static str,
@@ -66,6 +67,8 @@ pub enum Kind {
     Instruction(&'static str, x86::Template),
     CompareFirstLanes(FloatCond),
     TimeStamp,
+    /// One of the instruction set's own.
+    Target(target::Entry),
 }
 
 /// The prototype of a library function, where `T` is its floating-point type.
@@ -98,7 +101,7 @@ pub enum Prototype {
 /// An intrinsic as a module declares it.
 #[derive(Clone, Copy)]
 pub struct Overload {
-    pub row: &'static Intrinsic,
+    pub row: Intrinsic,
     /// The first scalar or vector types that its name gives, and then `void`.
     pub types: [Type; 2],
     /// The function of the C library that does its work, if it needs one.
@@ -108,13 +111,16 @@ pub struct Overload {
 /// The intrinsic of this name, which must be a row's whole name and then only types. It has no helper yet.
 pub fn find(name: &[u8], target: Target) -> Option<Overload> {
     let name = str::from_utf8(name).ok()?;
+    if let Some(entry) = target::find(name, target.isa) {
+        return Some(Overload { row: row("", "_*", Kind::Target(entry)), types: [Type::VOID; 2], helper: None });
+    }
     if let Some(name) = name.strip_prefix("llvm.x86.") {
-        let row = x86::TABLE.iter().find(|row| row.name == name && target.isa.is_x86())?;
+        let row = *x86::TABLE.iter().find(|row| row.name == name && target.isa.is_x86())?;
         return Some(Overload { row, types: [Type::VOID; 2], helper: None });
     }
     let name = name.strip_prefix("llvm.")?;
     let own = if target.isa == InstructionSet::Riscv64 { RISCV_TABLE } else { &[] };
-    own.iter().chain(TABLE).find_map(|row| {
+    own.iter().chain(TABLE).find_map(|&row| {
         let types = read_suffixes(name.strip_prefix(row.name)?)?;
         Some(Overload { row, types, helper: None })
     })

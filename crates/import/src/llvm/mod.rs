@@ -18,6 +18,7 @@ mod metadata;
 mod module_flags;
 mod scope;
 mod skim;
+mod target;
 mod types;
 mod x86;
 

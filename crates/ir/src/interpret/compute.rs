@@ -38,6 +38,11 @@ impl Lane {
         (!self.poisoned && self.unknown.is_zero()).then_some(&self.bits)
     }
 
+    /// Whether a mask's lane of this width is on, if it is all ones or all zeros.
+    pub fn as_truth(&self, width: u32) -> Option<bool> {
+        self.known().filter(|&bits| bits.is_zero() || *bits == Bits::ones(width)).map(|bits| !bits.is_zero())
+    }
+
     pub fn require(&self, what: &str) -> Result<&Bits, Stop> {
         self.known().map_or_else(|| undefined(format!("{what} is unspecified")), Ok)
     }
@@ -102,6 +107,35 @@ pub(super) fn compute(function: &Function, value: Value, operands: &[Datum]) -> 
             let any = Lane::undef(node.ty.element().bits(word));
             operands[2..].iter().map(|datum| index(datum).and_then(pick).unwrap_or_else(|| any.clone())).collect()
         }
+        Op::Splat => smallvec![operands[0][0].clone(); node.ty.lanes() as usize],
+        Op::Reduce => {
+            let step = Node { op: node.reduction(), ..*node };
+            let (first, rest) = (operands[0][0].clone(), &operands[0][1..]);
+            smallvec![rest.iter().try_fold(first, |total, next| lane(&step, node.ty, word, &[&total, next]))?]
+        }
+        Op::ICmpMask | Op::FCmpMask => {
+            let test = Node { op: if node.op == Op::ICmpMask { Op::ICmp } else { Op::FCmp }, ty: Type::I1, ..*node };
+            let spread = Node::new(Op::SExt, node.ty.element(), &[value], 0);
+            let one = |(a, b)| lane(&spread, Type::I1, word, &[&lane(&test, from.element(), word, &[a, b])?]);
+            operands[0].iter().zip(&operands[1]).map(one).collect::<Result<_, _>>()?
+        }
+        Op::Blend | Op::NarrowMask => {
+            let (width, result_width) = (from.element().int_bits(), node.ty.element().bits(word));
+            let one = |(at, mask): (usize, &Lane)| match (mask.as_truth(width), node.op) {
+                (None, _) => Lane::undef(result_width),
+                (Some(is_on), Op::Blend) => operands[if is_on { 1 } else { 2 }][at].clone(),
+                (Some(is_on), _) => Bits::ones(if is_on { result_width } else { 0 }).into(),
+            };
+            operands[0].iter().enumerate().map(one).collect()
+        }
+        Op::SignBits => {
+            let top = from.element().int_bits() - 1;
+            let gather =
+                |bit: &dyn Fn(&Lane) -> bool| Bits::from_fn(32, |at| operands[0].get(at as usize).is_some_and(bit));
+            let unknown = gather(&|lane| lane.poisoned || lane.unknown.bit(top));
+            smallvec![Lane { bits: gather(&|lane| lane.bits.bit(top)), unknown, poisoned: false }]
+        }
+        Op::Intrinsic | Op::EffectIntrinsic => return Err(Stop::Unsupported(format!("`{}`", node.intrinsic()))),
         Op::PairCmp => pair(node, word, operands)?.swap_remove(0),
         _ => {
             let one = |at: usize| {

@@ -284,6 +284,7 @@ impl<'a> Interpreter<'a> {
             Op::SlotAddr => return Ok(scalar(self.frame().stack[node.slot().index()])),
             Op::Load => return self.memory.load(address(0)?, node.ty, align),
             Op::Store => self.memory.store(address(0)?, function.ty(node.b()), &operands[1], align)?,
+            Op::MaskedLoad | Op::MaskedStore => return self.masked_access(function, value, operands),
             Op::AtomicRmw | Op::CmpXchg => return self.update(node, word, address(0)?, &operands[1..]),
             Op::MemCopy | Op::MemMove | Op::MemSet => match known(&operands[2], "a length")? {
                 0 => {}
@@ -324,6 +325,30 @@ impl<'a> Interpreter<'a> {
             _ => return compute::compute(function, value, operands),
         }
         Ok(Datum::new())
+    }
+
+    fn masked_access(&mut self, function: &Function, value: Value, operands: &[Datum]) -> Result<Datum, Stop> {
+        let (node, last) = (&function[value], operands.len() - 1);
+        let type_of = |at: usize| function.ty(function.operands(value)[at]).element();
+        let element = if node.op == Op::MaskedLoad { node.ty.element() } else { type_of(1) };
+        let mut loaded = Datum::new();
+        for (at, mask) in operands[last].iter().enumerate() {
+            let Some(is_on) = mask.as_truth(type_of(last).int_bits()) else {
+                return undefined("a lane of a mask is unspecified");
+            };
+            if !is_on {
+                loaded.push(Lane::default());
+                continue;
+            }
+            let offset = at as u64 * u64::from(element.bytes(function.word));
+            let (address, align) =
+                (known(&operands[0], "an address")? + offset, node.access().at_offset(offset).align());
+            match node.op {
+                Op::MaskedLoad => loaded.extend(self.memory.load(address, element, align)?),
+                _ => self.memory.store(address, element, &operands[1][at..=at], align)?,
+            }
+        }
+        Ok(loaded)
     }
 
     fn update(&mut self, node: &Node, word: Type, address: u64, operands: &[Datum]) -> Result<Datum, Stop> {

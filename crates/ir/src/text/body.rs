@@ -306,6 +306,7 @@ impl Body<'_, '_> {
                 let operands = self.arguments(span, "return", operands, &types)?;
                 self.builder.op(op, Type::VOID, statement.flags, &operands, 0)
             }
+            (Op::Intrinsic, ..) => self.intrinsic(&statement)?,
             (Op::Const, _, [operand]) => self.operand(operand, stated)?,
             (Op::LifetimeStart | Op::LifetimeEnd, _, [operand]) => {
                 let address = self.operand(operand, Some(Type::PTR))?;
@@ -321,6 +322,17 @@ impl Body<'_, '_> {
             _ => self.operation(&statement, stated, word)?,
         };
         self.bind(span, &statement.results, value)
+    }
+
+    /// Its results and its literals all state their types.
+    fn intrinsic(&mut self, statement: &Statement) -> Result<Value> {
+        let results = statement.results.iter().map(|&(name, ty)| ty.map_or_else(|| self.needs_type(name), Ok));
+        let results = results.collect::<Result<Vec<_>>>()?;
+        let operands = statement.operands.iter().map(|it| self.operand(it, None)).collect::<Result<Values>>()?;
+        let intrinsic = crate::Intrinsic::from_aux(statement.aux);
+        let checked = self.builder.function().check_intrinsic(intrinsic, &results, &operands);
+        checked.or_else(|message| statement.span.error(message))?;
+        Ok(self.builder.multi(intrinsic.op(), &results, &operands, statement.aux))
     }
 
     fn call_site(&self, call: &Statement, stated: Option<Signature>) -> Result<CallSite> {
@@ -380,7 +392,7 @@ impl Body<'_, '_> {
         };
         if inference::has_access(op) && !statement.is_aligned {
             let (accessed, access) =
-                (if op == Op::Store { self.builder.ty(operands[1]) } else { ty }, Access::from_aux(aux));
+                (inference::accessed(self.builder.function(), op, ty, &operands), Access::from_aux(aux));
             aux = access.with_align(inference::alignment(accessed, access, word).into()).aux();
         }
         if matches!(op, Op::Switch | Op::JumpTable) {

@@ -1,7 +1,7 @@
 //! What the text may leave out: the types of literals and results, alignments, and the signatures of direct calls.
 //! The printer leaves out just what the reader finds again.
 
-use crate::{Access, Declaration, Module, Op, Ordering, Signature, Type};
+use crate::{Access, Declaration, Function, Module, Op, Ordering, Signature, Type, Value};
 use chordal_base::{Symbol, Table};
 
 /// The type of an operand where the operation or its result fixes it.
@@ -14,7 +14,9 @@ pub(super) fn fixed_operand(op: Op, index: usize, result: Option<Type>, word: Ty
         (PairCmpXchg, _) => Some(if index == 0 { Type::PTR } else { word }),
         (ExtractLane | Resume, 1) | (InsertLane, 2) | (Shuffle, 2..) => Some(Type::I32),
         (MemSet, 1) => Some(Type::I8),
-        (InsertLane, 1) | (BuildVector, _) => result.map(Type::element),
+        (MaskedLoad | MaskedStore, 0) => Some(Type::PTR),
+        (Blend, 0) => result.map(|ty| ty.integers(word)),
+        (InsertLane, 1) | (BuildVector | Splat, _) => result.map(Type::element),
         (Load | Store | AtomicRmw | CmpXchg | MemSet | Prefetch | StackRestore | VaStart | VaArg | Resume, 0)
         | (MemCopy | MemMove | VaCopy | IndirectJump | ObjectSize, _) => Some(Type::PTR),
         _ => result.filter(|_| result_operand(op).is_some()),
@@ -23,7 +25,7 @@ pub(super) fn fixed_operand(op: Op, index: usize, result: Option<Type>, word: Ty
 
 /// Whether the first two operands have one type that the result does not give away.
 pub(super) fn operands_match(op: Op) -> bool {
-    gives_truth(op) || op == Op::Shuffle
+    gives_truth(op) || matches!(op, Op::Shuffle | Op::FCmpMask)
 }
 
 fn gives_truth(op: Op) -> bool {
@@ -35,10 +37,10 @@ fn gives_truth(op: Op) -> bool {
 fn result_operand(op: Op) -> Option<std::ops::Range<usize>> {
     use Op::*;
     match op {
-        Select | AtomicRmw | CmpXchg => Some(1..3),
+        Select | Blend | AtomicRmw | CmpXchg => Some(1..3),
         PtrAdd | InsertLane => Some(0..1),
         Trunc | ZExt | SExt | FpTrunc | FpExt | FpToSi | FpToUi | FpToSiSat | FpToUiSat | SiToFp | UiToFp | Bitcast
-        | PtrToInt | IntToPtr | ExtractLane | ObjectSize => None,
+        | PtrToInt | IntToPtr | ExtractLane | ObjectSize | Splat | Reduce | FCmpMask | NarrowMask | SignBits => None,
         _ if gives_truth(op) => None,
         _ => (op.only_computes() && op.arity().is_some_and(|arity| arity > 0)).then_some(0..3),
     }
@@ -50,13 +52,14 @@ pub(super) fn result(op: Op, operand: impl Fn(usize) -> Option<Type>, word: Type
     match op {
         TlsAddr | ThreadPointer | Alloca | StackSave | FrameAddress | ReturnAddress => Some(Type::PTR),
         ObjectSize => Some(word),
-        TypeId => Some(Type::I32),
+        TypeId | SignBits => Some(Type::I32),
+        FCmpMask => operand(0).or(operand(1)).map(|ty| ty.integers(word)),
         PairCmp | IsConstant => Some(Type::I1),
         PairAdd | PairSub | PairCmpXchg | LandingPad => Some(Type::TUPLE),
         PtrToInt => operand(0)?.with_element(word),
         IntToPtr => operand(0)?.with_element(Type::PTR),
-        ExtractLane => operand(0).map(Type::element),
-        Load | VaArg => None,
+        ExtractLane | Reduce => operand(0).map(Type::element),
+        Load | MaskedLoad | VaArg => None,
         _ if gives_truth(op) => operand(0).or(operand(1))?.with_element(Type::I1),
         _ if op.has_effect() && !matches!(op, AtomicRmw | CmpXchg) => Some(Type::VOID),
         _ => result_operand(op)?.find_map(operand),
@@ -65,7 +68,27 @@ pub(super) fn result(op: Op, operand: impl Fn(usize) -> Option<Type>, word: Type
 
 pub(super) fn has_access(op: Op) -> bool {
     use Op::*;
-    matches!(op, Load | Store | AtomicRmw | CmpXchg | PairCmpXchg | Fence | MemCopy | MemMove | MemSet)
+    matches!(
+        op,
+        Load | Store
+            | MaskedLoad
+            | MaskedStore
+            | AtomicRmw
+            | CmpXchg
+            | PairCmpXchg
+            | Fence
+            | MemCopy
+            | MemMove
+            | MemSet
+    )
+}
+
+/// The type that an operation with an access loads or stores.
+pub(super) fn accessed(function: &Function, op: Op, result: Type, operands: &[Value]) -> Type {
+    match (op, operands) {
+        (Op::Store | Op::MaskedStore, &[_, stored, ..]) => function.ty(stored),
+        _ => result,
+    }
 }
 
 /// The alignment of an access that states none, where `accessed` is the type loaded or stored.

@@ -127,10 +127,15 @@ impl Body<'_> {
         let operands = function.operands(value);
         printer.start_part(block, Some(value));
         printer.put("    ").list(function.results(value), |printer, result| self.binding(printer, result));
-        printer.put_if(node.ty != Type::VOID, " = ").put(node.op.name());
+        let spelled = if node.op == Op::EffectIntrinsic { Op::Intrinsic } else { node.op };
+        printer.put_if(node.ty != Type::VOID, " = ").put(spelled.name());
         match node.op {
             Op::Call => self.call(printer, value),
             Op::InlineAsm => self.asm(printer, value),
+            Op::Intrinsic | Op::EffectIntrinsic => {
+                printer.put(format_args!(" \"{}\"", node.intrinsic())).put_if(!operands.is_empty(), " ");
+                self.arguments(printer, operands, 0);
+            }
             Op::LandingPad => self.handler(printer, value),
             Op::Return => self.arguments(printer.put_if(!operands.is_empty(), " "), operands, usize::MAX),
             _ => self.operation(printer, value),
@@ -145,8 +150,9 @@ impl Body<'_> {
         let (function, node) = (self.function, &self.function[value]);
         let operands = function.operands(value);
         match node.op {
-            Op::ICmp | Op::PairCmp => printer.put(" ").put(node.int_cond().name()),
-            Op::FCmp => printer.put(" ").put(node.float_cond().name()),
+            Op::ICmp | Op::ICmpMask | Op::PairCmp => printer.put(" ").put(node.int_cond().name()),
+            Op::Reduce => printer.put(" ").put(node.reduction().name()),
+            Op::FCmp | Op::FCmpMask => printer.put(" ").put(node.float_cond().name()),
             Op::AtomicRmw => printer.word(&words::RMW_OPS, &node.access().rmw_op()),
             Op::TypeId if node.symbol().get().is_none() => printer.put(" null"),
             Op::TlsAddr | Op::TypeId => printer.put(" ").symbol(node.symbol()),
@@ -175,7 +181,8 @@ impl Body<'_> {
                 .put_if(node.aux() & PREFETCH_WRITE != 0, " write"),
             op if inference::has_access(op) => {
                 let access = node.access();
-                let usual = inference::alignment(if op == Op::Store { last } else { node.ty }, access, function.word);
+                let accessed = inference::accessed(function, op, node.ty, operands);
+                let usual = inference::alignment(accessed, access, function.word);
                 printer.put_if(access.is_volatile(), " volatile").word(&words::ORDERINGS, &access.ordering());
                 printer.put_if(matches!(op, Op::MemCopy | Op::MemSet) && access.is_inline(), " inline");
                 printer.put_if(access.align() != usual, format_args!(" align {}", access.align()));

@@ -6,8 +6,8 @@ use super::lexer::{Cursor, Kind, Token};
 use super::literal::Literal;
 use super::{Result, inference, words};
 use crate::{
-    Access, AliasTag, AsmOperand, AsmRole, Effects, Flags, FloatCond, InlineAsm, Inlining, IntCond, Location, Module,
-    Op, Ordering, Signature, SlotInfo, Symbol, Tail, Type,
+    Access, AliasTag, AsmOperand, AsmRole, Effects, Flags, FloatCond, InlineAsm, Inlining, IntCond, Intrinsic,
+    Location, Module, Op, Ordering, Signature, SlotInfo, Symbol, Tail, Type,
 };
 use chordal_base::symbol::{Clause, Handler};
 use hashbrown::HashMap;
@@ -21,8 +21,9 @@ const STACK_ALIGNMENT: u32 = 16;
 /// The operations that are written by their name; the others have a syntax of their own.
 static OPERATIONS: LazyLock<HashMap<&str, Op>> = LazyLock::new(|| {
     use Op::*;
-    let named =
-        Op::ALL.iter().filter(|op| !matches!(op, WideConst | Undef | GlobalAddr | SlotAddr | Param | Phi | Result));
+    let named = Op::ALL
+        .iter()
+        .filter(|op| !matches!(op, WideConst | Undef | GlobalAddr | SlotAddr | Param | Phi | Result | EffectIntrinsic));
     named.map(|&op| (op.name(), op)).collect()
 });
 
@@ -223,14 +224,24 @@ impl LineReader<'_, '_> {
             names.enumerate().find(|each| each.1 == word).map(|each| each.0)
         };
         let (found, what) = match op {
-            Op::ICmp | Op::PairCmp => {
+            Op::ICmp | Op::ICmpMask | Op::PairCmp => {
                 let found =
                     self.cursor.eat_with(|word| position(&mut IntCond::ALL.map(IntCond::name).into_iter(), word));
                 (found.map(|index| index as u32), "a condition such as `eq` or `slt`")
             }
-            Op::FCmp => {
+            Op::FCmp | Op::FCmpMask => {
                 let found = self.cursor.eat_with(|word| position(&mut FloatCond::NAMES.into_iter(), word));
                 (found.map(|index| index as u32), "a condition such as `oeq` or `olt`")
+            }
+            Op::Reduce => {
+                let found = self.cursor.eat_with(|word| OPERATIONS.get(word)?.as_reduction());
+                (found, "an operation such as `add` or `umin`")
+            }
+            Op::Intrinsic => {
+                return match Intrinsic::named(&self.cursor.utf8_string()?) {
+                    Some(intrinsic) => Ok(intrinsic.aux()),
+                    None => self.cursor.previous().error("there is no intrinsic of this name"),
+                };
             }
             Op::AtomicRmw => {
                 let found = self.cursor.eat_with(|word| words::RMW_OPS.value(word));

@@ -302,6 +302,12 @@ fn check_layout(function: &Function, value: Value) -> Result<(), VerifyError> {
         Op::Result => value.0 - node.a().0 - 1 == node.aux(),
         Op::Call => results().eq(function.call_site(value).signature.results.iter().map(|result| result.ty)),
         Op::InlineAsm => results().eq(function.asms[node.aux() as usize].output_types()),
+        Op::Intrinsic | Op::EffectIntrinsic => {
+            let results: smallvec::SmallVec<[Type; 4]> = results().collect();
+            let checked = function.check_intrinsic(node.intrinsic(), &results, function.operands(value));
+            checked.or_else(|message| fault(value, message))?;
+            results.len() > 1
+        }
         Op::LandingPad => results().eq([Type::PTR, Type::I32]),
         _ => results().eq([function.word; 2]),
     };

@@ -1,6 +1,6 @@
 //! The typing rule of each operation. A reader applies it before it builds a node, since folding trusts types.
 
-use crate::{Access, AsmRole, Function, InlineAsm, IntCond, Op, Passing, RmwOp, Signature, Type, Value};
+use crate::{Access, AsmRole, Function, InlineAsm, IntCond, Intrinsic, Op, Passing, RmwOp, Signature, Type, Value};
 
 pub(super) const BAD_ALIGNMENT: &str = "an alignment must be a power of two";
 
@@ -15,11 +15,32 @@ impl Function {
         }
         match op {
             Op::Call | Op::InlineAsm | Op::Return => self.check_interface(op, ty, operands, aux),
+            Op::Intrinsic | Op::EffectIntrinsic => match Intrinsic::from_aux(aux) {
+                intrinsic if !intrinsic.exists() || intrinsic.op() != op => {
+                    Err(format!("`{}` names no intrinsic of its kind", op.name()))
+                }
+                // The types of several results are in the nodes that follow.
+                _ if ty == Type::TUPLE => Ok(()),
+                intrinsic => self.check_intrinsic(intrinsic, Some(ty).filter(|&ty| is_value(ty)).as_slice(), operands),
+            },
             _ => match self.rule(op, ty, operands, aux) {
                 (true, _) => Ok(()),
                 (false, wanted) => Err(self.describe(op, ty, operands, wanted)),
             },
         }
+    }
+
+    pub(crate) fn check_intrinsic(
+        &self,
+        intrinsic: Intrinsic,
+        results: &[Type],
+        operands: &[Value],
+    ) -> Result<(), String> {
+        if self.suits_intrinsic(intrinsic, results, operands) {
+            return Ok(());
+        }
+        let (given, results) = (list(operands.iter().map(|&operand| self.ty(operand))), list(results.iter().copied()));
+        Err(format!("`{intrinsic}` cannot give ({results}) from these operands, of the types ({given})"))
     }
 
     #[cold]
@@ -42,6 +63,10 @@ impl Function {
         let narrows = || shaped(to) && from.bits(word) > to.bits(word);
         let void = ty == Type::VOID;
         let is_constant = |&value: &Value, ty| self[value].op == Const && self.ty(value) == ty;
+        let enables = |mask: Type, values: Type| {
+            values.is_vector() && (Some(mask) == values.with_element(Type::I1) || mask == values.integers(word))
+        };
+        let is_masked = || Access::is_valid(aux) && Access::from_aux(aux).is_plain();
         match op {
             Const => (is_scalar(ty) && ty.bits(word) <= 64, "a scalar type of at most 64 bits"),
             WideConst => {
@@ -113,6 +138,41 @@ impl Function {
                 let rule = "two vectors of one type and a constant index into them for each lane";
                 (sized && a == b && from == to && operands[2..].iter().all(is_index), rule)
             }
+            Splat => (ty.is_vector() && a == to, "an element of its result"),
+            Reduce => {
+                let suits = |op: &Op| match op {
+                    FAdd | FMul | FMin | FMax | FMinimum | FMaximum => ty.is_float(),
+                    _ => ty.is_int(),
+                };
+                let combines = Op::REDUCTIONS.get(aux as usize).is_some_and(suits);
+                (a.is_vector() && ty == from && combines, "a vector whose lanes suit its operation")
+            }
+            ICmpMask => {
+                let compares = a.is_vector() && from.is_int() && (aux as usize) < IntCond::ALL.len();
+                (compares && a == b && a == ty, "two vectors of integers of one type")
+            }
+            FCmpMask => {
+                let compares = a.is_vector() && from.is_float() && aux < 16;
+                (compares && a == b && ty == a.integers(word), "two vectors of floats of one type")
+            }
+            Blend => {
+                let chooses = ty.is_vector() && a == ty.integers(word);
+                (chooses && b == ty && at(2) == ty, "a mask and two vectors with lanes as wide")
+            }
+            NarrowMask => (a.is_vector() && from.is_int() && to.is_int() && narrows(), "a mask wider than its result"),
+            SignBits => {
+                let fits = a.is_vector() && from.is_int() && a.lanes() <= 32;
+                (fits && ty == Type::I32, "a vector of up to 32 integers, and gives an i32")
+            }
+            MaskedLoad => {
+                let loads = enables(b, ty) && to.bits(word).is_multiple_of(8);
+                (a == Type::PTR && loads && is_masked(), "a ptr and a mask, for a plain access to lanes of whole bytes")
+            }
+            MaskedStore => {
+                let stores = count == 3 && enables(at(2), b) && b.element().bits(word).is_multiple_of(8);
+                let rule = "a ptr, a vector and a mask, for a plain access to lanes of whole bytes";
+                (a == Type::PTR && stores && void && is_masked(), rule)
+            }
             Load => (a == Type::PTR && is_value(ty) && Access::is_valid(aux), "a ptr"),
             Store => (a == Type::PTR && is_value(b) && void && Access::is_valid(aux), "a ptr and a value"),
             AtomicRmw => {
@@ -158,7 +218,8 @@ impl Function {
                 (selects && void && (aux as usize) < self.switches.len(), "an integer of at most 128 bits")
             }
             JumpTable => (a == word && void && (aux as usize) < self.switches.len(), "an index as wide as a pointer"),
-            DebugTrap | Jump | Invoke | Trap | Unreachable | Call | InlineAsm | Return => (void, "nothing"),
+            DebugTrap | Jump | Invoke | Trap | Unreachable | Call | InlineAsm | Return | Intrinsic
+            | EffectIntrinsic => (void, "nothing"),
         }
     }
 

@@ -3,7 +3,7 @@
 use crate::address::root;
 use crate::context::Context;
 use chordal_base::{Cfg, Table};
-use chordal_ir::{Effects, Function, Liveness, Op, ParamFacts, Slot, SlotInfo, Type, Value};
+use chordal_ir::{Effects, Function, Liveness, Op, ParamFacts, Reach, Slot, SlotInfo, Type, Value};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -48,7 +48,13 @@ impl Escapes {
                         facts if facts.contains(ParamFacts::READ_ONLY) => Usage::READ,
                         _ => Usage::READ | Usage::WRITTEN,
                     },
-                    _ => Usage::all(),
+                    _ => match node.reach() {
+                        Some(Reach::ReadsArguments) if function.ty(operand) == Type::PTR => Usage::READ,
+                        Some(Reach::WritesArguments) if function.ty(operand) == Type::PTR => {
+                            Usage::READ | Usage::WRITTEN
+                        }
+                        _ => Usage::all(),
+                    },
                 };
                 self.note(function, operand, usage);
             }

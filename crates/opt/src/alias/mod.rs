@@ -14,7 +14,7 @@ use crate::address::{root, split_offset};
 use crate::context::Context;
 use chordal_base::symbol::{SymbolInfo, SymbolKind};
 use chordal_ir::{
-    AliasTag, Attributes, Effects, Function, Op, Ordering, ParamFacts, Passing, Slot, Symbol, Type, Value,
+    AliasTag, Attributes, Effects, Function, Op, Ordering, ParamFacts, Passing, Reach, Slot, Symbol, Type, Value,
 };
 
 /// The size of an access that may reach any byte of its object, before its address too.
@@ -181,6 +181,9 @@ impl Aliases<'_> {
                 self.may_supply(&translate(self.accessed(function, writer)), location)
             }
             Op::Call => self.call_touches(function, writer, location, Effects::NO_WRITE, translate),
+            _ if let Some(reach) = node.reach() => {
+                reach.writes() && self.reaches(function, writer, reach, location, translate)
+            }
             op => is_opaque(op),
         }
     }
@@ -193,8 +196,23 @@ impl Aliases<'_> {
             Op::Load => self.may_supply(location, &self.accessed(function, reader)),
             Op::MemCopy | Op::MemMove => self.may_alias(&self.block_operand(function, reader, 1), location),
             Op::Call => self.call_touches(function, reader, location, Effects::NO_READ, |location| location),
+            _ if let Some(reach) = node.reach() => self.reaches(function, reader, reach, location, |location| location),
             op => is_opaque(op),
         }
+    }
+
+    /// Whether an intrinsic or a masked access may touch `location`.
+    fn reaches(
+        &self,
+        function: &Function,
+        access: Value,
+        reach: Reach,
+        location: &Location,
+        translate: impl Fn(Location) -> Location,
+    ) -> bool {
+        let mut pointers = function.operands(access).iter().filter(|&&operand| function.ty(operand) == Type::PTR);
+        !reach.stays_in_arguments()
+            || pointers.any(|&it| self.may_alias(&translate(self.locate(function, it, ANY_SIZE, None)), location))
     }
 
     /// `never` is the promise that rules out the kind of access in question.
@@ -251,6 +269,7 @@ pub(crate) fn is_writer(function: &Function, value: Value) -> bool {
     match function[value].op {
         Store | MemCopy | MemMove | MemSet | LifetimeStart | LifetimeEnd | Call => true,
         Load => function[value].access().ordering() != Ordering::NotAtomic,
+        MaskedStore | EffectIntrinsic => function[value].has_effect(),
         op => is_opaque(op),
     }
 }

@@ -117,6 +117,7 @@ impl<'a> Hoister<'a> {
         let goes_on = Effects::WILL_RETURN | Effects::NO_UNWIND;
         let may_stop = |&value: &Value| match function[value].op {
             Op::Call => !aliases.context.effects(function, value).contains(goes_on),
+            Op::EffectIntrinsic => function[value].reach() == Some(chordal_ir::Reach::Anything),
             op => matches!(op, Op::InlineAsm | Op::DebugTrap),
         };
         let first_call = pinned.iter().position(may_stop);

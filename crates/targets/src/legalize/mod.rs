@@ -103,6 +103,7 @@ impl Legalizer {
         if !rules.in_register(Type::F80) && function.nodes.values().iter().any(|node| node.ty.element() == Type::F80) {
             return Err(Unsupported(format!("the type f80 does not exist on {}", runtime.target)));
         }
+        check_intrinsics(&rules, function)?;
         let plan = Plan::new(&rules, &function.signature);
         for careful in [false, true] {
             if careful {
@@ -134,6 +135,28 @@ impl Legalizer {
         }
         true
     }
+}
+
+/// An intrinsic has no expansion, so the function must have all that it needs.
+fn check_intrinsics(rules: &Rules, function: &Function) -> Result<(), Unsupported> {
+    let is_intrinsic = |&value: &Value| matches!(function[value].op, Op::Intrinsic | Op::EffectIntrinsic);
+    for value in function.nodes.keys().filter(is_intrinsic) {
+        let intrinsic = function[value].intrinsic();
+        let lacking = function.needs_of_intrinsic(value) - function.features;
+        let mut types =
+            function.operands(value).iter().copied().chain(function.results(value)).map(|it| function.ty(it));
+        let cause = if !intrinsic.belongs_to(rules.target.isa) {
+            format!("does not exist on {}", rules.target)
+        } else if let Some((name, _)) = lacking.iter_names().next() {
+            format!("needs the extension `{}`, which the function may not use", name.to_lowercase())
+        } else if let Some(ty) = types.find(|&ty| !rules.in_register(ty)) {
+            format!("needs a register for {ty}, which {} does not have here", rules.target)
+        } else {
+            continue;
+        };
+        return Err(Unsupported(format!("the intrinsic `{intrinsic}` {cause}")));
+    }
+    Ok(())
 }
 
 fn is_overflow_test(op: Op) -> bool {

@@ -137,6 +137,11 @@ impl Rules<'_> {
         is_simple & (IS_PLAIN[node.op as usize] | is_access)
     }
 
+    pub fn has_intrinsic(&self, function: &Function, value: Value) -> bool {
+        function[value].intrinsic().belongs_to(self.target.isa)
+            && function.features.contains(function.needs_of_intrinsic(value))
+    }
+
     /// Whether a node may stay, given that its operands may.
     #[inline]
     pub fn accepts(&self, function: &Function, value: Value) -> bool {
@@ -155,6 +160,7 @@ impl Rules<'_> {
             {
                 return true;
             }
+            Intrinsic | EffectIntrinsic => return self.has_intrinsic(function, value),
             Call => {
                 return self.accepts_signature(&function.call_site(value).signature) && !needs_staging(function, value);
             }

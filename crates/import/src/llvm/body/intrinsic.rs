@@ -6,6 +6,7 @@ use super::operand::{Class, Operand};
 use crate::llvm::attributes::{FunctionAttributes, Text};
 use crate::llvm::cursor::{Cursor, Result};
 use crate::llvm::intrinsics::{Kind, Overload, Prototype};
+use crate::llvm::target;
 use crate::llvm::types::Ty;
 use chordal_ir::{
     Access, Build, CallSite, Effects, Extension, Flags, Op, Param, Signature, Symbol, Tail, Type, Value, Values,
@@ -55,6 +56,7 @@ impl Reader<'_, '_, '_> {
                 self.call_trap_function(name_at, &call)?;
                 Some(if intrinsic.kind == Kind::Trap { self.trap()? } else { Operand::VOID })
             }
+            true if let Kind::Target(entry) = intrinsic.kind => self.target_intrinsic(entry, result, &call),
             true => self.build_intrinsic(intrinsic.kind, helper, &call)?,
             false => None,
         };
@@ -62,6 +64,17 @@ impl Reader<'_, '_, '_> {
             Some(operand) if operand.ty == result => Ok(operand),
             _ => self.cursor.fail_at(at, format!("`{}` does not take or give these types", self.cursor.token(at))),
         }
+    }
+
+    fn target_intrinsic(&mut self, entry: target::Entry, result: Ty, call: &Call) -> Option<Operand> {
+        let leaves = if result == Ty::VOID { Default::default() } else { self.scratch.types.leaves(result) };
+        let results: smallvec::SmallVec<[Type; 4]> = leaves.iter().map(|&(leaf, _)| leaf).collect();
+        let call = target::Call { results: &results, arguments: &call.arguments };
+        let values = target::build(entry, &mut self.builder, call)?;
+        if !values.iter().map(|&value| self.builder.ty(value)).eq(results) {
+            return None;
+        }
+        Some(if result == Ty::VOID { Operand::VOID } else { self.gather(result, &values) })
     }
 
     pub(super) fn lifetime(&mut self, op: Op, object: Value) -> Operand {
@@ -134,7 +147,7 @@ impl Reader<'_, '_, '_> {
         let constants: smallvec::SmallVec<[u64; 4]> =
             arguments.iter().map(|&argument| builder.function().constant(argument).unwrap_or(0)).collect();
         let value = match kind {
-            Kind::Ignored => return Ok(None),
+            Kind::Ignored | Kind::Target(_) => return Ok(None),
             Kind::Identity => arguments[0],
             // LLVM has no other way to write a rotation.
             Kind::Op(op @ (Op::FunnelShl | Op::FunnelShr)) if arguments[0] == arguments[1] => {

@@ -318,7 +318,13 @@ impl<'a> Rebuild<'a> {
             Op::MemCopy | Op::MemMove | Op::MemSet => {
                 return emitter.block_operation(node.op, [operands[0], operands[1], operands[2]], node.access());
             }
-            Op::PairAdd | Op::PairSub | Op::PairCmpXchg | Op::Call | Op::InlineAsm => {
+            Op::PairAdd
+            | Op::PairSub
+            | Op::PairCmpXchg
+            | Op::Call
+            | Op::InlineAsm
+            | Op::Intrinsic
+            | Op::EffectIntrinsic => {
                 let results = self.with_several_results(value, operands);
                 return self.define_results(value, &results);
             }
