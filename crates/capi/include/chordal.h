@@ -108,7 +108,8 @@ chordal_error *chordal_finish(chordal_builder *builder, chordal_module **module)
 chordal_error *chordal_read(const void *text, size_t size, chordal_format format, const char *target, chordal_module **module);
 void chordal_module_free(chordal_module *module);
 chordal_error *chordal_compile(const chordal_module *module, chordal_level level, chordal_emit emit, chordal_bytes *output);
-/* The processor is "x86-64", "x86-64-v2", "x86-64-v3" or "native". Null is the one that each function's input names. */
+/* The processor is "native" or one of LLVM's names, with any extensions: "x86-64-v3", "znver4", "generic+lse".
+   Null is the one that each function's input names. */
 chordal_error *chordal_compile_for(const chordal_module *module, const char *cpu, chordal_level level, chordal_emit emit, chordal_bytes *output);
 void chordal_bytes_free(chordal_bytes bytes);
 

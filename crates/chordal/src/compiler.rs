@@ -44,7 +44,7 @@ impl Compiler {
                 Format::Qbe => chordal_import::qbe::read(text, target)?,
             }))
         })?;
-        self.driver.options.cpu.map(|cpu| cpu.features(module.0.target)).transpose()?;
+        self.driver.options.cpu.map(|cpu| cpu.model(module.0.target)).transpose()?;
         Ok(module)
     }
 

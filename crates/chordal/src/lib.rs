@@ -40,7 +40,7 @@ pub use builder::{
 pub use chordal_base::{Arch, Diagnostic, UnknownTarget};
 pub use chordal_output::Sparse;
 pub use compiler::{Compiler, Module};
-pub use cpu::{Cpu, CpuError};
+pub use cpu::{Cpu, CpuError, NamedCpu};
 pub use error::Error;
 #[cfg(target_os = "linux")]
 pub use jit::Jit;

@@ -88,7 +88,7 @@ pub struct Effort {
     /// How hard to work
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
     level: LevelName,
-    /// x86-64, x86-64-v2, x86-64-v3, skylake or native [default: each function's own, else the baseline; for run, native]
+    /// native or one of LLVM's names, with any extensions: x86-64-v3, znver4, generic+lse, haswell+nofma [default: each function's own, else the baseline; for run, native]
     #[arg(long, value_name = "PROCESSOR", overrides_with = "cpu")]
     cpu: Option<Cpu>,
     /// Write debug information even if the input has only source positions [default: if it describes its source]

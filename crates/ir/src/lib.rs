@@ -66,7 +66,7 @@ pub use module::{Declaration, Module};
 pub use node::{Flags, Node, SizeQuestion, Value, Values};
 pub use op::{Op, SideTable};
 pub use predicate::{FloatCond, IntCond};
-pub use processor::{Features, Tuning};
+pub use processor::{FeatureChanges, Features, Model, Tuning};
 #[doc(hidden)]
 pub use schedule::Schedule;
 #[doc(hidden)]

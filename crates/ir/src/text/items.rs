@@ -235,7 +235,7 @@ impl Reader<'_> {
             } else if has_body && let Some(attribute) = cursor.eat_with(words::flag) {
                 function.attributes |= attribute;
             } else if has_body && let Some(feature) = cursor.eat_with(words::flag) {
-                function.features |= feature;
+                function.features |= crate::Features::with_bases(feature);
             } else if has_body && let Some(tuning) = cursor.eat_with(|word| words::TUNINGS.value(word)) {
                 function.tuning = tuning;
             } else if has_body && let Some(inlining) = cursor.eat_with(|word| words::INLININGS.value(word)) {

@@ -1,6 +1,7 @@
 //! How the processor is chosen: by `--cpu`, by the input, and for `run` by the host.
 
 use crate::project::Project;
+use chordal_ir::{Features, InstructionSet, Model};
 
 /// Functions that show in their assembly whether they may use POPCNT.
 const COUNTS: &str = r#"target triple = "x86_64-linux-gnu"
@@ -44,15 +45,80 @@ fn each_function_has_its_own_features_unless_the_command_names_a_processor() {
 fn a_name_and_a_list_of_features_combine() {
     let project = Project::new(&[]);
     for (attributes, expected) in [
-        (r#""target-cpu"="nehalem""#, "ssse3 sse4_1 sse4_2 popcnt"),
-        (r#""target-features"="-sse4.2,-bmi" "target-cpu"="znver2""#, "ssse3 sse4_1 popcnt bmi2 lzcnt movbe"),
-        (r#""target-features"="+fma,-avx,+lzcnt,+sha""#, "ssse3 sse4_1 sse4_2 lzcnt"),
+        (r#""target-cpu"="nehalem""#, "sse3 ssse3 sse4_1 sse4_2 crc32 popcnt"),
+        (
+            r#""target-features"="-sse4.2,-bmi" "target-cpu"="x86-64-v3""#,
+            "sse3 ssse3 sse4_1 crc32 popcnt bmi2 lzcnt movbe xsave",
+        ),
+        (r#""target-features"="+fma,-avx,+lzcnt,+sha""#, "sse3 ssse3 sse4_1 sse4_2 lzcnt sha"),
         (r#""target-cpu"="future" "target-features"="-bmi,+bmi""#, "bmi"),
     ] {
         project.write("f.ll", format!("define void @f() #0 {{\nret void\n}}\nattributes #0 = {{ {attributes} }}\n"));
         let text = project.run("chordal build f.ll -O0 --target x86_64-linux-gnu --emit ir");
         assert!(text.contains(&format!("@f() {expected} {{")), "{attributes}\n{text}");
     }
+}
+
+/// The extensions that `chordal build ARGUMENTS` gives each function, as words of `.cir`.
+fn extensions(project: &Project, arguments: &str) -> Vec<String> {
+    let text = project.run(&format!("chordal build {arguments} -O0 --emit ir -o -"));
+    let is_extension = |word: &&str| Features::from_name(&word.to_uppercase()).is_some();
+    let headers = text.lines().filter(|line| line.ends_with('{'));
+    headers.map(|line| line.split(' ').filter(is_extension).collect::<Vec<_>>().join(" ")).collect()
+}
+
+/// clang spells out the extensions of a processor, which must be those that its bare name gives.
+#[test]
+fn each_processor_has_the_extensions_that_clang_gives_it() {
+    let project = Project::new(&[]);
+    for (isa, triple, key) in
+        [(InstructionSet::I686, "i686-linux-gnu", "arch"), (InstructionSet::Aarch64, "aarch64-linux-gnu", "cpu")]
+    {
+        // clang does not take the aliases that are spelled with underscores, nor `generic` for x86.
+        let names: Vec<_> =
+            Model::all(isa).skip(1).map(|model| model.name).filter(|name| !name.contains('_')).collect();
+        let (mut source, mut bare) = (String::new(), String::new());
+        for (index, name) in names.iter().enumerate() {
+            let key = if name.starts_with("armv") { "arch" } else { key };
+            source += &format!("__attribute__((target(\"{key}={name}\"))) void f{index}(void) {{}}\n");
+            bare += &format!("define void @f{index}() \"target-cpu\"=\"{name}\" {{\nret void\n}}\n");
+        }
+        project.write("all.c", source);
+        project.write("bare.ll", bare);
+        project.run(&format!(
+            "clang-22 --target={triple} -S -emit-llvm all.c -o - | sed 's/\"target-cpu\"/\"was\"/' > all.ll"
+        ));
+        let [spelled, named] =
+            ["all.ll", "bare.ll"].map(|file| extensions(&project, &format!("{file} --target {triple}")));
+        assert_eq!((spelled.len(), named.len()), (names.len(), names.len()));
+        let differences: Vec<_> = names.iter().zip(spelled.iter().zip(&named)).filter(|(_, (a, b))| a != b).collect();
+        assert!(differences.is_empty(), "{differences:#?}");
+    }
+}
+
+#[test]
+fn the_command_takes_a_name_and_single_extensions() {
+    let project = Project::new(&[("f.ll", "define void @f() {\nret void\n}\n")]);
+    for (isa, cpu, expected) in [
+        ("x86_64", "core2+aes+sha", "aes sse3 ssse3 sha"),
+        ("i686", "haswell+nossse3+nobmi2", "sse3 crc32 popcnt bmi lzcnt movbe xsave pclmul rdrnd"),
+        ("x86_64", "generic+aes", "aes"),
+        ("aarch64", "generic+aes", "aes"),
+        ("aarch64", "generic+lse+sha3", "lse sha2 sha3"),
+        ("aarch64", "generic+v8.2a+nolse", "crc rdm"),
+        ("aarch64", "neoverse-n1+nocrypto+bf16", "crc lse rdm dotprod fullfp16 rcpc bf16"),
+        ("riscv64", "generic", ""),
+    ] {
+        project.run(&format!("chordal build f.ll --target {isa}-linux-gnu --cpu {cpu} --emit ir -o f.cir"));
+        assert_eq!(extensions(&project, "f.cir"), [expected], "{cpu}");
+    }
+    let build = "chordal build f.ll --target x86_64-linux-gnu --cpu";
+    project.exits(
+        &format!("{build} haswell+lse"),
+        2,
+        "unknown extension `lse` of `haswell`; the known extensions are aes,",
+    );
+    project.exits(&format!("{build} generic+lse"), 2, "`generic+lse` is for AArch64, but the target is x86_64");
 }
 
 #[test]

@@ -250,7 +250,7 @@ impl FunctionAttributes {
             (b"frame-pointer", b"non-leaf-no-reserve") => self.attributes |= Attributes::FRAME_POINTER_UNLESS_LEAF,
             (b"frame-pointer", b"reserved") => self.attributes |= Attributes::RESERVE_FRAME_POINTER,
             (b"target-features", _) => {
-                self.processor.read_features(value);
+                self.processor.read_features(target, value);
                 if let Some((offset, entry)) = features::first_demand(target, value) {
                     self.refuse(value_at + 1 + offset, entry.len(), Cause::Feature);
                 } else if let Some(feature) = features::first_omission(target, value) {
@@ -261,7 +261,7 @@ impl FunctionAttributes {
                 self.refuse(value_at, value.len() + 2, Cause::Processor);
             }
             (b"target-cpu", _) => self.processor.read_name(target, value),
-            (b"tune-cpu", _) => self.processor.read_tuning(value),
+            (b"tune-cpu", _) => self.processor.read_tuning(target, value),
             _ if key.starts_with(b"no-builtin") => self.effects |= Effects::NO_BUILTIN,
             (b"no-jump-tables", b"true") => self.attributes |= Attributes::NO_JUMP_TABLES,
             (b"disable-tail-calls", b"true") => self.forbids_tail_calls = true,
