@@ -4,10 +4,11 @@
 
 use super::field::{Field, View};
 use super::immediates::{
-    add_immediate, float_immediate, is_pair_offset, is_scaled_offset, is_unscaled_offset, mask_immediate,
+    add_immediate, byte_mask_immediate, float_immediate, is_pair_offset, is_scaled_offset, is_unscaled_offset, mask_immediate,
 };
 use super::registers::{SP, ZERO, is_float};
 use super::shape::{Mode, Modifier, Reference, Shape, Shaped, Size};
+use super::sizing::Sizing;
 use super::table::{op, row};
 use chordal_mach::{Anchor, EncodeError, RealInst, Reg, RelocKind, Sink};
 
@@ -20,8 +21,8 @@ pub(super) fn encode(inst: &RealInst, distance: Option<i64>, sink: &mut Sink) ->
         instruction: row.mnemonic,
         problem: format!("{what:?} cannot hold {inst:?}"),
     };
-    let mut encoder = Encoder { inst, shape: inst.shape(), next: 0, distance, relocation: None };
-    let mut word = row.bits | row.sizing.bits(encoder.shape).ok_or_else(|| refuse(&row.sizing))?;
+    let mut encoder = Encoder { inst, shape: inst.shape(), sizing: row.sizing, next: 0, distance, relocation: None };
+    let mut word = row.bits ^ row.sizing.bits(encoder.shape).ok_or_else(|| refuse(&format_args!("the sizes {:?}", row.sizing)))?;
     for field in row.fields {
         word |= encoder.field(field).ok_or_else(|| refuse(field))?;
     }
@@ -38,6 +39,7 @@ pub(super) fn encode(inst: &RealInst, distance: Option<i64>, sink: &mut Sink) ->
 struct Encoder<'a> {
     inst: &'a RealInst,
     shape: Shape,
+    sizing: Sizing,
     /// The register that the next field takes.
     next: usize,
     distance: Option<i64>,
@@ -54,6 +56,11 @@ fn signed(value: i64, width: u8) -> Option<u32> {
     (value >> (width - 1) == value >> 63).then_some(value as u32 & ((1 << width) - 1))
 }
 
+/// The eight bits of a vector immediate, in their two places.
+fn lane_immediate(byte: impl Into<i64>) -> Option<u32> {
+    below(byte, 256).map(|byte| byte >> 5 << 16 | (byte & 31) << 5)
+}
+
 impl Encoder<'_> {
     #[inline]
     fn field(&mut self, field: &Field) -> Option<u32> {
@@ -64,6 +71,13 @@ impl Encoder<'_> {
         Some(match *field {
             Field::Reg(view, at) => self.reg(view)? << at,
             Field::Both(view) => self.reg(view)? * (1 << 5 | 1 << 16),
+            Field::List(view, at, count) => self.list(view, count)? << at,
+            Field::LaneList(count) => {
+                let position = below(amount, lanes)? << size as u32 | u32::from(size == Size::D);
+                self.list(View::Vector, count)? | position >> 3 << 30 | (position & 7) << 10 | (size as u32).min(2) << 14
+            }
+            Field::EvenPair(at) => self.list(View::Int, 2).filter(|first| first % 2 == 0)? << at,
+            Field::OldAndOperand => self.reg(View::Int)? | self.reg(View::Int)? << 16,
             Field::Shifted => self.shifted(Modifier::Asr)?,
             Field::Rotated => self.shifted(Modifier::Ror)?,
             Field::Extended => self.reg(View::Int)? << 16 | shape.modifier().option()? << 13 | below(amount, 5)? << 10,
@@ -81,9 +95,19 @@ impl Encoder<'_> {
             Field::WideImm => below(imm, 1 << 16)? << 5 | (below(amount, bits)? / 16) << 21,
             Field::Imm(at, width) => below(imm, 1 << width)? << at,
             Field::FloatImm => float_immediate(imm as u64, size)? << 13,
-            Field::LaneImm => below(imm, 256).map(|byte| byte >> 5 << 16 | (byte & 31) << 5)?,
+            Field::LaneImm => lane_immediate(imm)?,
+            Field::ShiftedLaneImm if amount % 8 != 0 => return None,
+            Field::ShiftedLaneImm => lane_immediate(imm)? | (below(amount, bits)? / 8) << 13 | u32::from(size == Size::H) << 15,
+            Field::FilledLaneImm if !matches!(amount, 8 | 16) => return None,
+            Field::FilledLaneImm => lane_immediate(imm)? | (amount / 16) << 12,
+            Field::ByteMask => lane_immediate(byte_mask_immediate(imm as u64)?)?,
+            Field::LaneFloatImm => {
+                let precision = u32::from(size == Size::H) << 11 | u32::from(size == Size::D) << 29;
+                lane_immediate(float_immediate(imm as u64, size)?)? | precision
+            }
+            Field::FractionBits => (63 - below(i64::from(amount) - 1, shape.other().bits())?) << 10,
             Field::Nzcv => below(amount, 16)?,
-            Field::BytePosition => below(amount, lanes >> u32::from(shape.half()))? << 11,
+            Field::BytePosition => below(amount, shape.lanes())? << 11,
             Field::LeftShift => (below(amount, bits)?.wrapping_neg() % bits) << 16 | (bits - 1 - amount) << 10,
             Field::RightShift => below(amount, bits)? << 16 | (bits - 1) << 10,
             Field::Rotation => below(amount, bits)? << 10,
@@ -95,12 +119,16 @@ impl Encoder<'_> {
             Field::LaneRightShift => (2 * bits - 1 - below(i64::from(amount) - 1, bits)?) << 16,
             Field::Lane(at) => self.reg(View::Vector)? << at | (2 * below(amount, lanes)? + 1) << (16 + size as u32),
             Field::SourceLane => self.reg(View::Vector)? << 5 | below(imm, lanes)? << (11 + size as u32),
+            Field::Factor => self.factor(size)?,
+            Field::FourBytes => self.factor(Size::S)?,
+            Field::RoundWord => self.reg(View::Vector)? << 16 | below(amount, lanes)? << 12,
             Field::Cond(at) => (shape.cond() as u32) << at,
             Field::NegatedCond => (shape.cond().negated() as u32) << 12,
             Field::CondSuffix => shape.cond() as u32,
             Field::Address => self.address()?,
             Field::PairAddress => self.pair_address()?,
             Field::Base => self.lone_base()?,
+            Field::ListAddress => self.list_address()?,
             Field::Target(at, width) => match (self.distance, self.inst.opcode) {
                 (Some(distance), _) if distance % 4 == 0 => signed(distance / 4, width)? << at,
                 (None, op::B) => self.relocate(RelocKind::ArmJump),
@@ -117,7 +145,7 @@ impl Encoder<'_> {
             Field::DescriptorMark if self.inst.disp != 0 => return None,
             Field::DescriptorMark => self.relocate(RelocKind::ArmDescriptorCall),
             Field::Named(names, at) => u32::from(names.iter().find(|name| i64::from(name.1) == imm)?.1) << at,
-            Field::Text(_) => 0,
+            Field::Text(_) | Field::LaneWidth => 0,
         })
     }
 
@@ -130,6 +158,19 @@ impl Encoder<'_> {
             Reg(number @ 0..31) => Some(number.into()),
             _ => (reg == if view == View::IntOrSp { SP } else { ZERO }).then_some(31),
         }
+    }
+
+    /// The number of the first of `count` consecutive registers.
+    fn list(&mut self, view: View, count: u8) -> Option<u32> {
+        let first = self.reg(view)?;
+        (1..count.into()).all(|at: u32| self.reg(view) == Some((first + at) % 32)).then_some(first)
+    }
+
+    /// A register and a lane of this size. The number of a 16-bit lane takes the top bit of the register's.
+    fn factor(&mut self, size: Size) -> Option<u32> {
+        let reg = below(self.reg(View::Vector)?, if size == Size::H { 16 } else { 32 })?;
+        let halves = below(self.shape.amount(), Size::Q.bytes() >> size as u32)? << size as u32 >> 1;
+        Some(reg << 16 | halves >> 2 << 11 | (halves & 3) << 20)
     }
 
     /// Leaves the field to the linker.
@@ -201,12 +242,29 @@ impl Encoder<'_> {
     /// The address of an ordered or exclusive access. A status, or the first of two results, must be a register apart.
     fn lone_base(&mut self) -> Option<u32> {
         let RealInst { opcode, regs, anchor, disp, .. } = *self.inst;
-        let rivals = if opcode == op::LDAXP { 1 } else { self.next };
-        let clash = self.next > 1 && regs[1..=rivals].contains(&regs[0]);
+        let clash = match opcode {
+            op::LDAXP => regs[0] == regs[1],
+            op::STXR | op::STLXR | op::STLXP => regs[1..=self.next].contains(&regs[0]),
+            _ => false,
+        };
         if clash || (anchor, disp, self.shape.mode()) != (Anchor::None, 0, Mode::Offset) {
             return None;
         }
         self.base()
+    }
+
+    fn list_address(&mut self) -> Option<u32> {
+        const POST_INDEXED: u32 = 1 << 23;
+        let lanes = if matches!(self.sizing, Sizing::Replicated | Sizing::OneLane) { 1 } else { self.shape.lanes() };
+        let bytes = self.next as u32 * lanes * self.shape.size().bytes();
+        let base = self.base()?;
+        let step = match (self.inst.anchor, self.shape.mode(), self.inst.disp) {
+            (Anchor::None, Mode::Offset, 0) => return Some(base),
+            (Anchor::None, Mode::PostIndex, 0) => below(self.reg(View::Doubleword)?, 31)?,
+            (Anchor::None, Mode::PostIndex, step) if step as u32 == bytes => 31,
+            _ => return None,
+        };
+        Some(base | POST_INDEXED | step << 16)
     }
 
     fn pair_address(&mut self) -> Option<u32> {

@@ -1,9 +1,7 @@
-//! The vocabulary of the instruction table: the kinds of operand, and the ways in which a row encodes its size.
+//! The vocabulary of the instruction table: the kinds of operand.
 //!
 //! Each field that names registers takes the next ones of the instruction. An input that is tied to the result has no
 //! field, and comes after all that have one.
-
-use super::shape::{Shape, Size};
 
 /// How a register is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,9 +19,20 @@ pub(super) enum View {
     OtherFloat,
     /// A scalar of twice the size.
     WideFloat,
-    /// Lanes of the size.
+    Quadword,
+    /// Lanes of the size, or one scalar if the shape says so.
     Vector,
-    /// Sixteen bytes, in braces.
+    /// A full register of lanes of twice the size, or one such scalar.
+    Wide,
+    /// Half as many lanes, of twice the size.
+    Summed,
+    /// Half as many lanes, of the size.
+    Halved,
+    /// Lanes of 32 bits, whatever the size.
+    Words,
+    /// Two lanes of the size.
+    Two,
+    /// Sixteen bytes.
     Table,
 }
 
@@ -40,6 +49,14 @@ pub(super) enum Field {
     Reg(View, u8),
     /// A register that is encoded as both sources.
     Both(View),
+    /// This many consecutive registers, in braces. The first follows the last of the bank.
+    List(View, u8, u8),
+    /// This many consecutive registers, and the amount as one lane of each.
+    LaneList(u8),
+    /// An even register and the next.
+    EvenPair(u8),
+    /// The result of an atomic update and its operand, which the text has the other way round.
+    OldAndOperand,
     /// A register with a shift that is no rotation.
     Shifted,
     /// A register with any shift.
@@ -58,6 +75,16 @@ pub(super) enum Field {
     FloatImm,
     /// `imm` as the byte of a vector immediate.
     LaneImm,
+    /// The same, shifted left by the amount, which is a whole number of bytes.
+    ShiftedLaneImm,
+    /// The same, with 8 or 16 ones shifted in.
+    FilledLaneImm,
+    /// `imm` as eight bytes that are each all ones or all zeros.
+    ByteMask,
+    /// `imm` as the bits of a float lane that has an eight-bit form.
+    LaneFloatImm,
+    /// The amount as the number of fraction bits in an integer of the other size.
+    FractionBits,
     /// The amount as the flags that a conditional compare sets if its condition fails.
     Nzcv,
     /// The amount as a position among the bytes of a vector.
@@ -74,10 +101,18 @@ pub(super) enum Field {
     /// The amount as a shift of each lane.
     LaneLeftShift,
     LaneRightShift,
+    /// Encodes nothing: the bits of a lane, as a shift.
+    LaneWidth,
     /// A register and its lane number, the amount.
     Lane(u8),
     /// A register and its lane number, `imm`.
     SourceLane,
+    /// A register and the lane of it that multiplies, the amount. Only v0 to v15 can give a lane of 16 bits.
+    Factor,
+    /// The same for four bytes of a dot product.
+    FourBytes,
+    /// The same for a word of SM3's message.
+    RoundWord,
     Cond(u8),
     NegatedCond,
     /// The condition as part of the mnemonic.
@@ -87,6 +122,8 @@ pub(super) enum Field {
     PairAddress,
     /// A base alone.
     Base,
+    /// The base of a list. Post-indexing adds `disp`, which must be the bytes moved; or a register if `disp` is zero.
+    ListAddress,
     /// The anchor, as a distance in instructions.
     Target(u8, u8),
     /// The 4 KiB page of the anchor.
@@ -99,85 +136,16 @@ pub(super) enum Field {
     Text(&'static str),
 }
 
-/// Where a row's sizes go. A `u8` has a bit for each [`Size`] that the row allows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Sizing {
-    Unsized,
-    /// 32 or 64 bits.
-    Sf,
-    /// 32 or 64 bits, said in two places.
-    Twice,
-    /// The row has this size only, and its bits say so already.
-    Only(Size),
-    /// An integer access. The mnemonic ends in `b` or `h` for a narrow one.
-    Access,
-    /// An access that sign-extends to the other size. The mnemonic ends in `b`, `h` or `w`.
-    SignedAccess,
-    FloatAccess,
-    FloatPair,
-    /// Single or double precision.
-    Precision,
-    /// A precision, and an integer of the other size.
-    Conversion,
-    /// A precision from another, half precision included.
-    Reformat,
-    Lanes(u8),
-    FloatLanes,
-    /// Lanes whose size another field or the row's bits give.
-    Whole(u8),
-    /// Lanes that all get one integer.
-    Splat,
-    /// One lane, whose size its field gives.
-    Element,
-    /// One lane that goes to an integer register: `x` only for a lane of 64 bits.
-    LaneToInt,
-}
-
-pub(super) const BYTES: u8 = 0b0001;
-pub(super) const UP_TO_HALVES: u8 = 0b0011;
-pub(super) const UP_TO_WORDS: u8 = 0b0111;
-pub(super) const WORDS: u8 = 0b0100;
-pub(super) const ANY_LANES: u8 = 0b1111;
-
-impl Sizing {
-    /// The bits that say the sizes, or `None` if the row does not have them.
-    #[inline]
-    pub fn bits(self, shape: Shape) -> Option<u32> {
-        use Size::{D, H, Q, S};
-        let size = shape.size();
-        let log = size as u32;
-        let wide = |size| matches!(size, S | D).then_some(u32::from(size == D));
-        let format = |size| if size == H { Some(3) } else { wide(size) };
-        let among = |sizes: u8| sizes >> log & 1 != 0;
-        let full = u32::from(!shape.half()) << 30;
-        let several = size != D || !shape.half();
-        match self {
-            Sizing::Unsized => Some(0),
-            Sizing::Sf => Some(wide(size)? << 31),
-            Sizing::Twice => Some(wide(size)? * (1 << 31 | 1 << 22)),
-            Sizing::Only(only) => (size == only).then_some(0),
-            Sizing::Access => (size != Q).then_some(log << 30),
-            Sizing::SignedAccess => (size < shape.other()).then_some(log << 30 | (1 - wide(shape.other())?) << 22),
-            Sizing::FloatAccess => Some(if size == Q { 1 << 23 } else { log << 30 }),
-            Sizing::FloatPair => Some(log.checked_sub(S as u32)? << 30),
-            Sizing::Precision => Some(wide(size)? << 22),
-            Sizing::Conversion => Some(wide(size)? << 22 | wide(shape.other())? << 31),
-            Sizing::Reformat => (size != shape.other()).then_some(format(size)? << 15 | format(shape.other())? << 22),
-            Sizing::Lanes(sizes) => (among(sizes) && several).then_some(full | log << 22),
-            Sizing::FloatLanes => several.then_some(full | wide(size)? << 22),
-            Sizing::Whole(sizes) => (among(sizes) && several).then_some(full),
-            Sizing::Splat => (size != Q && several).then_some(full | 1 << (16 + log)),
-            Sizing::Element => (size != Q).then_some(0),
-            Sizing::LaneToInt => (size != Q).then_some(u32::from(size == D) << 30),
-        }
-    }
-
-    /// What the size adds to the mnemonic.
-    pub fn suffix(self, size: Size) -> &'static str {
-        match (self, size) {
-            (Sizing::Access | Sizing::SignedAccess, Size::B | Size::H) => size.text(),
-            (Sizing::SignedAccess, _) => "w",
-            _ => "",
+impl Field {
+    /// How many registers it takes, apart from those of an address.
+    pub fn data_registers(&self) -> usize {
+        use Field::*;
+        match *self {
+            List(_, _, count) | LaneList(count) => count.into(),
+            OldAndOperand | EvenPair(_) => 2,
+            Reg(..) | Both(_) | Shifted | Rotated | Extended => 1,
+            Lane(_) | SourceLane | Factor | FourBytes | RoundWord => 1,
+            _ => 0,
         }
     }
 }

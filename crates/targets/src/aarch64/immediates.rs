@@ -40,9 +40,37 @@ pub(super) fn mask_immediate(value: u64, size: Size) -> Option<u32> {
     Some(u32::from(period == 64) << 12 | (rotation.wrapping_neg() & (period - 1)) << 6 | length)
 }
 
+/// The number of bits in a float's fraction, and the bias of its exponent.
+fn float_format(size: Size) -> (u32, i64) {
+    match size {
+        Size::D => (52, 1023),
+        Size::H => (10, 15),
+        _ => (23, 127),
+    }
+}
+
+/// The number that the eight-bit form of a float stands for.
+pub(super) fn float_immediate_value(form: u32) -> f64 {
+    let magnitude = f64::from((16 + (form & 15)) << (form >> 4 & 7 ^ 4)) / 128.0;
+    if form >> 7 == 0 { magnitude } else { -magnitude }
+}
+
+/// The bits at this size of a number that has an eight-bit form.
+pub(super) fn float_immediate_bits(value: f64, size: Size) -> Option<u64> {
+    let form = u64::from(float_immediate(value.to_bits(), Size::D)?);
+    let (fraction_bits, bias) = float_format(size);
+    let exponent = (form >> 4 & 7 ^ 4) + bias as u64 - 3;
+    Some(form >> 7 << (size.bits().min(64) - 1) | (exponent << 4 | form & 15) << (fraction_bits - 4))
+}
+
+/// One bit for each byte of a value whose bytes are all ones or all zeros.
+pub(super) fn byte_mask_immediate(value: u64) -> Option<u32> {
+    value.to_be_bytes().into_iter().try_fold(0, |bits, byte| matches!(byte, 0 | 0xff).then(|| bits << 1 | u32::from(byte & 1)))
+}
+
 /// The eight-bit form of a float: a sign, an exponent from -3 to 4, and four bits of fraction.
 pub(super) fn float_immediate(bits: u64, size: Size) -> Option<u32> {
-    let (fraction_bits, bias) = if size == Size::D { (52, 1023) } else { (23, 127) };
+    let (fraction_bits, bias) = float_format(size);
     let sign = bits >> (size.bits() - 1);
     let exponent = ((bits & ones(size.bits() - 1)) >> fraction_bits) as i64 - bias;
     let fits = sign <= 1 && (-3..=4).contains(&exponent) && bits & ones(fraction_bits - 4) == 0;

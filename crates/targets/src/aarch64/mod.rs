@@ -18,6 +18,7 @@ mod registers;
 mod select;
 #[doc(hidden)]
 pub mod shape;
+mod sizing;
 mod table;
 mod target;
 

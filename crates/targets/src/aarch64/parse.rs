@@ -6,9 +6,9 @@
 use super::emit::{constant, real};
 use super::encode::encode;
 use super::field::{Field, View};
-use super::immediates::ones;
+use super::immediates::{float_immediate_bits, ones};
 use super::print::register_name;
-use super::registers::{SP, ZERO, named};
+use super::registers::{SP, ZERO, is_float, named, v};
 use super::shape::{Cond, Mode, Modifier, Shape, Shaped, Size};
 use super::table::{Row, op, rows};
 use crate::asm::Scope;
@@ -17,7 +17,7 @@ use chordal_mach::{Anchor, Item, RealInst, Reg, Sink, Stream};
 pub(super) fn instruction(mnemonic: &str, operands: &[&str], scope: &Scope<'_>) -> Option<RealInst> {
     let rows = rows().filter(|(_, row)| mnemonic.starts_with(row.mnemonic));
     let mut readings = rows.flat_map(|(opcode, row)| {
-        shapes().filter_map(move |shape| {
+        Shape::spellings().filter_map(move |shape| {
             let inst = real(opcode, shape, &[]);
             Parser { inst, next: 0, operands, scope }.row(row, mnemonic)
         })
@@ -27,11 +27,6 @@ pub(super) fn instruction(mnemonic: &str, operands: &[&str], scope: &Scope<'_>) 
         inst.opcode != op::BLR_DESCRIPTOR && encode(inst, distance, &mut Sink::default()).is_ok()
     };
     readings.find(fits).or_else(|| special_move(mnemonic, operands, scope))
-}
-
-fn shapes() -> impl Iterator<Item = Shape> {
-    let seconds = [(Size::S, false), (Size::S, true), (Size::H, false), (Size::D, false)];
-    Size::ALL.iter().flat_map(move |size| seconds.map(|(other, half)| size.shape().with_other(other).with_half(half)))
 }
 
 /// The forms of `mov` that are other instructions: with the stack pointer, with a lane, or with a constant.
@@ -79,7 +74,7 @@ impl<'a> Parser<'a> {
         if let [Field::CondSuffix, rest @ ..] = fields {
             self.change(|shape| Some(shape.with_cond(cond(suffix)?)))?;
             fields = rest;
-        } else if suffix != row.sizing.suffix(self.inst.shape().size()) {
+        } else if suffix != row.sizing.suffix(self.inst.shape()).concat() {
             return None;
         }
         fields.iter().try_for_each(|field| self.field(field))?;
@@ -90,28 +85,41 @@ impl<'a> Parser<'a> {
         let (text, size) = (self.take()?, self.inst.shape().size());
         match *field {
             Field::Reg(view, _) | Field::Both(view) => self.reg(text, view)?,
+            Field::List(view, _, count) => self.list(text, count, |parser, name| parser.reg(name, view))?,
+            Field::LaneList(count) => {
+                let (list, lane) = text.strip_suffix(']')?.split_once('[')?;
+                self.list(list.trim_end(), count, |parser, name| parser.element(name, size.text()))?;
+                self.amount(lane)?;
+            }
+            Field::EvenPair(_) => [text, self.take()?].into_iter().try_for_each(|name| self.reg(name, View::Int))?,
+            Field::OldAndOperand => [self.take()?, text].into_iter().try_for_each(|name| self.reg(name, View::Int))?,
             Field::Shifted | Field::Rotated | Field::Extended => self.modified(text, View::Int)?,
             Field::AddImm => {
                 self.shifted_number(text)?;
                 let shift = Some(self.inst.shape().amount()).filter(|shift| matches!(shift, 0 | 12))?;
                 self.inst.imm = self.inst.imm.checked_mul(1 << shift)?;
             }
-            Field::WideImm => self.shifted_number(text)?,
+            Field::WideImm | Field::ShiftedLaneImm => self.shifted_number(text)?,
+            Field::FilledLaneImm => {
+                self.inst.imm = number(text, self.scope)?;
+                let shift = self.take()?.to_ascii_lowercase();
+                self.amount(shift.strip_prefix("msl")?.trim())?;
+            }
             Field::MaskImm => {
                 let mask = number(text, self.scope)?;
                 self.inst.imm = if size == Size::S && mask >> 32 == -1 { mask & ones(32) as i64 } else { mask };
             }
-            Field::Imm(..) | Field::LaneImm => self.inst.imm = number(text, self.scope)?,
-            Field::FloatImm => {
-                let value: f64 = text.trim_start_matches('#').parse().ok()?;
-                let single = Some(value as f32).filter(|&single| f64::from(single) == value)?;
-                self.inst.imm = if size == Size::D { value.to_bits() as i64 } else { single.to_bits().into() };
+            Field::Imm(..) | Field::LaneImm | Field::ByteMask => self.inst.imm = number(text, self.scope)?,
+            Field::FloatImm | Field::LaneFloatImm => {
+                self.inst.imm = float_immediate_bits(text.trim_start_matches('#').parse().ok()?, size)? as i64;
             }
+            Field::LaneWidth => (number(text, self.scope)? == size.bits().into()).then_some(())?,
             Field::Nzcv
             | Field::BytePosition
             | Field::LeftShift
             | Field::RightShift
             | Field::Rotation
+            | Field::FractionBits
             | Field::TestBit
             | Field::LaneLeftShift
             | Field::LaneRightShift => self.amount(text)?,
@@ -119,15 +127,16 @@ impl<'a> Parser<'a> {
                 self.amount(text)?;
                 self.inst.imm = number(self.take()?, self.scope)?;
             }
-            Field::Lane(_) => {
-                let lane = self.lane(text)?;
+            Field::Lane(_) | Field::Factor | Field::RoundWord | Field::FourBytes => {
+                let lane = self.lane(text, if *field == Field::FourBytes { "4b" } else { size.text() })?;
                 self.amount(lane)?;
             }
-            Field::SourceLane => self.inst.imm = number(self.lane(text)?, self.scope)?,
+            Field::SourceLane => self.inst.imm = number(self.lane(text, size.text())?, self.scope)?,
             Field::Cond(_) | Field::NegatedCond | Field::CondSuffix => {
                 self.change(|shape| Some(shape.with_cond(cond(text)?)))?;
             }
             Field::Address | Field::PairAddress | Field::Base => self.address(text)?,
+            Field::ListAddress => self.list_address(text)?,
             Field::Target(..) | Field::Page | Field::DescriptorMark => {
                 let (anchor, offset) = self.scope.expression(text)?;
                 let usable = match anchor {
@@ -139,7 +148,7 @@ impl<'a> Parser<'a> {
             Field::Named(names, _) => {
                 self.inst.imm = names.iter().find(|name| name.0.eq_ignore_ascii_case(text))?.1.into();
             }
-            Field::Text(expected) => (text == expected).then_some(())?,
+            Field::Text(expected) => (text.trim_start_matches('#') == expected.trim_start_matches('#')).then_some(())?,
         }
         Some(())
     }
@@ -160,7 +169,7 @@ impl<'a> Parser<'a> {
 
     fn reg(&mut self, text: &str, view: View) -> Option<()> {
         let text: String = text.split_whitespace().collect();
-        let reg = named(text.trim_start_matches('{').split('.').next()?)?;
+        let reg = named(text.split('.').next()?)?;
         let is_alias = ["fp", "lr"].contains(&&*text);
         let name = register_name(reg, view, self.inst.shape());
         let integer = reg <= SP || reg == ZERO;
@@ -169,11 +178,40 @@ impl<'a> Parser<'a> {
         matches.then(|| self.push(reg))
     }
 
-    /// Takes the register of `v1.s[2]`, and returns the lane.
-    fn lane(&mut self, text: &'a str) -> Option<&'a str> {
+    /// Takes the register of `v1.s`, where `s` is the `kind`.
+    fn element(&mut self, text: &str, kind: &str) -> Option<()> {
         let (name, rest) = text.split_once('.').filter(|(name, _)| name.starts_with(['v', 'V']))?;
         self.push(named(name)?);
-        rest.strip_prefix(self.inst.shape().size().text())?.strip_prefix('[')?.strip_suffix(']')
+        rest.eq_ignore_ascii_case(kind).then_some(())
+    }
+
+    /// Takes the register of `v1.s[2]`, and returns the lane.
+    fn lane(&mut self, text: &'a str, kind: &str) -> Option<&'a str> {
+        let (element, lane) = text.strip_suffix(']')?.split_once('[')?;
+        self.element(element, kind).map(|()| lane)
+    }
+
+    /// Takes the `count` registers of `{v1.4s, v2.4s, v3.4s}` or of `{v1.4s-v3.4s}`.
+    fn list(&mut self, text: &str, count: u8, each: impl Fn(&mut Self, &str) -> Option<()>) -> Option<()> {
+        let inside = text.strip_prefix('{')?.strip_suffix('}')?;
+        let Some((first, last)) = inside.split_once('-') else {
+            let names: Vec<_> = inside.split(',').map(str::trim).collect();
+            return (names.len() == count.into()).then(|| names.iter().try_for_each(|name| each(self, name)))?;
+        };
+        each(self, first.trim()).filter(|()| count > 1)?;
+        let first = Some(self.inst.regs[self.next - 1]).filter(|&first| is_float(first))?;
+        (1..count - 1).for_each(|at| self.push(v((first.0 + at) % 32)));
+        each(self, last.trim())
+    }
+
+    fn list_address(&mut self, text: &str) -> Option<()> {
+        let &[step] = self.operands else { return self.address(text) };
+        if named(step).is_none() {
+            return self.address(text).filter(|()| self.inst.disp != 0);
+        }
+        self.operands = &["0"];
+        self.address(text)?;
+        self.reg(step, View::Doubleword)
     }
 
     fn amount(&mut self, text: &str) -> Option<()> {

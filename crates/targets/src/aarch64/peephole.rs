@@ -7,7 +7,7 @@
 use super::immediates::{is_access_offset, is_pair_offset, is_unscaled_offset};
 use super::registers::{MACHINE, SCRATCH, SP, ZERO};
 use super::shape::{Mode, Shaped, Size};
-use super::table::op;
+use super::table::{Row, op, row};
 use chordal_mach::{Anchor, Facts, Item, Opcode, RealInst, Reg, Stream};
 
 /// How many items a rule looks at. More finds almost nothing new in the workloads.
@@ -63,9 +63,15 @@ fn mentions(inst: &RealInst, reg: Reg) -> bool {
     inst.regs.contains(&reg)
 }
 
+/// How many registers `inst` transfers if it touches memory, and otherwise how many results it may have.
+fn leading_registers(inst: &RealInst) -> usize {
+    let access = row(inst.opcode).filter(|_| facts(inst).intersects(Facts::LOADS | Facts::STORES));
+    access.map_or(1, Row::data_registers)
+}
+
 /// Whether `inst` may change `reg`.
 fn writes(inst: &RealInst, reg: Reg) -> bool {
-    let data = 1 + usize::from(is_pair(inst.opcode));
+    let data = leading_registers(inst);
     let updates_base = matches!(inst.shape().mode(), Mode::PreIndex | Mode::PostIndex) && inst.regs[data] == reg;
     reg != ZERO && (updates_base || (!facts(inst).contains(Facts::STORES) && inst.regs[..data].contains(&reg)))
 }

@@ -1,6 +1,7 @@
 //! GNU assembly from rows, with one printer for each kind of field.
 
 use super::field::{Field, View};
+use super::immediates::{float_immediate, float_immediate_value};
 use super::registers::{SP, ZERO};
 use super::shape::{Mode, Modifier, Reference, Shape, Shaped, Size};
 use super::table::row;
@@ -21,7 +22,7 @@ pub(super) fn print(inst: &RealInst, distance: Option<i64>, names: &dyn Names, o
     }
     printer.text("\t");
     printer.text(row.mnemonic);
-    printer.text(row.sizing.suffix(printer.shape.size()));
+    row.sizing.suffix(printer.shape).into_iter().for_each(|part| printer.text(part));
     if let [Field::CondSuffix, rest @ ..] = fields {
         printer.text(printer.shape.cond().text());
         fields = rest;
@@ -43,6 +44,8 @@ pub(super) fn register_name(reg: Reg, view: View, shape: Shape) -> String {
 fn print_register(reg: Reg, view: View, shape: Shape, out: &mut Vec<u8>) {
     let (size, number) = (shape.size(), reg.0 & 31);
     let width = |size| if size == Size::D { "x" } else { "w" };
+    let doubled = size.min(Size::D).doubled();
+    let mut vector = |lanes: u32, size: Size| put(out, format_args!("v{number}.{lanes}{}", size.text()));
     let prefix = match view {
         View::Int | View::IntOrSp => width(size),
         View::OtherInt => width(shape.other()),
@@ -50,12 +53,17 @@ fn print_register(reg: Reg, view: View, shape: Shape, out: &mut Vec<u8>) {
         View::Doubleword => "x",
         View::Float => size.text(),
         View::OtherFloat => shape.other().text(),
-        View::WideFloat => size.min(Size::D).doubled().text(),
-        View::Vector => {
-            let lanes = Size::Q.bytes() >> size as u32 >> u32::from(shape.half());
-            return put(out, format_args!("v{number}.{lanes}{}", size.text()));
-        }
-        View::Table => return put(out, format_args!("{{v{number}.16b}}")),
+        View::WideFloat => doubled.text(),
+        View::Quadword => Size::Q.text(),
+        View::Vector if shape.scalar() => size.text(),
+        View::Wide if shape.scalar() => doubled.text(),
+        View::Vector => return vector(shape.lanes(), size),
+        View::Wide => return vector(doubled.shape().lanes(), doubled),
+        View::Summed => return vector(shape.lanes() / 2, doubled),
+        View::Halved => return vector(shape.lanes() / 2, size),
+        View::Words => return vector(shape.with_size(Size::S).lanes(), Size::S),
+        View::Two => return vector(2, size),
+        View::Table => return vector(16, Size::B),
     };
     match reg {
         SP => out.extend_from_slice(if prefix == "x" { b"sp" } else { b"wsp" }),
@@ -84,6 +92,23 @@ impl Printer<'_> {
         let amount = shape.amount();
         match *field {
             Field::Reg(view, _) | Field::Both(view) => self.reg(view),
+            Field::List(view, _, count) => {
+                self.text("{");
+                self.several(count, |printer| printer.reg(view));
+                self.text("}");
+            }
+            Field::LaneList(count) => {
+                self.text("{");
+                self.several(count, |printer| printer.element(shape.size().text()));
+                put(self.out, format_args!("}}[{amount}]"));
+            }
+            Field::EvenPair(_) => self.several(2, |printer| printer.reg(View::Int)),
+            Field::OldAndOperand => {
+                let old = self.take();
+                self.reg(View::Int);
+                self.text(", ");
+                print_register(old, View::Int, shape, self.out);
+            }
             Field::Shifted | Field::Rotated => {
                 self.reg(View::Int);
                 self.modifier();
@@ -95,27 +120,36 @@ impl Printer<'_> {
             Field::AddImm if self.inst.anchor != Anchor::None => self.low_bits(),
             Field::AddImm if imm >= 0x1000 => put(self.out, format_args!("#{}, lsl #12", imm >> 12)),
             Field::AddImm | Field::Imm(..) | Field::LaneImm => put(self.out, format_args!("#{imm}")),
-            Field::MaskImm => put(self.out, format_args!("#{imm:#x}")),
-            Field::WideImm if amount == 0 => put(self.out, format_args!("#{imm}")),
-            Field::WideImm => put(self.out, format_args!("#{imm}, lsl #{amount}")),
-            Field::FloatImm => {
-                let single = f32::from_bits(imm as u32).into();
-                let value = if shape.size() == Size::D { f64::from_bits(imm as u64) } else { single };
+            Field::MaskImm | Field::ByteMask => put(self.out, format_args!("#{imm:#x}")),
+            Field::WideImm | Field::ShiftedLaneImm if amount == 0 => put(self.out, format_args!("#{imm}")),
+            Field::WideImm | Field::ShiftedLaneImm => put(self.out, format_args!("#{imm}, lsl #{amount}")),
+            Field::FilledLaneImm => put(self.out, format_args!("#{imm}, msl #{amount}")),
+            Field::FloatImm | Field::LaneFloatImm => {
+                let value = float_immediate(imm as u64, shape.size()).map_or(f64::NAN, float_immediate_value);
                 put(self.out, format_args!("#{value:?}"));
             }
+            Field::LaneWidth => put(self.out, format_args!("#{}", shape.size().bits())),
             Field::Nzcv
             | Field::BytePosition
             | Field::LeftShift
             | Field::RightShift
             | Field::Rotation
+            | Field::FractionBits
             | Field::TestBit
             | Field::LaneLeftShift
             | Field::LaneRightShift => put(self.out, format_args!("#{amount}")),
             Field::SourceBits | Field::ResultBits => put(self.out, format_args!("#{amount}, #{imm}")),
-            Field::Lane(_) => self.lane(amount.into()),
-            Field::SourceLane => self.lane(imm),
+            Field::Lane(_) | Field::Factor | Field::RoundWord => self.lane(shape.size().text(), amount.into()),
+            Field::FourBytes => self.lane("4b", amount.into()),
+            Field::SourceLane => self.lane(shape.size().text(), imm),
             Field::Cond(_) | Field::NegatedCond | Field::CondSuffix => self.text(shape.cond().text()),
-            Field::Address | Field::PairAddress | Field::Base => self.address(),
+            Field::ListAddress if shape.mode() == Mode::PostIndex && self.inst.disp == 0 => {
+                self.text("[");
+                self.reg(View::Doubleword);
+                self.text("], ");
+                self.reg(View::Doubleword);
+            }
+            Field::Address | Field::PairAddress | Field::Base | Field::ListAddress => self.address(),
             Field::Target(..) | Field::DescriptorMark => match self.distance {
                 Some(distance) => put(self.out, format_args!(".{distance:+}")),
                 None => self.anchor(),
@@ -148,9 +182,22 @@ impl Printer<'_> {
         print_register(reg, view, self.shape, self.out);
     }
 
-    fn lane(&mut self, lane: i64) {
+    fn several(&mut self, count: u8, each: impl Fn(&mut Self)) {
+        each(self);
+        for _ in 1..count {
+            self.text(", ");
+            each(self);
+        }
+    }
+
+    fn element(&mut self, kind: &str) {
         let number = self.take().0 & 31;
-        put(self.out, format_args!("v{number}.{}[{lane}]", self.shape.size().text()));
+        put(self.out, format_args!("v{number}.{kind}"));
+    }
+
+    fn lane(&mut self, kind: &str, lane: i64) {
+        self.element(kind);
+        put(self.out, format_args!("[{lane}]"));
     }
 
     fn modifier(&mut self) {

@@ -118,6 +118,11 @@ spelled! {
     }
 }
 
+spelled! {
+    /// Whether an atomic operation acquires, releases, or does both.
+    Order { Relaxed "", Acquire "a", Release "l", Both "al" }
+}
+
 /// The packed word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape(pub u32);
@@ -157,9 +162,28 @@ parts! {
     reference with_reference: Reference = 24 3 |bits| Reference::ALL[bits as usize];
     /// Peepholes must leave the instruction as it is and move nothing across it.
     exact with_exact: bool = 27 1 |bits| bits != 0;
+    /// A row on lanes works on the lowest alone.
+    scalar with_scalar: bool = 28 1 |bits| bits != 0;
+    order with_order: Order = 29 2 |bits| Order::ALL[bits as usize];
 }
 
 impl Shape {
+    /// A shape for each way in which a row's mnemonic and registers can be spelled.
+    pub fn spellings() -> impl Iterator<Item = Shape> {
+        Size::ALL.iter().flat_map(|size| {
+            let plain = size.shape().with_other(Size::S);
+            let others = [plain.with_other(Size::H), plain.with_other(Size::D)];
+            let orders = Order::ALL.iter().map(move |&order| plain.with_order(order));
+            orders.chain([plain.with_half(true), plain.with_scalar(true)]).chain(others)
+        })
+    }
+
+    /// How many lanes a vector has.
+    #[inline]
+    pub fn lanes(self) -> u32 {
+        Size::Q.bytes() >> self.size() as u32 >> u32::from(self.half())
+    }
+
     #[inline]
     pub const fn shifted(self, modifier: Modifier, amount: u32) -> Shape {
         self.with_modifier(modifier).with_amount(amount)

@@ -40,7 +40,7 @@ impl Selection<'_, '_> {
         let repeats = |lane: u32| bits == u128::from(byte) * (u128::MAX / (u128::MAX >> (128 - lane)));
         recomputable(match size {
             _ if repeats(8) => inst(op::V_MOVI, Size::B.shape()).imm(byte.into()),
-            _ if repeats(32) => inst(op::V_MOVI_WORDS, Size::S.shape()).imm(byte.into()),
+            _ if repeats(32) => inst(op::V_MOVI_SHIFTED, Size::S.shape()).imm(byte.into()),
             Size::S | Size::D if float_immediate(low, size).is_some() => {
                 inst(op::FMOV_IMM, size.shape()).imm(low as i64)
             }
