@@ -5,6 +5,9 @@ use chordal_base::{InstructionSet, Target};
 use chordal_mach::RelocKind;
 use object::elf::{self, FileFlags, Machine, RelocationType, SectionFlags, SectionType};
 
+/// What `.arch` must allow: all of AArch64's instruction table, and the extensions that only inline assembly uses.
+pub const AARCH64_EXTENSIONS: &str = "armv8.6-a+aes+sha2+sha3+sm4+fp16+fp16fml+sve2+memtag+rng";
+
 /// The extensions of RV64GC, as the attribute section spells them.
 pub(crate) const RISCV_EXTENSIONS: &str = "rv64i2p1_m2p0_a2p1_f2p2_d2p2_c2p0_zicsr2p0_zifencei2p0";
 

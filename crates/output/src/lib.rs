@@ -20,7 +20,7 @@ mod unwind;
 pub use assembly::write_assembly;
 pub use dwarf::SourceInfo;
 pub use elf::write_object;
-pub use format::elf_relocation;
+pub use format::{AARCH64_EXTENSIONS, elf_relocation};
 pub use sparse::Sparse;
 
 use chordal_base::symbol::{Globals, Linkage};

@@ -80,7 +80,14 @@ impl Writer<'_> {
                 Item::Align { most: 0, .. } => {}
                 Item::Align { bytes, most } => put_line!(self, "\t.balign ", bytes, ",,", most),
                 Item::Cfi(change) => self.unwind_rule(rules.apply(change)),
-                Item::Verbatim(text) => put_line!(self, "\t", stream.texts[text as usize]),
+                Item::Verbatim(text) => {
+                    let verbatim = &stream.texts[text as usize];
+                    put_line!(self, "\t", *verbatim);
+                    // These directives make the assembler forget the extensions.
+                    if [".arch", ".cpu"].iter().any(|directive| verbatim.text.contains(directive)) {
+                        self.allow_extensions();
+                    }
+                }
                 Item::Label(_) | Item::Position(_) => {}
             }
         }

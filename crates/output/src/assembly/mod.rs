@@ -6,7 +6,7 @@ mod names;
 mod text;
 
 use crate::contents::undefined_target;
-use crate::format::RISCV_EXTENSIONS;
+use crate::format::{AARCH64_EXTENSIONS, RISCV_EXTENSIONS};
 use crate::placement::{Placement, SectionId, is_common, resolve};
 use crate::section::{Class, Traits};
 use crate::{OutputError, Unit};
@@ -85,6 +85,13 @@ impl Writer<'_> {
         }
         if !globals.assembly.is_empty() {
             put_line!(self, "\t.text\n", globals.assembly.as_str());
+        }
+        self.allow_extensions();
+    }
+
+    fn allow_extensions(&mut self) {
+        if self.unit.target.isa == InstructionSet::Aarch64 {
+            put_line!(self, "\t.arch ", AARCH64_EXTENSIONS);
         }
     }
 

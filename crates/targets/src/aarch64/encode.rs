@@ -4,7 +4,8 @@
 
 use super::field::{Field, View};
 use super::immediates::{
-    add_immediate, byte_mask_immediate, float_immediate, is_pair_offset, is_scaled_offset, is_unscaled_offset, mask_immediate,
+    add_immediate, byte_mask_immediate, float_immediate, is_pair_offset, is_scaled_offset, is_unscaled_offset,
+    mask_immediate,
 };
 use super::registers::{SP, ZERO, is_float};
 use super::shape::{Mode, Modifier, Reference, Shape, Shaped, Size};
@@ -22,7 +23,8 @@ pub(super) fn encode(inst: &RealInst, distance: Option<i64>, sink: &mut Sink) ->
         problem: format!("{what:?} cannot hold {inst:?}"),
     };
     let mut encoder = Encoder { inst, shape: inst.shape(), sizing: row.sizing, next: 0, distance, relocation: None };
-    let mut word = row.bits ^ row.sizing.bits(encoder.shape).ok_or_else(|| refuse(&format_args!("the sizes {:?}", row.sizing)))?;
+    let mut word =
+        row.bits ^ row.sizing.bits(encoder.shape).ok_or_else(|| refuse(&format_args!("the sizes {:?}", row.sizing)))?;
     for field in row.fields {
         word |= encoder.field(field).ok_or_else(|| refuse(field))?;
     }
@@ -74,7 +76,10 @@ impl Encoder<'_> {
             Field::List(view, at, count) => self.list(view, count)? << at,
             Field::LaneList(count) => {
                 let position = below(amount, lanes)? << size as u32 | u32::from(size == Size::D);
-                self.list(View::Vector, count)? | position >> 3 << 30 | (position & 7) << 10 | (size as u32).min(2) << 14
+                self.list(View::Vector, count)?
+                    | position >> 3 << 30
+                    | (position & 7) << 10
+                    | (size as u32).min(2) << 14
             }
             Field::EvenPair(at) => self.list(View::Int, 2).filter(|first| first % 2 == 0)? << at,
             Field::OldAndOperand => self.reg(View::Int)? | self.reg(View::Int)? << 16,
@@ -97,7 +102,9 @@ impl Encoder<'_> {
             Field::FloatImm => float_immediate(imm as u64, size)? << 13,
             Field::LaneImm => lane_immediate(imm)?,
             Field::ShiftedLaneImm if amount % 8 != 0 => return None,
-            Field::ShiftedLaneImm => lane_immediate(imm)? | (below(amount, bits)? / 8) << 13 | u32::from(size == Size::H) << 15,
+            Field::ShiftedLaneImm => {
+                lane_immediate(imm)? | (below(amount, bits)? / 8) << 13 | u32::from(size == Size::H) << 15
+            }
             Field::FilledLaneImm if !matches!(amount, 8 | 16) => return None,
             Field::FilledLaneImm => lane_immediate(imm)? | (amount / 16) << 12,
             Field::ByteMask => lane_immediate(byte_mask_immediate(imm as u64)?)?,

@@ -65,7 +65,10 @@ pub(super) fn float_immediate_bits(value: f64, size: Size) -> Option<u64> {
 
 /// One bit for each byte of a value whose bytes are all ones or all zeros.
 pub(super) fn byte_mask_immediate(value: u64) -> Option<u32> {
-    value.to_be_bytes().into_iter().try_fold(0, |bits, byte| matches!(byte, 0 | 0xff).then(|| bits << 1 | u32::from(byte & 1)))
+    value
+        .to_be_bytes()
+        .into_iter()
+        .try_fold(0, |bits, byte| matches!(byte, 0 | 0xff).then(|| bits << 1 | u32::from(byte & 1)))
 }
 
 /// The eight-bit form of a float: a sign, an exponent from -3 to 4, and four bits of fraction.

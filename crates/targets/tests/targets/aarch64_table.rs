@@ -8,6 +8,7 @@ use chordal_mach::{Anchor, Isa, Item, Label, Names, Opcode, RealInst, Reg, Sink,
 use chordal_targets::aarch64::Aarch64;
 use chordal_targets::aarch64::shape::{Cond, Mode, Modifier, Reference, Shape};
 use chordal_targets::asm;
+use chordal_testkit::{Arch, Toolchain, check};
 use std::collections::HashSet;
 
 const ONE_F16: i64 = 0x3c00;
@@ -77,7 +78,10 @@ fn variants(seed: RealInst) -> Vec<RealInst> {
         }
     }
     let bytes = shape.size().bytes() as i32;
-    for disp in [-257, -256, 1, 8, 16, 24, 32, 48, 64, 255, 256, 257].into_iter().chain([-65, -64, 0, 1, 2, 3, 4, 63, 64, 4095, 4096].map(|n| n * bytes)) {
+    for disp in [-257, -256, 1, 8, 16, 24, 32, 48, 64, 255, 256, 257]
+        .into_iter()
+        .chain([-65, -64, 0, 1, 2, 3, 4, 63, 64, 4095, 4096].map(|n| n * bytes))
+    {
         all.extend(Mode::ALL.iter().map(|&mode| seed.aux(shape.with_mode(mode).0).at(seed.anchor, disp)));
     }
     for &reference in Reference::ALL {
@@ -135,11 +139,25 @@ fn assembled(line: &str) -> Option<Vec<u8>> {
     encoded(inst)
 }
 
+fn preamble() -> String {
+    format!(".arch {}\n", chordal_output::AARCH64_EXTENSIONS)
+}
+
 #[test]
 fn every_row_agrees_with_llvm_mc() {
-    let mut oracle = Oracle::new(&Aarch64, "");
+    let mut oracle = Oracle::new(&Aarch64, &preamble());
     cases(1).iter().for_each(|inst| oracle.add(inst));
-    oracle.check(&["-triple=aarch64-linux-gnu", "-mattr=+all"]);
+    oracle.check(&["-triple=aarch64-linux-gnu"]);
+}
+
+#[test]
+fn the_gnu_assembler_takes_every_row() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = folder.path().join("rows.s");
+    let lines: String = cases(5).iter().filter(|inst| inst.anchor == Anchor::None).map(text).collect();
+    std::fs::write(&source, preamble() + &lines).unwrap();
+    let mut assembler = Toolchain::new(Arch::Aarch64).gnu_tool("as");
+    check(assembler.arg(&source).arg("-o").arg(source.with_extension("o"))).unwrap();
 }
 
 #[test]
@@ -167,9 +185,16 @@ fn inline_assembly_reads_other_spellings_and_no_wrong_ones() {
     for (other, usual) in same {
         assert_eq!(assembled(other), Some(assembled(usual).unwrap()), "{other}");
     }
-    for wrong in ["add x1, w2, x3", "add x1, x2", "ldr x1, [w2]", "mov w1, #0x12345", "fadd s1, s2, d3", "nop x1"].into_iter().chain([
-        "ld2 {v1.4s, v3.4s}, [x2]", "ld1 {v1.4s}, [x2], #0", "ld1 {v1.4s}, [x2], #8", "mul v1.8h, v2.8h, v16.h[0]", "casp x1, x2, x4, x5, [x6]",
-    ]) {
+    for wrong in ["add x1, w2, x3", "add x1, x2", "ldr x1, [w2]", "mov w1, #0x12345", "fadd s1, s2, d3", "nop x1"]
+        .into_iter()
+        .chain([
+            "ld2 {v1.4s, v3.4s}, [x2]",
+            "ld1 {v1.4s}, [x2], #0",
+            "ld1 {v1.4s}, [x2], #8",
+            "mul v1.8h, v2.8h, v16.h[0]",
+            "casp x1, x2, x4, x5, [x6]",
+        ])
+    {
         assert_eq!(assembled(wrong), None, "{wrong}");
     }
 }

@@ -10,9 +10,9 @@
 
 use super::field::Field::{self, *};
 use super::field::View::*;
+use super::shape::Size;
 use super::sizing::Sizing::{self, *};
 use super::sizing::*;
-use super::shape::Size;
 use chordal_mach::{Facts, InstFacts, Opcode};
 
 pub(super) use control::{INNER_SHAREABLE, INNER_SHAREABLE_LOADS, THREAD_POINTER};
