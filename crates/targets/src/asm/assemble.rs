@@ -138,7 +138,9 @@ fn read_statements<'a>(
     for mut rest in text.split(['\n', ';']) {
         loop {
             rest = rest.trim();
-            let (word, after) = rest.split_at(rest.find(|letter| !template::is_in_word(letter)).unwrap_or(rest.len()));
+            // A prefix may be in braces, as x86's `{vex}` is.
+            let ends_word = |letter| !template::is_in_word(letter) && !matches!(letter, '{' | '}');
+            let (word, after) = rest.split_at(rest.find(ends_word).unwrap_or(rest.len()));
             if rest.is_empty() {
                 break;
             } else if let Some(after) = after.strip_prefix(':').filter(|_| !word.is_empty() && mnemonic.is_empty()) {

@@ -4,7 +4,7 @@
 //! this picks the one that assemblers pick, so that objects and assembly give the same code.
 
 use super::modifiers::{Aux, Reference, Segment, Width};
-use super::regs::{RAX, RBP, RSP};
+use super::regs::{RAX, RBP, RSP, is_xmm};
 use super::row::{Arg, Immediate, Kind, Row, Sizing, Traits};
 use super::table::{ADD_GOT, CALL_INDIRECT, DEC, INC, JCC, JMP, JMP_INDIRECT, MOV, XCHG, row_of};
 use super::{Address, X86, vex};
@@ -58,6 +58,7 @@ enum Place {
 
 /// The parts of one instruction, before they are written.
 struct Parts {
+    prefix: u8,
     rex: u8,
     opcode: u32,
     reg: u8,
@@ -86,6 +87,7 @@ impl X86 {
         let aux = Aux(inst.aux);
         let width = aux.width();
         let mut parts = Parts {
+            prefix: row.prefix,
             rex: 0,
             opcode: row.opcode,
             reg: row.digit,
@@ -103,6 +105,12 @@ impl X86 {
             _ if row.traits.contains(Traits::REX_W) => parts.rex = REX_W,
             _ => {}
         }
+        if aux.is_ymm()
+            && !row.traits.contains(Traits::VEX_L)
+            && !row.traits.contains(Traits::VEX | Traits::EITHER_LENGTH)
+        {
+            return Err("it has no form of 256 bits");
+        }
         let mut immediate = None;
         for arg in row.args {
             match arg {
@@ -116,8 +124,17 @@ impl X86 {
                 }
                 // The prefix holds all four bits, so REX only serves to refuse the register on i686.
                 Arg::Third(at, kind) => _ = parts.register(inst.regs[usize::from(at)], kind, width, REX)?,
+                Arg::Fourth(at, kind) => {
+                    let reg = inst.regs[usize::from(at)];
+                    parts.register(reg, kind, width, REX)?;
+                    (parts.immediate, parts.immediate_bytes) = (i64::from(reg.0 & 15) << 4, 1);
+                }
                 Arg::Mem(at) => {
                     let Address { base, index } = Address::of(inst, at.into());
+                    let has_vector_index = index.is_some_and(is_xmm);
+                    if index == Some(RSP) || base.is_some_and(is_xmm) || has_vector_index != row.index.is_vector() {
+                        return Err("an address cannot have this register");
+                    }
                     parts.rex |= base.map_or(0, |base| extension(base, REX_B));
                     parts.rex |= index.map_or(0, |index| extension(index, REX_X));
                     parts.place = Place::Memory(at);
@@ -181,7 +198,7 @@ impl X86 {
             }
         }
         if row.traits.contains(Traits::VEX) {
-            vex::write_prefix(row, inst, aux.width(), parts.rex, sink);
+            vex::write_prefix(row, inst, parts.prefix, parts.rex, sink);
         } else {
             write_prefixes(row, aux, parts, sink);
         }
@@ -222,9 +239,6 @@ impl X86 {
     #[inline]
     fn write_address(&self, inst: &RealInst, address: Address, parts: &Parts, sink: &mut Sink) -> Result<(), Problem> {
         let Address { base, index } = address;
-        if index == Some(RSP) || [base, index].into_iter().flatten().any(|reg| reg.0 >= 16) {
-            return Err("an address cannot have this register");
-        }
         let scaled = |base: u8| mod_rm(Aux(inst.aux).shift() as u8, index.map_or(SIB, |index| index.0 & 7), base);
         let Some(base) = base else {
             let relative = self.is_relative(inst);
@@ -299,7 +313,7 @@ impl Parts {
     /// The three bits that name `reg`. Its fourth goes to the bit `high` of REX.
     #[inline]
     fn register(&mut self, reg: Reg, kind: Kind, width: Width, high: u8) -> Result<u8, Problem> {
-        if reg.0 >> 4 != u8::from(kind == Kind::Xmm) {
+        if reg.0 >> 4 != u8::from(kind.is_vector()) {
             return Err("an operand is in a register of the wrong class");
         }
         let is_byte = kind == Kind::Exactly(Width::W8) || (kind == Kind::Sized && width == Width::W8);
@@ -370,10 +384,14 @@ fn write_prefixes(row: &Row, aux: Aux, parts: &Parts, sink: &mut Sink) {
 
 /// A copy from one of the upper eight SSE registers to one of the lower has the short VEX prefix if it is a store.
 fn shorten_vex_copy(row: &Row, parts: &mut Parts) {
-    if let (0x0f10 | 0x0f28, Place::Register(source), REX_B) = (row.opcode, parts.place, parts.rex) {
-        (parts.place, parts.reg, parts.rex) = (Place::Register(parts.reg), source, REX_R);
-        parts.opcode += 1;
-    }
+    let (Place::Register(source), REX_B) = (parts.place, parts.rex) else { return };
+    (parts.prefix, parts.opcode) = match (row.prefix, row.opcode) {
+        (prefix, 0x0f10 | 0x0f28) => (prefix, row.opcode + 1),
+        (0x66 | 0xf3, 0x0f6f) => (row.prefix, 0x0f7f),
+        (0xf3, 0x0f7e) => (0x66, 0x0fd6),
+        _ => return,
+    };
+    (parts.place, parts.reg, parts.rex) = (Place::Register(parts.reg), source, REX_R);
 }
 
 /// An exchange of the accumulator with another register needs no ModRM byte.

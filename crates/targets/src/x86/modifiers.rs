@@ -1,4 +1,4 @@
-//! What an instruction keeps in `aux`: its width, its condition, and the shape of its address. With these outside the
+//! What an instruction keeps in `aux`: its width, its length, its condition, and the shape of its address. With these outside the
 //! opcode, one row serves every width and every addressing mode.
 
 /// The width of an operation. For SSE arithmetic, `W32` is single precision and `W64` is double.
@@ -145,6 +145,7 @@ const REFERENCE: Field = Field(14, 4);
 /// All the fields of an address.
 const ADDRESS: Field = Field(8, 10);
 const SPILL_SLOT: Field = Field(18, 1);
+const YMM: Field = Field(19, 1);
 
 impl Aux {
     #[inline]
@@ -170,6 +171,12 @@ impl Aux {
     #[inline]
     pub const fn with_cond(self, cond: Cond) -> Aux {
         self.set(COND, cond as u32)
+    }
+
+    /// Working on 256 bits if `is_ymm`, and otherwise on 128.
+    #[inline]
+    pub const fn with_ymm(self, is_ymm: bool) -> Aux {
+        self.set(YMM, is_ymm as u32)
     }
 
     #[inline]
@@ -219,6 +226,11 @@ impl Aux {
     #[inline]
     pub const fn cond(self) -> Cond {
         Cond::ALL[self.get(COND) as usize]
+    }
+
+    #[inline]
+    pub const fn is_ymm(self) -> bool {
+        self.get(YMM) != 0
     }
 
     #[inline]

@@ -29,10 +29,13 @@ const CONDITION_SYNONYMS: [(&str, Cond); 14] = {
 #[derive(Clone, Copy)]
 enum Written<'a> {
     Register(Reg, Width),
+    /// An SSE register, and whether it is named as one of 256 bits.
+    Vector(Reg, bool),
     /// Any other name after a percent sign.
     Named(&'a str),
     Immediate(i64),
-    /// The fields of `aux`, the registers, the anchor and the displacement of an address.
+    /// The fields of `aux`, the registers, the anchor and the displacement of an address. Its index is a
+    /// register of 256 bits if `aux` says so.
     Memory(Aux, [Reg; 2], Anchor, i32),
     /// An anchor without parentheses or a segment: the target of a jump, or an absolute address.
     Bare(Reference, Anchor, i32),
@@ -46,6 +49,14 @@ pub(super) fn condition(name: &str) -> Option<Cond> {
 pub(super) fn register(name: &str) -> Option<(Reg, Width)> {
     let all = Width::ALL.into_iter().flat_map(|width| (0..=regs::xmm(15).0).map(move |number| (Reg(number), width)));
     all.into_iter().find(|&(reg, width)| regs::name(reg, width).eq_ignore_ascii_case(name))
+}
+
+/// The SSE register of this name, and whether the name is that of all 256 bits.
+fn vector_register(name: &str) -> Option<(Reg, bool)> {
+    let (length, number) = name.split_at_checked(3)?;
+    let is_ymm = length.eq_ignore_ascii_case("ymm");
+    let (reg, _) = if is_ymm { register(&format!("xmm{number}"))? } else { register(name)? };
+    is_xmm(reg).then_some((reg, is_ymm))
 }
 
 impl X86 {
@@ -69,8 +80,11 @@ impl X86 {
             if row.sizing == Sizing::Pseudo || row.traits.contains(Traits::INDIRECT) != indirect || locks_wrongly {
                 return None;
             }
-            let aux = self.read_ending(row, ending, &operands, aux)?;
-            self.fit(row, RealInst::new(Opcode::of_row(index), &[]).aux(aux.0), &operands)
+            let lengths = if row.traits.contains(Traits::VEX | Traits::EITHER_LENGTH) { 2 } else { 1 };
+            [false, true][..lengths].iter().find_map(|&is_ymm| {
+                let aux = self.read_ending(row, ending, &operands, aux.with_ymm(is_ymm))?;
+                self.fit(row, RealInst::new(Opcode::of_row(index), &[]).aux(aux.0), &operands)
+            })
         })
     }
 
@@ -85,7 +99,11 @@ impl X86 {
             Some(_) => return None,
         };
         if let Some(name) = text.strip_prefix('%') {
-            let named = register(name).map_or(Written::Named(name), |(reg, width)| Written::Register(reg, width));
+            let named = match (vector_register(name), register(name)) {
+                (Some((reg, is_ymm)), _) => Written::Vector(reg, is_ymm),
+                (_, Some((reg, width))) => Written::Register(reg, width),
+                _ => Written::Named(name),
+            };
             return (segment == Segment::Default).then_some(named);
         }
         let (displacement, inside) = match text.split_once('(') {
@@ -125,7 +143,10 @@ impl X86 {
             (aux, regs[0]) = (aux.with_base(), word(base)?.0);
         }
         if let Some(index) = parts.next() {
-            regs[aux.address_regs()] = word(index)?.0;
+            let (index, is_ymm) =
+                vector_register(index.strip_prefix('%')?).or_else(|| Some((word(index)?.0, false)))?;
+            regs[aux.address_regs()] = index;
+            aux = aux.with_ymm(is_ymm);
             let scale = parts.next().unwrap_or("1");
             aux = aux.with_index(["1", "2", "4", "8"].iter().position(|&known| known == scale)? as u32);
         }
@@ -146,7 +167,8 @@ impl X86 {
             Sizing::Int(_) => of_register,
             _ => None,
         };
-        let spelled = [Width::W32, Width::W64, Width::W16, Width::W8].map(|width| (width, self.suffix(row, width)));
+        let spelled = [Width::W32, Width::W64, Width::W16, Width::W8]
+            .map(|width| (width, self.suffix(row, aux.with_width(width))));
         implied.map(|width| (width, "")).into_iter().chain(spelled).find_map(|(width, suffix)| {
             match ending.strip_suffix(suffix)? {
                 name if row.traits.contains(Traits::CONDITIONAL) => {
@@ -165,20 +187,29 @@ impl X86 {
         for (&arg, &operand) in row.args.iter().zip(operands) {
             let aux = Aux(inst.aux);
             match (arg, operand) {
-                (
-                    Arg::Reg(at, kind) | Arg::Rm(at, kind) | Arg::Low(at, kind) | Arg::Third(at, kind),
-                    Written::Register(reg, width),
-                ) if is_xmm(reg) == (kind == Kind::Xmm)
-                    && (is_xmm(reg) || self.width_of(kind, aux.width()) == width) =>
+                (_, Written::Register(reg, width))
+                    if let Some((at, kind)) = arg.register()
+                        && !kind.is_vector()
+                        && self.width_of(kind, aux.width()) == width =>
                 {
                     inst.regs[usize::from(at)] = reg;
                 }
+                (_, Written::Vector(reg, is_ymm))
+                    if let Some((at, kind)) = arg.register()
+                        && kind.is_vector()
+                        && kind.is_ymm(aux) == is_ymm =>
+                {
+                    inst.regs[usize::from(at)] = reg;
+                }
+                (Arg::Named("xmm0"), Written::Vector(reg, false)) if reg == regs::xmm(0) => {}
                 (Arg::Named(name), Written::Named(written)) if name == written => {}
                 (Arg::Named(name), Written::Register(reg, width)) if name == regs::name(reg, width) => {}
                 (Arg::Imm(kind), Written::Immediate(value)) if !matches!(kind, Immediate::Next | Immediate::Got) => {
                     inst.imm = value;
                 }
-                (Arg::Mem(at), Written::Memory(address, regs, anchor, disp)) => {
+                (Arg::Mem(at), Written::Memory(address, regs, anchor, disp))
+                    if row.index.is_ymm(aux) == address.is_ymm() =>
+                {
                     inst.regs[usize::from(at)..][..2].copy_from_slice(&regs);
                     inst = inst.aux(aux.with_address_of(address).0).at(anchor, disp);
                 }

@@ -24,11 +24,6 @@ fn put(out: &mut Vec<u8>, text: &str) {
     out.extend_from_slice(text.as_bytes());
 }
 
-fn put_register(out: &mut Vec<u8>, reg: Reg, width: Width) {
-    out.push(b'%');
-    put(out, name(reg, width));
-}
-
 impl X86 {
     pub(super) fn print_row(&self, inst: &RealInst, names: &dyn Names, out: &mut Vec<u8>) {
         let (row, aux) = (row_of(inst.opcode), Aux(inst.aux));
@@ -44,13 +39,13 @@ impl X86 {
         if row.traits.contains(Traits::CONDITIONAL) {
             put(out, Cond::SUFFIXES[aux.cond() as usize]);
         }
-        put(out, self.suffix(row, aux.width()));
+        put(out, self.suffix(row, aux));
         for (position, arg) in row.args.iter().rev().filter(|&&arg| arg != Arg::None).enumerate() {
             put(out, if position == 0 { "\t" } else { ", " });
             if row.traits.contains(Traits::INDIRECT) {
                 out.push(b'*');
             }
-            self.print_arg(*arg, inst, names, out);
+            self.print_arg(row, *arg, inst, names, out);
         }
         if aux.is_spill_slot() {
             put(out, if row.facts.contains(Facts::STORES) { "\t# Spill" } else { "\t# Reload" });
@@ -58,10 +53,12 @@ impl X86 {
         out.push(b'\n');
     }
 
-    /// What ends the mnemonic of `row` at this width.
-    pub(super) fn suffix(&self, row: &Row, width: Width) -> &'static str {
+    /// What ends the mnemonic of `row` at this width and length.
+    pub(super) fn suffix(&self, row: &Row, aux: Aux) -> &'static str {
         const INTEGER: [&str; 4] = ["b", "w", "l", "q"];
+        let width = aux.width();
         match (row.sizing, width) {
+            _ if row.traits.contains(Traits::SPELLS_LENGTH | Traits::VEX) => ["x", "y"][usize::from(aux.is_ymm())],
             (Sizing::Fixed | Sizing::Pseudo, _) => "",
             (Sizing::Int(_), _) => INTEGER[width as usize],
             (Sizing::Word, _) => INTEGER[self.word() as usize],
@@ -76,17 +73,28 @@ impl X86 {
         match kind {
             Kind::Exactly(width) => width,
             Kind::Word => self.word(),
-            Kind::Sized | Kind::Xmm => width,
+            Kind::Widened => width.max(Width::W32),
+            Kind::Sized | Kind::Xmm | Kind::Ymm | Kind::Vector => width,
         }
     }
 
-    fn print_arg(&self, arg: Arg, inst: &RealInst, names: &dyn Names, out: &mut Vec<u8>) {
+    fn print_register(&self, reg: Reg, kind: Kind, aux: Aux, out: &mut Vec<u8>) {
+        let name = name(reg, self.width_of(kind, aux.width()));
+        put(out, if kind.is_ymm(aux) { "%y" } else { "%" });
+        put(out, &name[usize::from(kind.is_ymm(aux))..]);
+    }
+
+    fn print_arg(&self, row: &Row, arg: Arg, inst: &RealInst, names: &dyn Names, out: &mut Vec<u8>) {
         match arg {
             Arg::None => {}
-            Arg::Reg(at, kind) | Arg::Rm(at, kind) | Arg::Low(at, kind) | Arg::Third(at, kind) => {
-                put_register(out, inst.regs[usize::from(at)], self.width_of(kind, Aux(inst.aux).width()));
+            Arg::Reg(at, kind)
+            | Arg::Rm(at, kind)
+            | Arg::Low(at, kind)
+            | Arg::Third(at, kind)
+            | Arg::Fourth(at, kind) => {
+                self.print_register(inst.regs[usize::from(at)], kind, Aux(inst.aux), out);
             }
-            Arg::Mem(at) => self.print_address(inst, Address::of(inst, at.into()), names, out),
+            Arg::Mem(at) => self.print_address(row, inst, Address::of(inst, at.into()), names, out),
             Arg::Imm(Immediate::Next) => put(out, ".+5"),
             Arg::Imm(Immediate::Got) => put(out, &format!("$_GLOBAL_OFFSET_TABLE_{:+}", inst.imm)),
             Arg::Imm(_) => put(out, &format!("${}", inst.imm)),
@@ -110,7 +118,7 @@ impl X86 {
         REFERENCE_MARKS[reference as usize][usize::from(!self.is_64())]
     }
 
-    fn print_address(&self, inst: &RealInst, address: Address, names: &dyn Names, out: &mut Vec<u8>) {
+    fn print_address(&self, row: &Row, inst: &RealInst, address: Address, names: &dyn Names, out: &mut Vec<u8>) {
         let aux = Aux(inst.aux);
         match aux.segment() {
             Segment::Default => {}
@@ -127,11 +135,11 @@ impl X86 {
         } else if aux.address_regs() != 0 {
             out.push(b'(');
             if let Some(base) = address.base {
-                put_register(out, base, self.word());
+                self.print_register(base, Kind::Word, aux, out);
             }
             if let Some(index) = address.index {
                 out.push(b',');
-                put_register(out, index, self.word());
+                self.print_register(index, row.index, aux, out);
                 out.extend([b',', b'0' + (1 << aux.shift())]);
             }
             out.push(b')');

@@ -3,7 +3,7 @@
 //! A row lists its arguments in Intel's order, destination first. Each says where it goes in the encoding, and at
 //! which position it is among the instruction's operands. The encoder, the printer and the assembler read nothing else.
 
-use super::modifiers::Width;
+use super::modifiers::{Aux, Width};
 use chordal_mach::{Facts, Opcode};
 
 /// The rows of one operation. A form that it does not have is [`Forms::ABSENT`].
@@ -44,7 +44,24 @@ pub enum Kind {
     Exactly(Width),
     /// General ones, as wide as a pointer.
     Word,
+    /// General ones, at the instruction's width but at least 32 bits.
+    Widened,
     Xmm,
+    Ymm,
+    /// `Xmm` or `Ymm`, by the instruction's length.
+    Vector,
+}
+
+impl Kind {
+    #[inline]
+    pub const fn is_vector(self) -> bool {
+        matches!(self, Kind::Xmm | Kind::Ymm | Kind::Vector)
+    }
+
+    /// Whether it names a register of 256 bits in an instruction with this `aux`.
+    pub fn is_ymm(self, aux: Aux) -> bool {
+        self == Kind::Ymm || (self == Kind::Vector && aux.is_ymm())
+    }
 }
 
 /// The range of an immediate, and the shorter encodings that some of its values have.
@@ -78,6 +95,8 @@ pub enum Arg {
     Low(u8, Kind),
     /// A register in the `vvvv` field of a VEX prefix.
     Third(u8, Kind),
+    /// A register in the high bits of a last byte.
+    Fourth(u8, Kind),
     /// An address, whose registers start at this position.
     Mem(u8),
     Imm(Immediate),
@@ -85,6 +104,18 @@ pub enum Arg {
     Named(&'static str),
     /// The anchor, as a distance from the next instruction.
     Target,
+}
+
+impl Arg {
+    /// The position and the kind of the register that it names, unless only the text names it.
+    #[inline]
+    pub const fn register(self) -> Option<(u8, Kind)> {
+        match self {
+            Arg::Reg(at, kind) | Arg::Rm(at, kind) | Arg::Low(at, kind) => Some((at, kind)),
+            Arg::Third(at, kind) | Arg::Fourth(at, kind) => Some((at, kind)),
+            _ => None,
+        }
+    }
 }
 
 /// How the instruction's width shows in its bytes and its mnemonic.
@@ -131,6 +162,14 @@ bitflags::bitflags! {
         const LEADING_V = 1 << 9;
         /// The `W` bit of its VEX prefix is set, in either mode.
         const VEX_W = 1 << 10;
+        /// It always works on 256 bits.
+        const VEX_L = 1 << 11;
+        /// With a VEX prefix it works on 256 bits if [`Aux::is_ymm`], and otherwise on 128.
+        const EITHER_LENGTH = 1 << 12;
+        /// With a VEX prefix its mnemonic ends in `x` or `y`.
+        const SPELLS_LENGTH = 1 << 13;
+        /// It is an SSE instruction without a VEX form.
+        const NO_VEX = 1 << 14;
     }
 }
 
@@ -139,6 +178,8 @@ bitflags::bitflags! {
 pub struct Row {
     pub mnemonic: &'static str,
     pub args: [Arg; 4],
+    /// What the index of its address is.
+    pub index: Kind,
     pub sizing: Sizing,
     /// A prefix that is part of the opcode, or zero.
     pub prefix: u8,
@@ -162,19 +203,26 @@ const LOAD_LATENCY: u8 = 4;
 
 pub const fn row(mnemonic: &'static str, sizing: Sizing, opcode: u32, list: &[Arg]) -> Row {
     let (mut args, mut at) = ([Arg::None; 4], 0);
+    let mut traits = Traits::empty();
     while at < list.len() {
         args[at] = list[at];
+        match list[at].register() {
+            Some((_, Kind::Ymm)) => traits = Traits::VEX_L,
+            Some((_, Kind::Vector)) => traits = Traits::EITHER_LENGTH,
+            _ => {}
+        }
         at += 1;
     }
     Row {
         mnemonic,
         args,
+        index: Kind::Word,
         sizing,
         prefix: 0,
         opcode,
         digit: 0,
         accumulator: 0,
-        traits: Traits::empty(),
+        traits,
         facts: Facts::empty(),
         latency: 1,
         memory_forms: [None; 2],
@@ -264,9 +312,15 @@ impl Row {
         }
     }
 
-    /// As [`Row::or_memory`], for a memory form that reads a whole aligned vector.
+    /// As [`Row::or_memory`], for a memory form that reads a whole vector, which without VEX is aligned.
     pub const fn or_vector(self) -> Family {
         Row { memory_bytes: 16, ..self }.or_memory()
+    }
+
+    /// The family with this row, whose result is its `r/m` operand, and one that stores the result: (input, address).
+    pub const fn or_store(self) -> Family {
+        let [_, Arg::Reg(1, kind), last, _] = self.args else { panic!("the row has another shape") };
+        self.family().mr(Row { args: [Arg::Mem(1), Arg::Reg(0, kind), last, Arg::None], ..self }.stores())
     }
 
     /// The family of just this row.
@@ -335,5 +389,16 @@ impl Family {
     /// The opcode of a form, if the family's rows start at `first`.
     pub const fn opcode(&self, first: usize, form: Form) -> Opcode {
         if self.0[form as usize].is_some() { Opcode::of_row(first + self.count(form as usize)) } else { Forms::ABSENT }
+    }
+
+    /// The opcodes of all its forms, if its rows start at `first`.
+    pub const fn forms(&self, first: usize) -> Forms {
+        Forms {
+            rr: self.opcode(first, Form::Rr),
+            ri: self.opcode(first, Form::Ri),
+            rm: self.opcode(first, Form::Rm),
+            mr: self.opcode(first, Form::Mr),
+            mi: self.opcode(first, Form::Mi),
+        }
     }
 }

@@ -1,10 +1,10 @@
 //! The VEX encoding, which gives an instruction a third register.
 //!
-//! Every SSE row that selection uses has a VEX form with the same operands. Selection and allocation know only the SSE
+//! Nearly every SSE row has a VEX form with the same operands. Selection and allocation know only the SSE
 //! rows. In a function that may use AVX their results are untied, and expansion changes each to that form, copies and
 //! spills included. No instruction writes more than 128 bits, so the upper halves stay clean and need no `vzeroupper`.
 
-use super::modifiers::Width;
+use super::modifiers::{Aux, Width};
 use super::row::Arg::{self, Imm, Mem, Reg, Rm, Third};
 use super::row::Kind::Xmm;
 use super::row::{Forms, Row, Sizing, Traits};
@@ -21,15 +21,15 @@ impl Row {
     /// The VEX form of an SSE row, or `None` for any other.
     pub(super) const fn with_vex(self) -> Option<Row> {
         const fn is_xmm(arg: Arg) -> bool {
-            matches!(arg, Reg(_, Xmm) | Rm(_, Xmm))
+            matches!(arg.register(), Some((_, kind)) if kind.is_vector())
         }
         let [first, second, last, _] = self.args;
-        if self.traits.contains(Traits::VEX) || !(is_xmm(first) || is_xmm(second)) {
+        if self.traits.intersects(Traits::VEX.union(Traits::NO_VEX)) || !(is_xmm(first) || is_xmm(second)) {
             return None;
         }
         let args = match (first, second) {
-            (Reg(0, Xmm), Rm(2, _) | Mem(2)) => [first, Third(1, Xmm), second, last],
-            (Rm(0, Xmm), Imm(_)) => [Third(0, Xmm), Rm(1, Xmm), second, last],
+            (Reg(0, kind), Rm(2, _) | Mem(2)) => [first, Third(1, kind), second, last],
+            (Rm(0, kind), Imm(_)) => [Third(0, kind), Rm(1, kind), second, last],
             _ if self.traits.contains(Traits::MERGES) => [first, Third(MERGED, Xmm), second, last],
             _ => self.args,
         };
@@ -74,13 +74,14 @@ pub(super) fn merges_with_input(row: &Row) -> bool {
     row.args.contains(&Rm(1, Xmm))
 }
 
-/// Writes what stands for a legacy instruction's prefixes, its `rex` and all but the last byte of its opcode.
-pub(super) fn write_prefix(row: &Row, inst: &RealInst, width: Width, rex: u8, sink: &mut Sink) {
+/// Writes what stands for a legacy instruction's `prefix`, its `rex` and all but the last byte of its opcode.
+pub(super) fn write_prefix(row: &Row, inst: &RealInst, prefix: u8, rex: u8, sink: &mut Sink) {
+    let width = Aux(inst.aux).width();
     let prefix = match (row.sizing, width) {
         (Sizing::Packed, Width::W64) => 0x66,
         (Sizing::Scalar, Width::W32) => 0xf3,
         (Sizing::Scalar, _) => 0xf2,
-        _ => row.prefix,
+        _ => prefix,
     };
     let prefix = [0x66, 0xf3, 0xf2].iter().position(|&known| known == prefix).map_or(0, |at| at as u8 + 1);
     let map = match row.opcode >> 8 {
@@ -90,7 +91,8 @@ pub(super) fn write_prefix(row: &Row, inst: &RealInst, width: Width, rex: u8, si
     };
     let third =
         row.args.iter().find_map(|arg| if let Third(at, _) = *arg { Some(inst.regs[usize::from(at)]) } else { None });
-    let last = (!third.map_or(0, |reg| reg.0) & 15) << 3 | prefix;
+    let is_long = Aux(inst.aux).is_ymm() || row.traits.contains(Traits::VEX_L);
+    let last = (!third.map_or(0, |reg| reg.0) & 15) << 3 | u8::from(is_long) << 2 | prefix;
     let wide = rex & 8 != 0 || row.traits.contains(Traits::VEX_W) || (row.sizing, width) == (Sizing::Fused, Width::W64);
     let extensions = rex & 7;
     if map == 1 && !wide && extensions & 3 == 0 {

@@ -33,6 +33,8 @@ fn operands_that_do_not_fit_are_refused() {
         (&X86_64, inst(MOV.rr, Width::W64, &[RAX, xmm(0)])),
         (&X86_64, RealInst::new(LEA, &[RAX, RSP]).aux(Aux::new(Width::W64).with_index(0).0)),
         (&X86_64, inst(SUM.rr, Width::W64, &[RAX, RCX, RDX])),
+        (&X86_64, RealInst::new(PADDB.rr, &[xmm(0); 3]).aux(Aux::default().with_ymm(true).0)),
+        (&X86_64, RealInst::new(vex_form(ADDS.rr), &[xmm(0); 3]).aux(Aux::new(Width::W32).with_ymm(true).0)),
         (&I686, inst(ANDN.rr, Width::W32, &[RAX, R8, RCX])),
         (&I686, inst(MOV.rr, Width::W8, &[RAX, RSI])),
         (&I686, inst(MOV.rr, Width::W64, &[RAX, RCX])),
@@ -77,8 +79,11 @@ fn other_spellings_give_the_same_code() {
 #[test]
 fn what_the_table_lacks_is_left_to_the_assembler() {
     let texts = [
-        "vzeroupper",
-        "vaddps %ymm0, %ymm1, %ymm2",
+        "vaddps %zmm0, %zmm1, %zmm2",
+        "vaddps %ymm0, %xmm1, %ymm2",
+        "addps %ymm0, %ymm1",
+        "vpgatherdd %ymm0, (%rax,%xmm1), %ymm2",
+        "movl (%rax,%xmm1), %eax",
         "nop; .short 0x9090",
         ".byte 256",
         ".byte outside",
@@ -129,8 +134,10 @@ fn check_table(isa: &X86, triple: &str) {
 /// Every real row at each of its widths and conditions, with one argument at a time at its boundaries.
 fn for_each_case(isa: &X86, mut visit: impl FnMut(&RealInst)) {
     for (index, row) in ROWS.iter().enumerate() {
-        for width in widths(isa, row) {
-            let mut plain = RealInst::new(Opcode::of_row(index), &[]).aux(Aux::new(width).0);
+        let lengths = &[false, true][..if row.traits.contains(Traits::VEX | Traits::EITHER_LENGTH) { 2 } else { 1 }];
+        let sizes = |width| lengths.iter().map(move |&is_ymm| Aux::new(width).with_ymm(is_ymm));
+        for aux in widths(isa, row).into_iter().flat_map(sizes) {
+            let mut plain = RealInst::new(Opcode::of_row(index), &[]).aux(aux.0);
             for &arg in &row.args {
                 plain = variants(isa, row, arg, plain)[0];
             }
@@ -169,13 +176,13 @@ fn widths(isa: &X86, row: &Row) -> Vec<Width> {
 fn variants(isa: &X86, row: &Row, arg: Arg, inst: RealInst) -> Vec<RealInst> {
     let width = if row.sizing == Sizing::Word { isa.word() } else { Aux(inst.aux).width() };
     match arg {
-        Arg::Reg(at, kind) | Arg::Rm(at, kind) | Arg::Low(at, kind) | Arg::Third(at, kind) => {
+        Arg::Reg(at, kind) | Arg::Rm(at, kind) | Arg::Low(at, kind) | Arg::Third(at, kind) | Arg::Fourth(at, kind) => {
             let is_byte = kind == Kind::Exactly(Width::W8) || (kind == Kind::Sized && width == Width::W8);
             let count = if isa.is_64() { 16 } else { 8 >> u8::from(is_byte) };
             // `llvm-mc` swaps the sources of a commutative VEX instruction if only the second is in the upper eight.
             let first = at + if matches!(arg, Arg::Third(..)) { 9 } else { 1 };
             let numbers = (0..count).map(|number| (number + first) % count);
-            let regs = numbers.map(|number| if kind == Kind::Xmm { xmm(number) } else { Reg(number) });
+            let regs = numbers.map(|number| if kind.is_vector() { xmm(number) } else { Reg(number) });
             // An exchange of the accumulator with itself is a no-op, which assemblers spell differently.
             let regs =
                 regs.filter(|&reg| inst.opcode != XCHG.rr || reg != RAX || inst.regs[usize::from(1 - at)] != RAX);
@@ -213,6 +220,13 @@ fn immediates(kind: Immediate, width: Width) -> Vec<i64> {
 fn addresses(isa: &X86, row: &Row, inst: RealInst, at: u8) -> Vec<RealInst> {
     let none = Aux(inst.aux).with_address_of(Aux::default());
     let make = |aux: Aux, regs: &[Reg], anchor, disp| with_regs(inst, at, regs).aux(aux.0).at(anchor, disp);
+    if row.index.is_vector() {
+        let indices = (0..if isa.is_64() { 16 } else { 8 }).map(|number| xmm(number ^ 7));
+        let mut all: Vec<_> =
+            indices.map(|it| make(none.with_base().with_index(2), &[RBP, it], Anchor::None, 0)).collect();
+        all.push(make(none.with_index(0), &[xmm(4)], Anchor::None, 8));
+        return all;
+    }
     let mut all = vec![
         make(none.with_base(), &[RSI], Anchor::None, 8),
         make(none.with_base().with_index(2), &[RBP, RAX], Anchor::None, 0),

@@ -164,7 +164,7 @@ impl Dialect for X86 {
     }
 
     fn is_prefix(&self, word: &str) -> bool {
-        matches!(word, "lock" | "rep")
+        matches!(word, "lock" | "rep" | "{vex}")
     }
 
     fn instruction(&self, mnemonic: &str, operands: &[&str], scope: &Scope<'_>) -> Option<RealInst> {

@@ -1,18 +1,11 @@
-//! The regular patterns of the instruction set: each function makes the rows of one operation from its opcode.
+//! The patterns of instructions on general registers, on the processor's state and on the x87 stack.
 
-use super::modifiers::Width::{self, W8, W16, W32};
-use super::row::Arg::{self, Imm, Low, Mem, Named, Reg, Rm, Third};
-use super::row::Immediate::{Byte, Count, Full, Literal, Short};
-use super::row::Kind::{Exactly, Sized, Word, Xmm};
-use super::row::{Family, Form, Kind, Row, Sizing, Traits, pseudo, row};
-use chordal_mach::Facts;
-
-pub const ANY_WIDTH: Sizing = Sizing::Int(W8);
-pub const FROM_16: Sizing = Sizing::Int(W16);
-pub const FROM_32: Sizing = Sizing::Int(W32);
-
-pub const SETS_FLAGS: Facts = Facts::WRITES_FLAGS;
-pub const PLAIN: Traits = Traits::empty();
+use super::*;
+use crate::x86::modifiers::Width;
+use crate::x86::row::Arg::{self, Imm, Low, Mem, Named, Reg, Rm, Third};
+use crate::x86::row::Immediate::{Byte, Count, Full, Literal, Short};
+use crate::x86::row::Kind::{Exactly, Sized, Word};
+use crate::x86::row::{Family, Form, Row, pseudo, row};
 
 pub const fn moves() -> Family {
     Family::EMPTY
@@ -128,74 +121,19 @@ pub const fn on_memory(mnemonic: &'static str, opcode: u32, digit: u8) -> Row {
     row(mnemonic, Sizing::Fixed, opcode, &[Mem(0)]).digit(digit)
 }
 
-/// A move of SSE registers, with a load at `opcode` and a store just after it.
-pub const fn float_moves(mnemonic: &'static str, sizing: Sizing, opcode: u32) -> Family {
-    (row(mnemonic, sizing, opcode, &[Reg(0, Xmm), Rm(1, Xmm)]).family())
-        .rm(row(mnemonic, sizing, opcode, &[Reg(0, Xmm), Mem(1)]).loads())
-        .mr(row(mnemonic, sizing, opcode + 1, &[Mem(1), Reg(0, Xmm)]).stores())
+/// [`on_memory`] for one that nothing may move across.
+pub const fn on_state(mnemonic: &'static str, opcode: u32, digit: u8) -> Row {
+    on_memory(mnemonic, opcode, digit).facts(FENCES)
 }
 
-/// (result tied to a, a, b) in SSE registers.
-pub const fn sse(mnemonic: &'static str, sizing: Sizing, opcode: u32, latency: u8) -> Row {
-    row(mnemonic, sizing, opcode, &[Reg(0, Xmm), Rm(2, Xmm)]).latency(latency)
+/// [`on_state`] with two registers before the address.
+pub const fn on_some_state(mnemonic: &'static str, opcode: u32, digit: u8) -> Row {
+    row(mnemonic, Sizing::Fixed, opcode, &[Mem(2)]).digit(digit).facts(FENCES)
 }
 
-pub const fn scalar(mnemonic: &'static str, opcode: u32, latency: u8) -> Family {
-    sse(mnemonic, Sizing::Scalar, opcode, latency).or_memory()
-}
-
-pub const fn packed(mnemonic: &'static str, opcode: u32, latency: u8) -> Family {
-    sse(mnemonic, Sizing::Packed, opcode, latency).or_vector()
-}
-
-/// (result, input), in registers of the kinds given.
-pub const fn conversion(mnemonic: &'static str, prefix: u8, opcode: u32, to: Kind, from: Kind) -> Row {
-    let sizing = if matches!((to, from), (Xmm, Xmm)) { Sizing::Fixed } else { FROM_32 };
-    row(mnemonic, sizing, opcode, &[Reg(0, to), Rm(1, from)]).prefix(prefix).latency(5)
-}
-
-/// A move of integer vectors.
-pub const fn integer_moves(mnemonic: &'static str, prefix: u8) -> Family {
-    let load = row(mnemonic, Sizing::Fixed, 0x0f6f, &[Reg(0, Xmm), Rm(1, Xmm)]).prefix(prefix);
-    load.or_vector().mr(row(mnemonic, Sizing::Fixed, 0x0f7f, &[Mem(1), Reg(0, Xmm)]).prefix(prefix).stores())
-}
-
-/// An operation on integer lanes, by the last byte of its opcode.
-pub const fn lanes(mnemonic: &'static str, opcode: u8, latency: u8) -> Family {
-    sse(mnemonic, Sizing::Fixed, 0x0f00 + opcode as u32, latency).prefix(0x66).or_vector()
-}
-
-pub const fn constant_lane_shift(mnemonic: &'static str, opcode: u8, digit: u8) -> Row {
-    row(mnemonic, Sizing::Fixed, 0x0f00 + opcode as u32, &[Rm(0, Xmm), Imm(Byte)]).prefix(0x66).digit(digit)
-}
-
-/// The low bits of `opcode` give the width of a lane, in both forms.
-pub const fn lane_shift(mnemonic: &'static str, opcode: u8, digit: u8) -> Family {
-    lanes(mnemonic, opcode, 2).ri(constant_lane_shift(mnemonic, 0x70 + (opcode & 3), digit))
-}
-
-pub const fn permutation(mnemonic: &'static str, prefix: u8) -> Family {
-    row(mnemonic, Sizing::Fixed, 0x0f70, &[Reg(0, Xmm), Rm(1, Xmm), Imm(Byte)]).prefix(prefix).or_vector()
-}
-
-/// [`lanes`] for an opcode of SSSE3 or SSE4, after the escape `0F 38`.
-pub const fn later_lanes(mnemonic: &'static str, opcode: u8, latency: u8) -> Family {
-    sse(mnemonic, Sizing::Fixed, 0x0f3800 + opcode as u32, latency).prefix(0x66).or_vector()
-}
-
-/// (result, input).
-pub const fn magnitudes(mnemonic: &'static str, opcode: u8) -> Family {
-    row(mnemonic, Sizing::Fixed, 0x0f3800 + opcode as u32, &[Reg(0, Xmm), Rm(1, Xmm)]).prefix(0x66).or_vector()
-}
-
-/// An instruction of SSSE3 or SSE4 that has two arguments and a byte, after the escape `0F 3A`.
-pub const fn with_byte(mnemonic: &'static str, sizing: Sizing, opcode: u8, first: Arg, second: Arg) -> Row {
-    row(mnemonic, sizing, 0x0f3a00 + opcode as u32, &[first, second, Imm(Byte)]).prefix(0x66)
-}
-
-/// (result, input).
-pub const fn rounding(mnemonic: &'static str, opcode: u8) -> Row {
-    with_byte(mnemonic, Sizing::Fixed, opcode, Reg(0, Xmm), Rm(1, Xmm)).latency(6)
+pub const fn chained_sum(mnemonic: &'static str, prefix: u8) -> Family {
+    let register = row(mnemonic, FROM_32, 0x0f38f6, &[Reg(0, Sized), Rm(2, Sized)]).prefix(prefix);
+    register.facts(USES_FLAGS.union(SETS_FLAGS)).or_memory().commutes()
 }
 
 /// An instruction that exists only with a VEX prefix, after the escape `0F 38`.
@@ -219,22 +157,11 @@ pub const fn counted(mnemonic: &'static str, prefix: u8, opcode: u8) -> Family {
 /// (result, input): an operation on the lowest bit that is set.
 pub const fn lowest_bit(mnemonic: &'static str, digit: u8) -> Family {
     let register = vex(mnemonic, FROM_32, 0, 0xf3, &[Third(0, Sized), Rm(1, Sized)]);
-    register.digit(digit).or_memory().all(SETS_FLAGS, Traits::TESTS_RESULT)
+    register.digit(digit).facts(SETS_FLAGS).or_memory()
 }
 
 pub const fn whole_product() -> Family {
     vex("mulx", FROM_32, 0xf2, 0xf6, &[Reg(1, Sized), Third(0, Sized), Rm(3, Sized)]).latency(4).or_memory()
-}
-
-/// (result, a, counts), of AVX2.
-pub const fn lane_shifts(mnemonic: &'static str, opcode: u8) -> Family {
-    vex(mnemonic, Sizing::Fixed, 0x66, opcode, &[Reg(0, Xmm), Third(1, Xmm), Rm(2, Xmm)]).latency(2).or_vector()
-}
-
-/// (result tied to a, a, b, c). An odd opcode is for scalars, and an even one for vectors.
-pub const fn fused(mnemonic: &'static str, opcode: u8) -> Family {
-    let register = vex(mnemonic, Sizing::Fused, 0x66, opcode, &[Reg(0, Xmm), Third(2, Xmm), Rm(3, Xmm)]).latency(4);
-    if opcode & 1 != 0 { register.or_memory() } else { register.or_vector() }
 }
 
 /// The arguments of an x87 operation on the top two values.
