@@ -107,6 +107,8 @@ pub struct Param {
     /// On i686, goes in a register if one is left: `regparm` and `fastcall`. On x86-64, a short vector of integers
     /// goes in an SSE register as LLVM has it, and not as C does.
     pub in_register: bool,
+    /// On x86, a vector of more than 128 bits travels in pieces of 256, in AVX registers, and not in pieces of 128.
+    pub avx_registers: bool,
     pub facts: ParamFacts,
     /// If it is not zero, a promise that the pointer starts an object of just this many bytes.
     pub object_bytes: u32,
@@ -116,7 +118,15 @@ pub struct Param {
 impl From<Type> for Param {
     fn from(ty: Type) -> Param {
         let facts = ParamFacts::empty();
-        Param { ty, extension: Extension::None, in_register: false, facts, object_bytes: 0, passing: Passing::Direct }
+        Param {
+            ty,
+            extension: Extension::None,
+            in_register: false,
+            avx_registers: false,
+            facts,
+            object_bytes: 0,
+            passing: Passing::Direct,
+        }
     }
 }
 

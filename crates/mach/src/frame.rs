@@ -27,6 +27,8 @@ pub struct Frame {
     pub frame_pointer: Option<u32>,
     /// After moving the stack pointer, the prologue rounds it down to a multiple of this.
     pub realign: Option<u32>,
+    /// What the stack pointer is a multiple of at a call, which a dynamic allocation must keep true.
+    pub call_align: u32,
     /// Last of all, the prologue copies the stack pointer to the base pointer.
     pub base_pointer: bool,
     /// The body moves the stack pointer, so the epilogue restores it from the frame pointer.

@@ -13,7 +13,7 @@ use chordal_base::{Block, Cfg, Symbol, Table};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ValueInfo {
     pub class: Class,
-    /// How much of its register a copy or a spill must keep: 4, 8 or 16. A phi and its arguments may differ in this.
+    /// How much of its register a copy or a spill must keep: 4, 8, 16 or 32. A phi and its arguments may differ in this.
     pub bytes: u8,
 }
 
@@ -40,11 +40,30 @@ pub struct Tenant {
     pub offset: u64,
 }
 
-/// Read-only data of 4, 8 or 16 bytes, aligned to its size.
+/// Read-only data of 4, 8, 16 or 32 bytes, aligned to its size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Constant {
-    pub bits: u128,
-    pub bytes: u8,
+    padded: [u8; 32],
+    size: u8,
+}
+
+impl Constant {
+    #[inline]
+    pub fn new(bytes: &[u8]) -> Constant {
+        let mut padded = [0; 32];
+        padded[..bytes.len()].copy_from_slice(bytes);
+        Constant { padded, size: bytes.len() as u8 }
+    }
+
+    #[inline]
+    pub fn size(&self) -> u8 {
+        self.size
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.padded[..self.size.into()]
+    }
 }
 
 /// Read-only data: for each entry, the signed 32-bit distance from the table's start to where an edge leads.
@@ -124,6 +143,8 @@ pub struct FrameRequest {
     pub saved: crate::SavedRegisters,
     /// The largest area of stack arguments of any call.
     pub outgoing_bytes: u32,
+    /// The largest alignment of any of those arguments.
+    pub outgoing_align: u32,
     /// Room directly below the incoming arguments and above the saved registers, where RISC-V puts its variadic
     /// registers. [`Anchor::Incoming`](crate::Anchor::Incoming) reaches it with negative displacements.
     pub argument_home_bytes: u32,

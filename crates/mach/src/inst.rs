@@ -189,6 +189,8 @@ bitflags::bitflags! {
         const SHORTENS = 8;
         /// Of a `KEEP`: each input is stored at its definition, in a slot that nothing else ever has.
         const GIVES_HOME = 16;
+        /// The target's own, set after allocation: its expansion starts with something that the code around it needs.
+        const PREFACED = 32;
         /// Of a call: it may return again from within any later call, and the values live across it are then read.
         const MAY_RETURN_TWICE = 128;
     }

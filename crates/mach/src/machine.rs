@@ -131,7 +131,9 @@ impl Machine {
 
     /// Whether the function must align its stack beyond what a caller promises.
     pub fn needs_realignment(&self, function: &Function) -> bool {
-        function.frame.realign || function.slots.values().iter().any(|slot| slot.align > self.frame.stack_align)
+        function.frame.realign
+            || function.frame.outgoing_align > self.frame.stack_align
+            || function.slots.values().iter().any(|slot| slot.align > self.frame.stack_align)
     }
 
     pub fn needs_frame_pointer(&self, function: &Function) -> bool {

@@ -216,8 +216,8 @@ impl<'a> Contents<'a> {
         if let Some(&known) = self.constants.get(&constant) {
             return known;
         }
-        let section = self.placement.plain(Class::Constants(constant.bytes));
-        let place = self.append(section, &constant.bits.to_le_bytes()[..constant.bytes.into()], constant.bytes.into());
+        let section = self.placement.plain(Class::Constants(constant.size()));
+        let place = self.append(section, constant.bytes(), constant.size().into());
         self.constants.insert(constant, place);
         place
     }

@@ -60,6 +60,9 @@ pub trait Backend: Sync {
     /// Runs on the finished machine function, for what depends on all of it.
     fn complete(&self, _context: &mut Context<'_>) {}
 
+    /// Runs when the function has its registers, for what depends on those.
+    fn complete_allocated(&self, _function: &mut chordal_mach::Function) {}
+
     /// The register that holds an argument or a result as the convention wants it: extended as `param` says, and in an
     /// integer register if `in_int_register`, even when it is a float.
     fn outgoing(&self, context: &mut Context<'_>, value: Value, param: &Param, in_int_register: bool) -> VReg;

@@ -124,6 +124,7 @@ pub(super) fn finish(tools: &mut Tools, context: &Context, job: &mut Job) -> Out
         optimize: context.options.level > Level::O0,
         listing: *product == Product::Listing || context.observer.is_some(),
     };
+    target.complete_allocated(&mut job.machine);
     job.compiled.code = tools.finisher.finish(target.isa(), &job.machine, options).map_err(text)?;
     let size = tools.finisher.frame().size;
     if let Some(limit) = job.machine.frame.limit.filter(|&limit| size > limit.into()) {

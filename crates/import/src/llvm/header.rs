@@ -162,9 +162,14 @@ pub fn push_params(
     };
     match ty {
         Ty::VOID => {}
-        Ty::Plain(ty) => {
-            params.extend([Param { ty, extension, in_register: in_register(ty), facts, object_bytes, passing }])
-        }
+        Ty::Plain(ty) => params.extend([Param {
+            extension,
+            in_register: in_register(ty),
+            facts,
+            object_bytes,
+            passing,
+            ..ty.into()
+        }]),
         Ty::Compound(_) => {
             types.check_splittable(cursor, at, ty)?;
             let leaves = types.leaves(ty);

@@ -216,6 +216,7 @@ impl Printer<'_> {
         self.put(param.ty)
             .word(&words::EXTENSIONS, &param.extension)
             .put_if(param.in_register, " in_register")
+            .put_if(param.avx_registers, " avx_registers")
             .flags(param.facts)
             .put_if(param.object_bytes != 0, format_args!(" object_bytes {}", param.object_bytes));
         match &param.passing {

@@ -41,6 +41,8 @@ impl Cursor<'_> {
                 param.facts |= fact;
             } else if self.eat_word("in_register") {
                 param.in_register = true;
+            } else if self.eat_word("avx_registers") {
+                param.avx_registers = true;
             } else if self.eat_word("object_bytes") {
                 param.object_bytes = self.number()?;
             } else if let Some(passing) = self.passing()? {

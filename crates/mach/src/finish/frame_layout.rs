@@ -180,7 +180,8 @@ impl FrameLayout {
 
     fn place_slots(&mut self, machine: &Machine, function: &Function) -> Result<(), FinishError> {
         let (facts, request) = (&machine.frame, &function.frame);
-        let stack_align = u64::from(facts.stack_align);
+        self.frame.call_align = facts.stack_align.max(request.outgoing_align);
+        let stack_align = u64::from(self.frame.call_align);
         let realigned = machine.needs_realignment(function);
         let from_frame_pointer = request.dynamic && !realigned;
         self.sort_slots(function, from_frame_pointer);

@@ -60,7 +60,7 @@ pub(super) struct Slots {
     webs: Vec<Web>,
     order: Vec<u32>,
     /// For each size, the slots by when they become free.
-    pools: [BinaryHeap<Reverse<(Point, Slot)>>; 3],
+    pools: [BinaryHeap<Reverse<(Point, Slot)>>; 4],
 }
 
 impl Slots {
@@ -221,8 +221,11 @@ impl Slots {
     }
 }
 
-/// A spill slot never makes the frame need realignment, which would take a register away.
+/// A spill slot makes the frame need realignment only where that takes no register away.
 pub(super) fn new_slot(machine: &Machine, function: &mut Function, bytes: u8) -> Slot {
+    let (size, frame) = (u32::from(bytes), &function.frame);
+    let may_realign = (frame.frame_pointer || frame.reserves_frame_pointer) && !frame.dynamic;
+    let align = if may_realign { size } else { size.min(machine.frame.stack_align) };
     function.spill_slots += 1;
-    function.slots.push(SlotInfo::new(bytes.into(), machine.frame.stack_align.min(bytes.into())))
+    function.slots.push(SlotInfo::new(bytes.into(), align))
 }

@@ -501,11 +501,11 @@ pub(super) fn can_fold(
     let operands = function.operands_of(inst);
     let Some(input) = operands.get(usize::from(form.operand)).filter(|operand| operand.is_use()) else { return false };
     let (bytes, definition) = (function.values[input.value].bytes, &survey.values[input.value]);
-    // A memory form may need a vector to be aligned, which only a slot is.
+    // A memory form may need a vector of 16 bytes to be aligned, which only a slot is.
     let aligned = match definition.origin {
         Origin::Recomputable => return false,
-        Origin::Parameter => bytes <= 8,
-        _ => u32::from(bytes) <= machine.frame.stack_align,
+        Origin::Parameter => bytes != 16,
+        _ => bytes != 16 || machine.frame.stack_align >= 16,
     };
     aligned
         && bytes >= form.least_bytes

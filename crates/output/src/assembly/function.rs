@@ -39,10 +39,12 @@ impl Writer<'_> {
             entries.iter().for_each(|&entry| put_line!(self, "\t.long ", entry, "-", Anchor::Table(id)));
         }
         for (id, constant) in code.constants.iter() {
-            let section = self.placement.plain(Class::Constants(constant.bytes));
-            self.enter(section, constant.bytes.into());
+            let section = self.placement.plain(Class::Constants(constant.size()));
+            self.enter(section, constant.size().into());
             put_line!(self, Anchor::Constant(id), ":");
-            (0..constant.bytes / 4).for_each(|word| put_line!(self, "\t.long ", (constant.bits >> (32 * word)) as u32));
+            for &word in constant.bytes().as_chunks().0 {
+                put_line!(self, "\t.long ", u32::from_le_bytes(word));
+            }
         }
         if let Some(exceptions) = &code.exceptions {
             self.exception_table(symbol, &ExceptionTable::new(exceptions));

@@ -39,6 +39,8 @@ pub struct Assignment {
     pub results: Places,
     /// The size of the area of stack arguments.
     pub stack_bytes: u32,
+    /// The largest alignment that anything in that area has.
+    pub stack_align: u32,
     /// How much of that area the callee takes off the stack.
     pub popped_bytes: u32,
     /// How many of the argument registers of each class are taken or passed over.
@@ -50,7 +52,7 @@ pub struct Assignment {
 /// Offsets among the stack arguments are 32 signed bits, and the rest of the frame needs some room too.
 const MOST_STACK_BYTES: u64 = (1 << 31) - (1 << 16);
 /// No scalar or vector takes more of the stack with its padding.
-const MOST_SCALAR_BYTES: u64 = 32;
+const MOST_SCALAR_BYTES: u64 = 64;
 
 impl Assignment {
     /// The places that its convention gives to a signature.
@@ -91,6 +93,7 @@ impl Assignment {
     pub fn take_stack(&mut self, size: u32, align: u32) -> Place {
         let offset = self.stack_bytes.next_multiple_of(align);
         self.stack_bytes = offset + size;
+        self.stack_align = self.stack_align.max(align);
         Place::Stack(offset)
     }
 }

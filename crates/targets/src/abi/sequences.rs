@@ -107,7 +107,9 @@ pub(crate) fn call(context: &mut Context<'_>, node: Value, tail: bool) -> Select
     context.out.forbids_tail_merging |= ir.call_site(node).effects.contains(Effects::NO_MERGE);
     let area = if tail { Anchor::Incoming } else { Anchor::Outgoing };
     if !tail {
-        context.out.frame.outgoing_bytes = context.out.frame.outgoing_bytes.max(assignment.stack_bytes);
+        let frame = &mut context.out.frame;
+        frame.outgoing_bytes = frame.outgoing_bytes.max(assignment.stack_bytes);
+        frame.outgoing_align = frame.outgoing_align.max(assignment.stack_align);
     }
     let mut operands = Operands::new();
     let mut disguised = Disguised::new();

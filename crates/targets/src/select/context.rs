@@ -179,6 +179,7 @@ impl<'a> Context<'a> {
             _ if ty.is_int() => (Class::Int, if ty.int_bits() <= 32 { 4 } else { 8 }),
             Type::F16 | Type::F32 => (Class::Float, 4),
             Type::F64 => (Class::Float, 8),
+            _ if ty.is_vector() && ty.bits(self.ir.word) > 128 => (Class::Float, 32),
             _ => (Class::Float, 16),
         };
         ValueInfo { class, bytes }
@@ -320,7 +321,12 @@ impl<'a> Context<'a> {
 
     /// Where these 4, 8 or 16 bytes are in read-only data.
     pub fn literal(&mut self, bits: u128, bytes: u8) -> Anchor {
-        let constant = Constant { bits, bytes };
+        self.literal_of(&bits.to_le_bytes()[..bytes.into()])
+    }
+
+    /// [`Context::literal`] for up to 32 bytes.
+    pub fn literal_of(&mut self, bytes: &[u8]) -> Anchor {
+        let constant = Constant::new(bytes);
         Anchor::Constant(*self.work.literals.entry(constant).or_insert_with(|| self.out.constants.push(constant)))
     }
 

@@ -34,6 +34,12 @@ pub fn indexed(opcode: Opcode, width: Width, regs: &[Reg]) -> RealInst {
     RealInst::new(opcode, regs).aux(Aux::new(width).with_base().with_index(0).0)
 }
 
+/// The same instruction, on 256 bits if `is_ymm`.
+#[inline]
+pub fn with_length(inst: RealInst, is_ymm: bool) -> RealInst {
+    inst.aux(Aux(inst.aux).with_ymm(is_ymm).0)
+}
+
 /// A copy within either class of registers.
 #[inline]
 pub fn copy(width: Width, to: Reg, from: Reg) -> RealInst {

@@ -2,10 +2,10 @@
 //!
 //! Nothing here changes the flags while they are live, unless the row says that it writes them.
 
-use super::emit::{based, copy, indexed, jump_if, op, update, update_by};
+use super::emit::{based, copy, indexed, jump_if, op, update, update_by, with_length};
 use super::modifiers::Width::{W8, W32, W64};
 use super::modifiers::{Aux, Cond, Reference, Width};
-use super::regs::{RAX, RBX, RDI, RDX, RSP, is_xmm};
+use super::regs::{RAX, RBX, RDI, RDX, RSP, YMM_BYTES, is_xmm};
 use super::row::{Sizing, Traits};
 use super::table::*;
 use super::{X86, vex};
@@ -43,21 +43,24 @@ impl X86 {
     fn expand_generic(&self, inst: RealInst, frame: &Frame, out: &mut Stream) {
         let [a, b, ..] = inst.regs;
         let width = Width::of_bytes(inst.imm as u32).min(if is_xmm(a) { W64 } else { self.word() });
+        let is_ymm = inst.imm == YMM_BYTES.into();
         match inst.opcode {
             Opcode::COPY | Opcode::SWAP if a == b => {}
-            Opcode::COPY => out.push(copy(width, a, b)),
+            Opcode::COPY => out.push(with_length(copy(width, a, b), is_ymm)),
             Opcode::SWAP if is_xmm(a) => {
-                [(a, b), (b, a), (a, b)].into_iter().for_each(|(to, from)| out.push(update(XORP.rr, W32, to, from)));
+                for (to, from) in [(a, b), (b, a), (a, b)] {
+                    out.push(with_length(update(XORP.rr, W32, to, from), is_ymm));
+                }
             }
             Opcode::SWAP => out.push(op(XCHG.rr, width.max(W32), &[a, b])),
             Opcode::SPILL | Opcode::RELOAD => {
                 let forms = match (is_xmm(a), inst.imm) {
-                    (true, 16) => MOVUPS,
+                    (true, 16..) => MOVUPS,
                     (true, _) => MOVS,
                     (false, _) => MOV,
                 };
                 let opcode = if inst.opcode == Opcode::SPILL { forms.mr } else { forms.rm };
-                self.place(op(opcode, width, &[a]).at(inst.anchor, inst.disp), frame, out);
+                self.place(with_length(op(opcode, width, &[a]), is_ymm).at(inst.anchor, inst.disp), frame, out);
             }
             other => unreachable!("`{}` makes no code of its own", self.machine.facts(other).name),
         }
@@ -71,7 +74,7 @@ impl X86 {
             opcode if opcode == CALL_INDIRECT.rm => Aux(inst.aux).address_regs(),
             _ => 1,
         };
-        let inst = RealInst::of(inst, &operands[operands.len() - encoded..]);
+        let inst = with_length(RealInst::of(inst, &operands[operands.len() - encoded..]), false);
         match inst.opcode {
             RET if popped > i64::from(u16::MAX) => self.return_popping_much(popped, out),
             RET if popped != 0 => out.push(RealInst { opcode: RET_POPPING, ..inst }),
@@ -117,10 +120,10 @@ impl X86 {
             MOVE_IF => {
                 let skip = out.new_label();
                 branch(aux.cond().negated(), skip, out);
-                out.push(copy(self.word(), d, b));
+                out.push(with_length(copy(self.word(), d, b), aux.is_ymm()));
                 out.bind(skip);
             }
-            ALL_ONES => out.push(update(PCMPEQD.rr, W32, d, d)),
+            ALL_ONES => out.push(with_length(update(PCMPEQD.rr, W32, d, d), aux.is_ymm())),
             GOT_BASE => {
                 out.push(RealInst::new(PUSH_NEXT, &[]));
                 self.note_stack(context.frame, 4, out);

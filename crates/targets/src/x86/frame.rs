@@ -150,7 +150,7 @@ impl X86 {
         let outgoing = frame.address(Anchor::Dynamic, 0).1 as i32;
         out.push(based(LEA, word, &[result, RSP], outgoing));
         out.push(update(SUB.rr, word, result, size));
-        out.push(update_by(AND.ri, word, result, -align.max(self.machine.frame.stack_align.into())));
+        out.push(update_by(AND.ri, word, result, -align.max(frame.call_align.into())));
         if frame.probe {
             out.push(based(LEA, word, &[result, result], -outgoing));
             self.probe_down_to(result, out);

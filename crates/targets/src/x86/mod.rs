@@ -14,12 +14,13 @@ pub mod regs;
 pub mod row;
 mod select;
 pub mod table;
+mod upper_halves;
 mod vex;
 mod window;
 
 use chordal_mach::{
-    Anchor, BranchForm, BranchWindow, Class, EncodeError, Expansion, Frame, Inst, Isa, Label, Machine, Names, Operand,
-    RealInst, Reg, RegSet, Sink, Stream,
+    Anchor, BranchForm, BranchWindow, Class, EncodeError, Expansion, Frame, Inst, InstFlags, Isa, Label, Machine,
+    Names, Operand, RealInst, Reg, RegSet, Sink, Stream,
 };
 use modifiers::{Aux, Reference, Width};
 
@@ -91,6 +92,9 @@ impl Isa for X86 {
     }
 
     fn expand(&self, inst: &Inst, operands: &[Operand], context: &Expansion<'_>, out: &mut Stream) {
+        if inst.flags.contains(InstFlags::PREFACED) {
+            out.push(RealInst::new(table::VZEROUPPER, &[]));
+        }
         let start = out.items.len();
         self.expand_inst(inst, operands, context, out);
         if context.function.aux & vex::USES_VEX != 0 {

@@ -25,6 +25,10 @@ pub const fn xmm(number: u8) -> Reg {
     Reg(16 + number)
 }
 
+/// The size of an SSE register, and of the AVX register whose lower half it is.
+pub const XMM_BYTES: u8 = 16;
+pub const YMM_BYTES: u8 = 32;
+
 /// The registers whose low byte has a name on i686.
 pub const BYTE_REGS_32: RegSet = RegSet::range(RAX, RBX);
 

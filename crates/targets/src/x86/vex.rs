@@ -2,7 +2,7 @@
 //!
 //! Nearly every SSE row has a VEX form with the same operands. Selection and allocation know only the SSE
 //! rows. In a function that may use AVX their results are untied, and expansion changes each to that form, copies and
-//! spills included. No instruction writes more than 128 bits, so the upper halves stay clean and need no `vzeroupper`.
+//! spills included.
 
 use super::modifiers::{Aux, Width};
 use super::row::Arg::{self, Imm, Mem, Reg, Rm, Third};

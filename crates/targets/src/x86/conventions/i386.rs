@@ -89,7 +89,7 @@ fn stack_layout(param: &Param) -> (u32, u32) {
     let size = param.ty.bytes(Type::I32).next_multiple_of(WORD);
     match param.passing {
         Passing::ByValue { size, align } => (size.next_multiple_of(WORD), align.max(WORD)),
-        _ => (size, if size == 16 { size } else { WORD }),
+        _ => (size, if size >= 16 { size } else { WORD }),
     }
 }
 

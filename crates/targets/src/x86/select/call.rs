@@ -1,6 +1,6 @@
 //! Calls, returns and indirect jumps.
 
-use super::{Memory, Select, Source, sized};
+use super::{Memory, Select, Source, has_ymm, sized};
 use crate::abi::{Assignment, Call, Place};
 use crate::select::Context;
 use crate::x86::conventions::i386;
@@ -10,8 +10,8 @@ use crate::x86::regs::{R10, R11, RAX, RBX, RCX, RDI, RSI};
 use crate::x86::table::*;
 use crate::{Selected, Unsupported};
 use chordal_base::symbol::SymbolKind;
-use chordal_ir::{Extension, Op, Param, Passing, Symbol, Value};
-use chordal_mach::{Anchor, Class, InstFlags, Operand, Reg, RegSet};
+use chordal_ir::{Extension, Features, Op, Param, Passing, Symbol, Value};
+use chordal_mach::{Anchor, Class, Inst, InstFlags, Operand, Reg, RegSet};
 use smallvec::SmallVec;
 
 /// The size of an SSE register.
@@ -43,14 +43,16 @@ impl Select<'_, '_> {
         if call.signature.variadic.is_some() {
             self.announce_floats(&mut call);
         }
-        let Call { node, assignment, mut operands, clobbers, tail, .. } = call;
+        let Call { node, signature, assignment, mut operands, clobbers, tail } = call;
         let (is_64, word, callee) = (self.isa.is_64(), self.isa.word(), self.ir.operands(node)[0]);
-        let inst = |opcode| sized(opcode, word).imm(assignment.popped_bytes.into()).clobbering(clobbers);
+        let in_register = |(param, place): (&Param, &Place)| matches!(place, Place::Reg(_)) && self.is_ymm(param.ty);
+        let takes_ymm = self.has(Features::AVX) && signature.params.iter().zip(&assignment.params).any(in_register);
+        let aux = Aux::new(word).with_ymm(takes_ymm);
+        let inst = |opcode| Inst::new(opcode).aux(aux.0).imm(assignment.popped_bytes.into()).clobbering(clobbers);
         // The PLT of i686 needs the GOT in ebx, which an epilogue has given back to the caller.
         let needs_got = !is_64 && self.named_callee(node).is_some_and(|symbol| !is_direct(self, symbol));
         if let Some(symbol) = self.named_callee(node).filter(|_| !(tail && needs_got)) {
-            let aux =
-                Aux::new(word).with_reference(if is_64 || needs_got { Reference::Plt } else { Reference::Direct });
+            let aux = aux.with_reference(if is_64 || needs_got { Reference::Plt } else { Reference::Direct });
             operands.extend(needs_got.then(|| Operand::input(self.got_base()).fixed(RBX)));
             self.emit(inst(if tail { TAIL_CALL } else { CALL }).aux(aux.0).at(Anchor::Symbol(symbol), 0), &operands);
         } else if tail {
@@ -92,7 +94,8 @@ impl Select<'_, '_> {
             let pointer = self.ir.params()[at];
             operands.push(self.input(pointer).fixed(RAX));
         }
-        let inst = sized(RET, self.isa.word()).imm(self.incoming.popped_bytes.into());
+        let aux = Aux::new(self.isa.word()).with_ymm(has_ymm(self, &self.ir.signature.results));
+        let inst = Inst::new(RET).aux(aux.0).imm(self.incoming.popped_bytes.into());
         self.emit(inst, &operands);
     }
 

@@ -332,7 +332,7 @@ impl Select<'_, '_> {
         };
         let ty = self.ir.ty(value);
         let operands = [self.output(value).tied(1), Operand::input(self.reg_to_overwrite(kept)), self.input(taken)];
-        let aux = Aux::new(self.register_width(ty)).with_cond(cond);
+        let aux = Aux::new(self.register_width(ty)).with_cond(cond).with_ymm(self.is_ymm(ty));
         let two_tests = matches!(cond, Cond::EqualOrdered | Cond::NotEqualOrUnordered);
         if ty.is_float() || ty.is_vector() {
             return self.emit(Inst::new(MOVE_IF).aux(aux.0), &operands);

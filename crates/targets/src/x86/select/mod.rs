@@ -23,10 +23,10 @@ mod x87;
 
 use super::modifiers::Width::{W8, W32};
 use super::modifiers::{Aux, Width};
-use super::regs::{BYTE_REGS_32, RAX, RDX};
+use super::regs::{BYTE_REGS_32, RAX, RDX, YMM_BYTES};
 use super::row::Forms;
 use super::table::*;
-use super::{X86, vex};
+use super::{X86, upper_halves, vex};
 use crate::abi::Call;
 use crate::legalize::Legality;
 use crate::select::Context;
@@ -98,7 +98,12 @@ impl Backend for X86 {
         self.on(context).switch_rounding();
         if context.ir.features.contains(Features::AVX) {
             vex::adopt(context.out);
+            upper_halves::prepare(context.out, has_ymm(context, &context.ir.signature.params));
         }
+    }
+
+    fn complete_allocated(&self, function: &mut chordal_mach::Function) {
+        upper_halves::place_clearings(function);
     }
 
     fn outgoing(&self, context: &mut Context<'_>, value: Value, param: &Param, _: bool) -> VReg {
@@ -146,6 +151,11 @@ impl Backend for X86 {
     fn small_constant(&self, context: &mut Context<'_>, result: VReg, value: i32) {
         self.on(context).load_constant(result, W32, value.into());
     }
+}
+
+/// Whether any of these parameters or results fills an AVX register.
+fn has_ymm(context: &Context<'_>, params: &[Param]) -> bool {
+    params.iter().any(|param| context.info(param.ty).bytes == YMM_BYTES)
 }
 
 /// An instruction of one width.
@@ -223,6 +233,12 @@ impl Select<'_, '_> {
     #[inline(never)]
     fn beyond_baseline(&mut self, value: Value) -> bool {
         self.with_bit_instruction(value) || (self.has(Features::FMA) && self.fuse(value))
+    }
+
+    /// Whether a value of this type fills an AVX register.
+    #[inline]
+    fn is_ymm(&self, ty: Type) -> bool {
+        self.info(ty).bytes == YMM_BYTES
     }
 
     /// The width at which a value of this type is stored and compared.

@@ -1,6 +1,9 @@
 //! The processors that code can be made for.
 
+mod replace;
+
 use chordal_ir::{FeatureChanges, Features, InstructionSet, Model, Module, Target, Tuning};
+use replace::replace_features;
 use std::fmt;
 use std::str::FromStr;
 
@@ -68,7 +71,7 @@ impl Cpu {
     /// Gives every function of `module` this processor's extensions and tuning, in the place of its own.
     pub(crate) fn impose(self, module: &mut Module) -> Result<(), CpuError> {
         let model = self.model(module.target)?;
-        module.functions.iter_mut().for_each(|function| function.features = model.features);
+        replace_features(module, |_| model.features);
         if let Some(tuning) = model.tuning {
             tune(module, tuning);
         }
@@ -140,10 +143,7 @@ impl NamedCpu {
 /// asks for it.
 pub(crate) fn adapt_to_host(module: &mut Module) {
     let host = Features::of_host();
-    for function in &mut module.functions {
-        let unasked = Features::FMA - function.features;
-        function.features = host - unasked;
-    }
+    replace_features(module, |own| host - (Features::FMA - own));
 }
 
 pub(crate) fn tune(module: &mut Module, tuning: Tuning) {
