@@ -1,5 +1,6 @@
 //! The workloads that `workloads/workloads.toml` lists, and what each must print.
 
+use crate::platform::Cpu;
 use anyhow::{Context, Result, bail, ensure};
 use chordal_testkit::{Toolchain, repository};
 use serde::Deserialize;
@@ -8,9 +9,9 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// A workload's argument for a quick check.
+/// A workload's argument for a check, and for each of many short timings.
 pub const CHECK_SIZE: &str = "1";
-/// A workload's argument for a timing.
+/// A workload's argument for one long timing.
 pub const TIMING_SIZE: &str = "10";
 
 /// Workloads that are measured together, and whose ratios make one mean.
@@ -21,11 +22,23 @@ pub enum Group {
     C,
     #[serde(rename = "c++")]
     Cxx,
+    #[serde(rename = "vector")]
+    Vector,
 }
 
 impl Group {
+    pub const ALL: [Group; 3] = [Group::C, Group::Cxx, Group::Vector];
+
     fn named(name: &str) -> Option<Group> {
         toml::Value::from(name).try_into().ok()
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Group::C => "C",
+            Group::Cxx => "C++",
+            Group::Vector => "Vector",
+        }
     }
 }
 
@@ -42,7 +55,7 @@ pub struct Workload {
     pub defines: Vec<String>,
     pub flags: Vec<String>,
     pub empty_headers: Vec<PathBuf>,
-    pub small: bool,
+    pub level_3: bool,
     pub outside: bool,
 }
 
@@ -50,20 +63,24 @@ pub fn folder() -> PathBuf {
     repository().join("workloads")
 }
 
-/// The workloads with these names or in these groups, or the C group if nothing is named. No group brings an outside
-/// program.
+/// The workloads with these names or in these groups, or the C group if nothing is named.
 pub fn select(names: &[String]) -> Result<Vec<Workload>> {
+    select_for(names, None)
+}
+
+/// As [`select`]. No group brings an outside program, and for a later `cpu` only those that are marked for it.
+pub fn select_for(names: &[String], cpu: Option<Cpu>) -> Result<Vec<Workload>> {
     let path = folder().join("workloads.toml");
     let known: BTreeMap<String, Workload> =
         toml::from_str(&fs::read_to_string(&path)?).with_context(|| path.display().to_string())?;
     if let Some(unknown) = names.iter().find(|name| !known.contains_key(*name) && Group::named(name).is_none()) {
         let workloads = Vec::from_iter(known.into_keys()).join(", ");
-        bail!("unknown workload `{unknown}`; the groups are c and c++, and the workloads {workloads}");
+        bail!("unknown workload `{unknown}`; the groups are c, c++ and vector, and the workloads {workloads}");
     }
     let mut groups: Vec<Group> = names.iter().filter_map(|name| Group::named(name)).collect();
     groups.extend(names.is_empty().then_some(Group::C));
-    let wanted =
-        known.into_iter().filter(|(name, it)| groups.contains(&it.group) && !it.outside || names.contains(name));
+    let is_member = |it: &Workload| groups.contains(&it.group) && !it.outside && (cpu.is_none() || it.level_3);
+    let wanted = known.into_iter().filter(|(name, it)| is_member(it) || names.contains(name));
     Ok(wanted.map(|(name, workload)| Workload { name, ..workload }).collect())
 }
 

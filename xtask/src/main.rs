@@ -6,6 +6,7 @@ mod catalogue;
 mod csmith;
 mod llvm_ir;
 mod modules;
+mod platform;
 mod programs;
 mod setup;
 mod suite;
@@ -30,6 +31,8 @@ enum Task {
     Passes(bench::passes::Options),
     /// Count the instructions, reloads and spill stores that run, beside LLVM
     Spills(bench::spills::Options),
+    /// Count the instructions that a program executes under qemu
+    Count(bench::executed::Options),
     /// Add up the sizes of stack frames, beside LLVM
     Frames(bench::frames::Options),
     /// Measure how much faster two threads compile than one
@@ -52,6 +55,7 @@ fn main() -> ExitCode {
         Task::Bench(options) => bench::run(&options),
         Task::Passes(options) => bench::passes::run(&options),
         Task::Spills(options) => bench::spills::run(&options),
+        Task::Count(options) => bench::executed::run(&options),
         Task::Frames(options) => bench::frames::run(&options),
         Task::Threads(options) => bench::threads::run(&options),
         Task::Scale(options) => bench::scale::run(&options),

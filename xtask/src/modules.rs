@@ -2,9 +2,10 @@
 //! Modules are kept in the build folder beside the recipe that made them, and remade when that changes.
 
 use crate::cargo;
-use crate::catalogue::{self, Workload};
+use crate::catalogue::{self, Group, Workload};
+use crate::platform::Platform;
 use anyhow::{Context, Result, ensure};
-use chordal_testkit::{Toolchain, check, llvm_tool};
+use chordal_testkit::{check, llvm_tool};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -40,17 +41,18 @@ pub struct Modules {
 
 impl Modules {
     /// The path of a workload's module, which is made first if need be.
-    pub fn get(&self, workload: &Workload, tools: Toolchain, stage: Stage) -> Result<PathBuf> {
+    pub fn get(&self, workload: &Workload, platform: impl Into<Platform>, stage: Stage) -> Result<PathBuf> {
+        let platform = platform.into();
         if let Some(ready) = self.ready.clone().or_else(|| env::var_os("CHORDAL_MODULES").map(PathBuf::from)) {
-            let path = ready.join(tools.cpu()).join(stage.file_name(workload));
+            let path = ready.join(platform.name()).join(stage.file_name(workload));
             ensure!(path.exists(), "there is no module {}", path.display());
             return Ok(path);
         }
-        let folder = cache_folder(tools)?;
+        let folder = cache_folder(platform)?;
         let path = folder.join(stage.file_name(workload));
-        remake(&path, &folder.join(format!("{}.recipe", workload.name)), &recipe(workload, tools)?, || {
-            eprintln!("{} {}: making the modules", tools.cpu(), workload.name);
-            make(workload, tools, &folder)
+        remake(&path, &folder.join(format!("{}.recipe", workload.name)), &recipe(workload, platform)?, || {
+            eprintln!("{} {}: making the modules", platform.name(), workload.name);
+            make(workload, platform, &folder)
         })?;
         Ok(path)
     }
@@ -66,31 +68,36 @@ pub fn remake(product: &Path, stamp: &Path, recipe: &str, make: impl FnOnce() ->
     Ok(())
 }
 
-/// The folder for one target's modules and whatever else is kept from run to run.
-pub fn cache_folder(tools: Toolchain) -> Result<PathBuf> {
-    let folder = cargo::target_folder()?.join("workloads").join(tools.cpu());
+/// The folder for one platform's modules and whatever else is kept from run to run.
+pub fn cache_folder(platform: Platform) -> Result<PathBuf> {
+    let folder = cargo::target_folder()?.join("workloads").join(platform.name());
     fs::create_dir_all(&folder)?;
     Ok(folder)
 }
 
-/// LLVM's optimiser at `-O2`, without its vectorisers.
-pub fn optimiser() -> Command {
+/// What makes a workload's optimised module. The vectorisers run only on the group that is about vectors, so that the
+/// others compare the back ends on scalar code.
+fn optimiser(workload: &Workload) -> Command {
     let mut opt = llvm_tool("opt");
-    opt.args(["-O2", "-vectorize-loops=false", "-vectorize-slp=false", "-disable-vector-combine"]);
+    opt.arg("-O2");
+    if workload.group != Group::Vector {
+        opt.args(["-vectorize-loops=false", "-vectorize-slp=false", "-disable-vector-combine"]);
+    }
     opt
 }
 
-fn front_end(tools: Toolchain) -> Command {
-    let mut clang = tools.clang();
+fn front_end(platform: Platform) -> Command {
+    let mut clang = platform.tools.clang();
+    clang.args(platform.c_flag());
     clang.args(["-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c"]);
     clang
 }
 
 /// Everything that the modules depend on.
-pub fn recipe(workload: &Workload, tools: Toolchain) -> Result<String> {
+pub fn recipe(workload: &Workload, platform: Platform) -> Result<String> {
     let header = fs::read_to_string(catalogue::folder().join("workload.h"))?;
     let source = fs::read_to_string(workload.driver())?;
-    Ok(format!("{workload:?}\n{C_FLAGS:?}\n{:?}\n{:?}\n{header}{source}", front_end(tools), optimiser()))
+    Ok(format!("{workload:?}\n{C_FLAGS:?}\n{:?}\n{:?}\n{header}{source}", front_end(platform), optimiser(workload)))
 }
 
 /// A workload's source files, and the options that any compiler needs for them. Headers are written into `scratch`.
@@ -118,17 +125,17 @@ pub fn sources(workload: &Workload, scratch: &Path) -> Result<(Vec<PathBuf>, Vec
     Ok((sources, options))
 }
 
-fn make(workload: &Workload, tools: Toolchain, folder: &Path) -> Result<()> {
+fn make(workload: &Workload, platform: Platform, folder: &Path) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let (sources, options) = sources(workload, scratch.path())?;
     let mut linker = llvm_tool("llvm-link");
     for (index, source) in sources.iter().enumerate() {
         let part = scratch.path().join(format!("{index}.bc"));
-        check(front_end(tools).args(&options).arg(source).arg("-o").arg(&part))?;
+        check(front_end(platform).args(&options).arg(source).arg("-o").arg(&part))?;
         linker.arg(part);
     }
     let raw = folder.join(Stage::Raw.file_name(workload));
     check(linker.args(["-S", "-o"]).arg(&raw))?;
-    check(optimiser().arg(raw).args(["-S", "-o"]).arg(folder.join(Stage::Optimised.file_name(workload))))?;
+    check(optimiser(workload).arg(raw).args(["-S", "-o"]).arg(folder.join(Stage::Optimised.file_name(workload))))?;
     Ok(())
 }

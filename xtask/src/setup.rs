@@ -27,6 +27,7 @@ const PACKAGES: &[&str] = &[
     "lib32stdc++6",
     "libeigen3-dev",
     "libfmt-dev",
+    "libxxhash-dev",
     "nlohmann-json3-dev",
     "gdb",
     "gdb-multiarch",

@@ -3,8 +3,9 @@
 use crate::cargo::{self, Profile};
 use crate::catalogue::{self, CHECK_SIZE, Workload};
 use crate::modules::{Modules, Stage};
-use anyhow::{Context, Result, ensure};
-use chordal_testkit::{Arch, Toolchain, check, check_within, llvm_tool};
+use crate::platform::{Cpu, Platform};
+use anyhow::{Result, ensure};
+use chordal_testkit::{Arch, check, check_within, llvm_tool};
 use clap::ValueEnum;
 use rayon::prelude::*;
 use std::fs;
@@ -22,6 +23,9 @@ pub struct Options {
     /// A target triple; may be repeated [default: the host]
     #[arg(long = "target", value_name = "TRIPLE")]
     targets: Vec<Arch>,
+    /// A processor beyond the baseline
+    #[arg(long)]
+    cpu: Option<Cpu>,
     /// An optimisation level; may be repeated [default: all]
     #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=2))]
     levels: Vec<u8>,
@@ -57,31 +61,34 @@ enum Route {
 /// one workload stands for all. C++ is slow to turn into modules, so only the host checks that group.
 pub fn run_on_every_target(chordal: &Path) -> Result<()> {
     let (host, others) = Arch::ALL.into_iter().partition::<Vec<_>, _>(|&arch| Some(arch) == Arch::host());
+    let (plain, every) = (&["c", "vector"][..], &["c", "c++", "vector"][..]);
     let rounds = [
-        (host.clone(), vec![], vec![Route::Object, Route::Assembly, Route::Memory, Route::Threads], vec![]),
-        (host, vec![], vec![Route::Object], vec!["c++".to_owned()]),
-        (others.clone(), vec![], vec![Route::Object], vec![]),
-        (others, vec![1], vec![Route::Assembly], vec![]),
-        (Arch::ALL.to_vec(), vec![], vec![Route::Debug], vec!["bzip2".to_owned()]),
+        (host.clone(), None, vec![], vec![Route::Object, Route::Assembly, Route::Memory, Route::Threads], plain),
+        (host, None, vec![], vec![Route::Object], &["c++"]),
+        (vec![Arch::X86_64], Some(Cpu::X86Level3), vec![], vec![Route::Object, Route::Assembly], every),
+        (others.clone(), None, vec![], vec![Route::Object], plain),
+        (others, None, vec![1], vec![Route::Assembly], plain),
+        (Arch::ALL.to_vec(), None, vec![], vec![Route::Debug], &["bzip2"]),
     ];
-    for (targets, levels, routes, names) in rounds.into_iter().filter(|(targets, ..)| !targets.is_empty()) {
-        run(&Options { names, targets, levels, routes, chordal: Some(chordal.to_owned()), ..Options::default() })?;
+    for (targets, cpu, levels, routes, names) in rounds.into_iter().filter(|(targets, ..)| !targets.is_empty()) {
+        let (names, chordal) = (names.iter().map(ToString::to_string).collect(), Some(chordal.to_owned()));
+        run(&Options { names, targets, cpu, levels, routes, chordal, ..Options::default() })?;
     }
     Ok(())
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let workloads = catalogue::select(&options.names)?;
+    let workloads = catalogue::select_for(&options.names, options.cpu)?;
     let chordal = cargo::chordal(options.chordal.as_deref(), Profile::Dev)?;
-    let targets = match &options.targets[..] {
-        [] => vec![Arch::host().context("this host is not one of Chordal's targets; name one with --target")?],
-        named => named.to_vec(),
+    let platforms = match &options.targets[..] {
+        [] => vec![Platform::new(None, options.cpu)?],
+        named => named.iter().map(|&arch| Platform::new(Some(arch), options.cpu)).collect::<Result<_>>()?,
     };
-    let jobs: Vec<_> = targets.iter().flat_map(|&arch| workloads.iter().map(move |each| (arch, each))).collect();
+    let jobs: Vec<_> = platforms.iter().flat_map(|&on| workloads.iter().map(move |each| (on, each))).collect();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.unwrap_or(0)).build()?;
     let outcomes: Vec<Vec<bool>> = pool.install(|| {
         let checks = jobs.par_iter().with_max_len(1);
-        checks.map(|&(arch, each)| check_workload(options, &chordal, each, Toolchain::new(arch))).collect::<Result<_>>()
+        checks.map(|&(platform, each)| check_workload(options, &chordal, each, platform)).collect::<Result<_>>()
     })?;
     let outcomes = outcomes.concat();
     let failures = outcomes.iter().filter(|&&passed| !passed).count();
@@ -92,21 +99,22 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 /// Prints and returns whether each check of one workload on one target passes.
-fn check_workload(options: &Options, chordal: &Path, workload: &Workload, tools: Toolchain) -> Result<Vec<bool>> {
+fn check_workload(options: &Options, chordal: &Path, workload: &Workload, platform: Platform) -> Result<Vec<bool>> {
     let mut outcomes = Vec::new();
     for level in (0..=2).filter(|level| options.levels.is_empty() || options.levels.contains(level)) {
         // -O1 is meant for input that is already optimised.
-        let module = options.modules.get(workload, tools, if level == 1 { Stage::Optimised } else { Stage::Raw })?;
+        let module = options.modules.get(workload, platform, if level == 1 { Stage::Optimised } else { Stage::Raw })?;
         let scratch = tempfile::tempdir()?;
-        let build = Build { chordal, workload, tools, module, level, scratch: scratch.path() };
+        let build = Build { chordal, workload, platform, module, level, scratch: scratch.path() };
         for &route in Route::value_variants() {
             let wanted = options.routes.is_empty() || options.routes.contains(&route);
-            if !wanted || (route == Route::Memory && Arch::host() != Some(tools.arch())) {
+            let is_native = Arch::host() == Some(platform.tools.arch()) && !platform.is_emulated();
+            if !wanted || (route == Route::Memory && !is_native) {
                 continue;
             }
             let start = Instant::now();
             let outcome = build.check(route);
-            let title = format!("{:8} {:10} -O{level} {:9}", tools.cpu(), workload.name, format!("{route:?}"));
+            let title = format!("{:9} {:10} -O{level} {:9}", platform.name(), workload.name, format!("{route:?}"));
             match &outcome {
                 Ok(()) => println!("{title} ok ({:.1} s)", start.elapsed().as_secs_f64()),
                 Err(error) => println!("{title} FAILED: {error:#}"),
@@ -121,7 +129,7 @@ fn check_workload(options: &Options, chordal: &Path, workload: &Workload, tools:
 struct Build<'a> {
     chordal: &'a Path,
     workload: &'a Workload,
-    tools: Toolchain,
+    platform: Platform,
     module: PathBuf,
     level: u8,
     scratch: &'a Path,
@@ -145,7 +153,7 @@ impl Build<'_> {
                 let module = self.scratch.join("described.ll");
                 check(llvm_tool("opt").args(["-passes=debugify", "-S"]).arg(&self.module).arg("-o").arg(&module))?;
                 let described = Build { module, ..*self }.compile("described.o", &["--verify"])?;
-                self.tools.check_only_debug_differs(&described, &self.verified_object()?)
+                self.platform.tools.check_only_debug_differs(&described, &self.verified_object()?)
             }
         }
     }
@@ -171,11 +179,11 @@ impl Build<'_> {
 
     fn link_and_run(&self, input: &Path) -> Result<()> {
         let program = self.scratch.join("program");
-        self.workload.link(self.tools, [input], &program)?;
-        self.expect_output(&mut self.tools.command(&program))
+        self.workload.link(self.platform.tools, [input], &program)?;
+        self.expect_output(&mut self.platform.command(&program))
     }
 
     fn expect_output(&self, command: &mut Command) -> Result<()> {
-        self.workload.check_output(self.tools, CHECK_SIZE, &check_within(command.arg(CHECK_SIZE), RUN_LIMIT)?)
+        self.workload.check_output(self.platform.tools, CHECK_SIZE, &check_within(command.arg(CHECK_SIZE), RUN_LIMIT)?)
     }
 }

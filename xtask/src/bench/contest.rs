@@ -1,6 +1,6 @@
 //! The commands that each side runs in each contest.
 
-use crate::modules::{self, Stage};
+use crate::modules::Stage;
 use anyhow::Result;
 use chordal_testkit::{Toolchain, check, llvm_tool};
 use std::path::Path;
@@ -51,8 +51,8 @@ impl Contest {
         let mut commands = Vec::new();
         if self == Contest::Whole {
             let optimised = scratch.join("optimised.bc");
-            let mut opt = modules::optimiser();
-            opt.arg("-disable-verify").arg(&bitcode).arg("-o").arg(&optimised);
+            let mut opt = llvm_tool("opt");
+            opt.args(["-O2", "-disable-verify"]).arg(&bitcode).arg("-o").arg(&optimised);
             commands.push(opt);
             bitcode = optimised;
         }

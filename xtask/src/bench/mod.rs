@@ -2,47 +2,55 @@
 //! time, so that a noisy machine harms them alike. Compile time is a whole process's CPU time on one thread.
 
 mod contest;
+pub mod executed;
 pub mod frames;
+mod gcc;
 mod measure;
 pub mod passes;
 mod report;
-mod rivals;
 pub mod scale;
 pub mod spills;
 pub mod threads;
 
 use crate::cargo::{self, Profile};
-use crate::catalogue::{self, CHECK_SIZE, TIMING_SIZE, Workload};
+use crate::catalogue::{self, CHECK_SIZE, Group, Workload};
 use crate::modules::{self, Modules};
+use crate::platform::{Cpu, Platform};
 use anyhow::{Context, Result};
-use chordal_testkit::{Arch, Toolchain, check};
+use chordal_testkit::{Arch, check};
 use contest::Contest;
 use measure::Cost;
-use report::{Figures, Row};
-use rivals::Rival;
+use report::{Figures, Row, Speed};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The workloads or groups to measure [default: c]
+    /// The workloads or groups to measure
+    #[arg(default_values = ["c", "c++", "vector"])]
     names: Vec<String>,
     /// The target triple [default: the host]
     #[arg(long, value_name = "TRIPLE")]
     target: Option<Arch>,
+    /// A processor beyond the baseline
+    #[arg(long)]
+    cpu: Option<Cpu>,
     #[arg(long, default_value = "back-end")]
     contest: Contest,
-    /// How often to compile and to run each program; the best time counts
+    /// How often to compile each program; the best time counts
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
+    /// How often to run each program; the best time counts
+    #[arg(long, default_value_t = 40, value_parser = clap::value_parser!(u32).range(1..))]
+    tries: u32,
     /// The chordal command to measure [default: a release build]
     #[arg(long, value_name = "PATH")]
     chordal: Option<PathBuf>,
     /// Reuse the object that LLVM made last time, and leave out its compile time and memory
     #[arg(long)]
     reuse_llvm: bool,
-    /// Also time the programs that gcc -O2 makes, and LLVM with its vectorisers; they are kept from run to run
+    /// Also run the programs that gcc -O2 makes; they are kept from run to run
     #[arg(long)]
     rivals: bool,
     #[command(flatten)]
@@ -50,22 +58,22 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let workloads = catalogue::select(&options.names)?;
-    let arch = options.target.or_else(Arch::host);
-    let tools = Toolchain::new(arch.context("this host is not one of Chordal's targets; name one with --target")?);
+    let workloads = catalogue::select_for(&options.names, options.cpu)?;
+    let platform = Platform::new(options.target, options.cpu)?;
+    let speed = if platform.is_emulated() { Speed::Instructions } else { Speed::Seconds };
     let chordal = cargo::chordal(options.chordal.as_deref(), Profile::Release)?;
-    let mut rows = Vec::new();
-    for (index, workload) in workloads.iter().enumerate() {
-        let progress = format!("[{}/{}] {}", index + 1, workloads.len(), workload.name);
-        rows.push(Match { options, workload, tools, progress }.play(&chordal).context(workload.name.clone())?);
-    }
-    println!("{} for {}, best of {}\n", options.contest.title(), tools.arch(), options.runs);
-    print!("{}", report::table(&rows));
-    if options.rivals {
-        print!("\n{}", report::rivals_table(&rows));
-    }
-    if tools.is_emulated() {
-        println!("The programs ran under an emulator: their output is checked, their time is not measured.");
+    println!("{} for {}", options.contest.title(), platform.name());
+    for group in Group::ALL {
+        let mut rows = Vec::new();
+        for workload in workloads.iter().filter(|workload| workload.group == group) {
+            rows.push(Match { options, workload, platform, speed }.play(&chordal).context(workload.name.clone())?);
+        }
+        if !rows.is_empty() {
+            print!("\n{}", report::table(group.title(), speed, &rows));
+            if options.rivals {
+                print!("\n{}", report::gcc_table(group.title(), speed, &rows));
+            }
+        }
     }
     Ok(())
 }
@@ -81,24 +89,24 @@ struct Side {
 struct Match<'a> {
     options: &'a Options,
     workload: &'a Workload,
-    tools: Toolchain,
-    progress: String,
+    platform: Platform,
+    speed: Speed,
 }
 
 impl Match<'_> {
     fn play(&self, chordal: &Path) -> Result<Row> {
-        let (contest, name) = (self.options.contest, &self.workload.name);
-        let module = self.options.modules.get(self.workload, self.tools, contest.stage())?;
+        let (contest, name, tools) = (self.options.contest, &self.workload.name, self.platform.tools);
+        let module = self.options.modules.get(self.workload, self.platform, contest.stage())?;
         let scratch = tempfile::tempdir()?;
         let side = |commands, object| Side { commands, object, figures: Figures::default() };
 
         let ours = scratch.path().join("chordal.o");
-        let theirs = modules::cache_folder(self.tools)?.join(format!("{name}.{contest:?}.llvm.o"));
+        let theirs = modules::cache_folder(self.platform)?.join(format!("{name}.{contest:?}.llvm.o"));
         let reuse = self.options.reuse_llvm && is_newer(&theirs, &module);
-        let mut llvm = if reuse { Vec::new() } else { contest.llvm(self.tools, &module, &theirs, scratch.path())? };
+        let mut llvm = if reuse { Vec::new() } else { contest.llvm(tools, &module, &theirs, scratch.path())? };
         if self.options.reuse_llvm {
             for mut command in llvm.drain(..) {
-                eprintln!("{}: making LLVM's object", self.progress);
+                eprintln!("{}: making LLVM's object", self.workload.name);
                 check(&mut command)?;
             }
         }
@@ -107,20 +115,19 @@ impl Match<'_> {
         self.compile(&mut sides)?;
         let mut programs = Vec::from(["chordal", "llvm"].map(|name| scratch.path().join(name)));
         for (side, program) in sides.iter().zip(&programs) {
-            self.workload.link(self.tools, [&side.object], program)?;
+            self.workload.link(tools, [&side.object], program)?;
         }
-        for rival in Rival::ALL.into_iter().filter(|_| self.options.rivals) {
-            programs.push(rival.program(self.workload, self.tools, &self.options.modules)?);
+        if self.options.rivals {
+            programs.push(gcc::program(self.workload, self.platform)?);
         }
-        let mut run_seconds = self.execute(&programs)?.into_iter();
-        let [chordal, llvm] = sides.map(|side| Figures { run_seconds: run_seconds.next().flatten(), ..side.figures });
-        let rivals = Rival::ALL.map(|_| run_seconds.next().flatten());
-        Ok(Row { name: name.clone(), small: self.workload.small, chordal, llvm, rivals })
+        let mut costs = self.execute(&programs)?.into_iter();
+        let [chordal, llvm] = sides.map(|side| Figures { run: costs.next().flatten(), ..side.figures });
+        Ok(Row { name: name.clone(), chordal, llvm, gcc: costs.next().flatten() })
     }
 
     fn compile(&self, sides: &mut [Side; 2]) -> Result<()> {
         for run in 1..=self.options.runs {
-            eprintln!("{}: compiling, {run} of {}", self.progress, self.options.runs);
+            eprintln!("{}: compiling, {run} of {}", self.workload.name, self.options.runs);
             for side in sides.iter_mut().filter(|side| !side.commands.is_empty()) {
                 let mut total = Cost::default();
                 for command in &mut side.commands {
@@ -136,22 +143,36 @@ impl Match<'_> {
         Ok(())
     }
 
-    /// The best time of each program, unless they are emulated.
+    /// The least cost of each program. A count of instructions needs one try.
     fn execute(&self, programs: &[PathBuf]) -> Result<Vec<Option<f64>>> {
+        eprintln!("{}: running", self.workload.name);
+        let tries = match self.speed {
+            Speed::Seconds => self.options.tries,
+            Speed::Instructions => 1,
+        };
         let mut best = vec![None; programs.len()];
-        let timed = !self.tools.is_emulated();
-        let (runs, size) = if timed { (self.options.runs, TIMING_SIZE) } else { (1, CHECK_SIZE) };
-        for run in 1..=runs {
-            eprintln!("{}: running, {run} of {runs}", self.progress);
+        for _ in 0..tries {
             for (best, program) in best.iter_mut().zip(programs) {
-                let (cost, printed) = measure::run(self.tools.command(program).arg(size))?;
-                self.workload.check_output(self.tools, size, &printed).context(program.display().to_string())?;
-                if timed {
-                    keep_least(best, cost.seconds);
-                }
+                keep_least(best, self.run_once(program).context(program.display().to_string())?);
             }
         }
         Ok(best)
+    }
+
+    fn run_once(&self, program: &Path) -> Result<f64> {
+        let tools = self.platform.tools;
+        let (cost, printed) = match self.speed {
+            Speed::Seconds => {
+                let (cost, printed) = measure::run(self.platform.command(program).arg(CHECK_SIZE))?;
+                (cost.seconds, printed)
+            }
+            Speed::Instructions => {
+                let executed = executed::count(tools, program, &[CHECK_SIZE])?;
+                (executed.total() as f64, executed.printed)
+            }
+        };
+        self.workload.check_output(tools, CHECK_SIZE, &printed)?;
+        Ok(cost)
     }
 }
 

@@ -1,14 +1,17 @@
 //! The tables of results, in Markdown: each measure for both sides, their ratio, and the geometric mean of the ratios.
 
-use super::rivals::Rival;
 use std::fmt::Display;
 
 const MEAN: &str = "**Geometric mean**";
 
+/// A workload that LLVM compiles faster than this shows mostly how long LLVM takes to start.
+const SMALL_SECONDS: f64 = 0.5;
+
 /// One side's results on one workload; `None` where nothing was measured.
 #[derive(Clone, Copy, Default)]
 pub struct Figures {
-    pub run_seconds: Option<f64>,
+    /// In the unit of the table's [`Speed`].
+    pub run: Option<f64>,
     pub compile_seconds: Option<f64>,
     pub peak_bytes: Option<f64>,
     pub code_bytes: Option<f64>,
@@ -16,13 +19,36 @@ pub struct Figures {
 
 pub struct Row {
     pub name: String,
-    pub small: bool,
     pub chordal: Figures,
     pub llvm: Figures,
-    /// The run time of each rival's program.
-    pub rivals: [Option<f64>; Rival::ALL.len()],
+    /// The cost of running gcc's program.
+    pub gcc: Option<f64>,
 }
 
+impl Row {
+    fn is_small(&self) -> bool {
+        self.llvm.compile_seconds.is_some_and(|seconds| seconds < SMALL_SECONDS)
+    }
+}
+
+/// How the cost of running a program is measured.
+#[derive(Clone, Copy)]
+pub enum Speed {
+    Seconds,
+    Instructions,
+}
+
+impl Speed {
+    fn measure(self) -> Measure {
+        let (title, unit) = match self {
+            Speed::Seconds => ("Run time, ms", 1e-3),
+            Speed::Instructions => ("Instructions, millions", 1e6),
+        };
+        Measure { title, figure: |all| all.run, unit, decimals: 1, of_compiler: false }
+    }
+}
+
+#[derive(Clone, Copy)]
 struct Measure {
     title: &'static str,
     figure: fn(&Figures) -> Option<f64>,
@@ -33,8 +59,7 @@ struct Measure {
 }
 
 const KIB: f64 = 1024.0;
-const MEASURES: [Measure; 4] = [
-    Measure { title: "Run time, s", figure: |all| all.run_seconds, unit: 1.0, decimals: 3, of_compiler: false },
+const BUILD_MEASURES: [Measure; 3] = [
     Measure { title: "Compile time, s", figure: |all| all.compile_seconds, unit: 1.0, decimals: 3, of_compiler: true },
     Measure { title: "Memory, MiB", figure: |all| all.peak_bytes, unit: KIB * KIB, decimals: 1, of_compiler: true },
     Measure { title: "Code size, KiB", figure: |all| all.code_bytes, unit: KIB, decimals: 1, of_compiler: false },
@@ -47,12 +72,12 @@ impl Measure {
     }
 
     fn mean(&self, rows: &[Row]) -> Option<f64> {
-        let counted = rows.iter().filter(|row| !(self.of_compiler && row.small));
+        let counted = rows.iter().filter(|row| !(self.of_compiler && row.is_small()));
         geometric_mean(counted.filter_map(|row| self.ratio(row)))
     }
 
-    fn figure_text(&self, figures: &Figures) -> String {
-        (self.figure)(figures).map_or("-".to_owned(), |figure| format!("{:.*}", self.decimals, figure / self.unit))
+    fn figure_text(&self, figure: Option<f64>) -> String {
+        figure.map_or("-".to_owned(), |figure| format!("{:.*}", self.decimals, figure / self.unit))
     }
 
     fn ratio_text(&self, ratio: Option<f64>) -> String {
@@ -91,61 +116,56 @@ pub fn means_line(means: impl IntoIterator<Item = String>) -> String {
     line(MEAN, means.into_iter().flat_map(|mean| [String::new(), String::new(), format!("**{mean}**")]))
 }
 
-pub fn table(rows: &[Row]) -> String {
+pub fn table(title: &str, speed: Speed, rows: &[Row]) -> String {
+    let measures = [&[speed.measure()][..], &BUILD_MEASURES].concat();
     let titles = |measure: &Measure| [measure.title, "LLVM", if measure.of_compiler { "Less by" } else { "Ratio" }];
-    let mut text = heading("Workload", MEASURES.iter().flat_map(titles));
+    let mut text = heading(title, measures.iter().flat_map(titles));
     for row in rows {
         let cells = |measure: &Measure| {
-            [measure.figure_text(&row.chordal), measure.figure_text(&row.llvm), measure.ratio_text(measure.ratio(row))]
+            let [chordal, llvm] = [&row.chordal, &row.llvm].map(|side| measure.figure_text((measure.figure)(side)));
+            [chordal, llvm, measure.ratio_text(measure.ratio(row))]
         };
-        text += &line(&format!("{}{}", row.name, if row.small { "\\*" } else { "" }), MEASURES.iter().flat_map(cells));
+        text +=
+            &line(&format!("{}{}", row.name, if row.is_small() { "\\*" } else { "" }), measures.iter().flat_map(cells));
     }
-    text += &means_line(MEASURES.iter().map(|measure| measure.ratio_text(measure.mean(rows))));
-    if rows.iter().any(|row| row.small) {
+    text += &means_line(measures.iter().map(|measure| measure.ratio_text(measure.mean(rows))));
+    if rows.iter().any(|row| row.is_small()) {
         text += "\n\\* Too small to count in the means of compile time and memory.\n";
     }
     text
 }
 
-/// The run time of each rival's program, and Chordal's over it.
-pub fn rivals_table(rows: &[Row]) -> String {
-    let ratio = |row: &Row, at: usize| Some(row.chordal.run_seconds? / row.rivals[at]?);
-    let columns = 0..Rival::ALL.len();
-    let titles = Rival::ALL.into_iter().flat_map(|rival| [rival.title(), "Ratio"]);
-    let mut text = heading("Workload", ["Run time, s"].into_iter().chain(titles));
+/// The cost of running gcc's programs, and Chordal's over it.
+pub fn gcc_table(title: &str, speed: Speed, rows: &[Row]) -> String {
+    let measure = speed.measure();
+    let ratio = |row: &Row| Some(row.chordal.run? / row.gcc?);
+    let mut text = heading(title, [measure.title, "`gcc -O2`", "Ratio"]);
     for row in rows {
-        let figures = columns.clone().flat_map(|at| [row.rivals[at], ratio(row, at)]);
-        text += &line(&row.name, [row.chordal.run_seconds].into_iter().chain(figures).map(figure_text));
+        let cells = [measure.figure_text(row.chordal.run), measure.figure_text(row.gcc), figure_text(ratio(row))];
+        text += &line(&row.name, cells);
     }
-    let means = columns.map(|at| figure_text(geometric_mean(rows.iter().filter_map(|row| ratio(row, at)))));
-    text + &line(MEAN, [String::new()].into_iter().chain(means.flat_map(|mean| [String::new(), format!("**{mean}**")])))
+    text + &means_line([figure_text(geometric_mean(rows.iter().filter_map(ratio)))])
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn row(small: bool, chordal: f64, llvm: f64) -> Row {
-        let figures = |time| Figures { run_seconds: Some(time), compile_seconds: Some(time), ..Figures::default() };
-        Row {
-            name: "name".to_owned(),
-            small,
-            chordal: figures(chordal),
-            llvm: figures(llvm),
-            rivals: [Some(llvm), None],
-        }
+    fn row(chordal: f64, llvm: f64) -> Row {
+        let figures = |time| Figures { run: Some(time), compile_seconds: Some(time), ..Figures::default() };
+        Row { name: "name".to_owned(), chordal: figures(chordal), llvm: figures(llvm), gcc: Some(llvm) }
     }
 
     #[test]
     fn means_are_geometric_and_only_compile_costs_leave_out_small_workloads() {
-        let text = table(&[row(false, 1.0, 2.0), row(false, 1.0, 32.0), row(true, 8.0, 1.0)]);
+        let text = table("C", Speed::Seconds, &[row(1.0, 2.0), row(1.0, 32.0), row(2.0, 0.25)]);
         assert!(text.contains("| **Geometric mean** |  |  | **0.500** |  |  | **8.0x** |  |  | **-** |"), "{text}");
     }
 
     #[test]
-    fn chordal_is_compared_with_each_rival() {
-        let text = rivals_table(&[row(false, 1.0, 2.0), row(true, 1.0, 8.0)]);
-        assert!(text.contains("| name | 1.000 | 8.000 | 0.125 | - | - |"), "{text}");
-        assert!(text.ends_with("| **Geometric mean** |  |  | **0.250** |  | **-** |\n"), "{text}");
+    fn chordal_is_compared_with_gcc() {
+        let text = gcc_table("C", Speed::Instructions, &[row(1e6, 2e6), row(1e6, 8e6)]);
+        assert!(text.contains("| name | 1.0 | 8.0 | 0.125 |"), "{text}");
+        assert!(text.ends_with("| **Geometric mean** |  |  | **0.250** |\n"), "{text}");
     }
 }

@@ -85,7 +85,7 @@ pub fn run(options: &Options) -> Result<()> {
 fn profile_both(options: &Options, chordal: &Path, workload: &Workload) -> Result<[count::Profile; 2]> {
     let (tools, contest) = (Toolchain::new(Arch::X86_64), options.contest);
     let module = options.modules.get(workload, tools, contest.stage())?;
-    let folder = modules::cache_folder(tools)?;
+    let folder = modules::cache_folder(tools.into())?;
     let [ours, theirs] = ["chordal", "llvm"].map(|side| folder.join(format!("{}.{contest:?}.{side}.s", workload.name)));
     check(contest.chordal(chordal, &module, &ours).args(["--emit", "asm"]))?;
     let kept = theirs.with_extension("counts");
