@@ -231,6 +231,8 @@ pub struct InlineAsm {
     pub volatile: bool,
     /// May push and call, so the stack is as it is at a call: aligned, and with nothing alive below it.
     pub uses_stack: bool,
+    /// The template and its operands are in Intel's syntax, which only x86 has.
+    pub intel: bool,
 }
 
 /// One operand of inline assembly.

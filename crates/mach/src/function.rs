@@ -79,6 +79,8 @@ pub struct JumpTable {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Asm {
     pub template: String,
+    /// Whether operands are written in Intel's syntax.
+    pub intel: bool,
     /// What the template's numbers stand for.
     pub arguments: Vec<AsmArgument>,
     /// The symbols whose names occur in the template.

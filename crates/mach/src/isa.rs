@@ -82,4 +82,9 @@ pub trait Isa: Sync {
 
     /// Appends GNU assembly: whole lines, each with a tab before it. `form` is what relaxation chose for a branch.
     fn print(&self, inst: &RealInst, form: usize, names: &dyn Names, out: &mut Vec<u8>);
+
+    /// Assembly from the input, as the GNU assembler needs it among what [`Isa::print`] writes.
+    fn foreign_text(&self, text: &str) -> String {
+        text.to_owned()
+    }
 }

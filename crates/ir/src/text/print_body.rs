@@ -237,7 +237,7 @@ impl Body<'_> {
     fn asm(&self, printer: &mut Printer, value: Value) {
         let asm = &self.function.asms[self.function[value].aux() as usize];
         let mut inputs = self.function.operands(value).iter();
-        printer.put_if(asm.volatile, " volatile").put_if(asm.uses_stack, " uses_stack");
+        printer.put_if(asm.volatile, " volatile").put_if(asm.uses_stack, " uses_stack").put_if(asm.intel, " intel");
         printer.put(" ").string(&asm.template).put(" (");
         printer.list(&asm.operands, |printer, operand| {
             printer.put(words::ASM_ROLES.word(&operand.role).unwrap_or_default()).put(" ").string(&operand.constraint);

@@ -353,7 +353,9 @@ impl LineReader<'_, '_> {
     fn asm(&mut self, statement: &mut Statement) -> Result<()> {
         let volatile = self.cursor.eat_word("volatile");
         let uses_stack = self.cursor.eat_word("uses_stack");
-        let mut asm = InlineAsm { template: self.cursor.utf8_string()?, volatile, uses_stack, ..InlineAsm::default() };
+        let intel = self.cursor.eat_word("intel");
+        let mut asm =
+            InlineAsm { template: self.cursor.utf8_string()?, volatile, uses_stack, intel, ..InlineAsm::default() };
         if self.cursor.eat(b'(') {
             self.cursor.list(b')', |cursor| {
                 let Some(role) = cursor.eat_with(|word| words::ASM_ROLES.value(word)) else {

@@ -84,7 +84,7 @@ impl Writer<'_> {
             put_line!(self, "\t.option pic\n\t.option norelax");
         }
         if !globals.assembly.is_empty() {
-            put_line!(self, "\t.text\n", globals.assembly.as_str());
+            put_line!(self, "\t.text\n", self.unit.isa.foreign_text(&globals.assembly).as_str());
         }
         self.allow_extensions();
     }

@@ -9,7 +9,7 @@ use super::registers::{FLOATS, is_float, named, v};
 use super::shape::{Cond, Shaped, Size};
 use super::table::op;
 use crate::Selected;
-use crate::asm::{Allowed, Dialect, Filled, Scope};
+use crate::asm::{Allowed, Dialect, Filled, Scope, Syntax};
 use crate::select::Context;
 use chordal_ir::Type;
 use chordal_mach::{Class, Inst, Operand, RealInst, Reg, RegSet, VReg};
@@ -68,6 +68,12 @@ impl Dialect for Aarch64 {
         Ok(())
     }
 
+    fn comment(&self) -> &'static str {
+        "//"
+    }
+}
+
+impl Syntax for Aarch64 {
     fn write(&self, operand: Filled<'_>, modifier: Option<char>) -> Option<String> {
         let whole = |reg| register_name(reg, View::Doubleword, Size::D.shape());
         Some(match (operand, modifier) {
@@ -87,10 +93,6 @@ impl Dialect for Aarch64 {
             (Filled::Address(text), Some('L')) => format!(":lo12:{text}"),
             _ => return None,
         })
-    }
-
-    fn comment(&self) -> &'static str {
-        "//"
     }
 
     fn instruction(&self, mnemonic: &str, operands: &[&str], scope: &Scope<'_>) -> Option<RealInst> {

@@ -1,7 +1,7 @@
 //! Expands an allocated `asm` instruction: into rows of the table if all of it can be, and otherwise into text.
 
 use super::scope::{ANCHOR_MARK, Local, is_numeric};
-use super::{Dialect, Filled, Scope, template};
+use super::{Dialect, Filled, Scope, Syntax, syntax, template};
 use chordal_mach::{Anchor, AsmArgument, Expansion, Inst, Isa, Item, Operand, Sink, Stream, Symbol, Verbatim};
 use std::cell::Cell;
 
@@ -46,9 +46,13 @@ pub fn expand(
             AsmArgument::Special(place) => Filled::Special(place),
         })
     };
-    let text = template::fill(&asm.template, dialect, operand).expect("selection tried the template");
+    let syntax = syntax(dialect, asm.intel).expect("selection found the syntax");
+    let mut text = template::fill(&asm.template, dialect, syntax, operand).expect("selection tried the template");
+    if asm.intel {
+        text.insert_str(0, ".intel_syntax noprefix\n\t");
+    }
     if !assemble(isa, dialect, &text, &anchors, &asm.symbols, out) {
-        out.verbatim(verbatim(&text, &anchors));
+        out.verbatim(verbatim(&isa.foreign_text(&text), &anchors));
     }
 }
 
@@ -65,9 +69,14 @@ pub fn assemble(
     let mut scope = Scope { anchors, symbols, ..Scope::default() };
     let Some(statements) = read_statements(&text, dialect, &mut scope, out) else { return false };
     let (mut insts, mut starts) = (Vec::new(), Vec::new());
+    let mut syntax: &dyn Syntax = dialect;
     for (position, (mnemonic, operands)) in statements.iter().enumerate() {
         scope.position = position;
         starts.push(insts.len());
+        if let Some(other) = switch(dialect, mnemonic, operands) {
+            syntax = other;
+            continue;
+        }
         if mnemonic == ".byte" && dialect.has_bytes() {
             let byte = |text| Some(Item::Byte(u8::try_from(scope.number(text)?).ok()?));
             let Some(bytes) = split_operands(operands).into_iter().map(byte).collect::<Option<Vec<_>>>() else {
@@ -80,7 +89,7 @@ pub fn assemble(
             insts.push(Item::Align { bytes, most: bytes - 1 });
             continue;
         }
-        match dialect.instruction(mnemonic, &split_operands(operands), &scope) {
+        match syntax.instruction(mnemonic, &split_operands(operands), &scope) {
             Some(inst) if !isa.branch_forms(&inst).is_empty() || isa.encode(&inst, &mut Sink::default()).is_ok() => {
                 insts.push(Item::Assembled(inst));
             }
@@ -103,6 +112,16 @@ pub fn assemble(
     true
 }
 
+/// The syntax that a directive switches to.
+fn switch<'a>(dialect: &'a dyn Dialect, mnemonic: &str, operand: &str) -> Option<&'a dyn Syntax> {
+    let intel = dialect.intel()?;
+    match (mnemonic, operand.trim()) {
+        (".intel_syntax", "" | "noprefix") => Some(intel),
+        (".att_syntax", "" | "prefix") => Some(dialect),
+        _ => None,
+    }
+}
+
 /// The boundary that a plain alignment directive asks for. Libraries put these before their hot loops.
 fn alignment(mnemonic: &str, operand: &str) -> Option<u32> {
     let number: u32 = operand.trim().parse().ok()?;
@@ -116,7 +135,7 @@ fn alignment(mnemonic: &str, operand: &str) -> Option<u32> {
 
 fn without_comments(text: &str, comment: &str) -> String {
     let (mut kept, mut rest) = (String::new(), text);
-    while let Some(start) = [comment, "/*"].into_iter().filter_map(|opening| rest.find(opening)).min() {
+    while let Some(start) = [comment, "//", "/*"].into_iter().filter_map(|opening| rest.find(opening)).min() {
         kept.push_str(&rest[..start]);
         rest = &rest[start..];
         rest = match rest.strip_prefix("/*") {

@@ -3,7 +3,7 @@
 //! Of an operand's alternatives, a constant is best, then a register, then memory. The allocator reads inputs before it
 //! writes clobbers, whereas assembly may write them first; so no input is allowed a clobbered register.
 
-use super::{Allowed, Dialect, Filled, template};
+use super::{Allowed, Dialect, Filled, Syntax, syntax, template};
 use crate::select::Context;
 use crate::{Selected, Unsupported};
 use chordal_ir::{AsmOperand, AsmRole, InlineAsm, Op, Type, Value};
@@ -14,6 +14,8 @@ use chordal_mach::{
 /// GCC's own limit is 30, and a tied operand counts twice here.
 const MOST_OPERANDS: usize = 60;
 
+const WIDEST_REGISTER_BYTES: u32 = 32;
+
 /// All that an operand's constraint allows.
 #[derive(Default)]
 struct Alternatives {
@@ -23,6 +25,7 @@ struct Alternatives {
     numbers: Vec<fn(i64) -> bool>,
     address: bool,
     special: Option<u8>,
+    unused: bool,
     tied: Option<usize>,
     early: bool,
 }
@@ -99,7 +102,8 @@ impl Statement<'_, '_> {
         self.add_outputs(&chosen)?;
         self.add_inputs(&chosen)?;
         let specials = self.send_specials(&chosen)?;
-        let template = self.check_template(asm)?;
+        let lacking = || Unsupported("only x86 has Intel's syntax".into());
+        let template = self.check_template(asm, syntax(self.dialect, asm.intel).ok_or_else(lacking)?)?;
 
         let symbols = template::words(&template)
             .filter_map(|word| Some((word.to_owned(), self.context.module.symbols.find(word.as_bytes())?)))
@@ -107,7 +111,7 @@ impl Statement<'_, '_> {
             .collect();
         let inst = Inst::new(Opcode::ASM).aux(self.context.out.asms.len() as u32);
         let inst = inst.clobbering(self.context.set(self.clobbers)?);
-        self.context.out.asms.push(Asm { template, arguments: self.arguments.clone(), symbols });
+        self.context.out.asms.push(Asm { template, intel: asm.intel, arguments: self.arguments.clone(), symbols });
         self.context.emit(inst, &self.operands);
         self.receive_specials(&chosen, specials)?;
         self.finish_outputs(&chosen)
@@ -116,7 +120,7 @@ impl Statement<'_, '_> {
     /// Every statement counts as touching memory and the flags, and front ends check the other names.
     fn read_clobbers(&mut self, asm: &InlineAsm) {
         for name in &asm.clobbers {
-            if let Some(reg) = self.dialect.register(name) {
+            if let Some(reg) = self.dialect.clobbered(name) {
                 self.clobbers.insert(reg);
             } else if let Some((Allowed::Special(place), _)) =
                 self.dialect.constraint(&format!("{{{name}}}"), Type::VOID)
@@ -205,6 +209,7 @@ impl Statement<'_, '_> {
                     Allowed::Number(test) => all.numbers.push(test),
                     Allowed::Address => all.address = true,
                     Allowed::Special(place) => all.special = Some(place),
+                    Allowed::Unused => all.unused = true,
                 }
             }
             if letter == 'X' {
@@ -226,6 +231,7 @@ impl Statement<'_, '_> {
                 .or(special),
             AsmRole::IndirectInput => memory,
             AsmRole::IndirectOutput => registers().or(memory),
+            _ if allowed.unused && self.context.use_count(value) == 0 => Some(Choice::Known(AsmArgument::Number(0))),
             _ => registers().or(special),
         }
     }
@@ -248,7 +254,7 @@ impl Statement<'_, '_> {
 
     /// Registers of the value's own class, or else of the other.
     fn choose_registers(&self, ty: Type, allowed: &Alternatives) -> Option<RegSet> {
-        let bytes = Some(ty.bytes(self.context.ir.word)).filter(|bytes| (1..=16).contains(bytes))?;
+        let bytes = Some(ty.bytes(self.context.ir.word)).filter(|bytes| (1..=WIDEST_REGISTER_BYTES).contains(bytes))?;
         let fits_word = bytes <= self.context.machine.word_bytes.into();
         let own = self.context.info(ty).class;
         // An operand that names its register keeps it, even if the statement also clobbers that.
@@ -432,7 +438,15 @@ impl Statement<'_, '_> {
 
     /// Expansion cannot fail, so the template is tried now, with any register in the place of each operand's own.
     /// Returns it with its unique number put in.
-    fn check_template(&self, asm: &InlineAsm) -> Selected<String> {
+    fn check_template(&self, asm: &InlineAsm, syntax: &dyn Syntax) -> Selected<String> {
+        for argument in &self.arguments {
+            if let AsmArgument::Address { symbol, .. } = *argument
+                && let name = String::from_utf8_lossy(&self.context.symbol(symbol).name)
+                && syntax.is_reserved(&name)
+            {
+                return Err(Unsupported(format!("`{name}` cannot name a symbol in this syntax")));
+            }
+        }
         let (machine, out) = (self.context.machine, &*self.context.out);
         let sample = |at: u8| machine.classes[out.values[self.operands[usize::from(at)].value].class as usize].order[0];
         let template = asm.template.replace("${:uid}", &format!("{}{:06}", out.symbol.0 + 1, out.asms.len()));
@@ -446,7 +460,7 @@ impl Statement<'_, '_> {
                 AsmArgument::Label { .. } => Filled::Label(""),
             })
         };
-        template::fill(&template, self.dialect, operand).map_err(Unsupported)?;
+        template::fill(&template, self.dialect, syntax, operand).map_err(Unsupported)?;
         Ok(template)
     }
 }

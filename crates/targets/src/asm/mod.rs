@@ -31,6 +31,8 @@ pub enum Allowed {
     Address,
     /// A place that the allocator does not know, such as a flag, by a number of the dialect's own.
     Special(u8),
+    /// A register that Chordal never uses. Rust names those that a statement may change as outputs that nothing reads.
+    Unused,
 }
 
 /// An operand, when the template is filled in.
@@ -49,7 +51,7 @@ pub enum Filled<'a> {
 }
 
 /// A target's side of inline assembly.
-pub trait Dialect {
+pub trait Dialect: Syntax {
     /// What the constraint at the start of `letters` allows for a value of type `ty`, and how many bytes it takes.
     /// A name in braces that is no register's comes here too. The letters `gimnoprsVX<>` and digits do not.
     fn constraint(&self, letters: &str, ty: Type) -> Option<(Allowed, usize)>;
@@ -61,6 +63,16 @@ pub trait Dialect {
 
     /// The register of this name, at any of its widths.
     fn register(&self, name: &str) -> Option<Reg>;
+
+    /// The register that a clobber of this name changes.
+    fn clobbered(&self, name: &str) -> Option<Reg> {
+        self.register(name)
+    }
+
+    /// Intel's syntax, if the target has it.
+    fn intel(&self) -> Option<&dyn Syntax> {
+        None
+    }
 
     /// Whether a memory operand may have any displacement of 32 bits, and so may be a slot of the frame.
     fn has_displacements(&self) -> bool {
@@ -94,19 +106,32 @@ pub trait Dialect {
         Err(crate::Unsupported("an output cannot have this constraint".into()))
     }
 
-    /// The text of an operand, or `None` if it cannot have the modifier. Labels, and constants with the modifiers `c`
-    /// and `n`, do not come here.
-    fn write(&self, operand: Filled<'_>, modifier: Option<char>) -> Option<String>;
-
-    /// What starts a comment that runs to the end of the line.
+    /// What starts a comment that runs to the end of the line, as `//` does on every target.
     fn comment(&self) -> &'static str;
 
     /// Whether this word modifies the mnemonic after it, even across the end of a statement.
     fn is_prefix(&self, _word: &str) -> bool {
         false
     }
+}
+
+/// A way of writing instructions.
+pub trait Syntax {
+    /// The text of an operand, or `None` if it cannot have the modifier. Labels, and constants with the modifiers `c`
+    /// and `n`, do not come here.
+    fn write(&self, operand: Filled<'_>, modifier: Option<char>) -> Option<String>;
+
+    /// Whether a symbol cannot have this name, since it would be read as something else.
+    fn is_reserved(&self, _name: &str) -> bool {
+        false
+    }
 
     /// The row that a statement spells, if there is one. The mnemonic is in lower case, and follows any prefixes and a
     /// space. The operands are trimmed, and were split at the commas outside brackets. The encoder checks their ranges.
     fn instruction(&self, mnemonic: &str, operands: &[&str], scope: &Scope<'_>) -> Option<RealInst>;
+}
+
+/// The syntax in which a statement's operands are written, if the target has it.
+fn syntax(dialect: &dyn Dialect, intel: bool) -> Option<&dyn Syntax> {
+    if intel { dialect.intel() } else { Some(dialect) }
 }

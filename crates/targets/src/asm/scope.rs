@@ -26,14 +26,14 @@ pub struct Scope<'a> {
 }
 
 impl Scope<'_> {
-    /// The value of a sum of numbers, with at most one symbol or label added.
+    /// The value of a sum of numbers and their products, with at most one symbol or label added.
     pub fn expression(&self, text: &str) -> Option<(Anchor, i64)> {
         let (mut anchor, mut sum, mut negative) = (Anchor::None, 0i64, false);
         let mut rest = text;
         loop {
             let end = rest.find(['+', '-']).unwrap_or(rest.len());
             let term = rest[..end].trim();
-            if let Some(number) = number(term) {
+            if let Some(number) = product(term) {
                 sum = if negative { sum.wrapping_sub(number) } else { sum.wrapping_add(number) };
             } else if !term.is_empty() {
                 anchor = self.name(term).filter(|_| !negative && anchor == Anchor::None)?;
@@ -75,6 +75,10 @@ impl Scope<'_> {
 
 pub(super) fn is_numeric(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn product(text: &str) -> Option<i64> {
+    text.split('*').try_fold(1i64, |product, factor| Some(product.wrapping_mul(number(factor.trim())?)))
 }
 
 fn number(text: &str) -> Option<i64> {

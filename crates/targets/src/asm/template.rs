@@ -1,11 +1,12 @@
 //! Fills in a template: `$N` and `${N:modifier}` are operands, and `$$` is a dollar sign.
 
-use super::{Dialect, Filled};
+use super::{Dialect, Filled, Syntax};
 
 /// The template with the text of each `operand`, or what is wrong with it.
 pub(super) fn fill<'a>(
     template: &str,
     dialect: &dyn Dialect,
+    syntax: &dyn Syntax,
     operand: impl Fn(usize) -> Option<Filled<'a>>,
 ) -> Result<String, String> {
     if template.contains('\0') {
@@ -29,7 +30,7 @@ pub(super) fn fill<'a>(
             (number, modifier) => {
                 let filled =
                     number.parse().ok().and_then(&operand).ok_or(format!("it has no operand `{reference}`"))?;
-                let written = if modifier.len() > 1 { None } else { write(dialect, filled, modifier.chars().next()) };
+                let written = if modifier.len() > 1 { None } else { write(syntax, filled, modifier.chars().next()) };
                 text.push_str(&written.ok_or(format!("operand {number} cannot have the modifier `{modifier}`"))?);
             }
         }
@@ -37,12 +38,12 @@ pub(super) fn fill<'a>(
     Ok(text + rest)
 }
 
-fn write(dialect: &dyn Dialect, operand: Filled<'_>, modifier: Option<char>) -> Option<String> {
+fn write(syntax: &dyn Syntax, operand: Filled<'_>, modifier: Option<char>) -> Option<String> {
     match (operand, modifier) {
         (Filled::Label(text), _) | (Filled::Address(text), Some('c' | 'l')) => Some(text.to_owned()),
         (Filled::Number(number), Some('c')) => Some(number.to_string()),
         (Filled::Number(number), Some('n')) => Some(number.wrapping_neg().to_string()),
-        _ => dialect.write(operand, modifier),
+        _ => syntax.write(operand, modifier),
     }
 }
 

@@ -3,11 +3,32 @@
 //! An operand keeps its number for its first register. Its further registers become new operands after all others.
 
 use super::emit::Emitter;
-use chordal_ir::{AsmOperand, AsmRole, Build, Extension, InlineAsm, Op, Type, Value, Values};
+use super::rules::Rules;
+use crate::Unsupported;
+use chordal_ir::{AsmOperand, AsmRole, Build, Extension, Function, InlineAsm, Op, Type, Value, Values};
 use std::sync::Arc;
 
 fn is_output(operand: &AsmOperand) -> bool {
     matches!(operand.role, AsmRole::Output | AsmRole::EarlyOutput)
+}
+
+fn is_direct(operand: &AsmOperand) -> bool {
+    is_output(operand) || operand.role == AsmRole::Input
+}
+
+/// A template names a vector by one register, so the vector cannot be split.
+pub(super) fn check_vectors(rules: &Rules, function: &Function) -> Result<(), Unsupported> {
+    for asm in &function.asms {
+        for operand in asm.operands.iter().filter(|operand| is_direct(operand) && operand.ty.is_vector()) {
+            let mut count = 0;
+            rules.registers(rules.carrier(operand.ty), &mut |_| count += 1);
+            if count > 1 {
+                let (template, ty) = (&asm.template, operand.ty);
+                return Err(Unsupported(format!("inline assembly {template:?}: no register here holds {ty}")));
+            }
+        }
+    }
+    Ok(())
 }
 
 impl Emitter<'_> {
@@ -18,9 +39,8 @@ impl Emitter<'_> {
         // For each operand of the input, the numbers of the operands that hold its registers.
         let mut numbers: Vec<Vec<usize>> = Vec::new();
         for (number, operand) in original.operands.iter().enumerate() {
-            let is_direct = is_output(operand) || operand.role == AsmRole::Input;
             let mut types = Vec::new();
-            if is_direct {
+            if is_direct(operand) {
                 self.rules.registers(self.rules.carrier(operand.ty), &mut |ty| types.push(ty));
             }
             let mut own = vec![number];

@@ -104,6 +104,7 @@ impl Legalizer {
             return Err(Unsupported(format!("the type f80 does not exist on {}", runtime.target)));
         }
         check_intrinsics(&rules, function)?;
+        assembly::check_vectors(&rules, function)?;
         let plan = Plan::new(&rules, &function.signature);
         for careful in [false, true] {
             if careful {

@@ -7,7 +7,7 @@ use super::row::{Arg, Order, Rounding, Row};
 use super::select::{Selection, move_between_classes, store_of};
 use super::table::ROWS;
 use crate::Selected;
-use crate::asm::{Allowed, Dialect, Filled, Scope};
+use crate::asm::{Allowed, Dialect, Filled, Scope, Syntax};
 use crate::select::{Context, usual_extension};
 use chordal_ir::{Type, Value};
 use chordal_mach::{Anchor, Class, Inst, Opcode, Operand, RealInst, Reg, RegSet, VReg};
@@ -76,6 +76,12 @@ impl Dialect for Riscv64 {
         Ok(())
     }
 
+    fn comment(&self) -> &'static str {
+        "#"
+    }
+}
+
+impl Syntax for Riscv64 {
     fn write(&self, operand: Filled<'_>, modifier: Option<char>) -> Option<String> {
         Some(match (operand, modifier) {
             (Filled::Number(0), Some('z')) => "zero".to_owned(),
@@ -88,10 +94,6 @@ impl Dialect for Riscv64 {
             (Filled::Memory(base, offset), None) => format!("{offset}({})", NAMES[base.index()]),
             _ => return None,
         })
-    }
-
-    fn comment(&self) -> &'static str {
-        "#"
     }
 
     fn instruction(&self, mnemonic: &str, operands: &[&str], scope: &Scope<'_>) -> Option<RealInst> {

@@ -5,7 +5,9 @@ mod emit;
 mod encode;
 mod expand;
 mod families;
+mod foreign;
 mod frame;
+mod intel;
 pub mod modifiers;
 mod parse;
 mod peephole;
@@ -13,6 +15,7 @@ mod print;
 pub mod regs;
 pub mod row;
 mod select;
+mod syntax;
 pub mod table;
 mod upper_halves;
 mod vex;
@@ -109,6 +112,10 @@ impl Isa for X86 {
 
     fn jump(&self, to: Label, out: &mut Stream) {
         out.push(emit::jump(to));
+    }
+
+    fn foreign_text(&self, text: &str) -> String {
+        foreign::for_gnu_assembler(text)
     }
 
     fn peephole(&self, stream: &mut Stream) {

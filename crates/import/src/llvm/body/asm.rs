@@ -15,10 +15,11 @@ impl Reader<'_, '_, '_> {
     pub(super) fn inline_asm(&mut self, result: Ty, call_kind: CallKind) -> Result<Operand> {
         let volatile = self.cursor.eat_word("sideeffect");
         let uses_stack = self.cursor.eat_word("alignstack");
-        if matches!(self.cursor.peek_word(), b"inteldialect" | b"unwind") {
+        let intel = self.cursor.eat_word("inteldialect");
+        if self.cursor.peek_word() == b"unwind" {
             return self.cursor.unsupported(self.cursor.at, "kind of inline assembly");
         }
-        let template = first_dialect(&self.cursor.text_string()?);
+        let template = in_one_syntax(&self.cursor.text_string()?, intel);
         self.cursor.expect(b',')?;
         let (at, constraints) = (self.cursor.at, self.cursor.text_string()?);
         let mut arguments = Vec::new();
@@ -29,7 +30,7 @@ impl Reader<'_, '_, '_> {
         self.call_attributes()?;
 
         let results: Vec<Type> = self.scratch.types.leaves(result).iter().map(|&(leaf, _)| leaf).collect();
-        let mut asm = InlineAsm { template, volatile, uses_stack, ..InlineAsm::default() };
+        let mut asm = InlineAsm { template, volatile, uses_stack, intel, ..InlineAsm::default() };
         let (mut outputs, mut arguments, mut inputs) = (results.iter(), arguments.into_iter(), Vec::new());
         let mismatch = || self.cursor.fault_at(at, "these constraints do not match the arguments and results");
         // Up to LLVM 14, the labels of `asm goto` are arguments.
@@ -103,15 +104,19 @@ fn clobber(letters: &str) -> Option<String> {
     }
 }
 
-/// Keeps the first alternative of each `$(att$|intel$)`.
-fn first_dialect(template: &str) -> String {
-    let (mut kept, mut skipping, mut characters) = (String::new(), false, template.chars());
+/// Keeps one alternative of each `$(att$|intel$)`. In Intel's syntax, LLVM writes nothing for `$$`.
+fn in_one_syntax(template: &str, intel: bool) -> String {
+    let (mut kept, mut alternative, mut characters) = (String::new(), None, template.chars());
     while let Some(character) = characters.next() {
-        match (character, (character == '$').then(|| characters.next()).flatten()) {
-            ('$', Some('(' | ')')) => skipping = false,
-            ('$', Some('|')) => skipping = true,
-            _ if skipping => {}
-            (character, next) => kept.extend([character].into_iter().chain(next)),
+        match (character, (character == '$').then(|| characters.next()).flatten(), alternative) {
+            ('$', Some('('), _) => alternative = Some(0),
+            ('$', Some('|'), Some(number)) => alternative = Some(number + 1),
+            ('$', Some(')'), Some(_)) => alternative = None,
+            ('$', Some('|'), None) => kept.push('|'),
+            ('$', Some(')'), None) => kept.push('}'),
+            ('$', Some('$'), _) if intel => {}
+            (_, _, Some(number)) if number != usize::from(intel) => {}
+            (character, next, _) => kept.extend([character].into_iter().chain(next)),
         }
     }
     kept

@@ -45,7 +45,7 @@ impl Reader<'_, '_, '_> {
         let results: Vec<_> = operands.iter().filter(|it| it.role == AsmRole::Output).map(|output| output.ty).collect();
         let clobbers = if volatile { vec!["memory".into()] } else { Vec::new() };
         let asms = &mut self.builder.function_mut().asms;
-        asms.push(Arc::new(InlineAsm { template, operands, clobbers, volatile, uses_stack: false }));
+        asms.push(Arc::new(InlineAsm { template, operands, clobbers, volatile, ..InlineAsm::default() }));
         let index = asms.len() as u32 - 1;
         self.builder.multi(Op::InlineAsm, &results, inputs, index)
     }

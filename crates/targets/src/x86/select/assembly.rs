@@ -1,23 +1,23 @@
-//! The constraint letters and operand modifiers of inline assembly on x86.
+//! The constraint letters of inline assembly on x86.
 
 use super::x87;
-use crate::asm::{Allowed, Dialect, Filled, Scope};
+use crate::asm::{Allowed, Dialect, Syntax};
 use crate::select::Context;
 use crate::x86::modifiers::{Aux, Cond, Width};
-use crate::x86::regs::{self, RAX, RBP, RBX, RCX, RDI, RDX, RSI, is_xmm};
+use crate::x86::regs::{self, RAX, RBP, RBX, RCX, RDI, RDX, RSI};
+use crate::x86::syntax::{Intel, SECOND_BYTES, TOP_OF_STACK};
 use crate::x86::table::{CONDITION, FPOP, MOV, MOV_FROM_XMM, MOV_TO_XMM, MOVS, MOVUPS};
-use crate::x86::{X86, parse};
+use crate::x86::{I686, X86, X86_64, parse};
 use crate::{Selected, Unsupported};
 use chordal_ir::Type;
-use chordal_mach::{Class, Inst, Operand, RealInst, Reg, RegSet, VReg};
-
-/// The special places below this one are the conditions, which so are read before anything else happens. From it on
-/// they are the x87 stack.
-const TOP_OF_STACK: u8 = 16;
+use chordal_mach::{Class, Inst, Operand, Reg, RegSet, VReg};
 
 impl Dialect for X86 {
     fn constraint(&self, letters: &str, ty: Type) -> Option<(Allowed, usize)> {
         if let Some((name, _)) = letters.strip_prefix('{').and_then(|rest| rest.split_once('}')) {
+            if is_never_allocated(name) {
+                return Some((Allowed::Unused, name.len() + 2));
+            }
             let place = match name {
                 "st" => TOP_OF_STACK,
                 _ if let Some(condition) = name.strip_prefix("@cc") => parse::condition(condition)? as u8,
@@ -72,10 +72,19 @@ impl Dialect for X86 {
 
     fn register(&self, name: &str) -> Option<Reg> {
         let name = name.trim_start_matches('%');
-        let second_byte = SECOND_BYTES.iter().position(|&known| known == name).map(|number| Reg(number as u8));
         let widened = name.strip_prefix("ymm").or(name.strip_prefix("zmm")).map(|number| format!("xmm{number}"));
-        let reg = second_byte.or(parse::register(widened.as_deref().unwrap_or(name)).map(|(reg, _)| reg))?;
+        let reg = parse::register(widened.as_deref().unwrap_or(name))?.0;
         self.machine.classes.iter().any(|class| class.members.contains(reg)).then_some(reg)
+    }
+
+    fn clobbered(&self, name: &str) -> Option<Reg> {
+        let second_byte = SECOND_BYTES.iter().position(|&known| known == name.trim_start_matches('%'));
+        second_byte.map(|number| Reg(number as u8)).or(self.register(name))
+    }
+
+    fn intel(&self) -> Option<&dyn Syntax> {
+        static IN_EACH_MODE: [Intel; 2] = [Intel(&I686), Intel(&X86_64)];
+        Some(&IN_EACH_MODE[usize::from(self.is_64())])
     }
 
     fn has_bytes(&self) -> bool {
@@ -136,29 +145,6 @@ impl Dialect for X86 {
         Ok(())
     }
 
-    fn write(&self, operand: Filled<'_>, modifier: Option<char>) -> Option<String> {
-        let is_width = |modifier| matches!(modifier, None | Some('b' | 'h' | 'w' | 'k' | 'q'));
-        let word = |reg| regs::name(reg, self.word());
-        Some(match (operand, modifier) {
-            (Filled::Register(reg, bytes), _) => return self.write_register(reg, bytes, modifier),
-            (Filled::Memory(base, disp), Some('H')) => format!("{}(%{})", disp + 8, word(base)),
-            (Filled::Memory(base, disp), Some('A')) => format!("*{disp}(%{})", word(base)),
-            // A template may write a displacement of its own before the operand.
-            (Filled::Memory(base, 0), _) if is_width(modifier) || modifier == Some('P') => format!("(%{})", word(base)),
-            (Filled::Memory(base, disp), _) if is_width(modifier) || modifier == Some('P') => {
-                format!("{disp}(%{})", word(base))
-            }
-            (Filled::Number(number), Some('P' | 'p' | 'a')) => number.to_string(),
-            (Filled::Number(number), _) if is_width(modifier) => format!("${number}"),
-            (Filled::Address(text), Some('a')) if self.is_64() => format!("{text}(%rip)"),
-            (Filled::Address(text), Some('P' | 'p' | 'a')) => text.to_owned(),
-            (Filled::Address(text), _) if is_width(modifier) => format!("${text}"),
-            (Filled::Special(TOP_OF_STACK), None) => "%st".to_owned(),
-            (Filled::Special(place), None | Some('y')) => format!("%st({})", place.checked_sub(TOP_OF_STACK)?),
-            _ => return None,
-        })
-    }
-
     fn comment(&self) -> &'static str {
         "#"
     }
@@ -166,35 +152,10 @@ impl Dialect for X86 {
     fn is_prefix(&self, word: &str) -> bool {
         matches!(word, "lock" | "rep" | "{vex}")
     }
-
-    fn instruction(&self, mnemonic: &str, operands: &[&str], scope: &Scope<'_>) -> Option<RealInst> {
-        self.parse(mnemonic, operands, scope)
-    }
 }
 
-const SECOND_BYTES: [&str; 4] = ["ah", "ch", "dh", "bh"];
-
-impl X86 {
-    fn write_register(&self, reg: Reg, bytes: u8, modifier: Option<char>) -> Option<String> {
-        let own = Width::of_bytes(bytes.into());
-        let named = |prefix, width| Some(format!("{prefix}{}", regs::name(reg, width)));
-        match modifier {
-            None => named("%", own),
-            Some('x') if is_xmm(reg) => named("%", own),
-            Some('t') if is_xmm(reg) => Some(regs::name(reg, own).replace('x', "%y")),
-            Some('g') if is_xmm(reg) => Some(regs::name(reg, own).replace('x', "%z")),
-            Some('b') => named("%", Width::W8),
-            Some('w') => named("%", Width::W16),
-            Some('k') => named("%", Width::W32),
-            Some('q' | 'P') => named("%", self.word()),
-            Some('V') => named("", self.word()),
-            Some('A') => named("*%", self.word()),
-            Some('a') => named("(%", self.word()).map(|text| text + ")"),
-            // A register without a second byte gets a name that the assembler refuses.
-            Some('h') => {
-                SECOND_BYTES.get(reg.index()).map(|name| format!("%{name}")).or(named("%second_byte_of_", own))
-            }
-            _ => None,
-        }
-    }
+/// Whether this is a mask register of AVX-512, or one of the vector registers that it adds.
+fn is_never_allocated(name: &str) -> bool {
+    let family = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    matches!((family, name[family.len()..].parse::<u8>()), ("k", Ok(0..8)) | ("xmm" | "ymm" | "zmm", Ok(16..32)))
 }

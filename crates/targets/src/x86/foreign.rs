@@ -1,0 +1,67 @@
+//! Assembly text from the input, on its way to the GNU assembler.
+//!
+//! Front ends write it for LLVM's assembler. That takes `//` for a comment and a bare `.intel_syntax` for
+//! `.intel_syntax noprefix`, where GNU's would take `rax` for a symbol. It also ends a change of syntax with the text.
+
+const INTEL: &str = ".intel_syntax";
+
+pub(super) fn for_gnu_assembler(text: &str) -> String {
+    let (mut written, mut rest) = (String::new(), text);
+    let mut switches = false;
+    while let Some(first) = rest.chars().next() {
+        let line = || rest.find('\n').unwrap_or(rest.len());
+        let length = if rest.starts_with("//") {
+            rest = &rest[line()..];
+            continue;
+        } else if first == '#' {
+            line()
+        } else if first == '"' || first == '\'' {
+            quoted_length(rest)
+        } else if rest.starts_with("/*") {
+            rest[2..].find("*/").map_or(rest.len(), |end| end + 4)
+        } else if let Some(after) = rest.strip_prefix(INTEL) {
+            switches = true;
+            written.push_str(INTEL);
+            if !after.trim_start_matches([' ', '\t']).starts_with(|next: char| next.is_ascii_alphabetic()) {
+                written.push_str(" noprefix");
+            }
+            rest = after;
+            continue;
+        } else {
+            first.len_utf8()
+        };
+        written.push_str(&rest[..length]);
+        rest = &rest[length..];
+    }
+    if switches {
+        written.push_str("\n\t.att_syntax");
+    }
+    written
+}
+
+/// The length of the string or character that starts the text. A character needs no closing quote.
+fn quoted_length(text: &str) -> usize {
+    let (is_string, mut escaped) = (text.starts_with('"'), false);
+    for (at, character) in text.char_indices().skip(1) {
+        let end = at + character.len_utf8();
+        if character == '\\' && !escaped {
+            escaped = true;
+        } else if !is_string {
+            return end + usize::from(text[end..].starts_with('\''));
+        } else if character == '"' && !escaped {
+            return end;
+        } else {
+            escaped = false;
+        }
+    }
+    text.len()
+}
+
+#[test]
+fn comments_and_switches_are_rewritten_outside_quotes() {
+    let kept = ".ascii \"a\\\"//b\" # it's // .intel_syntax\nmov $'\"', %al /* // */\n";
+    assert_eq!(for_gnu_assembler(kept), kept);
+    assert_eq!(for_gnu_assembler(&format!("{kept}nop // x\nnop")), format!("{kept}nop \nnop"));
+    assert_eq!(for_gnu_assembler(".intel_syntax\nret"), ".intel_syntax noprefix\nret\n\t.att_syntax");
+    assert_eq!(for_gnu_assembler(".intel_syntax noprefix;ret"), ".intel_syntax noprefix;ret\n\t.att_syntax");
+}
