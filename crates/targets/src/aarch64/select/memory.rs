@@ -1,16 +1,16 @@
-//! Loads, stores and their addressing modes; atomics and fences.
+//! Loads, stores and their addressing modes.
 
 use super::arithmetic::addition;
 use super::constant::{NEAR_OFFSET, integer_constant};
 use super::extension::Modified;
 use super::logic::byte_swap;
-use super::{Selection, ZERO_OPERAND, in_float_register, inst, register_size, size_of};
+use super::{Selection, ZERO_OPERAND, in_float_register, inst, size_of};
 use crate::aarch64::immediates::{constant_steps, is_access_offset};
 use crate::aarch64::shape::{Mode, Modifier, Shape, Size};
-use crate::aarch64::table::{INNER_SHAREABLE, INNER_SHAREABLE_LOADS, op};
+use crate::aarch64::table::op;
 use crate::select::Stored;
-use chordal_ir::{Access, Extension, Node, Op, Ordering, RmwOp, Value};
-use chordal_mach::{Anchor, Inst, InstFlags, Opcode, Operand};
+use chordal_ir::{Access, Extension, Node, Op, Value};
+use chordal_mach::{Anchor, Inst, InstFlags, Operand};
 
 /// Where an access goes: an anchor, a base, or a base and an index.
 pub(super) struct Address {
@@ -178,34 +178,5 @@ impl Selection<'_, '_> {
         let kind = POLICIES[node.aux() as usize & 3] + if node.aux() & 4 != 0 { FOR_STORE } else { 0 };
         let address = self.address(node.a(), Size::D);
         self.access(Inst::new(op::PRFM).imm(kind), None, address);
-    }
-
-    pub(super) fn atomic_update(&mut self, value: Value) {
-        let node = self.node(value);
-        let update = |opcode| inst(opcode, size_of(node.ty).shape()).imm(node.aux().into()).flagged(InstFlags::ORDERED);
-        let old = Operand::early(self.result(value));
-        if node.op == Op::CmpXchg {
-            let inputs = self.inputs(value);
-            return self.emit_to(old, update(op::COMPARE_EXCHANGE), &inputs);
-        }
-        let operand = match node.access().rmw_op() {
-            RmwOp::SMin | RmwOp::SMax => self.extended(node.b(), true, register_size(node.ty)),
-            RmwOp::UMin | RmwOp::UMax => self.extended(node.b(), false, register_size(node.ty)),
-            _ => self.input_or_zero(node.b()),
-        };
-        let others = [Operand::early(self.int_temp()), self.input(node.a()), operand];
-        self.emit_to(old, update(op::ATOMIC_RMW), &others);
-    }
-
-    pub(super) fn exchange_pair(&mut self, value: Value) {
-        let mut operands: Vec<_> = self.ir.results(value).map(|word| Operand::early(self.result(word))).collect();
-        operands.extend(self.inputs(value));
-        self.emit(Inst::new(op::COMPARE_EXCHANGE_PAIR).flagged(InstFlags::ORDERED), &operands);
-    }
-
-    pub(super) fn fence(&mut self, access: Access) {
-        let domain = if access.ordering() == Ordering::Acquire { INNER_SHAREABLE_LOADS } else { INNER_SHAREABLE };
-        let fence = if access.is_volatile() { Inst::new(Opcode::KEEP) } else { Inst::new(op::DMB).imm(domain.into()) };
-        self.emit(fence.flagged(InstFlags::ORDERED), &[]);
     }
 }

@@ -4,6 +4,7 @@
 //! `extension.rs` can tell from the instruction that defines it.
 
 mod arithmetic;
+mod atomic;
 mod bit_field;
 mod call;
 mod choice;
@@ -27,7 +28,7 @@ use super::shape::{Shape, Shaped, Size};
 use super::table::{THREAD_POINTER, op};
 use crate::select::Context;
 use crate::{Selected, asm};
-use chordal_ir::{Op, Type, Value};
+use chordal_ir::{Features, Op, Type, Value};
 use chordal_mach::{Class, Inst, Opcode, Operand};
 use smallvec::SmallVec;
 use std::ops::{Deref, DerefMut};
@@ -172,6 +173,15 @@ impl Selection<'_, '_> {
 
     fn integer(&mut self, inst: Inst, inputs: &[Operand]) -> Operand {
         self.temporary(Class::Int, inst, inputs)
+    }
+
+    /// An input that the instruction overwrites.
+    fn overwritten(&mut self, value: Value) -> Operand {
+        Operand::input(self.reg_to_overwrite(value))
+    }
+
+    fn has(&self, features: Features) -> bool {
+        self.ir.features.contains(features)
     }
 
     fn same_as(&mut self, value: Value, other: Value) {
