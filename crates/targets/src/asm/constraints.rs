@@ -441,7 +441,7 @@ impl Statement<'_, '_> {
     fn check_template(&self, asm: &InlineAsm, syntax: &dyn Syntax) -> Selected<String> {
         for argument in &self.arguments {
             if let AsmArgument::Address { symbol, .. } = *argument
-                && let name = String::from_utf8_lossy(&self.context.symbol(symbol).name)
+                && let name = String::from_utf8_lossy(self.context.symbol(symbol).name())
                 && syntax.is_reserved(&name)
             {
                 return Err(Unsupported(format!("`{name}` cannot name a symbol in this syntax")));

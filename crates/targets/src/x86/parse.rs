@@ -10,9 +10,10 @@ use chordal_mach::{Anchor, Facts, Opcode, RealInst, Reg};
 
 /// Other names for the start of a mnemonic.
 #[rustfmt::skip]
-const SYNONYMS: [(&str, &str); 10] = [
+const SYNONYMS: [(&str, &str); 11] = [
     ("sal", "shl"), ("movabs", "mov"), ("cdqe", "cltq"), ("cdq", "cltd"), ("cqo", "cqto"),
     ("rep nop", "pause"), ("rep bsf", "tzcnt"), ("fildq", "fildll"), ("fistpq", "fistpll"), ("ud2a", "ud2"),
+    ("fucompi", "fucomip"),
 ];
 
 #[rustfmt::skip]
@@ -24,6 +25,15 @@ const CONDITION_SYNONYMS: [(&str, Cond); 14] = {
         ("ng", LessEqual), ("nle", Greater),
     ]
 };
+
+/// These shift by one if they are given no count.
+const SHIFTS: [&str; 8] = ["rol", "ror", "rcl", "rcr", "shl", "shr", "sal", "sar"];
+
+/// The predicates that a comparison of floats may have in its mnemonic. SSE has the first eight.
+#[rustfmt::skip]
+const PREDICATES: [&str; 16] = [
+    "eq", "lt", "le", "unord", "neq", "nlt", "nle", "ord", "eq_uq", "nge", "ngt", "false", "neq_oq", "ge", "gt", "true",
+];
 
 /// An operand as it is written.
 #[derive(Clone, Copy)]
@@ -46,6 +56,20 @@ pub(super) fn condition(name: &str) -> Option<Cond> {
     known.chain(CONDITION_SYNONYMS).find(|&(known, _)| known == name).map(|(_, cond)| cond)
 }
 
+/// The general mnemonic and the immediate that one such as `cmpltps` or `pclmulhqlqdq` stands for.
+fn spelt_immediate(mnemonic: &str) -> Option<(String, usize)> {
+    let (vex, name) = mnemonic.split_at(usize::from(mnemonic.starts_with('v')));
+    let (start, ending) = name.split_at_checked(name.len().checked_sub(2)?)?;
+    if matches!(ending, "ps" | "pd" | "ss" | "sd") {
+        let predicates = &PREDICATES[..if vex.is_empty() { 8 } else { 16 }];
+        let number = predicates.iter().position(|&predicate| start.strip_prefix("cmp") == Some(predicate))?;
+        return Some((format!("{vex}cmp{ending}"), number));
+    }
+    let halves = name.strip_prefix("pclmul")?.strip_suffix("dq")?;
+    let &(_, number) = [("lqlq", 0), ("hqlq", 1), ("lqhq", 16), ("hqhq", 17)].iter().find(|it| it.0 == halves)?;
+    Some((format!("{vex}pclmulqdq"), number))
+}
+
 pub(super) fn register(name: &str) -> Option<(Reg, Width)> {
     let all = Width::ALL.into_iter().flat_map(|width| (0..=regs::xmm(15).0).map(move |number| (Reg(number), width)));
     all.into_iter().find(|&(reg, width)| regs::name(reg, width).eq_ignore_ascii_case(name))
@@ -61,6 +85,12 @@ fn vector_register(name: &str) -> Option<(Reg, bool)> {
 
 impl X86 {
     pub(super) fn parse(&self, mnemonic: &str, operands: &[&str], scope: &Scope<'_>) -> Option<RealInst> {
+        if let Some((general, immediate)) = spelt_immediate(mnemonic) {
+            return self.parse(&general, &[&[&format!("${immediate}")[..]], operands].concat(), scope);
+        }
+        if operands.len() == 1 && SHIFTS.iter().any(|shift| mnemonic.starts_with(shift)) {
+            return self.parse(mnemonic, &["$1", operands[0]], scope);
+        }
         let unlocked = mnemonic.strip_prefix("lock ");
         let aux = if unlocked.is_some() { Aux::default().with_lock() } else { Aux::default() };
         let mnemonic = unlocked.unwrap_or(mnemonic);

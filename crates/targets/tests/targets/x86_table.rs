@@ -8,6 +8,7 @@ use chordal_targets::x86::regs::*;
 use chordal_targets::x86::row::{Arg, Immediate, Kind, Row, Sizing, Traits};
 use chordal_targets::x86::table::*;
 use chordal_targets::x86::{I686, X86, X86_64};
+use chordal_testkit::{check, llvm_tool};
 
 const SYMBOL: Anchor = Anchor::Symbol(Symbol(0));
 
@@ -48,16 +49,46 @@ fn operands_that_do_not_fit_are_refused() {
 #[test]
 fn inline_assembly_reads_what_the_printer_writes() {
     for isa in [&X86_64, &I686] {
-        for_each_case(isa, |inst| {
-            let is_sequence_part = [PAD_OPERAND_SIZE, PAD_REX, PUSH_NEXT, ADD_GOT].contains(&inst.opcode);
-            if !is_sequence_part && isa.branch_forms(inst).is_empty() && inst.opcode != JCC {
-                let mut text = Vec::new();
-                isa.print(inst, 0, &Outside, &mut text);
-                let text = String::from_utf8(text).unwrap();
-                assert_eq!(assembled(isa, &text), Some(encoded(isa, [inst])), "{text}");
-            }
-        });
+        for (inst, text) in statements(isa) {
+            assert_eq!(assembled(isa, &text), Some(encoded(isa, [&inst])), "{text}");
+        }
     }
+}
+
+#[test]
+fn inline_assembly_reads_each_row_as_llvm_mc_writes_it_in_intel_syntax() {
+    for (isa, triple) in [(&X86_64, "-triple=x86_64"), (&I686, "-triple=i686")] {
+        let mut cases = statements(isa);
+        // The operands of these are written out there, which nobody else does.
+        cases.retain(|(inst, _)| ![REP_MOVS, REP_STOS].contains(&inst.opcode));
+        let source = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&source, cases.iter().map(|(_, text)| format!(".quad 0\n{text}")).collect::<String>()).unwrap();
+        let intel = check(llvm_tool("llvm-mc").args([triple, "-output-asm-variant=1"]).arg(source.path())).unwrap();
+        let texts: Vec<&str> = intel.split(".quad\t0").skip(1).collect();
+        assert_eq!(texts.len(), cases.len());
+        let mut wrong = Vec::new();
+        for ((inst, _), text) in cases.iter().zip(texts) {
+            if assembled(isa, &format!(".intel_syntax{text}")) != Some(encoded(isa, [inst])) {
+                wrong.push((inst.opcode, text.trim()));
+            }
+        }
+        wrong.dedup_by_key(|&mut (opcode, _)| opcode);
+        assert!(wrong.is_empty(), "{wrong:?}");
+    }
+}
+
+/// The cases that inline assembly can spell, with their text.
+fn statements(isa: &X86) -> Vec<(RealInst, String)> {
+    let mut all = Vec::new();
+    for_each_case(isa, |inst| {
+        let is_sequence_part = [PAD_OPERAND_SIZE, PAD_REX, PUSH_NEXT, ADD_GOT].contains(&inst.opcode);
+        if !is_sequence_part && isa.branch_forms(inst).is_empty() && inst.opcode != JCC {
+            let mut text = Vec::new();
+            isa.print(inst, 0, &Outside, &mut text);
+            all.push((*inst, String::from_utf8(text).unwrap()));
+        }
+    });
+    all
 }
 
 #[test]
@@ -66,6 +97,8 @@ fn other_spellings_give_the_same_code() {
         ("sal $3, %eax", "shll $3, %eax"),
         ("LOCK ; XADD %ecx , 4+4( %rdi , %rsi )", "lock xaddl %ecx, 8(%rdi,%rsi,1)"),
         ("int $3", "int3"),
+        (".intel_syntax; LEA EAX, 2*4[8*RCX + RDI - 1] // x", "leal 7(%rdi,%rcx,8), %eax"),
+        (".intel_syntax noprefix; rep movsd; .att_syntax; incl %eax", "rep movsl; incl %eax"),
         ("rep; nop # wait", "pause"),
         ("cmovnz %rax, %r8\r\n/* ; */ setc %dl", "cmovneq %rax, %r8; setb %dl"),
         ("cmovl %eax, %ecx", "cmovll %eax, %ecx"),
@@ -98,6 +131,11 @@ fn what_the_table_lacks_is_left_to_the_assembler() {
         "lock",
         "lock movl %eax, (%rdi)",
         "movb %ah, %al",
+        ".intel_syntax; inc [rax]",
+        ".intel_syntax; push word ptr [rax]",
+        ".intel_syntax; mov qword ptr [rax], ecx",
+        ".intel_syntax; mov eax, [rax - rcx]",
+        ".intel_syntax; mov eax, offset outside",
     ];
     for text in texts {
         assert_eq!(assembled(&X86_64, text), None, "{text}");

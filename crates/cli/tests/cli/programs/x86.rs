@@ -63,6 +63,30 @@ fn other_assembly_goes_to_the_assembler() -> Result<()> {
 }
 
 #[test]
+fn rust_assembly_in_intel_syntax() -> Result<()> {
+    let shop = Workshop { cpu: Some(Cpu::X86_64V3), ..Workshop::new(Arch::X86_64)? };
+    for (level, needs_assembler) in LEVELS.into_iter().flat_map(|level| [(level, false), (level, true)]) {
+        let (module, object) = (shop.new_path("ll"), shop.new_path("o"));
+        let mut rustc = Command::new("rustc");
+        rustc.args(["--edition=2024", "--emit=llvm-ir", "-Cpanic=abort", "-O", "--target=x86_64-unknown-linux-gnu"]);
+        check(
+            rustc.args(needs_assembler.then_some("--cfg=assembler")).arg(source("assembly.rs")).arg("-o").arg(&module),
+        )?;
+        let mut build = build_alone(&shop, &module, &object);
+        build.envs(std::env::var_os("PATH").filter(|_| needs_assembler).map(|path| ("PATH", path)));
+        check(build.arg(format!("-O{level}")))?;
+        shop.expect_output(&[&object], PASSED)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn alternatives_follow_the_syntax() -> Result<()> {
+    run("alternatives.c", &["-masm=att"])?;
+    run("alternatives.c", &["-masm=intel"])
+}
+
+#[test]
 fn outputs_of_asm_goto_reach_its_labels() -> Result<()> {
     run("goto_outputs.c", &[])
 }
@@ -76,11 +100,19 @@ fn bad_assembly_is_named() -> Result<()> {
         (r#"call void asm sideeffect "nop", "y"(i32 %a)"#, "the constraint `y` is not supported"),
         (r#"call void asm sideeffect "nop", "I"(i32 99)"#, "cannot meet the constraint `I`"),
         (r#"call void asm sideeffect "nop", "{sp}"(i32 %a)"#, "cannot meet the constraint `{sp}`"),
+        (r#"call void asm sideeffect "nop", "{ah}"(i8 1)"#, "the constraint `{ah}` is not supported"),
+        (r#"call void asm sideeffect "nop", "{k1}"(i32 %a)"#, "cannot meet the constraint `{k1}`"),
+        (r#"call void asm sideeffect "nop", "x"(<8 x i32> zeroinitializer)"#, "no register here holds i32x8"),
+        (r#"call void asm sideeffect inteldialect "call ${0:c}", "s"(ptr @shl)"#, "`shl` cannot name a symbol"),
         (r#"call void asm sideeffect "nop", "~{rbp}"()"#, "uses rbp, which this function's frame needs"),
     ];
     for (statement, message) in cases {
-        let module = shop
-            .write("ll", format!("define void @f(i32 %a) \"frame-pointer\"=\"all\" {{\n{statement}\nret void\n}}\n"))?;
+        let module = shop.write(
+            "ll",
+            format!(
+                "define void @f(i32 %a) \"frame-pointer\"=\"all\" {{\n{statement}\nret void\n}}\ndeclare void @shl()\n"
+            ),
+        )?;
         let output = capture(&mut build_alone(&shop, &module, &shop.new_path("o")), super::RUN_LIMIT)?;
         let said = String::from_utf8_lossy(&output.stderr);
         ensure!(output.status.code() == Some(1) && said.contains(message), "{statement} gives {said}");
