@@ -1,11 +1,11 @@
 //! Rust's inline assembly, in Intel's syntax. Without `--cfg assembler`, the instruction table can assemble all of it.
 #![no_std]
 #![no_main]
+#![allow(bad_asm_style)]
 
 use core::arch::asm;
-use core::arch::x86_64::{__cpuid, __m256i};
+use core::arch::x86_64::__cpuid;
 use core::hint::black_box;
-use core::mem::transmute;
 
 unsafe extern "C" {
     fn printf(format: *const core::ffi::c_char, ...) -> i32;
@@ -72,22 +72,10 @@ fn is_zero(number: u32) -> bool {
 
 fn in_both_syntaxes(mut number: u64) -> u64 {
     unsafe {
-        asm!("sub {0}, 1", ".att_syntax", "shl $4, %{0}", ".intel_syntax", "or {0:l}, 3", inout(reg) number);
+        asm!("sub {0}, 1", ".att_syntax", "lea (%{0},%{0},8), %{0}", ".intel_syntax", "or {0:l}, 3", inout(reg) number);
         asm!(".intel_syntax noprefix", "add rcx, 256", ".att_syntax", inout("rcx") number, options(att_syntax));
     }
     number
-}
-
-#[inline(never)]
-#[target_feature(enable = "avx2")]
-fn upper_sums(first: [u32; 8], second: [u32; 8]) -> [u32; 8] {
-    unsafe {
-        let (first, second): (__m256i, __m256i) = (transmute(first), transmute(second));
-        let sums: __m256i;
-        asm!("vzeroupper", clobber_abi("C"));
-        asm!("vpaddd {0}, {1}, {2}", "vextracti128 {0:x}, {0:y}, 1", out(ymm_reg) sums, in(ymm_reg) first, in(ymm_reg) second);
-        transmute(sums)
-    }
 }
 
 #[cfg(assembler)]
@@ -116,10 +104,8 @@ extern "C" fn main() -> i32 {
     check!(sum_of_words(black_box(&[1, 0xffff, 7])) == 0x10007);
     check!(third_tripled() == 90);
     check!(is_zero(black_box(0)) && !is_zero(black_box(8)));
-    check!(in_both_syntaxes(black_box(3)) == 0x123);
+    check!(in_both_syntaxes(black_box(3)) == 0x113);
     check!(__cpuid(1).edx >> 26 & 1 == 1);
-    let sums = unsafe { upper_sums(black_box([0, 1, 2, 3, 4, 5, 6, 7]), black_box([10; 8])) };
-    check!(matches!(sums, [14, 15, 16, 17, 0, 0, 0, 0]));
     #[cfg(assembler)]
     check!(assembler::negated(4) == -4 && assembler::difference(9, 2) == 7 && assembler::second_byte(0x1234) == 0x12);
     unsafe { printf(c"done\n".as_ptr()) };

@@ -17,8 +17,8 @@ pub(super) fn for_gnu_assembler(text: &str) -> String {
             line()
         } else if first == '"' || first == '\'' {
             quoted_length(rest)
-        } else if rest.starts_with("/*") {
-            rest[2..].find("*/").map_or(rest.len(), |end| end + 4)
+        } else if let Some(inside) = rest.strip_prefix("/*") {
+            inside.find("*/").map_or(rest.len(), |end| end + 4)
         } else if let Some(after) = rest.strip_prefix(INTEL) {
             switches = true;
             written.push_str(INTEL);

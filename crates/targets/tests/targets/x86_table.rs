@@ -61,6 +61,8 @@ fn inline_assembly_reads_each_row_as_llvm_mc_writes_it_in_intel_syntax() {
         let mut cases = statements(isa);
         // The operands of these are written out there, which nobody else does.
         cases.retain(|(inst, _)| ![REP_MOVS, REP_STOS].contains(&inst.opcode));
+        // Registers are named alike in both syntaxes, so one choice of them will do.
+        cases.dedup_by_key(|(inst, _)| (inst.opcode, inst.aux, inst.imm, inst.disp));
         let source = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&source, cases.iter().map(|(_, text)| format!(".quad 0\n{text}")).collect::<String>()).unwrap();
         let intel = check(llvm_tool("llvm-mc").args([triple, "-output-asm-variant=1"]).arg(source.path())).unwrap();

@@ -15,7 +15,7 @@ macro_rules! on_every_target {
     )+};
 }
 
-/// Makes tests of functions that take a [`Workshop`], for the processors beyond x86's baseline that follow each.
+/// Makes tests of functions that take a [`Workshop`], for the processors beyond a baseline that follow each.
 macro_rules! on_later_processors {
     ($($check:ident: $($name:ident)+),+) => {
         mod later_processors {$(
@@ -31,6 +31,7 @@ macro_rules! on_later_processors {
     };
     (x86_64_v2) => { (chordal::Arch::X86_64, chordal::Cpu::X86_64V2) };
     (x86_64_v3) => { (chordal::Arch::X86_64, chordal::Cpu::X86_64V3) };
+    (armv8_2) => { (chordal::Arch::Aarch64, "armv8.2-a+fullfp16+sha3".parse()?) };
     (i686_v3) => { (chordal::Arch::I686, chordal::Cpu::X86_64V3) };
 }
 
@@ -147,8 +148,8 @@ impl Workshop {
         Ok(match self.cpu {
             // The emulator refuses what this processor lacks.
             Some(Cpu::X86_64V2) => self.tools.emulated(&program, Some("Nehalem")),
-            Some(_) => self.tools.command_at_level_3(&program),
-            None => self.tools.command(&program),
+            Some(Cpu::X86_64V3) => self.tools.command_at_level_3(&program),
+            _ => self.tools.command(&program),
         })
     }
 

@@ -36,7 +36,8 @@ impl Selection<'_, '_> {
         if !self.has(Features::LSE) {
             self.update_in_loop(value);
         } else if node.op == Op::CmpXchg {
-            let inputs = [self.input_or_zero(node.c()), self.input(node.a()), self.overwritten(node.b())];
+            let &[address, expected, new] = self.ir.operands(value) else { unreachable!("it has three operands") };
+            let inputs = [self.input_or_zero(new), self.input(address), self.overwritten(expected)];
             self.define_in_place(value, ordered(op::CAS, size, order), &inputs);
         } else if let Some((opcode, first)) = single_update(node.access().rmw_op()) {
             let mut operand = self.input_or_zero(node.b());

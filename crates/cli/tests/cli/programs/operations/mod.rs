@@ -17,7 +17,12 @@ use fastrand::Rng;
 use std::sync::Arc;
 
 on_every_target!(integers, floats, vectors, memory_and_switches);
-on_later_processors!(integers: x86_64_v3, floats: x86_64_v3, vectors: x86_64_v2 x86_64_v3);
+on_later_processors!(
+    integers: x86_64_v3,
+    floats: x86_64_v3 armv8_2,
+    vectors: x86_64_v2 x86_64_v3 armv8_2,
+    memory_and_switches: armv8_2
+);
 
 /// The buffer has three places for operands and one for the result, each of this many bytes.
 const PLACE: usize = 64;
