@@ -4,6 +4,7 @@
 
 mod csmith;
 mod debugger;
+pub mod header;
 pub mod llvm_ir;
 pub mod machines;
 mod process;
