@@ -27,6 +27,7 @@ pub(super) enum Sizing {
     FloatPair,
     /// Half, single or double precision.
     Precision,
+    SingleOrDouble,
     /// A precision, and an integer of the other size.
     Conversion,
     /// A precision from another.
@@ -126,6 +127,7 @@ impl Sizing {
             Sizing::FloatAccess => Some(if size == Q { 1 << 23 } else { log << 30 }),
             Sizing::FloatPair => Some(log.checked_sub(S as u32)? << 30),
             Sizing::Precision => Some(format(size)? << 22),
+            Sizing::SingleOrDouble => Some(wide(size)? << 22),
             Sizing::Conversion => Some(format(size)? << 22 | wide(shape.other())? << 31),
             Sizing::Reformat => (size != shape.other()).then_some(format(size)? << 15 | format(shape.other())? << 22),
             Sizing::Lanes(sizes) => Some(lanes(sizes)? | log << 22),
@@ -150,6 +152,11 @@ impl Sizing {
         }
     }
 
+    /// Whether the row has lanes of two sizes, and so a `2` form.
+    pub fn has_upper_form(self) -> bool {
+        matches!(self, Sizing::Halves(_) | Sizing::FloatHalves(_) | Sizing::ShiftedHalves(_) | Sizing::Extension)
+    }
+
     /// What the shape adds to the mnemonic, in two parts.
     pub fn suffix(self, shape: Shape) -> [&'static str; 2] {
         use Sizing::*;
@@ -157,7 +164,7 @@ impl Sizing {
         let size = match (self, shape.size()) {
             (Access | SignedAccess | Update | Exchange, size @ (Size::B | Size::H)) => size.text(),
             (SignedAccess, _) => "w",
-            (Halves(_) | FloatHalves(_) | ShiftedHalves(_) | Extension, _) if !shape.half() && !shape.scalar() => "2",
+            _ if self.has_upper_form() && !shape.half() && !shape.scalar() => "2",
             _ => "",
         };
         [order.text(), size]

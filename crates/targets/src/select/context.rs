@@ -32,6 +32,8 @@ pub struct Context<'a> {
     pub variadic_area: Option<mach::Slot>,
     /// The target's own, for a slot that any node may use on its way from one kind of register to another.
     pub scratch: Option<mach::Slot>,
+    /// The target's own, for the values that it has bound to fixed registers so far.
+    pub fixed: Vec<(Value, Reg)>,
     /// Only for a target that [keeps extensions](Backend::keeps_extensions).
     pub extensions: &'a super::Extensions,
     pub(super) flow: &'a Flow,

@@ -130,6 +130,7 @@ impl Selector {
             function_value: None,
             variadic_area: None,
             scratch: None,
+            fixed: Vec::new(),
             extensions: &self.extensions,
             flow,
             liveness,

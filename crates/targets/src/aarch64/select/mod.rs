@@ -12,8 +12,12 @@ mod condition;
 mod constant;
 mod extension;
 mod float;
+mod forms;
+mod intrinsic;
+mod lists;
 mod logic;
 mod memory;
+mod rounded;
 mod shuffle;
 mod stack;
 mod vector;
@@ -93,6 +97,13 @@ impl Selection<'_, '_> {
             Bitcast => self.bitcast(value),
             Select => self.choose(value),
             InlineAsm => return asm::select(self, &Aarch64, value),
+            Intrinsic | EffectIntrinsic => return self.intrinsic(value),
+            FpToSi | FpToUi | FpToSiSat | FpToUiSat if self.convert_rounded(value) => {}
+            _ if node.ty.is_vector()
+                && let Some(form) = self.fused(value) =>
+            {
+                return self.emit_form(value, form);
+            }
             _ if node.ty.is_vector() => return self.vector(value),
 
             Const | WideConst => self.constant(value),

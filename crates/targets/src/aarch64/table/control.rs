@@ -4,10 +4,11 @@ use super::*;
 
 pub(in crate::aarch64) const INNER_SHAREABLE: u16 = 11;
 pub(in crate::aarch64) const INNER_SHAREABLE_LOADS: u16 = 9;
-const BARRIERS: Field = Named(
-    &[("ishld", INNER_SHAREABLE_LOADS), ("ishst", 10), ("ish", INNER_SHAREABLE), ("ld", 13), ("st", 14), ("sy", 15)],
-    8,
-);
+#[rustfmt::skip]
+const BARRIERS: Field = Named(&[
+    ("oshld", 1), ("oshst", 2), ("osh", 3), ("nshld", 5), ("nshst", 6), ("nsh", 7),
+    ("ishld", INNER_SHAREABLE_LOADS), ("ishst", 10), ("ish", INNER_SHAREABLE), ("ld", 13), ("st", 14), ("sy", 15),
+], 8);
 
 pub(in crate::aarch64) const THREAD_POINTER: u16 = 0x5e82;
 #[rustfmt::skip]

@@ -40,6 +40,10 @@ families! {
     Conversion, [FD, OTHER_N, FractionBits] 5: SCVTF_FIXED "scvtf" 0x1e02_0000, UCVTF_FIXED "ucvtf" 0x1e03_0000;
     Conversion, [OTHER_D, FN, FractionBits] 4: FCVTZS_FIXED "fcvtzs" 0x1e18_0000, FCVTZU_FIXED "fcvtzu" 0x1e19_0000;
     Precision, [FD, FN] 3: FRINTX "frintx" 0x1e27_4000, FRINTI "frinti" 0x1e27_c000;
+    SingleOrDouble, [FD, FN] 3:
+        FRINT32Z "frint32z" 0x1e28_4000, FRINT32X "frint32x" 0x1e28_c000,
+        FRINT64Z "frint64z" 0x1e29_4000, FRINT64X "frint64x" 0x1e29_c000;
+    Only(Size::D), [Reg(Word, 0), FN] 4 WRITES_FLAGS: FJCVTZS "fjcvtzs" 0x1e7e_0000;
     Only(Size::H), [RD, FN] 3: FMOV_HALF_TO_INT "fmov" 0x1ee6_0000;
     Only(Size::H), [FD, RN] 3: FMOV_HALF_FROM_INT "fmov" 0x1ee7_0000;
 }

@@ -42,6 +42,17 @@ families! {
     FloatUnary(FLOATS | FLOAT_SCALARS), [VD, VN, Text("#0.0")] 2:
         V_FCMGT_ZERO "fcmgt" 0x0ea0_c800, V_FCMGE_ZERO "fcmge" 0x2ea0_c800, V_FCMEQ_ZERO "fcmeq" 0x0ea0_d800,
         V_FCMLE_ZERO "fcmle" 0x2ea0_d800, V_FCMLT_ZERO "fcmlt" 0x0ea0_e800;
+    FloatUnary(WORDS | DOUBLEWORDS), [VD, VN] 3:
+        V_FRINT32Z "frint32z" 0x0e21_e800, V_FRINT32X "frint32x" 0x2e21_e800,
+        V_FRINT64Z "frint64z" 0x0e21_f800, V_FRINT64X "frint64x" 0x2e21_f800;
+
+    // Complex numbers, with the second operand turned by an angle.
+    Lanes(FLOATS), [VD, VN, VM, Text("#90")] 2: V_FCADD_90 "fcadd" 0x2e00_e400;
+    Lanes(FLOATS), [VD, VN, VM, Text("#270")] 2: V_FCADD_270 "fcadd" 0x2e00_f400;
+    Lanes(FLOATS), [VD, VN, VM, Text("#0")] 4: V_FCMLA_0 "fcmla" 0x2e00_c400;
+    Lanes(FLOATS), [VD, VN, VM, Text("#90")] 4: V_FCMLA_90 "fcmla" 0x2e00_cc00;
+    Lanes(FLOATS), [VD, VN, VM, Text("#180")] 4: V_FCMLA_180 "fcmla" 0x2e00_d400;
+    Lanes(FLOATS), [VD, VN, VM, Text("#270")] 4: V_FCMLA_270 "fcmla" 0x2e00_dc00;
 
     FloatAcross, [FD, VN] 6:
         V_FMAXV "fmaxv" 0x2e30_f800, V_FMINV "fminv" 0x2eb0_f800,
