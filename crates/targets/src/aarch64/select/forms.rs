@@ -120,7 +120,8 @@ impl Selection<'_, '_> {
                     op::V_UABD => op::V_UABDL,
                     _ => return None,
                 };
-                let is_doubled = (lane_bytes(node.ty), node.ty.bits(Type::I64)) == (2 * difference.shape.size().bytes(), 128);
+                let is_doubled =
+                    (lane_bytes(node.ty), node.ty.bits(Type::I64)) == (2 * difference.shape.size().bytes(), 128);
                 is_doubled.then_some(Form { opcode, ..difference })
             }
             _ => None,
@@ -128,7 +129,7 @@ impl Selection<'_, '_> {
     }
 
     /// One instruction for a node on vectors and the node of one of its operands.
-    pub(super) fn fused(&self, value: Value) -> Option<Form> {
+    pub(super) fn fused_form(&self, value: Value) -> Option<Form> {
         let node = self.node(value);
         match node.op {
             Op::Add | Op::SAddSat => {

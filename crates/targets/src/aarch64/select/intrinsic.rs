@@ -199,7 +199,7 @@ impl Selection<'_, '_> {
 }
 
 /// The shape of an instruction on exactly this vector.
-fn arrangement(ty: Type) -> Shape {
+pub(super) fn arrangement(ty: Type) -> Shape {
     let size = Size::of_bytes(ty.element().bytes(Type::I64));
     size.shape().with_half(ty.bits(Type::I64) <= 64).with_scalar(ty.lanes() == 1)
 }

@@ -100,7 +100,7 @@ impl Selection<'_, '_> {
             Intrinsic | EffectIntrinsic => return self.intrinsic(value),
             FpToSi | FpToUi | FpToSiSat | FpToUiSat if self.convert_rounded(value) => {}
             _ if node.ty.is_vector()
-                && let Some(form) = self.fused(value) =>
+                && let Some(form) = self.fused_form(value) =>
             {
                 return self.emit_form(value, form);
             }

@@ -1,7 +1,7 @@
 //! Conversions to integers that do their own rounding.
 
-use super::{Selection, inst, register_size};
-use crate::aarch64::shape::Size;
+use super::intrinsic::arrangement;
+use super::{Selection, inst, size_of};
 use crate::aarch64::table::op;
 use chordal_ir::{Op, Type, Value};
 
@@ -17,11 +17,9 @@ impl Selection<'_, '_> {
             Op::Ceil => [[op::FCVTPS, op::FCVTPU], [op::V_FCVTPS, op::V_FCVTPU]],
             _ => return false,
         };
-        let (rows, bytes) = (if node.ty.is_vector() { vector_rows } else { scalar_rows }, |ty: Type| ty.bytes(Type::I64));
-        let shape = Size::of_bytes(bytes(rounding.ty.element())).shape();
-        let shape = match node.ty {
-            Type::I32 | Type::I64 => shape.with_other(register_size(node.ty)),
-            ty if ty.is_vector() && bytes(ty) == bytes(rounding.ty) => shape,
+        let (rows, shape) = match node.ty {
+            Type::I32 | Type::I64 => (scalar_rows, size_of(rounding.ty).shape().with_other(size_of(node.ty))),
+            ty if ty.is_vector() && size_of(ty) == size_of(rounding.ty) => (vector_rows, arrangement(ty)),
             _ => return false,
         };
         if !self.is_local(node.a()) {

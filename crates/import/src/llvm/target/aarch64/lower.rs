@@ -57,7 +57,9 @@ impl Lowering<'_> {
                 let splat = self.shuffle(b, (0..ty.lanes()).map(|_| index))?;
                 self.one(ty, &[a, splat])?
             }
-            (Meaning::LongSum(extension), &[a]) if first_lane.is_int() && ty.is_int() => self.long_sum(extension, ty, a)?,
+            (Meaning::LongSum(extension), &[a]) if first_lane.is_int() && ty.is_int() => {
+                self.long_sum(extension, ty, a)?
+            }
             (Meaning::FloatSum, &[a]) if first.lanes() == 4 => {
                 let pairs = self.named("neon.faddp").one(first, &[a, a])?;
                 let pairs = self.shuffle(pairs, 0..2)?;

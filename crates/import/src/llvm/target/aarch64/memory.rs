@@ -46,7 +46,8 @@ impl Lowering<'_> {
                 Some(elements.iter().map(|&element| self.builder.splat(ty, element)).collect())
             }
             (Layout::OneLane, [vectors @ .., index]) => {
-                self.common_type(vectors.iter().map(|&it| self.builder.ty(it)), count, address).filter(|&it| it == ty)?;
+                self.common_type(vectors.iter().map(|&it| self.builder.ty(it)), count, address)
+                    .filter(|&it| it == ty)?;
                 let index = self.index(vectors[0], *index)?;
                 let insert = |(at, &vector)| {
                     let element = load(self, lane, at);
@@ -92,7 +93,12 @@ impl Lowering<'_> {
     }
 
     /// The type of `count` vectors that are all alike, if they are that and `address` is a pointer.
-    fn common_type(&self, mut types: impl ExactSizeIterator<Item = Type>, count: usize, address: Value) -> Option<Type> {
+    fn common_type(
+        &self,
+        mut types: impl ExactSizeIterator<Item = Type>,
+        count: usize,
+        address: Value,
+    ) -> Option<Type> {
         let first = types.next().filter(|_| types.len() + 1 == count && self.builder.ty(address) == Type::PTR)?;
         let has_whole_bytes = first.element().bits(Type::I64) % 8 == 0;
         (first.is_vector() && has_whole_bytes && types.all(|ty| ty == first)).then_some(first)
