@@ -237,10 +237,21 @@ impl Function {
         }
     }
 
+    /// [`Function::wide_constant`], or the constant that every lane of a vector holds.
+    #[inline]
+    pub fn uniform_constant(&self, value: Value) -> Option<u128> {
+        if self.nodes[value].op != Op::BuildVector {
+            return self.wide_constant(value);
+        }
+        let lanes = self.operands(value);
+        let first = self.wide_constant(lanes[0])?;
+        lanes.iter().all(|&lane| self.wide_constant(lane) == Some(first)).then_some(first)
+    }
+
     /// Whether a division by `divisor` cannot trap, whatever is divided.
     pub fn is_safe_divisor(&self, op: Op, divisor: Value) -> bool {
-        let Some(bits) = self.wide_constant(divisor) else { return false };
-        let minus_one = bits.count_ones() == self.ty(divisor).int_bits();
+        let Some(bits) = self.uniform_constant(divisor) else { return false };
+        let minus_one = bits.count_ones() == self.ty(divisor).element().int_bits();
         bits != 0 && !(minus_one && matches!(op, Op::SDiv | Op::SRem))
     }
 

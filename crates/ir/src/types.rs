@@ -14,6 +14,11 @@ const ELEMENTS: [Type; 12] = {
     use Type as T;
     [T::I1, T::I8, T::I16, T::I32, T::I64, T::I128, T::PTR, T::F16, T::F32, T::F64, T::F80, T::F128]
 };
+// A vector of any other integers has the three top bits, a code for their width, and its lane count less one.
+const UNUSUAL: u16 = 0xe000;
+const UNUSUAL_LANE_BITS: u16 = 6;
+/// A width below 128 is its own code. Those that are free, as `ELEMENTS` has their types, stand for wider integers.
+const WIDE_CODES: [(u16, u16); 6] = [(0, 192), (1, 256), (8, 320), (16, 384), (32, 448), (64, 512)];
 
 impl Type {
     /// The type of a node that has no result.
@@ -44,10 +49,32 @@ impl Type {
         Type(bits as u16)
     }
 
-    /// A vector, if the lane count is in range and the element is `i1` or has a C counterpart.
+    /// A vector, if there is such a type. One of `i1` or of a type that C has may have [`Type::MAX_LANES`]. One of any
+    /// other integer of under 128 bits, or of up to eight 64-bit words, may have 64.
     pub fn vector(element: Type, lanes: u32) -> Option<Type> {
-        let code = ELEMENTS.iter().position(|&known| known == element)? as u16;
-        (1..=Self::MAX_LANES).contains(&lanes).then_some(Type(VECTOR | code << LANE_BITS | lanes as u16))
+        if let Some(code) = ELEMENTS.iter().position(|&known| known == element) {
+            let ty = Type(VECTOR | (code as u16) << LANE_BITS | lanes as u16);
+            return (1..=Self::MAX_LANES).contains(&lanes).then_some(ty);
+        }
+        let code = match element.0 {
+            1..128 => element.0,
+            width => WIDE_CODES.iter().find(|wide| wide.1 == width)?.0,
+        };
+        (1..=1 << UNUSUAL_LANE_BITS)
+            .contains(&lanes)
+            .then(|| Type(UNUSUAL | code << UNUSUAL_LANE_BITS | (lanes - 1) as u16))
+    }
+
+    #[cold]
+    const fn unusual_element(self) -> Type {
+        let (code, mut at) = ((self.0 & !UNUSUAL) >> UNUSUAL_LANE_BITS, 0);
+        while at < WIDE_CODES.len() {
+            if WIDE_CODES[at].0 == code {
+                return Type(WIDE_CODES[at].1);
+            }
+            at += 1;
+        }
+        Type(code)
     }
 
     /// The 16 bits that stand for this type.
@@ -76,13 +103,21 @@ impl Type {
     /// A vector's lane count, and 1 for a scalar.
     #[inline]
     pub const fn lanes(self) -> u32 {
-        if self.is_vector() { self.0 as u32 & Self::MAX_LANES } else { 1 }
+        match self.0 {
+            ..VECTOR => 1,
+            VECTOR..UNUSUAL => self.0 as u32 & Self::MAX_LANES,
+            _ => self.0 as u32 % (1 << UNUSUAL_LANE_BITS) + 1,
+        }
     }
 
     /// A vector's element type, and a scalar itself.
     #[inline]
     pub const fn element(self) -> Type {
-        if self.is_vector() { ELEMENTS[((self.0 & !VECTOR) >> LANE_BITS) as usize] } else { self }
+        match self.0 {
+            ..VECTOR => self,
+            VECTOR..UNUSUAL => ELEMENTS[((self.0 & !VECTOR) >> LANE_BITS) as usize],
+            _ => self.unusual_element(),
+        }
     }
 
     /// The type of this shape, scalar or vector, with another element.

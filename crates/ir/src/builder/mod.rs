@@ -109,6 +109,12 @@ impl Builder {
         if op.arity().is_some() {
             return self.node(Node::new(op, ty, operands, aux).with_flags(flags));
         }
+        if matches!(op, Op::BuildVector | Op::Shuffle)
+            && self.folds
+            && let Some(simpler) = fold::vector::list(self, op, ty, operands)
+        {
+            return simpler;
+        }
         let node = self.function.make_node(op, ty, operands, aux).with_flags(flags);
         if op.is_pure() { self.number_list(node) } else { self.pin(node) }
     }
@@ -117,6 +123,12 @@ impl Builder {
     #[inline]
     pub fn verbatim(&mut self, node: Node) -> Value {
         self.number(node.with_flags(node.flags - Flags::PINNED))
+    }
+
+    /// [`Builder::verbatim`] for a node with a list of operands.
+    pub fn verbatim_list(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
+        let node = self.function.make_node(op, ty, operands, 0);
+        self.number_list(node)
     }
 
     /// Adds a node with any number of results, which [`Function::results`] then gives.
@@ -135,7 +147,11 @@ impl Builder {
         if !ty.is_vector() {
             return scalar;
         }
-        self.op(Op::BuildVector, ty, Flags::empty(), &vec![scalar; ty.lanes() as usize], 0)
+        match self.function[scalar].op {
+            Op::Undef => self.undef(ty),
+            Op::Const | Op::WideConst => self.verbatim_list(Op::BuildVector, ty, &vec![scalar; ty.lanes() as usize]),
+            _ => self.verbatim(Node::new(Op::Splat, ty, &[scalar], 0)),
+        }
     }
 
     pub fn add_slot(&mut self, size: u64, align: u32) -> Slot {
@@ -234,6 +250,11 @@ impl Builder {
     #[inline]
     fn fold(&mut self, node: &mut Node) -> Option<Value> {
         let first = node.a();
+        if (node.ty.is_vector() || self.function.ty(first).is_vector())
+            && let Some(value) = fold::vector::apply(self, node)
+        {
+            return Some(value);
+        }
         let Some((rule, value)) = fold::apply(self, node) else {
             if node.a() != first {
                 self.last_rule = Some(fold::Rule::ConstantSecond);

@@ -3,11 +3,10 @@
 use super::Aarch64;
 use super::select::{float_rows, lane_comparison, lane_instruction, lane_size};
 use crate::legalize::{Facts, Legality};
-use chordal_ir::{Function, Op, Ordering, RmwOp, Type, Value};
+use chordal_ir::{Features, Function, Op, Ordering, RmwOp, Type, Value};
 
 static FACTS: Facts = Facts {
     extra_floats: &[Type::F16, Type::F128],
-    vectors: true,
     unaligned_access: true,
     inline_copy_stores: 16,
     jump_table_cases: 8,
@@ -28,17 +27,28 @@ impl Legality for Aarch64 {
         &FACTS
     }
 
+    fn vector_bits(&self, _: Features) -> u32 {
+        128
+    }
+
     #[inline]
     fn is_legal(&self, function: &Function, value: Value) -> bool {
         use Op::*;
         let node = &function[value];
         let (ty, first) = (node.ty, || function.ty(function.operands(value)[0]));
+        let types = || function.operands(value).iter().map(|&operand| function.ty(operand)).chain([ty]);
         match node.op {
+            Bitcast if ty.is_vector() || first().is_vector() => ty.is_vector() && first().is_vector(),
+            Shuffle if crate::select::is_resize(function, value) => true,
+            _ if types().any(|ty| ty.is_vector() && ty.bits(Type::I64) != 128) => false,
             Load | Store => {
                 let moved = if node.op == Load { ty } else { function.ty(node.b()) };
                 moved.is_int() || moved == Type::PTR || node.access().ordering() == Ordering::NotAtomic
             }
-            Select | Bitcast | ICmp | Prefetch | Add | Sub | And | Or | Xor | Shl | LShr | AShr => true,
+            _ if types().any(|ty| ty.is_vector() && ty.element() == Type::F16) => false,
+            Select | Blend | Bitcast | ICmp | ICmpMask | Prefetch | Add | Sub | And | Or | Xor | Shl | LShr | AShr => {
+                true
+            }
             AtomicRmw | CmpXchg => {
                 let of_floats = matches!(node.access().rmw_op(), RmwOp::FAdd | RmwOp::FSub | RmwOp::FMax | RmwOp::FMin);
                 (ty.is_int() || ty == Type::PTR) && !of_floats
@@ -58,6 +68,7 @@ impl Legality for Aarch64 {
             FpExt | FpTrunc => ty != Type::F128 && first() != Type::F128,
             FpToSi | FpToUi => has_arithmetic(first()),
             FpToSiSat | FpToUiSat => has_arithmetic(first()) && fills_register(ty),
+            Reduce | SignBits => false,
             op => has_arithmetic(ty) && (matches!(op, Fma | CopySign) || float_rows(op).is_some()),
         }
     }
@@ -66,10 +77,10 @@ impl Legality for Aarch64 {
 fn is_legal_on_vectors(function: &Function, value: Value) -> bool {
     let node = &function[value];
     match node.op {
-        Op::BuildVector | Op::SExt | Op::Fma => true,
+        Op::BuildVector | Op::Fma => true,
         Op::InsertLane => function.constant(node.c()).is_some(),
         Op::Shuffle => function.ty(function.operands(value)[0]) == node.ty,
-        Op::FCmp => {
+        Op::FCmpMask => {
             [node.float_cond(), node.float_cond().swapped()].into_iter().any(|cond| lane_comparison(cond).is_some())
         }
         op => lane_instruction(op, lane_size(node.ty)).is_some() || float_rows(op).is_some(),

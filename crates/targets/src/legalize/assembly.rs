@@ -41,7 +41,7 @@ impl Emitter<'_> {
         for (number, operand) in original.operands.iter().enumerate() {
             let mut types = Vec::new();
             if is_direct(operand) {
-                self.rules.registers(self.rules.carrier(operand.ty), &mut |ty| types.push(ty));
+                self.rules.passed_registers(self.rules.carrier(operand.ty), &mut |ty| types.push(ty));
             }
             let mut own = vec![number];
             let tied = operand.constraint.parse().ok().and_then(|output: usize| numbers.get(output));

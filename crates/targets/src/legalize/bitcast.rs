@@ -1,7 +1,7 @@
 //! The same bits as another type: through an integer of that width, a vector register, or the stack.
 
 use super::emit::Emitter;
-use super::rules::{Representation, VECTOR_BITS, is_mask, vector_of};
+use super::rules::{Representation, is_mask, vector_of};
 use chordal_ir::{Build, Extension, Node, Op, Type, Value, Values};
 
 impl Emitter<'_> {
@@ -25,6 +25,17 @@ impl Emitter<'_> {
         let (from, bits) = (self.ty(value), to.bits(self.word));
         match (self.rules.representation(from), self.rules.representation(to)) {
             _ if from == to => value,
+            (Representation::Register, Representation::Register) if from.is_vector() && to.is_vector() => {
+                self.recast(to, value)
+            }
+            (Representation::Register, Representation::Register) if from.is_vector() && to.is_float() && bits <= 64 => {
+                let single = self.recast(vector_of(to, 1), value);
+                self.lane(single, 0)
+            }
+            (Representation::Register, Representation::Register) if from.is_float() && to.is_vector() && bits <= 64 => {
+                let single = self.vector(vector_of(from, 1), &[value]);
+                self.recast(to, single)
+            }
             (Representation::Inside(_), _) if from.is_float() => self.bitcast(to, self.inner(value)),
             (_, Representation::Inside(int)) if to.is_float() => {
                 let inner = self.bitcast(int, value);
@@ -57,55 +68,60 @@ impl Emitter<'_> {
         self.load(to, address, access)
     }
 
-    /// The vector of words, if `ty` is a vector or a float whose words are best reached as lanes of that.
+    /// The vector of words or of one smaller integer, if `ty` is a vector or a float whose bits are best reached so.
     fn word_vector(&self, ty: Type) -> Option<Type> {
-        let fills_register = self.rules.in_register(ty) && ty.is_vector() && !is_mask(ty);
-        let is_two_words = ty == Type::F64 && self.word == Type::I32 && self.rules.facts.vectors;
-        (fills_register || is_two_words).then(|| vector_of(self.word, VECTOR_BITS / self.word.int_bits()))
+        let is_two_words = ty == Type::F64 && self.word == Type::I32 && self.rules.vector_bits > 0;
+        let (bits, unit) = (ty.bits(self.word), ty.bits(self.word).min(self.word.int_bits()));
+        (is_two_words || ty.is_vector() && self.rules.in_register(ty)).then(|| vector_of(Type::int(unit), bits / unit))
     }
 
     /// A float or a vector as an integer.
     fn bits_of(&mut self, value: Value) -> Value {
-        let (from, word_bits) = (self.ty(value), self.word.int_bits());
+        let from = self.ty(value);
         let int = Type::int(from.bits(self.word));
+        if is_mask(from) {
+            return self.bits_of_mask(value);
+        }
         if let Some(words) = self.word_vector(from).filter(|_| self.known(value).is_none()) {
-            let vector = if from.is_vector() { value } else { self.padded(vector_of(from, 2), &[value]) };
-            let vector = self.bitcast(words, vector);
-            let words: Values = (0..int.int_bits() / word_bits).map(|lane| self.lane(vector, lane)).collect();
+            let vector = self.bitcast(words, value);
+            let words = self.lanes(vector);
             return self.join_words(&words);
         }
-        if !from.is_vector() {
-            return self.through_memory(int, value);
+        if from.is_vector() { self.join_fields(int, &self.parts(value)) } else { self.through_memory(int, value) }
+    }
+
+    /// The integer that has the bits of these like values, the first lowest.
+    pub fn join_fields(&mut self, int: Type, fields: &[Value]) -> Value {
+        let (field, word_bits) = (Type::int(self.ty(fields[0]).bits(self.word)), self.word.int_bits());
+        if field == int {
+            return self.bitcast(int, fields[0]);
         }
-        let parts = if is_mask(from) { self.lanes(value) } else { self.parts(value) };
-        let part = Type::int(self.ty(parts[0]).bits(self.word));
         let mut words = Values::new();
-        for (at, source) in (0..).map(|index| index * part.int_bits()).zip(parts) {
-            let bits = self.bitcast(part, source);
-            if part.int_bits() >= word_bits {
-                words.extend(self.parts(bits));
-                continue;
-            }
-            let extended = self.zero_extend(self.word, bits);
-            let placed = self.binary_imm(Op::Shl, extended, at % word_bits);
-            match words.get_mut((at / word_bits) as usize) {
-                Some(word) => *word = self.binary(Op::Or, *word, placed),
-                None => words.push(placed),
+        for (at, &source) in (0..).map(|index| index * field.int_bits()).zip(fields) {
+            let (bits, shift) = (self.bitcast(field, source), at % word_bits);
+            let span = Type::int((shift + field.int_bits()).next_multiple_of(word_bits));
+            let extended = self.zero_extend(span, bits);
+            let placed = self.binary_imm(Op::Shl, extended, shift);
+            for (index, piece) in ((at / word_bits) as usize..).zip(self.parts(placed)) {
+                match words.get_mut(index) {
+                    Some(word) => *word = self.binary(Op::Or, *word, piece),
+                    None => words.push(piece),
+                }
             }
         }
         let whole = self.join_words(&words);
-        self.truncate(int, whole)
+        self.narrow(int, whole, Extension::Zero)
     }
 
     /// An integer as a float or a vector.
     fn with_bits(&mut self, to: Type, int: Value) -> Value {
         let word_bits = self.word.int_bits();
         if let Some(words) = self.word_vector(to).filter(|_| to.is_vector() || self.known(int).is_none()) {
-            let vector = self.padded(words, &self.parts(int));
-            let vector = self.bitcast(if to.is_vector() { to } else { vector_of(to, 2) }, vector);
-            return if to.is_vector() { vector } else { self.lane(vector, 0) };
+            let vector = self.vector(words, &self.parts(int));
+            return self.bitcast(to, vector);
         }
         let (part, count) = match self.rules.representation(to) {
+            Representation::Inside(_) if is_mask(to) && self.known(int).is_none() => return self.join(to, &[int]),
             _ if is_mask(to) => (Type::I1, to.lanes()),
             Representation::Parts(part, count) => (part, count),
             _ => return self.through_memory(to, int),
@@ -114,7 +130,8 @@ impl Emitter<'_> {
         let whole = self.resize_with(Type::int(self.width(int).next_multiple_of(word_bits)), int, Extension::None);
         let words = self.parts(whole);
         let cut = |at: u32| {
-            let word = self.join_words(&words[(at / word_bits) as usize..][..part_bits.div_ceil(word_bits) as usize]);
+            let span = (at / word_bits) as usize..(at + part_bits).div_ceil(word_bits) as usize;
+            let word = self.join_words(&words[span]);
             let lowered = self.binary_imm(Op::LShr, word, at % word_bits);
             let bits = self.truncate(Type::int(part_bits), lowered);
             self.bitcast(part, bits)

@@ -2,7 +2,7 @@
 //! loops where the operation must call nothing.
 
 use super::emit::Emitter;
-use super::rules::{VECTOR_BITS, vector_of};
+use super::rules::{BASE_BITS, vector_of};
 use chordal_ir::{Access, Attributes, Build, Effects, IntCond, Op, Type, Value, Values};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -12,7 +12,7 @@ const MOST_HELD_PIECES: usize = 8;
 /// Unoptimised code copies a record this small just after storing its fields, and a vector load would wait for those
 /// stores to reach the cache.
 const MOST_RECORD_BYTES: u128 = 32;
-const VECTOR_BYTES: u64 = VECTOR_BITS as u64 / 8;
+const VECTOR_BYTES: u64 = BASE_BITS as u64 / 8;
 
 impl Emitter<'_> {
     /// `source` is the address to copy from, or for [`Op::MemSet`] the byte.
@@ -107,7 +107,8 @@ impl Emitter<'_> {
     fn widest_piece(&self, op: Op, source: Value, length: Value, access: Access) -> u64 {
         let facts = &self.rules.facts;
         let is_record = self.rules.is_unoptimized && self.known(length).is_some_and(|it| it <= MOST_RECORD_BYTES);
-        let in_vectors = facts.vectors && if op == Op::MemSet { self.known(source).is_some() } else { !is_record };
+        let in_vectors =
+            self.rules.vector_bits > 0 && if op == Op::MemSet { self.known(source).is_some() } else { !is_record };
         let widest = if in_vectors { VECTOR_BYTES } else { self.word.bytes(self.word).into() };
         if facts.unaligned_access { widest } else { widest.min(access.align().into()) }
     }

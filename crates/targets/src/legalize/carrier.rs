@@ -1,7 +1,7 @@
 //! The registers in which one value of any type is passed: its *carrier*, and the way into it and out of it.
 
 use super::emit::Emitter;
-use super::rules::{Representation, Rules, VECTOR_BITS, is_mask, vector_of};
+use super::rules::{BASE_BITS, Representation, Rules, is_mask, vector_of};
 use crate::abi::ShortVectors;
 use chordal_ir::{Build, Extension, Op, Param, Passing, Type, Value, Values};
 
@@ -17,17 +17,44 @@ impl Rules<'_> {
             Representation::Inside(wider) if ty.is_int() => wider,
             _ if is_mask(ty) => Type::int(bits.next_power_of_two().max(8)),
             _ if self.goes_lane_by_lane(ty) => ty,
-            Representation::Parts(element, _) if self.facts.vectors && ty.is_vector() && element != Type::PTR => {
+            _ if self.vector_bits > 0
+                && ty.is_vector()
+                && ty.element() != Type::PTR
+                && self.passed_parts(ty).is_none() =>
+            {
                 match bits {
-                    0..=32 if element.is_float() => Type::F32,
+                    0..=32 if ty.element().is_float() => Type::F32,
                     0..=32 => Type::I32,
                     33..=64 => Type::F64,
-                    65..=VECTOR_BITS => vector_of(Type::I32, 4),
+                    65..=BASE_BITS => vector_of(Type::I32, 4),
                     _ => ty,
                 }
             }
             _ => ty,
         }
+    }
+
+    /// The type of the registers that a vector is passed in, if it fills them. That does not depend on the widest
+    /// register that the function has.
+    fn passed_parts(&self, ty: Type) -> Option<Type> {
+        let (held, each) = (self.lanes_per_register(ty)?, BASE_BITS / ty.element().bits(self.word));
+        let fills = ty.is_vector() && ty.element() != Type::F16 && held.is_multiple_of(each);
+        fills.then(|| vector_of(ty.element(), each))
+    }
+
+    /// Calls `visit` with the type of each register in which a carrier is passed.
+    pub fn passed_registers(&self, carrier: Type, visit: &mut impl FnMut(Type)) {
+        if !carrier.is_vector() {
+            return self.registers(carrier, visit);
+        }
+        let part = self.passed_parts(carrier).unwrap_or(carrier.element());
+        (0..carrier.lanes() / part.lanes()).for_each(|_| self.registers(part, visit));
+    }
+
+    /// Whether a value is passed in the one register that holds it.
+    #[inline]
+    pub fn is_passed_as_it_is(&self, ty: Type) -> bool {
+        if ty.is_vector() { self.passed_parts(ty) == Some(ty) } else { self.in_register(ty) }
     }
 
     /// Whether LLVM takes a short vector apart, as it does if rounding its length up fills no register. Halves it pads.
@@ -39,7 +66,7 @@ impl Rules<'_> {
 
     /// How a parameter or a result travels if it is a short vector, under a convention that has it `usually` so.
     pub fn short_vectors_of(&self, usually: ShortVectors, param: &Param) -> ShortVectors {
-        let asks_for_more = param.in_register && usually == ShortVectors::Packed && self.facts.vectors;
+        let asks_for_more = param.in_register && usually == ShortVectors::Packed && self.vector_bits > 0;
         if asks_for_more { ShortVectors::WidenedIfNamed } else { usually }
     }
 
@@ -48,10 +75,10 @@ impl Rules<'_> {
         let widens = short == ShortVectors::Widened || (short == ShortVectors::WidenedIfNamed && !is_extra);
         let is_short = ty.is_vector() && !is_mask(ty) && ty.element() != Type::PTR && ty.bits(self.word) <= 64;
         match ty.lanes() {
-            lanes @ (2 | 4 | 8 | 16) if widens && is_mask(ty) => vector_of(Type::int(VECTOR_BITS / lanes), lanes),
+            lanes @ (2 | 4 | 8 | 16) if widens && is_mask(ty) => vector_of(Type::int(BASE_BITS / lanes), lanes),
             _ if !widens || !is_short || self.goes_lane_by_lane(ty) => ty,
             1 if ty.element() != Type::F16 => ty.element(),
-            _ => vector_of(ty.element(), VECTOR_BITS / ty.element().bits(self.word)),
+            _ => vector_of(ty.element(), BASE_BITS / ty.element().bits(self.word)),
         }
     }
 
@@ -71,7 +98,7 @@ impl Rules<'_> {
     /// Appends a parameter for each register of the carrier.
     pub fn push_registers(&self, param: &Param, params: &mut Vec<Param>) {
         let (first, carrier) = (params.len(), self.carrier(param.ty));
-        self.registers(carrier, &mut |ty| params.push(Param { ty, passing: Passing::Direct, ..param.clone() }));
+        self.passed_registers(carrier, &mut |ty| params.push(Param { ty, passing: Passing::Direct, ..param.clone() }));
         let count = (params.len() - first) as u16;
         params[first].passing = if count > 1 && !carrier.is_vector() {
             params[first..].iter_mut().for_each(|word| word.extension = Extension::None);
@@ -89,6 +116,8 @@ impl Emitter<'_> {
         let carrier = self.rules.carrier(ty);
         let carried = if carrier == ty {
             value
+        } else if carrier.bits(self.word) == ty.bits(self.word) {
+            self.bitcast(carrier, value)
         } else {
             let bits = self.bitcast(Type::int(ty.bits(self.word)), value);
             let mut bits = self.resize_with(Type::int(carrier.bits(self.word)), bits, extension);
@@ -97,15 +126,28 @@ impl Emitter<'_> {
             }
             self.bitcast(carrier, bits)
         };
-        self.flatten(carried, registers);
+        match self.rules.passed_parts(carrier) {
+            Some(part) => {
+                let starts = (0..carrier.lanes()).step_by(part.lanes() as usize);
+                registers.extend(starts.map(|start| self.slice(carried, start, part.lanes())));
+            }
+            None => self.lanes(carried).into_iter().for_each(|lane| self.flatten(lane, registers)),
+        }
     }
 
     /// The value of type `ty` that was passed in the next registers.
     pub fn unpack(&mut self, ty: Type, registers: &mut impl Iterator<Item = Value>) -> Value {
         let carrier = self.rules.carrier(ty);
-        let carried = self.assemble(carrier, &mut |_, _| registers.next().expect("the plan has a register for it"));
-        if carrier == ty {
-            return carried;
+        let part = self.rules.passed_parts(carrier).unwrap_or(carrier.element());
+        let mut next = |_: &mut Self, _| registers.next().expect("the plan has a register for it");
+        let parts: Values = (0..carrier.lanes() / part.lanes()).map(|_| self.assemble(part, &mut next)).collect();
+        let carried = match (carrier.is_vector(), part.is_vector()) {
+            (true, true) => self.concatenate(carrier, &parts),
+            (true, false) => self.vector(carrier, &parts),
+            (false, _) => parts[0],
+        };
+        if carrier.bits(self.word) == ty.bits(self.word) {
+            return self.bitcast(ty, carried);
         }
         let bits = self.bitcast(Type::int(carrier.bits(self.word)), carried);
         let bits = self.truncate(Type::int(ty.bits(self.word)), bits);
@@ -116,6 +158,16 @@ impl Emitter<'_> {
     fn reshape(&mut self, to: Type, value: Value) -> Value {
         if self.ty(value) == to {
             return value;
+        }
+        let from = self.ty(value);
+        if [from, to].iter().all(|&ty| ty.is_vector() && self.rules.in_register(ty)) && from.element() == to.element() {
+            return self.with_length(value, to.lanes());
+        }
+        if is_mask(from) && to.is_vector() {
+            return self.wide_mask(value, to.element().int_bits());
+        }
+        if is_mask(to) {
+            return self.convert(Op::Trunc, to, value);
         }
         let mut lanes = self.lanes(value);
         lanes.truncate(to.lanes() as usize);

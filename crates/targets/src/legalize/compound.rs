@@ -92,11 +92,9 @@ impl Emitter<'_> {
         if !is_compound(value) {
             return registers.push(value);
         }
-        let ty = self.ty(value);
-        match self.rules.representation(ty) {
-            Representation::Register => registers.push(self.mask_in_register(value)),
-            _ if is_mask(ty) => registers.extend(self.lanes(value)),
-            _ => self.parts(value).into_iter().for_each(|part| self.flatten(part, registers)),
+        if is_mask(self.ty(value)) {
+            return self.flatten_mask(value, Value::NONE, registers);
         }
+        self.parts(value).into_iter().for_each(|part| self.flatten(part, registers));
     }
 }

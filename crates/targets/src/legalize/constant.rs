@@ -2,15 +2,15 @@
 
 use super::compound::is_compound;
 use super::emit::Emitter;
-use super::rules::Representation;
-use chordal_ir::{Build, Extension, Type, Value, Values};
+use super::rules::{Representation, is_mask};
+use chordal_ir::{Build, Extension, Op, Type, Value, Values};
 
 impl Emitter<'_> {
     /// A constant of any type, split or widened as that type is.
     pub fn constant_in_registers(&mut self, ty: Type, limb: &dyn Fn(u32) -> u64) -> Value {
         if ty.is_vector() {
             let lane = self.constant_in_registers(ty.element(), limb);
-            return self.vector(ty, &vec![lane; ty.lanes() as usize]);
+            return self.splat(ty, lane);
         }
         let bits = ty.bits(self.word);
         match self.rules.representation(ty) {
@@ -53,6 +53,32 @@ impl Emitter<'_> {
                 .try_fold(0u128, |bits, &part| Some(bits.checked_mul(1 << word.int_bits())? | self.known(part)?)),
             _ => Some(self.known(self.inner(value))? & u128::MAX >> 128u32.saturating_sub(ty.bits(self.word))),
         }
+    }
+
+    /// The bits of a scalar constant, or of every lane of a constant vector.
+    pub fn uniform(&self, value: Value) -> Option<u128> {
+        let (ty, function) = (self.ty(value), self.builder.function());
+        if !ty.is_vector() {
+            return self.known(value);
+        }
+        if is_compound(value) {
+            let parts = self.parts(value);
+            let first = self.uniform(parts[0]).filter(|_| !is_mask(ty))?;
+            return parts.iter().all(|&part| self.uniform(part) == Some(first)).then_some(first);
+        }
+        // The lanes may be spelled as words, or in a full register.
+        let (mut source, width) = (value, ty.element().bits(self.word));
+        while matches!(function[source].op, Op::Bitcast) && function.ty(function[source].a()).is_vector() {
+            source = function[source].a();
+        }
+        let own = function.ty(source).element().bits(self.word);
+        let piece = |lane: u32| function.constant(function.scalar_in_lane(source, lane)?);
+        let pieces = width.checked_div(own).filter(|&pieces| pieces > 0)?;
+        let lane = |at: u32| {
+            (0..pieces).try_fold(0, |bits, it| Some(bits | u128::from(piece(at * pieces + it)?) << (it * own)))
+        };
+        let first = lane(0)?;
+        (1..ty.lanes()).all(|at| lane(at) == Some(first)).then_some(first)
     }
 
     pub fn is_zero(&self, value: Value) -> bool {

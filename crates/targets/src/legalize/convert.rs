@@ -60,7 +60,7 @@ impl Emitter<'_> {
     }
 
     pub fn float_power_of_two(&mut self, ty: Type, power: u32) -> Value {
-        self.wide_constant(ty, Format::of(ty).power_of_two(power))
+        self.wide_constant(ty, Format::of(ty.element()).power_of_two(power))
     }
 
     /// The wider type, if there is one of at most two words, whose signed conversions serve for this one.
@@ -84,7 +84,12 @@ impl Emitter<'_> {
             let name = format!("__fix{}{}{}", if signed { "" } else { "uns" }, mode(from), mode(to));
             return self.call_pure_helper(&name, &[value], to);
         }
-        // The upper half of the range is moved down into the signed one, and its top bit put back afterwards.
+        self.unsigned_by_signed(to, value)
+    }
+
+    /// The upper half of the range is moved down into the signed one, and its top bit put back afterwards.
+    pub fn unsigned_by_signed(&mut self, to: Type, value: Value) -> Value {
+        let (from, bits) = (self.ty(value), to.element().int_bits());
         let half = self.float_power_of_two(from, bits - 1);
         let small = self.fcmp(FloatCond::LESS, value, half);
         let lowered = self.binary(Op::FSub, value, half);
@@ -94,16 +99,16 @@ impl Emitter<'_> {
         self.select(small, direct, raised)
     }
 
-    fn float_to_int_saturating(&mut self, to: Type, value: Value, signed: bool) -> Value {
+    pub fn float_to_int_saturating(&mut self, to: Type, value: Value, signed: bool) -> Value {
         let from = self.ty(value);
-        let magnitude_bits = to.int_bits() - u32::from(signed);
+        let magnitude_bits = to.element().int_bits() - u32::from(signed);
         let plain = self.convert(if signed { Op::FpToSi } else { Op::FpToUi }, to, value);
         let (limit, most) = (self.float_power_of_two(from, magnitude_bits), self.low_bits(to, magnitude_bits));
         let too_large = self.fcmp(FloatCond::GREATER | FloatCond::EQUAL, value, limit);
         let mut result = self.select(too_large, most, plain);
         let counts = if signed {
-            let sign = 1 << (from.bits(self.word) - 1);
-            let floor = self.wide_constant(from, Format::of(from).power_of_two(magnitude_bits) | sign);
+            let sign = 1 << (self.width(value) - 1);
+            let floor = self.wide_constant(from, Format::of(from.element()).power_of_two(magnitude_bits) | sign);
             let too_small = self.fcmp(FloatCond::LESS | FloatCond::EQUAL, value, floor);
             let least = self.one_bit(to, magnitude_bits);
             result = self.select(too_small, least, result);

@@ -76,7 +76,7 @@ impl Emitter<'_> {
         quotient
     }
 
-    fn divide_by_constant(&mut self, value: Value, divisor: u128, signed: bool, exact: bool) -> Value {
+    pub fn divide_by_constant(&mut self, value: Value, divisor: u128, signed: bool, exact: bool) -> Value {
         let (ty, bits) = (self.ty(value), self.width(value));
         let negative = signed && divisor >> (bits - 1) != 0;
         let magnitude = if negative { divisor.wrapping_neg() & u128::MAX >> (128 - bits) } else { divisor };
@@ -96,7 +96,7 @@ impl Emitter<'_> {
         } else if magnitude >> (bits - 1) != 0 {
             let divisor = self.wide_constant(ty, magnitude);
             let fits = self.icmp(IntCond::Uge, value, divisor);
-            self.zero_extend(ty, fits)
+            self.convert(Op::ZExt, ty, fits)
         } else {
             self.unsigned_by_reciprocal(value, magnitude)
         };
@@ -118,7 +118,7 @@ impl Emitter<'_> {
         // The multiplier needs one bit more than the type has.
         let multiplier = reciprocal(bits + log + 1, divisor).0;
         let word_bits = self.word.int_bits();
-        if 2 * bits <= word_bits {
+        if ty.is_int() && 2 * bits <= word_bits {
             let extended = self.zero_extend(self.word, value);
             let multiplier = self.wide_constant(self.word, multiplier << (word_bits - bits - log - 1));
             let quotient = self.binary(Op::UMulHigh, extended, multiplier);
@@ -147,7 +147,7 @@ impl Emitter<'_> {
     fn scale(&mut self, value: Value, multiplier: u128, shift: u32, signed: bool) -> Value {
         let (ty, bits) = (self.ty(value), self.width(value));
         let down = if signed { Op::AShr } else { Op::LShr };
-        if 2 * bits <= self.word.int_bits() {
+        if ty.is_int() && 2 * bits <= self.word.int_bits() {
             let wider = Type::int((2 * bits).max(32));
             let extended = self.resize_with(wider, value, extension_for(signed));
             let multiplier = self.wide_constant(wider, multiplier);

@@ -5,7 +5,7 @@
 
 use super::Runtime;
 use super::compound::{Compounds, is_compound};
-use super::rules::{Representation, Rules};
+use super::rules::{Representation, Rules, is_mask};
 use chordal_base::Table;
 use chordal_ir::Function;
 use chordal_ir::{Block, Build, Builder, Extension, Node, Op, Type, Value};
@@ -57,6 +57,7 @@ impl<'a> Emitter<'a> {
     fn rewrite(&mut self, node: Node) -> Value {
         use Op::*;
         match node.op {
+            Undef if is_mask(node.ty) => return self.int(node.ty, 0),
             Undef => return self.assemble(node.ty, &mut |this, ty| this.builder.undef(ty)),
             Load => return self.split_load(node.ty, node.a(), node.access()),
             Store => return self.split_store(node.a(), node.b(), node.access()),
@@ -70,6 +71,10 @@ impl<'a> Emitter<'a> {
             Bitcast => return self.expand_bitcast(node.ty, node.a()),
             ExtractLane => return self.expand_extract(node.a(), node.b()),
             InsertLane => return self.expand_insert(node.a(), node.b(), node.c()),
+            Splat => return self.splat(node.ty, node.a()),
+            Reduce => return self.expand_reduction(node),
+            SignBits => return self.expand_sign_bits(node.a()),
+            MaskedLoad => return self.masked_access(node.ty, node.a(), Value::NONE, node.b(), node.access()),
             _ if node.ty.is_vector() => return self.lane_by_lane(node),
             Trunc | ZExt => return self.resize_with(node.ty, node.a(), Extension::Zero),
             SExt => return self.resize_with(node.ty, node.a(), Extension::Sign),
@@ -119,7 +124,10 @@ impl<'a> Emitter<'a> {
         if !results.iter().all(|&ty| self.rules.in_register(ty)) || operands.iter().any(|&value| is_compound(value)) {
             return None;
         }
-        let value = self.builder.multi(op, results, operands, aux);
+        let value = match op {
+            Op::BuildVector | Op::Shuffle => self.builder.verbatim_list(op, results[0], operands),
+            _ => self.builder.multi(op, results, operands, aux),
+        };
         if self.is_legal(value) {
             return Some(value);
         }
@@ -127,6 +135,16 @@ impl<'a> Emitter<'a> {
             self.retract(value);
         }
         None
+    }
+
+    /// Whether the target accepts a floating operation on any operands of type `from`.
+    pub fn would_accept(&mut self, op: Op, to: Type, from: Type) -> bool {
+        if !self.rules.in_register(to) || !self.rules.in_register(from) {
+            return false;
+        }
+        let operands = [self.builder.undef(from); 3];
+        let trial = self.builder.verbatim(Node::new(op, to, &operands[..op.arity().unwrap_or(0)], 0));
+        self.is_legal(trial)
     }
 
     /// Appends a legal node of `old` to `block`, without folding or numbering it. `values` has its new operands.

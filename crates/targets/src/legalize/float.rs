@@ -5,7 +5,7 @@ use super::runtime::{math_suffix, mode};
 use chordal_ir::{Build, Flags, FloatCond, IntCond, Node, Op, Type, Value};
 
 impl Emitter<'_> {
-    /// An operation on scalar floats, or a change of sign on vectors of them.
+    /// An operation on scalar floats, or on vectors of them a change of sign, a minimum or a maximum.
     pub fn expand_float(&mut self, node: Node) -> Value {
         use Op::*;
         let ty = self.ty(if node.op == Select { node.b() } else { node.a() });
@@ -30,7 +30,7 @@ impl Emitter<'_> {
 
     fn on_bits(&mut self, node: Node) -> Value {
         let width = node.ty.element().bits(self.word);
-        let int = node.ty.with_element(Type::int(width)).expect("a vector in a register has lanes of a C type");
+        let int = node.ty.integers(self.word);
         let result = if node.op == Op::Select {
             let [if_true, if_false] = [node.b(), node.c()].map(|value| self.bitcast(int, value));
             self.select(node.a(), if_true, if_false)
@@ -62,12 +62,11 @@ impl Emitter<'_> {
     }
 
     /// The comparison, its mirror image or the negation of either, if the target has one of them.
-    pub fn attempt_fcmp(&mut self, cond: FloatCond, a: Value, b: Value) -> Option<Value> {
-        let ty = self.truth_type(a);
+    fn attempt_fcmp(&mut self, cond: FloatCond, a: Value, b: Value) -> Option<Value> {
         [(cond, false), (cond.negated(), true)].into_iter().find_map(|(cond, negated)| {
-            let result = [(cond, [a, b]), (cond.swapped(), [b, a])]
-                .into_iter()
-                .find_map(|(cond, operands)| self.attempt(Node::new(Op::FCmp, ty, &operands, cond.bits().into())))?;
+            let result = [(cond, [a, b]), (cond.swapped(), [b, a])].into_iter().find_map(|(cond, operands)| {
+                self.attempt(Node::new(Op::FCmp, Type::I1, &operands, cond.bits().into()))
+            })?;
             Some(if negated { self.not(result) } else { result })
         })
     }
@@ -113,7 +112,7 @@ impl Emitter<'_> {
         let wins = self.fcmp(if least { FloatCond::LESS } else { FloatCond::GREATER }, a, b);
         let mut result = self.select(wins, a, b);
         if !ignores_nan && !node.flags.contains(Flags::NO_SIGNED_ZEROS) {
-            let bits = self.bitcast(Type::int(self.width(a)), a);
+            let bits = self.bitcast(self.ty(a).integers(self.word), a);
             let preferred_sign = self.icmp_imm(if least { IntCond::Slt } else { IntCond::Sge }, bits, 0);
             let equal = self.fcmp(FloatCond::EQUAL, a, b);
             let wins_tie = self.binary(Op::And, equal, preferred_sign);

@@ -112,6 +112,9 @@ impl Emitter<'_> {
     /// A shift amount modulo the width of its type.
     pub fn reduce_amount(&mut self, amount: Value) -> Value {
         match self.width(amount) {
+            bits if let Some(known) = self.uniform(amount) => {
+                self.wide_constant(self.ty(amount), known % u128::from(bits))
+            }
             bits if bits.is_power_of_two() => self.binary_imm(Op::And, amount, bits - 1),
             bits => self.binary_imm(Op::URem, amount, bits),
         }
@@ -123,7 +126,12 @@ impl Emitter<'_> {
             let op = if left { Op::FunnelShl } else { Op::FunnelShr };
             return self.expand_funnel(Node::new(op, node.ty, &[value, value, amount], 0));
         }
-        let back = self.negate(amount);
+        let width = self.width(value);
+        let (amount, back) = match self.uniform(amount).map(|known| known as u32 % width) {
+            Some(0) => return value,
+            Some(known) => (self.int(node.ty, known), self.int(node.ty, width - known)),
+            None => (amount, self.negate(amount)),
+        };
         let opposite = Node::new(if left { Op::Rotr } else { Op::Rotl }, node.ty, &[value, back], 0);
         self.attempt(opposite).unwrap_or_else(|| {
             let (up, down) = if left { (amount, back) } else { (back, amount) };
@@ -141,7 +149,7 @@ impl Emitter<'_> {
         let amount = self.reduce_amount(node.c());
         let ((near_op, near), (far_op, far)) =
             if left { ((Op::Shl, high), (Op::LShr, low)) } else { ((Op::LShr, low), (Op::Shl, high)) };
-        let far = match self.known(amount) {
+        let far = match self.uniform(amount) {
             Some(0) => return near,
             None if bits == 1 => return near,
             Some(known) => {
@@ -259,18 +267,22 @@ impl Emitter<'_> {
         self.binary(Op::Or, raised, odd)
     }
 
-    /// Sums bits in pairs, nibbles and bytes, and then all bytes with one multiplication.
+    /// Sums all bytes with one multiplication.
     fn expand_popcount(&mut self, value: Value) -> Value {
-        let ty = self.ty(value);
+        let bytes = self.count_in_bytes(value);
+        let total = self.repeat_byte(self.ty(value), bytes);
+        self.binary_imm(Op::LShr, total, self.width(value) - 8)
+    }
+
+    /// Sums bits in pairs, nibbles and bytes.
+    pub fn count_in_bytes(&mut self, value: Value) -> Value {
         let odd = self.deal(value, 1).1;
         let pairs = self.binary(Op::Sub, value, odd);
         let (even, odd) = self.deal(pairs, 2);
         let nibbles = self.binary(Op::Add, even, odd);
         let shifted = self.binary_imm(Op::LShr, nibbles, 4);
         let sums = self.binary(Op::Add, nibbles, shifted);
-        let bytes = self.deal(sums, 4).0;
-        let total = self.repeat_byte(ty, bytes);
-        self.binary_imm(Op::LShr, total, self.width(value) - 8)
+        self.deal(sums, 4).0
     }
 
     /// Multiplies by the constant that has a one in each byte.

@@ -1,7 +1,7 @@
 //! Loads and stores that are not one instruction. They touch exactly the bytes of their type, little end first.
 
 use super::emit::Emitter;
-use super::rules::{Representation, is_mask};
+use super::rules::{BASE_BITS, Representation};
 use chordal_ir::{Access, Build, Extension, Flags, Node, Op, Ordering, Type, Value, Values};
 use smallvec::SmallVec;
 
@@ -27,14 +27,14 @@ impl Emitter<'_> {
                 self.basic(Node::new(Op::Load, ty, &[address], access.aux()))
             }
             _ if ty.is_int() => self.load_integer(ty, address, access),
-            Representation::Parts(part, count) if !is_mask(ty) => {
+            Representation::Parts(part, count) if self.has_whole_bytes(part) => {
                 let step = u64::from(part.bytes(self.word));
                 let parts: Values =
                     (0..count.into()).map(|at: u64| self.load_at(part, address, at * step, access)).collect();
                 self.join(ty, &parts)
             }
             _ => {
-                let bits = self.load(Type::int(ty.bits(self.word)), address, access);
+                let bits = self.load(self.scalar_in_memory(ty), address, access);
                 self.bitcast(ty, bits)
             }
         }
@@ -48,12 +48,12 @@ impl Emitter<'_> {
                 self.basic(Node::new(Op::Store, Type::VOID, &[address, value], access.aux()));
             }
             _ if ty.is_int() => self.store_integer(address, value, access),
-            Representation::Parts(part, _) if !is_mask(ty) => {
+            Representation::Parts(part, _) if self.has_whole_bytes(part) => {
                 let step = u64::from(part.bytes(self.word));
                 (0..).zip(self.parts(value)).for_each(|(at, part)| self.store_at(address, at * step, part, access));
             }
             _ => {
-                let bits = self.bitcast(Type::int(ty.bits(self.word)), value);
+                let bits = self.bitcast(self.scalar_in_memory(ty), value);
                 self.store(address, bits, access);
             }
         }
@@ -61,7 +61,21 @@ impl Emitter<'_> {
     }
 
     fn is_basic_access(&self, ty: Type, access: Access) -> bool {
-        ty.element() != Type::I1 && self.rules.is_aligned_enough(ty, access.align())
+        let is_short = ty.is_vector() && ty.bits(self.word) < BASE_BITS;
+        ty != Type::I1 && !is_short && self.rules.is_aligned_enough(ty, access.align())
+    }
+
+    pub fn has_whole_bytes(&self, ty: Type) -> bool {
+        ty.bits(self.word).is_multiple_of(8)
+    }
+
+    /// The scalar that is loaded or stored in the place of a value. For a short vector it stays in the same registers.
+    fn scalar_in_memory(&self, ty: Type) -> Type {
+        match ty.bits(self.word) {
+            32 if ty.is_vector() && self.rules.in_register(ty) => Type::F32,
+            64 if ty.is_vector() && self.rules.in_register(ty) => Type::F64,
+            bits => Type::int(bits),
+        }
     }
 
     /// The offsets and sizes of the accesses that cover `bytes` bytes. None crosses from one word to the next.

@@ -88,6 +88,7 @@ impl Legalizer {
             target: runtime.target,
             conventions: crate::conventions(runtime.target.abi),
             word: function.word,
+            vector_bits: legality.vector_bits(function.features),
             is_unoptimized,
         };
         let is_local = !function.attributes.contains(Attributes::PROTECT_STACK)

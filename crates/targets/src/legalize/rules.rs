@@ -9,14 +9,15 @@ use chordal_ir::{Function, Op, Param, Passing, Signature, Target, Type, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Representation {
     Register,
-    /// The low bits of a wider integer, or for a float the integer of its width.
+    /// The low bits of a wider integer; for a float the integer of its width; for a mask, unless it has another
+    /// [form](super::vector), a vector of integers.
     Inside(Type),
     /// So many values of a smaller type, least significant first: words, whole vectors or lanes.
     Parts(Type, u32),
 }
 
-/// The width of a vector register.
-pub(super) const VECTOR_BITS: u32 = 128;
+/// The width of the vector registers that every target with vectors has.
+pub(super) const BASE_BITS: u32 = 128;
 
 /// A target's own answers, with the rules that hold for all targets.
 #[derive(Clone, Copy)]
@@ -26,6 +27,8 @@ pub(super) struct Rules<'a> {
     pub target: Target,
     pub conventions: &'static Conventions,
     pub word: Type,
+    /// The width of the widest vector register that the function may use, or zero.
+    pub vector_bits: u32,
     pub is_unoptimized: bool,
 }
 
@@ -62,19 +65,29 @@ impl Rules<'_> {
 
     fn vector_shape(&self, ty: Type) -> Representation {
         let (element, lanes) = (ty.element(), ty.lanes());
-        let per_register = match element {
-            _ if !self.facts.vectors => return Representation::Parts(element, lanes),
-            Type::I1 if matches!(lanes, 2 | 4 | 8 | 16) => lanes,
-            Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::F32 | Type::F64 => {
-                VECTOR_BITS / element.bits(self.word)
-            }
-            _ => return Representation::Parts(element, lanes),
-        };
-        match (lanes / per_register, lanes % per_register) {
-            (1, 0) => Representation::Register,
-            (count, 0) => Representation::Parts(vector_of(element, per_register), count),
-            _ => Representation::Parts(element, lanes),
+        if element == Type::I1 {
+            let usual = vector_of(Type::int((BASE_BITS / lanes.next_power_of_two()).clamp(8, 64)), lanes);
+            return match self.lanes_per_register(usual) {
+                Some(_) => Representation::Inside(usual),
+                None => Representation::Parts(element, lanes),
+            };
         }
+        match self.lanes_per_register(ty) {
+            Some(each) if each == lanes => Representation::Register,
+            Some(each) => Representation::Parts(vector_of(element, each), lanes / each),
+            None => Representation::Parts(element, lanes),
+        }
+    }
+
+    /// How many lanes of a vector each of its registers holds, unless it is held as scalars.
+    pub fn lanes_per_register(&self, ty: Type) -> Option<u32> {
+        use Type as T;
+        let (element, lanes) = (ty.element(), ty.lanes());
+        let is_lane = matches!(element, T::I8 | T::I16 | T::I32 | T::I64 | T::F16 | T::F32 | T::F64);
+        if !is_lane || self.vector_bits == 0 || (lanes > 1 && lanes % 2 == 1) {
+            return None;
+        }
+        Some((self.vector_bits / element.bits(self.word)).min(1 << lanes.trailing_zeros()))
     }
 
     #[inline]
@@ -108,7 +121,7 @@ impl Rules<'_> {
                 Passing::ByValue { .. } => convention.copies_by_reference,
                 _ => false,
             };
-            self.in_register(param.ty) && !is_mask(param.ty) && !needs_plan
+            self.is_passed_as_it_is(param.ty) && !needs_plan
         }) && (returns_word || (convention.place_results)(signature).is_some())
             && convention
                 .stand_in
@@ -166,10 +179,8 @@ impl Rules<'_> {
             }
             Switch | Resume | Invoke | IndirectJump | MemCopy | MemMove | MemSet | VaArg | VaCopy | IsConstant
             | ObjectSize => false,
-            And | Or | Xor | SExt => node.op != SExt || !is_mask(node.ty),
-            Freeze => return !is_mask(node.ty),
-            Select | Trunc => !is_mask(node.ty),
-            ZExt => !is_mask(function.ty(node.a())),
+            Freeze => return true,
+            Select | Trunc | ZExt | SExt | ExtractLane | Reduce => true,
             Load | Store | AtomicRmw | CmpXchg => {
                 let ty = if node.op == Store { function.ty(node.b()) } else { node.ty };
                 let access = node.access();
@@ -180,7 +191,6 @@ impl Rules<'_> {
             SDiv | UDiv | SRem | URem => !has_truths(value) && function.constant(node.b()).is_none_or(|by| by == 0),
             ICmp | FCmp | PairCmp | SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow | SMulOverflow
             | UMulOverflow | SiToFp | UiToFp => !has_truths(function.operands(value)[0]),
-            Bitcast if node.ty.is_int() && is_mask(function.ty(node.a())) => return self.legality.gathers_masks(),
             Bitcast => !has_truths(value) && !has_truths(node.a()),
             Bswap => node.ty.element() != Type::I8,
             _ => !has_truths(value),

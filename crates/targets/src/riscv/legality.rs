@@ -2,11 +2,10 @@
 
 use super::Riscv64;
 use crate::legalize::{Facts, Legality};
-use chordal_ir::{Function, Op, RmwOp, Type, Value};
+use chordal_ir::{Features, Function, Op, RmwOp, Type, Value};
 
 const FACTS: Facts = Facts {
     extra_floats: &[],
-    vectors: false,
     // The ISA lets a misaligned access trap to the firmware.
     unaligned_access: false,
     inline_copy_stores: 8,
@@ -18,6 +17,10 @@ const FACTS: Facts = Facts {
 impl Legality for Riscv64 {
     fn facts(&self) -> &Facts {
         &FACTS
+    }
+
+    fn vector_bits(&self, _: Features) -> u32 {
+        0
     }
 
     fn is_legal(&self, function: &Function, value: Value) -> bool {

@@ -338,11 +338,8 @@ impl<'a> Context<'a> {
         if self.node(value).op != Op::BuildVector || !self.is_constant(value) {
             return self.ir.wide_constant(value);
         }
-        let width = 128 / ty.lanes();
-        let lane = |&lane: &Value| match self.ir.constant(lane).unwrap_or(0) {
-            1 if ty.element() == Type::I1 => u128::MAX >> (128 - width),
-            bits => u128::from(bits),
-        };
+        let width = ty.element().bits(self.ir.word);
+        let lane = |&lane: &Value| u128::from(self.ir.constant(lane).unwrap_or(0));
         Some(self.ir.operands(value).iter().rev().map(lane).fold(0, |bits, lane| bits << width | lane))
     }
 

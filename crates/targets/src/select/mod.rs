@@ -207,3 +207,10 @@ impl Work {
         self.absorbed_stores = 0;
     }
 }
+
+/// Whether a shuffle only makes its first source longer or shorter, and so needs no instruction.
+pub fn is_resize(function: &chordal_ir::Function, shuffle: chordal_ir::Value) -> bool {
+    let operands = function.operands(shuffle);
+    let lanes = u64::from(function.ty(operands[0]).lanes());
+    (0..).zip(&operands[2..]).all(|(at, &index)| function.constant(index).is_none_or(|index| index == at && at < lanes))
+}

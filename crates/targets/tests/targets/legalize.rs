@@ -5,17 +5,23 @@
 use chordal_ir::{Arch, Build, Builder, Flags, Function, Interpreter, Liveness, Module, Op, Passing, Type};
 use chordal_ir::{Value, Verifier};
 use chordal_targets::legalize::{Facts, Legality, Legalizer, Runtime};
+use chordal_targets::select::is_resize;
 use chordal_testkit::random::{self, Features};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 const SEEDS: u64 = 30;
 const SIZE: u32 = 30;
 
 /// Accepts what every target must, and the float arithmetic that would otherwise be a call.
-struct Frugal(Facts);
+struct Frugal(Facts, u32);
 
 impl Legality for Frugal {
     fn facts(&self) -> &Facts {
         &self.0
+    }
+
+    fn vector_bits(&self, _: chordal_ir::Features) -> u32 {
+        self.1
     }
 
     fn is_legal(&self, function: &Function, value: Value) -> bool {
@@ -23,10 +29,22 @@ impl Legality for Frugal {
         let node = &function[value];
         let first = function.operands(value).first().map_or(node.ty, |&operand| function.ty(operand));
         match node.op {
-            And | Or | Xor | Load | Store => true,
+            And | Or | Xor | Load | Store => {
+                let ty = if node.op == Store { function.ty(node.b()) } else { node.ty };
+                !ty.is_vector() || ty.bits(Type::I64) >= 128
+            }
             Bitcast => node.ty.is_vector() == first.is_vector(),
-            SExt if node.ty.is_vector() => first.element() == Type::I1,
-            ICmp if first.is_vector() => node.int_cond().name() == "eq" && first.lanes() > 2,
+            BuildVector => {
+                let is_constant = |&lane: &Value| matches!(function[lane].op, Const | Undef);
+                node.ty.bits(Type::I64) == 128 && function.operands(value).iter().all(is_constant)
+            }
+            Shuffle => {
+                let is_wide = node.ty.bits(Type::I64).max(first.bits(Type::I64)) == 256;
+                let indices = || (0u64..).zip(&function.operands(value)[2..]);
+                let runs_from =
+                    |start: u64| indices().all(|(at, &it)| function.constant(it).is_none_or(|it| it == start + at));
+                is_resize(function, value) || is_wide && (runs_from(0) || runs_from(node.ty.lanes().into()))
+            }
             FCmp => matches!(node.float_cond().name(), "oeq" | "olt" | "ole"),
             _ if node.ty.is_vector() || first.is_vector() => false,
             Trunc | ZExt | SExt | FpExt | FpTrunc | FAdd | FSub | FMul | FDiv | FRem | Sqrt | Fma | Floor | Ceil
@@ -39,30 +57,54 @@ impl Legality for Frugal {
     }
 }
 
+/// Like [`Frugal`], but also accepts some operations on vectors, chosen by a seed from their types.
+struct Fickle(Frugal, u64);
+
+impl Legality for Fickle {
+    fn facts(&self) -> &Facts {
+        self.0.facts()
+    }
+
+    fn vector_bits(&self, features: chordal_ir::Features) -> u32 {
+        self.0.vector_bits(features)
+    }
+
+    fn is_legal(&self, function: &Function, value: Value) -> bool {
+        let node = &function[value];
+        let types: Vec<_> =
+            function.operands(value).iter().take(2).map(|&it| function.ty(it)).chain([node.ty]).collect();
+        let condition = if matches!(node.op, Op::ICmpMask | Op::FCmpMask | Op::Reduce) { node.aux() } else { 0 };
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((self.1, node.op, &types, condition));
+        let is_chosen = types.iter().any(|ty| ty.is_vector()) && hash % 4 <= self.1 % 3;
+        is_chosen || self.0.is_legal(function, value)
+    }
+}
+
 fn output(module: &Module, seed: u64) -> Vec<u8> {
     let mut interpreter = Interpreter::new(module).unwrap();
     assert_eq!(interpreter.run_main(), Ok(0), "seed {seed}");
     interpreter.output().to_vec()
 }
 
-fn check(vectors: bool, features: Features) {
+/// `CHORDAL_SEEDS` gives the number of programs.
+fn check<T: Legality>(vector_bits: u32, target: impl Fn(Frugal, u64) -> T) {
     let facts = Facts {
         extra_floats: &[],
-        vectors,
-        unaligned_access: vectors,
+        unaligned_access: vector_bits > 0,
         inline_copy_stores: 64,
         jump_table_cases: 2,
         canary_offset: None,
     };
-    let (target, mut legalizer) = (Frugal(facts), Legalizer::default());
-    for seed in 0..SEEDS {
+    let (features, mut legalizer) = (Features::all() - Features::RARE_FLOATS, Legalizer::default());
+    for seed in 0..std::env::var("CHORDAL_SEEDS").map_or(SEEDS, |count| count.parse().unwrap()) {
+        let target = target(Frugal(facts, vector_bits), seed);
         let mut module = random::module(seed, Arch::X86_64, features, SIZE);
         let expected = output(&module, seed);
         let runtime = Runtime::declare(&mut module);
         for function in &mut module.functions {
             legalizer.legalize(&target, &runtime, function).unwrap();
             Verifier::default().check(&module.globals, function).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-            assert_is_plain(function, vectors, seed);
+            assert_is_plain(function, &target, seed);
         }
         define_helpers(&mut module);
         assert_eq!(output(&module, seed), expected, "seed {seed}");
@@ -117,29 +159,45 @@ fn define_helpers(module: &mut Module) {
     }
 }
 
-fn assert_is_plain(function: &Function, vectors: bool, seed: u64) {
+fn assert_is_plain(function: &Function, target: &dyn Legality, seed: u64) {
     let (mut cfg, mut liveness) = (chordal_base::Cfg::default(), Liveness::default());
     function.compute_cfg(&mut cfg);
     liveness.compute(function, &cfg);
-    for (_, node) in function.nodes.iter().filter(|&(value, _)| liveness.is_live(value)) {
+    for (value, node) in function.nodes.iter().filter(|&(value, _)| liveness.is_live(value)) {
         let fits = match node.ty {
             ty if ty.is_int() => matches!(ty.int_bits(), 1 | 8 | 16 | 32 | 64),
-            ty if ty.is_vector() => vectors && (ty.element() == Type::I1 || ty.bits(Type::I64) == 128),
+            ty if ty.is_vector() => {
+                let is_asked = node.op.only_computes() && !matches!(node.op, Op::Undef | Op::Result | Op::Freeze);
+                ty.element() != Type::I1
+                    && ty.bits(Type::I64) <= target.vector_bits(function.features)
+                    && (!is_asked || target.is_legal(function, value))
+            }
             _ => true,
         };
-        let is_refused = matches!(node.op, Op::Switch | Op::Select | Op::Popcount | Op::SRem | Op::MemCopy | Op::Rotl);
+        let is_refused = !node.ty.is_vector()
+            && matches!(node.op, Op::Switch | Op::Select | Op::Popcount | Op::SRem | Op::MemCopy | Op::Rotl);
         assert!(fits && !is_refused, "seed {seed} leaves {node:?}");
     }
 }
 
 #[test]
 fn without_vector_registers() {
-    check(false, Features::all() - Features::RARE_FLOATS);
+    check(0, |frugal, _| frugal);
 }
 
 #[test]
 fn with_vector_registers() {
-    check(true, Features::all() - Features::RARE_FLOATS);
+    check(128, |frugal, _| frugal);
+}
+
+#[test]
+fn with_any_choice_of_vector_operations() {
+    check(128, Fickle);
+}
+
+#[test]
+fn with_any_choice_of_wide_vector_operations() {
+    check(256, Fickle);
 }
 
 /// Legalises a module in the text form for x86-64, and verifies the result.
@@ -262,7 +320,7 @@ fn local_expansions_take_the_places_of_their_nodes() {
              }}"
         );
         let module = legalized(&text);
-        assert_is_plain(&module.functions[0], true, 0);
+        assert_is_plain(&module.functions[0], &chordal_targets::x86::X86_64, 0);
         let mut interpreter = Interpreter::new(&module).unwrap();
         for (n, result) in [(99, 11 + 63), (200, 22), (300, 100)] {
             assert_eq!(interpreter.call(module.functions[0].symbol, &[n]), Ok(vec![Some(result)]), "{extra}");

@@ -32,6 +32,7 @@ impl Generator<'_> {
             0 => {
                 let truth = if self.one_in(2) { ty.with_element(Type::I1) } else { None };
                 let condition = match truth.filter(|truth| truth.is_vector()) {
+                    Some(truth) if self.one_in(2) => self.expression(truth, depth - 1),
                     Some(_) => self.comparison(ty, depth - 1),
                     None => self.condition(depth - 1),
                 };
@@ -39,7 +40,8 @@ impl Generator<'_> {
                 self.builder.select(condition, a, b)
             }
             1 | 2 => self.conversion(ty, depth - 1),
-            3 if ty.is_vector() => self.rearrangement(ty, depth),
+            3 | 4 if ty.is_vector() => self.rearrangement(ty, depth),
+            5..8 if ty.is_vector() && ty.element() == Type::I1 => self.mask(ty, depth - 1),
             3..8 if ty == Type::I1 => self.condition(depth - 1),
             _ if ty.element().is_float() => self.float_operation(ty, depth),
             _ => self.int_operation(ty, depth),
@@ -48,7 +50,7 @@ impl Generator<'_> {
         value
     }
 
-    fn operands<const N: usize>(&mut self, ty: Type, depth: u32) -> [Value; N] {
+    pub(super) fn operands<const N: usize>(&mut self, ty: Type, depth: u32) -> [Value; N] {
         std::array::from_fn(
             |at| if at == 1 && self.one_in(3) { self.constant(ty) } else { self.expression(ty, depth - 1) },
         )
@@ -68,7 +70,10 @@ impl Generator<'_> {
                 let table = self.builder.global_addr(self.program.arrays[2], 0);
                 let array = if self.one_in(4) { table } else { self.array() };
                 let (address, access) = self.address(array, ty.bytes(Type::I64).into(), depth);
-                let value = self.builder.load(ty, address, access);
+                let value = match self.enabled_lanes(ty, access, depth) {
+                    Some(mask) => self.builder.op(Op::MaskedLoad, ty, Flags::empty(), &[address, mask], access.aux()),
+                    None => self.builder.load(ty, address, access),
+                };
                 if ty.element().is_float() { self.without_payload(value, "nan") } else { value }
             }
             _ => self.constant(ty),
@@ -171,7 +176,7 @@ impl Generator<'_> {
         condition
     }
 
-    fn comparison(&mut self, ty: Type, depth: u32) -> Value {
+    pub(super) fn comparison(&mut self, ty: Type, depth: u32) -> Value {
         use Op::*;
         let [a, b] = self.operands(ty, depth + 1);
         if ty.element().is_float() {
@@ -249,17 +254,10 @@ impl Generator<'_> {
     fn conversion(&mut self, to: Type, depth: u32) -> Value {
         let mut from = self.any_type();
         if from.is_vector() && !to.is_vector() {
-            let (vector, lane) = (self.expression(from, depth), self.below(from.lanes() as usize));
-            let scalar = self.lane(vector, lane as u32);
+            let scalar = self.scalar_from(from, depth);
             return self.convert(scalar, to);
         }
-        from = to
-            .with_element(from.element())
-            .filter(|from| !from.is_vector() || from.element() != Type::I1)
-            .unwrap_or(to);
-        if from.is_vector() && (from.element().bits(Type::I64) > 64 || from.element() == Type::F16) {
-            from = to;
-        }
+        from = to.with_element(from.element()).unwrap_or(to);
         let value = if from == to && to.is_vector() && to.element().is_int() {
             self.comparison(to, depth)
         } else {
@@ -300,30 +298,5 @@ impl Generator<'_> {
             }
         };
         self.builder.convert(op, to, value)
-    }
-
-    fn rearrangement(&mut self, ty: Type, depth: u32) -> Value {
-        let lanes = ty.lanes() as usize;
-        let index = |generator: &mut Self, bound| {
-            let at = generator.below(bound);
-            generator.builder.int(Type::I32, at as i64)
-        };
-        let (op, operands) = match self.below(4) {
-            0 => (Op::BuildVector, (0..lanes).map(|_| self.expression(ty.element(), 0)).collect()),
-            1 => (
-                Op::InsertLane,
-                vec![self.expression(ty, depth - 1), self.expression(ty.element(), depth - 1), index(self, lanes)],
-            ),
-            2 if ty.element().is_int() && ty.bits(Type::I64) == 128 => {
-                let element = self.pick(&[Type::I8, Type::I16, Type::I32, Type::I64]);
-                let other = Type::vector(element, 128 / element.int_bits()).unwrap_or(ty);
-                (Op::Bitcast, vec![self.expression(other, depth - 1)])
-            }
-            _ => (
-                Op::Shuffle,
-                self.operands::<2>(ty, depth).into_iter().chain((0..lanes).map(|_| index(self, 2 * lanes))).collect(),
-            ),
-        };
-        self.builder.op(op, ty, Flags::empty(), &operands, 0)
     }
 }

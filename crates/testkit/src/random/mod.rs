@@ -6,6 +6,7 @@
 
 mod expression;
 mod statement;
+mod vector;
 
 use chordal_base::Symbol;
 use chordal_base::symbol::{Data, Linkage, SymbolKind};
@@ -100,11 +101,8 @@ fn choose_types(rng: &mut Rng, arch: Arch, features: Features) -> Vec<Type> {
         (Features::RARE_FLOATS, rare_float),
     ];
     types.extend(optional.into_iter().filter(|each| features.contains(each.0) && rng.bool()).filter_map(|each| each.1));
-    let elements = [Type::I8, Type::I16, Type::I32, Type::I64, Type::F32, Type::F64];
-    for _ in 0..if features.contains(Features::VECTORS) { rng.u32(..3) } else { 0 } {
-        let element = elements[rng.usize(..if features.contains(Features::FLOATS) { 6 } else { 4 })];
-        let lanes = if rng.u32(..3) > 0 { 16 / element.bytes(Type::I64) } else { [2, 3, 4, 8][rng.usize(..4)] };
-        types.extend(Type::vector(element, lanes));
+    if features.contains(Features::VECTORS) {
+        vector::add_types(rng, &mut types);
     }
     types
 }

@@ -37,7 +37,16 @@ impl Generator<'_> {
                 let value = self.expression(ty, 2);
                 let value = if ty.element().is_float() { self.without_payload(value, "7") } else { value };
                 let (address, access) = self.address(array, ty.bytes(Type::I64).into(), 2);
-                self.builder.store(address, value, access);
+                match self.enabled_lanes(ty, access, 2) {
+                    Some(mask) => self.builder.op(
+                        Op::MaskedStore,
+                        Type::VOID,
+                        Flags::empty(),
+                        &[address, value, mask],
+                        access.aux(),
+                    ),
+                    None => self.builder.store(address, value, access),
+                };
             }
             21..24 => {
                 let ty = self.any_type();

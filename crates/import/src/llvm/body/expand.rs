@@ -68,16 +68,22 @@ impl Reader<'_, '_, '_> {
         builder.select(exact, shifted, limit)
     }
 
-    /// Combines the lanes in order, after the start value if there is one.
+    /// A sum or a product of floats has a start value, and goes through the lanes in order unless it may reassociate.
     pub(super) fn reduce(&mut self, op: Op, call: &Call) -> Option<Operand> {
         let (start, vector) = match op {
             Op::FAdd | Op::FMul => (Some(call.arguments[0]), call.arguments[1]),
             _ => (None, call.arguments[0]),
         };
         let ty = Some(self.builder.ty(vector)).filter(|ty| ty.element() == call.ty)?;
-        let lanes: Values = start.into_iter().chain((0..ty.lanes()).map(|lane| self.lane(vector, lane))).collect();
+        let mut terms: Values = start.into_iter().collect();
+        if start.is_some() && !call.flags.contains(Flags::REASSOCIATE) {
+            terms.extend((0..ty.lanes()).map(|lane| self.lane(vector, lane)));
+        } else {
+            let flags = if call.ty.is_float() { call.flags } else { Flags::empty() };
+            terms.push(self.builder.op(Op::Reduce, call.ty, flags, &[vector], op.as_reduction()?));
+        }
         let total =
-            lanes.into_iter().reduce(|total, lane| self.builder.op(op, call.ty, call.flags, &[total, lane], 0))?;
+            terms.into_iter().reduce(|total, lane| self.builder.op(op, call.ty, call.flags, &[total, lane], 0))?;
         Some(self.result(total))
     }
 
@@ -94,7 +100,7 @@ impl Reader<'_, '_, '_> {
         Some(self.result(first))
     }
 
-    /// A lane that is switched off goes to a slot instead of to its address.
+    /// In a gather or a scatter, a lane that is switched off goes to a slot instead of to its address.
     pub(super) fn masked_access(&mut self, store: bool, call: &Call) -> Option<Operand> {
         // Up to LLVM 21, an alignment stands before the mask.
         let (data, addresses, mask) = match (store, &call.arguments[..]) {
@@ -103,18 +109,25 @@ impl Reader<'_, '_, '_> {
         };
         let (ty, pointers) = (self.builder.ty(data), self.builder.ty(addresses));
         let well_typed = ty.is_vector()
-            && ty.element() != Type::I1
+            && ty.element().bits(self.word).is_multiple_of(8)
             && self.builder.ty(mask) == self.builder.truth_type(data)
             && (pointers == Type::PTR || Some(pointers) == ty.with_element(Type::PTR));
         well_typed.then_some(())?;
-        let (size, access) = (ty.element().bytes(self.word), Access::aligned(1));
+        let (none, access) = (Flags::empty(), Access::aligned(1));
+        if pointers == Type::PTR && store {
+            self.builder.op(Op::MaskedStore, Type::VOID, none, &[addresses, data, mask], access.aux());
+            return Some(Operand::VOID);
+        }
+        if pointers == Type::PTR {
+            let loaded = self.builder.op(Op::MaskedLoad, ty, none, &[addresses, mask], access.aux());
+            let function = self.builder.function();
+            let is_zero = function[data].op == Op::Undef || function.uniform_constant(data) == Some(0);
+            return Some(Operand::plain(ty, if is_zero { loaded } else { self.builder.select(mask, loaded, data) }));
+        }
         let spare = self.temporary(ty.element());
         let mut loaded = Values::new();
         for lane in 0..ty.lanes() {
-            let address = match pointers {
-                Type::PTR => self.builder.offset(addresses, (lane * size).into()),
-                _ => self.lane(addresses, lane),
-            };
+            let address = self.lane(addresses, lane);
             let (enabled, given) = (self.lane(mask, lane), self.lane(data, lane));
             let address = self.builder.select(enabled, address, spare);
             if store {

@@ -95,7 +95,7 @@ impl Selection<'_, '_> {
             Load => self.load(value, value),
             Store => self.store(value),
             Bitcast => self.bitcast(value),
-            Select => self.choose(value),
+            Select | Blend => self.choose(value),
             InlineAsm => return asm::select(self, &Aarch64, value),
             Intrinsic | EffectIntrinsic => return self.intrinsic(value),
             FpToSi | FpToUi | FpToSiSat | FpToUiSat if self.convert_rounded(value) => {}

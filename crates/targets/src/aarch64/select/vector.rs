@@ -11,7 +11,7 @@ use chordal_mach::{Class, Inst, Opcode, Operand};
 const BYTES: Shape = Size::B.shape();
 
 pub(in crate::aarch64) fn lane_size(ty: Type) -> Size {
-    Size::of_bytes(Size::Q.bytes() / ty.lanes())
+    Size::of_bytes(ty.element().bytes(Type::I64))
 }
 
 /// The instruction for an operation on integer lanes of this size, if there is just one.
@@ -64,11 +64,11 @@ impl Selection<'_, '_> {
             Op::BuildVector if self.is_constant(value) => self.constant(value),
             Op::BuildVector => self.build_vector(value),
             Op::InsertLane => self.insert_lane(value),
+            Op::Shuffle if crate::select::is_resize(self.ir, value) => self.same_as(value, self.ir.operands(value)[0]),
             Op::Shuffle => self.shuffle(value),
-            Op::SExt => self.same_as(value, node.a()),
             Op::Shl | Op::LShr | Op::AShr => self.shift_lanes(value),
-            Op::ICmp => self.compare_lanes(value),
-            Op::FCmp => {
+            Op::ICmpMask => self.compare_lanes(value),
+            Op::FCmpMask => {
                 let cond = node.float_cond();
                 let (opcode, operands) = match (lane_comparison(cond), lane_comparison(cond.swapped())) {
                     (Some(opcode), _) => (opcode, [node.a(), node.b()]),

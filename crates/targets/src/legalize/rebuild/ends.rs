@@ -2,6 +2,7 @@
 
 use super::Rebuild;
 use crate::legalize::indirect::Goto;
+use crate::legalize::rules::is_mask;
 use crate::legalize::switch;
 use chordal_base::Cfg;
 use chordal_ir::{Block, Build, Edge, Effects, Op, Value, Values};
@@ -60,8 +61,14 @@ impl Rebuild<'_> {
     fn edge(&mut self, old: &Edge) -> Edge {
         let mut args = Values::new();
         for (index, &arg) in old.args.iter().enumerate() {
-            if self.is_wanted(self.old.blocks[old.to].phis[index]) {
-                let arg = self.demand(arg);
+            let phi = self.old.blocks[old.to].phis[index];
+            if !self.is_wanted(phi) {
+                continue;
+            }
+            let arg = self.demand(arg);
+            if is_mask(self.old.ty(phi)) {
+                self.emitter.flatten_mask(arg, self.tables.values[phi], &mut args);
+            } else {
                 self.emitter.flatten(arg, &mut args);
             }
         }

@@ -8,6 +8,7 @@
 
 mod ends;
 mod marks;
+mod masks;
 mod protector;
 
 use super::call::Plan;
@@ -130,7 +131,10 @@ impl<'a> Rebuild<'a> {
             for phi in phis.iter().copied().chain(pad.into_iter().flat_map(|pad| old.results(pad))) {
                 if self.is_wanted(phi) || old[phi].op == Op::Result {
                     self.emitter.builder.set_position(old.position(phi));
-                    let new = self.emitter.phi(block, old.ty(phi));
+                    let new = match masks::width_of(old, cfg, phi) {
+                        Some(width) => self.emitter.mask_phi(block, old.ty(phi), width),
+                        None => self.emitter.phi(block, old.ty(phi)),
+                    };
                     self.define(phi, new, block);
                 }
             }
@@ -312,6 +316,10 @@ impl<'a> Rebuild<'a> {
             }
             Op::BuildVector => emitter.vector(node.ty, operands),
             Op::Shuffle => emitter.shuffle(node.ty, operands),
+            Op::MaskedStore => {
+                let (address, stored, mask) = (operands[0], operands[1], operands[2]);
+                emitter.masked_access(emitter.ty(stored), address, stored, mask, node.access())
+            }
             Op::CmpXchg => emitter.compare_exchange(operands[0], operands[1], operands[2], node.access()),
             Op::PairCmp => emitter.compare_words(node.int_cond(), &operands[..2], &operands[2..]),
             Op::SDiv | Op::UDiv if node.is_pinned() => emitter.divide(node.op, operands[0], operands[1]),
@@ -339,7 +347,7 @@ impl<'a> Rebuild<'a> {
     fn with_several_results(&mut self, value: Value, operands: &[Value]) -> Values {
         let (old, emitter) = (self.old, &mut self.emitter);
         let rules = emitter.rules;
-        let is_plain = |value: Value| rules.in_register(old.ty(value)) && rules.carrier(old.ty(value)) == old.ty(value);
+        let is_plain = |value: Value| rules.is_passed_as_it_is(old.ty(value));
         match old[value].op {
             Op::PairAdd => return emitter.add_words(Op::Add, &operands[..2], &operands[2..]),
             Op::PairSub => return emitter.add_words(Op::Sub, &operands[..2], &operands[2..]),

@@ -7,7 +7,6 @@ use chordal_ir::{Features, FloatCond, Function, Op, Ordering, RmwOp, Type, Value
 
 const FACTS_64: Facts = Facts {
     extra_floats: &[Type::F16, Type::F80, Type::F128],
-    vectors: true,
     unaligned_access: true,
     inline_copy_stores: 8,
     jump_table_cases: 4,
@@ -21,11 +20,15 @@ impl Legality for X86 {
         if self.is_64() { &FACTS_64 } else { &FACTS_32 }
     }
 
+    fn vector_bits(&self, _: Features) -> u32 {
+        128
+    }
+
     fn is_legal(&self, function: &Function, value: Value) -> bool {
         use Op::*;
         let node = &function[value];
         let from = function.operands(value).first().map_or(Type::VOID, |&first| function.ty(first));
-        if node.ty.is_vector() || from.is_vector() {
+        if node.ty.is_vector() || function.operands(value).iter().take(2).any(|&it| function.ty(it).is_vector()) {
             return vector::is_legal(function, value);
         }
         let is_wide = |ty: Type| ty.bits(function.word) >= 32;
@@ -62,9 +65,5 @@ impl Legality for X86 {
             Bitcast => fits_word(from) && node.ty.is_float() != from.is_float(),
             _ => false,
         }
-    }
-
-    fn gathers_masks(&self) -> bool {
-        true
     }
 }

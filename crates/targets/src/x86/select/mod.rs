@@ -201,7 +201,7 @@ impl Select<'_, '_> {
             op if condition::sets_flags(op) => self.truth_value(value),
             Op::ZExt | Op::SExt => self.extension(value),
             Op::Trunc | Op::PtrToInt | Op::IntToPtr => self.low_bits(value),
-            Op::FpToSi | Op::Bitcast => self.int_from_float(value),
+            Op::FpToSi | Op::Bitcast | Op::SignBits => self.int_from_float(value),
             Op::AtomicRmw => self.atomic_update(value),
             Op::CmpXchg => self.compare_exchange(value),
             Op::PairCmpXchg => self.compare_exchange_pair(value),

@@ -311,14 +311,12 @@ impl Select<'_, '_> {
     /// One bit for each lane of a mask.
     pub(super) fn gather_mask(&mut self, value: Value) {
         let mask = self.node(value).a();
-        let (compare, is_bytes) = (self.node(mask), self.ir.ty(mask).lanes() == VECTOR_BYTES);
+        let compare = self.node(mask);
         // Only the top bit of each lane counts, and for "zero is greater" the other side has that already.
-        let tests_sign =
-            compare.op == Op::ICmp && compare.int_cond() == IntCond::Sgt && self.constant_bits(compare.a()) == Some(0);
-        let mut lanes = self.reg(if tests_sign { compare.b() } else { mask });
-        if !is_bytes {
-            lanes = self.lanewise(PACKSSWB, lanes, lanes);
-        }
+        let tests_sign = compare.op == Op::ICmpMask
+            && compare.int_cond() == IntCond::Sgt
+            && self.constant_bits(compare.a()) == Some(0);
+        let lanes = self.reg(if tests_sign { compare.b() } else { mask });
         let result = self.output(value);
         self.emit(Inst::new(PMOVMSKB), &[result, Operand::input(lanes)]);
     }

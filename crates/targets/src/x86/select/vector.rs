@@ -2,6 +2,7 @@
 
 use super::{Select, Source, shuffle, sized};
 use crate::Selected;
+use crate::select::is_resize;
 use crate::x86::modifiers::Width::{W8, W16, W32, W64};
 use crate::x86::modifiers::{Aux, Width};
 use crate::x86::row::Forms;
@@ -18,7 +19,7 @@ const SWAP_PAIRS: i64 = 0b10_11_00_01;
 
 /// The width of a lane of a vector or a mask.
 pub(super) fn lane_width(ty: Type) -> Width {
-    Width::of_bytes(VECTOR_BYTES / ty.lanes())
+    Width::of_bytes(ty.element().bytes(Type::I64))
 }
 
 /// The one instruction for an operation on two vectors of type `ty`, if there is one.
@@ -79,21 +80,27 @@ pub(super) fn is_legal(function: &Function, value: Value) -> bool {
     let node = &function[value];
     let from = function.ty(function.operands(value)[0]);
     let has = |feature| function.features.contains(feature);
+    let is_whole = |ty: Type| !ty.is_vector() || ty.bytes(function.word) == VECTOR_BYTES;
+    let types = || function.operands(value).iter().map(|&operand| function.ty(operand)).chain([node.ty]);
     match node.op {
-        Load | Store | Mul | Sqrt | BuildVector => true,
         Bitcast => node.ty.is_vector() && from.is_vector(),
-        SExt => from.element() == Type::I1,
+        Shuffle if is_resize(function, value) => true,
+        _ if !types().all(is_whole) => false,
+        Load | Store => true,
+        _ if types().any(|ty| ty.element() == Type::F16) => false,
+        Mul | Sqrt | BuildVector => true,
+        SignBits => lane_width(from) == W8,
         Select => from == Type::I1,
         Shl | LShr | AShr => {
             let by_lane = has(Features::AVX2) && lane_width(from) >= W32;
             (by_lane || uniform_constant(function, node.b()).is_some()) && (node.op, lane_width(from)) != (AShr, W64)
         }
-        ICmp if node.int_cond() == IntCond::Sgt => lane_width(from) != W64 || has(Features::SSE4_2),
-        ICmp => node.int_cond() == IntCond::Eq,
+        ICmpMask if node.int_cond() == IntCond::Sgt => lane_width(from) != W64 || has(Features::SSE4_2),
+        ICmpMask => node.int_cond() == IntCond::Eq,
         Abs => lane_width(from) != W64 && has(Features::SSSE3),
         Floor | Ceil | FTrunc | RoundEven => has(Features::SSE4_1),
         Fma => has(Features::FMA),
-        FCmp => predicate(node.float_cond()).is_some(),
+        FCmpMask => predicate(node.float_cond()).is_some(),
         SiToFp | FpToSi => lane_width(from) == W32,
         ExtractLane => function.constant(node.b()).is_some(),
         InsertLane => function.constant(node.c()).is_some(),
@@ -108,8 +115,8 @@ impl Select<'_, '_> {
         let node = self.node(value);
         let (a, b, width) = (node.a(), node.b(), lane_width(node.ty));
         let result = match node.op {
-            // A mask is already all ones or all zeros in each lane.
-            Op::Bitcast | Op::SExt => self.reg(a),
+            Op::Bitcast => self.reg(a),
+            Op::Shuffle if is_resize(self.ir, value) => self.context.reg(self.context.ir.operands(value)[0]),
             Op::And if let Some((inverted, other)) = self.as_and_not(a, b) => {
                 self.on_vectors(PANDN, width, inverted, other)
             }
@@ -119,8 +126,8 @@ impl Select<'_, '_> {
             }
             Op::Mul => self.multiply_lanes(width, a, b),
             Op::Shl | Op::LShr | Op::AShr => self.shift_lanes(value),
-            Op::ICmp => self.compare_lanes(node.int_cond(), width, a, b),
-            Op::FCmp => {
+            Op::ICmpMask => self.compare_lanes(node.int_cond(), width, a, b),
+            Op::FCmpMask => {
                 let (a, b) = (self.reg_to_overwrite(a), self.reg(b));
                 let predicate = predicate(node.float_cond()).ok_or_else(|| self.unsupported(value))?;
                 self.combine(sized(CMPP.rr, width).imm(predicate), a, b)

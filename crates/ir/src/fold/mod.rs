@@ -3,6 +3,8 @@
 //! Every stage builds through them, the legaliser included, so they are cheap and modest: a rule looks one level down,
 //! never adds work, and brings in no type and no operation that a target might lack. Stronger rules are the optimiser's.
 
+pub(crate) mod vector;
+
 use crate::eval::{Bits, NoValue, eval};
 use crate::{Build, Flags, Function, IntCond, Node, Op, Type, Value};
 use smallvec::SmallVec;
@@ -62,11 +64,11 @@ fn is_constant(node: &Node) -> bool {
 #[inline]
 pub(crate) fn apply(builder: &mut impl Build, node: &mut Node) -> Outcome {
     let first = builder.function()[node.a()];
-    if is_constant(&first) {
+    if is_constant(&first) || first.op == Op::BuildVector && builder.function().is_constant_vector(node.a()) {
         if let Some(value) = evaluate(builder, node) {
             return Some((Rule::Constants, value));
         }
-        if node.op.is_commutative() || node.op == Op::ICmp {
+        if (node.op.is_commutative() || node.op == Op::ICmp) && !builder.function().is_constant_vector(node.b()) {
             node.words.swap(0, 1);
             if node.op == Op::ICmp {
                 node.words[2] = Value(node.int_cond().swapped() as u32);
@@ -78,7 +80,9 @@ pub(crate) fn apply(builder: &mut impl Build, node: &mut Node) -> Outcome {
         Op::ICmp => compare(builder, node),
         Op::PtrAdd => offset(builder, node),
         op if op.arity() == Some(1) => unary(builder, node, &first),
-        op if op.arity() == Some(2) && node.ty.is_int() && node.ty.int_bits() <= 128 => binary(builder, node),
+        op if op.arity() == Some(2) && node.ty.element().is_int() && node.ty.element().int_bits() <= 128 => {
+            binary(builder, node)
+        }
         _ => None,
     }
 }
@@ -112,16 +116,16 @@ fn evaluate(builder: &mut impl Build, node: &Node) -> Option<Value> {
 
 fn binary<B: Build>(builder: &mut B, node: &Node) -> Outcome {
     let (function, ty, a) = (builder.function(), node.ty, node.a());
-    let Some(constant) = function.wide_constant(node.b()) else {
+    let Some(constant) = function.uniform_constant(node.b()) else {
         return match node.op {
-            Op::Shl | Op::LShr | Op::AShr if function.wide_constant(a) == Some(0) => Some((Rule::Absorb, a)),
+            Op::Shl | Op::LShr | Op::AShr if function.uniform_constant(a) == Some(0) => Some((Rule::Absorb, a)),
             _ if a != node.b() => None,
             Op::Sub | Op::Xor => Some((Rule::SameOperands, builder.constant(ty, 0))),
             Op::And | Op::Or | Op::SMin | Op::SMax | Op::UMin | Op::UMax => Some((Rule::SameOperands, a)),
             _ => None,
         };
     };
-    let (inner, width) = (function[a], ty.int_bits());
+    let (inner, width) = (function[a], ty.element().int_bits());
     let ones = u128::MAX >> (128 - width);
     let with = |builder: &mut B, op, flags, a, constant| {
         let constant = builder.wide_constant(ty, constant);
@@ -151,7 +155,7 @@ fn binary<B: Build>(builder: &mut B, node: &Node) -> Outcome {
             (Rule::NegateComparison, builder.icmp(inner.int_cond().negated(), inner.a(), inner.b()))
         }
         (Op::Add | Op::And | Op::Or | Op::Xor, _) if inner.op == node.op => {
-            let earlier = function.wide_constant(inner.b())?;
+            let earlier = function.uniform_constant(inner.b())?;
             let sum = earlier.wrapping_add(constant) & ones;
             let mut kept = node.flags & inner.flags;
             kept.set(Flags::NO_SIGNED_WRAP, {
@@ -193,22 +197,22 @@ fn compare(builder: &mut impl Build, node: &Node) -> Outcome {
         let holds = cond.holds(std::cmp::Ordering::Equal);
         return Some((Rule::SameOperands, builder.int(node.ty, holds)));
     }
-    let (constant, inner) = (function.wide_constant(node.b())?, function[node.a()]);
-    let width = inner.ty.bits(function.word);
+    let (constant, inner) = (function.uniform_constant(node.b())?, function[node.a()]);
+    let width = inner.ty.element().bits(function.word);
     // Flipping the sign bit turns the signed order into the unsigned one.
     let bias = u128::from(cond.is_signed()) << (width - 1);
     let holds_at = |value: u128| cond.holds(value.cmp(&(constant ^ bias)));
-    if inner.op == Op::ZExt && function.ty(inner.a()) == Type::I1 {
+    if inner.op == Op::ZExt && function.ty(inner.a()).element() == Type::I1 {
         let value = match (holds_at(bias), holds_at(1 ^ bias)) {
             (false, true) => inner.a(),
             (true, false) => builder.binary_imm(Op::Xor, inner.a(), 1),
-            (always, _) => builder.constant(Type::I1, always.into()),
+            (always, _) => builder.constant(node.ty, always.into()),
         };
         return Some((Rule::CompareTruth, value));
     }
     let always = holds_at(0);
     (!matches!(cond, IntCond::Eq | IntCond::Ne) && always == holds_at(u128::MAX >> (128 - width)))
-        .then(|| (Rule::CompareWithBound, builder.constant(Type::I1, always.into())))
+        .then(|| (Rule::CompareWithBound, builder.constant(node.ty, always.into())))
 }
 
 fn select(builder: &mut impl Build, node: &Node) -> Outcome {
@@ -216,8 +220,10 @@ fn select(builder: &mut impl Build, node: &Node) -> Outcome {
     let condition = function[node.a()];
     match condition.op {
         _ if node.b() == node.c() => Some((Rule::KnownChoice, node.b())),
-        Op::Const => Some((Rule::KnownChoice, if condition.bits() == 0 { node.c() } else { node.b() })),
-        Op::Xor if function.constant(condition.b()) == Some(1) => {
+        _ if let Some(known) = function.uniform_constant(node.a()) => {
+            Some((Rule::KnownChoice, if known == 0 { node.c() } else { node.b() }))
+        }
+        Op::Xor if function.uniform_constant(condition.b()) == Some(1) => {
             Some((Rule::NegatedChoice, builder.select(condition.a(), node.c(), node.b())))
         }
         _ => None,
@@ -232,6 +238,9 @@ fn unary(builder: &mut impl Build, node: &Node, inner: &Node) -> Outcome {
         (Op::PtrToInt, Op::IntToPtr) | (Op::IntToPtr, Op::PtrToInt) | (Op::FNeg, Op::FNeg) => (Rule::RoundTrip, source),
         (Op::Bitcast, Op::Bitcast) if builder.ty(source) == ty => (Rule::RoundTrip, source),
         (Op::Bitcast, _) if inner.ty == ty => (Rule::RoundTrip, node.a()),
+        (Op::Bitcast, Op::Bitcast) if [ty, inner.ty, builder.ty(source)].iter().all(|ty| ty.is_vector()) => {
+            (Rule::RoundTrip, builder.convert(Op::Bitcast, ty, source))
+        }
         // Targets resize vectors one step at a time.
         _ if ty.is_vector() => return None,
         (Op::ZExt | Op::SExt, Op::ZExt) | (Op::SExt, Op::SExt) => {
