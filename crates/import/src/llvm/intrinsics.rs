@@ -1,10 +1,8 @@
 //! The table of LLVM's intrinsics: what each one takes, and what it becomes.
 
-use super::{target, x86};
+use super::target;
 use chordal_ir::symbol::{HELPER_PREFIX, SymbolKind};
-use chordal_ir::{
-    Declaration, Effects, FloatCond, InstructionSet, LongDouble, Module, Op, Signature, Symbol, Target, Type,
-};
+use chordal_ir::{Declaration, Effects, InstructionSet, LongDouble, Module, Op, Signature, Symbol, Target, Type};
 use std::sync::Arc;
 
 #[derive(Clone, Copy)]
@@ -13,7 +11,7 @@ pub struct Intrinsic {
     name: &'static str,
     /// The result, and then each argument: `i` an integer or a vector of them, `f` the same of floats, `v` a vector,
     /// `n` a scalar integer, `c` a constant one, `p` a pointer, `=` the result's type, `^` the first argument's type,
-    /// `x` a vector of 128 bits, `-` void, and `_` anything. Those after a `?` may be missing, as they are in some versions
+    /// `-` void, and `_` anything. Those after a `?` may be missing, as they are in some versions
     /// of LLVM, and `*` is any number of any.
     pub pattern: &'static str,
     pub kind: Kind,
@@ -63,10 +61,6 @@ pub enum Kind {
     DebugTrap,
     /// A call of the C library's function with this name for `double`.
     Library(&'static str, Prototype),
-    /// One x86 instruction.
-    Instruction(&'static str, x86::Template),
-    CompareFirstLanes(FloatCond),
-    TimeStamp,
     /// One of the instruction set's own.
     Target(target::Entry),
 }
@@ -113,10 +107,6 @@ pub fn find(name: &[u8], target: Target) -> Option<Overload> {
     let name = str::from_utf8(name).ok()?;
     if let Some(entry) = target::find(name, target.isa) {
         return Some(Overload { row: row("", "_*", Kind::Target(entry)), types: [Type::VOID; 2], helper: None });
-    }
-    if let Some(name) = name.strip_prefix("llvm.x86.") {
-        let row = *x86::TABLE.iter().find(|row| row.name == name && target.isa.is_x86())?;
-        return Some(Overload { row, types: [Type::VOID; 2], helper: None });
     }
     let name = name.strip_prefix("llvm.")?;
     let own = if target.isa == InstructionSet::Riscv64 { RISCV_TABLE } else { &[] };

@@ -20,7 +20,6 @@ mod scope;
 mod skim;
 mod target;
 mod types;
-mod x86;
 
 use attributes::Protection;
 use chordal_ir::{Arch, Attributes, Diagnostic, Module};

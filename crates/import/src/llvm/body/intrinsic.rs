@@ -118,7 +118,6 @@ impl Reader<'_, '_, '_> {
             b'i' => Class::Integers.holds(ty),
             b'f' => Class::Floats.holds(ty),
             b'v' => ty.is_vector(),
-            b'x' => ty.is_vector() && ty.bits(self.word) == 128,
             b'n' | b'c' => ty.is_int(),
             b'p' => ty == Type::PTR,
             b'=' => ty == call.ty,
@@ -219,11 +218,6 @@ impl Reader<'_, '_, '_> {
             Kind::FirstSetLane => return Ok(self.first_set_lane(ty, arguments[0])),
             Kind::Reduce(op) => return Ok(self.reduce(op, call)),
             Kind::MaskedLoad | Kind::MaskedStore => return Ok(self.masked_access(kind == Kind::MaskedStore, call)),
-            Kind::Instruction(mnemonic, template) => self.x86_instruction(mnemonic, template, call),
-            Kind::CompareFirstLanes(cond) => {
-                return Ok(self.compare_first_lanes(cond, call).map(|holds| self.result(holds)));
-            }
-            Kind::TimeStamp => self.time_stamp(ty),
             Kind::Library(_, prototype @ (Prototype::SetJump | Prototype::LongJump)) => {
                 return Ok(helper.map(|helper| self.builtin_jump(helper, prototype, arguments[0])));
             }

@@ -21,7 +21,6 @@ mod protector;
 mod tail_call;
 mod usual;
 mod words;
-mod x86;
 
 use super::cursor::{Cursor, Result, Search, is_word_byte};
 use super::header::Definition;

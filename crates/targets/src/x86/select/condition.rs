@@ -54,6 +54,7 @@ impl Select<'_, '_> {
             op if op == Op::ICmp || sets_flags(op) && (self.is_local(value) || only_user) => {
                 self.set_flags(value, only_user)
             }
+            Op::Intrinsic if self.is_local(value) => self.test_intrinsic(value, only_user),
             Op::Trunc => self.test_mask(node.a(), 1, only_user),
             _ => self.test_mask(value, 1, false),
         };

@@ -13,6 +13,7 @@ mod condition;
 mod extend;
 mod float;
 mod fused;
+mod intrinsic;
 mod legality;
 mod memory;
 mod shuffle;
@@ -95,6 +96,7 @@ impl Backend for X86 {
     }
 
     fn complete(&self, context: &mut Context<'_>) {
+        intrinsic::forward_flags(self.machine, context.out);
         self.on(context).switch_rounding();
         if context.ir.features.contains(Features::AVX) {
             vex::adopt(context.out);
@@ -173,6 +175,7 @@ impl Select<'_, '_> {
         let in_xmm = node.ty.is_float() || node.ty.is_vector();
         match node.op {
             Op::InlineAsm => return asm::select(self.context, self.isa, value),
+            Op::Intrinsic | Op::EffectIntrinsic => return self.intrinsic(value),
             Op::Load if matches!(node.ty, Type::F16 | Type::F80) => self.load_odd_float(value),
             Op::Load => self.load(value),
             Op::Store => self.store(value),
