@@ -118,11 +118,16 @@ impl Workshop {
 
     /// The object that Chordal makes of a C file, with clang as its front end.
     fn compile_c(&self, source: &Path, level: u8, flags: &[&str]) -> Result<PathBuf> {
+        self.compile(&self.clang_module(source, level, flags)?, level)
+    }
+
+    /// The IR that clang makes of a C file, before any of its passes.
+    fn clang_module(&self, source: &Path, level: u8, flags: &[&str]) -> Result<PathBuf> {
         let module = self.new_path("ll");
         let mut clang = self.tools.clang();
         clang.arg(format!("-O{level}")).args(["-fPIE", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm"]);
         check(clang.args(flags).arg(source).arg("-o").arg(&module))?;
-        self.compile(&module, level)
+        Ok(module)
     }
 
     /// The object that gcc makes of a C file.

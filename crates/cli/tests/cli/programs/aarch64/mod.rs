@@ -1,4 +1,6 @@
-//! What only AArch64 has: its inline assembly and its special registers.
+//! What only AArch64 has: its intrinsics, its inline assembly and its special registers.
+
+mod neon;
 
 use super::{LEVELS, Workshop, all_pass};
 use anyhow::Result;
