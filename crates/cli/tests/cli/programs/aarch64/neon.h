@@ -55,7 +55,7 @@ static inline int16x8_t v_constant_shifts(int16x8_t a) {
 static inline uint8x16x4_t v_crowded_lists(uint8x16x4_t a, uint8x16x4_t b, uint8x16x4_t c, uint8x16_t index) {
     uint8_t memory[128];
     vst4q_u8(memory, a);
-    vst4q_u8(memory + 64, (uint8x16x4_t){b.val[3], b.val[0], b.val[0], index});
+    vst4q_u8(memory + 64, ((uint8x16x4_t){b.val[3], b.val[0], b.val[0], index}));
     uint8x16x3_t d = vld3q_u8(memory + 5), e = vld3q_u8(memory + 70);
     uint8x16x4_t f = vld4q_u8(memory + 33);
     for (int round = 0; round < 1 + index[0] % 4; round++) {
