@@ -14,12 +14,25 @@ const FLAGS: &[&str] =
 /// clang 22's headers have more than this, so fewer would mean that their text was misread.
 const FEWEST_FUNCTIONS: usize = 4200;
 
+/// LLVM fills these results with zeros above their 16 bits, so that a negative number comes out positive.
+const WRONG_IN_LLVM: [&str; 2] = ["vcvth_n_s32_f16", "vcvth_n_s64_f16"];
+
+#[test]
+fn a_negative_half_converts_to_a_negative_word() -> Result<()> {
+    let workshop = Workshop::new(Arch::Aarch64)?;
+    let source = "#include <arm_fp16.h>\n#include <stdio.h>\nvolatile float16_t x = -1.5;\n\
+        int main(void) { printf(\"%d %ld\", vcvth_n_s32_f16(x, 1), vcvth_n_s64_f16(x, 4)); }";
+    let source = workshop.write("c", source)?;
+    all_pass(LEVELS.map(|level| workshop.expect_output(&[&workshop.compile_c(&source, level, FLAGS)?], "-3 -24")))
+}
+
 #[test]
 fn every_function_agrees_with_llvm() -> Result<()> {
     let workshop = Workshop::new(Arch::Aarch64)?;
     let header = Header { tools: workshop.tools, includes: include_str!("neon.h"), flags: FLAGS };
-    let functions = neon::functions(&header.text()?);
+    let mut functions = neon::functions(&header.text()?);
     ensure!(functions.len() >= FEWEST_FUNCTIONS, "only {} functions were found", functions.len());
+    functions.retain(|function| !WRONG_IN_LLVM.contains(&&*function.name));
     let calls = header.calls(functions)?;
     let module = workshop.clang_module(&workshop.write("c", header.program(&calls))?, 2, FLAGS)?;
 
@@ -41,6 +54,37 @@ fn every_function_agrees_with_llvm() -> Result<()> {
         let differing = output.lines().zip(expected.lines()).filter(|(ours, theirs)| ours != theirs);
         let names: Vec<_> = differing.filter_map(|(line, _)| line.split(' ').next()).collect();
         ensure!(output == expected, "at -O{level} these differ: {}", names.join(" "));
+        Ok(())
+    }))
+}
+
+#[test]
+fn a_call_that_no_instruction_has_is_refused() -> Result<()> {
+    let workshop = Workshop::new(Arch::Aarch64)?;
+    let wrong_types = "does not take or give these types";
+    let (long, word) = (("<2 x i64>", "%v"), ("i32", "%n"));
+    let calls = [
+        (long.0, "neon.uabd.v2i64", &[long, long][..], wrong_types),
+        (long.0, "neon.fmax.v2i64", &[long, long], wrong_types),
+        (long.0, "neon.vsli.v2i64", &[long, long, (word.0, "64")], wrong_types),
+        (long.0, "neon.vsri.v2i64", &[long, long, word], wrong_types),
+        (long.0, "neon.sqshlu.v2i64", &[long, (long.0, "<i64 1, i64 2>")], wrong_types),
+        (word.0, "neon.uaddlv.i32.i32", &[word], wrong_types),
+        ("{ i32, i32 }", "neon.ld2.i32.p0", &[("ptr", "null")], wrong_types),
+        (long.0, "crypto.rax1", &[long, long], "sha3"),
+        (long.0, "crypto.addp.v2i64", &[long, long], "crypto.addp"),
+        (long.0, "neon.addp.more.v2i64", &[long, long], "addp.more"),
+    ];
+    all_pass(calls.map(|(ty, name, arguments, message)| {
+        let params: Vec<_> = arguments.iter().map(|(ty, _)| *ty).collect();
+        let arguments: Vec<_> = arguments.iter().map(|(ty, value)| format!("{ty} {value}")).collect();
+        let (params, arguments) = (params.join(", "), arguments.join(", "));
+        let module = format!(
+            "declare {ty} @llvm.aarch64.{name}({params})\ndefine {ty} @f(<2 x i64> %v, i32 %n) {{\n\
+             %r = call {ty} @llvm.aarch64.{name}({arguments})\nret {ty} %r\n}}"
+        );
+        let outcome = workshop.compile(&workshop.write("ll", module)?, 0);
+        ensure!(outcome.as_ref().is_err_and(|error| error.to_string().contains(message)), "{name}: {outcome:?}");
         Ok(())
     }))
 }

@@ -65,15 +65,15 @@ impl Lowering<'_> {
                 let pairs = self.shuffle(pairs, 0..2)?;
                 self.one(ty, &[pairs])?
             }
-            (Meaning::SameWidth, _) if first == Type::F16 && ty.is_int() => {
+            (Meaning::SameWidth(extension), _) if first == Type::F16 && ty.is_int() => {
                 let narrow = self.one(Type::I16, arguments)?;
-                self.builder.resize(ty, narrow, false)
+                self.builder.resize(ty, narrow, extension == Op::SExt)
             }
-            (Meaning::SameWidth, &[a, amount]) if ty == Type::F16 && first.is_int() => {
+            (Meaning::SameWidth(_), &[a, amount]) if ty == Type::F16 && first.is_int() => {
                 let narrow = builder.resize(Type::I16, a, false);
                 self.one(ty, &[narrow, amount])?
             }
-            (Meaning::FloatSum | Meaning::SameWidth, _) => self.one(ty, arguments)?,
+            (Meaning::FloatSum | Meaning::SameWidth(_), _) => self.one(ty, arguments)?,
             _ => return None,
         })
     }

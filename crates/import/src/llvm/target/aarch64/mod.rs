@@ -43,8 +43,8 @@ enum Meaning {
     /// The row for the sum of all lanes, which is then extended.
     LongSum(Op),
     FloatSum,
-    /// The row, on 16 bits of an integer that goes with a scalar `half`.
-    SameWidth,
+    /// The row, on 16 bits of an integer that goes with a scalar `half`. Such a result is extended like this.
+    SameWidth(Op),
     /// The row, whose one possible immediate is not an operand.
     WholeSystem,
     Load(Layout, usize),
@@ -124,8 +124,8 @@ fn meaning(name: &str) -> (Meaning, &str) {
         "neon.saddlv" => LongSum(Op::SExt),
         "neon.uaddlv" => LongSum(Op::ZExt),
         "neon.faddv" => FloatSum,
-        "neon.facge" | "neon.facgt" => SameWidth,
-        "neon.vcvtfp2fxs" | "neon.vcvtfp2fxu" | "neon.vcvtfxs2fp" | "neon.vcvtfxu2fp" => SameWidth,
+        "neon.facge" | "neon.facgt" | "neon.vcvtfp2fxu" | "neon.vcvtfxu2fp" => SameWidth(Op::ZExt),
+        "neon.vcvtfp2fxs" | "neon.vcvtfxs2fp" => SameWidth(Op::SExt),
         "isb" => WholeSystem,
         "prefetch" => Prefetch,
         _ => match (name.strip_prefix("neon.ld").and_then(layout), name.strip_prefix("neon.st").and_then(layout)) {
