@@ -16,6 +16,9 @@ pub trait Build {
     /// Gives the value of a node that holds its operands itself. One that cannot float is pinned in the current block.
     fn node(&mut self, node: Node) -> Value;
 
+    /// A `BuildVector` or a `Shuffle`.
+    fn list(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value;
+
     /// A constant of any width, from its 64-bit pieces, least significant first. A vector gets it in each lane.
     fn constant_from_limbs(&mut self, ty: Type, limb: impl Fn(u32) -> u64) -> Value;
 

@@ -71,9 +71,10 @@ impl Range {
 
     /// The value that a comparison with a constant is about, seen through an added constant, and where it holds.
     pub fn tested(function: &Function, left: Value, cond: IntCond, constant: u64) -> Option<(Value, Range)> {
-        let (node, range) = (&function[left], Range::of(cond, constant, function.ty(left).bits(function.word))?);
-        Some(match (node.op == Op::Add).then(|| function.constant(node.b())).flatten() {
-            Some(added) => (node.a(), Range { start: range.start.wrapping_sub(added) & range.mask, ..range }),
+        let (node, range) =
+            (&function[left], Range::of(cond, constant, function.ty(left).element().bits(function.word))?);
+        Some(match (node.op == Op::Add).then(|| function.uniform_constant(node.b())).flatten() {
+            Some(added) => (node.a(), Range { start: range.start.wrapping_sub(added as u64) & range.mask, ..range }),
             None => (left, range),
         })
     }

@@ -6,7 +6,7 @@ use chordal_ir::{Build, Node, Op, Type, Value};
 
 /// Whether the bytes of this type can be taken apart and put together by [`Reinterpret`].
 pub(crate) fn is_reinterpretable(ty: Type) -> bool {
-    !ty.is_vector() || !matches!(ty.element(), Type::I1 | Type::PTR)
+    !ty.is_vector() || ty.element() != Type::PTR && ty.element().bits(Type::I64).is_multiple_of(8)
 }
 
 impl<B: Build> Reinterpret for B {}
@@ -29,6 +29,10 @@ pub(crate) trait Reinterpret: Build {
         if self.ty(whole) == ty {
             return whole;
         } else if let Some((vector, index)) = self.as_lanes(whole, offset, ty) {
+            if ty.is_vector() {
+                return self.shuffle(ty, [vector; 2], |at| index + at);
+            }
+            let index = self.constant(Type::I32, index.into());
             return self.node(Node::new(Op::ExtractLane, ty, &[vector, index], 0));
         } else if self.bytes(ty) == self.bytes(self.ty(whole)) && ty.is_vector() && self.ty(whole).is_vector() {
             return self.cast(Op::Bitcast, ty, whole);
@@ -43,7 +47,15 @@ pub(crate) trait Reinterpret: Build {
     fn insert(&mut self, whole: Value, offset: u32, part: Value) -> Value {
         let (ty, part_ty) = (self.ty(whole), self.ty(part));
         if let Some((vector, index)) = self.as_lanes(whole, offset, part_ty) {
-            let changed = self.node(Node::new(Op::InsertLane, self.ty(vector), &[vector, part, index], 0));
+            let (shape, count) = (self.ty(vector), part_ty.lanes());
+            let changed = if part_ty.is_vector() {
+                let longer = self.shuffle(shape, [part; 2], |at| at % count);
+                let is_new = |at| (index..index + count).contains(&at);
+                self.shuffle(shape, [vector, longer], |at| if is_new(at) { shape.lanes() + at - index } else { at })
+            } else {
+                let index = self.constant(Type::I32, index.into());
+                self.node(Node::new(Op::InsertLane, shape, &[vector, part, index], 0))
+            };
             return self.cast(Op::Bitcast, ty, changed);
         }
         let (bits, part) = (self.as_integer(whole), self.as_integer(part));
@@ -62,22 +74,35 @@ pub(crate) trait Reinterpret: Build {
         self.extract(merged, 0, ty)
     }
 
-    /// A vector as lanes of type `element`, and the index of the lane at `offset`, if it divides that way.
-    fn as_lanes(&mut self, whole: Value, offset: u32, element: Type) -> Option<(Value, Value)> {
-        let (size, lane) = (self.bytes(self.ty(whole)), self.bytes(element));
-        let divides =
-            self.ty(whole).is_vector() && size > lane && size.is_multiple_of(lane) && offset.is_multiple_of(lane);
-        let ty = Type::vector(element, size / lane).filter(|&ty| divides && is_reinterpretable(ty))?;
-        Some((self.cast(Op::Bitcast, ty, whole), self.constant(Type::I32, (offset / lane).into())))
+    /// A vector as lanes of the element of `part`, and the index of the lane at `offset`, if it divides that way.
+    fn as_lanes(&mut self, whole: Value, offset: u32, part: Type) -> Option<(Value, u32)> {
+        let (size, lane) = (self.bytes(self.ty(whole)), self.bytes(part.element()));
+        let divides = self.ty(whole).is_vector()
+            && size > self.bytes(part)
+            && size.is_multiple_of(lane)
+            && offset.is_multiple_of(lane);
+        let ty = Type::vector(part.element(), size / lane).filter(|&ty| divides && is_reinterpretable(ty))?;
+        Some((self.cast(Op::Bitcast, ty, whole), offset / lane))
     }
 
-    /// A value of type `ty` that has `byte` in each of its bytes. The type has at most 32 of them.
+    fn shuffle(&mut self, ty: Type, sources: [Value; 2], index: impl Fn(u32) -> u32) -> Value {
+        let mut operands = sources.to_vec();
+        operands.extend((0..ty.lanes()).map(|at| self.constant(Type::I32, index(at).into())));
+        self.list(Op::Shuffle, ty, &operands)
+    }
+
+    /// A value of type `ty` that has `byte` in each of its bytes. A type other than a vector has at most 64 of them.
     fn repeat_byte(&mut self, byte: Value, ty: Type) -> Value {
+        if let Some(bytes) = Type::vector(Type::I8, self.bytes(ty)).filter(|_| ty.is_vector() && is_reinterpretable(ty))
+        {
+            let filled = self.convert(Op::Splat, bytes, byte);
+            return self.cast(Op::Bitcast, ty, filled);
+        }
         let size = self.bytes(ty);
         let wide = self.cast(Op::ZExt, Type::int(8 * size.min(8)), byte);
         let word = self.binary_imm(Op::Mul, wide, u64::MAX / 255);
         let mut bits = self.cast(Op::ZExt, Type::int(8 * size), word);
-        for shift in [64, 128].into_iter().filter(|&shift| shift < 8 * size) {
+        for shift in [64, 128, 256].into_iter().filter(|&shift| shift < 8 * size) {
             let upper = self.binary_imm(Op::Shl, bits, shift);
             bits = self.binary(Op::Or, bits, upper);
         }

@@ -9,6 +9,8 @@ pub(crate) fn weight(function: &Function, value: Value) -> u8 {
     match node.op {
         Const | WideConst | Undef | GlobalAddr | SlotAddr | Param | Phi | Result | Freeze | Trunc | PtrToInt
         | IntToPtr | Jump | Return | Unreachable | LifetimeStart | LifetimeEnd | ObjectSize => 0,
+        Bitcast if node.ty.is_vector() && function.ty(node.a()).is_vector() => 0,
+        BuildVector if function.is_constant_vector(value) => 0,
         PtrAdd if function.constant(node.b()).is_some() => 0,
         Call => 3 + function.operands(value).len().min(100) as u8,
         Switch => 3 + function.blocks[function.homes[value]].edges.len().min(100) as u8,

@@ -355,6 +355,10 @@ impl Build for Builder {
         self.number(node)
     }
 
+    fn list(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
+        self.op(op, ty, Flags::empty(), operands, 0)
+    }
+
     #[inline]
     fn constant_from_limbs(&mut self, ty: Type, limb: impl Fn(u32) -> u64) -> Value {
         match small_constant(ty, self.function.word, limb(0)) {

@@ -65,6 +65,11 @@ impl Build for Appender<'_> {
         self.function.append(node, self.block)
     }
 
+    fn list(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
+        let node = self.function.make_node(op, ty, operands, 0);
+        self.function.append(node, self.block)
+    }
+
     fn constant_from_limbs(&mut self, ty: Type, limb: impl Fn(u32) -> u64) -> Value {
         let word = self.function.word;
         if let Some(node) = small_constant(ty, word, limb(0)) {
@@ -76,7 +81,6 @@ impl Build for Appender<'_> {
             return self.convert(Op::ZExt, ty, low);
         }
         let (op, parts) = constant_parts(self, ty, &limb);
-        let node = self.function.make_node(op, ty, &parts, 0);
-        self.function.append(node, self.block)
+        self.list(op, ty, &parts)
     }
 }

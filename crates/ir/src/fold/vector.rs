@@ -5,8 +5,8 @@ use crate::eval::{Bits, NoValue, eval};
 use crate::{Build, Builder, Flags, Function, Node, Op, Type, Value, Values};
 use smallvec::SmallVec;
 
-/// How many insertions and shuffles a lane is followed through: enough to fill a register with bytes.
-const MOST_STEPS: u32 = 34;
+/// How many insertions and shuffles a lane is followed through: enough to fill 512 bits with bytes.
+const MOST_STEPS: u32 = 66;
 
 impl Function {
     /// Whether all lanes of a vector are constants.
@@ -44,14 +44,43 @@ pub(crate) fn apply(builder: &mut Builder, node: &Node) -> Option<Value> {
     match node.op {
         Op::Splat => Some(builder.splat(node.ty, node.a())),
         Op::ExtractLane => function.scalar_in_lane(node.a(), function.constant(node.b())? as u32),
-        Op::InsertLane if function[node.a()].op == Op::BuildVector && super::is_constant(&function[node.b()]) => {
-            let mut lanes = Values::from_slice(function.operands(node.a()));
-            *lanes.get_mut(function.constant(node.c())? as usize)? = node.b();
-            Some(builder.op(Op::BuildVector, node.ty, Flags::empty(), &lanes, 0))
-        }
+        Op::InsertLane => complete(builder, node),
         Op::Bitcast => reinterpret(builder, node),
         _ => evaluate(builder, node),
     }
+}
+
+/// A vector whose last lane is being put in, or a constant that stays one, as the list of its lanes.
+fn complete(builder: &mut Builder, node: &Node) -> Option<Value> {
+    let (function, count) = (builder.function(), node.ty.lanes());
+    let index = u32::try_from(function.constant(node.c())?).ok().filter(|&index| index < count)?;
+    let stays_constant = function[node.a()].op == Op::BuildVector && super::is_constant(&function[node.b()]);
+    if index + 1 != count && !(stays_constant && function.is_constant_vector(node.a())) {
+        return None;
+    }
+    let lane = |at| if at == index { Some(node.b()) } else { function.scalar_in_lane(node.a(), at) };
+    let lanes: Values = (0..count).map(lane).collect::<Option<_>>()?;
+    Some(builder.list(Op::BuildVector, node.ty, &lanes))
+}
+
+/// The shuffle that gives these lanes, if they are all taken from one or two like vectors.
+fn gathered(builder: &mut Builder, ty: Type, lanes: &[Value]) -> Option<Value> {
+    let function = builder.function();
+    let (mut sources, mut indices) = (Values::new(), SmallVec::<[u64; 16]>::new());
+    for node in lanes.iter().map(|&lane| &function[lane]) {
+        let source = (node.op == Op::ExtractLane).then(|| node.a())?;
+        if !sources.contains(&source) {
+            sources.push(source);
+        }
+        let (which, count) = (sources.iter().position(|&it| it == source)?, u64::from(function.ty(source).lanes()));
+        if which > 1 || function.ty(source) != function.ty(sources[0]) {
+            return None;
+        }
+        indices.push(which as u64 * count + function.constant(node.b()).filter(|&index| index < count)?);
+    }
+    sources.resize(2, sources[0]);
+    sources.extend(indices.into_iter().map(|index| builder.constant(Type::I32, index)));
+    Some(builder.list(Op::Shuffle, ty, &sources))
 }
 
 fn lanes_of(function: &Function, value: Value) -> Option<SmallVec<[Bits; 4]>> {
@@ -96,11 +125,12 @@ fn evaluate(builder: &mut Builder, node: &Node) -> Option<Value> {
     Some(constant(builder, node.ty, &lanes))
 }
 
-/// A simpler value for a `BuildVector` or a `Shuffle`: a splat, a constant, or a source as it is.
+/// A simpler value for a `BuildVector` or a `Shuffle`: a splat, a constant, a source as it is, or one shuffle.
 pub(crate) fn list(builder: &mut Builder, op: Op, ty: Type, operands: &[Value]) -> Option<Value> {
     let function = builder.function();
     if op == Op::BuildVector {
-        return operands.iter().all(|&lane| lane == operands[0]).then(|| builder.splat(ty, operands[0]));
+        let is_splat = operands.iter().all(|&lane| lane == operands[0]);
+        return if is_splat { Some(builder.splat(ty, operands[0])) } else { gathered(builder, ty, operands) };
     }
     let (sources, indices, count) = (&operands[..2], &operands[2..], function.ty(operands[0]).lanes());
     let taken = || (0..).zip(indices).filter_map(|(at, &index)| Some((at, function.constant(index)? as u32)));

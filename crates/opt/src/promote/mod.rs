@@ -204,6 +204,15 @@ impl Promoter {
                 return out.extract(whole, (start - piece.start) as u32, ty);
             }
             let part = overlap(piece, start, end);
+            if ty.is_vector() {
+                let lanes = if part.ty == Type::PTR { part.integer() } else { part.ty };
+                let (own, rest) = (
+                    out.extract(whole, (part.start - piece.start) as u32, lanes),
+                    sum.unwrap_or_else(|| out.undef(ty)),
+                );
+                sum = Some(out.insert(rest, (part.start - start) as u32, own));
+                continue;
+            }
             let bits = out.extract(whole, (part.start - piece.start) as u32, part.integer());
             let bits = out.cast(Op::ZExt, Type::int(8 * size), bits);
             let bits = out.binary_imm(Op::Shl, bits, 8 * (part.start - start));

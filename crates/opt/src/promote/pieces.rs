@@ -12,7 +12,7 @@ use std::ops::Range;
 /// Block operations on a slot may cover this many bytes that nothing else names; more are better copied as a block.
 const MOST_UNNAMED_BYTES: u64 = 64;
 /// The widest piece that is ever taken apart or put together.
-const WIDEST_MIXED_PIECE: u64 = 32;
+const WIDEST_MIXED_PIECE: u64 = 64;
 /// A copy to or from a slot is not split into more loads and stores than this.
 const MOST_COPIED_PIECES: usize = 32;
 

@@ -133,7 +133,7 @@ impl Rewriter<'_> {
     }
 
     fn product_rules(&mut self, node: Node) -> Outcome {
-        let (a, width) = (node.a(), node.ty.int_bits());
+        let (a, width) = (node.a(), node.ty.element().int_bits());
         let Some(constant) = self.imm(node.b()) else {
             let is_power =
                 |value| self.pair(value, Op::Shl).filter(|shift| self.imm(shift.0) == Some(1) && node.op == Op::Mul);

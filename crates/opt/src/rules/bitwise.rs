@@ -6,7 +6,7 @@ use chordal_ir::{Build, Flags, IntCond, Node, Op, Type, Value};
 
 impl Rewriter<'_> {
     pub(super) fn logic_rules(&mut self, node: Node) -> Outcome {
-        let (op, mask) = (node.op, low_bits(node.ty.int_bits()));
+        let (op, mask) = (node.op, low_bits(node.ty.element().int_bits()));
         for (a, b) in both_ways(node.a(), node.b()) {
             let inner = self.at(a);
             let other = both_ways(inner.a(), inner.b()).into_iter().find(|pair| pair.0 == b).map(|pair| pair.1);
@@ -30,10 +30,10 @@ impl Rewriter<'_> {
                 Rule::MergeMasks,
                 self.binary_imm(Op::And, x, if op == Op::Or { left | right } else { left ^ right }),
             ));
-        } else if node.ty == Type::I1 {
+        } else if node.ty.element() == Type::I1 {
             return self.truth_rules(node);
         } else if let Some(narrow) = self.inner(a, Op::ZExt) {
-            let is_truth = self.ty(narrow) == Type::I1;
+            let is_truth = self.width(narrow) == 1;
             let is_alike = self.inner(b, Op::ZExt).is_some_and(|other| self.ty(other) == self.ty(narrow));
             if (is_alike && self.has_one_use(a) && self.has_one_use(b)) || (is_truth && self.imm(b) == Some(1)) {
                 let other = self.cast(Op::Trunc, self.ty(narrow), b);
@@ -47,7 +47,7 @@ impl Rewriter<'_> {
     fn truth_rules(&mut self, node: Node) -> Outcome {
         let (a, b) = (self.at(node.a()), self.at(node.b()));
         if node.op == Op::Xor {
-            let is_negation = a.op == Op::FCmp && b.op == Op::Const;
+            let is_negation = a.op == Op::FCmp && self.imm(node.b()) == Some(1);
             return is_negation
                 .then(|| (Rule::FloatNegation, self.builder.fcmp(a.float_cond().negated(), a.a(), a.b())));
         } else if a.op != Op::ICmp || b.op != Op::ICmp {
@@ -60,10 +60,10 @@ impl Rewriter<'_> {
             let function = self.function();
             let ((x, left), (y, right)) =
                 (Range::tested(function, a.a(), cond(a), first)?, Range::tested(function, b.a(), cond(b), second)?);
-            if x != y || self.ty(x) == Type::PTR {
+            if x != y || self.ty(x).element() == Type::PTR {
                 return None;
             } else if left.decides(right) == Some(false) {
-                return Some((Rule::MergeRanges, self.truth(!is_and)));
+                return Some((Rule::MergeRanges, self.truth(node.a(), !is_and)));
             }
             let both = left.intersection(right)?;
             return Some((Rule::MergeRanges, self.test_range(x, if is_and { both } else { both.complement() })));
@@ -73,7 +73,7 @@ impl Rewriter<'_> {
             .position(|&pair| pair == (a.a(), a.b()))
             .map(|swaps| if swaps == 0 { cond(b) } else { cond(b).swapped() })?;
         let value = match (implication(cond(a), second), implication(second, cond(a))) {
-            (Some(false), _) => self.truth(!is_and),
+            (Some(false), _) => self.truth(node.a(), !is_and),
             (Some(true), _) => node.a(),
             (_, Some(true)) => node.b(),
             _ => return None,
@@ -98,7 +98,7 @@ impl Rewriter<'_> {
     }
 
     pub(super) fn shift_rules(&mut self, node: Node) -> Outcome {
-        let (inner, width) = (self.at(node.a()), u64::from(node.ty.int_bits()));
+        let (inner, width) = (self.at(node.a()), u64::from(node.ty.element().int_bits()));
         let is_shift = matches!(inner.op, Op::Shl | Op::LShr | Op::AShr);
         let amount = |shift: Node| self.imm(shift.b()).filter(|&amount| is_shift && amount < width);
         let (second, mask) = (amount(node)?, low_bits(width as u32));
@@ -126,7 +126,7 @@ impl Rewriter<'_> {
 
     /// For `or`, `xor` and `add`.
     pub(super) fn rotation(&mut self, node: Node) -> Outcome {
-        let width = u64::from(node.ty.int_bits());
+        let width = u64::from(node.ty.element().int_bits());
         let shifts = |(a, b)| self.pair(a, Op::Shl).zip(self.pair(b, Op::LShr));
         let ((x, left), (y, right)) = both_ways(node.a(), node.b()).into_iter().find_map(shifts)?;
         if x != y || width < 8 || !width.is_power_of_two() {

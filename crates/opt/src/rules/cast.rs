@@ -13,11 +13,12 @@ impl Rewriter<'_> {
     fn narrows_freely(&self, value: Value, ty: Type) -> bool {
         let node = self.at(value);
         matches!(node.op, Op::Const | Op::WideConst)
-            || (matches!(node.op, Op::ZExt | Op::SExt) && self.width(node.a()) <= ty.int_bits())
+            || self.imm(value).is_some()
+            || (matches!(node.op, Op::ZExt | Op::SExt) && self.width(node.a()) <= ty.element().int_bits())
     }
 
     fn truncation_rules(&mut self, node: Node) -> Outcome {
-        let (ty, inner, width) = (node.ty, self.at(node.a()), node.ty.int_bits());
+        let (ty, inner, width) = (node.ty, self.at(node.a()), node.ty.element().int_bits());
         if is_small(inner.ty)
             && let Some(simpler) = self.for_bits(node.a(), low_bits(width)).filter(|_| !matches!(inner.op, Op::AShr))
         {
@@ -26,7 +27,7 @@ impl Rewriter<'_> {
             return None;
         }
         let is_extension = |value| self.narrows_freely(value, ty) && self.imm(value).is_none();
-        let short_shift = || self.function().wide_constant(inner.b()).is_some_and(|amount| amount < width.into());
+        let short_shift = || self.function().uniform_constant(inner.b()).is_some_and(|amount| amount < width.into());
         let narrows = match inner.op {
             Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor => {
                 is_extension(inner.a()) || is_extension(inner.b()) || !is_small(inner.ty)
@@ -46,7 +47,7 @@ impl Rewriter<'_> {
 
     fn extension_rules(&mut self, node: Node) -> Outcome {
         let (ty, inner, is_signed) = (node.ty, self.at(node.a()), node.op == Op::SExt);
-        let width = inner.ty.int_bits();
+        let width = inner.ty.element().int_bits();
         let no_wrap = if is_signed { Flags::NO_SIGNED_WRAP } else { Flags::NO_UNSIGNED_WRAP };
         if inner.op == Op::Trunc && is_small(self.ty(inner.a())) {
             let (source, spare) = (inner.a(), u64::from(self.width(inner.a()) - width));

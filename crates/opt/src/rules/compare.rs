@@ -11,7 +11,7 @@ impl Rewriter<'_> {
         let (a, b, cond) = (node.a(), node.b(), node.int_cond());
         if self.ty(a) == Type::PTR {
             let are_equal = cond.is_equality().then(|| self.pointers_are_equal(a, b))??;
-            return Some((Rule::DecidedComparison, self.truth(are_equal == (cond == IntCond::Eq))));
+            return Some((Rule::DecidedComparison, self.truth(a, are_equal == (cond == IntCond::Eq))));
         } else if let Some(constant) = self.imm(b) {
             return self.compare_constant(a, cond, constant);
         }
@@ -102,7 +102,7 @@ impl Rewriter<'_> {
         };
         let conflicts = cond.is_equality() && (constant & known.zeros != 0 || !constant & known.ones != 0);
         if let Some(holds) = possible.decides(holding).or(conflicts.then_some(cond == IntCond::Ne)) {
-            return Some((Rule::DecidedComparison, self.truth(holds)));
+            return Some((Rule::DecidedComparison, self.truth(a, holds)));
         } else if width == 1 {
             return Some((Rule::CompareTruths, self.oriented(a, holding.start == 1)));
         }

@@ -4,7 +4,7 @@ use super::{Outcome, Rewriter, Rule, both_ways};
 use chordal_ir::{Build, Flags, FloatCond, Node, Op, Type, Value};
 
 impl Rewriter<'_> {
-    /// For operations whose first operand is a scalar float.
+    /// For operations whose first operand is a float, or a vector of them.
     pub(super) fn float_rules(&mut self, node: Node) -> Outcome {
         let (a, b) = (node.a(), node.b());
         match node.op {
@@ -12,11 +12,11 @@ impl Rewriter<'_> {
             Op::FCmp if self.at(a).op == Op::FAbs && self.float_constant(b).is_some_and(|bound| bound <= 0.0) => {
                 let possible = node.float_cond() - FloatCond::LESS;
                 let holds = possible == FloatCond::LESS.negated();
-                (holds || possible.is_empty()).then(|| (Rule::NeverNegative, self.truth(holds)))
+                (holds || possible.is_empty()).then(|| (Rule::NeverNegative, self.truth(a, holds)))
             }
             Op::FCmp => {
                 let (x, y) = (self.inner(a, Op::FpExt)?, self.inner(b, Op::FpExt)?);
-                (self.ty(x) == Type::F32 && self.ty(y) == Type::F32)
+                (self.ty(x).element() == Type::F32 && self.ty(y) == self.ty(x))
                     .then(|| (Rule::FloatNarrow, self.node(Node { words: [x, y, node.c()], ..node })))
             }
             Op::FAdd | Op::FSub | Op::FMul | Op::FDiv if let Some(constant) = self.float_constant(b) => {
@@ -34,7 +34,7 @@ impl Rewriter<'_> {
     }
 
     fn float_constant(&self, value: Value) -> Option<f64> {
-        match (self.ty(value), self.imm(value)?) {
+        match (self.ty(value).element(), self.imm(value)?) {
             (Type::F32, bits) => Some(f32::from_bits(bits as u32).into()),
             (Type::F64, bits) => Some(f64::from_bits(bits)),
             _ => None,
@@ -55,7 +55,7 @@ impl Rewriter<'_> {
                 let inverse = Some(1.0 / constant).filter(|&inverse| (inverse as f32).is_normal())?;
                 let inverse = self.constant(
                     node.ty,
-                    if node.ty == Type::F32 { (inverse as f32).to_bits().into() } else { inverse.to_bits() },
+                    if node.ty.element() == Type::F32 { (inverse as f32).to_bits().into() } else { inverse.to_bits() },
                 );
                 Some((Rule::Reciprocal, self.binary_with(Op::FMul, node.flags, node.a(), inverse)))
             }
@@ -70,7 +70,7 @@ impl Rewriter<'_> {
         if let Some(same) = narrow(node.a()) {
             return Some((Rule::FloatIdentity, same));
         } else if !matches!(inner.op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv)
-            || (node.ty, inner.ty) != (Type::F32, Type::F64)
+            || (node.ty.element(), inner.ty.element()) != (Type::F32, Type::F64)
         {
             return None;
         }

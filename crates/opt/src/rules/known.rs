@@ -6,6 +6,7 @@ use super::{Outcome, Rewriter, Rule, both_ways, is_small, low_bits, sign_extend}
 use chordal_ir::{Build, Flags, Node, Op, Value};
 
 /// Nothing is known of what is not an integer of at most 64 bits, and no bit above the width is in either set.
+/// What is known of a vector holds in every lane.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Known {
     pub zeros: u64,
@@ -57,6 +58,10 @@ impl Rewriter<'_> {
 
     /// Notes that a new phi is always one of `args`.
     pub fn merge_known(&mut self, phi: Value, args: &[Value]) {
+        // Selection cannot see through a phi, and needs the masks that say how narrow a product's factors are.
+        if self.ty(phi).is_vector() {
+            return;
+        }
         self.catch_up();
         self.facts[phi].known = args.iter().map(|&arg| self.known(arg)).reduce(Known::either).unwrap_or_default();
     }
@@ -67,7 +72,7 @@ impl Rewriter<'_> {
         if !is_small(node.ty) || node.op == Op::Load {
             return Known::default();
         }
-        let (width, mask) = (node.ty.int_bits(), low_bits(node.ty.int_bits()));
+        let (width, mask) = (node.ty.element().int_bits(), low_bits(node.ty.element().int_bits()));
         let (a, b) = (|| self.known(node.a()), || self.known(node.b()));
         let amount = || self.imm(node.b()).filter(|&amount| amount < width.into());
         let known = match node.op {
@@ -113,7 +118,12 @@ impl Rewriter<'_> {
             Op::Clz | Op::Ctz if node.flags.contains(Flags::NON_ZERO) => Known::default(),
             Op::Clz | Op::Ctz | Op::Popcount => Known::at_most(width.into()),
             Op::Select => b().either(self.known(node.c())),
-            Op::Trunc => a(),
+            Op::Trunc | Op::Splat | Op::ExtractLane => a(),
+            Op::InsertLane => a().either(b()),
+            Op::BuildVector => {
+                let lanes = self.function().operands(value).iter();
+                lanes.map(|&lane| self.known(lane)).reduce(Known::either).unwrap_or_default()
+            }
             Op::ZExt => Known { zeros: !self.maybe_ones(node.a()), ..a() },
             Op::SExt => a().map(|bits| sign_extend(bits, self.width(node.a())) as u64),
             _ => Known::default(),
@@ -148,7 +158,7 @@ impl Rewriter<'_> {
 
     /// For binary operations on small integers.
     pub(super) fn known_rules(&mut self, node: Node) -> Outcome {
-        let (a, b, mask) = (node.a(), node.b(), low_bits(node.ty.int_bits()));
+        let (a, b, mask) = (node.a(), node.b(), low_bits(node.ty.element().int_bits()));
         let unsigned = match node.op {
             Op::AShr => Some(Op::LShr),
             Op::SDiv if self.is_non_negative(b) => Some(Op::UDiv),

@@ -7,7 +7,7 @@
 //! ```
 //!
 //! A rule may look deep, use known bits, and bring in other types and operations. Nearly all are about integers of at
-//! most 64 bits. Constants move outwards, so that they meet each other and end up in addressing modes. A rule that
+//! most 64 bits, or vectors of them, where a constant is one that every lane holds. Constants move outwards, so that they meet each other and end up in addressing modes. A rule that
 //! would keep an operand alive beside its replacement applies only if that operand has one use.
 
 mod arithmetic;
@@ -17,6 +17,7 @@ mod cast;
 mod compare;
 mod float;
 mod known;
+mod lanes;
 mod select;
 
 use crate::context::Context;
@@ -74,7 +75,10 @@ chordal_ir::rules! {
     Reciprocal "(fdiv f A)";
     NeverNegative "(fcmp (fabs f) A)";
     FloatNarrow "(fp_trunc (fadd|fsub|fmul|fdiv (fp_ext:double f) (fp_ext:double g)))" "(fcmp (fp_ext:double f) (fp_ext:double g))";
-    KnownLane "(extract_lane (build_vector x y) A:32)" "(extract_lane (insert_lane (build_vector x x) y A:32) B:32)";
+    KnownLane "(extract_lane (insert_lane x (extract_lane y 0:32) A:32) B:32)" "(extract_lane (shuffle x y) A:32)";
+    SplatOutwards "(add|sub|and|mul|shl (splat (extract_lane x 0:32)) A)" "(zext|sext (splat (extract_lane x:half 0:32)))";
+    BitcastOutwards "(and|or|xor (bitcast:lanes x) (bitcast:lanes y))";
+    SignOfMask "(ashr (sext c) A)";
 }
 
 /// Rules may build nodes to which rules apply, but only this deep.
@@ -126,6 +130,10 @@ impl Build for Rewriter<'_> {
         }
     }
 
+    fn list(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
+        self.builder.list(op, ty, operands)
+    }
+
     #[inline]
     fn constant_from_limbs(&mut self, ty: Type, limb: impl Fn(u32) -> u64) -> Value {
         self.builder.constant_from_limbs(ty, limb)
@@ -152,12 +160,18 @@ impl<'a> Rewriter<'a> {
             _ if node.is_pinned() && (!node.op.is_division() || value.index() + 1 != self.facts.len()) => None,
             Op::Select => self.select_rules(node),
             Op::ExtractLane => self.lane_rules(node),
+            _ if node.ty.is_vector()
+                && let Some(outcome) = self.vector_rules(node) =>
+            {
+                Some(outcome)
+            }
             Op::PtrAdd if node.ty == Type::PTR => self.offset_rules(node),
             Op::ICmp if is_small(from) || from == Type::PTR => {
                 self.through_choice(node).or_else(|| self.compare_rules(node))
             }
-            _ if from.is_float() => self.float_rules(node),
-            _ if !is_small(node.ty) || !from.is_int() => None,
+            _ if from.lanes() != node.ty.lanes() || from.is_vector() != node.ty.is_vector() => None,
+            _ if from.element().is_float() => self.float_rules(node),
+            _ if !is_small(node.ty) || !from.element().is_int() => None,
             _ if let Some(bits) = self.known(value).constant(self.mask(value)) => {
                 Some((Rule::KnownResult, self.constant(node.ty, bits)))
             }
@@ -209,7 +223,14 @@ impl<'a> Rewriter<'a> {
 
     #[inline]
     fn imm(&self, value: Value) -> Option<u64> {
-        self.function().constant(value)
+        let node = &self.function()[value];
+        match node.op {
+            Op::Const => Some(node.bits()),
+            Op::BuildVector if self.width(value) <= 64 => {
+                self.function().uniform_constant(value).map(|bits| bits as u64)
+            }
+            _ => None,
+        }
     }
 
     /// The operands of `value`, if it is this binary operation.
@@ -232,9 +253,10 @@ impl<'a> Rewriter<'a> {
         self.pair(value, op).map(|pair| pair.0)
     }
 
+    /// The width of a scalar, or of a vector's lanes.
     #[inline]
     fn width(&self, value: Value) -> u32 {
-        self.ty(value).bits(self.function().word)
+        self.ty(value).element().bits(self.function().word)
     }
 
     /// All the bits of a value of at most 64 bits.
@@ -255,8 +277,9 @@ impl<'a> Rewriter<'a> {
         self.binary(Op::Sub, constant, value)
     }
 
-    fn truth(&mut self, holds: bool) -> Value {
-        self.constant(Type::I1, holds.into())
+    /// An `i1` for each lane of `like`.
+    fn truth(&mut self, like: Value, holds: bool) -> Value {
+        self.constant(self.truth_type(like), holds.into())
     }
 
     /// An `i1`, negated unless `as_is`.
@@ -265,10 +288,10 @@ impl<'a> Rewriter<'a> {
     }
 }
 
-/// Whether this is an integer of at most 64 bits.
+/// Whether this is an integer of at most 64 bits, or a vector of them.
 #[inline]
 fn is_small(ty: Type) -> bool {
-    ty.is_int() && ty.int_bits() <= 64
+    ty.element().is_int() && ty.element().int_bits() <= 64
 }
 
 /// The lowest `count` bits, up to all 64.

@@ -1,4 +1,4 @@
-//! Rules for choices, and for the lanes of vectors.
+//! Rules for choices.
 
 use super::{Outcome, Rewriter, Rule, both_ways, is_small, low_bits};
 use crate::conditions::Range;
@@ -21,9 +21,7 @@ impl Rewriter<'_> {
 
     pub(super) fn select_rules(&mut self, node: Node) -> Outcome {
         let (condition, ty) = (node.a(), node.ty);
-        if self.ty(condition) != Type::I1 {
-            return None;
-        }
+        let is_lane_wise = is_small(ty) && self.ty(condition) == self.truth_type(node.b());
         // `arm` is the value when the condition is `holds`.
         for ((arm, other), holds) in both_ways(node.b(), node.c()).into_iter().zip([true, false]) {
             let inner = self.at(arm);
@@ -34,7 +32,7 @@ impl Rewriter<'_> {
                 return Some((Rule::NestedChoice, self.select(condition, if_true, if_false)));
             } else if inner.op == Op::Select
                 && [inner.b(), inner.c()].contains(&other)
-                && self.ty(inner.a()) == Type::I1
+                && self.ty(inner.a()) == self.ty(condition)
                 && self.has_one_use(arm)
             {
                 let (outer, second) = (self.oriented(condition, holds), self.oriented(inner.a(), inner.c() == other));
@@ -44,7 +42,7 @@ impl Rewriter<'_> {
                     self.select(both, if inner.c() == other { inner.b() } else { inner.c() }, other),
                 ));
             } else if let Some(outcome) =
-                is_small(ty).then(|| self.integer_choice(condition, holds, arm, other)).flatten()
+                is_lane_wise.then(|| self.integer_choice(condition, holds, arm, other)).flatten()
             {
                 return Some(outcome);
             }
@@ -58,7 +56,7 @@ impl Rewriter<'_> {
 
     fn integer_choice(&mut self, condition: Value, holds: bool, arm: Value, other: Value) -> Outcome {
         let (ty, mask) = (self.ty(arm), self.mask(arm));
-        if let (Type::I1, Some(bit)) = (ty, self.imm(arm)) {
+        if let (Type::I1, Some(bit)) = (ty.element(), self.imm(arm)) {
             let condition = self.oriented(condition, holds == (bit == 1));
             return Some((Rule::ChooseTruth, self.binary(if bit == 1 { Op::Or } else { Op::And }, condition, other)));
         }
@@ -75,10 +73,10 @@ impl Rewriter<'_> {
 
         let compare = Some(self.at(condition)).filter(|compare| compare.op == Op::ICmp && compare.a() == arm)?;
         let cond = if holds { compare.int_cond() } else { compare.int_cond().negated() };
-        let range = self.imm(compare.b()).and_then(|bound| Range::of(cond, bound, ty.int_bits()));
+        let range = self.imm(compare.b()).and_then(|bound| Range::of(cond, bound, ty.element().int_bits()));
         if self.pair(other, Op::Sub).is_some_and(|(zero, same)| same == arm && self.imm(zero) == Some(0)) {
             let is_positive =
-                |range: Range| range.start <= 1 && range.start + range.span == low_bits(ty.int_bits() - 1);
+                |range: Range| range.start <= 1 && range.start + range.span == low_bits(ty.element().int_bits() - 1);
             return range.is_some_and(is_positive).then(|| (Rule::Absolute, self.convert(Op::Abs, ty, arm)));
         }
         // Making a comparison strict has moved its constant one step past the arm's.
@@ -102,16 +100,5 @@ impl Rewriter<'_> {
             IntCond::Ugt | IntCond::Uge => Op::UMax,
         };
         Some((Rule::ChooseOperand, self.binary(op, arm, other)))
-    }
-
-    pub(super) fn lane_rules(&mut self, node: Node) -> Outcome {
-        let (vector, lane) = (self.at(node.a()), self.imm(node.b())?);
-        let value = match vector.op {
-            Op::BuildVector => *self.function().operands(node.a()).get(lane as usize)?,
-            Op::InsertLane if self.imm(vector.c())? == lane => vector.b(),
-            Op::InsertLane => self.node(Node { words: [vector.a(), node.b(), node.c()], ..node }),
-            _ => return None,
-        };
-        Some((Rule::KnownLane, value))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Walk;
 use crate::alias::{Location, Object};
-use crate::reinterpret::Reinterpret;
+use crate::reinterpret::{Reinterpret, is_reinterpretable};
 use chordal_ir::{Access, Build, Flags, Op, Type, Value};
 
 impl Walk<'_> {
@@ -21,6 +21,7 @@ impl Walk<'_> {
     }
 
     pub(super) fn store(&mut self, address: Value, value: Value, access: Access) -> Option<Value> {
+        let value = self.as_stored(value, access);
         let node = self.new.at(value);
         let location = self.aliases.locate(self.new.function(), address, self.new.bytes(node.ty).into(), access.tag());
         // Where accesses have types, a store of the bytes that are there already may still change their type.
@@ -36,6 +37,14 @@ impl Walk<'_> {
         let store = self.new.builder.store(address, value, access);
         self.note_access(store, location);
         Some(store)
+    }
+
+    /// A vector is stored as it is, and not as the wide integer that it was cast to.
+    fn as_stored(&self, value: Value, access: Access) -> Value {
+        let node = self.new.at(value);
+        let is_cast = node.op == Op::Bitcast && node.ty.is_int() && node.ty.int_bits() > self.old.word.int_bits();
+        let is_vector = is_cast && self.new.ty(node.a()).is_vector() && is_reinterpretable(self.new.ty(node.a()));
+        if is_vector && access.is_plain() { node.a() } else { value }
     }
 
     /// The value at a known place in a constant.
@@ -64,7 +73,8 @@ impl Walk<'_> {
         };
         let lanes: Vec<_> = (0..ty.lanes().into()).map(lane).collect();
         match ty.is_vector() {
-            true => (element != Type::I1).then(|| self.new.builder.op(Op::BuildVector, ty, Flags::empty(), &lanes, 0)),
+            true => (u64::from(element.bits(self.old.word)) == 8 * size)
+                .then(|| self.new.builder.op(Op::BuildVector, ty, Flags::empty(), &lanes, 0)),
             false => Some(lanes[0]),
         }
     }

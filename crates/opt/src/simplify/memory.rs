@@ -207,9 +207,10 @@ impl Walk<'_> {
     fn is_cheap_part(&self, whole: Value, ty: Type) -> bool {
         let (from, word) = (self.new.ty(whole), self.old.word);
         let is_simple = |ty: Type| is_reinterpretable(ty) && ty.bits(word) <= 64 && ty.bits(word).is_multiple_of(8);
+        let is_like_vector = ty.is_vector() && is_reinterpretable(ty) && ty.bits(word) == from.bits(word);
         from == ty
             || (is_simple(from) && is_simple(ty))
-            || (from.is_vector() && is_reinterpretable(from) && from.element() == ty)
+            || (from.is_vector() && is_reinterpretable(from) && (from.element() == ty || is_like_vector))
     }
 
     /// The value that a fill, or a copy from a constant, leaves.
@@ -220,7 +221,7 @@ impl Walk<'_> {
         let source = function.operands(writer)[1];
         if node.op == Op::MemSet {
             let is_simple =
-                function.constant(source).is_some() && wanted.location.size <= 16 && is_reinterpretable(wanted.ty);
+                function.constant(source).is_some() && wanted.location.size <= 64 && is_reinterpretable(wanted.ty);
             return is_simple.then(|| self.new.repeat_byte(source, wanted.ty));
         }
         let from = self.aliases.locate(function, source, wanted.location.size, None);

@@ -3,6 +3,7 @@
 //! Each shape of a rule is built with random operations, constants and promises, with and without rewriting. Where the
 //! plain one has a value, the other must have the same: for every input where those have up to 8 bits in all, once for each
 //! rule for every pair of 8-bit inputs, and otherwise for boundary and random inputs. Each rule must be seen to apply.
+//! One instance in three has vectors of two lanes in the place of its integers and floats.
 
 use crate::{optimize_with, print};
 use chordal_ir::symbol::{Data, SymbolKind};
@@ -68,18 +69,25 @@ fn float_bits(rng: &mut Rng, ty: Type) -> u128 {
 }
 
 fn params(ty: Type, float: Type) -> Vec<Type> {
-    let half = Type::int(ty.int_bits() / 2);
-    vec![ty, ty, ty, half, half, half, Type::I1, Type::PTR, float, float]
+    let (half, truth) = (like(ty, Type::int(ty.element().int_bits() / 2)), like(ty, Type::I1));
+    vec![ty, ty, ty, half, half, half, truth, Type::PTR, float, float]
+}
+
+fn like(shape: Type, element: Type) -> Type {
+    shape.with_element(element).unwrap()
 }
 
 impl<'a> Instance<'a> {
     fn stated(&self, word: &'a str) -> (&'a str, Option<Type>) {
         let Some((name, suffix)) = word.split_once(':') else { return (word, None) };
         let ty = match suffix {
-            "half" => Type::int(self.ty.int_bits() / 2),
+            "half" => like(self.ty, Type::int(self.ty.element().int_bits() / 2)),
             "float" => self.float,
-            "double" => Type::F64,
-            bits => Type::int(bits.parse().unwrap()),
+            "double" => like(self.ty, Type::F64),
+            "lanes" => Type::vector(Type::int(self.ty.element().int_bits() / 2), 2 * self.ty.lanes()).unwrap(),
+            // The index of a lane.
+            "32" => Type::I32,
+            bits => like(self.ty, Type::int(bits.parse().unwrap())),
         };
         (name, Some(ty))
     }
@@ -98,23 +106,29 @@ impl<'a> Instance<'a> {
         let name = self.rng.choice(names.split('|').collect::<Vec<_>>()).unwrap();
         let op = *Op::ALL.iter().find(|op| op.name() == name).unwrap();
         let mut values = vec![Value::NONE; operands.len()];
-        let mut like = self.ty;
+        let mut alike = self.ty;
         for wants_constants in [false, true] {
             for (at, operand) in operands.iter().enumerate().filter(|each| Self::is_constant(each.1) == wants_constants)
             {
-                values[at] = self.build(operand, if op == Op::PtrAdd { Type::I64 } else { like })?;
-                like = if wants_constants || (op, at) == (Op::Select, 0) { like } else { self.builder.ty(values[at]) };
+                values[at] = self.build(operand, if op == Op::PtrAdd { Type::I64 } else { alike })?;
+                alike =
+                    if wants_constants || (op, at) == (Op::Select, 0) { alike } else { self.builder.ty(values[at]) };
             }
         }
         let first = self.builder.ty(values[0]);
         let (ty, aux) = match op {
-            Op::ICmp => (Type::I1, self.rng.u32(..10)),
-            Op::FCmp => (Type::I1, self.rng.u32(..16)),
+            Op::ICmp => (like(first, Type::I1), self.rng.u32(..10)),
+            Op::FCmp => (like(first, Type::I1), self.rng.u32(..16)),
             Op::ZExt | Op::SExt | Op::Bitcast | Op::PtrToInt => (self.ty, 0),
             Op::IntToPtr => (Type::PTR, 0),
             Op::FpTrunc => (self.float, 0),
             Op::Select => (self.builder.ty(values[1]), 0),
-            Op::BuildVector => (Type::vector(first, 2)?, 0),
+            Op::Splat => (Type::vector(first, 2)?, 0),
+            Op::Shuffle => {
+                values
+                    .extend((0..first.lanes()).map(|_| self.builder.int(Type::I32, self.rng.u32(..2 * first.lanes()))));
+                (first, 0)
+            }
             Op::ExtractLane => (first.element(), 0),
             _ => (first, 0),
         };
@@ -144,9 +158,9 @@ impl<'a> Instance<'a> {
             "@" => return self.builder.global_addr(Symbol(0), 0),
             "undef" => return self.builder.undef(ty),
             _ if let Ok(number) = name.parse() => number,
-            _ if ty.is_float() => float_bits(&mut self.rng, ty),
+            _ if ty.element().is_float() => float_bits(&mut self.rng, ty.element()),
             _ => {
-                let (width, earlier) = (ty.bits(Type::I64), self.constants.get("A").copied().unwrap_or(1));
+                let (width, earlier) = (ty.element().bits(Type::I64), self.constants.get("A").copied().unwrap_or(1));
                 let related = [
                     earlier.wrapping_add(1),
                     earlier.wrapping_sub(1),
@@ -173,6 +187,8 @@ fn instantiate(
 ) -> Option<(Module, Vec<usize>, Option<chordal_ir::fold::Rule>)> {
     let mut rng = Rng::with_seed(seed);
     let (ty, float) = (Type::int(rng.choice(WIDTHS)?), rng.choice([Type::F32, Type::F64])?);
+    let is_vector = ty.int_bits() <= 64 && rng.u8(..3) == 0;
+    let [ty, float] = [ty, float].map(|ty| if is_vector { Type::vector(ty, 2).unwrap() } else { ty });
     let mut module = Module::new(Arch::X86_64);
     let symbols = [("data", SymbolKind::Variable), ("f", SymbolKind::Function)].map(|(name, kind)| {
         let symbol = module.globals.symbols.declare(name.as_bytes(), kind);
@@ -197,25 +213,34 @@ fn compare(before: &Module, after: &Module, used: &[usize], rng: &mut Rng, exhau
     let input_bits: u32 = used.iter().map(|&at| types[at].bits(Type::I64)).sum();
     let is_exhaustive = input_bits <= exhaustive_bits;
     let (mut plain, mut rewritten) = (Interpreter::new(before).unwrap(), Interpreter::new(after).unwrap());
-    let bounds: Vec<_> = function.nodes.keys().filter_map(|value| function.wide_constant(value)).collect();
-    let is_nan = |bits: u128| match function.signature.results[0].ty {
-        Type::F32 => f32::from_bits(bits as u32).is_nan(),
-        ty => ty == Type::F64 && f64::from_bits(bits as u64).is_nan(),
+    let bounds: Vec<_> = function.nodes.keys().filter_map(|value| function.uniform_constant(value)).collect();
+    let result = function.signature.results[0].ty;
+    let lane_agrees = |lane: u32, found: u128, expected: u128| {
+        let width = result.element().bits(Type::I64);
+        let [found, expected] = [found, expected].map(|bits| bits >> (lane * width) & u128::MAX >> (128 - width));
+        let is_nan = |bits: u128| match result.element() {
+            Type::F32 => f32::from_bits(bits as u32).is_nan(),
+            ty => ty == Type::F64 && f64::from_bits(bits as u64).is_nan(),
+        };
+        found == expected || (is_nan(found) && is_nan(expected))
     };
     for mut count in 0..if is_exhaustive { 1u128 << input_bits } else { 48 } {
         for &at in used {
-            let width = types[at].bits(Type::I64);
-            inputs[at] = match rng.choice(&bounds) {
-                _ if is_exhaustive => count,
-                _ if types[at].is_float() => float_bits(rng, types[at]),
-                Some(bound) if rng.u8(..3) == 0 => bound.wrapping_add_signed(rng.i128(-1..=1)),
-                _ => interesting(rng, width),
+            let (element, width) = (types[at].element(), types[at].element().bits(Type::I64));
+            let lane = |lane: u32| {
+                let bits = match rng.choice(&bounds) {
+                    _ if element.is_float() => float_bits(rng, element),
+                    Some(bound) if rng.u8(..3) == 0 => bound.wrapping_add_signed(rng.i128(-1..=1)),
+                    _ => interesting(rng, width),
+                };
+                (bits & u128::MAX >> (128 - width)) << (lane * width)
             };
-            count = count.unbounded_shr(width);
+            inputs[at] = if is_exhaustive { count } else { (0..types[at].lanes()).map(lane).sum() };
+            count = count.unbounded_shr(types[at].bits(Type::I64));
         }
         if let Ok(&[Some(expected)]) = plain.call(function.symbol, &inputs).as_deref() {
             let found = rewritten.call(function.symbol, &inputs);
-            let agrees = matches!(found.as_deref(), Ok(&[Some(found)]) if found == expected || (is_nan(found) && is_nan(expected)));
+            let agrees = matches!(found.as_deref(), Ok(&[Some(found)]) if (0..result.lanes()).all(|lane| lane_agrees(lane, found, expected)));
             assert!(agrees, "{}\n{}\nfor {inputs:?}: {expected}, not {found:?}", print(before), print(after));
         }
     }

@@ -200,6 +200,10 @@ impl Build for Emitter<'_> {
         self.attempt(node).unwrap_or_else(|| self.rewrite(node))
     }
 
+    fn list(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
+        if op == Op::Shuffle { self.shuffle(ty, operands) } else { self.vector(ty, operands) }
+    }
+
     #[inline]
     fn constant_from_limbs(&mut self, ty: Type, limb: impl Fn(u32) -> u64) -> Value {
         self.constant_in_registers(ty, &limb)

@@ -314,8 +314,7 @@ impl<'a> Rebuild<'a> {
                 let limbs = old.operands(value);
                 emitter.constant_from_limbs(node.ty, |at| limbs.get(at as usize).map_or(0, |&limb| old[limb].bits()))
             }
-            Op::BuildVector => emitter.vector(node.ty, operands),
-            Op::Shuffle => emitter.shuffle(node.ty, operands),
+            Op::BuildVector | Op::Shuffle => emitter.list(node.op, node.ty, operands),
             Op::MaskedStore => {
                 let (address, stored, mask) = (operands[0], operands[1], operands[2]);
                 emitter.masked_access(emitter.ty(stored), address, stored, mask, node.access())
