@@ -30,9 +30,7 @@ fn keeps_its_output(seed: u64, change: impl FnOnce(&mut Options)) {
 
 #[test]
 fn programs_keep_their_output() {
-    let seeds = std::env::var("CHORDAL_SEEDS").unwrap_or("0..400".into());
-    let (first, end) = seeds.split_once("..").unwrap();
-    (first.parse().unwrap()..end.parse().unwrap()).for_each(|seed| keeps_its_output(seed, |_| {}));
+    random::seeds(0..400).for_each(|seed| keeps_its_output(seed, |_| {}));
 }
 
 #[test]

@@ -86,7 +86,7 @@ fn output(module: &Module, seed: u64) -> Vec<u8> {
     interpreter.output().to_vec()
 }
 
-/// `CHORDAL_SEEDS` gives the number of programs.
+/// `CHORDAL_SEEDS=FIRST..END` tries other programs.
 fn check<T: Legality>(vector_bits: u32, target: impl Fn(Frugal, u64) -> T) {
     let facts = Facts {
         extra_floats: &[],
@@ -96,7 +96,7 @@ fn check<T: Legality>(vector_bits: u32, target: impl Fn(Frugal, u64) -> T) {
         canary_offset: None,
     };
     let (features, mut legalizer) = (Features::all() - Features::RARE_FLOATS, Legalizer::default());
-    for seed in 0..std::env::var("CHORDAL_SEEDS").map_or(SEEDS, |count| count.parse().unwrap()) {
+    for seed in random::seeds(0..SEEDS) {
         let target = target(Frugal(facts, vector_bits), seed);
         let mut module = random::module(seed, Arch::X86_64, features, SIZE);
         let expected = output(&module, seed);

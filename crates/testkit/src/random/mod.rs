@@ -47,6 +47,14 @@ const ARRAY_ALIGN: u32 = 16;
 /// About how many statements one call of a function may run.
 const WORK_LIMIT: u64 = 3000;
 
+/// The seeds that `CHORDAL_SEEDS=FIRST..END` asks for, or else the usual ones.
+pub fn seeds(usual: std::ops::Range<u64>) -> std::ops::Range<u64> {
+    let Ok(range) = std::env::var("CHORDAL_SEEDS") else { return usual };
+    let ends = range.split_once("..").and_then(|(first, end)| first.parse().ok().zip(end.parse().ok()));
+    let (first, end) = ends.expect("CHORDAL_SEEDS is FIRST..END");
+    first..end
+}
+
 /// The program of this seed. `size` is about the number of statements in each of its few functions.
 pub fn module(seed: u64, arch: Arch, features: Features, size: u32) -> Module {
     steered_module(seed, &[], arch, features, size)

@@ -16,14 +16,12 @@ const CSMITH_SEEDS: [u32; 28] =
     [1, 2, 3, 6, 7, 8, 9, 10, 11, 12, 15, 16, 19, 20, 22, 23, 24, 26, 28, 29, 30, 31, 32, 35, 36, 37, 38, 39];
 
 /// `CHORDAL_SEEDS=FIRST..END` searches further.
-pub(super) fn seeds() -> Result<std::ops::Range<u64>> {
-    let Ok(range) = std::env::var("CHORDAL_SEEDS") else { return Ok(0..24) };
-    let (first, end) = range.split_once("..").context("CHORDAL_SEEDS is not FIRST..END")?;
-    Ok(first.parse()?..end.parse()?)
+pub(super) fn seeds() -> std::ops::Range<u64> {
+    random::seeds(0..24)
 }
 
 fn agrees_with_the_interpreter(workshop: &Workshop) -> Result<()> {
-    all_pass(seeds()?.map(|seed| {
+    all_pass(seeds().map(|seed| {
         let module = random::module(seed, workshop.arch(), Features::all(), SIZE);
         let mut interpreter = Interpreter::new(&module)?;
         interpreter.run_main().with_context(|| format!("interpreting seed {seed}"))?;

@@ -68,7 +68,8 @@ impl Emitter<'_> {
             return Some(result);
         }
         let widest = self.widest(node);
-        if widest >= BASE_BITS {
+        // A division by the unspecified lanes might trap.
+        if widest >= BASE_BITS || node.op.is_division() {
             return None;
         }
         let lanes = node.ty.lanes() * BASE_BITS / widest;

@@ -19,7 +19,7 @@ fn disjoint_scopes_share(shop: &Workshop) -> Result<()> {
 }
 
 fn live_slots_stay_apart(shop: &Workshop) -> Result<()> {
-    let module = shop.write("cir", random::module(super::random::seeds()?))?;
+    let module = shop.write("cir", random::module(super::random::seeds()))?;
     let watcher = shop.gcc(&shop.write("c", include_str!("overlap.c"))?, &["-O1"])?;
     all_pass([0, 1, 2].map(|level| {
         let object = shop.compile(&module, level)?;
