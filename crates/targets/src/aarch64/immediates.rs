@@ -71,6 +71,27 @@ pub(super) fn byte_mask_immediate(value: u64) -> Option<u32> {
         .try_fold(0, |bits, byte| matches!(byte, 0 | 0xff).then(|| bits << 1 | u32::from(byte & 1)))
 }
 
+/// The lane of this size that fills a register, if one does.
+pub(super) fn repeated(bits: u128, size: Size) -> Option<u64> {
+    (bits.rotate_right(size.bits()) == bits).then(|| bits as u64 & ones(size.bits()))
+}
+
+/// The size of lane, the byte and its shift, for a register whose lanes are one byte among zeros.
+pub(super) fn shifted_byte(bits: u128) -> Option<(Size, u8, u32)> {
+    [Size::S, Size::H].into_iter().find_map(|size| {
+        let lane = repeated(bits, size)?;
+        let amount = (0..size.bits()).step_by(8).find(|&amount| lane & !(0xff << amount) == 0)?;
+        Some((size, (lane >> amount) as u8, amount))
+    })
+}
+
+/// The same for a byte with ones below it.
+pub(super) fn filled_byte(bits: u128) -> Option<(Size, u8, u32)> {
+    let lane = repeated(bits, Size::S)?;
+    let amount = [8, 16].into_iter().find(|&amount| lane & !(0xff << amount) == ones(amount))?;
+    Some((Size::S, (lane >> amount) as u8, amount))
+}
+
 /// The eight-bit form of a float: a sign, an exponent from -3 to 4, and four bits of fraction.
 pub(super) fn float_immediate(bits: u64, size: Size) -> Option<u32> {
     let (fraction_bits, bias) = float_format(size);

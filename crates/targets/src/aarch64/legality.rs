@@ -1,7 +1,7 @@
 //! What the selector handles. The legaliser expands the rest.
 
 use super::Aarch64;
-use super::select::{float_rows, lane_comparison, lane_instruction, lane_size};
+use super::select::{float_rows, is_legal_on_vectors};
 use crate::legalize::{Facts, Legality};
 use chordal_ir::{Features, Function, Op, Ordering, RmwOp, Type, Value};
 
@@ -14,8 +14,11 @@ static FACTS: Facts = Facts {
 };
 
 /// Whether there is arithmetic on this float type, or on lanes of it.
-fn has_arithmetic(ty: Type) -> bool {
-    matches!(ty.element(), Type::F32 | Type::F64)
+pub(super) fn has_arithmetic(function: &Function, ty: Type) -> bool {
+    match ty.element() {
+        Type::F16 => function.features.contains(Features::FULLFP16),
+        element => matches!(element, Type::F32 | Type::F64),
+    }
 }
 
 fn fills_register(ty: Type) -> bool {
@@ -36,23 +39,19 @@ impl Legality for Aarch64 {
         use Op::*;
         let node = &function[value];
         let (ty, first) = (node.ty, || function.ty(function.operands(value)[0]));
-        let types = || function.operands(value).iter().map(|&operand| function.ty(operand)).chain([ty]);
+        let has_arithmetic = |ty| has_arithmetic(function, ty);
         match node.op {
-            Bitcast if ty.is_vector() || first().is_vector() => ty.is_vector() && first().is_vector(),
-            Shuffle if crate::select::is_resize(function, value) => true,
-            _ if types().any(|ty| ty.is_vector() && ty.bits(Type::I64) != 128) => false,
             Load | Store => {
                 let moved = if node.op == Load { ty } else { function.ty(node.b()) };
                 moved.is_int() || moved == Type::PTR || node.access().ordering() == Ordering::NotAtomic
             }
-            _ if types().any(|ty| ty.is_vector() && ty.element() == Type::F16) => false,
-            Select | Blend | Bitcast | ICmp | ICmpMask | Prefetch | Add | Sub | And | Or | Xor | Shl | LShr | AShr => {
-                true
-            }
+            Select | Bitcast | ICmp | Prefetch | Add | Sub | And | Or | Xor | Shl | LShr | AShr => true,
             AtomicRmw | CmpXchg => {
                 let of_floats = matches!(node.access().rmw_op(), RmwOp::FAdd | RmwOp::FSub | RmwOp::FMax | RmwOp::FMin);
                 (ty.is_int() || ty == Type::PTR) && !of_floats
             }
+            ExtractLane | Reduce => is_legal_on_vectors(function, value),
+            SignBits | MaskedLoad | MaskedStore => false,
             _ if ty.is_vector() => is_legal_on_vectors(function, value),
             Mul | Trunc | ZExt | SExt | Bswap | PairAdd | PairSub | PairCmp | PairCmpXchg => true,
             SDiv | UDiv | SRem | URem | Rotl | Rotr | SMin | SMax | UMin | UMax | Abs | Clz | Ctz | Popcount
@@ -63,26 +62,11 @@ impl Legality for Aarch64 {
             FunnelShl | FunnelShr => {
                 fills_register(ty) && function.constant(node.c()).is_some_and(|by| by % u64::from(ty.int_bits()) != 0)
             }
-            ExtractLane => function.constant(node.b()).is_some(),
             FCmp => has_arithmetic(first()) && !node.float_cond().is_empty() && !node.float_cond().is_all(),
             FpExt | FpTrunc => ty != Type::F128 && first() != Type::F128,
             FpToSi | FpToUi => has_arithmetic(first()),
             FpToSiSat | FpToUiSat => has_arithmetic(first()) && fills_register(ty),
-            Reduce | SignBits => false,
             op => has_arithmetic(ty) && (matches!(op, Fma | CopySign) || float_rows(op).is_some()),
         }
-    }
-}
-
-fn is_legal_on_vectors(function: &Function, value: Value) -> bool {
-    let node = &function[value];
-    match node.op {
-        Op::BuildVector | Op::Fma => true,
-        Op::InsertLane => function.constant(node.c()).is_some(),
-        Op::Shuffle => function.ty(function.operands(value)[0]) == node.ty,
-        Op::FCmpMask => {
-            [node.float_cond(), node.float_cond().swapped()].into_iter().any(|cond| lane_comparison(cond).is_some())
-        }
-        op => lane_instruction(op, lane_size(node.ty)).is_some() || float_rows(op).is_some(),
     }
 }

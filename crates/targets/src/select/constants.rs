@@ -6,7 +6,7 @@
 use super::Context;
 use crate::Selected;
 use chordal_ir::{Block, Op, Value};
-use chordal_mach::{Inst, InstFlags, Opcode, Operand, Span, VReg};
+use chordal_mach::{Class, Inst, InstFlags, Opcode, Operand, Span, VReg};
 
 /// A constant leaves a loop only if its user runs this many times as often as the block before the loop.
 const HOIST_GAIN: f32 = 2.0;
@@ -27,6 +27,15 @@ pub(super) struct Wanted {
     value: Value,
     reg: VReg,
     shared: bool,
+}
+
+/// Where a vector that no node has is made, in the order in which the walk gets there last, and its bits.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Due {
+    rank: u32,
+    /// At the end of the block, rather than at its start.
+    at_end: bool,
+    bits: u128,
 }
 
 const UNSELECTED: u32 = u32::MAX;
@@ -75,6 +84,34 @@ impl Context<'_> {
         let reg = self.temp_for(self.ir.ty(value));
         self.work.wanted.push(Wanted { value, reg, shared: false });
         reg
+    }
+
+    /// The register of a 128-bit constant that no node has, such as the indices of a shuffle. `made` gives its `bits`
+    /// from no operands, before the loop or else once at the start of the block.
+    pub fn shared_literal(&mut self, bits: u128, made: Inst) -> VReg {
+        let at_end = self.hoists_constants();
+        let block = if at_end { self.work.constant_home } else { self.block };
+        let due = Due { rank: self.flow.dominators.preorder_rank(block), at_end, bits };
+        if let Some(&(_, reg)) = self.work.literals_due.get(&due) {
+            return reg;
+        }
+        let reg = self.temp(Class::Float, 16);
+        if self.module.optimize {
+            self.work.literals_due.insert(due, (made, reg));
+        } else {
+            self.emit(made, &[Operand::result(reg)]);
+        }
+        reg
+    }
+
+    /// Makes the literals that are due at one end of the current block.
+    pub(super) fn make_literals(&mut self, at_end: bool) {
+        while let Some(last) = self.work.literals_due.last_entry()
+            && (last.key().rank, last.key().at_end) == (self.flow.dominators.preorder_rank(self.block), at_end)
+        {
+            let (made, reg) = last.remove();
+            self.emit(made, &[Operand::result(reg)]);
+        }
     }
 
     /// The block in which the constants of the current block are made, if that is before a loop.

@@ -37,7 +37,7 @@ use chordal_base::Table;
 use chordal_ir::{self as ir, Attributes, Block, Effects, Flow, Liveness, SourcePos, Value};
 use chordal_mach::{self as mach, Constant, ConstantId, Facts, Inst, Operand, Span, VReg};
 use hashbrown::HashMap;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 
 /// Selects instructions for one function after another, and keeps its storage between them.
 #[derive(Default)]
@@ -81,6 +81,8 @@ struct Work {
     wanted: Vec<constants::Wanted>,
     /// Constants that wait for the walk to reach the block with this rank.
     hoisted: BinaryHeap<(u32, Value, VReg)>,
+    /// The same for the target's own vectors.
+    literals_due: BTreeMap<constants::Due, (Inst, VReg)>,
     constant_home: Block,
     /// Counts the stretches of code between calls and the ends of blocks.
     stretch: u32,
@@ -203,6 +205,7 @@ impl Work {
         self.selected.clear();
         self.wanted.clear();
         self.hoisted.clear();
+        self.literals_due.clear();
         self.stretch = 0;
         self.absorbed_stores = 0;
     }

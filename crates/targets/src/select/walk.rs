@@ -72,6 +72,12 @@ impl Context<'_> {
             }
         }
         self.position = SourcePos::NONE;
+        if !self.work.literals_due.is_empty() {
+            self.group(|context| {
+                context.make_literals(false);
+                Ok(())
+            })?;
+        }
         if block == Block::ENTRY {
             self.share_constants(false);
             self.group(|context| {
@@ -160,6 +166,7 @@ impl Context<'_> {
         self.group(|context| {
             context.select_edges();
             context.want_hoisted();
+            context.make_literals(true);
             match (ir[terminator].op, absorbed) {
                 (Op::Jump, _) => context.emit(Inst::new(Opcode::JUMP), &[]),
                 (Op::Unreachable, _) => context.emit(Inst::new(Opcode::UNREACHABLE), &[]),

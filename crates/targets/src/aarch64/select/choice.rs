@@ -1,11 +1,11 @@
 //! Conditional selects, which can also increment, complement or negate their second choice.
 
 use super::condition::int_cond;
-use super::{Selection, ZERO_OPERAND, in_float_register, inst};
+use super::{Selection, ZERO_OPERAND, in_float_register, inst, size_of};
 use crate::aarch64::shape::{Cond, Size};
 use crate::aarch64::table::op;
 use chordal_ir::{IntCond, Op, Type, Value};
-use chordal_mach::{Opcode, Operand};
+use chordal_mach::Opcode;
 
 impl Selection<'_, '_> {
     pub(super) fn choose(&mut self, value: Value) {
@@ -59,15 +59,11 @@ impl Selection<'_, '_> {
 
     fn choose_float(&mut self, value: Value) {
         let node = self.node(value);
-        if self.ir.ty(node.a()).is_vector() {
-            let inputs = [self.input(node.b()), self.input(node.c()), Operand::input(self.reg_to_overwrite(node.a()))];
-            return self.define_in_place(value, inst(op::V_BSL, Size::B.shape()), &inputs);
-        }
         let inputs = [self.input(node.b()), self.input(node.c())];
         let cond = self.test(node.a());
-        match self.info(node.ty).bytes {
-            16 => self.define_in_place(value, inst(op::SELECT_VECTOR, Size::Q.shape().with_cond(cond)), &inputs),
-            _ => self.define(value, inst(op::FCSEL, self.shape_for(value).with_cond(cond)), &inputs),
+        match size_of(node.ty) {
+            Size::Q => self.define_in_place(value, inst(op::SELECT_VECTOR, Size::Q.shape().with_cond(cond)), &inputs),
+            _ => self.define(value, inst(op::FCSEL, size_of(node.ty).max(Size::S).shape().with_cond(cond)), &inputs),
         }
     }
 

@@ -1,13 +1,15 @@
 //! Constants and the addresses of things, each as one instruction that the allocator can repeat.
 
 use super::{Selection, in_float_register, inst};
-use crate::aarch64::immediates::{constant_steps, float_immediate};
+use crate::aarch64::immediates::{
+    byte_mask_immediate, constant_steps, filled_byte, float_immediate, repeated, shifted_byte,
+};
 use crate::aarch64::registers::x;
 use crate::aarch64::shape::{Reference, Size};
 use crate::aarch64::table::{THREAD_POINTER, op};
 use chordal_base::symbol::TlsModel;
 use chordal_ir::{Slot, Value};
-use chordal_mach::{Anchor, Class, Inst, InstFlags, Operand};
+use chordal_mach::{Anchor, Inst, InstFlags, Operand};
 
 /// An offset from a symbol goes into a relocation if it is at most this far, which keeps the sum in reach.
 pub(super) const NEAR_OFFSET: u64 = 1 << 20;
@@ -23,27 +25,50 @@ pub(in crate::aarch64) fn integer_constant(bits: u64) -> Inst {
     recomputable(Inst::new(op::CONSTANT).imm(bits as i64))
 }
 
+/// The instruction that has all 128 bits in its immediate, if there is one.
+fn modified_immediate(bits: u128) -> Option<Inst> {
+    let lane = repeated(bits, Size::D)?;
+    if byte_mask_immediate(lane).is_some() {
+        return Some(inst(op::V_MOVI_MASK, Size::D.shape()).imm(lane as i64));
+    }
+    if let Some(byte) = repeated(bits, Size::B) {
+        return Some(inst(op::V_MOVI, Size::B.shape()).imm(byte as i64));
+    }
+    let shifted = [(op::V_MOVI_SHIFTED, shifted_byte(bits)), (op::V_MVNI, shifted_byte(!bits))];
+    let filled = [(op::V_MOVI_FILLED, filled_byte(bits)), (op::V_MVNI_FILLED, filled_byte(!bits))];
+    if let Some((opcode, Some((size, byte, amount)))) = shifted.into_iter().chain(filled).find(|row| row.1.is_some()) {
+        return Some(inst(opcode, size.shape().with_amount(amount)).imm(byte.into()));
+    }
+    [Size::S, Size::D].into_iter().find_map(|size| {
+        let lane = repeated(bits, size).filter(|&lane| float_immediate(lane, size).is_some())?;
+        Some(inst(op::V_FMOV_IMM, size.shape()).imm(lane as i64))
+    })
+}
+
 impl Selection<'_, '_> {
     pub(super) fn constant(&mut self, value: Value) {
         let ty = self.ir.ty(value);
-        let bits = self.constant_bits(value).expect("the value is a constant");
-        let made = match in_float_register(ty) {
-            true => self.float_constant(bits, Size::of_bytes(self.info(ty).bytes.into())),
-            false => integer_constant(bits as u64),
+        let made = if let Some(bits) = self.vector_bits(value) {
+            self.float_constant(bits, Size::Q)
+        } else {
+            let bits = self.constant_bits(value).expect("the value is a constant");
+            match in_float_register(ty) {
+                true => self.float_constant(bits, Size::of_bytes(self.info(ty).bytes.into())),
+                false => integer_constant(bits as u64),
+            }
         };
         self.define(value, made, &[]);
     }
 
     /// The instruction that puts `bits` in the low `size` of a float register.
     pub(super) fn float_constant(&mut self, bits: u128, size: Size) -> Inst {
-        let (low, byte) = (bits as u64, bits as u8);
-        let repeats = |lane: u32| bits == u128::from(byte) * (u128::MAX / (u128::MAX >> (128 - lane)));
+        let low = bits as u64;
+        let everywhere = bits * (u128::MAX / (u128::MAX >> (128 - size.bits())));
         recomputable(match size {
-            _ if repeats(8) => inst(op::V_MOVI, Size::B.shape()).imm(byte.into()),
-            _ if repeats(32) => inst(op::V_MOVI_SHIFTED, Size::S.shape()).imm(byte.into()),
             Size::S | Size::D if float_immediate(low, size).is_some() => {
                 inst(op::FMOV_IMM, size.shape()).imm(low as i64)
             }
+            _ if let Some(made) = modified_immediate(everywhere) => made,
             Size::S | Size::D if constant_steps(low).1.len() <= MOST_FLOAT_STEPS => {
                 inst(op::FLOAT_CONSTANT, size.shape()).imm(low as i64)
             }
@@ -51,10 +76,10 @@ impl Selection<'_, '_> {
         })
     }
 
-    /// A vector constant in a register of its own.
+    /// A register with a vector constant that no node has.
     pub(super) fn vector_constant(&mut self, bits: u128) -> Operand {
         let made = self.float_constant(bits, Size::Q);
-        self.temporary(Class::Float, made, &[])
+        Operand::input(self.shared_literal(bits, made))
     }
 
     pub(super) fn address_of(&mut self, anchor: Anchor, disp: i32) -> Operand {

@@ -81,7 +81,7 @@ impl Selection<'_, '_> {
         match node.op {
             Const => clear(node.bits()),
             Load => own <= bits && self.claim_extension(value, Extension::Zero),
-            AtomicRmw | CmpXchg => own <= bits,
+            AtomicRmw | CmpXchg | ExtractLane | Reduce => own <= bits,
             ICmp | FCmp | PairCmp => bits > 0,
             Trunc => inner(node.a()),
             And if node.ty == Type::I1 => inner(node.a()) || inner(node.b()),

@@ -39,7 +39,9 @@ impl Selection<'_, '_> {
         let node = self.node(value);
         let row = float_rows(node.op).map(|[scalar, _]| scalar);
         match (node.op, row) {
-            (Op::FAdd | Op::FSub, _) if self.contract(value) => {}
+            (Op::FAdd | Op::FSub, _) if let Some((operands, negated)) = self.contraction(value) => {
+                self.fused(value, operands, negated);
+            }
             (Op::FNeg, _) if self.node(node.a()).op == Op::FMul && self.can_absorb(node.a()) => {
                 let inputs = self.inputs(node.a());
                 self.define(value, inst(op::FNMUL, self.shape_for(value)), &inputs);
@@ -47,7 +49,7 @@ impl Selection<'_, '_> {
             (Op::Fma, _) => self.fused(value, [node.a(), node.b(), node.c()], [false; 2]),
             (Op::CopySign, _) => {
                 let size = size_of(node.ty);
-                let sign = self.float_constant(1 << (size.bits() - 1), size);
+                let sign = self.float_constant(1 << (size.bits() - 1), size.max(Size::S));
                 let inputs = [self.input(node.b()), self.input(node.a()), self.temporary(Class::Float, sign, &[])];
                 self.define_in_place(value, inst(op::V_BSL, Size::B.shape()), &inputs);
             }
@@ -72,8 +74,9 @@ impl Selection<'_, '_> {
         Ok(())
     }
 
-    /// Selects a sum or a difference together with a product, if both allow that.
-    fn contract(&mut self, value: Value) -> bool {
+    /// The factors and the addend of a sum or a difference that may be fused with a product, and which of the product
+    /// and the addend are negated.
+    pub(super) fn contraction(&self, value: Value) -> Option<([Value; 3], [bool; 2])> {
         let node = self.node(value);
         let subtracts = node.op == Op::FSub;
         for (product, addend, negated) in
@@ -82,11 +85,10 @@ impl Selection<'_, '_> {
             let inner = self.node(product);
             if inner.op == Op::FMul && (inner.flags & node.flags).contains(Flags::CONTRACT) && self.can_absorb(product)
             {
-                self.fused(value, [inner.a(), inner.b(), addend], negated);
-                return true;
+                return Some(([inner.a(), inner.b(), addend], negated));
             }
         }
-        false
+        None
     }
 
     /// Defines `value` as a product plus an addend, each of them perhaps negated.
@@ -113,8 +115,9 @@ impl Selection<'_, '_> {
             (from, to) if from == to => return self.same_as(value, node.a()),
             _ if self.can_fold_load(node.a()) => return self.load(value, node.a()),
             (true, _) => op::FMOV_TO_INT,
+            (false, _) if self.cast_lane(value) => return,
             (false, _) => op::FMOV_FROM_INT,
         };
-        self.plain(value, opcode);
+        self.lanes(value, inst(opcode, size_of(node.ty).max(Size::S).shape()), &[node.a()]);
     }
 }

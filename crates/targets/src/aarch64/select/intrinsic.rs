@@ -1,6 +1,6 @@
 //! Intrinsics. Each is the instruction that its row names, unless its operands suit a better one.
 
-use super::forms::Form;
+use super::vector::Form;
 use super::{Selection, inst, register_size};
 use crate::Selected;
 use crate::aarch64::shape::{Shape, Size};
@@ -105,14 +105,6 @@ impl Selection<'_, '_> {
         *form = Form::new(opcode, form.shape.with_amount(amount.unsigned_abs()), &form.sources[..1]);
     }
 
-    /// The constant that all defined lanes of a vector have.
-    fn lane_constant(&self, vector: Value) -> Option<u64> {
-        let lanes = if self.node(vector).op == Op::BuildVector { self.ir.operands(vector) } else { return None };
-        let mut defined = lanes.iter().filter(|&&lane| self.node(lane).op != Op::Undef);
-        let first = *defined.next()?;
-        self.ir.constant(first).filter(|_| defined.all(|&lane| lane == first))
-    }
-
     /// A round starts with the exclusive or of its operands. Code that was written for x86 does that itself, and gives zero.
     fn take_in_key(&self, form: &mut Form) {
         let (state, key) = (form.tied.expect("a round updates its state"), form.sources[0]);
@@ -165,7 +157,7 @@ impl Selection<'_, '_> {
     }
 
     /// The operands of a node of this operation that has no other user, whatever types it has been cast to.
-    fn absorbed_operands(&self, value: Value, op: Op) -> Option<&[Value]> {
+    pub(super) fn absorbed_operands(&self, value: Value, op: Op) -> Option<&[Value]> {
         let inner = self.absorbed(value)?;
         (self.node(inner).op == op).then(|| self.ir.operands(inner))
     }

@@ -4,7 +4,7 @@
 //! there already. Lists take turns in v16 to v31, which it gives to other values last. A list that shares a value with a
 //! recent one keeps that value's register, so a table stays where it is, and what is loaded can be stored in place.
 
-use super::forms::Form;
+use super::vector::Form;
 use super::{Selection, inst};
 use crate::aarch64::registers::v;
 use chordal_ir::Value;

@@ -30,7 +30,7 @@ impl Address {
     }
 }
 
-fn flags_of(access: Access) -> InstFlags {
+pub(super) fn flags_of(access: Access) -> InstFlags {
     if access.is_plain() { InstFlags::empty() } else { InstFlags::ORDERED }
 }
 
@@ -142,7 +142,7 @@ impl Selection<'_, '_> {
     }
 
     pub(super) fn store(&mut self, store: Value) {
-        if self.module.optimize && self.store_merged(store) {
+        if self.module.optimize && self.store_merged(store) || self.store_lane(store) {
             return;
         }
         let node = self.node(store);

@@ -12,19 +12,17 @@ mod condition;
 mod constant;
 mod extension;
 mod float;
-mod forms;
 mod intrinsic;
 mod lists;
 mod logic;
 mod memory;
 mod rounded;
-mod shuffle;
 mod stack;
 mod vector;
 
 pub(super) use constant::{address, integer_constant};
 pub(super) use float::float_rows;
-pub(super) use vector::{lane_comparison, lane_instruction, lane_size};
+pub(super) use vector::is_legal_on_vectors;
 
 use super::Aarch64;
 use super::registers::ZERO;
@@ -79,7 +77,7 @@ fn size_of(ty: Type) -> Size {
 /// The size of the operations on a scalar.
 #[inline]
 fn register_size(ty: Type) -> Size {
-    size_of(ty).max(Size::S)
+    if ty == Type::F16 { Size::H } else { size_of(ty).max(Size::S) }
 }
 
 #[inline]
@@ -95,15 +93,10 @@ impl Selection<'_, '_> {
             Load => self.load(value, value),
             Store => self.store(value),
             Bitcast => self.bitcast(value),
-            Select | Blend => self.choose(value),
+            Select => self.choose(value),
             InlineAsm => return asm::select(self, &Aarch64, value),
             Intrinsic | EffectIntrinsic => return self.intrinsic(value),
             FpToSi | FpToUi | FpToSiSat | FpToUiSat if self.convert_rounded(value) => {}
-            _ if node.ty.is_vector()
-                && let Some(form) = self.fused_form(value) =>
-            {
-                return self.emit_form(value, form);
-            }
             _ if node.ty.is_vector() => return self.vector(value),
 
             Const | WideConst => self.constant(value),
@@ -123,6 +116,7 @@ impl Selection<'_, '_> {
 
             Or if self.module.optimize && self.load_merged(value) => {}
             And | Or | Xor => self.logic(value),
+            SExt if self.extend_lane(value) => {}
             ZExt | SExt => self.extract(value),
             Shl | LShr | AShr | Rotl | Rotr => self.shift(value),
             FunnelShl | FunnelShr => self.funnel_shift(value),
@@ -150,6 +144,7 @@ impl Selection<'_, '_> {
             FrameAddress | ReturnAddress => self.walk_frames(value),
             VaStart => self.va_start(node.a()),
             ExtractLane => self.extract_lane(value),
+            Reduce => self.reduce(value),
             _ => return self.float(value),
         }
         Ok(())
@@ -186,9 +181,10 @@ impl Selection<'_, '_> {
         self.temporary(Class::Int, inst, inputs)
     }
 
-    /// An input that the instruction overwrites.
+    /// An input that the instruction overwrites. In a loop, copying a constant vector costs no more than making it.
     fn overwritten(&mut self, value: Value) -> Operand {
-        Operand::input(self.reg_to_overwrite(value))
+        let is_copied = self.hoists_constants() && self.ir.ty(value).is_vector();
+        Operand::input(if is_copied { self.reg(value) } else { self.reg_to_overwrite(value) })
     }
 
     fn has(&self, features: Features) -> bool {

@@ -9,10 +9,12 @@
 //! %r = add %sum, %product
 //! ```
 
-use super::{Selection, inst};
+use super::place::Place;
+use super::{Selection, covering};
 use crate::Selected;
 use crate::aarch64::field::{Field, View};
 use crate::aarch64::registers::v;
+use crate::aarch64::select::inst;
 use crate::aarch64::shape::{Shape, Size};
 use crate::aarch64::table::{Row, op, row};
 use chordal_ir::{Op, Type, Value};
@@ -20,18 +22,23 @@ use chordal_mach::{Constraint, Opcode, Operand, RegSet};
 use smallvec::SmallVec;
 
 #[derive(Clone)]
-pub(super) struct Form {
+pub(in crate::aarch64::select) struct Form {
     pub opcode: Opcode,
     pub shape: Shape,
     /// In the order of the row's fields.
     pub sources: SmallVec<[Value; 5]>,
     /// The operand that the instruction overwrites.
     pub tied: Option<Value>,
+    /// The bits of one more source, after the others. They are the same in both halves of a register.
+    pub literal: Option<u128>,
+    /// A vector whose first lane is the second factor of a product.
+    pub factor: Option<Value>,
+    pub immediate: u8,
 }
 
 impl Form {
     pub fn new(opcode: Opcode, shape: Shape, sources: &[Value]) -> Form {
-        Form { opcode, shape, sources: sources.into(), tied: None }
+        Form { opcode, shape, sources: sources.into(), tied: None, literal: None, factor: None, immediate: 0 }
     }
 
     fn row(&self) -> &'static Row {
@@ -100,55 +107,42 @@ const BY_LANE: &[(Opcode, Opcode)] = &[
     (op::V_FMLSL2, op::V_FMLSL2_LANE),
 ];
 
-/// Bytes of a vector, from an offset on.
-#[derive(Clone, Copy)]
-struct Place {
-    vector: Value,
-    offset: u32,
-}
-
 impl Selection<'_, '_> {
     /// The one instruction that computes `value`, if others may be able to take it in.
     fn form_of(&self, value: Value) -> Option<Form> {
         let node = self.node(value);
         match node.op {
             Op::Intrinsic => self.intrinsic_form(value),
-            Op::ZExt => {
-                let difference = self.absorbed_form(node.a()).filter(|form| form.shape.half())?;
-                let opcode = match difference.opcode {
-                    op::V_SABD => op::V_SABDL,
-                    op::V_UABD => op::V_UABDL,
-                    _ => return None,
-                };
-                let is_doubled =
-                    (lane_bytes(node.ty), node.ty.bits(Type::I64)) == (2 * difference.shape.size().bytes(), 128);
-                is_doubled.then_some(Form { opcode, ..difference })
-            }
-            _ => None,
+            Op::And | Op::Or | Op::Xor => Some(self.logic_form(value)),
+            Op::Blend => Some(self.choice_form(node.a(), node.b(), node.c(), covering(node.ty, Size::B))),
+            Op::ICmpMask => Some(self.comparison_form(value)),
+            Op::ZExt | Op::SExt => Some(self.extension_form(value)),
+            Op::Trunc | Op::NarrowMask => Some(self.narrowing_form(node.a())),
+            _ => self.float_form(value).or_else(|| self.arithmetic_form(value)),
         }
     }
 
-    /// One instruction for a node on vectors and the node of one of its operands.
+    /// [`Selection::form_of`], or better one that also does the work of an operand.
     pub(super) fn fused_form(&self, value: Value) -> Option<Form> {
         let node = self.node(value);
-        match node.op {
+        let accumulated = match node.op {
             Op::Add | Op::SAddSat => {
                 self.accumulated(node.op, node.a(), node.b()).or_else(|| self.accumulated(node.op, node.b(), node.a()))
             }
             Op::Sub | Op::SSubSat => self.accumulated(node.op, node.a(), node.b()),
-            Op::Shuffle => self.narrowed_into_upper_half(value),
-            Op::Xor => self.three_way_logic(value),
-            _ => self.form_of(value),
-        }
+            _ => None,
+        };
+        accumulated.or_else(|| self.form_of(value))
     }
 
     /// `value`, or the vector that it is a cast of, if no other user needs either.
-    pub(super) fn absorbed(&self, value: Value) -> Option<Value> {
-        let node = Some(self.node(value)).filter(|node| !node.is_pinned() && self.can_absorb(value))?;
+    pub(in crate::aarch64::select) fn absorbed(&self, value: Value) -> Option<Value> {
+        let node = Some(self.node(value))
+            .filter(|node| !node.is_pinned() && !self.is_constant(value) && self.can_absorb(value))?;
         if node.op == Op::Bitcast && self.ir.ty(node.a()).is_vector() { self.absorbed(node.a()) } else { Some(value) }
     }
 
-    fn absorbed_form(&self, value: Value) -> Option<Form> {
+    pub(super) fn absorbed_form(&self, value: Value) -> Option<Form> {
         self.form_of(self.absorbed(value).filter(|&inner| inner == value)?)
     }
 
@@ -164,7 +158,7 @@ impl Selection<'_, '_> {
     }
 
     /// The `2` form for a shuffle that joins two halves, of which the second is narrowed.
-    fn narrowed_into_upper_half(&self, value: Value) -> Option<Form> {
+    pub(super) fn narrowed_into_upper_half(&self, value: Value) -> Option<Form> {
         let (&[low, high], indices) = self.ir.operands(value).split_first_chunk()?;
         let sizes = (self.ir.ty(low).bits(Type::I64), self.ir.ty(value).bits(Type::I64));
         if sizes != (64, 128) || self.run_start(indices)? != 0 {
@@ -174,7 +168,7 @@ impl Selection<'_, '_> {
         Some(Form { shape: form.shape.with_half(false), tied: Some(low), ..form })
     }
 
-    pub(super) fn emit_form(&mut self, value: Value, mut form: Form) -> Selected {
+    pub(in crate::aarch64::select) fn emit_form(&mut self, value: Value, mut form: Form) -> Selected {
         let factor = self.take_lane(&mut form);
         self.take_upper_halves(&mut form);
         let mut inputs: SmallVec<[Operand; 4]> = SmallVec::new();
@@ -182,6 +176,7 @@ impl Selection<'_, '_> {
             let at_start = self.place_of(source).filter(|place| place.offset == 0);
             inputs.push(self.input(at_start.map_or(source, |place| place.vector)));
         }
+        inputs.extend(form.literal.map(|bits| self.vector_constant(bits)));
         if let Some(factor) = factor {
             let mut input = self.input(factor);
             if form.shape.size() == Size::H {
@@ -189,26 +184,34 @@ impl Selection<'_, '_> {
             }
             inputs.push(input);
         }
+        let made = inst(form.opcode, form.shape).imm(form.immediate.into());
         match form.tied {
             Some(tied) => {
-                inputs.push(Operand::input(self.reg_to_overwrite(tied)));
-                self.define_in_place(value, inst(form.opcode, form.shape), &inputs);
+                inputs.push(self.overwritten(tied));
+                self.define_in_place(value, made, &inputs);
             }
-            None => self.define(value, inst(form.opcode, form.shape), &inputs),
+            None => self.define(value, made, &inputs),
         }
         Ok(())
     }
 
     /// If one factor of a product repeats a lane, takes it from the sources and gives the vector that has the lane.
     fn take_lane(&self, form: &mut Form) -> Option<Value> {
-        let &(_, opcode) = BY_LANE.iter().find(|rows| rows.0 == form.opcode)?;
+        let &(_, opcode) = BY_LANE.iter().find(|rows| rows.0 == form.opcode && form.literal.is_none())?;
         let bytes = match (form.opcode, form.shape.size()) {
             (op::V_SDOT | op::V_UDOT, _) => 4,
             (_, Size::B) => return None,
             (_, size) => size.bytes(),
         };
-        let (at, place) = [1, 0].into_iter().find_map(|at| Some((at, self.repeated_lane(form.sources[at], bytes)?)))?;
-        form.sources.remove(at);
+        let place = match form.factor {
+            Some(vector) => Place { vector, offset: 0 },
+            None => {
+                let (at, place) =
+                    [1, 0].into_iter().find_map(|at| Some((at, self.repeated_lane(form.sources[at], bytes)?)))?;
+                form.sources.remove(at);
+                place
+            }
+        };
         (form.opcode, form.shape) = (opcode, form.shape.with_amount(place.offset / bytes));
         Some(place.vector)
     }
@@ -226,63 +229,4 @@ impl Selection<'_, '_> {
             (form.sources, form.shape) = (sources, form.shape.with_half(false));
         }
     }
-
-    /// The lane of this many bytes that fills `value`.
-    fn repeated_lane(&self, value: Value, bytes: u32) -> Option<Place> {
-        let (node, operands) = (self.node(value), self.ir.operands(value));
-        let place = match node.op {
-            Op::Bitcast if self.ir.ty(node.a()).is_vector() => return self.repeated_lane(node.a(), bytes),
-            _ if lane_bytes(node.ty) != bytes => return None,
-            Op::Splat if self.ir.ty(node.a()).is_float() => {
-                self.place_of(node.a()).unwrap_or(Place { vector: node.a(), offset: 0 })
-            }
-            Op::Splat => self.place_of(node.a())?,
-            Op::Shuffle => {
-                let mut indices = operands[2..].iter().filter_map(|&index| self.ir.constant(index));
-                let first = indices.next()?;
-                self.place_of_lane(operands, first as u32).filter(|_| indices.all(|index| index == first))?
-            }
-            _ => return None,
-        };
-        (place.offset % bytes == 0).then_some(place)
-    }
-
-    /// The earliest vector that has all the bytes of `value`, one after another.
-    fn place_of(&self, value: Value) -> Option<Place> {
-        let (node, operands) = (self.node(value), self.ir.operands(value));
-        let earlier = match node.op {
-            Op::Bitcast => self.place_of(node.a()),
-            Op::Splat | Op::BuildVector if node.ty.lanes() == 1 => self.place_of(operands[0]),
-            Op::ExtractLane => {
-                let lane = self.ir.constant(node.b()).filter(|&lane| lane < self.ir.ty(node.a()).lanes().into());
-                lane.and_then(|lane| self.place_of_lane(operands, lane as u32))
-            }
-            Op::Shuffle => {
-                let lanes = self.ir.ty(operands[0]).lanes();
-                let start = self.run_start(&operands[2..]).filter(|start| start % lanes + node.ty.lanes() <= lanes);
-                start.filter(|start| start % node.ty.lanes() == 0).and_then(|start| self.place_of_lane(operands, start))
-            }
-            _ => None,
-        };
-        earlier.or_else(|| node.ty.is_vector().then_some(Place { vector: value, offset: 0 }))
-    }
-
-    /// The place of a lane that counts through the first two of `sources`.
-    fn place_of_lane(&self, sources: &[Value], lane: u32) -> Option<Place> {
-        let ty = self.ir.ty(sources[0]);
-        let place = self.place_of(sources[(lane / ty.lanes() % 2) as usize])?;
-        Some(Place { offset: place.offset + lane % ty.lanes() * lane_bytes(ty), ..place })
-    }
-
-    /// The first of a shuffle's indices, if those that are defined count up from it.
-    fn run_start(&self, indices: &[Value]) -> Option<u32> {
-        let start = |(at, &index): (u32, &Value)| Some((self.ir.constant(index)? as u32).checked_sub(at));
-        let mut starts = (0..).zip(indices).filter_map(start);
-        let first = starts.next()?;
-        first.filter(|_| starts.all(|other| other == first))
-    }
-}
-
-fn lane_bytes(ty: Type) -> u32 {
-    ty.element().bytes(Type::I64)
 }
