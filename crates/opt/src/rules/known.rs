@@ -5,6 +5,9 @@
 use super::{Outcome, Rewriter, Rule, both_ways, is_small, low_bits, sign_extend};
 use chordal_ir::{Build, Flags, Node, Op, Value};
 
+/// A word holds this many fields of a byte each.
+const MOST_FIELDS: usize = 8;
+
 /// Nothing is known of what is not an integer of at most 64 bits, and no bit above the width is in either set.
 /// What is known of a vector holds in every lane.
 #[derive(Clone, Copy, Default)]
@@ -152,8 +155,26 @@ impl Rewriter<'_> {
             {
                 Some(self.binary(Op::LShr, node.a(), node.b()))
             }
+            Op::LShr => {
+                let amount = self.imm(node.b()).filter(|&amount| amount < self.width(value).into())?;
+                let field = self.packed_field(node.a(), demanded << amount & self.mask(value), amount)?;
+                Some(self.binary(Op::LShr, field, node.b()))
+            }
             _ => None,
         }
+    }
+
+    /// Of several values that have been or-ed together, the only one with any `demanded` bits, if it has been shifted left
+    /// by `amount`. A small struct is packed in this way to be passed, and after inlining it is taken apart again.
+    fn packed_field(&self, mut packed: Value, demanded: u64, amount: u64) -> Option<Value> {
+        for _ in 0..MOST_FIELDS {
+            let (a, b) = self.pair(packed, Op::Or)?;
+            (packed, _) = both_ways(a, b).into_iter().find(|pair| self.maybe_ones(pair.1) & demanded == 0)?;
+            if self.with_imm(packed, Op::Shl).is_some_and(|shift| shift.1 == amount) {
+                return Some(packed);
+            }
+        }
+        None
     }
 
     /// For binary operations on small integers.

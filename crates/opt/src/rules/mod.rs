@@ -29,7 +29,7 @@ chordal_ir::rules! {
     KnownResult "(ashr A x)" "(and (shl|or x A) B)" "(lshr (zext|and x:half) A)" "(lshr (and|urem|udiv|umin x A) B)" "(trunc:half (shl|mul x A))"
         "(and (add|sub|mul|xor (shl|and|or x A) (shl|and|or y A)) B)" "(and (ashr|sext (or|and x:half A)) B)" "(and (select c (and x A) B) C)";
     UndemandedBits "(and|lshr|shl|ashr|or (or|xor|and|add x A) B)" "(trunc:half (or|xor|and|add x (shl y A)))" "(and (sext x:half) A)"
-        "(and (ashr x A) B)";
+        "(and (ashr x A) B)" "(and (lshr (or (or (and x B) (shl y A)) (shl z C)) A) B)";
     NonNegative "(sext (and x:half A))" "(ashr (and x A) y)" "(sdiv|srem (and x A) (and y B))" "(sdiv|srem (lshr x A) B)";
     Cancel "(sub (add x y) x)" "(sub (add x y) y)" "(add (sub x y) y)" "(add y (sub x y))" "(sub x (sub x y))" "(sub (add x y) (add x z))"
         "(xor (xor x y) y)" "(xor x (xor x y))";
