@@ -69,6 +69,10 @@ impl TargetFacts {
         TargetFacts { conditional_move, loop_loads, loop_pointers, indexing }
     }
 
+    pub fn has_index_without_offset(self) -> bool {
+        matches!(self.indexing, Indexing::BySize)
+    }
+
     /// Whether an access of `bytes` bytes can go to `pointer + index * scale + offset` at no cost.
     pub fn can_index(self, scale: i64, bytes: u32, offset: i64) -> bool {
         match self.indexing {
@@ -90,6 +94,8 @@ pub(crate) struct ModuleFacts {
     /// How often code and data name each symbol.
     pub references: Table<Symbol, u32>,
     pub checkers: Checkers,
+    /// The C library's, if the module declares it.
+    pub strlen: Option<Symbol>,
 }
 
 impl ModuleFacts {
@@ -101,7 +107,9 @@ impl ModuleFacts {
             false => (globals::find_constants(module), globals::count_references(module, named_by)),
         };
         let (types, sizes) = (TypePaths::new(module), globals::find_sizes(module));
-        ModuleFacts { types, constants, sizes, references, checkers }
+        let symbols = &module.globals.symbols;
+        let strlen = symbols.find(b"strlen").filter(|&symbol| !symbols[symbol].defined);
+        ModuleFacts { types, constants, sizes, references, checkers, strlen }
     }
 }
 

@@ -14,9 +14,9 @@
 //! This runs just before selection and shares its analyses, so it changes no edge's target and rebuilds nothing. New
 //! nodes are appended, and only pinned nodes and edges are made to use them: floating nodes still follow their operands.
 
-use super::Nest;
 use super::induction::Counted;
 use super::strength_reduction::Reducer;
+use super::{Nest, rebase};
 use crate::analyses::Analyses;
 use crate::change::Change;
 use crate::context::Context;
@@ -25,7 +25,8 @@ use chordal_ir::{Appender, Build, Flags, Function, IntCond, Liveness, Op};
 /// A loop that runs less often than its function is entered is not worth the code before it.
 const LEAST_FREQUENCY: f32 = 1.0;
 
-/// Reduces the strength of addresses, and turns the counters that this leaves idle into countdowns.
+/// Reduces the strength of addresses, turns the counters that this leaves idle into countdowns, and
+/// [moves offsets out](rebase) of the addresses that remain.
 pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
     let Analyses { flow, liveness, .. } = analyses;
     if flow.loops.all().len() == 0 {
@@ -33,7 +34,8 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     }
     let nest = Nest::of_leaves(flow);
     let hot = nest.regions(flow).filter(|region| flow.frequencies[region.header] >= LEAST_FREQUENCY);
-    let loops: Vec<_> = hot.filter_map(|region| Counted::of(region, function)).collect();
+    let hot: Vec<_> = hot.collect();
+    let loops: Vec<_> = hot.iter().filter_map(|&region| Counted::of(region, function)).collect();
     let (mut has_reduced, mut has_new_tests) = (false, false);
     for counted in &loops {
         has_reduced |= Reducer::new(counted, context, None).reduce_addresses(function);
@@ -48,7 +50,14 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     if has_new_tests {
         liveness.compute(function, &flow.cfg);
     }
-    Change::graph_if(has_reduced || has_new_tests)
+    let mut has_rebased = false;
+    for &region in &hot {
+        has_rebased |= rebase::run(context, region, liveness, function);
+    }
+    if has_rebased {
+        liveness.compute(function, &flow.cfg);
+    }
+    Change::graph_if(has_reduced || has_new_tests || has_rebased)
 }
 
 /// Makes a latch that compares a counter's old value with a constant compare the new one, so that the two need not

@@ -9,6 +9,7 @@ pub(crate) mod idioms;
 mod induction;
 mod linear;
 pub(crate) mod partial_unroll;
+mod rebase;
 pub(crate) mod rotate;
 pub(crate) mod strength_reduction;
 pub(crate) mod unroll;
@@ -39,8 +40,19 @@ fn pin_on_edge(function: &mut Function, at: &mut EdgeAt, op: Op, ty: Type, opera
     if function.blocks[at.from].edges.len() > 1 {
         *at = function.split_edge(*at);
     }
-    let value = Appender { function, block: at.from }.pin(op, ty, operands, aux);
-    let body = &mut function.blocks[at.from].body;
+    pin_before_terminator(function, at.from, op, ty, operands, aux)
+}
+
+fn pin_before_terminator(
+    function: &mut Function,
+    block: Block,
+    op: Op,
+    ty: Type,
+    operands: &[Value],
+    aux: u32,
+) -> Value {
+    let value = Appender { function, block }.pin(op, ty, operands, aux);
+    let body = &mut function.blocks[block].body;
     let last = body.len() - 1;
     body.swap(last - 1, last);
     value

@@ -245,6 +245,10 @@ impl Walk<'_> {
     }
 
     fn call(&mut self, call: Value, operands: &mut [Value]) -> Flow {
+        if let Some(length) = self.known_string_length(call, operands) {
+            self.record(call, length);
+            return Flow::Continues;
+        }
         let site = CallSite { effects: self.context.effects(self.old, call), ..self.old.call_site(call).clone() };
         let stops = site.effects.contains(Effects::NO_RETURN) && site.tail != Tail::Required;
         for (index, arg) in operands[1..].iter_mut().enumerate() {
@@ -256,6 +260,19 @@ impl Walk<'_> {
         self.note_effect(new);
         self.record(call, new);
         if stops { Flow::Stops } else { Flow::Continues }
+    }
+
+    /// What a call of `strlen` gives for a constant. C++ makes a `string_view` of each literal in this way.
+    fn known_string_length(&mut self, call: Value, operands: &[Value]) -> Option<Value> {
+        let strlen = self.context.facts.strlen?;
+        let (&[_, string], site) = (operands, self.old.call_site(call)) else { return None };
+        let is_plain_call = self.old.callee(call) == Some(strlen)
+            && (self.old.ty(call), self.new.ty(string)) == (self.old.word, Type::PTR)
+            && !site.effects.contains(Effects::NO_BUILTIN)
+            && !matches!(self.old.blocks[self.old.homes[call]].body[..], [.., last, end] if last == call && self.old[end].op == Op::Invoke)
+            && site.tail != Tail::Required;
+        let length = is_plain_call.then(|| self.context.string_length(self.new.function(), string))??;
+        self.context.may_rewrite().then(|| self.new.builder.constant(self.old.word, length))
     }
 
     /// A block operation of one of these lengths is a load and a store, which other rewrites can see through.
