@@ -262,8 +262,7 @@ impl Encoder<'_> {
 
     fn list_address(&mut self) -> Option<u32> {
         const POST_INDEXED: u32 = 1 << 23;
-        let lanes = if matches!(self.sizing, Sizing::Replicated | Sizing::OneLane) { 1 } else { self.shape.lanes() };
-        let bytes = self.next as u32 * lanes * self.shape.size().bytes();
+        let bytes = self.next as u32 * self.sizing.bytes_moved(self.shape);
         let base = self.base()?;
         let step = match (self.inst.anchor, self.shape.mode(), self.inst.disp) {
             (Anchor::None, Mode::Offset, 0) => return Some(base),

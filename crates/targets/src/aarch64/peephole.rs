@@ -1,9 +1,10 @@
 //! Improves straight runs of the final stream: pairs of loads and stores, accesses that update their base, arithmetic
-//! that can set the flags, and page addresses that the scratch register still holds.
+//! that can set the flags, repeated comparisons, and page addresses that the scratch register still holds.
 //!
 //! Each rule looks a bounded number of instructions ahead, and never past a label, a branch, a call, a change to
 //! unwinding or an exact instruction. A dropped instruction leaves a hole until the end.
 
+use super::field::Field;
 use super::immediates::{is_access_offset, is_pair_offset, is_unscaled_offset};
 use super::registers::{MACHINE, SCRATCH, SP, ZERO};
 use super::shape::{Mode, Shaped, Size};
@@ -25,6 +26,7 @@ pub(super) fn improve(stream: &mut Stream) {
         } else if let Some(access) = Access::of(&inst) {
             pair(items, at, &access);
         } else if let Some(rows) = COMPARISONS.iter().find(|rows| rows[0] == inst.opcode && !inst.shape().exact()) {
+            drop_repeated_comparison(items, at, &inst);
             fold_comparison(items, at, &inst, rows);
         }
     }
@@ -100,10 +102,24 @@ const COMPARISONS: [[Opcode; 3]; 4] = [
     [op::CMN_IMM, op::ADD_IMM, op::ADDS_IMM],
 ];
 
+/// Drops the later comparisons that would set the flags as they are. Each choice on one condition brings its own.
+fn drop_repeated_comparison(items: &mut [Item], at: usize, compare: &RealInst) {
+    let ends = |inst: &RealInst| facts(inst).contains(Facts::WRITES_FLAGS) || changes_operand(inst, compare);
+    loop {
+        let next = run(items, at + 1..items.len()).find(|(_, inst)| ends(inst));
+        let Some((again, _)) = next.filter(|&(_, inst)| inst == compare) else { return };
+        items[again] = HOLE;
+    }
+}
+
+fn changes_operand(inst: &RealInst, compare: &RealInst) -> bool {
+    compare.regs[..2].iter().any(|&reg| reg != Reg::NONE && writes(inst, reg))
+}
+
 /// Lets a sum or difference of the same operands set the flags, in the place of whichever of the two comes first.
 fn fold_comparison(items: &mut [Item], at: usize, compare: &RealInst, &[_, plain, both]: &[Opcode; 3]) {
     let operands = &compare.regs[..2];
-    let changes_operand = |inst: &RealInst| operands.iter().any(|&reg| reg != Reg::NONE && writes(inst, reg));
+    let changes_operand = |inst: &RealInst| changes_operand(inst, compare);
     let is_arithmetic = |inst: &RealInst| {
         (inst.opcode, inst.aux, inst.imm, inst.anchor) == (plain, compare.aux, compare.imm, Anchor::None)
             && inst.regs[1..3] == *operands
@@ -240,6 +256,9 @@ impl Step {
 
     /// `inst` with this step folded in. Its offset counts from the pointer plus `done`, which is none or all of it.
     fn folded_into(self, inst: &RealInst, done: i32) -> Option<RealInst> {
+        if let Some(row) = row(inst.opcode).filter(|row| row.fields.last() == Some(&Field::ListAddress)) {
+            return self.folded_into_list(inst, row, done);
+        }
         let access = Access::of(inst).filter(|access| access.base == self.pointer)?;
         let mode = match inst.disp + done {
             0 => Mode::PostIndex,
@@ -252,6 +271,14 @@ impl Step {
         };
         let base_only = inst.regs.iter().filter(|&&reg| reg == access.base).count() == 1;
         (fits && base_only).then(|| inst.shaped(inst.shape().with_mode(mode)).at(Anchor::None, self.by))
+    }
+
+    /// An access to a list of registers can step only past the bytes that it moves.
+    fn folded_into_list(self, inst: &RealInst, row: &Row, done: i32) -> Option<RealInst> {
+        let (shape, count) = (inst.shape(), row.data_registers());
+        let is_plain = shape.mode() == Mode::Offset && inst.regs[count] == self.pointer && done == 0;
+        let steps_past = self.by == (count as u32 * row.sizing.bytes_moved(shape)) as i32;
+        (is_plain && steps_past).then(|| inst.shaped(shape.with_mode(Mode::PostIndex)).at(Anchor::None, self.by))
     }
 }
 

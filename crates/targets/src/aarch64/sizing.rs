@@ -152,6 +152,12 @@ impl Sizing {
         }
     }
 
+    /// How many bytes a load or store of a list moves for each register.
+    pub fn bytes_moved(self, shape: Shape) -> u32 {
+        let lanes = if matches!(self, Sizing::Replicated | Sizing::OneLane) { 1 } else { shape.lanes() };
+        lanes * shape.size().bytes()
+    }
+
     /// Whether the row has lanes of two sizes, and so a `2` form.
     pub fn has_upper_form(self) -> bool {
         matches!(self, Sizing::Halves(_) | Sizing::FloatHalves(_) | Sizing::ShiftedHalves(_) | Sizing::Extension)

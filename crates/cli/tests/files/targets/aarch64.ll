@@ -124,6 +124,16 @@ other:
   ret void
 }
 
+define ptr @one_comparison_for_two_choices(ptr %p, i64 %a, i64 %b, i64 %c) {
+  %less = icmp slt i64 %a, %b
+  %first = select i1 %less, i64 %c, i64 7
+  %second = select i1 %less, i64 9, i64 %c
+  %product = xor i64 %first, %second
+  %back = sub i64 0, %product
+  %r = getelementptr i8, ptr %p, i64 %back
+  ret ptr %r
+}
+
 ; ---- expected
 ;     .balign 4
 ; immediates:
@@ -207,4 +217,14 @@ other:
 ;     str wzr, [x1]
 ;     str wzr, [x1]
 ;     str wzr, [x1]
+;     ret
+;     .balign 4
+; one_comparison_for_two_choices:
+;     cmp x1, x2
+;     movz w8, #7
+;     csel x8, x3, x8, lt
+;     movz w9, #9
+;     csel x9, x9, x3, lt
+;     eor x8, x8, x9
+;     sub x0, x0, x8
 ;     ret

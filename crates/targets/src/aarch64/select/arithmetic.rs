@@ -35,6 +35,10 @@ impl Selection<'_, '_> {
             if self.accumulate(value, ADDED, first, second) {
                 return;
             }
+            if let Some(subtracted) = self.as_negated_scalar(second) {
+                let subtracted = self.as_modified(subtracted).unwrap_or(Modified::plain(subtracted));
+                return self.combine(value, [op::SUB, op::SUB_EXT], first, subtracted);
+            }
             if let Some(test) = self.as_counted_test(second) {
                 let input = self.input(first);
                 let unchanged = self.test(test).negated();
@@ -50,6 +54,12 @@ impl Selection<'_, '_> {
             None => self.as_modified(a).map_or((a, Modified::plain(b)), |second| (b, second)),
         };
         self.combine(value, [op::ADD, op::ADD_EXT], first, second);
+    }
+
+    /// What `value` is the negation of. A pointer can only be added to, so the optimiser leaves these.
+    pub(super) fn as_negated_scalar(&self, value: Value) -> Option<Value> {
+        let node = self.node(value);
+        (node.op == Op::Sub && self.is_zero(node.a()) && self.is_foldable(value)).then(|| node.b())
     }
 
     /// The comparison that `value` is the number 0 or 1 of.

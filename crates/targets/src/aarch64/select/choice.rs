@@ -51,7 +51,7 @@ impl Selection<'_, '_> {
                 Op::Add | Op::PtrAdd => {
                     self.with_constant(choice, node.op).filter(|sum| sum.1 == 1).map(|sum| (op::CSINC, Some(sum.0)))
                 }
-                Op::Sub if self.is_zero(node.a()) && self.is_foldable(choice) => Some((op::CSNEG, Some(node.b()))),
+                Op::Sub => self.as_negated_scalar(choice).map(|inner| (op::CSNEG, Some(inner))),
                 _ => self.as_complement(choice).map(|inner| (op::CSINV, Some(inner))),
             },
         }
