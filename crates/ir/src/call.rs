@@ -112,6 +112,8 @@ pub struct Param {
     pub facts: ParamFacts,
     /// If it is not zero, a promise that the pointer starts an object of just this many bytes.
     pub object_bytes: u32,
+    /// A promise that an integer of up to 64 bits is one of these.
+    pub range: Option<crate::Range>,
     pub passing: Passing,
 }
 
@@ -125,6 +127,7 @@ impl From<Type> for Param {
             avx_registers: false,
             facts,
             object_bytes: 0,
+            range: None,
             passing: Passing::Direct,
         }
     }

@@ -31,6 +31,7 @@ mod notes;
 mod op;
 mod predicate;
 mod processor;
+mod range;
 mod risk;
 mod schedule;
 mod shadows;
@@ -67,6 +68,7 @@ pub use node::{Flags, Node, SizeQuestion, Value, Values};
 pub use op::{Op, SideTable};
 pub use predicate::{FloatCond, IntCond};
 pub use processor::{FeatureChanges, Features, Model, Tuning};
+pub use range::Range;
 #[doc(hidden)]
 pub use schedule::Schedule;
 #[doc(hidden)]

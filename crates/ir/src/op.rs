@@ -262,6 +262,8 @@ operations! {
     LandingPad "landing_pad" 0 Effect in Handlers;
     /// The `i32` selector that a landing pad gives for the type whose symbol is aux.
     TypeId "type_id" 0 Pure;
+    /// (`i1`): behaviour is undefined if it is false here. Nothing uses it, so only the optimiser keeps it.
+    Assume "assume" 1 Reads;
     /// Stops in a debugger, and then goes on.
     DebugTrap "debug_trap" 0 Effect;
 

@@ -11,7 +11,7 @@
 //! The facts at a point are a list that shares its tail with the lists of the points that dominate it. Floating nodes
 //! have no point, so facts decide only what is pinned: branches and switches.
 
-use chordal_ir::{Block, Function, IntCond, Op, Type, Value};
+use chordal_ir::{Block, Function, IntCond, Op, Range, Type, Value};
 
 /// A query looks at this many of the latest facts.
 const MOST_FACTS: usize = 24;
@@ -44,65 +44,13 @@ struct Fact {
     earlier: Facts,
 }
 
-/// The integers `start`, `start + 1` and so on up to `start + span`, wrapping round after `mask`.
-#[derive(Clone, Copy)]
-pub(crate) struct Range {
-    pub start: u64,
-    pub span: u64,
-    pub mask: u64,
-}
-
-impl Range {
-    /// The numbers that stand in relation `cond` to `constant`, unless that is none or all of them.
-    pub fn of(cond: IntCond, constant: u64, width: u32) -> Option<Range> {
-        let mask = u64::MAX >> (64 - width);
-        let least = u64::from(cond.is_signed()) << (width - 1);
-        let below = constant.wrapping_sub(least) & mask;
-        let (start, span) = match cond.unsigned() {
-            IntCond::Eq => (constant, 0),
-            IntCond::Ne => (constant.wrapping_add(1), mask - 1),
-            IntCond::Ult => (least, below.checked_sub(1)?),
-            IntCond::Ule => (least, below),
-            IntCond::Ugt => (constant.wrapping_add(1), (mask - below).checked_sub(1)?),
-            _ => (constant, mask - below),
-        };
-        (span != mask).then_some(Range { start: start & mask, span, mask })
-    }
-
-    /// The value that a comparison with a constant is about, seen through an added constant, and where it holds.
-    pub fn tested(function: &Function, left: Value, cond: IntCond, constant: u64) -> Option<(Value, Range)> {
-        let (node, range) =
-            (&function[left], Range::of(cond, constant, function.ty(left).element().bits(function.word))?);
-        Some(match (node.op == Op::Add).then(|| function.uniform_constant(node.b())).flatten() {
-            Some(added) => (node.a(), Range { start: range.start.wrapping_sub(added as u64) & range.mask, ..range }),
-            None => (left, range),
-        })
-    }
-
-    pub fn complement(self) -> Range {
-        Range { start: self.start.wrapping_add(self.span + 1) & self.mask, span: self.mask - self.span - 1, ..self }
-    }
-
-    pub fn contains(self, other: Range) -> bool {
-        other.span <= self.span && other.start.wrapping_sub(self.start) & self.mask <= self.span - other.span
-    }
-
-    /// The numbers in both, if they are one range.
-    pub fn intersection(self, other: Range) -> Option<Range> {
-        let from = |outer: Range, inner: Range| {
-            let rest = outer.span.checked_sub(inner.start.wrapping_sub(outer.start) & outer.mask)?;
-            Some(Range { span: inner.span.min(rest), ..inner })
-        };
-        match (from(self, other), from(other, self)) {
-            (Some(both), Some(_)) => (self.start == other.start).then_some(both),
-            (first, second) => first.or(second),
-        }
-    }
-
-    /// Whether `query` holds for all of these numbers or for none.
-    pub fn decides(self, query: Range) -> Option<bool> {
-        if query.contains(self) { Some(true) } else { query.complement().contains(self).then_some(false) }
-    }
+/// The value that a comparison with a constant is about, seen through an added constant, and where it holds.
+pub(crate) fn tested(function: &Function, left: Value, cond: IntCond, constant: u64) -> Option<(Value, Range)> {
+    let (node, range) = (&function[left], Range::of(cond, constant, function.ty(left).element().bits(function.word))?);
+    Some(match (node.op == Op::Add).then(|| function.uniform_constant(node.b())).flatten() {
+        Some(added) => (node.a(), range.moved((added as u64).wrapping_neg())),
+        None => (left, range),
+    })
 }
 
 /// The outcomes for which a condition holds: less, equal and greater, from the lowest bit up.
@@ -215,13 +163,11 @@ impl Conditions {
         if function.ty(left) == Type::PTR && constant == 0 && cond.is_equality() && function[left].op == Op::SlotAddr {
             return Some(cond == IntCond::Ne);
         }
-        let (subject, query) = Range::tested(function, left, cond, constant)?;
+        let (subject, query) = tested(function, left, cond, constant)?;
         let mut known: Option<Range> = None;
         for fact in self.list(facts).filter(|fact| fact.left == subject || function[fact.left].a() == subject) {
             let Side::Constant(bound) = fact.right else { continue };
-            if let Some((_, range)) =
-                Range::tested(function, fact.left, fact.cond, bound).filter(|test| test.0 == subject)
-            {
+            if let Some((_, range)) = tested(function, fact.left, fact.cond, bound).filter(|test| test.0 == subject) {
                 let narrowed = known.and_then(|known| known.intersection(range));
                 if let Some(answer) = narrowed.unwrap_or(range).decides(query) {
                     return Some(answer);

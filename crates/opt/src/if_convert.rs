@@ -12,7 +12,6 @@
 
 use crate::analyses::{Analyses, Need};
 use crate::change::Change;
-use crate::conditions::Range;
 use crate::context::Context;
 use crate::debug::bypass;
 use crate::edit::is_literal;
@@ -137,7 +136,7 @@ impl Converter<'_> {
             let compare =
                 Some(&function[condition]).filter(|node| node.op == Op::ICmp && function.ty(node.a()).is_int())?;
             let cond = if holds { compare.int_cond() } else { compare.int_cond().negated() };
-            Some((condition, Range::tested(function, compare.a(), cond, function.constant(compare.b())?)?))
+            Some((condition, crate::conditions::tested(function, compare.a(), cond, function.constant(compare.b())?)?))
         };
         let edges = &function.blocks[block].edges;
         let on = (0..2).find(|&at| self.is_bare(function, edges[at].to, Op::Branch))?;

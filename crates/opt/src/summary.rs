@@ -116,9 +116,13 @@ fn infer(analyses: &Analyses, context: &Context, function: &Function, pinned: im
             Op::Return => Effects::NO_RETURN,
             Op::Resume => Effects::NO_UNWIND | MEMORY,
             Op::Trap | Op::DebugTrap | Op::InlineAsm | Op::EffectIntrinsic => Effects::WILL_RETURN | MEMORY,
-            Op::LifetimeStart | Op::LifetimeEnd | Op::Alloca | Op::StackSave | Op::StackRestore | Op::Prefetch => {
-                Effects::empty()
-            }
+            Op::LifetimeStart
+            | Op::LifetimeEnd
+            | Op::Alloca
+            | Op::StackSave
+            | Op::StackRestore
+            | Op::Prefetch
+            | Op::Assume => Effects::empty(),
             op if op.is_terminator() || op.only_computes() => Effects::empty(),
             _ => MEMORY,
         };

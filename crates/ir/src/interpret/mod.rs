@@ -315,7 +315,8 @@ impl<'a> Interpreter<'a> {
             }
             Op::VaCopy => self.memory.copy(address(0)?, address(1)?, 4, 1)?,
             Op::VaArg => return self.next_argument(address(0)?),
-            Op::Fence | Op::Prefetch | Op::DebugTrap => {}
+            Op::Assume if known(&operands[0], "an assumption")? == 0 => return undefined("an assumption is false"),
+            Op::Assume | Op::Fence | Op::Prefetch | Op::DebugTrap => {}
             Op::PtrAdd if node.flags.contains(crate::Flags::IN_BOUNDS) && node.ty == Type::PTR => {
                 let moved = compute::compute(function, value, operands)?;
                 let ends = operands[0][0].known().zip(moved[0].known()).map(|(from, to)| (from.limb(0), to.limb(0)));

@@ -8,7 +8,7 @@ use chordal_base::{Symbol, Table};
 pub(super) fn fixed_operand(op: Op, index: usize, result: Option<Type>, word: Type) -> Option<Type> {
     use Op::*;
     match (op, index) {
-        (Select | Branch, 0) => Some(Type::I1),
+        (Select | Branch | Assume, 0) => Some(Type::I1),
         (PtrAdd, 1) => result.unwrap_or(Type::PTR).with_element(word),
         (MemCopy | MemMove | MemSet, 2) | (Alloca | JumpTable | PairAdd | PairSub | PairCmp, _) => Some(word),
         (PairCmpXchg, _) => Some(if index == 0 { Type::PTR } else { word }),
@@ -59,6 +59,7 @@ pub(super) fn result(op: Op, operand: impl Fn(usize) -> Option<Type>, word: Type
         PtrToInt => operand(0)?.with_element(word),
         IntToPtr => operand(0)?.with_element(Type::PTR),
         ExtractLane | Reduce => operand(0).map(Type::element),
+        Assume => Some(Type::VOID),
         Load | MaskedLoad | VaArg => None,
         _ if gives_truth(op) => operand(0).or(operand(1))?.with_element(Type::I1),
         _ if op.has_effect() && !matches!(op, AtomicRmw | CmpXchg) => Some(Type::VOID),

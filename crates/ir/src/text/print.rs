@@ -212,6 +212,13 @@ impl Printer<'_> {
         self.list(&signature.results, Self::param).put_if(several, ")").word(&words::CONVENTIONS, &signature.convention)
     }
 
+    pub fn range(&mut self, range: Option<crate::Range>) -> &mut Self {
+        match range {
+            Some(range) => self.put(format_args!(" range({}, {})", range.start, range.last())),
+            None => self,
+        }
+    }
+
     fn param(&mut self, param: &Param) {
         self.put(param.ty)
             .word(&words::EXTENSIONS, &param.extension)
@@ -219,6 +226,7 @@ impl Printer<'_> {
             .put_if(param.avx_registers, " avx_registers")
             .flags(param.facts)
             .put_if(param.object_bytes != 0, format_args!(" object_bytes {}", param.object_bytes));
+        self.range(param.range);
         match &param.passing {
             Passing::Group { count, align, wide_int } => {
                 self.put(if *wide_int { " wide_int" } else { " group" }).put(format_args!("({count} align {align})"))

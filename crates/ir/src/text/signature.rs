@@ -2,7 +2,7 @@
 
 use super::lexer::{Cursor, Kind, Token};
 use super::{Result, words};
-use crate::{Aggregate, Field, Param, Passing, Signature};
+use crate::{Aggregate, Field, Param, Passing, Range, Signature, Type};
 use std::sync::Arc;
 
 impl Cursor<'_> {
@@ -43,6 +43,8 @@ impl Cursor<'_> {
                 param.in_register = true;
             } else if self.eat_word("avx_registers") {
                 param.avx_registers = true;
+            } else if self.eat_word("range") {
+                param.range = Some(self.range(param.ty)?);
             } else if self.eat_word("object_bytes") {
                 param.object_bytes = self.number()?;
             } else if let Some(passing) = self.passing()? {
@@ -51,6 +53,21 @@ impl Cursor<'_> {
                 return Ok(param);
             }
         }
+    }
+
+    /// Reads `(first, last)`, after the word `range`.
+    pub fn range(&mut self, ty: Type) -> Result<Range> {
+        let (keyword, width) = (self.previous(), ty.bits(self.word));
+        if !(ty.is_int() || ty == Type::PTR) || width > 64 {
+            return keyword.error("only a pointer or an integer of up to 64 bits can have a range");
+        }
+        let mut end = |mark| {
+            self.expect(mark)?;
+            let literal = self.literal("an end of the range")?;
+            Ok(self.literal_bits(literal, Type::int(width))?.limb(0))
+        };
+        let range = Range::between(end(b'(')?, end(b',')?, width);
+        self.expect(b')').map(|_| range)
     }
 
     fn passing(&mut self) -> Result<Option<Passing>> {

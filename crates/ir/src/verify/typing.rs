@@ -212,7 +212,7 @@ impl Function {
             VaCopy => (all(Type::PTR) && void, "two pointers"),
             LandingPad => (ty == Type::TUPLE && (aux as usize) < self.handlers.len(), "a handler"),
             TypeId => (ty == Type::I32, "a symbol"),
-            Branch => (a == Type::I1 && void, "an i1"),
+            Branch | Assume => (a == Type::I1 && void, "an i1"),
             Switch => {
                 let selects = a.is_int() && a.int_bits() <= 128;
                 (selects && void && (aux as usize) < self.switches.len(), "an integer of at most 128 bits")

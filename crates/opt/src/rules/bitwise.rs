@@ -1,8 +1,8 @@
 //! Rules for logic, shifts and rotations.
 
 use super::{Outcome, Rewriter, Rule, both_ways, low_bits};
-use crate::conditions::{Range, implication};
-use chordal_ir::{Build, Flags, IntCond, Node, Op, Type, Value};
+use crate::conditions::implication;
+use chordal_ir::{Build, Flags, IntCond, Node, Op, Range, Type, Value};
 
 impl Rewriter<'_> {
     pub(super) fn logic_rules(&mut self, node: Node) -> Outcome {
@@ -58,8 +58,10 @@ impl Rewriter<'_> {
         let cond = |compare: Node| if is_and { compare.int_cond() } else { compare.int_cond().negated() };
         if let Some((first, second)) = self.imm(a.b()).zip(self.imm(b.b())) {
             let function = self.function();
-            let ((x, left), (y, right)) =
-                (Range::tested(function, a.a(), cond(a), first)?, Range::tested(function, b.a(), cond(b), second)?);
+            let ((x, left), (y, right)) = (
+                crate::conditions::tested(function, a.a(), cond(a), first)?,
+                crate::conditions::tested(function, b.a(), cond(b), second)?,
+            );
             if x != y || self.ty(x).element() == Type::PTR {
                 return None;
             } else if left.decides(right) == Some(false) {

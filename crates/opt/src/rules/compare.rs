@@ -2,9 +2,8 @@
 
 use super::{Outcome, Rewriter, Rule, low_bits, sign_extend};
 use crate::address::split_offset;
-use crate::conditions::Range;
 use chordal_base::symbol::SymbolKind;
-use chordal_ir::{Build, Flags, IntCond, Node, Op, Type, Value};
+use chordal_ir::{Build, Flags, IntCond, Node, Op, Range, Type, Value};
 
 impl Rewriter<'_> {
     pub(super) fn compare_rules(&mut self, node: Node) -> Outcome {

@@ -1,8 +1,7 @@
 //! Rules for choices.
 
 use super::{Outcome, Rewriter, Rule, both_ways, is_small, low_bits};
-use crate::conditions::Range;
-use chordal_ir::{Build, IntCond, Node, Op, Type, Value};
+use chordal_ir::{Build, IntCond, Node, Op, Range, Type, Value};
 
 impl Rewriter<'_> {
     /// Applies a cast, or an operation with a constant, to both arms of a choice between constants.
