@@ -14,6 +14,7 @@
 //! One scan turns each access into reads and writes of the slot's pieces. A read that its block does not answer leaves
 //! a placeholder, which the SSA solver then replaces.
 
+mod copied_vectors;
 mod exposure;
 mod pieces;
 mod variables;

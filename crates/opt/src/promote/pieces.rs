@@ -3,6 +3,7 @@
 //! A slot is cut wherever an access starts or ends, except inside a float, pointer or vector. Integers and block
 //! operations can be put together from several pieces.
 
+use super::copied_vectors::{self, SlotCopy};
 use crate::address::split_offset;
 use crate::reinterpret::is_reinterpretable;
 use chordal_base::{Cfg, Table};
@@ -14,7 +15,7 @@ const MOST_UNNAMED_BYTES: u64 = 64;
 /// The widest piece that is ever taken apart or put together.
 const WIDEST_MIXED_PIECE: u64 = 64;
 /// A copy to or from a slot is not split into more loads and stores than this.
-const MOST_COPIED_PIECES: usize = 32;
+pub(super) const MOST_COPIED_PIECES: usize = 32;
 
 chordal_base::handle! {
     pub(super) struct Variable = "piece"
@@ -29,10 +30,10 @@ pub(super) struct Piece {
 
 /// An access to a slot. That of a block operation has the type `VOID`.
 #[derive(Clone, Copy)]
-struct Use {
-    slot: Slot,
-    piece: Piece,
-    is_copy: bool,
+pub(super) struct Use {
+    pub slot: Slot,
+    pub piece: Piece,
+    pub is_copy: bool,
 }
 
 #[derive(Default)]
@@ -41,6 +42,7 @@ pub(super) struct Pieces {
     /// For each slot that can be promoted, its pieces by ascending offset.
     pub of_slot: Table<Slot, Option<Range<u32>>>,
     uses: Vec<Use>,
+    copies: Vec<SlotCopy>,
     cuts: Vec<u64>,
 }
 
@@ -59,6 +61,8 @@ impl Pieces {
         self.find_uses(function, cfg, liveness);
         let mut uses = std::mem::take(&mut self.uses);
         uses.retain(|each| self.of_slot[each.slot].is_some());
+        self.copies.retain(|copy| self.of_slot[copy.to.0].is_some() && self.of_slot[copy.from.0].is_some());
+        copied_vectors::add_uses(function.slots.len(), &self.copies, &mut uses);
         uses.sort_unstable_by_key(|each| (each.slot, each.piece.start, each.piece.end, rank(each.piece.ty)));
         for group in uses.chunk_by(|a, b| a.slot == b.slot) {
             let first = self.all.len() as u32;
@@ -70,6 +74,7 @@ impl Pieces {
 
     fn find_uses(&mut self, function: &Function, cfg: &Cfg, liveness: &Liveness) {
         self.uses.clear();
+        self.copies.clear();
         // The last load or store of each slot, so that the many like it are not listed.
         let mut last = Table::from(vec![(u64::MAX, Type::VOID); function.slots.len()]);
         for (user, node) in function.nodes.iter().filter(|&(user, _)| liveness.is_live(user)) {
@@ -90,6 +95,12 @@ impl Pieces {
                         if ty == Type::VOID || std::mem::replace(&mut last[slot], (start, ty)) != (start, ty) {
                             let is_copy = matches!(node.op, Op::MemCopy | Op::MemMove);
                             self.uses.push(Use { slot, piece: Piece { start, end, ty }, is_copy });
+                            if is_copy
+                                && index == 1
+                                && let Some(to) = slot_offset(function, operands[0])
+                            {
+                                self.copies.push(SlotCopy { to, from: (slot, start), length: end - start });
+                            }
                         }
                     }
                     _ => self.of_slot[slot] = None,
