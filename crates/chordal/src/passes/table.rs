@@ -41,6 +41,8 @@ const LATE: &[Step] = &[
     Passes(&[FORTIFIED_CALLS, IS_CONSTANT, SIMPLIFY]),
     Passes(&[FORWARD_JUMPS, IF_CONVERT, DEAD_STORES, ROTATE, SIMPLIFY]),
     Passes(&[UNROLL, SIMPLIFY]),
+    // For a loop that goes on where another has stopped, or that had another inside it.
+    Passes(&[UNROLL, SIMPLIFY]),
     Passes(&[LOOP_IDIOMS, SIMPLIFY]),
     Passes(&[HOIST, PROMOTE, SIMPLIFY]),
     Passes(&[FORWARD_JUMPS, IF_CONVERT, THREAD_JUMPS, SIMPLIFY]),

@@ -67,6 +67,21 @@ impl<'a> Counted<'a> {
 
     /// The test on the latch, if it compares a variable that has a constant step with an invariant.
     pub fn test(&self, function: &Function) -> Option<Test> {
+        self.test_of(function, |counter| (counter, 0))
+    }
+
+    /// How often the loop's body runs, if that is a constant of at most `most`. The test may add a constant to its variable.
+    pub fn constant_trips(&self, function: &Function, most: u32) -> Option<u32> {
+        let without_constant = |counter: Value| {
+            let node = &function[counter];
+            let added = if node.op == Op::Add { function.signed_constant(node.b()) } else { None };
+            added.map_or((counter, 0), |added| (node.a(), added))
+        };
+        self.test_of(function, without_constant)?.constant_trips(function, most)
+    }
+
+    /// `split` takes what is compared apart, into a variable's value and a constant that is added to it.
+    fn test_of(&self, function: &Function, split: impl Fn(Value) -> (Value, i64)) -> Option<Test> {
         let branch = &function[function.terminator(self.latch.from)];
         let compare = &function[(branch.op == Op::Branch).then(|| branch.a())?];
         let leaves = !self.region.contains(function.blocks[self.latch.from].edges[1 - self.latch.index].to);
@@ -75,9 +90,10 @@ impl<'a> Counted<'a> {
         let with_sides = |compared: Value, bound, cond| {
             // A variable that has been widened is still compared at its old width.
             let counter = if function[compared].op == Op::Trunc { function[compared].a() } else { compared };
+            let (counter, added) = split(counter);
             let variable = *self.variables.iter().find(|variable| [variable.phi, variable.next].contains(&counter))?;
             let step = function.signed_constant(variable.step).filter(|&step| step != 0)?;
-            let offset = if counter == variable.next { step } else { 0 };
+            let offset = if counter == variable.next { step.wrapping_add(added) } else { added };
             self.region.is_invariant(function, bound).then_some(Test { variable, offset, step, cond, bound })
         };
         with_sides(compare.a(), compare.b(), cond).or_else(|| with_sides(compare.b(), compare.a(), cond.swapped()))
@@ -105,8 +121,7 @@ impl Test {
         (self.cond == IntCond::Ne).then_some((self.variable, self.bound))
     }
 
-    /// How often the loop's body runs, if that is a constant of at most `most`.
-    pub fn constant_trips(&self, function: &Function, most: u32) -> Option<u32> {
+    fn constant_trips(&self, function: &Function, most: u32) -> Option<u32> {
         let unused = 64 - function.ty(self.bound).bits(function.word);
         let (start, bound) =
             (function.signed_constant(self.variable.start)?, function.signed_constant(self.bound)? << unused);

@@ -19,7 +19,7 @@ use crate::change::Change;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
 use crate::size::weight;
-use chordal_ir::{Attributes, Block, EdgeAt, Function};
+use chordal_ir::{Attributes, Block, EdgeAt, Function, Op, Value};
 
 const MOST_TRIPS: u32 = 32;
 /// The size of all copies of one loop together.
@@ -41,9 +41,13 @@ pub(crate) fn run(
         return Change::Nothing;
     };
     let trips = |region, function: &Function| {
-        let counted = Counted::of(region, function)
-            .filter(|_| region.is_leaf() && region.pinned(function).all(|value| can_repeat(function, value)))?;
-        Some((counted.entry, counted.test(function)?.constant_trips(function, MOST_TRIPS)?))
+        let counted = Counted::of(region, function).filter(|_| {
+            region.is_leaf()
+                && region
+                    .pinned(function)
+                    .all(|value| can_repeat(function, value) || is_plain_assembly(function, value))
+        })?;
+        Some((counted.entry, counted.constant_trips(function, MOST_TRIPS)?))
     };
     let candidates: Vec<_> = nest.regions(&analyses.flow).map(|region| trips(region, function)).collect();
     if candidates.iter().all(Option::is_none) {
@@ -72,6 +76,16 @@ pub(crate) fn run(
         duplicator.repair(analyses, context, function);
     }
     Change::graph_if(changed)
+}
+
+/// Whether it is inline assembly that only computes, and has no label or directive that a second copy would repeat.
+fn is_plain_assembly(function: &Function, value: Value) -> bool {
+    function[value].op == Op::InlineAsm && {
+        let asm = &function.asms[function[value].aux() as usize];
+        let has_label = asm.template.matches(':').count() > asm.template.matches("${").count();
+        let has_directive = asm.template.split(['\n', ';']).any(|statement| statement.trim_start().starts_with('.'));
+        !asm.volatile && !has_label && !has_directive
+    }
 }
 
 /// Puts one copy of a loop with one latch on its entry, and gives the new entry.
