@@ -134,6 +134,30 @@ define ptr @one_comparison_for_two_choices(ptr %p, i64 %a, i64 %b, i64 %c) {
   ret ptr %r
 }
 
+define i64 @mask_of_a_test(i64 %a, i64 %b) {
+  %less = icmp slt i64 %a, %b
+  %r = sext i1 %less to i64
+  ret i64 %r
+}
+
+define void @loads_pair_unless_a_store_overlaps(ptr %p) {
+  %p1 = getelementptr i8, ptr %p, i64 16
+  %p2 = getelementptr i8, ptr %p, i64 32
+  %inside = getelementptr i8, ptr %p, i64 33
+  %p3 = getelementptr i8, ptr %p, i64 48
+  %a = load <4 x i32>, ptr %p
+  %a2 = mul <4 x i32> %a, %a
+  store <4 x i32> %a2, ptr %p
+  %b = load <4 x i32>, ptr %p1
+  %b2 = mul <4 x i32> %b, %b
+  store <4 x i32> %b2, ptr %p1
+  %c = load <4 x i32>, ptr %p2
+  store <4 x i32> %c, ptr %inside, align 1
+  %d = load <4 x i32>, ptr %p3
+  store <4 x i32> %d, ptr %p
+  ret void
+}
+
 ; ---- expected
 ;     .balign 4
 ; immediates:
@@ -227,4 +251,21 @@ define ptr @one_comparison_for_two_choices(ptr %p, i64 %a, i64 %b, i64 %c) {
 ;     csel x9, x9, x3, lt
 ;     eor x8, x8, x9
 ;     sub x0, x0, x8
+;     ret
+;     .balign 4
+; mask_of_a_test:
+;     cmp x0, x1
+;     csetm x0, lt
+;     ret
+;     .balign 4
+; loads_pair_unless_a_store_overlaps:
+;     ldr q0, [x0]
+;     mul v0.4s, v0.4s, v0.4s
+;     str q0, [x0]
+;     ldp q0, q1, [x0, #16]
+;     mul v0.4s, v0.4s, v0.4s
+;     str q0, [x0, #16]
+;     str q1, [x0, #33]
+;     ldr q0, [x0, #48]
+;     str q0, [x0]
 ;     ret

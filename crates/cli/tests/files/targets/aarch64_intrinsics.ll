@@ -43,12 +43,19 @@ done:
   ret void
 }
 
+define <8 x i16> @upper_half_by_constant(<16 x i8> %a) {
+  %high = shufflevector <16 x i8> %a, <16 x i8> poison, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
+  %r = call <8 x i16> @llvm.aarch64.neon.umull.v8i16(<8 x i8> %high, <8 x i8> splat (i8 77))
+  ret <8 x i16> %r
+}
+
 define i32 @rounded(double %x) {
   %r = call i32 @llvm.aarch64.neon.fcvtms.i32.f64(double %x)
   ret i32 %r
 }
 
 declare <4 x i32> @llvm.aarch64.neon.umull.v4i32(<4 x i16>, <4 x i16>)
+declare <8 x i16> @llvm.aarch64.neon.umull.v8i16(<8 x i8>, <8 x i8>)
 declare <8 x i8> @llvm.aarch64.neon.uqxtn.v8i8(<8 x i16>)
 declare <16 x i8> @llvm.aarch64.crypto.aese(<16 x i8>, <16 x i8>)
 declare <16 x i8> @llvm.aarch64.crypto.aesmc(<16 x i8>)
@@ -64,8 +71,7 @@ declare i32 @llvm.aarch64.neon.fcvtms.i32.f64(double)
 ;     .balign 4
 ; narrowed_twice:
 ;     uqxtn v0.8b, v0.8h
-;     uqxtn v1.8b, v1.8h
-;     zip1 v0.2d, v0.2d, v1.2d
+;     uqxtn2 v0.16b, v1.8h
 ;     ret
 ;     .balign 4
 ; round_and_three_way_xor:
@@ -81,6 +87,11 @@ declare i32 @llvm.aarch64.neon.fcvtms.i32.f64(double)
 ;     st2 {v16.4s, v17.4s}, [x0], #32
 ;     cmp x0, x1
 ;     b.ne .L3_1
+;     ret
+;     .balign 4
+; upper_half_by_constant:
+;     movi v1.16b, #77
+;     umull2 v0.8h, v0.16b, v1.16b
 ;     ret
 ;     .balign 4
 ; rounded:

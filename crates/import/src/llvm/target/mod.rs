@@ -23,7 +23,7 @@ pub struct Call<'a> {
 pub fn find(name: &str, isa: InstructionSet) -> Option<Entry> {
     match isa {
         InstructionSet::X86_64 | InstructionSet::I686 => x86::find(name.strip_prefix("llvm.x86.")?).map(Entry::X86),
-        InstructionSet::Aarch64 => aarch64::find(name.strip_prefix("llvm.aarch64.")?).map(Entry::Aarch64),
+        InstructionSet::Aarch64 => aarch64::find(name).map(Entry::Aarch64),
         InstructionSet::Riscv64 => None,
     }
 }

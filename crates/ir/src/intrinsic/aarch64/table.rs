@@ -1,4 +1,4 @@
-//! The table of AArch64's intrinsics. Their names are LLVM's.
+//! The table of AArch64's intrinsics. Their names are LLVM's, where it has one.
 
 use super::Slot::{self, *};
 use super::{Arrangements, Row, Shape, reach};
@@ -67,6 +67,7 @@ macro_rules! aarch64_intrinsics {
             FLOATS [Integers] [Base, RightShift] []: "neon.vcvtfp2fxs" V_FCVTZS_FIXED, "neon.vcvtfp2fxu" V_FCVTZU_FIXED;
             FLOATS [Base] [Integers, RightShift] []: "neon.vcvtfxs2fp" V_SCVTF_FIXED, "neon.vcvtfxu2fp" V_UCVTF_FIXED;
             NARROW_SINGLES [Base] [Wide] []: "neon.fcvtxn" V_FCVTXN;
+            WIDER_FLOATS [Base] [Base] []: "neon.frintx" V_FRINTX, "neon.frinti" V_FRINTI;
             WIDER_FLOATS [Base] [Base] [FPTOINT]:
                 "neon.frint32x" V_FRINT32X, "neon.frint32z" V_FRINT32Z,
                 "neon.frint64x" V_FRINT64X, "neon.frint64z" V_FRINT64Z;

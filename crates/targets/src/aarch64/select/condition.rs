@@ -62,6 +62,12 @@ impl Selection<'_, '_> {
         self.define(value, inst(op::CSET, Size::S.shape().with_cond(cond)), &[]);
     }
 
+    /// Defines `value` as all ones if `test` holds, and otherwise as zero.
+    pub(super) fn truth_mask(&mut self, value: Value, test: Value) {
+        let cond = self.test(test);
+        self.define(value, inst(op::CSETM, self.shape_for(value).with_cond(cond)), &[]);
+    }
+
     /// Whether the `i1` `value` is best computed in the flags.
     pub(super) fn is_test(&self, value: Value) -> bool {
         self.is_test_within(value, LONGEST_CHAIN)

@@ -22,6 +22,8 @@ chordal_ir::aarch64_intrinsics!(instructions);
 const FOR_FEW_LANES: &[(Opcode, u32, Opcode)] = &[
     (op::V_FMAXNM, 1, op::FMAXNM),
     (op::V_FMINNM, 1, op::FMINNM),
+    (op::V_FRINTX, 1, op::FRINTX),
+    (op::V_FRINTI, 1, op::FRINTI),
     (op::V_FRINT32X, 1, op::FRINT32X),
     (op::V_FRINT32Z, 1, op::FRINT32Z),
     (op::V_FRINT64X, 1, op::FRINT64X),

@@ -5,10 +5,10 @@ use super::constant::{NEAR_OFFSET, integer_constant};
 use super::extension::Modified;
 use super::logic::byte_swap;
 use super::{Selection, ZERO_OPERAND, in_float_register, inst, size_of};
-use crate::aarch64::immediates::{constant_steps, is_access_offset};
+use crate::aarch64::immediates::{constant_steps, is_access_offset, is_pair_offset};
 use crate::aarch64::shape::{Mode, Modifier, Shape, Size};
 use crate::aarch64::table::op;
-use crate::select::Stored;
+use crate::select::{Companion, Stored};
 use chordal_ir::{Access, Extension, Node, Op, Value};
 use chordal_mach::{Anchor, Inst, InstFlags, Operand};
 
@@ -106,6 +106,27 @@ impl Selection<'_, '_> {
         };
         let (result, address) = (self.output(value), self.address(node.a(), size));
         self.access(Inst::new(opcode).flagged(flags), Some(result), address);
+    }
+
+    /// Selects a load of a whole vector together with its neighbour, so that the two have different registers and become
+    /// `ldp` after allocation. Left apart, the second would often reuse the register of the first.
+    pub(super) fn load_pair(&mut self, value: Value) -> bool {
+        let node = self.node(value);
+        let (base, offset) = self.ir.as_offset(node.a()).unwrap_or((node.a(), 0));
+        if size_of(node.ty) != Size::Q || !node.access().is_plain() || self.is_constant(base) {
+            return false;
+        }
+        let is_near = |first: i64| is_pair_offset(first, Size::Q) && is_access_offset(first, Size::Q);
+        let second = match self.load_companion(value, is_near) {
+            Companion::None => return false,
+            Companion::Deferred => return true,
+            Companion::Defines(second) => second,
+        };
+        let base = self.input(base);
+        for (result, offset) in [(self.result(value), offset), (second, offset + i64::from(Size::Q.bytes()))] {
+            self.access(Inst::new(op::LDR_FLOAT), Some(Operand::result(result)), Address::based(base, offset, Size::Q));
+        }
+        true
     }
 
     /// Selects `value` as one load, if it is put together from neighbouring narrow ones.

@@ -90,6 +90,7 @@ impl Selection<'_, '_> {
         use Op::*;
         let node = self.node(value);
         match node.op {
+            Load if node.ty.is_vector() && self.module.optimize && self.load_pair(value) => {}
             Load => self.load(value, value),
             Store => self.store(value),
             Bitcast => self.bitcast(value),
@@ -117,6 +118,9 @@ impl Selection<'_, '_> {
             Or if self.module.optimize && self.load_merged(value) => {}
             And | Or | Xor => self.logic(value),
             SExt if self.extend_lane(value) => {}
+            SExt if self.ir.ty(node.a()) == Type::I1 && self.is_foldable(node.a()) && self.is_test(node.a()) => {
+                self.truth_mask(value, node.a());
+            }
             ZExt | SExt => self.extract(value),
             Shl | LShr | AShr | Rotl | Rotr => self.shift(value),
             FunnelShl | FunnelShr => self.funnel_shift(value),

@@ -21,7 +21,11 @@ impl Lowering<'_> {
             (Meaning::Plain(Op::Abs), &[a]) if are_alike && lane.is_int() => builder.unary(Op::Abs, a),
             (Meaning::Plain(op), &[a, b]) if are_alike && op != Op::Abs => {
                 let suits = if matches!(op, Op::FMaximum | Op::FMinimum) { lane.is_float() } else { lane.is_int() };
-                suits.then(|| builder.binary(op, a, b))?
+                // Only the vector registers have instructions that saturate.
+                let lanes = if ty.is_int() { Type::vector(ty, 1)? } else { ty };
+                let [a, b] = suits.then(|| [a, b].map(|operand| builder.cast(Op::Bitcast, lanes, operand)))?;
+                let result = builder.binary(op, a, b);
+                builder.cast(Op::Bitcast, ty, result)
             }
             (Meaning::Reduce(op, extension), &[a]) if first.is_vector() && first_lane.is_int() && ty.is_int() => {
                 let reduced = builder.op(Op::Reduce, first_lane, Flags::empty(), &[a], op.as_reduction()?);

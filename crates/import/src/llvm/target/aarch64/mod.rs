@@ -52,15 +52,23 @@ enum Meaning {
     Prefetch,
 }
 
-/// `name` lacks `llvm.aarch64.`.
 pub fn find(name: &str) -> Option<Entry> {
-    let mut name = name;
+    let mut name = name.strip_prefix("llvm.aarch64.").or_else(|| dynamic_rounding(name))?;
     while let Some((stem, _)) = name.rsplit_once('.').filter(|(_, suffix)| is_type(suffix)) {
         name = stem;
     }
     let (meaning, row_name) = meaning(name);
     let row = position(row_name);
     (meaning != Meaning::Row || row.is_some()).then_some(Entry { meaning, row })
+}
+
+/// The row for `vrndx` and `vrndi`, which LLVM says with its general intrinsics. For other types those call the C library.
+fn dynamic_rounding(name: &str) -> Option<&'static str> {
+    match name.rsplit_once('.').filter(|(_, ty)| matches!(*ty, "v2f32" | "v4f32" | "v1f64" | "v2f64"))?.0 {
+        "llvm.rint" => Some("neon.frintx"),
+        "llvm.nearbyint" => Some("neon.frinti"),
+        _ => None,
+    }
 }
 
 fn position(name: &str) -> Option<u16> {

@@ -216,7 +216,7 @@ impl Selection<'_, '_> {
         Some(place.vector)
     }
 
-    /// Changes to the `2` form if all the narrow sources of a widening row are upper halves.
+    /// Changes to the `2` form if all the narrow sources of a widening row are upper halves. The last may be a constant.
     fn take_upper_halves(&self, form: &mut Form) {
         if !form.is_on_lower_half() || !form.widens() {
             return;
@@ -225,8 +225,19 @@ impl Selection<'_, '_> {
             Field::Reg(View::Wide, _) => Some(source),
             _ => self.place_of(source).filter(|place| place.offset == 8).map(|place| place.vector),
         };
-        if let Some(sources) = form.row().fields[1..].iter().zip(&form.sources).map(whole).collect() {
+        let constant = match form.sources[..] {
+            [_, last] if self.is_constant(last) => self.constant_bits(last),
+            _ => None,
+        };
+        let variables = &form.sources[..form.sources.len() - usize::from(constant.is_some())];
+        let fields = &form.row().fields[1..];
+        let has_narrow_variable =
+            fields[..variables.len()].iter().any(|field| !matches!(field, Field::Reg(View::Wide, _)));
+        if let Some(sources) = fields.iter().zip(variables).map(whole).collect()
+            && has_narrow_variable
+        {
             (form.sources, form.shape) = (sources, form.shape.with_half(false));
+            form.literal = form.literal.or(constant.map(|half| half << 64 | half));
         }
     }
 }

@@ -45,11 +45,12 @@ impl Selection<'_, '_> {
         if self.narrow_pair(value, far)? {
             return Ok(());
         }
+        if let Some(form) = self.narrowed_into_upper_half(value) {
+            return self.emit_form(value, form);
+        }
         let is_one_step = |traced: &Traced| permutation::in_one_step(&traced.bytes).is_some();
         let chosen = if is_one_step(far) {
             far
-        } else if let Some(form) = self.narrowed_into_upper_half(value) {
-            return self.emit_form(value, form);
         } else if is_one_step(&near) && !self.is_one_lookup(far) {
             &near
         } else {
