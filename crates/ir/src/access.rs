@@ -94,8 +94,9 @@ const ORDERING: Field = (5, 3);
 const RMW_OP: Field = (8, 4);
 /// Of a block operation, which has no use for the field above.
 const INLINE: Field = (8, 1);
-/// One more than the tag's number, or zero.
-const TAG: Field = (12, 20);
+/// The number of a [record](crate::AccessFacts); else one more than the number of a tag, or zero.
+const FACTS: Field = (12, 19);
+const IS_RECORD: Field = (31, 1);
 
 impl Access {
     /// A plain access to an address that is a multiple of `align`. Alignments past 32 KiB are not recorded.
@@ -141,10 +142,10 @@ impl Access {
         self.with(ALIGN_LOG2, align.max(1).trailing_zeros().min(15))
     }
 
-    /// The access to a part that starts `offset` bytes further on.
+    /// The access to a part that starts `offset` bytes further on. A record is about the whole, and is left out.
     #[inline]
     pub fn at_offset(self, offset: u64) -> Access {
-        self.with_align(u64::from(self.align()) | offset)
+        self.with_align(u64::from(self.align()) | offset).with_tag(self.lone_tag())
     }
 
     #[inline]
@@ -190,14 +191,26 @@ impl Access {
         self.with(INLINE, inline.into())
     }
 
+    /// The index of its record in its function, if it has more facts than a tag.
     #[inline]
-    pub fn tag(self) -> Option<AliasTag> {
-        self.field(TAG).checked_sub(1).map(AliasTag)
+    pub fn record(self) -> Option<usize> {
+        (self.field(IS_RECORD) != 0).then(|| self.field(FACTS) as usize)
     }
 
-    /// A tag whose number does not fit is left out, which only makes the access alias more.
+    /// A record whose number does not fit is left out, which only loses promises.
+    pub(crate) fn with_record(self, index: usize) -> Access {
+        if index >> FACTS.1 == 0 { self.with(IS_RECORD, 1).with(FACTS, index as u32) } else { self.with_tag(None) }
+    }
+
+    #[inline]
+    pub(crate) fn lone_tag(self) -> Option<AliasTag> {
+        self.field(FACTS).checked_sub(1).filter(|_| self.field(IS_RECORD) == 0).map(AliasTag)
+    }
+
+    /// The access with this tag and no other facts. A tag whose number does not fit is left out.
     #[inline]
     pub fn with_tag(self, tag: Option<AliasTag>) -> Access {
-        self.with(TAG, tag.filter(|tag| tag.0 < (1 << TAG.1) - 1).map_or(0, |tag| tag.0 + 1))
+        let number = tag.filter(|tag| tag.0 < (1 << FACTS.1) - 1).map_or(0, |tag| tag.0 + 1);
+        self.with(IS_RECORD, 0).with(FACTS, number)
     }
 }

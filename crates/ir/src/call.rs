@@ -110,6 +110,8 @@ pub struct Param {
     /// On x86, a vector of more than 128 bits travels in pieces of 256, in AVX registers, and not in pieces of 128.
     pub avx_registers: bool,
     pub facts: ParamFacts,
+    /// This many bytes can be read at the pointer when it is passed or returned, unless it is null.
+    pub dereferenceable: u32,
     /// If it is not zero, a promise that the pointer starts an object of just this many bytes.
     pub object_bytes: u32,
     /// A promise that an integer of up to 64 bits is one of these.
@@ -126,6 +128,7 @@ impl From<Type> for Param {
             in_register: false,
             avx_registers: false,
             facts,
+            dereferenceable: 0,
             object_bytes: 0,
             range: None,
             passing: Passing::Direct,

@@ -11,7 +11,10 @@
 //! | An edge | [`Renaming::edge`] |
 //! | A whole body, into another function | [`Function::append_body`] |
 
-use crate::{Block, BlockData, Build, Builder, Edge, Edges, Function, Node, SideTable, Slot, Type, Value};
+use crate::{
+    AccessFacts, Block, BlockData, Build, Builder, Edge, Edges, Function, Node, Op, Scoping, SideTable, Slot, Type,
+    Value,
+};
 use chordal_base::Table;
 use smallvec::SmallVec;
 
@@ -162,7 +165,8 @@ impl Function {
     }
 
     /// Appends all nodes, blocks and side tables of `from`, but not its labels, positions or debug information.
-    /// No edge leads to its entry yet, whose phis are still parameters.
+    /// No edge leads to its entry yet, whose phis are still parameters. Its accesses leave their alias scopes, which
+    /// held for one run of `from`.
     pub fn append_body(&mut self, from: &Function) -> Offsets {
         let entries = SideTable::ALL.map(|table| self.append_entries(from, table) as u32);
         let offsets = Offsets { value: self.nodes.next_key(), block: self.blocks.next_key(), entries };
@@ -181,7 +185,21 @@ impl Function {
             body: block.body.iter().map(value).collect(),
             edges: Edges(block.edges.iter().map(|edge| offsets.edge(edge)).collect()),
         }));
+        if !from.records.is_empty() {
+            self.adopt_records(from, offsets);
+        }
         offsets
+    }
+
+    fn adopt_records(&mut self, from: &Function, offsets: Offsets) {
+        for (old, node) in from.nodes.iter() {
+            if node.op == Op::ScopeStart {
+                self.nodes[offsets.value(old)].words[2] = Value(0);
+            } else if node.op.has_access() && node.access().record().is_some() {
+                let facts = AccessFacts { scoping: Scoping::NONE, ..from.access_facts(node.access()) };
+                self.set_facts(offsets.value(old), facts);
+            }
+        }
     }
 
     /// Gives the index of the first new entry.

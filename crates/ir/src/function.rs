@@ -89,6 +89,7 @@ pub struct Function {
     pub blocks: Table<Block, BlockData>,
 
     pub slots: Table<Slot, SlotInfo>,
+    pub records: crate::AccessRecords,
     pub calls: Vec<CallSite>,
     pub asms: Vec<Arc<InlineAsm>>,
     pub handlers: Vec<Handler>,
@@ -122,6 +123,7 @@ impl Function {
             pool: Vec::new(),
             blocks: Table::default(),
             slots: Table::default(),
+            records: crate::AccessRecords::default(),
             calls: Vec::new(),
             asms: Vec::new(),
             handlers: Vec::new(),
@@ -147,6 +149,7 @@ impl Function {
             nodes: Vec::with_capacity(self.nodes.len()).into(),
             homes: Vec::with_capacity(self.nodes.len()).into(),
             slots: self.slots.clone(),
+            records: self.records.clone(),
             calls: self.calls.clone(),
             asms: self.asms.clone(),
             handlers: self.handlers.clone(),

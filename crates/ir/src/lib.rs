@@ -5,6 +5,7 @@
 //! in the node array, and phis take their operands from the edges that lead to them.
 
 mod access;
+mod access_facts;
 mod block_order;
 mod build;
 mod builder;
@@ -45,6 +46,7 @@ mod variables;
 mod verify;
 
 pub use access::{Access, AliasTag, AliasTagInfo, AliasType, AliasTypeInfo, Ordering, RmwOp};
+pub use access_facts::{AccessFacts, AccessRecords, Scopes, Scoping};
 pub use build::Build;
 pub use builder::Builder;
 pub use call::{

@@ -242,6 +242,8 @@ operations! {
     LifetimeStart "lifetime_start" 0 Effect in Slots;
     /// The slot aux is not used again before its next `LifetimeStart`.
     LifetimeEnd "lifetime_end" 0 Effect in Slots;
+    /// The alias [scopes](crate::Scoping) in aux start afresh: they say nothing of accesses on either side of this.
+    ScopeStart "scope_start" 0 Effect;
     /// (word size) to the address of new stack space, aligned to aux bytes.
     Alloca "alloca" 1 Effect;
     StackSave "stack_save" 0 Effect;
@@ -348,6 +350,25 @@ impl Op {
     #[inline]
     pub fn only_computes(self) -> bool {
         self.is_pure() || self.is_division() || self == Op::Freeze
+    }
+
+    /// Whether its aux is an [`Access`](crate::Access).
+    #[inline]
+    pub fn has_access(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Load | Store
+                | MaskedLoad
+                | MaskedStore
+                | AtomicRmw
+                | CmpXchg
+                | PairCmpXchg
+                | Fence
+                | MemCopy
+                | MemMove
+                | MemSet
+        )
     }
 
     #[inline]

@@ -8,7 +8,7 @@ pub(crate) fn weight(function: &Function, value: Value) -> u8 {
     let node = &function[value];
     match node.op {
         Const | WideConst | Undef | GlobalAddr | SlotAddr | Param | Phi | Result | Freeze | Trunc | PtrToInt
-        | IntToPtr | Jump | Return | Unreachable | LifetimeStart | LifetimeEnd | ObjectSize | Assume => 0,
+        | IntToPtr | Jump | Return | Unreachable | LifetimeStart | LifetimeEnd | ScopeStart | ObjectSize | Assume => 0,
         Bitcast if node.ty.is_vector() && function.ty(node.a()).is_vector() => 0,
         BuildVector if function.is_constant_vector(value) => 0,
         PtrAdd if function.constant(node.b()).is_some() => 0,

@@ -123,6 +123,7 @@ fn infer(analyses: &Analyses, context: &Context, function: &Function, pinned: im
             | Op::StackRestore
             | Op::Prefetch
             | Op::Assume => Effects::empty(),
+            Op::ScopeStart => Effects::empty(),
             op if op.is_terminator() || op.only_computes() => Effects::empty(),
             _ => MEMORY,
         };

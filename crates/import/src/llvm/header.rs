@@ -167,6 +167,7 @@ pub fn push_params(
             in_register: in_register(ty),
             facts,
             object_bytes,
+            dereferenceable: 0,
             passing,
             ..ty.into()
         }]),

@@ -18,7 +18,8 @@ impl Function {
         let mut lines = Table::<Block, SourcePos>::from(vec![SourcePos::NONE; self.blocks.len()]);
         for (before, &position) in self.positions.iter() {
             let (block, op) = (self.homes[before], self.nodes[before].op);
-            let makes_no_code = matches!(op, Op::Phi | Op::Param | Op::LifetimeStart | Op::LifetimeEnd);
+            let makes_no_code =
+                matches!(op, Op::Phi | Op::Param | Op::LifetimeStart | Op::LifetimeEnd | Op::ScopeStart);
             if let Some(location) = self.locations.get(position).filter(|location| location.line != 0 && !makes_no_code)
                 && self.locations.get(lines[block]).is_none_or(|last| !last.is_on_line_of(location))
             {

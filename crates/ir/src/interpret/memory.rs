@@ -20,8 +20,17 @@ struct Byte {
 
 const UNWRITTEN: Byte = Byte { bits: 0, unknown: u8::MAX };
 
+/// What the program has done with a byte. No byte may be both written and read as invariant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum History {
+    Untouched,
+    Written,
+    Invariant,
+}
+
 struct Object {
     bytes: Vec<Byte>,
+    history: Vec<History>,
     symbol: Option<Symbol>,
     is_writable: bool,
     is_alive: bool,
@@ -73,6 +82,7 @@ impl Memory {
             }
             memory.object(start).is_writable = !globals.symbols[*symbol].constant;
         }
+        memory.objects.values_mut().for_each(|object| object.history.fill(History::Untouched));
         Ok(memory)
     }
 
@@ -99,8 +109,9 @@ impl Memory {
             return Err(Stop::Exhausted);
         }
         self.next = start + size + GAP;
-        let bytes = vec![UNWRITTEN; size as usize];
-        self.objects.insert(start, Object { bytes, symbol: None, is_writable: true, is_alive: true, is_heap: false });
+        let (bytes, history) = (vec![UNWRITTEN; size as usize], vec![History::Untouched; size as usize]);
+        self.objects
+            .insert(start, Object { bytes, history, symbol: None, is_writable: true, is_alive: true, is_heap: false });
         Ok(start)
     }
 
@@ -137,19 +148,36 @@ impl Memory {
     fn bytes(&mut self, address: u64, length: u64, align: u32, writes: bool) -> Result<&mut [Byte], Stop> {
         let problem = match self.objects.range_mut(..=address).next_back() {
             Some((start, object)) if (address - start).saturating_add(length) <= object.bytes.len() as u64 => {
+                let span = (address - start) as usize..(address - start + length) as usize;
                 if !object.is_alive {
                     "is outside its slot's lifetime"
                 } else if !address.is_multiple_of(align.into()) {
                     "is not aligned as it says"
                 } else if writes && !object.is_writable {
                     "is to a constant"
+                } else if writes && object.history[span.clone()].contains(&History::Invariant) {
+                    "is to invariant memory"
                 } else {
-                    return Ok(&mut object.bytes[(address - start) as usize..][..length as usize]);
+                    if writes {
+                        object.history[span.clone()].fill(History::Written);
+                    }
+                    return Ok(&mut object.bytes[span]);
                 }
             }
             _ => "is outside any object",
         };
         undefined(format!("a {} of {length} bytes {problem}", if writes { "write" } else { "read" }))
+    }
+
+    /// Notes that bytes which have just been read are invariant.
+    pub fn freeze(&mut self, address: u64, length: u64) -> Result<(), Stop> {
+        let (start, object) = self.objects.range_mut(..=address).next_back().expect("the bytes are in an object");
+        let history = &mut object.history[(address - start) as usize..][..length as usize];
+        if history.contains(&History::Written) {
+            return undefined("an invariant load reads what the program has written");
+        }
+        history.fill(History::Invariant);
+        Ok(())
     }
 
     pub fn load(&mut self, address: u64, ty: Type, align: u32) -> Result<Datum, Stop> {

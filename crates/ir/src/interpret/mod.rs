@@ -6,6 +6,7 @@
 mod compute;
 mod library;
 mod memory;
+mod promises;
 
 use crate::eval::Bits;
 use crate::{Access, Edge, Function, Module, Node, Op, Passing, RmwOp, Schedule, Type, Value};
@@ -47,6 +48,7 @@ struct Frame {
     /// The addresses of the slots, then of the by-value arguments and dynamic allocations.
     stack: Vec<u64>,
     extra_arguments: Vec<Datum>,
+    scopes: promises::ScopeLog,
 }
 
 /// Runs the functions of a verified module. Memory lasts from one call to the next.
@@ -147,6 +149,7 @@ impl<'a> Interpreter<'a> {
         if self.frames.len() >= DEEPEST_CALL {
             return Err(Stop::Exhausted);
         }
+        self.check_pointers(&function.signature.params, &arguments)?;
         let slots = function.slots.values().iter().map(|slot| self.memory.allocate(slot.size, slot.align));
         let mut stack = slots.collect::<Result<Vec<_>, _>>()?;
         let extra_arguments = arguments.split_off(function.params().len());
@@ -165,7 +168,16 @@ impl<'a> Interpreter<'a> {
             }
             values[value] = argument;
         }
-        self.frames.push(Frame { function: index, block: Block::ENTRY, next: 0, values, stack, extra_arguments });
+        let scopes = promises::ScopeLog::default();
+        self.frames.push(Frame {
+            function: index,
+            block: Block::ENTRY,
+            next: 0,
+            values,
+            stack,
+            extra_arguments,
+            scopes,
+        });
         Ok(())
     }
 
@@ -185,6 +197,7 @@ impl<'a> Interpreter<'a> {
                 function.operands(value).iter().map(|&operand| frame.values[operand].clone()).collect();
             match node.op {
                 Op::Return => {
+                    self.check_pointers(&function.signature.results, &operands)?;
                     std::mem::take(&mut self.frame().stack)
                         .into_iter()
                         .for_each(|address| self.memory.release(address));
@@ -211,7 +224,13 @@ impl<'a> Interpreter<'a> {
                     function.blocks[edge.to].phis.iter().zip(args).for_each(|(&phi, arg)| frame.values[phi] = arg);
                     (frame.block, frame.next) = (edge.to, 0);
                 }
-                _ => self.frame().values[value] = self.execute(function, value, &operands)?,
+                op => {
+                    let result = self.execute(function, value, &operands)?;
+                    if op.has_access() && node.access().record().is_some() {
+                        self.check_access(function, value, &operands, &result)?;
+                    }
+                    self.frame().values[value] = result;
+                }
             }
         }
     }
@@ -298,6 +317,7 @@ impl<'a> Interpreter<'a> {
                 let slot = self.frame().stack[node.slot().index()];
                 self.memory.set_alive(slot, node.op == Op::LifetimeStart);
             }
+            Op::ScopeStart => self.frame().scopes.start(node.aux()),
             Op::Alloca => {
                 let space = self.memory.allocate(known(&operands[0], "a size")?, node.aux())?;
                 self.frame().stack.push(space);

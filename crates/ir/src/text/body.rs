@@ -142,7 +142,7 @@ impl Body<'_, '_> {
                     for &(name, _) in &statement.results {
                         define(self.cursor, &mut self.values, name, (current, Value::NONE))?;
                     }
-                    blocks[current].push(Statement { marks: std::mem::take(&mut marks), ..statement });
+                    blocks[current].push(Statement { marks: std::mem::take(&mut marks), ..*statement });
                 }
             }
         }
@@ -390,10 +390,13 @@ impl Body<'_, '_> {
             (None, Some(&(name, _))) => return self.needs_type(name),
             (None, None) => return span.error("name the result and its type, as in `%x: i32 = ...`"),
         };
-        if inference::has_access(op) && !statement.is_aligned {
+        if op.has_access() && !statement.is_aligned {
             let (accessed, access) =
                 (inference::accessed(self.builder.function(), op, ty, &operands), Access::from_aux(aux));
             aux = access.with_align(inference::alignment(accessed, access, word).into()).aux();
+        }
+        if op.has_access() {
+            aux = self.builder.function_mut().access_with(Access::from_aux(aux), statement.facts).aux();
         }
         if matches!(op, Op::Switch | Op::JumpTable) {
             aux = self.builder.function().switches.len() as u32;

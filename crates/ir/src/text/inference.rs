@@ -67,23 +67,6 @@ pub(super) fn result(op: Op, operand: impl Fn(usize) -> Option<Type>, word: Type
     }
 }
 
-pub(super) fn has_access(op: Op) -> bool {
-    use Op::*;
-    matches!(
-        op,
-        Load | Store
-            | MaskedLoad
-            | MaskedStore
-            | AtomicRmw
-            | CmpXchg
-            | PairCmpXchg
-            | Fence
-            | MemCopy
-            | MemMove
-            | MemSet
-    )
-}
-
 /// The type that an operation with an access loads or stores.
 pub(super) fn accessed(function: &Function, op: Op, result: Type, operands: &[Value]) -> Type {
     match (op, operands) {

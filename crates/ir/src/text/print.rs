@@ -219,12 +219,32 @@ impl Printer<'_> {
         }
     }
 
+    pub fn access_facts(&mut self, facts: crate::AccessFacts) -> &mut Self {
+        self.put_if(facts.tag.is_some(), format_args!(" tag !{}", facts.tag.unwrap_or_default()));
+        for (word, scopes) in [(" inside", facts.scoping.inside), (" apart", facts.scoping.apart)] {
+            if scopes != 0 {
+                self.put(word).scopes(scopes);
+            }
+        }
+        self.range(facts.range).dereferenceable(facts.dereferenceable).put_if(facts.invariant, " invariant")
+    }
+
+    pub fn scopes(&mut self, scopes: crate::Scopes) -> &mut Self {
+        let members = (0..crate::Scopes::BITS).filter(|scope| scopes >> scope & 1 != 0);
+        self.put("(").list(members, |printer, scope| _ = printer.put(scope)).put(")")
+    }
+
+    fn dereferenceable(&mut self, bytes: u32) -> &mut Self {
+        self.put_if(bytes != 0, format_args!(" dereferenceable {bytes}"))
+    }
+
     fn param(&mut self, param: &Param) {
         self.put(param.ty)
             .word(&words::EXTENSIONS, &param.extension)
             .put_if(param.in_register, " in_register")
             .put_if(param.avx_registers, " avx_registers")
             .flags(param.facts)
+            .dereferenceable(param.dereferenceable)
             .put_if(param.object_bytes != 0, format_args!(" object_bytes {}", param.object_bytes));
         self.range(param.range);
         match &param.passing {

@@ -172,6 +172,7 @@ impl Body<'_> {
             );
         });
         match node.op {
+            Op::ScopeStart => printer.scopes(node.aux()),
             Op::ObjectSize => printer.flags(node.size_question()),
             Op::Alloca => printer.put(" align ").put(node.aux()),
             Op::FrameAddress | Op::ReturnAddress => printer.put(" level ").put(node.aux()),
@@ -179,14 +180,14 @@ impl Body<'_> {
                 .put(" locality ")
                 .put(node.aux() % PREFETCH_WRITE)
                 .put_if(node.aux() & PREFETCH_WRITE != 0, " write"),
-            op if inference::has_access(op) => {
+            op if op.has_access() => {
                 let access = node.access();
                 let accessed = inference::accessed(function, op, node.ty, operands);
                 let usual = inference::alignment(accessed, access, function.word);
                 printer.put_if(access.is_volatile(), " volatile").word(&words::ORDERINGS, &access.ordering());
                 printer.put_if(matches!(op, Op::MemCopy | Op::MemSet) && access.is_inline(), " inline");
                 printer.put_if(access.align() != usual, format_args!(" align {}", access.align()));
-                printer.put_if(access.tag().is_some(), format_args!(" tag !{}", access.tag().unwrap_or_default()))
+                printer.access_facts(function.access_facts(access))
             }
             _ => printer,
         };

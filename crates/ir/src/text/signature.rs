@@ -47,6 +47,8 @@ impl Cursor<'_> {
                 param.range = Some(self.range(param.ty)?);
             } else if self.eat_word("object_bytes") {
                 param.object_bytes = self.number()?;
+            } else if self.eat_word("dereferenceable") {
+                param.dereferenceable = self.number()?;
             } else if let Some(passing) = self.passing()? {
                 param.passing = passing;
             } else {

@@ -4,10 +4,10 @@ use super::debug::{Entries, MarkLine};
 use super::items::{Names, find_alias, find_symbol};
 use super::lexer::{Cursor, Kind, Token};
 use super::literal::Literal;
-use super::{Result, inference, words};
+use super::{Result, words};
 use crate::{
-    Access, AliasTag, AsmOperand, AsmRole, Effects, Flags, FloatCond, InlineAsm, Inlining, IntCond, Intrinsic,
-    Location, Module, Op, Ordering, Signature, SlotInfo, Symbol, Tail, Type,
+    Access, AccessFacts, AliasTag, AsmOperand, AsmRole, Effects, Flags, FloatCond, InlineAsm, Inlining, IntCond,
+    Intrinsic, Location, Module, Op, Ordering, Scopes, Signature, SlotInfo, Symbol, Tail, Type,
 };
 use chordal_base::symbol::{Clause, Handler};
 use hashbrown::HashMap;
@@ -46,7 +46,7 @@ pub(super) enum Line {
     /// A call that has been inlined.
     Inlined(Token, Location),
     Mark(MarkLine),
-    Statement(Statement),
+    Statement(Box<Statement>),
 }
 
 #[derive(Clone, Copy)]
@@ -87,6 +87,7 @@ pub(super) struct Statement {
     pub flags: Flags,
     pub aux: u32,
     pub is_aligned: bool,
+    pub facts: AccessFacts,
     pub operands: Vec<Operand>,
     pub exits: Vec<Exit>,
     pub detail: Detail,
@@ -128,7 +129,7 @@ impl LineReader<'_, '_> {
             if self.cursor.peek_word() == "slot" {
                 self.slot(&results)?
             } else {
-                Line::Statement(self.statement(results)?)
+                Line::Statement(Box::new(self.statement(results)?))
             }
         };
         self.cursor.end_line()?;
@@ -193,6 +194,7 @@ impl LineReader<'_, '_> {
             flags: Flags::empty(),
             aux: self.selector(op)?,
             is_aligned: false,
+            facts: AccessFacts::default(),
             operands: Vec::new(),
             exits: Vec::new(),
             detail: Detail::None,
@@ -254,6 +256,7 @@ impl LineReader<'_, '_> {
             Op::TypeId if self.cursor.eat_word("null") => return Ok(Symbol::NONE.0),
             Op::TlsAddr | Op::TypeId => return Ok(self.symbol()?.0),
             Op::Alloca => return Ok(STACK_ALIGNMENT),
+            Op::ScopeStart => return scopes(self.cursor),
             _ => return Ok(0),
         };
         found.map_or_else(|| self.cursor.expected(what), Ok)
@@ -276,11 +279,20 @@ impl LineReader<'_, '_> {
                 locality @ ..PREFETCH_WRITE => *aux = *aux & PREFETCH_WRITE | locality,
                 _ => return cursor.previous().error("the locality goes from 0 to 3"),
             },
-            _ if !inference::has_access(op) => cursor.at = start,
+            _ if !op.has_access() => cursor.at = start,
             ("align", _) => (*aux, statement.is_aligned) = (access.with_align(cursor.alignment()?.into()).aux(), true),
             ("volatile", _) => *aux = access.with_volatile(true).aux(),
             ("inline", Op::MemCopy | Op::MemSet) => *aux = access.with_inline(true).aux(),
-            ("tag", _) => *aux = access.with_tag(Some(find_alias(cursor, self.tags, "alias tag")?)).aux(),
+            ("tag", _) => statement.facts.tag = Some(find_alias(cursor, self.tags, "alias tag")?),
+            ("inside", _) => statement.facts.scoping.inside = scopes(cursor)?,
+            ("apart", _) => statement.facts.scoping.apart = scopes(cursor)?,
+            ("invariant", Op::Load) => statement.facts.invariant = true,
+            ("dereferenceable" | "range", Op::Load) => match statement.results[..] {
+                [(_, Some(ty))] if word == "range" => statement.facts.range = Some(cursor.range(ty)?),
+                [(_, Some(Type::PTR))] => statement.facts.dereferenceable = cursor.number()?,
+                [(_, Some(_))] => return cursor.previous().error("only a pointer can be dereferenceable"),
+                _ => return cursor.previous().error("name the result and its type, as in `%x: ptr = ...`"),
+            },
             _ if let Some(ordering) = words::ORDERINGS.value(word) => *aux = access.with_ordering(ordering).aux(),
             _ => cursor.at = start,
         }
@@ -396,6 +408,20 @@ impl LineReader<'_, '_> {
             }
         }
     }
+}
+
+/// Reads the numbers of alias scopes, in brackets.
+fn scopes(cursor: &mut Cursor) -> Result<Scopes> {
+    let mut scopes = 0;
+    cursor.expect(b'(')?;
+    cursor.list(b')', |cursor| {
+        let Some(scope) = Scopes::checked_shl(1, cursor.number()?) else {
+            return cursor.previous().error(format!("alias scopes are numbered from 0 to {}", Scopes::BITS - 1));
+        };
+        scopes |= scope;
+        Ok(())
+    })?;
+    Ok(scopes)
 }
 
 fn operand(cursor: &mut Cursor, module: &Module) -> Result<Operand> {

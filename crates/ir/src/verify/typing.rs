@@ -67,6 +67,9 @@ impl Function {
             values.is_vector() && (Some(mask) == values.with_element(Type::I1) || mask == values.integers(word))
         };
         let is_masked = || Access::is_valid(aux) && Access::from_aux(aux).is_plain();
+        if op.has_access() && !self.has_record_for(Access::from_aux(aux), ty) {
+            return (false, "a record of its function, whose range is one of its result's type");
+        }
         match op {
             Const => (is_scalar(ty) && ty.bits(word) <= 64, "a scalar type of at most 64 bits"),
             WideConst => {
@@ -79,6 +82,7 @@ impl Function {
             }
             SlotAddr => (ty == Type::PTR && (aux as usize) < self.slots.len(), "a slot"),
             LifetimeStart | LifetimeEnd => (void && (aux as usize) < self.slots.len(), "a slot"),
+            ScopeStart => (void, "nothing"),
             Result => (a == Type::TUPLE && is_value(ty), "a tuple"),
             ObjectSize => {
                 let is_question = crate::SizeQuestion::from_bits(aux).is_some();

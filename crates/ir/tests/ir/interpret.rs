@@ -37,12 +37,27 @@ fn undefined_behaviour_is_reported() {
         ("%c: i1 = load %s\nbranch %c, a, b\na:\nreturn 0\nb:\nreturn 1", "condition is unspecified"),
         ("store %s, i32 0x7fffffff\n%x: i32 = load %s\n%y = add nsw %x, 1\nreturn %y", "unspecified"),
         ("store %s, i32 32\n%x: i32 = load %s\n%y = shl 1, %x\nreturn %y", "unspecified"),
+        ("%x: i32 = load @fixed range(2, 0)\nreturn 0", "outside its range"),
+        ("%x: i8 = load %s range(0, 1)\nreturn 0", "with a range is unspecified"),
+        ("store %s, ptr null\n%x: ptr = load %s range(1, -1)\nreturn 0", "outside its range"),
+        ("store %s, @fixed\n%x: ptr = load %s dereferenceable 5\nreturn 0", "not dereferenceable for 5"),
+        ("store %s, i8 1\n%x: i8 = load %s invariant\nreturn 0", "invariant load reads"),
+        ("%x: i8 = load %s invariant\nmemset %s, 0, 4\nreturn 0", "to invariant memory"),
+        ("store %s, i32 1 inside(3)\n%x: i8 = load %s apart(0, 3)\nreturn 0", "alias scope"),
+        ("%x: i8 = load %s inside(0, 1)\nscope_start(0)\nstore %s, i32 1 apart(1)\nreturn 0", "alias scope"),
         ("call %s()\nreturn 0", "not a function"),
         ("unreachable", "is reached"),
     ] {
         assert!(matches!(run(body), Err(Stop::Undefined(what)) if what.contains(cause)), "{body}: {:?}", run(body));
     }
     assert_eq!(run("jump a\na:\njump a"), Err(Stop::Exhausted));
+}
+
+#[test]
+fn true_promises_are_accepted() {
+    let body = "store %s, @fixed inside(1)\nscope_start(1)\n%p: ptr = load %s apart(1) range(1, -1) dereferenceable 4
+        %a: i32 = load %p inside(2) invariant\n%b: i32 = load %p apart(2) range(-1, 1)\n%c = add %a, %b\nreturn %c";
+    assert_eq!(run(body), Ok(2));
 }
 
 #[test]

@@ -13,6 +13,22 @@ fn every_construct_round_trips() {
 }
 
 #[test]
+fn the_promises_of_accesses_round_trip() {
+    let lines = [
+        "func @f(%0: ptr dereferenceable 16) -> ptr dereferenceable 8 {",
+        "scope_start(0, 31)",
+        "%1: ptr = load %0 inside(0) apart(1, 31) range(1, 4095) dereferenceable 8 invariant",
+        "memset %1, 0, 24 apart(0)",
+        "return %1",
+        "}",
+    ];
+    let printed = print(&parse(&lines.join("\n")));
+    for line in lines {
+        assert!(printed.contains(line), "{line} is not in\n{printed}");
+    }
+}
+
+#[test]
 fn the_way_a_file_was_saved_changes_nothing() {
     let mut saved = b"\xef\xbb\xbf; caf\xe9\r\n".to_vec();
     saved.extend(VERSION_1.trim_end().replace("    ", "\t").replace('\n', " ; note\r\n").bytes());
@@ -67,6 +83,8 @@ fn errors_name_the_place_and_the_cause() {
         ("switch %x, a, b [1, 1]\na:\ntrap\nb:\ntrap", "1", "appears twice"),
         ("branch true, a\na:\ntrap", "branch true, a", "needs 2 edges"),
         ("invoke a\na:\ntrap", "invoke a", "must directly follow"),
+        ("store null, %x inside(32)\ntrap", "32", "from 0 to 31"),
+        ("%y: i32 = load null dereferenceable 4\ntrap", "dereferenceable", "only a pointer"),
         ("store null, %x align 3\ntrap", "3", "power of two"),
     ];
     let items = [

@@ -112,8 +112,10 @@ impl Aliases<'_> {
         let node = &function[access];
         let bytes = |ty: Type| ty.bytes(function.word).into();
         match node.op {
-            Op::Load => self.locate(function, node.a(), bytes(node.ty), node.access().tag()),
-            Op::Store => self.locate(function, node.a(), bytes(function.ty(node.b())), node.access().tag()),
+            Op::Load => self.locate(function, node.a(), bytes(node.ty), function.access_facts(node.access()).tag),
+            Op::Store => {
+                self.locate(function, node.a(), bytes(function.ty(node.b())), function.access_facts(node.access()).tag)
+            }
             Op::LifetimeStart | Op::LifetimeEnd => {
                 let size = function.slots[node.slot()].size;
                 Location { object: Object::Slot(node.slot()), base: Value::NONE, offset: 0, size, tag: None }

@@ -159,6 +159,7 @@ impl<'a> Hoister<'a> {
                 if function.blocks[self.entry.from].edges.len() > 1 {
                     self.entry = function.split_edge(self.entry);
                 }
+                function.set_facts(load, function.access_facts(function[load].access()).anywhere());
                 let home = std::mem::replace(&mut function.homes[load], self.entry.from);
                 function.blocks[home].body.retain(|other| *other != load);
                 let body = &mut function.blocks[self.entry.from].body;
@@ -207,7 +208,8 @@ impl<'a> Hoister<'a> {
     }
 
     fn move_to_slot(&mut self, function: &mut Function, Place { store, sinks }: Place) {
-        let (address, access, ty) = (function[store].a(), function[store].access(), accessed_type(function, store));
+        let (address, access, ty) =
+            (function[store].a(), function.access_anywhere(function[store].access()), accessed_type(function, store));
         let bytes = ty.bytes(function.word);
         let slot = function.slots.push(SlotInfo::new(bytes.into(), bytes.next_power_of_two().min(16)));
         let inside = function.append(Node::new(Op::SlotAddr, Type::PTR, &[], slot.0), self.entry.from);
@@ -245,6 +247,7 @@ fn is_same_place(function: &Function, store: Value, other: Value) -> bool {
     let node = &function[other];
     matches!(node.op, Op::Load | Op::Store)
         && node.access().is_plain()
-        && (node.a(), node.access().tag()) == (function[store].a(), function[store].access().tag())
+        && node.a() == function[store].a()
+        && function.access_facts(node.access()).tag == function.access_facts(function[store].access()).tag
         && accessed_type(function, other) == accessed_type(function, store)
 }

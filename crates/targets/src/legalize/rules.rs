@@ -166,9 +166,9 @@ impl Rules<'_> {
         let has_truths = |value| function.ty(value).element() == Type::I1;
         let suits_all_targets = match node.op {
             Const | WideConst | Undef | GlobalAddr | TlsAddr | ThreadPointer | SlotAddr | Param | Phi | Result
-            | Fence | LifetimeStart | LifetimeEnd | Alloca | StackSave | StackRestore | VaStart | FrameAddress
-            | ReturnAddress | InlineAsm | LandingPad | TypeId | Assume | DebugTrap | Jump | Branch | JumpTable
-            | Return | Trap | Unreachable | PtrAdd | PtrToInt | IntToPtr | And | Or | Xor
+            | Fence | ScopeStart | LifetimeStart | LifetimeEnd | Alloca | StackSave | StackRestore | VaStart
+            | FrameAddress | ReturnAddress | InlineAsm | LandingPad | TypeId | Assume | DebugTrap | Jump | Branch
+            | JumpTable | Return | Trap | Unreachable | PtrAdd | PtrToInt | IntToPtr | And | Or | Xor
                 if !node.ty.is_vector() || matches!(node.op, Undef | Param | Phi | Result | InlineAsm) =>
             {
                 return true;

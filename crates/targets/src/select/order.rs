@@ -31,7 +31,7 @@ const END: u32 = u32::MAX;
 #[inline]
 fn ends_epoch(function: &Function, value: Value) -> bool {
     let node = &function[value];
-    node.has_effect() && !matches!(node.op, Op::LifetimeStart | Op::LifetimeEnd | Op::Prefetch)
+    node.has_effect() && !matches!(node.op, Op::LifetimeStart | Op::LifetimeEnd | Op::ScopeStart | Op::Prefetch)
 }
 
 impl Order {

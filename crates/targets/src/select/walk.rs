@@ -112,7 +112,7 @@ impl Context<'_> {
     pub(super) fn select_node(&mut self, value: Value) -> Selected {
         let node = self.node(value);
         match node.op {
-            Op::LifetimeStart | Op::LifetimeEnd => Ok(()),
+            Op::LifetimeStart | Op::LifetimeEnd | Op::ScopeStart => Ok(()),
             Op::Store if self.work.absorbed_stores > 0 => {
                 self.work.absorbed_stores -= 1;
                 Ok(())

@@ -60,7 +60,7 @@ fn promises_and_positions() {
     assert_eq!(only(function, Op::Add).flags, Flags::NO_SIGNED_WRAP);
     let access = only(function, Op::Load).access();
     assert_eq!((access.align(), access.is_volatile()), (2, true));
-    let tag = module.alias_tags[access.tag().unwrap()];
+    let tag = module.alias_tags[function.access_facts(access).tag.unwrap()];
     assert_eq!(
         (&*module.alias_types[tag.base].name, &*module.alias_types[tag.access].name, tag.offset),
         ("pair", "int", 4)
