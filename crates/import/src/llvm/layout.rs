@@ -1,16 +1,14 @@
 //! The sizes and alignments of scalars and vectors, from the module's data layout.
 //!
-//! The text decides and not the target, because versions of LLVM differ: `i128` was aligned to 8 bytes on x86.
+//! The module decides and not the target, because versions of LLVM differ: `i128` was aligned to 8 bytes on x86.
 
-use super::cursor::{Cursor, Result};
+use super::fault::{Result, fail};
 use chordal_ir::{DataLayout, Target};
 
-/// Reads the string at `cursor`, or else takes the ABI's layout, as LLVM 22 does.
-pub fn read(cursor: Option<Cursor>, target: Target) -> Result<DataLayout> {
+/// Reads the module's string, which comes with its place, or else takes the ABI's layout, as LLVM 22 does.
+pub fn read(string: Option<(String, usize)>, target: Target) -> Result<DataLayout> {
     let (usual, pointer_bytes) = (DataLayout::of(target.abi), target.pointer_bytes());
-    let Some(mut cursor) = cursor else { return Ok(usual) };
-    let at = cursor.at;
-    let text = cursor.text_string()?;
+    let Some((text, at)) = string else { return Ok(usual) };
     let mut layout = DataLayout { i128_align: None, ..usual };
     let (mut pointer_bits, mut foreign) = ("64", false);
     for part in text.split('-') {
@@ -18,7 +16,7 @@ pub fn read(cursor: Option<Cursor>, target: Target) -> Result<DataLayout> {
         let first = fields.split(':').next().unwrap_or("");
         let align = || match first.parse::<u32>() {
             Ok(bits) if bits >= 8 && bits.is_power_of_two() => Ok(bits / 8),
-            _ => cursor.fail_at(at, format!("`{part}` in the data layout gives no valid alignment")),
+            _ => fail(at, format!("`{part}` in the data layout gives no valid alignment")),
         };
         match key {
             "m" => foreign |= first != "e",
@@ -41,7 +39,7 @@ pub fn read(cursor: Option<Cursor>, target: Target) -> Result<DataLayout> {
         }
     }
     if foreign || pointer_bits.parse() != Ok(pointer_bytes * 8) {
-        return cursor.fail_at(at, format!("the data layout `{text}` is not one for the target `{target}`"));
+        return fail(at, format!("the data layout `{text}` is not one for the target `{target}`"));
     }
     Ok(layout)
 }

@@ -1,206 +1,368 @@
-//! Finds metadata nodes, and reads alias tags, branch weights, source files and module flags.
+//! A module's metadata, decoded: strings, constants, locations, and nodes with the fields that the translator reads.
 //!
-//! Alias tags and files are numbered up front, in the order of the text, so that their numbers do not depend on which
-//! body is read first. Other nodes are read when an instruction names them, and most never are.
+//! The two decoders number the nodes differently, so nothing that reaches an object may depend on their order. A field
+//! that is missing, or is not of the kind that is asked for, counts as its default, as most of LLVM's do.
 
-use super::cursor::{Cursor, MAX_DEPTH, Result};
-use super::literal::eat_small_integer;
-use super::module_flags::{Flags, Setting};
-use super::skim::Items;
-use chordal_ir::{AliasTag, AliasTagInfo, AliasType, AliasTypeInfo, Module};
-use hashbrown::HashMap;
+use super::fault::{Result, unsupported};
+use chordal_ir::Type;
+use std::borrow::Cow;
 
-/// A node: its position among those of the module.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct NodeId(u32);
-
-impl NodeId {
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
+chordal_base::handle! {
+    /// An entry of [`Metadata`].
+    pub struct NodeId = "!"
 }
 
+/// What a node is. All but the first are LLVM's `DI` nodes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    List,
+    ArgList,
+    BasicType,
+    CompileUnit,
+    CompositeType,
+    DerivedType,
+    Enumerator,
+    Expression,
+    File,
+    FixedPointType,
+    GlobalVariable,
+    GlobalVariableExpression,
+    ImportedEntity,
+    LexicalBlock,
+    LexicalBlockFile,
+    LocalVariable,
+    Module,
+    Namespace,
+    StringType,
+    Subprogram,
+    Subrange,
+    SubrangeType,
+    SubroutineType,
+    TemplateTypeParameter,
+    TemplateValueParameter,
+    /// One that says nothing to the translator, or an entry that is no node.
+    Other,
+}
+
+/// The fields that the translator reads, by LLVM's names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Field {
+    /// What the operands of a list or an expression have.
+    Unnamed,
+    Arg,
+    BaseType,
+    Column,
+    ContainingType,
+    Count,
+    Declaration,
+    Directory,
+    Discriminator,
+    Elements,
+    EmissionKind,
+    Encoding,
+    Entity,
+    Enums,
+    ExportSymbols,
+    Expr,
+    ExtraData,
+    File,
+    Filename,
+    Flags,
+    Globals,
+    Imports,
+    InlinedAt,
+    IsDefinition,
+    IsLocal,
+    Language,
+    Line,
+    LinkageName,
+    LowerBound,
+    Name,
+    Offset,
+    Producer,
+    RetainedNodes,
+    RetainedTypes,
+    Scope,
+    Size,
+    SpFlags,
+    Tag,
+    TemplateParams,
+    Type,
+    Types,
+    UpperBound,
+    Value,
+    Var,
+    VirtualIndex,
+    VtableHolder,
+}
+
+/// The value of a field, or an operand.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Item {
+    Null,
+    Number(u64),
+    /// Any other integer, from [`Metadata::integer`].
+    Wide(u32),
+    Node(NodeId),
+}
+
+/// A `DILocation`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub line: u32,
+    pub column: u32,
+    pub scope: NodeId,
+    pub inlined_at: NodeId,
+}
+
+pub enum Entry<'t> {
+    Text(Cow<'t, [u8]>),
+    /// A scalar of at most 128 bits, least significant half first. Bits above its type's width are unspecified.
+    Constant(Type, [u64; 2]),
+    /// Any other value, by its decoder's number for it.
+    Value(u32),
+    Location(Place),
+    /// It has a bit for each field that it has.
+    Node {
+        kind: Kind,
+        present: u64,
+        start: u32,
+        end: u32,
+    },
+}
+
+impl Entry<'_> {
+    pub const OTHER: Entry<'static> = Entry::Node { kind: Kind::Other, present: 0, start: 0, end: 0 };
+}
+
+#[derive(Default)]
 pub struct Metadata<'t> {
-    text: &'t [u8],
-    /// Each node's number and position, by ascending number.
-    nodes: Vec<(u32, u32)>,
-    tags: Vec<AliasTag>,
-    files: HashMap<NodeId, u32>,
-    pub flags: Flags,
+    entries: Vec<Entry<'t>>,
+    /// Where each entry is in the input.
+    places: Vec<u32>,
+    /// These two hold the fields of all nodes, side by side.
+    fields: Vec<Field>,
+    items: Vec<Item>,
+    /// The fields from `start` on are those of the node that is being decoded.
+    start: u32,
+    present: u64,
+    wide: Vec<i128>,
+    /// The operands of `llvm.module.flags` and of `llvm.dbg.cu`.
+    pub module_flags: Vec<NodeId>,
+    pub units: Vec<NodeId>,
 }
 
 impl<'t> Metadata<'t> {
-    pub fn read(text: &'t [u8], items: &Items<'t>, module: &mut Module) -> Result<Self> {
-        let mut nodes = items.metadata.clone();
-        nodes.sort_unstable();
-        let tags = vec![AliasTag::NONE; nodes.len()];
-        let mut metadata = Metadata { text, tags, nodes, files: HashMap::new(), flags: Flags::default() };
-        let mut alias_types = HashMap::new();
-        for node in metadata.nodes() {
-            if let Some(tag) = metadata.read_tag(node, &mut alias_types, module) {
-                metadata.tags[node.0 as usize] = module.alias_tags.push(tag);
-            } else if let Some(path) = metadata.read_file(node) {
-                metadata.files.insert(node, module.files.len() as u32);
-                module.files.push(path);
-            }
-        }
-        if let Some(list) = items.module_flags {
-            metadata.flags = metadata.read_module_flags(list, module)?;
-        }
-        Ok(metadata)
+    // Decoding.
+
+    #[inline]
+    pub fn push(&mut self, entry: Entry<'t>, at: usize) -> NodeId {
+        self.entries.push(entry);
+        self.places.push(at as u32);
+        NodeId(self.entries.len() as u32 - 1)
     }
 
-    /// Reads `!N`.
-    #[inline]
-    pub fn reference(&self, cursor: &mut Cursor) -> Result<NodeId> {
-        let at = cursor.at;
-        cursor.expect(b'!')?;
-        let number = cursor.number()?;
-        let missing = || format!("the metadata `!{number}` is not defined; is the file cut short?");
-        self.numbered(number).ok_or_else(|| cursor.fault_at(at, missing()))
+    pub fn replace(&mut self, id: NodeId, entry: Entry<'t>, at: usize) {
+        (self.entries[id.index()], self.places[id.index()]) = (entry, at as u32);
     }
 
-    /// The node that the text calls by this number.
+    /// Adds a field to the node that [`Metadata::take_node`] will give.
     #[inline]
-    pub fn numbered(&self, number: u64) -> Option<NodeId> {
-        let number_of = |&(number, _): &(u32, u32)| u64::from(number);
-        if self.nodes.get(number as usize).map(number_of) == Some(number) {
-            return Some(NodeId(number as u32));
-        }
-        self.nodes.binary_search_by_key(&number, number_of).ok().map(|index| NodeId(index as u32))
-    }
-
-    /// Reads an attachment, `!kind !N`.
-    #[inline]
-    pub fn attachment(&self, cursor: &mut Cursor<'t>) -> Result<(&'t [u8], Option<NodeId>)> {
-        let (at, kind) = (cursor.at, cursor.name(b'!')?);
-        if is_demand(kind) {
-            return cursor.unsupported(at, "metadata");
-        }
-        Ok((kind, self.attached(cursor)?))
-    }
-
-    /// Reads an attachment's node. One that is written in place is passed over.
-    #[inline]
-    pub fn attached(&self, cursor: &mut Cursor<'t>) -> Result<Option<NodeId>> {
-        if cursor.byte(cursor.at + 1).is_ascii_digit() {
-            return self.reference(cursor).map(Some);
-        }
-        cursor.expect(b'!')?;
-        cursor.word();
-        cursor.skip_token().map(|()| None)
+    pub fn add_field(&mut self, field: Field, item: Item) {
+        self.present |= 1 << field as u32;
+        self.fields.push(field);
+        self.items.push(item);
     }
 
     #[inline]
-    pub fn tag(&self, node: NodeId) -> Option<AliasTag> {
-        self.tags[node.0 as usize].get()
+    pub fn take_node(&mut self, kind: Kind) -> Entry<'t> {
+        let end = self.items.len() as u32;
+        Entry::Node {
+            kind,
+            present: std::mem::take(&mut self.present),
+            start: std::mem::replace(&mut self.start, end),
+            end,
+        }
     }
 
-    /// The weights in a `branch_weights` node; none for any other.
-    pub fn weights(&self, node: NodeId) -> impl Iterator<Item = u32> {
-        let mut list = self.open(node, "", b'{');
-        list.take_if(|cursor| string(cursor) != Some(b"branch_weights"));
-        std::iter::from_fn(move || {
-            let cursor = list.as_mut()?;
-            while cursor.eat(b',') && string(cursor).is_some() {}
-            integer(cursor).map(|weight| weight as u32)
+    pub fn integer(&mut self, number: i128) -> Item {
+        u64::try_from(number).map(Item::Number).unwrap_or_else(|_| {
+            self.wide.push(number);
+            Item::Wide(self.wide.len() as u32 - 1)
         })
     }
 
-    pub fn nodes(&self) -> impl ExactSizeIterator<Item = NodeId> + use<> {
-        (0..self.nodes.len() as u32).map(NodeId)
-    }
-
-    /// The number of a `DIFile` among the module's files.
-    pub fn file(&self, node: NodeId) -> Option<u32> {
-        self.files.get(&node).copied()
-    }
-
-    /// A cursor on the `!` with which a node's definition starts.
-    pub fn start(&self, node: NodeId) -> Cursor<'t> {
-        let mut cursor = Cursor::new(self.text, self.nodes[node.0 as usize].1 as usize);
-        cursor.eat_word("distinct");
-        cursor
-    }
-
-    /// A cursor on the first operand of `node`, if that is of this kind.
-    fn open(&self, node: NodeId, kind: &str, bracket: u8) -> Option<Cursor<'t>> {
-        let mut cursor = self.start(node);
-        (cursor.eat(b'!') && cursor.eat_word(kind) && cursor.eat(bracket)).then_some(cursor)
-    }
-
-    /// Reads `!{!base, !access, i64 offset}`.
-    fn read_tag(&self, node: NodeId, known: &mut KnownTypes, module: &mut Module) -> Option<AliasTagInfo> {
-        let cursor = &mut self.open(node, "", b'{')?;
-        let (base, access) = (self.operand(cursor)?, self.operand(cursor)?);
-        let offset = integer(cursor)? as u64;
-        let base = self.alias_type(base, known, module, 0)?;
-        Some(AliasTagInfo { base, access: self.alias_type(access, known, module, 0)?, offset })
-    }
-
-    /// Reads `!{!"name", !member, i64 offset, ..}`.
-    fn alias_type(&self, node: NodeId, known: &mut KnownTypes, module: &mut Module, depth: u32) -> Option<AliasType> {
-        if let Some(&known) = known.get(&node) {
-            return known;
+    /// Takes in a named list, such as `!llvm.module.flags`.
+    pub fn add_named(&mut self, name: &[u8], operands: Vec<NodeId>, at: usize) -> Result<()> {
+        match name {
+            b"llvm.module.flags" => self.module_flags.extend(operands),
+            b"llvm.dbg.cu" => self.units.extend(operands),
+            _ if is_demand(name) && !operands.is_empty() => return refuse(name, at),
+            _ => {}
         }
-        known.insert(node, None);
-        let cursor = &mut self.open(node, "", b'{').filter(|_| depth < MAX_DEPTH)?;
-        let name = String::from_utf8_lossy(string(cursor)?).into_owned();
-        let mut members = Vec::new();
-        while cursor.eat(b',') {
-            let member = self.alias_type(self.operand(cursor)?, known, module, depth + 1)?;
-            members.push((integer(cursor).unwrap_or(0) as u64, member));
+        Ok(())
+    }
+
+    // Questions.
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    #[inline]
+    pub fn entry(&self, id: NodeId) -> &Entry<'t> {
+        self.entries.get(id.index()).unwrap_or(&Entry::OTHER)
+    }
+
+    pub fn place_of(&self, id: NodeId) -> usize {
+        self.places.get(id.index()).map_or(0, |&at| at as usize)
+    }
+
+    #[inline]
+    pub fn node(&self, id: NodeId) -> Node<'_> {
+        let (kind, present, range) = match *self.entry(id) {
+            Entry::Node { kind, present, start, end } => (kind, present, start as usize..end as usize),
+            _ => (Kind::Other, 0, 0..0),
+        };
+        Node { id, kind, present, fields: &self.fields[range.clone()], items: &self.items[range], metadata: self }
+    }
+
+    pub fn all(&self, wanted: Kind) -> impl Iterator<Item = Node<'_>> {
+        let entries = self.entries.iter().zip(0..);
+        let found = entries.filter(move |(entry, _)| matches!(entry, Entry::Node { kind, .. } if *kind == wanted));
+        found.map(|(_, id)| self.node(NodeId(id)))
+    }
+
+    #[inline]
+    pub fn location(&self, id: NodeId) -> Option<Place> {
+        if let Entry::Location(place) = *self.entry(id) { Some(place) } else { None }
+    }
+
+    pub fn text(&self, item: Item) -> Option<&[u8]> {
+        if let Entry::Text(text) = self.entry(item.node()?) { Some(text) } else { None }
+    }
+
+    pub fn constant(&self, item: Item) -> Option<(Type, u128)> {
+        let Entry::Constant(ty, [low, high]) = *self.entry(item.node()?) else { return None };
+        Some((ty, u128::from(high) << 64 | u128::from(low)))
+    }
+
+    /// A number, or an integer constant, which has a sign unless it is an `i1`.
+    #[inline]
+    pub fn integer_of(&self, item: Item) -> Option<i128> {
+        match item {
+            Item::Number(number) => Some(number.into()),
+            Item::Wide(index) => Some(self.wide[index as usize]),
+            _ => match self.constant(item)? {
+                (Type::I1, bits) => Some(bits as i128 & 1),
+                (ty, bits) if ty.is_int() => Some((bits << (128 - ty.int_bits())) as i128 >> (128 - ty.int_bits())),
+                _ => None,
+            },
         }
-        members.is_sorted_by_key(|&(offset, _)| offset).then_some(())?;
-        let ty = module.alias_types.push(AliasTypeInfo { name, members });
-        known.insert(node, Some(ty));
-        Some(ty)
     }
 
-    /// Takes `!N` and the comma after it, if that is here.
-    fn operand(&self, cursor: &mut Cursor) -> Option<NodeId> {
-        cursor.digits(cursor.at + 1)?;
-        let node = self.reference(cursor).ok()?;
-        cursor.eat(b',');
-        Some(node)
+    /// The weights in a `branch_weights` node; none for any other.
+    pub fn weights(&self, id: NodeId) -> impl Iterator<Item = u32> {
+        let items = match self.node(id).items {
+            [name, items @ ..] if self.text(*name) == Some(b"branch_weights") => items,
+            _ => &[],
+        };
+        items.iter().filter_map(|&item| self.integer_of(item)).map(|weight| weight as u32)
     }
+}
 
-    fn read_file(&self, node: NodeId) -> Option<String> {
-        let mut fields = self.open(node, "DIFile", b'(')?;
-        let name = field(&mut fields, "filename")?.text_string().ok()?;
-        let directory = field(&mut fields, "directory")?.text_string().ok()?;
-        Some(if name.starts_with('/') || directory.is_empty() { name } else { format!("{directory}/{name}") })
+impl Item {
+    #[inline]
+    pub fn node(self) -> Option<NodeId> {
+        if let Item::Node(id) = self { Some(id) } else { None }
     }
+}
 
-    fn read_module_flags(&self, mut list: Cursor<'t>, module: &mut Module) -> Result<Flags> {
-        list.expect(b'!')?;
-        list.expect(b'{')?;
-        let (mut first, mut flags) = (true, Flags::default());
-        while list.next_element(std::mem::take(&mut first), b'}')? {
-            let node = self.reference(&mut list)?;
-            let Some(mut flag) = self.open(node, "", b'{') else { return self.start(node).expected("a module flag") };
-            integer(&mut flag);
-            flag.eat(b',');
-            let at = flag.at;
-            let Some(name) = string(&mut flag) else { return flag.expected("the name of a module flag") };
-            flag.expect(b',')?;
-            let setting = match string(&mut flag) {
-                Some(text) => Setting::Text(text),
-                None => integer(&mut flag).map_or(Setting::Other, Setting::Number),
-            };
-            if !flags.accept(module.target, name, setting) {
-                let value = match setting {
-                    Setting::Number(number) => format!(" with the value {number}"),
-                    Setting::Text(text) => format!(" with the value `{}`", text.escape_ascii()),
-                    Setting::Other => String::new(),
-                };
-                let message = format!("the module flag `{}` is not supported{value}", flag.token(at + 1));
-                return flag.fail_at(at + 1, message);
-            }
+#[derive(Clone, Copy)]
+pub struct Node<'m> {
+    pub id: NodeId,
+    pub kind: Kind,
+    /// The values of its fields, or its operands.
+    pub items: &'m [Item],
+    fields: &'m [Field],
+    present: u64,
+    metadata: &'m Metadata<'m>,
+}
+
+impl<'m> Node<'m> {
+    #[inline]
+    pub fn item(&self, field: Field) -> Item {
+        if self.present >> field as u32 & 1 == 0 {
+            return Item::Null;
         }
-        flags.apply(module);
-        Ok(flags)
+        self.fields.iter().position(|&own| own == field).map_or(Item::Null, |index| self.items[index])
     }
+
+    #[inline]
+    pub fn integer(&self, field: Field) -> Option<i128> {
+        self.metadata.integer_of(self.item(field))
+    }
+
+    /// Zero if it is missing. LLVM has no negative sizes, but writes some as constants, which have a sign.
+    #[inline]
+    pub fn number(&self, field: Field) -> u64 {
+        self.integer(field).unwrap_or(0) as u64
+    }
+
+    /// `None` if it is empty.
+    #[inline]
+    pub fn text(&self, field: Field) -> Option<&'m [u8]> {
+        self.metadata.text(self.item(field)).filter(|text| !text.is_empty())
+    }
+
+    #[inline]
+    pub fn inner(&self, field: Field) -> Option<Node<'m>> {
+        self.item(field).node().map(|id| self.metadata.node(id))
+    }
+
+    /// The operands of the list that a field names.
+    #[inline]
+    pub fn list(&self, field: Field) -> &'m [Item] {
+        self.inner(field).filter(|list| list.kind == Kind::List).map_or(&[], |list| list.items)
+    }
+
+    /// The operands of a `DIExpression`. One that is not understood is no operation's number.
+    pub fn words(&self) -> impl Iterator<Item = u64> + use<'m> {
+        let metadata = self.metadata;
+        self.items.iter().map(move |&item| metadata.integer_of(item).map_or(u64::MAX, |word| word as u64))
+    }
+
+    pub fn at(&self) -> usize {
+        self.metadata.place_of(self.id)
+    }
+}
+
+/// What an attachment means.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Attachment {
+    Debug,
+    AliasTag,
+    Weights,
+    Assignment,
+    Harmless,
+}
+
+impl Attachment {
+    #[inline]
+    pub fn named(name: &[u8], at: usize) -> Result<Attachment> {
+        Ok(match name {
+            b"dbg" => Attachment::Debug,
+            b"tbaa" => Attachment::AliasTag,
+            b"prof" => Attachment::Weights,
+            b"DIAssignID" => Attachment::Assignment,
+            _ if is_demand(name) => return refuse(name, at),
+            _ => Attachment::Harmless,
+        })
+    }
+}
+
+fn refuse<T>(name: &[u8], at: usize) -> Result<T> {
+    unsupported(at, "metadata", format_args!("!{}", name.escape_ascii()))
 }
 
 /// The table of the attachments and of the named nodes that ask for something which Chordal does not do: sections
@@ -208,7 +370,7 @@ impl<'t> Metadata<'t> {
 ///
 /// All the others that LLVM knows are promises, hints and notes, and a front end's own mean nothing to it.
 #[inline]
-pub fn is_demand(name: &[u8]) -> bool {
+fn is_demand(name: &[u8]) -> bool {
     matches!(
         name,
         b"absolute_symbol"
@@ -224,30 +386,4 @@ pub fn is_demand(name: &[u8]) -> bool {
             | b"llvm.linker.options"
             | b"llvm.pseudo_probe_desc"
     )
-}
-
-/// The alias type that each node stands for; `None` for one that is malformed or being read.
-type KnownTypes = HashMap<NodeId, Option<AliasType>>;
-
-/// Takes `!"text"`, if that is here.
-fn string<'t>(cursor: &mut Cursor<'t>) -> Option<&'t [u8]> {
-    (cursor.byte(cursor.at + 1) == b'"').then(|| cursor.name(b'!').ok())?
-}
-
-/// Takes an integer with its type, if that is here.
-fn integer(cursor: &mut Cursor) -> Option<i64> {
-    (cursor.eat_word("i64") || cursor.eat_word("i32")).then(|| eat_small_integer(cursor))?
-}
-
-/// The value of the field `name`, looking from `fields` on. If it is there, `fields` moves up to it.
-fn field<'t>(fields: &mut Cursor<'t>, name: &str) -> Option<Cursor<'t>> {
-    let mut cursor = *fields;
-    while cursor.peek() != b')' {
-        if cursor.eat_word(name) && cursor.eat(b':') {
-            *fields = cursor;
-            return Some(cursor);
-        }
-        cursor.skip_token().ok()?;
-    }
-    None
 }

@@ -1,106 +1,86 @@
-//! Reads LLVM IR text, as clang 14 to 22 and rustc write it. `docs/llvm-ir.md` says what is read and what is refused.
+//! Reads LLVM IR, as text or as bitcode. `docs/llvm-ir.md` says what is read and what is refused.
 //!
-//! A skim finds where each module-level item starts. The items are then read by kind, so that nothing refers forward.
-//! That leaves a scope which never changes again, against which the function bodies are read in parallel.
+//! [`text`] and [`bitcode`] are decoders: they know how a thing is written, and nothing of what it means. All else here
+//! is the translator, which they call directly as they decode. It holds the tables of what is honoured, harmless or
+//! refused, checks types, and builds the module. Both make the same calls in the same order, and so get the same code.
+//!
+//! A decoder first finds the module-level items, and reads them by kind, so that nothing refers forward. That leaves a
+//! [`Scope`] which never changes again, against which the function bodies are read in parallel.
 
+mod alias;
 mod attributes;
+mod bitcode;
 mod body;
-mod cursor;
 mod data;
 mod debug;
+mod fault;
 mod globals;
 mod header;
 mod intrinsics;
 mod layout;
-mod line;
-mod literal;
 mod metadata;
 mod module_flags;
 mod scope;
-mod skim;
 mod target;
+mod text;
 mod types;
 
-use attributes::Protection;
-use chordal_ir::{Arch, Attributes, Diagnostic, Module};
-use cursor::{Cursor, Result};
-use header::Definition;
+pub use bitcode::is_bitcode;
+
+use chordal_ir::symbol::Globals;
+use chordal_ir::{Arch, Diagnostic, Function, Module};
+use fault::{Result, fail, fault};
 use rayon::prelude::*;
 use scope::Scope;
-use skim::Items;
-use types::Types;
 
-/// Reads and verifies a module for `target`, or else for the target that the text names, or else for the host.
+/// Reads and verifies a module for `target`, or else for the target that it names, or else for the host.
+///
+/// Bitcode is known by its first bytes. A fault in it has an empty span, and its message says where it is.
 ///
 /// Function bodies are read on this thread's rayon pool, if it is in one. The result, or the error, does not depend on that.
-pub fn read(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
-    read_module(text, target, false).map_err(|fault| *fault)
+pub fn read(input: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
+    if is_bitcode(input) { bitcode::read(input, target) } else { text::read(input, target, false) }
 }
 
-/// Like [`read`], with [offsets into the text](chordal_ir::Function::text_offset) for positions.
+/// Like [`read`] for text, with [offsets into it](chordal_ir::Function::text_offset) for positions.
 pub fn read_with_offsets(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
-    read_module(text, target, true).map_err(|fault| *fault)
+    text::read(text, target, true)
 }
 
-fn read_module(text: &[u8], target: Option<Arch>, with_offsets: bool) -> Result<Module> {
-    let items = skim::skim(text)?;
-    let arch = choose_target(&items, target)?;
-    let mut module = Module::new(arch);
-    let mut types = Types::new(layout::read(items.layout, module.target)?);
-    types.define_named(text, &items.types)?;
-    let mut scope = Scope::new(text, &items, &mut module)?;
-    let mut definitions = Vec::with_capacity(items.functions.len());
-    for item in &items.functions {
-        definitions.extend(header::read(item, &mut types, &mut scope, &mut module)?);
+/// `named` is the module's triple, with its place.
+fn choose_target(named: Option<(String, usize)>, requested: Option<Arch>) -> Result<Arch> {
+    let Some((triple, at)) = named else {
+        let unknown = || fault(0, "the input names no target, and the host is not one");
+        return requested.or_else(Arch::host).ok_or_else(unknown);
+    };
+    match (triple.parse::<Arch>(), requested) {
+        (Ok(named), _) if requested.is_none_or(|requested| requested == named) => Ok(named),
+        (Err(unknown), None) => fail(at, unknown.to_string()),
+        (_, requested) => {
+            let requested = requested.map_or("", Arch::triple);
+            fail(at, format!("the input is for `{triple}`, but the target is `{requested}`"))
+        }
     }
-    mark_unprotected(&mut definitions);
-    let described = globals::read(&items, &mut types, &scope, &mut module)?;
-    if !with_offsets {
-        scope.debug = debug::read(&scope.metadata, &described, &mut module)?;
-    }
-    let scratch = || body::Scratch::new(&types, with_offsets);
-    let read = |scratch: &mut _, definition| body::read(definition, &scope, &module.globals, scratch);
+}
+
+/// Finishes a module: has its decoder `read` each body, and adds the debug information that those mention.
+fn read_bodies<Body: Sync, Scratch>(
+    bodies: &[Body],
+    scope: &Scope,
+    module: &mut Module,
+    scratch: impl Fn() -> Scratch + Sync + Send,
+    read: impl Fn(&Body, &Globals, &mut Scratch) -> Result<Function> + Sync + Send,
+) -> Result<()> {
+    let read = |scratch: &mut Scratch, body| read(body, &module.globals, scratch);
     module.functions = if rayon::current_thread_index().is_some() {
-        // The error is that of the first body in the text, whichever thread finds one first.
-        definitions.par_iter().map_init(scratch, read).collect::<Vec<_>>().into_iter().collect::<Result<_>>()?
+        // The error is that of the first body in the input, whichever thread finds one first.
+        bodies.par_iter().map_init(scratch, read).collect::<Vec<_>>().into_iter().collect::<Result<_>>()?
     } else {
-        let (mut scratch, mut functions) = (scratch(), Vec::with_capacity(definitions.len()));
-        for definition in &definitions {
-            functions.push(read(&mut scratch, definition)?);
+        let (mut scratch, mut functions) = (scratch(), Vec::with_capacity(bodies.len()));
+        for body in bodies {
+            functions.push(read(&mut scratch, body)?);
         }
         functions
     };
-    Ok(module)
-}
-
-/// `no_stack_protector` shows only in that a function lacks the attribute that others have.
-fn mark_unprotected(definitions: &mut [Definition]) {
-    let is_protected = |definition: &Definition| definition.attributes.protection != Protection::None;
-    if definitions.iter().any(is_protected) {
-        for definition in definitions.iter_mut().filter(|definition| !is_protected(definition)) {
-            definition.attributes.attributes |= Attributes::NO_PROTECT_STACK;
-        }
-    }
-}
-
-fn choose_target(items: &Items, requested: Option<Arch>) -> Result<Arch> {
-    let Some(mut cursor) = items.triple else {
-        let fault = || Box::new(Diagnostic::new(0..0, "the input names no target, and the host is not one"));
-        return requested.or_else(Arch::host).ok_or_else(fault);
-    };
-    let at = cursor.at;
-    let triple = cursor.text_string()?;
-    match (triple.parse::<Arch>(), requested) {
-        (Ok(named), _) if requested.is_none_or(|requested| requested == named) => Ok(named),
-        (Err(unknown), None) => cursor.fail_at(at, unknown.to_string()),
-        (_, requested) => {
-            let requested = requested.map_or("", Arch::triple);
-            cursor.fail_at(at, format!("the input is for `{triple}`, but the target is `{requested}`"))
-        }
-    }
-}
-
-/// Checks that an item which was read up to `cursor` holds nothing more before `end`.
-fn expect_end(cursor: &Cursor, end: usize) -> Result<()> {
-    if cursor.at >= end { Ok(()) } else { cursor.expected("the end of the definition") }
+    if scope.with_offsets { Ok(()) } else { debug::describe(scope, module) }
 }

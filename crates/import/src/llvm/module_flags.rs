@@ -1,10 +1,12 @@
 //! The table of module flags. One that it lacks is refused.
 
+use super::fault::{Result, fail};
+use super::metadata::{Kind, Metadata};
 use chordal_ir::{Attributes, InstructionSet, Module, Target};
 
 /// A flag's value, as far as the table tells values apart.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Setting<'t> {
+enum Setting<'t> {
     Number(i64),
     Text(&'t [u8]),
     Other,
@@ -26,8 +28,35 @@ pub struct Flags {
 }
 
 impl Flags {
+    pub fn read(metadata: &Metadata, module: &mut Module) -> Result<Flags> {
+        let mut flags = Flags::default();
+        for node in metadata.module_flags.iter().map(|&id| metadata.node(id)) {
+            let (Kind::List, &[_, key, value, ..]) = (node.kind, node.items) else {
+                return fail(node.at(), "expected a module flag");
+            };
+            let at = key.node().map_or(node.at(), |key| metadata.place_of(key));
+            let Some(name) = metadata.text(key) else { return fail(at, "expected the name of a module flag") };
+            let setting = match (metadata.text(value), metadata.integer_of(value)) {
+                (Some(text), _) => Setting::Text(text),
+                (_, Some(number)) => number.try_into().map_or(Setting::Other, Setting::Number),
+                _ => Setting::Other,
+            };
+            if !flags.accept(module.target, name, setting) {
+                let value = match setting {
+                    Setting::Number(number) => format!(" with the value {number}"),
+                    Setting::Text(text) => format!(" with the value `{}`", text.escape_ascii()),
+                    Setting::Other => String::new(),
+                };
+                return fail(at, format!("the module flag `\"{}\"` is not supported{value}", name.escape_ascii()));
+            }
+        }
+        module.shared_library = flags.position_independent && !flags.executable;
+        module.no_plt = flags.no_plt;
+        Ok(flags)
+    }
+
     /// Takes in one flag, and says whether it is honoured or harmless.
-    pub fn accept(&mut self, target: Target, name: &[u8], setting: Setting) -> bool {
+    fn accept(&mut self, target: Target, name: &[u8], setting: Setting) -> bool {
         use Setting::{Number, Text};
         let is_on = !matches!(setting, Number(0) | Text(b""));
         match name {
@@ -102,11 +131,6 @@ impl Flags {
             _ => return false,
         }
         true
-    }
-
-    pub fn apply(&self, module: &mut Module) {
-        module.shared_library = self.position_independent && !self.executable;
-        module.no_plt = self.no_plt;
     }
 }
 

@@ -1,180 +1,170 @@
-//! The module-level names that initialisers and function bodies refer to.
+//! What initialisers and function bodies refer to at the level of the module.
 //!
 //! Every symbol that a body can need is declared here beforehand, labels and the C library's functions included, so
 //! that bodies only ever read the symbol table.
 
-use super::attributes::{self, Groups};
-use super::cursor::{Cursor, Result, Search, unescape};
+use super::attributes::{AVX_REFUSAL, FunctionAttributes, Text};
+use super::fault::{Result, fail};
 use super::intrinsics::{self, Overload};
-use super::metadata::Metadata;
-use super::skim::{Item, Items};
+use super::metadata::{Metadata, NodeId};
+use super::module_flags::Flags;
+use super::{alias, debug};
 use chordal_ir::symbol::{Linkage, SymbolKind, Symbols};
-use chordal_ir::{Declaration, Module, Symbol};
-use hashbrown::HashMap;
+use chordal_ir::{AliasTag, Declaration, Module, Symbol};
+use std::borrow::Cow;
+
+/// A variable, an alias or a function, by the order of their declaration.
+#[derive(Clone, Copy)]
+pub struct GlobalId(u32);
 
 /// What a name with an `@` stands for.
-#[derive(Clone, Copy)]
 pub enum Global {
     Symbol(Symbol),
     /// A local function whose callers elsewhere would pass vectors in AVX registers, and whose address so must not leave.
     OnlyCalled(Symbol),
-    Intrinsic(Overload),
+    Intrinsic(Box<Overload>),
     /// An intrinsic that is not supported, or one of LLVM's special variables.
     Reserved,
 }
 
-/// A block whose address is taken.
-pub struct Label<'t> {
-    pub name: &'t [u8],
-    /// Where it is first mentioned.
+/// What is known of a global before any type is.
+pub struct Name<'t> {
+    /// Its number, if it has no name.
+    pub name: Cow<'t, [u8]>,
+    pub is_numbered: bool,
+    pub kind: SymbolKind,
+    pub has_body: bool,
     pub at: usize,
-    pub symbol: Symbol,
 }
 
 pub struct Scope<'t> {
-    pub text: &'t [u8],
-    pub groups: Groups,
     pub metadata: Metadata<'t>,
-    pub debug: super::debug::Tables,
+    pub flags: Flags,
+    /// Positions are places in the input, and debug information is left out.
+    pub with_offsets: bool,
+    /// A compilation unit asks for more debug information than positions.
+    pub is_described: bool,
+    /// Each `!dbg` of a variable.
+    pub described_variables: Vec<(NodeId, Symbol)>,
+    /// A function has a stack canary. `no_stack_protector` shows only in that another lacks one.
+    pub has_protection: bool,
     /// What is declared of each function, by the number of its symbol.
-    pub callees: Vec<Option<Declaration>>,
-    /// The labels of each function that has any, in the order of their mention.
-    pub labels: HashMap<Symbol, Vec<Label<'t>>>,
-    pub unmerged_comdats: hashbrown::HashSet<&'t [u8]>,
+    pub(super) callees: Vec<Option<Declaration>>,
+    tags: Vec<AliasTag>,
+    globals: Vec<Global>,
+    names: Vec<Cow<'t, [u8]>>,
     first_label: usize,
-    label_symbols: HashMap<(Symbol, &'t [u8]), Symbol>,
-    names: HashMap<&'t [u8], Global>,
 }
 
 impl<'t> Scope<'t> {
-    pub fn new(text: &'t [u8], items: &Items<'t>, module: &mut Module) -> Result<Self> {
-        module.globals.source_name.clone_from(&items.source_name);
-        module.globals.assembly.clone_from(&items.assembly);
-        let mut scope = Scope {
-            text,
-            groups: attributes::read_groups(text, &items.attribute_groups, module.target)?,
-            metadata: Metadata::read(text, items, module)?,
-            debug: Default::default(),
+    pub fn new(metadata: Metadata<'t>, with_offsets: bool, module: &mut Module) -> Result<Self> {
+        Ok(Scope {
+            flags: Flags::read(&metadata, module)?,
+            tags: alias::read_tags(&metadata, module),
+            with_offsets,
+            is_described: !with_offsets && debug::is_wanted(&metadata),
+            metadata,
+            described_variables: Vec::new(),
+            has_protection: false,
             callees: Vec::new(),
-            labels: HashMap::new(),
-            unmerged_comdats: items.unmerged_comdats.iter().copied().collect(),
-            first_label: 0,
-            label_symbols: HashMap::new(),
-            names: HashMap::with_capacity(items.globals.len() + items.functions.len()),
-        };
-        for (items, kind) in [(&items.globals, SymbolKind::Variable), (&items.functions, SymbolKind::Function)] {
-            for item in items {
-                scope.declare(item, kind, &mut module.globals.symbols)?;
-            }
-        }
-        scope.callees.resize(module.globals.symbols.len(), None);
-        for item in items.functions.iter().filter(|item| item.body.is_none()) {
-            if let Some(overload) = intrinsics::find(item.name, module.target) {
-                let helper = overload.declare_helper(module);
-                scope.names.insert(item.name, Global::Intrinsic(Overload { helper, ..overload }));
-            }
-        }
-        for &at in &scope.groups.trap_functions {
-            module.globals.symbols.declare(&read_name(&mut Cursor::new(text, at), "function")?, SymbolKind::Function);
-        }
-        scope.first_label = module.globals.symbols.len();
-        scope.declare_labels(&mut module.globals.symbols);
-        Ok(scope)
+            globals: Vec::new(),
+            names: Vec::new(),
+            first_label: usize::MAX,
+        })
     }
 
-    fn declare(&mut self, item: &Item<'t>, kind: SymbolKind, symbols: &mut Symbols) -> Result<()> {
-        let cursor = Cursor::new(self.text, item.name_at);
-        let name = unescape(item.name);
-        let global = if name.starts_with(b"llvm.") && item.body.is_none() {
+    /// Variables come first, then aliases, then functions.
+    pub fn declare(&mut self, declared: Name<'t>, symbols: &mut Symbols) -> Result<GlobalId> {
+        let Name { name, is_numbered, kind, has_body, at } = declared;
+        let global = if name.starts_with(b"llvm.") && !has_body {
             Global::Reserved
-        } else if cursor.digits(item.name_at + 1).is_some() {
+        } else if is_numbered {
             Global::Symbol(symbols.declare(&[b"__unnamed_", &*name].concat(), kind))
         } else {
             // A leading 1 tells LLVM not to decorate the name, which ELF never does anyway.
             let name = name.strip_prefix(b"\x01").unwrap_or(&name);
-            if name.is_empty() || name.contains(&0) {
-                return cursor.fail_at(cursor.at, "a symbol's name cannot be empty or hold a NUL byte");
+            if name.is_empty() || memchr::memchr(0, name).is_some() {
+                return fail(at, "a symbol's name cannot be empty or hold a NUL byte");
             }
             Global::Symbol(symbols.declare(name, kind))
         };
-        match self.names.insert(item.name, global) {
-            Some(_) => defined_twice(&cursor, item.name_at),
-            None => Ok(()),
-        }
+        self.globals.push(global);
+        self.names.push(name);
+        Ok(GlobalId(self.globals.len() as u32 - 1))
     }
 
-    /// Gives a symbol to the block of each `blockaddress`. A malformed one is left for its reader to report.
-    fn declare_labels(&mut self, symbols: &mut Symbols) {
-        const KEYWORD: &[u8] = b"blockaddress";
-        let mut search = Search::new(self.text, 0);
-        for at in memchr::memmem::find_iter(self.text, KEYWORD) {
-            if search.is_code(at)
-                && let Ok(key @ (function, name)) =
-                    self.read_block_name(&mut Cursor::new(self.text, at + KEYWORD.len()))
-                && !self.label_symbols.contains_key(&key)
+    /// Follows the last [`Scope::declare`]. Finds the intrinsics among `functions`, and declares what stands in for
+    /// them, and for a trap under any of these `attributes`.
+    pub fn declare_helpers<'a>(
+        &mut self,
+        functions: impl Iterator<Item = GlobalId>,
+        attributes: impl Iterator<Item = &'a FunctionAttributes>,
+        module: &mut Module,
+    ) -> Result<()> {
+        self.callees.resize(module.globals.symbols.len(), None);
+        for id in functions {
+            if let Global::Reserved = self.global(id)
+                && let Some(overload) = intrinsics::find(self.name(id), module.target)
             {
-                let mut unique = [symbols[function].name(), b".label.", name].concat();
-                while symbols.find(&unique).is_some() {
-                    unique.push(b'_');
-                }
-                let symbol = symbols.declare(&unique, SymbolKind::Label { function });
-                let info = symbols.info_mut(symbol);
-                (info.defined, info.linkage) = (true, Linkage::Private);
-                self.label_symbols.insert(key, symbol);
-                self.labels.entry(function).or_default().push(Label { name, at, symbol });
+                let helper = overload.declare_helper(module);
+                self.globals[id.0 as usize] = Global::Intrinsic(Box::new(Overload { helper, ..overload }));
             }
         }
-    }
-
-    fn read_block_name(&self, cursor: &mut Cursor<'t>) -> Result<(Symbol, &'t [u8])> {
-        cursor.expect(b'(')?;
-        let function = self.symbol(cursor)?;
-        cursor.expect(b',')?;
-        let block = cursor.name(b'%')?;
-        cursor.expect(b')').map(|()| (function, block))
-    }
-
-    /// Reads what follows `blockaddress`.
-    pub fn label(&self, cursor: &mut Cursor<'t>) -> Result<Symbol> {
-        let at = cursor.at;
-        let label = self.label_symbols.get(&self.read_block_name(cursor)?);
-        label.copied().ok_or_else(|| cursor.fault_at(at, "a string before this `blockaddress` is not closed"))
-    }
-
-    /// What a name stands for, given without its `@`.
-    #[inline]
-    pub fn find(&self, name: &[u8]) -> Option<Global> {
-        self.names.get(name).copied()
-    }
-
-    /// Reads `@name`.
-    #[inline]
-    pub fn global(&self, cursor: &mut Cursor<'t>) -> Result<Global> {
-        let at = cursor.at;
-        match self.find(cursor.name(b'@')?) {
-            Some(global) => Ok(global),
-            None => cursor.fail_at(at, format!("`{}` is neither defined nor declared", cursor.token(at))),
+        for (name, at) in attributes.filter_map(|attributes| attributes.text(Text::TrapFunction)) {
+            module.globals.symbols.declare(&checked_name(name, "function", at)?, SymbolKind::Function);
         }
+        self.first_label = module.globals.symbols.len();
+        Ok(())
     }
 
-    /// Reads the `@name` of something that has an address.
+    /// Gives a symbol to a block whose address is taken. This follows the headers of all functions.
+    pub fn declare_label(&self, function: Symbol, block: &[u8], at: usize, symbols: &mut Symbols) -> Result<Symbol> {
+        if self.callee(function).is_none() || !symbols[function].defined {
+            return fail(at, "the function of this block is not defined here");
+        }
+        let mut unique = [symbols[function].name(), b".label.", block].concat();
+        while symbols.find(&unique).is_some() {
+            unique.push(b'_');
+        }
+        let symbol = symbols.declare(&unique, SymbolKind::Label { function });
+        let info = symbols.info_mut(symbol);
+        (info.defined, info.linkage) = (true, Linkage::Private);
+        Ok(symbol)
+    }
+
     #[inline]
-    pub fn symbol(&self, cursor: &mut Cursor<'t>) -> Result<Symbol> {
-        let at = cursor.at;
-        match self.global(cursor)? {
+    pub fn global(&self, id: GlobalId) -> &Global {
+        &self.globals[id.0 as usize]
+    }
+
+    /// Without its `@`.
+    pub fn name(&self, id: GlobalId) -> &[u8] {
+        &self.names[id.0 as usize]
+    }
+
+    /// With its `@`, for a message.
+    pub fn display(&self, id: GlobalId) -> String {
+        format!("@{}", String::from_utf8_lossy(self.name(id)))
+    }
+
+    /// The symbol of a global whose address is taken.
+    #[inline]
+    pub fn address(&self, id: GlobalId, at: usize) -> Result<Symbol> {
+        match *self.global(id) {
             Global::Symbol(symbol) => Ok(symbol),
-            Global::OnlyCalled(_) => cursor.fail_at(at, attributes::AVX_REFUSAL),
-            _ => cursor.fail_at(at, format!("`{}` has no address", cursor.token(at))),
+            Global::OnlyCalled(_) => fail(at, AVX_REFUSAL),
+            _ => fail(at, format!("`{}` has no address", self.display(id))),
         }
     }
 
-    pub fn forbid_address(&mut self, function: &Item<'t>, symbol: Symbol) {
-        self.names.insert(function.name, Global::OnlyCalled(symbol));
+    pub(super) fn forbid_address(&mut self, function: GlobalId, symbol: Symbol) {
+        self.globals[function.0 as usize] = Global::OnlyCalled(symbol);
     }
 
-    /// The symbol of a module-level item, unless its name is one of LLVM's own.
-    pub fn symbol_of(&self, item: &Item) -> Option<Symbol> {
-        match self.names[item.name] {
+    /// The symbol of a global, unless its name is one of LLVM's own.
+    #[inline]
+    pub fn symbol(&self, id: GlobalId) -> Option<Symbol> {
+        match *self.global(id) {
             Global::Symbol(symbol) | Global::OnlyCalled(symbol) => Some(symbol),
             _ => None,
         }
@@ -189,17 +179,18 @@ impl<'t> Scope<'t> {
     pub fn callee(&self, symbol: Symbol) -> Option<&Declaration> {
         self.callees.get(symbol.index())?.as_ref()
     }
+
+    /// The alias tag that a `!tbaa` names, if the node is one.
+    #[inline]
+    pub fn tag(&self, node: NodeId) -> Option<AliasTag> {
+        self.tags.get(node.index())?.get()
+    }
 }
 
-pub fn defined_twice<T>(cursor: &Cursor, at: usize) -> Result<T> {
-    cursor.fail_at(at, format!("`{}` is defined twice", cursor.token(at)))
-}
-
-/// Reads a string that names a `kind` of thing in an object file.
-pub fn read_name(cursor: &mut Cursor, kind: &str) -> Result<Box<[u8]>> {
-    let (at, name) = (cursor.at, cursor.string()?);
+/// A name for a `kind` of thing in an object file.
+pub fn checked_name(name: &[u8], kind: &str, at: usize) -> Result<Box<[u8]>> {
     if name.contains(&0) {
-        return cursor.fail_at(at, format!("a {kind}'s name cannot hold a NUL byte"));
+        return fail(at, format!("a {kind}'s name cannot hold a NUL byte"));
     }
     Ok(name.into())
 }

@@ -1,10 +1,9 @@
-//! LLVM's types: reading them, and laying them out.
+//! LLVM's types, and their layout.
 //!
 //! Types are interned by structure, so two are the same exactly when their handles are. Each thread that reads bodies
 //! has a table of its own over the module's, for the types that only bodies mention. A pointer's pointee is dropped.
 
-use super::cursor::{Cursor, MAX_DEPTH, Result};
-use super::skim::Item;
+use super::fault::{MAX_DEPTH, Result, fail, fault, too_deep, unsupported};
 use chordal_ir::Type;
 use chordal_ir::{DataLayout, Record};
 use hashbrown::HashMap;
@@ -53,219 +52,50 @@ pub struct Compound {
     depth: u32,
 }
 
-#[derive(Clone, Copy)]
-enum Named {
-    /// Its definition starts here.
-    Unread(usize),
-    BeingRead,
-    Read(Ty),
-}
-
 /// The most values that a first-class aggregate is split into.
 const MAX_LEAVES: u64 = 1 << 15;
 
 /// The most members that all such values of a function have together. Each `insertvalue` copies a whole value.
 pub const MAX_PARTS: usize = 1 << 25;
 
-pub struct Types<'t, 'm> {
+pub struct Types<'m> {
     pub layout: DataLayout,
-    below: Option<&'m Types<'t, 'm>>,
+    below: Option<&'m Types<'m>>,
     /// The handle of the first of `compounds`.
     first: u32,
     compounds: Vec<Compound>,
     interned: HashMap<TypeKind, Ty>,
-    named: HashMap<&'t [u8], Named>,
-    reading_named: bool,
 }
 
-impl<'t, 'm> Types<'t, 'm> {
+impl<'m> Types<'m> {
     pub fn new(layout: DataLayout) -> Self {
-        let (interned, named) = Default::default();
-        Types { layout, below: None, first: 0, compounds: Vec::new(), interned, named, reading_named: false }
+        Types { layout, below: None, first: 0, compounds: Vec::new(), interned: HashMap::new() }
     }
 
     /// An empty table over the module's.
-    pub fn over(below: &'m Types<'t, 'm>) -> Self {
+    pub fn over(below: &'m Types<'m>) -> Self {
         Types { below: Some(below), first: below.compounds.len() as u32, ..Types::new(below.layout) }
     }
 
-    pub fn define_named(&mut self, text: &'t [u8], items: &[Item<'t>]) -> Result<()> {
-        for item in items {
-            if self.named.insert(item.name, Named::Unread(item.text.start)).is_some() {
-                let cursor = Cursor::new(text, item.name_at);
-                return cursor.fail_at(cursor.at, format!("the type `{}` is defined twice", cursor.token(cursor.at)));
-            }
+    // Making.
+
+    pub fn integer(bits: u64, at: usize) -> Result<Type> {
+        if !(1..=Type::MAX_INT_BITS.into()).contains(&bits) {
+            return unsupported(at, "type", format_args!("i{bits}"));
         }
-        self.reading_named = true;
-        for item in items {
-            self.read_named(&mut Cursor::new(text, item.name_at), 0)?;
-            let mut cursor = Cursor::new(text, item.text.start);
-            cursor.expect_word("type")?;
-            if matches!(cursor.peek(), b'{' | b'<') && !ends_in_star(cursor)? {
-                cursor.skip_token()?;
-                super::expect_end(&cursor, item.text.end)?;
-            }
-        }
-        self.reading_named = false;
-        Ok(())
+        Ok(Type::int(bits as u32))
     }
 
-    // Reading.
-
-    #[inline(always)]
-    pub fn read(&mut self, cursor: &mut Cursor<'t>) -> Result<Ty> {
-        // Nearly all types are one of these few, followed by a blank or a comma.
-        let (ty, length) = match cursor.text.get(cursor.at..cursor.at + 4) {
-            Some([b'p', b't', b'r', b' ' | b',']) => (Type::PTR, 3),
-            Some([b'i', b'3', b'2', b' ' | b',']) => (Type::I32, 3),
-            Some([b'i', b'6', b'4', b' ' | b',']) => (Type::I64, 3),
-            Some([b'i', b'8', b' ' | b',', _]) => (Type::I8, 2),
-            Some([b'i', b'1', b' ' | b',', _]) => (Type::I1, 2),
-            Some(b"void") if cursor.byte(cursor.at + 4) == b' ' => (Type::VOID, 4),
-            _ => return self.read_nested(cursor, 0),
-        };
-        cursor.advance_to(cursor.at + length);
-        match cursor.peek() {
-            b'*' | b'(' | b'a' => self.read_suffixes(cursor, Ty::Plain(ty), 0),
-            _ => Ok(Ty::Plain(ty)),
-        }
-    }
-
-    /// Reads a type that has a size.
-    #[inline(always)]
-    pub fn read_sized(&mut self, cursor: &mut Cursor<'t>) -> Result<Ty> {
-        let at = cursor.at;
-        let ty = self.read(cursor)?;
-        if self.is_sized(ty) { Ok(ty) } else { self.no_size(cursor, at, ty) }
-    }
-
-    /// The type of this name, given without its `%`, if there is one and it has a size.
-    pub fn sized_by_name(&self, name: &[u8]) -> Option<Ty> {
-        match self.below.map_or(&self.named, |below| &below.named).get(name)? {
-            &Named::Read(ty) if self.is_sized(ty) => Some(ty),
+    pub fn vector(&self, element: Ty, count: u64, at: usize) -> Result<Ty> {
+        let vector = match (element, u32::try_from(count)) {
+            (Ty::Plain(element), Ok(lanes)) => Type::vector(element, lanes),
             _ => None,
-        }
-    }
-
-    #[cold]
-    fn no_size(&self, cursor: &Cursor, at: usize, ty: Ty) -> Result<Ty> {
-        cursor.fail_at(at, format!("the type `{}` has no size", self.display(ty)))
-    }
-
-    /// Checks that values of `ty`, which was read at `at`, can be split into their scalars and vectors.
-    #[inline]
-    pub fn check_splittable(&self, cursor: &Cursor, at: usize, ty: Ty) -> Result<()> {
-        match self.leaf_count(ty) {
-            ..=MAX_LEAVES => Ok(()),
-            _ => cursor.fail_at(at, format!("a value with more than {MAX_LEAVES} members is not supported")),
-        }
-    }
-
-    fn read_nested(&mut self, cursor: &mut Cursor<'t>, depth: u32) -> Result<Ty> {
-        let at = cursor.at;
-        if depth > MAX_DEPTH {
-            return too_deep(cursor, at, MAX_DEPTH);
-        }
-        // A typed pointer may lead back to the type that is being defined, so its pointee must not be laid out.
-        if self.reading_named && ends_in_star(*cursor)? {
-            *cursor = type_end(*cursor)?.0;
-            return Ok(Ty::PTR);
-        }
-        let ty = match cursor.peek() {
-            b'%' => self.read_named(cursor, depth)?,
-            b'{' => self.read_struct(cursor, false, depth)?,
-            b'[' => {
-                let (count, element) = self.read_sequence(cursor, b']', depth)?;
-                self.intern(TypeKind::Array { element, count }, cursor, at)?
-            }
-            b'<' if Cursor::new(cursor.text, at + 1).peek() == b'{' => {
-                cursor.expect(b'<')?;
-                let ty = self.read_struct(cursor, true, depth)?;
-                cursor.expect(b'>')?;
-                ty
-            }
-            b'<' => {
-                let (count, element) = self.read_sequence(cursor, b'>', depth)?;
-                let vector = match (element, u32::try_from(count)) {
-                    (Ty::Plain(element), Ok(lanes)) => Type::vector(element, lanes),
-                    _ => None,
-                };
-                let refusal = || format!("the vector type `<{count} x {}>` is not supported", self.display(element));
-                Ty::Plain(vector.ok_or_else(|| cursor.fault_at(at, refusal()))?)
-            }
-            _ => Ty::Plain(read_scalar(cursor)?),
         };
-        self.read_suffixes(cursor, ty, depth)
+        let refusal = || format!("the vector type `<{count} x {}>` is not supported", self.display(element));
+        vector.map(Ty::Plain).ok_or_else(|| fault(at, refusal()))
     }
 
-    /// Reads the stars and parameter lists that may follow a type.
-    fn read_suffixes(&mut self, cursor: &mut Cursor<'t>, mut ty: Ty, depth: u32) -> Result<Ty> {
-        loop {
-            let at = cursor.at;
-            if cursor.eat(b'*') {
-                ty = Ty::PTR;
-            } else if cursor.eat(b'(') {
-                let (mut count, mut variadic) = (0, None);
-                while cursor.next_element(count == 0, b')')? {
-                    if cursor.eat_word("...") {
-                        variadic = Some(count);
-                    } else {
-                        self.read_nested(cursor, depth + 1)?;
-                    }
-                    count += 1;
-                }
-                ty = self.intern(TypeKind::Function { result: ty, variadic }, cursor, at)?;
-            } else if !eat_address_space(cursor)? {
-                return Ok(ty);
-            }
-        }
-    }
-
-    fn read_named(&mut self, cursor: &mut Cursor<'t>, depth: u32) -> Result<Ty> {
-        let at = cursor.at;
-        let name = cursor.name(b'%')?;
-        match self.below.map_or(&self.named, |below| &below.named).get(name) {
-            Some(&Named::Read(ty)) => Ok(ty),
-            Some(&Named::Unread(start)) => {
-                self.named.insert(name, Named::BeingRead);
-                let mut definition = Cursor::new(cursor.text, start);
-                definition.expect_word("type")?;
-                let ty = match definition.eat_word("opaque") {
-                    true => self.intern(TypeKind::Opaque, cursor, at)?,
-                    false => self.read_nested(&mut definition, depth + 1)?,
-                };
-                self.named.insert(name, Named::Read(ty));
-                Ok(ty)
-            }
-            Some(Named::BeingRead) => cursor.fail_at(at, format!("the type `{}` contains itself", cursor.token(at))),
-            None => cursor.fail_at(at, format!("the type `{}` is not defined", cursor.token(at))),
-        }
-    }
-
-    fn read_struct(&mut self, cursor: &mut Cursor<'t>, packed: bool, depth: u32) -> Result<Ty> {
-        let at = cursor.at;
-        cursor.expect(b'{')?;
-        let mut fields = Vec::new();
-        while cursor.next_element(fields.is_empty(), b'}')? {
-            fields.push(self.read_nested(cursor, depth + 1)?);
-        }
-        self.intern(TypeKind::Struct { fields: fields.into(), packed }, cursor, at)
-    }
-
-    /// Reads `[count x element]`, or the same in angle brackets.
-    fn read_sequence(&mut self, cursor: &mut Cursor<'t>, close: u8, depth: u32) -> Result<(u64, Ty)> {
-        cursor.advance_to(cursor.at + 1);
-        if cursor.peek() == b'v' {
-            return cursor.unsupported(cursor.at, "vector length");
-        }
-        let count = cursor.number()?;
-        cursor.expect_word("x")?;
-        let element = self.read_nested(cursor, depth + 1)?;
-        cursor.expect(close)?;
-        Ok((count, element))
-    }
-
-    fn intern(&mut self, kind: TypeKind, cursor: &Cursor, at: usize) -> Result<Ty> {
+    pub fn intern(&mut self, kind: TypeKind, at: usize) -> Result<Ty> {
         if let Some(&known) =
             self.below.and_then(|below| below.interned.get(&kind)).or_else(|| self.interned.get(&kind))
         {
@@ -278,7 +108,7 @@ impl<'t, 'm> Types<'t, 'm> {
         };
         // Arrays of an opaque type occur as the types of external variables.
         if members.iter().any(|&member| !self.is_sized(member)) {
-            return self.intern(TypeKind::Opaque, cursor, at);
+            return self.intern(TypeKind::Opaque, at);
         }
         let (mut offsets, mut record, mut leaves, mut depth) = (Vec::new(), Record::default(), 0u64, 0);
         for &member in members {
@@ -288,10 +118,10 @@ impl<'t, 'm> Types<'t, 'm> {
         }
         let (size, align) = (record.size(), record.align());
         if size > i64::MAX as u64 {
-            return cursor.fail_at(at, "this type is larger than any address space");
+            return fail(at, "this type is larger than any address space");
         }
         if depth > MAX_DEPTH {
-            return too_deep(cursor, at, MAX_DEPTH);
+            return too_deep(at, MAX_DEPTH);
         }
         let offsets = offsets.into();
         let inner = || members.iter().filter_map(|&member| self.compound(member));
@@ -307,9 +137,58 @@ impl<'t, 'm> Types<'t, 'm> {
     }
 
     /// The struct of these fields.
-    pub fn tuple(&mut self, fields: &[Type], cursor: &Cursor) -> Result<Ty> {
+    pub fn tuple(&mut self, fields: &[Type]) -> Result<Ty> {
         let fields = fields.iter().map(|&field| Ty::Plain(field)).collect();
-        self.intern(TypeKind::Struct { fields, packed: false }, cursor, cursor.at)
+        self.intern(TypeKind::Struct { fields, packed: false }, 0)
+    }
+
+    // Checks of a type that was named at `at`.
+
+    #[inline(always)]
+    pub fn check_sized(&self, ty: Ty, at: usize) -> Result<Ty> {
+        if self.is_sized(ty) { Ok(ty) } else { self.no_size(ty, at) }
+    }
+
+    #[cold]
+    fn no_size(&self, ty: Ty, at: usize) -> Result<Ty> {
+        fail(at, format!("the type `{}` has no size", self.display(ty)))
+    }
+
+    /// Checks that values of `ty` can be split into their scalars and vectors.
+    #[inline]
+    pub fn check_splittable(&self, ty: Ty, at: usize) -> Result<()> {
+        match self.leaf_count(ty) {
+            ..=MAX_LEAVES => Ok(()),
+            _ => fail(at, format!("a value with more than {MAX_LEAVES} members is not supported")),
+        }
+    }
+
+    /// Checks that a value can have `ty`.
+    #[inline(always)]
+    pub fn check_value(&self, ty: Ty, at: usize) -> Result<Ty> {
+        self.check_splittable(self.check_sized(ty, at)?, at).map(|()| ty)
+    }
+
+    #[inline(always)]
+    pub fn check_same(&self, expected: Ty, found: Ty, at: usize) -> Result<()> {
+        if found == expected { Ok(()) } else { self.mismatch(&format!("`{}`", self.display(expected)), found, at) }
+    }
+
+    #[cold]
+    pub fn mismatch<T>(&self, expected: &str, found: Ty, at: usize) -> Result<T> {
+        fail(at, format!("expected {expected}, found `{}`", self.display(found)))
+    }
+
+    pub fn check_string(&self, ty: Ty, bytes: &[u8], at: usize) -> Result<()> {
+        match self.kind(ty) {
+            Some(&TypeKind::Array { element: Ty::Plain(Type::I8), count }) if count == bytes.len() as u64 => Ok(()),
+            _ => fail(at, format!("a string of {} bytes is not a `{}`", bytes.len(), self.display(ty))),
+        }
+    }
+
+    #[cold]
+    pub fn no_such_member<T>(&self, ty: Ty, at: usize) -> Result<T> {
+        fail(at, format!("this index names no member of `{}`", self.display(ty)))
     }
 
     // Questions.
@@ -438,60 +317,15 @@ pub fn display_plain(ty: Type) -> String {
     }
 }
 
-fn read_scalar(cursor: &mut Cursor) -> Result<Type> {
-    if cursor.peek() == b'i'
-        && let Some((bits, end)) = cursor.digits(cursor.at + 1)
-    {
-        if !(1..=Type::MAX_INT_BITS.into()).contains(&bits) {
-            return cursor.unsupported(cursor.at, "type");
-        }
-        cursor.advance_to(end);
-        return Ok(Type::int(bits as u32));
-    }
-    let word = cursor.peek_word();
+/// The table of the types that are a keyword. `None` if this is not one.
+pub fn named(word: &[u8], at: usize) -> Option<Result<Type>> {
     if let Some(&(_, ty)) = NAMES.iter().find(|(name, _)| name.as_bytes() == word) {
-        cursor.take(word);
-        return Ok(ty);
+        return Some(Ok(ty));
     }
-    match word {
-        b"bfloat" | b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"token" | b"target" | b"metadata" => {
-            cursor.unsupported(cursor.at, "type")
-        }
-        _ => cursor.expected("a type"),
-    }
+    matches!(word, b"bfloat" | b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"token" | b"target" | b"metadata" | b"label")
+        .then(|| unsupported(at, "type", word.escape_ascii()))
 }
 
-/// Takes `addrspace(0)`, and refuses the other address spaces.
-pub fn eat_address_space(cursor: &mut Cursor) -> Result<bool> {
-    let at = cursor.at;
-    if !cursor.eat_word("addrspace") {
-        return Ok(false);
-    }
-    cursor.expect(b'(')?;
-    match cursor.number()? {
-        0 => cursor.expect(b')').map(|()| true),
-        space => cursor.fail_at(at, format!("`addrspace({space})` is not supported")),
-    }
-}
-
-/// The end of the type at `cursor`, and whether it is a typed pointer.
-fn type_end(mut cursor: Cursor) -> Result<(Cursor, bool)> {
-    if cursor.peek() == b'%' {
-        cursor.at += 1;
-    }
-    cursor.skip_token()?;
-    let mut star = false;
-    while matches!(cursor.peek(), b'*' | b'(') {
-        star = cursor.peek() == b'*';
-        cursor.skip_token()?;
-    }
-    Ok((cursor, star))
-}
-
-fn ends_in_star(cursor: Cursor) -> Result<bool> {
-    Ok(type_end(cursor)?.1)
-}
-
-pub fn too_deep<T>(cursor: &Cursor, at: usize, limit: u32) -> Result<T> {
-    cursor.fail_at(at, format!("this is nested more than {limit} levels deep"))
+pub fn check_address_space(space: u64, at: usize) -> Result<()> {
+    if space == 0 { Ok(()) } else { fail(at, format!("`addrspace({space})` is not supported")) }
 }

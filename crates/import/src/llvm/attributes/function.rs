@@ -1,9 +1,10 @@
 //! The two tables of the attributes of functions, variables and calls: keywords, and strings.
 
+use super::features;
 use super::processor::Processor;
-use super::{features, read_string_pair};
-use crate::llvm::cursor::{Cursor, Result};
+use crate::llvm::fault::{Result, unsupported};
 use chordal_ir::{Attributes, Diagnostic, Effects, Inlining, Param, ParamFacts, Target};
+use std::ops::Range;
 
 /// The alignment of the stack on every target, in bytes.
 const STACK_ALIGN: u32 = 16;
@@ -39,24 +40,38 @@ pub enum Text {
     CallWarning,
 }
 
-/// What a definition cannot be compiled with. It means nothing to a caller, so a declaration may have it.
-#[derive(Clone, Copy)]
-struct Refusal {
-    start: u32,
-    end: u32,
-    cause: Cause,
+/// What few functions have.
+#[derive(Clone, Default)]
+struct Rare {
+    /// Each with its place. A later one overrides an earlier one.
+    texts: Vec<(Text, Box<[u8]>, usize)>,
+    /// Why a definition cannot be compiled. That means nothing to a caller, so a declaration may have it.
+    refusal: Option<Diagnostic>,
 }
 
-#[derive(Clone, Copy)]
-enum Cause {
-    Attribute,
-    Feature,
-    Processor,
-    /// A list of features lacks this one.
-    Omission(&'static str),
+/// What the parts of `memory(..)` come to.
+pub struct MemoryEffects(Effects);
+
+impl MemoryEffects {
+    pub fn none() -> MemoryEffects {
+        MemoryEffects(Effects::NO_READ | Effects::NO_WRITE | Effects::ARGUMENT_MEMORY_ONLY)
+    }
+
+    /// Allows access to one kind of memory.
+    pub fn allow(&mut self, reads: bool, writes: bool, is_argument_memory: bool) {
+        if reads {
+            self.0 -= Effects::NO_READ;
+        }
+        if writes {
+            self.0 -= Effects::NO_WRITE;
+        }
+        if (reads || writes) && !is_argument_memory {
+            self.0 -= Effects::ARGUMENT_MEMORY_ONLY;
+        }
+    }
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct FunctionAttributes {
     pub effects: Effects,
     pub attributes: Attributes,
@@ -64,24 +79,23 @@ pub struct FunctionAttributes {
     pub protection: Protection,
     /// None of its calls may become a jump, but for those that must.
     pub forbids_tail_calls: bool,
-    /// The smallest array that counts as a buffer, if the text says.
+    /// The smallest array that counts as a buffer, if an attribute says.
     pub buffer_size: Option<u64>,
     pub frame_limit: Option<u32>,
     pub processor: Processor,
     /// A bit for each argument that `allocsize` names.
     size_arguments: u32,
-    /// The position of the string of each [`Text`], or zero.
-    texts: [u32; Text::CallWarning as usize + 1],
-    refusal: Option<Refusal>,
+    rare: Option<Box<Rare>>,
 }
 
 impl FunctionAttributes {
-    /// The position of an attribute's string, if it has been given.
-    pub fn text(&self, which: Text) -> Option<usize> {
-        Some(self.texts[which as usize] as usize).filter(|&at| at != 0)
+    /// An attribute's string and its place, if it has been given.
+    #[inline]
+    pub fn text(&self, which: Text) -> Option<(&[u8], usize)> {
+        self.rare.as_ref()?.texts.iter().rfind(|text| text.0 == which).map(|(_, text, at)| (&**text, *at))
     }
 
-    /// Marks the parameters that `allocsize` names, if each of the `count` in the text is one of `params`.
+    /// Marks the parameters that `allocsize` names, if each of the `count` that LLVM has is one of `params`.
     pub fn mark_allocation_size(&self, params: &mut [Param], count: usize) {
         let named = u32::BITS - self.size_arguments.leading_zeros();
         if params.len() == count && named as usize <= count {
@@ -92,21 +106,12 @@ impl FunctionAttributes {
     }
 
     /// Fails if a function with these attributes cannot be compiled.
-    pub fn check_definition(&self, text: &[u8]) -> Result<()> {
-        let Some(Refusal { start, end, cause }) = self.refusal else { return Ok(()) };
-        let span = start as usize..end as usize;
-        let name = String::from_utf8_lossy(text[span.clone()].trim_ascii_end());
-        let message = match cause {
-            Cause::Attribute => format!("the function attribute `{name}` is not supported"),
-            Cause::Feature => format!("the target feature `{name}` is not supported"),
-            Cause::Processor => format!("the processor {name} is not supported: the code needs SSE2"),
-            Cause::Omission(feature) => format!("target features without `+{feature}` are not supported"),
-        };
-        Err(Box::new(Diagnostic::new(span, message)))
+    pub fn check_definition(&self) -> Result<()> {
+        self.rare.as_ref().and_then(|rare| rare.refusal.clone()).map_or(Ok(()), |refusal| Err(Box::new(refusal)))
     }
 
-    #[inline]
-    pub(super) fn add(&mut self, other: &FunctionAttributes) {
+    /// Takes in the attributes that follow these.
+    pub fn add(&mut self, other: &FunctionAttributes) {
         self.effects |= other.effects;
         self.attributes |= other.attributes;
         if other.inlining != Inlining::Auto {
@@ -120,20 +125,41 @@ impl FunctionAttributes {
         if other.size_arguments != 0 {
             self.size_arguments = other.size_arguments;
         }
-        self.texts.iter_mut().zip(other.texts).for_each(|(own, theirs)| *own = theirs.max(*own));
-        self.refusal = self.refusal.or(other.refusal);
-    }
-
-    fn refuse(&mut self, start: usize, length: usize, cause: Cause) {
-        self.refusal.get_or_insert(Refusal { start: start as u32, end: (start + length) as u32, cause });
-    }
-
-    /// Takes an attribute, if one that the tables know is here.
-    pub(super) fn eat_one(&mut self, cursor: &mut Cursor, target: Target) -> Result<bool> {
-        if cursor.peek() == b'"' {
-            return self.read_string(cursor, target).map(|()| true);
+        if let Some(theirs) = &other.rare {
+            let own = self.rare.get_or_insert_default();
+            own.texts.extend_from_slice(&theirs.texts);
+            own.refusal = own.refusal.take().or_else(|| theirs.refusal.clone());
         }
-        let (at, word) = (cursor.at, cursor.peek_word());
+    }
+
+    fn refuse(&mut self, span: Range<usize>, message: String) {
+        self.rare.get_or_insert_default().refusal.get_or_insert(Diagnostic::new(span, message));
+    }
+
+    fn refuse_attribute(&mut self, name: &[u8], at: usize) {
+        self.refuse(at..at, format!("the function attribute `{}` is not supported", String::from_utf8_lossy(name)));
+    }
+
+    pub fn add_memory(&mut self, memory: MemoryEffects) {
+        self.effects |= memory.0;
+    }
+
+    pub fn add_stack_alignment(&mut self, align: u32, at: usize) {
+        self.attributes |= Attributes::REALIGN_STACK;
+        if align > STACK_ALIGN {
+            self.refuse_attribute(format!("alignstack={align}").as_bytes(), at);
+        }
+    }
+
+    /// Keeps the arguments of `allocsize` as a set. That is empty where no set can say the same, since this is only a
+    /// promise.
+    pub fn add_allocation_size(&mut self, size: u64, count: Option<u64>) {
+        let is_set = count != Some(size) && size.max(count.unwrap_or(0)) < u32::BITS.into();
+        self.size_arguments = if is_set { 1 << size | count.map_or(0, |count| 1 << count) } else { 0 };
+    }
+
+    /// Takes in a keyword other than those three, whose arguments do not matter, and says whether the table has it.
+    pub fn add_keyword(&mut self, word: &[u8], at: usize) -> bool {
         match word {
             // Honoured.
             b"noreturn" => self.effects |= Effects::NO_RETURN,
@@ -146,11 +172,6 @@ impl FunctionAttributes {
             b"readonly" => self.effects |= Effects::NO_WRITE,
             b"writeonly" => self.effects |= Effects::NO_READ,
             b"argmemonly" => self.effects |= Effects::ARGUMENT_MEMORY_ONLY,
-            b"memory" => {
-                cursor.take(word);
-                self.effects |= read_memory_effects(cursor)?;
-                return Ok(true);
-            }
             b"alwaysinline" => self.inlining = Inlining::Always,
             b"noinline" => self.inlining = Inlining::Never,
             b"inlinehint" if self.inlining == Inlining::Auto => self.inlining = Inlining::Hint,
@@ -163,19 +184,6 @@ impl FunctionAttributes {
             b"ssp" => self.protection = Protection::Buffers,
             b"sspstrong" => self.protection = Protection::Strong,
             b"sspreq" => self.protection = Protection::All,
-            b"alignstack" => {
-                cursor.take(word);
-                self.attributes |= Attributes::REALIGN_STACK;
-                if read_stack_alignment(cursor)? > STACK_ALIGN {
-                    self.refuse(at, cursor.at - at, Cause::Attribute);
-                }
-                return Ok(true);
-            }
-            b"allocsize" => {
-                cursor.take(word);
-                self.size_arguments = read_size_arguments(cursor)?;
-                return Ok(true);
-            }
             // Promises and hints.
             b"allockind"
             | b"builtin"
@@ -216,21 +224,18 @@ impl FunctionAttributes {
             | b"presplitcoroutine"
             | b"safestack"
             | b"shadowcallstack"
-            | b"speculative_load_hardening" => self.refuse(at, word.len(), Cause::Attribute),
-            _ if word.starts_with(b"sanitize_") => self.refuse(at, word.len(), Cause::Attribute),
-            _ => return Ok(false),
+            | b"speculative_load_hardening" => self.refuse_attribute(word, at),
+            _ if word.starts_with(b"sanitize_") => self.refuse_attribute(word, at),
+            _ => return false,
         }
-        cursor.take(word);
-        cursor.skip_arguments().map(|()| true)
+        true
     }
 
-    fn read_string(&mut self, cursor: &mut Cursor, target: Target) -> Result<()> {
-        let at = cursor.at;
-        let (key, value, value_at) = read_string_pair(cursor)?;
-        // An attribute without a value gets its key for a text, where it needs one.
-        let value_at = value_at.unwrap_or(at);
-        let number = || Cursor::new(value, 0).number().ok();
-        let mut keep = |which: Text| self.texts[which as usize] = value_at as u32;
+    /// Takes in a string. In text, the two places are those of the opening quotes.
+    pub fn add_string(&mut self, key: &[u8], value: &[u8], target: Target, [at, value_at]: [usize; 2]) -> Result<()> {
+        let number = || str::from_utf8(value).ok()?.parse::<u64>().ok();
+        let quoted = |text: &[u8]| format!("\"{}\"", text.escape_ascii());
+        let mut keep = |which: Text| self.rare.get_or_insert_default().texts.push((which, value.into(), value_at));
         match (key, value) {
             // Honoured.
             (b"bss-section", _) => keep(Text::ZeroSection),
@@ -252,13 +257,15 @@ impl FunctionAttributes {
             (b"target-features", _) => {
                 self.processor.read_features(target, value);
                 if let Some((offset, entry)) = features::first_demand(target, value) {
-                    self.refuse(value_at + 1 + offset, entry.len(), Cause::Feature);
+                    let (start, name) = (value_at + 1 + offset, entry.escape_ascii());
+                    self.refuse(start..start + entry.len(), format!("the target feature `{name}` is not supported"));
                 } else if let Some(feature) = features::first_omission(target, value) {
-                    self.refuse(at, key.len() + 2, Cause::Omission(feature));
+                    self.refuse(at..at, format!("target features without `+{feature}` are not supported"));
                 }
             }
             (b"target-cpu", _) if features::is_small_processor(target, value) => {
-                self.refuse(value_at, value.len() + 2, Cause::Processor);
+                let message = format!("the processor {} is not supported: the code needs SSE2", quoted(value));
+                self.refuse(value_at..value_at, message);
             }
             (b"target-cpu", _) => self.processor.read_name(target, value),
             (b"tune-cpu", _) => self.processor.read_tuning(target, value),
@@ -301,8 +308,8 @@ impl FunctionAttributes {
                 _,
             ) => {}
             // Other conventions, which a caller must follow too.
-            (b"no_callee_saved_registers", _) => return cursor.unsupported(at, "function attribute"),
-            _ if key.starts_with(b"aarch64_") => return cursor.unsupported(at, "function attribute"),
+            (b"no_callee_saved_registers", _) => return unsupported(at, "function attribute", quoted(key)),
+            _ if key.starts_with(b"aarch64_") => return unsupported(at, "function attribute", quoted(key)),
             // Hardening, instrumentation, and code of other kinds.
             (
                 b"aarch64-jump-table-hardening"
@@ -337,51 +344,10 @@ impl FunctionAttributes {
                 | b"xray-instruction-threshold"
                 | b"zero-call-used-regs",
                 _,
-            ) => self.refuse(at, key.len() + 2, Cause::Attribute),
+            ) => self.refuse_attribute(quoted(key).as_bytes(), at),
             // A front end's own.
             _ => {}
         }
         Ok(())
     }
-}
-
-/// Reads `(N)`, or in a group `=N`.
-fn read_stack_alignment(cursor: &mut Cursor) -> Result<u32> {
-    if cursor.eat(b'=') {
-        return cursor.alignment();
-    }
-    cursor.expect(b'(')?;
-    let align = cursor.alignment()?;
-    cursor.expect(b')').map(|()| align)
-}
-
-/// Reads `(read, argmem: readwrite, ..)`.
-fn read_memory_effects(cursor: &mut Cursor) -> Result<Effects> {
-    let mut effects = Effects::NO_READ | Effects::NO_WRITE | Effects::ARGUMENT_MEMORY_ONLY;
-    cursor.expect(b'(')?;
-    let mut first = true;
-    while cursor.next_element(std::mem::take(&mut first), b')')? {
-        let word = cursor.word();
-        let (place, access) = if cursor.eat(b':') { (word, cursor.word()) } else { (&b""[..], word) };
-        match access {
-            b"none" => continue,
-            b"read" => effects -= Effects::NO_READ,
-            b"write" => effects -= Effects::NO_WRITE,
-            _ => effects -= Effects::NO_READ | Effects::NO_WRITE,
-        }
-        if place != b"argmem" {
-            effects -= Effects::ARGUMENT_MEMORY_ONLY;
-        }
-    }
-    Ok(effects)
-}
-
-/// Reads `(size)` or `(size, count)` as a set. It is empty where no set can say the same, since this is only a promise.
-fn read_size_arguments(cursor: &mut Cursor) -> Result<u32> {
-    cursor.expect(b'(')?;
-    let size = cursor.number()?;
-    let count = if cursor.eat(b',') { Some(cursor.number()?) } else { None };
-    cursor.expect(b')')?;
-    let is_set = count != Some(size) && size.max(count.unwrap_or(0)) < u32::BITS.into();
-    Ok(if is_set { 1 << size | count.map_or(0, |count| 1 << count) } else { 0 })
 }

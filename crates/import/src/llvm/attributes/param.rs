@@ -1,8 +1,6 @@
-//! The table of the attributes of parameters, arguments and results. A word that it lacks ends the list, and whoever
-//! reads on finds it in the place of a type or a value.
+//! The table of the attributes of parameters, arguments and results. LLVM acts on no string among them.
 
-use super::read_string_pair;
-use crate::llvm::cursor::{Cursor, Result};
+use crate::llvm::fault::{Result, unsupported};
 use crate::llvm::types::{Ty, Types};
 use chordal_ir::{Extension, ParamFacts};
 
@@ -33,20 +31,20 @@ pub struct ParamAttributes {
 }
 
 impl ParamAttributes {
-    #[inline]
-    pub fn read<'t>(cursor: &mut Cursor<'t>, types: &mut Types<'t, '_>) -> Result<ParamAttributes> {
-        let mut attributes = ParamAttributes::default();
-        loop {
-            if !cursor.eat_word("noundef")
-                && (matches!(cursor.peek(), b'%' | b'@') || !attributes.eat_one(cursor, types)?)
-            {
-                return Ok(attributes);
-            }
-        }
+    /// Takes in `byval`, `sret` or `elementtype`.
+    pub fn add_role(&mut self, word: &[u8], ty: Ty, types: &Types, at: usize) -> Result<()> {
+        self.role = match word {
+            b"byval" => Role::ByValue(types.check_sized(ty, at)?),
+            b"sret" => Role::ResultPointer(types.check_sized(ty, at)?),
+            _ => Role::Element(ty),
+        };
+        Ok(())
     }
 
-    fn eat_one<'t>(&mut self, cursor: &mut Cursor<'t>, types: &mut Types<'t, '_>) -> Result<bool> {
-        let word = cursor.peek_word();
+    /// Takes in a keyword other than those and the alignments, whose arguments do not matter, and says whether the
+    /// table has it. `captures(none)` is given as `nocapture`.
+    #[inline]
+    pub fn add_keyword(&mut self, word: &[u8], at: usize) -> Result<bool> {
         match word {
             b"signext" => self.extension = Extension::Sign,
             b"zeroext" => self.extension = Extension::Zero,
@@ -57,28 +55,9 @@ impl ParamAttributes {
             b"nocapture" => self.facts |= ParamFacts::NO_CAPTURE,
             b"readonly" | b"readnone" => self.facts |= ParamFacts::READ_ONLY,
             b"nonnull" | b"dereferenceable" => self.facts |= ParamFacts::NON_NULL,
-            b"captures" if cursor.text[cursor.at..].starts_with(b"captures(none)") => {
-                self.facts |= ParamFacts::NO_CAPTURE;
-            }
-            b"align" | b"alignstack" => {
-                cursor.take(word);
-                let enclosed = cursor.eat(b'(');
-                *(if word == b"align" { &mut self.align } else { &mut self.stack_align }) = Some(cursor.alignment()?);
-                return if enclosed { cursor.expect(b')').map(|()| true) } else { Ok(true) };
-            }
-            b"byval" | b"sret" | b"elementtype" => {
-                cursor.take(word);
-                cursor.expect(b'(')?;
-                self.role = match word {
-                    b"byval" => Role::ByValue(types.read_sized(cursor)?),
-                    b"sret" => Role::ResultPointer(types.read_sized(cursor)?),
-                    _ => Role::Element(types.read(cursor)?),
-                };
-                return cursor.expect(b')').map(|()| true);
-            }
             // Other conventions.
             b"inalloca" | b"preallocated" | b"swiftself" | b"swiftasync" | b"swifterror" => {
-                return cursor.unsupported(cursor.at, "attribute");
+                return unsupported(at, "attribute", word.escape_ascii());
             }
             // Promises, and what only other targets ask.
             b"allocalign"
@@ -92,15 +71,13 @@ impl ParamAttributes {
             | b"noext"
             | b"nofpclass"
             | b"nofree"
+            | b"noundef"
             | b"range"
             | b"returned"
             | b"writable"
             | b"writeonly" => {}
-            // LLVM acts on no string here.
-            b"" if cursor.peek() == b'"' => return read_string_pair(cursor).map(|_| true),
             _ => return Ok(false),
         }
-        cursor.take(word);
-        cursor.skip_arguments().map(|()| true)
+        Ok(true)
     }
 }

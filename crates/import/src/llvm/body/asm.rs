@@ -1,40 +1,41 @@
 //! Inline assembly: LLVM's string of constraints becomes a list of operands with roles.
 
-use super::Reader;
-use super::call::CallKind;
-use super::control::Exits;
+use super::Translator;
+use super::call::{Argument, Invocation};
 use super::operand::Operand;
 use crate::llvm::attributes::Role;
-use crate::llvm::cursor::Result;
+use crate::llvm::fault::{Result, fail, fault, unsupported};
 use crate::llvm::types::Ty;
-use chordal_ir::{AsmOperand, AsmRole, Build, InlineAsm, Op, Type, Value};
+use chordal_ir::{AsmOperand, AsmRole, Block, Build, InlineAsm, Op, Type, Value};
 use std::sync::Arc;
 
-impl Reader<'_, '_, '_> {
-    /// Reads what follows `asm` in a call.
-    pub(super) fn inline_asm(&mut self, result: Ty, call_kind: CallKind) -> Result<Operand> {
-        let volatile = self.cursor.eat_word("sideeffect");
-        let uses_stack = self.cursor.eat_word("alignstack");
-        let intel = self.cursor.eat_word("inteldialect");
-        if self.cursor.peek_word() == b"unwind" {
-            return self.cursor.unsupported(self.cursor.at, "kind of inline assembly");
-        }
-        let template = in_one_syntax(&self.cursor.text_string()?, intel);
-        self.cursor.expect(b',')?;
-        let (at, constraints) = (self.cursor.at, self.cursor.text_string()?);
-        let mut arguments = Vec::new();
-        self.cursor.expect(b'(')?;
-        while self.cursor.next_element(arguments.is_empty(), b')')? {
-            arguments.push(self.argument()?);
-        }
-        self.call_attributes()?;
+/// Inline assembly as LLVM has it.
+pub struct Assembly {
+    pub template: String,
+    pub constraints: String,
+    pub volatile: bool,
+    pub uses_stack: bool,
+    pub intel: bool,
+    /// The place of the word `unwind`, if it has that.
+    pub unwinds: Option<usize>,
+    /// The place of the constraints.
+    pub at: usize,
+}
 
+impl Translator<'_, '_> {
+    /// Unless `exits` is empty, the block ends. It goes on at the first of them, and the others are those of `asm goto`.
+    pub fn inline_asm(&mut self, assembly: &Assembly, call: &Invocation, exits: &mut [Block]) -> Result<Operand> {
+        let &Assembly { ref constraints, volatile, uses_stack, intel, at, .. } = assembly;
+        if let Some(at) = assembly.unwinds {
+            return unsupported(at, "kind of inline assembly", "unwind");
+        }
+        let (template, result) = (in_one_syntax(&assembly.template, intel), call.result);
         let results: Vec<Type> = self.scratch.types.leaves(result).iter().map(|&(leaf, _)| leaf).collect();
         let mut asm = InlineAsm { template, volatile, uses_stack, intel, ..InlineAsm::default() };
-        let (mut outputs, mut arguments, mut inputs) = (results.iter(), arguments.into_iter(), Vec::new());
-        let mismatch = || self.cursor.fault_at(at, "these constraints do not match the arguments and results");
+        let (mut outputs, mut arguments, mut inputs) = (results.iter(), call.arguments.iter(), Vec::new());
+        let mismatch = || fault(at, "these constraints do not match the arguments and results");
         // Up to LLVM 14, the labels of `asm goto` are arguments.
-        let labels_are_arguments = call_kind == CallKind::AsmGoto && !constraints.contains('!');
+        let labels_are_arguments = exits.len() > 1 && !constraints.contains('!');
         for written in constraints.split(',').filter(|written| !written.is_empty()) {
             let letters = written.trim_start_matches(['=', '&', '*', '%', '~', '!']);
             let has = |modifier| written[..written.len() - letters.len()].contains(modifier);
@@ -46,13 +47,15 @@ impl Reader<'_, '_, '_> {
             } else if has('=') && !has('*') {
                 (if has('&') { AsmRole::EarlyOutput } else { AsmRole::Output }, *outputs.next().ok_or_else(mismatch)?)
             } else {
-                let Some((Operand { ty: Ty::Plain(ty), value }, attributes)) = arguments.next() else {
+                let Some(&Argument { operand: Operand { ty: Ty::Plain(ty), value }, attributes, .. }) =
+                    arguments.next()
+                else {
                     return Err(mismatch());
                 };
                 let pointee =
                     if let Role::Element(Ty::Plain(pointee)) = attributes.role { pointee } else { Type::VOID };
                 if has('*') && ty != Type::PTR {
-                    return self.cursor.fail_at(at, format!("`{written}` needs a pointer, but is given {ty}"));
+                    return fail(at, format!("`{written}` needs a pointer, but is given {ty}"));
                 }
                 if labels_are_arguments && self.is_label(value) {
                     (AsmRole::Label, Type::VOID)
@@ -78,13 +81,12 @@ impl Reader<'_, '_, '_> {
         asms.push(Arc::new(asm));
         let index = asms.len() as u32 - 1;
         let node = self.builder.multi(Op::InlineAsm, &results, &inputs, index);
-        let targets = match call_kind {
-            CallKind::Call(_) => 0,
-            CallKind::Invoke => self.call_edges(Exits::UnusedPad)?,
-            CallKind::AsmGoto => self.call_edges(Exits::Labels)?,
-        };
+        let targets = exits.len().saturating_sub(1);
         if labels != targets {
-            return self.cursor.fail_at(at, format!("the labels number {labels} here, but {targets} in the list"));
+            return fail(at, format!("the labels number {labels} here, but {targets} in the list"));
+        }
+        if !exits.is_empty() {
+            self.leave_call(exits);
         }
         Ok(self.results_of(result, node))
     }

@@ -1,73 +1,54 @@
-//! Calls: of functions here, and handed on where the callee is an intrinsic or inline assembly.
+//! Calls of functions.
 
-use super::Reader;
-use super::control::Exits;
+use super::Translator;
 use super::operand::Operand;
-use crate::llvm::attributes::{AVX_REFUSAL, FunctionAttributes, ParamAttributes, read_convention};
-use crate::llvm::cursor::Result;
+use crate::llvm::attributes::{AVX_REFUSAL, FunctionAttributes, ParamAttributes};
+use crate::llvm::fault::{Result, fail};
 use crate::llvm::header::push_params;
-use crate::llvm::scope::Global;
-use crate::llvm::types::{Ty, TypeKind};
+use crate::llvm::types::Ty;
 use chordal_ir::{
-    Build, CallSite, Declaration, Extension, Op, Param, ParamFacts, Passing, Signature, Tail, Value, Values,
+    Build, CallSite, Convention, Declaration, Extension, Flags, Op, Param, ParamFacts, Passing, Signature, Tail, Value,
+    Values,
 };
 use std::sync::Arc;
 
-/// The instruction that a call is written with.
-#[derive(Clone, Copy, PartialEq)]
-pub enum CallKind {
-    Call(Tail),
-    Invoke,
-    AsmGoto,
+#[derive(Clone, Copy)]
+pub struct Argument {
+    pub operand: Operand,
+    pub attributes: ParamAttributes,
+    pub at: usize,
 }
 
-impl Reader<'_, '_, '_> {
-    pub(super) fn marked_call(&mut self, marker: &[u8]) -> Result<Operand> {
-        self.cursor.expect_word("call")?;
-        self.call(CallKind::Call(match marker {
-            b"tail" => Tail::Allowed,
-            b"musttail" => Tail::Required,
-            _ => Tail::Never,
-        }))
+/// All that a `call`, an `invoke` or a `callbr` says, but for its callee and its labels.
+pub struct Invocation<'a> {
+    pub convention: Convention,
+    pub flags: Flags,
+    pub tail: Tail,
+    pub result: Ty,
+    pub result_attributes: ParamAttributes,
+    pub result_at: usize,
+    /// The number of fixed parameters, if the callee's type takes more.
+    pub fixed_count: Option<u32>,
+    pub arguments: &'a [Argument],
+    pub attributes: &'a FunctionAttributes,
+    /// The place of the callee.
+    pub at: usize,
+}
+
+impl Translator<'_, '_> {
+    /// Refuses the `...` that may follow the arguments of a `musttail` call.
+    pub fn refuse_forwarding<T>(at: usize) -> Result<T> {
+        fail(at, "a tail call that passes on variable arguments is not supported")
     }
 
-    pub(super) fn call(&mut self, call_kind: CallKind) -> Result<Operand> {
-        let flags = self.flags()?;
-        let convention = read_convention(&mut self.cursor, &self.scope.groups)?;
-        let types = &mut self.scratch.types;
-        let result_attributes = ParamAttributes::read(&mut self.cursor, types)?;
-        let (type_at, written) = (self.cursor.at, types.read(&mut self.cursor)?);
-        let (result, fixed_count) = match types.kind(written) {
-            Some(&TypeKind::Function { result, variadic }) => (result, variadic),
-            _ => (written, None),
-        };
-        types.check_splittable(&self.cursor, type_at, result)?;
-
-        let at = self.cursor.at;
-        let callee = match self.cursor.peek() {
-            b'a' if self.cursor.eat_word("asm") => return self.inline_asm(result, call_kind),
-            _ if call_kind == CallKind::AsmGoto => return self.cursor.expected("inline assembly"),
-            b'@' => match self.scope.global(&mut self.cursor)? {
-                Global::Symbol(symbol) | Global::OnlyCalled(symbol) => self.address_of(symbol),
-                Global::Intrinsic(overload) => {
-                    let result = self.intrinsic(overload, result, flags, at)?;
-                    if call_kind == CallKind::Invoke && !self.terminated {
-                        self.call_edges(Exits::UnusedPad)?;
-                    }
-                    return Ok(result);
-                }
-                Global::Reserved => return self.cursor.unsupported(at, "intrinsic"),
-            },
-            _ => self.value(Ty::PTR)?,
-        };
-
+    pub fn call(&mut self, callee: Value, call: &Invocation) -> Result<Operand> {
+        let Invocation { result, result_attributes, attributes, .. } = *call;
         let signature = &mut self.scratch.signature;
-        signature.convention = convention;
+        signature.convention = call.convention;
         signature.results.clear();
-        push_params(&mut signature.results, result, result_attributes, &self.scratch.types, &self.cursor, type_at)?;
-        let count = self.arguments(fixed_count, call_kind == CallKind::Call(Tail::Required))?;
-        let attributes = self.call_attributes()?;
-        attributes.mark_allocation_size(&mut self.scratch.signature.params, count as usize);
+        push_params(&mut signature.results, result, result_attributes, &self.scratch.types, call.result_at)?;
+        self.arguments(call)?;
+        attributes.mark_allocation_size(&mut self.scratch.signature.params, call.arguments.len());
 
         let node = self.builder.function()[callee];
         let declared =
@@ -75,21 +56,17 @@ impl Reader<'_, '_, '_> {
         if self.definition.attributes.processor.uses_avx_registers(&self.scratch.signature)
             && !declared.is_some_and(|declared| self.symbols[declared.symbol].is_local())
         {
-            return self.cursor.fail_at(at, AVX_REFUSAL);
+            return fail(call.at, AVX_REFUSAL);
         }
-        let tail = if let CallKind::Call(tail) = call_kind { tail } else { Tail::No };
         let signature = self.shared_signature(declared);
-        let site = self.call_site(signature, declared, &attributes, tail);
-        let call = self.builder.call(site, callee, &self.scratch.arguments);
-        if call_kind == CallKind::Invoke {
-            self.call_edges(Exits::Pad)?;
-        }
-        Ok(self.results_of(result, call))
+        let site = self.call_site(signature, declared, attributes, call.tail);
+        let node = self.builder.call(site, callee, &self.scratch.arguments);
+        Ok(self.results_of(result, node))
     }
 
     /// Joins what a call, its callee's declaration and its caller say of it.
     #[inline]
-    pub(super) fn call_site(
+    pub fn call_site(
         &self,
         signature: Arc<Signature>,
         declared: Option<&Declaration>,
@@ -106,21 +83,14 @@ impl Reader<'_, '_, '_> {
         }
     }
 
-    /// Reads the arguments into the scratch list, and their parameters into the scratch signature. Returns how many
-    /// the text has.
-    fn arguments(&mut self, fixed_count: Option<u32>, must_jump: bool) -> Result<u32> {
+    /// Puts the arguments into the scratch list, and their parameters into the scratch signature.
+    fn arguments(&mut self, call: &Invocation) -> Result<()> {
         self.scratch.arguments.clear();
         self.scratch.signature.params.clear();
-        self.cursor.expect(b'(')?;
-        let (mut count, mut fixed_parts, mut copies) = (0, 0, Vec::new());
-        while self.cursor.next_element(count == 0, b')')? {
-            let at = self.cursor.at;
-            if self.cursor.peek() == b'.' {
-                return self.cursor.fail_at(at, "a tail call that passes on variable arguments is not supported");
-            }
-            let (operand, attributes) = self.argument()?;
+        let mut fixed_parts = 0;
+        for (&Argument { operand, attributes, at }, count) in call.arguments.iter().zip(1..) {
             let scratch = &mut *self.scratch;
-            push_params(&mut scratch.signature.params, operand.ty, attributes, &scratch.types, &self.cursor, at)?;
+            push_params(&mut scratch.signature.params, operand.ty, attributes, &scratch.types, at)?;
             match operand.ty {
                 Ty::Plain(_) => scratch.arguments.push(operand.value),
                 Ty::Compound(_) => {
@@ -128,34 +98,15 @@ impl Reader<'_, '_, '_> {
                     self.scratch.arguments.extend(parts);
                 }
             }
-            if must_jump && attributes.is_copy && operand.ty == Ty::PTR {
-                copies.push(self.scratch.arguments.len() - 1);
+            if call.tail == Tail::Required && attributes.is_copy && operand.ty == Ty::PTR {
+                self.hand_over_copy(self.scratch.arguments.len() - 1);
             }
-            count += 1;
-            if Some(count) <= fixed_count {
+            if Some(count) <= call.fixed_count {
                 fixed_parts = self.scratch.arguments.len() as u32;
             }
         }
-        copies.into_iter().for_each(|index| self.hand_over_copy(index));
-        self.scratch.signature.variadic = fixed_count.map(|_| fixed_parts);
-        Ok(count)
-    }
-
-    #[inline(always)]
-    pub(super) fn argument(&mut self) -> Result<(Operand, ParamAttributes)> {
-        let ty = self.value_type()?;
-        let attributes = ParamAttributes::read(&mut self.cursor, &mut self.scratch.types)?;
-        Ok((Operand { ty, value: self.value(ty)? }, attributes))
-    }
-
-    /// Reads what follows the arguments.
-    pub(super) fn call_attributes(&mut self) -> Result<FunctionAttributes> {
-        let mut attributes = FunctionAttributes::default();
-        attributes.read(&mut self.cursor, &self.scope.groups)?;
-        if self.cursor.eat(b'[') {
-            return self.cursor.unsupported(self.cursor.at, "operand bundle");
-        }
-        Ok(attributes)
+        self.scratch.signature.variadic = call.fixed_count.map(|_| fixed_parts);
+        Ok(())
     }
 
     /// The signature of a call. Where it fits the callee's declaration, that says how the values travel and what is

@@ -1,10 +1,9 @@
 //! Terminators and landing pads. Edges are made without arguments, which they get when all phis are known.
 
-use super::Reader;
-use super::locals::{Local, LocalId};
-use super::operand::{Class, Operand};
-use crate::llvm::cursor::Result;
-use crate::llvm::data::expect_type;
+use super::Translator;
+use super::operand::Operand;
+use crate::llvm::fault::{Result, fail, unsupported};
+use crate::llvm::metadata::NodeId;
 use crate::llvm::types::Ty;
 use chordal_ir::symbol::{Clause, Handler};
 use chordal_ir::{Block, Build, Case, Edge, Flags, Op, Symbol, Type, Value};
@@ -37,98 +36,48 @@ impl Targets {
     }
 }
 
-/// What follows the normal destination of an `invoke` or `callbr`.
-#[derive(Clone, Copy)]
-pub(super) enum Exits {
-    /// `unwind label %b`
-    Pad,
-    /// The same, after something that cannot unwind.
-    UnusedPad,
-    /// `[label %b, label %c]`
-    Labels,
-}
-
-impl Reader<'_, '_, '_> {
+impl Translator<'_, '_> {
     #[inline]
-    pub(super) fn terminate(
-        &mut self,
-        op: Op,
-        operands: &[Value],
-        aux: u32,
-        edges: impl IntoIterator<Item = Edge>,
-    ) -> Operand {
+    fn terminate(&mut self, op: Op, operands: &[Value], aux: u32, edges: impl IntoIterator<Item = Edge>) -> Operand {
         self.builder.terminate(op, operands, aux, edges);
         self.terminated = true;
         Operand::VOID
     }
 
-    /// Reads `label %name`, which makes that block reachable.
-    pub(super) fn target(&mut self) -> Result<Block> {
-        self.cursor.expect_word("label")?;
-        let at = self.cursor.at;
-        let id = self.scratch.locals.read(&mut self.cursor)?;
-        self.reach(id, at)
+    /// Checks a block that a terminator names.
+    #[inline(always)]
+    pub fn check_target(block: Block, at: usize) -> Result<Block> {
+        if block == Block::ENTRY { fail(at, "no branch may lead to the entry block") } else { Ok(block) }
     }
 
-    /// The block of a label that a terminator names at `at`.
-    #[inline]
-    pub(super) fn reach(&mut self, id: LocalId, at: usize) -> Result<Block> {
-        let start = match self.scratch.locals[id] {
-            Local::Block { block: Some(Block::ENTRY), .. } => {
-                return self.cursor.fail_at(at, "no branch may lead to the entry block");
-            }
-            Local::Block { block: Some(block), .. } => return Ok(block),
-            Local::Block { block: None, start } => start,
-            Local::Unknown => None,
-            Local::Value { .. } => {
-                return self
-                    .cursor
-                    .fail_at(at, format!("`{}` is a value, but a block is expected", self.cursor.token(at)));
-            }
-        };
-        let block = self.builder.add_block();
-        self.scratch.locals[id] = Local::Block { block: Some(block), start };
-        self.scratch.edges.mention_block(block, at);
-        self.scratch.ready.extend(start.map(|start| (block, start as usize)));
-        Ok(block)
-    }
-
-    pub(super) fn branch(&mut self) -> Result<Operand> {
-        if self.cursor.peek() == b'l' {
-            return self.target().map(|to| self.jump(to));
-        }
-        let condition = self.operand_with_type(Ty::Plain(Type::I1))?;
-        self.cursor.expect(b',')?;
-        let if_true = self.target()?;
-        self.cursor.expect(b',')?;
-        let if_false = self.target()?;
-        self.branch_on(condition, if_true, if_false)
-    }
-
-    pub(super) fn jump(&mut self, to: Block) -> Operand {
+    pub fn jump(&mut self, to: Block) -> Operand {
         self.terminate(Op::Jump, &[], 0, [Edge::new(to, &[])])
     }
 
-    /// Ends the block with a branch whose labels have been read.
-    pub(super) fn branch_on(&mut self, condition: Value, if_true: Block, if_false: Block) -> Result<Operand> {
+    pub fn unreachable(&mut self) -> Operand {
+        self.terminate(Op::Unreachable, &[], 0, [])
+    }
+
+    /// `weights` is the instruction's `!prof`.
+    pub fn branch(&mut self, condition: Value, [if_true, if_false]: [Block; 2], weights: Option<NodeId>) -> Operand {
         let mut edges = [Edge::new(if_true, &[]), Edge::new(if_false, &[])];
         let expected = self.expected_bits(condition).map(|bits| usize::from(bits == 0));
-        self.weigh(&mut edges, &[0, 1], expected)?;
+        self.weigh(&mut edges, &[0, 1], weights, expected);
         let [if_true, if_false] = edges;
         self.builder.branch(condition, if_true, if_false);
         self.terminated = true;
-        Ok(Operand::VOID)
+        Operand::VOID
     }
 
     fn expected_bits(&self, value: Value) -> Option<u64> {
         self.expectation.filter(|&(expected, _)| expected == value).map(|(_, bits)| bits)
     }
 
-    /// Reads a terminator's metadata, and weighs its edges by that or else by the number of the `expected` one.
-    /// `written` has the number of the edge for each label in the text.
+    /// Weighs edges by metadata, or else by the number of the `expected` one. `written` has the number of the edge for
+    /// each of the terminator's labels.
     #[inline]
-    fn weigh(&mut self, edges: &mut [Edge], written: &[u32], expected: Option<usize>) -> Result<()> {
-        if let Some(node) = self.trailer()?.weights {
+    fn weigh(&self, edges: &mut [Edge], written: &[u32], weights: Option<NodeId>, expected: Option<usize>) {
+        if let Some(node) = weights {
             for (&edge, weight) in written.iter().zip(self.scope.metadata.weights(node)) {
                 let total = &mut edges[edge as usize].weight;
                 *total = total.saturating_add(weight);
@@ -137,40 +86,37 @@ impl Reader<'_, '_, '_> {
             edges.iter_mut().for_each(|edge| edge.weight = UNLIKELY);
             edges[expected].weight = LIKELY;
         }
-        Ok(())
     }
 
-    pub(super) fn switch(&mut self) -> Result<Operand> {
-        let at = self.cursor.at;
-        let (ty, selector) = self.operand_of(Class::ScalarInteger)?;
-        if ty.int_bits() > 128 {
-            return self.cursor.unsupported(at, "switch on the type");
-        }
-        self.cursor.expect(b',')?;
-        let default = self.target()?;
+    pub fn check_selector(ty: Type, at: usize) -> Result<()> {
+        if ty.int_bits() > 128 { unsupported(at, "switch on the type", ty) } else { Ok(()) }
+    }
+
+    /// Each case has its bits, its block and its place.
+    pub fn switch(
+        &mut self,
+        selector: Value,
+        default: Block,
+        given: &[(u128, Block, usize)],
+        weights: Option<NodeId>,
+    ) -> Result<Operand> {
+        let mask = u128::MAX >> (128 - self.builder.ty(selector).int_bits());
         self.scratch.targets.edges.clear();
-        let (mut written, mut cases) = (vec![self.scratch.targets.add(default).0], Vec::new());
-        self.cursor.expect(b'[')?;
-        while !self.cursor.eat(b']') {
-            expect_type(&mut self.cursor, &mut self.scratch.types, Ty::Plain(ty))?;
-            let case_at = self.cursor.at;
-            let limbs = crate::llvm::literal::read(&mut self.cursor, ty)?;
-            let bits = limbs.iter().rev().fold(0, |bits, &limb| bits << 64 | u128::from(limb));
-            self.cursor.expect(b',')?;
-            let to = self.target()?;
+        let (mut written, mut cases) = (vec![self.scratch.targets.add(default).0], Vec::with_capacity(given.len()));
+        for &(bits, to, at) in given {
             let edge = self.scratch.targets.add(to).0;
             written.push(edge);
-            cases.push((Case { value: bits & (u128::MAX >> (128 - ty.int_bits())), edge }, case_at));
+            cases.push((Case { value: bits & mask, edge }, at));
         }
         cases.sort_by_key(|(case, _)| case.value);
         if let Some(pair) = cases.windows(2).find(|pair| pair[0].0.value == pair[1].0.value) {
-            return self.cursor.fail_at(pair[1].1, "the switch already has a case for this value");
+            return fail(pair[1].1, "the switch already has a case for this value");
         }
         let cases: Vec<Case> = cases.into_iter().map(|(case, _)| case).filter(|case| case.edge != 0).collect();
         let edge_for =
             |bits: u64| cases.iter().find(|case| case.value == bits.into()).map_or(0, |case| case.edge as usize);
         let mut edges = std::mem::take(&mut self.scratch.targets.edges);
-        self.weigh(&mut edges, &written, self.expected_bits(selector).map(edge_for))?;
+        self.weigh(&mut edges, &written, weights, self.expected_bits(selector).map(edge_for));
         if cases.is_empty() {
             return Ok(self.terminate(Op::Jump, &[], 0, edges));
         }
@@ -179,49 +125,29 @@ impl Reader<'_, '_, '_> {
         Ok(Operand::VOID)
     }
 
-    pub(super) fn indirect_branch(&mut self) -> Result<Operand> {
-        let address = self.operand_of(Class::Pointer)?.1;
-        self.cursor.expect(b',')?;
-        self.cursor.expect(b'[')?;
+    pub fn indirect_branch(&mut self, address: Value, blocks: &[Block]) -> Operand {
         self.scratch.targets.edges.clear();
-        while self.cursor.next_element(self.scratch.targets.edges.is_empty(), b']')? {
-            let to = self.target()?;
+        for &to in blocks {
             self.scratch.targets.add(to);
         }
-        Ok(match std::mem::take(&mut self.scratch.targets.edges) {
-            edges if edges.is_empty() => self.terminate(Op::Unreachable, &[], 0, []),
+        match std::mem::take(&mut self.scratch.targets.edges) {
+            edges if edges.is_empty() => self.unreachable(),
             edges => self.terminate(Op::IndirectJump, &[address], 0, edges),
-        })
+        }
     }
 
-    /// Reads `to label %a` and then the other exits, and ends the block. Returns how many of those became edges.
-    pub(super) fn call_edges(&mut self, exits: Exits) -> Result<usize> {
-        self.cursor.expect_word("to")?;
-        let mut blocks = vec![self.target()?];
-        match exits {
-            Exits::UnusedPad => {
-                self.cursor.expect_word("unwind")?;
-                self.cursor.expect_word("label")?;
-                self.cursor.name(b'%')?;
-                self.jump(blocks[0]);
-                return Ok(0);
-            }
-            Exits::Pad => {
-                self.cursor.expect_word("unwind")?;
-                blocks.push(self.target()?);
-                self.unwinds = true;
-            }
-            Exits::Labels => {
-                self.cursor.expect(b'[')?;
-                while self.cursor.next_element(blocks.len() == 1, b']')? {
-                    blocks.push(self.target()?);
-                }
-            }
-        }
+    /// Ends the block after the call of an `invoke`.
+    pub fn unwind_to(&mut self, next: Block, pad: Block) {
+        self.unwinds = true;
+        self.leave_call(&mut [next, pad]);
+    }
+
+    /// Ends the block after a call that goes on at the first of `blocks`, unless it leaves for another.
+    pub(super) fn leave_call(&mut self, blocks: &mut [Block]) {
         // Each label needs an edge of its own, so a second one to the same block goes through a new block.
         let from = self.builder.current_block();
         self.scratch.targets.edges.clear();
-        for block in &mut blocks {
+        for block in &mut *blocks {
             if let (edge, false) = self.scratch.targets.add(*block) {
                 let detour = self.builder.add_block();
                 self.builder.switch_to(detour);
@@ -233,44 +159,38 @@ impl Reader<'_, '_, '_> {
         }
         let op = if blocks.len() == 1 { Op::Jump } else { Op::Invoke };
         self.terminate(op, &[], 0, blocks.iter().map(|&to| Edge::new(to, &[])));
-        Ok(blocks.len() - 1)
     }
 
-    pub(super) fn ret(&mut self) -> Result<Operand> {
-        let ty = self.definition.result;
-        expect_type(&mut self.cursor, &mut self.scratch.types, ty)?;
-        let result = if ty == Ty::VOID { Operand::VOID } else { Operand { ty, value: self.value(ty)? } };
-        Ok(self.terminate(Op::Return, &self.parts(result), 0, []))
+    /// The operand has the function's result type.
+    pub fn ret(&mut self, result: Operand) -> Operand {
+        self.terminate(Op::Return, &self.parts(result), 0, [])
     }
 
-    fn exception_type(&mut self) -> Result<Ty> {
-        let ty = self.scratch.types.tuple(&[Type::PTR, Type::I32], &self.cursor)?;
-        expect_type(&mut self.cursor, &mut self.scratch.types, ty).map(|()| ty)
+    /// The type that a landing pad gives, and that `resume` takes.
+    pub fn exception_type(&mut self) -> Result<Ty> {
+        self.scratch.types.tuple(&[Type::PTR, Type::I32])
     }
 
-    pub(super) fn resume(&mut self) -> Result<Operand> {
-        let ty = self.exception_type()?;
-        let value = self.value(ty)?;
-        Ok(self.terminate(Op::Resume, &self.parts(Operand { ty, value }), 0, []))
+    pub fn resume(&mut self, exception: Operand) -> Operand {
+        self.terminate(Op::Resume, &self.parts(exception), 0, [])
     }
 
-    pub(super) fn landing_pad(&mut self, at: usize) -> Result<Operand> {
+    /// A `catch`, or else a `filter`.
+    pub fn clause(&self, is_catch: bool, operand: Operand, at: usize) -> Result<Clause> {
+        let types: Vec<_> =
+            self.parts(operand).iter().map(|&part| self.type_symbol(part, at)).collect::<Result<_>>()?;
+        Ok(match is_catch {
+            true => Clause::Catch(types.first().copied().flatten()),
+            false => Clause::Filter(types.into_iter().flatten().collect()),
+        })
+    }
+
+    pub fn landing_pad(&mut self, handler: Handler, at: usize) -> Result<Operand> {
         if self.definition.personality.is_none() {
-            return self.cursor.fail_at(at, "a function with a landing pad needs a `personality`");
+            return fail(at, "a function with a landing pad needs a `personality`");
         }
         self.unwinds = true;
         let ty = self.exception_type()?;
-        let mut handler = Handler { cleanup: self.cursor.eat_word("cleanup"), clauses: Vec::new() };
-        while let keyword @ (b"catch" | b"filter") = self.cursor.peek_word() {
-            self.cursor.take(keyword);
-            let (at, operand) = (self.cursor.at, self.operand()?);
-            let types: Vec<_> =
-                self.parts(operand).iter().map(|&part| self.type_symbol(part, at)).collect::<Result<_>>()?;
-            handler.clauses.push(match keyword {
-                b"catch" => Clause::Catch(types.first().copied().flatten()),
-                _ => Clause::Filter(types.into_iter().flatten().collect()),
-            });
-        }
         let handlers = &mut self.builder.function_mut().handlers;
         let index = handlers.iter().rposition(|known| *known == handler).unwrap_or_else(|| {
             handlers.push(handler);
@@ -285,16 +205,14 @@ impl Reader<'_, '_, '_> {
         match self.builder.function()[address] {
             node if node.op == Op::GlobalAddr && node.bits() == 0 => Ok(Some(node.symbol())),
             node if node.op == Op::Const && node.bits() == 0 => Ok(None),
-            _ => self.cursor.fail_at(at, "expected the address of a type's description, or `null`"),
+            _ => fail(at, "expected the address of a type's description, or `null`"),
         }
     }
 
-    /// Ends the block at a call of `llvm.trap`. What follows in it is never reached, and is passed over.
-    pub(super) fn trap(&mut self) -> Result<Operand> {
+    /// Ends the block at a call of `llvm.trap`. What follows in it is never reached, and its decoder passes over it.
+    pub(super) fn trap(&mut self) -> Operand {
         self.builder.op(Op::Trap, Type::VOID, Flags::empty(), &[], 0);
         self.terminated = true;
-        self.trailer()?;
-        self.skip_block();
-        Ok(Operand::VOID)
+        Operand::VOID
     }
 }

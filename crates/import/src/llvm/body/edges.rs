@@ -1,13 +1,38 @@
 //! What has to wait for the whole control-flow graph: the operands of phis, which move to the edges, and the check
 //! that each definition dominates its uses. Floating nodes have no block, so that check cannot be left to the verifier.
 
-use super::Reader;
-use super::locals::{Local, LocalId};
+use super::Translator;
 use super::operand::Operand;
-use crate::llvm::cursor::Result;
-use crate::llvm::types::Ty;
+use crate::llvm::fault::{Result, fail};
+use crate::llvm::types::{Ty, Types};
 use chordal_base::{Cfg, Dominators, Groups, Table};
 use chordal_ir::{Block, Build, EdgeAt, Value, Values};
+
+/// What a decoder knows, once a body has ended, of the numbers that it gave to the names in phis.
+pub trait Names {
+    /// The block of a label, or `None` if nothing reaches it.
+    fn block(&self, label: u32, at: usize) -> Result<Option<Block>>;
+
+    /// A value of type `ty`, and the block that defines it.
+    fn value(&self, name: u32, ty: Ty, types: &Types, at: usize) -> Result<(Value, Block)>;
+
+    /// What a message calls the value or the block that is named at `at`.
+    fn spell(&self, at: usize) -> String;
+
+    fn no_such_block<T>(&self, at: usize) -> Result<T> {
+        fail(at, format!("the block {} is not defined", self.spell(at)))
+    }
+
+    fn not_dominated<T>(&self, at: usize) -> Result<T> {
+        fail(at, format!("the definition of {} does not dominate this use", self.spell(at)))
+    }
+}
+
+/// A phi that is yet to get its operands.
+pub struct Phi {
+    pub result: Operand,
+    first_phi: u32,
+}
 
 /// One `[value, %block]` of a phi.
 #[derive(Clone, Copy)]
@@ -16,16 +41,16 @@ struct Incoming {
     /// The place of the phi's first part among the phis of `to`.
     first_phi: u32,
     ty: Ty,
-    source: Source,
+    source: PhiSource,
     at: u32,
-    from: LocalId,
+    from: u32,
     from_at: u32,
 }
 
 #[derive(Clone, Copy)]
-enum Source {
+pub enum PhiSource {
     Constant(Value),
-    Local(LocalId),
+    Named(u32),
 }
 
 #[derive(Default)]
@@ -65,7 +90,7 @@ impl Pending {
         self.blocks[block] = (true, at as u32);
     }
 
-    /// Where a block that has been read starts in the text.
+    /// Where a block that has been read starts in the input.
     pub fn start_of(&self, block: Block) -> usize {
         self.blocks.get(block).unwrap_or(&self.blocks[Block::ENTRY]).1 as usize
     }
@@ -76,24 +101,29 @@ impl Pending {
     }
 
     #[inline(always)]
-    pub fn require_dominance(&mut self, definition: Block, user: Block, at: usize) {
+    fn require_dominance(&mut self, definition: Block, user: Block, at: usize) {
         if definition != user && definition != Block::ENTRY {
             self.uses.push((definition, user, at as u32));
         }
     }
 }
 
-impl Reader<'_, '_, '_> {
-    pub(super) fn phi(&mut self, at: usize) -> Result<Operand> {
+impl Translator<'_, '_> {
+    /// Notes a use in the current block of a value that `definition` defines.
+    #[inline(always)]
+    pub fn note_use(&mut self, definition: Block, at: usize) {
+        self.scratch.edges.require_dominance(definition, self.builder.current_block(), at);
+    }
+
+    #[inline]
+    pub fn phi(&mut self, ty: Ty, at: usize) -> Result<Phi> {
         let to = self.builder.current_block();
         let data = &self.builder.function().blocks[to];
         if to == Block::ENTRY || !data.body.is_empty() {
-            return self.cursor.fail_at(at, "a phi must be at the start of a block, and not of the entry block");
+            return fail(at, "a phi must be at the start of a block, and not of the entry block");
         }
         let first_phi = data.phis.len() as u32;
-        self.flags()?;
-        let ty = self.value_type()?;
-        let phi = match ty {
+        let result = match ty {
             Ty::Plain(plain) => Operand { ty, value: self.builder.add_phi(to, plain) },
             Ty::Compound(_) => {
                 let leaves = self.scratch.types.leaves(ty);
@@ -101,32 +131,39 @@ impl Reader<'_, '_, '_> {
                 self.gather(ty, &parts)
             }
         };
-        loop {
-            self.cursor.expect(b'[')?;
-            let at = self.cursor.at as u32;
-            let source = match self.cursor.peek() {
-                b'%' => Source::Local(self.scratch.locals.read(&mut self.cursor)?),
-                _ => Source::Constant(self.value(ty)?),
-            };
-            if !self.builder.function().blocks[to].body.is_empty() {
-                return self.cursor.fail_at(at as usize, "a constant that can trap is not supported in a phi");
-            }
-            self.cursor.expect(b',')?;
-            let (from_at, from) = (self.cursor.at as u32, self.scratch.locals.read(&mut self.cursor)?);
-            self.cursor.expect(b']')?;
-            self.scratch.edges.incoming.push(Incoming { to, first_phi, ty, source, at, from, from_at });
-            if !self.eat_operand_comma() {
-                return Ok(phi);
-            }
-        }
+        Ok(Phi { result, first_phi })
     }
 
-    pub(super) fn connect_edges(&mut self) -> Result<()> {
+    /// Takes a value and the label that it comes from, each with its place.
+    #[inline]
+    pub fn add_incoming(
+        &mut self,
+        phi: &Phi,
+        (source, at): (PhiSource, usize),
+        (from, from_at): (u32, usize),
+    ) -> Result<()> {
+        let (to, first_phi, ty) = (self.builder.current_block(), phi.first_phi, phi.result.ty);
+        if matches!(source, PhiSource::Constant(_)) && !self.builder.function().blocks[to].body.is_empty() {
+            return fail(at, "a constant that can trap is not supported in a phi");
+        }
+        self.scratch.edges.incoming.push(Incoming {
+            to,
+            first_phi,
+            ty,
+            source,
+            at: at as u32,
+            from,
+            from_at: from_at as u32,
+        });
+        Ok(())
+    }
+
+    pub(super) fn connect_edges(&mut self, names: &impl Names) -> Result<()> {
         if let Some(&(_, at)) = self.scratch.edges.blocks.values().iter().find(|(read, _)| !read) {
-            return self.no_such_block(at as usize);
+            return names.no_such_block(at as usize);
         }
         if !self.scratch.edges.incoming.is_empty() {
-            self.fill_arguments()?;
+            self.fill_arguments(names)?;
         }
         let Pending { uses, cfg, dominators, .. } = &mut self.scratch.edges;
         if uses.is_empty() {
@@ -135,16 +172,12 @@ impl Reader<'_, '_, '_> {
         self.builder.function().compute_cfg(cfg);
         dominators.compute(cfg);
         match uses.iter().find(|&&(definition, user, _)| !dominators.dominates(definition, user)) {
-            Some(&(_, _, at)) => self.not_dominated(at as usize),
+            Some(&(_, _, at)) => names.not_dominated(at as usize),
             None => Ok(()),
         }
     }
 
-    fn no_such_block(&self, at: usize) -> Result<()> {
-        self.cursor.fail_at(at, format!("the block `{}` is not defined", self.cursor.token(at)))
-    }
-
-    fn fill_arguments(&mut self) -> Result<()> {
+    fn fill_arguments(&mut self, names: &impl Names) -> Result<()> {
         let (blocks, pending) = (&self.builder.function().blocks, &mut self.scratch.edges);
         let mut edges = std::mem::take(&mut pending.edges_to_phis);
         edges.clear();
@@ -164,7 +197,7 @@ impl Reader<'_, '_, '_> {
                 pending.edge_to[from] = (to, edge);
                 *function.arguments_mut(EdgeAt::new(from, edge)) = smallvec::smallvec![Value::NONE; count];
             }
-            of_block.iter().try_for_each(|incoming| self.fill_argument(incoming))?;
+            of_block.iter().try_for_each(|incoming| self.fill_argument(incoming, names))?;
         }
         self.scratch.edges.incoming = incoming;
 
@@ -177,23 +210,25 @@ impl Reader<'_, '_, '_> {
         match edges.find(|&&(_, (from, edge))| function.edge(EdgeAt::new(from, edge)).args.contains(&Value::NONE)) {
             Some(&(to, _)) => {
                 let at = self.scratch.edges.start_of(to);
-                self.cursor.fail_at(at, "a phi of this block has no value for one of the blocks that lead to it")
+                fail(at, "a phi of this block has no value for one of the blocks that lead to it")
             }
             None => Ok(()),
         }
     }
 
     #[inline]
-    fn fill_argument(&mut self, incoming: &Incoming) -> Result<()> {
+    fn fill_argument(&mut self, incoming: &Incoming, names: &impl Names) -> Result<()> {
         let &Incoming { to, first_phi, ty, source, at, from, from_at } = incoming;
-        let Local::Block { block: from, .. } = self.scratch.locals[from] else {
-            return self.no_such_block(from_at as usize);
-        };
+        let from = names.block(from, from_at as usize)?;
         // There is no edge from a block that is never reached, or that ends early in a trap.
         let Some(from) = from.filter(|&from| self.scratch.edges.edge_to[from].0 == to) else { return Ok(()) };
         let value = match source {
-            Source::Constant(value) => value,
-            Source::Local(id) => self.use_local(id, ty, from, at as usize)?,
+            PhiSource::Constant(value) => value,
+            PhiSource::Named(name) => {
+                let (value, definition) = names.value(name, ty, &self.scratch.types, at as usize)?;
+                self.scratch.edges.require_dominance(definition, from, at as usize);
+                value
+            }
         };
         let parts = match ty {
             Ty::Plain(_) => std::slice::from_ref(&value),

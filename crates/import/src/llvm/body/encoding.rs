@@ -4,7 +4,7 @@
 //! A number with an exponent and without that bit is *invalid*: the x87 takes it for a signalling NaN. One with that
 //! bit and no exponent is a normal number in disguise.
 
-use super::Reader;
+use super::Translator;
 use chordal_ir::{Build, Builder, Flags, FloatCond, IntCond, Op, Type, Value, Values};
 
 /// The fields of a format, as masks.
@@ -46,7 +46,7 @@ fn has_bits(builder: &mut Builder, bits: Value, mask: u128, wanted: u128) -> Val
     builder.icmp(IntCond::Eq, masked, wanted)
 }
 
-impl Reader<'_, '_, '_> {
+impl Translator<'_, '_> {
     fn each_lane(&mut self, value: Value, apply: impl Fn(&mut Builder, Value) -> Value) -> Value {
         let shape = self.builder.ty(value);
         let lanes: Values = (0..shape.lanes())

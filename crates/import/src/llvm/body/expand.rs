@@ -1,14 +1,14 @@
 //! The intrinsics that have no operation of their own, written out in those that there are. None needs a branch.
 
-use super::Reader;
+use super::Translator;
 use super::intrinsic::Call;
 use super::operand::Operand;
-use crate::llvm::cursor::Result;
+use crate::llvm::fault::Result;
 use crate::llvm::intrinsics::Prototype;
 use chordal_ir::{Access, Build, CallSite, Effects, Flags, IntCond, Op, SizeQuestion, Symbol, Type, Value, Values};
 use std::sync::Arc;
 
-impl Reader<'_, '_, '_> {
+impl Translator<'_, '_> {
     /// `options` are the intrinsic's three flags.
     pub(super) fn object_size(&mut self, ty: Type, pointer: Value, options: &[u64]) -> Value {
         let flags = [SizeQuestion::AT_LEAST, SizeQuestion::NULL_UNKNOWN, SizeQuestion::DYNAMIC];

@@ -1,11 +1,13 @@
 //! Calls of intrinsics: checks the arguments against the table's pattern, and builds what the call stands for.
 
-use super::Reader;
+use super::Translator;
 use super::arithmetic::same_shape;
+use super::call::Invocation;
 use super::operand::{Class, Operand};
-use crate::llvm::attributes::{FunctionAttributes, Text};
-use crate::llvm::cursor::{Cursor, Result};
+use crate::llvm::attributes::Text;
+use crate::llvm::fault::{Result, fail, fault};
 use crate::llvm::intrinsics::{Kind, Overload, Prototype};
+use crate::llvm::scope::GlobalId;
 use crate::llvm::target;
 use crate::llvm::types::Ty;
 use chordal_ir::{
@@ -24,37 +26,30 @@ pub struct Call {
     pub at: usize,
 }
 
-impl Reader<'_, '_, '_> {
-    /// Reads a call from its arguments on. `at` is where the intrinsic is named.
-    pub(super) fn intrinsic(
-        &mut self,
-        Overload { row: intrinsic, types, helper }: Overload,
-        result: Ty,
-        flags: Flags,
-        at: usize,
-    ) -> Result<Operand> {
-        if intrinsic.kind == Kind::Ignored {
-            self.record_as_call(at)?;
-            self.cursor.skip_arguments()?;
-            FunctionAttributes::default().read(&mut self.cursor, &self.scope.groups)?;
-            if self.cursor.peek() == b'[' {
-                self.cursor.skip_token()?;
-            }
-            return Ok(Operand { ty: result, value: self.filled(result, false) });
-        }
+impl Translator<'_, '_> {
+    /// Stands for a call of an intrinsic of the kind [`Kind::Ignored`], whose arguments are not decoded.
+    pub fn ignored(&mut self, result: Ty) -> Operand {
+        if result == Ty::VOID { Operand::VOID } else { Operand { ty: result, value: self.filled(result, false) } }
+    }
+
+    /// A trap ends the block.
+    pub fn intrinsic(&mut self, id: GlobalId, overload: &Overload, given: &Invocation) -> Result<Operand> {
+        let (&Overload { row: ref intrinsic, types, helper }, &Invocation { result, flags, at, .. }) =
+            (overload, given);
         let ty = if let Ty::Plain(ty) = result { ty } else { Type::VOID };
         let mut call = Call { ty, flags, arguments: Values::new(), aligns: Default::default(), at };
-        self.cursor.expect(b'(')?;
-        while self.cursor.next_element(call.aligns.is_empty(), b')')? {
-            let (operand, attributes) = self.argument()?;
-            call.arguments.extend(self.parts(operand));
-            call.aligns.push(attributes.align.unwrap_or(1));
+        for argument in given.arguments {
+            match argument.operand.ty {
+                Ty::Plain(_) => call.arguments.push(argument.operand.value),
+                Ty::Compound(_) => call.arguments.extend(self.parts(argument.operand)),
+            }
+            call.aligns.push(argument.attributes.align.unwrap_or(1));
         }
-        let trap_function = self.call_attributes()?.text(Text::TrapFunction);
+        let trap_function = given.attributes.text(Text::TrapFunction);
         let built = match self.fits(intrinsic.pattern.as_bytes(), &call) && self.has_types(types, result, &call) {
-            true if let (Kind::Trap | Kind::DebugTrap, Some(name_at)) = (intrinsic.kind, trap_function) => {
-                self.call_trap_function(name_at, &call)?;
-                Some(if intrinsic.kind == Kind::Trap { self.trap()? } else { Operand::VOID })
+            true if let (Kind::Trap | Kind::DebugTrap, Some((name, name_at))) = (intrinsic.kind, trap_function) => {
+                self.call_trap_function(name, name_at, &call)?;
+                Some(if intrinsic.kind == Kind::Trap { self.trap() } else { Operand::VOID })
             }
             true if let Kind::Target(entry) = intrinsic.kind => self.target_intrinsic(entry, result, &call),
             true => self.build_intrinsic(intrinsic.kind, helper, &call)?,
@@ -62,7 +57,7 @@ impl Reader<'_, '_, '_> {
         };
         match built {
             Some(operand) if operand.ty == result => Ok(operand),
-            _ => self.cursor.fail_at(at, format!("`{}` does not take or give these types", self.cursor.token(at))),
+            _ => fail(at, format!("`{}` does not take or give these types", self.scope.display(id))),
         }
     }
 
@@ -77,7 +72,7 @@ impl Reader<'_, '_, '_> {
         Some(if result == Ty::VOID { Operand::VOID } else { self.gather(result, &values) })
     }
 
-    pub(super) fn lifetime(&mut self, op: Op, object: Value) -> Operand {
+    pub fn lifetime(&mut self, op: Op, object: Value) -> Operand {
         let object = self.builder.function()[object];
         match object.op {
             Op::SlotAddr => drop(self.builder.op(op, Type::VOID, Flags::empty(), &[], object.aux())),
@@ -87,12 +82,10 @@ impl Reader<'_, '_, '_> {
         Operand::VOID
     }
 
-    /// Calls the function whose name is the string at `name_at`, with the arguments of a trap.
-    fn call_trap_function(&mut self, name_at: usize, call: &Call) -> Result<()> {
-        let Some(symbol) = self.symbols.find(&Cursor { at: name_at, ..self.cursor }.string()?) else {
-            return self
-                .cursor
-                .fail_at(name_at, "a trap's function must be declared, or named in a group of attributes");
+    /// Calls the function of this name with the arguments of a trap.
+    fn call_trap_function(&mut self, name: &[u8], name_at: usize, call: &Call) -> Result<()> {
+        let Some(symbol) = self.symbols.find(name) else {
+            return fail(name_at, "a trap's function must be declared, or named in a group of attributes");
         };
         let param = |&code: &Value| Param { extension: Extension::Zero, ..self.builder.ty(code).into() };
         let signature = Signature { params: call.arguments.iter().map(param).collect(), ..Signature::default() };
@@ -154,10 +147,7 @@ impl Reader<'_, '_, '_> {
             }
             Kind::Op(op) => {
                 let operands = &arguments[..op.arity().unwrap_or(0)];
-                builder
-                    .function()
-                    .check_operation(op, ty, operands, 0)
-                    .map_err(|cause| self.cursor.fault_at(at, cause))?;
+                builder.function().check_operation(op, ty, operands, 0).map_err(|cause| fault(at, cause))?;
                 builder.op(op, ty, flags, operands, 0)
             }
             Kind::Count(op) => {
@@ -201,13 +191,13 @@ impl Reader<'_, '_, '_> {
             }
             Kind::Frame(op) => match u16::try_from(constants[0]) {
                 Ok(level) => builder.op(op, ty, none, &[], level.into()),
-                Err(_) => return self.cursor.fail_at(at, "a frame can be at most 65535 levels up the stack"),
+                Err(_) => return fail(at, "a frame can be at most 65535 levels up the stack"),
             },
             Kind::TypeId => match self.type_symbol(arguments[0], at)? {
                 Some(symbol) => self.builder.op(Op::TypeId, Type::I32, none, &[], symbol.0),
                 None => return Ok(None),
             },
-            Kind::Trap => return self.trap().map(Some),
+            Kind::Trap => return Ok(Some(self.trap())),
             Kind::DebugTrap => builder.op(Op::DebugTrap, Type::VOID, none, &[], 0),
             Kind::PointerMask => self.mask_pointer(arguments[0], arguments[1]),
             Kind::LoadRelative => self.load_relative(arguments[0], arguments[1]),

@@ -1,6 +1,6 @@
 //! Decides which functions get a stack canary, by the rules of `-fstack-protector` and its variants.
 
-use super::Reader;
+use super::Translator;
 use crate::llvm::attributes::Protection;
 use crate::llvm::types::Ty;
 use chordal_ir::{Attributes, Function, Risk, Type};
@@ -8,7 +8,7 @@ use chordal_ir::{Attributes, Function, Risk, Type};
 /// The smallest character array that `-fstack-protector` guards, unless the function says otherwise.
 const DEFAULT_BUFFER_SIZE: u64 = 8;
 
-impl Reader<'_, '_, '_> {
+impl Translator<'_, '_> {
     /// What the type says of a slot for `count` values. A function without a canary may be inlined into one with.
     pub(super) fn risk(&self, ty: Ty, count: u64) -> Risk {
         let types = &self.scratch.types;

@@ -3,10 +3,10 @@
 //! clang makes that copy in the caller's frame, which the jump gives up. It marks such an argument `dead_on_return`.
 //! The caller has the same prototype, and so was given a copy of its own in the same place, which outlives it.
 
-use super::Reader;
+use super::Translator;
 use chordal_ir::{Access, Build, Flags, Op, ParamFacts, Type};
 
-impl Reader<'_, '_, '_> {
+impl Translator<'_, '_> {
     /// Moves the copy that is argument number `index` to where the caller's own parameter points. One that cannot be
     /// moved stays in the frame, and the back end refuses the call.
     pub(super) fn hand_over_copy(&mut self, index: usize) {

@@ -3,9 +3,33 @@
 //! LLVM computes in each argument's own width, and a debugger in words with anything above a narrow value. What might
 //! come out differently there, like all that is not understood, leaves the variable optimised out.
 
-use super::node::{Node, integer};
-use chordal_ir::debug::{OPERATIONS, Part, Term, constant_named, dw};
+use chordal_ir::Type;
+use chordal_ir::debug::{OPERATIONS, Part, Term, dw};
 use smallvec::SmallVec;
+
+/// LLVM's own operations.
+const FRAGMENT: u64 = 0x1000;
+const CONVERT: u64 = 0x1001;
+const ARG: u64 = 0x1005;
+
+/// Each of them with its name and the number of its operands.
+pub const LLVM_OPERATIONS: [(&str, u64, usize); 8] = [
+    ("DW_OP_LLVM_fragment", FRAGMENT, 2),
+    ("DW_OP_LLVM_convert", CONVERT, 2),
+    ("DW_OP_LLVM_tag_offset", 0x1002, 1),
+    ("DW_OP_LLVM_entry_value", 0x1003, 1),
+    ("DW_OP_LLVM_implicit_pointer", 0x1004, 0),
+    ("DW_OP_LLVM_arg", ARG, 1),
+    ("DW_OP_LLVM_extract_bits_sext", 0x1006, 2),
+    ("DW_OP_LLVM_extract_bits_zext", 0x1007, 2),
+];
+
+const CONSTU: u64 = dw::DW_OP_constu.0 as u64;
+const CONSTS: u64 = dw::DW_OP_consts.0 as u64;
+const PLUS_UCONST: u64 = dw::DW_OP_plus_uconst.0 as u64;
+const DEREF: u64 = dw::DW_OP_deref.0 as u64;
+const DEREF_SIZE: u64 = dw::DW_OP_deref_size.0 as u64;
+const STACK_VALUE: u64 = dw::DW_OP_stack_value.0 as u64;
 
 /// The operations whose lowest bits follow from the lowest bits of their operands.
 const MODULAR: [dw::DwOp; 9] = [
@@ -27,37 +51,61 @@ pub struct Argument<Leaf> {
     pub bits: u32,
 }
 
-pub struct Expression<'t> {
+impl<Leaf> Argument<Leaf> {
+    /// A scalar constant, unless it is too wide for a term.
+    pub fn constant(ty: Type, bits: u64, word: Type) -> Option<Self> {
+        let width = Some(ty.bits(word)).filter(|&width| width <= 64)?;
+        Some(Argument { term: Term::Constant(bits & u64::MAX >> (64 - width)), bits: width })
+    }
+}
+
+/// An operation and its operands.
+type Step = (u64, [u64; 2]);
+
+pub struct Expression {
     pub offset: u32,
     pub size: u32,
     word_bits: u32,
-    /// Without the fragment. Each has its number, if it is one.
-    words: SmallVec<[(&'t [u8], Option<u64>); 8]>,
+    /// Without the fragment.
+    steps: SmallVec<[Step; 3]>,
     /// The fragment does not start and end between bytes.
     is_ragged: bool,
 }
 
-impl<'t> Expression<'t> {
-    /// Reads the expression `node` for a variable of `size` bytes.
-    pub fn new(node: &Node<'t, '_>, size: u32, word_bits: u32) -> Expression<'t> {
-        let words = node.operands().map(|cursor| (cursor.peek_word(), integer(cursor).map(|number| number as u64)));
-        let mut this = Expression { offset: 0, size, word_bits, words: words.collect(), is_ragged: false };
-        if let [.., (b"DW_OP_LLVM_fragment", _), (_, Some(start)), (_, Some(length))] = this.words[..] {
+impl Expression {
+    /// The expression with these operands, for a variable of `size` bytes.
+    pub fn new(mut words: impl Iterator<Item = u64>, size: u32, word_bits: u32) -> Expression {
+        let mut this = Expression { offset: 0, size, word_bits, steps: SmallVec::new(), is_ragged: false };
+        while let Some(operation) = words.next() {
+            let count = match operation {
+                CONSTU | CONSTS | PLUS_UCONST | DEREF_SIZE => 1,
+                _ => LLVM_OPERATIONS.iter().find(|row| row.1 == operation).map_or(0, |row| row.2),
+            };
+            let mut step = (operation, [0; 2]);
+            for index in 0..count {
+                match words.next() {
+                    Some(operand) => step.1[index] = operand,
+                    None => step.0 = u64::MAX,
+                }
+            }
+            this.steps.push(step);
+        }
+        if let Some(&(FRAGMENT, [start, length])) = this.steps.last() {
             let bytes = |count: u64| u32::try_from(count).unwrap_or(u32::MAX);
             (this.offset, this.is_ragged) = (bytes(start / 8), (start | length) % 8 != 0);
             this.size = bytes(start.saturating_add(length).div_ceil(8)) - this.offset;
-            this.words.truncate(this.words.len() - 3);
+            this.steps.pop();
         }
         this
     }
 
     /// Whether it gives its argument as it is.
     pub fn is_plain(&self) -> bool {
-        !self.is_ragged && matches!(self.words[..], [] | [(b"DW_OP_stack_value", _)])
+        !self.is_ragged && matches!(self.steps[..], [] | [(STACK_VALUE, _)])
     }
 
     /// The same operations for the bytes that `other` speaks of.
-    pub fn for_bytes_of(self, other: &Expression) -> Expression<'t> {
+    pub fn for_bytes_of(self, other: &Expression) -> Expression {
         Expression { offset: other.offset, size: other.size, is_ragged: other.is_ragged, ..self }
     }
 
@@ -69,35 +117,30 @@ impl<'t> Expression<'t> {
 
     fn program<Leaf: Copy>(&self, arguments: &[Argument<Leaf>], is_address: bool) -> Option<Part<Leaf>> {
         let mut part = Part { in_memory: true, ..Part::unknown(self.offset, self.size) };
-        let words = match &self.words[..] {
-            [words @ .., (b"DW_OP_stack_value", _)] => {
+        let steps = match &self.steps[..] {
+            [steps @ .., (STACK_VALUE, _)] => {
                 part.in_memory = false;
-                words
+                steps
             }
-            words if is_address => words,
-            [words @ .., (b"DW_OP_deref", _)] => words,
+            steps if is_address => steps,
+            [steps @ .., (DEREF, _)] => steps,
             _ => return None,
         };
-        if !words.iter().any(|word| word.0 == b"DW_OP_LLVM_arg") {
+        if !steps.iter().any(|step| step.0 == ARG) {
             part.terms.extend(arguments.first().map(|first| first.term));
         }
         // How many of the lowest bits are right in each cell.
         let mut exact = arguments.iter().map(|argument| argument.bits).fold(self.word_bits, u32::min);
-        let (mut words, mut conversion) = (words.iter().copied(), None);
-        while let Some((word, _)) = words.next() {
-            match word {
-                b"DW_OP_LLVM_arg" => part.terms.push(arguments.get(usize::try_from(words.next()?.1?).ok()?)?.term),
-                b"DW_OP_constu" | b"DW_OP_consts" => part.terms.push(Term::Constant(words.next()?.1?)),
-                b"DW_OP_plus_uconst" => {
-                    part.terms.extend([Term::Constant(words.next()?.1?), Term::Operation(dw::DW_OP_plus)])
-                }
-                b"DW_OP_deref_size" if exact == self.word_bits => {
-                    part.terms.push(Term::Load(words.next()?.1?.try_into().ok()?))
-                }
+        let mut conversion = None;
+        for &(operation, [first, second]) in steps {
+            match operation {
+                ARG => part.terms.push(arguments.get(usize::try_from(first).ok()?)?.term),
+                CONSTU | CONSTS => part.terms.push(Term::Constant(first)),
+                PLUS_UCONST => part.terms.extend([Term::Constant(first), Term::Operation(dw::DW_OP_plus)]),
+                DEREF_SIZE if exact == self.word_bits => part.terms.push(Term::Load(first.try_into().ok()?)),
                 // These come in pairs: from one type, and to another.
-                b"DW_OP_LLVM_convert" => {
-                    let (bits, is_signed) =
-                        (u32::try_from(words.next()?.1?).ok()?, words.next()?.0 == b"DW_ATE_signed");
+                CONVERT => {
+                    let (bits, is_signed) = (u32::try_from(first).ok()?, second == dw::DW_ATE_signed.0.into());
                     match conversion.take() {
                         None => conversion = Some(bits),
                         Some(from) if from == 0 || from.min(bits) > exact => return None,
@@ -108,7 +151,7 @@ impl<'t> Expression<'t> {
                     }
                 }
                 _ => {
-                    let op = dw::DwOp(constant_named(word).filter(|_| word.starts_with(b"DW_OP_"))?.try_into().ok()?);
+                    let op = dw::DwOp(operation.try_into().ok()?);
                     let is_safe =
                         MODULAR.contains(&op) || exact == self.word_bits && arguments.iter().all(|it| it.bits <= exact);
                     part.terms.push(match op.0.checked_sub(dw::DW_OP_lit0.0) {

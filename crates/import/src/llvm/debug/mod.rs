@@ -1,154 +1,249 @@
-//! LLVM's debug metadata. It becomes the module's entries before any body is read, so that bodies only look it up.
+//! LLVM's debug metadata, which becomes the module's entries and files once all bodies are read.
 //!
-//! An entry is made after its scope, and gets its attributes later, since those may refer to anything.
+//! Until then, a function holds the number of a node wherever it will hold that of an entry or a file. Entries are made
+//! in the order in which the module mentions them, since the order of the nodes differs between text and bitcode. An
+//! entry is made after its scope, and gets its attributes later, since those may refer to anything.
 
 mod attributes;
 mod expression;
-mod node;
+pub mod flags;
 
-pub use expression::{Argument, Expression};
-pub use node::{Node, skip_value};
+pub use expression::{Argument, Expression, LLVM_OPERATIONS};
 
-use super::cursor::{MAX_DEPTH, Result};
-use super::metadata::{Metadata, NodeId};
-use chordal_ir::debug::{Datum, Descriptions, EntryId, dw};
-use chordal_ir::{Module, Symbol};
-use node::kind_of;
-
-/// What bodies need to know of each node.
-#[derive(Default)]
-pub struct Tables {
-    /// Empty if the module has no debug metadata.
-    nodes: Vec<Meaning>,
-}
-
-/// An entry is `NONE` if the module asks for no debug information.
-#[derive(Clone, Copy)]
-enum Meaning {
-    Scope { entry: EntryId, file: Option<u32>, is_function: bool },
-    Variable { entry: EntryId, size: u32 },
-    Other,
-}
-
-impl Tables {
-    /// The entry of a function or a block, and its file.
-    pub fn scope(&self, node: NodeId) -> (EntryId, Option<u32>) {
-        match self.nodes.get(node.index()) {
-            Some(&Meaning::Scope { entry, file, .. }) => (entry, file),
-            _ => (EntryId::NONE, None),
-        }
-    }
-
-    pub fn function(&self, node: NodeId) -> Option<EntryId> {
-        if let Meaning::Scope { entry, is_function: true, .. } = *self.nodes.get(node.index())? {
-            entry.get()
-        } else {
-            None
-        }
-    }
-
-    /// The entry of a variable, and its size.
-    pub fn variable(&self, node: NodeId) -> Option<(EntryId, u32)> {
-        if let Meaning::Variable { entry, size } = *self.nodes.get(node.index())? { Some((entry, size)) } else { None }
-    }
-}
-
-struct Importer<'t, 'm> {
-    metadata: &'m Metadata<'t>,
-    descriptions: Descriptions,
-    entries: Vec<EntryId>,
-    /// The entries that have no attributes yet.
-    bare: Vec<(NodeId, EntryId)>,
-    pointer_bytes: u32,
-}
+use super::fault::{MAX_DEPTH, Result, fail, fault};
+use super::metadata::{Field, Kind, Metadata, Node, NodeId};
+use super::scope::Scope;
+use chordal_ir::debug::{Datum, Descriptions, EntryId, Fixed, MOST_NESTING, Part, dw};
+use chordal_ir::{Function, Module};
+use flags::Flags;
+use hashbrown::HashMap;
 
 /// A deeper block becomes part of the one around it. clang nests two for each `else if`, and a chain of those may be
 /// any length. This leaves room for the types inside.
 const DEEPEST_BLOCK: usize = 300;
 
-/// `attached` has the nodes that `!dbg` puts on the module's variables.
-pub fn read(metadata: &Metadata, attached: &[(NodeId, Symbol)], module: &mut Module) -> Result<Tables> {
-    if module.files.is_empty() {
-        return Ok(Tables::default());
+/// The `emissionKind` of a unit that is only there for the positions.
+pub const NO_DEBUG: u64 = 0;
+
+/// The compilation units. A text that was not written by LLVM may leave them out of its list.
+fn units<'m>(metadata: &'m Metadata) -> Vec<Node<'m>> {
+    if metadata.units.is_empty() {
+        return metadata.all(Kind::CompileUnit).collect();
     }
-    let (entries, pointer_bytes) = (vec![EntryId::NONE; metadata.nodes().len()], module.target.pointer_bytes());
-    let mut importer =
-        Importer { metadata, descriptions: Descriptions::default(), entries, bare: Vec::new(), pointer_bytes };
-    let of_kind = |kind: &'static [u8]| metadata.nodes().filter(move |&node| kind_of(metadata, node) == kind);
-    let mut params = Vec::new();
-    for node in of_kind(b"DILocalVariable") {
-        params.extend(Node::open(metadata, node)?.number("arg").filter(|&rank| rank > 0).map(|rank| (rank, node)));
-    }
-    params.sort_by_key(|param| param.0);
-    for node in params.into_iter().map(|param| param.1).chain(metadata.nodes()) {
-        importer.entry(node, None, 0)?;
-    }
-    while let Some((node, entry)) = importer.bare.pop() {
-        importer.describe(&Node::open(metadata, node)?, entry)?;
-    }
-    importer.place_globals(of_kind(b"DIGlobalVariableExpression"), attached)?;
-    let mut is_wanted = false;
-    for node in of_kind(b"DICompileUnit") {
-        let unit = Node::open(metadata, node)?;
-        if !unit.has("emissionKind", "NoDebug") && !std::mem::replace(&mut is_wanted, true) {
-            importer.describe_unit(&unit)?;
-        }
-    }
-    let tables = importer.tables(is_wanted)?;
-    module.descriptions = is_wanted.then_some(importer.descriptions);
-    Ok(tables)
+    metadata.units.iter().map(|&unit| metadata.node(unit)).filter(|unit| unit.kind == Kind::CompileUnit).collect()
 }
 
-impl Importer<'_, '_> {
+fn asks_for_entries(unit: &Node) -> bool {
+    unit.integer(Field::EmissionKind) != Some(NO_DEBUG.into())
+}
+
+/// Whether the module asks for more than positions.
+pub fn is_wanted(metadata: &Metadata) -> bool {
+    units(metadata).iter().any(asks_for_entries)
+}
+
+/// Whether a node is the definition of a function.
+pub fn is_function(node: &Node) -> bool {
+    node.kind == Kind::Subprogram && (Flags::of(node).has(flags::DEFINITION) || node.number(Field::IsDefinition) != 0)
+}
+
+pub fn is_block(node: &Node) -> bool {
+    matches!(node.kind, Kind::LexicalBlock | Kind::LexicalBlockFile)
+}
+
+/// The size in bytes of a variable, as [`Descriptions::size_of`] will give it.
+pub fn size_of(variable: &Node, pointer_bytes: u32) -> u32 {
+    let size = |ty: Node| match tag(&ty)? {
+        dw::DW_TAG_pointer_type | dw::DW_TAG_reference_type | dw::DW_TAG_rvalue_reference_type => {
+            Some(pointer_bytes.into())
+        }
+        tag @ (dw::DW_TAG_array_type | dw::DW_TAG_ptr_to_member_type) => byte_size(&ty, tag).or(Some(u64::MAX)),
+        tag => byte_size(&ty, tag),
+    };
+    let types = std::iter::successors(variable.inner(Field::Type), |ty| ty.inner(Field::BaseType));
+    let found = types.take(MOST_NESTING as usize - 1).find_map(size);
+    found.and_then(|size| size.try_into().ok()).unwrap_or(Part::<Fixed>::REST)
+}
+
+/// The size that a type gives for itself.
+fn byte_size(ty: &Node, tag: dw::DwTag) -> Option<u64> {
+    let bits = ty.number(Field::Size);
+    let is_sized = match tag {
+        dw::DW_TAG_structure_type | dw::DW_TAG_class_type | dw::DW_TAG_union_type => !Flags::of(ty).has(flags::FORWARD),
+        dw::DW_TAG_variant_part => false,
+        _ => bits > 0,
+    };
+    is_sized.then_some(bits.div_ceil(8))
+}
+
+/// The tag of a node that has an entry of its own.
+fn tag(node: &Node) -> Option<dw::DwTag> {
+    let usual = match node.kind {
+        // Bodies count on a variable or a scope being what its kind says.
+        Kind::Subprogram => return Some(dw::DW_TAG_subprogram),
+        Kind::LexicalBlock | Kind::LexicalBlockFile => return Some(dw::DW_TAG_lexical_block),
+        Kind::LocalVariable if node.number(Field::Arg) > 0 => return Some(dw::DW_TAG_formal_parameter),
+        Kind::GlobalVariable | Kind::LocalVariable => return Some(dw::DW_TAG_variable),
+        Kind::BasicType | Kind::FixedPointType => dw::DW_TAG_base_type,
+        Kind::DerivedType | Kind::CompositeType | Kind::ImportedEntity => dw::DW_TAG_unspecified_type,
+        Kind::SubrangeType => dw::DW_TAG_subrange_type,
+        Kind::StringType => dw::DW_TAG_string_type,
+        Kind::SubroutineType => dw::DW_TAG_subroutine_type,
+        Kind::Namespace => dw::DW_TAG_namespace,
+        Kind::Module => dw::DW_TAG_module,
+        _ => return None,
+    };
+    Some(u16::try_from(node.number(Field::Tag)).ok().filter(|&tag| tag != 0).map_or(usual, dw::DwTag))
+}
+
+struct Importer<'m> {
+    metadata: &'m Metadata<'m>,
+    descriptions: Descriptions,
+    entries: Vec<EntryId>,
+    /// The entries that have no attributes yet.
+    bare: Vec<(NodeId, EntryId)>,
+    /// Each parameter after its scope, by scope and then by rank.
+    params: Vec<(NodeId, NodeId)>,
+    files: Vec<String>,
+    file_numbers: HashMap<NodeId, u32>,
+    pointer_bytes: u32,
+}
+
+/// Gives the module its entries and files, and has its functions refer to them.
+pub fn describe(scope: &Scope, module: &mut Module) -> Result<()> {
+    let metadata = &scope.metadata;
+    let mut importer = Importer {
+        metadata,
+        descriptions: Descriptions::default(),
+        entries: Vec::new(),
+        bare: Vec::new(),
+        params: Vec::new(),
+        files: Vec::new(),
+        file_numbers: HashMap::new(),
+        pointer_bytes: module.target.pointer_bytes(),
+    };
+    if scope.is_described {
+        importer.start(scope)?;
+    }
+    module.functions.iter_mut().try_for_each(|function| importer.resolve(function))?;
+    module.files = importer.files;
+    module.descriptions = scope.is_described.then_some(importer.descriptions);
+    Ok(())
+}
+
+impl<'m> Importer<'m> {
+    /// Makes the entries of what the units list, and of the module's variables.
+    fn start(&mut self, scope: &Scope) -> Result<()> {
+        self.entries.resize(self.metadata.len(), EntryId::NONE);
+        let params = self.metadata.all(Kind::LocalVariable).filter(|variable| variable.number(Field::Arg) > 0);
+        let order = |it: Node<'m>| {
+            (it.item(Field::Scope).node(), it.number(Field::Arg), it.number(Field::Line), it.text(Field::Name), it.id)
+        };
+        let mut params: Vec<_> = params.map(order).collect();
+        params.sort_unstable();
+        self.params = params.into_iter().filter_map(|(scope, .., id)| Some((scope?, id))).collect();
+
+        let units = units(self.metadata);
+        units.iter().find(|unit| asks_for_entries(unit)).into_iter().for_each(|unit| self.describe_unit(unit));
+        let listed = |field| units.iter().flat_map(move |unit| unit.list(field)).filter_map(|item| item.node());
+        self.place_globals(listed(Field::Globals), &scope.described_variables)?;
+        for node in [Field::Enums, Field::RetainedTypes, Field::Imports].into_iter().flat_map(listed) {
+            self.described_entry(node)?;
+        }
+        Ok(())
+    }
+
+    /// Replaces the numbers of nodes in a function.
+    fn resolve(&mut self, function: &mut Function) -> Result<()> {
+        if let Some(notes) = &mut function.debug {
+            notes.subprogram = self.scope_of_code(NodeId(notes.subprogram.0))?;
+        }
+        let mut last_file = (u32::MAX, 0);
+        for location in function.locations.values_mut() {
+            if location.file != last_file.0 {
+                last_file = (location.file, self.file(NodeId(location.file)));
+            }
+            location.file = last_file.1;
+            if location.scope != EntryId::NONE {
+                location.scope = self.scope_of_code(NodeId(location.scope.0))?;
+            }
+        }
+        let marks = function.debug.iter_mut().flat_map(|notes| notes.marks.values_mut()).flatten();
+        for binding in marks.filter_map(|mark| mark.binding.as_mut()) {
+            binding.variable = self.described_entry(NodeId(binding.variable.0))?.expect("a variable has an entry");
+        }
+        Ok(())
+    }
+
+    fn scope_of_code(&mut self, id: NodeId) -> Result<EntryId> {
+        match self.described_entry(id)? {
+            Some(entry) if self.descriptions[entry].is_scope() => Ok(entry),
+            _ => fail(self.metadata.place_of(id), "a block must be in a function or in another block"),
+        }
+    }
+
+    /// The number of a `DIFile` among the module's files.
+    fn file(&mut self, id: NodeId) -> u32 {
+        *self.file_numbers.entry(id).or_insert_with(|| {
+            let node = self.metadata.node(id);
+            let [name, directory] = [Field::Filename, Field::Directory]
+                .map(|field| String::from_utf8_lossy(node.text(field).unwrap_or_default()));
+            let is_whole = name.starts_with('/') || directory.is_empty();
+            self.files.push(if is_whole { name.into() } else { format!("{directory}/{name}") });
+            self.files.len() as u32 - 1
+        })
+    }
+
+    /// The entry of a node, with attributes for it and for all that it refers to.
+    #[inline]
+    fn described_entry(&mut self, id: NodeId) -> Result<Option<EntryId>> {
+        if let Some(known) = self.known(id) {
+            return Ok(Some(known));
+        }
+        let found = self.entry(id, None, 0)?;
+        while let Some((node, entry)) = self.bare.pop() {
+            self.describe(&self.metadata.node(node), entry)?;
+        }
+        Ok(found)
+    }
+
+    #[inline]
+    fn known(&self, id: NodeId) -> Option<EntryId> {
+        self.entries.get(id.index())?.get()
+    }
+
     /// The entry of a node, if it has one of its own. It goes into `parent`, or else into the scope that it names.
     fn entry(&mut self, id: NodeId, parent: Option<EntryId>, depth: u32) -> Result<Option<EntryId>> {
-        let usual = match kind_of(self.metadata, id) {
-            _ if self.entries[id.index()] != EntryId::NONE => return Ok(Some(self.entries[id.index()])),
-            b"DIBasicType" | b"DIFixedPointType" => dw::DW_TAG_base_type,
-            b"DIDerivedType" | b"DICompositeType" | b"DIImportedEntity" => dw::DW_TAG_unspecified_type,
-            b"DISubrangeType" => dw::DW_TAG_subrange_type,
-            b"DIStringType" => dw::DW_TAG_string_type,
-            b"DISubroutineType" => dw::DW_TAG_subroutine_type,
-            b"DINamespace" => dw::DW_TAG_namespace,
-            b"DIModule" => dw::DW_TAG_module,
-            b"DISubprogram" => dw::DW_TAG_subprogram,
-            b"DILexicalBlock" | b"DILexicalBlockFile" => dw::DW_TAG_lexical_block,
-            b"DIGlobalVariable" | b"DILocalVariable" => dw::DW_TAG_variable,
-            _ => return Ok(None),
-        };
-        let node = Node::open(self.metadata, id)?;
-        if depth >= MAX_DEPTH / 2 {
-            return node.cursor.fail_at(node.cursor.at, "this scope is inside itself, or is nested too deep");
+        if let Some(known) = self.known(id) {
+            return Ok(Some(known));
         }
-        let scope = match node.reference("scope")? {
-            Some(scope) if parent.is_none() && node.reference("declaration")?.is_none() => {
+        let node = self.metadata.node(id);
+        let Some(tag) = tag(&node) else { return Ok(None) };
+        if depth >= MAX_DEPTH / 2 {
+            return fail(node.at(), "this scope is inside itself, or is nested too deep");
+        }
+        let scope = match node.item(Field::Scope).node() {
+            Some(scope) if parent.is_none() && node.item(Field::Declaration).node().is_none() => {
                 self.scope(scope, depth + 1)?
             }
             _ => parent,
         };
-        if node.kind == b"DILexicalBlockFile" || (node.kind == b"DILexicalBlock" && self.is_deepest(scope)) {
+        if let Some(member) = self.known(id) {
+            return Ok(Some(member));
+        } else if node.kind == Kind::LexicalBlockFile || (node.kind == Kind::LexicalBlock && self.is_deepest(scope)) {
             self.entries[id.index()] = scope.unwrap_or_default();
             return Ok(scope);
-        } else if let Some(member) = self.entries[id.index()].get() {
-            return Ok(Some(member));
         }
-        // Bodies count on a variable or a scope being what its kind says.
-        let tag = match usual {
-            dw::DW_TAG_variable if node.number("arg").is_some_and(|rank| rank > 0) => dw::DW_TAG_formal_parameter,
-            dw::DW_TAG_variable | dw::DW_TAG_subprogram | dw::DW_TAG_lexical_block => usual,
-            _ => node.constant("tag").filter(|&tag| tag != 0).map_or(usual, dw::DwTag),
-        };
         let entry = self.add(&node, tag, scope.unwrap_or(Descriptions::UNIT))?;
         self.entries[id.index()] = entry;
         self.bare.push((id, entry));
-        if tag == dw::DW_TAG_subprogram
-            && !node.has("spFlags", "DISPFlagDefinition")
-            && !node.has("isDefinition", "true")
-        {
-            self.descriptions.set(entry, dw::DW_AT_declaration, Datum::Flag);
+        match node.kind {
+            Kind::Subprogram if !is_function(&node) => self.descriptions.set(entry, dw::DW_AT_declaration, Datum::Flag),
+            Kind::CompositeType => self.add_members(&node, entry, depth + 1)?,
+            _ => {}
         }
-        if node.kind == b"DICompositeType" {
-            self.add_members(&node, entry, depth + 1)?;
+        if matches!(node.kind, Kind::Subprogram | Kind::LexicalBlock) {
+            self.add_params(id, entry, depth + 1)?;
         }
         Ok(Some(entry))
     }
@@ -156,15 +251,14 @@ impl Importer<'_, '_> {
     /// The entry of a scope. The blocks around it are made outermost first, and not by recursion.
     fn scope(&mut self, id: NodeId, depth: u32) -> Result<Option<EntryId>> {
         let (mut blocks, mut next) = (Vec::new(), Some(id));
-        while let Some(block) = next.filter(|&node| kind_of(self.metadata, node).starts_with(b"DILexicalBlock"))
-            && self.entries[block.index()] == EntryId::NONE
+        while let Some(block) =
+            next.filter(|&id| self.known(id).is_none()).map(|id| self.metadata.node(id)).filter(is_block)
         {
-            let node = Node::open(self.metadata, block)?;
             if blocks.len() > self.entries.len() {
-                return node.cursor.fail_at(node.cursor.at, "this scope is inside itself");
+                return fail(block.at(), "this scope is inside itself");
             }
-            blocks.push(block);
-            next = node.reference("scope")?;
+            blocks.push(block.id);
+            next = block.item(Field::Scope).node();
         }
         while let Some(outer) = blocks.pop().filter(|&block| block != id) {
             if self.entry(outer, None, depth)?.is_none() {
@@ -179,39 +273,32 @@ impl Importer<'_, '_> {
     }
 
     fn add(&mut self, node: &Node, tag: dw::DwTag, parent: EntryId) -> Result<EntryId> {
-        self.descriptions.add(tag, parent).map_err(|problem| node.cursor.fault_at(node.cursor.at, problem))
+        self.descriptions.add(tag, parent).map_err(|problem| fault(node.at(), problem))
     }
 
     /// Makes the members of a type in their order. Each member of a variant part is wrapped in a variant.
     fn add_members(&mut self, node: &Node, owner: EntryId, depth: u32) -> Result<()> {
-        if let Some(discriminator) = node.reference("discriminator")? {
+        if let Some(discriminator) = node.item(Field::Discriminator).node() {
             self.entry(discriminator, Some(owner), depth)?;
         }
-        for member in node.list("elements")?.into_iter().flatten() {
+        for member in node.list(Field::Elements).iter().filter_map(|member| member.node()) {
             let mut parent = owner;
             if self.descriptions[owner].tag == dw::DW_TAG_variant_part {
                 parent = self.add(node, dw::DW_TAG_variant, owner)?;
-                self.describe_variant(node, &Node::open(self.metadata, member)?, parent)?;
+                self.describe_variant(node, &self.metadata.node(member), parent);
             }
             self.entry(member, Some(parent), depth)?;
         }
         Ok(())
     }
 
-    fn tables(&self, is_wanted: bool) -> Result<Tables> {
-        let meaning = |(node, &entry): (NodeId, &EntryId)| {
-            Ok(match (kind_of(self.metadata, node), entry.get().map(|entry| &self.descriptions[entry])) {
-                (b"DILocalVariable", Some(_)) => {
-                    Meaning::Variable { entry, size: self.descriptions.size_of(entry, self.pointer_bytes) }
-                }
-                (b"DISubprogram" | b"DILexicalBlock" | b"DILexicalBlockFile", Some(data)) => Meaning::Scope {
-                    entry: if is_wanted && data.is_scope() { entry } else { EntryId::NONE },
-                    file: Node::open(self.metadata, node)?.reference("file")?.and_then(|file| self.metadata.file(file)),
-                    is_function: data.is_function(),
-                },
-                _ => Meaning::Other,
-            })
-        };
-        Ok(Tables { nodes: self.metadata.nodes().zip(&self.entries).map(meaning).collect::<Result<_>>()? })
+    /// Makes the parameters of a scope, whose order a debugger takes from that of their entries.
+    fn add_params(&mut self, scope: NodeId, owner: EntryId, depth: u32) -> Result<()> {
+        let mut index = self.params.partition_point(|param| param.0 < scope);
+        while let Some(&(_, param)) = self.params.get(index).filter(|param| param.0 == scope) {
+            self.entry(param, Some(owner), depth)?;
+            index += 1;
+        }
+        Ok(())
     }
 }

@@ -3,14 +3,10 @@
 //! Invariant: a cursor stands on the first byte of a token, or at the end, because taking a token also takes the
 //! blanks and comments after it.
 
+use crate::llvm::fault::Result;
+use crate::llvm::globals;
 use chordal_ir::Diagnostic;
 use std::borrow::Cow;
-
-/// The fault is boxed so that results fit in registers.
-pub type Result<T> = std::result::Result<T, Box<Diagnostic>>;
-
-/// How deep types and constants may nest. Reading them recurses, and must fit a worker's stack.
-pub const MAX_DEPTH: u32 = 400;
 
 const WORD_BYTES: [bool; 256] = {
     let mut table = [false; 256];
@@ -207,11 +203,7 @@ impl<'t> Cursor<'t> {
     #[inline]
     pub fn alignment(&mut self) -> Result<u32> {
         let at = self.at;
-        match self.number()? {
-            // LLVM's largest alignment is one bit too wide, and stands for "any".
-            align if align.is_power_of_two() => Ok(align.min(1 << 31) as u32),
-            _ => self.fail_at(at, "an alignment must be a power of two"),
-        }
+        globals::alignment(self.number()?, at)
     }
 
     /// The position after the string whose opening quote is at `at`.
@@ -295,6 +287,14 @@ impl<'t> Cursor<'t> {
         String::from_utf8_lossy(&self.text[at..self.token_end(at)])
     }
 
+    /// Makes the place that the translator gave for a fault cover the token there.
+    pub fn widen(&self, mut fault: Diagnostic) -> Diagnostic {
+        if fault.span.is_empty() && fault.span.start < self.text.trim_ascii_end().len() {
+            fault.span.end = self.token_end(fault.span.start);
+        }
+        fault
+    }
+
     #[cold]
     pub fn fault_at(&self, at: usize, message: impl Into<String>) -> Box<Diagnostic> {
         Box::new(Diagnostic::new(at..self.token_end(at), message))
@@ -360,7 +360,7 @@ impl<'t> Search<'t> {
 
 /// Replaces `\\` and each backslash with two hexadecimal digits by the byte that it stands for.
 pub fn unescape(raw: &[u8]) -> Cow<'_, [u8]> {
-    if !raw.contains(&b'\\') {
+    if memchr::memchr(b'\\', raw).is_none() {
         return raw.into();
     }
     let hex = |at: usize| (*raw.get(at)? as char).to_digit(16);

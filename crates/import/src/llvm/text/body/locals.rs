@@ -1,16 +1,18 @@
 //! The names of a function's values and blocks. A number indexes the table directly, and only a word is hashed.
 
 use super::words::Words;
-use crate::llvm::cursor::{Cursor, Result};
-use crate::llvm::line::Line;
-use crate::llvm::types::Ty;
+use crate::llvm::body::Names;
+use crate::llvm::fault::Result;
+use crate::llvm::text::cursor::Cursor;
+use crate::llvm::text::line::Line;
+use crate::llvm::types::{Ty, Types};
 use chordal_ir::{Block, Value};
 use hashbrown::HashMap;
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 /// Twice a number, or one more than twice the number of a word.
 #[derive(Clone, Copy)]
-pub struct LocalId(u32);
+pub struct LocalId(pub u32);
 
 #[derive(Clone, Copy)]
 pub enum Local {
@@ -126,5 +128,51 @@ impl IndexMut<LocalId> for Locals<'_> {
     #[inline(always)]
     fn index_mut(&mut self, id: LocalId) -> &mut Local {
         &mut self.entries[id.0 as usize]
+    }
+}
+
+/// The names of a body, with the text that explains a fault in their use.
+pub struct LocalNames<'r, 't> {
+    pub locals: &'r Locals<'t>,
+    pub cursor: Cursor<'t>,
+    pub body: &'r Range<usize>,
+}
+
+impl LocalNames<'_, '_> {
+    #[cold]
+    pub fn bad_use<T>(&self, id: LocalId, expected: Ty, types: &Types, at: usize) -> Result<T> {
+        let (name, body) = (self.cursor.token(at), self.body);
+        let is_definition =
+            |found: usize| Cursor::new(self.cursor.text, body.start + found + name.len()).peek() == b'=';
+        let message = match self.locals[id] {
+            Local::Value { ty, .. } => {
+                format!("`{name}` has type `{}`, but `{}` is expected", types.display(ty), types.display(expected))
+            }
+            Local::Block { .. } => format!("`{name}` is a block, but a value is expected"),
+            _ if memchr::memmem::find_iter(&self.cursor.text[body.clone()], name.as_bytes()).any(is_definition) => {
+                return self.not_dominated(at);
+            }
+            Local::Unknown => format!("the value `{name}` is not defined"),
+        };
+        self.cursor.fail_at(at, message)
+    }
+}
+
+impl Names for LocalNames<'_, '_> {
+    #[inline]
+    fn block(&self, label: u32, at: usize) -> Result<Option<Block>> {
+        if let Local::Block { block, .. } = self.locals[LocalId(label)] { Ok(block) } else { self.no_such_block(at) }
+    }
+
+    #[inline]
+    fn value(&self, name: u32, expected: Ty, types: &Types, at: usize) -> Result<(Value, Block)> {
+        match self.locals[LocalId(name)] {
+            Local::Value { ty, value, block } if ty == expected => Ok((value, block)),
+            _ => self.bad_use(LocalId(name), expected, types, at),
+        }
+    }
+
+    fn spell(&self, at: usize) -> String {
+        format!("`{}`", self.cursor.token(at))
     }
 }

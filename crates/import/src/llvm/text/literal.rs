@@ -1,14 +1,13 @@
 //! Integer and floating-point literals, as the bits of their type.
 
-use super::cursor::{Cursor, Result};
-use super::types::display_plain;
+use super::cursor::Cursor;
+use crate::llvm::data::Limbs;
+use crate::llvm::fault::Result;
+use crate::llvm::types::display_plain;
 use chordal_ir::Type;
 use rustc_apfloat::ieee::{Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert};
-use smallvec::{SmallVec, smallvec};
-
-/// The 64-bit pieces of a value, least significant first. Bits above its type's width are unspecified.
-pub type Limbs = SmallVec<[u64; 2]>;
+use smallvec::smallvec;
 
 /// Takes a decimal integer that fits 64 bits with its sign, if one is here.
 #[inline(always)]

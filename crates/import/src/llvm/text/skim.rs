@@ -3,7 +3,9 @@
 //! An item starts a line. A line that starts none goes on with the item before it, whose reader checks that it ends
 //! where the next one starts.
 
-use super::cursor::{Cursor, Result, Search};
+use super::cursor::{Cursor, Search};
+use crate::llvm::fault::Result;
+use crate::llvm::globals::is_merged_comdat;
 use std::ops::Range;
 
 /// A named item.
@@ -17,11 +19,12 @@ pub struct Item<'t> {
     pub body: Option<Range<usize>>,
 }
 
-/// The items of a module, by kind. A cursor stands on an item's value.
+/// The items of a module, by kind.
 #[derive(Default)]
 pub struct Items<'t> {
-    pub triple: Option<Cursor<'t>>,
-    pub layout: Option<Cursor<'t>>,
+    /// These two come with their position.
+    pub triple: Option<(String, usize)>,
+    pub layout: Option<(String, usize)>,
     pub source_name: String,
     pub assembly: String,
     pub types: Vec<Item<'t>>,
@@ -34,7 +37,8 @@ pub struct Items<'t> {
     pub attribute_groups: Vec<(u64, usize)>,
     /// The number and the position of each metadata node.
     pub metadata: Vec<(u32, u32)>,
-    pub module_flags: Option<Cursor<'t>>,
+    /// Each named list of nodes, with the position of its name and of its value.
+    pub named_metadata: Vec<(&'t [u8], usize, usize)>,
 }
 
 pub fn skim(text: &[u8]) -> Result<Items<'_>> {
@@ -93,11 +97,11 @@ fn comdat<'t>(cursor: &mut Cursor<'t>, items: &mut Items<'t>) -> Result<()> {
     let name = cursor.name(b'$')?;
     cursor.expect(b'=')?;
     cursor.expect_word("comdat")?;
-    if cursor.eat_word("nodeduplicate") {
+    let at = cursor.at;
+    if !is_merged_comdat(cursor.word(), at)? {
         items.unmerged_comdats.push(name);
-        return Ok(());
     }
-    if cursor.eat_word("any") { Ok(()) } else { cursor.unsupported(cursor.at, "kind of COMDAT") }
+    Ok(())
 }
 
 fn metadata<'t>(cursor: &mut Cursor<'t>, items: &mut Items<'t>) -> Result<()> {
@@ -107,11 +111,7 @@ fn metadata<'t>(cursor: &mut Cursor<'t>, items: &mut Items<'t>) -> Result<()> {
     match number.map(|(number, _)| u32::try_from(number)) {
         Some(Ok(number)) => items.metadata.push((number, cursor.at as u32)),
         Some(Err(_)) => return cursor.fail_at(at, "this number is too large"),
-        None if name == b"llvm.module.flags" => items.module_flags = Some(*cursor),
-        None if super::metadata::is_demand(name) && !is_empty_node(*cursor) => {
-            return cursor.unsupported(at, "metadata");
-        }
-        None => {}
+        None => items.named_metadata.push((name, at, cursor.at)),
     }
     let end = cursor.line_end(cursor.at);
     if end < cursor.text.len() && matches!(cursor.text[..end].trim_ascii_end().last(), Some(b'}' | b')')) {
@@ -122,10 +122,6 @@ fn metadata<'t>(cursor: &mut Cursor<'t>, items: &mut Items<'t>) -> Result<()> {
     cursor.expect(b'!')?;
     cursor.word();
     cursor.skip_token()
-}
-
-fn is_empty_node(mut cursor: Cursor) -> bool {
-    cursor.eat(b'!') && cursor.eat(b'{') && cursor.eat(b'}')
 }
 
 fn keyword_item<'t>(cursor: &mut Cursor<'t>, items: &mut Items<'t>) -> Result<()> {
@@ -146,8 +142,8 @@ fn keyword_item<'t>(cursor: &mut Cursor<'t>, items: &mut Items<'t>) -> Result<()
                 &mut items.layout
             };
             cursor.expect(b'=')?;
-            let value = *cursor;
-            *field = (!cursor.raw_string()?.is_empty()).then_some(value);
+            let (at, value) = (cursor.at, cursor.text_string()?);
+            *field = (!value.is_empty()).then_some((value, at));
         }
         b"source_filename" => {
             cursor.expect(b'=')?;

@@ -7,14 +7,13 @@
 
 use super::Reader;
 use super::arithmetic::{Opcode, int_condition, opcode};
-use super::locals::{Local, LocalId};
-use super::memory::{Index, Path};
-use super::operand::Class;
+use super::locals::LocalId;
+use crate::llvm::body::{Class, Index, Path};
 use crate::llvm::intrinsics::Kind;
-use crate::llvm::line::Line;
 use crate::llvm::scope::Global;
+use crate::llvm::text::line::Line;
 use crate::llvm::types::Ty;
-use chordal_ir::{Access, Block, Build, Convention, Extension, Flags, Node, Op, Param, Tail, Type, Value};
+use chordal_ir::{Access, Block, Build, Convention, Extension, Flags, Op, Param, Tail, Type, Value};
 
 impl<'t> Reader<'_, 't, '_> {
     /// Reads an instruction from its keyword on, or else leaves the cursor where it is. Gives its node, which
@@ -44,7 +43,7 @@ impl<'t> Reader<'_, 't, '_> {
         line.expect(", ptr ")?;
         let address = self.usual_value(&mut line, Type::PTR)?;
         let access = self.usual_access(line, ty)?;
-        Some(self.builder.load(ty, address, access))
+        Some(self.out.builder.load(ty, address, access))
     }
 
     fn usual_store(&mut self, mut line: Line<'t>) -> Option<Value> {
@@ -52,7 +51,7 @@ impl<'t> Reader<'_, 't, '_> {
         line.expect(", ptr ")?;
         let address = self.usual_value(&mut line, Type::PTR)?;
         let access = self.usual_access(line, ty)?;
-        Some(self.builder.store(address, value, access))
+        Some(self.out.builder.store(address, value, access))
     }
 
     #[inline(always)]
@@ -61,7 +60,7 @@ impl<'t> Reader<'_, 't, '_> {
         line.expect(", align ")?;
         let mut access = Access::aligned(line.number().filter(|align| align.is_power_of_two())?);
         if line.eat(", !tbaa !") {
-            access = access.with_tag(self.scope.metadata.tag(self.scope.metadata.numbered(line.number()?)?));
+            access = access.with_tag(self.out.scope.tag(self.module.nodes.numbered(line.number()?)?));
         }
         if !line.eat_line_break() {
             return self.access(Ty::Plain(ty), false, false).ok();
@@ -76,10 +75,12 @@ impl<'t> Reader<'_, 't, '_> {
         flags.set(Flags::NO_UNSIGNED_WRAP, line.eat("nuw "));
         let ty = match line.scalar() {
             Some(scalar) => Ty::Plain(scalar),
-            None if line.eat("%") => self.scratch.types.sized_by_name(line.word()?)?,
+            None if line.eat("%") => {
+                self.module.types.find(line.word()?).filter(|&ty| self.out.scratch.types.is_sized(ty))?
+            }
             None => {
                 self.cursor.at = line.position(&self.cursor);
-                let ty = self.scratch.types.read_sized(&mut self.cursor).ok()?;
+                let ty = self.sized_type().ok()?;
                 line = Line::at(&self.cursor);
                 ty
             }
@@ -92,17 +93,17 @@ impl<'t> Reader<'_, 't, '_> {
                 b'%' => Index::Variable(self.usual_local(&mut line, ty)?),
                 _ => Index::Constant(line.integer()?),
             };
-            self.follow(&mut path, index)?;
+            self.out.follow(&mut path, index, 0).ok()?;
         }
         self.usual_end(line)?;
-        Some(self.address_at(&path).value)
+        Some(self.out.address_at(&path).value)
     }
 
     fn usual_branch(&mut self, mut line: Line<'t>) -> Option<Value> {
         if line.eat("label ") {
             let to = self.usual_target(&mut line)?;
             self.cursor.advance_to(line.position(&self.cursor));
-            return Some(self.jump(to).value);
+            return Some(self.out.jump(to).value);
         }
         line.expect("i1 ")?;
         let condition = self.usual_local(&mut line, Type::I1)?;
@@ -125,7 +126,7 @@ impl<'t> Reader<'_, 't, '_> {
         let condition = int_condition(line.word()?)?;
         line.expect(" ")?;
         let (_, [a, b]) = self.usual_pair(line, Class::IntegersOrPointers)?;
-        Some(self.compare(condition, a, b).value)
+        Some(self.out.compare(condition, a, b).value)
     }
 
     fn usual_arithmetic(&mut self, mut line: Line<'t>) -> Option<Value> {
@@ -140,16 +141,16 @@ impl<'t> Reader<'_, 't, '_> {
             flags.set(Flags::EXACT, line.eat("exact "));
         }
         match opcode {
-            Opcode::Binary(op, class) => {
-                let (ty, operands) = self.usual_pair(line, class)?;
-                Some(self.builder.node(Node::new(op, ty, &operands, 0).with_flags(flags)))
+            Opcode::Binary(op) => {
+                let (ty, operands) = self.usual_pair(line, Class::of(op))?;
+                Some(self.out.binary(op, flags, ty, operands).value)
             }
             Opcode::Cast(op) => {
                 let operand = self.usual_operand(&mut line)?;
                 line.expect(" to ")?;
                 let to = line.scalar()?;
                 self.usual_end(line)?;
-                Some(self.convert(op, flags, operand, to)?.value)
+                Some(self.out.cast(op, flags, operand, to, 0).ok()?.value)
             }
             Opcode::Select => {
                 line.expect("i1 ")?;
@@ -159,7 +160,7 @@ impl<'t> Reader<'_, 't, '_> {
                 line.expect(", ")?;
                 let (_, if_false) = self.usual_operand(&mut line).filter(|&(other, _)| other == ty)?;
                 self.usual_end(line)?;
-                Some(self.builder.select(condition, if_true, if_false))
+                Some(self.out.builder.select(condition, if_true, if_false))
             }
             _ => None,
         }
@@ -180,8 +181,8 @@ impl<'t> Reader<'_, 't, '_> {
         let extension = usual_attributes(&mut line);
         let result = if line.eat("void") { Type::VOID } else { line.scalar()? };
         line.expect(" @")?;
-        let symbol = match self.scope.find(line.word()?)? {
-            Global::Symbol(symbol) => symbol,
+        let symbol = match self.out.scope.global(self.module.find(line.word()?)?) {
+            &Global::Symbol(symbol) => symbol,
             Global::Intrinsic(overload) => match overload.row.kind {
                 Kind::Lifetime(op) if result == Type::VOID && overload.types == [Type::PTR, Type::VOID] => {
                     return self.usual_lifetime(line, op);
@@ -190,7 +191,7 @@ impl<'t> Reader<'_, 't, '_> {
             },
             Global::OnlyCalled(_) | Global::Reserved => return None,
         };
-        let declared = self.scope.callee(symbol).filter(|_| self.symbols[symbol].tls.is_none())?;
+        let declared = self.out.scope.callee(symbol).filter(|_| self.out.symbols[symbol].tls.is_none())?;
         let signature = &declared.signature;
         let fits =
             |known: &Param, ty, extension| known.ty == ty && [Extension::None, known.extension].contains(&extension);
@@ -201,24 +202,24 @@ impl<'t> Reader<'_, 't, '_> {
         };
         (result_fits && signature.convention == convention && signature.variadic.is_none()).then_some(())?;
 
-        let callee = self.address_of(symbol);
-        self.scratch.arguments.clear();
+        let callee = self.out.address_of(symbol);
+        self.out.scratch.arguments.clear();
         line.expect("(")?;
         for known in &signature.params {
-            if !self.scratch.arguments.is_empty() {
+            if !self.out.scratch.arguments.is_empty() {
                 line.expect(", ")?;
             }
             let ty = line.scalar()?;
             line.expect(" ")?;
             fits(known, ty, usual_attributes(&mut line)).then_some(())?;
             let argument = self.usual_value(&mut line, ty)?;
-            self.scratch.arguments.push(argument);
+            self.out.scratch.arguments.push(argument);
         }
         line.expect(")")?;
         self.cursor.advance_to(line.position(&self.cursor));
         let attributes = self.call_attributes().ok()?;
-        let site = self.call_site(signature.clone(), Some(declared), &attributes, tail);
-        Some(self.builder.call(site, callee, &self.scratch.arguments))
+        let site = self.out.call_site(signature.clone(), Some(declared), &attributes, tail);
+        Some(self.out.builder.call(site, callee, &self.out.scratch.arguments))
     }
 
     fn usual_lifetime(&mut self, mut line: Line<'t>, op: Op) -> Option<Value> {
@@ -228,7 +229,7 @@ impl<'t> Reader<'_, 't, '_> {
         line.expect(")")?;
         self.cursor.advance_to(line.position(&self.cursor));
         self.call_attributes().ok()?;
-        Some(self.lifetime(op, object).value)
+        Some(self.out.lifetime(op, object).value)
     }
 
     /// Moves the cursor to what follows an instruction's last operand: its metadata, or the next instruction.
@@ -254,13 +255,7 @@ impl<'t> Reader<'_, 't, '_> {
     #[inline(always)]
     fn usual_local(&mut self, line: &mut Line<'t>, expected: Type) -> Option<Value> {
         let (at, id) = (line.position(&self.cursor), self.usual_name(line)?);
-        match self.scratch.locals[id] {
-            Local::Value { ty, value, block } if ty == Ty::Plain(expected) => {
-                self.scratch.edges.require_dominance(block, self.builder.current_block(), at);
-                Some(value)
-            }
-            _ => None,
-        }
+        self.use_local(id, Ty::Plain(expected), at)
     }
 
     #[inline(always)]
@@ -278,15 +273,15 @@ impl<'t> Reader<'_, 't, '_> {
                 return self.usual_named_constant(is_global, word, ty);
             }
         };
-        Some(self.builder.constant(ty, bits))
+        Some(self.out.builder.constant(ty, bits))
     }
 
     fn usual_named_constant(&mut self, is_global: bool, word: &[u8], ty: Type) -> Option<Value> {
         Some(match (is_global, word, ty) {
-            (false, b"null", Type::PTR) | (false, b"false", Type::I1) => self.builder.constant(ty, 0),
-            (false, b"true", Type::I1) => self.builder.constant(ty, 1),
-            (true, _, Type::PTR) => match self.scope.find(word)? {
-                Global::Symbol(symbol) => self.address_of(symbol),
+            (false, b"null", Type::PTR) | (false, b"false", Type::I1) => self.out.builder.constant(ty, 0),
+            (false, b"true", Type::I1) => self.out.builder.constant(ty, 1),
+            (true, _, Type::PTR) => match *self.out.scope.global(self.module.find(word)?) {
+                Global::Symbol(symbol) => self.out.address_of(symbol),
                 _ => return None,
             },
             _ => return None,
