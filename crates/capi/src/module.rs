@@ -30,7 +30,7 @@ extern "C" fn chordal_read(
         let (text, module) = (text.get(size)?, required(module)?);
         match compiler(Text::NULL, Level::O0)?.read(text, format.get()?, target.named()?) {
             Ok(read) => module.write(Box::new(read)),
-            Err(Error::Input(fault)) => {
+            Err(Error::Input(fault)) if !chordal::is_bitcode(text) => {
                 let lines = || text[..fault.span.start.min(size)].rsplit(|&byte| byte == b'\n');
                 let column = 1 + lines().next().map_or(0, |line| String::from_utf8_lossy(line).chars().count());
                 return Err(format!("{}:{column}: {fault}", lines().count()).into());

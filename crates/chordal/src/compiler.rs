@@ -36,7 +36,7 @@ impl Compiler {
 
     /// Reads and verifies a module for `target`, or else for the target that the text names, or else for the host.
     pub fn read(&mut self, text: &[u8], format: Format, target: Option<Arch>) -> Result<Module, Error> {
-        check_text(text)?;
+        check_text(text, format)?;
         let module = self.driver.transfer("read", || {
             Ok(Module(match format {
                 Format::Chordal => ir::text::parse(text, target)?,
@@ -163,9 +163,13 @@ impl Compiler {
 }
 
 /// Refuses a text that no reader could make sense of.
-fn check_text(text: &[u8]) -> Result<(), Error> {
+fn check_text(text: &[u8], format: Format) -> Result<(), Error> {
     if text.len() as u64 > Compiler::MOST_TEXT_BYTES {
         return Err(Diagnostic::new(0..0, "the text is longer than 4 GiB; split it into several modules").into());
+    }
+    if crate::is_bitcode(text) {
+        let misnamed = || Diagnostic::new(0..0, "this is LLVM bitcode, which is read in the format of LLVM IR");
+        return if format == Format::Llvm { Ok(()) } else { Err(misnamed().into()) };
     }
     // Such a file would be one line, and so often one comment.
     if !text.contains(&b'\n')

@@ -38,6 +38,7 @@ pub use builder::{
     Ordering, Position, Signature, Storage, Type, Unary, Update, Value, Variable,
 };
 pub use chordal_base::{Arch, Diagnostic, UnknownTarget};
+pub use chordal_import::llvm::is_bitcode;
 pub use chordal_output::Sparse;
 pub use compiler::{Compiler, Module};
 pub use cpu::{Cpu, CpuError, NamedCpu};

@@ -22,7 +22,7 @@ pub enum Level {
 pub enum Format {
     /// Chordal's own text, `.cir`.
     Chordal,
-    /// LLVM IR text, `.ll`.
+    /// LLVM IR: text, `.ll`, or bitcode, `.bc`, which [is known](crate::is_bitcode) by its first bytes.
     Llvm,
     /// QBE's intermediate language, `.ssa`.
     Qbe,

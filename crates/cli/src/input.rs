@@ -12,6 +12,9 @@ use std::path::Path;
 /// A thread pays for its start once it has about this much text to compile.
 const BYTES_PER_THREAD: usize = 64 << 10;
 
+/// Bitcode says as much as about this many times its size in text.
+const BITCODE_DENSITY: usize = 6;
+
 pub struct Input {
     /// What messages call it.
     pub name: String,
@@ -25,23 +28,21 @@ impl Input {
         Input::from_file(&source.input, source.from.map(Into::into), source.target)
     }
 
-    /// Without a `format`, the file's extension tells it.
+    /// Without a `format`, the file's extension tells it, unless it is bitcode.
     pub fn from_file(path: &Path, format: Option<Format>, target: Option<Arch>) -> Result<Input> {
         let name = name(path);
         let text = load(path).with_context(|| format!("cannot read `{name}`"))?;
         let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or("").to_ascii_lowercase();
         match (*text).as_ref() {
-            [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
-                bail!("`{name}` is LLVM bitcode; turn it into text with `llvm-dis`, or give clang `-S -emit-llvm`")
-            }
             [0x7f, b'E', b'L', b'F', ..] => bail!("`{name}` is already machine code; `chordal cc` links objects"),
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => bail!("`{name}` is in UTF-16; save it as UTF-8"),
             _ => {}
         }
         let format = match (format, &*extension) {
             (Some(format), _) => format,
+            _ if chordal::is_bitcode((*text).as_ref()) => Format::Llvm,
             (None, "cir") => Format::Chordal,
-            (None, "ll") => Format::Llvm,
+            (None, "ll" | "bc") => Format::Llvm,
             (None, "ssa") => Format::Qbe,
             (None, "c" | "h" | "i" | "cc" | "cpp" | "cxx") => {
                 bail!("`{name}` is C or C++ source; compile it with `chordal cc -c {name}`")
@@ -59,14 +60,19 @@ impl Input {
 
     pub fn read_with(&self, compiler: &mut Compiler) -> Result<Module> {
         match compiler.read((*self.text).as_ref(), self.format, self.target) {
+            Err(Error::Input(fault)) if self.is_bitcode() => bail!("{}: {fault}", self.name),
             Err(Error::Input(fault)) => Err(message::Located::new(&self.name, (*self.text).as_ref(), &fault).into()),
             Err(Error::Cpu(fault)) => bail!(Usage(fault.to_string())),
             other => Ok(other?),
         }
     }
 
+    pub fn is_bitcode(&self) -> bool {
+        chordal::is_bitcode((*self.text).as_ref())
+    }
+
     fn compiler(&self, mut options: Options) -> Result<Compiler> {
-        let bytes = (*self.text).as_ref().len();
+        let bytes = (*self.text).as_ref().len() * if self.is_bitcode() { BITCODE_DENSITY } else { 1 };
         options.threads = options.threads.or_else(|| threads_for(bytes));
         Ok(Compiler::new(options)?)
     }

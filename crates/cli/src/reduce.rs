@@ -47,7 +47,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let input = Input::open(&arguments.source)?;
-    let (format, language, extension) = output_language(&arguments.output, input.format)?;
+    let (format, language, extension) = output_language(&arguments.output, &input)?;
     refuse_to_overwrite(&arguments.source.input, &arguments.output)?;
     let mut options = Options::default();
     options.threads = Some(NonZeroUsize::MIN);
@@ -87,12 +87,15 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
 }
 
 /// The output's extension tells its language, which is also that of the candidates.
-fn output_language(output: &Path, input: Format) -> Result<(Format, Language, &'static str)> {
+fn output_language(output: &Path, input: &Input) -> Result<(Format, Language, &'static str)> {
     let extension = output.extension().and_then(|extension| extension.to_str()).unwrap_or("").to_ascii_lowercase();
-    match (&*extension, input) {
+    match (&*extension, input.format) {
         ("cir", _) => Ok((Format::Chordal, Language::Chordal, "cir")),
-        ("ll", Format::Llvm) => Ok((input, Language::Llvm, "ll")),
-        ("ssa", Format::Qbe) => Ok((input, Language::Qbe, "ssa")),
+        _ if input.is_bitcode() => {
+            bail!(Usage(format!("the output `{}` for bitcode must be a .cir file", output.display())))
+        }
+        ("ll", Format::Llvm) => Ok((input.format, Language::Llvm, "ll")),
+        ("ssa", Format::Qbe) => Ok((input.format, Language::Qbe, "ssa")),
         _ => bail!(Usage(format!(
             "the output `{}` must be a .cir file, or one in the input's language",
             output.display()

@@ -30,9 +30,15 @@ pub struct Subject<'a> {
     pub level: Level,
 }
 
-/// The page for one function of `module`, which `compiler` has read from the subject's text.
+/// The page for one function of `module`, which `compiler` has read from the subject's text. Bitcode has
+/// no lines to show, so the module's `.cir` stands in for it.
 pub fn page(compiler: &mut Compiler, mut module: Module, subject: &Subject) -> Result<String, Error> {
     let graphs = inspect::graphs(&mut module);
+    if chordal::is_bitcode(subject.text) {
+        let (name, text) = (format!("{} (as Chordal IR)", subject.name), ir::text::print(graphs));
+        let module = compiler.read(&text, Format::Chordal, None).map_err(Error::Compile)?;
+        return page(compiler, module, &Subject { name: &name, text: &text, format: Format::Chordal, ..*subject });
+    }
     let symbol = find_function(graphs, subject.function)?;
     let with_offsets =
         read_with_offsets(subject, graphs.target.arch()).map_err(|fault| Error::Compile(fault.into()))?;

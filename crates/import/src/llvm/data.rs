@@ -24,6 +24,9 @@ pub struct Sum {
 }
 
 impl Sum {
+    /// The keywords of the casts that a sum can go through.
+    pub const CASTS: [&[u8]; 5] = [b"bitcast", b"ptrtoint", b"ptrtoaddr", b"inttoptr", b"trunc"];
+
     pub fn address(symbol: Symbol) -> Sum {
         Sum { plus: Some(symbol), ..Sum::default() }
     }
@@ -55,7 +58,7 @@ impl Sum {
         Ok(if plus == minus { Sum { addend, ..Sum::default() } } else { Sum { plus, minus, addend } })
     }
 
-    /// After a `bitcast`, `ptrtoint`, `inttoptr` or `trunc`.
+    /// After one of [`Sum::CASTS`].
     pub fn cast(mut self, from: Type, to: Type, word: Type) -> Sum {
         if self.plus.is_none() && from.bits(word) < to.bits(word).min(64) {
             self.addend &= (1 << from.bits(word)) - 1;
@@ -133,7 +136,7 @@ impl Contents {
         let bits = ty.bits(self.word);
         let mut bytes: SmallVec<[u8; 16]> = limbs.iter().flat_map(|limb| limb.to_le_bytes()).collect();
         bytes.truncate(bits.div_ceil(8) as usize);
-        if bits % 8 != 0 {
+        if !bits.is_multiple_of(8) {
             bytes[bits as usize / 8] &= (1 << (bits % 8)) - 1;
         }
         self.put(offset, &bytes);
@@ -166,6 +169,6 @@ impl Contents {
     /// The distance between the lanes of a vector, unless they are [packed](Contents::put_packed).
     pub fn lane_bytes(&self, vector: Type) -> Option<u64> {
         let bits = vector.element().bits(self.word);
-        (bits % 8 == 0).then_some(u64::from(bits / 8))
+        bits.is_multiple_of(8).then_some(u64::from(bits / 8))
     }
 }

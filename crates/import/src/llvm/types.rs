@@ -258,6 +258,14 @@ impl<'m> Types<'m> {
         }
     }
 
+    pub fn member_count(&self, ty: Ty) -> u64 {
+        match self.kind(ty) {
+            Some(TypeKind::Struct { fields, .. }) => fields.len() as u64,
+            Some(&TypeKind::Array { count, .. }) => count,
+            _ => 0,
+        }
+    }
+
     /// The type and the offset of a struct's field or an array's element, if there is one of this number.
     #[inline]
     pub fn member(&self, ty: Ty, index: u64) -> Option<(Ty, u64)> {

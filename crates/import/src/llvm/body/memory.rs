@@ -240,8 +240,8 @@ impl Translator<'_, '_> {
     }
 
     /// In the scope `singlethread`, a fence orders only against signal handlers.
-    pub fn fence(&mut self, ordering: Ordering, scope: &[u8]) -> Operand {
-        let access = Access::aligned(1).with_ordering(ordering).with_volatile(scope == b"singlethread");
+    pub fn fence(&mut self, ordering: Ordering, is_single_thread: bool) -> Operand {
+        let access = Access::aligned(1).with_ordering(ordering).with_volatile(is_single_thread);
         self.builder.op(Op::Fence, Type::VOID, Flags::empty(), &[], access.aux());
         Operand::VOID
     }

@@ -24,7 +24,7 @@ mod tail_call;
 pub use asm::Assembly;
 pub use call::{Argument, Invocation};
 pub use debug::{Located, Record, RecordArgument, RecordArguments, RecordKind};
-pub use edges::{Names, Phi, PhiSource};
+pub use edges::{Names, PhiSource};
 pub use memory::{Index, Manner, Path, joined_ordering, update_named};
 pub use operand::{Class, Operand};
 

@@ -141,7 +141,8 @@ impl Constants<'_, '_, '_> {
                 self.cursor.take(keyword);
                 return Ok(Sum::default());
             }
-            b"getelementptr" | b"bitcast" | b"ptrtoint" | b"ptrtoaddr" | b"inttoptr" | b"trunc" | b"add" | b"sub" => {}
+            b"getelementptr" | b"add" | b"sub" => {}
+            _ if Sum::CASTS.contains(&keyword) => {}
             [b'a'..=b'z', ..] if !matches!(keyword, b"true" | b"false" | b"null" | [b'u', b'0', ..]) => {
                 return self.cursor.unsupported(at, "initialiser");
             }

@@ -53,7 +53,7 @@ fn harmless_attributes_change_nothing() {
         "hot nocf_check optdebug skipprofile uwtable(sync) vscale_range(1,16)",
         r#""my-language-pure" "my-language-cost"="12""#,
         r#""use-soft-float"="false" "zero-call-used-regs"="skip" "patchable-function-entry"="0""#,
-        r#""stack-probe-size"="8192" "tune-cpu"="generic" "target-features"="+aes,-avx512f,-not-yet-invented""#,
+        r#""stack-probe-size"="8192" "tune-cpu"="generic" "target-features"="+lwp,-avx512f,-not-yet-invented""#,
     ] {
         assert_eq!(printed(&function_with(attributes)), plain, "{attributes}");
     }
@@ -99,9 +99,9 @@ fn a_data_layout_must_agree_with_what_is_taken_for_granted() {
 fn an_intrinsic_is_matched_by_its_whole_name_and_its_types() {
     let (unknown, mistyped) = ("is not supported", "does not take or give these types");
     for (result, name, arguments, message) in [
-        ("<4 x i64>", "x86.pclmulqdq.256", "<4 x i64> poison, <4 x i64> poison, i8 0", unknown),
+        ("<4 x i64>", "x86.pclmulqdq.384", "<4 x i64> poison, <4 x i64> poison, i8 0", unknown),
         ("<4 x i64>", "x86.pclmulqdq", "<4 x i64> poison, <4 x i64> poison, i8 0", mistyped),
-        ("<4 x i64>", "x86.aesni.aesenc.256", "<4 x i64> poison, <4 x i64> poison", unknown),
+        ("<4 x i64>", "x86.aesni.aesenc.384", "<4 x i64> poison, <4 x i64> poison", unknown),
         ("void", "memcpy.element.unordered.atomic.p0.p0.i64", "ptr null, ptr null, i64 8, i32 4", unknown),
         ("float", "sqrt.approx.f32", "float 1.0", unknown),
         ("float", "sin.f64", "float 1.0", mistyped),

@@ -93,7 +93,7 @@ impl<'t> Reader<'_, 't, '_> {
 
     pub(super) fn fence(&mut self) -> Result<Operand> {
         let (scope, ordering) = self.scope_and_ordering()?;
-        Ok(self.out.fence(ordering, scope))
+        Ok(self.out.fence(ordering, scope == b"singlethread"))
     }
 
     pub(super) fn va_arg(&mut self) -> Result<Operand> {

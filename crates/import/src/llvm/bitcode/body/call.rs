@@ -1,0 +1,196 @@
+//! Calls of functions, of intrinsics and of inline assembly.
+
+use super::Reader;
+use super::arithmetic::fast_math_flags;
+use super::records::{Instruction, code};
+use crate::llvm::attributes::convention_numbered;
+use crate::llvm::bitcode::attributes::List;
+use crate::llvm::bitcode::constants::Form;
+use crate::llvm::bitcode::stream::{Operands, text_of};
+use crate::llvm::bitcode::types::FunctionType;
+use crate::llvm::bitcode::{damaged, unknown};
+use crate::llvm::body::{Argument, Assembly, Invocation, Operand, Translator};
+use crate::llvm::fault::{Result, unsupported};
+use crate::llvm::intrinsics::{Kind, Overload};
+use crate::llvm::scope::{Global, GlobalId};
+use crate::llvm::types::Ty;
+use chordal_ir::{Tail, Value};
+
+/// What stands before the callee.
+pub struct Head<'a> {
+    attributes: u64,
+    convention: u64,
+    tail: Tail,
+    fast_math: u64,
+    /// The block where it goes on, unless it is a plain call, and those where it may leave for.
+    next: u64,
+    exits: &'a [u64],
+    pub ty: u64,
+}
+
+impl<'a> Head<'a> {
+    #[inline(always)]
+    pub fn take(code: u64, operands: &mut Operands<'a>) -> Result<Head<'a>> {
+        const CONVENTION: u64 = 0x3ff;
+        const TAIL: u64 = 1;
+        const MUST_TAIL: u64 = 1 << 14;
+        const NO_TAIL: u64 = 1 << 16;
+        const HAS_FAST_MATH: u64 = 1 << 17;
+        let [attributes, flags] = operands.take()?;
+        let mut head = Head {
+            attributes,
+            convention: flags >> 1 & CONVENTION,
+            tail: Tail::No,
+            fast_math: 0,
+            next: 0,
+            exits: &[],
+            ty: 0,
+        };
+        match code {
+            code::CALL => {
+                head.tail = match () {
+                    _ if flags & MUST_TAIL != 0 => Tail::Required,
+                    _ if flags & NO_TAIL != 0 => Tail::Never,
+                    _ if flags & TAIL != 0 => Tail::Allowed,
+                    _ => Tail::No,
+                };
+                if flags & HAS_FAST_MATH != 0 {
+                    head.fast_math = operands.next()?;
+                }
+            }
+            code::INVOKE => {
+                (head.convention, head.next, head.exits) =
+                    (flags & CONVENTION, operands.next()?, operands.take_some(1)?)
+            }
+            _ => {
+                let [next, count] = operands.take()?;
+                (head.next, head.exits) = (next, operands.take_some(count)?);
+            }
+        }
+        head.ty = operands.next()?;
+        Ok(head)
+    }
+}
+
+enum Callee<'r> {
+    Address(Value),
+    Intrinsic(GlobalId, &'r Overload),
+    Assembly(Box<Assembly>),
+}
+
+impl<'r> Reader<'r, '_> {
+    pub(super) fn call(&mut self, instruction: &Instruction, operands: &mut Operands) -> Result<Operand> {
+        let (code, tables, at) = (u64::from(instruction.code), self.tables, self.at);
+        let head = Head::take(code, operands)?;
+        let (ty, callee) = (tables.types.function(head.ty)?, self.callee(self.typed_id(operands)?)?);
+        let result = tables.types.get(ty.result)?;
+        self.out.scratch.types.check_splittable(result, at)?;
+        let result = match callee {
+            _ if code == code::ASM_GOTO && !matches!(callee, Callee::Assembly(_)) => {
+                return damaged("`callbr` calls no assembly");
+            }
+            Callee::Intrinsic(id, overload) if overload.row.kind == Kind::Ignored => {
+                let arguments = Operands(std::mem::take(&mut operands.0));
+                if let Some(kind) = tables.scope.name(id).strip_prefix(b"llvm.dbg.") {
+                    self.record_as_call(kind, instruction, arguments)?;
+                }
+                self.out.ignored(result)
+            }
+            _ => {
+                self.check_call(instruction, head.tail)?;
+                let (list, attributes) = tables.attributes.get(head.attributes)?;
+                self.arguments(ty, list, operands)?;
+                let mut exits = Vec::new();
+                if matches!(callee, Callee::Assembly(_)) && code != code::CALL {
+                    exits.push(self.target(head.next)?);
+                    exits.extend(self.targets(if code == code::ASM_GOTO { head.exits } else { &[] })?);
+                }
+                let call = &Invocation {
+                    convention: convention_numbered(head.convention, tables.target, at)?,
+                    flags: fast_math_flags(head.fast_math),
+                    tail: head.tail,
+                    result,
+                    result_attributes: list.result,
+                    result_at: at,
+                    fixed_count: ty.is_variadic.then_some(ty.params.len() as u32),
+                    arguments: &self.own.arguments,
+                    attributes,
+                    at,
+                };
+                match &callee {
+                    &Callee::Address(address) => self.out.call(address, call)?,
+                    &Callee::Intrinsic(id, overload) => self.out.intrinsic(id, overload, call)?,
+                    Callee::Assembly(assembly) => self.out.inline_asm(assembly, call, &mut exits)?,
+                }
+            }
+        };
+        if code == code::INVOKE && !self.out.terminated {
+            let next = self.target(head.next)?;
+            match callee {
+                Callee::Address(_) => self.target(head.exits[0]).map(|pad| self.out.unwind_to(next, pad))?,
+                _ => drop(self.out.jump(next)),
+            }
+        }
+        Ok(result)
+    }
+
+    #[inline(always)]
+    fn check_call(&self, instruction: &Instruction, tail: Tail) -> Result<()> {
+        if let Some(number) = instruction.bundle.checked_sub(1) {
+            let Some(tag) = self.tables.bundle_tags.get(usize::from(number)) else {
+                return unknown("operand bundle", number);
+            };
+            return unsupported(self.at, "operand bundle", format_args!("\"{}\"", tag.escape_ascii()));
+        } else if tail == Tail::Required && self.out.definition.signature.variadic.is_some() {
+            return Translator::refuse_forwarding(self.at);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn callee(&mut self, id: u64) -> Result<Callee<'r>> {
+        let tables = self.tables;
+        if let Some(global) = tables.constants.global(id) {
+            return match tables.scope.global(global) {
+                Global::Symbol(_) => self.operand(id).map(|address| Callee::Address(address.value)),
+                &Global::OnlyCalled(symbol) => Ok(Callee::Address(self.out.address_of(symbol))),
+                Global::Intrinsic(overload) => Ok(Callee::Intrinsic(global, overload)),
+                Global::Reserved => unsupported(self.at, "intrinsic", tables.scope.display(global)),
+            };
+        } else if tables.constants.has(id, self.constants)
+            && let (_, Form::Assembly(operands)) = tables.constants.get(id, self.constants, &tables.types)?
+        {
+            return assembly(operands, self.at).map(|assembly| Callee::Assembly(assembly.into()));
+        }
+        self.operand_with_type(Ty::PTR, id).map(Callee::Address)
+    }
+
+    #[inline(always)]
+    fn arguments(&mut self, ty: &FunctionType, list: &List, operands: &mut Operands) -> Result<()> {
+        self.own.arguments.clear();
+        let (mut params, at) = (ty.params.iter(), self.at);
+        for attributes in list.params() {
+            let operand = match params.next() {
+                Some(&param) => {
+                    let ty = self.tables.types.get(param)?;
+                    Operand { ty, value: self.operand_with_type(ty, self.id(operands)?)? }
+                }
+                None if ty.is_variadic && !operands.is_empty() => self.operand(self.typed_id(operands)?)?,
+                None => break,
+            };
+            self.own.arguments.push(Argument { operand, attributes, at });
+        }
+        Ok(())
+    }
+}
+
+fn assembly(mut operands: Operands, at: usize) -> Result<Assembly> {
+    let [_, flags] = operands.take()?;
+    let mut string = || operands.next().and_then(|length| operands.take_some(length)).map(text_of);
+    let (template, constraints) = (string()?, string()?);
+    let [volatile, uses_stack, intel, unwinds] = [0, 1, 2, 3].map(|bit| flags >> bit & 1 != 0);
+    if flags >> 4 != 0 {
+        return unknown("kind of inline assembly", flags);
+    }
+    Ok(Assembly { template, constraints, volatile, uses_stack, intel, unwinds: unwinds.then_some(at), at })
+}
