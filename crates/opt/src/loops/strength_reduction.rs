@@ -25,6 +25,8 @@ use chordal_ir::{Appender, Block, Build, Function, Node, Op, Value};
 const LEAST_SHARE: f32 = 0.4;
 /// How many of the latest addresses are searched for an equal one, so that a load and a store can still share it.
 const RECENT_ADDRESSES: usize = 8;
+/// Scalars are nearly always aligned to their size, and so are their offsets.
+const LEAST_VECTOR_BYTES: u32 = 16;
 
 /// The work on one loop.
 pub(super) struct Reducer<'a> {
@@ -32,8 +34,8 @@ pub(super) struct Reducer<'a> {
     context: &'a Context<'a>,
     /// The wide counterpart of each variable that has been widened, by its extension.
     widened: Vec<(Atom, Value)>,
-    /// The pointers that have been made, each for an address without its constant offset.
-    pointers: Vec<(Linear, Value)>,
+    /// The pointers that have been made, each for an address without its constant offset, and the offset that it has.
+    pointers: Vec<(Linear, Value, i64)>,
     /// The addresses that have been replaced, and by what.
     addresses: Vec<(Value, Value)>,
     /// Selection gives none: it cannot replace uses, and so widens nothing. It knows the frequencies instead.
@@ -87,7 +89,7 @@ impl<'a> Reducer<'a> {
         if region.pinned(function).any(|value| function[value].op == Op::Call) {
             return false;
         }
-        let mut changed = false;
+        let (mut changed, mut left) = (false, Vec::new());
         for &block in region.blocks {
             let frequencies = &region.flow.frequencies;
             if self.replacements.is_none() && frequencies[block] < LEAST_SHARE * frequencies[region.header] {
@@ -95,8 +97,16 @@ impl<'a> Reducer<'a> {
             }
             for at in 0..function.blocks[block].body.len() {
                 let access = function.blocks[block].body[at];
-                changed |= matches!(function[access].op, Op::Load | Op::Store) && self.reduce_address(function, access);
+                if matches!(function[access].op, Op::Load | Op::Store | Op::Prefetch) {
+                    let is_reduced = self.reduce_address(function, access);
+                    left.extend((!is_reduced).then_some(access));
+                    changed |= is_reduced;
+                }
             }
+        }
+        // An access that needed no pointer of its own shares one that a later access did need.
+        if !self.pointers.is_empty() {
+            left.into_iter().for_each(|access| changed |= self.reduce_address(function, access));
         }
         changed
     }
@@ -146,12 +156,16 @@ impl<'a> Reducer<'a> {
             return false;
         };
         let offset = std::mem::take(&mut linear.offset);
-        let bytes = function.ty(if node.op == Op::Load { access } else { node.b() }).bytes(function.word);
+        let bytes = match node.op {
+            Op::Load => node.ty.bytes(function.word),
+            Op::Store => function.ty(node.b()).bytes(function.word),
+            _ => function.word.bytes(function.word),
+        };
         let is_indexed = term.factor.is_none() && context.target.can_index(term.scale, bytes, offset);
         let is_usable = |&(term, _): &(Term, Induction)| self.replacements.is_some() || term.atom.extension.is_none();
         let induction = linear.induction(counted, function).filter(is_usable).map(|(_, variable)| variable);
-        let pointer = match self.pointers.iter().find(|known| known.0 == linear) {
-            Some(&(_, known)) => known,
+        let (pointer, bias) = match self.pointers.iter().find(|known| known.0 == linear) {
+            Some(&(_, known, bias)) => (known, bias),
             None if self.pointers.len() >= context.target.loop_pointers => return false,
             // The address is in the best form already, once its counter is wide.
             None if linear.invariants.is_empty() && (is_indexed || induction.is_none()) => {
@@ -160,25 +174,37 @@ impl<'a> Reducer<'a> {
             }
             None if !context.may_rewrite() => return false,
             None => {
-                let pointer = match induction {
-                    Some(variable) if !is_indexed => self.stepping_pointer(function, &linear, term, variable),
-                    _ => self.indexed_pointer(function, &linear, term, induction, function.homes[access]),
+                // Pairs of vectors, and steps within an access, need offsets that are multiples of its size.
+                let bias = if bytes >= LEAST_VECTOR_BYTES { offset.rem_euclid(bytes.into()) } else { 0 };
+                let (pointer, bias) = match induction {
+                    Some(variable) if !is_indexed => {
+                        (self.stepping_pointer(function, &linear, bias, term, variable), bias)
+                    }
+                    _ => (self.indexed_pointer(function, &linear, term, induction, function.homes[access]), 0),
                 };
-                self.pointers.push((linear, pointer));
-                pointer
+                self.pointers.push((linear, pointer, bias));
+                (pointer, bias)
             }
         };
         let block = function.homes[access];
-        let address = Appender { function, block }.binary_imm(Op::PtrAdd, pointer, offset);
+        let address = Appender { function, block }.binary_imm(Op::PtrAdd, pointer, offset.wrapping_sub(bias));
         function.nodes[access].words[0] = address;
         self.addresses.push((node.a(), address));
         true
     }
 
-    fn stepping_pointer(&mut self, function: &mut Function, linear: &Linear, term: Term, variable: Induction) -> Value {
+    fn stepping_pointer(
+        &mut self,
+        function: &mut Function,
+        linear: &Linear,
+        bias: i64,
+        term: Term,
+        variable: Induction,
+    ) -> Value {
         let mut before = Appender { function, block: self.counted.entry.from };
         let (fixed, first) = (linear.build_fixed_part(&mut before), term.build_at(&mut before, variable.start));
         let (start, step) = (before.binary(Op::PtrAdd, fixed, first), term.build_at(&mut before, variable.step));
+        let start = before.binary_imm(Op::PtrAdd, start, bias);
         self.counted.add_variable(function, start, step, self.counted.latch.from).0
     }
 

@@ -3,7 +3,7 @@
 use super::Aarch64;
 use super::select::{float_rows, is_legal_on_vectors};
 use crate::legalize::{Facts, Legality};
-use chordal_ir::{Features, Function, Op, Ordering, RmwOp, Type, Value};
+use chordal_ir::{Features, Function, Intrinsic, Op, Ordering, RmwOp, Type, Value};
 
 static FACTS: Facts = Facts {
     extra_floats: &[Type::F16, Type::F128],
@@ -32,6 +32,11 @@ impl Legality for Aarch64 {
 
     fn vector_bits(&self, _: Features) -> u32 {
         128
+    }
+
+    fn interleaving(&self, count: u32, ty: Type, stores: bool) -> Option<Intrinsic> {
+        let fits = (2..=4).contains(&count) && ty.lanes() > 1 && ty.bits(Type::I64) >= 64;
+        fits.then(|| Intrinsic::named(&format!("aarch64.neon.{}{count}", if stores { "st" } else { "ld" })))?
     }
 
     #[inline]

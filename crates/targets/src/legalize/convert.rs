@@ -53,10 +53,25 @@ impl Emitter<'_> {
             FpExt => self.call_pure_helper(&format!("__extend{}{}2", mode(from), mode(to)), &[value], to),
             FpTrunc => self.call_pure_helper(&format!("__trunc{}{}2", mode(from), mode(to)), &[value], to),
             FpToSi | FpToUi => self.float_to_int(to, value, node.op == FpToSi),
+            FpToSiSat | FpToUiSat if to.int_bits() < 32 && self.would_accept(node.op, Type::I32, from) => {
+                self.saturate_by_way_of(Type::I32, node)
+            }
             FpToSiSat | FpToUiSat => self.float_to_int_saturating(to, value, node.op == FpToSiSat),
             UiToFp if node.flags.contains(Flags::NON_NEGATIVE) => self.convert(SiToFp, to, value),
             _ => self.int_to_float(to, value, node.op == SiToFp),
         }
+    }
+
+    /// A saturating conversion to narrow integers, as one to `wider` ones that is then clamped.
+    pub fn saturate_by_way_of(&mut self, wider: Type, node: Node) -> Value {
+        let (wide, bits) = (self.convert(node.op, wider, node.a()), node.ty.element().int_bits());
+        let clamped = if node.op == Op::FpToUiSat {
+            self.binary_imm(Op::UMin, wide, (1i64 << bits) - 1)
+        } else {
+            let at_most = self.binary_imm(Op::SMin, wide, (1i64 << (bits - 1)) - 1);
+            self.binary_imm(Op::SMax, at_most, -1i64 << (bits - 1))
+        };
+        self.convert(Op::Trunc, node.ty, clamped)
     }
 
     pub fn float_power_of_two(&mut self, ty: Type, power: u32) -> Value {

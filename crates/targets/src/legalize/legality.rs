@@ -1,6 +1,6 @@
 //! What a target tells the legaliser: a record of facts, and a test for single nodes.
 
-use chordal_ir::{Features, Function, Type, Value};
+use chordal_ir::{Features, Function, Intrinsic, Type, Value};
 
 /// The facts about a target that do not depend on a node.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +27,12 @@ pub trait Legality: Sync {
     /// A vector lives in a register if it is no wider, its length is a power of two, and its lanes are `i8` to `i64`,
     /// `f16`, `f32` or `f64`. A *short* one, of under 128 bits, is in the low bytes, and the others are unspecified.
     fn vector_bits(&self, features: Features) -> u32;
+
+    /// The intrinsic that loads `count` vectors of integers, of type `ty`, whose lanes alternate in memory, from an address; or
+    /// the one that `stores` them, and takes the address last.
+    fn interleaving(&self, _count: u32, _ty: Type, _stores: bool) -> Option<Intrinsic> {
+        None
+    }
 
     /// Whether the selector handles this node, whose operands and results all have types that live in registers.
     /// The answer may depend on operands that are constants, and on nothing else about them but their types.

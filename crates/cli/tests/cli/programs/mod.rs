@@ -56,6 +56,7 @@ mod slots;
 mod thread_local;
 mod transit;
 mod type_changes;
+mod vector_idioms;
 mod x86;
 
 use anyhow::{Context, Result, ensure};

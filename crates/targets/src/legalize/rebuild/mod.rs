@@ -7,6 +7,7 @@
 //! on it is valid, and is made again for a use that its floor does not dominate.
 
 mod ends;
+mod interleave;
 mod marks;
 mod masks;
 mod protector;
@@ -49,6 +50,7 @@ pub(super) struct Tables {
     wanted: Vec<Value>,
     /// The floating nodes that have been made again for the current edge of an `Invoke`.
     remade: Vec<Value>,
+    groups: interleave::Groups,
 }
 
 /// What a careful rebuild needs to know.
@@ -83,6 +85,7 @@ impl<'a> Rebuild<'a> {
     ) -> Self {
         tables.values.reset(old.nodes.len(), Value::NONE);
         tables.fates.reset(old.nodes.len(), Fate::Absent);
+        tables.groups.find(old);
         tables.floors.reset(if care.is_some() { old.nodes.len() } else { 0 }, Block::NONE);
         Rebuild { old, plan, care, tables, emitter, result_address: Value::NONE, canary: None, block: Block::ENTRY }
     }
@@ -305,6 +308,14 @@ impl<'a> Rebuild<'a> {
 
     /// Hands any node but a terminator to the emitter.
     fn translate(&mut self, value: Value, operands: &[Value]) {
+        match self.old[value].op {
+            Op::Load if self.old.ty(value).is_vector() => self.load_group(value, operands[0]),
+            Op::Store if self.store_group(value, operands[0]) => return,
+            Op::Shuffle if let Some(member) = self.member_of_group(value) => {
+                return self.define(value, member, self.block);
+            }
+            _ => {}
+        }
         let (old, emitter) = (self.old, &mut self.emitter);
         let mut node = old[value];
         let new = match node.op {

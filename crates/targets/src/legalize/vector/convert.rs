@@ -14,7 +14,7 @@ impl Emitter<'_> {
         let grows = match op {
             Op::ZExt | Op::SExt => true,
             Op::Trunc | Op::NarrowMask => false,
-            _ => return None,
+            _ => return self.convert_at_one_width(node, each),
         };
         let (from, width, to_width) = (self.ty(a), self.width(a), to.element().int_bits());
         let step = if grows { 2 * width } else { width / 2 };
@@ -43,6 +43,35 @@ impl Emitter<'_> {
         };
         let parts: Values = registers.chunks(2).map(narrow).collect::<Option<_>>()?;
         Some(self.concatenate(to, &parts))
+    }
+
+    /// A conversion between floats and narrower integers, which change their width as a whole vector too.
+    fn convert_at_one_width(&mut self, node: Node, each: u32) -> Option<Value> {
+        use Op::*;
+        let (op, a, to, from) = (node.op, node.a(), node.ty, self.ty(node.a()));
+        let (floats, integers) = match op {
+            SiToFp | UiToFp => (to, from),
+            FpToSi | FpToUi | FpToSiSat | FpToUiSat => (from, to),
+            _ => return None,
+        };
+        let wide = floats.integers(self.word);
+        let is_narrower = integers.bits(self.word) < wide.bits(self.word);
+        let mut has = |op, to, from| self.has(op, with_lanes(to, each), with_lanes(from, each));
+        if !is_narrower || has(op, to, from) {
+            return None;
+        }
+        match op {
+            SiToFp | UiToFp if has(SiToFp, floats, wide) => {
+                let extended = self.resize(wide, a, op == SiToFp);
+                Some(self.convert(SiToFp, to, extended))
+            }
+            FpToSi | FpToUi if has(FpToSi, wide, floats) => {
+                let converted = self.convert(FpToSi, wide, a);
+                Some(self.convert(Trunc, to, converted))
+            }
+            FpToSiSat | FpToUiSat if has(op, wide, floats) => Some(self.saturate_by_way_of(wide, node)),
+            _ => None,
+        }
     }
 
     /// One doubling or halving of the lanes of a register.

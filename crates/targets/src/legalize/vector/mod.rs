@@ -19,6 +19,8 @@ mod masked;
 mod reduce;
 mod shuffle;
 
+pub(super) use shuffle::Indices;
+
 use super::emit::{Emitter, operands};
 use super::rules::{BASE_BITS, is_mask, vector_of};
 use chordal_ir::{Build, Extension, IntCond, Node, Op, Type, Value, Values};

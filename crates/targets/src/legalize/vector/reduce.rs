@@ -1,9 +1,24 @@
 //! Reductions: registers are combined with each other, and then the halves of the last, until the target can finish.
 
+use super::Indices;
 use super::mask::Form;
 use crate::legalize::emit::Emitter;
 use crate::legalize::rules::{BASE_BITS, is_mask};
-use chordal_ir::{Build, Extension, Flags, IntCond, Node, Op, Type, Value, Values};
+use chordal_ir::{Build, Extension, Flags, Function, IntCond, Node, Op, Type, Value, Values};
+
+/// How many logical operations are looked through for the comparisons that make a mask.
+const MASK_DEPTH: u32 = 3;
+
+fn is_evident_mask(function: &Function, vector: Value, depth: u32) -> bool {
+    let is_mask = |&operand: &Value| is_evident_mask(function, operand, depth - 1);
+    match function[vector].op {
+        Op::ICmpMask | Op::FCmpMask | Op::NarrowMask => true,
+        Op::And | Op::Or | Op::Xor => depth > 0 && function.operands(vector).iter().all(is_mask),
+        _ => function
+            .uniform_constant(vector)
+            .is_some_and(|bits| bits.count_ones() == function.ty(vector).element().bits(function.word)),
+    }
+}
 
 impl Emitter<'_> {
     pub(super) fn reduction(&self, op: Op, vector: Value) -> Node {
@@ -104,6 +119,9 @@ impl Emitter<'_> {
             let all = self.convert(Op::SignBits, Type::I32, full);
             return self.binary_imm(Op::And, all, (1 << lanes) - 1);
         }
+        if ty.element() == Type::I8 && bits == BASE_BITS && each == Some(lanes) {
+            return self.sign_bits_of_bytes(vector);
+        }
         let fields: Values = match each {
             Some(each) if each < lanes || lanes > width || bits > BASE_BITS => {
                 let each = each.min(lanes / 2);
@@ -115,7 +133,7 @@ impl Emitter<'_> {
                 (0..lanes).step_by(each as usize).map(field).collect()
             }
             Some(_) if lanes > 1 => {
-                let (negative, weights) = (self.negative_lanes(vector), self.numbers(ty, |at| 1 << at));
+                let (negative, weights) = (self.as_mask(vector), self.numbers(ty, |at| 1 << at));
                 let own = self.binary(Op::And, negative, weights);
                 let sum = self.node(self.reduction(Op::Add, own));
                 return self.zero_extend(Type::I32, sum);
@@ -124,6 +142,24 @@ impl Emitter<'_> {
         };
         let all = self.join_fields(Type::int(lanes), &fields);
         self.zero_extend(Type::I32, all)
+    }
+
+    /// Each byte keeps its own bit of its half. With the halves interleaved, one sum of 16-bit lanes collects them.
+    fn sign_bits_of_bytes(&mut self, vector: Value) -> Value {
+        let ty = self.ty(vector);
+        let (negative, weights) = (self.as_mask(vector), self.numbers(ty, |at| 1 << (at % 8)));
+        let own = self.binary(Op::And, negative, weights);
+        let indices: Indices = (0..16).map(|at| Some(at / 2 + at % 2 * 8)).collect();
+        let halves = [0, 8].map(|start| self.slice(own, start, 8));
+        let interleaved = self.permute(ty, halves, &indices);
+        let pairs = self.with_lane_width(interleaved, 16).expect("there are eight pairs");
+        let sum = self.node(self.reduction(Op::Add, pairs));
+        self.zero_extend(Type::I32, sum)
+    }
+
+    /// All ones in the negative lanes, which a mask has already.
+    fn as_mask(&mut self, vector: Value) -> Value {
+        if is_evident_mask(self.builder.function(), vector, MASK_DEPTH) { vector } else { self.negative_lanes(vector) }
     }
 
     /// Whether one instruction gives the top bits of this vector.

@@ -8,7 +8,7 @@ use chordal_ir::{Build, Op, Type, Value, Values};
 use smallvec::SmallVec;
 
 /// For each lane of a result, the lane that it takes, counted through all sources; `None` if any will do.
-pub(super) type Indices = SmallVec<[Option<u32>; 16]>;
+pub(in crate::legalize) type Indices = SmallVec<[Option<u32>; 16]>;
 
 fn is_run(indices: &[Option<u32>], start: u32) -> bool {
     (start..).zip(indices).all(|(expected, index)| index.is_none_or(|index| index == expected))
@@ -21,17 +21,22 @@ impl Emitter<'_> {
         self.rearrange(ty, [operands[0], operands[1]], &indices)
     }
 
-    pub(super) fn rearrange(&mut self, ty: Type, sources: [Value; 2], indices: &[Option<u32>]) -> Value {
+    pub fn rearrange(&mut self, ty: Type, sources: [Value; 2], indices: &[Option<u32>]) -> Value {
         if is_mask(ty) {
             return self.shuffle_masks(ty, sources, indices);
         }
         let from = self.rules.lanes_per_register(self.ty(sources[0]));
-        let (Some(each), Some(_)) = (self.rules.lanes_per_register(ty), from) else {
-            return self.shuffle_scalars(ty, sources, indices);
-        };
-        let registers: Values = sources.into_iter().flat_map(|source| self.parts(source)).collect();
-        let parts: Values = indices.chunks(each as usize).map(|indices| self.gather(&registers, indices)).collect();
-        self.concatenate(ty, &parts)
+        let registers: Option<Values> =
+            from.map(|_| sources.into_iter().flat_map(|source| self.parts(source)).collect());
+        let gathered = registers.and_then(|registers| self.gather_all(ty, &registers, indices));
+        gathered.unwrap_or_else(|| self.shuffle_scalars(ty, sources, indices))
+    }
+
+    /// A vector from the lanes of any number of like registers, if it is held in registers itself.
+    pub fn gather_all(&mut self, ty: Type, registers: &[Value], indices: &[Option<u32>]) -> Option<Value> {
+        let each = self.rules.lanes_per_register(ty)?;
+        let parts: Values = indices.chunks(each as usize).map(|indices| self.gather(registers, indices)).collect();
+        Some(self.concatenate(ty, &parts))
     }
 
     pub(super) fn shuffle_scalars(&mut self, ty: Type, sources: [Value; 2], indices: &[Option<u32>]) -> Value {

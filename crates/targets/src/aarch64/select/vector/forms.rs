@@ -117,7 +117,7 @@ impl Selection<'_, '_> {
             Op::Blend => Some(self.choice_form(node.a(), node.b(), node.c(), covering(node.ty, Size::B))),
             Op::ICmpMask => Some(self.comparison_form(value)),
             Op::ZExt | Op::SExt => Some(self.extension_form(value)),
-            Op::Trunc | Op::NarrowMask => Some(self.narrowing_form(node.a())),
+            Op::Trunc | Op::NarrowMask => self.average_form(node.a()).or_else(|| Some(self.narrowing_form(node.a()))),
             _ => self.float_form(value).or_else(|| self.arithmetic_form(value)),
         }
     }
@@ -174,7 +174,11 @@ impl Selection<'_, '_> {
         let mut inputs: SmallVec<[Operand; 4]> = SmallVec::new();
         for &source in &form.sources {
             let at_start = self.place_of(source).filter(|place| place.offset == 0);
-            inputs.push(self.input(at_start.map_or(source, |place| place.vector)));
+            let input = self.input(at_start.map_or(source, |place| place.vector));
+            if self.is_repeated(source) && !form.shape.half() {
+                self.out.values[input.value].bytes = 16;
+            }
+            inputs.push(input);
         }
         inputs.extend(form.literal.map(|bits| self.vector_constant(bits)));
         if let Some(factor) = factor {
@@ -216,28 +220,27 @@ impl Selection<'_, '_> {
         Some(place.vector)
     }
 
-    /// Changes to the `2` form if all the narrow sources of a widening row are upper halves. The last may be a constant.
+    /// Whether the register of a short vector has it in its upper half too, provided that all of it is kept.
+    fn is_repeated(&self, value: Value) -> bool {
+        let node = self.node(value);
+        (node.op == Op::Splat && node.ty.lanes() > 1) || self.vector_bits(value).is_some()
+    }
+
+    /// Changes to the `2` form if all the narrow sources of a widening row are upper halves.
     fn take_upper_halves(&self, form: &mut Form) {
         if !form.is_on_lower_half() || !form.widens() {
             return;
         }
         let whole = |(field, &source): (&Field, &Value)| match field {
             Field::Reg(View::Wide, _) => Some(source),
+            _ if self.is_repeated(source) => Some(source),
             _ => self.place_of(source).filter(|place| place.offset == 8).map(|place| place.vector),
         };
-        let constant = match form.sources[..] {
-            [_, last] if self.is_constant(last) => self.constant_bits(last),
-            _ => None,
-        };
-        let variables = &form.sources[..form.sources.len() - usize::from(constant.is_some())];
-        let fields = &form.row().fields[1..];
-        let has_narrow_variable =
-            fields[..variables.len()].iter().any(|field| !matches!(field, Field::Reg(View::Wide, _)));
-        if let Some(sources) = fields.iter().zip(variables).map(whole).collect()
-            && has_narrow_variable
+        if let Some(sources) =
+            form.row().fields[1..].iter().zip(&form.sources).map(whole).collect::<Option<SmallVec<_>>>()
+            && sources != form.sources
         {
             (form.sources, form.shape) = (sources, form.shape.with_half(false));
-            form.literal = form.literal.or(constant.map(|half| half << 64 | half));
         }
     }
 }

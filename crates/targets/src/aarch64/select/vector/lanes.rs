@@ -1,6 +1,6 @@
 //! Moves between scalars and lanes: building vectors, and taking them apart.
 
-use super::{Selection, lane_shape, lane_size};
+use super::{Selection, lane_size};
 use crate::aarch64::select::memory::flags_of;
 use crate::aarch64::select::{inst, register_size, size_of};
 use crate::aarch64::shape::Size;
@@ -97,14 +97,14 @@ impl Selection<'_, '_> {
     }
 
     pub(super) fn splat(&mut self, value: Value, scalar: Value) {
-        let ty = self.ir.ty(value);
-        let filled = if ty.lanes() == 1 { self.in_first_lane(scalar) } else { self.in_every_lane(scalar, value) };
+        let filled =
+            if self.ir.ty(value).lanes() == 1 { self.in_first_lane(scalar) } else { self.in_every_lane(scalar) };
         self.alias(value, filled.value);
     }
 
-    /// A register with the scalar in each lane that `vector` has.
-    fn in_every_lane(&mut self, scalar: Value, vector: Value) -> Operand {
-        let shape = lane_shape(self.ir.ty(vector));
+    /// A whole register of the scalar, even for a short vector: a `2` form may read the upper half instead.
+    fn in_every_lane(&mut self, scalar: Value) -> Operand {
+        let shape = size_of(self.ir.ty(scalar)).shape();
         match self.origin(scalar) {
             Origin::Lane(source, lane) => self.step(inst(op::V_DUP, shape.with_amount(lane)), &[source]),
             Origin::Integer(source) => self.step(inst(op::V_DUP_INT, shape), &[source]),
@@ -179,7 +179,7 @@ impl Selection<'_, '_> {
             vector = self.in_first_lane(usual);
             missing.remove(0);
         } else {
-            vector = self.in_every_lane(usual, value);
+            vector = self.in_every_lane(usual);
             missing.retain(|&mut (_, lane)| lane != usual);
         }
         for (at, lane) in missing {

@@ -130,6 +130,7 @@ impl Selection<'_, '_> {
             (Sge, Some(0)) | (Sgt, Some(u128::MAX)) => alone(op::V_CMGE_ZERO),
             (Slt, Some(0)) => alone(op::V_CMLT_ZERO),
             (Sle, Some(0)) => alone(op::V_CMLE_ZERO),
+            (Slt, _) if self.lane_constant(b) == Some(1) => alone(op::V_CMLE_ZERO),
             (Ne, _) => unreachable!("only an inequality with zero is legal"),
             (Eq, _) => Form::new(op::V_CMEQ, shape, &[a, b]),
             (Sgt, _) => Form::new(op::V_CMGT, shape, &[a, b]),

@@ -17,6 +17,12 @@ impl Selection<'_, '_> {
         if node.op == Op::Bitcast && self.ir.ty(node.a()).is_vector() { self.uncast(node.a()) } else { value }
     }
 
+    /// The vector that has these two as its lower and its upper half.
+    pub(super) fn whole_of(&self, low: Value, high: Value) -> Option<Value> {
+        let (low, high) = (self.place_of(low)?, self.place_of(high)?);
+        (low.vector == high.vector && (low.offset, high.offset) == (0, 8)).then_some(low.vector)
+    }
+
     /// The lane of this many bytes that fills `value`.
     pub(super) fn repeated_lane(&self, value: Value, bytes: u32) -> Option<Place> {
         let (node, operands) = (self.node(value), self.ir.operands(value));

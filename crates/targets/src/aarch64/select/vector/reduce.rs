@@ -62,12 +62,7 @@ impl Selection<'_, '_> {
         };
         let (source, shape) = match form.sources[..] {
             [half] if form.literal.is_none() && form.shape.size() != Size::S => (half, form.shape),
-            [first, second] => {
-                let (first, second) = (self.place_of(first)?, self.place_of(second)?);
-                let are_halves =
-                    first.vector == second.vector && first.offset ^ second.offset == 8 && first.offset % 8 == 0;
-                are_halves.then_some((first.vector, form.shape.with_half(false)))?
-            }
+            [a, b] => (self.whole_of(a, b).or(self.whole_of(b, a))?, form.shape.with_half(false)),
             _ => return None,
         };
         let input = self.input(source);

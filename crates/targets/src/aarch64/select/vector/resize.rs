@@ -134,6 +134,23 @@ impl Selection<'_, '_> {
         })
     }
 
+    /// The form for the lower halves of `(a + b) >> 1` or `(a + b + 1) >> 1` on extended lanes. It has no `2` form.
+    pub(super) fn average_form(&self, wide: Value) -> Option<Form> {
+        let (sum, 1) = self.as_shift(wide, Op::LShr).or(self.as_shift(wide, Op::AShr))? else { return None };
+        let terms_of =
+            |value| Some(self.node(value)).filter(|node| node.op == Op::Add).map(|node| [node.a(), node.b()]);
+        let mut terms = Vec::from(terms_of(sum)?);
+        if let Some((at, inner)) = (0..2).find_map(|at| Some((at, terms_of(terms[at])?))) {
+            terms.splice(at..=at, inner);
+        }
+        let rounds = terms.len() == 3;
+        terms.retain(|&term| !rounds || self.lane_constant(term) != Some(1));
+        let &[a, b] = &terms[..] else { return None };
+        let ((a, signed), (b, is_signed)) = (self.as_widened(a)?, self.as_widened(b)?);
+        let rows = if rounds { [op::V_URHADD, op::V_SRHADD] } else { [op::V_UHADD, op::V_SHADD] };
+        (signed == is_signed).then(|| Form::new(rows[usize::from(signed)], narrow_shape(self.ir.ty(wide)), &[a, b]))
+    }
+
     fn is_plain_sum(&self, value: Value) -> bool {
         self.fused_form(value).is_some_and(|form| matches!(form.opcode, op::V_ADD | op::V_SUB))
     }

@@ -49,13 +49,8 @@ impl Selection<'_, '_> {
             return self.emit_form(value, form);
         }
         let is_one_step = |traced: &Traced| permutation::in_one_step(&traced.bytes).is_some();
-        let chosen = if is_one_step(far) {
-            far
-        } else if is_one_step(&near) && !self.is_one_lookup(far) {
-            &near
-        } else {
-            far
-        };
+        let is_near_better = !is_one_step(far) && !self.is_one_lookup(far) && is_one_step(&near);
+        let chosen = if is_near_better { &near } else { far };
         self.permute(value, &chosen.sources, &chosen.bytes);
         Ok(())
     }
@@ -118,13 +113,17 @@ impl Selection<'_, '_> {
     /// Selects the lower halves of the lanes of one or two vectors by rows that take in their last step.
     fn narrow_pair(&mut self, value: Value, traced: &Traced) -> Selected<bool> {
         let (low, high) = traced.bytes.split_at(8);
-        let Some(low) = self.narrowing(traced, low) else { return Ok(false) };
+        let Some(first) = self.narrowed(traced, low) else { return Ok(false) };
         if high.iter().all(Option::is_none) {
-            return self.emit_form(value, low).map(|()| true);
+            let form = self.average_form(first).unwrap_or_else(|| self.narrowing_form(first));
+            return self.emit_form(value, form).map(|()| true);
         }
-        let Some(high) = self.narrowing(traced, high).filter(|high| high.shape.size() == low.shape.size()) else {
-            return Ok(false);
-        };
+        let is_alike = |&second: &Value| lane_size(self.ir.ty(second)) == lane_size(self.ir.ty(first));
+        let Some(second) = self.narrowed(traced, high).filter(is_alike) else { return Ok(false) };
+        if let Some(form) = self.whole_average(first, second) {
+            return self.emit_form(value, form).map(|()| true);
+        }
+        let (low, high) = (self.narrowing_form(first), self.narrowing_form(second));
         let takes_upper = |form: &Form| form.opcode == op::V_SHRN && form.shape.amount() == form.shape.size().bits();
         let whole = low.shape.size().shape();
         if low.opcode == op::V_XTN && high.opcode == op::V_XTN {
@@ -140,8 +139,21 @@ impl Selection<'_, '_> {
         Ok(true)
     }
 
-    /// The form for eight bytes that are the lower halves of the integer lanes of one source.
-    fn narrowing(&self, traced: &Traced, bytes: &[Option<u8>]) -> Option<Form> {
+    /// The average of two whole registers, if these are that of their lower halves and that of their upper ones.
+    fn whole_average(&self, first: Value, second: Value) -> Option<Form> {
+        let low = self.average_form(first)?;
+        let high = self.average_form(second).filter(|high| high.opcode == low.opcode)?;
+        let wholes = |at: usize| {
+            Some([
+                self.whole_of(low.sources[0], high.sources[at])?,
+                self.whole_of(low.sources[1], high.sources[1 - at])?,
+            ])
+        };
+        Some(Form::new(low.opcode, low.shape.with_half(false), &wholes(0).or_else(|| wholes(1))?))
+    }
+
+    /// The source of eight bytes that are the lower halves of its integer lanes.
+    fn narrowed(&self, traced: &Traced, bytes: &[Option<u8>]) -> Option<Value> {
         let number = bytes.iter().flatten().next()? / 16;
         let wide = traced.sources[usize::from(number)];
         let ty = self.ir.ty(wide);
@@ -149,7 +161,7 @@ impl Selection<'_, '_> {
         let is_lower = |(at, byte): (u8, &Option<u8>)| {
             byte.is_none_or(|byte| byte == 16 * number + at / step * 2 * step + at % step)
         };
-        (0..).zip(bytes).all(is_lower).then(|| self.narrowing_form(wide))
+        (0..).zip(bytes).all(is_lower).then_some(wide)
     }
 
     /// Defines `value` as these bytes of the sources.
