@@ -19,7 +19,7 @@ use crate::analyses::{Analyses, Need};
 use crate::change::Change;
 use crate::context::Context;
 use chordal_base::Table;
-use chordal_ir::{Appender, Block, Build, Function, Node, Op, Value};
+use chordal_ir::{Appender, Block, Build, Function, Node, Op, Type, Value};
 
 /// A pointer steps on every trip, so its accesses must run on at least this share of them.
 const LEAST_SHARE: f32 = 0.4;
@@ -73,6 +73,15 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     Change::graph_if(changed)
 }
 
+/// The position of the address among the operands of an access.
+fn address_operand(function: &Function, access: Value) -> Option<usize> {
+    match function[access].op {
+        Op::Load | Op::Store | Op::Prefetch | Op::MaskedLoad | Op::MaskedStore => Some(0),
+        Op::EffectIntrinsic => function.operands(access).iter().position(|&operand| function.ty(operand) == Type::PTR),
+        _ => None,
+    }
+}
+
 impl<'a> Reducer<'a> {
     pub fn new(
         counted: &'a Counted<'a>,
@@ -97,16 +106,16 @@ impl<'a> Reducer<'a> {
             }
             for at in 0..function.blocks[block].body.len() {
                 let access = function.blocks[block].body[at];
-                if matches!(function[access].op, Op::Load | Op::Store | Op::Prefetch) {
-                    let is_reduced = self.reduce_address(function, access);
-                    left.extend((!is_reduced).then_some(access));
+                if let Some(operand) = address_operand(function, access) {
+                    let is_reduced = self.reduce_address(function, access, operand);
+                    left.extend((!is_reduced).then_some((access, operand)));
                     changed |= is_reduced;
                 }
             }
         }
         // An access that needed no pointer of its own shares one that a later access did need.
         if !self.pointers.is_empty() {
-            left.into_iter().for_each(|access| changed |= self.reduce_address(function, access));
+            left.into_iter().for_each(|(access, operand)| changed |= self.reduce_address(function, access, operand));
         }
         changed
     }
@@ -145,23 +154,26 @@ impl<'a> Reducer<'a> {
         wide
     }
 
-    fn reduce_address(&mut self, function: &mut Function, access: Value) -> bool {
+    fn reduce_address(&mut self, function: &mut Function, access: Value, operand: usize) -> bool {
         let (counted, context, node) = (self.counted, self.context, function[access]);
-        if let Some(&(_, new)) = self.addresses.iter().rev().take(RECENT_ADDRESSES).find(|known| known.0 == node.a()) {
-            function.nodes[access].words[0] = new;
+        let old = function.operands(access)[operand];
+        if let Some(&(_, new)) = self.addresses.iter().rev().take(RECENT_ADDRESSES).find(|known| known.0 == old) {
+            function.operands_mut(access)[operand] = new;
             return true;
         }
-        let Some(mut linear) = Linear::of(counted, function, node.a()) else { return false };
+        let Some(mut linear) = Linear::of(counted, function, old) else { return false };
         let Some(term) = linear.varying.filter(|_| counted.region.is_invariant(function, linear.base)) else {
             return false;
         };
         let offset = std::mem::take(&mut linear.offset);
         let bytes = match node.op {
-            Op::Load => node.ty.bytes(function.word),
+            Op::Load | Op::MaskedLoad => node.ty.bytes(function.word),
             Op::Store => function.ty(node.b()).bytes(function.word),
             _ => function.word.bytes(function.word),
         };
-        let is_indexed = term.factor.is_none() && context.target.can_index(term.scale, bytes, offset);
+        // An intrinsic may take no more than a base.
+        let has_modes = node.op != Op::EffectIntrinsic;
+        let is_indexed = has_modes && term.factor.is_none() && context.target.can_index(term.scale, bytes, offset);
         let is_usable = |&(term, _): &(Term, Induction)| self.replacements.is_some() || term.atom.extension.is_none();
         let induction = linear.induction(counted, function).filter(is_usable).map(|(_, variable)| variable);
         let (pointer, bias) = match self.pointers.iter().find(|known| known.0 == linear) {
@@ -188,8 +200,8 @@ impl<'a> Reducer<'a> {
         };
         let block = function.homes[access];
         let address = Appender { function, block }.binary_imm(Op::PtrAdd, pointer, offset.wrapping_sub(bias));
-        function.nodes[access].words[0] = address;
-        self.addresses.push((node.a(), address));
+        function.operands_mut(access)[operand] = address;
+        self.addresses.push((old, address));
         true
     }
 

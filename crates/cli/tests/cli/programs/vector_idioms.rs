@@ -6,14 +6,15 @@
 
 use super::{LEVELS, Workshop};
 use anyhow::{Result, ensure};
-use chordal_testkit::{check, llvm_tool};
+use chordal_testkit::{check, llvm_tool, random};
 use fastrand::Rng;
 use std::fmt::{Display, Write};
 
 on_every_target!(agree_with_llc);
 on_later_processors!(agree_with_llc: x86_64_v3 armv8_2);
 
-const FUNCTIONS: u64 = 400;
+/// One for each function.
+const SEEDS: std::ops::Range<u64> = 0..400;
 const DEPTH: u32 = 4;
 /// The bytes of a record, which the harness knows too. No access is longer than half of it.
 const RECORD: u32 = 1024;
@@ -43,10 +44,9 @@ int main(void) {
 "#;
 
 fn agree_with_llc(workshop: &Workshop) -> Result<()> {
-    let first = std::env::var("CHORDAL_IDIOMS").map_or(Ok(0), |first| first.parse())?;
-    let bodies: Vec<String> = (0..FUNCTIONS).map(|number| function(number, first + number)).collect();
-    let table: String = (0..FUNCTIONS).map(|number| format!("ptr @f{number}, ")).collect();
-    let (triple, length) = (workshop.arch().triple(), FUNCTIONS + 1);
+    let bodies: Vec<String> = (0..).zip(random::seeds(SEEDS)).map(|(number, seed)| function(number, seed)).collect();
+    let table: String = (0..bodies.len()).map(|number| format!("ptr @f{number}, ")).collect();
+    let (triple, length) = (workshop.arch().triple(), bodies.len() + 1);
     let text = format!("target triple = \"{triple}\"\n@functions = constant [{length} x ptr] [{table}ptr null]\n");
     let written = workshop.write("ll", text + &bodies.concat())?;
     let [module, scalars, reference] = ["ll", "bc", "o"].map(|extension| workshop.new_path(extension));

@@ -56,11 +56,20 @@ impl Emitter<'_> {
         let from = self.ty(registers[0]);
         let (ty, count) = (with_lanes(from, indices.len() as u32), from.lanes());
         let source_of = |index: u32| registers[(index / count) as usize];
-        let mut used = Values::new();
-        for source in indices.iter().flatten().map(|&index| source_of(index)) {
-            if !used.contains(&source) && !self.is_undef(source) {
-                used.push(source);
+        let sources_of = |indices: &[Option<u32>]| {
+            let mut used = Values::new();
+            for source in indices.iter().flatten().map(|&index| source_of(index)) {
+                if !used.contains(&source) && !self.is_undef(source) {
+                    used.push(source);
+                }
             }
+            used
+        };
+        let (used, (low, high)) = (sources_of(indices), indices.split_at(indices.len() / 2));
+        // Lanes are easier to bring to the start of a register than to its upper half.
+        if used.len() == 4 && [low, high].iter().all(|half| sources_of(half).len() == 2) {
+            let halves = [low, high].map(|half| self.gather(registers, half));
+            return self.join_halves(halves);
         }
         let mut result = self.builder.undef(ty);
         let mut filled: Indices = Indices::from_elem(None, indices.len());
