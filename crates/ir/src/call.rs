@@ -274,3 +274,11 @@ pub enum Inlining {
     Always,
     Never,
 }
+
+impl crate::Function {
+    /// Whether it takes or gives a vector in AVX registers, or has a call that does.
+    pub fn passes_avx_registers(&self) -> bool {
+        let mut signatures = self.calls.iter().map(|site| &site.signature).chain([&self.signature]);
+        signatures.any(|signature| signature.params.iter().chain(&signature.results).any(|param| param.avx_registers))
+    }
+}

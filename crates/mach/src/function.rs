@@ -41,7 +41,7 @@ pub struct Tenant {
 }
 
 /// Read-only data of 4, 8, 16 or 32 bytes, aligned to its size.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Constant {
     padded: [u8; 32],
     size: u8,

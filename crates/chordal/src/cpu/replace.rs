@@ -4,7 +4,7 @@
 //! any processor. A function that has an intrinsic or passes AVX registers cannot, so it keeps its own extensions
 //! beside the new ones. So do its callers that have the same, since it may have to be inlined into them.
 
-use chordal_ir::{Features, Function, Module, Op, Signature, Symbol, Type};
+use chordal_ir::{Features, Function, Module, Op, Symbol, Type};
 use std::collections::HashMap;
 
 /// `given` says what a function gets, from what it has.
@@ -34,11 +34,8 @@ pub(super) fn replace_features(module: &mut Module, given: impl Fn(Features) -> 
 
 /// The extensions without which the function cannot be compiled.
 fn needs(function: &Function) -> Features {
-    let passes_avx =
-        |signature: &Signature| signature.params.iter().chain(&signature.results).any(|it| it.avx_registers);
     let is_wide = |ty: Type| ty.is_vector() && ty.bits(function.word) > 128;
-    let needs_avx = passes_avx(&function.signature)
-        || function.calls.iter().any(|site| passes_avx(&site.signature))
+    let needs_avx = function.passes_avx_registers()
         || function.asms.iter().flat_map(|asm| &asm.operands).any(|operand| is_wide(operand.ty));
     let intrinsics =
         function.nodes.keys().filter(|&value| matches!(function[value].op, Op::Intrinsic | Op::EffectIntrinsic));

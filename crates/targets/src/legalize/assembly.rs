@@ -2,10 +2,11 @@
 //!
 //! An operand keeps its number for its first register. Its further registers become new operands after all others.
 
+use super::carrier::AVX_BITS;
 use super::emit::Emitter;
 use super::rules::Rules;
 use crate::Unsupported;
-use chordal_ir::{AsmOperand, AsmRole, Build, Extension, Function, InlineAsm, Op, Type, Value, Values};
+use chordal_ir::{AsmOperand, AsmRole, Build, Function, InlineAsm, Op, Param, Type, Value, Values};
 use std::sync::Arc;
 
 fn is_output(operand: &AsmOperand) -> bool {
@@ -16,13 +17,20 @@ fn is_direct(operand: &AsmOperand) -> bool {
     is_output(operand) || operand.role == AsmRole::Input
 }
 
+impl Rules<'_> {
+    /// An operand is held as a parameter would be passed, with the widest registers that the function has.
+    pub fn as_operand(&self, ty: Type) -> Param {
+        Param { avx_registers: self.vector_bits >= AVX_BITS && self.in_register(ty), ..ty.into() }
+    }
+}
+
 /// A template names a vector by one register, so the vector cannot be split.
 pub(super) fn check_vectors(rules: &Rules, function: &Function) -> Result<(), Unsupported> {
     for asm in &function.asms {
         for operand in asm.operands.iter().filter(|operand| is_direct(operand) && operand.ty.is_vector()) {
-            let mut count = 0;
-            rules.registers(rules.carrier(operand.ty), &mut |_| count += 1);
-            if count > 1 {
+            let mut registers = Vec::new();
+            rules.push_registers(&rules.as_operand(operand.ty), &mut registers);
+            if registers.len() > 1 {
                 let (template, ty) = (&asm.template, operand.ty);
                 return Err(Unsupported(format!("inline assembly {template:?}: no register here holds {ty}")));
             }
@@ -41,11 +49,11 @@ impl Emitter<'_> {
         for (number, operand) in original.operands.iter().enumerate() {
             let mut types = Vec::new();
             if is_direct(operand) {
-                self.rules.passed_registers(self.rules.carrier(operand.ty), &mut |ty| types.push(ty));
+                self.rules.push_registers(&self.rules.as_operand(operand.ty), &mut types);
             }
             let mut own = vec![number];
             let tied = operand.constraint.parse().ok().and_then(|output: usize| numbers.get(output));
-            for (index, &ty) in types.iter().enumerate() {
+            for (index, &Param { ty, .. }) in types.iter().enumerate() {
                 let constraint = match tied.and_then(|output| output.get(index)) {
                     Some(output) => output.to_string(),
                     // x86's name for the pair of its first and third registers.
@@ -66,7 +74,8 @@ impl Emitter<'_> {
                 && let Some(&input) = inputs.next()
             {
                 let mut registers = Values::new();
-                self.pack(input, Extension::None, &mut registers);
+                let ty = self.ty(input);
+                self.pack_as(ty, input, &self.rules.as_operand(ty), &mut registers);
                 args.push(registers[0]);
                 further_args.extend_from_slice(&registers[1..]);
             }
@@ -82,6 +91,10 @@ impl Emitter<'_> {
         let results: Values = self.builder.function().results(node).collect();
         let result = |number: &usize| results[outputs.partition_point(|output| output < number)];
         let wanted = original.operands.iter().zip(&numbers).filter(|(operand, _)| is_output(operand));
-        wanted.map(|(operand, own)| self.unpack(operand.ty, &mut own.iter().map(result))).collect()
+        wanted
+            .map(|(operand, own)| {
+                self.unpack_from(operand.ty, &self.rules.as_operand(operand.ty), &mut own.iter().map(result))
+            })
+            .collect()
     }
 }

@@ -3,6 +3,7 @@
 //! One [`Plan`] serves caller and callee. It turns each parameter and result into values that live in registers, and
 //! leaves their places to the calling convention.
 
+use super::carrier::AVX_BITS;
 use super::emit::Emitter;
 use super::rules::Rules;
 use crate::abi::aggregate::{Classifier, Piece, Way};
@@ -11,14 +12,14 @@ use chordal_ir::{Access, Aggregate, Build, CallSite, Effects, Extension, Op, Par
 use chordal_ir::{Value, Values};
 use std::sync::Arc;
 
-/// The size and alignment of the copy of a register whose address is passed.
+/// The least size and alignment of the copy of a register whose address is passed.
 const COPY_BYTES: u32 = 16;
 
 /// How one parameter of the input travels.
 pub(super) enum Route {
     /// As the registers that hold its carrier.
     Value,
-    /// A short vector, as a value of this type.
+    /// A short vector, or one in AVX registers, as a value of this type.
     Reshaped(Type),
     /// An aggregate, as these pieces of it.
     Pieces(Arc<Aggregate>, Vec<Piece>),
@@ -63,7 +64,7 @@ impl Plan {
             let mut size = 0u64;
             let place = |result: &Param| {
                 let bytes = u64::from(result.ty.bytes(rules.word));
-                let offset = size.next_multiple_of(bytes.next_power_of_two().min(16));
+                let offset = size.next_multiple_of(rules.result_align(result).into());
                 size = offset + bytes;
                 offset
             };
@@ -117,6 +118,10 @@ impl Plan {
                     lowered.params.push(Type::PTR.into());
                     Route::Copy { size: size.into(), align }
                 }
+                _ if let Some(shape) = rules.avx_shape(param) => {
+                    rules.push_registers(param, &mut lowered.params);
+                    Route::Reshaped(shape)
+                }
                 _ if let ty = rules.as_parameter(rules.short_vectors_of(short_vectors, param), param.ty, is_extra)
                     && ty != param.ty =>
                 {
@@ -140,6 +145,14 @@ impl Plan {
         lowered.variadic = original.variadic.map(|fixed| starts[fixed as usize] as u32);
         let stand_ins = convention.stand_in.map_or(Vec::new(), |stand_in| substitute(&mut lowered, stand_in));
         Plan { original: original.clone(), lowered: Arc::new(lowered), routes, result_area, stand_ins, short_vectors }
+    }
+}
+
+impl Rules<'_> {
+    /// The alignment of a result that comes back through memory.
+    fn result_align(&self, result: &Param) -> u32 {
+        let most = if self.avx_shape(result).is_some() { AVX_BITS / 8 } else { 16 };
+        result.ty.bytes(self.word).next_power_of_two().min(most)
     }
 }
 
@@ -195,7 +208,7 @@ impl Emitter<'_> {
         let mut result_address = plan.result_area.as_ref().and_then(|_| registers.next()).unwrap_or(Value::NONE);
         let receive = |(param, route): (&Param, &Route)| match route {
             Route::Value | Route::Copy { .. } => self.unpack(param.ty, &mut registers),
-            &Route::Reshaped(shape) => self.unpack_from(shape, param.ty, &mut registers),
+            &Route::Reshaped(shape) => self.unpack_from(shape, param, &mut registers),
             Route::Pieces(aggregate, pieces) => {
                 let address = self.temporary(aggregate.size, aggregate.align).0;
                 self.unpack_pieces(address, aggregate, pieces, &mut registers);
@@ -218,12 +231,7 @@ impl Emitter<'_> {
         for (index, (&value, result)) in results.iter().zip(&plan.original.results).enumerate() {
             match &plan.result_area {
                 Some((offsets, _)) => self.store_at(result_address, offsets[index], value, Access::aligned(4)),
-                None => self.pack_as(
-                    self.rules.as_result(plan.short_vectors, result),
-                    value,
-                    result.extension,
-                    &mut registers,
-                ),
+                None => self.pack_as(self.rules.as_result(plan.short_vectors, result), value, result, &mut registers),
             }
         }
         registers
@@ -238,13 +246,14 @@ impl Emitter<'_> {
         let slots = self.builder.function().slots.len();
         let (mut registers, mut result_address) = (Values::new(), Value::NONE);
         if let Some((_, size)) = plan.result_area {
-            result_address = handed_on.get().unwrap_or_else(|| self.temporary(size, 16).0);
+            let align = plan.original.results.iter().map(|result| self.rules.result_align(result)).fold(16, u32::max);
+            result_address = handed_on.get().unwrap_or_else(|| self.temporary(size, align).0);
             registers.push(result_address);
         }
         for ((param, route), &arg) in plan.original.params.iter().zip(&plan.routes).zip(&operands[1..]) {
             match route {
                 Route::Value => self.pack(arg, param.extension, &mut registers),
-                &Route::Reshaped(shape) => self.pack_as(shape, arg, param.extension, &mut registers),
+                &Route::Reshaped(shape) => self.pack_as(shape, arg, param, &mut registers),
                 Route::Pieces(aggregate, pieces) => self.pack_pieces(arg, aggregate, pieces, &mut registers),
                 &Route::Copy { size, align } => {
                     let copy = self.temporary(size, align).0;
@@ -257,8 +266,9 @@ impl Emitter<'_> {
         for &(at, kind, ty) in &plan.stand_ins {
             registers[at] = match kind {
                 StandIn::Address => {
-                    let copy = self.temporary(COPY_BYTES.into(), COPY_BYTES).0;
-                    self.store_at(copy, 0, registers[at], Access::aligned(COPY_BYTES.into()));
+                    let bytes = ty.bytes(self.word).max(COPY_BYTES);
+                    let copy = self.temporary(bytes.into(), bytes).0;
+                    self.store_at(copy, 0, registers[at], Access::aligned(bytes.into()));
                     copy
                 }
                 StandIn::Bits => self.bitcast(Type::int(ty.bits(self.word)), registers[at]),
@@ -280,7 +290,7 @@ impl Emitter<'_> {
         }
         let receive = |(index, result): (usize, &Param)| match &call.plan.result_area {
             Some((offsets, _)) => self.load_at(result.ty, call.result_address, offsets[index], Access::aligned(16)),
-            None => self.unpack_from(self.rules.as_result(call.plan.short_vectors, result), result.ty, &mut registers),
+            None => self.unpack_from(self.rules.as_result(call.plan.short_vectors, result), result, &mut registers),
         };
         call.plan.original.results.iter().enumerate().map(receive).collect()
     }

@@ -7,6 +7,8 @@ use chordal_ir::{Build, Extension, Op, Param, Passing, Type, Value, Values};
 
 /// The bits above an `f16` in a wider float register, which make the whole a NaN.
 const NAN_BOX: i64 = -1 << 16;
+/// The width of an AVX register.
+pub(super) const AVX_BITS: u32 = 256;
 
 impl Rules<'_> {
     /// The type as which a value of type `ty` is passed.
@@ -43,7 +45,7 @@ impl Rules<'_> {
     }
 
     /// Calls `visit` with the type of each register in which a carrier is passed.
-    pub fn passed_registers(&self, carrier: Type, visit: &mut impl FnMut(Type)) {
+    fn passed_registers(&self, carrier: Type, visit: &mut impl FnMut(Type)) {
         if !carrier.is_vector() {
             return self.registers(carrier, visit);
         }
@@ -53,8 +55,30 @@ impl Rules<'_> {
 
     /// Whether a value is passed in the one register that holds it.
     #[inline]
-    pub fn is_passed_as_it_is(&self, ty: Type) -> bool {
-        if ty.is_vector() { self.passed_parts(ty) == Some(ty) } else { self.in_register(ty) }
+    pub fn is_passed_as_it_is(&self, param: &Param) -> bool {
+        let ty = param.ty;
+        match self.avx_shape(param) {
+            None if ty.is_vector() => self.passed_parts(ty) == Some(ty),
+            shape => shape.is_none_or(|shape| shape == ty) && self.in_register(ty),
+        }
+    }
+
+    /// The vector in whose registers a parameter travels, if those are AVX registers. As with LLVM, a vector is padded
+    /// only to fill one, and a mask has a byte for each lane.
+    #[inline]
+    pub fn avx_shape(&self, param: &Param) -> Option<Type> {
+        if !param.avx_registers || !self.target.isa.is_x86() || !param.ty.is_vector() {
+            return None;
+        }
+        let element = match param.ty.element() {
+            Type::I1 => Type::I8,
+            Type::PTR => self.word,
+            element => element,
+        };
+        let shape = Type::vector(element, param.ty.lanes().next_power_of_two())?;
+        let bits = shape.bits(self.word);
+        let fills = bits == AVX_BITS || (bits > AVX_BITS && shape.lanes() == param.ty.lanes());
+        (fills && self.lanes_per_register(shape).is_some()).then_some(shape)
     }
 
     /// Whether LLVM takes a short vector apart, as it does if rounding its length up fills no register. Halves it pads.
@@ -87,6 +111,7 @@ impl Rules<'_> {
         let (short, ty) = (self.short_vectors_of(usually, result), result.ty);
         let is_tiny = ty.is_vector() && !is_mask(ty) && ty.element().is_int() && ty.bits(self.word) < 64;
         match ty.lanes() {
+            _ if let Some(shape) = self.avx_shape(result) => shape,
             _ if short != ShortVectors::WidenedResults || !is_tiny || self.goes_lane_by_lane(ty) => {
                 self.as_parameter(short, ty, false)
             }
@@ -98,7 +123,11 @@ impl Rules<'_> {
     /// Appends a parameter for each register of the carrier.
     pub fn push_registers(&self, param: &Param, params: &mut Vec<Param>) {
         let (first, carrier) = (params.len(), self.carrier(param.ty));
-        self.passed_registers(carrier, &mut |ty| params.push(Param { ty, passing: Passing::Direct, ..param.clone() }));
+        let mut push = |ty| params.push(Param { ty, passing: Passing::Direct, ..param.clone() });
+        match self.avx_shape(param) {
+            Some(shape) => return self.registers(shape, &mut push),
+            None => self.passed_registers(carrier, &mut push),
+        }
         let count = (params.len() - first) as u16;
         params[first].passing = if count > 1 && !carrier.is_vector() {
             params[first..].iter_mut().for_each(|word| word.extension = Extension::None);
@@ -171,19 +200,30 @@ impl Emitter<'_> {
         }
         let mut lanes = self.lanes(value);
         lanes.truncate(to.lanes() as usize);
-        if to.element().is_int() {
+        if from.element() == Type::PTR {
+            lanes.iter_mut().for_each(|lane| *lane = self.convert(Op::PtrToInt, to.element(), *lane));
+        } else if to.element() == Type::PTR {
+            lanes.iter_mut().for_each(|lane| *lane = self.convert(Op::IntToPtr, Type::PTR, *lane));
+        } else if to.element().is_int() {
             lanes.iter_mut().for_each(|lane| *lane = self.resize_with(to.element(), *lane, Extension::None));
         }
         if to.is_vector() { self.padded(to, &lanes) } else { lanes[0] }
     }
 
-    pub fn pack_as(&mut self, shape: Type, value: Value, extension: Extension, registers: &mut Values) {
+    /// Appends the registers of the argument or result `value`, which travels as the type `shape`.
+    pub fn pack_as(&mut self, shape: Type, value: Value, param: &Param, registers: &mut Values) {
         let value = self.reshape(shape, value);
-        self.pack(value, extension, registers);
+        match self.rules.avx_shape(param) {
+            Some(_) => self.flatten(value, registers),
+            None => self.pack(value, param.extension, registers),
+        }
     }
 
-    pub fn unpack_from(&mut self, shape: Type, ty: Type, registers: &mut impl Iterator<Item = Value>) -> Value {
-        let value = self.unpack(shape, registers);
-        self.reshape(ty, value)
+    pub fn unpack_from(&mut self, shape: Type, param: &Param, registers: &mut impl Iterator<Item = Value>) -> Value {
+        let value = match self.rules.avx_shape(param) {
+            Some(_) => self.assemble(shape, &mut |_, _| registers.next().expect("the plan has a register for it")),
+            None => self.unpack(shape, registers),
+        };
+        self.reshape(param.ty, value)
     }
 }

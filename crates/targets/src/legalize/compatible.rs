@@ -10,7 +10,7 @@ use std::sync::Arc;
 pub fn travel_alike(target: Target, a: &Signature, b: &Signature) -> bool {
     let (backend, word) = (crate::backend(target), Type::int(8 * target.pointer_bytes()));
     let (legality, conventions) = (backend.legality(), crate::conventions(target.abi));
-    let (facts, vector_bits) = (*legality.facts(), legality.vector_bits(Features::empty()));
+    let (facts, vector_bits) = (*legality.facts(), legality.vector_bits(Features::all()));
     let rules = Rules { legality, facts, target, conventions, word, vector_bits, is_unoptimized: false };
     let places = |signature: &Signature| {
         let mut places = Assignment::of(conventions, &Plan::new(&rules, &Arc::new(signature.clone())).lowered).ok()?;

@@ -91,6 +91,10 @@ impl Legalizer {
             vector_bits: legality.vector_bits(function.features),
             is_unoptimized,
         };
+        if runtime.target.isa.is_x86() && rules.vector_bits < carrier::AVX_BITS && function.passes_avx_registers() {
+            let cause = "passing a vector in an AVX register needs the extension `avx`, which the function may not use";
+            return Err(Unsupported(cause.into()));
+        }
         let is_local = !function.attributes.contains(Attributes::PROTECT_STACK)
             && rules.accepts_signature(&function.signature)
             && self.find_refused(&rules, function);

@@ -121,7 +121,7 @@ impl Rules<'_> {
                 Passing::ByValue { .. } => convention.copies_by_reference,
                 _ => false,
             };
-            self.is_passed_as_it_is(param.ty) && !needs_plan
+            self.is_passed_as_it_is(param) && !needs_plan
         }) && (returns_word || (convention.place_results)(signature).is_some())
             && convention
                 .stand_in

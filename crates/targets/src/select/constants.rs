@@ -6,7 +6,7 @@
 use super::Context;
 use crate::Selected;
 use chordal_ir::{Block, Op, Value};
-use chordal_mach::{Class, Inst, InstFlags, Opcode, Operand, Span, VReg};
+use chordal_mach::{Class, Constant, Inst, InstFlags, Opcode, Operand, Span, VReg};
 
 /// A constant leaves a loop only if its user runs this many times as often as the block before the loop.
 const HOIST_GAIN: f32 = 2.0;
@@ -35,7 +35,7 @@ pub(super) struct Due {
     rank: u32,
     /// At the end of the block, rather than at its start.
     at_end: bool,
-    bits: u128,
+    bits: Constant,
 }
 
 const UNSELECTED: u32 = u32::MAX;
@@ -86,16 +86,16 @@ impl Context<'_> {
         reg
     }
 
-    /// The register of a 128-bit constant that no node has, such as the indices of a shuffle. `made` gives its `bits`
+    /// The register of a vector that no node has, such as the indices of a shuffle. `made` gives its `bytes`
     /// from no operands, before the loop or else once at the start of the block.
-    pub fn shared_literal(&mut self, bits: u128, made: Inst) -> VReg {
+    pub fn shared_literal(&mut self, bytes: &[u8], made: Inst) -> VReg {
         let at_end = self.hoists_constants();
         let block = if at_end { self.work.constant_home } else { self.block };
-        let due = Due { rank: self.flow.dominators.preorder_rank(block), at_end, bits };
+        let due = Due { rank: self.flow.dominators.preorder_rank(block), at_end, bits: Constant::new(bytes) };
         if let Some(&(_, reg)) = self.work.literals_due.get(&due) {
             return reg;
         }
-        let reg = self.temp(Class::Float, 16);
+        let reg = self.temp(Class::Float, bytes.len() as u8);
         if self.module.optimize {
             self.work.literals_due.insert(due, (made, reg));
         } else {

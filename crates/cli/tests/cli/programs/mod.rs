@@ -29,6 +29,10 @@ macro_rules! on_later_processors {
             )+}
         )+}
     };
+    (x86_64) => { (chordal::Arch::X86_64, chordal::Cpu::X86_64) };
+    (core2) => { (chordal::Arch::X86_64, "core2".parse()?) };
+    (sandybridge) => { (chordal::Arch::X86_64, "sandybridge".parse()?) };
+    (i686) => { (chordal::Arch::I686, chordal::Cpu::X86_64) };
     (x86_64_v2) => { (chordal::Arch::X86_64, chordal::Cpu::X86_64V2) };
     (x86_64_v3) => { (chordal::Arch::X86_64, chordal::Cpu::X86_64V3) };
     (armv8_2) => { (chordal::Arch::Aarch64, "armv8.2-a+fullfp16+sha3".parse()?) };
@@ -43,6 +47,7 @@ mod fitted;
 mod fortify;
 mod inlining;
 mod instruction_cache;
+mod kernels;
 mod llvm_ir;
 mod one_meaning;
 mod operations;
@@ -151,10 +156,12 @@ impl Workshop {
     fn link(&self, objects: &[&Path]) -> Result<Command> {
         let program = self.new_path("out");
         self.tools.link(objects.iter().chain([&Path::new("-latomic")]), &program)?;
-        Ok(match self.cpu {
-            // The emulator refuses what this processor lacks.
-            Some(Cpu::X86_64V2) => self.tools.emulated(&program, Some("Nehalem")),
-            Some(Cpu::X86_64V3) => self.tools.command_at_level_3(&program),
+        Ok(match self.cpu.map(|cpu| cpu.to_string()).as_deref() {
+            // The emulator refuses what these processors lack.
+            Some("core2") => self.tools.emulated(&program, Some("Conroe")),
+            Some("x86-64-v2") => self.tools.emulated(&program, Some("Nehalem")),
+            Some("sandybridge") => self.tools.emulated(&program, Some("SandyBridge,-x2apic,-tsc-deadline")),
+            Some("x86-64-v3") => self.tools.command_at_level_3(&program),
             _ => self.tools.command(&program),
         })
     }

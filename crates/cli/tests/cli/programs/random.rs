@@ -7,7 +7,7 @@ use chordal_testkit::random::{self, Features};
 use chordal_testkit::{Arch, CSMITH_FLAGS, csmith};
 
 on_every_target!(agrees_with_the_interpreter, csmith_agrees_with_gcc);
-on_later_processors!(agrees_with_the_interpreter: x86_64_v2 i686_v3);
+on_later_processors!(agrees_with_the_interpreter: x86_64_v2 sandybridge x86_64_v3 i686_v3);
 
 /// Statements in each function: enough to run out of registers.
 const SIZE: u32 = 60;

@@ -79,7 +79,7 @@ impl Selection<'_, '_> {
     /// A register with a vector constant that no node has.
     pub(super) fn vector_constant(&mut self, bits: u128) -> Operand {
         let made = self.float_constant(bits, Size::Q);
-        Operand::input(self.shared_literal(bits, made))
+        Operand::input(self.shared_literal(&bits.to_le_bytes(), made))
     }
 
     pub(super) fn address_of(&mut self, anchor: Anchor, disp: i32) -> Operand {

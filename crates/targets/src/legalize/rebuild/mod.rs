@@ -357,7 +357,7 @@ impl<'a> Rebuild<'a> {
     fn with_several_results(&mut self, value: Value, operands: &[Value]) -> Values {
         let (old, emitter) = (self.old, &mut self.emitter);
         let rules = emitter.rules;
-        let is_plain = |value: Value| rules.is_passed_as_it_is(old.ty(value));
+        let is_plain = |value: Value| rules.is_passed_as_it_is(&rules.as_operand(old.ty(value)));
         match old[value].op {
             Op::PairAdd => return emitter.add_words(Op::Add, &operands[..2], &operands[2..]),
             Op::PairSub => return emitter.add_words(Op::Sub, &operands[..2], &operands[2..]),

@@ -71,7 +71,10 @@ fn place_params(signature: &Signature, assignment: &mut Assignment) -> Selected 
                     assignment.take_stack(size, align.max(8).into())
                 })
             }
-            _ if param.ty == Type::F80 => assignment.take_stack(size, size),
+            // A variadic function saves only the lower halves of the AVX registers.
+            _ if param.ty == Type::F80 || (size > 16 && signature.variadic.is_some()) => {
+                assignment.take_stack(size, size)
+            }
             _ => assignment.take_register(class, registers, 1).unwrap_or_else(|| assignment.take_stack(size, size)),
         };
         assignment.params.push(place);

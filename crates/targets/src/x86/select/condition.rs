@@ -97,6 +97,12 @@ impl Select<'_, '_> {
             return self.compare(cond.swapped(), b, a, only_user);
         }
         let (masked, constant) = (self.node(a), self.immediate(b));
+        if matches!(masked.op, Op::SignBits | Op::Trunc)
+            && cond.is_equality()
+            && let Some(equal) = self.ir.constant(b).and_then(|constant| self.test_lanes(a, constant))
+        {
+            return if cond == IntCond::Eq { equal } else { equal.negated() };
+        }
         if cond.is_equality() && constant == Some(0) && masked.op == Op::And && self.is_only_tested(a) {
             let any_set = self.test_bits(masked.a(), masked.b(), only_user);
             return if cond == IntCond::Ne { any_set } else { any_set.negated() };

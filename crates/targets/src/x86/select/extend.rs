@@ -125,9 +125,12 @@ impl Select<'_, '_> {
         use Op::*;
         let node = self.node(value);
         let extends_load = node.op == SExt && self.node(node.a()).op == Load;
+        if node.op == Trunc && self.node(node.a()).op == SignBits {
+            return self.ir.ty(self.node(node.a()).a()).lanes() <= node.ty.int_bits();
+        }
         let mut operand = |operand| depth > 0 && self.has_zeros_above(operand, depth - 1);
         match node.op {
-            Const | ZExt | LShr => true,
+            Const | ZExt | LShr | SignBits => true,
             Load => self.claim_extension(value, Extension::Zero),
             op if condition::sets_flags(op) => true,
             // It may be another name for a load that extends to the whole word.

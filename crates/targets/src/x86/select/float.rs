@@ -15,15 +15,31 @@ fn last_lane(ty: Type) -> i32 {
     if ty == Type::F80 { 4 } else { 0 }
 }
 
+/// The immediate of the instructions that round to an integer.
+pub(super) fn rounding_immediate(op: Op) -> u8 {
+    /// Beside the direction: raise no exception for an inexact result.
+    const QUIET: u8 = 8;
+    QUIET
+        | match op {
+            Op::RoundEven => 0,
+            Op::Floor => 1,
+            Op::Ceil => 2,
+            _ => 3,
+        }
+}
+
 impl Select<'_, '_> {
     /// Selects a node whose result is in an SSE register.
     pub(super) fn float(&mut self, value: Value) -> Selected {
         let node = self.node(value);
         match node.op {
-            _ if self.is_constant(value) => return self.float_constant(value),
             Op::Select => self.choose_float(value),
-            Op::Floor | Op::Ceil | Op::FTrunc | Op::RoundEven => self.round(value),
             _ if node.ty.is_vector() => return self.vector(value),
+            _ if self.is_constant(value) => return self.float_constant(value),
+            Op::Floor | Op::Ceil | Op::FTrunc | Op::RoundEven => self.round(value),
+            Op::FpExt | Op::FpTrunc if [node.ty, self.ir.ty(node.a())].contains(&Type::F16) => {
+                return self.vector(value);
+            }
             _ if node.ty == Type::F80 || self.ir.ty(node.a()) == Type::F80 => self.on_x87(value),
             Op::FAdd => self.binary(ADDS, value),
             Op::FSub => self.binary(SUBS, value),
@@ -45,7 +61,6 @@ impl Select<'_, '_> {
     pub(super) fn int_from_float(&mut self, value: Value) {
         let node = self.node(value);
         match (node.op, self.ir.ty(node.a())) {
-            (_, mask) if mask.is_vector() => self.gather_mask(value),
             (Op::Bitcast, _) => self.transfer(MOV_FROM_XMM, value),
             (_, Type::F80) => self.on_x87(value),
             (_, Type::F32) => self.convert(CVTTSS2SI, value, node.ty),
@@ -55,7 +70,7 @@ impl Select<'_, '_> {
 
     fn float_constant(&mut self, value: Value) -> Selected {
         let (ty, result) = (self.ir.ty(value), self.result(value));
-        let bits = self.constant_bits(value).ok_or_else(|| self.unsupported(value))?;
+        let bits = self.ir.wide_constant(value).ok_or_else(|| self.unsupported(value))?;
         if bits == 0 || bits == u128::MAX {
             let opcode = if bits == 0 { FLOAT_ZERO } else { ALL_ONES };
             self.emit(Inst::new(opcode).flagged(InstFlags::RECOMPUTABLE), &[Operand::result(result)]);
@@ -121,21 +136,12 @@ impl Select<'_, '_> {
         self.emit_form(forms, Aux::new(self.width(sizing)), &[result], source);
     }
 
-    /// Rounds a float or a vector to integers, with SSE4.1.
+    /// Rounds a float to an integer, with SSE4.1.
     fn round(&mut self, value: Value) {
-        /// In the immediate, beside the direction: raise no exception for an inexact result.
-        const QUIET: i64 = 8;
         let node = self.node(value);
-        let direction = match node.op {
-            Op::RoundEven => 0,
-            Op::Floor => 1,
-            Op::Ceil => 2,
-            _ => 3,
-        };
-        let by_width = if node.ty.is_vector() { [ROUNDPS, ROUNDPD] } else { [ROUNDSS, ROUNDSD] };
-        let forms = by_width[usize::from(node.ty.element() == Type::F64)];
+        let forms = if node.ty == Type::F64 { ROUNDSD } else { ROUNDSS };
         let operands = [self.output(value).prefers(1), self.input(node.a())];
-        self.emit(Inst::new(forms.rr).imm(QUIET | direction), &operands);
+        self.emit(Inst::new(forms.rr).imm(rounding_immediate(node.op).into()), &operands);
     }
 
     /// The same bits in a register of the other class.

@@ -8,11 +8,18 @@ use crate::x86::table::*;
 use chordal_ir::{Flags, Op, Type, Value};
 use chordal_mach::Operand;
 
-/// For scalars and for vectors; then by whether the product is negated, and the addend; then the form that overwrites
-/// a factor and the one that overwrites the addend.
-const FORMS: [[[[Forms; 2]; 2]; 2]; 2] = [
-    [[[FMADD213S, FMADD231S], [FMSUB213S, FMSUB231S]], [[FNMADD213S, FNMADD231S], [FNMSUB213S, FNMSUB231S]]],
-    [[[FMADD213P, FMADD231P], [FMSUB213P, FMSUB231P]], [[FNMADD213P, FNMADD231P], [FNMSUB213P, FNMSUB231P]]],
+/// For scalars and for vectors; then by whether the product is negated, and the addend; then the forms that overwrite
+/// a factor and end with the other or with the addend, and the one that overwrites the addend.
+#[rustfmt::skip]
+const FORMS: [[[[Forms; 3]; 2]; 2]; 2] = [
+    [
+        [[FMADD132S, FMADD213S, FMADD231S], [FMSUB132S, FMSUB213S, FMSUB231S]],
+        [[FNMADD132S, FNMADD213S, FNMADD231S], [FNMSUB132S, FNMSUB213S, FNMSUB231S]],
+    ],
+    [
+        [[FMADD132P, FMADD213P, FMADD231P], [FMSUB132P, FMSUB213P, FMSUB231P]],
+        [[FNMADD132P, FNMADD213P, FNMADD231P], [FNMSUB132P, FNMSUB213P, FNMSUB231P]],
+    ],
 ];
 
 impl Select<'_, '_> {
@@ -44,17 +51,21 @@ impl Select<'_, '_> {
             }
         }
         let ty = self.ir.ty(value);
-        let [on_factor, on_addend] =
+        let [before_factor, before_addend, on_addend] =
             FORMS[usize::from(ty.is_vector())][usize::from(negated[0])][usize::from(negated[1])];
         let [mut a, mut b, addend] = operands;
         let in_memory = |operand| self.is_constant(operand) || self.can_fold_load(operand);
         let lives_on = |operand| self.is_constant(operand) || self.is_requested(operand);
         // Only the last operand can come from memory, and the first is lost.
         let (forms, order) = if in_memory(addend) && !in_memory(a) && !in_memory(b) || lives_on(addend) {
-            if lives_on(a) {
+            if lives_on(a) || (in_memory(a) && !lives_on(b)) {
                 (a, b) = (b, a);
             }
-            (on_factor, [a, b, addend])
+            if in_memory(b) && !in_memory(addend) {
+                (before_factor, [a, addend, b])
+            } else {
+                (before_addend, [a, b, addend])
+            }
         } else {
             (on_addend, if in_memory(a) { [addend, b, a] } else { [addend, a, b] })
         };
@@ -62,7 +73,8 @@ impl Select<'_, '_> {
             true => (lane_width(ty), self.vector_source(order[2])),
             false => (self.width(ty), self.float_source(order[2])),
         };
+        let aux = Aux::new(width).with_ymm(self.is_ymm(ty));
         let first = [self.output(value).tied(1), Operand::input(self.reg_to_overwrite(order[0])), self.input(order[1])];
-        self.emit_form(forms, Aux::new(width), &first, source);
+        self.emit_form(forms, aux, &first, source);
     }
 }

@@ -20,8 +20,8 @@ impl Legality for X86 {
         if self.is_64() { &FACTS_64 } else { &FACTS_32 }
     }
 
-    fn vector_bits(&self, _: Features) -> u32 {
-        128
+    fn vector_bits(&self, features: Features) -> u32 {
+        if features.contains(Features::AVX) { 256 } else { 128 }
     }
 
     fn is_legal(&self, function: &Function, value: Value) -> bool {
@@ -57,6 +57,9 @@ impl Legality for X86 {
             Fma => is_sse(from) && function.features.contains(Features::FMA),
             SMulHigh | UMulHigh => from == function.word,
             AtomicRmw => !node.ty.is_float() && matches!(node.access().rmw_op(), RmwOp::Xchg | RmwOp::Add | RmwOp::Sub),
+            FpExt | FpTrunc if matches!((from, node.ty), (Type::F16, Type::F32) | (Type::F32, Type::F16)) => {
+                function.features.contains(Features::F16C)
+            }
             FAdd | FSub | FMul | FDiv | FNeg | FAbs | Sqrt | FpExt | FpTrunc => computes(node.ty) && computes(from),
             CopySign => is_sse(from),
             FCmp => computes(from) && ![FloatCond::empty(), FloatCond::all()].contains(&node.float_cond()),

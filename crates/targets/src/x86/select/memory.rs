@@ -23,7 +23,7 @@ impl Select<'_, '_> {
     pub(super) fn moves(&self, ty: Type) -> (Forms, Width) {
         match ty {
             Type::F32 | Type::F64 => (MOVS, self.width(ty)),
-            _ if ty.is_float() || ty.is_vector() => (MOVUPS, W32),
+            _ if ty.is_float() => (MOVUPS, W32),
             _ => (MOV, self.width(ty)),
         }
     }
@@ -101,6 +101,11 @@ impl Select<'_, '_> {
 
     pub(super) fn store_to(&mut self, memory: Memory, value: Value, flags: InstFlags) {
         let ty = self.ir.ty(value);
+        if (ty.is_vector() || matches!(self.node(value).op, Op::ExtractLane | Op::Bitcast))
+            && self.store_from_vector(memory, value, flags)
+        {
+            return;
+        }
         if matches!(ty, Type::F16 | Type::F80) {
             return self.store_odd_float(memory, value, flags);
         }

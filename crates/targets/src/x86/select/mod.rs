@@ -16,7 +16,6 @@ mod fused;
 mod intrinsic;
 mod legality;
 mod memory;
-mod shuffle;
 mod thread_local;
 mod variadic;
 mod vector;
@@ -177,10 +176,12 @@ impl Select<'_, '_> {
             Op::InlineAsm => return asm::select(self.context, self.isa, value),
             Op::Intrinsic | Op::EffectIntrinsic => return self.intrinsic(value),
             Op::Load if matches!(node.ty, Type::F16 | Type::F80) => self.load_odd_float(value),
+            Op::Load if node.ty.is_vector() => self.load_vector(value),
             Op::Load => self.load(value),
             Op::Store => self.store(value),
             Op::Branch => self.branch(value),
-            Op::ExtractLane => self.extract_lane(value),
+            Op::ExtractLane | Op::SignBits | Op::Reduce | Op::MaskedStore => return self.vector(value),
+            Op::Bitcast if self.ir.ty(node.a()).is_vector() => return self.vector(value),
             _ if in_xmm => return self.float(value),
             Op::Const => {
                 let (result, width) = (self.result(value), self.register_width(node.ty));
@@ -204,7 +205,7 @@ impl Select<'_, '_> {
             op if condition::sets_flags(op) => self.truth_value(value),
             Op::ZExt | Op::SExt => self.extension(value),
             Op::Trunc | Op::PtrToInt | Op::IntToPtr => self.low_bits(value),
-            Op::FpToSi | Op::Bitcast | Op::SignBits => self.int_from_float(value),
+            Op::FpToSi | Op::Bitcast => self.int_from_float(value),
             Op::AtomicRmw => self.atomic_update(value),
             Op::CmpXchg => self.compare_exchange(value),
             Op::PairCmpXchg => self.compare_exchange_pair(value),

@@ -116,7 +116,7 @@ impl Select<'_, '_> {
         let is_tied = results.len() == 1 && !inputs.is_empty() && !names_first;
         let mut operands: SmallVec<[Operand; 6]> = results.iter().map(|&result| self.output(result)).collect();
         for (at, &input) in inputs.iter().enumerate() {
-            let reg = if is_tied && at == 0 { self.reg_to_overwrite(input) } else { self.reg(input) };
+            let reg = if is_tied && at == 0 { self.first_input(input) } else { self.reg(input) };
             operands.push(Operand::input(reg));
         }
         if is_tied {
