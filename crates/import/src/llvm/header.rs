@@ -47,7 +47,7 @@ impl Header {
                 info.objection = Some(Box::new(Objection { is_error, note: String::from_utf8_lossy(note).into() }));
             }
         }
-        if attributes.processor.uses_avx_registers(&signature) {
+        if attributes.processor.place_vectors(&mut signature) {
             if !info.is_local() {
                 return fail(at, AVX_REFUSAL);
             }

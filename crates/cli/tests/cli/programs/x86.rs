@@ -80,6 +80,20 @@ fn rust_assembly_in_intel_syntax() -> Result<()> {
     Ok(())
 }
 
+/// Each compiler makes the callees, and the other the callers.
+#[test]
+fn avx_registers_pass_between_compilers() -> Result<()> {
+    in_each_mode(|shop, level| {
+        let shop = Workshop { cpu: Some(Cpu::X86_64V3), ..Workshop::new(shop.arch())? };
+        let file = source("avx_conventions.c");
+        for [ours, theirs] in [["-DCALLEES", "-DCALLERS"], ["-DCALLERS", "-DCALLEES"]] {
+            let ours = shop.compile_c(&file, level, &["-mavx", "-DROOM=size*extent", ours])?;
+            shop.expect_output(&[&ours, &shop.clang(&file, &["-O1", "-mavx", "-DROOM=1", theirs])?], PASSED)?;
+        }
+        Ok(())
+    })
+}
+
 #[test]
 fn alternatives_follow_the_syntax() -> Result<()> {
     run("alternatives.c", &["-masm=att"])?;

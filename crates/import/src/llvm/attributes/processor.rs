@@ -2,9 +2,10 @@
 //!
 //! A name that is not known here permits nothing. `features` has the table of those that demand something.
 
-use chordal_ir::{FeatureChanges, Features, Model, Param, Signature, Target, Tuning, Type};
+use chordal_ir::{FeatureChanges, Features, Model, Signature, Target, Tuning, Type};
 
-pub const AVX_REFUSAL: &str = "passing vectors in AVX registers is not supported";
+pub const AVX_REFUSAL: &str =
+    "passing vectors in AVX-512 registers, or in those of an unknown processor, is not supported";
 
 /// The three attributes, in whichever order they come. clang lists a processor's features too, but rustc gives only
 /// its name.
@@ -54,12 +55,24 @@ impl Processor {
         self.named |= later.named;
     }
 
-    /// Whether LLVM passes some of the signature in registers of more than 128 bits, which Chordal does not have.
+    /// Marks the vectors that LLVM passes in AVX registers. Says whether it may use wider ones, which Chordal does not
+    /// have, so that the signature serves only among Chordal's own functions.
     #[inline]
-    pub fn uses_avx_registers(self, signature: &Signature) -> bool {
-        let most = self.changes.apply(if self.is_unknown { Features::AVX } else { self.named });
-        let is_wide = |param: &Param| param.ty.is_vector() && param.ty.bits(Type::I64) > 128;
-        most.contains(Features::AVX) && signature.params.iter().chain(&signature.results).any(is_wide)
+    pub fn place_vectors(self, signature: &mut Signature) -> bool {
+        let features = self.features();
+        let may_have =
+            |wanted| features.contains(wanted) || (self.is_unknown && !self.changes.removed.contains(wanted));
+        if !may_have(Features::AVX) {
+            return false;
+        }
+        let mut is_private = false;
+        for param in signature.params.iter_mut().chain(&mut signature.results).filter(|param| param.ty.is_vector()) {
+            // A long mask has a byte for each lane.
+            let bits = param.ty.bits(Type::I64).max(8 * param.ty.lanes());
+            param.avx_registers = bits > 128 && features.contains(Features::AVX);
+            is_private |= (bits > 128 && !param.avx_registers) || (bits > 256 && may_have(Features::AVX512F));
+        }
+        is_private
     }
 
     pub fn tuning(self) -> Tuning {

@@ -53,7 +53,7 @@ impl Translator<'_, '_> {
         let node = self.builder.function()[callee];
         let declared =
             (node.op == Op::GlobalAddr && node.bits() == 0).then(|| self.scope.callee(node.symbol())).flatten();
-        if self.definition.attributes.processor.uses_avx_registers(&self.scratch.signature)
+        if self.definition.attributes.processor.place_vectors(&mut self.scratch.signature)
             && !declared.is_some_and(|declared| self.symbols[declared.symbol].is_local())
         {
             return fail(call.at, AVX_REFUSAL);
@@ -120,6 +120,7 @@ impl Translator<'_, '_> {
                         && (given.extension == Extension::None || given.extension == known.extension)
                         && (given.passing == Passing::Direct || given.passing == known.passing)
                         && given.in_register <= known.in_register
+                        && given.avx_registers == known.avx_registers
                 })
         };
         if let Some(Declaration { signature: known, .. }) = declared

@@ -101,7 +101,7 @@ fn what_is_not_supported_is_named() {
         "the intrinsic `@llvm.x86.tbm.bextri.u32` is not supported",
     );
     rejects("@a = global i8 0\n@b = global i64 ^mul (i64 ptrtoint (ptr @a to i64), i64 2)", "`mul` is not supported");
-    rejects("declare void ^@f(<8 x float>) \"target-features\"=\"+avx\"", "AVX registers");
+    rejects("declare void ^@f(<16 x float>) \"target-features\"=\"+avx512f\"", "AVX-512 registers");
 }
 
 #[test]

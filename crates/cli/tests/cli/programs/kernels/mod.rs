@@ -48,7 +48,8 @@ fn agree_with_llc(workshop: &Workshop) -> Result<()> {
         let text = format!("{}@kernels = constant [{} x ptr] [{table}ptr null]\n", kernels.concat(), BATCH + 1);
         let (lax, module, reference) = (workshop.write("ll", text)?, workshop.new_path("ll"), workshop.new_path("o"));
         // That declares the intrinsics.
-        check(chordal_testkit::llvm_tool("opt").arg("-S").arg(&lax).arg("-o").arg(&module))?;
+        let triple = format!("-mtriple={}", workshop.arch().triple());
+        check(chordal_testkit::llvm_tool("opt").args(["-S", &triple]).arg(&lax).arg("-o").arg(&module))?;
         let plainly = ["-O0", "-global-isel=false", "-fast-isel=false", "-filetype=obj", "-o"];
         check(workshop.tools.llc().arg(&module).args(plainly).arg(&reference))?;
         let expected = workshop.output(&[&harness, &reference])?;

@@ -141,19 +141,19 @@ impl Planner<'_> {
     /// Any order: each half of the result is made by itself.
     fn half_by_half(&self, order: Order, inputs: Inputs) -> Tree {
         let [low, high] = [0, HALF].map(|start| Order::new(HALF, |at| order[start + at]));
-        let lower = self.from_halves(low, inputs);
+        let lower = self.out_of_halves(low, inputs);
         if order.len == HALF {
             return lower;
         }
-        let upper = if high == low { lower.clone() } else { self.from_halves(high, inputs) };
+        let upper = if high == low { lower.clone() } else { self.out_of_halves(high, inputs) };
         step(self.on_halves(INSERTF128, INSERTI128).imm(1), [&lower, &upper])
     }
 
     /// 128 bits from any of the four halves.
-    fn from_halves(&self, order: Order, inputs: Inputs) -> Tree {
+    fn out_of_halves(&self, order: Order, inputs: Inputs) -> Tree {
         let mut needed = [ANY; 2];
         if !order.taken().all(|(_, pick)| place(&mut needed, half_of(pick)).is_some()) {
-            let blended = self.permuted_and_blended(order, input_of, &|order| Some(self.from_halves(order, inputs)));
+            let blended = self.permuted_and_blended(order, input_of, &|order| Some(self.out_of_halves(order, inputs)));
             return blended.expect("each input has two halves");
         }
         let halves = needed.map(|first| if first == ANY { inputs[0].clone() } else { self.half(first, inputs) });

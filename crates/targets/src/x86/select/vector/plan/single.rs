@@ -118,7 +118,7 @@ impl Planner<'_> {
         }
         let is_ymm = order.len == WHOLE;
         let Some(lanes) = order.repeated(4) else {
-            let upper_lanes = lane_bits(&order.lanes(8)?, |pick| byte_of(pick) % HALF != 0);
+            let upper_lanes = lane_bits(&order.lanes(8)?, |pick| byte_of(pick) % HALF >= 8);
             return Some(step(operation(PERMILPD, is_ymm).imm(upper_lanes), [input]));
         };
         let numbers = four_numbers(&lanes, 4);
@@ -169,7 +169,7 @@ impl Planner<'_> {
             if let Some(lanes) = order.repeated(4) {
                 return Some(with_bindings(operation(SHUFP, is_ymm).imm(four_numbers(&lanes, 4)), bindings, inputs));
             }
-            let upper_lanes = lane_bits(&order.lanes(8)?, |pick| byte_of(pick) % HALF != 0);
+            let upper_lanes = lane_bits(&order.lanes(8)?, |pick| byte_of(pick) % HALF >= 8);
             return Some(with_bindings(operation(SHUFP, is_ymm).at(W64).imm(upper_lanes), bindings, inputs));
         }
         self.insertion(order, inputs).filter(|_| !prefers_window)
