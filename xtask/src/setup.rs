@@ -35,6 +35,7 @@ const PACKAGES: &[&str] = &[
     "valgrind",
     "pkg-config",
     "ccache",
+    "sccache",
     "csmith",
     "libcsmith-dev",
     "shellcheck",

@@ -1,6 +1,7 @@
 //! The command line, but for the words that are handed on as they are.
 
 use crate::bug::{Reproduction, quoted};
+use crate::cargo::Role;
 use crate::message::Usage;
 use anyhow::{Result, bail};
 use chordal::{Arch, Cpu, DebugInfo, Format, Level, Options, inspect};
@@ -25,6 +26,10 @@ pub enum Command {
     Explain(crate::explain::Arguments),
     /// Shrink a module while a command still succeeds on it
     Reduce(crate::reduce::Arguments),
+    /// Run Cargo, with Chordal making the code; also spelled cargo chordal
+    Cargo(Words),
+    #[command(skip)]
+    ForCargo { role: Role, words: Vec<OsString> },
     /// Stand in for a C compiler, with clang as the front end; also under the name chordal-cc
     Cc(Words),
     /// Stand in for a C++ compiler; also under the name chordal-c++
@@ -39,12 +44,19 @@ impl Command {
     pub fn from_environment() -> Command {
         let mut words = std::env::args_os();
         let program = PathBuf::from(words.next().unwrap_or_default());
+        if let Some(role) = Role::of(&program) {
+            return Command::ForCargo { role, words: words.collect() };
+        }
         let words = Words { words: words.collect() };
         match program.file_name().and_then(|name| name.to_str()) {
             Some("chordal-cc" | "cc") => Command::Cc(words),
             Some("chordal-c++" | "c++") => Command::Cxx(words),
             Some("qbe") => Command::parse_from(["chordal".into(), "qbe".into()].into_iter().chain(words.words)),
-            _ => Command::parse(),
+            // `--help` and `--` are Cargo's too.
+            _ => match words.words.split_first() {
+                Some((first, rest)) if first == "cargo" => Command::Cargo(Words { words: rest.into() }),
+                _ => Command::parse(),
+            },
         }
     }
 

@@ -2,9 +2,11 @@
 //!
 //! Bad input exits with 1 and a usage error with 2. An output file is replaced whole or not at all.
 
+mod archive;
 mod arguments;
 mod bug;
 mod build;
+mod cargo;
 mod cc;
 mod explain;
 mod input;
@@ -38,7 +40,8 @@ fn main() -> ExitCode {
 
 /// Returns the status to exit with.
 fn perform(command: &Command) -> Result<u8> {
-    if !matches!(command, Command::Run(_)) {
+    // These become another program, which must find the signals as they were.
+    if !matches!(command, Command::Run(_) | Command::Cargo(_) | Command::ForCargo { .. }) {
         unfinished::prepare().context("cannot start a thread that watches for interrupts; is memory short?")?;
     }
     match command {
@@ -48,6 +51,8 @@ fn perform(command: &Command) -> Result<u8> {
         Command::Reduce(arguments) => reduce::run(arguments),
         Command::Check(source) => Input::open(source).and_then(|input| input.read(Options::default())).map(|_| 0),
         Command::Qbe(arguments) => qbe::run(arguments),
+        Command::Cargo(words) => cargo::run(words.words.clone()),
+        Command::ForCargo { role, words } => role.play(words),
         Command::Cc(words) => cc::run(cc::Driver::C, words.words.clone()),
         Command::Cxx(words) => cc::run(cc::Driver::Cxx, words.words.clone()),
     }

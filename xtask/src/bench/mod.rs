@@ -8,6 +8,7 @@ mod gcc;
 mod measure;
 pub mod passes;
 mod report;
+mod rust;
 pub mod scale;
 pub mod spills;
 pub mod threads;
@@ -27,7 +28,7 @@ use std::process::Command;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The workloads or groups to measure
+    /// The workloads or groups to measure; rust is the Cargo contest
     #[arg(default_values = ["c", "c++", "vector"])]
     names: Vec<String>,
     /// The target triple [default: the host]
@@ -58,10 +59,17 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let workloads = catalogue::select_for(&options.names, options.cpu)?;
+    let (in_rust, names): (Vec<_>, Vec<_>) = options.names.iter().cloned().partition(|name| name == rust::NAME);
+    let workloads = catalogue::select_for(&names, options.cpu)?;
     let platform = Platform::new(options.target, options.cpu)?;
     let speed = if platform.is_emulated() { Speed::Instructions } else { Speed::Seconds };
     let chordal = cargo::chordal(options.chordal.as_deref(), Profile::Release)?;
+    if !in_rust.is_empty() {
+        rust::run(options, &chordal)?;
+        if names.is_empty() {
+            return Ok(());
+        }
+    }
     println!("{} for {}", options.contest.title(), platform.name());
     for group in Group::ALL {
         let mut rows = Vec::new();

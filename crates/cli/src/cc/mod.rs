@@ -5,8 +5,8 @@
 
 mod flags;
 mod invocation;
-mod response;
-mod tools;
+pub mod response;
+pub mod tools;
 mod warnings;
 
 use crate::arguments::{default_output, refuse_to_overwrite};

@@ -28,6 +28,20 @@ pub fn expand(mut words: Vec<OsString>) -> Result<Vec<OsString>> {
     Ok(words)
 }
 
+/// The text of a response file that stands for `words`.
+pub fn join(words: &[OsString]) -> Vec<u8> {
+    let mut text = Vec::new();
+    for word in words {
+        text.push(b'"');
+        for &byte in word.as_bytes() {
+            text.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
+            text.push(byte);
+        }
+        text.extend(b"\"\n");
+    }
+    text
+}
+
 /// Unlike in a shell, a backslash escapes within either kind of quotes, and there are no comments.
 fn split(text: &[u8]) -> Vec<OsString> {
     let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);

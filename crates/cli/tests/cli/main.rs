@@ -1,6 +1,7 @@
 //! Tests of the command, and of the programs that it makes.
 
 mod branch_padding;
+mod cargo;
 mod cc;
 mod command;
 mod debug;

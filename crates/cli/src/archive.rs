@@ -1,0 +1,45 @@
+//! Replaces the LLVM bitcode in a static archive with objects.
+
+use anyhow::{Context, Result};
+use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream};
+use object::read::archive::{ArchiveFile, ArchiveMember};
+use std::io::Cursor;
+
+/// A module, and the name of the file or the member that holds it.
+pub struct Bitcode<'a> {
+    pub name: String,
+    pub bytes: &'a [u8],
+}
+
+/// The archive with an object for each module, which `compile` gives in their order, and a new index of symbols.
+/// `None` if it holds no bitcode.
+pub fn compile_members(
+    archive: &[u8],
+    compile: impl FnOnce(&[Bitcode<'_>]) -> Result<Vec<Vec<u8>>>,
+) -> Result<Option<Vec<u8>>> {
+    let members = members(archive)?;
+    let bitcode = members.iter().filter(|(_, bytes)| chordal::is_bitcode(bytes));
+    let modules: Vec<_> = bitcode.map(|(name, bytes)| Bitcode { name: name.clone(), bytes }).collect();
+    if modules.is_empty() {
+        return Ok(None);
+    }
+    let objects = compile(&modules)?;
+    let mut objects = objects.iter();
+    let mut rewritten = Vec::new();
+    for (name, mut bytes) in members {
+        if chordal::is_bitcode(bytes) {
+            bytes = objects.next().expect("each module has an object");
+        }
+        rewritten.push(NewArchiveMember::new(bytes, &DEFAULT_OBJECT_READER, name));
+    }
+    let mut written = Cursor::new(Vec::new());
+    write_archive_to_stream(&mut written, &rewritten, ArchiveKind::Gnu, false, None)?;
+    Ok(Some(written.into_inner()))
+}
+
+/// The name and the contents of each.
+pub fn members<'a>(archive: &'a [u8]) -> Result<Vec<(String, &'a [u8])>> {
+    let read = |member: ArchiveMember<'a>| Ok((String::from_utf8_lossy(member.name()).into(), member.data(archive)?));
+    let members = ArchiveFile::parse(archive).and_then(|file| file.members().map(|member| read(member?)).collect());
+    members.context("the archive is damaged")
+}
