@@ -157,7 +157,7 @@ impl Contents {
 
     /// Puts a vector of integers whose width is no number of bytes, and which so lie bit after bit.
     pub fn put_packed(&mut self, offset: u64, vector: Type, lanes: &[Limbs]) {
-        let width = vector.element().int_bits() as usize;
+        let width = vector.element().bits(self.word) as usize;
         let mut bytes = vec![0; (lanes.len() * width).div_ceil(8)];
         for bit in 0..lanes.len() * width {
             let limb = lanes[bit / width].get(bit % width / 64).copied().unwrap_or(0);
