@@ -2,9 +2,9 @@
 
 use super::{Function, Param};
 
-/// Parts of the names of functions that Chordal lacks: those on floats of 8 bits and on `bfloat16`, and those of Armv8.9
-/// and later.
-const LEFT_OUT: &[&str] = &["bf16", "vbf", "mf8", "vluti", "vldap1", "vstl1", "vamax", "vamin", "vscale"];
+/// Parts of the names of functions that Chordal lacks: those on `bfloat16`, those that compute with floats of 8 bits, and
+/// those of Armv8.9 and later.
+const LEFT_OUT: &[&str] = &["bf16", "vbf", "_fpm", "vluti", "vldap1", "vstl1", "vamax", "vamin", "vscale"];
 
 /// `text` is that of the preprocessed headers.
 pub fn functions(text: &str) -> Vec<Function> {

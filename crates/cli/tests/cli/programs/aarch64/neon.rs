@@ -12,7 +12,7 @@ const FLAGS: &[&str] =
     &["-march=armv8.5-a+crypto+sha3+sm4+fp16+fp16fml+i8mm", "-ffp-contract=off", "-fno-strict-aliasing"];
 
 /// clang 22's headers have more than this, so fewer would mean that their text was misread.
-const FEWEST_FUNCTIONS: usize = 4200;
+const FEWEST_FUNCTIONS: usize = 4400;
 
 /// LLVM fills these results with zeros above their 16 bits, so that a negative number comes out positive.
 const WRONG_IN_LLVM: [&str; 2] = ["vcvth_n_s32_f16", "vcvth_n_s64_f16"];
