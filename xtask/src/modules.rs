@@ -56,6 +56,18 @@ impl Modules {
         })?;
         Ok(path)
     }
+
+    /// The same module as bitcode, which is what both sides of a contest read.
+    pub fn bitcode(&self, workload: &Workload, platform: impl Into<Platform>, stage: Stage) -> Result<PathBuf> {
+        let platform = platform.into();
+        let text = self.get(workload, platform, stage)?;
+        let path = cache_folder(platform)?.join(stage.file_name(workload)).with_extension("bc");
+        let recipe = format!("{} {:?}", text.display(), fs::metadata(&text)?.modified()?);
+        remake(&path, &path.with_added_extension("recipe"), &recipe, || {
+            check(llvm_tool("llvm-as").arg(&text).arg("-o").arg(&path)).map(drop)
+        })?;
+        Ok(path)
+    }
 }
 
 /// Runs `make`, unless `product` exists and the file `stamp` says that it was made by this `recipe`.

@@ -1,8 +1,7 @@
 //! The commands that each side runs in each contest.
 
 use crate::modules::Stage;
-use anyhow::Result;
-use chordal_testkit::{Toolchain, check, llvm_tool};
+use chordal_testkit::{Toolchain, llvm_tool};
 use std::path::Path;
 use std::process::Command;
 
@@ -43,11 +42,10 @@ impl Contest {
         command
     }
 
-    /// LLVM's commands, in order. They read bitcode, which is made here, and verify nothing: both favour LLVM.
+    /// LLVM's commands, in order. They verify nothing, which favours LLVM.
     /// An `output` that ends in `.s` is assembly, and any other an object.
-    pub fn llvm(self, tools: Toolchain, module: &Path, output: &Path, scratch: &Path) -> Result<Vec<Command>> {
-        let mut bitcode = scratch.join("input.bc");
-        check(llvm_tool("llvm-as").arg(module).arg("-o").arg(&bitcode))?;
+    pub fn llvm(self, tools: Toolchain, module: &Path, output: &Path, scratch: &Path) -> Vec<Command> {
+        let mut bitcode = module.to_owned();
         let mut commands = Vec::new();
         if self == Contest::Whole {
             let optimised = scratch.join("optimised.bc");
@@ -61,6 +59,6 @@ impl Contest {
         llc.arg(if output.extension() == Some("s".as_ref()) { "-filetype=asm" } else { "-filetype=obj" });
         llc.arg("-disable-verify").arg(bitcode).arg("-o").arg(output);
         commands.push(llc);
-        Ok(commands)
+        commands
     }
 }

@@ -46,11 +46,11 @@ pub fn run(options: &Options) -> Result<()> {
 
 fn measure_both(options: &Options, chordal: &Path, workload: &Workload) -> Result<[u64; 2]> {
     let (tools, contest) = (Toolchain::new(Arch::X86_64), options.contest);
-    let module = options.modules.get(workload, tools, contest.stage())?;
+    let module = options.modules.bitcode(workload, tools, contest.stage())?;
     let scratch = tempfile::tempdir()?;
     let [ours, theirs] = ["chordal.s", "llvm.s"].map(|name| scratch.path().join(name));
     check(contest.chordal(chordal, &module, &ours).args(["--emit", "asm"]))?;
-    for mut command in contest.llvm(tools, &module, &theirs, scratch.path())? {
+    for mut command in contest.llvm(tools, &module, &theirs, scratch.path()) {
         check(&mut command)?;
     }
     Ok([sum_of_frames(&fs::read_to_string(ours)?)?, sum_of_frames(&fs::read_to_string(theirs)?)?])

@@ -104,14 +104,14 @@ struct Match<'a> {
 impl Match<'_> {
     fn play(&self, chordal: &Path) -> Result<Row> {
         let (contest, name, tools) = (self.options.contest, &self.workload.name, self.platform.tools);
-        let module = self.options.modules.get(self.workload, self.platform, contest.stage())?;
+        let module = self.options.modules.bitcode(self.workload, self.platform, contest.stage())?;
         let scratch = tempfile::tempdir()?;
         let side = |commands, object| Side { commands, object, figures: Figures::default() };
 
         let ours = scratch.path().join("chordal.o");
         let theirs = modules::cache_folder(self.platform)?.join(format!("{name}.{contest:?}.llvm.o"));
         let reuse = self.options.reuse_llvm && is_newer(&theirs, &module);
-        let mut llvm = if reuse { Vec::new() } else { contest.llvm(tools, &module, &theirs, scratch.path())? };
+        let mut llvm = if reuse { Vec::new() } else { contest.llvm(tools, &module, &theirs, scratch.path()) };
         if self.options.reuse_llvm {
             for mut command in llvm.drain(..) {
                 eprintln!("{}: making LLVM's object", self.workload.name);

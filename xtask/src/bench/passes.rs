@@ -34,7 +34,7 @@ pub fn run(options: &Options) -> Result<()> {
     let passes = chordal::Options::optimiser_passes();
     let mut ratios: Vec<Vec<Figures>> = vec![Vec::new(); passes.len()];
     for workload in workloads.iter() {
-        let module = options.modules.get(workload, tools, Stage::Raw)?;
+        let module = options.modules.bitcode(workload, tools, Stage::Raw)?;
         let mut best = vec![[f64::INFINITY; 3]; passes.len() + 1];
         for run in 1..=options.runs {
             eprintln!("{}: {run} of {}", workload.name, options.runs);

@@ -39,7 +39,7 @@ pub fn run(options: &Options) -> Result<()> {
     let mut text = report::heading("Workload", ["Level", "1 thread, s", &several, "Faster by"]);
     for workload in &workloads {
         for contest in [Contest::BackEnd, Contest::Whole] {
-            let module = options.modules.get(workload, tools, contest.stage())?;
+            let module = options.modules.bitcode(workload, tools, contest.stage())?;
             let mut best = [None; 2];
             for _ in 0..options.runs {
                 for (best, jobs) in best.iter_mut().zip([1, options.jobs]) {

@@ -84,14 +84,14 @@ pub fn run(options: &Options) -> Result<()> {
 /// Both sides' assembly stays in the cache folder, where LLVM's is used again with its counts.
 fn profile_both(options: &Options, chordal: &Path, workload: &Workload) -> Result<[count::Profile; 2]> {
     let (tools, contest) = (Toolchain::new(Arch::X86_64), options.contest);
-    let module = options.modules.get(workload, tools, contest.stage())?;
+    let module = options.modules.bitcode(workload, tools, contest.stage())?;
     let folder = modules::cache_folder(tools.into())?;
     let [ours, theirs] = ["chordal", "llvm"].map(|side| folder.join(format!("{}.{contest:?}.{side}.s", workload.name)));
     check(contest.chordal(chordal, &module, &ours).args(["--emit", "asm"]))?;
     let kept = theirs.with_extension("counts");
     if !is_newer(&kept, &module) {
         let scratch = tempfile::tempdir()?;
-        for mut command in contest.llvm(tools, &module, &theirs, scratch.path())? {
+        for mut command in contest.llvm(tools, &module, &theirs, scratch.path()) {
             check(&mut command)?;
         }
         fs::write(&kept, execute(&theirs, workload, tools)?)?;

@@ -89,6 +89,15 @@ define half @halves(<4 x half> %a, half %b) "target-features"="+fullfp16" {
   ret half %sum
 }
 
+define float @scalars_in_lanes(<4 x float> %a) {
+  %first = extractelement <4 x float> %a, i32 0
+  %second = extractelement <4 x float> %a, i32 1
+  %last = extractelement <4 x float> %a, i32 3
+  %sum = fadd float %first, %second
+  %product = fmul float %last, %sum
+  ret float %product
+}
+
 ; The indices of the lookup are loaded before the loop.
 define void @reversed(ptr %start, ptr %end) {
 entry:
@@ -210,18 +219,23 @@ declare <2 x i64> @llvm.fshl.v2i64(<2 x i64>, <2 x i64>, <2 x i64>)
 ;     fadd h0, h0, h1
 ;     ret
 ;     .balign 4
+; scalars_in_lanes:
+;     faddp s1, v0.2s
+;     fmul s0, s1, v0.s[3]
+;     ret
+;     .balign 4
 ; reversed:
-;     adrp x16, .Lconstant12_0
-;     ldr q0, [x16, :lo12:.Lconstant12_0]
-; .L12_1:
+;     adrp x16, .Lconstant13_0
+;     ldr q0, [x16, :lo12:.Lconstant13_0]
+; .L13_1:
 ;     ldr q1, [x0]
 ;     tbl v1.16b, {v1.16b}, v0.16b
 ;     str q1, [x0], #16
 ;     cmp x0, x1
-;     b.ne .L12_1
+;     b.ne .L13_1
 ;     ret
 ;     .balign 16
-; .Lconstant12_0:
+; .Lconstant13_0:
 ;     .long 218894094
 ;     .long 151522058
 ;     .long 84150022
@@ -236,21 +250,21 @@ declare <2 x i64> @llvm.fshl.v2i64(<2 x i64>, <2 x i64>, <2 x i64>)
 ; group_with_a_gap:
 ;     ldr q0, [x0]
 ;     ldr q1, [x0, #12]
-;     adrp x16, .Lconstant14_0
-;     ldr q2, [x16, :lo12:.Lconstant14_0]
+;     adrp x16, .Lconstant15_0
+;     ldr q2, [x16, :lo12:.Lconstant15_0]
 ;     tbl v0.16b, {v0.16b}, v2.16b
-;     adrp x16, .Lconstant14_1
-;     ldr q2, [x16, :lo12:.Lconstant14_1]
+;     adrp x16, .Lconstant15_1
+;     ldr q2, [x16, :lo12:.Lconstant15_1]
 ;     tbx v0.16b, {v1.16b}, v2.16b
 ;     ret
 ;     .balign 16
-; .Lconstant14_0:
+; .Lconstant15_0:
 ;     .long 50462976
 ;     .long 185207048
 ;     .long 4294967295
 ;     .long 4294967295
 ;     .balign 16
-; .Lconstant14_1:
+; .Lconstant15_1:
 ;     .long 4294967295
 ;     .long 4294967295
 ;     .long 117835012

@@ -39,6 +39,9 @@ impl Selection<'_, '_> {
         let node = self.node(value);
         let row = float_rows(node.op).map(|[scalar, _]| scalar);
         match (node.op, row) {
+            (Op::FAdd | Op::FMul | Op::Fma, _) if let Some(form) = self.form_on_lanes(value) => {
+                return self.emit_form(value, form);
+            }
             (Op::FAdd | Op::FSub, _) if let Some((operands, negated)) = self.contraction(value) => {
                 self.fused(value, operands, negated);
             }

@@ -30,7 +30,7 @@ impl Address {
     }
 }
 
-pub(super) fn flags_of(access: Access) -> InstFlags {
+fn flags_of(access: Access) -> InstFlags {
     if access.is_plain() { InstFlags::empty() } else { InstFlags::ORDERED }
 }
 

@@ -108,14 +108,14 @@ impl Dialect for X86 {
         let opcode = match (context.out.values[value].class, bytes) {
             (Class::Int, _) => MOV.mr,
             (Class::Float, 4 | 8) => MOVS.mr,
-            (Class::Float, 16) => MOVUPS.mr,
+            (Class::Float, 16 | 32) => MOVUPS.mr,
             (Class::Float, _) => {
                 return Err(Unsupported(format!("an output of type {ty} must be a register or memory")));
             }
         };
         let value = self.on(context).named(Operand::input(value), Width::of_bytes(bytes));
         context.emit(
-            Inst::new(opcode).aux(Aux::new(Width::of_bytes(bytes)).with_base().0),
+            Inst::new(opcode).aux(Aux::new(Width::of_bytes(bytes)).with_ymm(bytes == 32).with_base().0),
             &[value, Operand::input(address)],
         );
         Ok(())

@@ -1,7 +1,7 @@
 //! Arithmetic on float lanes, and conversions.
 
 use super::{Form, Selection, lane_shape};
-use crate::aarch64::select::float_rows;
+use crate::aarch64::select::{float_rows, size_of};
 use crate::aarch64::table::op;
 use chordal_ir::{FloatCond, Function, Op, Type, Value};
 use chordal_mach::Opcode;
@@ -45,6 +45,29 @@ impl Selection<'_, '_> {
             Op::FpTrunc => Form::new(op::V_FCVTN, shape, &[node.a()]),
             Op::FCmpMask => self.float_comparison_form(value)?,
             op => Form::new(float_rows(op)?[1], shape, self.ir.operands(value)),
+        })
+    }
+
+    /// The form for arithmetic on scalars that reads them where they are in a vector.
+    pub(in crate::aarch64::select) fn form_on_lanes(&self, value: Value) -> Option<Form> {
+        let node = self.node(value);
+        let shape = size_of(node.ty).shape();
+        let lane = |scalar| self.place_of(scalar).filter(|place| place.offset % shape.size().bytes() == 0);
+        let later_lane = |scalar| lane(scalar).filter(|place| place.offset != 0 && !self.is_requested(scalar));
+        [(node.a(), node.b()), (node.b(), node.a())].into_iter().find_map(|(other, scalar)| {
+            let place = later_lane(scalar)?;
+            let (opcode, tied) = match node.op {
+                Op::FMul => (op::V_FMUL, None),
+                Op::Fma if self.use_count(node.c()) == 1 && self.node(other).op != Op::FNeg => {
+                    (op::V_FMLA, Some(node.c()))
+                }
+                Op::FAdd if place.offset == shape.size().bytes() => {
+                    let first = lane(other).filter(|first| first.vector == place.vector && first.offset == 0)?;
+                    return Some(Form::new(op::V_FADDP_SCALAR, shape, &[first.vector]));
+                }
+                _ => return None,
+            };
+            Some(Form { tied, factor: Some(place), ..Form::new(opcode, shape.with_scalar(true), &[other]) })
         })
     }
 

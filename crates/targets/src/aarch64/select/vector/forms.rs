@@ -31,8 +31,8 @@ pub(in crate::aarch64::select) struct Form {
     pub tied: Option<Value>,
     /// The bits of one more source, after the others. They are the same in both halves of a register.
     pub literal: Option<u128>,
-    /// A vector whose first lane is the second factor of a product.
-    pub factor: Option<Value>,
+    /// The lane that is the second factor of a product.
+    pub factor: Option<Place>,
     pub immediate: u8,
 }
 
@@ -208,7 +208,7 @@ impl Selection<'_, '_> {
             (_, size) => size.bytes(),
         };
         let place = match form.factor {
-            Some(vector) => Place { vector, offset: 0 },
+            Some(place) => place,
             None => {
                 let (at, place) =
                     [1, 0].into_iter().find_map(|at| Some((at, self.repeated_lane(form.sources[at], bytes)?)))?;

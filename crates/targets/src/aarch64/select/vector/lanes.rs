@@ -1,12 +1,11 @@
 //! Moves between scalars and lanes: building vectors, and taking them apart.
 
 use super::{Selection, lane_size};
-use crate::aarch64::select::memory::flags_of;
 use crate::aarch64::select::{inst, register_size, size_of};
 use crate::aarch64::shape::Size;
 use crate::aarch64::table::op;
 use chordal_ir::{Op, Value};
-use chordal_mach::{Inst, Operand};
+use chordal_mach::{Class, Inst, Operand};
 use smallvec::SmallVec;
 
 /// Where a scalar that goes to a lane comes from.
@@ -25,6 +24,7 @@ impl Selection<'_, '_> {
             return Origin::Lane(self.input(place.vector), place.offset / size_of(node.ty).bytes());
         }
         match node.op {
+            Op::Reduce if self.can_absorb(scalar) => Origin::Lane(self.reduced(scalar), 0),
             Op::Load if self.can_fold_load(scalar) => Origin::Memory(self.input(node.a())),
             _ if node.ty.is_float() && !self.is_zero(scalar) => Origin::Lane(self.input(scalar), 0),
             _ => Origin::Integer(self.input_or_zero(scalar)),
@@ -79,14 +79,19 @@ impl Selection<'_, '_> {
     /// Selects a store straight from the vector that has its bytes, if that saves taking them out.
     pub(in crate::aarch64::select) fn store_lane(&mut self, store: Value) -> bool {
         let node = self.node(store);
-        let (size, flags) = (size_of(self.ir.ty(node.b())), flags_of(node.access()));
+        let size = size_of(self.ir.ty(node.b()));
+        if self.node(node.b()).op == Op::Reduce && node.access().is_plain() && self.can_absorb(node.b()) {
+            let (data, address) = (self.reduced(node.b()), self.address(node.a(), size));
+            self.access(Inst::new(op::STR_FLOAT), Some(data), address);
+            return true;
+        }
         let place = self.place_of(node.b()).filter(|place| place.vector != node.b() && !self.is_requested(node.b()));
         let Some(place) = place.filter(|place| node.access().is_plain() && place.offset % size.bytes() == 0) else {
             return false;
         };
         if place.offset == 0 {
             let (data, address) = (self.input(place.vector), self.address(node.a(), size));
-            self.access(Inst::new(op::STR_FLOAT).flagged(flags), Some(data), address);
+            self.access(Inst::new(op::STR_FLOAT), Some(data), address);
         } else if !matches!(self.node(node.a()).op, Op::PtrAdd | Op::SlotAddr | Op::GlobalAddr) {
             let inputs = [self.input(place.vector), self.input(node.a())];
             self.emit(inst(op::V_ST1_LANE, size.shape().with_amount(place.offset / size.bytes())), &inputs);
@@ -128,7 +133,7 @@ impl Selection<'_, '_> {
 
     /// The other lanes become zero.
     fn load_into_first_lane(&mut self, pointer: Value, size: Size) -> Operand {
-        let (loaded, address) = (self.temp(chordal_mach::Class::Float, 16), self.address(pointer, size));
+        let (loaded, address) = (self.temp(Class::Float, 16), self.address(pointer, size));
         self.access(Inst::new(op::LDR_FLOAT), Some(Operand::result(loaded)), address);
         Operand::input(loaded)
     }

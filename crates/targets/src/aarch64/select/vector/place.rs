@@ -5,7 +5,7 @@ use chordal_ir::{Op, Value};
 
 /// Bytes of a vector, from an offset on.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(in crate::aarch64::select) struct Place {
     pub vector: Value,
     pub offset: u32,
 }

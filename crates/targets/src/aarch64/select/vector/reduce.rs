@@ -4,7 +4,7 @@ use super::{Selection, lane_shape};
 use crate::aarch64::select::{bits_of, inst};
 use crate::aarch64::shape::Size;
 use crate::aarch64::table::op;
-use chordal_ir::{Op, Value};
+use chordal_ir::{Op, Type, Value};
 use chordal_mach::{Opcode, Operand};
 
 /// The row across four lanes or more, and the row for two.
@@ -28,12 +28,18 @@ fn rows(op: Op, size: Size) -> [Opcode; 2] {
 impl Selection<'_, '_> {
     pub(in crate::aarch64::select) fn reduce(&mut self, value: Value) {
         let node = self.node(value);
-        let reduced = self.long_sum(value).unwrap_or_else(|| self.reduce_to_first_lane(node.reduction(), node.a()));
+        let reduced = self.reduced(value);
         if node.ty.is_float() {
             self.alias(value, reduced.value);
         } else {
             self.define(value, inst(op::V_UMOV, lane_shape(node.ty).with_half(false)), &[reduced]);
         }
+    }
+
+    /// A vector register with the result of the reduction `value` in its first lane.
+    pub(super) fn reduced(&mut self, value: Value) -> Operand {
+        let node = self.node(value);
+        self.long_sum(value).unwrap_or_else(|| self.reduce_to_first_lane(node.reduction(), node.a()))
     }
 
     fn reduce_to_first_lane(&mut self, op: Op, vector: Value) -> Operand {
@@ -45,7 +51,7 @@ impl Selection<'_, '_> {
             }
         } else if shape.lanes() > 2 {
             return self.step(inst(across, shape), &[input]);
-        } else if self.ir.ty(vector).element() == chordal_ir::Type::I32 {
+        } else if self.ir.ty(vector).element() == Type::I32 {
             return self.step(inst(pair, shape), &[input, input]);
         }
         self.step(inst(pair, shape.with_half(false)), &[input])

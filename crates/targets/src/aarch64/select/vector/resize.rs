@@ -2,6 +2,7 @@
 //!
 //! Each is described for the lower half of its narrow operands, and [`Form`] finds the `2` forms.
 
+use super::place::Place;
 use super::{Form, Selection, lane_size};
 use crate::aarch64::immediates::ones;
 use crate::aarch64::select::inst;
@@ -86,7 +87,7 @@ impl Selection<'_, '_> {
         let room = shape.size().bits() - u32::from(signed && !is_signed);
         let fits = (signed || !is_signed) && self.ir.ty(scalar).int_bits() <= room;
         let form = Form::new(if signed { op::V_SMULL } else { op::V_UMULL }, shape, &[narrow]);
-        fits.then_some(Form { factor: Some(splat), ..form })
+        fits.then_some(Form { factor: Some(Place { vector: splat, offset: 0 }), ..form })
     }
 
     pub(super) fn widening_shift(&self, value: Value) -> Option<Form> {
