@@ -5,6 +5,7 @@
 //! and prints a line with its name and a hash of all that it gave.
 
 pub mod neon;
+pub mod x86;
 
 use crate::{Toolchain, capture};
 use anyhow::{Context, Result};
@@ -15,8 +16,9 @@ use std::time::Duration;
 /// The `main` of a [program](Header::program). With the name of a call for its argument, it shows each try of that one.
 pub const DRIVER: &str = include_str!("driver.c");
 
-/// How far apart the arguments lie in their buffer.
+/// How far apart the arguments lie in their buffer, and how many it holds so. Any more are scalars, and go between.
 const ARGUMENT_BYTES: usize = 64;
+const SPACED_ARGUMENTS: usize = 6;
 
 /// This plus its position stands for an immediate whose range is not known yet. It is in no range.
 const PROBE: i64 = 100_000;
@@ -28,6 +30,8 @@ pub enum Param {
     /// To memory that the function may read and write.
     Pointer,
     Immediate,
+    /// The one immediate of its function, which is tried with each of these values.
+    OneOf(&'static [i64]),
 }
 
 /// A function or a macro.
@@ -56,9 +60,9 @@ pub struct Header<'a> {
 }
 
 impl Header<'_> {
-    /// The header's own text after preprocessing, with the definitions of its macros.
+    /// The header's own text after preprocessing, with the definitions of its macros and the names of its files.
     pub fn text(&self) -> Result<String> {
-        Ok(self.clang(self.includes, &["-E", "-dD", "-P"])?.0)
+        Ok(self.clang(self.includes, &["-E", "-dD"])?.0)
     }
 
     /// Calls of each function: with its immediates at their least, at their most, and between.
@@ -67,9 +71,16 @@ impl Header<'_> {
             let count = function.params.iter().filter(|&param| *param == Param::Immediate).count();
             Call { function, immediates: (PROBE..).take(count).collect() }
         };
-        let probes: Vec<Call> = functions.into_iter().map(probe).collect();
+        let (mut calls, mut probes) = (Vec::new(), Vec::new());
+        for function in functions {
+            match function.params.iter().find(|param| matches!(param, Param::OneOf(_))) {
+                Some(Param::OneOf(values)) => {
+                    calls.extend(values.iter().map(|&it| Call { function: function.clone(), immediates: vec![it] }));
+                }
+                _ => probes.push(probe(function)),
+            }
+        }
         let errors = self.errors(&probes)?;
-        let mut calls = Vec::new();
         for (number, probe) in probes.iter().enumerate() {
             let errors = errors.get(&number).map_or(&[][..], Vec::as_slice);
             let choices = probe.immediates.iter().map(|&value| errors.iter().find_map(|error| choices(error, value)));
@@ -96,7 +107,7 @@ impl Header<'_> {
 
     /// What clang objects to, for each call by its position.
     fn errors(&self, calls: &[Call]) -> Result<HashMap<usize, Vec<String>>> {
-        let action = ["-fsyntax-only", "-ferror-limit=0", "-w", "-fno-caret-diagnostics"];
+        let action = ["-fsyntax-only", "-ferror-limit=0", "-fno-caret-diagnostics"];
         let (_, messages) = self.clang(&self.program(calls), &action)?;
         let mut errors: HashMap<usize, Vec<String>> = HashMap::new();
         for (place, message) in messages.lines().filter_map(|line| line.split_once(": error: ")) {
@@ -120,7 +131,7 @@ impl Header<'_> {
 /// Three values for an immediate, if `error` says what should stand in the place of `probe`.
 fn choices(error: &str, probe: i64) -> Option<[i64; 3]> {
     let range = error.strip_prefix(&format!("argument value {probe} is outside the valid range ["))?;
-    let (least, most) = range.trim_end_matches(']').split_once(", ")?;
+    let (least, most) = range.split_once(']')?.0.split_once(", ")?;
     let (least, most): (i64, i64) = (least.parse().ok()?, most.parse().ok()?);
     Some([least, least + (most - least) / 3, most])
 }
@@ -130,11 +141,13 @@ impl Call {
         let (mut body, mut arguments) = (String::new(), Vec::new());
         let mut immediates = self.immediates.iter();
         for (at, param) in self.function.params.iter().enumerate() {
-            let place = format!("in + {}", at * ARGUMENT_BYTES);
+            let place = format!("in + {}", at % SPACED_ARGUMENTS * ARGUMENT_BYTES + at / SPACED_ARGUMENTS % 8 * 8);
             arguments.push(match param {
                 Param::Value(ty) => format!("*({ty} *)({place})"),
                 Param::Pointer => format!("(void *)({place})"),
-                Param::Immediate => immediates.next().expect("a call has all its immediates").to_string(),
+                Param::Immediate | Param::OneOf(_) => {
+                    immediates.next().expect("a call has all its immediates").to_string()
+                }
             });
         }
         let call = format!("{}({})", self.function.name, arguments.join(", "));

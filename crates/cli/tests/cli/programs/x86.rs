@@ -12,7 +12,7 @@ on_later_processors!(extensions: x86_64_v2 x86_64_v3 i686_v3);
 /// What a program of `tests/x86` prints if none of its checks fails.
 const PASSED: &str = "done\n";
 
-fn source(name: &str) -> PathBuf {
+pub(super) fn source(name: &str) -> PathBuf {
     repository().join("tests/x86").join(name)
 }
 
@@ -158,6 +158,42 @@ fn conversions_switch_the_rounding_mode() -> Result<()> {
 #[test]
 fn intrinsics() -> Result<()> {
     run("intrinsics.c", &["-msse2"])
+}
+
+#[test]
+fn intrinsics_keep_their_places() -> Result<()> {
+    in_each_mode(|shop, level| {
+        let program = shop.new_path("out");
+        shop.tools.link([shop.compile_c(&source("state.c"), level, &["-msse2", "-g"])?], &program)?;
+        let output = check_within(&mut shop.tools.command_at_level_3(&program), super::RUN_LIMIT)?;
+        ensure!(output == PASSED, "{output}");
+        Ok(())
+    })
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn intrinsics_run_in_the_jit_without_an_assembler() -> Result<()> {
+    let shop = Workshop::new(Arch::X86_64)?;
+    let module = shop.clang_module(&source("intrinsics.c"), 2, &[])?;
+    let output = check(Command::new(env!("CARGO_BIN_EXE_chordal")).env("PATH", "").arg("run").arg(module))?;
+    ensure!(output == PASSED, "{output}");
+    Ok(())
+}
+
+#[test]
+fn carries_and_tests_stay_in_the_flags() -> Result<()> {
+    let shop = Workshop::new(Arch::X86_64)?;
+    let code = "#include <immintrin.h>\ntypedef unsigned long long word;\n\
+        void add(word *restrict to, word *a, word *b) {\n\
+          _addcarry_u64(_addcarry_u64(_addcarry_u64(0, a[0], b[0], to), a[1], b[1], to + 1), a[2], b[2], to + 2); }\n\
+        word draw(void) { word bits; while (!_rdrand64_step(&bits)) {} return bits; }\n\
+        __m128i *find(__m128i *at, __m128i bits) { while (_mm_testz_si128(bits, *at)) at++; return at; }";
+    let module = shop.clang_module(&shop.write("c", code)?, 2, &["-msse4.1", "-mrdrnd"])?;
+    let text = check(build_alone(&shop, &module, Path::new("-")).args(["-O2", "--emit", "asm"]))?;
+    let count = |start: &str| text.lines().filter(|line| line.trim_start().starts_with(start)).count();
+    ensure!(count("adcq") == 2 && count("ptest") > 0 && count("set") + count("bt") + count("test") == 0, "{text}");
+    Ok(())
 }
 
 #[test]

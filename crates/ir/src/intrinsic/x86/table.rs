@@ -251,6 +251,10 @@ macro_rules! x86_intrinsics {
             "rdrand" "nt" "" Anything [RDRND] [RDRND] one(RDRAND).tells(&[Below]), "rdrand.32 rdrand.64";
             "rdseedw" "2t" "" Anything [RDSEED] _ one(RDSEED).tells(&[Below]), "rdseed.16";
             "rdseed" "nt" "" Anything [RDSEED] [RDSEED] one(RDSEED).tells(&[Below]), "rdseed.32 rdseed.64";
+            "rdfsbase" "n" "" Anything [] [] one(RDFSBASE), "rdfsbase.32 rdfsbase.64";
+            "rdgsbase" "n" "" Anything [] [] one(RDGSBASE), "rdgsbase.32 rdgsbase.64";
+            "wrfsbase" "" "n" Anything [] [] one(WRFSBASE), "wrfsbase.32 wrfsbase.64";
+            "wrgsbase" "" "n" Anything [] [] one(WRGSBASE), "wrgsbase.32 wrgsbase.64";
             "monitor" "" "p44" Anything [SSE3] _ one(MONITOR).fixes(&[RAX, RCX, RDX]), "sse3.monitor";
             "mwait" "" "44" Anything [SSE3] _ one(MWAIT).fixes(&[RCX, RAX]), "sse3.mwait";
         }

@@ -131,6 +131,10 @@ pub const fn on_some_state(mnemonic: &'static str, opcode: u32, digit: u8) -> Ro
     row(mnemonic, Sizing::Fixed, opcode, &[Mem(2)]).digit(digit).facts(FENCES)
 }
 
+pub const fn segment_base(mnemonic: &'static str, digit: u8) -> Row {
+    row(mnemonic, FROM_32, 0x0fae, &[Rm(0, Sized)]).prefix(0xf3).digit(digit).facts(FENCES).traits(Traits::ONLY_64)
+}
+
 pub const fn chained_sum(mnemonic: &'static str, prefix: u8) -> Family {
     let register = row(mnemonic, FROM_32, 0x0f38f6, &[Reg(0, Sized), Rm(2, Sized)]).prefix(prefix);
     register.facts(USES_FLAGS.union(SETS_FLAGS)).or_memory().commutes()

@@ -124,6 +124,9 @@ impl Select<'_, '_> {
     fn has_zeros_above(&mut self, value: Value, depth: u32) -> bool {
         use Op::*;
         let node = self.node(value);
+        if self.is_flag_of_intrinsic(value) {
+            return true;
+        }
         let extends_load = node.op == SExt && self.node(node.a()).op == Load;
         if node.op == Trunc && self.node(node.a()).op == SignBits {
             return self.ir.ty(self.node(node.a()).a()).lanes() <= node.ty.int_bits();

@@ -59,6 +59,11 @@ table! {
     RDSEED: Opcode = row("rdseed", FROM_16, 0x0fc7, &[Rm(0, Sized)]).digit(7).facts(FENCES.union(SETS_FLAGS));
     /// (d)
     RDPID: Opcode = row("rdpid", Fixed, 0x0fc7, &[Rm(0, Word)]).prefix(0xf3).digit(7).facts(FENCES);
+    /// (d) for the first two, and (a) for the others.
+    RDFSBASE: Opcode = segment_base("rdfsbase", 0);
+    RDGSBASE: Opcode = segment_base("rdgsbase", 1);
+    WRFSBASE: Opcode = segment_base("wrfsbase", 2);
+    WRGSBASE: Opcode = segment_base("wrgsbase", 3);
     /// (address rax, extensions rcx, hints rdx)
     MONITOR: Opcode = bare("monitor", 0x0f01c8).facts(FENCES);
     /// (extensions rcx, hints rax)

@@ -1,11 +1,11 @@
 //! Every function of `arm_neon.h` and `arm_fp16.h`, run beside LLVM's code for it.
 
+use crate::programs::intrinsics::{all_are_reached, calls_agree, is_refused};
 use crate::programs::{LEVELS, Workshop, all_pass};
 use anyhow::{Result, ensure};
 use chordal_ir::intrinsic::aarch64::ROWS;
 use chordal_testkit::header::{DRIVER, Header, neon};
 use chordal_testkit::{Arch, check};
-use std::process::Command;
 
 /// Armv8.2 with its optional extensions, and the complex numbers and roundings of later versions.
 const FLAGS: &[&str] =
@@ -36,13 +36,7 @@ fn every_function_agrees_with_llvm() -> Result<()> {
     let calls = header.calls(functions)?;
     let module = workshop.clang_module(&workshop.write("c", header.program(&calls))?, 2, FLAGS)?;
 
-    let text = workshop.new_path("cir");
-    let mut chordal = Command::new(env!("CARGO_BIN_EXE_chordal"));
-    check(chordal.arg("build").arg(&module).args(["-O0", "--emit", "ir", "-o"]).arg(&text))?;
-    let text = std::fs::read_to_string(text)?;
-    let names = ROWS.iter().map(|row| row.name);
-    let missed: Vec<_> = names.filter(|name| !text.contains(&format!("\"aarch64.{name}\""))).collect();
-    ensure!(missed.is_empty(), "no function reaches the rows {missed:?}");
+    all_are_reached(ROWS.iter().map(|row| format!("aarch64.{}", row.name)), std::slice::from_ref(&module))?;
 
     let theirs = workshop.new_path("o");
     check(workshop.tools.llc().args(["-O0", "-global-isel=0", "-filetype=obj"]).arg(&module).arg("-o").arg(&theirs))?;
@@ -51,10 +45,7 @@ fn every_function_agrees_with_llvm() -> Result<()> {
     ensure!(expected.lines().count() == calls.len(), "the driver left out calls");
     all_pass(LEVELS.map(|level| {
         let output = workshop.output(&[&workshop.compile(&module, level)?, &driver])?;
-        let differing = output.lines().zip(expected.lines()).filter(|(ours, theirs)| ours != theirs);
-        let names: Vec<_> = differing.filter_map(|(line, _)| line.split(' ').next()).collect();
-        ensure!(output == expected, "at -O{level} these differ: {}", names.join(" "));
-        Ok(())
+        calls_agree(&output, &expected, level)
     }))
 }
 
@@ -76,15 +67,6 @@ fn a_call_that_no_instruction_has_is_refused() -> Result<()> {
         (long.0, "neon.addp.more.v2i64", &[long, long], "addp.more"),
     ];
     all_pass(calls.map(|(ty, name, arguments, message)| {
-        let params: Vec<_> = arguments.iter().map(|(ty, _)| *ty).collect();
-        let arguments: Vec<_> = arguments.iter().map(|(ty, value)| format!("{ty} {value}")).collect();
-        let (params, arguments) = (params.join(", "), arguments.join(", "));
-        let module = format!(
-            "declare {ty} @llvm.aarch64.{name}({params})\ndefine {ty} @f(<2 x i64> %v, i32 %n) {{\n\
-             %r = call {ty} @llvm.aarch64.{name}({arguments})\nret {ty} %r\n}}"
-        );
-        let outcome = workshop.compile(&workshop.write("ll", module)?, 0);
-        ensure!(outcome.as_ref().is_err_and(|error| error.to_string().contains(message)), "{name}: {outcome:?}");
-        Ok(())
+        is_refused(&workshop, ty, &format!("aarch64.{name}"), arguments, message)
     }))
 }

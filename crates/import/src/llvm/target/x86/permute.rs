@@ -8,12 +8,6 @@ use chordal_ir::{Build, Builder, Flags, IntCond, Op, Type, Value};
 pub fn permute(builder: &mut Builder, sources: &[Value], indices: Value) -> Option<Value> {
     let ty = builder.ty(indices);
     let total = ty.lanes() * sources.len() as u32;
-    if builder.function()[indices].op == Op::BuildVector {
-        let constant = |&index: &Value| Some(builder.function().constant(index)? as u32 % total);
-        if let Some(known) = builder.function().operands(indices).iter().map(constant).collect::<Option<Vec<_>>>() {
-            return Some(shuffle(builder, sources[0], sources[sources.len() - 1], known));
-        }
-    }
     // `vpermd` reaches a whole register, and `pshufb` 16 bytes.
     let unit = if bits_of(ty.element()) >= 32 && bits_of(ty) > 128 { Type::I32 } else { Type::I8 };
     let indices = indices_of_units(builder, indices, total, unit);

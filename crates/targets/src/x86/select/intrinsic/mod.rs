@@ -8,9 +8,9 @@ use crate::Selected;
 use crate::x86::modifiers::Width::{W8, W32};
 use crate::x86::modifiers::{Aux, Cond};
 use crate::x86::row::{Forms, Kind, Row, Sizing};
-use crate::x86::table::{BT, CONDITION, MOV_TO_XMM, row_of};
+use crate::x86::table::{BT, CONDITION, MOV_TO_XMM, NEG, row_of};
 use chordal_ir::intrinsic::x86::{ROWS, is_immediate};
-use chordal_ir::{Features, Intrinsic, Type, Value, Values};
+use chordal_ir::{Features, IntCond, Intrinsic, Op, Type, Value, Values};
 use chordal_mach::{Class, Facts, Inst, Operand};
 pub(super) use flags::forward_flags;
 use recipe::{ANY, Oddity, RECIPES, Recipe};
@@ -57,6 +57,13 @@ impl Select<'_, '_> {
         let parts = self.take_apart(value);
         self.emit_parts(&parts, only_user);
         parts.recipe.flags[0]
+    }
+
+    /// Whether `value` is an `i1` that an intrinsic gives, and so is zero or one in its whole register.
+    pub(super) fn is_flag_of_intrinsic(&self, value: Value) -> bool {
+        let node = self.node(value);
+        let maker = || if node.op == Op::Result { self.node(node.a()) } else { node };
+        node.ty == Type::I1 && matches!(maker().op, Op::Intrinsic | Op::EffectIntrinsic)
     }
 
     fn take_apart(&self, value: Value) -> Parts {
@@ -160,9 +167,21 @@ impl Select<'_, '_> {
         if self.ir.constant(carry) == Some(0) {
             return self.update(without, width, result, a, b);
         }
+        self.set_carry(carry);
+        self.update(parts.recipe.forms, width, result, a, b);
+    }
+
+    /// C and Rust keep a carry in a byte, and negating that borrows unless it is zero.
+    fn set_carry(&mut self, carry: Value) {
+        let node = self.node(carry);
+        if node.op == Op::ICmp && node.int_cond() == IntCond::Ne && self.ir.constant(node.b()) == Some(0) {
+            let width = self.width(self.ir.ty(node.a()));
+            let (unused, number) = (self.int_temp(), Operand::input(self.reg_to_overwrite(node.a())));
+            let operands = [Operand::result(unused).tied(1), self.named(number, width)];
+            return self.emit(sized(NEG.rr, width), &operands);
+        }
         let carry = self.input(carry);
         self.emit(sized(BT.ri, W32), &[carry]);
-        self.update(parts.recipe.forms, width, result, a, b);
     }
 
     /// The processor wants the result, the mask and the index in three different registers.
