@@ -12,6 +12,7 @@
 
 mod codegen;
 mod config;
+mod fingerprint;
 mod flags;
 mod line;
 mod linker;
@@ -60,6 +61,7 @@ pub fn run(words: Vec<OsString>) -> Result<u8> {
     let rustdoc = chosen(&config, Setting::RUSTDOC, USERS_RUSTDOC).unwrap_or_else(|| "rustdoc".into());
     cargo.env(USERS_WRAPPER, &wrapper).env(USERS_RUSTDOC, &rustdoc);
     cargo.env(USERS_RUSTC, config.get(Setting::RUSTC).unwrap_or_else(|| "rustc".into()));
+    cargo.env(fingerprint::IDENTITY, format!("{:016x}", fingerprint::identity()?));
 
     let mut settings = vec![(Setting::WRAPPER, Role::Wrapper.link(&wrapper)?)];
     settings.push((Setting::RUSTDOC, Role::Rustdoc.link(&rustdoc)?));

@@ -4,15 +4,13 @@
 //! of the first run, and a second one need not agree with it, since a procedural macro may give other code each time. So
 //! the very same module goes to the LLVM in rustc's own linker.
 
-use super::USERS_RUSTC;
 use super::flags::Flags;
+use super::{USERS_RUSTC, fingerprint};
 use crate::cc::tools::cannot_run;
 use crate::message;
 use annotate_snippets::{Group, Level, Renderer};
 use anyhow::{Context, Result, ensure};
 use std::env;
-use std::fs::File;
-use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
@@ -50,17 +48,9 @@ pub fn report(flags: &Flags, cause: &str) -> Result<u8> {
     } else {
         message::note(&rendered);
     }
-    depend_on_strictness(flags)?;
+    // Else a strict build would find the crate fresh.
+    fingerprint::depend_on(STRICT, flags)?;
     Ok(u8::from(is_error()))
-}
-
-/// Makes Cargo build the crate again when the variable changes, lest a strict build find it fresh.
-fn depend_on_strictness(flags: &Flags) -> Result<()> {
-    let Some(path) = flags.output("", "d").filter(|path| path.exists()) else { return Ok(()) };
-    let value = env::var(STRICT).map_or(String::new(), |value| format!("={value}"));
-    let file = File::options().append(true).open(&path);
-    file.and_then(|mut file| writeln!(file, "# env-dep:{STRICT}{value}"))
-        .with_context(|| format!("cannot write `{}`", path.display()))
 }
 
 pub fn compile_with_llvm(bitcode: &Path, object: &Path, is_optimised: bool) -> Result<()> {

@@ -4,6 +4,7 @@
 //! are only ever added at the end, where they outrank Cargo's and the user's.
 
 use super::codegen::{Codegen, UNIT};
+use super::fingerprint::{self, identity};
 use super::flags::Flags;
 use super::{Role, USERS_RUSTDOC, USERS_WRAPPER, become_tool, linker, refusal};
 use crate::cc::tools::cannot_run;
@@ -15,7 +16,6 @@ use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
-use xxhash_rust::xxh3::xxh3_64;
 
 /// rustc's own link-time optimisation would look for bitcode in the dependencies, which have only objects.
 const NO_LTO: &str = "-Clto=off";
@@ -54,12 +54,6 @@ fn describe(rustc: &mut Command) -> Result<u8> {
     Ok(end_as(status))
 }
 
-/// Tells this build of Chordal from all others, also of the same version.
-fn identity() -> Result<u64> {
-    let program = env::current_exe().and_then(|path| input::load(&path)).context("cannot read the chordal command")?;
-    Ok(xxh3_64((*program).as_ref()))
-}
-
 fn build(tool: &mut Command, flags: &Flags) -> Result<u8> {
     unfinished::prepare().context("cannot start a thread that watches for interrupts; is memory short?")?;
     let (status, refusal) = match flags.refused() {
@@ -73,6 +67,7 @@ fn build(tool: &mut Command, flags: &Flags) -> Result<u8> {
         }
         None => build_through_bitcode(tool, flags)?,
     };
+    fingerprint::depend_on(fingerprint::IDENTITY, flags)?;
     let own_status = match refusal {
         Some(refusal) => refusal::report(flags, &refusal)?,
         None => 0,

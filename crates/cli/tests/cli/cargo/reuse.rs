@@ -36,8 +36,9 @@ fn another_chordal_takes_nothing_of_this_ones() {
     install_another(&workspace);
     assert_eq!(workspace.compiles("other/chordal cargo build"), BOTH);
     assert_eq!(workspace.compiles("cargo chordal build"), NOTHING);
-    // As after an upgrade.
-    assert_eq!(workspace.compiles("echo >> other/chordal; other/chordal cargo build"), BOTH);
+    // An upgrade that keeps the size and the date.
+    workspace.run("cd other; cp -p chordal old; truncate -s -1 chordal; printf x >> chordal; touch -r old chordal");
+    assert_eq!(workspace.compiles("other/chordal cargo build"), BOTH);
 }
 
 #[test]
