@@ -4,8 +4,9 @@
 #![allow(bad_asm_style)]
 
 use core::arch::asm;
-use core::arch::x86_64::__cpuid;
+use core::arch::x86_64::{__cpuid, __m256i};
 use core::hint::black_box;
+use core::mem::transmute;
 
 unsafe extern "C" {
     fn printf(format: *const core::ffi::c_char, ...) -> i32;
@@ -78,6 +79,25 @@ fn in_both_syntaxes(mut number: u64) -> u64 {
     number
 }
 
+#[inline(never)]
+#[target_feature(enable = "avx2")]
+fn upper_sums(first: [u32; 8], second: [u32; 8]) -> [u32; 8] {
+    unsafe {
+        let (first, second): (__m256i, __m256i) = (transmute(first), transmute(second));
+        let sums: __m256i;
+        asm!("vzeroupper", clobber_abi("C"));
+        asm!("vpaddd {0}, {1}, {2}", "vextracti128 {0:x}, {0:y}, 1", out(ymm_reg) sums, in(ymm_reg) first, in(ymm_reg) second);
+        transmute(sums)
+    }
+}
+
+/// With AVX-512, Rust names its further registers as outputs that nothing reads. This is compiled but not run.
+#[unsafe(no_mangle)]
+#[target_feature(enable = "avx512f")]
+fn clobbers_all_of_avx_512() {
+    unsafe { asm!("nop", clobber_abi("C")) };
+}
+
 #[cfg(assembler)]
 mod assembler {
     core::arch::global_asm!(".globl negated", "negated: mov rax, rdi // copy", "neg rax", "ret");
@@ -106,6 +126,8 @@ extern "C" fn main() -> i32 {
     check!(is_zero(black_box(0)) && !is_zero(black_box(8)));
     check!(in_both_syntaxes(black_box(3)) == 0x113);
     check!(__cpuid(1).edx >> 26 & 1 == 1);
+    let sums = unsafe { upper_sums(black_box([0, 1, 2, 3, 4, 5, 6, 7]), black_box([10; 8])) };
+    check!(matches!(sums, [14, 15, 16, 17, 0, 0, 0, 0]));
     #[cfg(assembler)]
     check!(assembler::negated(4) == -4 && assembler::difference(9, 2) == 7 && assembler::second_byte(0x1234) == 0x12);
     unsafe { printf(c"done\n".as_ptr()) };

@@ -95,6 +95,15 @@ fn avx_registers_pass_between_compilers() -> Result<()> {
 }
 
 #[test]
+fn operands_of_256_bits() -> Result<()> {
+    let shop = Workshop { cpu: Some(Cpu::X86_64V3), ..Workshop::new(Arch::X86_64)? };
+    for level in LEVELS {
+        shop.expect_output(&[&shop.compile_c(&source("wide_operands.c"), level, &["-mavx2"])?], PASSED)?;
+    }
+    Ok(())
+}
+
+#[test]
 fn alternatives_follow_the_syntax() -> Result<()> {
     run("alternatives.c", &["-masm=att"])?;
     run("alternatives.c", &["-masm=intel"])

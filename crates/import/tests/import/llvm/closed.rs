@@ -135,7 +135,7 @@ fn demands_survive_the_text_form() {
         declare void @llvm.memset.inline.p0.i64(ptr, i8, i64, i1)
         define void @f(ptr %p, i64 %n) "no-jump-tables"="true" "frame-pointer"="reserved" {
           call void @llvm.memset.inline.p0.i64(ptr %p, i8 0, i64 %n, i1 false)
-          call void asm sideeffect alignstack "", ""()
+          call void asm sideeffect alignstack inteldialect "", ""()
           notail call void @g()
           ret void
         }
@@ -148,7 +148,7 @@ fn demands_survive_the_text_form() {
         " call_warning \"careful\" no_plt no_merge",
         " no_jump_tables reserve_frame_pointer",
         " inline\n",
-        "asm volatile uses_stack",
+        "asm volatile uses_stack intel",
         " no_tail\n",
     ] {
         assert!(printed.contains(word), "{word}\n{printed}");
