@@ -74,7 +74,7 @@ const STATE: Group = Group {
 };
 
 /// Parts of the names of functions that leave lanes undefined, or would disturb the driver. They are only compiled.
-const NOT_RUN: &[&str] = &["undefined", "128_ps256", "128_pd256", "128_si256", "csr", "monitor", "mwait"];
+const NOT_RUN: &[&str] = &["undefined", "castps128", "castpd128", "castsi128", "csr", "monitor", "mwait"];
 
 /// Whether a function of AVX-512 is more than plain IR to clang, and Chordal takes it.
 fn has_own_code(name: &str) -> bool {
