@@ -1,6 +1,6 @@
 //! Products of lanes. Those of 32 and 64 bits are much cheaper if the factors are known to fit in half as many.
 
-use super::bits::{Bits, HALF, uniform};
+use super::bits::{Bits, HALF, WHOLE, uniform};
 use super::known::{is_within, values_of, with_same_lower_halves};
 use super::lane_width;
 use super::operation::{Input, lone_operation, operation};
@@ -41,7 +41,10 @@ impl Select<'_, '_> {
         let lane = lane_width(node.ty).bytes() as usize;
         let simplest = with_same_lower_halves(self.ir, value, lane_width(node.ty));
         let is_extension = node.op == Op::SExt && 2 * self.size_in_bytes(node.a()) == bytes && self.can_absorb(value);
-        if !is_extension && !clears {
+        // A move of bytes may be cheaper if it need not give the upper halves.
+        let inner = if self.node(simplest).op == Op::Bitcast { self.node(simplest).a() } else { simplest };
+        let is_moved = matches!(self.node(inner).op, Op::Shuffle | Op::ZExt) && self.can_absorb(inner);
+        if !is_extension && !clears && !(is_moved && self.can_absorb(simplest)) {
             return simplest.into();
         }
         let origins = Origins::new(self.ir, bytes, |at| match at % lane < lane / 2 {
@@ -79,28 +82,35 @@ impl Select<'_, '_> {
         self.reordered(Order::of_lanes(HALF, 4, |at| Order::pick(at % 2, at / 2 * 8)), products)
     }
 
-    /// The product of the lower halves, and above it those of each upper half that may not be zero with the other lower.
+    /// The product of the lower halves, and above it those of each upper half with the other lower one. A half that is
+    /// known to be zero needs none.
     fn multiply_by_halves(&mut self, factors: [Value; 2], is_ymm: bool) -> VReg {
-        let ir = self.ir;
-        let is_small = factors.map(|factor| self.all_fit([factor], W32, false));
-        let [a, b] = [0, 1].map(|at| match is_small {
-            [true, true] => self.lower_halves(factors[at], false),
-            _ if is_small[at] => Input::Reg(self.reg(with_same_lower_halves(ir, factors[at], W64))),
-            _ => Input::Reg(self.reg(factors[at])),
+        let has_upper = factors.map(|factor| !self.all_fit([factor], W32, false));
+        let constants = factors.map(|factor| Bits::of(self.ir, factor));
+        let has_lower = constants.map(|bits| bits.is_none_or(|bits| bits.lanes(W64, WHOLE).any(|lane| lane as u32 != 0)));
+        let is_crossed = [0, 1].map(|at| has_upper[at] && has_lower[1 - at]);
+        let has_plain = has_lower == [true; 2] || is_crossed == [false; 2];
+        let [a, b] = [0, 1].map(|at| {
+            let input = if is_crossed[at] { factors[at].into() } else { self.lower_halves(factors[at], false) };
+            let is_shared = is_crossed.iter().chain([&has_plain]).filter(|&&it| it).count() > 1;
+            match input {
+                Input::Value(value) if is_shared => Input::Reg(self.reg(value)),
+                _ => input,
+            }
         });
         let mut crossed = None;
-        for (at, whole, other) in [(0, a, b), (1, b, a)].into_iter().filter(|&(at, ..)| !is_small[at]) {
-            let upper: Input = match Bits::of(self.ir, factors[at]) {
+        for (at, whole, other) in [(0, a, b), (1, b, a)].into_iter().filter(|&(at, ..)| is_crossed[at]) {
+            let upper: Input = match constants[at] {
                 Some(bits) => Bits::from_lanes(W64, |at| bits.lane(W64, at) >> 32).into(),
                 None => self.transform(lone_operation(PSRLQ.ri, is_ymm).imm(32), whole).into(),
             };
             let product = self.combine(operation(PMULUDQ, is_ymm), upper, other);
             crossed = Some(crossed.map_or(product, |sum| self.combine(operation(PADDQ, is_ymm), product, sum)));
         }
-        let lower = self.combine(operation(PMULUDQ, is_ymm), a, b);
-        let Some(crossed) = crossed else { return lower };
-        let raised = self.transform(lone_operation(PSLLQ.ri, is_ymm).imm(32), crossed);
-        self.combine(operation(PADDQ, is_ymm), raised, lower)
+        let plain = has_plain.then(|| self.combine(operation(PMULUDQ, is_ymm), a, b));
+        let raised = crossed.map(|crossed| self.transform(lone_operation(PSLLQ.ri, is_ymm).imm(32), crossed));
+        let terms = raised.into_iter().chain(plain);
+        terms.reduce(|a, b| self.combine(operation(PADDQ, is_ymm), a, b)).expect("one of them is made")
     }
 
     /// A truncation of arithmetic that was done on extended lanes only for its upper bits: a mean, or the upper half of

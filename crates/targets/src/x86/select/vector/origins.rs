@@ -92,6 +92,10 @@ pub fn origins_of(function: &Function, value: Value) -> Option<Origins> {
             true => byte(operands[0], at / lane * from_lane + at % lane),
             false => Origin::Constant(0),
         }),
+        Op::And => {
+            let mask = Bits::of(function, operands[1]).filter(|mask| mask.0.iter().all(|byte| matches!(byte, 0 | 0xff)))?;
+            new(&|at| if mask.0[at] == 0 { Origin::Constant(0) } else { byte(operands[0], at) })
+        }
         Op::Rotl | Op::Rotr => {
             let count = uniform(function, operands[1]).filter(|count| count % 8 == 0)? as usize / 8 % lane;
             let down = if node.op == Op::Rotr { count } else { lane - count };
