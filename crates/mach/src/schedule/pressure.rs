@@ -74,11 +74,13 @@ impl ListScheduler {
     pub(super) fn run(&mut self, machine: &Machine, function: &mut Function) {
         let allocatable = machine.allocatable(function);
         self.registers = machine.classes.map(|class| (class.members & allocatable).len() as i32);
-        // Values that are merely used stay live whatever the order, so a short stretch has too little to gain.
-        let shortest = 2 * self.registers[Class::Int as usize] as usize;
+        let few = self.registers[Class::Int as usize] as usize;
         self.values.clear();
         for block in function.blocks.keys() {
             let span = function.blocks[block].insts.range();
+            // Values that are merely used stay live whatever the order, so a short stretch has too little to gain,
+            // unless phis leave it few registers.
+            let shortest = 2 * few - function.phis_of(block).len().min(few);
             let mut start = span.start;
             if span.len() > shortest {
                 self.find_live_flags(machine, &function.insts[span.clone()]);

@@ -142,7 +142,8 @@ fn may_run_sse(function: &Function, inst: &Inst) -> bool {
         let has_vectors = template.contains("xmm")
             || function.operands_of(inst).iter().any(|operand| operand.reg != Reg::NONE && is_xmm(operand.reg));
         let lacks_vex = |line: &str| line.trim_start().starts_with(|first: char| first.is_alphabetic() && first != 'v');
-        return has_vectors && template.split(['\n', ';']).any(lacks_vex);
+        // A statement that names AVX registers may count on what an earlier one left in them.
+        return has_vectors && !template.contains("ymm") && template.split(['\n', ';']).any(lacks_vex);
     }
     inst.opcode.row().is_some()
         && (facts(inst).intersects(Facts::CALL | Facts::LEAVES) || row_of(inst.opcode).traits.contains(Traits::NO_VEX))

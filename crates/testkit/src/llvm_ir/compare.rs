@@ -136,7 +136,15 @@ impl Comparison {
 
     fn option_sets(&self) -> &'static [&'static str] {
         match self.tools.arch() {
-            Arch::X86_64 | Arch::I686 => &["-O0", "-O1", "-O2", "-O0 --cpu=x86-64-v3", "-O2 --cpu=x86-64-v3"],
+            Arch::X86_64 | Arch::I686 => &[
+                "-O0",
+                "-O1",
+                "-O2",
+                "-O1 --cpu=x86-64-v2",
+                "-O1 --cpu=sandybridge",
+                "-O0 --cpu=x86-64-v3",
+                "-O2 --cpu=x86-64-v3",
+            ],
             _ => &["-O0", "-O1", "-O2"],
         }
     }

@@ -49,7 +49,6 @@ mod immintrin;
 mod inlining;
 mod instruction_cache;
 mod intrinsics;
-mod kernels;
 mod llvm_ir;
 mod one_meaning;
 mod operations;
@@ -64,6 +63,7 @@ mod thread_local;
 mod transit;
 mod type_changes;
 mod vector_idioms;
+mod vector_moves;
 mod x86;
 
 use anyhow::{Context, Result, ensure};

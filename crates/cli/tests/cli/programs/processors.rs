@@ -121,6 +121,31 @@ fn the_command_takes_a_name_and_single_extensions() {
     project.exits(&format!("{build} generic+lse"), 2, "`generic+lse` is for AArch64, but the target is x86_64");
 }
 
+/// The helpers are forced inline or pass AVX registers, and `main` calls none of them on a processor that lacks them.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn code_behind_a_test_keeps_its_own_extensions() {
+    let project = Project::new(&[("dispatch.c", include_str!("../../../../../tests/x86/dispatch.c"))]);
+    let chordal = env!("CARGO_BIN_EXE_chordal");
+    project.run("clang-22 -O1 -Xclang -disable-llvm-passes -S -emit-llvm dispatch.c");
+    for flags in ["-O0", "-O2", "-O0 --cpu x86-64", "-O2 --cpu x86-64"] {
+        project.run(&format!("chordal build dispatch.ll {flags} --verify -o dispatch.o && gcc dispatch.o -o dispatch"));
+        for runner in ["", "qemu-x86_64 -cpu Conroe", "qemu-x86_64 -cpu max"] {
+            assert_eq!(project.run(&format!("{runner} ./dispatch")), "done\n", "{runner} {flags}");
+        }
+    }
+    assert_eq!(project.run(&format!("qemu-x86_64 -cpu Conroe {chordal} run dispatch.ll")), "done\n");
+    assert_eq!(project.run("chordal run dispatch.ll"), "done\n");
+}
+
+#[test]
+fn avx_registers_need_avx() {
+    let project = Project::new(&[("f.cir", "func @f(%v: f32x8 avx_registers) {\n  return\n}\n")]);
+    let build = "chordal build f.cir --target x86_64-linux-gnu";
+    project.exits(build, 1, "passing a vector in an AVX register needs the extension `avx`");
+    project.run(&format!("{build} --cpu sandybridge"));
+}
+
 #[test]
 fn a_processor_that_is_unknown_or_of_another_target_is_a_usage_error() {
     let project = Project::new(&[("main.ll", FUSES)]);

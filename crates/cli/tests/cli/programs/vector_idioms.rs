@@ -17,7 +17,7 @@ on_later_processors!(agree_with_llc: x86_64_v3 armv8_2);
 const SEEDS: std::ops::Range<u64> = 0..400;
 const DEPTH: u32 = 4;
 /// The bytes of a record, which the harness knows too. No access is longer than half of it.
-const RECORD: u32 = 1024;
+pub(super) const RECORD: u32 = 1024;
 
 const HARNESS: &str = r#"
 #include <stdint.h>
@@ -25,7 +25,7 @@ const HARNESS: &str = r#"
 #include <string.h>
 extern void (*const functions[])(void *to, const void *from, int count);
 int main(void) {
-  static uint8_t from[8 * 1024], to[sizeof from];
+  static _Alignas(64) uint8_t from[8 * 1024], to[sizeof from];
   static const uint8_t edges[] = {0, 0, 0, 1, 0x7f, 0x80, 0xff, 0xff};
   uint32_t state = 1;
   for (unsigned at = 0; at < sizeof from; at++) {
@@ -44,6 +44,11 @@ int main(void) {
 "#;
 
 fn agree_with_llc(workshop: &Workshop) -> Result<()> {
+    compare_with_llc(workshop, function)
+}
+
+/// `function` writes `@fNUMBER(to, from, count)` from its number and a seed. Those with odd numbers do `count` records.
+pub(super) fn compare_with_llc(workshop: &Workshop, function: fn(u64, u64) -> String) -> Result<()> {
     let bodies: Vec<String> = (0..).zip(random::seeds(SEEDS)).map(|(number, seed)| function(number, seed)).collect();
     let table: String = (0..bodies.len()).map(|number| format!("ptr @f{number}, ")).collect();
     let (triple, length) = (workshop.arch().triple(), bodies.len() + 1);

@@ -5,7 +5,7 @@
 //! bit and no exponent is a normal number in disguise.
 
 use super::Translator;
-use chordal_ir::{Build, Builder, Flags, FloatCond, IntCond, Op, Type, Value, Values};
+use chordal_ir::{Build, Builder, FloatCond, IntCond, Op, Type, Value};
 
 /// The fields of a format, as masks.
 struct Fields {
@@ -19,6 +19,7 @@ struct Fields {
 
 impl Fields {
     fn of(float: Type) -> Fields {
+        let float = float.element();
         let fraction_bits = match float {
             Type::F16 => 10,
             Type::F32 => 23,
@@ -47,29 +48,18 @@ fn has_bits(builder: &mut Builder, bits: Value, mask: u128, wanted: u128) -> Val
 }
 
 impl Translator<'_, '_> {
-    fn each_lane(&mut self, value: Value, apply: impl Fn(&mut Builder, Value) -> Value) -> Value {
-        let shape = self.builder.ty(value);
-        let lanes: Values = (0..shape.lanes())
-            .map(|lane| {
-                let lane = self.lane(value, lane);
-                apply(&mut self.builder, lane)
-            })
-            .collect();
-        self.vector_of(shape, &lanes)
-    }
-
     pub(super) fn is_float_class(&mut self, value: Value, classes: u64) -> Value {
-        self.each_lane(value, |builder, lane| is_in_classes(builder, lane, classes))
+        is_in_classes(&mut self.builder, value, classes)
     }
 
     pub(super) fn canonicalize(&mut self, value: Value) -> Value {
-        self.each_lane(value, canonical)
+        canonical(&mut self.builder, value)
     }
 }
 
 /// The bits of a float, with those of a signalling NaN for an invalid one.
 fn valid_bits(builder: &mut Builder, value: Value, fields: &Fields) -> Value {
-    let ty = Type::int(builder.ty(value).bits(Type::I64));
+    let ty = builder.ty(value).integers(Type::I64);
     let bits = builder.convert(Op::Bitcast, ty, value);
     if fields.leading == 0 {
         return bits;
@@ -96,7 +86,7 @@ fn is_in_classes(builder: &mut Builder, value: Value, classes: u64) -> Value {
     } else {
         halves.push((negative, sign));
     }
-    let mut result = builder.constant(Type::I1, 0);
+    let mut result = builder.constant(builder.truth_type(value), 0);
     for (wanted, base) in halves {
         let mut first = 0;
         for run in wanted.chunk_by(|a, b| a == b) {
@@ -124,8 +114,8 @@ fn canonical(builder: &mut Builder, value: Value) -> Value {
     }
     // A subnormal number equals zero if the processor is set to flush it.
     let zero = builder.int(float, 0);
-    let [is_zero, is_nan] = [(FloatCond::EQUAL, zero), (FloatCond::UNORDERED, value)]
-        .map(|(cond, other)| builder.op(Op::FCmp, Type::I1, Flags::empty(), &[value, other], cond.bits().into()));
+    let [is_zero, is_nan] =
+        [(FloatCond::EQUAL, zero), (FloatCond::UNORDERED, value)].map(|(cond, other)| builder.fcmp(cond, value, other));
     let (flushed, quiet) =
         (with_mask(builder, Op::And, bits, fields.sign), with_mask(builder, Op::Or, bits, fields.quiet));
     bits = builder.select(is_zero, flushed, bits);

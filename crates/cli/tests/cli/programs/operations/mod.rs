@@ -20,7 +20,7 @@ on_every_target!(integers, floats, vectors, memory_and_switches);
 on_later_processors!(
     integers: x86_64_v3,
     floats: x86_64_v3 armv8_2,
-    vectors: x86_64_v2 x86_64_v3 armv8_2,
+    vectors: x86_64_v2 sandybridge x86_64_v3 armv8_2,
     memory_and_switches: armv8_2
 );
 

@@ -87,7 +87,8 @@ impl Select<'_, '_> {
     fn multiply_by_halves(&mut self, factors: [Value; 2], is_ymm: bool) -> VReg {
         let has_upper = factors.map(|factor| !self.all_fit([factor], W32, false));
         let constants = factors.map(|factor| Bits::of(self.ir, factor));
-        let has_lower = constants.map(|bits| bits.is_none_or(|bits| bits.lanes(W64, WHOLE).any(|lane| lane as u32 != 0)));
+        let has_lower =
+            constants.map(|bits| bits.is_none_or(|bits| bits.lanes(W64, WHOLE).any(|lane| lane as u32 != 0)));
         let is_crossed = [0, 1].map(|at| has_upper[at] && has_lower[1 - at]);
         let has_plain = has_lower == [true; 2] || is_crossed == [false; 2];
         let [a, b] = [0, 1].map(|at| {

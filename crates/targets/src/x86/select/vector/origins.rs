@@ -93,7 +93,8 @@ pub fn origins_of(function: &Function, value: Value) -> Option<Origins> {
             false => Origin::Constant(0),
         }),
         Op::And => {
-            let mask = Bits::of(function, operands[1]).filter(|mask| mask.0.iter().all(|byte| matches!(byte, 0 | 0xff)))?;
+            let mask =
+                Bits::of(function, operands[1]).filter(|mask| mask.0.iter().all(|byte| matches!(byte, 0 | 0xff)))?;
             new(&|at| if mask.0[at] == 0 { Origin::Constant(0) } else { byte(operands[0], at) })
         }
         Op::Rotl | Op::Rotr => {

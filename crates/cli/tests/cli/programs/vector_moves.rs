@@ -1,11 +1,22 @@
-//! Writes one kernel in LLVM IR. It loads from `%in` and stores to `%out`, and no lane that it keeps is poison.
+//! Short random computations that mostly move lanes, against llc: shuffles of all shapes and with open lanes, insertions,
+//! masks, and the products, shifts and packings that depend on what is known of their lanes.
+//!
+//! x86 has other instructions for these at each of its levels. No lane that a kernel keeps is poison.
 
+use super::Workshop;
+use super::vector_idioms::{RECORD, compare_with_llc};
 use fastrand::Rng;
 use std::fmt;
 
-pub const INPUT_BYTES: u32 = 512;
-pub const OUTPUT_BYTES: u32 = 4 * MOST_BYTES;
+on_later_processors!(agree_with_llc: x86_64 core2 x86_64_v2 sandybridge x86_64_v3 i686 i686_v3 armv8_2);
+
+/// The size of the longest vector, and how many results a kernel may store.
 const MOST_BYTES: u32 = 64;
+const MOST_RESULTS: u32 = 4;
+
+fn agree_with_llc(workshop: &Workshop) -> anyhow::Result<()> {
+    compare_with_llc(workshop, Kernel::write)
+}
 
 /// A vector type.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,7 +59,7 @@ fn splat(shape: Shape, lane: i64) -> String {
     format!("splat (i{} {})", shape.width, lane << (64 - shape.width) >> (64 - shape.width))
 }
 
-pub struct Kernel {
+struct Kernel {
     rng: Rng,
     text: String,
     names: u32,
@@ -56,18 +67,21 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub fn write(seed: u64) -> String {
+    fn write(number: u64, seed: u64) -> String {
         let mut kernel = Kernel { rng: Rng::with_seed(seed), text: String::new(), names: 0, made: Vec::new() };
-        for place in 0..kernel.rng.u32(1..=OUTPUT_BYTES / MOST_BYTES) {
+        for place in 0..kernel.rng.u32(1..=MOST_RESULTS) {
             kernel.result(place * MOST_BYTES);
         }
         // In a loop, constants are made elsewhere.
-        let trips = if kernel.rng.bool() { "br i1 %more, label %body, label %end" } else { "br label %end" };
-        let again = if trips.contains("more") { ", [%next, %body]" } else { "" };
+        let (again, ending) = match number % 2 {
+            0 => ("", "br label %end"),
+            _ => (", [%next, %body]", "%more = icmp ult i32 %next, %count\nbr i1 %more, label %body, label %end"),
+        };
         format!(
-            "define void @k{seed}(ptr %start, ptr %out) {{\nentry:\nbr label %body\nbody:\n\
-             %in = phi ptr [%start, %entry]{again}\n{}%next = getelementptr i8, ptr %in, i32 64\n\
-             %last = getelementptr i8, ptr %start, i32 64\n%more = icmp ne ptr %in, %last\n{trips}\nend:\nret void\n}}\n",
+            "define void @f{number}(ptr %to, ptr %from, i32 %count) {{\nentry:\nbr label %body\nbody:\n\
+             %record = phi i32 [0, %entry]{again}\n%in = getelementptr [{RECORD} x i8], ptr %from, i32 %record\n\
+             %out = getelementptr [{RECORD} x i8], ptr %to, i32 %record\n{}%next = add i32 %record, 1\n{ending}\n\
+             end:\nret void\n}}\n",
             kernel.text
         )
     }
@@ -103,7 +117,7 @@ impl Kernel {
 
     fn load(&mut self, ty: &str) -> String {
         let align = self.pick(&[1, 16, 64]);
-        let offset = self.rng.u32(..INPUT_BYTES - 3 * MOST_BYTES) / align * align;
+        let offset = self.rng.u32(..RECORD - MOST_BYTES) / align * align;
         let address = self.address("%in", offset);
         self.define(format!("load {ty}, ptr {address}, align {align}"))
     }
