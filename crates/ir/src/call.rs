@@ -88,14 +88,22 @@ pub enum Passing {
 bitflags::bitflags! {
     /// Promises about a pointer that is passed or returned, or about the size of its object.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct ParamFacts: u8 {
+    pub struct ParamFacts: u16 {
         /// C's `restrict`. For a result: a new object, as from `malloc`.
         const NO_ALIAS = 1;
+        /// Nothing is left of the pointer after the call, nor does anything depend on its address.
         const NO_CAPTURE = 2;
         const READ_ONLY = 4;
         const NON_NULL = 8;
         /// For an integer: the result points to an object whose size is the product of such arguments.
         const ALLOCATION_SIZE = 16;
+        /// The callee may keep or compare the address, but no later access goes through it.
+        const CAPTURES_ADDRESS = 1 << 5;
+        /// The callee may keep the pointer, but nothing is written through it later.
+        const CAPTURES_TO_READ = 1 << 6;
+        /// The caller does not read what is there after the callee has returned, or has unwound, without writing it.
+        const DEAD_ON_RETURN = 1 << 7;
+        const DEAD_ON_UNWIND = 1 << 8;
     }
 }
 
@@ -180,6 +188,10 @@ bitflags::bitflags! {
         const NO_PLT = 1 << 9;
         /// Each call keeps an instruction of its own, so that a backtrace tells them apart.
         const NO_MERGE = 1 << 10;
+        /// Gives a new object. If nothing reads that, the call may be left out together with those that free it.
+        const ALLOCATES = 1 << 11;
+        /// Ends the object that its first argument starts, without reading it.
+        const FREES = 1 << 12;
         /// Might be `setjmp` under another name. The values that are live across the call, and the memory whose
         /// address has escaped, are right after a second return.
         const MAY_RETURN_TWICE = 1 << 15;

@@ -6,7 +6,7 @@ use super::globals::Properties;
 use super::scope::{GlobalId, Scope};
 use super::types::{Ty, TypeKind, Types};
 use chordal_ir::symbol::Objection;
-use chordal_ir::{Declaration, Module, Param, Passing, Signature, Symbol, Type};
+use chordal_ir::{Declaration, Module, Param, Passing, Range, Signature, Symbol, Type};
 use std::sync::Arc;
 
 /// A `declare`, or a `define` up to its body.
@@ -82,7 +82,8 @@ pub fn push_params(
     types: &Types,
     at: usize,
 ) -> Result<()> {
-    let ParamAttributes { extension, in_register, facts, role, align, stack_align, .. } = attributes;
+    let ParamAttributes { extension, in_register, facts, dereferenceable, range, role, align, stack_align } =
+        attributes;
     let mut passing = match role {
         Role::Plain | Role::Element(_) => Passing::Direct,
         _ if ty != Ty::PTR => return fail(at, "only a pointer can be `byval`, `sret` or `nest`"),
@@ -116,7 +117,10 @@ pub fn push_params(
             in_register: in_register(ty),
             facts,
             object_bytes,
-            dereferenceable: 0,
+            dereferenceable: if ty == Type::PTR { dereferenceable } else { 0 },
+            range: range
+                .filter(|_| ty.is_int() && ty.int_bits() <= 64)
+                .map(|[first, after]| Range::between(first, after.wrapping_sub(1), ty.int_bits())),
             passing,
             ..ty.into()
         }]),

@@ -344,7 +344,25 @@ pub enum Attachment {
     AliasTag,
     Weights,
     Assignment,
+    Promise(Promise),
     Harmless,
+}
+
+/// An attachment that promises something of an access.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Promise {
+    Range,
+    NonNull,
+    Defined,
+    Readable,
+    ReadableOrNull,
+    Invariant,
+    Inside,
+    Apart,
+}
+
+impl Promise {
+    pub const COUNT: usize = Promise::Apart as usize + 1;
 }
 
 impl Attachment {
@@ -355,6 +373,14 @@ impl Attachment {
             b"tbaa" => Attachment::AliasTag,
             b"prof" => Attachment::Weights,
             b"DIAssignID" => Attachment::Assignment,
+            b"range" => Attachment::Promise(Promise::Range),
+            b"nonnull" => Attachment::Promise(Promise::NonNull),
+            b"noundef" => Attachment::Promise(Promise::Defined),
+            b"dereferenceable" => Attachment::Promise(Promise::Readable),
+            b"dereferenceable_or_null" => Attachment::Promise(Promise::ReadableOrNull),
+            b"invariant.load" => Attachment::Promise(Promise::Invariant),
+            b"alias.scope" => Attachment::Promise(Promise::Inside),
+            b"noalias" => Attachment::Promise(Promise::Apart),
             _ if is_demand(name) => return refuse(name, at),
             _ => Attachment::Harmless,
         })

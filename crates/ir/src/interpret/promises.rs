@@ -76,7 +76,9 @@ impl Interpreter<'_> {
 
     /// Checks the pointers among a function's arguments or results.
     pub(super) fn check_pointers(&mut self, params: &[Param], values: &[Datum]) -> Result<(), Stop> {
-        params.iter().zip(values).try_for_each(|(param, value)| self.check_readable(value, param.dereferenceable))
+        // A caller need not pass what its callee ignores.
+        let mut given = params.iter().zip(values).filter(|(_, value)| value[0].known().is_some());
+        given.try_for_each(|(param, value)| self.check_readable(value, param.dereferenceable))
     }
 
     fn check_readable(&mut self, pointer: &[Lane], bytes: u32) -> Result<(), Stop> {

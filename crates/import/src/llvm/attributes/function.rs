@@ -79,6 +79,8 @@ pub struct FunctionAttributes {
     pub protection: Protection,
     /// None of its calls may become a jump, but for those that must.
     pub forbids_tail_calls: bool,
+    /// The call is of the library's function, whatever the declaration says.
+    pub is_builtin: bool,
     /// The smallest array that counts as a buffer, if an attribute says.
     pub buffer_size: Option<u64>,
     pub frame_limit: Option<u32>,
@@ -119,6 +121,7 @@ impl FunctionAttributes {
         }
         self.protection = self.protection.max(other.protection);
         self.forbids_tail_calls |= other.forbids_tail_calls;
+        self.is_builtin |= other.is_builtin;
         self.buffer_size = self.buffer_size.or(other.buffer_size);
         self.frame_limit = self.frame_limit.or(other.frame_limit);
         self.processor.add(other.processor);
@@ -158,7 +161,13 @@ impl FunctionAttributes {
         self.size_arguments = if is_set { 1 << size | count.map_or(0, |count| 1 << count) } else { 0 };
     }
 
-    /// Takes in a keyword other than those three, whose arguments do not matter, and says whether the table has it.
+    /// Takes in `allockind`. A function that reallocates is neither of the two.
+    pub fn add_allocation_kind(&mut self, allocates: bool, frees: bool) {
+        self.effects.set(Effects::ALLOCATES, allocates);
+        self.effects.set(Effects::FREES, frees);
+    }
+
+    /// Takes in a keyword other than those four, whose arguments do not matter, and says whether the table has it.
     pub fn add_keyword(&mut self, word: &[u8], at: usize) -> bool {
         match word {
             // Honoured.
@@ -168,6 +177,7 @@ impl FunctionAttributes {
             b"returns_twice" => self.effects |= Effects::RETURNS_TWICE,
             b"cold" => self.effects |= Effects::COLD,
             b"nobuiltin" => self.effects |= Effects::NO_BUILTIN,
+            b"builtin" => self.is_builtin = true,
             b"readnone" => self.effects |= Effects::NO_READ | Effects::NO_WRITE,
             b"readonly" => self.effects |= Effects::NO_WRITE,
             b"writeonly" => self.effects |= Effects::NO_READ,
@@ -185,9 +195,7 @@ impl FunctionAttributes {
             b"sspstrong" => self.protection = Protection::Strong,
             b"sspreq" => self.protection = Protection::All,
             // Promises and hints.
-            b"allockind"
-            | b"builtin"
-            | b"hot"
+            b"hot"
             | b"inaccessiblememonly"
             | b"inaccessiblemem_or_argmemonly"
             | b"inlinehint"

@@ -9,7 +9,7 @@ mod param;
 mod processor;
 
 pub use function::{FunctionAttributes, MemoryEffects, Protection, Text};
-pub use param::{ParamAttributes, Role};
+pub use param::{Captured, ParamAttributes, Role};
 pub use processor::AVX_REFUSAL;
 
 use super::fault::{Result, unsupported};

@@ -1,10 +1,11 @@
 //! Groups of attributes, each for one parameter or for a function or its result, and the lists that join them.
 
+use super::bits::signed;
 use super::skim::{Items, block};
 use super::stream::{Operands, bytes_of};
 use super::types::TypeTable;
 use super::{damaged, unknown};
-use crate::llvm::attributes::{FunctionAttributes, MemoryEffects, ParamAttributes};
+use crate::llvm::attributes::{Captured, FunctionAttributes, MemoryEffects, ParamAttributes};
 use crate::llvm::fault::{Result, unsupported};
 use crate::llvm::globals::alignment;
 use crate::llvm::types::Types;
@@ -46,6 +47,8 @@ const KEYWORDS: [&str; 105] = [
 enum Attribute {
     /// With its number or its type, or else with zero.
     Keyword(&'static str, u64),
+    /// The two numbers of a `range` of at most 64 bits.
+    Range([u64; 2]),
     String(Vec<u8>, Vec<u8>),
 }
 
@@ -143,6 +146,8 @@ fn function_group(mut operands: Operands, target: Target) -> Result<FunctionAttr
             Attribute::Keyword("alignstack", bytes) => attributes.add_stack_alignment(alignment(bytes, 0)?, 0),
             Attribute::Keyword("allocsize", both) => attributes
                 .add_allocation_size(both >> 32, Some(both as u32).filter(|&it| it != u32::MAX).map(u64::from)),
+            Attribute::Keyword("allockind", kinds) => attributes.add_allocation_kind(kinds & 1 != 0, kinds & 4 != 0),
+            Attribute::Range(_) => return unsupported(0, "attribute", "range"),
             Attribute::Keyword(word, _) if attributes.add_keyword(word.as_bytes(), 0) => {}
             Attribute::Keyword(word, _) => return unsupported(0, "attribute", word),
         }
@@ -162,15 +167,24 @@ fn memory_effects(accesses: u64) -> MemoryEffects {
 fn param_group(mut operands: Operands, types: &TypeTable, layouts: &Types) -> Result<ParamAttributes> {
     let mut attributes = ParamAttributes::default();
     while !operands.is_empty() {
-        let Attribute::Keyword(word, value) = attribute(&mut operands)? else { continue };
+        let (word, value) = match attribute(&mut operands)? {
+            Attribute::Keyword(word, value) => (word, value),
+            Attribute::Range(range) => {
+                attributes.range = Some(range);
+                continue;
+            }
+            Attribute::String(..) => continue,
+        };
         match word {
             "align" => attributes.align = Some(alignment(value, 0)?),
             "alignstack" => attributes.stack_align = Some(alignment(value, 0)?),
             // Assembly may be given the address of a function, of whose type only the absence of a size matters.
             "elementtype" if types.function(value).is_ok() => {}
             "byval" | "sret" | "elementtype" => attributes.add_role(word.as_bytes(), types.get(value)?, layouts, 0)?,
+            "dereferenceable" | "dereferenceable_or_null" => attributes.add_readable_bytes(word.as_bytes(), value),
+            "captures" => attributes.add_captures(captured(value)),
+            "range" => {}
             _ => {
-                let word = if (word, value) == ("captures", 0) { "nocapture" } else { word };
                 if !attributes.add_keyword(word.as_bytes(), 0)? {
                     return unsupported(0, "attribute", word);
                 }
@@ -178,6 +192,16 @@ fn param_group(mut operands: Operands, types: &TypeTable, layouts: &Types) -> Re
         }
     }
     Ok(attributes)
+}
+
+/// Four bits for the result and four for all else, of which the lower two are about the address.
+fn captured(bits: u64) -> Captured {
+    match bits >> 4 | bits & 15 {
+        0 => Captured::Nothing,
+        1..4 => Captured::Address,
+        4..8 => Captured::ToRead,
+        _ => Captured::All,
+    }
 }
 
 fn attribute(operands: &mut Operands) -> Result<Attribute> {
@@ -203,6 +227,9 @@ fn attribute(operands: &mut Operands) -> Result<Attribute> {
         WITH_NUMBER | WITH_TYPE => value = operands.next()?,
         WITH_RANGE | WITH_RANGES => {
             let (count, bits) = (if form == WITH_RANGE { 1 } else { operands.next()? }, operands.next()?);
+            if *word == "range" && form == WITH_RANGE && bits <= 64 {
+                return Ok(Attribute::Range(operands.take()?.map(|number| signed(number) as u64)));
+            }
             (0..count).try_for_each(|_| operands.skip_range(bits))?;
         }
         _ => return unknown("form of attribute", form),

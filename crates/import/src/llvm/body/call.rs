@@ -7,8 +7,8 @@ use crate::llvm::fault::{Result, fail};
 use crate::llvm::header::push_params;
 use crate::llvm::types::Ty;
 use chordal_ir::{
-    Build, CallSite, Convention, Declaration, Extension, Flags, Op, Param, ParamFacts, Passing, Signature, Tail, Value,
-    Values,
+    Build, CallSite, Convention, Declaration, Effects, Extension, Flags, Op, Param, ParamFacts, Passing, Signature,
+    Tail, Value, Values,
 };
 use std::sync::Arc;
 
@@ -73,7 +73,10 @@ impl Translator<'_, '_> {
         attributes: &FunctionAttributes,
         tail: Tail,
     ) -> CallSite {
-        let effects = declared.map_or(attributes.effects, |declared| declared.effects | attributes.effects);
+        let mut effects = declared.map_or(attributes.effects, |declared| declared.effects | attributes.effects);
+        if attributes.is_builtin {
+            effects -= Effects::NO_BUILTIN;
+        }
         let is_forbidden = self.definition.attributes.forbids_tail_calls && tail != Tail::Required;
         CallSite {
             signature,
@@ -98,7 +101,10 @@ impl Translator<'_, '_> {
                     self.scratch.arguments.extend(parts);
                 }
             }
-            if call.tail == Tail::Required && attributes.is_copy && operand.ty == Ty::PTR {
+            if call.tail == Tail::Required
+                && attributes.facts.contains(ParamFacts::DEAD_ON_RETURN)
+                && operand.ty == Ty::PTR
+            {
                 self.hand_over_copy(self.scratch.arguments.len() - 1);
             }
             if Some(count) <= call.fixed_count {

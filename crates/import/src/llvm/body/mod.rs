@@ -18,6 +18,7 @@ mod expand;
 mod intrinsic;
 mod memory;
 mod operand;
+mod promises;
 mod protector;
 mod tail_call;
 
@@ -27,6 +28,7 @@ pub use debug::{Located, Record, RecordArgument, RecordArguments, RecordKind};
 pub use edges::{Names, PhiSource};
 pub use memory::{Index, Manner, Path, joined_ordering, update_named};
 pub use operand::{Class, Operand};
+pub use promises::{DECLARE_SCOPE, Promises};
 
 use super::attributes::Protection;
 use super::fault::{Result, fail};
@@ -97,6 +99,8 @@ pub struct Translator<'r, 'm> {
     has_counted_alloca: bool,
     /// There is an unwind edge or a landing pad.
     unwinds: bool,
+    /// The alias scopes that have been declared, by their numbers in the function.
+    alias_scopes: Vec<crate::llvm::metadata::NodeId>,
 }
 
 impl<'r, 'm> Translator<'r, 'm> {
@@ -134,6 +138,7 @@ impl<'r, 'm> Translator<'r, 'm> {
             stray_lifetime: false,
             has_counted_alloca: false,
             unwinds: false,
+            alias_scopes: Vec::new(),
         }
     }
 

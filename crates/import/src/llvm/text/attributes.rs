@@ -2,8 +2,9 @@
 //! on finds it in the place of something else.
 
 use super::cursor::Cursor;
+use super::metadata::read_number;
 use super::types::TypeNames;
-use crate::llvm::attributes::{FunctionAttributes, MemoryEffects, ParamAttributes, convention_named};
+use crate::llvm::attributes::{Captured, FunctionAttributes, MemoryEffects, ParamAttributes, convention_named};
 use crate::llvm::fault::Result;
 use crate::llvm::types::Types;
 use chordal_ir::{Convention, Target};
@@ -98,6 +99,14 @@ fn eat_function_attribute(attributes: &mut FunctionAttributes, cursor: &mut Curs
             attributes.add_allocation_size(size, cursor.eat(b',').then(|| cursor.number()).transpose()?);
             cursor.expect(b')')?;
         }
+        b"allockind" => {
+            cursor.take(word);
+            cursor.expect(b'(')?;
+            let kinds = cursor.string()?;
+            let has = |kind: &[u8]| kinds.split(|&byte| byte == b',').any(|it| it == kind);
+            attributes.add_allocation_kind(has(b"alloc"), has(b"free"));
+            cursor.expect(b')')?;
+        }
         _ if attributes.add_keyword(word, at) => {
             cursor.take(word);
             cursor.skip_arguments()?;
@@ -161,9 +170,23 @@ fn eat_param_attribute(
             attributes.add_role(word, ty, types, at)?;
             cursor.expect(b')')?;
         }
+        b"dereferenceable" | b"dereferenceable_or_null" => {
+            cursor.take(word);
+            cursor.expect(b'(')?;
+            attributes.add_readable_bytes(word, cursor.number()?);
+            cursor.expect(b')')?;
+        }
+        b"captures" => {
+            cursor.take(word);
+            attributes.add_captures(read_captures(cursor)?);
+        }
+        b"range" => {
+            cursor.take(word);
+            attributes.range = read_range(&mut cursor.clone());
+            cursor.skip_arguments()?;
+        }
         _ => {
-            let is_uncaptured = word == b"captures" && cursor.text[at..].starts_with(b"captures(none)");
-            if !attributes.add_keyword(if is_uncaptured { b"nocapture" } else { word }, at)? {
+            if !attributes.add_keyword(word, at)? {
                 return Ok(false);
             }
             cursor.take(word);
@@ -171,6 +194,29 @@ fn eat_param_attribute(
         }
     }
     Ok(true)
+}
+
+/// Reads `(address, ret: provenance, ..)`.
+fn read_captures(cursor: &mut Cursor) -> Result<Captured> {
+    let (mut most, mut first) = (Captured::Nothing, true);
+    cursor.expect(b'(')?;
+    while cursor.next_element(std::mem::take(&mut first), b')')? {
+        let word = cursor.word();
+        most = most.max(match if cursor.eat(b':') { cursor.word() } else { word } {
+            b"none" => Captured::Nothing,
+            b"address" | b"address_is_null" => Captured::Address,
+            b"read_provenance" => Captured::ToRead,
+            _ => Captured::All,
+        });
+    }
+    Ok(most)
+}
+
+/// Reads `(i32 0, 10`, and gives the low 64 bits of the two numbers.
+fn read_range(cursor: &mut Cursor) -> Option<[u64; 2]> {
+    cursor.eat(b'(').then(|| cursor.word())?;
+    let first = read_number(cursor)?;
+    Some([first as u64, cursor.eat(b',').then(|| read_number(cursor))?? as u64])
 }
 
 #[inline]

@@ -217,3 +217,33 @@ fn mathematics_without_an_operation_calls_the_library() {
         calls.map(|call| module.globals.symbols[function.callee(call).unwrap()].display_name()).collect();
     assert_eq!(names, ["sinl", "__powisf2", "__powisf2"].map(|name| format!("{HELPER_PREFIX}{name}")));
 }
+
+#[test]
+fn promises_about_memory() {
+    let text = String::from_utf8(chordal_ir::text::print(&read(include_str!("promises.ll")))).unwrap();
+    for ending in [
+        "-> ptr no_alias allocates",
+        "@grow(ptr, i64) -> ptr no_alias",
+        "@drop(ptr captures_address) frees",
+        "@show(ptr captures_to_read, ptr, ptr no_capture)",
+        "non_null dead_on_return dereferenceable 16, %1: ptr dead_on_unwind dereferenceable 4) -> i8 range(255, 1) {",
+        "i8 = load %0 range(255, 1)",
+        "i16 = load %0",
+        "i32 = load %0 range(0, 7)",
+        "load %0 range(1, 18446744073709551615) invariant",
+        "ptr = load %1",
+        "range(1, 18446744073709551615) dereferenceable 24",
+        "load %7 dereferenceable 24",
+        "@_Znwm(1)",
+        "scope_start(1)",
+        "i8 1 inside(0) apart(1)",
+        "i8 2",
+        "i8 3 inside(1) apart(0)",
+    ] {
+        assert!(text.lines().any(|line| line.ends_with(ending)), "no line ends in `{ending}`:\n{text}");
+    }
+    assert!(!text.contains("scope_start(0)"), "{text}");
+    let module = read(include_str!("promises.ll"));
+    let is_builtin = module.functions[0].calls.iter().map(|site| !site.effects.contains(Effects::NO_BUILTIN));
+    assert_eq!(is_builtin.collect::<Vec<_>>(), [false, true]);
+}

@@ -8,7 +8,7 @@ use crate::llvm::bitcode::unknown;
 use crate::llvm::body::{Class, Manner, Operand, joined_ordering, update_named};
 use crate::llvm::fault::{Result, unsupported};
 use crate::llvm::types::{Ty, check_address_space};
-use chordal_ir::{Access, Ordering, Type};
+use chordal_ir::{Access, Op, Ordering, Type};
 
 /// The operations of `atomicrmw`, by their numbers.
 #[rustfmt::skip]
@@ -64,7 +64,8 @@ impl Reader<'_, '_> {
     /// Takes what follows the operands of a load or a store.
     #[inline(always)]
     fn plain_access(
-        &self,
+        &mut self,
+        op: Op,
         instruction: &Instruction,
         ty: Ty,
         operands: &mut Operands,
@@ -72,7 +73,8 @@ impl Reader<'_, '_> {
     ) -> Result<Access> {
         let manner = operands.take()?;
         let ordering = if is_atomic { ordering(operands.take::<2>()?[0])? } else { Ordering::NotAtomic };
-        self.access(instruction, ty, manner, ordering)
+        let access = self.access(instruction, ty, manner, ordering)?;
+        Ok(self.records.promises(instruction).map_or(access, |promises| self.out.promised(op, access, ty, promises)))
     }
 
     #[inline(always)]
@@ -87,7 +89,7 @@ impl Reader<'_, '_> {
             self.out.check_room(self.at)?;
         }
         let address = self.operand_of(Class::Pointer, address)?.1;
-        let access = self.plain_access(instruction, ty, operands, is_atomic)?;
+        let access = self.plain_access(Op::Load, instruction, ty, operands, is_atomic)?;
         Ok(self.out.load(ty, address, access))
     }
 
@@ -100,7 +102,7 @@ impl Reader<'_, '_> {
     ) -> Result<Operand> {
         let (address, stored) = (self.typed_id(operands)?, self.typed_id(operands)?);
         let (stored, address) = (self.operand(stored)?, self.operand_of(Class::Pointer, address)?.1);
-        let access = self.plain_access(instruction, stored.ty, operands, is_atomic)?;
+        let access = self.plain_access(Op::Store, instruction, stored.ty, operands, is_atomic)?;
         Ok(self.out.store(address, stored, access))
     }
 

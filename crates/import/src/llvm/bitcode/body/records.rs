@@ -4,6 +4,7 @@ use super::Start;
 use crate::llvm::bitcode::skim::block;
 use crate::llvm::bitcode::stream::{Operands, Step, Stream};
 use crate::llvm::bitcode::{Tables, damaged, unknown};
+use crate::llvm::body::Promises;
 use crate::llvm::fault::{Result, unsupported};
 use crate::llvm::metadata::{Attachment, NodeId, Place};
 
@@ -72,6 +73,7 @@ pub struct Instruction {
     /// Its `!tbaa`, or on a terminator its `!prof`.
     pub note: NodeId,
     pub assignment: NodeId,
+    promises: u32,
 }
 
 /// It takes effect before its instruction.
@@ -94,6 +96,7 @@ pub struct Records {
     pub subprogram: Option<NodeId>,
     debug_records: Vec<DebugRecord>,
     places: Vec<Place>,
+    promises: Vec<Promises>,
     operands: Vec<u64>,
 }
 
@@ -106,6 +109,11 @@ impl Records {
     #[inline(always)]
     pub fn place(&self, instruction: &Instruction) -> Option<&Place> {
         self.places.get(instruction.place as usize)
+    }
+
+    #[inline(always)]
+    pub fn promises(&self, instruction: &Instruction) -> Option<Promises> {
+        self.promises.get(instruction.promises as usize).copied()
     }
 
     /// Those of the instruction with the number `at`.
@@ -124,6 +132,7 @@ impl Records {
         self.instructions.clear();
         self.debug_records.clear();
         self.places.clear();
+        self.promises.clear();
         self.operands.clear();
         self.blocks.clear();
         self.blocks.push(0);
@@ -157,6 +166,7 @@ impl Records {
                 first_debug_record: self.debug_records.len() as u32,
                 note: NodeId::NONE,
                 assignment: NodeId::NONE,
+                promises: NO_PLACE,
             });
             id += u64::from(gives_value);
             if terminates {
@@ -215,6 +225,13 @@ impl Records {
                 match (kind, &mut instruction) {
                     (Attachment::Debug, None) => self.subprogram = Some(node),
                     (Attachment::Assignment, Some(instruction)) => instruction.assignment = node,
+                    (Attachment::Promise(promise), Some(instruction)) => {
+                        if instruction.promises == NO_PLACE {
+                            instruction.promises = self.promises.len() as u32;
+                            self.promises.push(Promises::default());
+                        }
+                        self.promises[instruction.promises as usize].add(promise, node);
+                    }
                     (Attachment::AliasTag, Some(instruction)) if !is_branch(instruction) => instruction.note = node,
                     (Attachment::Weights, Some(instruction)) if is_branch(instruction) => instruction.note = node,
                     _ => {}

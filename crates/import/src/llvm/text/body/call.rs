@@ -2,7 +2,7 @@
 
 use super::Reader;
 use crate::llvm::attributes::FunctionAttributes;
-use crate::llvm::body::{Argument, Assembly, Invocation, Operand, Translator};
+use crate::llvm::body::{Argument, Assembly, DECLARE_SCOPE, Invocation, Operand, Translator};
 use crate::llvm::fault::Result;
 use crate::llvm::intrinsics::{Kind, Overload};
 use crate::llvm::scope::{Global, GlobalId};
@@ -125,6 +125,12 @@ impl<'r> Reader<'r, '_, '_> {
         if let Some(kind) = self.out.scope.name(id).strip_prefix(b"llvm.dbg.") {
             self.out.keep_assignment();
             self.read_record(kind, self.cursor, at)?;
+        } else if self.out.scope.name(id) == DECLARE_SCOPE {
+            let mut argument = self.cursor;
+            if argument.eat(b'(') && argument.eat_word("metadata") && argument.peek() == b'!' {
+                let list = self.module.nodes.attached(&mut argument)?;
+                self.out.declare_scope(list.unwrap_or_default());
+            }
         }
         self.cursor.skip_arguments()?;
         self.module.groups.read(&mut self.cursor)?;

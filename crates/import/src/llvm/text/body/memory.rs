@@ -4,7 +4,7 @@ use super::Reader;
 use crate::llvm::body::{Class, Manner, Operand, joined_ordering, update_named};
 use crate::llvm::fault::Result;
 use crate::llvm::types::Ty;
-use chordal_ir::{Access, Ordering};
+use chordal_ir::{Access, Op, Ordering};
 
 impl<'t> Reader<'_, 't, '_> {
     pub(super) fn alloca(&mut self) -> Result<Operand> {
@@ -22,7 +22,7 @@ impl<'t> Reader<'_, 't, '_> {
         let ty = self.value_type()?;
         self.cursor.expect(b',')?;
         let address = self.operand_of(Class::Pointer)?.1;
-        let access = self.access(ty, atomic, volatile)?;
+        let access = self.access(Op::Load, ty, atomic, volatile)?;
         Ok(self.out.load(ty, address, access))
     }
 
@@ -31,16 +31,18 @@ impl<'t> Reader<'_, 't, '_> {
         let stored = self.operand()?;
         self.cursor.expect(b',')?;
         let address = self.operand_of(Class::Pointer)?.1;
-        let access = self.access(stored.ty, atomic, volatile)?;
+        let access = self.access(Op::Store, stored.ty, atomic, volatile)?;
         Ok(self.out.store(address, stored, access))
     }
 
     /// Reads what follows the operands of a memory operation.
-    pub(super) fn access(&mut self, ty: Ty, atomic: bool, is_volatile: bool) -> Result<Access> {
+    pub(super) fn access(&mut self, op: Op, ty: Ty, atomic: bool, is_volatile: bool) -> Result<Access> {
         let at = self.cursor.at;
         let ordering = if atomic { self.scope_and_ordering()?.1 } else { Ordering::NotAtomic };
         let trailer = self.trailer()?;
-        self.out.access(ty, Manner { align: trailer.align, is_volatile, ordering, tag: trailer.tag }, at)
+        let access =
+            self.out.access(ty, Manner { align: trailer.align, is_volatile, ordering, tag: trailer.tag }, at)?;
+        Ok(trailer.promises.map_or(access, |promises| self.out.promised(op, access, ty, promises)))
     }
 
     fn scope_and_ordering(&mut self) -> Result<(&'t [u8], Ordering)> {
@@ -75,7 +77,7 @@ impl<'t> Reader<'_, 't, '_> {
         let address = self.operand_of(Class::Pointer)?.1;
         self.cursor.expect(b',')?;
         let (ty, value) = self.operand_of(class)?;
-        let access = self.access(Ty::Plain(ty), true, volatile)?;
+        let access = self.access(Op::AtomicRmw, Ty::Plain(ty), true, volatile)?;
         self.out.atomic_update(op, [address, value], access, at)
     }
 
@@ -87,7 +89,7 @@ impl<'t> Reader<'_, 't, '_> {
         let (at, (ty, expected)) = (self.cursor.at, self.operand_of(Class::IntegersOrPointers)?);
         self.cursor.expect(b',')?;
         let new = self.operand_with_type(Ty::Plain(ty))?;
-        let access = self.access(Ty::Plain(ty), true, volatile)?;
+        let access = self.access(Op::CmpXchg, Ty::Plain(ty), true, volatile)?;
         self.out.compare_exchange([address, expected, new], access, at)
     }
 

@@ -14,7 +14,7 @@ use super::cursor::{Cursor, Search, is_word_byte};
 use super::header::Body;
 use super::names::{ModuleNames, defined_twice};
 use super::types::eat_address_space;
-use crate::llvm::body::{self, Argument, Operand, Outline, Translator};
+use crate::llvm::body::{self, Argument, Operand, Outline, Promises, Translator};
 use crate::llvm::fault::Result;
 use crate::llvm::metadata::{Attachment, NodeId};
 use crate::llvm::types::{Ty, Types};
@@ -66,6 +66,7 @@ struct Trailer {
     align: Option<u32>,
     tag: Option<AliasTag>,
     weights: Option<NodeId>,
+    promises: Option<Promises>,
 }
 
 pub fn read<'t>(
@@ -302,6 +303,9 @@ impl<'t> Reader<'_, 't, '_> {
             (Attachment::Weights, node) => trailer.weights = node,
             (Attachment::Debug, node) => self.location = node,
             (Attachment::Assignment, node) => self.assignment = node,
+            (Attachment::Promise(promise), node) => {
+                trailer.promises.get_or_insert_default().add(promise, node.unwrap_or_default());
+            }
             (Attachment::Harmless, _) => {}
         }
         Ok(())

@@ -42,7 +42,7 @@ impl<'t> Reader<'_, 't, '_> {
         let ty = line.scalar()?;
         line.expect(", ptr ")?;
         let address = self.usual_value(&mut line, Type::PTR)?;
-        let access = self.usual_access(line, ty)?;
+        let access = self.usual_access(Op::Load, line, ty)?;
         Some(self.out.builder.load(ty, address, access))
     }
 
@@ -50,12 +50,12 @@ impl<'t> Reader<'_, 't, '_> {
         let (ty, value) = self.usual_operand(&mut line)?;
         line.expect(", ptr ")?;
         let address = self.usual_value(&mut line, Type::PTR)?;
-        let access = self.usual_access(line, ty)?;
+        let access = self.usual_access(Op::Store, line, ty)?;
         Some(self.out.builder.store(address, value, access))
     }
 
     #[inline(always)]
-    fn usual_access(&mut self, mut line: Line<'t>, ty: Type) -> Option<Access> {
+    fn usual_access(&mut self, op: Op, mut line: Line<'t>, ty: Type) -> Option<Access> {
         self.cursor.at = line.position(&self.cursor);
         line.expect(", align ")?;
         let mut access = Access::aligned(line.number().filter(|align| align.is_power_of_two())?);
@@ -63,7 +63,7 @@ impl<'t> Reader<'_, 't, '_> {
             access = access.with_tag(self.out.scope.tag(self.module.nodes.numbered(line.number()?)?));
         }
         if !line.eat_line_break() {
-            return self.access(Ty::Plain(ty), false, false).ok();
+            return self.access(op, Ty::Plain(ty), false, false).ok();
         }
         self.cursor.at = line.position(&self.cursor);
         Some(access)
