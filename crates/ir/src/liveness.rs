@@ -19,7 +19,11 @@ pub struct Liveness {
     /// Most blocks have none, and then a walk over edges need not visit their targets.
     with_dead_phis: BitSet<Block>,
     work: Vec<Value>,
+    assumptions: Vec<Value>,
 }
+
+/// An assumption whose condition has more nodes of its own than this is too involved to learn from.
+const LARGEST_ASSUMPTION: usize = 6;
 
 impl Liveness {
     pub fn compute(&mut self, function: &Function, cfg: &Cfg) {
@@ -54,9 +58,35 @@ impl Liveness {
         }
     }
 
+    /// Makes live the assumptions that are about values which are needed anyway. None keeps a load or a phi alive.
+    pub fn keep_assumptions(&mut self, function: &Function) {
+        for &assumption in &self.assumptions {
+            self.work.clear();
+            self.work.push(assumption);
+            let mut done = 0;
+            while let Some(&value) = self.work.get(done).filter(|_| done <= LARGEST_ASSUMPTION) {
+                if done > 0 && function[value].is_pinned() {
+                    break;
+                }
+                for &operand in function.operands(value) {
+                    if self.counts[operand] == 0 && !self.work.contains(&operand) {
+                        self.work.push(operand);
+                    }
+                }
+                done += 1;
+            }
+            if done == self.work.len() {
+                self.counts[assumption] = 1;
+                self.work.iter().flat_map(|&value| function.operands(value)).for_each(|&used| self.counts[used] += 1);
+            }
+        }
+        self.work.clear();
+    }
+
     /// Marks the nodes that have effects, and notes where each phi has its operands.
     fn find_roots(&mut self, function: &Function, cfg: &Cfg) {
-        let Self { counts, phis, phi_index, arguments, incoming, edges, .. } = self;
+        let Self { counts, phis, phi_index, arguments, incoming, edges, assumptions, .. } = self;
+        assumptions.clear();
         counts.reset(function.nodes.len(), 0);
         phi_index.values_mut().resize(function.nodes.len(), 0);
         phis.clear();
@@ -68,7 +98,12 @@ impl Liveness {
                 phi_index[phi] = index;
                 phis.push((block, phi));
             }
-            data.body.iter().for_each(|&value| counts[value] = function[value].has_effect().into());
+            for &value in &data.body {
+                counts[value] = function[value].has_effect().into();
+                if function[value].op == Op::Assume {
+                    assumptions.push(value);
+                }
+            }
             for edge in data.edges.iter().filter(|edge| !edge.args.is_empty()) {
                 edges.push((edge.to, arguments.len() as u32));
                 edge.args.iter().for_each(|&arg| arguments.push(arg));

@@ -30,7 +30,10 @@ impl Range {
     pub fn of_numbers(least: i128, most: i128, width: u32) -> Range {
         let full = Range::full(width);
         match most.checked_sub(least).and_then(|span| u64::try_from(span).ok()) {
-            Some(span) if span < full.mask => Range { start: least as u64 & full.mask, span, ..full },
+            // A product may have been cut off at the greatest number.
+            Some(span) if span < full.mask && most != i128::MAX => {
+                Range { start: least as u64 & full.mask, span, ..full }
+            }
             _ => full,
         }
     }

@@ -4,18 +4,20 @@
 
 use crate::alias::Escapes;
 use crate::context::Context;
+use crate::ranges::Ranges;
 use chordal_ir::{Flow, Function, Liveness};
 
 bitflags::bitflags! {
     /// Which analyses a pass wants. The control-flow graph always comes with them.
     #[derive(Clone, Copy, Default)]
-    pub struct Need: u8 {
+    pub struct Need: u16 {
         const CFG = 1;
         const DOMINATORS = 1 << 1;
         const LOOPS = 1 << 2 | Self::DOMINATORS.bits();
         const FREQUENCIES = 1 << 3 | Self::LOOPS.bits();
         const LIVENESS = 1 << 4;
         const ESCAPES = 1 << 5 | Self::LIVENESS.bits();
+        const RANGES = 1 << 7 | Self::LOOPS.bits();
         /// For code that is not optimised, in the place of loops and frequencies: no loops, and all ways equally likely.
         const EVEN_ODDS = 1 << 6 | Self::DOMINATORS.bits();
     }
@@ -28,6 +30,7 @@ pub struct Analyses {
     pub flow: Flow,
     pub liveness: Liveness,
     pub(crate) escapes: Escapes,
+    pub(crate) ranges: Ranges,
     current: Need,
     /// What is true again if the snapshot of the edges turns out to be.
     dormant: Need,
@@ -68,7 +71,7 @@ impl Analyses {
     }
 
     pub fn require(&mut self, context: &Context, function: &Function, need: Need) {
-        let Self { flow, liveness, escapes, current, dormant } = self;
+        let Self { flow, liveness, escapes, ranges, current, dormant } = self;
         let dormant = std::mem::take(dormant);
         if need.contains(Need::EVEN_ODDS) {
             flow.compute_roughly(function);
@@ -95,6 +98,12 @@ impl Analyses {
         }
         if lacks(Need::LIVENESS) {
             liveness.compute(function, &flow.cfg);
+            if context.optimizes(function) {
+                liveness.keep_assumptions(function);
+            }
+        }
+        if lacks(Need::RANGES) {
+            ranges.compute(function, flow);
         }
         if lacks(Need::ESCAPES) {
             escapes.compute(context, function, &flow.cfg, liveness);

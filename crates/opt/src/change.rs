@@ -1,7 +1,7 @@
 //! What a pass tells the driver.
 
 /// What a pass did to its function.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
     Nothing,
     /// The function has the form that it had, and there is nothing new to fold.

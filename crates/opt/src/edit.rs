@@ -41,3 +41,9 @@ pub(crate) fn may_return_twice(function: &Function, value: Value) -> bool {
     let twice = Effects::RETURNS_TWICE | Effects::MAY_RETURN_TWICE;
     function[value].op == Op::Call && function.call_site(value).effects.intersects(twice)
 }
+
+/// Whether a block has nothing pinned before its terminator but assumptions, which may be dropped at any time.
+pub(crate) fn only_assumes(function: &Function, block: Block) -> bool {
+    let body = &function.blocks[block].body;
+    body[..body.len() - 1].iter().all(|&value| function[value].op == Op::Assume)
+}

@@ -12,7 +12,8 @@ use crate::analyses::{Analyses, Need};
 use crate::change::Change;
 use crate::context::Context;
 use crate::debug::Bypasses;
-use crate::edit::{is_literal, remove_dead};
+use crate::edit::{is_literal, only_assumes, remove_dead};
+use crate::switches;
 use chordal_base::{BitSet, Table};
 use chordal_ir::{Block, Function, Op, Value};
 use smallvec::SmallVec;
@@ -50,7 +51,14 @@ impl Forwarder {
                 changed |= self.forward_edges(analyses, context, function, block);
             }
         }
-        Change::tidy_if(changed)
+        let mut is_reshaped = false;
+        for &block in order {
+            is_reshaped |= function[function.terminator(block)].op == Op::Switch
+                && switches::is_impossible(function, &function.blocks[block].edges[0])
+                && context.may_rewrite()
+                && switches::replace_impossible_default(function, block);
+        }
+        Change::graph_if(is_reshaped).max(Change::tidy_if(changed))
     }
 
     fn forward_edges(&mut self, analyses: &Analyses, context: &Context, function: &mut Function, block: Block) -> bool {
@@ -99,7 +107,10 @@ fn is_empty(analyses: &Analyses, function: &Function, block: Block) -> bool {
     };
     let is_only_passed =
         |phi: &Value| liveness.use_count(function, *phi) as usize == edge.args.iter().filter(|&arg| arg == phi).count();
-    matches!(data.body[..], [jump] if function[jump].op == Op::Jump)
+    // What is assumed here would be forgotten at the join anyway, but not in a loop.
+    let is_bare = data.body.len() == 1 || only_assumes(function, block) && !analyses.is_cycle_entry(edge.to);
+    is_bare
+        && function[function.terminator(block)].op == Op::Jump
         && !analyses.is_cycle_entry(block)
         && edge.args.len() * (analyses.flow.cfg.predecessors(block).len() - 1 + data.phis.len())
             <= MOST_COPIED_ARGUMENTS

@@ -14,7 +14,7 @@ use crate::analyses::{Analyses, Need};
 use crate::change::Change;
 use crate::context::Context;
 use crate::debug::bypass;
-use crate::edit::is_literal;
+use crate::edit::{is_literal, only_assumes};
 use chordal_base::Table;
 use chordal_ir::{Appender, Block, Build, Edge, Function, Op, Type, Value};
 use smallvec::SmallVec;
@@ -53,7 +53,10 @@ impl Converter<'_> {
     /// Whether only one edge leads to a block that has no phis, and nothing pinned but its terminator `op`.
     fn is_bare(&self, function: &Function, block: Block, op: Op) -> bool {
         let data = &function.blocks[block];
-        self.entries[block] == 1 && data.phis.is_empty() && matches!(data.body[..], [only] if function[only].op == op)
+        self.entries[block] == 1
+            && data.phis.is_empty()
+            && function[function.terminator(block)].op == op
+            && only_assumes(function, block)
     }
 
     fn choose_values(&mut self, function: &mut Function, block: Block) -> Option<()> {
@@ -136,7 +139,7 @@ impl Converter<'_> {
             let compare =
                 Some(&function[condition]).filter(|node| node.op == Op::ICmp && function.ty(node.a()).is_int())?;
             let cond = if holds { compare.int_cond() } else { compare.int_cond().negated() };
-            Some((condition, crate::conditions::tested(function, compare.a(), cond, function.constant(compare.b())?)?))
+            Some((condition, crate::ranges::tested(function, compare.a(), cond, function.constant(compare.b())?)?))
         };
         let edges = &function.blocks[block].edges;
         let on = (0..2).find(|&at| self.is_bare(function, edges[at].to, Op::Branch))?;

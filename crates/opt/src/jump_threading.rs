@@ -8,19 +8,19 @@
 //!     branch %set, yes, no
 //! ```
 //!
-//! An edge decides by the constants that it gives to phis, or by the branches taken on the way to it. The entries of
-//! loops are left alone, since a copy of one would be a second entry.
+//! An edge decides by the values that it gives to phis, and by what is known along it. One that gives a `select` first
+//! becomes a branch, if an arm would decide. The entries of loops are left alone, since a copy would be a second entry.
 
 use crate::analyses::{Analyses, Need};
 use crate::change::Change;
-use crate::conditions::{Conditions, Facts, Side};
 use crate::context::Context;
 use crate::duplicate::Duplicator;
+use crate::ranges::{Conditions, Point, Side, has_range};
 use crate::size::weight;
-use chordal_base::{BitSet, Table};
 use chordal_ir::eval::{Bits, case_edge, eval};
-use chordal_ir::{Block, EdgeAt, Function, Op, Value};
+use chordal_ir::{Appender, Block, Edge, EdgeAt, Function, Op, Type, Value, Values};
 use smallvec::SmallVec;
+use std::cell::RefMut;
 
 /// The size of the largest block that is copied, beyond its branch and comparison.
 const LARGEST_COPY: u32 = 8;
@@ -40,22 +40,17 @@ struct Shortcut {
 
 #[derive(Default)]
 pub(crate) struct Threader {
-    conditions: Conditions,
-    /// What holds at the start of each block.
-    facts: Table<Block, Facts>,
-    /// The blocks that have one predecessor, and those with several that could be copied.
-    followers: BitSet<Block>,
-    candidates: BitSet<Block>,
     shortcuts: Vec<Shortcut>,
+    /// The jumps that give a `select` which is to become a branch.
+    choices: Vec<(Block, Value)>,
 }
 
 /// The start of a block, as one edge sees it.
 struct View<'a> {
     function: &'a Function,
-    conditions: &'a Conditions,
-    facts: Facts,
+    point: Point<'a, RefMut<'a, Conditions>>,
     phis: &'a [Value],
-    args: &'a [Value],
+    args: Values,
 }
 
 impl Threader {
@@ -69,10 +64,16 @@ impl Threader {
         if function.blocks.len() < 4 {
             return Change::Nothing;
         }
-        analyses.require(context, function, Need::DOMINATORS);
-        self.find_shortcuts(analyses, function);
+        self.find_shortcuts(analyses, context, function);
+        self.choices.retain(|_| context.may_rewrite());
+        let has_unfolded = !self.choices.is_empty();
+        if has_unfolded {
+            self.choices.iter().for_each(|&(from, choice)| unfold(function, from, choice));
+            analyses.forget();
+            self.find_shortcuts(analyses, context, function);
+        }
         if self.shortcuts.is_empty() {
-            return Change::Nothing;
+            return Change::graph_if(has_unfolded);
         }
         duplicator.start(analyses, context, function);
         self.shortcuts.sort_by_key(|each| (analyses.flow.cfg.rank(each.block), each.exit));
@@ -95,45 +96,61 @@ impl Threader {
         if copies > 0 {
             duplicator.repair(analyses, context, function);
         }
-        Change::graph_if(copies > 0)
+        Change::graph_if(copies > 0 || has_unfolded)
     }
 
-    fn find_shortcuts(&mut self, analyses: &Analyses, function: &Function) {
-        let (cfg, dominators) = (&analyses.flow.cfg, &analyses.flow.dominators);
-        self.conditions.clear();
+    fn find_shortcuts(&mut self, analyses: &mut Analyses, context: &Context, function: &Function) {
         self.shortcuts.clear();
-        self.facts.reset(function.blocks.len(), Facts::NONE);
-        self.followers.reset(function.blocks.len());
-        self.candidates.reset(function.blocks.len());
-        for &block in cfg.reverse_postorder() {
-            if cfg.predecessors(block).len() == 1 {
-                self.followers.insert(block);
-            } else if !analyses.is_cycle_entry(block) && can_copy(function, block) {
-                self.candidates.insert(block);
-            }
+        self.choices.clear();
+        analyses.require(context, function, Need::CFG);
+        let is_join =
+            |block: &Block| analyses.flow.cfg.predecessors(*block).len() > 1 && !analyses.is_cycle_entry(*block);
+        let joins = analyses.flow.cfg.reverse_postorder().iter().copied().filter(is_join);
+        let candidates: Vec<_> = joins.filter(|&block| can_copy(function, block)).collect();
+        if candidates.is_empty() {
+            return;
         }
-        for &from in cfg.reverse_postorder() {
-            if let Some(parent) = dominators.parent(from).filter(|_| cfg.predecessors(from).len() > 1) {
-                self.facts[from] = self.facts[parent];
-            }
-            let is_direct = matches!(function[function.terminator(from)].op, Op::Jump | Op::Branch | Op::Switch);
-            for (edge, data) in function.blocks[from].edges.iter().enumerate() {
-                let (block, facts) = (data.to, self.conditions.after_edge(function, from, edge, self.facts[from]));
-                if self.followers.contains(block) {
-                    self.facts[block] = facts;
-                } else if is_direct && self.candidates.contains(block) {
-                    let view = View {
-                        function,
-                        conditions: &self.conditions,
-                        facts,
-                        phis: &function.blocks[block].phis,
-                        args: &data.args,
-                    };
-                    self.shortcuts.extend(view.exit(block).map(|exit| Shortcut { block, exit, from, edge }));
+        analyses.require(context, function, Need::RANGES);
+        let Analyses { flow, ranges, .. } = &*analyses;
+        for block in candidates {
+            for &from in flow.cfg.predecessors(block).iter().filter(|&&from| function.has_direct_edges(from)) {
+                let Some(edge) = flow.cfg.successors(from).iter().position(|&to| to == block) else { continue };
+                let at = EdgeAt { from, index: edge };
+                let (point, args) = (ranges.at(function, ranges.on_edge(flow, at)), function.edge(at).args.clone());
+                let mut view = View { function, point, phis: &function.blocks[block].phis, args };
+                match view.exit(block) {
+                    Some(exit) => self.shortcuts.push(Shortcut { block, exit, from, edge }),
+                    None if function[function.terminator(from)].op == Op::Jump => {
+                        self.choices.extend(view.deciding_choice(block).map(|choice| (from, choice)));
+                    }
+                    None => {}
                 }
             }
         }
     }
+}
+
+/// Replaces the jump at the end of `from` by a branch on the condition of a `select` among its arguments.
+fn unfold(function: &mut Function, from: Block, choice: Value) {
+    let (node, jump) = (function[choice], function.remove_edges(from).swap_remove(0));
+    let edges = [node.b(), node.c()].map(|arm| {
+        let block = function.blocks.push(Default::default());
+        let chosen = |&arg: &Value| match function[arg] {
+            other if other.op == Op::Select && other.a() == node.a() => {
+                if arm == node.b() {
+                    other.b()
+                } else {
+                    other.c()
+                }
+            }
+            _ => arg,
+        };
+        let args = jump.args.iter().map(chosen).collect();
+        Appender { function, block }.terminate(Op::Jump, &[], [jump.rerouted(jump.to, args)]);
+        Edge::new(block, &[])
+    });
+    function.blocks[from].body.pop();
+    Appender { function, block: from }.terminate(Op::Branch, &[node.a()], edges);
 }
 
 fn can_copy(function: &Function, block: Block) -> bool {
@@ -158,6 +175,24 @@ impl View<'_> {
         })
     }
 
+    /// A `select` among the arguments, of which an arm would make the exit certain. If its condition is unspecified
+    /// then so is that of the block, so a branch on it does no new harm, unless a call comes between.
+    fn deciding_choice(&mut self, block: Block) -> Option<Value> {
+        let function = self.function;
+        let is_quiet = || function.blocks[block].body.iter().all(|&value| function[value].op != Op::Call);
+        (0..self.args.len()).find_map(|at| {
+            let choice = self.args[at];
+            let node =
+                Some(function[choice]).filter(|node| node.op == Op::Select && function.ty(node.a()) == Type::I1)?;
+            let exits = [node.b(), node.c()].map(|arm| {
+                self.args[at] = arm;
+                self.exit(block)
+            });
+            self.args[at] = choice;
+            (exits[0] != exits[1] && is_quiet()).then_some(choice)
+        })
+    }
+
     /// A phi's argument, or any other value itself. The facts say nothing of what depends on the block's own nodes.
     fn translate(&self, value: Value) -> Value {
         self.phis.iter().position(|&phi| phi == value).map_or(value, |at| self.args[at])
@@ -170,8 +205,8 @@ impl View<'_> {
         } else if node.is_pinned() || node.op.arity().is_none_or(|arity| arity == 0) || depth == 0 {
             let value = self.translate(value);
             return match function.ty(value) {
-                chordal_ir::Type::I1 => self.conditions.decide(function, self.facts, value).map(u64::from),
-                _ => function.constant(value).or_else(|| self.conditions.constant(self.facts, value)),
+                Type::I1 => self.point.decide(value).map(u64::from),
+                _ => self.point.constant(value),
             };
         }
         let operands: SmallVec<[Option<u64>; 3]> =
@@ -183,14 +218,13 @@ impl View<'_> {
                 eval(node, function.ty(node.a()), function.word, &operands).ok().map(|bits| bits.limb(0))
             }
             (Op::And, [Some(0), _] | [_, Some(0)]) => Some(0),
-            (Op::Or, [Some(1), _] | [_, Some(1)]) if node.ty == chordal_ir::Type::I1 => Some(1),
-            (Op::ICmp, &[_, right]) => {
+            (Op::Or, [Some(1), _] | [_, Some(1)]) if node.ty == Type::I1 => Some(1),
+            (Op::ICmp, &[_, right]) if has_range(function.ty(node.a())) => {
                 let right = right.map_or(Side::Value(self.translate(node.b())), Side::Constant);
-                self.conditions
-                    .compare(function, self.facts, self.translate(node.a()), node.int_cond(), right)
-                    .map(u64::from)
+                self.point.compare(self.translate(node.a()), node.int_cond(), right).map(u64::from)
             }
-            _ => self.conditions.constant(self.facts, value),
+            _ if node.ty == Type::I1 => self.point.decide(value).map(u64::from),
+            _ => self.point.constant(value),
         }
     }
 }

@@ -28,6 +28,7 @@ pub struct Optimizer {
     promoter: Promoter,
     inliner: inline::Inliner,
     forwarder: forward_jumps::Forwarder,
+    prover: crate::prove::Prover,
     threader: jump_threading::Threader,
 }
 
@@ -91,6 +92,14 @@ impl Optimizer {
 
     pub fn thread_jumps(&mut self, context: &Context, function: &mut Function) -> Change {
         self.threader.run(&mut self.analyses, &mut self.duplicator, context, function)
+    }
+
+    pub fn prove(&mut self, context: &Context, function: &mut Function) -> Change {
+        self.prover.run(&mut self.analyses, context, function, true)
+    }
+
+    pub fn prove_and_drop_assumptions(&mut self, context: &Context, function: &mut Function) -> Change {
+        self.prover.run(&mut self.analyses, context, function, false)
     }
 
     pub fn if_convert(&mut self, context: &Context, function: &mut Function) -> Change {

@@ -39,13 +39,13 @@ const EARLY: &[Step] = &[
 const LATE: &[Step] = &[
     If(has_sizes, &[Passes(&[OBJECT_SIZES, FORTIFIED_CALLS, PROMOTE, SIMPLIFY])], &[]),
     Passes(&[FORTIFIED_CALLS, IS_CONSTANT, SIMPLIFY]),
-    Passes(&[FORWARD_JUMPS, IF_CONVERT, DEAD_STORES, ROTATE, SIMPLIFY]),
+    Passes(&[PROVE, FORWARD_JUMPS, IF_CONVERT, DEAD_STORES, ROTATE, SIMPLIFY]),
     Passes(&[UNROLL, SIMPLIFY]),
     // For a loop that goes on where another has stopped, or that had another inside it.
     Passes(&[UNROLL, SIMPLIFY]),
     Passes(&[LOOP_IDIOMS, SIMPLIFY]),
     Passes(&[HOIST, PROMOTE, SIMPLIFY]),
-    Passes(&[FORWARD_JUMPS, IF_CONVERT, THREAD_JUMPS, SIMPLIFY]),
+    Passes(&[PROVE_LAST, FORWARD_JUMPS, IF_CONVERT, THREAD_JUMPS, SIMPLIFY]),
     Passes(&[FORWARD_JUMPS, REDUCE_STRENGTH, SIMPLIFY]),
     Passes(&[PARTIAL_UNROLL, SIMPLIFY]),
     Passes(&[TAIL_CALLS, SIMPLIFY]),
@@ -110,6 +110,8 @@ const FUNCTION_FACTS: Pass = Pass::new(
 .follows(&["inline"]);
 
 const FORWARD_JUMPS: Pass = Pass::new("forward-jumps", Graph(Optimizer::forward_jumps));
+const PROVE: Pass = Pass::new("prove", Graph(Optimizer::prove));
+const PROVE_LAST: Pass = Pass { run: Graph(Optimizer::prove_and_drop_assumptions), ..PROVE };
 const THREAD_JUMPS: Pass = Pass::new("thread-jumps", Graph(Optimizer::thread_jumps)).forms(Verified, Loose);
 const IF_CONVERT: Pass = Pass::new("if-convert", Graph(Optimizer::if_convert)).follows(&["forward-jumps"]);
 const DEAD_STORES: Pass = Pass::new("dead-stores", Graph(Optimizer::remove_dead_stores));

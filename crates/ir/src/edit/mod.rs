@@ -36,6 +36,16 @@ impl Function {
         phi
     }
 
+    /// Takes every `Assume` out of its block, and returns whether there was one.
+    pub fn drop_assumptions(&mut self) -> bool {
+        let Function { nodes, blocks, .. } = self;
+        let has_any = nodes.values().iter().any(|node| node.op == Op::Assume);
+        if has_any {
+            blocks.values_mut().iter_mut().for_each(|block| block.body.retain(|value| nodes[*value].op != Op::Assume));
+        }
+        has_any
+    }
+
     /// Makes every use of a value a use of its replacement, or of that one's replacement in turn.
     /// The table holds `Value::NONE` for the values that stay, and may be shorter than the nodes.
     pub fn replace_uses(&mut self, replacements: &mut Table<Value, Value>) {

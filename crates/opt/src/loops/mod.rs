@@ -145,18 +145,23 @@ impl<'a> NaturalLoop<'a> {
 
     /// Whether a value is the same on every trip.
     fn is_invariant(self, function: &Function, value: Value) -> bool {
-        let mut pending = smallvec::SmallVec::<[Value; 8]>::from_slice(&[value]);
-        for _ in 0..LARGEST_INVARIANT {
-            let Some(value) = pending.pop() else { return true };
-            if !function[value].is_pinned() {
-                pending
-                    .extend(function.operands(value).iter().copied().filter(|&operand| !is_literal(function, operand)));
-            } else if self.contains(function.homes[value]) {
-                return false;
-            }
-        }
-        false
+        is_invariant(function, self.flow, self.of, value)
     }
+}
+
+/// Whether a value is the same on every trip of a loop. Blocks that are newer than `flow` are outside it.
+pub(crate) fn is_invariant(function: &Function, flow: &Flow, of: Loop, value: Value) -> bool {
+    let mut pending = smallvec::SmallVec::<[Value; 8]>::from_slice(&[value]);
+    for _ in 0..LARGEST_INVARIANT {
+        let Some(value) = pending.pop() else { return true };
+        let home = function.homes[value];
+        if !function[value].is_pinned() {
+            pending.extend(function.operands(value).iter().copied().filter(|&operand| !is_literal(function, operand)));
+        } else if home.index() < flow.cfg.block_count() && flow.loops.contains(of, home) {
+            return false;
+        }
+    }
+    false
 }
 
 /// Labels and landing pads belong to one place, and a call's time hides what unrolling saves.

@@ -1,7 +1,7 @@
 //! Rules for logic, shifts and rotations.
 
 use super::{Outcome, Rewriter, Rule, both_ways, low_bits};
-use crate::conditions::implication;
+use crate::ranges::implication;
 use chordal_ir::{Build, Flags, IntCond, Node, Op, Range, Type, Value};
 
 impl Rewriter<'_> {
@@ -59,8 +59,8 @@ impl Rewriter<'_> {
         if let Some((first, second)) = self.imm(a.b()).zip(self.imm(b.b())) {
             let function = self.function();
             let ((x, left), (y, right)) = (
-                crate::conditions::tested(function, a.a(), cond(a), first)?,
-                crate::conditions::tested(function, b.a(), cond(b), second)?,
+                crate::ranges::tested(function, a.a(), cond(a), first)?,
+                crate::ranges::tested(function, b.a(), cond(b), second)?,
             );
             if x != y || self.ty(x).element() == Type::PTR {
                 return None;

@@ -9,8 +9,10 @@ impl Rewriter<'_> {
     pub(super) fn compare_rules(&mut self, node: Node) -> Outcome {
         let (a, b, cond) = (node.a(), node.b(), node.int_cond());
         if self.ty(a) == Type::PTR {
-            let are_equal = cond.is_equality().then(|| self.pointers_are_equal(a, b))??;
-            return Some((Rule::DecidedComparison, self.truth(a, are_equal == (cond == IntCond::Eq))));
+            return match cond.is_equality().then(|| self.pointers_are_equal(a, b))? {
+                Some(are_equal) => Some((Rule::DecidedComparison, self.truth(a, are_equal == (cond == IntCond::Eq)))),
+                None => self.compare_offsets(a, cond, b),
+            };
         } else if let Some(constant) = self.imm(b) {
             return self.compare_constant(a, cond, constant);
         }
@@ -41,6 +43,32 @@ impl Rewriter<'_> {
             }
             _ => None,
         }
+    }
+
+    /// Two pointers with one base are equal if their offsets are.
+    fn compare_offsets(&mut self, a: Value, cond: IntCond, b: Value) -> Outcome {
+        let value = match (self.pair(a, Op::PtrAdd), self.pair(b, Op::PtrAdd)) {
+            (Some((base, offset)), _) if base == b => self.icmp_imm(cond, offset, 0),
+            (_, Some((base, offset))) if base == a => self.icmp_imm(cond, offset, 0),
+            (Some((base, x)), Some((same, y))) if base == same && self.has_one_use(a) && self.has_one_use(b) => {
+                self.icmp(cond, x, y)
+            }
+            _ => return None,
+        };
+        Some((Rule::CompareOffsets, value))
+    }
+
+    /// With a constant operand, a test for overflow is a comparison, which ranges can decide and learn from. A step of
+    /// a sum stays as it is, since the flags of that sum answer it for nothing.
+    pub(super) fn overflow_rules(&mut self, node: Node) -> Outcome {
+        let (a, mask) = (node.a(), self.mask(node.a()));
+        let value = match (node.op, self.imm(node.b())) {
+            (_, Some(0)) => self.truth(a, false),
+            (Op::UMulOverflow, Some(factor)) => self.icmp_imm(IntCond::Ugt, a, mask / factor),
+            (Op::USubOverflow, _) => self.icmp(IntCond::Ult, a, node.b()),
+            _ => return None,
+        };
+        Some((Rule::OverflowByConstant, value))
     }
 
     /// Whether to compare the operand of a cast instead of its result.

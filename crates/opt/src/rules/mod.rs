@@ -62,10 +62,13 @@ chordal_ir::rules! {
         "(icmp (ptr_to_int p) (ptr_to_int (ptr_add p x)))" "(icmp (ptr_to_int p) 0)";
     CompareInverse "(icmp (add|xor|sub x A) B)" "(icmp (sub|xor x y) 0)" "(icmp (add x y) x)" "(icmp (lshr|ashr|shl x A) 0)" "(icmp (and x A) A)"
         "(icmp (add x A) (add y A))";
+    CompareOffsets "(icmp (ptr_add p x) p)" "(icmp (ptr_add p x) (ptr_add p y))";
+    OverflowByConstant "(uadd_overflow|usub_overflow|umul_overflow|sadd_overflow|ssub_overflow x A)" "(usub_overflow x y)";
     CompareTruths "(icmp c A)";
     ThroughChoice "(icmp|add|and|shl|mul (select c A B) C)" "(zext|sext (select c A:half B:half))";
     ChooseTruth "(select c A B)" "(select c (icmp x y) A)" "(select c A (icmp x y))";
-    ChooseOperand "(select (icmp x y) x y)" "(select (icmp x y) y x)" "(select (icmp x A) x B)" "(select (icmp x A) B x)";
+    ChooseOperand "(select (icmp x y) x y)" "(select (icmp x y) y x)" "(select (icmp x A) x B)" "(select (icmp x A) B x)"
+        "(select (icmp p 0) 0 p)";
     Absolute "(select (icmp x A) (sub 0 x) x)" "(select (icmp x A) x (sub 0 x))";
     ChooseStep "(select c (add x A) x)" "(select c x (add x A))";
     NestedChoice "(select c (select c x y) z)" "(select c x (select c y z))" "(select c x undef)"
@@ -166,6 +169,11 @@ impl<'a> Rewriter<'a> {
                 Some(outcome)
             }
             Op::PtrAdd if node.ty == Type::PTR => self.offset_rules(node),
+            Op::UAddOverflow | Op::USubOverflow | Op::UMulOverflow | Op::SAddOverflow | Op::SSubOverflow
+                if is_small(from) =>
+            {
+                self.overflow_rules(node)
+            }
             Op::ICmp if is_small(from) || from == Type::PTR => {
                 self.through_choice(node).or_else(|| self.compare_rules(node))
             }

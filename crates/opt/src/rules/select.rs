@@ -21,6 +21,18 @@ impl Rewriter<'_> {
     pub(super) fn select_rules(&mut self, node: Node) -> Outcome {
         let (condition, ty) = (node.a(), node.ty);
         let is_lane_wise = is_small(ty) && self.ty(condition) == self.truth_type(node.b());
+        if let Some((pointer, null)) =
+            self.pair(condition, Op::ICmp).filter(|pair| ty == Type::PTR && self.imm(pair.1) == Some(0))
+        {
+            let arms = match self.at(condition).int_cond() {
+                IntCond::Eq => [null, pointer],
+                IntCond::Ne => [pointer, null],
+                _ => [Value::NONE; 2],
+            };
+            if arms == [node.b(), node.c()] {
+                return Some((Rule::ChooseOperand, pointer));
+            }
+        }
         // `arm` is the value when the condition is `holds`.
         for ((arm, other), holds) in both_ways(node.b(), node.c()).into_iter().zip([true, false]) {
             let inner = self.at(arm);

@@ -6,8 +6,9 @@
 
 use super::memory::MemoryState;
 use super::{REMOVABLE, Walk};
-use crate::conditions::Facts;
 use crate::edit::is_literal;
+use crate::ranges::Facts;
+use crate::switches::is_impossible;
 use chordal_ir::eval::case_edge;
 use chordal_ir::{Block, Build, Case, Edge, EdgeAt, Effects, IntCond, Op, Value, Values};
 use smallvec::SmallVec;
@@ -175,6 +176,8 @@ impl Walk<'_> {
         let all = &old.blocks[block].edges;
         all.iter().for_each(|edge| taken.push(edge));
         let (mut op, mut aux) = (node.op, node.aux());
+        // The blocks that this one dominates start from what it has assumed.
+        self.tables.entrances[block].facts = self.facts;
         if let Some(only) = self.only_edge(block, terminator, &operands) {
             (op, aux, taken, operands) = (Op::Jump, 0, SmallVec::from_slice(&[&all[only]]), Values::new());
         } else if matches!(op, Op::Switch | Op::JumpTable) {
@@ -226,24 +229,24 @@ impl Walk<'_> {
     }
 
     /// The one edge that a terminator can take, if it has become clear.
-    fn only_edge(&self, block: Block, terminator: Value, operands: &[Value]) -> Option<usize> {
-        let (old, function, conditions) = (self.old, self.new.function(), &self.tables.conditions);
-        let (data, facts) = (&old.blocks[block], if self.uses_facts { self.facts } else { Facts::NONE });
-        let is_impossible = |edge: &Edge| {
-            self.analyses.flow.cfg.successors(edge.to).is_empty()
-                && matches!(old.blocks[edge.to].body[..], [only] if old[only].op == Op::Unreachable)
-        };
+    fn only_edge(&mut self, block: Block, terminator: Value, operands: &[Value]) -> Option<usize> {
+        let (old, function) = (self.old, self.new.function());
+        let data = &old.blocks[block];
         let edge = match old[terminator].op {
             Op::Branch if function[operands[0]].op == Op::Undef => 0,
-            Op::Branch => match conditions.decide(function, facts, operands[0]) {
+            Op::Branch => match self.point().decide(operands[0]) {
                 Some(holds) => usize::from(!holds),
-                None => 1 - data.edges.iter().position(is_impossible)?,
+                None => {
+                    let impossible = data.edges.iter().position(|edge| is_impossible(old, edge))?;
+                    self.context.may_rewrite().then(|| self.assume(operands[0], impossible == 1))?;
+                    self.tables.entrances[block].facts = self.facts;
+                    return Some(1 - impossible);
+                }
             },
             Op::Switch if data.edges.len() == 1 => 0,
             Op::Switch | Op::JumpTable => {
-                let known = function
-                    .wide_constant(operands[0])
-                    .or_else(|| conditions.constant(facts, operands[0]).map(u128::from))?;
+                let known = function.wide_constant(operands[0]);
+                let known = known.or_else(|| self.point().constant(operands[0]).map(u128::from))?;
                 case_edge(&old.switches[old[terminator].aux() as usize], known)
             }
             Op::IndirectJump => {

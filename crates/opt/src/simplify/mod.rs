@@ -20,9 +20,9 @@ mod phis;
 
 use crate::alias::{Aliases, Usage};
 use crate::analyses::{Analyses, Need};
-use crate::conditions::{Conditions, Facts};
 use crate::context::Context;
 use crate::edit::is_literal;
+use crate::ranges::{Conditions, Facts, Point};
 use crate::reinterpret::Reinterpret;
 use crate::rules::{Rewriter, ValueFacts};
 use chordal_base::{Groups, Table};
@@ -149,7 +149,7 @@ impl Walk<'_> {
             if is_last {
                 marks.finish(&mut self.new.builder);
                 self.leave(block, pinned);
-            } else if self.pinned(pinned) == Flow::Stops && old[old.terminator(block)].op != Op::Invoke {
+            } else if self.pinned(pinned) == Flow::Stops && !old.is_invoked(pinned) {
                 return self.new.builder.terminate(Op::Unreachable, &[], 0, []);
             }
         }
@@ -217,6 +217,7 @@ impl Walk<'_> {
             Op::MemCopy | Op::MemMove | Op::MemSet => self.block_operation(node.op, &operands, node.access()),
             Op::LifetimeStart | Op::LifetimeEnd if self.analyses.escapes.of_slot(node.slot()) == Usage::empty() => None,
             Op::Call => return self.call(value, &mut operands),
+            Op::Assume => return self.assume(operands[0], true),
             Op::Freeze => Some(self.new.builder.unary(Op::Freeze, operands[0])),
             op if op.is_division() => Some(self.new.node(self.tables.map.node(node))),
             _ => {
@@ -227,6 +228,26 @@ impl Walk<'_> {
         };
         if let Some(new) = new {
             self.record(value, new);
+        }
+        Flow::Continues
+    }
+
+    /// What holds at the point being built.
+    fn point(&mut self) -> Point<'_, &mut Conditions> {
+        let facts = if self.uses_facts { self.facts } else { Facts::NONE };
+        Point::new(self.new.function(), &mut self.tables.conditions, facts)
+    }
+
+    /// Keeps an assumption that an `i1` is `holds`, if that is news.
+    fn assume(&mut self, condition: Value, holds: bool) -> Flow {
+        match self.point().decide(condition) {
+            Some(known) if known == holds => {}
+            Some(_) => return Flow::Stops,
+            None => {
+                let condition = if holds { condition } else { self.new.not(condition) };
+                self.new.builder.op(Op::Assume, Type::VOID, chordal_ir::Flags::empty(), &[condition], 0);
+                self.facts = self.tables.conditions.assume(self.new.function(), condition, true, self.facts);
+            }
         }
         Flow::Continues
     }

@@ -3,6 +3,7 @@
 mod inlining;
 mod loops;
 mod random;
+mod ranges;
 mod rules;
 mod type_tags;
 

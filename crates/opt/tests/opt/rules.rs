@@ -118,6 +118,7 @@ impl<'a> Instance<'a> {
         let first = self.builder.ty(values[0]);
         let (ty, aux) = match op {
             Op::ICmp => (like(first, Type::I1), self.rng.u32(..10)),
+            _ if name.ends_with("_overflow") => (like(first, Type::I1), 0),
             Op::FCmp => (like(first, Type::I1), self.rng.u32(..16)),
             Op::ZExt | Op::SExt | Op::Bitcast | Op::PtrToInt => (self.ty, 0),
             Op::IntToPtr => (Type::PTR, 0),

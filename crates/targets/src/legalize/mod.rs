@@ -80,6 +80,7 @@ impl Legalizer {
         runtime: &Runtime,
         function: &mut Function,
     ) -> Result<(), Unsupported> {
+        function.drop_assumptions();
         function.sort_many_blocks(&mut self.cfg);
         let (facts, is_unoptimized) = (*legality.facts(), self.is_unoptimized);
         let rules = Rules {
