@@ -139,6 +139,17 @@ pub(crate) fn list(builder: &mut Builder, op: Op, ty: Type, operands: &[Value]) 
     if count == ty.lanes() && taken().all(|(at, index)| index == source * count + at) {
         return Some(sources[source as usize]);
     }
+    // A vector that is both sources would seem to have two users.
+    if sources[0] == sources[1] && function[sources[0]].op != Op::Undef {
+        let mut single = Values::from_slice(operands);
+        single[1] = builder.undef(builder.ty(sources[0]));
+        for index in &mut single[2..] {
+            if let Some(lane) = builder.function().constant(*index) {
+                *index = builder.constant(Type::I32, lane % u64::from(count));
+            }
+        }
+        return Some(builder.op(Op::Shuffle, ty, Flags::empty(), &single, 0));
+    }
     let scalar = |index: u32| function.scalar_in_lane(sources[(index / count) as usize], index % count);
     let mut lanes = Values::from_elem(scalar(first)?, indices.len());
     for (at, index) in taken() {

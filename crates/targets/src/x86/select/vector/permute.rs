@@ -24,7 +24,15 @@ struct Permutation {
     origins: Origins,
     /// The sources that are known to be masks, because `NarrowMask` takes them.
     masks: SmallVec<[Value; 2]>,
+    /// The sources that other users need too, by way of a view that has been looked through.
+    shared: SmallVec<[Value; 2]>,
     is_float: bool,
+}
+
+impl Permutation {
+    fn new(origins: Origins, ty: Type) -> Permutation {
+        Permutation { origins, masks: SmallVec::new(), shared: SmallVec::new(), is_float: has_float_moves(ty) }
+    }
 }
 
 /// A permutation of at most two inputs, and its instructions.
@@ -49,7 +57,7 @@ impl Select<'_, '_> {
 
     /// A register whose bytes have these origins, unless those are in more than two sources.
     pub(super) fn gathered(&mut self, origins: Origins, ty: Type) -> Option<VReg> {
-        self.gathered_by(Permutation { origins, masks: SmallVec::new(), is_float: has_float_moves(ty) })
+        self.gathered_by(Permutation::new(origins, ty))
     }
 
     /// The bytes of two integer vectors in this order.
@@ -72,7 +80,7 @@ impl Select<'_, '_> {
     fn permutation_of(&self, value: Value) -> Option<Permutation> {
         let (origins, node) = (origins_of(self.ir, value)?, self.node(value));
         let masks = (node.op == Op::NarrowMask).then(|| node.a()).into_iter().collect();
-        Some(Permutation { origins, masks, is_float: has_float_moves(node.ty) })
+        Some(Permutation { masks, ..Permutation::new(origins, node.ty) })
     }
 
     fn gathered_by(&mut self, mut permutation: Permutation) -> Option<VReg> {
@@ -105,6 +113,9 @@ impl Select<'_, '_> {
         {
             let inner = origins_of(self.ir, view).expect("a view only moves bytes");
             permutation.origins.replace(view, |at| inner.0[at]);
+            if self.use_count(view) > 1 || permutation.shared.contains(&view) {
+                permutation.shared.extend(inner.sources());
+            }
         }
     }
 
@@ -115,6 +126,7 @@ impl Select<'_, '_> {
             if !self.node(source).is_pinned()
                 && self.can_absorb(source)
                 && !permutation.masks.contains(&source)
+                && !permutation.shared.contains(&source)
                 && let Some(mut own) = self.permutation_of(source)
             {
                 self.look_through_views(&mut own);
@@ -128,6 +140,7 @@ impl Select<'_, '_> {
             for (source, own, _) in merging {
                 whole.origins.replace(*source, |at| own.origins.0[at]);
                 whole.masks.extend_from_slice(&own.masks);
+                whole.shared.extend_from_slice(&own.shared);
             }
             let (planned, apart) = (self.plan(&whole)?, cost + merging.iter().map(|it| it.2).sum::<u32>());
             (planned.tree.cost() <= apart).then_some((whole, planned))

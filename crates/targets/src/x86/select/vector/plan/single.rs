@@ -127,6 +127,7 @@ impl Planner<'_> {
         let duplicates = [(MOVDDUP, [0, 1, 0, 1]), (MOVSLDUP, [0, 0, 2, 2]), (MOVSHDUP, [1, 1, 3, 3])];
         Some(match duplicates.into_iter().find(|&(_, pattern)| is(pattern)) {
             _ if !self.uses_floats(order) => step(operation(PSHUFD, is_ymm).imm(numbers), [input]),
+            Some((MOVDDUP, _)) if is_ymm => step(operation(MOVDDUP, true).reading(WHOLE), [input]),
             Some((forms, _)) if self.has(Features::SSE3) => step(operation(forms, is_ymm), [input]),
             _ if self.has(Features::AVX) && self.facts_of(input).is_in_memory => {
                 step(operation(PERMILPS, is_ymm).imm(numbers), [input])
