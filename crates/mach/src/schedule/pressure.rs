@@ -14,7 +14,7 @@
 //! e = add d, c            e = add d, c
 //! ```
 
-use crate::{Class, Facts, Function, Inst, InstFlags, Machine, SetId, VReg};
+use crate::{Block, Class, Facts, Function, Inst, InstFlags, Machine, SetId, VReg};
 use chordal_base::{Groups, Table};
 use std::ops::Range;
 
@@ -115,6 +115,25 @@ impl ListScheduler {
             let arguments = function.edges.iter().flat_map(|edge| function.args_of(edge)).filter_map(|arg| arg.get());
             let inputs = values_of(function, &function.insts).filter(|each| !each.1).map(|each| each.0);
             inputs.chain(arguments).for_each(|value| self.values[value].uses += 1);
+            self.count_invariants(function);
+        }
+    }
+
+    /// A value from before a loop of one block is used again on the next trip, so no order ends its life.
+    fn count_invariants(&mut self, function: &Function) {
+        let mut homes: Table<VReg, Block> = Table::default();
+        for block in
+            function.blocks.keys().filter(|&block| function.edges_of(block).iter().any(|edge| edge.to == block))
+        {
+            if homes.is_empty() {
+                homes.reset(function.values.len(), Block::NONE);
+            }
+            function.phis_of(block).iter().for_each(|&phi| homes[phi] = block);
+            for (value, is_def) in values_of(function, function.insts_of(block)) {
+                if std::mem::replace(&mut homes[value], block) != block && !is_def {
+                    self.values[value].uses += 1;
+                }
+            }
         }
     }
 

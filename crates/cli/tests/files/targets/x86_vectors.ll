@@ -88,6 +88,15 @@ define <8 x float> @even_lanes(<8 x float> %a, <8 x float> %b) "target-cpu"="x86
   ret <8 x float> %even
 }
 
+; Zeros serve as a half, for either direction.
+define { <16 x i16>, <16 x i16> } @slid(<16 x i16> %a) "target-cpu"="x86-64-v3" {
+  %up = shufflevector <16 x i16> %a, <16 x i16> zeroinitializer, <16 x i32> <i32 16, i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14>
+  %down = shufflevector <16 x i16> %a, <16 x i16> zeroinitializer, <16 x i32> <i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15, i32 16>
+  %first = insertvalue { <16 x i16>, <16 x i16> } poison, <16 x i16> %up, 0
+  %both = insertvalue { <16 x i16>, <16 x i16> } %first, <16 x i16> %down, 1
+  ret { <16 x i16>, <16 x i16> } %both
+}
+
 define <16 x i16> @narrowed_masks(<16 x i32> %a, <16 x i32> %b) "target-cpu"="x86-64-v3" {
   %greater = icmp sgt <16 x i32> %a, %b
   %mask = sext <16 x i1> %greater to <16 x i16>
@@ -183,6 +192,14 @@ declare <8 x float> @llvm.masked.load.v8f32.p0(ptr, <8 x i1>, <8 x float>)
 ; even_lanes:
 ;     vshufps $136, %ymm1, %ymm0, %ymm0
 ;     vpermpd $216, %ymm0, %ymm0
+;     retq
+;     .balign 16
+; slid:
+;     vperm2i128 $40, %ymm0, %ymm0, %ymm1
+;     vpalignr $14, %ymm1, %ymm0, %ymm2
+;     vextracti128 $1, %ymm0, %xmm1
+;     vpalignr $2, %ymm0, %ymm1, %ymm1
+;     vmovaps %ymm2, %ymm0
 ;     retq
 ;     .balign 16
 ; narrowed_masks:

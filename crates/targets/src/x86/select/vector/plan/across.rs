@@ -126,14 +126,25 @@ impl Planner<'_> {
     fn halves_and_then_within(&self, order: Order, inputs: Inputs, swapped: bool) -> Option<Tree> {
         let mut needed = [[ANY; 2]; 2];
         order.taken().try_for_each(|(at, pick)| place(&mut needed[at / HALF], half_of(pick)).map(drop))?;
+        // Zeros can be such a half too. Each then stands where the other half of the result has its byte.
+        let mut zeros = Order::new(WHOLE, |_| ANY);
+        for at in (0..WHOLE).filter(|&at| order[at] == ZERO && order[at ^ HALF] < ZERO) {
+            if place(&mut needed[at / HALF], ZERO).is_some() {
+                zeros[at] = order[at ^ HALF];
+            }
+        }
         if swapped {
             needed[1].reverse();
         }
         let [first, second] =
             [0, 1].map(|nth| self.whole_halves(Order::of_lanes(WHOLE, HALF, |at| needed[at][nth]), inputs));
-        let rest = order.map(|at, pick| {
-            let nth = usize::from(needed[at / HALF][0] != half_of(pick));
-            Order::pick(nth, at / HALF * HALF + byte_of(pick) % HALF)
+        let rest = Order::new(WHOLE, |at| {
+            let (half, pick) = match (order[at], zeros[at]) {
+                (pick @ (ANY | ZERO), ANY) => return pick,
+                (ZERO, like) => (ZERO, like),
+                (pick, _) => (half_of(pick), pick),
+            };
+            Order::pick(usize::from(needed[at / HALF][0] != half), at / HALF * HALF + byte_of(pick) % HALF)
         });
         self.within(rest, [&first?, &second?])
     }
