@@ -5,7 +5,7 @@ use crate::cargo;
 use crate::catalogue::{self, Group, Workload};
 use crate::platform::Platform;
 use anyhow::{Context, Result, ensure};
-use chordal_testkit::{check, llvm_tool};
+use chordal_testkit::{check, llvm_tool, write_bitcode};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -63,9 +63,7 @@ impl Modules {
         let text = self.get(workload, platform, stage)?;
         let path = cache_folder(platform)?.join(stage.file_name(workload)).with_extension("bc");
         let recipe = format!("{} {:?}", text.display(), fs::metadata(&text)?.modified()?);
-        remake(&path, &path.with_added_extension("recipe"), &recipe, || {
-            check(llvm_tool("llvm-as").arg(&text).arg("-o").arg(&path)).map(drop)
-        })?;
+        remake(&path, &path.with_added_extension("recipe"), &recipe, || write_bitcode(&text, &path))?;
         Ok(path)
     }
 }

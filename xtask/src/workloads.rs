@@ -5,7 +5,7 @@ use crate::catalogue::{self, CHECK_SIZE, Workload};
 use crate::modules::{Modules, Stage};
 use crate::platform::{Cpu, Platform};
 use anyhow::{Result, ensure};
-use chordal_testkit::{Arch, check, check_within, llvm_tool};
+use chordal_testkit::{Arch, check, check_within, llvm_tool, write_bitcode};
 use clap::ValueEnum;
 use rayon::prelude::*;
 use std::fs;
@@ -52,19 +52,27 @@ enum Route {
     Memory,
     /// Objects made by 1, 2 and 8 threads, which must be identical
     Threads,
-    /// An object with debug information for every instruction, which must otherwise be the same
+    /// An object made from bitcode, which must be identical
+    Bitcode,
+    /// An object with debug information for every instruction, which must otherwise be the same, from bitcode too
     Debug,
 }
 
-/// What `cargo xtask test` checks. Threads and `chordal run` involve no code of a target's own, and assembly is printed
+/// What `cargo xtask test` checks. Threads, bitcode and `chordal run` involve no code of a target's own, and assembly is printed
 /// alike at every level, so only the host takes those routes at every level. Debug information is slow to make up, so
 /// one workload stands for all. C++ is slow to turn into modules, so only the host checks that group.
 pub fn run_on_every_target(chordal: &Path) -> Result<()> {
     let (host, others) = Arch::ALL.into_iter().partition::<Vec<_>, _>(|&arch| Some(arch) == Arch::host());
     let (plain, every) = (&["c", "vector"][..], &["c", "c++", "vector"][..]);
     let rounds = [
-        (host.clone(), None, vec![], vec![Route::Object, Route::Assembly, Route::Memory, Route::Threads], plain),
-        (host, None, vec![], vec![Route::Object], &["c++"]),
+        (
+            host.clone(),
+            None,
+            vec![],
+            vec![Route::Object, Route::Assembly, Route::Memory, Route::Threads, Route::Bitcode],
+            plain,
+        ),
+        (host, None, vec![], vec![Route::Object, Route::Bitcode], &["c++"]),
         (vec![Arch::X86_64], Some(Cpu::X86Level3), vec![], vec![Route::Object, Route::Assembly], every),
         (others.clone(), None, vec![], vec![Route::Object], plain),
         (others, None, vec![1], vec![Route::Assembly], plain),
@@ -149,13 +157,24 @@ impl Build<'_> {
                 }
                 Ok(())
             }
+            Route::Bitcode => self.check_bitcode(&self.verified_object()?),
             Route::Debug => {
                 let module = self.scratch.join("described.ll");
                 check(llvm_tool("opt").args(["-passes=debugify", "-S"]).arg(&self.module).arg("-o").arg(&module))?;
-                let described = Build { module, ..*self }.compile("described.o", &["--verify"])?;
+                let build = Build { module, ..*self };
+                let described = build.compile("described.o", &["--verify"])?;
+                build.check_bitcode(&described)?;
                 self.platform.tools.check_only_debug_differs(&described, &self.verified_object()?)
             }
         }
+    }
+
+    fn check_bitcode(&self, from_text: &Path) -> Result<()> {
+        let module = self.scratch.join("module.bc");
+        write_bitcode(&self.module, &module)?;
+        let object = Build { module, ..*self }.compile("bitcode.o", &[])?;
+        ensure!(fs::read(object)? == fs::read(from_text)?, "the object made from bitcode differs from the text's");
+        Ok(())
     }
 
     /// The object that one thread makes with `--verify`. Several routes share it.

@@ -8,8 +8,8 @@ pub mod program;
 pub mod reader;
 pub mod samples;
 
-pub use chordal::Format;
 use chordal::{Compiler, Level, Options};
+pub use chordal::{Format, is_bitcode};
 use std::num::NonZeroUsize;
 
 pub const LEVELS: [Level; 3] = [Level::O0, Level::O1, Level::O2];

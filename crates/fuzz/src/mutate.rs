@@ -1,5 +1,5 @@
 //! Changes a text by words and lines. That leaves it valid, and so reaches past the reader, far more often than a
-//! change of bytes does.
+//! change of bytes does. Bitcode is changed by bits, since most of those leave its records where they are.
 
 use crate::{Format, samples};
 use fastrand::Rng;
@@ -14,7 +14,9 @@ const EDGES: &str = "0 1 2 3 7 8 15 16 17 24 31 32 33 63 64 65 80 127 128 129 25
 /// `None` leaves this turn to a change of bytes.
 pub fn in_place(buffer: &mut [u8], length: usize, room: usize, seed: u32, format: Format) -> Option<usize> {
     let mut rng = Rng::with_seed(seed.into());
-    let changed = (rng.u8(..8) != 0).then(|| text(&buffer[..length], format, &mut rng))?;
+    let original = &buffer[..length];
+    let change = |rng| if chordal::is_bitcode(original) { bitcode(original, rng) } else { text(original, format, rng) };
+    let changed = (rng.u8(..8) != 0).then(|| change(&mut rng))?;
     buffer.get_mut(..changed.len()).filter(|_| changed.len() <= room)?.copy_from_slice(&changed);
     Some(changed.len())
 }
@@ -22,6 +24,15 @@ pub fn in_place(buffer: &mut [u8], length: usize, room: usize, seed: u32, format
 /// `original` with one change.
 pub fn text(original: &[u8], format: Format, rng: &mut Rng) -> Vec<u8> {
     if rng.u8(..4) == 0 { change_line(original, format, rng) } else { change_word(original, format, rng) }
+}
+
+/// `original` with one to three neighbouring bits flipped, and its magic number left alone.
+pub fn bitcode(original: &[u8], rng: &mut Rng) -> Vec<u8> {
+    let mut changed = original.to_vec();
+    if let Some(byte) = rng.choice(changed.iter_mut().skip(4)) {
+        *byte ^= rng.u8(1..8).rotate_left(rng.u32(..8));
+    }
+    changed
 }
 
 fn change_line(original: &[u8], format: Format, rng: &mut Rng) -> Vec<u8> {

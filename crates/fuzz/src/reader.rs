@@ -25,7 +25,7 @@ thread_local! {
 /// Returns whether the text was accepted. Its length chooses the level, the output, and the target unless it names
 /// one, so that an input is a plain file.
 pub fn check(text: &[u8], format: Format) -> bool {
-    let names_target = text.windows(7).any(|word| word == b"target ");
+    let names_target = chordal::is_bitcode(text) || text.windows(7).any(|word| word == b"target ");
     let target = (!names_target).then_some(Arch::ALL[text.len() % 4]);
     let emit = if (text.len() / 12).is_multiple_of(2) { Emit::Object } else { Emit::Assembly };
     check_as(text, format, target, LEVELS[text.len() % 3], emit)

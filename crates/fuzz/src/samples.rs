@@ -1,9 +1,12 @@
 //! Valid texts to start from: the project's own test files, cut into small modules, and random programs.
 
 use crate::Format;
+use anyhow::Result;
 use chordal_ir::symbol::Linkage;
 use chordal_ir::{Arch, Op, text};
 use chordal_testkit::random::{self, Features};
+use chordal_testkit::{Toolchain, bitcode_of, check, repository};
+use std::fs;
 use std::sync::OnceLock;
 
 const CHORDAL: [&str; 4] = [
@@ -38,6 +41,21 @@ pub fn texts(format: Format) -> &'static [Vec<u8>] {
         Format::Qbe => split(QBE, "function ").into_iter().chain([QBE.into()]).collect(),
         _ => CHORDAL.iter().map(|&text| text.into()).chain((0..RANDOM_PROGRAMS).map(random_program)).collect(),
     })
+}
+
+/// The samples of LLVM IR that LLVM itself takes, and a C file with debug information in both of its forms.
+pub fn bitcode() -> Result<Vec<Vec<u8>>> {
+    let mut modules =
+        split(LLVM[0], "define i1 @check").iter().map(|text| bitcode_of(text)).collect::<Result<Vec<_>>>()?;
+    let output = tempfile::NamedTempFile::new()?;
+    for mut clang in [Toolchain::new(Arch::X86_64).clang(), std::process::Command::new("clang-14")] {
+        clang
+            .args(["-O1", "-g", "-w", "-c", "-emit-llvm", "-fdebug-compilation-dir=.", "computed_goto.c", "-o"])
+            .arg(output.path());
+        check(clang.current_dir(repository().join("tests/cases")))?;
+        modules.push(fs::read(output.path())?);
+    }
+    Ok(modules)
 }
 
 pub fn keywords(format: Format) -> Vec<&'static str> {

@@ -6,7 +6,7 @@
 use anyhow::Result;
 use chordal::{Arch, Emit, Level};
 use chordal_fuzz::{Format, compiler, samples};
-use chordal_testkit::{Toolchain, check, llvm_tool, repository};
+use chordal_testkit::{Toolchain, bitcode_of, check, llvm_tool, repository};
 use std::fs;
 use std::path::Path;
 
@@ -25,6 +25,9 @@ fn main() -> Result<()> {
         for (index, text) in samples::texts(format).iter().enumerate() {
             save(target, &format!("sample-{index}"), text)?;
         }
+    }
+    for (index, module) in samples::bitcode()?.iter().enumerate() {
+        save("bitcode", &format!("sample-{index}"), module)?;
     }
     let mut sources =
         fs::read_dir(repository().join("tests/cases"))?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
@@ -51,6 +54,7 @@ fn save_functions(source: &Path, arch: Arch, flags: &[&str]) -> Result<()> {
         let text = check(llvm_tool("llvm-extract").args(["-S", "-o", "-", "--func", function]).arg(whole.path()))?;
         let name = format!("{}-{function}-{arch}", source.file_stem().unwrap_or_default().display());
         save("llvm", &name, text.as_bytes())?;
+        save("bitcode", &name, &bitcode_of(text.as_bytes())?)?;
         // A function that has lost a label's other users, for one, is not a module by itself.
         if let Ok(module) = compiler.read(text.as_bytes(), Format::Llvm, None) {
             save("cir", &name, &compiler.compile(module, Emit::Ir)?)?;

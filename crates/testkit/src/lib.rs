@@ -15,7 +15,7 @@ mod toolchain;
 pub use chordal_base::Arch;
 pub use csmith::{CSMITH_FLAGS, csmith};
 pub use process::{capture, check, check_within, spawn};
-pub use toolchain::{Toolchain, llvm_tool};
+pub use toolchain::{Toolchain, bitcode_of, llvm_tool, write_bitcode};
 
 use std::path::Path;
 

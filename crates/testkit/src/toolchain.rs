@@ -4,6 +4,7 @@ use crate::check;
 use anyhow::Result;
 use chordal_base::Arch;
 use std::ffi::OsStr;
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 
@@ -12,6 +13,21 @@ const LLVM_VERSION: u32 = 22;
 /// A tool of the LLVM release that Chordal is compared with: `llc`, `opt`, `llvm-mc` and so on.
 pub fn llvm_tool(name: &str) -> Command {
     Command::new(format!("{name}-{LLVM_VERSION}"))
+}
+
+/// Turns LLVM IR text into bitcode. It is not verified, so that a test can see what becomes of an invalid module.
+pub fn write_bitcode(text: &Path, bitcode: &Path) -> Result<()> {
+    check(llvm_tool("llvm-as").arg("-disable-verify").arg(text).arg("-o").arg(bitcode)).map(drop)
+}
+
+/// [`write_bitcode`] in memory.
+pub fn bitcode_of(text: &[u8]) -> Result<Vec<u8>> {
+    let scratch = tempfile::tempdir()?;
+    let [source, bitcode] = ["module.ll", "module.bc"].map(|name| scratch.path().join(name));
+    // LLVM would name the source after its random folder.
+    fs::write(&source, [b"source_filename = \"\"\n", text].concat())?;
+    write_bitcode(&source, &bitcode)?;
+    Ok(fs::read(bitcode)?)
 }
 
 /// The tools that build and run programs for one target.

@@ -41,6 +41,11 @@ pub struct Source {
 /// One word of the linker's command line, or a source that becomes one.
 pub enum Operand {
     Source(Source),
+    /// Any other file, such as an object or an archive.
+    File(PathBuf),
+    /// The value of a `-L`, and that of a `-l`.
+    Directory(PathBuf),
+    Library(OsString),
     Linker(OsString),
 }
 
@@ -124,6 +129,12 @@ impl Invocation {
             .filter_map(|operand| if let Operand::Source(source) = operand { Some(source) } else { None })
     }
 
+    pub fn libraries(&self) -> impl Iterator<Item = &OsStr> {
+        self.operands
+            .iter()
+            .filter_map(|operand| if let Operand::Library(name) = operand { Some(&**name) } else { None })
+    }
+
     fn file(&mut self, word: &OsStr) -> Result<()> {
         let path = Path::new(word);
         let kind = match self.language.as_ref().map(|language| language.to_str().unwrap_or("")) {
@@ -147,7 +158,7 @@ impl Invocation {
                 }
                 _ if word == "-" => Kind::C,
                 _ => {
-                    self.operands.push(Operand::Linker(word.into()));
+                    self.operands.push(Operand::File(path.into()));
                     return Ok(());
                 }
             },
@@ -191,6 +202,8 @@ impl Invocation {
             }
             (_, Use::Nobody) => {}
             (_, Use::FrontEndOnly) => self.goal = self.goal.min(Goal::FrontEnd),
+            (_, Use::Linker) if flag.starts_with("-L") => self.operands.push(Operand::Directory(value().into())),
+            (_, Use::Linker) if flag.starts_with("-l") => self.operands.push(Operand::Library(value())),
             (_, Use::Linker) => self.operands.extend(words.iter().cloned().map(Operand::Linker)),
             (_, Use::Assembler) => self.assembler_flags.extend_from_slice(words),
             (_, usage @ (Use::FrontEnd | Use::Both)) => {

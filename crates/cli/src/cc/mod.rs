@@ -1,8 +1,9 @@
 //! `chordal cc`: stands in for a C or C++ compiler.
 //!
-//! clang turns each source into LLVM IR with all its passes off, Chordal makes the code, and the system's compiler
+//! clang turns each source into LLVM bitcode with all its passes off, Chordal makes the code, and the system's compiler
 //! driver assembles `.s` files and links. LLVM's code generator is never run.
 
+mod bitcode;
 mod flags;
 mod invocation;
 pub mod response;
@@ -70,7 +71,16 @@ fn link(invocation: &Invocation, tools: &Tools) -> Result<u8> {
     let (mut linker, mut status) = (tools.system_driver()?, 0);
     let program = invocation.output.as_deref().unwrap_or(Path::new("a.out"));
     for (index, operand) in invocation.operands.iter().enumerate() {
+        let folder = directory.path().join(index.to_string());
         match operand {
+            Operand::File(file) => linker.arg(bitcode::replace(invocation, file, &folder)?.as_ref().unwrap_or(file)),
+            Operand::Directory(searched) => {
+                if bitcode::replace_libraries(invocation, searched, &folder)? {
+                    linker.arg("-L").arg(folder);
+                }
+                linker.arg("-L").arg(searched)
+            }
+            Operand::Library(name) => linker.arg("-l").arg(name),
             Operand::Linker(word) => linker.arg(word),
             Operand::Source(source) => {
                 refuse_to_overwrite(&source.path, program)?;
@@ -110,13 +120,14 @@ fn compile(invocation: &Invocation, tools: &Tools, source: &Source, path: &Path)
         }
         Kind::C => {
             let mut clang = front_end(invocation, tools, source, path)?;
-            clang.args(["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-fdiscard-value-names", "-o", "-"]);
+            clang.args(["-c", "-emit-llvm", "-fdiscard-value-names", "-o", "-"]);
+            clang.args(["-Xclang", "-disable-llvm-passes", "-Xclang", "-no-emit-llvm-uselists"]);
             let output = run_tool(clang.stdout(Stdio::piped()));
             let output = output.with_context(|| tools::cannot_run(&clang))?;
             if !output.status.success() {
                 return tools::exit_code(&clang, output.status);
             }
-            let name = format!("{} (as LLVM IR)", source.path.display());
+            let name = source.path.display().to_string();
             Input { name, text: Box::new(output.stdout), format: Format::Llvm, target: Some(invocation.arch) }
         }
     };

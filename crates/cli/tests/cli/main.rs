@@ -1,5 +1,6 @@
 //! Tests of the command, and of the programs that it makes.
 
+mod bitcode;
 mod branch_padding;
 mod cargo;
 mod cc;

@@ -29,6 +29,19 @@ fn llvm_text() {
 }
 
 #[test]
+fn llvm_bitcode() {
+    const ROUNDS: usize = 3000;
+    let (mut rng, samples, mut accepted) = (Rng::with_seed(1), samples::bitcode().unwrap(), 0);
+    assert!(samples.iter().all(|sample| reader::check(sample, Format::Llvm)));
+    for (round, sample) in samples.iter().cycle().take(ROUNDS).enumerate() {
+        let changed = (0..rng.u8(1..=3)).fold(sample.clone(), |module, _| mutate::bitcode(&module, &mut rng));
+        let outcome = catch_unwind(|| reader::check(&changed, Format::Llvm));
+        accepted += usize::from(outcome.unwrap_or_else(|_| panic!("in round {round}")));
+    }
+    assert!((ROUNDS / 20..ROUNDS * 9 / 10).contains(&accepted), "{accepted} modules were accepted");
+}
+
+#[test]
 fn qbe_text() {
     changed_samples_are_refused_or_compile(Format::Qbe);
 }

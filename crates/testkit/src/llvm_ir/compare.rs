@@ -1,6 +1,6 @@
 //! Builds the cases with `llc` and with Chordal, runs both, and names the cases that differ.
 
-use crate::{Toolchain, check, llvm_tool};
+use crate::{Toolchain, check, llvm_tool, write_bitcode};
 use anyhow::{Context, Result, ensure};
 use chordal_base::Arch;
 use std::fs;
@@ -103,6 +103,7 @@ impl Comparison {
             ensure!(output.lines().count() == batch.seeds.len(), "{options}: not every case has printed a line");
             outputs.push((options, output));
         }
+        self.check_bitcode(batch)?;
         let mut outcome = Outcome::default();
         for (index, (seed, expected)) in batch.seeds.clone().zip(expected.lines()).enumerate() {
             let differs = |output: &str| output.lines().nth(index) != Some(expected) || expected.contains("signal");
@@ -120,6 +121,16 @@ impl Comparison {
             }
         }
         Ok(outcome)
+    }
+
+    fn check_bitcode(&self, batch: &Batch) -> Result<()> {
+        write_bitcode(&batch.path("cases.ll"), &batch.path("cases.bc"))?;
+        let object = |module: &str| -> Result<Vec<u8>> {
+            check(self.chordal("-O0").arg(batch.path(module)).arg("-o").arg(batch.path("cases.o")))?;
+            Ok(fs::read(batch.path("cases.o"))?)
+        };
+        ensure!(object("cases.bc")? == object("cases.ll")?, "text and bitcode give different objects");
+        Ok(())
     }
 
     fn batch(&self, seeds: Range<u32>) -> Result<Batch> {

@@ -2,6 +2,7 @@
 
 use super::try_read;
 use chordal_ir::Arch;
+use chordal_testkit::bitcode_of;
 
 /// `^` stands before the token that the error must point at.
 #[track_caller]
@@ -9,6 +10,13 @@ pub fn rejects(marked: &str, message: &str) {
     let fault = try_read(marked.replace('^', "").as_bytes()).expect_err(marked);
     assert!(fault.message.contains(message), "{marked}\ngave: {fault}");
     assert_eq!(Some(fault.span.start), marked.find('^'), "{marked}\ngave: {fault}");
+    // What Chordal refuses of valid IR, it refuses of bitcode too. Where the text is invalid, there is no bitcode.
+    if fault.message.contains("is not supported")
+        && let Ok(bitcode) = bitcode_of(marked.replace('^', "").as_bytes())
+    {
+        let fault = try_read(&bitcode).expect_err(marked);
+        assert!(fault.message.contains("is not supported"), "{marked}\nas bitcode gave: {fault}");
+    }
 }
 
 #[track_caller]

@@ -1,6 +1,7 @@
 //! The LLVM reader: what its modules compute, what they keep of the text, and how faults are reported.
 
 mod avx;
+mod bitcode;
 mod closed;
 mod faults;
 mod kept;
@@ -20,22 +21,24 @@ fn read(text: &str) -> Module {
     try_read(text.as_bytes()).unwrap_or_else(|fault| panic!("{fault}, at: {:.60}", &text[fault.span.start..]))
 }
 
+/// Runs each `check` in a module, of which `text` is the source.
+fn check_all(module: &Module, text: &str) {
+    let checks: Vec<_> = module
+        .functions
+        .iter()
+        .map(|function| (function.symbol, &module.globals.symbols[function.symbol]))
+        .filter(|(_, info)| info.name().starts_with(b"check"))
+        .collect();
+    assert_eq!(checks.len(), text.matches("define i1 @check").count());
+    for (symbol, info) in checks {
+        let result = Interpreter::new(module).unwrap().call(symbol, &[]);
+        assert_eq!(result, Ok(vec![Some(1)]), "{}", info.display_name());
+    }
+}
+
 #[test]
 fn functions_compute_what_llvm_says() {
-    for text in [MEANING, TYPED_POINTERS] {
-        let module = read(text);
-        let checks: Vec<_> = module
-            .functions
-            .iter()
-            .map(|function| (function.symbol, &module.globals.symbols[function.symbol]))
-            .filter(|(_, info)| info.name().starts_with(b"check"))
-            .collect();
-        assert_eq!(checks.len(), text.matches("define i1 @check").count());
-        for (symbol, info) in checks {
-            let result = Interpreter::new(&module).unwrap().call(symbol, &[]);
-            assert_eq!(result, Ok(vec![Some(1)]), "{}", info.display_name());
-        }
-    }
+    [MEANING, TYPED_POINTERS].into_iter().for_each(|text| check_all(&read(text), text));
 }
 
 #[test]
