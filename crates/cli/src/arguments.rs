@@ -84,7 +84,7 @@ pub struct Words {
 
 #[derive(Args)]
 pub struct Source {
-    /// A .cir, .ll or .ssa file, or - for standard input
+    /// A .cir, .ll, .bc or .ssa file, or - for standard input
     #[arg(value_name = "IN")]
     pub input: PathBuf,
     /// The input's language [default: by its extension]
@@ -169,7 +169,7 @@ pub struct Run {
 pub enum Language {
     /// Chordal's own text
     Cir,
-    /// LLVM IR text
+    /// LLVM IR, as text or as bitcode
     #[value(alias = "llvm")]
     Ll,
     /// QBE's intermediate language
