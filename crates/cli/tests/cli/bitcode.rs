@@ -65,8 +65,11 @@ fn the_tests_own_modules() {
     let modules: Vec<_> = paths.filter(|path| !path.ends_with("typed_pointers.ll")).collect();
     assert!(modules.len() > 5);
     for module in modules {
+        let text = std::fs::read_to_string(&module).unwrap();
+        let target = text.lines().find_map(|line| line.strip_prefix(";! targets: ")?.split(' ').next());
+        let triple = format!("-mtriple={}", target.unwrap_or("x86_64-linux-gnu"));
         gives_the_object_of_its_text(
-            &format!("llvm-as-22 '{}' -o module.bc", module.display()),
+            &format!("opt-22 {triple} '{}' -o module.bc", module.display()),
             "llvm-dis-22 module.bc",
             2,
         );

@@ -166,7 +166,10 @@ impl<'m> Types<'m> {
     /// Checks that a value can have `ty`.
     #[inline(always)]
     pub fn check_value(&self, ty: Ty, at: usize) -> Result<Ty> {
-        self.check_splittable(self.check_sized(ty, at)?, at).map(|()| ty)
+        match ty {
+            Ty::Plain(plain) if plain != Type::VOID => Ok(ty),
+            _ => self.check_splittable(self.check_sized(ty, at)?, at).map(|()| ty),
+        }
     }
 
     #[inline(always)]
@@ -216,7 +219,10 @@ impl<'m> Types<'m> {
 
     #[inline]
     pub fn is_sized(&self, ty: Ty) -> bool {
-        ty != Ty::VOID && !matches!(self.kind(ty), Some(TypeKind::Opaque | TypeKind::Function { .. }))
+        match ty {
+            Ty::Plain(plain) => plain != Type::VOID,
+            Ty::Compound(index) => !matches!(self.get(index).kind, TypeKind::Opaque | TypeKind::Function { .. }),
+        }
     }
 
     /// The distance between the elements of an array of `ty`.

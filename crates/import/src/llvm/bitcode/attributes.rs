@@ -6,6 +6,7 @@ use super::stream::{Operands, bytes_of};
 use super::types::TypeTable;
 use super::{damaged, unknown};
 use crate::llvm::attributes::{Captured, FunctionAttributes, MemoryEffects, ParamAttributes};
+use crate::llvm::body::Attributed;
 use crate::llvm::fault::{Result, unsupported};
 use crate::llvm::globals::alignment;
 use crate::llvm::types::Types;
@@ -57,7 +58,7 @@ enum Group {
     /// Indexes [`Lists::functions`].
     Function(usize),
     Result(ParamAttributes),
-    Param(u64, ParamAttributes),
+    Param(Attributed),
 }
 
 /// The attributes of a function, a call or a variable.
@@ -66,16 +67,7 @@ pub struct List {
     function: usize,
     pub result: ParamAttributes,
     /// By ascending index.
-    params: Vec<(u64, ParamAttributes)>,
-}
-
-impl List {
-    /// Those of each parameter in turn, without end.
-    #[inline]
-    pub fn params(&self) -> impl Iterator<Item = ParamAttributes> {
-        let mut given = self.params.iter().peekable();
-        (0..).map(move |index| given.next_if(|param| param.0 == index).map_or_else(Default::default, |param| param.1))
-    }
+    pub params: Vec<Attributed>,
 }
 
 pub struct Lists {
@@ -96,7 +88,13 @@ impl Lists {
                     Group::Function(this.functions.len() - 1)
                 }),
                 OF_RESULT => param_group(operands, types, layouts).map(Group::Result),
-                _ => param_group(operands, types, layouts).map(|attributes| Group::Param(subject - 1, attributes)),
+                _ => param_group(operands, types, layouts).map(|attributes| {
+                    Group::Param(Attributed {
+                        index: usize::try_from(subject - 1).unwrap_or(usize::MAX),
+                        attributes,
+                        at: 0,
+                    })
+                }),
             };
             groups.insert(id, group);
             Ok(())
@@ -111,7 +109,7 @@ impl Lists {
         Ok(this)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, id: u64) -> Result<(&List, &FunctionAttributes)> {
         match usize::try_from(id).ok().and_then(|id| self.lists.get(id)) {
             Some(Ok(list)) => Ok((list, &self.functions[list.function])),
@@ -128,10 +126,10 @@ fn join(ids: &[u64], groups: &HashMap<u64, Result<Group>>) -> Result<List> {
         match group.clone()? {
             Group::Function(index) => list.function = index,
             Group::Result(attributes) => list.result = attributes,
-            Group::Param(index, _) if list.params.last().is_some_and(|last| last.0 >= index) => {
+            Group::Param(param) if list.params.last().is_some_and(|last| last.index >= param.index) => {
                 return damaged("the attributes of parameters are out of order");
             }
-            Group::Param(index, attributes) => list.params.push((index, attributes)),
+            Group::Param(param) => list.params.push(param),
         }
     }
     Ok(list)

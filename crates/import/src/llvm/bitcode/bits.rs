@@ -2,6 +2,11 @@
 //!
 //! Past the end there are zeros, so that no single number can fail. Whoever reads checks the position after a record.
 
+use super::pool::Element;
+
+/// So many bits can be had with one load.
+const WINDOW: u32 = 57;
+
 /// How a number is written. The three ways share one form, so that reading does not branch on the way.
 #[derive(Clone, Copy)]
 pub struct Encoding {
@@ -24,10 +29,33 @@ impl Encoding {
         Encoding { literal: 0, mask: (1 << width) - 1, more: 0, width }
     }
 
+    #[inline(always)]
+    pub fn as_literal(&self) -> Option<u64> {
+        (self.width == 0).then_some(self.literal)
+    }
+
     /// In chunks of this width, which is not zero.
     pub const fn variable(width: u32) -> Encoding {
         let more = 1 << (width - 1);
         Encoding { literal: 0, mask: more - 1, more, width }
+    }
+}
+
+/// Numbers that follow each other, and are mostly short enough to come out of one load.
+#[derive(Clone, Copy)]
+pub struct Group {
+    encodings: [Encoding; Group::SIZE],
+    /// That of the first chunks of all.
+    width: u32,
+}
+
+impl Group {
+    pub const SIZE: usize = 4;
+
+    /// Zeros fill what is missing.
+    pub fn new(given: &[Encoding]) -> Group {
+        let encodings = std::array::from_fn(|index| given.get(index).copied().unwrap_or(Encoding::literal(0)));
+        Group { encodings, width: given.iter().map(|encoding| encoding.width).sum() }
     }
 }
 
@@ -39,7 +67,7 @@ pub struct Bits<'t> {
 }
 
 impl Bits<'_> {
-    /// At least the next 57 bits.
+    /// At least the next [`WINDOW`] bits.
     #[inline(always)]
     fn peek(&self) -> u64 {
         let start = self.at / 8;
@@ -51,23 +79,90 @@ impl Bits<'_> {
     }
 
     #[inline(always)]
-    pub fn read(&mut self, encoding: Encoding) -> u64 {
-        let mut word = self.peek();
+    pub fn read(&mut self, encoding: &Encoding) -> u64 {
+        let mut chunk = self.peek();
         self.at += encoding.width as usize;
-        let (mut value, mut shift) = (word & encoding.mask | encoding.literal, 0u32);
-        while word & encoding.more != 0 {
-            word = self.peek();
+        let (mut value, mut shift) = (chunk & encoding.mask | encoding.literal, 0u32);
+        while chunk & encoding.more != 0 {
+            chunk = self.peek();
             self.at += encoding.width as usize;
             // Bits that do not fit wrap around. Only a damaged file has them.
             shift = shift.wrapping_add(encoding.width - 1);
-            value |= (word & encoding.mask).wrapping_shl(shift);
+            value |= (chunk & encoding.mask).wrapping_shl(shift);
         }
         value
+    }
+
+    /// For an encoding that is known to be [`Encoding::fixed`].
+    #[inline(always)]
+    pub fn read_fixed(&mut self, encoding: &Encoding) -> u64 {
+        self.read(&Encoding { literal: 0, more: 0, ..*encoding })
+    }
+
+    #[inline(always)]
+    pub fn fixed(&mut self, width: u32) -> u64 {
+        self.read(&Encoding::fixed(width))
+    }
+
+    #[inline(always)]
+    pub fn variable(&mut self, width: u32) -> u64 {
+        self.read(&Encoding::variable(width))
+    }
+
+    #[inline(always)]
+    pub fn read_group<T: Element>(&mut self, group: &Group, out: &mut [T; Group::SIZE]) {
+        let (mut window, mut used) = (self.peek(), group.width);
+        for (place, encoding) in out.iter_mut().zip(&group.encodings) {
+            *place = T::cut(take(&mut window, &mut used, encoding));
+        }
+        if used > WINDOW {
+            self.at = self.read_each(&group.encodings, out);
+        } else {
+            self.at += used as usize;
+        }
+    }
+
+    /// Gives the position after the numbers.
+    #[inline(never)]
+    fn read_each<T: Element>(mut self, encodings: &[Encoding], out: &mut [T]) -> usize {
+        out.iter_mut().zip(encodings).for_each(|(place, encoding)| *place = T::cut(self.read(encoding)));
+        self.at
+    }
+
+    #[inline(always)]
+    pub fn read_array<T: Element>(&mut self, encoding: &Encoding, out: &mut [T]) {
+        let (mut window, mut used) = (self.peek(), 0);
+        for place in out {
+            let mut after = used + encoding.width;
+            let mut value = take(&mut window, &mut after, encoding);
+            if after > WINDOW {
+                self.at += used as usize;
+                value = self.read(encoding);
+                (window, after) = (self.peek(), 0);
+            }
+            (*place, used) = (T::cut(value), after);
+        }
+        self.at += used as usize;
     }
 
     pub fn align(&mut self) {
         self.at = self.at.next_multiple_of(32);
     }
+}
+
+/// Takes a number from a window, and adds the width of its further chunks to `used`. The number is right only if that
+/// shows that the window was long enough.
+#[inline(always)]
+fn take(window: &mut u64, used: &mut u32, encoding: &Encoding) -> u64 {
+    let (mut value, mut shift) = (*window & encoding.mask | encoding.literal, 0);
+    while *window & encoding.more != 0 {
+        *window >>= encoding.width;
+        *used += encoding.width;
+        shift += encoding.width - 1;
+        value |= (*window & encoding.mask).wrapping_shl(shift);
+    }
+    *window >>= encoding.width;
+    value
 }
 
 #[cold]
@@ -82,5 +177,26 @@ pub fn signed(number: u64) -> i64 {
         1 => i64::MIN,
         _ if number & 1 == 0 => (number >> 1) as i64,
         _ => -((number >> 1) as i64),
+    }
+}
+
+#[test]
+fn groups_and_arrays_read_as_single_numbers_do() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..5000 {
+        // Many ones make long numbers.
+        let bytes: Vec<u8> = (0..random.usize(..60)).map(|_| random.u8(..) | random.u8(..)).collect();
+        let encodings: [Encoding; Group::SIZE] = std::array::from_fn(|_| match random.u8(..5) {
+            0 => Encoding::literal(random.u64(..)),
+            1 => Encoding::fixed(random.u32(1..=32)),
+            2 => Encoding::variable(random.u32(1..=32)),
+            _ => Encoding::variable(random.u32(2..=8)),
+        });
+        let mut fast = Bits { bytes: &bytes, at: random.usize(..8) };
+        let (mut slow, mut group, mut array) = (fast, [0u64; Group::SIZE], [0u64; 20]);
+        fast.read_group(&Group::new(&encodings), &mut group);
+        fast.read_array(&encodings[0], &mut array);
+        assert_eq!(group, encodings.map(|encoding| slow.read(&encoding)));
+        assert_eq!((array, fast.at), (array.map(|_| slow.read(&encodings[0])), slow.at));
     }
 }

@@ -1,7 +1,8 @@
-//! The constants of the module and of each function. They may refer forward, so their records are kept as they are, and
-//! taken apart where one is used.
+//! The constants of the module and of each function. They may refer forward, so all but small integers are kept as
+//! records, and taken apart where they are used.
 
 use super::bits::signed;
+use super::pool::Pool;
 use super::skim::{Items, block};
 use super::stream::{Operands, Step, Stream};
 use super::types::TypeTable;
@@ -97,6 +98,13 @@ pub enum Form<'a> {
 }
 
 #[derive(Clone, Copy)]
+enum Constant {
+    /// An integer of at most 64 bits, as most are.
+    Small(Type, i64),
+    Other(Record),
+}
+
+#[derive(Clone, Copy)]
 struct Record {
     code: u32,
     ty: u32,
@@ -105,7 +113,7 @@ struct Record {
     end: u32,
 }
 
-/// Where the constants of one function are.
+/// Where the constants of one function are, or those of the module.
 #[derive(Clone, Copy, Default)]
 pub struct Frame {
     /// The number of the first as a value.
@@ -120,26 +128,26 @@ pub struct Constants {
     pub globals: Vec<GlobalId>,
     /// Those of the module follow.
     pub module: Frame,
-    records: Vec<Record>,
-    operands: Vec<u64>,
-    bytes: Vec<u8>,
+    list: Vec<Constant>,
+    operands: Pool<u64>,
+    bytes: Pool<u8>,
 }
 
 impl Constants {
-    pub fn read(items: &Items) -> Result<Constants> {
+    pub fn read(items: &Items, types: &TypeTable) -> Result<Constants> {
         let mut constants = Constants::default();
         let mut module = constants.start_frame(items.globals.len() as u32);
-        items.all(block::CONSTANTS).try_for_each(|stream| constants.read_block(stream, &mut module))?;
+        items.all(block::CONSTANTS).try_for_each(|stream| constants.read_block(stream, &mut module, types))?;
         Ok(Constants { module, ..constants })
     }
 
     pub fn start_frame(&self, first_id: u32) -> Frame {
-        Frame { first_id, count: 0, start: self.records.len() as u32 }
+        Frame { first_id, count: 0, start: self.list.len() as u32 }
     }
 
     /// Adds to the last frame.
-    pub fn read_block(&mut self, mut stream: Stream, frame: &mut Frame) -> Result<()> {
-        let mut ty = u32::MAX;
+    pub fn read_block(&mut self, mut stream: Stream, frame: &mut Frame, types: &TypeTable) -> Result<()> {
+        let (mut ty, mut small) = (u32::MAX, None);
         loop {
             let code = match stream.step()? {
                 Step::End => break,
@@ -149,7 +157,7 @@ impl Constants {
             let (start, end) = if let STRING | C_STRING = code {
                 let start = self.bytes.len();
                 stream.operands(&mut self.bytes)?;
-                self.bytes.extend((code == C_STRING).then_some(0));
+                self.bytes.grow(usize::from(code == C_STRING)).fill(0);
                 (start, self.bytes.len())
             } else {
                 let start = self.operands.len();
@@ -158,14 +166,26 @@ impl Constants {
             };
             if code == SET_TYPE {
                 ty = Operands(&self.operands[start..]).next()?.try_into().unwrap_or(u32::MAX);
+                small = match types.get(ty.into()) {
+                    Ok(Ty::Plain(int)) if int.is_int() && int.int_bits() <= 64 => Some(int),
+                    _ => None,
+                };
+                self.operands.truncate(start);
+            } else if let (INTEGER | NULL, Some(int)) = (code, small) {
+                self.list.push(Constant::Small(int, signed(Operands(&self.operands[start..]).optional())));
                 self.operands.truncate(start);
             } else if let Ok(end) = u32::try_from(end) {
-                self.records.push(Record { code: code.try_into().unwrap_or(u32::MAX), ty, start: start as u32, end });
+                self.list.push(Constant::Other(Record {
+                    code: code.try_into().unwrap_or(u32::MAX),
+                    ty,
+                    start: start as u32,
+                    end,
+                }));
             } else {
                 return damaged("its constants are too many");
             }
         }
-        frame.count = self.records.len() as u32 - frame.start;
+        frame.count = self.list.len() as u32 - frame.start;
         Ok(())
     }
 
@@ -175,12 +195,16 @@ impl Constants {
     }
 
     #[inline(always)]
-    fn record(&self, id: u64, frame: Frame) -> Option<Record> {
-        let find = |frame: Frame| {
-            let index = id.checked_sub(frame.first_id.into()).filter(|&index| index < frame.count.into())?;
-            Some(self.records[frame.start as usize + index as usize])
-        };
-        find(frame).or_else(|| find(self.module))
+    fn find(&self, id: u64, frame: Frame) -> Option<&Constant> {
+        let frame = if id < frame.first_id.into() { self.module } else { frame };
+        let index = id.wrapping_sub(frame.first_id.into());
+        if index < frame.count.into() { self.list.get(frame.start as usize + index as usize) } else { None }
+    }
+
+    /// The type and the value of an integer of at most 64 bits, if that is what this is.
+    #[inline(always)]
+    pub fn small(&self, id: u64, frame: Frame) -> Option<(Type, i64)> {
+        if let Constant::Small(ty, number) = *self.find(id, frame)? { Some((ty, number)) } else { None }
     }
 
     #[inline(always)]
@@ -196,48 +220,48 @@ impl Constants {
 
     /// The function and the block of each `blockaddress`.
     pub fn labels(&self) -> impl Iterator<Item = Result<[u64; 2]>> {
-        let records = self.records.iter().filter(|record| u64::from(record.code) == BLOCK_ADDRESS);
-        records.map(|record| self.operands_of(*record).take().map(|[_, function, block]| [function, block]))
+        self.list.iter().filter_map(|constant| match *constant {
+            Constant::Other(record) if u64::from(record.code) == BLOCK_ADDRESS => {
+                Some(self.operands_of(record).take().map(|[_, function, block]| [function, block]))
+            }
+            _ => None,
+        })
     }
 
     #[inline(always)]
     fn operands_of(&self, record: Record) -> Operands<'_> {
-        Operands(&self.operands[record.start as usize..record.end as usize])
+        Operands(self.operands.part(record.start, record.end))
     }
 
     /// The type and the bits of a value, if it is a number or a null pointer of at most 128 bits.
     #[inline]
     pub fn scalar(&self, id: u64, frame: Frame, types: &TypeTable) -> Option<(Type, [u64; 2])> {
-        let record = self.record(id, frame)?;
-        let Ty::Plain(ty) = types.get(record.ty.into()).ok()? else { return None };
-        let bits = match record.code.into() {
-            _ if ty.is_vector() || ty == Type::VOID => return None,
-            NULL => [0, 0],
-            INTEGER if ty.is_int() => {
-                Some(signed(self.operands_of(record).optional())).map(|it| [it as u64, (it >> 63) as u64])?
-            }
-            code @ (WIDE_INTEGER | FLOAT) => match bits(code, ty, self.operands_of(record)).ok()?[..] {
-                [only] => [only, 0],
-                [low, high] => [low, high],
-                _ => return None,
-            },
-            _ => return None,
-        };
-        (ty.bits(Type::I64) <= 128).then_some((ty, bits))
+        self.find(id, frame)?;
+        match self.get(id, frame, types).ok()? {
+            (Ty::Plain(ty), _) if ty.is_vector() || ty == Type::VOID || ty.bits(Type::I64) > 128 => None,
+            (Ty::Plain(ty), Form::Zero) => Some((ty, [0, 0])),
+            (Ty::Plain(ty), Form::Integer(number)) => Some((ty, [number as u64, (number >> 63) as u64])),
+            (Ty::Plain(ty), Form::Bits(limbs)) => Some((ty, [limbs[0], limbs.get(1).copied().unwrap_or(0)])),
+            _ => None,
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, id: u64, frame: Frame, types: &TypeTable) -> Result<(Ty, Form<'_>)> {
         if let Some(global) = self.global(id) {
             return Ok((Ty::PTR, Form::Global(global)));
         }
-        let Some(record) = self.record(id, frame) else { return damaged("a constant is not defined") };
+        let record = match self.find(id, frame) {
+            Some(&Constant::Small(ty, number)) => return Ok((Ty::Plain(ty), Form::Integer(number))),
+            Some(&Constant::Other(record)) => record,
+            None => return damaged("a constant is not defined"),
+        };
         let (ty, code) = (types.get(record.ty.into())?, record.code.into());
         let lane = if let Ty::Plain(plain) = ty { plain.element() } else { Type::VOID };
         let form = match code {
             NULL => Form::Zero,
             UNDEF | POISON => Form::Undefined,
-            STRING | C_STRING => Form::Bytes(&self.bytes[record.start as usize..record.end as usize]),
+            STRING | C_STRING => Form::Bytes(self.bytes.part(record.start, record.end)),
             INTEGER if lane.is_int() && lane.int_bits() <= 64 => {
                 Form::Integer(signed(self.operands_of(record).next()?))
             }

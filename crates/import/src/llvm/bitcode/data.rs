@@ -1,7 +1,7 @@
 //! The constants outside functions.
 
 use super::body::{BINARY_NAMES, CAST_NAMES};
-use super::constants::{Form, Frame};
+use super::constants::Form;
 use super::{Tables, damaged};
 use crate::llvm::data::{Contents, Limbs, Sum};
 use crate::llvm::fault::{MAX_DEPTH, Result, fail, too_deep, unsupported};
@@ -36,7 +36,7 @@ impl<'r> Evaluator<'r> {
     }
 
     pub fn get(&self, id: u64) -> Result<(Ty, Form<'r>)> {
-        self.tables.constants.get(id, Frame::default(), &self.tables.types)
+        self.tables.constants.get(id, self.tables.constants.module, &self.tables.types)
     }
 
     fn get_as(&self, id: u64, expected: Ty) -> Result<Form<'r>> {

@@ -7,6 +7,7 @@ use super::skim::{GlobalKind, GlobalRecord, Items};
 use super::stream::Operands;
 use super::{Tables, damaged, unknown, within};
 use crate::llvm::attributes::{FunctionAttributes, convention_numbered};
+use crate::llvm::body::each_attributes;
 use crate::llvm::data::Contents;
 use crate::llvm::fault::{Result, unsupported};
 use crate::llvm::globals::{self, Meaning, Properties, Special, Variable, alignment, is_merged_comdat};
@@ -170,9 +171,15 @@ impl Reader<'_> {
         let (mut signature, result) = (Signature { convention, ..Signature::default() }, types.get(ty.result)?);
         push_params(&mut signature.results, result, list.result, self.layouts, 0)?;
         let mut params = Vec::with_capacity(ty.params.len());
-        for (&param, attributes) in ty.params.iter().zip(list.params()) {
+        for (&param, given) in ty.params.iter().zip(each_attributes(&list.params)) {
             let param = self.layouts.check_sized(types.get(param)?, 0)?;
-            push_params(&mut signature.params, param, attributes, self.layouts, 0)?;
+            push_params(
+                &mut signature.params,
+                param,
+                given.map(|it| it.attributes).unwrap_or_default(),
+                self.layouts,
+                0,
+            )?;
             params.push(param);
         }
         signature.variadic = ty.is_variadic.then_some(signature.params.len() as u32);

@@ -1,15 +1,15 @@
 //! The blocks of metadata. What only one function mentions is in a block of its own, and numbered after the module's.
 //! All of it goes into one table.
 
-use super::bits::{Bits, Encoding, signed};
-use super::constants::{Constants, Frame};
+use super::bits::{Bits, signed};
+use super::constants::Constants;
+use super::pool::Pool;
 use super::skim::{Items, block};
 use super::stream::{Operands, Stream, bytes_of};
 use super::types::TypeTable;
 use super::{damaged, unknown};
 use crate::llvm::fault::Result;
 use crate::llvm::metadata::{Attachment, Entry, Field, Item, Kind, Metadata, NodeId, Place};
-use hashbrown::HashMap;
 
 const VALUE: u64 = 2;
 const LIST: u64 = 3;
@@ -96,22 +96,34 @@ fn layout(code: u64) -> Option<(Kind, Layout)> {
 }
 
 /// What each number of an attachment's kind means.
-pub struct Kinds(HashMap<u64, Result<Attachment>>);
+pub struct Kinds(Vec<Option<Result<Attachment>>>);
 
 impl Kinds {
     pub fn read(items: &Items) -> Result<Kinds> {
-        let mut kinds = HashMap::new();
+        let mut kinds = Vec::new();
         items.each_record(block::METADATA_KINDS, |_, mut operands| {
-            kinds.insert(operands.next()?, Attachment::named(&bytes_of(operands.0), 0));
+            let Ok(kind) = u16::try_from(operands.next()?).map(usize::from) else {
+                return damaged("the kinds of attachment are too many");
+            };
+            kinds.resize(kinds.len().max(kind + 1), None);
+            kinds[kind] = Some(Attachment::named(&bytes_of(operands.0), 0));
             Ok(())
         })?;
         Ok(Kinds(kinds))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, kind: u64) -> Result<Attachment> {
-        self.0.get(&kind).cloned().unwrap_or_else(|| damaged("an attachment is of no kind"))
+        match usize::try_from(kind).ok().and_then(|kind| self.0.get(kind)) {
+            Some(&Some(Ok(attachment))) => Ok(attachment),
+            other => refuse_kind(other),
+        }
     }
+}
+
+#[cold]
+fn refuse_kind(known: Option<&Option<Result<Attachment>>>) -> Result<Attachment> {
+    known.cloned().flatten().unwrap_or_else(|| damaged("an attachment is of no kind"))
 }
 
 pub struct GlobalAttachment {
@@ -159,7 +171,7 @@ pub struct MetadataReader<'t> {
     pub numbering: Numbering,
     /// One more than the highest number that has been mentioned.
     mentioned: u64,
-    operands: Vec<u64>,
+    operands: Pool<u64>,
     name: Vec<u8>,
     attachments: Vec<GlobalAttachment>,
 }
@@ -203,7 +215,7 @@ impl<'t> MetadataReader<'t> {
                 INDEX_OFFSET | INDEX => {}
                 VALUE => {
                     let id = operands.take::<2>()?[1];
-                    let scalar = constants.scalar(id, Frame::default(), types);
+                    let scalar = constants.scalar(id, constants.module, types);
                     let other = || Entry::Value(id.try_into().unwrap_or(u32::MAX));
                     self.metadata.push(scalar.map_or_else(other, |(ty, bits)| Entry::Constant(ty, bits)), 0);
                 }
@@ -225,8 +237,7 @@ impl<'t> MetadataReader<'t> {
         let Some((lengths, mut bytes)) = parts else { return damaged("a string lies outside its record") };
         let mut lengths = Bits { bytes: lengths, at: 0 };
         for _ in 0..count {
-            let text =
-                usize::try_from(lengths.read(Encoding::variable(6))).ok().and_then(|length| bytes.split_off(..length));
+            let text = usize::try_from(lengths.variable(6)).ok().and_then(|length| bytes.split_off(..length));
             let Some(text) = text.filter(|_| lengths.at <= 8 * lengths.bytes.len()) else {
                 return damaged("a string lies outside its record");
             };

@@ -10,6 +10,7 @@ mod constants;
 mod data;
 mod globals;
 mod metadata;
+mod pool;
 mod skim;
 mod stream;
 mod types;
@@ -66,7 +67,7 @@ fn read_module(input: &[u8], target: Option<Arch>, producer: &mut Option<Vec<u8>
     let mut layouts = Types::new(layout::read(placed(&items.layout), module.target)?);
     let types = TypeTable::read(&items, &mut layouts)?;
     let attributes = Lists::read(&items, &types, &layouts, module.target)?;
-    let mut constants = Constants::read(&items)?;
+    let mut constants = Constants::read(&items, &types)?;
     let kinds = Kinds::read(&items)?;
     let mut nodes = MetadataReader::default();
     let attachments = nodes.read_module(&items, &constants, &types)?;

@@ -1,5 +1,6 @@
 //! Finds the module's blocks without reading them, and keeps its own records.
 
+use super::pool::Pool;
 use super::stream::{Abbreviation, Block, Operands, Step, Stream, bytes_of, text_of};
 use super::{MAGIC, WRAPPER_MAGIC, damaged, unknown};
 use crate::llvm::fault::{Result, fail};
@@ -101,7 +102,7 @@ impl<'t> Items<'t> {
                 block::MODULE => module = Some(found),
                 block::STRINGS => {
                     let mut table = items.open(found);
-                    strings = table.record::<u64>(&mut Vec::new())?.map(|_| table.blob);
+                    strings = table.record(&mut Pool::default())?.map(|_| table.blob);
                 }
                 block::LINKER_SYMBOLS => {}
                 id => return unknown("block", id),
@@ -125,7 +126,7 @@ impl<'t> Items<'t> {
 
     /// Gives each record in the module's blocks of one kind to `take`, with its code.
     pub fn each_record(&self, id: u64, mut take: impl FnMut(u64, Operands) -> Result<()>) -> Result<()> {
-        let mut operands = Vec::new();
+        let mut operands = Pool::default();
         for mut stream in self.all(id) {
             while let Some(code) = stream.record(&mut operands)? {
                 take(code, Operands(&operands))?;
@@ -152,7 +153,7 @@ impl<'t> Items<'t> {
         const EPOCH: u64 = 2;
         /// No more of a name is shown.
         const LONGEST_NAME: usize = 100;
-        let (mut stream, mut operands) = (self.open(block), Vec::<u64>::new());
+        let (mut stream, mut operands) = (self.open(block), Pool::default());
         while let Some(code) = stream.record(&mut operands)? {
             match (code, &operands[..]) {
                 (NAME, name) => *producer = Some(bytes_of(&name[..name.len().min(LONGEST_NAME)])),
@@ -165,7 +166,7 @@ impl<'t> Items<'t> {
     }
 
     fn read_module(&mut self, module: Block, strings: &'t [u8]) -> Result<()> {
-        let (mut stream, mut operands, mut version) = (Stream::new(self.bytes, module, &[]), Vec::new(), 0);
+        let (mut stream, mut operands, mut version) = (Stream::new(self.bytes, module, &[]), Pool::default(), 0);
         loop {
             match stream.step()? {
                 Step::End => break,
@@ -200,7 +201,7 @@ impl<'t> Items<'t> {
     fn read_shared_abbreviations(&mut self, info: Block) -> Result<()> {
         /// The record that says which kind of block the abbreviations after it are for.
         const SET_KIND: u64 = 1;
-        let (mut stream, mut operands, mut kind) = (Stream::new(self.bytes, info, &[]), Vec::new(), u64::MAX);
+        let (mut stream, mut operands, mut kind) = (Stream::new(self.bytes, info, &[]), Pool::default(), u64::MAX);
         loop {
             let (code, abbreviations) = (stream.record(&mut operands)?, stream.take_abbreviations());
             if let Some(shared) = usize::try_from(kind).ok().and_then(|kind| self.shared.get_mut(kind)) {

@@ -3,8 +3,9 @@
 //!
 //! No count in the file is trusted further than the bits that are left, so what is allocated is in proportion to them.
 
-use super::bits::{Bits, Encoding};
+use super::bits::{Bits, Encoding, Group};
 use super::damaged;
+use super::pool::{Element, Pool};
 use crate::llvm::fault::{Result, fail};
 use std::borrow::Cow;
 
@@ -16,7 +17,7 @@ const PLAIN_RECORD: u64 = 3;
 const FIRST_ABBREVIATION: u64 = 4;
 
 /// How counts are written, and all of a record without an abbreviation.
-const PLAIN: Encoding = Encoding::variable(6);
+const PLAIN: &Encoding = &Encoding::variable(6);
 
 /// A literal takes no bits, so a long abbreviation would blow a file up. LLVM's longest has about twenty parts.
 const MOST_PARTS: u64 = 100;
@@ -26,7 +27,6 @@ const SIX_BIT_CHARACTERS: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMN
 /// What follows the single numbers of a record, after its length.
 #[derive(Clone, Copy)]
 enum Tail {
-    None,
     Array(Encoding),
     Characters,
     Blob,
@@ -35,8 +35,10 @@ enum Tail {
 #[derive(Clone)]
 pub struct Abbreviation {
     code: Encoding,
-    numbers: Box<[Encoding]>,
-    tail: Tail,
+    /// The single numbers, and how many they are.
+    groups: Box<[Group]>,
+    count: usize,
+    tail: Option<Tail>,
 }
 
 /// A block that is yet to be read.
@@ -65,30 +67,12 @@ pub enum Step {
     Record(u64),
 }
 
-/// What the operands of a record can be read into.
-pub trait Element: Copy {
-    fn cut(number: u64) -> Self;
-}
-
-impl Element for u64 {
-    #[inline(always)]
-    fn cut(number: u64) -> u64 {
-        number
-    }
-}
-
-impl Element for u8 {
-    #[inline(always)]
-    fn cut(number: u64) -> u8 {
-        number as u8
-    }
-}
-
 /// A place in a block.
 #[derive(Clone)]
 pub struct Stream<'t, 'a> {
     bits: Bits<'t>,
     end: usize,
+    /// How the number before each item is written.
     selector: Encoding,
     abbreviations: Cow<'a, [Abbreviation]>,
     /// That of the current record, or none of them.
@@ -100,8 +84,15 @@ pub struct Stream<'t, 'a> {
 impl<'t, 'a> Stream<'t, 'a> {
     /// `shared` has the abbreviations of all blocks of this kind.
     pub fn new(bytes: &'t [u8], block: Block, shared: &'a [Abbreviation]) -> Self {
-        let (bits, selector) = (Bits { bytes, at: block.start }, Encoding::fixed(block.width));
-        Stream { bits, end: block.end, selector, abbreviations: shared.into(), abbreviation: usize::MAX, blob: &[] }
+        let (bits, Block { width, end, .. }) = (Bits { bytes, at: block.start }, block);
+        Stream {
+            bits,
+            end,
+            selector: Encoding::fixed(width),
+            abbreviations: shared.into(),
+            abbreviation: usize::MAX,
+            blob: &[],
+        }
     }
 
     pub fn bits_left(&self) -> usize {
@@ -115,10 +106,12 @@ impl<'t, 'a> Stream<'t, 'a> {
     #[inline(always)]
     pub fn step(&mut self) -> Result<Step> {
         loop {
-            let selector = self.bits.read(self.selector);
+            let selector = self.bits.read_fixed(&self.selector);
             self.abbreviation = selector.wrapping_sub(FIRST_ABBREVIATION) as usize;
             if let Some(abbreviation) = self.abbreviations.get(self.abbreviation) {
-                return Ok(Step::Record(self.bits.read(abbreviation.code)));
+                return Ok(Step::Record(
+                    abbreviation.code.as_literal().unwrap_or_else(|| self.bits.read(&abbreviation.code)),
+                ));
             } else if selector == PLAIN_RECORD {
                 return Ok(Step::Record(self.bits.read(PLAIN)));
             } else if let Some(step) = self.other_step(selector)? {
@@ -149,9 +142,9 @@ impl<'t, 'a> Stream<'t, 'a> {
     }
 
     fn block(&mut self) -> Result<Block> {
-        let (id, width) = (self.bits.read(Encoding::variable(8)), self.bits.read(Encoding::variable(4)));
+        let (id, width) = (self.bits.variable(8), self.bits.variable(4));
         self.bits.align();
-        let words = self.bits.read(Encoding::fixed(32));
+        let words = self.bits.fixed(32);
         let (start, end) = (self.bits.at, self.bits.at as u64 + 32 * words);
         if end > 8 * self.bits.bytes.len() as u64 {
             return fail(0, "the file ends inside a block; is it cut short?");
@@ -163,7 +156,7 @@ impl<'t, 'a> Stream<'t, 'a> {
     }
 
     fn abbreviation(&mut self) -> Result<Abbreviation> {
-        let (mut left, mut numbers, mut tail) = (self.bits.read(Encoding::variable(5)), Vec::new(), Tail::None);
+        let (mut left, mut numbers, mut tail) = (self.bits.variable(5), Vec::new(), None);
         if left > MOST_PARTS {
             return damaged("an abbreviation is too long");
         }
@@ -171,12 +164,12 @@ impl<'t, 'a> Stream<'t, 'a> {
             left -= 1;
             match (self.part()?, left) {
                 (Part::Number(encoding), _) => numbers.push(encoding),
-                (Part::Blob, 0) => tail = Tail::Blob,
+                (Part::Blob, 0) => tail = Some(Tail::Blob),
                 (Part::Array, 1) => {
                     left = 0;
                     tail = match self.part()? {
-                        Part::Number(encoding) if encoding.width > 0 => Tail::Array(encoding),
-                        Part::Character => Tail::Characters,
+                        Part::Number(encoding) if encoding.width > 0 => Some(Tail::Array(encoding)),
+                        Part::Character => Some(Tail::Characters),
                         _ => return damaged("an abbreviation has an array of nothing"),
                     };
                 }
@@ -184,15 +177,20 @@ impl<'t, 'a> Stream<'t, 'a> {
             }
         }
         let Some((&code, numbers)) = numbers.split_first() else { return damaged("an abbreviation has no code") };
-        Ok(Abbreviation { code, numbers: numbers.into(), tail })
+        Ok(Abbreviation {
+            code,
+            groups: numbers.chunks(Group::SIZE).map(Group::new).collect(),
+            count: numbers.len(),
+            tail,
+        })
     }
 
     fn part(&mut self) -> Result<Part> {
-        if self.bits.read(Encoding::fixed(1)) == 1 {
-            return Ok(Part::Number(Encoding::literal(self.bits.read(Encoding::variable(8)))));
+        if self.bits.fixed(1) == 1 {
+            return Ok(Part::Number(Encoding::literal(self.bits.variable(8))));
         }
-        Ok(match self.bits.read(Encoding::fixed(3)) {
-            way @ (1 | 2) => Part::Number(match self.bits.read(Encoding::variable(5)) {
+        Ok(match self.bits.fixed(3) {
+            way @ (1 | 2) => Part::Number(match self.bits.variable(5) {
                 0 => Encoding::literal(0),
                 width @ ..=Encoding::MOST_BITS if way == 1 => Encoding::fixed(width as u32),
                 width @ ..=Encoding::MOST_BITS => Encoding::variable(width as u32),
@@ -207,29 +205,24 @@ impl<'t, 'a> Stream<'t, 'a> {
 
     /// Appends the operands of the current record.
     #[inline(always)]
-    pub fn operands<T: Element>(&mut self, out: &mut Vec<T>) -> Result<()> {
-        let mut bits = self.bits;
-        match self.abbreviations.get(self.abbreviation) {
-            None => array(&mut bits, self.end, PLAIN, out, T::cut)?,
-            Some(abbreviation) => {
-                out.extend(abbreviation.numbers.iter().map(|&encoding| T::cut(bits.read(encoding))));
-                match abbreviation.tail {
-                    Tail::None => {}
-                    Tail::Array(encoding) => array(&mut bits, self.end, encoding, out, T::cut)?,
-                    Tail::Characters => {
-                        let character = |index: u64| T::cut(SIX_BIT_CHARACTERS[index as usize % 64].into());
-                        array(&mut bits, self.end, Encoding::fixed(6), out, character)?
-                    }
-                    Tail::Blob => (self.blob, bits.at) = blob(bits, self.end)?,
-                }
-            }
+    pub fn operands<T: Element>(&mut self, out: &mut Pool<T>) -> Result<()> {
+        let Some(abbreviation) = self.abbreviations.get(self.abbreviation) else {
+            return plain_operands(&mut self.bits, self.end, out);
+        };
+        let start = out.len();
+        for group in &abbreviation.groups {
+            self.bits.read_group(group, out.grow_by());
         }
-        self.bits.at = bits.at;
-        if bits.at > self.end { too_long() } else { Ok(()) }
+        out.truncate(start + abbreviation.count);
+        if let Some(tail) = &abbreviation.tail {
+            return tail.read(&mut self.bits, self.end, out, &mut self.blob);
+        }
+        check_end(&self.bits, self.end)
     }
 
     /// Replaces `out` by the operands of the next record, in a block that holds no blocks. Gives the record's code.
-    pub fn record<T: Element>(&mut self, out: &mut Vec<T>) -> Result<Option<u64>> {
+    #[inline(always)]
+    pub fn record(&mut self, out: &mut Pool<u64>) -> Result<Option<u64>> {
         out.clear();
         match self.step()? {
             Step::End => Ok(None),
@@ -247,31 +240,59 @@ enum Part {
     Blob,
 }
 
-#[inline(always)]
-fn array<T>(
-    bits: &mut Bits,
-    end: usize,
-    encoding: Encoding,
-    out: &mut Vec<T>,
-    convert: impl Fn(u64) -> T,
-) -> Result<()> {
-    let count = bits.read(PLAIN);
-    if count.saturating_mul(encoding.width.into()) > end.saturating_sub(bits.at) as u64 {
-        return too_long();
+impl Tail {
+    #[inline(never)]
+    fn read<'t, T: Element>(
+        &self,
+        bits: &mut Bits<'t>,
+        end: usize,
+        out: &mut Pool<T>,
+        blob: &mut &'t [u8],
+    ) -> Result<()> {
+        match self {
+            Tail::Array(encoding) => array(bits, end, encoding, out),
+            Tail::Characters => {
+                let start = out.len();
+                array(bits, end, &Encoding::fixed(6), out)?;
+                for place in &mut out[start..] {
+                    *place = T::cut(SIX_BIT_CHARACTERS[(*place).into() as usize].into());
+                }
+                Ok(())
+            }
+            Tail::Blob => {
+                let length = bits.read(PLAIN);
+                bits.align();
+                if bits.at > end || length > (end - bits.at) as u64 / 8 {
+                    return too_long();
+                }
+                *blob = &bits.bytes[bits.at / 8..][..length as usize];
+                bits.at += (8 * length as usize).next_multiple_of(32);
+                check_end(bits, end)
+            }
+        }
     }
-    out.extend((0..count as usize).map(|_| convert(bits.read(encoding))));
-    Ok(())
 }
 
-/// The bytes of a blob, and the position after it.
 #[inline(never)]
-fn blob(mut bits: Bits<'_>, end: usize) -> Result<(&[u8], usize)> {
-    let length = bits.read(PLAIN);
-    bits.align();
-    if bits.at > end || length > (end - bits.at) as u64 / 8 {
+fn plain_operands<T: Element>(bits: &mut Bits, end: usize, out: &mut Pool<T>) -> Result<()> {
+    array(bits, end, PLAIN, out)
+}
+
+#[inline(always)]
+fn array<T: Element>(position: &mut Bits, end: usize, encoding: &Encoding, out: &mut Pool<T>) -> Result<()> {
+    let mut bits = *position;
+    let count = bits.read(PLAIN);
+    if count > u32::MAX.into() || count * u64::from(encoding.width) + bits.at as u64 > end as u64 {
         return too_long();
     }
-    Ok((&bits.bytes[bits.at / 8..][..length as usize], (bits.at + 8 * length as usize).next_multiple_of(32)))
+    bits.read_array(encoding, out.grow(count as usize));
+    position.at = bits.at;
+    check_end(&bits, end)
+}
+
+#[inline(always)]
+fn check_end(bits: &Bits, end: usize) -> Result<()> {
+    if bits.at > end { too_long() } else { Ok(()) }
 }
 
 #[cold]
@@ -296,6 +317,7 @@ impl<'a> Operands<'a> {
         Ok(taken)
     }
 
+    #[inline(always)]
     pub fn take_some(&mut self, count: u64) -> Result<&'a [u64]> {
         let taken = usize::try_from(count).ok().and_then(|count| self.0.split_off(..count));
         taken.map_or_else(too_short, Ok)
@@ -321,7 +343,7 @@ impl<'a> Operands<'a> {
     /// Checks that the rest says nothing. What a newer LLVM adds to a record may be a demand.
     #[inline(always)]
     pub fn end(&self) -> Result<()> {
-        if self.0.iter().all(|&operand| operand == 0) {
+        if self.is_empty() || self.0.iter().all(|&operand| operand == 0) {
             return Ok(());
         }
         fail(0, "a record has a field that is not known; the file is damaged, or its LLVM is too new")

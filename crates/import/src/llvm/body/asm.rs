@@ -1,7 +1,7 @@
 //! Inline assembly: LLVM's string of constraints becomes a list of operands with roles.
 
 use super::Translator;
-use super::call::{Argument, Invocation};
+use super::call::{Invocation, each_attributes};
 use super::operand::Operand;
 use crate::llvm::attributes::Role;
 use crate::llvm::fault::{Result, fail, fault, unsupported};
@@ -32,7 +32,8 @@ impl Translator<'_, '_> {
         let (template, result) = (in_one_syntax(&assembly.template, intel), call.result);
         let results: Vec<Type> = self.scratch.types.leaves(result).iter().map(|&(leaf, _)| leaf).collect();
         let mut asm = InlineAsm { template, volatile, uses_stack, intel, ..InlineAsm::default() };
-        let (mut outputs, mut arguments, mut inputs) = (results.iter(), call.arguments.iter(), Vec::new());
+        let (mut outputs, mut arguments, mut inputs) =
+            (results.iter(), call.arguments.iter().zip(each_attributes(call.attributed)), Vec::new());
         let mismatch = || fault(at, "these constraints do not match the arguments and results");
         // Up to LLVM 14, the labels of `asm goto` are arguments.
         let labels_are_arguments = exits.len() > 1 && !constraints.contains('!');
@@ -47,13 +48,14 @@ impl Translator<'_, '_> {
             } else if has('=') && !has('*') {
                 (if has('&') { AsmRole::EarlyOutput } else { AsmRole::Output }, *outputs.next().ok_or_else(mismatch)?)
             } else {
-                let Some(&Argument { operand: Operand { ty: Ty::Plain(ty), value }, attributes, .. }) =
-                    arguments.next()
-                else {
+                let Some((&Operand { ty: Ty::Plain(ty), value }, given)) = arguments.next() else {
                     return Err(mismatch());
                 };
-                let pointee =
-                    if let Role::Element(Ty::Plain(pointee)) = attributes.role { pointee } else { Type::VOID };
+                let pointee = if let Some(Role::Element(Ty::Plain(pointee))) = given.map(|it| it.attributes.role) {
+                    pointee
+                } else {
+                    Type::VOID
+                };
                 if has('*') && ty != Type::PTR {
                     return fail(at, format!("`{written}` needs a pointer, but is given {ty}"));
                 }

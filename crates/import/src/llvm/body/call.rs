@@ -2,7 +2,7 @@
 
 use super::Translator;
 use super::operand::Operand;
-use crate::llvm::attributes::{AVX_REFUSAL, FunctionAttributes, ParamAttributes};
+use crate::llvm::attributes::{AVX_REFUSAL, FunctionAttributes, ParamAttributes, Role};
 use crate::llvm::fault::{Result, fail};
 use crate::llvm::header::push_params;
 use crate::llvm::types::Ty;
@@ -12,11 +12,19 @@ use chordal_ir::{
 };
 use std::sync::Arc;
 
+/// The attributes of one argument.
 #[derive(Clone, Copy)]
-pub struct Argument {
-    pub operand: Operand,
+pub struct Attributed {
+    pub index: usize,
     pub attributes: ParamAttributes,
     pub at: usize,
+}
+
+/// The attributes of each argument in turn, without end, from those that have any.
+#[inline]
+pub fn each_attributes(given: &[Attributed]) -> impl Iterator<Item = Option<&Attributed>> {
+    let mut rest = given;
+    (0..).map(move |index| if rest.first()?.index == index { rest.split_off_first() } else { None })
 }
 
 /// All that a `call`, an `invoke` or a `callbr` says, but for its callee and its labels.
@@ -25,11 +33,13 @@ pub struct Invocation<'a> {
     pub flags: Flags,
     pub tail: Tail,
     pub result: Ty,
-    pub result_attributes: ParamAttributes,
+    pub result_attributes: &'a ParamAttributes,
     pub result_at: usize,
     /// The number of fixed parameters, if the callee's type takes more.
     pub fixed_count: Option<u32>,
-    pub arguments: &'a [Argument],
+    pub arguments: &'a [Operand],
+    /// By ascending index.
+    pub attributed: &'a [Attributed],
     pub attributes: &'a FunctionAttributes,
     /// The place of the callee.
     pub at: usize,
@@ -42,26 +52,29 @@ impl Translator<'_, '_> {
     }
 
     pub fn call(&mut self, callee: Value, call: &Invocation) -> Result<Operand> {
-        let Invocation { result, result_attributes, attributes, .. } = *call;
-        let signature = &mut self.scratch.signature;
-        signature.convention = call.convention;
-        signature.results.clear();
-        push_params(&mut signature.results, result, result_attributes, &self.scratch.types, call.result_at)?;
-        self.arguments(call)?;
-        attributes.mark_allocation_size(&mut self.scratch.signature.params, call.arguments.len());
-
-        let node = self.builder.function()[callee];
+        let node = &self.builder.function()[callee];
         let declared =
             (node.op == Op::GlobalAddr && node.bits() == 0).then(|| self.scope.callee(node.symbol())).flatten();
-        if self.definition.attributes.processor.place_vectors(&mut self.scratch.signature)
-            && !declared.is_some_and(|declared| self.symbols[declared.symbol].is_local())
-        {
-            return fail(call.at, AVX_REFUSAL);
+        self.scratch.arguments.clear();
+        for &operand in call.arguments {
+            match operand.ty {
+                Ty::Plain(_) => self.scratch.arguments.push(operand.value),
+                Ty::Compound(_) => {
+                    let parts = self.parts(operand);
+                    self.scratch.arguments.extend(parts);
+                }
+            }
         }
-        let signature = self.shared_signature(declared);
-        let site = self.call_site(signature, declared, attributes, call.tail);
+        let signature = match declared.filter(|declared| adds_nothing(call, &declared.signature)) {
+            Some(Declaration { signature, .. }) => {
+                debug_assert!(self.signature(call, declared).is_ok_and(|own| Arc::ptr_eq(&own, signature)));
+                signature.clone()
+            }
+            None => self.signature(call, declared)?,
+        };
+        let site = self.call_site(signature, declared, call.attributes, call.tail);
         let node = self.builder.call(site, callee, &self.scratch.arguments);
-        Ok(self.results_of(result, node))
+        Ok(self.results_of(call.result, node))
     }
 
     /// Joins what a call, its callee's declaration and its caller say of it.
@@ -86,36 +99,41 @@ impl Translator<'_, '_> {
         }
     }
 
-    /// Puts the arguments into the scratch list, and their parameters into the scratch signature.
-    fn arguments(&mut self, call: &Invocation) -> Result<()> {
-        self.scratch.arguments.clear();
-        self.scratch.signature.params.clear();
+    /// The signature of a call whose arguments are in the scratch list.
+    #[inline(never)]
+    fn signature(&mut self, call: &Invocation, declared: Option<&Declaration>) -> Result<Arc<Signature>> {
+        let signature = &mut self.scratch.signature;
+        signature.convention = call.convention;
+        signature.results.clear();
+        signature.params.clear();
+        push_params(&mut signature.results, call.result, *call.result_attributes, &self.scratch.types, call.result_at)?;
         let mut fixed_parts = 0;
-        for (&Argument { operand, attributes, at }, count) in call.arguments.iter().zip(1..) {
+        for ((operand, given), count) in call.arguments.iter().zip(each_attributes(call.attributed)).zip(1..) {
+            let (attributes, at) = given.map_or((ParamAttributes::default(), call.at), |it| (it.attributes, it.at));
             let scratch = &mut *self.scratch;
             push_params(&mut scratch.signature.params, operand.ty, attributes, &scratch.types, at)?;
-            match operand.ty {
-                Ty::Plain(_) => scratch.arguments.push(operand.value),
-                Ty::Compound(_) => {
-                    let parts = self.parts(operand);
-                    self.scratch.arguments.extend(parts);
-                }
-            }
+            let parts = scratch.signature.params.len();
             if call.tail == Tail::Required
                 && attributes.facts.contains(ParamFacts::DEAD_ON_RETURN)
                 && operand.ty == Ty::PTR
             {
-                self.hand_over_copy(self.scratch.arguments.len() - 1);
+                self.hand_over_copy(parts - 1);
             }
             if Some(count) <= call.fixed_count {
-                fixed_parts = self.scratch.arguments.len() as u32;
+                fixed_parts = parts as u32;
             }
         }
         self.scratch.signature.variadic = call.fixed_count.map(|_| fixed_parts);
-        Ok(())
+        call.attributes.mark_allocation_size(&mut self.scratch.signature.params, call.arguments.len());
+        if self.definition.attributes.processor.place_vectors(&mut self.scratch.signature)
+            && !declared.is_some_and(|declared| self.symbols[declared.symbol].is_local())
+        {
+            return fail(call.at, AVX_REFUSAL);
+        }
+        Ok(self.shared_signature(declared))
     }
 
-    /// The signature of a call. Where it fits the callee's declaration, that says how the values travel and what is
+    /// The scratch signature, shared. Where it fits the callee's declaration, that says how the values travel and what is
     /// promised of them, and nearly all calls then share the declaration's own signature.
     fn shared_signature(&mut self, declared: Option<&Declaration>) -> Arc<Signature> {
         let signature = &mut self.scratch.signature;
@@ -160,4 +178,45 @@ impl Translator<'_, '_> {
             }
         }
     }
+}
+
+/// Whether a call of scalars says nothing of them that its callee's declaration does not. Most are such, and need no
+/// signature of their own to be built and compared.
+#[inline(always)]
+fn adds_nothing(call: &Invocation, known: &Signature) -> bool {
+    let has_type = |known: &Param, ty: Ty| ty == Ty::Plain(known.ty) && !known.ty.is_vector();
+    let travels_so = |known: &Param, given: &ParamAttributes| {
+        let is_known = match given.role {
+            Role::Plain => true,
+            Role::ResultPointer(_) => known.passing == Passing::ResultPointer,
+            _ => false,
+        };
+        is_known
+            && (given.extension == Extension::None || given.extension == known.extension)
+            && !given.in_register
+            && given.stack_align.is_none()
+    };
+    let result_fits = match &known.results[..] {
+        [] => {
+            call.result == Ty::VOID
+                && call.result_attributes.role == Role::Plain
+                && call.result_attributes.stack_align.is_none()
+        }
+        [known] => {
+            let is_new = call.result_attributes.facts.contains(ParamFacts::NO_ALIAS);
+            has_type(known, call.result)
+                && travels_so(known, call.result_attributes)
+                && (!is_new || known.facts.contains(ParamFacts::NO_ALIAS))
+        }
+        _ => false,
+    };
+    result_fits
+        && (call.convention, call.arguments.len()) == (known.convention, known.params.len())
+        && call.fixed_count.or(known.variadic).is_none()
+        && call.tail != Tail::Required
+        && known.params.iter().zip(call.arguments).all(|(known, given)| has_type(known, given.ty))
+        && call
+            .attributed
+            .iter()
+            .all(|given| known.params.get(given.index).is_some_and(|it| travels_so(it, &given.attributes)))
 }

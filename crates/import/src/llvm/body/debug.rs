@@ -90,12 +90,9 @@ impl Translator<'_, '_> {
         self.builder.function().nodes.len()
     }
 
-    /// Ends an instruction with its `!dbg` and its `!DIAssignID`.
+    /// Ends an instruction of a function that [is described](Translator::is_described) with its `!DIAssignID`.
     #[inline(always)]
-    pub fn end_instruction(&mut self, first_node: usize, place: Option<&Place>, assignment: Option<NodeId>) {
-        if let Some(place) = place {
-            self.set_positions(first_node, place);
-        }
+    pub fn note_assignment(&mut self, assignment: Option<NodeId>) {
         let records = &mut self.scratch.records;
         if !std::mem::take(&mut records.is_in_record) {
             records.assignment = assignment;
@@ -107,7 +104,8 @@ impl Translator<'_, '_> {
         self.scratch.records.is_in_record = true;
     }
 
-    fn set_positions(&mut self, first_node: usize, place: &Place) {
+    /// Gives an instruction's nodes its `!dbg`.
+    pub fn set_positions(&mut self, first_node: usize, place: &Place) {
         if first_node < self.next_node() {
             let (position, function) = (self.position(place), self.builder.function_mut());
             function.positions.values_mut().resize(first_node, SourcePos::NONE);

@@ -2,7 +2,7 @@
 
 use super::Translator;
 use super::arithmetic::same_shape;
-use super::call::Invocation;
+use super::call::{Invocation, each_attributes};
 use super::operand::{Class, Operand};
 use crate::llvm::attributes::Text;
 use crate::llvm::fault::{Result, fail, fault};
@@ -33,17 +33,28 @@ impl Translator<'_, '_> {
     }
 
     /// A trap ends the block.
+    #[inline]
     pub fn intrinsic(&mut self, id: GlobalId, overload: &Overload, given: &Invocation) -> Result<Operand> {
+        // Half of all calls in unoptimised code are these.
+        if let (Kind::Lifetime(op), [Type::PTR, Type::VOID]) = (overload.row.kind, overload.types)
+            && let (Ty::VOID, &[Operand { ty: Ty::PTR, value }]) = (given.result, given.arguments)
+        {
+            return Ok(self.lifetime(op, value));
+        }
+        self.other_intrinsic(id, overload, given)
+    }
+
+    fn other_intrinsic(&mut self, id: GlobalId, overload: &Overload, given: &Invocation) -> Result<Operand> {
         let (&Overload { row: ref intrinsic, types, helper }, &Invocation { result, flags, at, .. }) =
             (overload, given);
         let ty = if let Ty::Plain(ty) = result { ty } else { Type::VOID };
         let mut call = Call { ty, flags, arguments: Values::new(), aligns: Default::default(), at };
-        for argument in given.arguments {
-            match argument.operand.ty {
-                Ty::Plain(_) => call.arguments.push(argument.operand.value),
-                Ty::Compound(_) => call.arguments.extend(self.parts(argument.operand)),
+        for (&argument, attributes) in given.arguments.iter().zip(each_attributes(given.attributed)) {
+            match argument.ty {
+                Ty::Plain(_) => call.arguments.push(argument.value),
+                Ty::Compound(_) => call.arguments.extend(self.parts(argument)),
             }
-            call.aligns.push(argument.attributes.align.unwrap_or(1));
+            call.aligns.push(attributes.and_then(|it| it.attributes.align).unwrap_or(1));
         }
         let trap_function = given.attributes.text(Text::TrapFunction);
         let built = match self.fits(intrinsic.pattern.as_bytes(), &call) && self.has_types(types, result, &call) {

@@ -189,7 +189,11 @@ impl Translator<'_, '_> {
         if is_atomic && types.size(ty) == 16 && self.definition.attributes.processor.lacks_wide_atomics {
             return fail(at, "an atomic operation on 16 bytes is not supported with the target feature `-cx16`");
         }
-        let align = align.map_or_else(|| if is_atomic { types.size(ty) } else { types.align(ty).into() }, u64::from);
+        let align = match align {
+            Some(given) => given.into(),
+            None if is_atomic => types.size(ty),
+            None => types.align(ty).into(),
+        };
         Ok(Access::aligned(align).with_volatile(is_volatile).with_ordering(ordering).with_tag(tag))
     }
 

@@ -23,7 +23,7 @@ mod protector;
 mod tail_call;
 
 pub use asm::Assembly;
-pub use call::{Argument, Invocation};
+pub use call::{Attributed, Invocation, each_attributes};
 pub use debug::{Located, Record, RecordArgument, RecordArguments, RecordKind};
 pub use edges::{Names, PhiSource};
 pub use memory::{Index, Manner, Path, joined_ordering, update_named};
@@ -39,6 +39,9 @@ use super::types::Types;
 use chordal_ir::symbol::{Globals, Symbols};
 use chordal_ir::{Attributes, Block, Build, Builder, Function, Op, Signature, Symbol, Type, Value, Verifier};
 use std::sync::Arc;
+
+/// Room for so many in the pool of operands, the callee included.
+const OPERANDS_PER_CALL: usize = 4;
 
 /// What a thread keeps from one body to the next.
 pub struct Scratch<'m> {
@@ -79,6 +82,7 @@ pub struct Outline<'r> {
     /// Guesses, so that few functions grow their tables.
     pub nodes: usize,
     pub blocks: usize,
+    pub calls: usize,
 }
 
 pub struct Translator<'r, 'm> {
@@ -122,6 +126,8 @@ impl<'r, 'm> Translator<'r, 'm> {
         function.nodes.values_mut().reserve(outline.nodes);
         function.homes.values_mut().reserve(outline.nodes);
         function.blocks.values_mut().reserve(outline.blocks);
+        function.calls.reserve(outline.calls);
+        function.pool.reserve(outline.calls * OPERANDS_PER_CALL);
         scratch.parts.clear();
         scratch.edges.clear();
         scratch.records.clear();

@@ -161,10 +161,8 @@ impl Reader<'_, '_> {
 
     #[inline(always)]
     pub(super) fn follow(&mut self, path: &mut Path, index: u64) -> Result<()> {
-        let index = match self.number(index) {
-            Some((ty, [low, high])) if ty.is_int() && ty != Type::I1 && high == (low as i64 >> 63) as u64 => {
-                Index::constant(low as i64, ty)
-            }
+        let index = match self.small(index) {
+            Some((ty, number)) if ty != Type::I1 => Index::constant(number, ty),
             _ => self.operand_of(Class::Integers, index).and_then(|index| self.out.index(path, index, self.at))?,
         };
         self.out.follow(path, index, self.at)

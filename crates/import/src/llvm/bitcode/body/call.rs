@@ -4,24 +4,23 @@ use super::Reader;
 use super::arithmetic::fast_math_flags;
 use super::records::{Instruction, code};
 use crate::llvm::attributes::convention_numbered;
-use crate::llvm::bitcode::attributes::List;
 use crate::llvm::bitcode::constants::Form;
 use crate::llvm::bitcode::stream::{Operands, text_of};
 use crate::llvm::bitcode::types::FunctionType;
 use crate::llvm::bitcode::{damaged, unknown};
-use crate::llvm::body::{Argument, Assembly, DECLARE_SCOPE, Invocation, Operand, Translator};
+use crate::llvm::body::{Assembly, DECLARE_SCOPE, Invocation, Operand, Translator};
 use crate::llvm::fault::{Result, unsupported};
 use crate::llvm::intrinsics::{Kind, Overload};
 use crate::llvm::scope::{Global, GlobalId};
 use crate::llvm::types::Ty;
-use chordal_ir::{Tail, Value};
+use chordal_ir::{Flags, Tail, Value};
 
 /// What stands before the callee.
 pub struct Head<'a> {
     attributes: u64,
     convention: u64,
     tail: Tail,
-    fast_math: u64,
+    fast_math: Flags,
     /// The block where it goes on, unless it is a plain call, and those where it may leave for.
     next: u64,
     exits: &'a [u64],
@@ -41,7 +40,7 @@ impl<'a> Head<'a> {
             attributes,
             convention: flags >> 1 & CONVENTION,
             tail: Tail::No,
-            fast_math: 0,
+            fast_math: Flags::empty(),
             next: 0,
             exits: &[],
             ty: 0,
@@ -55,7 +54,7 @@ impl<'a> Head<'a> {
                     _ => Tail::No,
                 };
                 if flags & HAS_FAST_MATH != 0 {
-                    head.fast_math = operands.next()?;
+                    head.fast_math = fast_math_flags(operands.next()?);
                 }
             }
             code::INVOKE => {
@@ -79,6 +78,7 @@ enum Callee<'r> {
 }
 
 impl<'r> Reader<'r, '_> {
+    #[inline(never)]
     pub(super) fn call(&mut self, instruction: &Instruction, operands: &mut Operands) -> Result<Operand> {
         let (code, tables, at) = (u64::from(instruction.code), self.tables, self.at);
         let head = Head::take(code, operands)?;
@@ -102,7 +102,7 @@ impl<'r> Reader<'r, '_> {
             _ => {
                 self.check_call(instruction, head.tail)?;
                 let (list, attributes) = tables.attributes.get(head.attributes)?;
-                self.arguments(ty, list, operands)?;
+                self.arguments(ty, operands)?;
                 let mut exits = Vec::new();
                 if matches!(callee, Callee::Assembly(_)) && code != code::CALL {
                     exits.push(self.target(head.next)?);
@@ -110,13 +110,14 @@ impl<'r> Reader<'r, '_> {
                 }
                 let call = &Invocation {
                     convention: convention_numbered(head.convention, tables.target, at)?,
-                    flags: fast_math_flags(head.fast_math),
+                    flags: head.fast_math,
                     tail: head.tail,
                     result,
-                    result_attributes: list.result,
+                    result_attributes: &list.result,
                     result_at: at,
                     fixed_count: ty.is_variadic.then_some(ty.params.len() as u32),
                     arguments: &self.own.arguments,
+                    attributed: &list.params,
                     attributes,
                     at,
                 };
@@ -169,19 +170,16 @@ impl<'r> Reader<'r, '_> {
     }
 
     #[inline(always)]
-    fn arguments(&mut self, ty: &FunctionType, list: &List, operands: &mut Operands) -> Result<()> {
+    fn arguments(&mut self, ty: &FunctionType, operands: &mut Operands) -> Result<()> {
         self.own.arguments.clear();
-        let (mut params, at) = (ty.params.iter(), self.at);
-        for attributes in list.params() {
-            let operand = match params.next() {
-                Some(&param) => {
-                    let ty = self.tables.types.get(param)?;
-                    Operand { ty, value: self.operand_with_type(ty, self.id(operands)?)? }
-                }
-                None if ty.is_variadic && !operands.is_empty() => self.operand(self.typed_id(operands)?)?,
-                None => break,
-            };
-            self.own.arguments.push(Argument { operand, attributes, at });
+        for (&param, &distance) in ty.params.iter().zip(operands.take_some(ty.params.len() as u64)?) {
+            let (ty, id) = (self.tables.types.get(param)?, self.id(&mut Operands(&[distance]))?);
+            let value = self.operand_with_type(ty, id)?;
+            self.own.arguments.push(Operand { ty, value });
+        }
+        while ty.is_variadic && !operands.is_empty() {
+            let operand = self.operand(self.typed_id(operands)?)?;
+            self.own.arguments.push(operand);
         }
         Ok(())
     }

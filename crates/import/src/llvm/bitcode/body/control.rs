@@ -12,7 +12,7 @@ use chordal_ir::symbol::Handler;
 use chordal_ir::{Block, Type};
 
 impl Reader<'_, '_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn branch(&mut self, instruction: &Instruction, operands: &mut Operands) -> Result<Operand> {
         let first = operands.next()?;
         if operands.is_empty() {

@@ -32,6 +32,7 @@ fn ordering(number: u64) -> Result<Ordering> {
 }
 
 impl Reader<'_, '_> {
+    #[inline(always)]
     pub(super) fn alloca(&mut self, operands: &mut Operands) -> Result<Operand> {
         /// These flags stand between the low and the high bits of the alignment.
         const REFUSED: [(u64, &str); 2] = [(1 << 5, "inalloca"), (1 << 7, "swifterror")];
@@ -41,9 +42,9 @@ impl Reader<'_, '_> {
             return unsupported(self.at, "attribute", name);
         }
         let ty = self.out.scratch.types.check_sized(self.tables.types.get(ty)?, self.at)?;
-        let count = match self.number(count) {
+        let count = match self.small(count) {
             // That is what text leaves out.
-            Some((Type::I32, [1, _])) => None,
+            Some((Type::I32, 1)) => None,
             _ => Some(self.operand_of(Class::ScalarInteger, count)?.1),
         };
         Ok(self.out.alloca(ty, count, decode_alignment(flags & 31 | (flags >> 8) << 5)?))

@@ -16,11 +16,12 @@ pub use arithmetic::{BINARY_NAMES, CAST_NAMES};
 use super::constants::{Constants, Frame};
 use super::globals::has_body;
 use super::metadata::{MetadataReader, Numbering};
+use super::pool::Pool;
 use super::skim::{Items, block};
 use super::stream::{Operands, Step, Stream};
 use super::types::TypeTable;
 use super::{Tables, damaged, within};
-use crate::llvm::body::{self, Argument, Operand, Outline, Translator};
+use crate::llvm::body::{self, Operand, Outline, Translator};
 use crate::llvm::fault::Result;
 use crate::llvm::header::Definition;
 use crate::llvm::metadata::Field;
@@ -46,12 +47,12 @@ pub fn read_starts<'t, 'a>(
     constants: &mut Constants,
     nodes: &mut MetadataReader<'t>,
 ) -> Result<Vec<Start<'t, 'a>>> {
-    let (mut streams, mut starts) = (items.all(block::FUNCTION), Vec::new());
+    let (mut streams, mut starts, mut unused) = (items.all(block::FUNCTION), Vec::new(), Pool::default());
     for function in items.globals.iter().filter(|global| has_body(global, items)) {
         let start = streams.next().map_or_else(|| damaged("the body is missing"), Ok).and_then(|stream| {
             let params = types.function(items.operands(function).next()?)?.params.len() as u32;
             let frame = constants.start_frame(constants.module_end().saturating_add(params));
-            read_start(stream, frame, items, types, constants, nodes)
+            read_start(stream, frame, &mut unused, items, types, constants, nodes)
         });
         starts
             .push(start.map_err(|fault| within(format_args!("`@{}`", String::from_utf8_lossy(function.name)), fault))?);
@@ -62,6 +63,7 @@ pub fn read_starts<'t, 'a>(
 fn read_start<'t, 'a>(
     mut stream: Stream<'t, 'a>,
     mut frame: Frame,
+    unused: &mut Pool<u8>,
     items: &'a Items<'t>,
     types: &TypeTable,
     constants: &mut Constants,
@@ -71,9 +73,9 @@ fn read_start<'t, 'a>(
     loop {
         let before = stream.clone();
         match stream.step()? {
-            Step::Record(code::BLOCK_COUNT) => stream.operands::<u8>(&mut Vec::new())?,
+            Step::Record(code::BLOCK_COUNT) => stream.operands(unused)?,
             Step::Block(found) if found.id == block::CONSTANTS => {
-                constants.read_block(items.open(found), &mut frame)?
+                constants.read_block(items.open(found), &mut frame, types)?
             }
             Step::Block(found) if found.id == block::METADATA => {
                 nodes.read_block(items.open(found), constants, types)?
@@ -97,7 +99,7 @@ struct Own {
     blocks: Vec<Block>,
     /// Blocks that were stepped over and have since been reached.
     ready: Vec<usize>,
-    arguments: Vec<Argument>,
+    arguments: Vec<Operand>,
 }
 
 impl<'m> Scratch<'m> {
@@ -139,7 +141,7 @@ pub fn read(
     own.blocks.resize(records.blocks.len(), Block::NONE);
     own.ready.clear();
     let (nodes, blocks) = (records.instructions.len() + start.constants.count as usize + 16, records.blocks.len());
-    let outline = Outline { definition, subprogram: records.subprogram, nodes, blocks };
+    let outline = Outline { definition, subprogram: records.subprogram, nodes, blocks, calls: records.calls };
     let mut reader = Reader {
         out: Translator::new(outline, &tables.scope, globals, translator),
         own,
@@ -212,7 +214,12 @@ impl Reader<'_, '_> {
             let mut operands = records.operands(instruction);
             let Operand { ty, value } = self.instruction(instruction, &mut operands)?;
             operands.end()?;
-            self.out.end_instruction(first_node, records.place(instruction), instruction.assignment.get());
+            if let Some(place) = records.place(instruction) {
+                self.out.set_positions(first_node, place);
+            }
+            if is_described {
+                self.out.note_assignment(instruction.assignment.get());
+            }
             if ty != Ty::VOID {
                 self.own.values.define(instruction.id, Slot { ty, value, block });
             }
@@ -244,12 +251,15 @@ impl Reader<'_, '_> {
                 self.compare(operands.next()?, [a, b], operands.optional())
             }
             code::ALLOCA => self.alloca(operands),
-            _ => self.out.check_room(self.at).and_then(|()| self.other_instruction(instruction, operands)),
+            _ => self.other_instruction(instruction, Operands(std::mem::take(&mut operands.0))),
         }
     }
 
-    fn other_instruction(&mut self, instruction: &Instruction, operands: &mut Operands) -> Result<Operand> {
-        match u64::from(instruction.code) {
+    #[inline(never)]
+    fn other_instruction(&mut self, instruction: &Instruction, mut operands: Operands) -> Result<Operand> {
+        self.out.check_room(self.at)?;
+        let operands = &mut operands;
+        let result = match u64::from(instruction.code) {
             code::CALL | code::INVOKE | code::ASM_GOTO => self.call(instruction, operands),
             code::PHI => self.phi(operands),
             code::RETURN => self.ret(operands),
@@ -265,7 +275,8 @@ impl Reader<'_, '_> {
             code::FENCE => self.fence(operands),
             code::VA_ARG => self.va_arg(operands),
             other => self.other_arithmetic(other, operands),
-        }
+        }?;
+        operands.end().map(|()| result)
     }
 
     fn finish(self) -> Result<Function> {

@@ -42,9 +42,17 @@ impl Values {
         self.slots[id as usize] = slot;
     }
 
+    /// Keeps a constant for its further uses.
     #[inline(always)]
-    pub fn get(&self, id: u64) -> Option<Slot> {
-        self.slots.get(usize::try_from(id).ok()?).copied().filter(|slot| slot.value != Value::NONE)
+    fn keep(&mut self, id: u64, constant: Operand) -> Operand {
+        self.define(id as u32, Slot { ty: constant.ty, value: constant.value, block: Block::ENTRY });
+        self.constants.push(id as u32);
+        constant
+    }
+
+    #[inline(always)]
+    pub fn get(&self, id: u64) -> Option<&Slot> {
+        self.slots.get(usize::try_from(id).ok()?).filter(|slot| slot.value != Value::NONE)
     }
 }
 
@@ -90,7 +98,7 @@ impl Reader<'_, '_> {
 
     #[inline(always)]
     pub(super) fn operand(&mut self, id: u64) -> Result<Operand> {
-        let Some(Slot { ty, value, block }) = self.own.values.get(id) else { return self.constant(id) };
+        let Some(&Slot { ty, value, block }) = self.own.values.get(id) else { return self.constant(id) };
         self.out.note_use(block, self.at);
         Ok(Operand { ty, value })
     }
@@ -107,14 +115,26 @@ impl Reader<'_, '_> {
         self.out.scratch.types.check_same(expected, ty, self.at).map(|()| value)
     }
 
-    /// The type and the lowest bits of a number, without a node for it.
+    /// An integer of at most 64 bits, without a node for it.
     #[inline(always)]
+    pub(super) fn small(&self, id: u64) -> Option<(Type, i64)> {
+        self.tables.constants.small(id, self.constants)
+    }
+
+    /// The type and the bits of any number, without a node for it.
     pub(super) fn number(&self, id: u64) -> Option<(Type, [u64; 2])> {
         self.tables.constants.scalar(id, self.constants, &self.tables.types)
     }
 
     #[inline(never)]
     fn constant(&mut self, id: u64) -> Result<Operand> {
+        let Some((ty, number)) = self.small(id) else { return self.other_constant(id) };
+        let value = self.out.builder.constant(ty, number as u64);
+        Ok(self.own.values.keep(id, Operand::plain(ty, value)))
+    }
+
+    #[inline(never)]
+    fn other_constant(&mut self, id: u64) -> Result<Operand> {
         let tables = self.tables;
         if !tables.constants.has(id, self.constants) {
             return self.own.not_dominated(self.at);
@@ -139,9 +159,7 @@ impl Reader<'_, '_> {
             }
             _ => return self.nested_constant(form, ty).map(|value| Operand { ty, value }),
         };
-        self.own.values.define(id as u32, Slot { ty, value, block: Block::ENTRY });
-        self.own.values.constants.push(id as u32);
-        Ok(Operand { ty, value })
+        Ok(self.own.values.keep(id, Operand { ty, value }))
     }
 
     #[inline(never)]

@@ -1,6 +1,8 @@
 //! Unpacks the records of one body, and gives each instruction what later records say of it.
 
 use super::Start;
+use super::call::Head;
+use crate::llvm::bitcode::pool::Pool;
 use crate::llvm::bitcode::skim::block;
 use crate::llvm::bitcode::stream::{Operands, Step, Stream};
 use crate::llvm::bitcode::{Tables, damaged, unknown};
@@ -55,6 +57,39 @@ pub mod code {
     pub const DEBUG_DECLARE_VALUE: u64 = 66;
 }
 
+/// What a record does to the numbers of values and of blocks.
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    /// It is no instruction.
+    Other,
+    Value,
+    Effect,
+    /// It ends its block.
+    Last,
+    /// Its type says whether it gives a value.
+    Call,
+    LastCall,
+}
+
+const SHAPES: [Shape; 64] = {
+    use code::*;
+    let (mut shapes, mut code) = ([Shape::Other; 64], 0);
+    while code < shapes.len() {
+        shapes[code] = match code as u64 {
+            BINARY | CAST | EXTRACT_LANE | INSERT_LANE | SHUFFLE | PHI | ALLOCA | LOAD | VA_ARG | EXTRACT_MEMBER
+            | INSERT_MEMBER | COMPARE | SELECT | ATOMIC_LOAD | ADDRESS | COMPARE_EXCHANGE | LANDING_PAD | NEGATE
+            | FREEZE | ATOMIC_UPDATE => Shape::Value,
+            STORE | ATOMIC_STORE | FENCE => Shape::Effect,
+            RETURN | BRANCH | SWITCH | UNREACHABLE | INDIRECT_BRANCH | RESUME => Shape::Last,
+            CALL => Shape::Call,
+            INVOKE | ASM_GOTO => Shape::LastCall,
+            _ => Shape::Other,
+        };
+        code += 1;
+    }
+    shapes
+};
+
 /// The instructions of Windows exceptions, from the code 48 on.
 const FUNCLETS: [&str; 5] = ["cleanupret", "catchret", "catchpad", "cleanuppad", "catchswitch"];
 
@@ -93,17 +128,20 @@ pub struct Records {
     pub blocks: Vec<u32>,
     /// The number of values.
     pub end_id: u32,
+    pub calls: usize,
     pub subprogram: Option<NodeId>,
     debug_records: Vec<DebugRecord>,
     places: Vec<Place>,
     promises: Vec<Promises>,
-    operands: Vec<u64>,
+    operands: Pool<u64>,
+    /// The operands of one record of attachments.
+    attached: Pool<u64>,
 }
 
 impl Records {
     #[inline(always)]
     pub fn operands(&self, instruction: &Instruction) -> Operands<'_> {
-        Operands(&self.operands[instruction.start as usize..instruction.end as usize])
+        Operands(self.operands.part(instruction.start, instruction.end))
     }
 
     #[inline(always)]
@@ -125,9 +163,10 @@ impl Records {
     ) -> impl Iterator<Item = (&DebugRecord, Operands<'_>)> {
         let records = self.debug_records[instruction.first_debug_record as usize..].iter();
         let own = records.take_while(move |record| record.instruction as usize == at);
-        own.map(|record| (record, Operands(&self.operands[record.start as usize..record.end as usize])))
+        own.map(|record| (record, Operands(self.operands.part(record.start, record.end))))
     }
 
+    #[inline(never)]
     pub fn read(&mut self, start: &Start, tables: &Tables) -> Result<()> {
         self.instructions.clear();
         self.debug_records.clear();
@@ -136,7 +175,7 @@ impl Records {
         self.operands.clear();
         self.blocks.clear();
         self.blocks.push(0);
-        self.subprogram = None;
+        (self.subprogram, self.calls) = (None, 0);
         let (mut stream, mut bundle) = (start.stream.clone(), 0);
         let mut id = u64::from(start.constants.first_id) + u64::from(start.constants.count);
         loop {
@@ -152,9 +191,18 @@ impl Records {
             };
             let first = self.operands.len();
             stream.operands(&mut self.operands)?;
-            let Some((gives_value, terminates)) = shape(code, Operands(&self.operands[first..]), tables)? else {
-                self.other_record(code, first, id as u32, &mut bundle, start)?;
-                continue;
+            let shape = usize::try_from(code).ok().and_then(|code| SHAPES.get(code)).copied().unwrap_or(Shape::Other);
+            let gives_value = match shape {
+                Shape::Other => {
+                    self.other_record(code, first, id as u32, &mut bundle, start)?;
+                    continue;
+                }
+                Shape::Call | Shape::LastCall => {
+                    self.calls += 1;
+                    let head = Head::take(code, &mut Operands(&self.operands[first..]))?;
+                    tables.types.function(head.ty)?.gives_value
+                }
+                _ => shape == Shape::Value,
             };
             self.instructions.push(Instruction {
                 code: code as u8,
@@ -169,7 +217,7 @@ impl Records {
                 promises: NO_PLACE,
             });
             id += u64::from(gives_value);
-            if terminates {
+            if matches!(shape, Shape::Last | Shape::LastCall) {
                 self.blocks.push(self.instructions.len() as u32);
             }
         }
@@ -208,11 +256,11 @@ impl Records {
         Ok(())
     }
 
+    #[inline(never)]
     fn attach(&mut self, mut stream: Stream, start: &Start, tables: &Tables) -> Result<()> {
-        let mut operands = Vec::<u64>::new();
-        while stream.record(&mut operands)?.is_some() {
+        while stream.record(&mut self.attached)?.is_some() {
             // Those of the function itself come without the number of an instruction.
-            let (number, pairs) = operands.as_rchunks();
+            let (number, pairs) = self.attached.as_rchunks();
             let mut instruction =
                 match number.first().map(|&at| usize::try_from(at).ok().and_then(|at| self.instructions.get_mut(at))) {
                     Some(None) => return damaged("metadata is attached to no instruction"),
@@ -240,22 +288,4 @@ impl Records {
         }
         Ok(())
     }
-}
-
-/// Whether an instruction gives a value, and whether it ends its block. `None` for any other record.
-#[inline(always)]
-fn shape(code: u64, operands: Operands, tables: &Tables) -> Result<Option<(bool, bool)>> {
-    use code::*;
-    Ok(Some(match code {
-        BINARY | CAST | EXTRACT_LANE | INSERT_LANE | SHUFFLE | PHI | ALLOCA | LOAD | VA_ARG | EXTRACT_MEMBER
-        | INSERT_MEMBER | COMPARE | SELECT | ATOMIC_LOAD | ADDRESS | COMPARE_EXCHANGE | LANDING_PAD | NEGATE
-        | FREEZE | ATOMIC_UPDATE => (true, false),
-        STORE | ATOMIC_STORE | FENCE => (false, false),
-        RETURN | BRANCH | SWITCH | UNREACHABLE | INDIRECT_BRANCH | RESUME => (false, true),
-        CALL | INVOKE | ASM_GOTO => {
-            let head = super::call::Head::take(code, &mut { operands })?;
-            (tables.types.function(head.ty)?.gives_value, code != CALL)
-        }
-        _ => return Ok(None),
-    }))
 }

@@ -2,7 +2,7 @@
 
 use super::Reader;
 use crate::llvm::attributes::FunctionAttributes;
-use crate::llvm::body::{Argument, Assembly, DECLARE_SCOPE, Invocation, Operand, Translator};
+use crate::llvm::body::{Assembly, Attributed, DECLARE_SCOPE, Invocation, Operand, Translator};
 use crate::llvm::fault::Result;
 use crate::llvm::intrinsics::{Kind, Overload};
 use crate::llvm::scope::{Global, GlobalId};
@@ -39,7 +39,7 @@ impl<'r> Reader<'r, '_, '_> {
         let flags = self.flags()?;
         let convention = read_convention(&mut self.cursor, self.module.groups.target)?;
         let (names, types) = (&self.module.types, &mut self.out.scratch.types);
-        let result_attributes = read_param_attributes(&mut self.cursor, names, types)?;
+        let result_attributes = &read_param_attributes(&mut self.cursor, names, types)?;
         let (result_at, written) = (self.cursor.at, names.read(&mut self.cursor, types)?);
         let (result, fixed_count) = match types.kind(written) {
             Some(&TypeKind::Function { result, variadic }) => (result, variadic),
@@ -55,7 +55,7 @@ impl<'r> Reader<'r, '_, '_> {
                 let mut exits =
                     if let Callee::Assembly(_) = callee { self.exits_of_assembly(kind)? } else { Vec::new() };
                 let tail = if let CallKind::Call(tail) = kind { tail } else { Tail::No };
-                let arguments = &self.scratch.arguments;
+                let (arguments, attributed) = (&self.scratch.arguments, &self.scratch.attributed);
                 let call = &Invocation {
                     convention,
                     flags,
@@ -65,6 +65,7 @@ impl<'r> Reader<'r, '_, '_> {
                     result_at,
                     fixed_count,
                     arguments,
+                    attributed,
                     attributes,
                     at,
                 };
@@ -142,6 +143,7 @@ impl<'r> Reader<'r, '_, '_> {
 
     fn arguments(&mut self) -> Result<()> {
         self.scratch.arguments.clear();
+        self.scratch.attributed.clear();
         self.cursor.expect(b'(')?;
         while self.cursor.next_element(self.scratch.arguments.is_empty(), b')')? {
             let at = self.cursor.at;
@@ -151,7 +153,8 @@ impl<'r> Reader<'r, '_, '_> {
             let ty = self.value_type()?;
             let attributes = read_param_attributes(&mut self.cursor, &self.module.types, &mut self.out.scratch.types)?;
             let operand = Operand { ty, value: self.value(ty)? };
-            self.scratch.arguments.push(Argument { operand, attributes, at });
+            self.scratch.attributed.push(Attributed { index: self.scratch.arguments.len(), attributes, at });
+            self.scratch.arguments.push(operand);
         }
         Ok(())
     }

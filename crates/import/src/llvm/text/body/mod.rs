@@ -14,7 +14,7 @@ use super::cursor::{Cursor, Search, is_word_byte};
 use super::header::Body;
 use super::names::{ModuleNames, defined_twice};
 use super::types::eat_address_space;
-use crate::llvm::body::{self, Argument, Operand, Outline, Promises, Translator};
+use crate::llvm::body::{self, Attributed, Operand, Outline, Promises, Translator};
 use crate::llvm::fault::Result;
 use crate::llvm::metadata::{Attachment, NodeId};
 use crate::llvm::types::{Ty, Types};
@@ -25,6 +25,7 @@ use locals::{Local, LocalId, LocalNames, Locals};
 /// Bytes of text for each node, a little under what clang's output has, so that few functions grow their tables.
 const BYTES_PER_NODE: usize = 40;
 const BYTES_PER_BLOCK: usize = 256;
+const BYTES_PER_CALL: usize = 512;
 
 /// What a thread keeps from one body to the next.
 pub struct Scratch<'t, 'm> {
@@ -37,7 +38,9 @@ struct Own<'t> {
     locals: Locals<'t>,
     /// Blocks that were stepped over and have since been reached, with the position of their first instruction.
     ready: Vec<(Block, usize)>,
-    arguments: Vec<Argument>,
+    /// Those of the current call.
+    arguments: Vec<Operand>,
+    attributed: Vec<Attributed>,
 }
 
 impl<'m> Scratch<'_, 'm> {
@@ -92,7 +95,13 @@ fn read_once<'t>(
     takes_short_cut: bool,
 ) -> Result<Function> {
     let (nodes, blocks) = (body.text.len() / BYTES_PER_NODE, body.text.len() / BYTES_PER_BLOCK);
-    let outline = Outline { definition: &body.definition, subprogram: body.subprogram, nodes, blocks };
+    let outline = Outline {
+        definition: &body.definition,
+        subprogram: body.subprogram,
+        nodes,
+        blocks,
+        calls: body.text.len() / BYTES_PER_CALL,
+    };
     own.locals.reset(body.text.len() + body.param_names.len());
     own.ready.clear();
     let mut reader = Reader {
@@ -223,9 +232,11 @@ impl<'t> Reader<'_, 't, '_> {
             self.trailer()?;
             if self.out.scope.with_offsets {
                 self.out.builder.function_mut().set_text_offset_from(first_node, at);
-            } else {
-                let place = self.location.take().and_then(|node| self.out.scope.metadata.location(node));
-                self.out.end_instruction(first_node, place.as_ref(), self.assignment.take());
+            } else if let Some(place) = self.location.take().and_then(|node| self.out.scope.metadata.location(node)) {
+                self.out.set_positions(first_node, &place);
+            }
+            if self.out.is_described() {
+                self.out.note_assignment(self.assignment.take());
             }
             match name {
                 Some(_) if ty == Ty::VOID => return self.cursor.fail_at(at, "this instruction gives no value to name"),
