@@ -45,6 +45,7 @@ fn debug_information_and_assembly_from_both_clangs() {
         from_clang(version, "-O2 -g", input("debug/values.c"));
         from_clang(version, "-O1 -gline-tables-only", repository().join("tests/x86/goto_outputs.c"));
         from_clang(version, "-g -std=c++17", input("inputs/containers.cpp"));
+        from_clang(version, "-O2 -g", input("inputs/every_record.cpp"));
     }
     from_clang(22, "-O2", repository().join("tests/x86/assembly.c"));
 }

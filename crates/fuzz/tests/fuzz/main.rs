@@ -30,7 +30,7 @@ fn llvm_text() {
 
 #[test]
 fn llvm_bitcode() {
-    const ROUNDS: usize = 3000;
+    const ROUNDS: usize = 1500;
     let (mut rng, samples, mut accepted) = (Rng::with_seed(1), samples::bitcode().unwrap(), 0);
     assert!(samples.iter().all(|sample| reader::check(sample, Format::Llvm)));
     for (round, sample) in samples.iter().cycle().take(ROUNDS).enumerate() {

@@ -55,6 +55,31 @@ fn a_fault_in_a_body_names_the_function_its_line_and_the_producer() {
 }
 
 #[test]
+fn demands_that_only_fields_of_records_hold_are_refused_by_name() {
+    for (text, name) in [
+        ("define void @f() gc \"shadow-stack\" { ret void }", "`gc`"),
+        ("define void @f() prefix i8 1 { ret void }", "`prefix`"),
+        ("define void @f() prologue i8 1 { ret void }", "`prologue`"),
+        ("declare void @f() addrspace(1)", "`addrspace(1)`"),
+        ("declare dllimport void @f()", "`dllimport`"),
+        ("@a = dllexport global i8 1", "`dllexport`"),
+        ("@a = addrspace(3) global i8 1", "`addrspace(3)`"),
+        ("@a = global i8 1, partition \"p\"", "`partition`"),
+        ("@a = global i8 1, code_model \"large\"", "`code_model`"),
+        ("@a = global i8 1, sanitize_memtag", "`sanitize_memtag`"),
+        ("$a = comdat largest\n@a = global i8 1, comdat", "`largest`"),
+        ("define void @f() { %p = alloca inalloca i8\nret void }", "`inalloca`"),
+        ("define void @f() { call void asm unwind \"\", \"\"()\nret void }", "`unwind`"),
+        ("define void @f(...) { musttail call void (...) @f(...)\nret void }", "passes on variable arguments"),
+    ] {
+        for input in [text.as_bytes(), &bitcode(text)] {
+            let fault = try_read(input).expect_err(text);
+            assert!(fault.message.contains(name) && fault.message.contains("not supported"), "{text}\ngave: {fault}");
+        }
+    }
+}
+
+#[test]
 fn what_is_refused_does_no_harm_where_it_is_only_declared() {
     try_read(&bitcode("declare bfloat @llvm.fabs.bf16(bfloat)\ndeclare token @llvm.coro.save(ptr)")).unwrap();
 }

@@ -1,6 +1,6 @@
 //! Whatever the text says is honoured, known to be harmless, or refused by name.
 
-use super::faults::rejects;
+use super::faults::{rejects, rejects_text};
 use super::read;
 use chordal_ir::text;
 
@@ -111,7 +111,8 @@ fn an_intrinsic_is_matched_by_its_whole_name_and_its_types() {
         let types: Vec<_> = arguments.split(", ").map(|argument| argument.rsplit_once(' ').unwrap().0).collect();
         let declaration = format!("declare {result} @llvm.{name}({})", types.join(", "));
         let body = format!("  call {result} ^@llvm.{name}({arguments})\n  ret void");
-        rejects(&format!("{declaration}\ndefine void @f() {{\n{body}\n}}\n"), message);
+        // LLVM would correct some of these names on the way to bitcode.
+        rejects_text(&format!("{declaration}\ndefine void @f() {{\n{body}\n}}\n"), message);
     }
 }
 

@@ -1,17 +1,22 @@
 //! Bad or unsupported input gets a message that names the cause, at the token that is to blame.
 
 use super::try_read;
-use chordal_ir::Arch;
+use chordal_ir::{Arch, Diagnostic};
 use chordal_testkit::bitcode_of;
 
 /// `^` stands before the token that the error must point at.
 #[track_caller]
-pub fn rejects(marked: &str, message: &str) {
+pub fn rejects_text(marked: &str, message: &str) -> Diagnostic {
     let fault = try_read(marked.replace('^', "").as_bytes()).expect_err(marked);
     assert!(fault.message.contains(message), "{marked}\ngave: {fault}");
     assert_eq!(Some(fault.span.start), marked.find('^'), "{marked}\ngave: {fault}");
-    // What Chordal refuses of valid IR, it refuses of bitcode too. Where the text is invalid, there is no bitcode.
-    if fault.message.contains("is not supported")
+    fault
+}
+
+/// What is not supported is refused in bitcode too. Where LLVM itself does not know it, there is no bitcode.
+#[track_caller]
+pub fn rejects(marked: &str, message: &str) {
+    if rejects_text(marked, message).message.contains("is not supported")
         && let Ok(bitcode) = bitcode_of(marked.replace('^', "").as_bytes())
     {
         let fault = try_read(&bitcode).expect_err(marked);

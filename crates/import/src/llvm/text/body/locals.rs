@@ -1,6 +1,5 @@
 //! The names of a function's values and blocks. A number indexes the table directly, and only a word is hashed.
 
-use super::words::Words;
 use crate::llvm::body::Names;
 use crate::llvm::fault::Result;
 use crate::llvm::text::cursor::Cursor;
@@ -32,7 +31,7 @@ pub enum Local {
 #[derive(Default)]
 pub struct Locals<'t> {
     entries: Vec<Local>,
-    words: Words<'t>,
+    words: HashMap<&'t [u8], LocalId>,
     /// Numbers may skip, and one that is larger than the function must not size the table.
     sparse: HashMap<u64, LocalId>,
     dense_bound: u64,
@@ -45,7 +44,8 @@ impl<'t> Locals<'t> {
         const BYTES_PER_WORD: usize = 512;
         self.entries.clear();
         self.entries.reserve(size / BYTES_PER_ENTRY);
-        self.words.reset(size / BYTES_PER_WORD);
+        // A table that one large function has grown would be slow to clear for each small one.
+        self.words = HashMap::with_capacity(size / BYTES_PER_WORD);
         self.sparse.clear();
         self.dense_bound = size as u64 / 2;
     }
@@ -85,7 +85,8 @@ impl<'t> Locals<'t> {
     }
 
     fn named(&mut self, name: &'t [u8]) -> LocalId {
-        let id = LocalId(2 * self.words.number(name) + 1);
+        let next = self.next_word();
+        let id = *self.words.entry(name).or_insert(next);
         self.reserve(id)
     }
 
@@ -97,7 +98,12 @@ impl<'t> Locals<'t> {
 
     #[cold]
     fn sparse_id(&mut self, number: u64) -> LocalId {
-        *self.sparse.entry(number).or_insert_with(|| LocalId(2 * self.words.unnamed() + 1))
+        let next = self.next_word();
+        *self.sparse.entry(number).or_insert(next)
+    }
+
+    fn next_word(&self) -> LocalId {
+        LocalId(2 * (self.words.len() + self.sparse.len()) as u32 + 1)
     }
 
     #[inline(always)]

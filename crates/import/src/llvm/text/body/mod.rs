@@ -8,7 +8,6 @@ mod locals;
 mod memory;
 mod operand;
 mod usual;
-mod words;
 
 use super::cursor::{Cursor, Search, is_word_byte};
 use super::header::Body;
