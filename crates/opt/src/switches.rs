@@ -12,7 +12,8 @@ pub(crate) fn narrow(function: &mut Function, block: Block, range: Range) -> boo
     let table = function[function.terminator(block)].aux() as usize;
     let cases = &mut function.switches[table];
     let before = cases.len();
-    cases.retain(|case| range.has(case.value as u64));
+    // A case that shares the default's edge must not count towards taking that edge away.
+    cases.retain(|case| case.edge != 0 && range.has(case.value as u64));
     let (left, is_filled) = (cases.len(), cases.len() as u64 > range.span);
     let loses_default = is_filled && !is_impossible(function, &function.blocks[block].edges[0]);
     if loses_default {
