@@ -372,6 +372,11 @@ impl Op {
     }
 
     #[inline]
+    pub fn is_overflow_test(self) -> bool {
+        (Op::SAddOverflow as u8..=Op::UMulOverflow as u8).contains(&(self as u8))
+    }
+
+    #[inline]
     pub fn is_division(self) -> bool {
         matches!(self, Op::SDiv | Op::UDiv | Op::SRem | Op::URem)
     }

@@ -201,6 +201,13 @@ impl Emitter<'_> {
         if op == Op::UAddOverflow {
             return self.icmp(IntCond::Ult, wrapped, a);
         }
+        // Comparing several words is dear, and only their top bits are needed to see that the sign is impossible.
+        if self.ty(a).is_int() && self.width(a) > self.word.int_bits() {
+            let changed = self.binary(Op::Xor, wrapped, a);
+            let must_stay = self.binary(Op::Xor, if op == Op::SAddOverflow { wrapped } else { a }, b);
+            let both = self.binary(Op::And, changed, must_stay);
+            return self.icmp_imm(IntCond::Slt, both, 0);
+        }
         // The result is below `a` exactly when `b` pulls it down, unless it has wrapped.
         let fell = self.icmp(IntCond::Slt, wrapped, a);
         let should_fall = self.icmp_imm(if op == Op::SAddOverflow { IntCond::Slt } else { IntCond::Sgt }, b, 0);

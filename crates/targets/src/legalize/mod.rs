@@ -165,7 +165,3 @@ fn check_intrinsics(rules: &Rules, function: &Function) -> Result<(), Unsupporte
     }
     Ok(())
 }
-
-fn is_overflow_test(op: Op) -> bool {
-    (Op::SAddOverflow as u8..=Op::UMulOverflow as u8).contains(&(op as u8))
-}

@@ -40,7 +40,7 @@ pub(super) fn is_local(rules: &Rules, function: &Function, value: Value) -> bool
         Op::Switch | Op::MemCopy | Op::MemMove | Op::MemSet | Op::Load | Op::Store => true,
         Op::Result => false,
         // An overflow test shares its sum or product, as a pinned remainder shares its quotient.
-        op => !node.is_pinned() && op.arity().is_some_and(|arity| arity > 0) && !super::is_overflow_test(op),
+        op => !node.is_pinned() && op.arity().is_some_and(|arity| arity > 0) && !op.is_overflow_test(),
     };
     let mut values = function.operands(value).iter().copied().chain([value]);
     suits && values.all(|value| !function.ty(value).is_vector() && rules.in_register(function.ty(value)))

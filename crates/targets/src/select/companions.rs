@@ -19,7 +19,19 @@ pub enum Companion {
     None,
 }
 
+/// A node that has left its register for an earlier one to define.
+pub(super) struct Waiting {
+    earlier: Value,
+    later: Value,
+    reg: VReg,
+}
+
 impl Context<'_> {
+    /// The later node whose result `value` has to define too.
+    pub fn waiting_companion(&self, value: Value) -> Option<Value> {
+        self.work.companions.iter().find(|waiting| waiting.earlier == value).map(|waiting| waiting.later)
+    }
+
     /// Pairs the node being selected with a node of operation `other` on the same operands, nearby in the block.
     pub fn companion(&mut self, value: Value, other: Op) -> Companion {
         let (ir, node) = (self.ir, self.node(value));
@@ -60,20 +72,20 @@ impl Context<'_> {
         is_companion: impl Fn(Value) -> bool,
         can_pass: impl Fn(Value) -> bool,
     ) -> Companion {
-        if let Some(at) = self.work.companions.iter().position(|&(earlier, _)| earlier == value) {
-            return Companion::Defines(self.work.companions.swap_remove(at).1);
+        if let Some(at) = self.work.companions.iter().position(|waiting| waiting.earlier == value) {
+            return Companion::Defines(self.work.companions.swap_remove(at).reg);
         }
         let before = (self.order.span(self.block).start as usize..self.cursor).rev().take(REACH);
         let nodes = before.map(|position| self.order.node(position));
         let Some(earlier) = nodes.take_while(|&other| can_pass(other)).find(|&other| is_companion(other)) else {
             return Companion::None;
         };
-        if self.work.companions.iter().any(|&(taken, _)| taken == earlier) {
+        if self.waiting_companion(earlier).is_some() {
             return Companion::None;
         }
         self.result(earlier);
-        let result = self.result(value);
-        self.work.companions.push((earlier, result));
+        let reg = self.result(value);
+        self.work.companions.push(Waiting { earlier, later: value, reg });
         Companion::Deferred
     }
 }

@@ -10,6 +10,7 @@
 //! ```
 
 mod address;
+mod checked;
 mod companions;
 mod constants;
 mod context;
@@ -69,7 +70,9 @@ struct Work {
     versions: Vec<((VReg, Block), VReg)>,
     arrivals: Vec<Operand>,
     /// Nodes that are to define the result of a later companion as well.
-    companions: Vec<(Value, VReg)>,
+    companions: Vec<companions::Waiting>,
+    /// Where the instructions of the node in hand start.
+    group_start: u32,
     /// How many of the next stores a later one has done the work of.
     absorbed_stores: usize,
     aliases: Vec<(VReg, VReg)>,

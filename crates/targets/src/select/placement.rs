@@ -5,6 +5,7 @@
 //! computed in several blocks, none of which dominates another: that undoes the long live ranges that value numbering
 //! would otherwise make. Constants are not placed; selection makes them where they are needed.
 
+use super::checked::Checked;
 use chordal_base::{BitSet, Loop, Table};
 use chordal_ir::{Block, Flow, Function, Liveness, Op, Value};
 use chordal_mach::Span;
@@ -49,6 +50,7 @@ pub(super) struct Placement {
     escaping: BitSet<Value>,
     calling_loops: BitSet<Loop>,
     candidates: Vec<Block>,
+    pub(super) checked: Checked,
 }
 
 const END: u32 = u32::MAX;
@@ -91,6 +93,7 @@ impl Placement {
         self.find_floors(function, flow, liveness);
         self.find_calling_loops(function, flow);
         for &block in flow.cfg.reverse_postorder() {
+            self.checked.note_block(function, block);
             for &value in function.blocks[block].body.iter().filter(|&&value| liveness.is_live(value)) {
                 self.use_operands(function, value, block);
             }
@@ -108,6 +111,9 @@ impl Placement {
                 self.collect_uses(value);
                 (0..self.candidates.len()).for_each(|at| self.add_use(function[value].a(), self.candidates[at]));
             } else if self.first_use[value] != END && !is_constant(function, value) {
+                if let Some(testing) = self.checked.note_result(function, value) {
+                    self.draw_to_test(flow, value, testing);
+                }
                 self.place(function, flow, liveness, value);
                 for at in self.sites[value].range() {
                     self.use_operands(function, value, self.blocks[at]);
@@ -156,7 +162,11 @@ impl Placement {
 
     fn find_floors(&mut self, function: &Function, flow: &Flow, liveness: &Liveness) {
         self.floors.reset(function.nodes.len(), 0);
+        self.checked.clear();
         for value in function.nodes.keys().filter(|&value| liveness.is_live(value)) {
+            if function[value].op.is_overflow_test() {
+                self.checked.note_test(function, value);
+            }
             self.floors[value] = if function[value].is_pinned() {
                 let home = function.homes[value];
                 let ends_block = matches!(function[value].op, Op::Call | Op::InlineAsm) && function.is_invoked(value);
@@ -222,6 +232,14 @@ impl Placement {
         while let Some(uses) = self.uses.get(next as usize) {
             self.candidates.push(uses.block);
             next = uses.next;
+        }
+    }
+
+    /// Has the block that tests a node for overflow compute it for the blocks below.
+    fn draw_to_test(&mut self, flow: &Flow, value: Value, testing: Block) {
+        self.collect_uses(value);
+        if self.candidates.iter().any(|&block| block != testing && flow.dominators.dominates(testing, block)) {
+            self.add_use(value, testing);
         }
     }
 

@@ -103,6 +103,7 @@ impl Context<'_> {
     #[inline]
     fn group(&mut self, emit: impl FnOnce(&mut Self) -> Selected) -> Selected {
         let start = self.work.insts.len() as u32;
+        self.work.group_start = start;
         emit(self)?;
         self.work.groups.push(Span { start, end: self.work.insts.len() as u32 });
         if self.work.wanted.is_empty() { Ok(()) } else { self.make_wanted() }

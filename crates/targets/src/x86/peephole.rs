@@ -10,7 +10,7 @@ use super::modifiers::{Aux, Cond};
 use super::regs::RSP;
 use super::row::Traits;
 use super::table::*;
-use chordal_mach::{Anchor, Facts, Item, RealInst, Stream};
+use chordal_mach::{Anchor, Facts, Item, RealInst, Reg, Stream};
 
 bitflags::bitflags! {
     /// The processor's flags, in the groups that instructions treat differently.
@@ -23,6 +23,8 @@ bitflags::bitflags! {
     }
 }
 
+/// How many moves may lie between an instruction and a test of its result.
+const REACH: usize = 3;
 /// Takes the place of an instruction until the walk is over.
 const REMOVED: Item = Item::Align { bytes: 0, most: 0 };
 
@@ -31,7 +33,9 @@ pub(super) fn improve(stream: &mut Stream) {
     let (mut live, mut removed) = (Flags::empty(), false);
     for at in (0..items.len()).rev() {
         let Item::Inst(mut inst) = items[at] else { continue };
-        if inst.opcode == TEST.rr && repeats_flags(items, at, &inst, live) {
+        if (inst.opcode == TEST.rr && repeats_flags(items, at, &inst, live))
+            || (inst.opcode == CMP.rr && live == Flags::CARRY && repeats_carry(items, at, &inst))
+        {
             (items[at], removed) = (REMOVED, true);
             continue;
         }
@@ -89,8 +93,6 @@ fn previous(items: &[Item], at: usize) -> Option<(usize, &RealInst)> {
 
 /// Whether a register's test against itself gives the live flags what the instruction that wrote it gave them.
 fn repeats_flags(items: &[Item], mut at: usize, test: &RealInst, live: Flags) -> bool {
-    /// How many moves may lie between the two.
-    const REACH: usize = 3;
     let [reg, other, ..] = test.regs;
     for _ in 0..=REACH {
         let Some((before, inst)) = previous(items, at).filter(|_| reg == other) else { break };
@@ -100,13 +102,32 @@ fn repeats_flags(items: &[Item], mut at: usize, test: &RealInst, live: Flags) ->
             let same = !is_store && inst.regs[0] == reg && Aux(inst.aux).width() == Aux(test.aux).width();
             return same && (live == Flags::RESULT || row.traits.contains(Traits::CLEARS_CARRY));
         }
-        let moves = [MOV.rr, MOV.ri, MOV.rm, MOV.mr, MOV.mi, LEA].contains(&inst.opcode);
-        if !moves || (!is_store && inst.regs[0] == reg) {
+        if !is_move_beside(inst, &[reg]) {
             break;
         }
         at = before;
     }
     false
+}
+
+/// Whether the comparison is that of a sum with the term that was added, which only finds the sum's carry again.
+fn repeats_carry(items: &[Item], mut at: usize, compare: &RealInst) -> bool {
+    let [sum, term, ..] = compare.regs;
+    for _ in 0..=REACH {
+        let Some((before, inst)) = previous(items, at).filter(|_| sum != term) else { break };
+        if !is_move_beside(inst, &[sum, term]) {
+            let is_same_width = Aux(inst.aux).width() == Aux(compare.aux).width();
+            return (inst.opcode, inst.regs[0], inst.regs[2]) == (ADD.rr, sum, term) && is_same_width;
+        }
+        at = before;
+    }
+    false
+}
+
+/// Whether an instruction only moves something, and leaves the flags and these registers alone.
+fn is_move_beside(inst: &RealInst, regs: &[Reg]) -> bool {
+    [MOV.mr, MOV.mi].contains(&inst.opcode)
+        || ([MOV.rr, MOV.ri, MOV.rm, LEA].contains(&inst.opcode) && !regs.contains(&inst.regs[0]))
 }
 
 /// Turns compare, `setcc`, `movzx` into `xor`, compare, `setcc`, which takes the extension off the critical path.
@@ -160,7 +181,9 @@ fn live_before(inst: &RealInst, mut live: Flags) -> Flags {
     }
     use Cond::*;
     live | match Aux(inst.aux).cond() {
+        _ if [ADC.rr, ADC.ri, SBB.rr, SBB.ri].contains(&inst.opcode) => Flags::CARRY,
         _ if !row.traits.contains(Traits::CONDITIONAL) => Flags::all(),
+        Below | AboveEqual => Flags::CARRY,
         Equal | NotEqual | Sign | NoSign | Parity | NoParity => Flags::RESULT,
         Overflow | NoOverflow | Less | GreaterEqual | LessEqual | Greater => Flags::RESULT | Flags::OVERFLOW,
         _ => Flags::RESULT | Flags::CARRY,

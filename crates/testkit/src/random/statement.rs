@@ -19,6 +19,7 @@ impl Generator<'_> {
         let nests = depth < DEEPEST_NEST && self.statements_left > 0;
         let repeats = nests && self.work + self.trips * 8 * (MOST_TRIPS as u64) < WORK_LIMIT;
         match self.below(32) {
+            0 if self.has(Features::RARE_OPERATIONS) => self.checked_arithmetic(),
             0..5 if nests => self.conditional(depth + 1),
             5..8 if repeats => self.counted_loop(depth + 1),
             8 if repeats => self.tangle(depth + 1),
@@ -81,6 +82,43 @@ impl Generator<'_> {
         let weights = if self.one_in(6) { [self.below(100) as u32, 9] } else { [0; 2] };
         let edge = |to, weight| Edge { weight, ..Edge::new(to, &[]) };
         self.builder.branch(condition, edge(if_true, weights[0]), edge(if_false, weights[1]));
+    }
+
+    /// An operation and its test for overflow, with the result used before the branch, after it, or in a choice.
+    fn checked_arithmetic(&mut self) {
+        use Op::*;
+        let (op, test) = self.pick(&[
+            (Add, SAddOverflow),
+            (Add, UAddOverflow),
+            (Sub, SSubOverflow),
+            (Sub, USubOverflow),
+            (Mul, SMulOverflow),
+            (Mul, UMulOverflow),
+        ]);
+        let ty = self.type_where(|ty| ty.is_int() && ty != Type::I1);
+        let (a, b) = (self.expression(ty, 1), if self.one_in(3) { self.constant(ty) } else { self.expression(ty, 1) });
+        let result = self.builder.binary(op, a, b);
+        let overflows = match (test, self.one_in(2)) {
+            (UAddOverflow, true) => self.builder.icmp(IntCond::Ult, result, b),
+            _ => self.builder.op(test, Type::I1, Flags::empty(), &[a, b], 0),
+        };
+        if self.one_in(4) {
+            self.observe(result);
+        }
+        if self.one_in(3) {
+            let other = self.expression(ty, 2);
+            let chosen = self.builder.select(overflows, other, result);
+            return self.observe(chosen);
+        }
+        let [failed, passed, join] = self.blocks();
+        self.branch(overflows, failed, passed);
+        for (block, value) in [(failed, self.pick(&[a, b, result])), (passed, result)] {
+            self.builder.switch_to(block);
+            self.observe(value);
+            self.builder.jump(join, &[]);
+        }
+        self.builder.switch_to(join);
+        self.recent.push(result);
     }
 
     fn conditional(&mut self, depth: u32) {

@@ -9,6 +9,7 @@ use crate::aarch64::shape::{Cond, Modifier, Size};
 use crate::aarch64::table::op;
 use chordal_ir::{FloatCond, IntCond, Op, Type, Value};
 use chordal_mach::{Inst, Operand};
+use smallvec::SmallVec;
 
 /// How many comparisons a chain of `ccmp` joins at most.
 const LONGEST_CHAIN: u32 = 6;
@@ -253,30 +254,48 @@ impl Selection<'_, '_> {
 
     fn test_overflow(&mut self, value: Value) -> Cond {
         let node = self.node(value);
-        let (shape, wide, inputs) = (self.shape_for(node.a()), Size::D.shape(), self.inputs(value));
-        let (test, cond) = match (node.op, self.ir.ty(node.a())) {
-            (Op::SAddOverflow, _) => (op::CMN, Cond::Vs),
-            (Op::UAddOverflow, _) => (op::CMN, Cond::Hs),
-            (Op::SSubOverflow, _) => (op::CMP, Cond::Vs),
-            (Op::USubOverflow, _) => (op::CMP, Cond::Lo),
-            (op, ty) => {
-                let mut product = |opcode| self.integer(inst(opcode, wide), &inputs);
-                let (test, inputs) = match (op == Op::SMulOverflow, ty == Type::I32) {
-                    (true, true) => (inst(op::CMP_EXT, wide.with_modifier(Modifier::Sxtw)), [product(op::SMULL); 2]),
-                    (true, false) => {
-                        (inst(op::CMP, wide.shifted(Modifier::Asr, 63)), [op::SMULH, op::MUL].map(product))
-                    }
-                    (false, true) => {
-                        (inst(op::CMP, wide.shifted(Modifier::Lsr, 32)), [ZERO_OPERAND, product(op::UMULL)])
-                    }
-                    (false, false) => (inst(op::CMP, wide), [ZERO_OPERAND, product(op::UMULH)]),
-                };
-                self.emit(test, &inputs);
-                return Cond::Ne;
-            }
+        // Without and with an immediate, each without and with a result.
+        let sums = [[op::CMN, op::ADDS], [op::CMN_IMM, op::ADDS_IMM]];
+        let differences = [[op::CMP, op::SUBS], [op::CMP_IMM, op::SUBS_IMM]];
+        let (rows, cond) = match node.op {
+            Op::SAddOverflow => (sums, Cond::Vs),
+            Op::UAddOverflow => (sums, Cond::Hs),
+            Op::SSubOverflow => (differences, Cond::Vs),
+            Op::USubOverflow => (differences, Cond::Lo),
+            _ => return self.test_product(value),
         };
-        self.emit(inst(test, shape), &inputs);
+        let (shape, a) = (self.shape_for(node.a()), self.input(node.a()));
+        let immediate = self.ir.signed_constant(node.b()).filter(|&it| it >= 0 && add_immediate(it).is_some());
+        let b = immediate.is_none().then(|| self.input(node.b()));
+        let result = self.take_wrapped_result(value).map(Operand::result);
+        let opcode = rows[usize::from(immediate.is_some())][usize::from(result.is_some())];
+        let operands: SmallVec<[Operand; 3]> = result.into_iter().chain([a]).chain(b).collect();
+        self.emit(inst(opcode, shape).imm(immediate.unwrap_or(0)), &operands);
         cond
+    }
+
+    fn test_product(&mut self, value: Value) -> Cond {
+        let node = self.node(value);
+        let (wide, inputs) = (Size::D.shape(), self.inputs(value));
+        let (test, compared) = match (node.op == Op::SMulOverflow, self.ir.ty(node.a()) == Type::I32) {
+            (true, true) => {
+                let product = self.integer(inst(op::SMULL, wide), &inputs);
+                (inst(op::CMP_EXT, wide.with_modifier(Modifier::Sxtw)), [product; 2])
+            }
+            (true, false) => {
+                let high = self.integer(inst(op::SMULH, wide), &inputs);
+                let low = self.take_wrapped_result(value).unwrap_or_else(|| self.temp_for(Type::I64));
+                self.emit(inst(op::MUL, wide), &[Operand::result(low), inputs[0], inputs[1]]);
+                (inst(op::CMP, wide.shifted(Modifier::Asr, 63)), [high, Operand::input(low)])
+            }
+            (false, true) => {
+                let product = self.integer(inst(op::UMULL, wide), &inputs);
+                (inst(op::CMP, wide.shifted(Modifier::Lsr, 32)), [ZERO_OPERAND, product])
+            }
+            (false, false) => (inst(op::CMP, wide), [ZERO_OPERAND, self.integer(inst(op::UMULH, wide), &inputs)]),
+        };
+        self.emit(test, &compared);
+        Cond::Ne
     }
 
     pub(super) fn branch(&mut self, condition: Value) {

@@ -94,7 +94,7 @@ impl<'a> Rebuild<'a> {
         let old = self.old;
         self.start(cfg);
         // Copies are not numbered by value, but the expansion of an overflow test should share its sum or product.
-        let may_copy = self.care.is_none() && !old.nodes.values().iter().any(|node| super::is_overflow_test(node.op));
+        let may_copy = self.care.is_none() && !old.nodes.values().iter().any(|node| node.op.is_overflow_test());
         let mut marks = marks::in_order(old);
         for (value, node) in old.nodes.iter() {
             self.carry_marks(&mut marks, value);

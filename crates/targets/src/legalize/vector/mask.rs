@@ -171,7 +171,7 @@ impl Emitter<'_> {
                 let (lowest, one) = (self.binary_imm(And, a, 1), self.int(from, 1));
                 self.compare(IntCond::Eq, lowest, one)
             }
-            op if crate::legalize::is_overflow_test(op) => return Some(self.expand_integer(node)),
+            op if op.is_overflow_test() => return Some(self.expand_integer(node)),
             _ => return None,
         };
         Some(self.join(ty, &[held]))

@@ -92,14 +92,16 @@ impl Select<'_, '_> {
 
     pub(super) fn product(&mut self, value: Value) {
         let node = self.node(value);
-        // Only the unsigned upper half pairs with this, so that a waiting companion always means that one.
-        match self.companion(value, Op::UMulHigh) {
-            Companion::Deferred => return,
-            Companion::Defines(high) => {
-                let low = self.result(value);
-                return self.wide_product(value, low, high);
+        let waiting = self.waiting_companion(value).map(|high| self.node(high).op);
+        for op in [Op::UMulHigh, Op::SMulHigh].into_iter().filter(|&op| waiting.is_none_or(|waiting| waiting == op)) {
+            match self.companion(value, op) {
+                Companion::Deferred => return,
+                Companion::Defines(high) => {
+                    let low = self.result(value);
+                    return self.wide_product(value, op, low, high);
+                }
+                Companion::None => {}
             }
-            Companion::None => {}
         }
         let Some(factor) = self.immediate(node.b()) else { return self.binary(IMUL, value) };
         let (width, result) = (self.register_width(node.ty), self.result(value));
@@ -130,27 +132,27 @@ impl Select<'_, '_> {
 
     pub(super) fn high_product(&mut self, value: Value) {
         let node = self.node(value);
-        let low = match if node.op == Op::UMulHigh { self.companion(value, Op::Mul) } else { Companion::None } {
+        let low = match self.companion(value, Op::Mul) {
             Companion::Deferred => return,
             Companion::Defines(low) => low,
             Companion::None => self.temp_for(node.ty),
         };
         let high = self.result(value);
-        self.wide_product(value, low, high);
+        self.wide_product(value, node.op, low, high);
     }
 
-    /// Defines both halves of the product of the operands of `value`, and for an overflow test sets that flag.
-    pub(super) fn wide_product(&mut self, value: Value, low: VReg, high: VReg) {
+    /// Defines both halves of the product of the operands of `value`. `op` gives the upper one, or tests it for overflow.
+    pub(super) fn wide_product(&mut self, value: Value, op: Op, low: VReg, high: VReg) {
         let node = self.node(value);
         let width = self.width(self.ir.ty(node.a()));
-        let forms = if node.op == Op::SMulHigh { IMUL_WIDE } else { MUL_WIDE };
+        let forms = if op == Op::SMulHigh { IMUL_WIDE } else { MUL_WIDE };
         let (a, b) = if self.is_constant(node.b()) && !self.hoists_constants() {
             (node.b(), node.a())
         } else {
             (node.a(), node.b())
         };
         let (a, b) = (Operand::input(self.reg_to_overwrite(a)), Source::Reg(self.reg(b)));
-        if self.has(Features::BMI2) && matches!(node.op, Op::Mul | Op::UMulHigh) {
+        if self.has(Features::BMI2) && op == Op::UMulHigh {
             let first = [Operand::result(low), Operand::result(high), a.fixed(RDX)];
             return self.emit_form(MULX, Aux::new(width), &first, b);
         }

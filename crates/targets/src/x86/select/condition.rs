@@ -71,8 +71,8 @@ impl Select<'_, '_> {
             Op::PairCmp => self.compare_pairs(value),
             Op::UMulOverflow => {
                 let ty = self.ir.ty(a);
-                let (low, high) = (self.temp_for(ty), self.temp_for(ty));
-                self.wide_product(value, low, high);
+                let (low, high) = (self.wrapped_result(value), self.temp_for(ty));
+                self.wide_product(value, Op::UMulOverflow, low, high);
                 Cond::Overflow
             }
             op => {
@@ -85,11 +85,17 @@ impl Select<'_, '_> {
                 };
                 let ty = self.ir.ty(a);
                 let b = if op == Op::SMulOverflow { Source::Reg(self.reg(b)) } else { self.simple_source(b) };
-                let (unused, a) = (self.temp_for(ty), self.reg_to_overwrite(a));
-                self.update(forms, self.width(ty), unused, a, b);
+                let (a, result) = (self.reg_to_overwrite(a), self.wrapped_result(value));
+                self.update(forms, self.width(ty), result, a, b);
                 cond
             }
         }
+    }
+
+    /// Where the instruction of an overflow test puts its result.
+    fn wrapped_result(&mut self, test: Value) -> VReg {
+        let ty = self.ir.ty(self.node(test).a());
+        self.take_wrapped_result(test).unwrap_or_else(|| self.temp_for(ty))
     }
 
     fn compare(&mut self, cond: IntCond, a: Value, b: Value, only_user: bool) -> Cond {
