@@ -119,6 +119,11 @@ impl SymbolInfo {
         self.defined && !matches!(self.linkage, Linkage::Weak | Linkage::LinkOnce | Linkage::Common)
     }
 
+    /// Whether the program will use this very definition, and not a copy from another module.
+    pub fn is_exact(&self) -> bool {
+        self.defined && matches!(self.linkage, Linkage::External | Linkage::Internal | Linkage::Private)
+    }
+
     pub fn name(&self) -> &[u8] {
         &self.name
     }
@@ -305,7 +310,7 @@ pub struct Globals {
 }
 
 /// What a landing pad does with an exception.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Handler {
     /// The pad runs even if no clause matches.
     pub cleanup: bool,
@@ -323,7 +328,7 @@ impl Handler {
 }
 
 /// One test of an exception's type, by the symbols of type descriptions.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Clause {
     /// Matches this type, or any for `None`.
     Catch(Option<Symbol>),

@@ -63,7 +63,7 @@ typedef enum {
     CHORDAL_UPDATE_EXCHANGE, CHORDAL_UPDATE_ADD, CHORDAL_UPDATE_SUB,
     CHORDAL_UPDATE_AND, CHORDAL_UPDATE_OR, CHORDAL_UPDATE_XOR
 } chordal_update;
-typedef enum { CHORDAL_O0, CHORDAL_O1, CHORDAL_O2 } chordal_level;
+typedef enum { CHORDAL_O0, CHORDAL_O1, CHORDAL_O2, CHORDAL_OS, CHORDAL_OZ } chordal_level;
 /* LLVM IR may be text or bitcode. */
 typedef enum { CHORDAL_FORMAT_CHORDAL, CHORDAL_FORMAT_LLVM, CHORDAL_FORMAT_QBE } chordal_format;
 typedef enum { CHORDAL_EMIT_OBJECT, CHORDAL_EMIT_ASSEMBLY, CHORDAL_EMIT_IR } chordal_emit;

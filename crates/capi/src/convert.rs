@@ -102,7 +102,7 @@ enumerations! {
     Storage "chordal_storage": Mutable ReadOnly ThreadLocal;
     Ordering "chordal_ordering": Relaxed Acquire Release AcqRel SeqCst;
     Update "chordal_update": Exchange Add Sub And Or Xor;
-    Level "chordal_level": O0 O1 O2;
+    Level "chordal_level": O0 O1 O2 Os Oz;
     Format "chordal_format": Chordal Llvm Qbe;
     Emit "chordal_emit": Object Assembly Ir;
     PlaceKind "chordal_place_kind": Variable Value Address;

@@ -9,7 +9,7 @@ use crate::threads::Threads;
 use crate::worker::{Course, Done, Worker};
 use crate::{Error, Level, Options, Report};
 use chordal_base::catch_panic;
-use chordal_ir::{Function, Module};
+use chordal_ir::{Attributes, Function, Module};
 use chordal_opt::{Knowledge, Settings};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -52,6 +52,12 @@ impl Driver {
     /// Runs the stages before the back end on a verified module.
     pub fn optimize(&mut self, module: &mut Module) -> Result<(), Error> {
         self.settings.rewrites_left = self.options.rewrite_limit.map(Into::into);
+        let for_size = match self.options.level {
+            Level::O0 | Level::O1 | Level::O2 => Attributes::empty(),
+            Level::Os => Attributes::OPTIMIZE_SIZE,
+            Level::Oz => Attributes::MINIMIZE_SIZE,
+        };
+        module.functions.iter_mut().for_each(|function| function.attributes |= for_size);
         let count = module.functions.len();
         let outcome = catch_panic(|| self.run_stages(table::OPTIMIZER, module, &mut Knowledge::default()));
         self.dismiss_workers(count);

@@ -14,6 +14,10 @@ pub enum Level {
     /// Adds the optimiser.
     #[default]
     O2,
+    /// `O2`, but without what trades much size for speed.
+    Os,
+    /// As small as it can be, even where that is slower.
+    Oz,
 }
 
 /// A language that a module can be read from.

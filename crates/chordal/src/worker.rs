@@ -147,7 +147,8 @@ impl Worker {
 
     fn apply(&mut self, context: &Context, pass: &Pass, job: &mut Job) -> Result<(), Stop> {
         let is_tidying = pass.presence == Presence::AfterChange;
-        if pass.is_left_out(context.optimizer.settings) || (is_tidying && !job.is_changed) {
+        let is_declined = pass.unless.is_some_and(|attributes| job.ir.attributes.contains(attributes));
+        if pass.is_left_out(context.optimizer.settings) || is_declined || (is_tidying && !job.is_changed) {
             return Ok(());
         }
         self.pass = pass.name;

@@ -188,6 +188,12 @@ enum LevelName {
     /// Add the optimiser
     #[value(name = "2")]
     Two,
+    /// Optimise, and keep the code small
+    #[value(name = "s")]
+    Small,
+    /// Make the code as small as possible
+    #[value(name = "z")]
+    Smallest,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -242,6 +248,8 @@ impl Effort {
             LevelName::Zero => Level::O0,
             LevelName::One => Level::O1,
             LevelName::Two => Level::O2,
+            LevelName::Small => Level::Os,
+            LevelName::Smallest => Level::Oz,
         };
         options.cpu = self.cpu;
         options.debug_info = match (self.debug, self.no_debug) {

@@ -53,6 +53,8 @@ bitflags::bitflags! {
         const RESERVE_FRAME_POINTER = 1 << 10;
         /// Has no canary, and gains none by inlining.
         const NO_PROTECT_STACK = 1 << 11;
+        /// As small as can be, whatever that costs in time.
+        const MINIMIZE_SIZE = 1 << 12 | Self::OPTIMIZE_SIZE.bits();
 
         /// Copies and fills call no function, since the program may have no C library.
         const NO_LIBRARY = 1 << 28;

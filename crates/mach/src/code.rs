@@ -48,6 +48,8 @@ pub struct Exceptions {
     pub personality: Symbol,
     /// In the order of the code.
     pub call_sites: Vec<CallSite>,
+    /// Whether a call without a pad follows the last of those.
+    pub ends_with_call: bool,
     pub handlers: Vec<Handler>,
     /// The types that selectors count, from one.
     pub type_ids: Vec<Option<Symbol>>,
@@ -61,6 +63,8 @@ pub struct CallSite {
     pub pad: Label,
     /// A position in [`Exceptions::handlers`].
     pub handler: u32,
+    /// Whether a call without a pad lies between the site before this one, or the function's start, and this.
+    pub follows_call: bool,
 }
 
 /// An operand that its instruction cannot hold. An encoder never masks one.

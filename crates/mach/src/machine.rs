@@ -111,6 +111,8 @@ pub struct Machine {
     pub frame: FrameFacts,
     /// In bytes.
     pub function_align: u32,
+    /// What the processor requires, which is all that a function gets if it is optimised for size.
+    pub least_function_align: u32,
     /// A short hot loop is kept within as few aligned lines of this many bytes as it can be.
     pub loop_align: u32,
 }

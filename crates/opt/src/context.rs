@@ -93,6 +93,7 @@ pub(crate) struct ModuleFacts {
     pub sizes: Table<Symbol, Option<u64>>,
     /// How often code and data name each symbol.
     pub references: Table<Symbol, u32>,
+    pub is_recursive: Table<Symbol, bool>,
     pub checkers: Checkers,
     /// The C library's, if the module declares it.
     pub strlen: Option<Symbol>,
@@ -109,7 +110,7 @@ impl ModuleFacts {
         let (types, sizes) = (TypePaths::new(module), globals::find_sizes(module));
         let symbols = &module.globals.symbols;
         let strlen = symbols.find(b"strlen").filter(|&symbol| !symbols[symbol].defined);
-        ModuleFacts { types, constants, sizes, references, checkers, strlen }
+        ModuleFacts { types, constants, sizes, references, is_recursive: Table::default(), checkers, strlen }
     }
 }
 
@@ -154,6 +155,11 @@ impl Context<'_> {
     /// Whether a function is called in one place, and is needed for nothing else.
     pub fn has_one_call(&self, symbol: Symbol) -> bool {
         self.facts.references.get(symbol) == Some(&1) && self.symbol(symbol).is_local() && !self.symbol(symbol).used
+    }
+
+    /// Whether a function is on a cycle of direct calls.
+    pub(crate) fn is_recursive(&self, symbol: Symbol) -> bool {
+        self.facts.is_recursive[symbol]
     }
 
     /// Whether the callee is known to ignore an argument.

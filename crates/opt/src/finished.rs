@@ -15,13 +15,41 @@ pub(crate) struct Finished {
 pub(crate) struct Summary {
     /// What each node costs; nothing if it is dead.
     pub weights: Table<Value, u8>,
-    pub size: u32,
+    pub size: Size,
     /// Through how many callers in a row its deepest large piece has been inlined.
     pub moves: u8,
-    /// The number of forward edges to each block.
-    pub entries: Table<Block, u32>,
+    pub is_rare: Table<Block, bool>,
+    pub is_cycle_entry: Table<Block, bool>,
+    pub params: SmallVec<[ParamUse; 8]>,
     pub frame_bytes: u64,
     pub contents: Contents,
+}
+
+/// The weight of some code, by whether its blocks are [rare](crate::rare).
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Size {
+    pub usual: u32,
+    pub rare: u32,
+}
+
+impl Size {
+    #[inline]
+    pub fn add(&mut self, weight: u8, is_rare: bool) {
+        *if is_rare { &mut self.rare } else { &mut self.usual } += u32::from(weight);
+    }
+
+    pub fn total(self) -> u32 {
+        self.usual + self.rare
+    }
+}
+
+/// What the blocks that are not rare do with a pointer that is a parameter.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ParamUse {
+    /// The loads and stores at constant offsets from it, which are gone if it points to a slot that is promoted.
+    pub accesses: u8,
+    /// They call it, or what they load from it.
+    pub leads_to_callee: bool,
 }
 
 /// What has been inferred of a function.

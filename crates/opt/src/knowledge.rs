@@ -3,9 +3,10 @@
 use crate::context::{Context, ModuleFacts, Settings, TargetFacts};
 use crate::finished::{Finished, Promises, Summary};
 use crate::forced_calls::ForcedCalls;
-use crate::{globals, lookup_tables, object_size, waves};
+use crate::waves::{self, Strength, Waves};
+use crate::{globals, lookup_tables, merge_functions, no_unwind, object_size, resolve_aliases};
 use chordal_base::{Groups, Table};
-use chordal_ir::{Function, Module, Symbol};
+use chordal_ir::{Effects, Function, Module, Symbol};
 
 /// What is known of a module so far, and the functions that are ready to be inlined. The default knows nothing.
 #[derive(Default)]
@@ -14,6 +15,8 @@ pub struct Knowledge {
     named_by: Groups<Symbol, Symbol>,
     forced: ForcedCalls,
     has_work: bool,
+    /// Callees come before their callers.
+    order: Vec<Symbol>,
     facts: ModuleFacts,
     bodies: Table<Symbol, Option<Box<Finished>>>,
     promises: Table<Symbol, Promises>,
@@ -49,6 +52,22 @@ impl Knowledge {
         }
     }
 
+    pub fn find_no_unwind(&mut self, settings: &Settings, module: &mut Module) {
+        for (symbol, &unwinds) in no_unwind::find_unwinding(module).iter() {
+            if !unwinds && settings.may_rewrite() {
+                self.promises[symbol].effects |= Effects::NO_UNWIND;
+            }
+        }
+    }
+
+    pub fn resolve_aliases(&mut self, settings: &Settings, module: &mut Module) {
+        resolve_aliases::run(settings, module);
+    }
+
+    pub fn merge_functions(&mut self, settings: &Settings, module: &mut Module) {
+        merge_functions::run(settings, module, &self.order);
+    }
+
     pub fn make_lookup_tables(&mut self, settings: &Settings, module: &mut Module) {
         for function in &mut module.functions {
             lookup_tables::run(&mut module.globals, function, || settings.may_rewrite());
@@ -65,14 +84,28 @@ impl Knowledge {
     }
 
     /// The places in the module of the functions of each wave. One that neither inlines nor is inlined is in none.
-    pub fn waves(&self, settings: &Settings, module: &Module) -> Vec<Vec<usize>> {
+    pub fn waves(&mut self, settings: &Settings, module: &Module) -> Vec<Vec<usize>> {
+        let (count, mut references) = (self.bodies.len(), Vec::new());
+        let mut add = |edges: &Groups<Symbol, Symbol>, strength| {
+            for from in (0..count as u32).map(Symbol) {
+                references.extend(edges[from].iter().map(|&to| (from, (to, strength))));
+            }
+        };
+        add(&self.forced.callees, Strength::Forced);
+        if !settings.only_required {
+            add(&self.named_by, Strength::Named);
+            let context = self.context(module, settings);
+            waves::add_calls(&module.functions, count, |symbol| context.has_one_call(symbol), &mut references);
+        }
+        let Waves { of: wave_of, order, is_recursive } = waves::waves(&module.functions, count, &references);
+        self.facts.is_recursive = is_recursive;
+        self.order = order;
         let (context, forced) = (self.context(module, settings), &self.forced.callees);
-        let may_inline = if settings.only_required { forced } else { &self.named_by };
-        let wave_of = waves::waves(&module.functions, self.bodies.len(), may_inline, forced);
-        let mut waves = vec![Vec::new(); wave_of.iter().max().map_or(0, |last| last + 1)];
+        let last = module.functions.iter().map(|function| wave_of[function.symbol]).max();
+        let mut waves = vec![Vec::new(); last.map_or(0, |last| last + 1)];
         for (place, function) in module.functions.iter().enumerate() {
             if context.may_be_inlined(function.symbol) || !forced[function.symbol].is_empty() {
-                waves[wave_of[place]].push(place);
+                waves[wave_of[function.symbol]].push(place);
             }
         }
         waves
@@ -82,7 +115,7 @@ impl Knowledge {
     pub fn add_callee(&mut self, function: Function, Findings { summary, promises }: Findings) {
         let symbol = function.symbol;
         self.bodies[symbol] = Some(Box::new(Finished { function, summary }));
-        self.promises[symbol] = promises;
+        self.promises[symbol] = Promises { effects: promises.effects | self.promises[symbol].effects, ..promises };
     }
 
     /// Gives such a function back. What it promises stays known.

@@ -9,10 +9,11 @@ use crate::context::{Context, Settings};
 use crate::duplicate::Duplicator;
 use crate::knowledge::Findings;
 use crate::promote::{Forwarding, Promoter};
+use crate::rare::RareBlocks;
 use crate::simplify::{self, Simplifier};
 use crate::{
-    dead_stores, fortified, forward_jumps, if_convert, inline, is_constant, jump_threading, loops, object_size,
-    summary, tail_calls,
+    clean_ups, dead_stores, fortified, forward_jumps, if_convert, inline, is_constant, jump_threading, loops,
+    object_size, summary, tail_calls,
 };
 use chordal_base::Cfg;
 use chordal_ir::Function;
@@ -27,6 +28,8 @@ pub struct Optimizer {
     simplifier: Simplifier,
     promoter: Promoter,
     inliner: inline::Inliner,
+    rare: RareBlocks,
+    merger: clean_ups::Merger,
     forwarder: forward_jumps::Forwarder,
     prover: crate::prove::Prover,
     threader: jump_threading::Threader,
@@ -66,8 +69,17 @@ impl Optimizer {
     }
 
     pub fn find_function_facts(&mut self, context: &Context, function: &mut Function) -> Findings {
-        let (summary, promises) = summary::summarize(&mut self.analyses, context, function, self.inliner.moves);
+        let (summary, promises) =
+            summary::summarize(&mut self.analyses, &mut self.rare, context, function, self.inliner.moves);
         Findings { summary, promises }
+    }
+
+    pub fn prune_clean_ups(&mut self, context: &Context, function: &mut Function) -> Change {
+        clean_ups::prune(context, function)
+    }
+
+    pub fn merge_clean_ups(&mut self, context: &Context, function: &mut Function) -> Change {
+        self.merger.run(&mut self.analyses, context, function)
     }
 
     pub fn answer_exact_sizes(&mut self, context: &Context, function: &mut Function) -> Change {

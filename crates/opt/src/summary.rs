@@ -8,20 +8,23 @@
 //! %r = call @g(%x, %y)
 //! ```
 
+use crate::address::split_offset;
 use crate::alias::{Aliases, Object, Usage};
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
-use crate::finished::{Contents, Promises, Summary};
+use crate::finished::{Contents, ParamUse, Promises, Size, Summary};
+use crate::rare::RareBlocks;
 use crate::size::weight;
-use chordal_base::Cfg;
-use chordal_base::symbol::Linkage;
-use chordal_ir::{Attributes, Effects, Function, Op, ParamFacts, Passing, Type, Value};
+use chordal_base::{Cfg, Table};
+use chordal_ir::{Attributes, Effects, Function, Op, ParamFacts, Passing, Slot, SlotInfo, Type, Value};
+use smallvec::{SmallVec, smallvec};
 
 /// The name under which inference is timed and switched off.
 pub(crate) const NAME: &str = "function-facts";
 
 pub(crate) fn summarize(
     analyses: &mut Analyses,
+    rare: &mut RareBlocks,
     context: &Context,
     function: &mut Function,
     moves: u8,
@@ -31,33 +34,87 @@ pub(crate) fn summarize(
         let contents = contents(function, &analyses.flow.cfg);
         return (Summary { contents, ..Summary::default() }, Promises::default());
     }
-    analyses.require(context, function, Need::ESCAPES);
+    analyses.require(context, function, Need::ESCAPES | Need::LOOPS);
     crate::edit::remove_dead(analyses, function);
-    let function = &*function;
     let (cfg, info) = (&analyses.flow.cfg, context.symbol(function.symbol));
-    let is_open = info.is_final() && !function.attributes.intersects(Attributes::NAKED | Attributes::NO_OPTIMIZE);
-    let weights: Vec<_> = function
-        .nodes
-        .keys()
-        .map(|value| if analyses.liveness.is_live(value) { weight(function, value) } else { 0 })
-        .collect();
-    let entries = |block| cfg.predecessors(block).iter().filter(|&&from| !cfg.is_back_edge(from, block)).count() as u32;
-    let summary = Summary {
-        size: weights.iter().map(|&weight| u32::from(weight)).sum(),
+    rare.compute(context, function, &analyses.flow);
+    let is_used = |(slot, _): &(Slot, &SlotInfo)| !analyses.escapes.of_slot(*slot).is_empty();
+    let mut summary = Summary {
         moves,
-        weights: weights.into(),
-        entries: function.blocks.keys().map(entries).collect::<Vec<_>>().into(),
-        frame_bytes: function.slots.values().iter().fold(0, |sum, slot| sum.saturating_add(slot.size)),
+        weights: weights(analyses, function),
+        is_rare: function.blocks.keys().map(|block| rare.contains(block)).collect::<Vec<_>>().into(),
+        is_cycle_entry: function.blocks.keys().map(|block| analyses.is_cycle_entry(block)).collect::<Vec<_>>().into(),
+        params: param_uses(function, pinned(function, cfg).filter(|&value| !rare.contains(function.homes[value]))),
+        frame_bytes: function.slots.iter().filter(is_used).fold(0, |sum, slot| sum.saturating_add(slot.1.size)),
         contents: contents(function, cfg),
+        size: Size::default(),
     };
-    // Another copy of an inline function may have been optimised less, and do more.
-    let is_exact = is_open && matches!(info.linkage, Linkage::External | Linkage::Internal | Linkage::Private);
-    let promises = if is_exact && context.is_enabled(NAME) && context.may_rewrite() {
-        infer(analyses, context, function, pinned(function, cfg))
-    } else {
-        Promises::default()
-    };
+    for (&weight, &home) in summary.weights.values().iter().zip(function.homes.values()) {
+        summary.size.add(weight, summary.is_rare[home] && cfg.is_reachable(home));
+    }
+    let is_open = info.is_final() && !function.attributes.intersects(Attributes::NAKED | Attributes::NO_OPTIMIZE);
+    if !(is_open && context.is_enabled(NAME) && context.may_rewrite()) {
+        return (summary, Promises::default());
+    }
+    let mut promises = infer(analyses, context, function, pinned(function, cfg));
+    if rare.is_function_cold() && !summary.is_cycle_entry.values().contains(&true) {
+        promises.effects |= Effects::COLD;
+    }
+    if (function.effects | promises.effects).contains(Effects::COLD) {
+        function.attributes |= Attributes::OPTIMIZE_SIZE;
+    }
+    if !info.is_exact() {
+        keep_what_holds_for_any_copy(&mut promises);
+    }
     (summary, promises)
+}
+
+/// The linker may pick another copy of an inline function. That one gives the same results, but may have been optimised
+/// less: it may still read what nothing needs, write what is there already, or allocate, and throw for lack of memory.
+fn keep_what_holds_for_any_copy(promises: &mut Promises) {
+    promises.effects &= Effects::NO_RETURN | Effects::COLD;
+    promises.params.iter_mut().for_each(|facts| *facts &= ParamFacts::NO_CAPTURE);
+    promises.unused = 0;
+}
+
+/// What each node costs. That is nothing if it is dead, or only there for an `assume`.
+fn weights(analyses: &Analyses, function: &Function) -> Table<Value, u8> {
+    let liveness = &analyses.liveness;
+    let mut weights = Table::from(vec![0; function.nodes.len()]);
+    for value in function.nodes.keys().filter(|&value| liveness.is_live(value)) {
+        weights[value] = weight(function, value);
+        if function[value].op == Op::Assume && liveness.use_count(function, function[value].a()) == 1 {
+            weights[function[value].a()] = 0;
+        }
+    }
+    weights
+}
+
+fn param_uses(function: &Function, pinned: impl Iterator<Item = Value>) -> SmallVec<[ParamUse; 8]> {
+    let mut uses: SmallVec<[ParamUse; 8]> = smallvec![ParamUse::default(); function.params().len()];
+    let param_at = |address: Value| {
+        Some(&function[split_offset(function, address).0]).filter(|it| it.op == Op::Param).map(|it| it.aux() as usize)
+    };
+    for value in pinned {
+        let node = &function[value];
+        match node.op {
+            Op::Load | Op::Store if let Some(param) = param_at(node.a()) => {
+                uses[param].accesses = uses[param].accesses.saturating_add(1);
+            }
+            Op::Call => {
+                // A function, one in a table or a closure, or one in the table of an object.
+                let loaded_from =
+                    |&it: &Value| (function[it].op == Op::Load).then(|| split_offset(function, function[it].a()).0);
+                if let Some(param) =
+                    std::iter::successors(Some(function.operands(value)[0]), loaded_from).take(3).find_map(param_at)
+                {
+                    uses[param].leads_to_callee = true;
+                }
+            }
+            _ => {}
+        }
+    }
+    uses
 }
 
 /// The pinned nodes that can run.

@@ -1,7 +1,7 @@
 //! The table that tells a personality routine what each call's landing pad catches (the LSDA of the Itanium ABI).
 //!
 //! In order: a header; the ranges of code with their pads; chains of actions; the types, last to first; and the lists
-//! of types that filters allow. The ranges cover the whole function, since C++ ends the program on a throw from an
+//! of types that filters allow. The ranges cover every call, with a pad or without, since C++ ends the program on a throw from an
 //! address that none covers.
 
 use chordal_base::Symbol;
@@ -52,13 +52,20 @@ impl ExceptionTable {
             actions.push(*chains.entry(selectors).or_insert_with_key(|selectors| table.chain(selectors)));
         }
         let mut covered = Point::Start;
-        for &CallSite { start, end, pad, handler } in &exceptions.call_sites {
-            let [start, end, pad] = [start, end, pad].map(Point::Label);
-            table.ranges.push(Range { start: covered, end: start, pad: Point::Start, action: 0 });
-            table.ranges.push(Range { start, end, pad, action: actions[handler as usize] });
+        for &CallSite { start, end, pad, handler, follows_call } in &exceptions.call_sites {
+            let ([start, end, pad], action) = ([start, end, pad].map(Point::Label), actions[handler as usize]);
+            if follows_call {
+                table.ranges.push(Range { start: covered, end: start, pad: Point::Start, action: 0 });
+            }
+            match table.ranges.last_mut() {
+                Some(last) if (last.pad, last.action) == (pad, action) => last.end = end,
+                _ => table.ranges.push(Range { start, end, pad, action }),
+            }
             covered = end;
         }
-        table.ranges.push(Range { start: covered, end: Point::End, pad: Point::Start, action: 0 });
+        if exceptions.ends_with_call {
+            table.ranges.push(Range { start: covered, end: Point::End, pad: Point::Start, action: 0 });
+        }
         table
     }
 

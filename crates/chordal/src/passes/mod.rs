@@ -21,6 +21,8 @@ pub(crate) struct Pass {
     pub name: &'static str,
     pub run: Run,
     pub presence: Presence,
+    /// A function that has all of these attributes does not take it.
+    pub unless: Option<ir::Attributes>,
     /// The least tidy form that it can be given.
     pub takes: Form,
     /// The form after a [`Change::Graph`].
@@ -140,6 +142,7 @@ impl Pass {
             name,
             run,
             presence: Presence::Optional,
+            unless: None,
             takes: Form::Verified,
             leaves: Form::Verified,
             needs: Need::empty(),
@@ -150,6 +153,10 @@ impl Pass {
 
     const fn presence(self, presence: Presence) -> Pass {
         Pass { presence, ..self }
+    }
+
+    const fn unless(self, attributes: ir::Attributes) -> Pass {
+        Pass { unless: Some(attributes), ..self }
     }
 
     const fn forms(self, takes: Form, leaves: Form) -> Pass {

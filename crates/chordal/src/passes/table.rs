@@ -14,14 +14,18 @@ use chordal_ir::{self as ir, Attributes, Function, Inlining};
 use chordal_opt::{Change, Knowledge, Need, Optimizer, Settings, asks_for_sizes};
 
 pub(crate) const OPTIMIZER: &[Stage] = &[
+    Provided(optimizes, &[Whole(RESOLVE_ALIASES)]),
     Whole(DEAD_GLOBALS),
     Whole(MODULE_FACTS),
     Provided(
         |knowledge, _, _| knowledge.has_work(),
         &[
+            Provided(optimizes, &[Whole(NO_UNWIND)]),
             BottomUp(&[If(is_optimized, EARLY, REQUIRED_EARLY), If(is_callee, &[Passes(&[FUNCTION_FACTS])], &[])]),
-            Provided(has_late_work, &[Whole(DEAD_FUNCTIONS), Each(&[If(is_optimized, LATE, REQUIRED_LATE)])]),
-            Provided(|_, settings, _| !settings.only_required, &[Whole(LOOKUP_TABLES)]),
+            Provided(has_late_work, &[Whole(DEAD_FUNCTIONS)]),
+            Provided(optimizes, &[Whole(MERGE_FUNCTIONS)]),
+            Provided(has_late_work, &[Each(&[If(is_optimized, LATE, REQUIRED_LATE)])]),
+            Provided(optimizes, &[Whole(LOOKUP_TABLES)]),
             Whole(DEAD_GLOBALS),
         ],
     ),
@@ -29,8 +33,9 @@ pub(crate) const OPTIMIZER: &[Stage] = &[
 
 /// What makes a function small, and so a fair candidate for inlining.
 const EARLY: &[Step] = &[
-    Passes(&[PROMOTE, EXACT_SIZES, INLINE, PROMOTE, SIMPLIFY]),
-    Passes(&[EXACT_SIZES, FORTIFIED_CALLS, INLINE, PROMOTE, SIMPLIFY]),
+    Passes(&[PRUNE_CLEAN_UPS, PROMOTE, EXACT_SIZES, INLINE, PROMOTE, SIMPLIFY]),
+    Passes(&[PRUNE_CLEAN_UPS, EXACT_SIZES, FORTIFIED_CALLS, INLINE, PROMOTE, SIMPLIFY]),
+    Passes(&[INLINE, PROMOTE, SIMPLIFY]),
     If(is_large_and_called_once, &[], &[Passes(&[FORWARD_JUMPS, THREAD_JUMPS, SIMPLIFY])]),
     If(is_large, &[], &[Passes(&[FORWARD_JUMPS, IF_CONVERT, SIMPLIFY])]),
 ];
@@ -48,7 +53,7 @@ const LATE: &[Step] = &[
     Passes(&[PROVE_LAST, FORWARD_JUMPS, IF_CONVERT, THREAD_JUMPS, SIMPLIFY]),
     Passes(&[FORWARD_JUMPS, REDUCE_STRENGTH, SIMPLIFY]),
     Passes(&[PARTIAL_UNROLL, SIMPLIFY]),
-    Passes(&[TAIL_CALLS, SIMPLIFY]),
+    Passes(&[MERGE_CLEAN_UPS, TAIL_CALLS, SIMPLIFY]),
 ];
 
 /// The work on an `always_inline` function is done once and saves some at each call: constant arguments reach the
@@ -80,6 +85,9 @@ const MODULE_FACTS: Pass =
     Pass::new("module-facts", Module(Knowledge::find_module_facts)).presence(Required).follows(&["dead-globals"]);
 /// Inlining a function would copy its switch more cheaply than its tables, and fold it where the selector is known.
 const LOOKUP_TABLES: Pass = Pass::new("lookup-tables", Module(Knowledge::make_lookup_tables)).follows(&["inline"]);
+const RESOLVE_ALIASES: Pass = Pass::new("resolve-aliases", Module(Knowledge::resolve_aliases));
+const MERGE_FUNCTIONS: Pass = Pass::new("merge-functions", Module(Knowledge::merge_functions)).follows(&["inline"]);
+const NO_UNWIND: Pass = Pass::new("no-unwind", Module(Knowledge::find_no_unwind)).follows(&["module-facts"]);
 
 const SIMPLIFY: Pass = Pass::new("simplify", Graph(Optimizer::simplify)).presence(AfterChange).forms(Loose, Verified);
 const PROMOTE: Pass = Pass::new("promote", Graph(Optimizer::promote)).forms(Loose, Loose);
@@ -114,10 +122,13 @@ const PROVE: Pass = Pass::new("prove", Graph(Optimizer::prove));
 const PROVE_LAST: Pass = Pass { run: Graph(Optimizer::prove_and_drop_assumptions), ..PROVE };
 const THREAD_JUMPS: Pass = Pass::new("thread-jumps", Graph(Optimizer::thread_jumps)).forms(Verified, Loose);
 const IF_CONVERT: Pass = Pass::new("if-convert", Graph(Optimizer::if_convert)).follows(&["forward-jumps"]);
+const PRUNE_CLEAN_UPS: Pass = Pass::new("clean-ups", Graph(Optimizer::prune_clean_ups));
+const MERGE_CLEAN_UPS: Pass = Pass { run: Graph(Optimizer::merge_clean_ups), ..PRUNE_CLEAN_UPS };
 const DEAD_STORES: Pass = Pass::new("dead-stores", Graph(Optimizer::remove_dead_stores));
 const TAIL_CALLS: Pass = Pass::new("tail-calls", Graph(Optimizer::find_tail_calls)).forms(Verified, Loose);
 
-const ROTATE: Pass = Pass::new("rotate", Graph(Optimizer::rotate)).forms(Verified, Loose);
+const ROTATE: Pass =
+    Pass::new("rotate", Graph(Optimizer::rotate)).forms(Verified, Loose).unless(Attributes::MINIMIZE_SIZE);
 const UNROLL: Pass = on_rotated_loops("unroll", Graph(Optimizer::unroll));
 const LOOP_IDIOMS: Pass = on_rotated_loops("loop-idioms", Graph(Optimizer::replace_loop_idioms));
 const HOIST: Pass = on_rotated_loops("hoist", Graph(Optimizer::hoist));
@@ -176,6 +187,10 @@ fn is_always_inlined(_: &Context, function: &Function) -> bool {
 
 fn has_sizes(_: &Context, function: &Function) -> bool {
     asks_for_sizes(function)
+}
+
+fn optimizes(_: &Knowledge, settings: &Settings, _: &ir::Module) -> bool {
+    !settings.only_required
 }
 
 fn has_late_work(_: &Knowledge, settings: &Settings, module: &ir::Module) -> bool {

@@ -227,6 +227,8 @@ impl Invocation {
         self.warnings.note(flag);
         let dependencies = &mut self.dependencies;
         match flag {
+            "-Os" => self.options.level = Level::Os,
+            "-Oz" => self.options.level = Level::Oz,
             // Unoptimised IR needs the optimiser, at whichever level it was asked for.
             _ if flag.starts_with("-O") => self.options.level = if flag == "-O0" { Level::O0 } else { Level::O2 },
             "-ffunction-sections" | "-fno-function-sections" => self.options.function_sections = !flag.contains("no-"),

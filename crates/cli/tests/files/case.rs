@@ -108,7 +108,7 @@ impl Case {
         let optional = Options::optimiser_passes();
         options.disabled_passes = optional.iter().filter(|it| !self.passes.contains(it)).map(|&it| it.into()).collect();
         let product = self.product(arch, &options)?;
-        if optional.contains(&pass) && (level == Level::O2 || !self.subject.is_in_optimizer()) {
+        if optional.contains(&pass) && (level >= Level::O2 || !self.subject.is_in_optimizer()) {
             self.check_effect(pass, arch, options.clone(), &product)?;
         }
         let (mut compiler, mut module) = self.start(arch, &options)?;
@@ -172,7 +172,7 @@ fn find_pass(name: &str) -> Result<&'static str> {
 }
 
 fn find_level(name: &str) -> Result<Level> {
-    let mut levels = [Level::O0, Level::O1, Level::O2].into_iter();
+    let mut levels = [Level::O0, Level::O1, Level::O2, Level::Os, Level::Oz].into_iter();
     levels.find(|level| format!("{level:?}") == name).with_context(|| format!("unknown level `{name}`"))
 }
 

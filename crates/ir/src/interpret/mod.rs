@@ -10,6 +10,7 @@ mod promises;
 
 use crate::eval::Bits;
 use crate::{Access, Edge, Function, Module, Node, Op, Passing, RmwOp, Schedule, Type, Value};
+use chordal_base::symbol::SymbolKind;
 use chordal_base::{Block, Cfg, Dominators, Symbol, Table};
 use compute::{Datum, Lane};
 use memory::Memory;
@@ -122,6 +123,9 @@ impl<'a> Interpreter<'a> {
     ///
     /// Gives the lowest 128 bits of each result, or `None` where a bit of the result is unspecified.
     pub fn call(&mut self, function: Symbol, arguments: &[u128]) -> Result<Vec<Option<u128>>, Stop> {
+        if let SymbolKind::Alias { target, offset: 0 } = self.module.globals.symbols[function].kind {
+            return self.call(target, arguments);
+        }
         let Some(index) = self.definitions[function] else {
             return Err(Stop::Unsupported(format!(
                 "calling `{}`",

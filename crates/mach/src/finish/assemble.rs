@@ -104,7 +104,7 @@ impl Assembler {
             (Filling::Branch { lead: Some(_), .. }, Some(padding)) => padding.window.bytes,
             _ => 1,
         };
-        code.align = self.gaps.iter().map(alignment).fold(isa.machine().function_align, u32::max);
+        code.align = self.gaps.iter().map(alignment).fold(code.align, u32::max);
         let Sink { bytes, relocs } = self.fill_gaps(isa, stream)?;
         (code.bytes, code.relocs) = (bytes, relocs);
         code.labels = self.labels.values().iter().map(|&place| self.offset(place)).collect::<Vec<_>>().into();

@@ -16,7 +16,7 @@ use super::frame_layout::FrameLayout;
 use super::graph::{Exit, Graph, Link, Node, Transition, makes_code};
 use super::order::Order;
 use crate::debug::{Role, Trace};
-use crate::{CallSite, Cfi, Expansion, Facts, Frame, Function, Inst, Isa, Item, Label, Opcode, Stream};
+use crate::{CallSite, Cfi, Expansion, Facts, Frame, Function, Inst, Isa, Item, Label, Machine, Opcode, Stream};
 use chordal_base::{Block, Table};
 
 /// The most instructions that are copied to spare a jump, by what ends them. An indirect jump gains a predictor entry.
@@ -34,6 +34,8 @@ pub(super) struct Emitter {
     pub stream: Stream,
     pub trace: Trace,
     pub call_sites: Vec<CallSite>,
+    /// Whether a call has been emitted since the last of those.
+    pub has_called: bool,
     /// For each alignment of a loop: its first label, and the one after it unless the function ends there.
     pub loops: Vec<(Label, Option<Label>)>,
     flags_live: Vec<bool>,
@@ -103,12 +105,17 @@ impl Emitter {
         self.stream.texts.clear();
         self.stream.labels = graph.nodes.len() as u32;
         self.call_sites.clear();
+        self.has_called = false;
         self.loops.clear();
         self.handlers.reset(if function.handlers.is_empty() { 0 } else { function.blocks.len() }, u32::MAX);
         for (at, &(pad, _)) in function.handlers.iter().enumerate() {
             self.handlers[pad] = at as u32;
         }
     }
+}
+
+fn may_call(machine: &Machine, inst: &Inst) -> bool {
+    inst.opcode == Opcode::ASM || machine.facts(inst.opcode).facts.contains(Facts::CALL)
 }
 
 impl Run<'_> {
@@ -167,6 +174,7 @@ impl Run<'_> {
         let (machine, function) = (self.isa.machine(), self.function);
         let insts = &function.insts[node.body.range()];
         let facts = |inst: &Inst| machine.facts(inst.opcode).facts;
+        self.out.has_called |= !function.handlers.is_empty() && insts.iter().any(|inst| may_call(machine, inst));
         let mut live =
             node.exit != Exit::Jump && facts(&function.insts[node.terminator as usize]).contains(Facts::READS_FLAGS);
         self.out.flags_live.clear();
@@ -184,7 +192,7 @@ impl Run<'_> {
     }
 
     fn terminator(&mut self, node: &Node, inst: &Inst, frame: &Frame, edges: &[Link]) {
-        let Emitter { stream, call_sites, successors, handlers, .. } = self.out;
+        let Emitter { stream, call_sites, has_called, successors, handlers, .. } = self.out;
         let function = self.function;
         let pad = (node.exit == Exit::Continue && edges.len() == 2).then(|| function.edges[node.edges.range()][1].to);
         let handler = pad.and_then(|pad| handlers.get(pad).copied()).filter(|&handler| handler != u32::MAX);
@@ -193,7 +201,9 @@ impl Run<'_> {
             end: stream.new_label(),
             pad: Label(edges[1].to.0),
             handler,
+            follows_call: *has_called,
         });
+        *has_called = site.is_none() && (*has_called || may_call(self.isa.machine(), inst));
         successors.clear();
         successors.extend(edges.iter().map(|edge| Label(edge.to.0)));
         stream.items.extend(site.map(|site| Item::Label(site.start)));

@@ -118,6 +118,7 @@ impl Finisher {
 
         let mut code =
             Code { symbol: function.symbol, constants: function.constants.clone(), debug, ..Code::default() };
+        code.align = if function.optimize_size { machine.least_function_align } else { machine.function_align };
         assembler.assemble(isa, &mut emitter.stream, &emitter.loops, padding, &mut code)?;
         for table in function.tables.values() {
             let edges = graph.original_edges(function, table.block);
@@ -128,6 +129,7 @@ impl Finisher {
             code.exceptions = Some(Box::new(Exceptions {
                 personality: function.personality.ok_or(FinishError::NoPersonality)?,
                 call_sites: emitter.call_sites.clone(),
+                ends_with_call: emitter.has_called,
                 handlers: function.handlers.iter().map(|(_, handler)| handler.clone()).collect(),
                 type_ids: function.type_ids.clone(),
             }));

@@ -1,9 +1,11 @@
 //! Random programs print the same before and after. `CHORDAL_SEEDS=FIRST..END` tries other seeds.
 
 use crate::{optimize_with, print};
-use chordal::Options;
-use chordal_ir::{Arch, Interpreter, Module, Stop};
+use chordal::{Level, Options};
+use chordal_base::symbol::{Linkage, SymbolKind};
+use chordal_ir::{Arch, Function, Interpreter, Module, Op, Stop, Value};
 use chordal_testkit::random::{self, Features};
+use std::collections::HashMap;
 
 fn program(seed: u64) -> Module {
     let features = if seed.is_multiple_of(3) {
@@ -20,17 +22,65 @@ fn output(module: &Module) -> Result<Vec<u8>, Stop> {
 }
 
 fn keeps_its_output(seed: u64, change: impl FnOnce(&mut Options)) {
-    let mut module = program(seed);
+    module_keeps_its_output(seed, program(seed), change);
+}
+
+fn module_keeps_its_output(seed: u64, mut module: Module, change: impl FnOnce(&mut Options)) -> Module {
     let expected = output(&module).unwrap();
     println!("seed {seed}");
     optimize_with(&mut module, change);
     let found = output(&module);
     assert!(found == Ok(expected), "seed {seed}: {:?}", found.err());
+    module
 }
 
 #[test]
 fn programs_keep_their_output() {
     random::seeds(0..400).for_each(|seed| keeps_its_output(seed, |_| {}));
+}
+
+#[test]
+fn programs_keep_their_output_when_optimised_for_size() {
+    for seed in 4000..4040 {
+        keeps_its_output(seed, |options| options.level = [Level::Os, Level::Oz][seed as usize % 2]);
+    }
+}
+
+/// Gives each function but `main` a twin and an alias, and has each call take one of the three.
+fn with_twins(mut module: Module, rng: &mut fastrand::Rng) -> Module {
+    let mut names = HashMap::new();
+    for place in 0..module.functions.len() {
+        let (own, symbols) = (module.functions[place].symbol, &mut module.globals.symbols);
+        let name = symbols[own].display_name().into_owned();
+        if name == "main" {
+            continue;
+        }
+        let kinds = [("twin", SymbolKind::Function), ("alias", SymbolKind::Alias { target: own, offset: 0 })];
+        let [twin, alias] = kinds.map(|(suffix, kind)| symbols.declare(format!("{name}.{suffix}").as_bytes(), kind));
+        for symbol in [own, twin, alias] {
+            let info = symbols.info_mut(symbol);
+            (info.defined, info.unnamed_address, info.linkage) = (true, true, Linkage::External);
+        }
+        module.functions.push(Function { symbol: twin, ..module.functions[place].clone() });
+        names.insert(own, [own, twin, alias]);
+    }
+    for node in module.functions.iter_mut().flat_map(|function| function.nodes.values_mut()) {
+        if let Some(names) = names.get(&node.symbol()).filter(|_| node.op == Op::GlobalAddr) {
+            node.words[2] = Value(names[rng.usize(..3)].0);
+        }
+    }
+    module
+}
+
+#[test]
+fn twins_are_merged_and_aliases_resolved() {
+    let mut merged = 0;
+    for seed in 5000..5040 {
+        let module = with_twins(program(seed), &mut fastrand::Rng::with_seed(seed));
+        let before = module.functions.len();
+        merged += before - module_keeps_its_output(seed, module, |_| {}).functions.len();
+    }
+    assert!(merged >= 40, "only {merged} functions were merged");
 }
 
 #[test]

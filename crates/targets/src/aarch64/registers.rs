@@ -101,5 +101,6 @@ pub(super) static MACHINE: Machine = Machine {
         red_zone: 0,
     },
     function_align: 4,
+    least_function_align: 4,
     loop_align: 1,
 };

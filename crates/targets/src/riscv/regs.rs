@@ -95,5 +95,6 @@ pub static MACHINE: Machine = Machine {
         red_zone: 0,
     },
     function_align: 2,
+    least_function_align: 2,
     loop_align: 1,
 };

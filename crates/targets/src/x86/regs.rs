@@ -120,6 +120,7 @@ pub static MACHINE_64: Machine = Machine {
         red_zone: 128,
     },
     function_align: FETCH_BLOCK,
+    least_function_align: 1,
     loop_align: FETCH_LINE,
 };
 
@@ -146,5 +147,6 @@ pub static MACHINE_32: Machine = Machine {
         red_zone: 0,
     },
     function_align: FETCH_BLOCK,
+    least_function_align: 1,
     loop_align: FETCH_LINE,
 };

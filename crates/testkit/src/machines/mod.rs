@@ -107,6 +107,7 @@ pub fn machine(count: u8, saved: u8) -> Model {
             red_zone: 0,
         },
         function_align: 1,
+        least_function_align: 1,
         loop_align: 1,
     };
     Model {
