@@ -36,6 +36,9 @@ impl Input {
         match (*text).as_ref() {
             [0x7f, b'E', b'L', b'F', ..] => bail!("`{name}` is already machine code; `chordal cc` links objects"),
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => bail!("`{name}` is in UTF-16; save it as UTF-8"),
+            bytes if extension == "bc" && !chordal::is_bitcode(bytes) && (bytes.is_empty() || bytes.contains(&0)) => {
+                bail!("`{name}` does not start as LLVM bitcode does; it is empty or damaged")
+            }
             _ => {}
         }
         let format = match (format, &*extension) {

@@ -90,6 +90,9 @@ fn every_command_knows_it_by_its_first_bytes() {
     project.exits("chordal reduce module -o small.ll --test true", 2, "for bitcode must be a .cir file");
     project.exits("chordal build --from cir module -o wrong.o", 1, "module: this is LLVM bitcode");
     project.exits("head -c 500 module > cut.bc && chordal build cut.bc", 1, "cut.bc: the file ends inside a block");
+    for damage in [": > cut.bc", "tail -c +2 module > cut.bc"] {
+        project.exits(&format!("{damage} && chordal build cut.bc"), 1, "`cut.bc` does not start as LLVM bitcode does");
+    }
     assert!(!project.path("cut.o").exists());
 }
 

@@ -14,10 +14,16 @@ pub enum Index {
 }
 
 impl Index {
-    /// A number of the integer type `ty`, which needs no node.
+    /// Whether a number of this type is given as [`Index::constant`]. Both decoders must agree on that, since the
+    /// constant parts of an address are added in another order than the others.
+    #[inline(always)]
+    pub fn needs_no_node(ty: Type) -> bool {
+        ty.is_int() && (2..=64).contains(&ty.int_bits())
+    }
+
     #[inline(always)]
     pub fn constant(index: i64, ty: Type) -> Index {
-        let unused = 64u32.saturating_sub(ty.int_bits());
+        let unused = 64 - ty.int_bits();
         Index::Constant(index << unused >> unused)
     }
 }

@@ -14,9 +14,9 @@ use smallvec::smallvec;
 pub fn eat_small_integer(cursor: &mut Cursor) -> Option<i64> {
     let negative = cursor.peek() == b'-';
     let (magnitude, end) = cursor.digits(cursor.at + usize::from(negative))?;
-    let magnitude = i64::try_from(magnitude).ok()?;
+    let number = if negative { 0i64.checked_sub_unsigned(magnitude) } else { magnitude.try_into().ok() }?;
     cursor.advance_to(end);
-    Some(if negative { -magnitude } else { magnitude })
+    Some(number)
 }
 
 /// Reads a number, `true`, `false` or `null` of the scalar type `ty`.

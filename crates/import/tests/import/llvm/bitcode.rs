@@ -36,6 +36,16 @@ fn functions_compute_what_llvm_says() {
 }
 
 #[test]
+fn constant_indices_of_any_type_give_the_code_of_their_text() {
+    for index in ["i1 true", "i7 -8", "i64 -9223372036854775808", "i160 -8", "i160 18446744073709551617"] {
+        let address = format!("getelementptr [3 x i8], ptr %p, {index}, i64 %i");
+        let module = format!("define ptr @f(ptr %p, i64 %i) {{\n  %q = {address}\n  ret ptr %q\n}}");
+        let [from_text, from_bitcode] = [module.as_bytes(), &bitcode(&module)].map(|input| try_read(input).unwrap());
+        assert!(from_text.functions == from_bitcode.functions, "{index}");
+    }
+}
+
+#[test]
 fn a_wrapper_and_padding_change_nothing() {
     let plain = bitcode(SMALL);
     let header = [0x0b17_c0de, 0, 20, plain.len() as u32, 7].map(u32::to_le_bytes).concat();

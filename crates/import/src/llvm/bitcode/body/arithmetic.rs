@@ -7,7 +7,7 @@ use crate::llvm::bitcode::unknown;
 use crate::llvm::body::{Class, Index, Operand, Path};
 use crate::llvm::fault::{Result, unsupported};
 use crate::llvm::types::Ty;
-use chordal_ir::{Flags, IntCond, Op, Type};
+use chordal_ir::{Flags, IntCond, Op};
 
 /// The keywords of the operations on integers, by their numbers.
 pub const BINARY_NAMES: [&str; 13] =
@@ -162,7 +162,7 @@ impl Reader<'_, '_> {
     #[inline(always)]
     pub(super) fn follow(&mut self, path: &mut Path, index: u64) -> Result<()> {
         let index = match self.small(index) {
-            Some((ty, number)) if ty != Type::I1 => Index::constant(number, ty),
+            Some((ty, number)) if Index::needs_no_node(ty) => Index::constant(number, ty),
             _ => self.operand_of(Class::Integers, index).and_then(|index| self.out.index(path, index, self.at))?,
         };
         self.out.follow(path, index, self.at)

@@ -203,7 +203,7 @@ impl Reader<'_, '_, '_> {
         while self.eat_operand_comma() {
             self.cursor.eat_word("inrange");
             let (at, ty) = (self.cursor.at, self.type_of(Class::Integers)?);
-            let index = match ty.is_int().then(|| eat_small_integer(&mut self.cursor)).flatten() {
+            let index = match Index::needs_no_node(ty).then(|| eat_small_integer(&mut self.cursor)).flatten() {
                 Some(index) => Index::constant(index, ty),
                 None => self.value(Ty::Plain(ty)).and_then(|index| self.out.index(&mut path, (ty, index), at))?,
             };
