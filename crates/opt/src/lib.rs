@@ -15,6 +15,7 @@ mod dead_stores;
 mod debug;
 mod duplicate;
 mod edit;
+mod evolution;
 mod finished;
 mod forced_calls;
 mod fortified;

@@ -130,6 +130,14 @@ impl Optimizer {
         loops::rotate::run(&mut self.analyses, &mut self.duplicator, context, function)
     }
 
+    pub fn form_loops(&mut self, context: &Context, function: &mut Function) -> Change {
+        loops::form::run(&mut self.analyses, context, function)
+    }
+
+    pub fn unswitch(&mut self, context: &Context, function: &mut Function) -> Change {
+        loops::unswitch::run(&mut self.analyses, &mut self.duplicator, context, function)
+    }
+
     pub fn unroll(&mut self, context: &Context, function: &mut Function) -> Change {
         loops::unroll::run(&mut self.analyses, &mut self.duplicator, context, function)
     }

@@ -45,11 +45,12 @@ const LATE: &[Step] = &[
     If(has_sizes, &[Passes(&[OBJECT_SIZES, FORTIFIED_CALLS, PROMOTE, SIMPLIFY])], &[]),
     Passes(&[FORTIFIED_CALLS, IS_CONSTANT, SIMPLIFY]),
     Passes(&[PROVE, FORWARD_JUMPS, IF_CONVERT, DEAD_STORES, ROTATE, SIMPLIFY]),
-    Passes(&[UNROLL, SIMPLIFY]),
+    Passes(&[LOOP_FORM, UNROLL, SIMPLIFY]),
     // For a loop that goes on where another has stopped, or that had another inside it.
     Passes(&[UNROLL, SIMPLIFY]),
     Passes(&[LOOP_IDIOMS, SIMPLIFY]),
     Passes(&[HOIST, PROMOTE, SIMPLIFY]),
+    Passes(&[UNSWITCH, SIMPLIFY]),
     Passes(&[PROVE_LAST, FORWARD_JUMPS, IF_CONVERT, THREAD_JUMPS, SIMPLIFY]),
     Passes(&[FORWARD_JUMPS, REDUCE_STRENGTH, SIMPLIFY]),
     Passes(&[PARTIAL_UNROLL, SIMPLIFY]),
@@ -129,12 +130,17 @@ const TAIL_CALLS: Pass = Pass::new("tail-calls", Graph(Optimizer::find_tail_call
 
 const ROTATE: Pass =
     Pass::new("rotate", Graph(Optimizer::rotate)).forms(Verified, Loose).unless(Attributes::MINIMIZE_SIZE);
-const UNROLL: Pass = on_rotated_loops("unroll", Graph(Optimizer::unroll));
+const LOOP_FORM: Pass = Pass::new("loop-form", Graph(Optimizer::form_loops)).follows(&["rotate"]);
+const UNSWITCH: Pass = on_rotated_loops("unswitch", Graph(Optimizer::unswitch))
+    .follows(&["rotate", "hoist"])
+    .unless(Attributes::OPTIMIZE_SIZE);
+const UNROLL: Pass = on_rotated_loops("unroll", Graph(Optimizer::unroll)).unless(Attributes::OPTIMIZE_SIZE);
 const LOOP_IDIOMS: Pass = on_rotated_loops("loop-idioms", Graph(Optimizer::replace_loop_idioms));
 const HOIST: Pass = on_rotated_loops("hoist", Graph(Optimizer::hoist));
 const REDUCE_STRENGTH: Pass = on_rotated_loops("reduce-strength", Graph(Optimizer::reduce_strength));
-const PARTIAL_UNROLL: Pass =
-    on_rotated_loops("partial-unroll", Graph(Optimizer::unroll_partially)).follows(&["rotate", "reduce-strength"]);
+const PARTIAL_UNROLL: Pass = on_rotated_loops("partial-unroll", Graph(Optimizer::unroll_partially))
+    .follows(&["rotate", "reduce-strength"])
+    .unless(Attributes::OPTIMIZE_SIZE);
 
 /// What `fit-loops` hands on to `select`.
 const FLOW: Need = Need::FREQUENCIES.union(Need::LIVENESS);

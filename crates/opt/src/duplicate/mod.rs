@@ -10,8 +10,9 @@ mod marks;
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
 use crate::edit::is_literal;
+use crate::size::weight;
 use chordal_base::{BitSet, Table};
-use chordal_ir::{Block, BlockData, Edge, EdgeAt, Function, Op, Renaming, Schedule, SsaSolver, Value};
+use chordal_ir::{Block, BlockData, Edge, EdgeAt, Flow, Function, Op, Renaming, Schedule, SsaSolver, Value};
 use smallvec::SmallVec;
 
 /// Where a value is used.
@@ -65,7 +66,12 @@ impl Duplicator {
     /// Starts on a function that passes the verifier. Until the repair, nothing but its edges may be changed.
     pub fn start(&mut self, analyses: &mut Analyses, context: &Context, function: &Function) {
         analyses.require(context, function, Need::DOMINATORS);
-        self.schedule.compute_late(function, &analyses.flow.cfg, &analyses.flow.dominators);
+        self.start_with(&analyses.flow, function);
+    }
+
+    /// [`Duplicator::start`], for a pass that has the dominators.
+    pub fn start_with(&mut self, flow: &Flow, function: &Function) {
+        self.schedule.compute_late(function, &flow.cfg, &flow.dominators);
         self.latest.reset(function.nodes.len(), Value::NONE);
         self.is_copied.reset(function.nodes.len());
         self.copies.clear();
@@ -75,6 +81,38 @@ impl Duplicator {
     /// The nodes that a copy of an original block would have, without its phis.
     pub fn nodes(&self, block: Block) -> &[Value] {
         self.schedule.nodes(block)
+    }
+
+    /// The size of a copy of original blocks.
+    pub fn size(&self, function: &Function, blocks: &[Block]) -> u32 {
+        blocks.iter().flat_map(|&block| self.nodes(block)).map(|&value| u32::from(weight(function, value))).sum()
+    }
+
+    /// Computes an expression in a new block, which its pinned operands dominate. The original may float elsewhere.
+    pub fn recompute(&mut self, function: &mut Function, value: Value, block: Block) -> Value {
+        if function[value].is_pinned() || is_literal(function, value) {
+            return value;
+        }
+        if function[value].op == Op::Result {
+            let tuple = function[value].a();
+            return Value(self.recompute(function, tuple, block).0 + (value.0 - tuple.0));
+        }
+        let operands: SmallVec<[Value; 3]> = function.operands(value).into();
+        let operands: SmallVec<[Value; 3]> =
+            operands.into_iter().map(|it| self.recompute(function, it, block)).collect();
+        let copy = function.duplicate_node(value, block, &self.names_in(block));
+        function.operands_mut(copy).copy_from_slice(&operands);
+        self.adopt(copy, block);
+        for result in function.results(value).filter(|&result| result != value) {
+            let result = function.append(function[result], block);
+            function.operands_mut(result)[0] = copy;
+        }
+        copy
+    }
+
+    /// Lets the repair find the operands of a node that the pass has added.
+    pub fn adopt(&mut self, value: Value, block: Block) {
+        self.new_nodes.push((value, block));
     }
 
     /// Copies an original block. The copy has the edges that the original has now, and none leads to it.

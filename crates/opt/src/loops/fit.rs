@@ -14,12 +14,12 @@
 //! This runs just before selection and shares its analyses, so it changes no edge's target and rebuilds nothing. New
 //! nodes are appended, and only pinned nodes and edges are made to use them: floating nodes still follow their operands.
 
-use super::induction::Counted;
 use super::strength_reduction::Reducer;
 use super::{Nest, rebase};
 use crate::analyses::Analyses;
 use crate::change::Change;
 use crate::context::Context;
+use crate::evolution::Evolution;
 use chordal_ir::{Appender, Build, Flags, Function, IntCond, Liveness, Op};
 
 /// A loop that runs less often than its function is entered is not worth the code before it.
@@ -35,17 +35,17 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     let nest = Nest::of_leaves(flow);
     let hot = nest.regions(flow).filter(|region| flow.frequencies[region.header] >= LEAST_FREQUENCY);
     let hot: Vec<_> = hot.collect();
-    let loops: Vec<_> = hot.iter().filter_map(|&region| Counted::of(region, function)).collect();
+    let loops: Vec<_> = hot.iter().filter_map(|&region| Some((region, region.evolution(function)?))).collect();
     let (mut has_reduced, mut has_new_tests) = (false, false);
-    for counted in &loops {
-        has_reduced |= Reducer::new(counted, context, None).reduce_addresses(function);
+    for (region, evolution) in &loops {
+        has_reduced |= Reducer::new(evolution, context, None).reduce_addresses(function, *region);
     }
     if has_reduced {
         liveness.compute(function, &flow.cfg);
     }
-    for counted in &loops {
+    for (_, evolution) in &loops {
         has_new_tests |=
-            count_down(context, counted, liveness, function) || test_next_value(context, counted, function);
+            count_down(context, evolution, liveness, function) || test_next_value(context, evolution, function);
     }
     if has_new_tests {
         liveness.compute(function, &flow.cfg);
@@ -62,10 +62,12 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
 
 /// Makes a latch that compares a counter's old value with a constant compare the new one, so that the two need not
 /// both be in registers.
-fn test_next_value(context: &Context, counted: &Counted<'_>, function: &mut Function) -> bool {
-    let branch = function.terminator(counted.latch.from);
-    let Some(test) = counted.test(function) else { return false };
-    let (compare, variable) = (function[function[branch].a()], test.variable);
+fn test_next_value(context: &Context, evolution: &Evolution<'_>, function: &mut Function) -> bool {
+    let branch = function.terminator(evolution.latch.from);
+    let Some(variable) = evolution.latch_test(function).and_then(|test| evolution.recurrence(test.left)) else {
+        return false;
+    };
+    let compare = function[function[branch].a()];
     let (Some(bound), Some(step)) = (function.signed_constant(compare.b()), function.signed_constant(variable.step))
     else {
         return false;
@@ -78,7 +80,7 @@ fn test_next_value(context: &Context, counted: &Counted<'_>, function: &mut Func
     if !context.may_rewrite() {
         return false;
     }
-    let mut inside = Appender { function, block: counted.latch.from };
+    let mut inside = Appender { function, block: evolution.latch.from };
     let bound = inside.constant(inside.ty(variable.phi), bound.wrapping_add(step) as u64);
     function.nodes[branch].words[0] = inside.icmp(compare.int_cond(), variable.next, bound);
     function.nodes[variable.next].flags = Flags::empty();
@@ -87,27 +89,28 @@ fn test_next_value(context: &Context, counted: &Counted<'_>, function: &mut Func
 
 /// Replaces a counter that only decides when the loop ends by one that ends at zero. That needs no comparison, and no
 /// register for the bound.
-fn count_down(context: &Context, counted: &Counted<'_>, liveness: &Liveness, function: &mut Function) -> bool {
-    let Some((variable, bound)) = counted.test(function).and_then(|test| test.as_inequality()) else { return false };
-    let branch = function.terminator(counted.latch.from);
+fn count_down(context: &Context, evolution: &Evolution<'_>, liveness: &Liveness, function: &mut Function) -> bool {
+    let Some(test) = evolution.latch_test(function).filter(|test| test.cond == IntCond::Ne) else { return false };
+    let Some(&variable) = evolution.recurrences.iter().find(|it| it.next == test.left) else { return false };
+    let (bound, leaves) = (test.right, !evolution.contains(function.edge(test.failed()).to));
+    let branch = function.terminator(evolution.latch.from);
     let (compare, ty) = (function[branch].a(), function.ty(variable.phi));
     let uses = [variable.phi, variable.next, compare].map(|value| liveness.use_count(function, value));
-    let compares_next = [function[compare].a(), function[compare].b()].contains(&variable.next);
-    if uses != [1, 2, 1] || !compares_next || !ty.is_int() || function.constant(bound) == Some(0) {
+    if uses != [1, 2, 1] || !leaves || !ty.is_int() || function.constant(bound) == Some(0) {
         return false;
     }
     if !context.may_rewrite() {
         return false;
     }
-    let mut before = Appender { function, block: counted.entry.from };
+    let mut before = Appender { function, block: evolution.entry.from };
     let (start, step) = if before.function.constant(variable.step) == Some(1) {
         (before.binary(Op::Sub, bound, variable.start), before.constant(ty, u64::MAX))
     } else {
         (before.binary(Op::Sub, variable.start, bound), variable.step)
     };
-    let (_, next) = counted.add_variable(function, start, step, counted.latch.from);
-    let cond = if counted.latch.index == 0 { IntCond::Ne } else { IntCond::Eq };
-    let mut inside = Appender { function, block: counted.latch.from };
+    let (_, next) = evolution.add_recurrence(function, start, step, evolution.latch.from);
+    let cond = if evolution.latch.index == 0 { IntCond::Ne } else { IntCond::Eq };
+    let mut inside = Appender { function, block: evolution.latch.from };
     let zero = inside.constant(ty, 0);
     function.nodes[branch].words[0] = inside.icmp(cond, next, zero);
     true

@@ -10,15 +10,15 @@
 //!     branch %more, loop(%next), done
 //! ```
 
-use super::induction::Counted;
-use super::linear::Linear;
-use super::{Nest, pin_on_edge};
+use super::{NaturalLoop, Nest, pin_on_edge};
 use crate::alias::{ANY_SIZE, Aliases};
 use crate::analyses::{Analyses, Need};
 use crate::change::Change;
 use crate::context::Context;
+use crate::evolution::{Affine, Evolution};
 use chordal_base::Table;
 use chordal_ir::{Access, Appender, Build, Effects, Function, Op, Type, Value};
+use smallvec::SmallVec;
 
 /// The functions that the idioms become calls to. In a module that exports one, the loop may be what it is made of.
 const BLOCK_FUNCTIONS: [&[u8]; 3] = [b"memset", b"memcpy", b"memmove"];
@@ -32,8 +32,7 @@ enum Work {
 
 pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
     let Some(nest) = Nest::of(analyses, context, function) else { return Change::Nothing };
-    let is_tiny =
-        |region: super::NaturalLoop<'_>| region.blocks.len() == 1 && function.blocks[region.header].body.len() <= 3;
+    let is_tiny = |region: NaturalLoop<'_>| region.blocks.len() == 1 && effects(function, region.header).len() <= 3;
     if !nest.regions(&analyses.flow).any(is_tiny) {
         return Change::Nothing;
     }
@@ -43,17 +42,17 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     let may_call = !function.effects.contains(Effects::NO_BUILTIN) && !BLOCK_FUNCTIONS.into_iter().any(is_exported);
     let (mut replacements, mut changed) = (Table::from(vec![Value::NONE; function.nodes.len()]), false);
     for region in nest.regions(&analyses.flow).filter(|region| region.blocks.len() == 1) {
-        let Some(counted) = Counted::of(region, function) else { continue };
+        let Some(evolution) = region.evolution(function) else { continue };
         let only_counts = function.blocks[region.header]
             .phis
             .iter()
-            .all(|&phi| !analyses.liveness.is_live(phi) || counted.variable(phi).is_some());
+            .all(|&phi| !analyses.liveness.is_live(phi) || evolution.recurrence(phi).is_some());
         if only_counts
-            && let Some(work) = find_work(analyses, context, &counted, function)
+            && let Some(work) = find_work(analyses, context, &evolution, function)
                 .filter(|work| may_call || matches!(work, Work::Nothing))
             && context.may_rewrite()
         {
-            changed |= replace(&counted, work, function, &mut replacements).is_some();
+            changed |= replace(&evolution, work, function, &mut replacements).is_some();
         }
     }
     if !changed {
@@ -64,11 +63,16 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     Change::Graph
 }
 
-fn find_work(analyses: &Analyses, context: &Context, counted: &Counted<'_>, function: &Function) -> Option<Work> {
+/// The first few pinned nodes of a block, without its assumptions.
+fn effects(function: &Function, block: chordal_ir::Block) -> SmallVec<[Value; 4]> {
+    function.blocks[block].body.iter().copied().filter(|&value| function[value].op != Op::Assume).take(4).collect()
+}
+
+fn find_work(analyses: &Analyses, context: &Context, evolution: &Evolution<'_>, function: &Function) -> Option<Work> {
     let is_plain = |value: Value, op| function[value].op == op && function[value].access().is_plain();
-    match function.blocks[counted.region.header].body[..] {
+    match effects(function, evolution.header)[..] {
         [_] => Some(Work::Nothing),
-        [store, _] if is_plain(store, Op::Store) && counted.region.is_invariant(function, function[store].b()) => {
+        [store, _] if is_plain(store, Op::Store) && evolution.is_invariant(function, function[store].b()) => {
             let (value, ty) = (function[store].b(), function.ty(function[store].b()));
             if ty == Type::I8 {
                 return Some(Work::Fill { store, byte: Ok(value) });
@@ -89,51 +93,35 @@ fn find_work(analyses: &Analyses, context: &Context, counted: &Counted<'_>, func
 }
 
 /// Builds the address of an access on the first trip, if each trip goes on where the last one stopped.
-fn first_address(counted: &Counted<'_>, out: &mut Appender<'_>, access: Value, bytes: u32) -> Option<Value> {
-    let linear = Linear::of(counted, out.function, out.function[access].a())?;
-    let step_of = |step| out.function.signed_constant(step);
-    let first = match linear.induction(counted, out.function) {
-        Some((term, variable)) => {
-            let is_dense = term.factor.is_none()
-                && step_of(variable.step).filter(|&step| step > 0)?.checked_mul(term.scale)? == bytes.into();
-            let (fixed, offset) =
-                is_dense.then(|| (linear.build_fixed_part(out), term.build_at(out, variable.start)))?;
-            out.binary(Op::PtrAdd, fixed, offset)
-        }
-        None => {
-            let pointer = counted
-                .variable(linear.base)
-                .filter(|pointer| linear.varying.is_none() && step_of(pointer.step) == Some(bytes.into()))?;
-            Linear { base: pointer.start, ..linear.clone() }.build_fixed_part(out)
-        }
-    };
-    Some(out.binary_imm(Op::PtrAdd, first, linear.offset))
+fn first_address(evolution: &Evolution<'_>, out: &mut Appender<'_>, access: Value, bytes: u32) -> Option<Value> {
+    let address = Affine::of(evolution, out.function, out.function[access].a())?;
+    (address.step(evolution, out.function)? == bytes.into()).then(|| address.build_start(out, evolution))
 }
 
 /// Does the work before the loop, and leaves the loop's block as its last trip.
 fn replace(
-    counted: &Counted<'_>,
+    evolution: &Evolution<'_>,
     work: Work,
     function: &mut Function,
     replacements: &mut Table<Value, Value>,
 ) -> Option<()> {
-    let (test, mut entry, header) =
-        (counted.test(function).filter(|test| test.is_countable(function))?, counted.entry, counted.region.header);
+    let exit = evolution.latch_exit(function).filter(|exit| exit.is_exact(evolution, function))?;
+    let (mut entry, header) = (evolution.entry, evolution.header);
     let mut out = Appender { function, block: header };
-    let backedges = test.build_backedge_count(&mut out);
+    let backedges = exit.build_passes(&mut out, evolution);
     if let Work::Fill { store, .. } | Work::Copy { store, .. } = work {
         let bytes = out.bytes(out.ty(out.function[store].b()));
-        let to = first_address(counted, &mut out, store, bytes)?;
+        let to = first_address(evolution, &mut out, store, bytes)?;
         let (op, source) = match work {
             Work::Fill { byte, .. } => (Op::MemSet, byte.unwrap_or_else(|byte| out.constant(Type::I8, byte.into()))),
-            Work::Copy { load, .. } => (Op::MemCopy, first_address(counted, &mut out, load, bytes)?),
+            Work::Copy { load, .. } => (Op::MemCopy, first_address(evolution, &mut out, load, bytes)?),
             Work::Nothing => unreachable!("there is a store"),
         };
         let trips = out.binary_imm(Op::Add, backedges, 1);
         let length = out.binary_imm(Op::Mul, trips, bytes);
         pin_on_edge(out.function, &mut entry, op, Type::VOID, &[to, source, length], Access::aligned(1).aux());
     }
-    for variable in &counted.variables {
+    for variable in &evolution.recurrences {
         let (ty, is_pointer) = (out.ty(variable.step), out.ty(variable.phi) == Type::PTR);
         let backedges = out.resize(ty, backedges, false);
         let distance = out.binary(Op::Mul, backedges, variable.step);
@@ -142,6 +130,6 @@ fn replace(
     }
     let body = &mut function.blocks[header].body;
     body.drain(..body.len() - 1);
-    function.end_with_jump(header, function.blocks[header].edges[1 - counted.latch.index].clone());
+    function.end_with_jump(header, function.blocks[header].edges[1 - evolution.latch.index].clone());
     Some(())
 }

@@ -4,26 +4,25 @@
 //! control flow, memory accesses and induction variables.
 
 pub(crate) mod fit;
+pub(crate) mod form;
 pub(crate) mod hoist;
 pub(crate) mod idioms;
-mod induction;
-mod linear;
 pub(crate) mod partial_unroll;
 mod rebase;
 pub(crate) mod rotate;
 pub(crate) mod strength_reduction;
 pub(crate) mod unroll;
+pub(crate) mod unswitch;
 
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
-use crate::edit::is_literal;
+use crate::duplicate::Duplicator;
+use crate::evolution::{Evolution, is_inside, is_invariant};
 use chordal_base::{Groups, Loop};
 use chordal_ir::{Appender, Block, EdgeAt, Flow, Function, Op, Type, Value};
 
 /// A loop with more levels than this inside it is left alone, which bounds the work on deep nests.
 const MOST_LEVELS: usize = 4;
-/// An expression of more nodes than this is not examined for invariance.
-const LARGEST_INVARIANT: u32 = 24;
 
 /// One natural loop, as it was when the analyses were computed. Blocks made since then are outside it.
 #[derive(Clone, Copy)]
@@ -104,7 +103,15 @@ impl Nest {
 
 impl<'a> NaturalLoop<'a> {
     fn contains(self, block: Block) -> bool {
-        block.index() < self.flow.cfg.block_count() && self.flow.loops.contains(self.of, block)
+        is_inside(self.flow, self.of, block)
+    }
+
+    fn evolution(self, function: &Function) -> Option<Evolution<'a>> {
+        Evolution::of(function, self.flow, self.of)
+    }
+
+    fn position(self, block: Block) -> usize {
+        self.blocks.iter().position(|&own| own == block).expect("the block is in the loop")
     }
 
     fn is_leaf(self) -> bool {
@@ -126,11 +133,6 @@ impl<'a> NaturalLoop<'a> {
         if let [only] = self.edges_to_header(function, false)?[..] { Some(only) } else { None }
     }
 
-    /// The only edge back to the header.
-    fn latch(self, function: &Function) -> Option<EdgeAt> {
-        if let [only] = self.edges_to_header(function, true)?[..] { Some(only) } else { None }
-    }
-
     fn exits(self) -> impl Iterator<Item = EdgeAt> + 'a {
         self.blocks.iter().flat_map(move |&from| {
             let leaving = self.flow.cfg.successors(from).iter().enumerate().filter(move |&(_, &to)| !self.contains(to));
@@ -149,22 +151,51 @@ impl<'a> NaturalLoop<'a> {
     }
 }
 
-/// Whether a value is the same on every trip of a loop. Blocks that are newer than `flow` are outside it.
-pub(crate) fn is_invariant(function: &Function, flow: &Flow, of: Loop, value: Value) -> bool {
-    let mut pending = smallvec::SmallVec::<[Value; 8]>::from_slice(&[value]);
-    for _ in 0..LARGEST_INVARIANT {
-        let Some(value) = pending.pop() else { return true };
-        let home = function.homes[value];
-        if !function[value].is_pinned() {
-            pending.extend(function.operands(value).iter().copied().filter(|&operand| !is_literal(function, operand)));
-        } else if home.index() < flow.cfg.block_count() && flow.loops.contains(of, home) {
-            return false;
+/// Labels, landing pads and the places that `longjmp` returns to exist once.
+fn can_copy(function: &Function, value: Value) -> bool {
+    match function[value].op {
+        Op::IndirectJump | Op::LandingPad => false,
+        Op::Call => !crate::edit::may_return_twice(function, value),
+        Op::InlineAsm => {
+            let asm = &function.asms[function[value].aux() as usize];
+            let has_label = asm.template.matches(':').count() > asm.template.matches("${").count();
+            let has_directive =
+                asm.template.split(['\n', ';']).any(|statement| statement.trim_start().starts_with('.'));
+            !asm.volatile && !has_label && !has_directive
         }
+        _ => true,
     }
-    false
 }
 
-/// Labels and landing pads belong to one place, and a call's time hides what unrolling saves.
-fn can_repeat(function: &Function, value: Value) -> bool {
-    !matches!(function[value].op, Op::IndirectJump | Op::Invoke | Op::Call | Op::InlineAsm)
+/// A call's time hides what unrolling saves.
+fn is_worth_repeating(function: &Function, value: Value) -> bool {
+    function[value].op != Op::Call && can_copy(function, value)
+}
+
+/// Copies blocks of a loop, the header first. The copies lead to one another wherever the originals do.
+fn copy_blocks(duplicator: &mut Duplicator, function: &mut Function, blocks: &[Block]) -> Vec<Block> {
+    let copies: Vec<_> = blocks.iter().map(|&block| duplicator.copy(function, block)).collect();
+    for &from in &copies {
+        for edge in (0..function.blocks[from].edges.len()).map(|index| EdgeAt { from, index }) {
+            if let Some(at) = blocks.iter().position(|&block| block == function.edge(edge).to) {
+                function.redirect_edge(edge, copies[at]);
+            }
+        }
+    }
+    copies
+}
+
+/// Puts a copy of one trip on a loop's `entry`. Gives the blocks of the copy, and the new entry.
+fn peel(
+    duplicator: &mut Duplicator,
+    function: &mut Function,
+    region: NaturalLoop<'_>,
+    entry: EdgeAt,
+    latch: EdgeAt,
+) -> (Vec<Block>, EdgeAt) {
+    let copies = copy_blocks(duplicator, function, region.blocks);
+    let onward = EdgeAt { from: copies[region.position(latch.from)], ..latch };
+    function.redirect_edge(onward, region.header);
+    function.redirect_edge(entry, copies[0]);
+    (copies, onward)
 }

@@ -1,7 +1,7 @@
-//! Partial unrolling of the tiny loops whose number of trips can be computed before they start.
+//! Partial unrolling of the tiny loops whose tests can all be counted before they start.
 //!
 //! ```text
-//!     jump loop                            %rounds = lshr BACKEDGES, 2
+//!     jump loop                            %rounds = lshr PASSES, 2
 //! loop:                                    branch %rounds != 0, fast(%rounds), loop
 //!     BODY                       =>    fast(%left: i64):
 //!     branch MORE, loop, done              BODY, four times
@@ -11,21 +11,23 @@
 //!                                          branch MORE, loop, done
 //! ```
 //!
-//! A new loop does several trips at a time without their tests. It always leaves at least one trip to the original,
-//! which therefore stays the only way out.
+//! A new loop does several trips at a time without their tests, bounds checks included, for as long as all of them are
+//! sure to pass. It always leaves at least one trip to the original, which therefore stays the only way out.
 
-use super::induction::Counted;
-use super::{NaturalLoop, Nest, can_repeat};
+use super::{NaturalLoop, Nest, is_worth_repeating, peel};
 use crate::analyses::Analyses;
 use crate::change::Change;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
-use crate::size::weight;
-use chordal_ir::{Appender, Attributes, Block, Build, Edge, EdgeAt, Function, IntCond, Op, Value};
+use crate::evolution::{Evolution, Exit};
+use chordal_ir::{Appender, Block, Build, Edge, EdgeAt, Function, IntCond, Op, Value};
 
 /// The size of the new loop's body. Past it, the test and the steps are too small a part to matter.
 const LARGEST_BODY: u32 = 48;
 const MOST_COPIES_LOG2: u32 = 2;
+const MOST_EXITS: usize = 4;
+/// A comparison and a branch.
+const TEST_SIZE: u32 = 2;
 
 pub(crate) fn run(
     analyses: &mut Analyses,
@@ -35,26 +37,24 @@ pub(crate) fn run(
 ) -> Change {
     let Some(nest) = Nest::of(analyses, context, function) else { return Change::Nothing };
     let is_candidate = |region: &NaturalLoop<'_>| {
-        region.blocks.len() == 1 && region.pinned(function).all(|value| can_repeat(function, value))
+        region.blocks.len() <= MOST_EXITS && region.pinned(function).all(|value| is_worth_repeating(function, value))
     };
-    let counted = nest.regions(&analyses.flow).filter(is_candidate).filter_map(|region| Counted::of(region, function));
-    let mut loops: Vec<_> = counted
-        .filter_map(|counted| Some((counted.region.header, counted.entry, counted.latch, counted.test(function)?)))
-        .collect();
-    loops.retain(|(.., test)| test.is_countable(function));
-    if loops.is_empty() || function.attributes.contains(Attributes::OPTIMIZE_SIZE) {
+    let counted = nest.regions(&analyses.flow).filter(is_candidate).filter_map(|region| {
+        let evolution = region.evolution(function)?;
+        let exits = evolution.counted_exits(function);
+        (exits.len() == region.blocks.len()).then_some((region, evolution, exits))
+    });
+    let loops: Vec<_> = counted.collect();
+    if loops.is_empty() {
         return Change::Nothing;
     }
-    duplicator.start(analyses, context, function);
+    duplicator.start_with(&analyses.flow, function);
     let mut changed = false;
-    for (header, entry, latch, test) in loops {
-        let size: u32 = duplicator.nodes(header).iter().map(|&value| u32::from(weight(function, value))).sum();
+    for (region, evolution, exits) in loops {
+        let size = duplicator.size(function, region.blocks).saturating_sub(TEST_SIZE * (exits.len() as u32 - 1));
         let log2 = (LARGEST_BODY / size.max(1)).checked_ilog2().unwrap_or(0).min(MOST_COPIES_LOG2);
         if log2 > 0 && context.may_rewrite() {
-            let mut out = Appender { function, block: entry.from };
-            let backedges = test.build_backedge_count(&mut out);
-            let rounds = out.binary_imm(Op::LShr, backedges, log2);
-            add_loop(duplicator, function, entry, latch, rounds, 1 << log2);
+            add_loop(duplicator, function, region, &evolution, &exits, log2);
             changed = true;
         }
     }
@@ -64,37 +64,50 @@ pub(crate) fn run(
     Change::graph_if(changed)
 }
 
-/// Puts a loop on `entry` that runs `rounds` times, with that many `copies` of the block that `latch` leaves.
+/// Builds how many trips are sure to pass all tests. One that the loop never comes to may have a poisoned bound.
+fn sure_trips(out: &mut Appender<'_>, evolution: &Evolution<'_>, exits: &[Exit]) -> Value {
+    let (first, later) = exits.split_last().expect("a block has one");
+    later.iter().fold(first.build_passes(out, evolution), |least, exit| {
+        let passes = exit.build_passes(out, evolution);
+        let passes = out.pin(Op::Freeze, out.function.word, &[passes], 0);
+        out.binary(Op::UMin, least, passes)
+    })
+}
+
+/// Puts a loop on the entry that does `1 << log2` trips at a time.
 fn add_loop(
     duplicator: &mut Duplicator,
     function: &mut Function,
-    entry: EdgeAt,
-    latch: EdgeAt,
-    rounds: Value,
-    copies: u32,
+    region: NaturalLoop<'_>,
+    evolution: &Evolution<'_>,
+    exits: &[Exit],
+    log2: u32,
 ) {
-    let blocks: Vec<_> = (0..copies).map(|_| duplicator.copy(function, latch.from)).collect();
-    for pair in blocks.windows(2) {
-        let onward = EdgeAt { from: pair[0], index: latch.index };
-        function.redirect_edge(onward, pair[1]);
-        function.keep_only_edge(onward);
-    }
-    let (first, last) = (blocks[0], blocks[blocks.len() - 1]);
+    let (guard, inward) = function.open_edge(evolution.entry);
+    let mut out = Appender { function, block: guard };
+    let trips = sure_trips(&mut out, evolution, exits);
+    let rounds = out.binary_imm(Op::LShr, trips, log2);
+    out.terminate(Op::Jump, &[], [inward]);
+    let entry = EdgeAt { from: guard, index: 0 };
+    let back = (0..1 << log2).fold(entry, |entry, _| {
+        let (copies, onward) = peel(duplicator, function, region, entry, evolution.latch);
+        for passed in exits.iter().map(|exit| exit.test.passed) {
+            function.keep_only_edge(EdgeAt { from: copies[region.position(passed.from)], ..passed });
+        }
+        EdgeAt { index: 0, ..onward }
+    });
+    let first = function.edge(entry).to;
     let left = function.append_phi(first, function.word);
-    let fewer = Appender { function, block: last }.binary_imm(Op::Add, left, u64::MAX);
-    let back = function.blocks[last].edges[latch.index].clone();
-    function.blocks[last].body.pop();
-    repeat_or_go_on(function, last, first, fewer, back);
-
-    let (guard, inward) = function.open_edge(entry);
-    repeat_or_go_on(function, guard, first, rounds, inward);
+    let fewer = Appender { function, block: back.from }.binary_imm(Op::Add, left, u64::MAX);
+    repeat_or_go_on(function, back.from, [first, region.header], fewer);
+    repeat_or_go_on(function, guard, [first, region.header], rounds);
 }
 
-/// Ends `block` by going to `first` if any `rounds` are left, and otherwise along `edge` to the original loop.
-fn repeat_or_go_on(function: &mut Function, block: Block, first: Block, rounds: Value, edge: Edge) {
-    // The odds of one trip say little about those of a round.
-    let onward = edge.without_weight();
-    let mut again = Edge { to: first, ..onward.clone() };
+/// Makes a block that ends in a jump go to the `fast` loop if any `rounds` are left, and otherwise to the `original`.
+fn repeat_or_go_on(function: &mut Function, block: Block, [fast, original]: [Block; 2], rounds: Value) {
+    let onward = Edge { to: original, ..function.remove_edges(block).swap_remove(0) };
+    function.blocks[block].body.pop();
+    let mut again = Edge { to: fast, ..onward.clone() };
     again.args.push(rounds);
     let mut out = Appender { function, block };
     let zero = out.constant(out.ty(rounds), 0);

@@ -17,7 +17,6 @@ use crate::analyses::Analyses;
 use crate::change::Change;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
-use crate::size::weight;
 use chordal_ir::{EdgeAt, Function, Op};
 
 /// The size of the largest test that is copied.
@@ -38,10 +37,8 @@ pub(crate) fn run(
     duplicator.start(analyses, context, function);
     let mut rotations = Vec::new();
     for region in nest.regions(&analyses.flow) {
-        let size =
-            || duplicator.nodes(region.header).iter().map(|&value| u32::from(weight(function, value))).sum::<u32>();
         if let Some(stays) = edge_to_body(region, function)
-            && size() <= LARGEST_TEST
+            && duplicator.size(function, &[region.header]) <= LARGEST_TEST
             && !function.blocks[region.header].body.iter().any(|&value| crate::edit::may_return_twice(function, value))
             && let Some(entries) = region.edges_to_header(function, false)
             && context.may_rewrite()

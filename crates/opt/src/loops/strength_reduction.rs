@@ -12,12 +12,11 @@
 //! An address becomes an invariant pointer plus a scaled counter where the target has such a mode, and otherwise a
 //! pointer that steps with the loop. Addresses that differ by a constant share either.
 
-use super::Nest;
-use super::induction::{Counted, Induction};
-use super::linear::{Atom, Linear, Term, extension_of};
+use super::{NaturalLoop, Nest};
 use crate::analyses::{Analyses, Need};
 use crate::change::Change;
 use crate::context::Context;
+use crate::evolution::{Affine, Atom, Evolution, Recurrence, Term};
 use chordal_base::Table;
 use chordal_ir::{Appender, Block, Build, Function, Node, Op, Type, Value};
 
@@ -30,12 +29,12 @@ const LEAST_VECTOR_BYTES: u32 = 16;
 
 /// The work on one loop.
 pub(super) struct Reducer<'a> {
-    counted: &'a Counted<'a>,
+    evolution: &'a Evolution<'a>,
     context: &'a Context<'a>,
     /// The wide counterpart of each variable that has been widened, by its extension.
     widened: Vec<(Atom, Value)>,
     /// The pointers that have been made, each for an address without its constant offset, and the offset that it has.
-    pointers: Vec<(Linear, Value, i64)>,
+    pointers: Vec<(Affine, Value, i64)>,
     /// The addresses that have been replaced, and by what.
     addresses: Vec<(Value, Value)>,
     /// Selection gives none: it cannot replace uses, and so widens nothing. It knows the frequencies instead.
@@ -55,9 +54,9 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     extensions.sort_unstable();
     let (mut replacements, mut changed) = (Table::from(vec![Value::NONE; function.nodes.len()]), false);
     for region in nest.regions(&analyses.flow) {
-        let Some(counted) = Counted::of(region, function) else { continue };
-        let mut reducer = Reducer::new(&counted, context, Some(&mut replacements));
-        changed |= region.is_leaf() && reducer.reduce_addresses(function);
+        let Some(evolution) = region.evolution(function) else { continue };
+        let mut reducer = Reducer::new(&evolution, context, Some(&mut replacements));
+        changed |= region.is_leaf() && reducer.reduce_addresses(function, region);
         let own = extensions[extensions.partition_point(|each| each.0 < region.header)..]
             .iter()
             .take_while(|each| each.0 == region.header);
@@ -84,16 +83,15 @@ fn address_operand(function: &Function, access: Value) -> Option<usize> {
 
 impl<'a> Reducer<'a> {
     pub fn new(
-        counted: &'a Counted<'a>,
+        evolution: &'a Evolution<'a>,
         context: &'a Context<'a>,
         replacements: Option<&'a mut Table<Value, Value>>,
     ) -> Self {
-        Reducer { counted, context, widened: Vec::new(), pointers: Vec::new(), addresses: Vec::new(), replacements }
+        Reducer { evolution, context, widened: Vec::new(), pointers: Vec::new(), addresses: Vec::new(), replacements }
     }
 
     /// Reduces the addresses of an innermost loop, and says whether it changed any.
-    pub fn reduce_addresses(&mut self, function: &mut Function) -> bool {
-        let region = self.counted.region;
+    pub(super) fn reduce_addresses(&mut self, function: &mut Function, region: NaturalLoop<'_>) -> bool {
         // Across calls, each new pointer would take one of the few saved registers.
         if region.pinned(function).any(|value| function[value].op == Op::Call) {
             return false;
@@ -125,11 +123,11 @@ impl<'a> Reducer<'a> {
     }
 
     fn widen_extension(&mut self, function: &mut Function, extension: Value) -> bool {
-        let op = extension_of(self.counted, function, extension);
-        let variable = self.counted.variable(function[extension].a());
-        let Some(variable) = variable.filter(|&variable| {
-            self.counted.never_wraps(function, variable, op == Op::SExt) && self.context.may_rewrite()
-        }) else {
+        let op = self.evolution.conversion_of(function, extension);
+        let variable = self.evolution.recurrence(function[extension].a());
+        let Some(variable) =
+            variable.filter(|&variable| variable.never_wraps(function, op == Op::SExt) && self.context.may_rewrite())
+        else {
             return false;
         };
         let wide = self.widen(function, variable, op);
@@ -138,14 +136,16 @@ impl<'a> Reducer<'a> {
     }
 
     /// A counter of a word's width that equals a narrow variable extended, and that then stands in for it.
-    fn widen(&mut self, function: &mut Function, variable: Induction, extension: Op) -> Value {
-        let atom = Atom { value: variable.phi, extension: Some(extension) };
+    fn widen(&mut self, function: &mut Function, variable: Recurrence, extension: Op) -> Value {
+        let atom = Atom { value: variable.phi, conversion: Some(extension) };
+        let word = function.word;
         if let Some(&(_, wide)) = self.widened.iter().find(|known| known.0 == atom) {
             return wide;
         }
-        let mut before = Appender { function, block: self.counted.entry.from };
-        let [start, step] = [variable.start, variable.step].map(|value| Atom { value, ..atom }.build(&mut before));
-        let (wide, next) = self.counted.add_variable(function, start, step, function.homes[variable.next]);
+        let mut before = Appender { function, block: self.evolution.entry.from };
+        let [start, step] =
+            [variable.start, variable.step].map(|value| Atom { value, ..atom }.build(&mut before, word));
+        let (wide, next) = self.evolution.add_recurrence(function, start, step, function.homes[variable.next]);
         for (narrow, wide) in [(variable.phi, wide), (variable.next, next)] {
             let (ty, block) = (function.ty(narrow), function.homes[narrow]);
             self.replace(narrow, Appender { function, block }.cast(Op::Trunc, ty, wide));
@@ -155,17 +155,18 @@ impl<'a> Reducer<'a> {
     }
 
     fn reduce_address(&mut self, function: &mut Function, access: Value, operand: usize) -> bool {
-        let (counted, context, node) = (self.counted, self.context, function[access]);
+        let (evolution, context, node) = (self.evolution, self.context, function[access]);
         let old = function.operands(access)[operand];
         if let Some(&(_, new)) = self.addresses.iter().rev().take(RECENT_ADDRESSES).find(|known| known.0 == old) {
             function.operands_mut(access)[operand] = new;
             return true;
         }
-        let Some(mut linear) = Linear::of(counted, function, old) else { return false };
-        let Some(term) = linear.varying.filter(|_| counted.region.is_invariant(function, linear.base)) else {
+        let Some(mut affine) = Affine::of(evolution, function, old) else { return false };
+        let [term] = affine.varying[..] else { return false };
+        if term.atom.conversion == Some(Op::PtrToInt) || !evolution.is_invariant(function, affine.base) {
             return false;
-        };
-        let offset = std::mem::take(&mut linear.offset);
+        }
+        let offset = std::mem::take(&mut affine.offset);
         let bytes = match node.op {
             Op::Load | Op::MaskedLoad => node.ty.bytes(function.word),
             Op::Store => function.ty(node.b()).bytes(function.word),
@@ -174,14 +175,14 @@ impl<'a> Reducer<'a> {
         // An intrinsic may take no more than a base.
         let has_modes = node.op != Op::EffectIntrinsic;
         let is_indexed = has_modes && term.factor.is_none() && context.target.can_index(term.scale, bytes, offset);
-        let is_usable = |&(term, _): &(Term, Induction)| self.replacements.is_some() || term.atom.extension.is_none();
-        let induction = linear.induction(counted, function).filter(is_usable).map(|(_, variable)| variable);
-        let (pointer, bias) = match self.pointers.iter().find(|known| known.0 == linear) {
+        let is_usable = self.replacements.is_some() || term.atom.conversion.is_none();
+        let induction = term.recurrence(evolution, function).filter(|_| is_usable);
+        let (pointer, bias) = match self.pointers.iter().find(|known| known.0 == affine) {
             Some(&(_, known, bias)) => (known, bias),
             None if self.pointers.len() >= context.target.loop_pointers => return false,
             // The address is in the best form already, once its counter is wide.
-            None if linear.invariants.is_empty() && (is_indexed || induction.is_none()) => {
-                let narrow = induction.zip(term.atom.extension).filter(|_| context.may_rewrite());
+            None if affine.invariants.is_empty() && (is_indexed || induction.is_none()) => {
+                let narrow = induction.zip(term.atom.conversion).filter(|_| context.may_rewrite());
                 return narrow.map(|(variable, extension)| self.widen(function, variable, extension)).is_some();
             }
             None if !context.may_rewrite() => return false,
@@ -190,11 +191,11 @@ impl<'a> Reducer<'a> {
                 let bias = if bytes >= LEAST_VECTOR_BYTES { offset.rem_euclid(bytes.into()) } else { 0 };
                 let (pointer, bias) = match induction {
                     Some(variable) if !is_indexed => {
-                        (self.stepping_pointer(function, &linear, bias, term, variable), bias)
+                        (self.stepping_pointer(function, &affine, bias, term, variable), bias)
                     }
-                    _ => (self.indexed_pointer(function, &linear, term, induction, function.homes[access]), 0),
+                    _ => (self.indexed_pointer(function, &affine, term, induction, function.homes[access]), 0),
                 };
-                self.pointers.push((linear, pointer, bias));
+                self.pointers.push((affine, pointer, bias));
                 (pointer, bias)
             }
         };
@@ -208,31 +209,33 @@ impl<'a> Reducer<'a> {
     fn stepping_pointer(
         &mut self,
         function: &mut Function,
-        linear: &Linear,
+        affine: &Affine,
         bias: i64,
         term: Term,
-        variable: Induction,
+        variable: Recurrence,
     ) -> Value {
-        let mut before = Appender { function, block: self.counted.entry.from };
-        let (fixed, first) = (linear.build_fixed_part(&mut before), term.build_at(&mut before, variable.start));
-        let (start, step) = (before.binary(Op::PtrAdd, fixed, first), term.build_at(&mut before, variable.step));
+        let mut before = Appender { function, block: self.evolution.entry.from };
+        let (fixed, first) =
+            (affine.build_fixed_part(&mut before), term.build_at(&mut before, affine.ty, variable.start));
+        let (start, step) =
+            (before.binary(Op::PtrAdd, fixed, first), term.build_at(&mut before, affine.ty, variable.step));
         let start = before.binary_imm(Op::PtrAdd, start, bias);
-        self.counted.add_variable(function, start, step, self.counted.latch.from).0
+        self.evolution.add_recurrence(function, start, step, self.evolution.latch.from).0
     }
 
     fn indexed_pointer(
         &mut self,
         function: &mut Function,
-        linear: &Linear,
+        affine: &Affine,
         term: Term,
-        induction: Option<Induction>,
+        induction: Option<Recurrence>,
         block: Block,
     ) -> Value {
-        let fixed = linear.build_fixed_part(&mut Appender { function, block: self.counted.entry.from });
+        let fixed = affine.build_fixed_part(&mut Appender { function, block: self.evolution.entry.from });
         let wide =
-            induction.zip(term.atom.extension).map(|(variable, extension)| self.widen(function, variable, extension));
+            induction.zip(term.atom.conversion).map(|(variable, extension)| self.widen(function, variable, extension));
         let mut inside = Appender { function, block };
-        let counter = wide.unwrap_or_else(|| term.atom.build(&mut inside));
+        let counter = wide.unwrap_or_else(|| term.atom.build(&mut inside, affine.ty));
         let offset = term.build_on(&mut inside, counter);
         inside.binary(Op::PtrAdd, fixed, offset)
     }

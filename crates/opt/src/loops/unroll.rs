@@ -12,14 +12,12 @@
 //! That many copies of the body go before the loop. Each keeps its tests, which `simplify` then decides, and so it
 //! finds that nothing reaches the loop itself any more.
 
-use super::induction::Counted;
-use super::{Nest, can_repeat};
+use super::{NaturalLoop, Nest, is_worth_repeating, peel};
 use crate::analyses::Analyses;
 use crate::change::Change;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
-use crate::size::weight;
-use chordal_ir::{Attributes, Block, EdgeAt, Function, Op, Value};
+use chordal_ir::Function;
 
 const MOST_TRIPS: u32 = 32;
 /// The size of all copies of one loop together.
@@ -35,40 +33,29 @@ pub(crate) fn run(
     context: &Context,
     function: &mut Function,
 ) -> Change {
-    let Some(nest) =
-        Nest::of(analyses, context, function).filter(|_| !function.attributes.contains(Attributes::OPTIMIZE_SIZE))
-    else {
+    let Some(nest) = Nest::of(analyses, context, function) else {
         return Change::Nothing;
     };
-    let trips = |region, function: &Function| {
-        let counted = Counted::of(region, function).filter(|_| {
-            region.is_leaf()
-                && region
-                    .pinned(function)
-                    .all(|value| can_repeat(function, value) || is_plain_assembly(function, value))
-        })?;
-        Some((counted.entry, counted.constant_trips(function, MOST_TRIPS)?))
+    let trips = |region: NaturalLoop<'_>| {
+        let evolution = region.is_leaf().then(|| region.evolution(function))??;
+        region.pinned(function).all(|value| is_worth_repeating(function, value)).then_some(())?;
+        // A bounds check gives a limit too, but one that few loops come near.
+        let passes = evolution.latch_exit(function)?.constant_passes(&evolution, function, MOST_TRIPS)?;
+        Some((evolution.entry, evolution.latch, passes + 1))
     };
-    let candidates: Vec<_> = nest.regions(&analyses.flow).map(|region| trips(region, function)).collect();
-    if candidates.iter().all(Option::is_none) {
+    let mut loops: Vec<_> = nest.regions(&analyses.flow).filter_map(|region| Some((region, trips(region)?))).collect();
+    if loops.is_empty() {
         return Change::Nothing;
     }
-    duplicator.start(analyses, context, function);
-    let mut loops: Vec<_> =
-        nest.regions(&analyses.flow).zip(candidates).filter_map(|(region, found)| Some((region, found?))).collect();
+    duplicator.start_with(&analyses.flow, function);
     // Later loops first, so that the copies of an earlier one take its edges as they have been changed.
     loops.sort_by_key(|each| std::cmp::Reverse(analyses.flow.cfg.rank(each.0.header)));
     let (mut budget, mut changed) = (FREE_GROWTH + function.nodes.len() as u32, false);
-    for (region, (entry, trips)) in loops {
-        let size: u32 = region
-            .blocks
-            .iter()
-            .flat_map(|&block| duplicator.nodes(block))
-            .map(|&value| u32::from(weight(function, value)))
-            .sum();
-        let growth = size.saturating_sub(LOOP_OVERHEAD).max(1).saturating_mul(trips);
+    for (region, (entry, latch, trips)) in loops {
+        let growth =
+            duplicator.size(function, region.blocks).saturating_sub(LOOP_OVERHEAD).max(1).saturating_mul(trips);
         if growth <= LARGEST_RESULT.min(budget) && context.may_rewrite() {
-            (0..trips).fold(entry, |entry, _| peel(duplicator, function, region.blocks, entry));
+            (0..trips).fold(entry, |entry, _| peel(duplicator, function, region, entry, latch).1);
             (budget, changed) = (budget - growth, true);
         }
     }
@@ -76,32 +63,4 @@ pub(crate) fn run(
         duplicator.repair(analyses, context, function);
     }
     Change::graph_if(changed)
-}
-
-/// Whether it is inline assembly that only computes, and has no label or directive that a second copy would repeat.
-fn is_plain_assembly(function: &Function, value: Value) -> bool {
-    function[value].op == Op::InlineAsm && {
-        let asm = &function.asms[function[value].aux() as usize];
-        let has_label = asm.template.matches(':').count() > asm.template.matches("${").count();
-        let has_directive = asm.template.split(['\n', ';']).any(|statement| statement.trim_start().starts_with('.'));
-        !asm.volatile && !has_label && !has_directive
-    }
-}
-
-/// Puts one copy of a loop with one latch on its entry, and gives the new entry.
-fn peel(duplicator: &mut Duplicator, function: &mut Function, blocks: &[Block], entry: EdgeAt) -> EdgeAt {
-    let copies: Vec<_> = blocks.iter().map(|&block| duplicator.copy(function, block)).collect();
-    let mut onward = entry;
-    for &from in &copies {
-        for index in 0..function.blocks[from].edges.len() {
-            let edge = EdgeAt { from, index };
-            match blocks.iter().position(|&block| block == function.edge(edge).to) {
-                Some(0) => onward = edge,
-                Some(at) => function.redirect_edge(edge, copies[at]),
-                None => {}
-            }
-        }
-    }
-    function.redirect_edge(entry, copies[0]);
-    onward
 }

@@ -2,20 +2,9 @@
 //! the near side of a bound which they start on the near side of, and are tested against before each further trip.
 
 use super::{Conditions, Facts, Point, has_range};
-use crate::loops::is_invariant;
-use chordal_ir::{Block, EdgeAt, Flags, Flow, Function, IntCond, Op, Range, Value};
+use crate::evolution::{Evolution, Recurrence, Test};
+use chordal_ir::{EdgeAt, Flags, Flow, Function, IntCond, Op, Range, Value};
 use smallvec::SmallVec;
-
-/// How many of the tests on the way round are looked at.
-const MOST_TESTS: usize = 6;
-
-/// A comparison that holds whenever the loop goes round.
-#[derive(Clone, Copy)]
-struct Test {
-    left: Value,
-    cond: IntCond,
-    right: Value,
-}
 
 #[derive(Clone, Copy)]
 struct Counter {
@@ -32,23 +21,18 @@ pub(super) fn add_facts(
     entry: EdgeAt,
     before: Facts,
 ) -> Facts {
-    let header = function.edge(entry).to;
-    let &[_, latch] = flow.cfg.predecessors(header) else { return before };
-    let (Some(of), Some(back)) =
-        (flow.loops.innermost(header), function.blocks[latch].edges.iter().find(|it| it.to == header))
-    else {
+    let of = flow.loops.innermost(function.edge(entry).to);
+    let Some(evolution) = of.and_then(|of| Evolution::of(function, flow, of)) else { return before };
+    if evolution.recurrences.is_empty() || evolution.header != function.edge(entry).to {
         return before;
-    };
-    let (tests, mut facts) = (tests_on_the_way(function, flow, header, latch), before);
-    for ((&phi, &start), &next) in function.blocks[header].phis.iter().zip(&function.edge(entry).args).zip(&back.args) {
-        let (base, step) = super::facts::split_constant(function, next);
-        if base != phi || step == 0 || !has_range(function.ty(phi)) {
+    }
+    let (tests, mut facts) = (evolution.tests(function), before);
+    for &Recurrence { phi, start, step, next } in &evolution.recurrences {
+        let Some(step) = function.signed_constant(step).filter(|&step| step != 0 && has_range(function.ty(phi))) else {
             continue;
-        }
-        let own = tests
-            .iter()
-            .flat_map(|&test| [test, Test { left: test.right, cond: test.cond.swapped(), right: test.left }]);
-        let own = own.filter(|test| [phi, next].contains(&test.left) && is_invariant(function, flow, of, test.right));
+        };
+        let own = tests.iter().flat_map(|&test| [test, test.swapped()]);
+        let own = own.filter(|test| [phi, next].contains(&test.left) && evolution.is_invariant(function, test.right));
         let point = Point::new(function, &mut *conditions, before);
         let found = Counter { start, next, step }.relations(&point, function, &own.collect::<SmallVec<[Test; 4]>>());
         for (cond, other) in found {
@@ -56,30 +40,6 @@ pub(super) fn add_facts(
         }
     }
     facts
-}
-
-fn tests_on_the_way(function: &Function, flow: &Flow, header: Block, latch: Block) -> SmallVec<[Test; MOST_TESTS]> {
-    let mut tests = SmallVec::new();
-    let mut edge = Some((latch, header));
-    let mut block = latch;
-    for _ in 0..2 * MOST_TESTS {
-        if let Some((from, to)) = edge
-            && let branch = &function[function.terminator(from)]
-            && branch.op == Op::Branch
-            && let compare = &function[branch.a()]
-            && compare.op == Op::ICmp
-            && tests.len() < MOST_TESTS
-        {
-            let holds = function.blocks[from].edges[0].to == to;
-            let cond = if holds { compare.int_cond() } else { compare.int_cond().negated() };
-            tests.push(Test { left: compare.a(), cond, right: compare.b() });
-        }
-        let Some(parent) = flow.dominators.parent(block).filter(|_| block != header) else { break };
-        let mut entries = flow.cfg.predecessors(block).iter().filter(|&&from| !flow.dominators.dominates(block, from));
-        edge = entries.next().filter(|_| entries.next().is_none()).map(|&from| (from, block));
-        block = parent;
-    }
-    tests
 }
 
 impl Counter {

@@ -211,6 +211,14 @@ impl Walk<'_> {
         let mut operands: SmallVec<[Value; 8]> = SmallVec::from_slice(old.operands(value));
         operands.iter_mut().for_each(|operand| *operand = self.value(*operand));
         self.new.builder.set_position(old.position(value));
+        // A length that a branch has just compared, as where slices are copied or compared.
+        if let (Op::MemCopy | Op::MemMove | Op::MemSet, [_, _, length]) | (Op::Call, [_, _, _, length]) =
+            (node.op, &mut operands[..])
+            && self.new.ty(*length) == old.word
+            && let Some(known) = self.point().constant(*length)
+        {
+            *length = self.new.builder.constant(old.word, known);
+        }
         let new = match node.op {
             Op::Load => self.load(node.ty, operands[0], node.access()),
             Op::Store => self.store(operands[0], operands[1], node.access()),
