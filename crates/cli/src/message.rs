@@ -32,10 +32,13 @@ impl Located {
         let line = [before, &marked, &after].concat();
         let mark = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
         let snippet = Snippet::source(&line).line_start(line_number).path(name).annotation(mark);
-        let coloured = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-        let renderer = if coloured { Renderer::styled() } else { Renderer::plain() };
+        let renderer = if is_coloured() { Renderer::styled() } else { Renderer::plain() };
         Located(renderer.render(&[Level::ERROR.primary_title(&fault.message).element(snippet)]))
     }
+}
+
+pub fn is_coloured() -> bool {
+    std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none()
 }
 
 /// Prints a line to standard error, if that can be written to.

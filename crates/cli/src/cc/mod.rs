@@ -19,8 +19,9 @@ use anyhow::{Context, Result, bail};
 use chordal::{Emit, Format};
 use invocation::{Goal, Invocation, Kind, Operand, Source};
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use tools::Tools;
 
 /// Which compiler to stand in for. That decides the language of `.c` files, and which library is linked.
@@ -119,11 +120,7 @@ fn compile(invocation: &Invocation, tools: &Tools, source: &Source, path: &Path)
             bail!(Usage(format!("`{}` is a header; precompile it in a command of its own", source.path.display())))
         }
         Kind::C => {
-            let mut clang = front_end(invocation, tools, source, path)?;
-            clang.args(["-c", "-emit-llvm", "-fdiscard-value-names", "-o", "-"]);
-            clang.args(["-Xclang", "-disable-llvm-passes", "-Xclang", "-no-emit-llvm-uselists"]);
-            let output = run_tool(clang.stdout(Stdio::piped()));
-            let output = output.with_context(|| tools::cannot_run(&clang))?;
+            let (clang, output) = make_ir(invocation, tools, source, path)?;
             if !output.status.success() {
                 return tools::exit_code(&clang, output.status);
             }
@@ -137,9 +134,35 @@ fn compile(invocation: &Invocation, tools: &Tools, source: &Source, path: &Path)
     output::write_sparse(path, &bytes.with_context(|| source.path.display().to_string())?).map(|()| 0)
 }
 
+/// Has clang make the IR of a C or C++ source, and print what it has to say.
+///
+/// Bitcode is quicker, but to write it clang parses any file-scope assembly, for a table of symbols that nothing here
+/// reads. GNU's assembler takes more than that parser does. So after an error clang runs again, for text, and that run
+/// counts. A source that can be read only once gets only that run.
+fn make_ir(invocation: &Invocation, tools: &Tools, source: &Source, path: &Path) -> Result<(Command, Output)> {
+    let run = |form: &[&str], errors: Stdio| -> Result<(Command, Output)> {
+        let mut clang = front_end(invocation, tools, source, path)?;
+        clang.args(form).args(["-emit-llvm", "-Xclang", "-disable-llvm-passes", "-fdiscard-value-names", "-o", "-"]);
+        let output =
+            run_tool(clang.stdout(Stdio::piped()).stderr(errors)).with_context(|| tools::cannot_run(&clang))?;
+        Ok((clang, output))
+    };
+    if source.path != Path::new("-") && source.path.is_file() {
+        let (clang, output) = run(&["-c", "-Xclang", "-no-emit-llvm-uselists"], Stdio::piped())?;
+        // Older releases report the parser's errors, and succeed all the same.
+        if output.status.success() && !String::from_utf8_lossy(&output.stderr).contains("error: ") {
+            let _ = std::io::stderr().write_all(&output.stderr);
+            return Ok((clang, output));
+        }
+    }
+    run(&["-S"], Stdio::inherit())
+}
+
 /// clang, set up for one source whose code goes to `path`.
 fn front_end(invocation: &Invocation, tools: &Tools, source: &Source, path: &Path) -> Result<Command> {
     let mut clang = tools.clang()?;
+    // It may write to a pipe, from which its messages are passed on.
+    clang.args(message::is_coloured().then_some("-fcolor-diagnostics"));
     clang.arg("-Qunused-arguments").args(&invocation.front_end_flags);
     clang.args(invocation.debug_flag);
     // clang's driver drops these flags for the targets on which its own release cannot honour them.

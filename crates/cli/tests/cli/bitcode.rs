@@ -97,6 +97,18 @@ fn every_command_knows_it_by_its_first_bytes() {
 }
 
 #[test]
+fn cc_takes_assembly_that_clang_cannot_write_as_bitcode() {
+    let assembly = r#"__asm__(".data\n.tfloat 1.0\n.text");"#;
+    let project = Project::new(&[("gnu.c", assembly), ("warns.c", "#warning careful\n"), ("wrong.c", "int x = y;\n")]);
+    for clang in ["clang-14", "clang-22"] {
+        let cc = format!("CHORDAL_CLANG={clang} chordal cc --target=x86_64-linux-gnu -c");
+        assert_eq!(project.exits(&format!("{cc} gnu.c"), 0, ""), "");
+        assert_eq!(project.exits(&format!("{cc} warns.c"), 0, "careful").matches("1 warning generated").count(), 1);
+        assert_eq!(project.exits(&format!("{cc} wrong.c"), 1, "undeclared").matches("1 error generated").count(), 1);
+    }
+}
+
+#[test]
 fn cc_compiles_it_in_objects_and_archives() {
     let project = Project::new(FILES);
     project.write("other.c", "int twice(int x) { return x + x + 1; }\n");
