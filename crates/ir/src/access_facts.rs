@@ -63,8 +63,14 @@ pub struct AccessRecords(Option<Arc<indexmap::IndexSet<AccessFacts, hashbrown::D
 
 impl AccessRecords {
     #[inline]
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_none()
+    }
+
+    /// The alias scopes that any of them names.
+    pub fn scopes(&self) -> Scopes {
+        let all = self.0.iter().flat_map(|records| records.iter());
+        all.fold(0, |scopes, facts| scopes | facts.scoping.inside | facts.scoping.apart)
     }
 
     #[inline]

@@ -4,6 +4,7 @@
 
 use crate::alias::Escapes;
 use crate::context::Context;
+use crate::memory_ssa::MemorySsa;
 use crate::ranges::Ranges;
 use chordal_ir::{Flow, Function, Liveness};
 
@@ -18,6 +19,7 @@ bitflags::bitflags! {
         const LIVENESS = 1 << 4;
         const ESCAPES = 1 << 5 | Self::LIVENESS.bits();
         const RANGES = 1 << 7 | Self::LOOPS.bits();
+        const MEMORY = 1 << 9 | Self::ESCAPES.bits() | Self::DOMINATORS.bits();
         /// For code that is not optimised, in the place of loops and frequencies: no loops, and all ways equally likely.
         const EVEN_ODDS = 1 << 6 | Self::DOMINATORS.bits();
     }
@@ -31,6 +33,9 @@ pub struct Analyses {
     pub liveness: Liveness,
     pub(crate) escapes: Escapes,
     pub(crate) ranges: Ranges,
+    pub(crate) memory: MemorySsa,
+    /// Whether `liveness` counts assumptions as live.
+    keeps_assumptions: bool,
     current: Need,
     /// What is true again if the snapshot of the edges turns out to be.
     dormant: Need,
@@ -60,6 +65,9 @@ impl Analyses {
         if self.current.contains(Need::LIVENESS) {
             let mut fresh = Liveness::default();
             fresh.compute(function, &self.flow.cfg);
+            if self.keeps_assumptions {
+                fresh.keep_assumptions(function);
+            }
             let uses =
                 |liveness: &Liveness, value| liveness.is_live(value).then(|| liveness.use_count(function, value));
             if let Some(value) = function.nodes.keys().find(|&value| uses(&fresh, value) != uses(&self.liveness, value))
@@ -71,7 +79,7 @@ impl Analyses {
     }
 
     pub fn require(&mut self, context: &Context, function: &Function, need: Need) {
-        let Self { flow, liveness, escapes, ranges, current, dormant } = self;
+        let Self { flow, liveness, escapes, memory, ranges, keeps_assumptions, current, dormant } = self;
         let dormant = std::mem::take(dormant);
         if need.contains(Need::EVEN_ODDS) {
             flow.compute_roughly(function);
@@ -98,7 +106,8 @@ impl Analyses {
         }
         if lacks(Need::LIVENESS) {
             liveness.compute(function, &flow.cfg);
-            if context.optimizes(function) {
+            *keeps_assumptions = context.optimizes(function);
+            if *keeps_assumptions {
                 liveness.keep_assumptions(function);
             }
         }
@@ -107,6 +116,9 @@ impl Analyses {
         }
         if lacks(Need::ESCAPES) {
             escapes.compute(context, function, &flow.cfg, liveness);
+        }
+        if lacks(Need::MEMORY) {
+            memory.compute(function, &flow.cfg, liveness);
         }
     }
 

@@ -6,6 +6,7 @@ use crate::checkers::Checkers;
 use crate::finished::{Finished, Promises};
 use crate::forced_calls::ForcedCalls;
 use crate::globals;
+use crate::library::{Library, Routine};
 use chordal_base::symbol::{Data, SymbolInfo};
 use chordal_base::{Groups, Table};
 use chordal_ir::{
@@ -42,6 +43,8 @@ impl Settings {
 pub(crate) struct TargetFacts {
     /// One instruction chooses between two integers.
     pub conditional_move: bool,
+    /// An access need not be aligned to be fast.
+    pub unaligned_access: bool,
     /// How many loaded values, and how many new pointers, the loop passes may keep in registers round one loop.
     pub loop_loads: usize,
     pub loop_pointers: usize,
@@ -66,7 +69,8 @@ impl TargetFacts {
             InstructionSet::Aarch64 => (true, 12, 10, Indexing::BySize),
             InstructionSet::Riscv64 => (false, 12, 10, Indexing::None),
         };
-        TargetFacts { conditional_move, loop_loads, loop_pointers, indexing }
+        let unaligned_access = target.isa != InstructionSet::Riscv64;
+        TargetFacts { conditional_move, unaligned_access, loop_loads, loop_pointers, indexing }
     }
 
     pub fn has_index_without_offset(self) -> bool {
@@ -95,8 +99,7 @@ pub(crate) struct ModuleFacts {
     pub references: Table<Symbol, u32>,
     pub is_recursive: Table<Symbol, bool>,
     pub checkers: Checkers,
-    /// The C library's, if the module declares it.
-    pub strlen: Option<Symbol>,
+    pub library: Library,
 }
 
 impl ModuleFacts {
@@ -108,9 +111,8 @@ impl ModuleFacts {
             false => (globals::find_constants(module), globals::count_references(module, named_by)),
         };
         let (types, sizes) = (TypePaths::new(module), globals::find_sizes(module));
-        let symbols = &module.globals.symbols;
-        let strlen = symbols.find(b"strlen").filter(|&symbol| !symbols[symbol].defined);
-        ModuleFacts { types, constants, sizes, references, is_recursive: Table::default(), checkers, strlen }
+        let library = Library::find(&module.globals.symbols);
+        ModuleFacts { types, constants, sizes, references, is_recursive: Table::default(), checkers, library }
     }
 }
 
@@ -192,8 +194,18 @@ impl Context<'_> {
     /// What is declared or has been inferred of a call.
     #[inline]
     pub(crate) fn effects(&self, function: &Function, call: Value) -> Effects {
-        let inferred = function.callee(call).and_then(|callee| self.promises.get(callee));
-        function.call_site(call).effects | inferred.map_or(Effects::empty(), |promises| promises.effects)
+        let declared = function.call_site(call).effects;
+        let Some(callee) = function.callee(call) else { return declared };
+        match self.facts.library.routine(function, call, callee) {
+            Some(routine) => declared | routine.effects,
+            None => declared | self.promises.get(callee).map_or(Effects::empty(), |promises| promises.effects),
+        }
+    }
+
+    /// The function of the library that a call runs.
+    #[inline]
+    pub(crate) fn routine(&self, function: &Function, call: Value) -> Option<&'static Routine> {
+        self.facts.library.routine(function, call, function.callee(call)?)
     }
 
     /// What is declared or has been inferred of a call's argument.
@@ -201,6 +213,9 @@ impl Context<'_> {
         let param = &function.call_site(call).signature.params[index];
         if matches!(param.passing, Passing::ByValue { .. } | Passing::Aggregate(_)) {
             return ParamFacts::NO_CAPTURE | ParamFacts::READ_ONLY;
+        }
+        if let Some(routine) = self.routine(function, call) {
+            return param.facts | routine.argument_facts(index);
         }
         let inferred = self.promises_for(function, call).and_then(|promises| promises.params.get(index).copied());
         param.facts | inferred.unwrap_or_default()

@@ -170,6 +170,28 @@ pub(crate) fn lose_stores(function: &mut Function, aliases: &Aliases, stores: &[
     function.debug.iter_mut().for_each(|notes| notes.sort());
 }
 
+/// Says that each slot is now at `place`, which is a slot and an offset if it is in the frame. The variables of one that
+/// `is_stale` are nowhere.
+pub(crate) fn move_slots(
+    function: &mut Function,
+    is_stale: impl Fn(Slot) -> bool,
+    place: impl Fn(Slot) -> Option<(Slot, i64)>,
+) {
+    if function.debug.is_none() {
+        return;
+    }
+    Residents::find(function);
+    for block in function.blocks.keys() {
+        retract(function, block, |slot, _| is_stale(slot) || place(slot).is_none());
+    }
+    for part in function.debug.iter_mut().flat_map(|notes| notes.parts_mut()) {
+        *part = part.map(|source| match source {
+            Source::Slot(slot, offset) => place(slot).map(|(host, start)| Source::Slot(host, start + offset)),
+            value => Some(value),
+        });
+    }
+}
+
 /// Says that a loop, whose header is the first of its `blocks`, keeps what `store` writes in a register.
 pub(crate) fn delay_store(
     function: &mut Function,

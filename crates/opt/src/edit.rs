@@ -35,6 +35,16 @@ pub(crate) fn remove_dead(analyses: &Analyses, function: &mut Function) -> bool 
     changed
 }
 
+/// Takes pinned nodes that have no uses out of their blocks.
+pub(crate) fn remove_pinned(function: &mut Function, nodes: impl IntoIterator<Item = Value>) {
+    let mut nodes: Vec<_> = nodes.into_iter().map(|node| (function.homes[node], node)).collect();
+    nodes.sort_unstable();
+    for group in nodes.chunk_by(|a, b| a.0 == b.0) {
+        let block = group[0].0;
+        function.blocks[block].body.retain(|node| group.binary_search(&(block, *node)).is_err());
+    }
+}
+
 /// Whether a node is a call that may return twice. Its block must not be copied for some of its edges: a phi would give
 /// way to its argument, which the next trip of a loop computes anew while a second return still expects the phi.
 pub(crate) fn may_return_twice(function: &Function, value: Value) -> bool {

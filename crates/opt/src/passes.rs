@@ -12,8 +12,8 @@ use crate::promote::{Forwarding, Promoter};
 use crate::rare::RareBlocks;
 use crate::simplify::{self, Simplifier};
 use crate::{
-    clean_ups, dead_stores, fortified, forward_jumps, if_convert, inline, is_constant, jump_threading, loops,
-    object_size, summary, tail_calls,
+    alias, clean_ups, compare_bytes, copies, dead_stores, fortified, forward_jumps, if_convert, inline, is_constant,
+    jump_threading, loops, object_size, summary, tail_calls,
 };
 use chordal_base::Cfg;
 use chordal_ir::Function;
@@ -116,6 +116,26 @@ impl Optimizer {
 
     pub fn if_convert(&mut self, context: &Context, function: &mut Function) -> Change {
         if_convert::run(&mut self.analyses, context, function)
+    }
+
+    pub fn mark_scopes(&mut self, context: &Context, function: &mut Function) -> Change {
+        alias::scopes::mark(&mut self.analyses, context, function)
+    }
+
+    pub fn merge_slots_early(&mut self, context: &Context, function: &mut Function) -> Change {
+        copies::merge::run(&mut self.analyses, context, function, false)
+    }
+
+    pub fn merge_slots(&mut self, context: &Context, function: &mut Function) -> Change {
+        copies::merge::run(&mut self.analyses, context, function, true)
+    }
+
+    pub fn forward_copies(&mut self, context: &Context, function: &mut Function) -> Change {
+        copies::forward::run(&mut self.analyses, context, function)
+    }
+
+    pub fn compare_bytes(&mut self, context: &Context, function: &mut Function) -> Change {
+        compare_bytes::run(&mut self.analyses, context, function)
     }
 
     pub fn remove_dead_stores(&mut self, context: &Context, function: &mut Function) -> Change {

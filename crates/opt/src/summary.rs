@@ -9,7 +9,7 @@
 //! ```
 
 use crate::address::split_offset;
-use crate::alias::{Aliases, Object, Usage};
+use crate::alias::{Aliases, Object};
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
 use crate::finished::{Contents, ParamUse, Promises, Size, Summary};
@@ -73,7 +73,7 @@ pub(crate) fn summarize(
 /// less: it may still read what nothing needs, write what is there already, or allocate, and throw for lack of memory.
 fn keep_what_holds_for_any_copy(promises: &mut Promises) {
     promises.effects &= Effects::NO_RETURN | Effects::COLD;
-    promises.params.iter_mut().for_each(|facts| *facts &= ParamFacts::NO_CAPTURE);
+    promises.params.iter_mut().for_each(|facts| *facts &= ParamFacts::NO_CAPTURE | ParamFacts::CAPTURES_ADDRESS);
     promises.unused = 0;
 }
 
@@ -188,11 +188,7 @@ fn infer(analyses: &Analyses, context: &Context, function: &Function, pinned: im
     if function.attributes.contains(Attributes::PROTECT_STACK) || effects.contains(Effects::NO_RETURN) {
         effects -= Effects::WILL_RETURN;
     }
-    let facts = |index| match analyses.escapes.of_param(index) {
-        usage if usage.contains(Usage::CAPTURED) => ParamFacts::empty(),
-        usage if usage.contains(Usage::WRITTEN) => ParamFacts::NO_CAPTURE,
-        _ => ParamFacts::NO_CAPTURE | ParamFacts::READ_ONLY,
-    };
+    let facts = |index| analyses.escapes.of_param(index).as_facts();
     let is_result = |param: &chordal_ir::Param| matches!(param.passing, Passing::AggregateResult(_));
     let params = function
         .signature

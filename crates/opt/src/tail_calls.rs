@@ -72,17 +72,11 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
 /// Whether no callee can be given an address in the frame.
 fn has_hidden_frame(analyses: &Analyses, function: &Function) -> bool {
     let shows_frame = |value: Value| match function[value].op {
-        Op::Call => {
-            let is_slot = |&arg: &Value| {
-                crate::address::root(function, arg).is_some_and(|root| function[root].op == Op::SlotAddr)
-            };
-            function.call_site(value).effects.contains(Effects::RETURNS_TWICE)
-                || function.operands(value).iter().any(is_slot)
-        }
+        Op::Call => function.call_site(value).effects.contains(Effects::RETURNS_TWICE),
         op => matches!(op, Op::Alloca | Op::VaStart | Op::FrameAddress | Op::ReturnAddress),
     };
     function.signature.params.iter().all(|param| matches!(param.passing, Passing::Direct | Passing::Group { .. }))
-        && function.slots.keys().all(|slot| !analyses.escapes.of_slot(slot).contains(Usage::CAPTURED))
+        && function.slots.keys().all(|slot| !analyses.escapes.of_slot(slot).intersects(Usage::CAPTURED | Usage::PASSED))
         && !function.blocks.values().iter().flat_map(|block| &block.body).copied().any(shows_frame)
 }
 
@@ -150,6 +144,12 @@ fn make_loop(function: &mut Function, calls: &[TailCall], op: Option<Op>) {
         }
     }
     function.replace_uses(&mut replacements);
+    // Alias scopes hold for one call, which is now one trip.
+    let scopes = function.records.scopes();
+    if scopes != 0 {
+        Appender { function, block: header }.pin(Op::ScopeStart, chordal_ir::Type::VOID, &[], scopes);
+        function.blocks[header].body.rotate_right(1);
+    }
     let mut out = Appender { function, block: Block::ENTRY };
     start.extend(total.map(|(op, total)| out.constant(out.ty(total), (op == Op::Mul).into())));
     out.terminate(Op::Jump, &[], [Edge::new(header, &start)]);

@@ -21,7 +21,10 @@ pub(crate) const OPTIMIZER: &[Stage] = &[
         |knowledge, _, _| knowledge.has_work(),
         &[
             Provided(optimizes, &[Whole(NO_UNWIND)]),
-            BottomUp(&[If(is_optimized, EARLY, REQUIRED_EARLY), If(is_callee, &[Passes(&[FUNCTION_FACTS])], &[])]),
+            BottomUp(&[
+                If(is_optimized, EARLY, REQUIRED_EARLY),
+                If(is_callee, &[Passes(&[ALIAS_SCOPES, FUNCTION_FACTS])], &[]),
+            ]),
             Provided(has_late_work, &[Whole(DEAD_FUNCTIONS)]),
             Provided(optimizes, &[Whole(MERGE_FUNCTIONS)]),
             Provided(has_late_work, &[Each(&[If(is_optimized, LATE, REQUIRED_LATE)])]),
@@ -34,8 +37,8 @@ pub(crate) const OPTIMIZER: &[Stage] = &[
 /// What makes a function small, and so a fair candidate for inlining.
 const EARLY: &[Step] = &[
     Passes(&[PRUNE_CLEAN_UPS, PROMOTE, EXACT_SIZES, INLINE, PROMOTE, SIMPLIFY]),
-    Passes(&[PRUNE_CLEAN_UPS, EXACT_SIZES, FORTIFIED_CALLS, INLINE, PROMOTE, SIMPLIFY]),
-    Passes(&[INLINE, PROMOTE, SIMPLIFY]),
+    Passes(&[PRUNE_CLEAN_UPS, MERGE_SLOTS_EARLY, EXACT_SIZES, FORTIFIED_CALLS, INLINE, PROMOTE, SIMPLIFY]),
+    Passes(&[MERGE_SLOTS_EARLY, INLINE, PROMOTE, SIMPLIFY]),
     If(is_large_and_called_once, &[], &[Passes(&[FORWARD_JUMPS, THREAD_JUMPS, SIMPLIFY])]),
     If(is_large, &[], &[Passes(&[FORWARD_JUMPS, IF_CONVERT, SIMPLIFY])]),
 ];
@@ -43,13 +46,13 @@ const EARLY: &[Step] = &[
 /// For the functions that are left after inlining.
 const LATE: &[Step] = &[
     If(has_sizes, &[Passes(&[OBJECT_SIZES, FORTIFIED_CALLS, PROMOTE, SIMPLIFY])], &[]),
-    Passes(&[FORTIFIED_CALLS, IS_CONSTANT, SIMPLIFY]),
-    Passes(&[PROVE, FORWARD_JUMPS, IF_CONVERT, DEAD_STORES, ROTATE, SIMPLIFY]),
+    Passes(&[FORTIFIED_CALLS, IS_CONSTANT, COMPARE_BYTES, MERGE_SLOTS, FORWARD_COPIES, DEAD_STORES, PROMOTE, SIMPLIFY]),
+    Passes(&[PROVE, FORWARD_JUMPS, IF_CONVERT, ROTATE, SIMPLIFY]),
     Passes(&[LOOP_FORM, UNROLL, SIMPLIFY]),
     // For a loop that goes on where another has stopped, or that had another inside it.
     Passes(&[UNROLL, SIMPLIFY]),
     Passes(&[LOOP_IDIOMS, SIMPLIFY]),
-    Passes(&[HOIST, PROMOTE, SIMPLIFY]),
+    Passes(&[HOIST, COMPARE_BYTES, PROMOTE, SIMPLIFY]),
     Passes(&[UNSWITCH, SIMPLIFY]),
     Passes(&[PROVE_LAST, FORWARD_JUMPS, IF_CONVERT, THREAD_JUMPS, SIMPLIFY]),
     Passes(&[FORWARD_JUMPS, REDUCE_STRENGTH, SIMPLIFY]),
@@ -125,7 +128,13 @@ const THREAD_JUMPS: Pass = Pass::new("thread-jumps", Graph(Optimizer::thread_jum
 const IF_CONVERT: Pass = Pass::new("if-convert", Graph(Optimizer::if_convert)).follows(&["forward-jumps"]);
 const PRUNE_CLEAN_UPS: Pass = Pass::new("clean-ups", Graph(Optimizer::prune_clean_ups));
 const MERGE_CLEAN_UPS: Pass = Pass { run: Graph(Optimizer::merge_clean_ups), ..PRUNE_CLEAN_UPS };
-const DEAD_STORES: Pass = Pass::new("dead-stores", Graph(Optimizer::remove_dead_stores));
+const DEAD_STORES: Pass = Pass::new("dead-stores", Graph(Optimizer::remove_dead_stores)).forms(Loose, Loose);
+const MERGE_SLOTS: Pass = Pass::new("merge-slots", Graph(Optimizer::merge_slots)).forms(Loose, Loose);
+const MERGE_SLOTS_EARLY: Pass = Pass { run: Graph(Optimizer::merge_slots_early), ..MERGE_SLOTS };
+const FORWARD_COPIES: Pass = Pass::new("forward-copies", Graph(Optimizer::forward_copies)).forms(Loose, Loose);
+const COMPARE_BYTES: Pass = Pass::new("compare-bytes", Graph(Optimizer::compare_bytes)).forms(Loose, Loose);
+const ALIAS_SCOPES: Pass =
+    Pass::new("alias-scopes", Graph(Optimizer::mark_scopes)).keeps(Need::ESCAPES.union(Need::LOOPS));
 const TAIL_CALLS: Pass = Pass::new("tail-calls", Graph(Optimizer::find_tail_calls)).forms(Verified, Loose);
 
 const ROTATE: Pass =

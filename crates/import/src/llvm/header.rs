@@ -54,6 +54,11 @@ impl Header {
             scope.forbid_address(id, symbol);
         }
         attributes.mark_allocation_size(&mut signature.params, params.len());
+        if attributes.is_null_valid {
+            let readable =
+                signature.params.iter_mut().chain(&mut signature.results).filter(|it| it.dereferenceable > 0);
+            readable.for_each(|param| param.facts -= chordal_ir::ParamFacts::NON_NULL);
+        }
         let signature = Arc::new(signature);
         let declaration = Declaration { symbol, signature: signature.clone(), effects: attributes.effects };
         // Two of LLVM's names can be one symbol: `@f` and `@"\01f"`.

@@ -19,6 +19,16 @@ impl Interpreter<'_> {
             }
             b"printf" => self.printf(arguments)?,
             b"strlen" => return Ok(self.string(argument(arguments, 0)?)?.len() as u64),
+            b"memcmp" | b"bcmp" => {
+                let ([first, second], length) =
+                    ([argument(arguments, 0)?, argument(arguments, 1)?], argument(arguments, 2)?);
+                let mut bytes = |start: u64| -> Result<Vec<u64>, Stop> {
+                    (0..length)
+                        .map(|at| known(&self.memory.load(start + at, Type::I8, 1)?, "a compared byte"))
+                        .collect()
+                };
+                return Ok(bytes(first)?.cmp(&bytes(second)?) as i64 as u64);
+            }
             b"malloc" => return self.memory.malloc(argument(arguments, 0)?),
             b"calloc" => {
                 let size = argument(arguments, 0)?.saturating_mul(argument(arguments, 1)?);

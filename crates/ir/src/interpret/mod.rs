@@ -54,7 +54,7 @@ struct Frame {
 
 /// Runs the functions of a verified module. Memory lasts from one call to the next.
 ///
-/// Of the C library it has `putchar`, `puts`, `printf` without floats, `strlen`, `malloc`, `calloc`, `free`, `exit`
+/// Of the C library it has `putchar`, `puts`, `printf` without floats, `strlen`, `memcmp`, `bcmp`, `malloc`, `calloc`, `free`, `exit`
 /// and `abort`.
 pub struct Interpreter<'a> {
     module: &'a Module,

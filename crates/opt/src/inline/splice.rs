@@ -86,6 +86,7 @@ impl Splicer {
         }
         self.lifetimes.start_unmarked(&mut out, &callee.function, first_slot);
         catcher.inspect(|&catcher| self.lifetimes.end_at_handler(out.function, first_slot, catcher));
+        crate::alias::scopes::renew(&mut out, &callee.function, start);
         let has_alloca = callee.summary.contents.contains(Contents::ALLOCA);
         let saved = has_alloca.then(|| out.pin(Op::StackSave, Type::PTR, &[], 0));
         out.terminate(Op::Jump, &[], [Edge::new(first_block, &[])]);

@@ -11,23 +11,26 @@
 //! done:                                     store @total, %new
 //! ```
 //!
-//! A load that nothing in the loop overwrites moves before it. A place that the loop loads and stores, and that nothing
+//! A load that nothing in the loop overwrites moves before it, if it runs on every trip or its bytes are known to exist.
+//! A place that the loop loads and stores, and that nothing
 //! else there can touch, is moved into a new slot for the time of the loop, which `promote` then turns into a value.
 //!
 //! If only types keep the loop's other stores apart from the place, its loads cannot see them, but they may still land on
 //! it. Then the loads go, and the stores stay where they are.
 
 use super::{NaturalLoop, Nest, pin_on_edge};
-use crate::alias::{Aliases, Location, Object, is_writer};
+use crate::alias::{Aliases, Location};
 use crate::analyses::{Analyses, Need};
 use crate::change::Change;
 use crate::context::Context;
 use crate::debug::{Residents, delay_store};
-use chordal_ir::{Access, Block, EdgeAt, Effects, Function, Node, Op, SlotInfo, Type, Value};
+use crate::memory_ssa::{Query, Search};
+use crate::speculation::early_access;
+use chordal_ir::{
+    Access, AccessFacts, Block, EdgeAt, Effects, Function, Node, Op, Scopes, Scoping, SlotInfo, Type, Value,
+};
 
-/// A loop with more writers than this is left alone, which bounds the alias queries.
-const MOST_WRITERS: usize = 32;
-/// And so is a loop with more pinned nodes than this.
+/// A loop with more pinned nodes than this is left alone.
 const LARGEST_LOOP: usize = 400;
 
 /// The work on one loop.
@@ -37,7 +40,8 @@ struct Hoister<'a> {
     entry: EdgeAt,
     exits: Vec<EdgeAt>,
     pinned: Vec<Value>,
-    writers: Vec<Value>,
+    /// The alias scopes that start in the loop, and so say nothing from one trip to the next.
+    restarted: Scopes,
     /// The last block that runs on every trip that ends, by going round or by leaving.
     certain: Block,
     /// The first node after which the trip may not go on, as it is a call.
@@ -62,12 +66,13 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     if !regions.contains(&true) {
         return Change::Nothing;
     }
-    analyses.require(context, function, Need::ESCAPES);
-    let (aliases, mut changed) = (Aliases { context, escapes: &analyses.escapes }, false);
+    analyses.require(context, function, Need::MEMORY);
+    let mut search = Search::new(analyses, context);
+    let (aliases, mut changed) = (search.aliases, false);
     let mut places = Vec::new();
     for (region, _) in nest.regions(&analyses.flow).zip(regions).filter(|each| each.1) {
         if let Some(mut hoister) = Hoister::new(region, aliases, function) {
-            changed |= hoister.hoist_loads(function);
+            changed |= hoister.hoist_loads(&mut search, function);
             if region.is_leaf() {
                 places.extend(
                     Some(hoister.find_places(function)).filter(|found| !found.is_empty()).map(|found| (hoister, found)),
@@ -101,10 +106,11 @@ fn accessed_type(function: &Function, access: Value) -> Type {
 impl<'a> Hoister<'a> {
     fn new(region: NaturalLoop<'a>, aliases: Aliases<'a>, function: &Function) -> Option<Hoister<'a>> {
         let pinned: Vec<_> = region.pinned(function).take(LARGEST_LOOP + 1).collect();
-        let writers: Vec<_> = pinned.iter().copied().filter(|&value| is_writer(function, value)).collect();
-        if pinned.len() > LARGEST_LOOP || writers.len() > MOST_WRITERS {
+        if pinned.len() > LARGEST_LOOP {
             return None;
         }
+        let starts = pinned.iter().map(|&value| &function[value]).filter(|node| node.op == Op::ScopeStart);
+        let restarted = starts.fold(0, |scopes, start| scopes | start.aux());
         let exits: Vec<_> = region.exits().collect();
         let latches = region.flow.cfg.predecessors(region.header).iter().copied().filter(|&from| region.contains(from));
         // A cycle inside the loop may never end.
@@ -118,10 +124,11 @@ impl<'a> Hoister<'a> {
         let may_stop = |&value: &Value| match function[value].op {
             Op::Call => !aliases.context.effects(function, value).contains(goes_on),
             Op::EffectIntrinsic => function[value].reach() == Some(chordal_ir::Reach::Anything),
-            op => matches!(op, Op::InlineAsm | Op::DebugTrap),
+            Op::InlineAsm => !crate::alias::only_computes(function, value),
+            op => op == Op::DebugTrap,
         };
         let first_call = pinned.iter().position(may_stop);
-        Some(Hoister { region, aliases, entry: region.entry(function)?, exits, pinned, writers, certain, first_call })
+        Some(Hoister { region, aliases, entry: region.entry(function)?, exits, pinned, restarted, certain, first_call })
     }
 
     /// Whether the node at this position runs whenever the loop is entered.
@@ -130,18 +137,20 @@ impl<'a> Hoister<'a> {
             && self.region.flow.dominators.dominates(function.homes[self.pinned[position]], self.certain)
     }
 
-    /// Whether the bytes are known to exist, so that reading them early cannot fault.
-    fn exists(&self, function: &Function, location: &Location) -> bool {
-        let size = match location.object {
-            Object::Slot(slot) => Some(function.slots[slot].size),
-            Object::Global(symbol) => self.aliases.context.facts.sizes.get(symbol).copied().flatten(),
-            _ => None,
-        };
-        location.base == Value::NONE
-            && u64::try_from(location.offset).is_ok_and(|offset| size >= Some(offset + location.size))
+    /// What an access touches on any trip.
+    fn location(&self, function: &Function, access: Value) -> Location {
+        let location = self.aliases.accessed_in_scopes(function, access);
+        Location { scoping: location.scoping.without(self.restarted), ..location }
     }
 
-    fn hoist_loads(&mut self, function: &mut Function) -> bool {
+    fn hoist_loads(&mut self, search: &mut Search, function: &mut Function) -> bool {
+        let header = self.region.header;
+        let (Some(above), Some(on_any_trip)) =
+            (self.region.flow.dominators.parent(header), search.memory.at_start(header))
+        else {
+            return false;
+        };
+        let on_entry = search.memory.at_end(above);
         let mut hoisted = 0;
         for position in 0..self.pinned.len() {
             let load = self.pinned[position];
@@ -151,15 +160,20 @@ impl<'a> Hoister<'a> {
             {
                 continue;
             }
-            let location = self.aliases.accessed(function, load);
-            if (self.is_certain(function, position) || self.exists(function, &location))
-                && !self.writers.iter().any(|&writer| self.aliases.may_write(function, writer, &location, |same| same))
+            let location = self.location(function, load);
+            let access = match self.is_certain(function, position) {
+                true => Some(function[load].access()),
+                false => early_access(search, function, load, on_entry),
+            };
+            if let Some(access) = access
+                && search.is_unchanged(function, on_any_trip, on_entry, &mut Query::invariant(location))
                 && self.aliases.context.may_rewrite()
             {
                 if function.blocks[self.entry.from].edges.len() > 1 {
                     self.entry = function.split_edge(self.entry);
                 }
-                function.set_facts(load, function.access_facts(function[load].access()).anywhere());
+                function.nodes[load].words[2] = Value(access.aux());
+                function.set_facts(load, AccessFacts { scoping: Scoping::NONE, ..function.access_facts(access) });
                 let home = std::mem::replace(&mut function.homes[load], self.entry.from);
                 function.blocks[home].body.retain(|other| *other != load);
                 let body = &mut function.blocks[self.entry.from].body;
@@ -194,7 +208,12 @@ impl<'a> Hoister<'a> {
     }
 
     fn place_of(&self, function: &Function, store: Value) -> Option<Place> {
-        let location = self.aliases.accessed(function, store);
+        let mut location = self.location(function, store);
+        for &access in self.pinned.iter().filter(|&&other| is_same_place(function, store, other)) {
+            let Scoping { inside, apart } = self.location(function, access).scoping;
+            location.scoping =
+                Scoping { inside: location.scoping.inside & inside, apart: location.scoping.apart & apart };
+        }
         let others = || self.pinned.iter().copied().filter(|&other| !is_same_place(function, store, other));
         let is_written =
             |location| others().any(|other| self.aliases.may_write(function, other, &location, |same| same));

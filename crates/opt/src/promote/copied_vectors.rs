@@ -41,7 +41,7 @@ pub(super) fn add_uses(slots: usize, copies: &[SlotCopy], uses: &mut Vec<Use>) {
             let piece = Piece { start: moved(vector.start), end: moved(vector.end), ty: vector.ty };
             if named[slot].iter().all(|other| other.end <= piece.start || piece.end <= other.start) {
                 named[slot].push(piece);
-                uses.push(Use { slot, piece, is_copy: true });
+                uses.push(Use { slot, piece, is_copy: true, is_source: false });
             }
         }
     }

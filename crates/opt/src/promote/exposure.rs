@@ -14,8 +14,7 @@
 //! The load gives 2, by an edge that the graph lacks. Once `@set_to_two` is inlined nothing shows that `%x` ever left the
 //! function, and promotion would give 1. So the slot is marked while its address still escapes.
 
-use crate::address::root;
-use crate::alias::Usage;
+use crate::alias::{Object, Usage};
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
 use chordal_ir::{Function, Op, Passing};
@@ -33,11 +32,10 @@ pub(crate) fn expose_captured_slots(analyses: &mut Analyses, context: &Context, 
         for index in 0..function.operands(call).len() - 1 {
             let passing = &function.call_site(call).signature.params[index].passing;
             let is_copied = matches!(passing, Passing::ByValue { .. } | Passing::Aggregate(_));
-            if let Some(base) = root(function, function.operands(call)[index + 1])
-                && function[base].op == Op::SlotAddr
+            if let Object::Slot(slot) =
+                analyses.escapes.object_of(context, function, function.operands(call)[index + 1])
                 && !is_copied
             {
-                let slot = function[base].slot();
                 function.slots[slot].exposed = true;
             }
         }

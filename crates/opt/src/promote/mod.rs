@@ -219,7 +219,10 @@ impl Promoter {
             let bits = out.binary_imm(Op::Shl, bits, 8 * (part.start - start));
             sum = Some(sum.map_or(bits, |sum| out.binary(Op::Or, sum, bits)));
         }
-        out.extract(sum.expect("every access has a piece"), 0, ty)
+        match sum {
+            Some(sum) => out.extract(sum, 0, ty),
+            None => out.undef(ty),
+        }
     }
 
     fn write(&mut self, out: &mut Appender, (slot, start): Place, value: Value) {

@@ -1,7 +1,8 @@
 //! Finds the slots that are only accessed at constant offsets, and cuts each into pieces that become variables.
 //!
 //! A slot is cut wherever an access starts or ends, except inside a float, pointer or vector. Integers and block
-//! operations can be put together from several pieces.
+//! operations can be put together from several pieces. Bytes that only block operations cover need no piece unless they
+//! are both written and read, so the undefined rest of a large enum is not copied.
 
 use super::copied_vectors::{self, SlotCopy};
 use crate::address::split_offset;
@@ -34,6 +35,8 @@ pub(super) struct Use {
     pub slot: Slot,
     pub piece: Piece,
     pub is_copy: bool,
+    /// Of a block operation.
+    pub is_source: bool,
 }
 
 #[derive(Default)]
@@ -94,7 +97,12 @@ impl Pieces {
                     Some(end) if end <= function.slots[slot].size && node.access().is_plain() => {
                         if ty == Type::VOID || std::mem::replace(&mut last[slot], (start, ty)) != (start, ty) {
                             let is_copy = matches!(node.op, Op::MemCopy | Op::MemMove);
-                            self.uses.push(Use { slot, piece: Piece { start, end, ty }, is_copy });
+                            self.uses.push(Use {
+                                slot,
+                                piece: Piece { start, end, ty },
+                                is_copy,
+                                is_source: index == 1,
+                            });
                             if is_copy
                                 && index == 1
                                 && let Some(to) = slot_offset(function, operands[0])
@@ -142,12 +150,13 @@ impl Pieces {
             solid_end <= cut
         });
 
-        let (first_piece, mut rest) = (self.all.len(), uses.iter().map(|each| each.piece).peekable());
-        let (mut named_end, mut covered_end, mut unnamed) = (0, 0, 0);
+        let (first_piece, mut rest) = (self.all.len(), uses.iter().peekable());
+        let (mut named_end, mut read_end, mut written_end, mut unnamed) = (0, 0, 0, 0);
         for (start, end) in self.cuts.iter().copied().zip(self.cuts.iter().copied().skip(1)) {
             let mut exact = None;
-            while let Some(piece) = rest.next_if(|piece| piece.start < end) {
-                covered_end = covered_end.max(piece.end);
+            while let Some(&Use { piece, is_source, .. }) = rest.next_if(|each| each.piece.start < end) {
+                let covered_end = if is_source { &mut read_end } else { &mut written_end };
+                *covered_end = piece.end.max(*covered_end);
                 if piece.ty != Type::VOID {
                     named_end = named_end.max(piece.end);
                     exact = if (piece.start, piece.end) == (start, end) { Some(piece.ty) } else { exact };
@@ -161,7 +170,7 @@ impl Pieces {
                     end,
                     ty: exact.filter(is_whole).unwrap_or(Type::int(8 * (end - start) as u32)),
                 });
-            } else if covered_end > start {
+            } else if read_end.min(written_end) > start {
                 unnamed += end - start;
                 (unnamed <= MOST_UNNAMED_BYTES).then_some(())?;
                 let mut at = start;

@@ -257,6 +257,9 @@ impl Walk<'_> {
             }
             Op::Invoke => {
                 let call = data.body[data.body.len() - 2];
+                if self.tables.memory.last_dropped == call {
+                    return Some(0);
+                }
                 let effects = (old[call].op == Op::Call).then(|| self.context.effects(old, call))?;
                 // A call that has been removed cannot keep its unwind edge, whatever the limit on rewrites says.
                 return (effects.contains(Effects::NO_UNWIND)

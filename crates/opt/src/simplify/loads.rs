@@ -7,12 +7,8 @@ use chordal_ir::{Access, Build, Flags, Op, Type, Value};
 
 impl Walk<'_> {
     pub(super) fn load(&mut self, ty: Type, address: Value, access: Access) -> Option<Value> {
-        let location = self.aliases.locate(
-            self.new.function(),
-            address,
-            self.new.bytes(ty).into(),
-            self.old.access_facts(access).tag,
-        );
+        let location =
+            self.new_aliases().locate_access(self.new.function(), address, self.new.bytes(ty).into(), access);
         if access.is_plain()
             && let Some(value) =
                 self.constant_at(location, ty).or_else(|| self.find_value(ty, address, location, Some(access)))
@@ -28,12 +24,8 @@ impl Walk<'_> {
     pub(super) fn store(&mut self, address: Value, value: Value, access: Access) -> Option<Value> {
         let value = self.as_stored(value, access);
         let node = self.new.at(value);
-        let location = self.aliases.locate(
-            self.new.function(),
-            address,
-            self.new.bytes(node.ty).into(),
-            self.old.access_facts(access).tag,
-        );
+        let location =
+            self.new_aliases().locate_access(self.new.function(), address, self.new.bytes(node.ty).into(), access);
         // Where accesses have types, a store of the bytes that are there already may still change their type.
         let changes_nothing = access.is_plain()
             && (node.op == Op::Undef

@@ -12,11 +12,14 @@
 //!
 //! Each access links to the state before it, and a join to the states of its edges. A loop's header links only to the
 //! state on entry, and stands for all the writes in the loop, which are looked up in the old function. The search has
-//! a budget of steps, and makes a phi where the edges of a join give different values.
+//! a budget of steps, and makes a phi where the edges of a join give different values. At a copy it goes on for the source.
+//!
+//! The shared [`MemorySsa`](crate::memory_ssa) cannot serve here. It describes the old function, whose addresses the walk
+//! is only now folding, and many of whose writes it will never build.
 
 use super::Walk;
 use super::control::Arrival;
-use crate::alias::{ANY_SIZE, Location, Object, is_writer};
+use crate::alias::{Aliases, Escapes, Location, Object, is_writer};
 use crate::reinterpret::{Reinterpret, is_reinterpretable};
 use chordal_base::{Loop, Table};
 use chordal_ir::{Access, Appender, Block, Build, Node, Op, Type, Value, Values};
@@ -71,6 +74,11 @@ pub(super) struct Memory {
     steps_left: u32,
     /// The first node of the latest join.
     pub first_in_block: Value,
+    /// Of the new function.
+    pub escapes: Escapes,
+    /// The allocations that are not made, and the last old node that has gone with one or has been answered.
+    pub left_out: Vec<Object>,
+    pub last_dropped: Value,
 }
 
 impl Memory {
@@ -78,7 +86,9 @@ impl Memory {
         self.links.clear();
         self.arrivals.clear();
         self.loop_writes.clear();
+        self.left_out.clear();
         self.search = 0;
+        self.last_dropped = Value::NONE;
     }
 }
 
@@ -87,11 +97,34 @@ impl Memory {
 struct Wanted {
     location: Location,
     ty: Type,
-    /// The location was translated through a phi, so the answers of joins are not its own.
+    /// The location was changed on the way, so the answers of joins are not its own.
     is_translated: bool,
 }
 
+impl Wanted {
+    /// Forgets the scopes that a node starts.
+    #[inline]
+    fn pass(&mut self, node: &Node) {
+        if node.op == Op::ScopeStart {
+            let left = self.location.scoping.without(node.aux());
+            self.is_translated |= std::mem::replace(&mut self.location.scoping, left) != left;
+        }
+    }
+}
+
+/// What a block operation has put where a load reads.
+enum Origin {
+    Value(Value),
+    /// What these held before it.
+    Bytes(Location),
+}
+
 impl Walk<'_> {
+    #[inline]
+    pub(super) fn new_aliases(&self) -> Aliases<'_> {
+        Aliases { context: self.context, escapes: &self.tables.memory.escapes }
+    }
+
     /// The state at the start of an old block, which no edge enters from the side of a cycle.
     pub(super) fn merge_states(&mut self, block: Block, arrivals: &[Arrival], is_loop: bool) -> MemoryState {
         let memory = &mut self.tables.memory;
@@ -157,7 +190,7 @@ impl Walk<'_> {
     fn search(
         &mut self,
         mut state: MemoryState,
-        wanted: Wanted,
+        mut wanted: Wanted,
         depth: u32,
         mut movable: Option<(Value, Access)>,
     ) -> Option<Value> {
@@ -172,22 +205,26 @@ impl Walk<'_> {
                         Some(offset) if self.is_cheap_part(held, wanted.ty) => {
                             return Some(self.new.extract(held, offset as u32, wanted.ty));
                         }
-                        _ if node.op == Op::Store && self.aliases.may_supply(&location, &wanted.location) => {
+                        _ if node.op == Op::Store && self.new_aliases().may_supply(&location, &wanted.location) => {
                             return None;
                         }
                         _ => before,
                     }
                 }
                 Link::Effect { node, before } => {
-                    if self.aliases.may_write(self.new.function(), node, &wanted.location, |location| location) {
-                        return self.value_after(node, wanted);
+                    if self.new_aliases().may_write(self.new.function(), node, &wanted.location, |location| location) {
+                        match self.origin_of(node, wanted)? {
+                            Origin::Value(value) => return Some(value),
+                            Origin::Bytes(location) => wanted = Wanted { location, is_translated: true, ..wanted },
+                        }
                     }
+                    wanted.pass(&self.new.at(node));
                     movable = movable.filter(|_| matches!(self.new.at(node).op, Op::LifetimeStart | Op::LifetimeEnd));
                     before
                 }
                 Link::Loop { of, before } => {
                     movable = None;
-                    (!self.loop_may_write(of, &wanted.location)).then_some(before)?
+                    (!self.loop_may_write(of, &mut wanted)).then_some(before)?
                 }
                 Link::Join { search, answer, .. } if search == memory.search && !wanted.is_translated => return answer,
                 Link::Join { .. } => {
@@ -213,19 +250,19 @@ impl Walk<'_> {
             || (from.is_vector() && is_reinterpretable(from) && (from.element() == ty || is_like_vector))
     }
 
-    /// The value that a fill, or a copy from a constant, leaves.
-    fn value_after(&mut self, writer: Value, wanted: Wanted) -> Option<Value> {
+    fn origin_of(&mut self, writer: Value, wanted: Wanted) -> Option<Origin> {
         let (function, node) = (self.new.function(), self.new.at(writer));
         let is_block = matches!(node.op, Op::MemSet | Op::MemCopy | Op::MemMove) && node.access().is_plain();
-        let offset = is_block.then(|| self.aliases.accessed(function, writer))?.position_of(&wanted.location)?;
+        let offset = is_block.then(|| self.new_aliases().accessed(function, writer))?.position_of(&wanted.location)?;
         let source = function.operands(writer)[1];
         if node.op == Op::MemSet {
             let is_simple =
                 function.constant(source).is_some() && wanted.location.size <= 64 && is_reinterpretable(wanted.ty);
-            return is_simple.then(|| self.new.repeat_byte(source, wanted.ty));
+            return is_simple.then(|| Origin::Value(self.new.repeat_byte(source, wanted.ty)));
         }
-        let from = self.aliases.locate(function, source, wanted.location.size, None);
-        self.constant_at(Location { offset: from.offset.wrapping_add(offset as i64), ..from }, wanted.ty)
+        let from = self.new_aliases().locate(function, source, wanted.location.size, None);
+        let from = Location { offset: from.offset.wrapping_add(offset as i64), ..from };
+        Some(self.constant_at(from, wanted.ty).map_or(Origin::Bytes(from), Origin::Value))
     }
 
     fn search_join(
@@ -249,9 +286,8 @@ impl Walk<'_> {
         for at in arrivals.clone() {
             let (arrival, mut wanted) = (self.tables.memory.arrivals[at as usize], wanted);
             if let Some(index) = phi {
-                let Location { size, tag, offset, .. } = wanted.location;
-                wanted.location = self.aliases.locate(self.new.function(), self.argument(&arrival, index), size, tag);
-                (wanted.location.offset, wanted.is_translated) = (wanted.location.offset.wrapping_add(offset), true);
+                let start = self.new_aliases().locate(self.new.function(), self.argument(&arrival, index), 0, None);
+                (wanted.location, wanted.is_translated) = (wanted.location.rebased(start), true);
             }
             let value = self.search(arrival.state, wanted, depth + 1, None);
             if value.is_none() {
@@ -274,6 +310,9 @@ impl Walk<'_> {
             return Some(values[0]);
         }
         let merged = self.new.builder.add_phi(block, wanted.ty);
+        if wanted.ty == Type::PTR {
+            self.tables.memory.escapes.set_origin(merged, Object::Escaped);
+        }
         for (at, value) in arrivals.zip(values) {
             let arrival = self.tables.memory.arrivals[at as usize];
             self.arguments_mut(&arrival).push(value);
@@ -299,7 +338,7 @@ impl Walk<'_> {
         value
     }
 
-    fn loop_may_write(&mut self, of: Loop, location: &Location) -> bool {
+    fn loop_may_write(&mut self, of: Loop, wanted: &mut Wanted) -> bool {
         let (old, flow, writes) = (self.old, &self.analyses.flow, &mut self.tables.memory.loop_writes);
         if writes.is_empty() {
             writes.resize(flow.loops.all().len(), SmallVec::new());
@@ -317,16 +356,11 @@ impl Walk<'_> {
         // The new form of a base that has been built knows more, and one that has not is unlike any other.
         let translate = |location: Location| match location.base.get().map(|base| self.tables.map[base].get()) {
             None => location,
-            Some(Some(base)) => {
-                let start = self.aliases.locate(function, base, location.size, location.tag);
-                Location { offset: start.offset.wrapping_add(location.offset), ..start }
-            }
-            Some(None) => {
-                let object = if let Object::Fresh(_) = location.object { Object::Escaped } else { location.object };
-                Location { object, base: function.nodes.next_key(), size: ANY_SIZE, ..location }
-            }
+            Some(Some(base)) => location.rebased(self.new_aliases().locate(function, base, 0, None)),
+            Some(None) => location.blurred(),
         };
+        writes.iter().for_each(|&writer| wanted.pass(&old[writer]));
         writes.len() > MOST_LOOP_WRITES
-            || writes.iter().any(|&writer| self.aliases.may_write(old, writer, location, translate))
+            || writes.iter().any(|&writer| self.aliases.may_write(old, writer, &wanted.location, translate))
     }
 }

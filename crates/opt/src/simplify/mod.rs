@@ -14,11 +14,12 @@
 //! load takes its value from earlier accesses where it can. All of these feed each other within the one walk.
 
 mod control;
+mod library;
 mod loads;
 mod memory;
 mod phis;
 
-use crate::alias::{Aliases, Usage};
+use crate::alias::{Aliases, Escapes, Usage};
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
 use crate::edit::is_literal;
@@ -60,6 +61,7 @@ struct Walk<'a> {
     tables: &'a mut Simplifier,
     context: &'a Context<'a>,
     analyses: &'a Analyses,
+    /// Of the old function.
     aliases: Aliases<'a>,
     old: &'a Function,
     new: Rewriter<'a>,
@@ -73,12 +75,7 @@ struct Walk<'a> {
 impl Simplifier {
     /// Rebuilds a function, which may be loose, and returns the set of the rules that applied.
     pub fn run(&mut self, analyses: &mut Analyses, context: &Context, function: &mut Function) -> u128 {
-        let is_exclusive = |param: &chordal_ir::Param| {
-            param.ty == Type::PTR
-                && (param.facts.contains(chordal_ir::ParamFacts::NO_ALIAS)
-                    || param.passing != chordal_ir::Passing::Direct)
-        };
-        let tracks_objects = !function.slots.is_empty() || function.signature.params.iter().any(is_exclusive);
+        let tracks_objects = Escapes::are_needed_for(function);
         analyses.require(context, function, Need::LOOPS | if tracks_objects { Need::ESCAPES } else { Need::LIVENESS });
         self.prepare(analyses, function);
 
@@ -90,7 +87,9 @@ impl Simplifier {
         (function.calls, function.switches) = (calls, switches);
         let [uses_rules, uses_facts, forwards_loads] = PARTS.map(|part| context.is_enabled(part));
         let new = Rewriter::new(Builder::new(header), std::mem::take(&mut self.value_facts), context, uses_rules);
-        let aliases = Aliases { context, escapes: &analyses.escapes };
+        let untracked = Escapes::default();
+        let aliases = Aliases { context, escapes: if tracks_objects { &analyses.escapes } else { &untracked } };
+        self.memory.escapes.start_copy(aliases.escapes);
         let (facts, state) = (Facts::NONE, MemoryState::NONE);
         let mut walk = Walk {
             tables: self,
@@ -200,12 +199,13 @@ impl Walk<'_> {
     #[inline]
     fn record(&mut self, old: Value, new: Value) {
         self.old.note_copy(&mut self.tables.map, old, new);
+        self.tables.memory.escapes.name_copy(self.aliases.escapes, old, new);
         self.new.add_uses(new, self.analyses.liveness.use_count(self.old, old));
     }
 
     fn pinned(&mut self, value: Value) -> Flow {
         let (old, node) = (self.old, self.old[value]);
-        if node.op == Op::Call && self.is_removable(value) {
+        if (node.op == Op::Call && self.is_removable(value)) || self.goes_with_allocation(value) {
             return Flow::Continues;
         }
         let mut operands: SmallVec<[Value; 8]> = SmallVec::from_slice(old.operands(value));
@@ -274,8 +274,7 @@ impl Walk<'_> {
     }
 
     fn call(&mut self, call: Value, operands: &mut [Value]) -> Flow {
-        if let Some(length) = self.known_string_length(call, operands) {
-            self.record(call, length);
+        if self.answer_call(call, operands) {
             return Flow::Continues;
         }
         let site = CallSite { effects: self.context.effects(self.old, call), ..self.old.call_site(call).clone() };
@@ -289,19 +288,6 @@ impl Walk<'_> {
         self.note_effect(new);
         self.record(call, new);
         if stops { Flow::Stops } else { Flow::Continues }
-    }
-
-    /// What a call of `strlen` gives for a constant. C++ makes a `string_view` of each literal in this way.
-    fn known_string_length(&mut self, call: Value, operands: &[Value]) -> Option<Value> {
-        let strlen = self.context.facts.strlen?;
-        let (&[_, string], site) = (operands, self.old.call_site(call)) else { return None };
-        let is_plain_call = self.old.callee(call) == Some(strlen)
-            && (self.old.ty(call), self.new.ty(string)) == (self.old.word, Type::PTR)
-            && !site.effects.contains(Effects::NO_BUILTIN)
-            && !matches!(self.old.blocks[self.old.homes[call]].body[..], [.., last, end] if last == call && self.old[end].op == Op::Invoke)
-            && site.tail != Tail::Required;
-        let length = is_plain_call.then(|| self.context.string_length(self.new.function(), string))??;
-        self.context.may_rewrite().then(|| self.new.builder.constant(self.old.word, length))
     }
 
     /// A block operation of one of these lengths is a load and a store, which other rewrites can see through.

@@ -39,6 +39,21 @@ fn programs_keep_their_output() {
     random::seeds(0..400).for_each(|seed| keeps_its_output(seed, |_| {}));
 }
 
+/// Every fourth stops after some rewrite. The interpreter also checks the promises that the optimiser leaves.
+#[test]
+fn programs_that_move_records_keep_their_result() {
+    for seed in random::seeds(0..600) {
+        let text = random::moves::program(seed);
+        let arch = [Arch::X86_64, Arch::Riscv64][seed as usize % 2];
+        let mut module =
+            chordal_ir::text::parse(text.as_bytes(), Some(arch)).unwrap_or_else(|error| panic!("{error}\n{text}"));
+        let run = |module: &Module| Interpreter::new(module)?.run_main();
+        let expected = run(&module).unwrap_or_else(|stop| panic!("seed {seed}: {stop}\n{text}"));
+        optimize_with(&mut module, |options| options.rewrite_limit = (seed % 4 == 3).then_some(seed % 997));
+        assert_eq!(run(&module), Ok(expected), "seed {seed}\n{text}");
+    }
+}
+
 #[test]
 fn programs_keep_their_output_when_optimised_for_size() {
     for seed in 4000..4040 {

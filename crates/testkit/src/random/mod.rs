@@ -5,6 +5,7 @@
 //! written before it is read, and no NaN's payload or address is ever observed.
 
 mod expression;
+pub mod moves;
 mod statement;
 mod vector;
 

@@ -81,6 +81,8 @@ pub struct FunctionAttributes {
     pub forbids_tail_calls: bool,
     /// The call is of the library's function, whatever the declaration says.
     pub is_builtin: bool,
+    /// An object may lie at address zero, so a pointer into one may be null.
+    pub is_null_valid: bool,
     /// The smallest array that counts as a buffer, if an attribute says.
     pub buffer_size: Option<u64>,
     pub frame_limit: Option<u32>,
@@ -122,6 +124,7 @@ impl FunctionAttributes {
         self.protection = self.protection.max(other.protection);
         self.forbids_tail_calls |= other.forbids_tail_calls;
         self.is_builtin |= other.is_builtin;
+        self.is_null_valid |= other.is_null_valid;
         self.buffer_size = self.buffer_size.or(other.buffer_size);
         self.frame_limit = self.frame_limit.or(other.frame_limit);
         self.processor.add(other.processor);
@@ -177,6 +180,7 @@ impl FunctionAttributes {
             b"returns_twice" => self.effects |= Effects::RETURNS_TWICE,
             b"cold" => self.effects |= Effects::COLD,
             b"nobuiltin" => self.effects |= Effects::NO_BUILTIN,
+            b"null_pointer_is_valid" => self.is_null_valid = true,
             b"builtin" => self.is_builtin = true,
             b"readnone" => self.effects |= Effects::NO_READ | Effects::NO_WRITE,
             b"readonly" => self.effects |= Effects::NO_WRITE,
@@ -210,9 +214,8 @@ impl FunctionAttributes {
             | b"optforfuzzing"
             | b"speculatable"
             | b"vscale_range" => {}
-            // What holds anyway: there are always unwind tables, and nothing is inferred from an access about its
-            // address. Strict floating point shows in intrinsics, which are refused.
-            b"uwtable" | b"null_pointer_is_valid" | b"strictfp" => {}
+            // There are always unwind tables. Strict floating point shows in intrinsics, which are refused.
+            b"uwtable" | b"strictfp" => {}
             // What only graphics processors heed, or no target any longer, or only something that is refused.
             b"convergent"
             | b"nodivergencesource"

@@ -27,7 +27,7 @@ pub struct Call {
 }
 
 impl Translator<'_, '_> {
-    /// Stands for a call of an intrinsic of the kind [`Kind::Ignored`], whose arguments are not decoded.
+    /// Stands for a call of an intrinsic of the kind [`Kind::Ignored`], which gives no result that matters.
     pub fn ignored(&mut self, result: Ty) -> Operand {
         if result == Ty::VOID { Operand::VOID } else { Operand { ty: result, value: self.filled(result, false) } }
     }

@@ -28,7 +28,7 @@ pub use debug::{Located, Record, RecordArgument, RecordArguments, RecordKind};
 pub use edges::{Names, PhiSource};
 pub use memory::{Index, Manner, Path, joined_ordering, update_named};
 pub use operand::{Class, Operand};
-pub use promises::{DECLARE_SCOPE, Promises};
+pub use promises::{ASSUME, DECLARE_SCOPE, Promises};
 
 use super::attributes::Protection;
 use super::fault::{Result, fail};
@@ -187,6 +187,10 @@ impl<'r, 'm> Translator<'r, 'm> {
         let mut function = self.builder.finish();
         function.labels.extend(labels);
         self.scratch.records.finish(&mut function);
+        if self.definition.attributes.is_null_valid {
+            let sums = function.nodes.values_mut().iter_mut().filter(|node| node.op == Op::PtrAdd);
+            sums.for_each(|sum| sum.flags -= chordal_ir::Flags::IN_BOUNDS);
+        }
         if self.stray_lifetime {
             let Function { blocks, nodes, .. } = &mut function;
             for block in blocks.values_mut() {

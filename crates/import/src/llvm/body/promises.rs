@@ -6,11 +6,12 @@
 //! An alias scope holds from one of its declarations to the next. One that is not declared is passed over, since the
 //! text then does not say for how long it holds.
 
-use super::Translator;
+use super::{Operand, Translator};
 use crate::llvm::metadata::{Item, NodeId, Promise};
 use crate::llvm::types::Ty;
 use chordal_ir::{Access, AccessFacts, Block, Build, Flags, Op, Range, Scopes, Scoping, Type};
 
+pub const ASSUME: &[u8] = b"llvm.assume";
 pub const DECLARE_SCOPE: &[u8] = b"llvm.experimental.noalias.scope.decl";
 
 /// The promises that are attached to one instruction.
@@ -51,7 +52,7 @@ impl Translator<'_, '_> {
             let size = items(Promise::Readable).iter().chain(items(Promise::ReadableOrNull)).next();
             facts.dereferenceable = size.and_then(|&it| metadata.integer_of(it)?.try_into().ok()).unwrap_or(0);
             let is_non_null = promises.has(Promise::NonNull) && promises.has(Promise::Defined);
-            if is_non_null || promises.has(Promise::Readable) {
+            if is_non_null || (promises.has(Promise::Readable) && !self.definition.attributes.is_null_valid) {
                 facts.range = Some(Range::between(1, u64::MAX, self.word.int_bits()));
             }
         } else if ty.is_int() && matches!(ty.int_bits(), 8 | 16 | 32 | 64) && promises.has(Promise::Defined) {
@@ -83,6 +84,16 @@ impl Translator<'_, '_> {
         Scoping {
             inside: inside.iter().filter(|scope| bit(scope) != 0).filter(is_alone).fold(0, |set, it| set | bit(it)),
             apart: apart.iter().fold(0, |set, scope| set | bit(scope)),
+        }
+    }
+
+    /// Stands for a call of [`ASSUME`]. What its operand bundles promise is passed over.
+    pub fn assume(&mut self, arguments: &[Operand]) {
+        if let [operand] = arguments
+            && operand.ty == Ty::Plain(Type::I1)
+            && self.builder.function().constant(operand.value) != Some(1)
+        {
+            self.builder.op(Op::Assume, Type::VOID, Flags::empty(), &[operand.value], 0);
         }
     }
 

@@ -1,6 +1,7 @@
 ; Each promise about memory that is kept, and those like them that must not be.
 
 declare void @llvm.experimental.noalias.scope.decl(metadata)
+declare void @llvm.assume(i1)
 declare noalias ptr @make(i64) allockind("alloc,uninitialized") "alloc-family"="own"
 declare noalias ptr @grow(ptr allocptr, i64) allockind("realloc") "alloc-family"="own"
 declare void @drop(ptr allocptr captures(address)) allockind("free") "alloc-family"="own"
@@ -29,6 +30,13 @@ again:
   store i8 2, ptr %q, align 1, !alias.scope !10
   store i8 3, ptr %q, align 1, !alias.scope !9, !noalias !12
   br label %again
+}
+
+define ptr @at_zero(ptr dereferenceable(64) %p, i1 %holds) null_pointer_is_valid {
+  call void @llvm.assume(i1 %holds)
+  call void @llvm.assume(i1 true) [ "align"(ptr %p, i64 8) ]
+  %q = getelementptr inbounds i8, ptr %p, i64 40
+  ret ptr %q
 }
 
 !0 = !{i8 -1, i8 2}

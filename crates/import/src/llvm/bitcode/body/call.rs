@@ -8,7 +8,7 @@ use crate::llvm::bitcode::constants::Form;
 use crate::llvm::bitcode::stream::{Operands, text_of};
 use crate::llvm::bitcode::types::FunctionType;
 use crate::llvm::bitcode::{damaged, unknown};
-use crate::llvm::body::{Assembly, DECLARE_SCOPE, Invocation, Operand, Translator};
+use crate::llvm::body::{ASSUME, Assembly, DECLARE_SCOPE, Invocation, Operand, Translator};
 use crate::llvm::fault::{Result, unsupported};
 use crate::llvm::intrinsics::{Kind, Overload};
 use crate::llvm::scope::{Global, GlobalId};
@@ -93,6 +93,9 @@ impl<'r> Reader<'r, '_> {
                 let arguments = Operands(std::mem::take(&mut operands.0));
                 if let Some(kind) = tables.scope.name(id).strip_prefix(b"llvm.dbg.") {
                     self.record_as_call(kind, instruction, arguments)?;
+                } else if tables.scope.name(id) == ASSUME {
+                    self.arguments(ty, &mut { arguments })?;
+                    self.out.assume(&self.own.arguments);
                 } else if tables.scope.name(id) == DECLARE_SCOPE {
                     let list = self.id(&mut { arguments }).and_then(|id| self.nodes.node(id))?;
                     self.out.declare_scope(list);

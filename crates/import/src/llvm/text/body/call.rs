@@ -2,7 +2,7 @@
 
 use super::Reader;
 use crate::llvm::attributes::FunctionAttributes;
-use crate::llvm::body::{Assembly, Attributed, DECLARE_SCOPE, Invocation, Operand, Translator};
+use crate::llvm::body::{ASSUME, Assembly, Attributed, DECLARE_SCOPE, Invocation, Operand, Translator};
 use crate::llvm::fault::Result;
 use crate::llvm::intrinsics::{Kind, Overload};
 use crate::llvm::scope::{Global, GlobalId};
@@ -126,6 +126,11 @@ impl<'r> Reader<'r, '_, '_> {
         if let Some(kind) = self.out.scope.name(id).strip_prefix(b"llvm.dbg.") {
             self.out.keep_assignment();
             self.read_record(kind, self.cursor, at)?;
+        } else if self.out.scope.name(id) == ASSUME {
+            let start = self.cursor;
+            self.arguments()?;
+            self.out.assume(&self.scratch.arguments);
+            self.cursor = start;
         } else if self.out.scope.name(id) == DECLARE_SCOPE {
             let mut argument = self.cursor;
             if argument.eat(b'(') && argument.eat_word("metadata") && argument.peek() == b'!' {
