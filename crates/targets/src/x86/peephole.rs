@@ -6,7 +6,7 @@
 
 use super::emit::{based, indexed, op, update, update_by};
 use super::modifiers::Width::{W32, W64};
-use super::modifiers::{Aux, Cond};
+use super::modifiers::{Aux, Cond, Reference};
 use super::regs::RSP;
 use super::row::Traits;
 use super::table::*;
@@ -100,7 +100,9 @@ fn repeats_flags(items: &[Item], mut at: usize, test: &RealInst, live: Flags) ->
         let is_store = row.facts.contains(Facts::STORES);
         if row.traits.contains(Traits::TESTS_RESULT) {
             let same = !is_store && inst.regs[0] == reg && Aux(inst.aux).width() == Aux(test.aux).width();
-            return same && (live == Flags::RESULT || row.traits.contains(Traits::CLEARS_CARRY));
+            return same
+                && !may_be_relaxed(inst)
+                && (live == Flags::RESULT || row.traits.contains(Traits::CLEARS_CARRY));
         }
         if !is_move_beside(inst, &[reg]) {
             break;
@@ -108,6 +110,12 @@ fn repeats_flags(items: &[Item], mut at: usize, test: &RealInst, live: Flags) ->
         at = before;
     }
     false
+}
+
+/// A linker that knows a thread-local variable's offset turns the `add` of its GOT entry into a `lea`, which sets no
+/// flags. Its other rewrites are of moves and calls.
+fn may_be_relaxed(inst: &RealInst) -> bool {
+    inst.opcode == ADD.rm && Aux(inst.aux).reference() == Reference::TlsGotOffset
 }
 
 /// Whether the comparison is that of a sum with the term that was added, which only finds the sum's carry again.

@@ -4,7 +4,7 @@ use super::{LEVELS, RUN_LIMIT, Workshop, all_pass};
 use anyhow::{Context, Result, ensure};
 use chordal_testkit::{check, check_within};
 
-on_every_target!(across_a_shared_library);
+on_every_target!(across_a_shared_library, an_address_is_tested_after_the_linker_has_rewritten_its_sum);
 
 /// The values that live across each access show whether it destroys more registers than the compiler thinks.
 const LIBRARY: &str = r#"
@@ -58,4 +58,38 @@ fn across_a_shared_library(workshop: &Workshop) -> Result<()> {
     };
     let outcome = |level, flag| run(level, flag).with_context(|| format!("at -O{level} with {flag}"));
     all_pass(LEVELS.into_iter().flat_map(|level| ["-fPIE", "-fPIC"].map(|flag| outcome(level, flag))))
+}
+
+/// The first comparison leaves the flags of a null pointer.
+const TESTED_ADDRESS: &str = "
+@variable = external thread_local(initialexec) global i32
+declare ptr @llvm.threadlocal.address.p0(ptr)
+define i32 @read_at(i32 %offset) {
+start:
+  %is_zero = icmp eq i32 %offset, 0
+  br i1 %is_zero, label %find, label %other
+find:
+  %address = call ptr @llvm.threadlocal.address.p0(ptr @variable)
+  %is_null = icmp eq ptr %address, null
+  br i1 %is_null, label %null, label %read
+read:
+  %value = load i32, ptr %address
+  ret i32 %value
+null:
+  ret i32 -1
+other:
+  ret i32 -2
+}
+";
+
+const DEFINES_IT: &str = r#"
+    #include <stdio.h>
+    __thread int variable = 3;
+    int read_at(int);
+    int main(void) { printf("%d", read_at(0)); }
+"#;
+
+fn an_address_is_tested_after_the_linker_has_rewritten_its_sum(workshop: &Workshop) -> Result<()> {
+    let (module, main) = (workshop.write("ll", TESTED_ADDRESS)?, workshop.gcc(&workshop.write("c", DEFINES_IT)?, &[])?);
+    all_pass([0, 1, 2].map(|level| workshop.expect_output(&[&workshop.compile(&module, level)?, &main], "3")))
 }
