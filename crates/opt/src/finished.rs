@@ -48,6 +48,8 @@ impl Size {
 pub(crate) struct ParamUse {
     /// The loads and stores at constant offsets from it, which are gone if it points to a slot that is promoted.
     pub accesses: u8,
+    /// It goes to a call or into memory, in any block, so that such a slot would stay.
+    pub is_passed_on: bool,
     /// They call it, or what they load from it.
     pub leads_to_callee: bool,
 }

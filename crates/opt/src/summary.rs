@@ -17,7 +17,7 @@ use crate::rare::RareBlocks;
 use crate::size::weight;
 use chordal_base::{Cfg, Table};
 use chordal_ir::{Attributes, Effects, Function, Op, ParamFacts, Passing, Slot, SlotInfo, Type, Value};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// The name under which inference is timed and switched off.
 pub(crate) const NAME: &str = "function-facts";
@@ -44,7 +44,7 @@ pub(crate) fn summarize(
         weights: weights(analyses, function),
         is_rare: function.blocks.keys().map(|block| rare.contains(block)).collect::<Vec<_>>().into(),
         is_cycle_entry: function.blocks.keys().map(|block| analyses.is_cycle_entry(block)).collect::<Vec<_>>().into(),
-        params: param_uses(function, pinned(function, cfg).filter(|&value| !rare.contains(function.homes[value]))),
+        params: param_uses(analyses, rare, function),
         frame_bytes: function.slots.iter().filter(is_used).fold(0, |sum, slot| sum.saturating_add(slot.1.size)),
         contents: contents(function, cfg),
         size: Size::default(),
@@ -90,25 +90,27 @@ fn weights(analyses: &Analyses, function: &Function) -> Table<Value, u8> {
     weights
 }
 
-fn param_uses(function: &Function, pinned: impl Iterator<Item = Value>) -> SmallVec<[ParamUse; 8]> {
-    let mut uses: SmallVec<[ParamUse; 8]> = smallvec![ParamUse::default(); function.params().len()];
+fn param_uses(analyses: &Analyses, rare: &RareBlocks, function: &Function) -> SmallVec<[ParamUse; 8]> {
+    let is_kept = |index| analyses.escapes.of_param(index).contains(Usage::CAPTURED);
+    let unused = |index| ParamUse { is_passed_on: is_kept(index), ..ParamUse::default() };
+    let mut uses: SmallVec<[ParamUse; 8]> = (0..function.params().len() as u32).map(unused).collect();
     let param_at = |address: Value| {
         Some(&function[split_offset(function, address).0]).filter(|it| it.op == Op::Param).map(|it| it.aux() as usize)
     };
-    for value in pinned {
-        let node = &function[value];
+    for value in pinned(function, &analyses.flow.cfg) {
+        let (node, is_usual) = (&function[value], !rare.contains(function.homes[value]));
         match node.op {
             Op::Load | Op::Store if let Some(param) = param_at(node.a()) => {
-                uses[param].accesses = uses[param].accesses.saturating_add(1);
+                uses[param].accesses = uses[param].accesses.saturating_add(is_usual.into());
             }
             Op::Call => {
+                let (callee, args) = function.operands(value).split_first().expect("a call has a callee");
+                args.iter().filter_map(|&arg| param_at(arg)).for_each(|param| uses[param].is_passed_on = true);
                 // A function, one in a table or a closure, or one in the table of an object.
                 let loaded_from =
                     |&it: &Value| (function[it].op == Op::Load).then(|| split_offset(function, function[it].a()).0);
-                if let Some(param) =
-                    std::iter::successors(Some(function.operands(value)[0]), loaded_from).take(3).find_map(param_at)
-                {
-                    uses[param].leads_to_callee = true;
+                if let Some(param) = std::iter::successors(Some(*callee), loaded_from).take(3).find_map(param_at) {
+                    uses[param].leads_to_callee |= is_usual;
                 }
             }
             _ => {}

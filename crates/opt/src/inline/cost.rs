@@ -107,7 +107,7 @@ fn bonus(caller: &Function, call: Value, callee: &Finished) -> u32 {
     let mut bonus = 0;
     for (&arg, usage) in caller.operands(call)[1..].iter().zip(&callee.summary.params) {
         let object = root(caller, arg).map(|root| caller[root].op);
-        if object == Some(Op::SlotAddr) {
+        if object == Some(Op::SlotAddr) && !usage.is_passed_on {
             bonus += SLOT_BONUS + u32::from(usage.accesses);
         }
         if usage.leads_to_callee && matches!(object, Some(Op::SlotAddr | Op::GlobalAddr)) {
