@@ -17,16 +17,15 @@ const FREE_LIMIT: u32 = 4;
 /// How much more than the call a callee may cost, by how often it runs, and by whether its author asks for inlining.
 const SELDOM_LIMIT: u32 = 15;
 const SELDOM_HINTED_LIMIT: u32 = 25;
-const ORDINARY_LIMIT: u32 = 35;
+const ORDINARY_LIMIT: u32 = 28;
 const HINTED_LIMIT: u32 = 65;
-const LOOP_LIMIT: u32 = 90;
-const LOOP_HINTED_LIMIT: u32 = 150;
+const LOOP_LIMIT: u32 = 80;
+const LOOP_HINTED_LIMIT: u32 = 140;
 /// So many instructions of a rare block cost as much as one of another.
 const RARE_DISCOUNT: u32 = 4;
-/// The only call of a function moves its code instead of copying it. Past these sizes that gains nothing more.
+/// The only call of a function moves its code instead of copying it. In a rare block that burdens the caller's frame for
+/// little gain. Elsewhere a tenth of this limit saves hardly any time in compiling, and the code runs more instructions.
 const RARE_MOVE_LIMIT: u32 = 20;
-const SELDOM_MOVE_LIMIT: u32 = 3000;
-const ORDINARY_MOVE_LIMIT: u32 = 3000;
 const MOVE_LIMIT: u32 = 3000;
 /// Each caller optimises moved code again, so in a long chain of only calls the moving stops after this many.
 const MOST_MOVES: u8 = 12;
@@ -66,13 +65,7 @@ pub(super) fn growth(trial: &mut Trial, caller: &Function, candidate: &Candidate
     }
     let is_for_size = caller.attributes.contains(Attributes::OPTIMIZE_SIZE);
     if candidate.is_only && callee.summary.moves < MOST_MOVES {
-        let limit = match heat {
-            _ if is_for_size => MOVE_LIMIT,
-            Heat::Rare => RARE_MOVE_LIMIT,
-            Heat::Seldom => SELDOM_MOVE_LIMIT,
-            Heat::Ordinary => ORDINARY_MOVE_LIMIT,
-            Heat::Repeated => MOVE_LIMIT,
-        };
+        let limit = if heat == Heat::Rare && !is_for_size { RARE_MOVE_LIMIT } else { MOVE_LIMIT };
         if size.total() <= limit {
             return Some(size.total());
         }
