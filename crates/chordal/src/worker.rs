@@ -148,7 +148,8 @@ impl Worker {
     fn apply(&mut self, context: &Context, pass: &Pass, job: &mut Job) -> Result<(), Stop> {
         let is_tidying = pass.presence == Presence::AfterChange;
         let is_declined = pass.unless.is_some_and(|attributes| job.ir.attributes.contains(attributes));
-        if pass.is_left_out(context.optimizer.settings) || is_declined || (is_tidying && !job.is_changed) {
+        let is_idle = matches!(pass.presence, Presence::AfterChange | Presence::Following) && !job.is_changed;
+        if pass.is_left_out(context.optimizer.settings) || is_declined || is_idle {
             return Ok(());
         }
         self.pass = pass.name;

@@ -11,9 +11,10 @@
 //!     jump fast
 //! ```
 
+use crate::analyses::{Analyses, Need};
 use crate::context::Context;
 use chordal_base::BitSet;
-use chordal_ir::{Block, Effects, Flow, Function, Op, Value};
+use chordal_ir::{Block, Effects, Function, Op, Value};
 
 /// An edge is unlikely if the input gives a sibling this many times its weight.
 const UNLIKELY_RATIO: u64 = 100;
@@ -26,8 +27,10 @@ pub(crate) struct RareBlocks {
 }
 
 impl RareBlocks {
-    /// The loops of `flow` must be current.
-    pub fn compute(&mut self, context: &Context, function: &Function, flow: &Flow) {
+    pub fn compute(&mut self, analyses: &mut Analyses, context: &Context, function: &Function) {
+        let has_weights = function.blocks.values().iter().flat_map(|block| &block.edges).any(|edge| edge.weight != 0);
+        analyses.require(context, function, if has_weights { Need::LOOPS } else { Need::CFG });
+        let flow = &analyses.flow;
         let order = flow.cfg.reverse_postorder();
         self.doomed.reset(function.blocks.len());
         for &block in order.iter().rev() {

@@ -34,10 +34,10 @@ pub(crate) fn summarize(
         let contents = contents(function, &analyses.flow.cfg);
         return (Summary { contents, ..Summary::default() }, Promises::default());
     }
-    analyses.require(context, function, Need::ESCAPES | Need::LOOPS);
+    analyses.require(context, function, Need::ESCAPES);
     crate::edit::remove_dead(analyses, function);
+    rare.compute(analyses, context, function);
     let (cfg, info) = (&analyses.flow.cfg, context.symbol(function.symbol));
-    rare.compute(context, function, &analyses.flow);
     let is_used = |(slot, _): &(Slot, &SlotInfo)| !analyses.escapes.of_slot(*slot).is_empty();
     let mut summary = Summary {
         moves,

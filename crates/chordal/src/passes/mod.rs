@@ -55,6 +55,8 @@ pub(crate) enum Presence {
     /// Always, but where it is disabled it does only what is required.
     Reducible,
     Required,
+    /// Like `Optional`, but only if there has been a [`Change::Graph`] since `simplify` last ran.
+    Following,
     /// If there has been a [`Change::Graph`] since it last ran.
     AfterChange,
 }
@@ -176,6 +178,6 @@ impl Pass {
     }
 
     pub fn is_left_out(&self, settings: &Settings) -> bool {
-        self.presence == Presence::Optional && settings.is_disabled(self.name)
+        matches!(self.presence, Presence::Optional | Presence::Following) && settings.is_disabled(self.name)
     }
 }

@@ -4,7 +4,7 @@
 //! A new row needs a file in `crates/cli/tests/files`, and a line in `docs/optimiser.md`.
 
 use super::Form::{Allocated, Appended, Finished, Loose, Machine, Verified};
-use super::Presence::{AfterChange, Optional, Reducible, Required};
+use super::Presence::{AfterChange, Following, Optional, Reducible, Required};
 use super::Run::{Graph, Job, Module};
 use super::Stage::{BottomUp, Each, Provided, Whole};
 use super::Step::{If, Passes};
@@ -38,7 +38,7 @@ pub(crate) const OPTIMIZER: &[Stage] = &[
 const EARLY: &[Step] = &[
     Passes(&[PRUNE_CLEAN_UPS, PROMOTE, EXACT_SIZES, INLINE, PROMOTE, SIMPLIFY]),
     Passes(&[PRUNE_CLEAN_UPS, MERGE_SLOTS_EARLY, EXACT_SIZES, FORTIFIED_CALLS, INLINE, PROMOTE, SIMPLIFY]),
-    Passes(&[MERGE_SLOTS_EARLY, INLINE, PROMOTE, SIMPLIFY]),
+    Passes(&[MERGE_SLOTS_EARLY, INLINE, PROMOTE.presence(Following), SIMPLIFY]),
     If(is_large_and_called_once, &[], &[Passes(&[FORWARD_JUMPS, THREAD_JUMPS, SIMPLIFY])]),
     If(is_large, &[], &[Passes(&[FORWARD_JUMPS, IF_CONVERT, SIMPLIFY])]),
 ];

@@ -155,7 +155,7 @@ impl Inliner {
         analyses.require(context, function, if needs_heat { Need::FREQUENCIES } else { Need::CFG });
         candidates.retain(|each| analyses.flow.cfg.is_reachable(function.homes[each.call]));
         if needs_heat {
-            self.rare.compute(context, function, &analyses.flow);
+            self.rare.compute(analyses, context, function);
             for each in &mut candidates {
                 let frequency = analyses.flow.frequencies[function.homes[each.call]];
                 each.heat = self.heat(context, function, each.call, frequency);
