@@ -33,7 +33,7 @@ pub enum Error {
     #[error("the module defines no function `{name}`{}", if others.is_empty() { String::new() } else { format!("; it has {others}") })]
     NoSuchFunction { name: String, others: String },
     #[error(
-        "`{0}` is inlined wherever it is used, or not used at all, so it has no code of its own; name a function that calls it"
+        "`{0}` is inlined wherever it is used, the same as another, or not used at all, so it has no code of its own; name a function that calls it"
     )]
     NoCode(String),
     #[error("`{name}` has {nodes} nodes, and a page holds at most {limit}; use `chordal build --print-after`")]

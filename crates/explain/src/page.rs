@@ -52,7 +52,8 @@ pub fn page(compiler: &mut Compiler, mut module: Module, subject: &Subject) -> R
     let mut recording = record(compiler, module.clone(), symbol)?;
     let is_forced = !matches!(recording.snapshots.last(), Some(last) if matches!(last.captured, Captured::Finished(_)));
     if is_forced {
-        inspect::graphs(&mut module).globals.symbols.info_mut(symbol).linkage = Linkage::External;
+        let info = inspect::graphs(&mut module).globals.symbols.info_mut(symbol);
+        (info.linkage, info.unnamed_address) = (Linkage::External, false);
         recording = record(compiler, module, symbol)?;
     }
     let origins = Origins::new(subject.text);

@@ -199,6 +199,15 @@ fn a_function_that_is_inlined_everywhere_is_compiled_alone() {
 }
 
 #[test]
+fn a_function_that_is_merged_with_another_is_compiled_alone() {
+    let twins = ["a", "b"].map(|name| format!("func @{name}() -> i32 unnamed_address {{\n    return 7\n}}\n"));
+    let project = Project::new(&[("twins.cir", &twins.concat())]);
+    let [kept, merged] = ["a", "b"].map(|name| page(&project, &format!("twins.cir --function {name}")));
+    assert!(kept["is_forced"] == false && merged["is_forced"] == true);
+    project.exits("chordal build twins.cir --function b --emit dot -o out.dot", 1, "the same as another");
+}
+
+#[test]
 fn a_function_that_cannot_be_shown_is_refused_by_name() {
     let project = sample();
     project.exits(

@@ -77,7 +77,7 @@ const facts = [
   `${counted(page.bytes, "byte")} of code`,
   `Chordal ${page.version}`,
 ];
-if (page.is_forced) facts.push("compiled as if exported, since the module inlines it everywhere or never uses it");
+if (page.is_forced) facts.push("compiled as if exported, since the module inlines, merges or drops it");
 const title = make(
   "div",
   "title",

@@ -14,6 +14,8 @@ use chordal_ir::{Attributes, Function, Inlining, Op, Value};
 /// A callee that is no more than this much larger than its call is inlined anywhere: the call also costs its caller
 /// the registers that it destroys.
 const FREE_LIMIT: u32 = 4;
+/// The same where only size counts. Of the limits up to 4, this gives the least code.
+const SMALLEST_LIMIT: u32 = 1;
 /// How much more than the call a callee may cost, by how often it runs, and by whether its author asks for inlining.
 const SELDOM_LIMIT: u32 = 15;
 const SELDOM_HINTED_LIMIT: u32 = 25;
@@ -46,7 +48,7 @@ pub(super) fn moves_after(callee: &Finished) -> u8 {
 
 /// Whether a call is worth inlining however seldom it runs.
 pub(super) fn is_free(caller: &Function, call: Value, callee: &Finished) -> bool {
-    let slack = if caller.attributes.contains(Attributes::MINIMIZE_SIZE) { 0 } else { FREE_LIMIT };
+    let slack = if caller.attributes.contains(Attributes::MINIMIZE_SIZE) { SMALLEST_LIMIT } else { FREE_LIMIT };
     callee.summary.size.total() <= u32::from(weight(caller, call)) + slack
 }
 
@@ -72,7 +74,7 @@ pub(super) fn growth(trial: &mut Trial, caller: &Function, candidate: &Candidate
     }
     let is_hinted = super::wish(caller, call, &callee.function) == Inlining::Hint;
     let limit = match heat {
-        _ if caller.attributes.contains(Attributes::MINIMIZE_SIZE) => 0,
+        _ if caller.attributes.contains(Attributes::MINIMIZE_SIZE) => SMALLEST_LIMIT,
         Heat::Rare => FREE_LIMIT,
         _ if is_for_size => FREE_LIMIT,
         Heat::Seldom if is_hinted => SELDOM_HINTED_LIMIT,
