@@ -9,7 +9,7 @@
 //! ```
 
 use crate::address::split_offset;
-use crate::alias::{Aliases, Object};
+use crate::alias::{Aliases, Object, Usage};
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
 use crate::finished::{Contents, ParamUse, Promises, Size, Summary};
@@ -91,26 +91,25 @@ fn weights(analyses: &Analyses, function: &Function) -> Table<Value, u8> {
 }
 
 fn param_uses(analyses: &Analyses, rare: &RareBlocks, function: &Function) -> SmallVec<[ParamUse; 8]> {
-    let is_kept = |index| analyses.escapes.of_param(index).contains(Usage::CAPTURED);
-    let unused = |index| ParamUse { is_passed_on: is_kept(index), ..ParamUse::default() };
+    let is_passed_on = |index| analyses.escapes.of_param(index).intersects(Usage::CAPTURED | Usage::PASSED);
+    let unused = |index| ParamUse { is_passed_on: is_passed_on(index), ..ParamUse::default() };
     let mut uses: SmallVec<[ParamUse; 8]> = (0..function.params().len() as u32).map(unused).collect();
     let param_at = |address: Value| {
         Some(&function[split_offset(function, address).0]).filter(|it| it.op == Op::Param).map(|it| it.aux() as usize)
     };
-    for value in pinned(function, &analyses.flow.cfg) {
-        let (node, is_usual) = (&function[value], !rare.contains(function.homes[value]));
+    for value in pinned(function, &analyses.flow.cfg).filter(|&value| !rare.contains(function.homes[value])) {
+        let node = &function[value];
         match node.op {
             Op::Load | Op::Store if let Some(param) = param_at(node.a()) => {
-                uses[param].accesses = uses[param].accesses.saturating_add(is_usual.into());
+                uses[param].accesses = uses[param].accesses.saturating_add(1);
             }
             Op::Call => {
-                let (callee, args) = function.operands(value).split_first().expect("a call has a callee");
-                args.iter().filter_map(|&arg| param_at(arg)).for_each(|param| uses[param].is_passed_on = true);
+                let callee = function.operands(value)[0];
                 // A function, one in a table or a closure, or one in the table of an object.
                 let loaded_from =
                     |&it: &Value| (function[it].op == Op::Load).then(|| split_offset(function, function[it].a()).0);
-                if let Some(param) = std::iter::successors(Some(*callee), loaded_from).take(3).find_map(param_at) {
-                    uses[param].leads_to_callee |= is_usual;
+                if let Some(param) = std::iter::successors(Some(callee), loaded_from).take(3).find_map(param_at) {
+                    uses[param].leads_to_callee = true;
                 }
             }
             _ => {}
