@@ -17,7 +17,7 @@ use crate::context::Context;
 use chordal_base::symbol::{SymbolInfo, SymbolKind};
 use chordal_base::{Cfg, Table};
 use chordal_ir::{
-    Attributes, Effects, Function, Liveness, Op, ParamFacts, Passing, Reach, Slot, SlotInfo, Type, Value,
+    Attributes, Effects, Function, Liveness, Node, Op, ParamFacts, Passing, Reach, Slot, SlotInfo, Type, Value,
 };
 
 bitflags::bitflags! {
@@ -114,16 +114,15 @@ impl Escapes {
         self.follows_pointers = true;
         self.find_origins(context, function, cfg, liveness);
         for (user, node) in function.nodes.iter().filter(|&(user, _)| liveness.is_live(user)) {
-            let is_followed = match node.op {
-                Op::PtrAdd => node.ty == Type::PTR && root(function, user).is_some(),
-                op => op == Op::Select,
-            };
-            if is_followed {
-                continue;
-            }
-            for (index, &operand) in function.operands(user).iter().enumerate() {
-                if function.ty(operand) == Type::PTR && function[operand].op != Op::Load {
-                    self.note_use(context, function, user, index);
+            match node.op {
+                Op::Select => {}
+                Op::PtrAdd if function[node.a()].op != Op::PtrAdd || root(function, user).is_some() => {}
+                _ => {
+                    for (index, &operand) in function.operands(user).iter().enumerate() {
+                        if may_be_followed(&function[operand]) {
+                            self.note_use(context, function, user, index);
+                        }
+                    }
                 }
             }
         }
@@ -146,15 +145,17 @@ impl Escapes {
 
     /// Starts from the hope that each phi and select has one object, and gives that up where its inputs differ.
     fn find_origins(&mut self, context: &Context, function: &Function, cfg: &Cfg, liveness: &Liveness) {
-        for (value, node) in function.nodes.iter().filter(|(_, node)| node.ty == Type::PTR) {
-            if node.op == Op::Select && liveness.is_live(value) {
+        let is_origin = |node: &Node| matches!(node.op, Op::Select | Op::Call | Op::Alloca) && node.ty == Type::PTR;
+        for (value, node) in function.nodes.iter().filter(|&(value, node)| is_origin(node) && liveness.is_live(value)) {
+            if node.op == Op::Select {
                 self.inputs.extend([(value, node.b()), (value, node.c())]);
-            } else if is_allocation(context, function, value) && liveness.is_live(value) {
+            } else if is_allocation(context, function, value) {
                 self.set_origin(value, Object::Fresh(self.allocations.len() as u32));
                 self.allocations.push(Usage::empty());
             }
         }
-        for edge in cfg.reverse_postorder().iter().flat_map(|&block| &function.blocks[block].edges) {
+        let edges = cfg.reverse_postorder().iter().flat_map(|&block| &function.blocks[block].edges);
+        for edge in edges.filter(|edge| !edge.args.is_empty()) {
             let pointers = liveness.live_arguments(function, edge).filter(|&(_, arg)| function.ty(arg) == Type::PTR);
             self.inputs.extend(pointers.map(|(at, arg)| (function.blocks[edge.to].phis[at], arg)));
         }
@@ -301,6 +302,13 @@ impl Escapes {
 
 /// Each round follows pointers through one more level of loops, or of selects and phis in turn.
 const MOST_ROUNDS: u32 = 8;
+
+/// Whether a node is a pointer that may be into a slot, a parameter or an allocation.
+#[inline]
+fn may_be_followed(node: &Node) -> bool {
+    use Op::*;
+    node.ty == Type::PTR && matches!(node.op, PtrAdd | SlotAddr | Param | Phi | Select | Call | Alloca)
+}
 
 #[inline]
 fn is_exclusive(param: &chordal_ir::Param) -> bool {
