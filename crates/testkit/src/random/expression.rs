@@ -2,7 +2,7 @@
 
 use super::{ARRAY_ALIGN, ARRAY_BYTES, Features, Generator};
 use chordal_ir::eval::parse_float;
-use chordal_ir::{Access, Build, Flags, FloatCond, IntCond, Op, Type, Value};
+use chordal_ir::{Access, AccessFacts, Build, Flags, FloatCond, IntCond, Op, Range, Type, Value};
 
 const FLOATS: [&str; 16] = [
     "0",
@@ -72,12 +72,25 @@ impl Generator<'_> {
                 let (address, access) = self.address(array, ty.bytes(Type::I64).into(), depth);
                 let value = match self.enabled_lanes(ty, access, depth) {
                     Some(mask) => self.builder.op(Op::MaskedLoad, ty, Flags::empty(), &[address, mask], access.aux()),
+                    None if array == table => self.load_from_table(ty, address, access),
                     None => self.builder.load(ty, address, access),
                 };
                 if ty.element().is_float() { self.without_payload(value, "nan") } else { value }
             }
             _ => self.constant(ty),
         }
+    }
+
+    /// The load promises what is true of the constant table: that nothing writes it, and how large its bytes are.
+    fn load_from_table(&mut self, ty: Type, address: Value, access: Access) -> Value {
+        let (variables, table) = (&self.program.module.globals.variables, self.program.arrays[2]);
+        let (_, data) = variables.iter().find(|variable| variable.0 == table).expect("the table is defined");
+        let largest = (0..data.size).map(|at| u64::from(data.byte_at(at))).max().unwrap_or(0);
+        let is_bytes = ty.is_int() && matches!(ty.int_bits(), 8 | 16 | 32 | 64);
+        let range = is_bytes.then(|| Range::between(0, u64::MAX / 255 * largest, ty.int_bits()));
+        let facts = AccessFacts { range, invariant: true, ..AccessFacts::default() };
+        let access = self.builder.function_mut().access_with(access, facts);
+        self.builder.load(ty, address, access)
     }
 
     /// Whether any bytes in memory are a value of this type, and a store of it writes them all.
