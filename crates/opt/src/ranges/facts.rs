@@ -165,7 +165,9 @@ impl Conditions {
                     return earlier;
                 }
                 if edge == 0 {
-                    let others = cases.iter().take(MOST_FACTS / 2).map(single).filter(|it| !it.is_full());
+                    // A case may share the default's edge.
+                    let elsewhere = cases.iter().filter(|case| case.edge != 0);
+                    let others = elsewhere.take(MOST_FACTS / 2).map(single).filter(|it| !it.is_full());
                     return others.fold(earlier, |facts, case| self.add_range(selector, case.complement(), facts));
                 }
                 let own = cases.iter().filter(|case| case.edge as usize == edge).map(single).reduce(Range::union);
