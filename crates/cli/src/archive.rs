@@ -11,13 +11,15 @@ pub struct Bitcode<'a> {
     pub bytes: &'a [u8],
 }
 
-/// The archive with an object for each module, which `compile` gives in their order, and a new index of symbols.
+/// The name and the contents of a member.
+pub type Member<'a> = (String, &'a [u8]);
+
+/// An archive of these members with an object for each module, which `compile` gives in their order, and a new index of symbols.
 /// `None` if it holds no bitcode.
 pub fn compile_members(
-    archive: &[u8],
+    members: Vec<Member<'_>>,
     compile: impl FnOnce(&[Bitcode<'_>]) -> Result<Vec<Vec<u8>>>,
 ) -> Result<Option<Vec<u8>>> {
-    let members = members(archive)?;
     let bitcode = members.iter().filter(|(_, bytes)| chordal::is_bitcode(bytes));
     let modules: Vec<_> = bitcode.map(|(name, bytes)| Bitcode { name: name.clone(), bytes }).collect();
     if modules.is_empty() {
@@ -37,8 +39,8 @@ pub fn compile_members(
     Ok(Some(written.into_inner()))
 }
 
-/// The name and the contents of each.
-pub fn members<'a>(archive: &'a [u8]) -> Result<Vec<(String, &'a [u8])>> {
+/// Those of a thin archive have paths for names, and no contents.
+pub fn members<'a>(archive: &'a [u8]) -> Result<Vec<Member<'a>>> {
     let read = |member: ArchiveMember<'a>| Ok((String::from_utf8_lossy(member.name()).into(), member.data(archive)?));
     let members = ArchiveFile::parse(archive).and_then(|file| file.members().map(|member| read(member?)).collect());
     members.context("the archive is damaged")

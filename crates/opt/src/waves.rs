@@ -47,8 +47,8 @@ pub(crate) fn add_calls(
         strengths[function.symbol] = match function.nodes.len() {
             _ if function.inlining == Inlining::Never => Strength::Called,
             _ if has_one_call(function.symbol) => Strength::OnlyCall,
-            ..=TINY_NODES => Strength::Tiny,
-            ..=SMALL_NODES => Strength::Small,
+            nodes if nodes <= TINY_NODES => Strength::Tiny,
+            nodes if nodes <= SMALL_NODES => Strength::Small,
             _ => Strength::Called,
         };
     }

@@ -79,7 +79,7 @@ impl Codegen {
     /// The contents of an archive with its modules compiled, unless it has none.
     pub fn archive(&self, contents: &[u8]) -> Result<Option<Vec<u8>>> {
         let compile = |modules: &[Bitcode<'_>]| self.objects(modules)?.iter().map(|path| Ok(fs::read(path)?)).collect();
-        archive::compile_members(contents, compile)
+        archive::compile_members(archive::members(contents)?, compile)
     }
 
     /// The file of each module's object.

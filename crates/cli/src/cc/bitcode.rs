@@ -5,13 +5,11 @@ use crate::archive::{self, Bitcode};
 use crate::input::{self, Input};
 use anyhow::{Context, Result};
 use chordal::{Emit, Format};
+use object::archive::{MAGIC, THIN_MAGIC};
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-
-/// A thin archive, which only names its members, starts otherwise.
-const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
 
 /// If the file holds bitcode, gives one of the same name in the new `folder`, which holds machine code instead.
 pub fn replace(invocation: &Invocation, file: &Path, folder: &Path) -> Result<Option<PathBuf>> {
@@ -20,11 +18,8 @@ pub fn replace(invocation: &Invocation, file: &Path, folder: &Path) -> Result<Op
     let contents = input::load(file).with_context(|| format!("cannot read `{}`", file.display()))?;
     let replacement = match (*contents).as_ref() {
         bytes if chordal::is_bitcode(bytes) => Some(compile(invocation, input::name(file), bytes)?),
-        bytes if bytes.starts_with(ARCHIVE_MAGIC) => {
-            let member =
-                |module: &Bitcode| compile(invocation, format!("{}({})", file.display(), module.name), module.bytes);
-            let compiled = archive::compile_members(bytes, |modules| modules.iter().map(member).collect());
-            compiled.with_context(|| format!("cannot link `{}`", file.display()))?
+        bytes if bytes.starts_with(&MAGIC) || bytes.starts_with(&THIN_MAGIC) => {
+            compile_archive(invocation, file, bytes).with_context(|| format!("cannot link `{}`", file.display()))?
         }
         _ => None,
     };
@@ -52,6 +47,19 @@ pub fn replace_libraries(invocation: &Invocation, directory: &Path, folder: &Pat
         }
     }
     Ok(folder.exists())
+}
+
+fn compile_archive(invocation: &Invocation, file: &Path, bytes: &[u8]) -> Result<Option<Vec<u8>>> {
+    let mut members = archive::members(bytes)?;
+    // The linker reports a thin archive's member that is missing, if it needs that one.
+    let apart = members.iter().filter(|_| bytes.starts_with(&THIN_MAGIC));
+    let Ok(files) = apart.map(|(name, _)| input::load(&file.with_file_name(name))).collect::<Result<Vec<_>, _>>()
+    else {
+        return Ok(None);
+    };
+    members.iter_mut().zip(&files).for_each(|(member, contents)| member.1 = (**contents).as_ref());
+    let member = |module: &Bitcode| compile(invocation, format!("{}({})", file.display(), module.name), module.bytes);
+    archive::compile_members(members, |modules| modules.iter().map(member).collect())
 }
 
 fn compile(invocation: &Invocation, name: String, bitcode: &[u8]) -> Result<Vec<u8>> {

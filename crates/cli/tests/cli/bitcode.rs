@@ -114,7 +114,14 @@ fn cc_compiles_it_in_objects_and_archives() {
     project.write("other.c", "int twice(int x) { return x + x + 1; }\n");
     project.run("clang-22 -O2 -fPIE -flto=thin -c main.c && clang-22 -O2 -fPIE -flto -c twice.c");
     project.run("gcc -c -xc /dev/null -o native.o && mkdir lib && ar rcS lib/libtwice.a native.o twice.o");
-    for line in ["main.o twice.o", "main.o lib/libtwice.a", "main.o -Llib -ltwice", "main.c -l :libtwice.a -L lib"] {
+    project.run("ar rcST lib/libthin.a native.o twice.o");
+    for line in [
+        "main.o twice.o",
+        "main.o lib/libthin.a",
+        "main.o lib/libtwice.a",
+        "main.o -Llib -ltwice",
+        "main.c -l :libtwice.a -L lib",
+    ] {
         assert_eq!(project.run(&format!("rm -f a.out && chordal cc -O2 {line} && ./a.out")), "42\n", "{line}");
     }
     // The linker still prefers a shared library, unless it is told otherwise.

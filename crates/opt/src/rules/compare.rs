@@ -4,6 +4,7 @@ use super::{Outcome, Rewriter, Rule, low_bits, sign_extend};
 use crate::address::split_offset;
 use chordal_base::symbol::SymbolKind;
 use chordal_ir::{Build, Flags, IntCond, Node, Op, Range, Type, Value};
+use std::cmp::Ordering::{Equal, Greater, Less};
 
 impl Rewriter<'_> {
     pub(super) fn compare_rules(&mut self, node: Node) -> Outcome {
@@ -147,7 +148,28 @@ impl Rewriter<'_> {
             return Some((Rule::StrictComparison, self.icmp_imm(cond, a, constant)));
         }
         self.compare_narrow(a, cond, constant)
+            .or_else(|| self.compare_three_way(a, holding))
             .or_else(|| Some((Rule::CompareInverse, self.compare_inverse(a, cond, constant)?)))
+    }
+
+    /// Whether the -1, 0 or 1 that says how two numbers are ordered is in a range follows from one comparison of them.
+    fn compare_three_way(&mut self, a: Value, holding: Range) -> Outcome {
+        let (up, down) = self.pair(a, Op::Sub)?;
+        let [up, down] = [self.inner(up, Op::ZExt)?, self.inner(down, Op::ZExt)?];
+        let (x, y) = self.pair(up, Op::ICmp).filter(|&pair| self.pair(down, Op::ICmp) == Some(pair))?;
+        let [up, down] = [up, down].map(|it| self.at(it).int_cond());
+        let holds = |order| {
+            let difference = i64::from(up.holds(order)) - i64::from(down.holds(order));
+            (difference as u64).wrapping_sub(holding.start) & holding.mask <= holding.span
+        };
+        let agree = |a: IntCond, b: IntCond| a.is_equality() || b.is_equality() || a.is_signed() == b.is_signed();
+        let is_same = |cond: &IntCond| {
+            [Less, Equal, Greater].into_iter().all(|order| cond.holds(order) == holds(order))
+                && agree(*cond, up)
+                && agree(*cond, down)
+        };
+        let cond = IntCond::ALL.into_iter().find(is_same).filter(|_| agree(up, down))?;
+        Some((Rule::CompareThreeWay, self.icmp(cond, x, y)))
     }
 
     fn compare_narrow(&mut self, a: Value, cond: IntCond, constant: u64) -> Outcome {

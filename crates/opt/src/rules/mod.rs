@@ -62,6 +62,7 @@ chordal_ir::rules! {
         "(icmp (ptr_to_int p) (ptr_to_int (ptr_add p x)))" "(icmp (ptr_to_int p) 0)";
     CompareInverse "(icmp (add|xor|sub x A) B)" "(icmp (sub|xor x y) 0)" "(icmp (add x y) x)" "(icmp (lshr|ashr|shl x A) 0)" "(icmp (and x A) A)"
         "(icmp (add x A) (add y A))";
+    CompareThreeWay "(icmp (sub (zext (icmp x y)) (zext (icmp x y))) A)";
     CompareOffsets "(icmp (ptr_add p x) p)" "(icmp (ptr_add p x) (ptr_add p y))";
     OverflowByConstant "(uadd_overflow|usub_overflow|umul_overflow|sadd_overflow|ssub_overflow x A)" "(usub_overflow x y)";
     CompareTruths "(icmp c A)";

@@ -197,7 +197,7 @@ impl Kernel {
             4 => (2 + start % 3) * at + noise[0] % 2,
             5 => at % span + noise[at as usize] % 2 * span,
             6 => at / 2 + start,
-            7 => if at % 4 == 0 { at / 4 } else { span },
+            7 => if at.is_multiple_of(4) { at / 4 } else { span },
             _ => noise[at as usize],
         } % (sources * span);
         let index = |lane: u32| {

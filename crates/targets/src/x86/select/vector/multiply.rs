@@ -44,7 +44,7 @@ impl Select<'_, '_> {
         // A move of bytes may be cheaper if it need not give the upper halves.
         let inner = if self.node(simplest).op == Op::Bitcast { self.node(simplest).a() } else { simplest };
         let is_moved = matches!(self.node(inner).op, Op::Shuffle | Op::ZExt) && self.can_absorb(inner);
-        if !is_extension && !clears && !(is_moved && self.can_absorb(simplest)) {
+        if !(is_extension || clears || (is_moved && self.can_absorb(simplest))) {
             return simplest.into();
         }
         let origins = Origins::new(self.ir, bytes, |at| match at % lane < lane / 2 {
