@@ -119,3 +119,15 @@ fn an_output_that_is_a_link_or_a_pipe_stays_one() {
     let piped = project.run("mkfifo pipe && (chordal build echo.ll --emit asm -o pipe & cat pipe) && test -p pipe");
     assert!(piped.contains("main:") && piped == project.text("real.s"));
 }
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn run_takes_dispatch_by_processor_and_intel_expressions() {
+    let project = Project::new(&[]);
+    project.write("dispatch.c", "int main(void) { return __builtin_cpu_supports(\"sse2\") ? 7 : 1; }\n");
+    project.exits("clang-22 -c -emit-llvm dispatch.c && chordal run dispatch.bc", 7, "");
+    let call = r#"%r = call i32 asm inteldialect "mov eax, 1 + 2 << 3", "={ax}"()"#;
+    project.write("intel.ll", format!("define i32 @main() {{\n{call}\nret i32 %r\n}}\n"));
+    project.exits("chordal run intel.ll", 24, "");
+    project.exits("chordal build --cpu x86-64+avx3 intel.ll", 2, "unknown extension `avx3`");
+}

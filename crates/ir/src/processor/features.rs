@@ -206,9 +206,11 @@ fn implied_by(isa: InstructionSet, name: &[u8]) -> Features {
             b"fma4" | b"xop" => set!(AVX SSE4A),
             b"sm3" => set!(AVX),
             b"avx512bf16" | b"avx512fp16" => set!(AVX512BW),
-            _ if name.starts_with(b"avx10.") => set!(AVX512_CORE AVX512_ICE_LAKE),
-            _ if name.starts_with(b"avx512") => set!(AVX512F),
-            b"sha512" | b"sm4" | [b'a', b'v', b'x', ..] => set!(AVX2),
+            b"avx10.1" | b"avx10.1-256" | b"avx10.1-512" | b"avx10.2" | b"avx10.2-256" | b"avx10.2-512" => {
+                set!(AVX512_CORE AVX512_ICE_LAKE)
+            }
+            b"avx512er" | b"avx512pf" | b"avx512vp2intersect" => set!(AVX512F),
+            b"sha512" | b"sm4" | b"avxneconvert" | b"avxvnniint8" | b"avxvnniint16" => set!(AVX2),
             _ => Features::empty(),
         },
         InstructionSet::Aarch64 => match name {

@@ -20,6 +20,7 @@ pub fn host_symbol(name: &[u8]) -> Option<usize> {
         b"at_quick_exit" => return Some(at_quick_exit as *const () as usize),
         b"pthread_atfork" => return Some(libc::pthread_atfork as *const () as usize),
         b"__stack_chk_fail_local" => return host_symbol(b"__stack_chk_fail"),
+        b"__cpu_model" | b"__cpu_indicator_init" => return processor_model(&CString::new(name).ok()?),
         _ => {}
     }
     let name = CString::new(name).ok()?;
@@ -32,6 +33,16 @@ pub fn host_symbol(name: &[u8]) -> Option<usize> {
             if handle == 0 { None } else { find(handle as *mut c_void) }
         })
     })
+}
+
+/// What `__builtin_cpu_supports` reads. Programs link their own copy, so libgcc's has only an old version's name.
+fn processor_model(name: &CStr) -> Option<usize> {
+    // SAFETY: the names end with zeros, and this library may be loaded into any process.
+    let address = unsafe {
+        let library = libc::dlopen(c"libgcc_s.so.1".as_ptr(), libc::RTLD_LAZY);
+        libc::dlvsym(library, name.as_ptr(), c"GCC_4.8.0".as_ptr())
+    };
+    Some(address as usize).filter(|&at| at != 0)
 }
 
 /// What a part of the executable or of a shared library holds.

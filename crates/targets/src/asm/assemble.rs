@@ -51,8 +51,9 @@ pub fn expand(
     if asm.intel {
         text.insert_str(0, ".intel_syntax noprefix\n\t");
     }
+    let text = isa.foreign_text(&text);
     if !assemble(isa, dialect, &text, &anchors, &asm.symbols, out) {
-        out.verbatim(verbatim(&isa.foreign_text(&text), &anchors));
+        out.verbatim(verbatim(&text, &anchors));
     }
 }
 

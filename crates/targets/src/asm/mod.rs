@@ -13,6 +13,7 @@ pub use assemble::{assemble, expand};
 pub(crate) use constraints::check_frame_registers;
 pub use constraints::select;
 pub use scope::Scope;
+pub(crate) use scope::number;
 
 use crate::Selected;
 use crate::select::Context;

@@ -81,7 +81,7 @@ fn product(text: &str) -> Option<i64> {
     text.split('*').try_fold(1i64, |product, factor| Some(product.wrapping_mul(number(factor.trim())?)))
 }
 
-fn number(text: &str) -> Option<i64> {
+pub fn number(text: &str) -> Option<i64> {
     let (digits, radix) = match text.as_bytes() {
         [b'0', b'x' | b'X', ..] => (&text[2..], 16),
         [b'0', b'b' | b'B', ..] => (&text[2..], 2),

@@ -156,7 +156,7 @@ fn address(sum: &str) -> Option<String> {
 }
 
 /// The name in lower case, if the text names any register of the architecture. It may have a percent sign.
-fn register_name(text: &str) -> Option<String> {
+pub(super) fn register_name(text: &str) -> Option<String> {
     let name = text.trim().trim_start_matches('%').to_ascii_lowercase();
     let family = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
     let is_numbered = family != name && ["xmm", "ymm", "zmm", "mm", "tmm", "k", "cr", "dr", "bnd"].contains(&family);

@@ -11,6 +11,7 @@ mod intel;
 pub mod modifiers;
 mod parse;
 mod peephole;
+mod precedence;
 mod print;
 pub mod regs;
 pub mod row;
