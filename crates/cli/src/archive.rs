@@ -26,17 +26,21 @@ pub fn compile_members(
         return Ok(None);
     }
     let objects = compile(&modules)?;
-    let mut objects = objects.iter();
-    let mut rewritten = Vec::new();
-    for (name, mut bytes) in members {
-        if chordal::is_bitcode(bytes) {
-            bytes = objects.next().expect("each module has an object");
-        }
-        rewritten.push(NewArchiveMember::new(bytes, &DEFAULT_OBJECT_READER, name));
-    }
+    let mut members = members;
+    let places = members.iter_mut().filter(|(_, bytes)| chordal::is_bitcode(bytes));
+    places.zip(&objects).for_each(|(member, object)| member.1 = object);
+    write(&members).map(Some)
+}
+
+/// An archive with an index of its symbols.
+pub fn write(members: &[Member<'_>]) -> Result<Vec<u8>> {
+    let members: Vec<_> = members
+        .iter()
+        .map(|(name, bytes)| NewArchiveMember::new(*bytes, &DEFAULT_OBJECT_READER, name.clone()))
+        .collect();
     let mut written = Cursor::new(Vec::new());
-    write_archive_to_stream(&mut written, &rewritten, ArchiveKind::Gnu, false, None)?;
-    Ok(Some(written.into_inner()))
+    write_archive_to_stream(&mut written, &members, ArchiveKind::Gnu, false, None)?;
+    Ok(written.into_inner())
 }
 
 /// Those of a thin archive have paths for names, and no contents.

@@ -10,7 +10,7 @@ use std::{env, fs};
 use toml::{Table, Value};
 
 /// A path in Cargo's table `build`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Setting {
     key: &'static str,
     /// The variable that outranks all other ways to set it.
@@ -26,6 +26,10 @@ impl Setting {
     pub const TARGET_FOLDER: Setting = Setting { key: "target-dir", variable: "CARGO_TARGET_DIR", is_program: false };
     pub const BUILD_FOLDER: Setting =
         Setting { key: "build-dir", variable: "CARGO_BUILD_BUILD_DIR", is_program: false };
+
+    pub fn weaker_variable(self) -> String {
+        variable("build", self.key)
+    }
 
     /// What `--config` takes to set this.
     pub fn assignment(self, path: &Path) -> Result<OsString> {
@@ -110,10 +114,11 @@ impl Config {
     fn find(&self, section: &str, key: &str) -> Option<(Value, &Path)> {
         self.layers.iter().find_map(|layer| match layer {
             Layer::Table(table, base) => Some((table.get(section)?.get(key)?.clone(), base.as_path())),
-            Layer::Environment => {
-                let variable = format!("CARGO_{section}_{key}").to_uppercase().replace('-', "_");
-                Some((env::var(variable).ok()?.into(), Path::new("")))
-            }
+            Layer::Environment => Some((env::var(variable(section, key)).ok()?.into(), Path::new(""))),
         })
     }
+}
+
+fn variable(section: &str, key: &str) -> String {
+    format!("CARGO_{section}_{key}").to_uppercase().replace('-', "_")
 }

@@ -159,6 +159,16 @@ impl Flags {
         self.get("-C opt-level").is_some_and(|level| level != "0")
     }
 
+    /// Whether the user counts on link-time optimisation to remove all unwinding.
+    pub fn drops_unwinding(&self) -> bool {
+        self.get("-C panic") == Some("abort") && self.get("-C lto").is_some_and(|kind| !OFF.contains(&kind))
+    }
+
+    /// `None` is the host.
+    pub fn target(&self) -> Option<Arch> {
+        self.get("--target")?.parse().ok()
+    }
+
     pub fn has_foreign_target(&self) -> bool {
         self.get("--target").is_some_and(|target| target.parse::<Arch>().is_err())
     }

@@ -102,6 +102,12 @@ impl Line {
         !places.is_empty()
     }
 
+    /// This goes right after the subcommand.
+    pub fn add_option(&mut self, option: &str, value: OsString) {
+        let at = self.subcommand().map_or(0, |(at, _)| at + 1);
+        self.words.splice(at..at, [option.into(), value]);
+    }
+
     /// This goes after the user's last `--config`. It then wins, and it is on the same side of the subcommand: those
     /// after it make Cargo forget those before.
     pub fn add_config(&mut self, assignment: OsString) {

@@ -1,6 +1,8 @@
 //! Stands between rustc and the user's linker: compiles the bitcode among the inputs, and then becomes that linker.
 
 use super::codegen::{Codegen, UNIT};
+use super::flags::Flags;
+use super::unwinding::{self, PERSONALITY, RESUME};
 use super::{become_tool, refusal};
 use crate::archive::Bitcode;
 use crate::cc::response;
@@ -9,27 +11,40 @@ use anyhow::{Context, Result};
 use std::env;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// Holds the user's linker and the [`Codegen`], as JSON.
+/// Holds the user's linker, the [`Codegen`], and any archives of traps for a program and for a library, as JSON.
 const INSTRUCTIONS: &str = "CHORDAL_LINK";
 
 /// Sets up rustc or rustdoc to hand on what [`run`] needs to know.
-pub fn instruct(tool: &mut Command, linker: &str, codegen: &Codegen) -> Result<()> {
-    tool.env(INSTRUCTIONS, serde_json::to_string(&(linker, codegen))?);
+pub fn instruct(tool: &mut Command, linker: &str, flags: &Flags, codegen: &Codegen) -> Result<()> {
+    let mut traps = Vec::new();
+    if flags.drops_unwinding() {
+        for routines in [&[PERSONALITY, RESUME][..], &[PERSONALITY]] {
+            let file = codegen.new_scratch_file(".a")?;
+            output::write(&file, &unwinding::with_traps(Vec::new(), routines, flags.target())?)?;
+            traps.push(file);
+        }
+    }
+    tool.env(INSTRUCTIONS, serde_json::to_string(&(linker, codegen, traps))?);
     Ok(())
 }
 
 pub fn run(given: &[OsString]) -> Result<u8> {
     let instructions = env::var(INSTRUCTIONS).context("this linker is only for `cargo chordal` to run")?;
-    let (linker, codegen): (String, Codegen) = serde_json::from_str(&instructions)?;
+    let (linker, codegen, traps): (String, Codegen, Vec<PathBuf>) = serde_json::from_str(&instructions)?;
     // When the system finds its command too long, rustc moves all of it to a file.
     let is_long = matches!(given, [word] if word.as_bytes().starts_with(b"@"));
     let mut words = if is_long { response::expand(given.into())? } else { given.into() };
     words.retain(|word| !is_for_llvms_plugin(word.as_bytes()));
     replace_modules(&mut words, &codegen)?;
     replace_archives(&mut words, &codegen)?;
+    match &traps[..] {
+        [_, library] if words.iter().any(|word| word == "-shared") => words.extend([library.into(), "-lgcc_s".into()]),
+        [program, _] => words.push(program.into()),
+        _ => {}
+    }
     if is_long {
         let file = codegen.new_scratch_file(".txt")?;
         output::write(&file, &response::join(&words))?;

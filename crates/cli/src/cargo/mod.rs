@@ -19,6 +19,7 @@ mod linker;
 mod refusal;
 mod role;
 mod threads;
+mod unwinding;
 mod wrapper;
 
 pub use role::Role;
@@ -71,15 +72,25 @@ pub fn run(words: Vec<OsString>) -> Result<u8> {
         settings.extend(folder.map(|folder| (Setting::TARGET_FOLDER, folder.join(FOLDER))));
     }
     for (setting, path) in settings {
-        // A variable would also reach the user's programs, and a Cargo that a build script runs would wait for ever
-        // for the lock of the same folder. But a variable outranks `--config`, and only it reaches other subcommands.
-        if env::var_os(setting.variable).is_some() || !line.is_built_in() {
-            cargo.env(setting.variable, path);
-        } else {
-            line.add_config(setting.assignment(&path)?);
-        }
+        impose(setting, &path, &mut line, &mut cargo)?;
     }
     become_tool(cargo.args(line.arguments()))
+}
+
+/// Only variables reach an outside subcommand. For Cargo's own they would reach too far: another Cargo that the user's
+/// program or a build script runs would write into Chordal's folder, or wait for ever for its lock.
+fn impose(setting: Setting, path: &Path, line: &mut Line, cargo: &mut Command) -> Result<()> {
+    match env::var_os(setting.variable) {
+        _ if !line.is_built_in() => _ = cargo.env(setting.variable, path),
+        Some(_) if setting == Setting::TARGET_FOLDER => line.add_option("--target-dir", path.into()),
+        Some(value) => {
+            // The user's value moves to a variable that `--config` outranks.
+            cargo.env_remove(setting.variable).env(setting.weaker_variable(), value);
+            line.add_config(setting.assignment(path)?);
+        }
+        None => line.add_config(setting.assignment(path)?),
+    }
+    Ok(())
 }
 
 /// The program that the user has chosen for a role. Within another `cargo chordal`, that is the one behind its link.

@@ -8,11 +8,12 @@ use super::flags::Flags;
 use super::{USERS_RUSTC, fingerprint};
 use crate::cc::tools::cannot_run;
 use crate::message;
+use crate::unfinished::run_tool;
 use annotate_snippets::{Group, Level, Renderer};
 use anyhow::{Context, Result, ensure};
 use std::env;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 const STRICT: &str = "CHORDAL_STRICT";
 
@@ -51,6 +52,23 @@ pub fn report(flags: &Flags, cause: &str) -> Result<u8> {
     // Else a strict build would find the crate fresh.
     fingerprint::depend_on(STRICT, flags)?;
     Ok(u8::from(is_error()))
+}
+
+/// After a failure, runs rustc as plain Cargo would and repeats its errors that have a place, if there are any. Only its
+/// own code generator can tell where in the source a fault in assembly is.
+pub fn report_faults_of_source(rustc: &mut Command, flags: &Flags) -> Result<bool> {
+    if flags.get("--error-format") != Some("json") {
+        return Ok(false);
+    }
+    let output = run_tool(rustc.stderr(Stdio::piped())).with_context(|| cannot_run(rustc))?;
+    let is_placed_error = |line: &&str| {
+        serde_json::from_str::<serde_json::Value>(line)
+            .is_ok_and(|it| it["level"] == "error" && it["spans"][0].is_object())
+    };
+    let said = String::from_utf8_lossy(&output.stderr);
+    let faults: Vec<_> = said.lines().filter(is_placed_error).collect();
+    faults.iter().for_each(|fault| message::note(fault));
+    Ok(!faults.is_empty())
 }
 
 pub fn compile_with_llvm(bitcode: &Path, object: &Path, is_optimised: bool) -> Result<()> {

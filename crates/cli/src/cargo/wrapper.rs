@@ -6,7 +6,7 @@
 use super::codegen::{Codegen, UNIT};
 use super::fingerprint::{self, identity};
 use super::flags::Flags;
-use super::{Role, USERS_RUSTDOC, USERS_WRAPPER, become_tool, linker, refusal};
+use super::{Role, USERS_RUSTDOC, USERS_WRAPPER, become_tool, linker, refusal, unwinding};
 use crate::cc::tools::cannot_run;
 use crate::unfinished::{self, Unfinished};
 use crate::{archive, input, output};
@@ -65,7 +65,16 @@ fn build(tool: &mut Command, flags: &Flags) -> Result<u8> {
             // For a foreign target, rustc has made the dependencies too.
             (run(tool.args((!flags.has_foreign_target()).then_some(NO_LTO)))?, Some(refusal))
         }
-        None => build_through_bitcode(tool, flags)?,
+        None => {
+            let mut plain = Command::new(tool.get_program());
+            plain.args(tool.get_args()).arg(NO_LTO);
+            let outcome = build_through_bitcode(tool, flags);
+            match &outcome {
+                Ok((status, refusal)) if status.success() || refusal.is_none() => outcome?,
+                _ if refusal::report_faults_of_source(&mut plain, flags)? => return Ok(1),
+                _ => outcome?,
+            }
+        }
     };
     fingerprint::depend_on(fingerprint::IDENTITY, flags)?;
     let own_status = match refusal {
@@ -86,7 +95,7 @@ fn build_through_bitcode(tool: &mut Command, flags: &Flags) -> Result<(ExitStatu
         let linker = flags.get("-C linker").unwrap_or("cc");
         let mut option = OsString::from("-Clinker=");
         option.push(Role::Linker.link(linker.as_ref())?);
-        linker::instruct(tool.arg(option), linker, &codegen)?;
+        linker::instruct(tool.arg(option), linker, flags, &codegen)?;
     }
     // No archive may be left with bitcode in it.
     let archives: Vec<_> = flags.archives().iter().map(|path| Unfinished::output_of_tool(path)).collect();
@@ -125,10 +134,12 @@ fn compile_archive(path: &Path, flags: &Flags, codegen: &Codegen) -> Result<()> 
             codegen.refuse(refusal::NO_BITCODE)?;
         }
     }
-    match codegen.archive(contents).with_context(|| path.display().to_string())? {
-        Some(compiled) => output::write(path, &compiled),
-        None => Ok(()),
+    let mut compiled = codegen.archive(contents).with_context(|| path.display().to_string())?;
+    if flags.drops_unwinding() && path.extension() == Some("a".as_ref()) {
+        let members = archive::members(compiled.as_deref().unwrap_or(contents))?;
+        compiled = Some(unwinding::with_traps(members, &[unwinding::PERSONALITY], flags.target())?);
     }
+    compiled.map_or(Ok(()), |compiled| output::write(path, &compiled))
 }
 
 fn run(tool: &mut Command) -> Result<ExitStatus> {

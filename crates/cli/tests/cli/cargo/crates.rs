@@ -106,3 +106,33 @@ fn bench_and_install_work() {
     assert_eq!(workspace.linked(), "chordal");
     assert_eq!(workspace.run("ls target"), "chordal\n");
 }
+
+const WITHOUT_STD: &str = r#"
+#![no_std]
+#![no_main]
+extern crate alloc;
+#[link(name = "c")]
+unsafe extern "C" { fn malloc(size: usize) -> *mut u8; }
+struct Heap;
+unsafe impl core::alloc::GlobalAlloc for Heap {
+    unsafe fn alloc(&self, layout: core::alloc::Layout) -> *mut u8 { unsafe { malloc(layout.size()) } }
+    unsafe fn dealloc(&self, _: *mut u8, _: core::alloc::Layout) {}
+}
+#[global_allocator]
+static HEAP: Heap = Heap;
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }
+#[unsafe(no_mangle)]
+pub extern "C" fn main(count: usize) -> i32 { alloc::format!("{}", [1, 22222][count]).len() as i32 }"#;
+
+#[test]
+fn a_crate_without_std_links_where_lto_would_let_it() {
+    let manifest = "[lib]\nname = 'bare'\npath = 'lib.rs'\ncrate-type = ['cdylib', 'staticlib']";
+    let workspace = Workspace::new(&[("app", manifest, WITHOUT_STD)]);
+    workspace.0.write("app/lib.rs", WITHOUT_STD);
+    workspace.append("Cargo.toml", "[profile.release]\nlto = true\npanic = 'abort'\n");
+    workspace.exits("cargo chordal run --release", 5, "");
+    for kind in ["a", "so"] {
+        workspace.exits(&format!("cc $PWD/target/chordal/release/libbare.{kind} && ./a.out"), 5, "");
+    }
+}

@@ -87,3 +87,12 @@ fn what_a_build_script_tries_is_not_refused() {
     workspace.0.write("part/build.rs", script);
     assert_eq!(workspace.run("cargo chordal run"), "42\n");
 }
+
+#[test]
+fn a_fault_in_assembly_is_shown_in_the_source() {
+    let workspace = Workspace::hello();
+    for file in ["app/src/main.rs", "part/src/lib.rs"] {
+        workspace.append(file, "\n#[unsafe(no_mangle)] pub fn f() { unsafe { std::arch::asm!(\"nopp\") } }");
+        workspace.exits("cargo chordal build", 101, &format!("--> {file}:2:"));
+    }
+}

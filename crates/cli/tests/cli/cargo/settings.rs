@@ -15,6 +15,8 @@ fn arguments_statuses_and_signals_pass_through() {
     let workspace = Workspace::new(&[("app", "", app)]);
     let printed = workspace.run(r#"chordal cargo run -- --target-dir '' "$(printf '\377')" --help"#);
     assert_eq!(printed, r#"["--target-dir", "", "\xFF", "--help"] [None, None, None]"#);
+    let printed = workspace.run("CARGO_TARGET_DIR=mine RUSTC_WRAPPER=env cargo chordal run a b && ls mine");
+    assert_eq!(printed, "[\"a\", \"b\"] [Some(\"mine\"), None, None]chordal\n");
     workspace.exits("cargo chordal run once", 7, "");
     workspace.exits("cargo chordal run; exit $?", 128 + 6, "");
     workspace.exits("cargo chordal build --no-such-option", 1, "--no-such-option");
