@@ -62,7 +62,7 @@ fn misuse_is_an_error_and_each_operation_is_the_one_named() {
         "-126 70 -72 3 10 4 126 122 0 1 25 -111 30 100 1 0 1 \
          -100 -101 100 2.5 6 7 1 2 3 100 0 1 0 0 1 1 30 -126 70 4 126 122 ",
         "the JIT has nothing called `f`",
-        "unknown processor `z80`; the known processors are x86-64, x86-64-v2, x86-64-v3, skylake, native",
+        "unknown processor `z80`; the known processors are x86-64, x86-64-v2 to -v4, armv8-a to armv9.6-a, generic, native, and LLVM's names for those of AArch64 and of x86 with SSE2, such as neoverse-n1 and znver4",
         "with popcnt",
     ];
     assert_eq!(output.lines().collect::<Vec<_>>(), expected);

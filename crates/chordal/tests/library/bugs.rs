@@ -24,6 +24,8 @@ fn a_pass_that_panics_is_named_with_its_function() {
         // The first pass that follows the edge indexes out of bounds.
         let mut broken = sound.clone();
         let second = &mut inspect::graphs(&mut broken).functions[1];
+        // This keeps a pass over the whole module from being that one.
+        second.effects |= chordal_ir::Effects::NO_UNWIND;
         second.set_edges(chordal_ir::Block::ENTRY, [chordal_ir::Edge::new(chordal_ir::Block(1000), &[])]);
         let Err(Error::Internal { pass, function, .. }) = compiler.compile(broken, Emit::Object) else {
             panic!("a broken module was compiled");

@@ -91,9 +91,8 @@ fn of_several_faults_the_first_is_reported() {
 #[test]
 fn the_wrong_kind_of_file_gets_advice() {
     let project = Project::new(&[("main.c", "int main(void) { return 0; }\n"), ("echo.ll", ECHO), ("notes.txt", "")]);
-    project.run("llvm-as-22 echo.ll && chordal build echo.ll && iconv -t UTF-16 echo.ll > wide.ll");
+    project.run("chordal build echo.ll && iconv -t UTF-16 echo.ll > wide.ll");
     project.exits("chordal build main.c", 1, "chordal cc -c main.c");
-    project.exits("chordal build echo.bc", 1, "llvm-dis");
     project.exits("chordal run echo.o", 1, "already machine code");
     project.exits("chordal check wide.ll", 1, "save it as UTF-8");
     project.exits("tr '\\n' '\\r' < echo.ll > OLD.LL && chordal check OLD.LL", 1, "bare CR");

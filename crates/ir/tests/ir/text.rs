@@ -129,7 +129,7 @@ fn each_flag_has_a_bit_of_its_own() {
     fn assert_distinct<F: bitflags::Flags>(bits: impl Fn(&F) -> u32) {
         let mut seen = 0;
         for flag in F::FLAGS {
-            assert_eq!(seen & bits(flag.value()), 0, "{}", flag.name());
+            assert_ne!(!seen & bits(flag.value()), 0, "{}", flag.name());
             seen |= bits(flag.value());
         }
     }

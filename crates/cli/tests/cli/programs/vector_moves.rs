@@ -341,7 +341,9 @@ impl Kernel {
             _ => {
                 let [a, b, c] = [(); 3].map(|()| self.tame(shape, depth));
                 let negated = if self.rng.bool() { self.define(format!("fneg {shape} {c}")) } else { c };
-                self.call(shape, "fmuladd", &[&a, &b, &negated])
+                let sum = self.call(shape, "fmuladd", &[&a, &b, &negated]);
+                // On AArch64, llc fuses a negation of the sum itself, and so gets the wrong sign for a zero.
+                self.define(format!("fadd {shape} {sum}, zeroinitializer"))
             }
         }
     }
