@@ -103,12 +103,14 @@ impl Function {
         EdgeAt { from: block, index: 0 }
     }
 
-    /// Moves the edges of `block`, and its body from position `at` on, to a new block. The nodes' homes stay as they were.
+    /// Moves the edges of `block`, and its body from position `at` on, to a new block. The homes of floating nodes stay
+    /// as they were.
     pub fn split_block(&mut self, block: Block, at: usize) -> Block {
         let data = &mut self.blocks[block];
         let (body, edges) = (data.body.drain(at..).collect(), std::mem::take(&mut data.edges));
         let last = data.body.last().copied();
         let rest = self.blocks.push(BlockData { phis: Values::new(), body, edges });
+        self.blocks[rest].body.iter().for_each(|&value| self.homes[value] = rest);
         self.debug.iter_mut().for_each(|notes| notes.split(block, last, rest));
         rest
     }

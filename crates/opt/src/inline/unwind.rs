@@ -28,8 +28,7 @@ pub(super) fn split_pad(function: &mut Function, pad: Block, replacements: &mut 
     let body = function.split_block(pad, 0);
     let landing = function.blocks[body].body.remove(0);
     function.blocks[body].phis = std::mem::take(&mut function.blocks[pad].phis);
-    let BlockData { phis, body: pinned, .. } = &function.blocks[body];
-    phis.iter().chain(pinned).for_each(|&value| function.homes[value] = body);
+    function.blocks[body].phis.iter().for_each(|&phi| function.homes[phi] = body);
 
     let mut args = Values::new();
     for phi in function.blocks[body].phis.clone() {
