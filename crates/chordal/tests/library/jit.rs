@@ -261,6 +261,8 @@ fn perf_gets_a_line_for_each_function() {
 }
 
 #[test]
+// Without debug information, gdb names this frame only if it is one.
+#[inline(never)]
 fn gdb_stops_in_loaded_code_and_unwinds_it() {
     let commands = ["set breakpoint pending on", "break jitted_inner", "run", "backtrace 3"];
     let gdb =
