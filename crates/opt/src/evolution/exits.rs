@@ -112,11 +112,7 @@ impl Exit {
         let is_unit = self.step.abs() == 1;
         let never_wraps = || {
             let tested = evolution.recurrences.iter().find(|it| [it.phi, it.next].contains(&self.test.left));
-            // A step that promises not to wrap as an unsigned number is no step down.
-            let signed = self.test.cond.is_signed();
-            tested.is_some_and(|it| {
-                it.never_wraps(function, signed) && (signed || self.step > 0 || function.ty(it.phi) == Type::PTR)
-            })
+            tested.is_some_and(|it| it.is_monotonic(function, self.test.cond.is_signed()))
         };
         self.approaches() && ((is_unit && self.is_strict()) || never_wraps())
     }

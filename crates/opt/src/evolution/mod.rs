@@ -134,4 +134,11 @@ impl Recurrence {
         };
         function[self.next].flags.contains(promise)
     }
+
+    /// Whether it only ever moves the way that its constant step says. A step that promises not to wrap as an unsigned
+    /// number is no step down.
+    pub fn is_monotonic(self, function: &Function, signed: bool) -> bool {
+        let rises = function.signed_constant(self.step).is_some_and(|step| step > 0);
+        self.never_wraps(function, signed) && (signed || rises || function.ty(self.phi) == Type::PTR)
+    }
 }

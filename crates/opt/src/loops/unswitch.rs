@@ -64,9 +64,9 @@ pub(crate) fn run(
     let mut chosen: Vec<(NaturalLoop<'_>, EdgeAt, Work)> = Vec::new();
     // Outer loops come first, and a branch that is invariant in one is best taken out of that.
     for region in nest.regions(&analyses.flow) {
-        let is_free = || chosen.iter().all(|(outer, ..)| !outer.contains(region.header));
-        if let Some(evolution) = region.evolution(function)
-            && let Some((work, blocks)) = choose(region, &evolution, function).filter(|_| is_free())
+        let is_free = chosen.iter().all(|(outer, ..)| !outer.contains(region.header));
+        if let Some(evolution) = region.evolution(function).filter(|_| is_free)
+            && let Some((work, blocks)) = choose(region, &evolution, function)
             && let size = duplicator.size(function, &blocks)
             && size <= LARGEST_COPY.min(budget)
             && blocks.iter().flat_map(|&block| &function.blocks[block].body).all(|&value| can_copy(function, value))

@@ -3,13 +3,12 @@
 
 use super::{Conditions, Facts, Point, has_range};
 use crate::evolution::{Evolution, Recurrence, Test};
-use chordal_ir::{EdgeAt, Flags, Flow, Function, IntCond, Op, Range, Value};
+use chordal_ir::{EdgeAt, Flow, Function, IntCond, Op, Range, Value};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy)]
 struct Counter {
-    start: Value,
-    next: Value,
+    recurrence: Recurrence,
     step: i64,
 }
 
@@ -27,14 +26,14 @@ pub(super) fn add_facts(
         return before;
     }
     let (tests, mut facts) = (evolution.tests(function), before);
-    for &Recurrence { phi, start, step, next } in &evolution.recurrences {
+    for &recurrence @ Recurrence { phi, step, next, .. } in &evolution.recurrences {
         let Some(step) = function.signed_constant(step).filter(|&step| step != 0 && has_range(function.ty(phi))) else {
             continue;
         };
         let own = tests.iter().flat_map(|&test| [test, test.swapped()]);
         let own = own.filter(|test| [phi, next].contains(&test.left) && evolution.is_invariant(function, test.right));
         let point = Point::new(function, &mut *conditions, before);
-        let found = Counter { start, next, step }.relations(&point, function, &own.collect::<SmallVec<[Test; 4]>>());
+        let found = Counter { recurrence, step }.relations(&point, function, &own.collect::<SmallVec<[Test; 4]>>());
         for (cond, other) in found {
             facts = conditions.add_comparison(function, phi, cond, other, facts);
         }
@@ -51,18 +50,15 @@ impl Counter {
         tests: &[Test],
     ) -> SmallVec<[(IntCond, Value); 4]> {
         let mut found = SmallVec::new();
-        let (flags, is_pointer) = (function[self.next].flags, function[self.next].op == Op::PtrAdd);
+        let Recurrence { start, next, .. } = self.recurrence;
+        let is_pointer = function[next].op == Op::PtrAdd;
         for signed in [false, true].into_iter().filter(|&signed| !(signed && is_pointer)) {
             let [before, not_after] = match signed {
                 true => [IntCond::Slt, IntCond::Sle],
                 false => [IntCond::Ult, IntCond::Ule],
             }
             .map(|cond| if self.step > 0 { cond } else { cond.swapped() });
-            let mut never_wraps = match (is_pointer, signed) {
-                (true, _) => flags.contains(Flags::IN_BOUNDS),
-                (false, true) => flags.contains(Flags::NO_SIGNED_WRAP),
-                (false, false) => flags.contains(Flags::NO_UNSIGNED_WRAP) && self.step > 0,
-            };
+            let mut never_wraps = self.recurrence.is_monotonic(function, signed);
             // Whether a step from anything that is `short` of this value stays in the type.
             let has_room = |value: Value, short: i128| {
                 let range = entry.range(value);
@@ -72,25 +68,25 @@ impl Counter {
                 if step > 0 { most - short + step <= highest } else { least + short + step >= lowest }
             };
             for test in tests {
-                let (tests_next, is_unit) = (test.left == self.next, self.step.abs() == 1);
+                let (tests_next, is_unit) = (test.left == next, self.step.abs() == 1);
                 let is_ordered = test.cond == before || test.cond == not_after;
                 let kept = match test.cond {
                     _ if tests_next && is_ordered => Some(test.cond),
                     IntCond::Ne if is_unit => Some(if tests_next { before } else { not_after }),
                     cond => (cond == before && is_unit).then_some(not_after),
                 };
-                let kept = kept.filter(|&kept| entry.holds(self.start, kept, test.right));
+                let kept = kept.filter(|&kept| entry.holds(start, kept, test.right));
                 found.extend(kept.map(|kept| (kept, test.right)));
                 never_wraps = never_wraps
                     || match is_ordered {
                         true => {
                             has_room(test.right, (test.cond == before).into())
-                                && (!tests_next || kept.is_some() || has_room(self.start, 0))
+                                && (!tests_next || kept.is_some() || has_room(start, 0))
                         }
                         false => kept.is_some(),
                     };
             }
-            found.extend(never_wraps.then_some((not_after.swapped(), self.start)));
+            found.extend(never_wraps.then_some((not_after.swapped(), start)));
         }
         found
     }
