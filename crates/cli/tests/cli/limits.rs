@@ -95,6 +95,7 @@ fn past_a_limit_the_refusal_is_clear_and_needs_little_memory() {
         ("cir", "data @a = i16385 1".into(), "i16385"),
         ("cir", lines(DEPTH, |this, next| format!("alias @a{next} = @a{this}")) + "data @a0 = i8 1", "1000 aliases"),
         ("ssa", format!("type :t = {}", nest("{", "b", "}")), "expected a type"),
+        ("ssa", "type :t = { l 18446744073709551615 }\nfunction $f(:t %a) {\n@s\nret\n}".into(), "too large to pass"),
         ("ssa", "data $a = { z 140737488355328 }".into(), "too large"),
     ];
     let project = Project::new(&[]);

@@ -98,9 +98,9 @@ impl<'a> Translator<'a> {
         }
         for block in self.parsed.blocks.keys().skip(1) {
             self.builder.add_block();
-            for (phi, result) in self.phis(block).filter_map(|(phi, _)| Some((phi, phi.result?))) {
+            for (phi, _) in self.phis(block) {
                 self.point_at(phi);
-                self.builder.add_phi(block, self.parsed.temporaries[result].ty);
+                self.builder.add_phi(block, phi.ty);
             }
         }
         Ok(())
@@ -196,6 +196,7 @@ impl<'a> Translator<'a> {
         match self.variable_of[temporary].get() {
             Some(variable) => {
                 let value = self.as_number(value);
+                let value = self.builder.cast(Op::Trunc, self.variables.ty(variable), value);
                 self.variables.set(&self.builder, variable, value);
             }
             None => self.value_of[temporary] = value,

@@ -19,7 +19,7 @@ impl Translator<'_> {
     /// Builds an instruction and gives its result, if it has one.
     pub fn operation(&mut self, operation: Operation, instruction: &Instruction) -> Result<Value> {
         let operands = self.operands(instruction);
-        let ty = instruction.result.map_or(Type::VOID, |result| self.parsed.temporaries[result].ty);
+        let ty = instruction.ty;
         Ok(match operation {
             Operation::Arithmetic(_, Some(op)) if ty.is_float() => {
                 let (a, b) = self.both(operands, ty)?;

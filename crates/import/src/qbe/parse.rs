@@ -18,7 +18,7 @@ chordal_base::handle! {
 
 pub(super) struct TemporaryInfo<'a> {
     pub name: &'a [u8],
-    /// `void` until it is assigned.
+    /// `void` until it is assigned. One that is assigned both words and longs is a word.
     pub ty: Type,
     pub assignments: u32,
     first_mention: Range<usize>,
@@ -54,6 +54,8 @@ pub(super) enum Kind {
 pub(super) struct Instruction {
     pub kind: Kind,
     pub result: Option<Temporary>,
+    /// The type that it gives, which may be wider than its temporary's.
+    pub ty: Type,
     /// In [`Parsed::operands`].
     pub operands: Range<usize>,
     pub span: Range<usize>,
@@ -126,6 +128,10 @@ impl<'a> Parser<'a, '_> {
         self.parsed.symbol = self.reader.define(self.lexer, SymbolKind::Function, prefix)?;
         self.parameters(&mut signature, |parser, param| {
             let span = parser.lexer.span();
+            // Of several parameters with one name, such as Hare's `%_`, the body sees the last.
+            if let Token::Temporary(name) = parser.lexer.peek() {
+                parser.temporaries.remove(name);
+            }
             let temporary = parser.temporary()?;
             parser.parsed.params.push(temporary);
             parser.assign(temporary, class_of(param), span)
@@ -219,7 +225,8 @@ impl<'a> Parser<'a, '_> {
             let ends = matches!(kind, Kind::Jump | Kind::Branch | Kind::Return | Kind::Halt);
             self.parsed.instructions.push(Instruction {
                 kind,
-                result,
+                result: result.map(|(temporary, _)| temporary),
+                ty: result.map_or(Type::VOID, |(_, ty)| ty),
                 operands: first_operand..self.parsed.operands.len(),
                 span,
             });
@@ -253,7 +260,7 @@ impl<'a> Parser<'a, '_> {
         })
     }
 
-    fn instruction(&mut self) -> Result<(Kind, Option<Temporary>)> {
+    fn instruction(&mut self) -> Result<(Kind, Option<(Temporary, Type)>)> {
         let (mut result, mut given) = (None, None);
         if let Token::Temporary(_) = self.lexer.peek() {
             let span = self.lexer.span();
@@ -261,7 +268,7 @@ impl<'a> Parser<'a, '_> {
             self.lexer.mark(b'=')?;
             let param = self.result_type()?;
             self.assign(temporary, class_of(&param), span)?;
-            (result, given) = (Some(temporary), Some(param));
+            (result, given) = (Some((temporary, class_of(&param))), Some(param));
         }
         let (span, ty) = (self.lexer.span(), given.as_ref().map_or(Type::VOID, |param| param.ty));
         let Token::Word(name) = self.lexer.peek() else { return self.lexer.expected("an instruction") };
@@ -356,10 +363,14 @@ impl<'a> Parser<'a, '_> {
 
     fn assign(&mut self, temporary: Temporary, ty: Type, span: Range<usize>) -> Result<()> {
         let info = &mut self.parsed.temporaries[temporary];
-        if info.assignments > 0 && info.ty != ty {
+        if info.assignments == 0 || info.ty == ty {
+            info.ty = ty;
+        } else if info.ty.is_int() && ty.is_int() {
+            info.ty = Type::I32;
+        } else {
             return fail(span, format!("`%{}` was assigned another type before", String::from_utf8_lossy(info.name)));
         }
-        (info.ty, info.assignments) = (ty, info.assignments + 1);
+        info.assignments += 1;
         Ok(())
     }
 

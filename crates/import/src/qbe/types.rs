@@ -62,7 +62,6 @@ impl Types {
         let mut record = Record::aligned(align.unwrap_or(1));
         match lexer.peek_past_lines()? {
             Token::Number(_) if align.is_none() => return fail(lexer.span(), "an opaque type needs an alignment"),
-            Token::Number(LARGEST..) => return fail(lexer.span(), "this type is too large"),
             Token::Number(_) => _ = record.place(lexer.number()?, 1, 1),
             Token::Mark(b'{') => {
                 while lexer.accept(Token::Mark(b'{'))? {
@@ -83,7 +82,6 @@ impl Types {
     /// Adds a list of members.
     fn fields(&self, lexer: &mut Lexer<'_>, whole: &mut Record) -> Result<()> {
         while lexer.peek_past_lines()? != Token::Mark(b'}') {
-            let span = lexer.span();
             let member = match extended_type(lexer.peek()) {
                 Some(ty) => {
                     lexer.next()?;
@@ -93,9 +91,6 @@ impl Types {
             };
             let count = if let Token::Number(_) = lexer.peek_past_lines()? { lexer.number()? } else { 1 };
             whole.add(&member, member.align, count);
-            if whole.size() >= LARGEST {
-                return fail(span, "this type is too large");
-            }
             lexer.peek_past_lines()?;
             if !lexer.accept(Token::Mark(b','))? {
                 break;
@@ -112,7 +107,8 @@ impl Types {
         lexer.next().map(|_| aggregate.clone())
     }
 
-    /// Reads the type of a parameter, an argument or a result.
+    /// Reads the type of a parameter, an argument or a result. Only here does a size matter: Hare defines types that
+    /// no memory could hold, and passes none of them.
     pub fn passed(&self, lexer: &mut Lexer<'_>) -> Result<Param> {
         let (ty, extension, passing) = match lexer.peek() {
             Token::Word(b"env") => (Type::PTR, Extension::None, Passing::Environment),
@@ -123,7 +119,13 @@ impl Types {
             // RISC-V wants every word sign-extended, and the other targets do not mind.
             Token::Word(b"w") => (Type::I32, Extension::Sign, Passing::Direct),
             Token::Word(&[letter]) if let Some(ty) = base_type(letter) => (ty, Extension::None, Passing::Direct),
-            _ => return Ok(Param { passing: Passing::Aggregate(self.named(lexer)?), ..Type::PTR.into() }),
+            _ => {
+                let (span, aggregate) = (lexer.span(), self.named(lexer)?);
+                if aggregate.size >= LARGEST {
+                    return fail(span, "this type is too large to pass");
+                }
+                return Ok(Param { passing: Passing::Aggregate(aggregate), ..Type::PTR.into() });
+            }
         };
         lexer.next().map(|_| Param { extension, passing, ..ty.into() })
     }

@@ -60,6 +60,18 @@ fn several_files_with_other_line_ends_give_what_one_clean_file_gives() -> Result
 }
 
 #[test]
+fn names_may_repeat_and_types_that_are_never_passed_may_be_huge() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let text = "type :unsized = align 8 { 18446744073709551615 }\ntype :huge = { :unsized 2, b 500000000000000 }\n\
+        function w $last(l %_, d %_, w %_, w %_) {\n@start\nret %_\n}\n\
+        export function w $main() {\n@start\n%x =w call $last(l 1, d d_2, w 3, w 5)\n%y =w copy %x\n\
+        %x =l shr 158913789952, 32\n%y =w add %x, %y\nret %y\n}\n";
+    fs::write(folder.path().join("in.ssa"), text)?;
+    assert_eq!(failure(&mut chordal(folder.path(), &["run", "in.ssa"]))?, (Some(42), String::new()));
+    Ok(())
+}
+
+#[test]
 fn targets_are_listed_or_refused_by_name() -> Result<()> {
     let here = Path::new(".");
     assert_eq!(check(&mut chordal(here, &["qbe", "-t?"]))?, "amd64_sysv\n");
