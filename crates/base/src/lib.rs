@@ -14,6 +14,7 @@ mod handle;
 mod loops;
 mod panics;
 mod semidominators;
+mod stack_map;
 pub mod symbol;
 mod target;
 
@@ -27,5 +28,6 @@ pub use groups::Groups;
 pub use handle::{Handle, Table};
 pub use loops::{Loop, Loops};
 pub use panics::catch_panic;
+pub use stack_map::{DeoptValue, StackMap};
 pub use symbol::Symbol;
 pub use target::{Abi, AbiFacts, InstructionSet, LongDouble, ObjectFormat, Target};

@@ -83,6 +83,10 @@ pub enum Passing {
     /// A pointer to where an aggregate that is returned by value goes, by the target's C rules. It is the first
     /// parameter, and the signature has no results.
     AggregateResult(Arc<Aggregate>),
+    /// Not passed: a value for deoptimisation, which the call's stack map locates. These come last, and only at calls.
+    Deopt,
+    /// The same, and a reference.
+    DeoptReference,
 }
 
 bitflags::bitflags! {
@@ -192,6 +196,8 @@ bitflags::bitflags! {
         const ALLOCATES = 1 << 11;
         /// Ends the object that its first argument starts, without reading it.
         const FREES = 1 << 12;
+        /// No collector looks at the caller's frame while it runs.
+        const NO_COLLECT = 1 << 13;
         /// Might be `setjmp` under another name. The values that are live across the call, and the memory whose
         /// address has escaped, are right after a second return.
         const MAY_RETURN_TWICE = 1 << 15;
@@ -227,11 +233,19 @@ pub struct CallSite {
     pub effects: Effects,
     pub tail: Tail,
     pub inlining: crate::Inlining,
+    /// `NONE` but for a safepoint whose roots have become slots.
+    pub stack_map: crate::gc::StackMapId,
 }
 
 impl CallSite {
     pub fn new(signature: Arc<Signature>, effects: Effects) -> CallSite {
-        CallSite { signature, effects, tail: Tail::No, inlining: crate::Inlining::Auto }
+        CallSite {
+            signature,
+            effects,
+            tail: Tail::No,
+            inlining: crate::Inlining::Auto,
+            stack_map: crate::gc::StackMapId::NONE,
+        }
     }
 }
 

@@ -214,6 +214,7 @@ impl Function {
             SideTable::Asms => append(&mut self.asms, &from.asms),
             SideTable::Handlers => append(&mut self.handlers, &from.handlers),
             SideTable::Switches => append(&mut self.switches, &from.switches),
+            SideTable::Roots => append(self.roots.values_mut(), from.roots.values()),
         }
     }
 }

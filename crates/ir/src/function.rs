@@ -55,6 +55,8 @@ bitflags::bitflags! {
         const NO_PROTECT_STACK = 1 << 11;
         /// As small as can be, whatever that costs in time.
         const MINIMIZE_SIZE = 1 << 12 | Self::OPTIMIZE_SIZE.bits();
+        /// It may have references and values for deoptimisation, and gets stack maps for them.
+        const GC = 1 << 13;
 
         /// Copies and fills call no function, since the program may have no C library.
         const NO_LIBRARY = 1 << 28;
@@ -97,6 +99,10 @@ pub struct Function {
     pub handlers: Vec<Handler>,
     /// The cases of each switch, by ascending value.
     pub switches: Vec<Vec<Case>>,
+    /// The type that each root holds.
+    pub roots: Table<crate::gc::Root, Type>,
+    /// Empty until the roots have become slots.
+    pub stack_maps: Table<crate::gc::StackMapId, crate::gc::StackMap>,
     /// The blocks whose address is taken. An unreachable one still gets some address in the function.
     pub labels: Vec<(Symbol, Block)>,
     pub locations: Table<SourcePos, Location>,
@@ -130,6 +136,8 @@ impl Function {
             asms: Vec::new(),
             handlers: Vec::new(),
             switches: Vec::new(),
+            roots: Table::default(),
+            stack_maps: Table::default(),
             labels: Vec::new(),
             locations: Table::default(),
             shadows: Shadows::default(),
@@ -156,6 +164,8 @@ impl Function {
             asms: self.asms.clone(),
             handlers: self.handlers.clone(),
             switches: self.switches.clone(),
+            roots: self.roots.clone(),
+            stack_maps: self.stack_maps.clone(),
             locations: self.locations.clone(),
             shadows: self.shadows.clone(),
             debug: self.debug.as_ref().map(|notes| Notes::new(notes.subprogram)),

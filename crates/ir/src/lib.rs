@@ -22,6 +22,7 @@ mod flow;
 pub mod fold;
 mod frontiers;
 mod function;
+pub mod gc;
 mod interpret;
 pub mod intrinsic;
 mod layout;
@@ -33,6 +34,7 @@ mod op;
 mod predicate;
 mod processor;
 mod range;
+mod rebuild;
 mod risk;
 mod schedule;
 mod shadows;
@@ -71,6 +73,7 @@ pub use op::{Op, SideTable};
 pub use predicate::{FloatCond, IntCond};
 pub use processor::{FeatureChanges, Features, Model, Tuning};
 pub use range::Range;
+pub use rebuild::Rebuild;
 #[doc(hidden)]
 pub use schedule::Schedule;
 #[doc(hidden)]

@@ -22,11 +22,12 @@ pub enum SideTable {
     Asms,
     Handlers,
     Switches,
+    Roots,
 }
 
 impl SideTable {
     /// In the order of their numbers.
-    pub const ALL: [SideTable; 5] = [Self::Slots, Self::Calls, Self::Asms, Self::Handlers, Self::Switches];
+    pub const ALL: [SideTable; 6] = [Self::Slots, Self::Calls, Self::Asms, Self::Handlers, Self::Switches, Self::Roots];
 }
 
 /// The operand count of an operation whose operands are in the pool.
@@ -266,6 +267,12 @@ operations! {
     TypeId "type_id" 0 Pure;
     /// (`i1`): behaviour is undefined if it is false here. Nothing uses it, so only the optimiser keeps it.
     Assume "assume" 1 Reads;
+    /// (values..): declares them references. No pass sees it, as [`lower`](crate::gc::lower) has made roots of them.
+    Reference "reference" LIST Effect;
+    /// (reference): puts it into the [`Root`](crate::gc::Root) aux, which every safepoint may change.
+    RootSet "root_set" 1 Effect in Roots;
+    /// What the root aux holds, which is zero until it is set.
+    RootGet "root_get" 0 Reads in Roots;
     /// Stops in a debugger, and then goes on.
     DebugTrap "debug_trap" 0 Effect;
 

@@ -22,6 +22,7 @@ pub struct Sweep {
 impl Sweep {
     pub fn compute(&mut self, function: &Function, cfg: &Cfg) {
         self.liveness.compute(function, cfg);
+        self.liveness.keep_assumptions(function);
         let live = function.nodes.keys().filter(|&value| self.liveness.is_live(value));
         let pairs: Vec<_> = live.map(|value| (function.homes[value], value)).collect();
         self.by_home.collect(function.blocks.len(), pairs.iter().copied());

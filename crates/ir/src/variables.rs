@@ -3,8 +3,8 @@
 //! A read that its own block does not answer gives a placeholder. When the graph is complete, each placeholder becomes
 //! the definition or phi that reaches its block, and the function is rebuilt so that folding sees through it.
 
-use crate::debug::{Binding, Carrier, EntryId};
-use crate::{Build, Builder, Demoter, Flags, Function, Node, Op, SsaSolver, Sweep, Type, Value};
+use crate::debug::{Binding, EntryId};
+use crate::{Build, Builder, Demoter, Flags, Function, Node, Op, Rebuild, SsaSolver, Sweep, Type, Value};
 use chordal_base::{Block, Cfg, Dominators, Groups, SourcePos, Table};
 use hashbrown::HashMap;
 
@@ -75,10 +75,11 @@ impl Variables {
     ///
     /// Blocks keep their numbers. Values do not, if a variable was read outside the block that set it.
     pub fn finish(&mut self, builder: Builder) -> Function {
+        let keeps_places = builder.keeps_places();
         let mut function = builder.finish();
         if !self.placeholders.is_empty() {
-            self.resolve(&mut function);
-            function = self.rebuild(&function);
+            self.resolve(&mut function, keeps_places);
+            function = self.rebuild(&function, keeps_places);
         }
         self.types.clear();
         self.described.clear();
@@ -88,7 +89,7 @@ impl Variables {
         function
     }
 
-    fn resolve(&mut self, function: &mut Function) {
+    fn resolve(&mut self, function: &mut Function, may_hold_references: bool) {
         function.compute_cfg(&mut self.cfg);
         self.dominators.compute(&self.cfg);
         self.solver.prepare(&self.cfg, &self.dominators);
@@ -98,7 +99,8 @@ impl Variables {
         self.map.reset(function.nodes.len(), Value::NONE);
         let (nodes, mut demoter) = (function.nodes.len(), Demoter::default());
         // The rebuild goes by the numbers of nodes, and would put a new store between an `invoke` and its call.
-        let may_demote = !function.nodes.values().iter().any(|node| node.op == Op::Invoke);
+        // And a collector would not find a reference in such a slot.
+        let may_demote = !may_hold_references && !function.nodes.values().iter().any(|node| node.op == Op::Invoke);
         for (variable, &ty) in self.types.iter().filter(|&(variable, _)| !reads[variable].is_empty()) {
             if may_demote && !self.solver.affords(&self.dominators, nodes, &writes[variable], reads[variable].len()) {
                 demoter.demote(function, ty, &writes[variable], reads[variable].iter().map(|&read| (read, 0)));
@@ -118,38 +120,19 @@ impl Variables {
         function.replace_uses(&mut self.map);
     }
 
-    fn rebuild(&mut self, old: &Function) -> Function {
+    fn rebuild(&mut self, old: &Function, keeps_places: bool) -> Function {
         let Self { cfg, sweep, map, .. } = self;
         sweep.compute(old, cfg);
-        map.reset(old.nodes.len(), Value::NONE);
-        let mut builder = Builder::new(Function { labels: old.labels.clone(), ..old.without_graph() });
-        old.params().iter().zip(builder.function().params()).for_each(|(&param, &new)| map[param] = new);
-        let is_live = |phi: Value| sweep.liveness().is_live(phi);
-        for (_, data) in old.blocks.iter().skip(1) {
-            let block = builder.add_block();
-            for &phi in data.phis.iter().filter(|&&phi| is_live(phi)) {
-                builder.set_position(old.position(phi));
-                map[phi] = builder.add_phi(block, old.ty(phi));
-            }
+        let mut out = Rebuild::new(old, sweep, map, Builder::new(old.without_graph()));
+        if keeps_places {
+            out.builder.keep_places();
         }
+        out.copy_phis();
         for &block in cfg.reverse_postorder() {
-            builder.switch_to(block);
-            let mut marks = Carrier::new(old, block);
-            for &value in sweep.nodes(block) {
-                if old.homes[value] == block {
-                    marks.reach(value, value, &mut builder);
-                }
-                builder.set_position(old.position(value));
-                let new = builder.copy(old, value, map);
-                old.note_copy(map, value, new);
-            }
-            builder.set_edges(old.blocks[block].edges.iter().map(|edge| {
-                let live = edge.args.iter().zip(&old.blocks[edge.to].phis).filter(|&(_, &phi)| is_live(phi));
-                edge.rerouted(edge.to, live.map(|(&arg, _)| map[arg]).collect())
-            }));
+            out.enter(block);
+            out.nodes(Rebuild::copy);
+            out.copy_edges();
         }
-        let mut function = builder.finish();
-        function.translate_marks(old, map);
-        function
+        out.finish().finish()
     }
 }

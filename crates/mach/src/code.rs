@@ -22,6 +22,7 @@ pub struct Code {
     /// The blocks whose address is taken.
     pub label_symbols: Vec<(Symbol, Label)>,
     pub exceptions: Option<Box<Exceptions>>,
+    pub stack_maps: Option<Box<crate::StackMaps>>,
     /// Kept on request, and whenever the function needs an assembler.
     pub listing: Option<Box<Listing>>,
     pub debug: Option<Box<crate::debug::Description>>,

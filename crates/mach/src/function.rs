@@ -206,6 +206,7 @@ pub struct Function {
     /// The types that handlers catch. A landing pad's selector is a position in this list, counted from one.
     pub type_ids: Vec<Option<Symbol>>,
     pub personality: Option<Symbol>,
+    pub stack_maps: Vec<chordal_base::StackMap<Slot>>,
     pub frame: FrameRequest,
     /// Prefer short code to fast code.
     pub optimize_size: bool,

@@ -191,6 +191,8 @@ bitflags::bitflags! {
         const GIVES_HOME = 16;
         /// The target's own, set after allocation: its expansion starts with something that the code around it needs.
         const PREFACED = 32;
+        /// Of a call: the upper half of `imm` is a position in [`Function::stack_maps`](crate::Function::stack_maps).
+        const SAFEPOINT = 64;
         /// Of a call: it may return again from within any later call, and the values live across it are then read.
         const MAY_RETURN_TWICE = 128;
     }

@@ -42,6 +42,7 @@ mod ranges;
 mod rare;
 mod reinterpret;
 mod resolve_aliases;
+mod roots;
 mod rules;
 mod simplify;
 mod size;

@@ -107,6 +107,8 @@ impl Merger<'_> {
             asms: _,
             handlers,
             switches,
+            roots: _,
+            stack_maps: _,
             labels: _,
             locations: _,
             shadows: _,

@@ -146,6 +146,15 @@ impl Optimizer {
         tail_calls::run(&mut self.analyses, context, function)
     }
 
+    pub fn promote_roots(&mut self, context: &Context, function: &mut Function) -> Change {
+        crate::roots::promote(&mut self.analyses, context, function)
+    }
+
+    /// Unless it is to `optimize`, references are stored where they are defined and loaded where they are used.
+    pub fn make_stack_maps(&mut self, context: &Context, function: &mut Function, optimize: bool) -> Change {
+        crate::roots::make_stack_maps(&mut self.analyses, context, function, optimize)
+    }
+
     pub fn rotate(&mut self, context: &Context, function: &mut Function) -> Change {
         loops::rotate::run(&mut self.analyses, &mut self.duplicator, context, function)
     }

@@ -165,6 +165,12 @@ impl<'a> Contents<'a> {
                 let personality = *personalities.entry(personality).or_insert_with(|| number(personality));
                 (personality, number(self.add_exception_table(code, &ExceptionTable::new(exceptions))))
             });
+            if let Some(maps) = &code.stack_maps {
+                let bytes: Vec<u8> = maps.words().flat_map(|(word, _)| word.to_le_bytes()).collect();
+                let section = self.placement.stack_maps(code.symbol);
+                let record = self.append(section, &bytes, 4);
+                self.relocate_distance(record, start, 0);
+            }
             if !code.bytes.is_empty() {
                 unwind.add(code, number(start), exceptions);
             }

@@ -177,6 +177,7 @@ pub(crate) fn section_name(class: Class) -> Vec<u8> {
         Class::Strings(align) => format!(".rodata.str1.{align}").into(),
         Class::Constants(bytes) => format!(".rodata.cst{bytes}").into(),
         Class::Debug(id) => id.name().into(),
+        Class::StackMaps => "chordal_stack_maps".into(),
         _ => NAMES.iter().find(|&&(named, _)| named == class).expect("every other class has a name").1.into(),
     }
 }

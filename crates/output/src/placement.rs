@@ -80,6 +80,12 @@ impl<'a> Placement<'a> {
         self.owned(class, &self.unit.globals.symbols[function], self.unit.function_sections)
     }
 
+    /// The stack maps of all functions must end up in one section, so here they are apart only by their groups.
+    pub fn stack_maps(&mut self, function: Symbol) -> SectionId {
+        let group = self.unit.globals.symbols[function].comdat.as_deref();
+        self.named(Class::StackMaps, format::section_name(Class::StackMaps), group)
+    }
+
     pub fn plain(&mut self, class: Class) -> SectionId {
         if let Some(&(_, id)) = self.plain.iter().find(|&&(known, _)| known == class) {
             return id;

@@ -16,6 +16,7 @@ pub(crate) enum Class {
     /// Constants of this size that the linker may merge.
     Constants(u8),
     ExceptionTable,
+    StackMaps,
     Unwind,
     Constructors,
     Destructors,
@@ -49,6 +50,8 @@ impl Class {
         match self {
             Class::Text => (read | Traits::EXECUTABLE, 0),
             Class::ReadOnly | Class::ExceptionTable | Class::Unwind | Class::Note => (read, 0),
+            // Only the symbols for its two ends lead to it, which not every linker counts as a use.
+            Class::StackMaps => (read | Traits::RETAINED, 0),
             Class::Relocated | Class::Data | Class::Zero => (write, 0),
             Class::Constructors | Class::Destructors | Class::EarlyConstructors => (write, 0),
             Class::ThreadData | Class::ThreadZero => (write | Traits::THREAD_LOCAL, 0),

@@ -9,6 +9,7 @@ pub mod llvm_ir;
 pub mod machines;
 mod process;
 pub mod random;
+pub mod references;
 pub mod shapes;
 mod toolchain;
 

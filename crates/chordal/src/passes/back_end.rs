@@ -51,6 +51,10 @@ fn text(error: impl ToString) -> String {
     error.to_string()
 }
 
+pub(super) fn make_stack_maps(tools: &mut Tools, context: &Context, job: &mut Job) -> Outcome {
+    Ok(tools.optimizer.make_stack_maps(&context.optimizer, &mut job.ir, context.options.level > Level::O0))
+}
+
 pub(super) fn legalize(tools: &mut Tools, context: &Context, job: &mut Job) -> Outcome {
     let BackEnd { target, runtime, has_objections, .. } = BackEnd::of(context);
     if *has_objections {

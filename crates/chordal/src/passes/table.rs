@@ -37,8 +37,10 @@ pub(crate) const OPTIMIZER: &[Stage] = &[
 /// What makes a function small, and so a fair candidate for inlining.
 const EARLY: &[Step] = &[
     Passes(&[PRUNE_CLEAN_UPS, PROMOTE, EXACT_SIZES, INLINE, PROMOTE, SIMPLIFY]),
+    If(has_references, &[Passes(&[ROOTS, SIMPLIFY])], &[]),
     Passes(&[PRUNE_CLEAN_UPS, MERGE_SLOTS_EARLY, EXACT_SIZES, FORTIFIED_CALLS, INLINE, PROMOTE, SIMPLIFY]),
     Passes(&[MERGE_SLOTS_EARLY, INLINE, PROMOTE.presence(Following), SIMPLIFY]),
+    If(has_references, &[Passes(&[ROOTS, SIMPLIFY])], &[]),
     If(is_large_and_called_once, &[], &[Passes(&[FORWARD_JUMPS, THREAD_JUMPS, SIMPLIFY])]),
     If(is_large, &[], &[Passes(&[FORWARD_JUMPS, IF_CONVERT, SIMPLIFY])]),
 ];
@@ -70,6 +72,7 @@ const REQUIRED_LATE: &[Step] =
 
 /// Each of these steps is taken by a whole batch of functions before the next. Passes share analyses within a step.
 pub(crate) const BACK_END: &[Step] = &[
+    If(has_references, &[Passes(&[STACK_MAPS])], &[]),
     Passes(&[LEGALIZE]),
     If(is_above_o0, SELECTION, &[Passes(&[SELECT_QUICKLY])]),
     If(is_above_o0, &[Passes(&[SCHEDULE])], &[]),
@@ -122,6 +125,7 @@ const FUNCTION_FACTS: Pass = Pass::new(
 .follows(&["inline"]);
 
 const FORWARD_JUMPS: Pass = Pass::new("forward-jumps", Graph(Optimizer::forward_jumps));
+const ROOTS: Pass = Pass::new("roots", Graph(Optimizer::promote_roots)).follows(&["inline"]);
 const PROVE: Pass = Pass::new("prove", Graph(Optimizer::prove));
 const PROVE_LAST: Pass = Pass { run: Graph(Optimizer::prove_and_drop_assumptions), ..PROVE };
 const THREAD_JUMPS: Pass = Pass::new("thread-jumps", Graph(Optimizer::thread_jumps)).forms(Verified, Loose);
@@ -154,6 +158,7 @@ const PARTIAL_UNROLL: Pass = on_rotated_loops("partial-unroll", Graph(Optimizer:
 /// What `fit-loops` hands on to `select`.
 const FLOW: Need = Need::FREQUENCIES.union(Need::LIVENESS);
 
+const STACK_MAPS: Pass = Pass::new("stack-maps", Job(back_end::make_stack_maps)).presence(Required);
 const LEGALIZE: Pass = Pass::new("legalize", Job(back_end::legalize)).presence(Required);
 const DUPLICATE_RETURNS: Pass = Pass::new("duplicate-returns", Job(back_end::duplicate_returns));
 const SPLIT_CONDITIONS: Pass = Pass::new("split-conditions", Job(back_end::split_conditions)).follows(&["legalize"]);
@@ -198,6 +203,10 @@ fn is_callee(context: &Context, function: &Function) -> bool {
 
 fn is_always_inlined(_: &Context, function: &Function) -> bool {
     function.inlining == Inlining::Always
+}
+
+fn has_references(_: &Context, function: &Function) -> bool {
+    function.attributes.contains(Attributes::GC)
 }
 
 fn has_sizes(_: &Context, function: &Function) -> bool {

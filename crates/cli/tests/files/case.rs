@@ -161,7 +161,7 @@ impl Case {
 
 impl Subject {
     fn is_in_optimizer(self) -> bool {
-        let mut back_end = inspect::pass_names().skip_while(|&pass| pass != "legalize");
+        let mut back_end = inspect::pass_names().skip_while(|&pass| pass != "stack-maps");
         self != Subject::Assembly && !back_end.any(|pass| self == Subject::Pass(pass))
     }
 }

@@ -22,6 +22,8 @@ pub struct Builder {
     first_users: Table<Value, Value>,
     numbered: Numbering,
     folds: bool,
+    /// Nodes with operands are neither folded nor numbered, but for those whose operands are all constants.
+    keeps_places: bool,
     last_rule: Option<fold::Rule>,
 }
 
@@ -49,7 +51,37 @@ impl Builder {
 
     fn with_table(numbered: Numbering, function: Function) -> Builder {
         let (current, position, first_users) = (Block::ENTRY, SourcePos::NONE, Table::default());
-        Builder { function, current, position, first_users, numbered, folds: true, last_rule: None }
+        Builder {
+            function,
+            current,
+            position,
+            first_users,
+            numbered,
+            folds: true,
+            keeps_places: false,
+            last_rule: None,
+        }
+    }
+
+    /// Like [`Builder::new`], but if the function has the attribute `gc`, each node stays where it is built, for
+    /// [`lower`](crate::gc::lower).
+    pub fn for_front_end(function: Function) -> Builder {
+        let has_references = function.attributes.contains(crate::Attributes::GC);
+        let mut builder = Builder::new(function);
+        if has_references {
+            builder.keep_places();
+        }
+        builder
+    }
+
+    /// The same for a function that gains that attribute before its first instruction.
+    pub fn keep_places(&mut self) {
+        self.keeps_places = true;
+        self.folds = false;
+    }
+
+    pub fn keeps_places(&self) -> bool {
+        self.keeps_places
     }
 
     /// Like [`Builder::new`], but applies no algebraic rule: for checking the rules.
@@ -275,6 +307,9 @@ impl Builder {
     #[inline]
     fn number(&mut self, node: Node) -> Value {
         let arity = node.op.arity().unwrap_or(0);
+        if self.keeps_places && arity > 0 {
+            return self.add_in_place(node);
+        }
         let operand = |at: usize| node.words[at].0 * u32::from(at < arity);
         let (latest, nodes) = (Value(operand(0).max(operand(1)).max(operand(2))), &mut self.function.nodes);
         if arity == 0 || latest.index() >= nodes.len() {
@@ -296,6 +331,17 @@ impl Builder {
         }
     }
 
+    #[cold]
+    fn add_in_place(&mut self, mut node: Node) -> Value {
+        let is_constant = |&operand: &Value| self.function[operand].op == Op::Const;
+        if node.words[..node.op.arity().unwrap_or(0)].iter().all(is_constant)
+            && let Some(constant) = self.fold(&mut node)
+        {
+            return constant;
+        }
+        self.push(node, self.current)
+    }
+
     #[inline]
     fn number_by_hash(&mut self, node: Node) -> Value {
         let nodes = &mut self.function.nodes;
@@ -312,6 +358,9 @@ impl Builder {
     fn number_list(&mut self, node: Node) -> Value {
         let function = &self.function;
         let operands = &function.pool[node.a().index()..];
+        if self.keeps_places && operands.iter().any(|&operand| function[operand].op.arity() != Some(0)) {
+            return self.push(node, self.current);
+        }
         let equal = |other: Value| {
             let header = |node: &Node| (node.op, node.ty, node.aux());
             header(&function[other]) == header(&node) && function.operands(other) == operands

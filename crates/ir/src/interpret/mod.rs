@@ -50,6 +50,8 @@ struct Frame {
     stack: Vec<u64>,
     extra_arguments: Vec<Datum>,
     scopes: promises::ScopeLog,
+    /// Nothing collects here, so a root keeps what it is given.
+    roots: Vec<Datum>,
 }
 
 /// Runs the functions of a verified module. Memory lasts from one call to the next.
@@ -181,6 +183,7 @@ impl<'a> Interpreter<'a> {
             stack,
             extra_arguments,
             scopes,
+            roots: vec![scalar(0); function.roots.len()],
         });
         Ok(())
     }
@@ -247,7 +250,8 @@ impl<'a> Interpreter<'a> {
         let Some(callee) = self.memory.symbol_at(known(&operands[0], "a callee")?) else {
             return undefined("a call to an address that is not a function");
         };
-        let given = &function.call_site(call).signature;
+        let given = function.call_site(call).passed_signature();
+        let operands = &operands[..=given.params.len()];
         let Some(index) = self.definitions[callee] else {
             let result = self.library(self.module.globals.symbols[callee].name(), &operands[1..])?;
             let results = given.results.iter().map(|each| Lane::from(u128::from(result)).split(each.ty, function.word));
@@ -321,6 +325,8 @@ impl<'a> Interpreter<'a> {
                 let slot = self.frame().stack[node.slot().index()];
                 self.memory.set_alive(slot, node.op == Op::LifetimeStart);
             }
+            Op::RootSet => self.frame().roots[node.aux() as usize] = operands[0].clone(),
+            Op::RootGet => return Ok(self.frame().roots[node.aux() as usize].clone()),
             Op::ScopeStart => self.frame().scopes.start(node.aux()),
             Op::Alloca => {
                 let space = self.memory.allocate(known(&operands[0], "a size")?, node.aux())?;

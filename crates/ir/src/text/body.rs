@@ -57,12 +57,13 @@ pub(super) fn read<'a>(
     let mut body = Body {
         cursor,
         scope,
-        builder: Builder::new(header),
+        builder: Builder::for_front_end(header),
         values: Names::default(),
         blocks: Names::default(),
         cfg: Cfg::default(),
         dominators: Dominators::default(),
         spans: Table::default(),
+        roots: hashbrown::HashMap::new(),
     };
     for (at, &param) in params.iter().enumerate().filter_map(|(at, param)| Some((at, param.as_ref()?))) {
         define(body.cursor, &mut body.values, param, (Block::ENTRY, body.builder.function().params()[at]))?;
@@ -79,7 +80,7 @@ pub(super) fn read<'a>(
             .collect::<Vec<_>>()
             .into();
     }
-    match verifier.check(&scope.module.globals, &function) {
+    match verifier.check(&scope.module.globals, &function).and_then(|()| crate::gc::lower(&mut function)) {
         Ok(()) => Ok(function),
         Err(error) => body.spans.get(error.value).unwrap_or(&name).error(error.message),
     }
@@ -96,6 +97,8 @@ struct Body<'r, 'a> {
     dominators: Dominators,
     /// The statement that made each node.
     spans: Table<Value, Token>,
+    /// The root that each number stands for.
+    roots: hashbrown::HashMap<u32, crate::gc::Root>,
 }
 
 impl Body<'_, '_> {
@@ -280,10 +283,15 @@ impl Body<'_, '_> {
         let stated = statement.results.first().and_then(|result| result.1);
         let detail = std::mem::replace(&mut statement.detail, Detail::None);
         let value = match (op, detail, &statement.operands[..]) {
-            (_, Detail::Call { signature, effects, tail, inlining }, [callee, args @ ..]) => {
-                let site = self.call_site(&statement, signature)?;
+            (_, Detail::Call { signature, effects, tail, inlining, deopt }, [callee, args @ ..]) => {
+                let mut site = self.call_site(&statement, signature)?;
                 let types: Vec<_> = site.signature.params.iter().map(|param| param.ty).collect();
-                let args = self.arguments(span, &self.cursor.text(callee.span), args, &types)?;
+                let mut args = self.arguments(span, &self.cursor.text(callee.span), args, &types)?;
+                for operand in &deopt {
+                    let value = self.operand(operand, None)?;
+                    site.add_deopt_values([self.builder.ty(value)]);
+                    args.push(value);
+                }
                 let callee = self.arguments(span, "call", &[*callee], &[Type::PTR])?[0];
                 self.builder.call(CallSite { effects: site.effects | effects, tail, inlining, ..site }, callee, &args)
             }
@@ -397,6 +405,10 @@ impl Body<'_, '_> {
         }
         if op.has_access() {
             aux = self.builder.function_mut().access_with(Access::from_aux(aux), statement.facts).aux();
+        }
+        if matches!(op, Op::RootSet | Op::RootGet) {
+            let held = operands.first().map_or(ty, |&value| self.builder.ty(value));
+            aux = self.roots.entry(aux).or_insert_with(|| self.builder.function_mut().roots.push(held)).0;
         }
         if matches!(op, Op::Switch | Op::JumpTable) {
             aux = self.builder.function().switches.len() as u32;

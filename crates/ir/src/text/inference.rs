@@ -60,7 +60,7 @@ pub(super) fn result(op: Op, operand: impl Fn(usize) -> Option<Type>, word: Type
         IntToPtr => operand(0)?.with_element(Type::PTR),
         ExtractLane | Reduce => operand(0).map(Type::element),
         Assume => Some(Type::VOID),
-        Load | MaskedLoad | VaArg => None,
+        Load | MaskedLoad | VaArg | RootGet => None,
         _ if gives_truth(op) => operand(0).or(operand(1))?.with_element(Type::I1),
         _ if op.has_effect() && !matches!(op, AtomicRmw | CmpXchg) => Some(Type::VOID),
         _ => result_operand(op)?.find_map(operand),

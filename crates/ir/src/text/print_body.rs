@@ -20,6 +20,7 @@ pub(super) fn print_body(printer: &mut Printer, function: &Function) {
         values: vec![0; function.nodes.len()].into(),
         blocks: Table::default(),
         calls: Calls::default(),
+        roots: hashbrown::HashMap::new(),
     };
     let (mut shown, mut count) = (Vec::new(), 0);
     for (block, data) in function.blocks.iter() {
@@ -29,6 +30,12 @@ pub(super) fn print_body(printer: &mut Printer, function: &Function) {
             for value in data.phis.iter().copied().chain(results).collect::<Vec<_>>() {
                 body.values[value] = count;
                 count += 1;
+            }
+            for node in data.body.iter().map(|&value| &function[value]) {
+                if node.op.side_table() == Some(crate::SideTable::Roots) {
+                    let next = body.roots.len();
+                    body.roots.entry(node.aux()).or_insert(next);
+                }
             }
         }
         if cfg.is_reachable(block) || function.labels.iter().any(|label| label.1 == block) {
@@ -82,6 +89,7 @@ struct Body<'a> {
     values: Table<Value, u32>,
     blocks: Table<Block, Block>,
     calls: Calls,
+    roots: hashbrown::HashMap<u32, usize>,
 }
 
 fn is_inline(op: Op) -> bool {
@@ -156,6 +164,9 @@ impl Body<'_> {
             Op::AtomicRmw => printer.word(&words::RMW_OPS, &node.access().rmw_op()),
             Op::TypeId if node.symbol().get().is_none() => printer.put(" null"),
             Op::TlsAddr | Op::TypeId => printer.put(" ").symbol(node.symbol()),
+            Op::RootGet | Op::RootSet => {
+                printer.put(" ").put(self.roots[&node.aux()]).put_if(node.op == Op::RootSet, ",")
+            }
             Op::LifetimeStart | Op::LifetimeEnd => printer.put(" %").put(node.slot()),
             _ => printer,
         };

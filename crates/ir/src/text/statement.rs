@@ -74,7 +74,7 @@ pub(super) struct Exit {
 /// What some operations say beyond their operands.
 pub(super) enum Detail {
     None,
-    Call { signature: Option<Signature>, effects: Effects, tail: Tail, inlining: Inlining },
+    Call { signature: Option<Signature>, effects: Effects, tail: Tail, inlining: Inlining, deopt: Vec<Operand> },
     Asm(InlineAsm),
     Handler(Handler),
 }
@@ -257,6 +257,11 @@ impl LineReader<'_, '_> {
             Op::TlsAddr | Op::TypeId => return Ok(self.symbol()?.0),
             Op::Alloca => return Ok(STACK_ALIGNMENT),
             Op::ScopeStart => return scopes(self.cursor),
+            Op::RootGet => return self.cursor.number(),
+            Op::RootSet => {
+                let root = self.cursor.number()?;
+                return self.cursor.expect(b',').map(|_| root);
+            }
             _ => return Ok(0),
         };
         found.map_or_else(|| self.cursor.expected(what), Ok)
@@ -358,7 +363,12 @@ impl LineReader<'_, '_> {
             }
             cursor.next();
         }
-        statement.detail = Detail::Call { signature, effects, tail, inlining };
+        let mut deopt = Vec::new();
+        if self.cursor.eat_word("deopt") {
+            self.cursor.expect(b'(')?;
+            self.arguments(&mut deopt)?;
+        }
+        statement.detail = Detail::Call { signature, effects, tail, inlining, deopt };
         Ok(())
     }
 

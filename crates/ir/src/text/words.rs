@@ -55,6 +55,8 @@ pub(super) const PASSINGS: Words<Passing> = Words(&[
     ("result_pointer", Passing::ResultPointer),
     ("nest", Passing::Nest),
     ("environment", Passing::Environment),
+    ("deopt", Passing::Deopt),
+    ("deopt_reference", Passing::DeoptReference),
 ]);
 
 pub(super) const INLININGS: Words<Inlining> =

@@ -277,6 +277,7 @@ fn check_tables(globals: &Globals, function: &Function) -> Result<(), VerifyErro
         require(is_block(block) && marks.iter().all(is_complete), "a debug mark names something that does not exist")?;
         require(marks.is_sorted_by_key(|mark| mark.before), "the debug marks of a block are out of order")?;
     }
+    require(function.signature.deopt_count() == 0, "only a call can have values for deoptimisation")?;
     function.signature.check().or_else(|message| fault(Value::NONE, message))
 }
 

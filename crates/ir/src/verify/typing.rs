@@ -83,6 +83,18 @@ impl Function {
             SlotAddr => (ty == Type::PTR && (aux as usize) < self.slots.len(), "a slot"),
             LifetimeStart | LifetimeEnd => (void && (aux as usize) < self.slots.len(), "a slot"),
             ScopeStart => (void, "nothing"),
+            Reference | RootSet | RootGet if !self.attributes.contains(crate::Attributes::GC) => {
+                (false, "a function with the attribute `gc`")
+            }
+            Reference => {
+                let is_word = |&operand: &Value| [Type::PTR, word].contains(&self.ty(operand));
+                (void && operands.iter().all(is_word), "pointers, or integers as wide")
+            }
+            RootSet | RootGet => {
+                let held = if op == RootSet { a } else { ty };
+                let is_held = self.roots.get(crate::gc::Root(aux)) == Some(&held) && [Type::PTR, word].contains(&held);
+                (is_held && void == (op == RootSet), "a root that always holds a ptr, or always an integer as wide")
+            }
             Result => (a == Type::TUPLE && is_value(ty), "a tuple"),
             ObjectSize => {
                 let is_question = crate::SizeQuestion::from_bits(aux).is_some();
@@ -236,12 +248,26 @@ impl Function {
             }
             (Op::Call, Some(site), _) => {
                 site.signature.check()?;
+                self.check_deopt_values(site)?;
                 let wanted = std::iter::once(Type::PTR).chain(site.signature.params.iter().map(types));
                 self.check_list(op, ty, operands, wanted, site.signature.results.iter().map(types))
             }
             (Op::InlineAsm, _, Some(asm)) => self.check_list(op, ty, operands, asm.input_types(), asm.output_types()),
             _ => Err(format!("`{}` names a description that does not exist", op.name())),
         }
+    }
+
+    fn check_deopt_values(&self, site: &crate::CallSite) -> Result<(), String> {
+        let is_misfit =
+            |it: &crate::Param| it.passing == Passing::DeoptReference && it.ty.bits(self.word) != self.word.int_bits();
+        let problem = match site.signature.deopt_count() {
+            0 => return Ok(()),
+            _ if !self.attributes.contains(crate::Attributes::GC) => "needs a function with the attribute `gc`",
+            _ if site.tail == crate::Tail::Required => "cannot be a required tail call, since they are in the frame",
+            _ if site.signature.params.iter().any(is_misfit) => "has a reference that is not as wide as a pointer",
+            _ => return Ok(()),
+        };
+        Err(format!("a call with values for deoptimisation {problem}"))
     }
 
     fn check_list(
@@ -277,6 +303,17 @@ impl Signature {
                         "its group is empty or runs past the last"
                     }
                     Passing::Group { .. } => continue,
+                    Passing::Deopt | Passing::DeoptReference => {
+                        let is_last = index + self.deopt_count() >= list.len();
+                        let is_fixed = self.variadic.is_some_and(|fixed| index < fixed as usize);
+                        if is_result || !is_last || is_fixed {
+                            "values for deoptimisation come after all arguments"
+                        } else if !is_scalar(param.ty) || param.ty.bits(Type::I64) > 64 {
+                            "a value for deoptimisation is a scalar of at most 64 bits"
+                        } else {
+                            continue;
+                        }
+                    }
                     _ if is_result || param.ty != Type::PTR => "only a ptr parameter can be passed in that way",
                     Passing::AggregateResult(_) if index != 0 || !self.results.is_empty() => {
                         "an aggregate result is the first parameter, and the only result"

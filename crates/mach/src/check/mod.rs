@@ -2,11 +2,13 @@
 //!
 //! [`matching`] pairs the allocated instructions with the original ones, checks the [`constraints`] of their operands,
 //! and reduces the code to its effects on registers and slots. [`flow`] then follows each value along all paths, and
-//! requires that every read find the value that the original instruction names.
+//! requires that every read find the value that the original instruction names. [`stack_maps`] does the like for the
+//! slots that a collector sees.
 
 mod constraints;
 mod flow;
 mod matching;
+mod stack_maps;
 
 use crate::{Block, Function, Machine, RegSet, VReg};
 
@@ -58,6 +60,7 @@ impl Checker {
     /// Checks that `after` is an allocation of `before`.
     pub fn check(&mut self, machine: &Machine, before: &Function, after: &Function) -> Result<(), CheckError> {
         self.program.build(machine, before, after)?;
-        self.flow.run(machine, before, after, &self.program)
+        self.flow.run(machine, before, after, &self.program)?;
+        stack_maps::check(machine, after)
     }
 }

@@ -36,6 +36,8 @@ pub(super) struct Emitter {
     pub call_sites: Vec<CallSite>,
     /// Whether a call has been emitted since the last of those.
     pub has_called: bool,
+    /// The return address of each call whose stack map is not empty, with the position of that map.
+    pub safepoints: Vec<(Label, usize)>,
     /// For each alignment of a loop: its first label, and the one after it unless the function ends there.
     pub loops: Vec<(Label, Option<Label>)>,
     flags_live: Vec<bool>,
@@ -106,6 +108,7 @@ impl Emitter {
         self.stream.labels = graph.nodes.len() as u32;
         self.call_sites.clear();
         self.has_called = false;
+        self.safepoints.clear();
         self.loops.clear();
         self.handlers.reset(if function.handlers.is_empty() { 0 } else { function.blocks.len() }, u32::MAX);
         for (at, &(pad, _)) in function.handlers.iter().enumerate() {
@@ -116,6 +119,23 @@ impl Emitter {
 
 fn may_call(machine: &Machine, inst: &Inst) -> bool {
     inst.opcode == Opcode::ASM || machine.facts(inst.opcode).facts.contains(Facts::CALL)
+}
+
+/// Expands an instruction, and labels its return address if it has a stack map.
+#[inline]
+fn expand(isa: &dyn Isa, inst: &Inst, context: &Expansion, stream: &mut Stream, safepoints: &mut Vec<(Label, usize)>) {
+    let operands = context.function.operands_of(inst);
+    let Some((map, call)) = inst.split_stack_map() else { return isa.expand(inst, operands, context, stream) };
+    isa.expand(&call, operands, context, stream);
+    if !context.function.stack_maps[map].is_empty() {
+        // More may follow the call, as where its callee pops the arguments.
+        let is_call =
+            |item: &Item| matches!(item, Item::Inst(it) if isa.machine().facts(it.opcode).facts.contains(Facts::CALL));
+        let at = stream.items.iter().rposition(is_call).expect("a safepoint is a call");
+        let label = stream.new_label();
+        stream.items.insert(at + 1, Item::Label(label));
+        safepoints.push((label, map));
+    }
 }
 
 impl Run<'_> {
@@ -186,13 +206,13 @@ impl Run<'_> {
             if makes_code(function, inst) {
                 self.out.trace.note(&self.out.stream, index, Role::Code, node.framed);
                 let context = Expansion { function, frame, flags_live, successors: &[] };
-                self.isa.expand(inst, function.operands_of(inst), &context, &mut self.out.stream);
+                expand(self.isa, inst, &context, &mut self.out.stream, &mut self.out.safepoints);
             }
         }
     }
 
     fn terminator(&mut self, node: &Node, inst: &Inst, frame: &Frame, edges: &[Link]) {
-        let Emitter { stream, call_sites, has_called, successors, handlers, .. } = self.out;
+        let Emitter { stream, call_sites, has_called, successors, handlers, safepoints, .. } = self.out;
         let function = self.function;
         let pad = (node.exit == Exit::Continue && edges.len() == 2).then(|| function.edges[node.edges.range()][1].to);
         let handler = pad.and_then(|pad| handlers.get(pad).copied()).filter(|&handler| handler != u32::MAX);
@@ -208,7 +228,7 @@ impl Run<'_> {
         successors.extend(edges.iter().map(|edge| Label(edge.to.0)));
         stream.items.extend(site.map(|site| Item::Label(site.start)));
         let context = Expansion { function, frame, flags_live: false, successors };
-        self.isa.expand(inst, function.operands_of(inst), &context, stream);
+        expand(self.isa, inst, &context, stream, safepoints);
         stream.items.extend(site.map(|site| Item::Label(site.end)));
         call_sites.extend(site);
     }

@@ -134,6 +134,10 @@ impl Finisher {
                 type_ids: function.type_ids.clone(),
             }));
         }
+        if !emitter.safepoints.is_empty() {
+            let maps = crate::StackMaps::new(machine, function, &layout.frame, &emitter.safepoints, &code.labels);
+            code.stack_maps = Some(Box::new(maps));
+        }
         if options.listing || !emitter.stream.texts.is_empty() {
             code.listing = Some(Box::new(assembler.listing(&emitter.stream)));
         }

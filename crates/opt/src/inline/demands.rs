@@ -10,6 +10,7 @@ const CARRIED: Attributes = Attributes::FRAME_POINTER
     .union(Attributes::FRAME_POINTER_UNLESS_LEAF)
     .union(Attributes::RESERVE_FRAME_POINTER)
     .union(Attributes::POINT_AT_FRAME_RECORD)
+    .union(Attributes::GC)
     .union(Attributes::INTEGER_ADDRESSES)
     .union(Attributes::NO_LIBRARY)
     .union(Attributes::NO_JUMP_TABLES)

@@ -29,7 +29,8 @@ pub(super) fn find(context: &Context, caller: &Function, call: Value, callee: &F
     in_body(context, caller, call, callee).max(demands::conflict(caller, &callee.function))
 }
 
-/// A call with another signature than its callee's is one through a pointer that was cast.
+/// A call with another signature than its callee's is one through a pointer that was cast. And values for
+/// deoptimisation need a call to hold them.
 fn matches_signature(caller: &Function, call: Value, callee: &Function) -> bool {
     let same = |a: &[Param], b: &[Param]| {
         a.iter().map(|each| (each.ty, &each.passing)).eq(b.iter().map(|each| (each.ty, &each.passing)))
@@ -37,7 +38,9 @@ fn matches_signature(caller: &Function, call: Value, callee: &Function) -> bool 
     let (given, wanted) = (&caller.call_site(call).signature, &callee.signature);
     let fixed =
         if wanted.variadic.is_some() { given.params.get(..wanted.params.len()) } else { Some(&given.params[..]) };
-    fixed.is_some_and(|fixed| same(fixed, &wanted.params)) && same(&given.results, &wanted.results)
+    given.deopt_count() == 0
+        && fixed.is_some_and(|fixed| same(fixed, &wanted.params))
+        && same(&given.results, &wanted.results)
 }
 
 fn in_body(context: &Context, caller: &Function, call: Value, callee: &Finished) -> Option<Obstacle> {

@@ -8,7 +8,7 @@ use crate::placement::SectionId;
 use crate::section::Class;
 use crate::unwind::Rules;
 use chordal_base::Symbol;
-use chordal_mach::{Anchor, Code, Item, Listing};
+use chordal_mach::{Anchor, Code, Item, Listing, StackMaps};
 use gimli::leb128::write::Leb128;
 use gimli::write::CallFrameInstruction;
 
@@ -49,7 +49,22 @@ impl Writer<'_> {
         if let Some(exceptions) = &code.exceptions {
             self.exception_table(symbol, &ExceptionTable::new(exceptions));
         }
+        if let Some(maps) = &code.stack_maps {
+            self.stack_maps(symbol, maps);
+        }
         Ok(())
+    }
+
+    fn stack_maps(&mut self, function: Symbol, maps: &StackMaps) {
+        let section = self.placement.stack_maps(function);
+        self.enter(section, 4);
+        put_line!(self, "\t.long ", Point::Start, "-.");
+        for (word, label) in maps.words().skip(1) {
+            match label {
+                Some(label) => put_line!(self, "\t.long ", label, "-", Point::Start),
+                None => put_line!(self, "\t.long ", word as i32),
+            }
+        }
     }
 
     fn instructions(&mut self, code: &Code, Listing { stream, forms }: &Listing) {
@@ -63,6 +78,7 @@ impl Writer<'_> {
         (from_code.chain(code.tables.values().iter().flatten().copied()))
             .chain(code.label_symbols.iter().map(|&(_, label)| label))
             .chain(sites.flat_map(|site| [site.start, site.end, site.pad]))
+            .chain(code.stack_maps.iter().flat_map(|maps| maps.words()).filter_map(|(_, label)| label))
             .for_each(|label| mentioned[label.index()] = true);
         let (mut forms, mut rules) = (forms.iter(), Rules::new(isa.machine()));
         let mut rows = code.debug.iter().flat_map(|it| it.rows.iter().map(move |row| (it, row))).peekable();

@@ -123,7 +123,10 @@ pub(crate) fn call(context: &mut Context<'_>, node: Value, tail: bool) -> Select
     context.target.call(context, Call { node, signature, assignment: &assignment, operands, clobbers, tail })?;
     if ir.call_site(node).effects.contains(Effects::MAY_RETURN_TWICE) && !tail {
         context.out.frame.may_return_twice = true;
-        context.flag_last_call(InstFlags::MAY_RETURN_TWICE);
+        context.last_call().flags |= InstFlags::MAY_RETURN_TWICE;
+    }
+    if let Some(map) = ir.call_site(node).stack_map.get().filter(|_| !tail) {
+        context.last_call().set_stack_map(map.0);
     }
     disguised.into_iter().try_for_each(|(value, bits)| context.target.float_from_bits(context, value, bits))
 }

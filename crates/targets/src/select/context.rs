@@ -11,8 +11,8 @@ use crate::{Backend, ModuleFacts, Selected, Unsupported};
 use chordal_base::symbol::{SymbolInfo, TlsModel};
 use chordal_ir::{self as ir, Block, Flow, Liveness, Node, Op, Symbol, Type, Value};
 use chordal_mach::{
-    self as mach, Anchor, Class, Constant, Facts, Inst, InstFlags, JumpTable, Machine, Opcode, Operand, Reg, RegSet,
-    SetId, SlotInfo, Span, VReg, ValueInfo,
+    self as mach, Anchor, Class, Constant, Facts, Inst, JumpTable, Machine, Opcode, Operand, Reg, RegSet, SetId,
+    SlotInfo, Span, VReg, ValueInfo,
 };
 
 /// The state of selection for one function.
@@ -295,10 +295,10 @@ impl<'a> Context<'a> {
         self.work.insts.last_mut().expect("an instruction was just emitted").operands.end += 1;
     }
 
-    /// Flags the call that was just emitted, which the moves of its results may follow.
-    pub(crate) fn flag_last_call(&mut self, flags: InstFlags) {
+    /// The call that was just emitted, which the moves of its results may follow.
+    pub(crate) fn last_call(&mut self) -> &mut Inst {
         let is_call = |inst: &&mut Inst| self.machine.facts(inst.opcode).facts.contains(Facts::CALL);
-        self.work.insts.iter_mut().rfind(is_call).expect("a call was just emitted").flags |= flags;
+        self.work.insts.iter_mut().rfind(is_call).expect("a call was just emitted")
     }
 
     pub fn copy(&mut self, to: VReg, from: VReg) {
@@ -314,11 +314,15 @@ impl<'a> Context<'a> {
 
     /// Where the stack slot of a `slot_addr` node is.
     pub fn slot(&mut self, slot: ir::Slot) -> Anchor {
+        Anchor::Slot(self.machine_slot(slot))
+    }
+
+    pub(super) fn machine_slot(&mut self, slot: ir::Slot) -> mach::Slot {
         if self.work.slots[slot] == mach::Slot::NONE {
             let info = self.ir.slots[slot];
             self.work.slots[slot] = self.out.slots.push(SlotInfo::new(info.size, info.align));
         }
-        Anchor::Slot(self.work.slots[slot])
+        self.work.slots[slot]
     }
 
     /// Where these 4, 8 or 16 bytes are in read-only data.

@@ -150,6 +150,10 @@ impl Selector {
         };
         context.select_function()?;
         target.complete(&mut context);
+        for map in ir.stack_maps.values() {
+            let map = map.with_places(|slot| context.machine_slot(slot));
+            context.out.stack_maps.push(map);
+        }
         if let Some((notes, positions)) = ir.debug.as_ref().zip(positions) {
             context.describe_source(notes, &positions);
         }

@@ -45,6 +45,7 @@ mod conventions;
 mod demands;
 mod fitted;
 mod fortify;
+mod gc;
 mod immintrin;
 mod inlining;
 mod instruction_cache;

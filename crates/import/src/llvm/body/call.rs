@@ -92,10 +92,9 @@ impl Translator<'_, '_> {
         }
         let is_forbidden = self.definition.attributes.forbids_tail_calls && tail != Tail::Required;
         CallSite {
-            signature,
-            effects,
             tail: if is_forbidden { Tail::Never } else { tail },
             inlining: attributes.inlining,
+            ..CallSite::new(signature, effects)
         }
     }
 
