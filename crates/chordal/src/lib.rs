@@ -24,6 +24,7 @@ mod driver;
 mod error;
 #[doc(hidden)]
 pub mod inspect;
+pub mod ir;
 #[cfg(target_os = "linux")]
 mod jit;
 mod objections;
@@ -34,11 +35,16 @@ mod threads;
 mod worker;
 
 pub use builder::{
-    Aggregate, Binary, Block, BuildError, Builder, Comparison, Constant, DebugPlace, DebugType, Global, Linkage,
-    Ordering, Position, Signature, Storage, Type, Unary, Update, Value, Variable,
+    Aggregate, Binary, Builder, Comparison, Constant, DebugPlace, DebugType, Linkage, Signature, Storage, Type, Unary,
+    Update, Variable,
 };
 pub use chordal_base::{Arch, Diagnostic, UnknownTarget};
+pub use chordal_builder::{
+    Access, AliasTag, Block, BuildError, Call, Clause, Edge, Flags, Global, Ordering, Position, Promise, Property,
+    Value,
+};
 pub use chordal_import::llvm::is_bitcode;
+pub use chordal_ir::{Attributes, Convention, Effects, Inlining, ParamFacts, Tail};
 pub use chordal_output::Sparse;
 pub use compiler::{Compiler, Module};
 pub use cpu::{Cpu, CpuError, NamedCpu};

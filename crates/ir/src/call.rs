@@ -168,6 +168,16 @@ impl Signature {
             ..Signature::default()
         }
     }
+
+    /// The same with only what decides how values travel.
+    pub fn without_promises(&self) -> Signature {
+        let mut plain = self.clone();
+        for param in plain.params.iter_mut().chain(&mut plain.results) {
+            *param =
+                Param { facts: ParamFacts::empty(), dereferenceable: 0, object_bytes: 0, range: None, ..param.clone() };
+        }
+        plain
+    }
 }
 
 bitflags::bitflags! {

@@ -4,6 +4,7 @@ use super::body::{Body, Home, Typed};
 use super::data::float_bits;
 use super::types::word;
 use super::{Builder, Handle, Type, Value, Variable};
+use chordal_builder::Flags;
 use chordal_ir::{self as ir, Build, FloatCond, IntCond, Op};
 
 /// An operation on two values of one type. Integers wrap round.
@@ -125,9 +126,12 @@ macro_rules! shorthands {
 }
 
 impl Builder {
-    /// The type of a value of the current function.
+    /// The type of a value of the current function. An integer from the IR's builder is signed, and a value that C has
+    /// no type for has none.
     pub fn type_of(&self, value: Value) -> Option<&Type> {
-        self.bodies.last()?.type_of(value)
+        let (ty, tag) = (self.core.type_of(value)?, self.core.body()?.tag);
+        let locals = self.locals.iter().rfind(|locals| locals.tag == tag);
+        locals.and_then(|locals| locals.type_of(value)).or_else(|| Type::closest_to(ty, self.arch()))
     }
 
     /// A constant integer, `Bool` or pointer. It must fit the type's bits, as a signed or an unsigned number.
@@ -136,7 +140,7 @@ impl Builder {
         self.in_function("int", |body, _| {
             let ty = ty.into();
             ty.check_integer(value, body.arch)?;
-            let node = body.ir.wide_constant(ty.ir(body.arch), value as u128);
+            let node = body.core.ir.wide_constant(ty.ir(body.arch), value as u128);
             Ok(body.define_everywhere(node, ty))
         })
     }
@@ -146,7 +150,7 @@ impl Builder {
     pub fn float(&mut self, ty: impl Into<Type>, value: f64) -> Value {
         self.in_function("float", |body, _| {
             let ty = ty.into();
-            let node = body.ir.wide_constant(ty.ir(body.arch), float_bits(&ty, value, body.arch)?);
+            let node = body.core.ir.wide_constant(ty.ir(body.arch), float_bits(&ty, value, body.arch)?);
             Ok(body.define_everywhere(node, ty))
         })
     }
@@ -163,8 +167,8 @@ impl Builder {
                 true => Home::Memory(body.temporary(&ty)),
                 false => body.register(&ty),
             };
-            body.variables.push((ty, home));
-            Ok(Variable(Handle::new(body.tag, body.variables.len() - 1)))
+            body.locals.variables.push((ty, home));
+            Ok(Variable(Handle::new(body.core.tag, body.locals.variables.len() - 1)))
         })
     }
 
@@ -176,13 +180,15 @@ impl Builder {
             let node = body.expect(value, &ty, "the value")?;
             match home {
                 Home::Register(variable, shadow) => {
-                    let (address, access) =
-                        (body.ir.slot_addr(shadow), ir::Access::aligned(ty.align(body.arch).into()));
+                    let (address, access) = (body.core.ir.slot_addr(shadow), body.natural(&ty));
                     body.write(address, &Typed { node, ty }, access);
-                    body.ssa.set(&body.ir, variable, node);
-                    body.ssa.announce(&mut body.ir, variable, node);
+                    body.core.ssa.set(&body.core.ir, variable, node);
+                    body.core.ssa.announce(&mut body.core.ir, variable, node);
                 }
-                Home::Memory(address) => body.write(address, &Typed { node, ty }, Body::unaligned()),
+                Home::Memory(address) => {
+                    let access = body.natural(&ty);
+                    body.write(address, &Typed { node, ty }, access);
+                }
             }
             Ok(())
         });
@@ -194,8 +200,8 @@ impl Builder {
         self.instruction("get", |body, _| {
             let (ty, home) = body.variable(variable)?;
             let node = match home {
-                Home::Register(variable, _) => body.ssa.get(&mut body.ir, variable),
-                Home::Memory(address) => body.read(&ty, address, Body::unaligned()),
+                Home::Register(variable, _) => body.core.ssa.get(&mut body.core.ir, variable),
+                Home::Memory(address) => body.read(&ty, address, body.natural(&ty)),
             };
             Ok(body.define(node, ty))
         })
@@ -204,6 +210,13 @@ impl Builder {
     /// Applies an operation to two values.
     #[track_caller]
     pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        self.binary_with(op, a, b, Flags::empty())
+    }
+
+    /// [`binary`](Builder::binary) with promises, such as that a sum does not wrap round, or with the liberties that
+    /// may be taken with floats.
+    #[track_caller]
+    pub fn binary_with(&mut self, op: Binary, a: Value, b: Value, flags: Flags) -> Value {
         let (name, signed, unsigned, float) = op.row();
         self.instruction(name, |body, _| {
             let Typed { node: a, ty } = body.operand(a)?;
@@ -216,13 +229,14 @@ impl Builder {
             let b = match op {
                 Binary::Shl | Binary::Shr | Binary::RotateLeft | Binary::RotateRight => {
                     let amount = body.integer(b, node_type, "the amount")?;
-                    body.ir.binary_imm(Op::And, amount, i64::from(node_type.int_bits()) - 1)
+                    body.core.ir.binary_imm(Op::And, amount, i64::from(node_type.int_bits()) - 1)
                 }
                 _ => body.expect(b, &ty, "like the first operand, the second")?,
             };
             let tests = matches!(op, Binary::AddOverflows | Binary::SubOverflows | Binary::MulOverflows);
             let ty = if tests { Type::Bool } else { ty };
-            let node = body.ir.node(ir::Node::new(chosen, ty.ir(body.arch), &[a, b], 0));
+            let flags = flags.lower(chosen, node_type)?;
+            let node = body.core.ir.node(ir::Node::new(chosen, ty.ir(body.arch), &[a, b], 0).with_flags(flags));
             Ok(body.define(node, ty))
         })
     }
@@ -245,7 +259,7 @@ impl Builder {
     pub fn unary(&mut self, op: Unary, a: Value) -> Value {
         self.instruction("unary", |body, _| {
             let Typed { node: a, ty } = body.operand(a)?;
-            let ir = &mut body.ir;
+            let ir = &mut body.core.ir;
             let node = match (op, ty.is_integer(), ty.is_float()) {
                 (Unary::Neg, true, _) => {
                     let zero = ir.int(ir.ty(a), 0);
@@ -287,7 +301,7 @@ impl Builder {
             let Typed { node: if_true, ty } = body.operand(if_true)?;
             ty.check(body.arch)?;
             let if_false = body.expect(if_false, &ty, "like the first choice, the second")?;
-            let node = body.ir.select(condition, if_true, if_false);
+            let node = body.core.ir.select(condition, if_true, if_false);
             Ok(body.define(node, ty))
         })
     }
@@ -312,7 +326,7 @@ impl Builder {
                 return Err(format!("{} and {to} are not numbers of one width", from.ty));
             }
             let same = from.ty.ir(arch) == to.ir(arch);
-            let node = if same { from.node } else { body.ir.convert(Op::Bitcast, to.ir(arch), from.node) };
+            let node = if same { from.node } else { body.core.ir.convert(Op::Bitcast, to.ir(arch), from.node) };
             Ok(body.define(node, to))
         })
     }
@@ -322,10 +336,10 @@ fn inapplicable(ty: &Type) -> String {
     format!("it does not apply to type {ty}")
 }
 
-impl Body {
+impl Body<'_> {
     pub(super) fn variable(&self, variable: Variable) -> Result<(Type, Home), String> {
-        let index = variable.0.index_in(self.tag, self.variables.len());
-        Ok(self.variables[index.ok_or("the variable belongs to another function")?].clone())
+        let index = variable.0.index_in(self.core.tag, self.locals.variables.len());
+        Ok(self.locals.variables[index.ok_or("the variable belongs to another function")?].clone())
     }
 
     fn compare(&mut self, relation: Comparison, a: &Typed, b: ir::Value) -> Result<ir::Value, String> {
@@ -339,8 +353,8 @@ impl Body {
         };
         match &a.ty {
             Type::Void | Type::Aggregate(_) => Err(inapplicable(&a.ty)),
-            ty if ty.is_float() => Ok(self.ir.fcmp(float, a.node, b)),
-            ty => Ok(self.ir.icmp(if ty.is_signed() { signed } else { signed.unsigned() }, a.node, b)),
+            ty if ty.is_float() => Ok(self.core.ir.fcmp(float, a.node, b)),
+            ty => Ok(self.core.ir.icmp(if ty.is_signed() { signed } else { signed.unsigned() }, a.node, b)),
         }
     }
 
@@ -352,28 +366,28 @@ impl Body {
             (from, to) if from == to => node,
             (Type::Void | Type::Aggregate(_), _) => return Err(inapplicable(&from.ty)),
             (_, Type::Bool) => {
-                let zero = self.ir.constant(source, 0);
+                let zero = self.core.ir.constant(source, 0);
                 self.compare(Comparison::Ne, from, zero)?
             }
-            (from, to) if is_whole(from) && to.is_integer() => self.ir.resize(target, node, signed),
+            (from, to) if is_whole(from) && to.is_integer() => self.core.ir.resize(target, node, signed),
             (from, to) if is_whole(from) && to.is_float() => {
-                self.ir.convert(if signed { Op::SiToFp } else { Op::UiToFp }, target, node)
+                self.core.ir.convert(if signed { Op::SiToFp } else { Op::UiToFp }, target, node)
             }
             (from, to) if from.is_float() && to.is_integer() => {
-                self.ir.convert(if to.is_signed() { Op::FpToSi } else { Op::FpToUi }, target, node)
+                self.core.ir.convert(if to.is_signed() { Op::FpToSi } else { Op::FpToUi }, target, node)
             }
-            (from, to) if from.is_float() && to.is_float() => self.ir.convert(
+            (from, to) if from.is_float() && to.is_float() => self.core.ir.convert(
                 if source.bits(word) < target.bits(word) { Op::FpExt } else { Op::FpTrunc },
                 target,
                 node,
             ),
             (from, Type::Ptr) if is_whole(from) => {
-                let address = self.ir.resize(word, node, signed);
-                self.ir.convert(Op::IntToPtr, target, address)
+                let address = self.core.ir.resize(word, node, signed);
+                self.core.ir.convert(Op::IntToPtr, target, address)
             }
             (Type::Ptr, to) if to.is_integer() => {
-                let address = self.ir.convert(Op::PtrToInt, word, node);
-                self.ir.resize(target, address, false)
+                let address = self.core.ir.convert(Op::PtrToInt, word, node);
+                self.core.ir.resize(target, address, false)
             }
             (from, to) => return Err(format!("there is no conversion from {from} to {to}")),
         })

@@ -1,11 +1,11 @@
-//! The state of one function while it is built: the types behind its handles, and what to check at its end.
+//! One function as C sees it: the types behind its handles, and what is known of its addresses.
 //!
 //! A value of an aggregate type is the address of a stack slot that only the instruction which made the value writes.
 
 use super::control::Construct;
-use super::error::Site;
-use super::{Block, Handle, Signature, Type, Value};
-use chordal_base::{Cfg, Dominators};
+use super::{Signature, Type, Unit};
+use chordal_builder::Value;
+use chordal_builder::layer::{self, Site};
 use chordal_ir::{self as ir, Access, Arch, Build, Flags, Op};
 
 /// A value that has been looked up.
@@ -23,116 +23,102 @@ pub(super) enum Home {
     Memory(ir::Value),
 }
 
-pub(super) struct Body {
-    pub ir: ir::Builder,
+/// The current function, as both layers know it.
+pub(super) struct Body<'a> {
+    pub core: &'a mut layer::Body,
+    pub locals: &'a mut Locals,
     pub arch: Arch,
-    pub signature: Signature,
+}
+
+/// What this layer knows of a function.
+#[derive(Default)]
+pub(super) struct Locals {
     pub tag: u32,
-    pub ssa: ir::Variables,
+    /// None if the IR's builder has declared the function.
+    pub signature: Option<Signature>,
     pub variables: Vec<(Type, Home)>,
     /// The `if`s and loops that have begun and not ended, each with its beginning.
     pub constructs: Vec<(Construct, Site)>,
-    /// The call that is under way.
-    pub site: Site,
-    /// Each with the block that defines it.
-    values: Vec<(Typed, ir::Block)>,
-    /// For each block, the call that made it or last added to it.
-    last_sites: Vec<Site>,
-    /// The uses of values outside their own blocks: where each is defined, and where it is used.
-    distant_uses: Vec<(ir::Block, ir::Block, Site)>,
     /// The function's entry and the blocks that have begun in it; empty unless it is described.
     pub scopes: Vec<ir::debug::EntryId>,
-    /// The place that the calls stand for, and its number in the function.
-    pub position: (Option<ir::Location>, ir::SourcePos),
+    /// By handle. One that the IR's builder has made has none, and may lie past the end.
+    values: Vec<Option<Known>>,
 }
 
-impl Body {
-    pub fn new(function: ir::Function, signature: Signature, arch: Arch, tag: u32, site: Site) -> Body {
-        Body {
-            ir: ir::Builder::new(function),
-            arch,
-            signature,
-            tag,
-            ssa: ir::Variables::default(),
-            variables: Vec::new(),
-            constructs: Vec::new(),
-            site,
-            values: Vec::new(),
-            last_sites: vec![site],
-            distant_uses: Vec::new(),
-            scopes: Vec::new(),
-            position: Default::default(),
+struct Known {
+    ty: Type,
+    /// Of an address in an object whose type is known.
+    align: Option<u32>,
+}
+
+impl Locals {
+    #[inline]
+    fn known(&self, value: Value) -> Option<&Known> {
+        self.values.get(value.0.index as usize)?.as_ref()
+    }
+
+    /// The type of one of the function's values, if this layer has made it.
+    #[inline]
+    pub fn type_of(&self, value: Value) -> Option<&Type> {
+        self.known(value).map(|known| &known.ty)
+    }
+}
+
+/// Drops the functions that the IR's builder has ended, and adds the current one if it is new here.
+#[cold]
+fn catch_up(all: &mut Vec<Locals>, current: &layer::Body, unit: &Unit<'_>) {
+    all.retain(|locals| locals.tag <= current.tag);
+    if all.last().is_none_or(|locals| locals.tag != current.tag) {
+        let signature = unit.own.signature(current.ir.function().symbol).cloned();
+        all.push(Locals { tag: current.tag, signature, ..Locals::default() });
+    }
+}
+
+impl<'a> Body<'a> {
+    #[inline]
+    pub fn new(core: &'a mut layer::Body, all: &'a mut Vec<Locals>, unit: &Unit<'_>) -> Body<'a> {
+        if all.last().is_none_or(|locals| locals.tag != core.tag) {
+            catch_up(all, core, unit);
         }
-    }
-
-    pub fn set_site(&mut self, site: Site) {
-        self.site = site;
-        if let Some(location) = site.position.filter(|_| self.position.0 != site.position) {
-            let scope = self.scopes.last().copied().unwrap_or_default();
-            self.position = (site.position, self.ir.function_mut().locations.push(ir::Location { scope, ..location }));
-            self.ir.set_position(self.position.1);
-        }
-    }
-
-    pub fn change_scope(&mut self, change: impl FnOnce(&mut Vec<ir::debug::EntryId>)) {
-        change(&mut self.scopes);
-        self.position.0 = None;
-    }
-
-    // Blocks.
-
-    pub fn add_block(&mut self) -> ir::Block {
-        self.last_sites.push(self.site);
-        self.ir.add_block()
-    }
-
-    pub fn has_ended(&self, block: ir::Block) -> bool {
-        let function = self.ir.function();
-        function.blocks[block].body.last().is_some_and(|&last| function[last].op.is_terminator())
-    }
-
-    /// Makes sure that the current block can take an instruction.
-    pub fn open(&mut self) {
-        if self.has_ended(self.ir.current_block()) {
-            let unreachable = self.add_block();
-            self.ir.switch_to(unreachable);
-        }
-        self.last_sites[self.ir.current_block().index()] = self.site;
-    }
-
-    pub fn block(&self, block: Block) -> Result<ir::Block, String> {
-        let index = block.0.index_in(self.tag, self.last_sites.len()).ok_or("the block belongs to another function")?;
-        Ok(ir::Block(index as u32))
+        Body { core, locals: all.last_mut().expect("it has caught up"), arch: unit.arch() }
     }
 
     // Values.
 
     pub fn define(&mut self, node: ir::Value, ty: Type) -> Value {
-        self.define_in(self.ir.current_block(), node, ty)
+        let value = self.core.define(node);
+        self.note(value, ty, None)
     }
 
     /// Defines a value that is the same everywhere in the function.
     pub fn define_everywhere(&mut self, node: ir::Value, ty: Type) -> Value {
-        self.define_in(ir::Block::ENTRY, node, ty)
+        let value = self.core.define_everywhere(node);
+        self.note(value, ty, None)
     }
 
-    fn define_in(&mut self, block: ir::Block, node: ir::Value, ty: Type) -> Value {
-        self.values.push((Typed { node, ty }, block));
-        Value(Handle::new(self.tag, self.values.len() - 1))
+    /// Gives the newest value its type, and an address its alignment.
+    #[inline]
+    pub fn note(&mut self, value: Value, ty: Type, align: Option<u32>) -> Value {
+        if self.locals.values.len() != value.0.index as usize {
+            self.locals.values.resize_with(value.0.index as usize, || None);
+        }
+        self.locals.values.push(Some(Known { ty, align }));
+        value
     }
 
-    pub fn type_of(&self, value: Value) -> Option<&Type> {
-        value.0.index_in(self.tag, self.values.len()).map(|index| &self.values[index].0.ty)
+    /// The alignment of an address that has been looked up, if its object is known.
+    pub fn alignment(&self, address: Value) -> Option<u32> {
+        self.locals.known(address)?.align
     }
 
     /// Looks up an operand of the current instruction.
+    #[inline]
     pub fn operand(&mut self, value: Value) -> Result<Typed, String> {
-        let index = value.0.index_in(self.tag, self.values.len()).ok_or("a value belongs to another function")?;
-        let (typed, home) = self.values[index].clone();
-        if home != ir::Block::ENTRY && home != self.ir.current_block() {
-            self.distant_uses.push((home, self.ir.current_block(), self.site));
+        let node = self.core.operand(value)?;
+        match self.locals.type_of(value).or_else(|| Type::closest_to(self.core.ir.ty(node), self.arch)) {
+            Some(ty) => Ok(Typed { node, ty: ty.clone() }),
+            None => Err(format!("C has no type like {}, so only the IR's methods take it", self.core.ir.ty(node))),
         }
-        Ok(typed)
     }
 
     /// Looks up an operand that must have one type. `role` says what it is to the instruction.
@@ -146,7 +132,7 @@ impl Body {
     /// Looks up an integer of any type, and gives it as `to`.
     pub fn integer(&mut self, value: Value, to: ir::Type, role: &str) -> Result<ir::Value, String> {
         match self.operand(value)? {
-            operand if operand.ty.is_integer() => Ok(self.ir.resize(to, operand.node, operand.ty.is_signed())),
+            operand if operand.ty.is_integer() => Ok(self.core.ir.resize(to, operand.node, operand.ty.is_signed())),
             operand => Err(format!("{role} must be an integer, but has type {}", operand.ty)),
         }
     }
@@ -155,30 +141,36 @@ impl Body {
 
     /// The address of a new stack slot.
     pub fn temporary(&mut self, ty: &Type) -> ir::Value {
-        let slot = self.ir.add_slot(ty.size(self.arch), ty.align(self.arch));
-        self.ir.slot_addr(slot)
+        let slot = self.core.ir.add_slot(ty.size(self.arch), ty.align(self.arch));
+        self.core.ir.slot_addr(slot)
     }
 
     /// A new scalar variable.
     pub fn register(&mut self, ty: &Type) -> Home {
-        let shadow = self.ir.add_slot(ty.size(self.arch), ty.align(self.arch));
-        self.ir.function_mut().shadows.slots.push(shadow);
-        Home::Register(self.ssa.declare(ty.ir(self.arch)), shadow)
+        let shadow = self.core.ir.add_slot(ty.size(self.arch), ty.align(self.arch));
+        self.core.ir.function_mut().shadows.slots.push(shadow);
+        Home::Register(self.core.ssa.declare(ty.ir(self.arch)), shadow)
     }
 
     /// A value in the form that it has in memory and in a call.
     pub fn widen(&mut self, value: &Typed) -> ir::Value {
-        if value.ty == Type::Bool { self.ir.convert(Op::ZExt, ir::Type::I8, value.node) } else { value.node }
+        if value.ty == Type::Bool { self.core.ir.convert(Op::ZExt, ir::Type::I8, value.node) } else { value.node }
     }
 
     /// The reverse of [`Body::widen`].
     pub fn narrow(&mut self, node: ir::Value, ty: &Type) -> ir::Value {
-        if *ty == Type::Bool { self.ir.convert(Op::Trunc, ir::Type::I1, node) } else { node }
+        if *ty == Type::Bool { self.core.ir.convert(Op::Trunc, ir::Type::I1, node) } else { node }
     }
 
-    /// The access to memory that may be part of a packed struct.
-    pub fn unaligned() -> Access {
-        Access::aligned(1)
+    /// The alignment that any object of a type is taken to have. More than a word's would gain nothing, and the
+    /// arguments on i686's stack do not have it.
+    pub fn natural_alignment(&self, ty: &Type) -> u32 {
+        ty.align(self.arch).min(self.arch.pointer_bytes())
+    }
+
+    /// The access to an object of a type.
+    pub fn natural(&self, ty: &Type) -> Access {
+        Access::aligned(self.natural_alignment(ty).into())
     }
 
     pub fn read(&mut self, ty: &Type, address: ir::Value, access: Access) -> ir::Value {
@@ -187,45 +179,19 @@ impl Body {
             self.write(copy, &Typed { node: address, ty: ty.clone() }, access);
             return copy;
         }
-        let loaded = self.ir.load(ty.stored(self.arch), address, access);
+        let loaded = self.core.ir.load(ty.stored(self.arch), address, access);
         self.narrow(loaded, ty)
     }
 
     pub fn write(&mut self, address: ir::Value, value: &Typed, access: Access) {
         if value.ty.is_aggregate() {
-            let size = self.ir.constant(self.ir.function().word, value.ty.size(self.arch));
-            self.ir.op(Op::MemCopy, ir::Type::VOID, Flags::empty(), &[address, value.node, size], access.aux());
+            let size = self.core.ir.constant(self.core.ir.function().word, value.ty.size(self.arch));
+            // What the access says must hold of the value's own slot too.
+            let access = access.with_align(access.align().min(self.natural_alignment(&value.ty)).into()).with_tag(None);
+            self.core.ir.op(Op::MemCopy, ir::Type::VOID, Flags::empty(), &[address, value.node, size], access.aux());
         } else {
             let stored = self.widen(value);
-            self.ir.store(address, stored, access);
+            self.core.ir.store(address, stored, access);
         }
-    }
-
-    // The end.
-
-    /// A misuse that shows only in the whole function, and the call that is to blame.
-    pub fn find_fault(&self) -> Option<(Site, String)> {
-        if let Some((construct, site)) = self.constructs.last() {
-            return Some((*site, format!("it is never closed; call `{}`", construct.closer())));
-        }
-        let mut cfg = Cfg::default();
-        self.ir.function().compute_cfg(&mut cfg);
-        if let Some(open) = cfg.reverse_postorder().iter().find(|&&block| !self.has_ended(block)) {
-            let problem = "the block has no end after this; end it with a jump, a branch, a return or `unreachable`";
-            return Some((self.last_sites[open.index()], problem.into()));
-        }
-        if self.distant_uses.is_empty() {
-            return None;
-        }
-        let mut dominators = Dominators::default();
-        dominators.compute(&cfg);
-        let precedes = |home, user| cfg.is_reachable(home) && dominators.dominates(home, user);
-        let &(.., site) =
-            self.distant_uses.iter().find(|&&(home, user, _)| cfg.is_reachable(user) && !precedes(home, user))?;
-        Some((site, "it uses a value that is not computed on every path to it; pass the value in a variable".into()))
-    }
-
-    pub fn finish(mut self) -> ir::Function {
-        self.ssa.finish(self.ir)
     }
 }

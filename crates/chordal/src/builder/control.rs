@@ -1,9 +1,9 @@
-//! Blocks and what ends them, and `if`s and loops that make their own blocks.
+//! The parameters of blocks, and `if`s and loops that make their own blocks.
 
-use super::body::{Body, Typed};
-use super::{Block, Builder, Handle, Type, Value};
-use chordal_ir::{self as ir, Case, Edge, Op};
-use std::collections::HashMap;
+use super::body::Body;
+use super::{Builder, Type, Value};
+use chordal_builder::Block;
+use chordal_ir::{self as ir, Edge};
 
 /// An `if` or a loop that has begun.
 #[derive(Clone, Copy)]
@@ -29,91 +29,18 @@ impl Construct {
 }
 
 impl Builder {
-    /// A new, empty block of the current function. One that control never reaches is dropped.
+    /// Adds a parameter to a block that no edge leads to yet. Each [edge](Block::with) gives it its value.
     #[track_caller]
-    pub fn block(&mut self) -> Block {
-        self.in_function("block", |body, _| Ok(Block(Handle::new(body.tag, body.add_block().index()))))
-    }
-
-    /// The block that instructions go to.
-    #[track_caller]
-    pub fn current_block(&mut self) -> Block {
-        self.in_function("current_block", |body, _| Ok(Block(Handle::new(body.tag, body.ir.current_block().index()))))
-    }
-
-    /// Makes instructions go to the end of a block that has not ended.
-    ///
-    /// What is built between the end of a block and this call, such as the statements after a `return`, is dropped.
-    #[track_caller]
-    pub fn switch_to(&mut self, block: Block) {
-        self.in_function("switch_to", |body, _| match body.block(block)? {
-            block if body.has_ended(block) => Err("the block has already ended".into()),
-            block => {
-                body.ir.switch_to(block);
-                Ok(())
+    pub fn block_param(&mut self, block: Block, ty: impl Into<Type>) -> Value {
+        self.in_function("block_param", |body, _| {
+            let ty = ty.into();
+            ty.check(body.arch)?;
+            if ty.is_aggregate() {
+                return Err("an aggregate cannot be a block's parameter; pass it in a variable".into());
             }
-        });
-    }
-
-    /// Ends the block by going to another.
-    #[track_caller]
-    pub fn jump(&mut self, to: Block) {
-        self.instruction("jump", |body, _| body.target(to).map(|to| body.ir.jump(to, &[])));
-    }
-
-    /// Ends the block by going to one of two, by a `Bool`.
-    #[track_caller]
-    pub fn branch(&mut self, condition: Value, if_true: Block, if_false: Block) {
-        self.instruction("branch", |body, _| body.branch(condition, body.target(if_true)?, body.target(if_false)?));
-    }
-
-    /// Ends the block by going to the one whose case equals an integer, or else to `default`.
-    #[track_caller]
-    pub fn switch(&mut self, selector: Value, cases: &[(i128, Block)], default: Block) {
-        self.instruction("switch", |body, _| {
-            let Typed { node, ty } = body.operand(selector)?;
-            if !ty.is_integer() {
-                return Err(format!("the selector must be an integer, but has type {ty}"));
-            }
-            let mask = u128::MAX >> (128 - ty.ir(body.arch).int_bits());
-            let mut edges = vec![Edge::new(body.target(default)?, &[])];
-            let mut edge_to = HashMap::from([(edges[0].to, 0)]);
-            let mut lowered = Vec::with_capacity(cases.len());
-            let mut seen = std::collections::HashSet::with_capacity(cases.len());
-            for &(value, to) in cases {
-                ty.check_integer(value, body.arch)?;
-                if !seen.insert(value as u128 & mask) {
-                    return Err(format!("it has two cases for {value}"));
-                }
-                let edge = *edge_to.entry(body.target(to)?).or_insert_with_key(|&to| {
-                    edges.push(Edge::new(to, &[]));
-                    edges.len() as u32 - 1
-                });
-                lowered.push(Case { value: value as u128 & mask, edge });
-            }
-            body.ir.switch(node, lowered, edges);
-            Ok(())
-        });
-    }
-
-    /// Ends the block by stopping the program with a signal.
-    #[track_caller]
-    pub fn trap(&mut self) {
-        self.stop("trap", Op::Trap);
-    }
-
-    /// Ends the block with the promise that control never gets here.
-    #[track_caller]
-    pub fn unreachable(&mut self) {
-        self.stop("unreachable", Op::Unreachable);
-    }
-
-    #[track_caller]
-    fn stop(&mut self, name: &'static str, op: Op) {
-        self.instruction(name, |body, _| {
-            body.ir.terminate(op, &[], 0, []);
-            Ok(())
-        });
+            let param = body.core.block_param(block, ty.ir(body.arch))?;
+            Ok(body.note(param, ty, None))
+        })
     }
 
     /// What follows, up to [`begin_else`](Builder::begin_else) or [`end_if`](Builder::end_if), runs if a `Bool` holds.
@@ -135,12 +62,13 @@ impl Builder {
     /// ```
     #[track_caller]
     pub fn begin_if(&mut self, condition: Value) {
-        self.instruction("begin_if", |body, _| {
-            let (then, join) = (body.add_block(), body.add_block());
-            body.branch(condition, then, join)?;
-            body.begin(Construct::Then { join }, then);
-            Ok(())
-        });
+        self.instruction("begin_if", |body, _| body.begin_if(condition).map(drop));
+    }
+
+    /// [`begin_if`](Builder::begin_if) for a condition that seldom holds, as that of a slow path.
+    #[track_caller]
+    pub fn begin_cold_if(&mut self, condition: Value) {
+        self.instruction("begin_cold_if", |body, _| body.begin_if(condition).map(|then| body.core.set_cold(then)));
     }
 
     /// What follows, up to [`end_if`](Builder::end_if), runs if the condition does not hold.
@@ -150,7 +78,7 @@ impl Builder {
             let Construct::Then { join: otherwise } = body.close("end_if")? else {
                 return Err("the `if` already has an `else`".into());
             };
-            let join = body.add_block();
+            let join = body.core.add_inner_block();
             body.fall_to(join);
             body.begin(Construct::Else { join }, otherwise);
             Ok(())
@@ -186,7 +114,7 @@ impl Builder {
     #[track_caller]
     pub fn begin_loop(&mut self) {
         self.instruction("begin_loop", |body, _| {
-            let (top, exit) = (body.add_block(), body.add_block());
+            let (top, exit) = (body.core.add_inner_block(), body.core.add_inner_block());
             body.fall_to(top);
             body.begin(Construct::Loop { top, exit }, top);
             Ok(())
@@ -197,9 +125,9 @@ impl Builder {
     #[track_caller]
     pub fn break_unless(&mut self, condition: Value) {
         self.instruction("break_unless", |body, _| {
-            let ((_, exit), next) = (body.innermost_loop()?, body.add_block());
+            let ((_, exit), next) = (body.innermost_loop()?, body.core.add_inner_block());
             body.branch(condition, next, exit)?;
-            body.ir.switch_to(next);
+            body.core.ir.switch_to(next);
             Ok(())
         });
     }
@@ -230,44 +158,43 @@ impl Builder {
                 Construct::Loop { top, exit } => (top, exit),
             };
             body.fall_to(next);
-            body.ir.switch_to(after);
-            body.open();
+            body.core.ir.switch_to(after);
+            body.core.open();
             Ok(())
         });
     }
 }
 
-impl Body {
-    fn target(&self, block: Block) -> Result<ir::Block, String> {
-        match self.block(block)? {
-            ir::Block::ENTRY => {
-                Err("nothing may go to the function's first block; start a new one for the loop".into())
-            }
-            block => Ok(block),
-        }
+impl Body<'_> {
+    /// Gives the block that runs if the condition holds.
+    fn begin_if(&mut self, condition: Value) -> Result<ir::Block, String> {
+        let (then, join) = (self.core.add_inner_block(), self.core.add_inner_block());
+        self.branch(condition, then, join)?;
+        self.begin(Construct::Then { join }, then);
+        Ok(then)
     }
 
     fn branch(&mut self, condition: Value, if_true: ir::Block, if_false: ir::Block) -> Result<(), String> {
         let condition = self.expect(condition, &Type::Bool, "the condition")?;
-        self.ir.branch(condition, Edge::new(if_true, &[]), Edge::new(if_false, &[]));
+        self.core.ir.branch(condition, Edge::new(if_true, &[]), Edge::new(if_false, &[]));
         Ok(())
     }
 
     /// Ends the current block with a jump, unless it has ended.
     fn fall_to(&mut self, to: ir::Block) {
-        if !self.has_ended(self.ir.current_block()) {
-            self.ir.jump(to, &[]);
+        if !self.core.has_ended(self.core.ir.current_block()) {
+            self.core.ir.jump(to, &[]);
         }
     }
 
     fn begin(&mut self, construct: Construct, first: ir::Block) {
-        self.constructs.push((construct, self.site));
-        self.ir.switch_to(first);
+        self.locals.constructs.push((construct, self.core.site));
+        self.core.ir.switch_to(first);
     }
 
     /// Takes the innermost construct, which must be one that `closer` ends.
     fn close(&mut self, closer: &str) -> Result<Construct, String> {
-        match self.constructs.pop() {
+        match self.locals.constructs.pop() {
             Some((construct, _)) if construct.closer() == closer => Ok(construct),
             Some((construct, _)) => Err(format!("`{}` must come first", construct.closer())),
             None => Err("no `if` or loop has begun".into()),
@@ -275,7 +202,7 @@ impl Body {
     }
 
     fn innermost_loop(&self) -> Result<(ir::Block, ir::Block), String> {
-        let found = self.constructs.iter().rev().find_map(|&(construct, _)| match construct {
+        let found = self.locals.constructs.iter().rev().find_map(|&(construct, _)| match construct {
             Construct::Loop { top, exit } => Some((top, exit)),
             _ => None,
         });

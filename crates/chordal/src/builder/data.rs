@@ -2,8 +2,9 @@
 
 use super::types::word;
 use super::{Builder, Declared, Global, Type, Unit, Value};
-use chordal_ir::symbol::{Data, DataAddress, Linkage, TlsModel};
-use chordal_ir::{self as ir, Arch, Build, Flags, Op, Symbol, eval};
+use chordal_builder::Contents;
+use chordal_ir::symbol::{Linkage, TlsModel};
+use chordal_ir::{self as ir, Arch, Op, Symbol, eval};
 
 /// What kind of memory a global variable is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,56 +49,54 @@ impl Builder {
     /// ```
     #[track_caller]
     pub fn declare_global(&mut self, name: &str, ty: impl Into<Type>, storage: Storage) -> Global {
-        self.attempt("declare_global", |this, _| {
-            let (ty, arch, known) = (ty.into(), this.arch(), this.unit.declared.len());
+        self.attempt("declare_global", |unit, _| {
+            let (ty, arch, known) = (ty.into(), unit.arch(), unit.core.module.globals.symbols.len());
             ty.check(arch)?;
-            let align = ty.align(arch);
-            let symbol = this.unit.declare(name, Declared::Variable(ty))?;
-            let info = this.unit.module.globals.symbols.info_mut(symbol);
-            let kind =
-                (storage == Storage::ReadOnly, (storage == Storage::ThreadLocal).then_some(TlsModel::GeneralDynamic));
-            if symbol.index() < known && kind != (info.constant, info.tls) {
+            let (symbol, align) = (unit.core.declare_variable(name.as_bytes())?, ty.align(arch));
+            let global = unit.declare(symbol, Declared::Variable(ty))?;
+            let info = unit.core.info_mut(symbol);
+            let (is_constant, is_per_thread) = (storage == Storage::ReadOnly, storage == Storage::ThreadLocal);
+            if symbol.index() >= known {
+                info.constant = is_constant;
+                info.tls = is_per_thread.then_some(TlsModel::GeneralDynamic);
+            } else if (is_constant, is_per_thread) != (info.constant, info.tls.is_some()) {
                 return Err(format!("`{name}` is already declared with another storage"));
             }
-            ((info.constant, info.tls), info.align) = (kind, info.align.max(align));
-            Ok(this.unit.handle(symbol))
+            info.align = info.align.max(align);
+            Ok(global)
         })
     }
 
     /// Gives a global variable its initial contents, and so makes it part of this module.
     #[track_caller]
     pub fn define_global(&mut self, global: Global, contents: &Constant) {
-        self.attempt("define_global", |Builder { unit, .. }, _| {
-            let symbol = unit.symbol(global)?;
-            let Declared::Variable(ty) = &unit.declared[symbol.index()] else {
-                return Err(format!("`{}` is a function, not a variable", unit.name(symbol)));
-            };
-            let mut data = Data { size: ty.size(unit.module.target.arch()), ..Data::default() };
-            unit.fill(&mut data, 0, ty, contents)
-                .map_err(|problem| format!("of `{}`: {problem}", unit.name(symbol)))?;
-            unit.define(symbol)?;
-            if data.size >= 16 {
-                let info = unit.module.globals.symbols.info_mut(symbol);
-                info.align = info.align.max(unit.module.target.abi.facts().large_variable_align);
+        self.attempt("define_global", |unit, _| {
+            let symbol = unit.core.symbol(global)?;
+            let (ty, mut data) = (unit.variable_type(symbol)?, Contents::new());
+            let size = ty.size(unit.arch());
+            fill(&mut data, ty, contents, unit.arch())
+                .map_err(|problem| format!("of `{}`: {problem}", unit.core.name(symbol)))?;
+            if size >= 16 {
+                let least = unit.core.module.target.abi.facts().large_variable_align;
+                let info = unit.core.info_mut(symbol);
+                info.align = info.align.max(least);
             }
-            unit.module.globals.variables.push((symbol, data));
-            Ok(())
+            unit.core.define_data(symbol, data)
         });
     }
 
     /// A read-only variable that holds these bytes and then a zero. Equal strings share one.
     #[track_caller]
     pub fn string_global(&mut self, bytes: impl AsRef<[u8]>) -> Global {
-        self.attempt("string_global", |Builder { unit, .. }, _| {
-            unit.string(bytes.as_ref()).map(|symbol| unit.handle(symbol))
-        })
+        self.attempt("string_global", |unit, _| unit.string(bytes.as_ref()).map(|symbol| unit.core.handle(symbol)))
     }
 
     /// The address of a [`string_global`](Builder::string_global).
     #[track_caller]
     pub fn string(&mut self, bytes: impl AsRef<[u8]>) -> Value {
         self.in_function("string", |body, unit| {
-            let address = body.ir.global_addr(unit.string(bytes.as_ref())?, 0);
+            let symbol = unit.string(bytes.as_ref())?;
+            let address = body.core.address(unit.core, symbol);
             Ok(body.define_everywhere(address, Type::Ptr))
         })
     }
@@ -106,77 +105,61 @@ impl Builder {
     #[track_caller]
     pub fn address(&mut self, global: Global) -> Value {
         self.in_function("address", |body, unit| {
-            let symbol = unit.symbol(global)?;
-            let address = match unit.module.globals.symbols[symbol].tls {
-                Some(_) => body.ir.op(Op::TlsAddr, ir::Type::PTR, Flags::empty(), &[], symbol.0),
-                None => body.ir.global_addr(symbol, 0),
-            };
-            Ok(body.define_everywhere(address, Type::Ptr))
+            let symbol = unit.core.symbol(global)?;
+            let node = body.core.address(unit.core, symbol);
+            let address = body.core.define_everywhere(node);
+            let has_type = matches!(unit.own.declared(symbol), Some(Declared::Variable(_)));
+            Ok(body.note(address, Type::Ptr, has_type.then(|| unit.core.info(symbol).align)))
         })
     }
 }
 
-impl Unit {
+impl Unit<'_> {
     fn string(&mut self, bytes: &[u8]) -> Result<Symbol, String> {
-        if let Some(&known) = self.strings.get(bytes) {
+        if let Some(&known) = self.own.strings.get(bytes) {
             return Ok(known);
         }
-        let mut name = format!(".string.{}", self.strings.len());
-        while self.module.globals.symbols.find(name.as_bytes()).is_some() {
+        let mut name = format!(".string.{}", self.own.strings.len());
+        while self.core.module.globals.symbols.find(name.as_bytes()).is_some() {
             name.push('_');
         }
-        let size = bytes.len() as u64 + 1;
-        let symbol = self.declare(&name, Declared::Variable(Type::array(Type::U8, size)))?;
-        let info = self.module.globals.symbols.info_mut(symbol);
-        (info.defined, info.constant, info.unnamed_address, info.linkage) = (true, true, true, Linkage::Private);
-        let mut data = Data { size, ..Data::default() };
-        put(&mut data, 0, bytes);
-        self.module.globals.variables.push((symbol, data));
-        self.strings.insert(bytes.into(), symbol);
+        let symbol = self.core.declare_variable(name.as_bytes())?;
+        self.declare(symbol, Declared::Variable(Type::array(Type::U8, bytes.len() as u64 + 1)))?;
+        let info = self.core.info_mut(symbol);
+        (info.constant, info.unnamed_address, info.linkage) = (true, true, Linkage::Private);
+        let mut data = Contents::new();
+        data.bytes(bytes).zeros(1);
+        self.core.define_data(symbol, data)?;
+        self.own.strings.insert(bytes.into(), symbol);
         Ok(symbol)
-    }
-
-    /// The type has been checked, which bounds the depth of this recursion.
-    fn fill(&self, data: &mut Data, offset: u64, ty: &Type, contents: &Constant) -> Result<(), String> {
-        let (arch, size) = (self.module.target.arch(), ty.size(self.module.target.arch()));
-        match contents {
-            Constant::Zero => {}
-            &Constant::Int(value) => {
-                ty.check_integer(value, arch)?;
-                put(data, offset, &value.to_le_bytes()[..size as usize]);
-            }
-            &Constant::Float(value) => put(data, offset, &float_bits(ty, value, arch)?.to_le_bytes()[..size as usize]),
-            Constant::Bytes(bytes) if bytes.len() as u64 <= size => put(data, offset, bytes),
-            Constant::Bytes(bytes) => return Err(format!("{} bytes do not fit {ty}, which has {size}", bytes.len())),
-            &Constant::Address(global, addend) => {
-                let target = self.symbol(global)?;
-                if *ty != Type::Ptr {
-                    return Err(format!("an address cannot initialise {ty}"));
-                } else if self.module.globals.symbols[target].tls.is_some() {
-                    return Err(format!("`{}` is thread-local, so its address is not constant", self.name(target)));
-                }
-                data.addresses.push(DataAddress { offset, bytes: size as u8, target, addend, minus: None });
-            }
-            Constant::Members(members) => {
-                ty.check_initializer(members.len(), arch)?;
-                let places = (0..).map_while(|index| ty.offset(index, arch).zip(ty.member(index)));
-                members
-                    .iter()
-                    .zip(places)
-                    .try_for_each(|(member, (at, ty))| self.fill(data, offset + at, ty, member))?;
-            }
-        }
-        Ok(())
     }
 }
 
-/// Adds bytes that come after all others so far.
-fn put(data: &mut Data, offset: u64, bytes: &[u8]) {
-    match data.runs.last_mut() {
-        Some((start, run)) if *start + run.len() as u64 == offset => run.extend(bytes),
-        _ if bytes.is_empty() => {}
-        _ => data.runs.push((offset, bytes.to_vec())),
+/// Appends an object of a type that has been checked, which bounds the depth of this recursion.
+fn fill(data: &mut Contents, ty: &Type, contents: &Constant, arch: Arch) -> Result<(), String> {
+    let (start, size) = (data.size(), ty.size(arch));
+    match contents {
+        Constant::Zero => {}
+        &Constant::Int(value) => {
+            ty.check_integer(value, arch)?;
+            data.bytes(&value.to_le_bytes()[..size as usize]);
+        }
+        &Constant::Float(value) => _ = data.bytes(&float_bits(ty, value, arch)?.to_le_bytes()[..size as usize]),
+        Constant::Bytes(bytes) if bytes.len() as u64 <= size => _ = data.bytes(bytes),
+        Constant::Bytes(bytes) => return Err(format!("{} bytes do not fit {ty}, which has {size}", bytes.len())),
+        &Constant::Address(global, addend) if *ty == Type::Ptr => _ = data.address(size as u8, global, addend),
+        Constant::Address(..) => return Err(format!("an address cannot initialise {ty}")),
+        Constant::Members(members) => {
+            ty.check_initializer(members.len(), arch)?;
+            let places = (0..).map_while(|index| ty.offset(index, arch).zip(ty.member(index)));
+            for (member, (offset, ty)) in members.iter().zip(places) {
+                data.zeros(start + offset - data.size());
+                fill(data, ty, member, arch)?;
+            }
+        }
     }
+    data.zeros(start + size - data.size());
+    Ok(())
 }
 
 /// The bits of the float of type `ty` that is nearest to `value`.

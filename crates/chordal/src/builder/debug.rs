@@ -1,11 +1,10 @@
 //! Tells a debugger of the source's functions, scopes and variables. None of these calls adds an instruction.
 
 use super::body::{Body, Home};
-use super::error::Site;
-use super::{Builder, DebugType, Global, Type, Unit, Value, Variable};
+use super::{Builder, DebugType, Global, Site, Type, Unit, Value, Variable};
 use chordal_ir as ir;
 use chordal_ir::Build;
-use chordal_ir::debug::{Binding, Datum, Descriptions, EntryId, Fixed, Notes, Part, Source, Term, dw};
+use chordal_ir::debug::{Binding, Datum, Descriptions, EntryId, Fixed, Part, Source, Term, dw};
 
 /// Where a variable of the source is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,26 +31,25 @@ impl Builder {
     /// Names the module's main source file, and the directory that relative names start from.
     ///
     /// This, like any call that starts with `describe` or `debug`, makes the output have debug information. That alone
-    /// gives each function the lines from [`set_position`](Builder::set_position).
+    /// gives each function the lines from `set_position`.
     #[track_caller]
     pub fn describe_module(&mut self, file: &str, directory: &str) {
-        self.attempt("describe_module", |this, _| {
+        self.attempt("describe_module", |unit, _| {
             let directory = (dw::DW_AT_comp_dir, Datum::Text(directory.as_bytes().into()));
-            this.unit.describe(dw::DW_TAG_compile_unit, EntryId::NONE, file, [directory]).map(drop)
+            unit.describe(dw::DW_TAG_compile_unit, EntryId::NONE, file, [directory]).map(drop)
         });
     }
 
     /// Gives a global variable its name and type in the source. It is declared at the current position.
     #[track_caller]
     pub fn describe_global(&mut self, global: Global, name: &str, ty: DebugType) {
-        self.attempt("describe_global", |Builder { unit, .. }, site| {
-            let symbol = unit.symbol(global)?;
-            match &unit.declared[symbol.index()] {
-                super::Declared::Variable(layout) => unit.check_debug_size(ty, layout)?,
-                _ => {
-                    return Err(format!("`{}` is a function; call `describe_function` in its body", unit.name(symbol)));
-                }
+        self.attempt("describe_global", |unit, site| {
+            let symbol = unit.core.symbol(global)?;
+            if unit.own.signature(symbol).is_some() {
+                let name = unit.core.name(symbol);
+                return Err(format!("`{name}` is a function; call `describe_function` in its body"));
             }
+            unit.check_debug_size(ty, unit.variable_type(symbol)?)?;
             let place = Part {
                 offset: 0,
                 size: Part::<Fixed>::REST,
@@ -68,14 +66,13 @@ impl Builder {
     #[track_caller]
     pub fn describe_function(&mut self, name: &str, result: DebugType) {
         self.in_function("describe_function", |body, unit| {
-            if !body.scopes.is_empty() {
-                return Err("the function is already described".into());
-            }
             let own = [unit.typed(result)?, (dw::DW_AT_prototyped, Datum::Flag)];
-            let attributes =
-                declared_at(body.site)?.into_iter().chain(own).chain(unit.visibility(body.ir.function().symbol));
+            let attributes = declared_at(body.core.site)?
+                .into_iter()
+                .chain(own)
+                .chain(unit.visibility(body.core.ir.function().symbol));
             let entry = unit.describe(dw::DW_TAG_subprogram, Descriptions::UNIT, name, attributes)?;
-            body.ir.function_mut().debug = Some(Notes::new(entry));
+            body.core.set_subprogram(entry)?;
             body.change_scope(|scopes| scopes.push(entry));
             Ok(())
         });
@@ -94,7 +91,7 @@ impl Builder {
     /// Ends the scope that began last. The function's end ends all that are left.
     #[track_caller]
     pub fn end_scope(&mut self) {
-        self.in_function("end_scope", |body, _| match body.scopes.len() {
+        self.in_function("end_scope", |body, _| match body.locals.scopes.len() {
             ..2 => Err("no scope has begun; call `begin_scope`".into()),
             count => {
                 body.change_scope(|scopes| scopes.truncate(count - 1));
@@ -106,7 +103,7 @@ impl Builder {
     /// Describes the next parameter of the current function.
     #[track_caller]
     pub fn describe_param(&mut self, name: &str, ty: DebugType, place: DebugPlace) {
-        self.in_function("describe_param", |body, unit| match body.scopes.len() {
+        self.in_function("describe_param", |body, unit| match body.locals.scopes.len() {
             2.. => Err("a parameter cannot be in a scope; describe it before `begin_scope`".into()),
             _ => body.describe(unit, dw::DW_TAG_formal_parameter, name, ty, place),
         });
@@ -119,15 +116,21 @@ impl Builder {
     }
 }
 
-impl Unit {
+impl Unit<'_> {
     fn visibility(&self, symbol: ir::Symbol) -> Option<(dw::DwAt, Datum)> {
-        (!self.module.globals.symbols[symbol].is_local()).then_some((dw::DW_AT_external, Datum::Flag))
+        (!self.core.module.globals.symbols[symbol].is_local()).then_some((dw::DW_AT_external, Datum::Flag))
     }
 }
 
-impl Body {
+impl Body<'_> {
+    fn change_scope(&mut self, change: impl FnOnce(&mut Vec<EntryId>)) {
+        change(&mut self.locals.scopes);
+        self.core.set_scope(self.locals.scopes.last().copied().unwrap_or_default(), ir::SourcePos::NONE);
+    }
+
     fn scope(&self) -> Result<EntryId, String> {
-        self.scopes
+        self.locals
+            .scopes
             .last()
             .copied()
             .ok_or_else(|| "the function is not described; call `describe_function` first".into())
@@ -155,20 +158,21 @@ impl Body {
             },
         };
         layout.map_or(Ok(()), |layout| unit.check_debug_size(ty, &layout))?;
-        let variable = unit.describe(tag, scope, name, declared_at(self.site)?.into_iter().chain([unit.typed(ty)?]))?;
-        let position = self.position.1;
+        let variable =
+            unit.describe(tag, scope, name, declared_at(self.core.site)?.into_iter().chain([unit.typed(ty)?]))?;
+        let position = self.core.position()?;
         let part = match home {
             Some(Home::Register(register, slot)) => {
-                self.ir.function_mut().shadows.described.push(ir::Shadowed { slot, variable, position, size });
-                self.ssa.describe(&mut self.ir, register, (position, variable, size));
+                self.core.ir.function_mut().shadows.described.push(ir::Shadowed { slot, variable, position, size });
+                self.core.ssa.describe(&mut self.core.ir, register, (position, variable, size));
                 None
             }
             Some(Home::Memory(address)) => {
                 Some(Part { offset: 0, size, in_memory: true, terms: [Term::Leaf(Source::Value(address))].into() })
             }
-            None => value.map(|value| self.ir.function().value_part(value, 0, size)),
+            None => value.map(|value| self.core.ir.function().value_part(value, 0, size)),
         };
-        part.into_iter().for_each(|part| self.ir.mark(position, Some(Binding { variable, part })));
+        part.into_iter().for_each(|part| self.core.ir.mark(position, Some(Binding { variable, part })));
         Ok(())
     }
 }

@@ -1,27 +1,17 @@
 //! Stack slots, addresses, loads and stores, values of aggregates, and atomics.
+//!
+//! An address is known to be aligned if it is that of a slot or a global, or of a member or an element of something
+//! that is. A pointer from anywhere else is taken to lead to the type that `member_address` or `element_address` is
+//! given, as in C. The members of a packed struct, and whatever is found from an address of bytes, stay unaligned.
 
 use super::body::{Body, Typed};
 use super::types::word;
-use super::{Builder, Type, Value};
-use chordal_ir::{self as ir, Access, Build, Flags, Op, RmwOp};
+use super::{Builder, Type, Unit, Value};
+use chordal_builder::{Access, Ordering};
+use chordal_ir::{self as ir, Build, Flags, Op, RmwOp};
 
 /// The alignment of dynamic stack space: enough for every type on every target.
 const LARGEST_ALIGN: u32 = 16;
-
-/// C11's memory orders.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ordering {
-    /// `memory_order_relaxed`
-    Relaxed,
-    /// `memory_order_acquire`
-    Acquire,
-    /// `memory_order_release`
-    Release,
-    /// `memory_order_acq_rel`
-    AcqRel,
-    /// `memory_order_seq_cst`
-    SeqCst,
-}
 
 /// What [`Builder::atomic_update`] stores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,18 +31,6 @@ pub enum Update {
     Xor,
 }
 
-impl Ordering {
-    fn ir(self) -> ir::Ordering {
-        match self {
-            Ordering::Relaxed => ir::Ordering::Relaxed,
-            Ordering::Acquire => ir::Ordering::Acquire,
-            Ordering::Release => ir::Ordering::Release,
-            Ordering::AcqRel => ir::Ordering::AcqRel,
-            Ordering::SeqCst => ir::Ordering::SeqCst,
-        }
-    }
-}
-
 impl Builder {
     /// The address of new stack memory for one value of a type. It lasts until the function returns, and is the same
     /// memory each time round a loop.
@@ -61,8 +39,9 @@ impl Builder {
         self.in_function("stack_slot", |body, _| {
             let ty = ty.into();
             ty.check(body.arch)?;
-            let address = body.temporary(&ty);
-            Ok(body.define_everywhere(address, Type::Ptr))
+            let node = body.temporary(&ty);
+            let address = body.core.define_everywhere(node);
+            Ok(body.note(address, Type::Ptr, Some(ty.align(body.arch))))
         })
     }
 
@@ -71,8 +50,8 @@ impl Builder {
     pub fn stack_allocate(&mut self, bytes: Value) -> Value {
         self.instruction("stack_allocate", |body, _| {
             let bytes = body.integer(bytes, word(body.arch), "the size")?;
-            let address = body.ir.op(Op::Alloca, ir::Type::PTR, Flags::empty(), &[bytes], LARGEST_ALIGN);
-            Ok(body.define(address, Type::Ptr))
+            let address = body.core.ir.op(Op::Alloca, ir::Type::PTR, Flags::empty(), &[bytes], LARGEST_ALIGN);
+            Ok(body.define_address(address, LARGEST_ALIGN))
         })
     }
 
@@ -80,9 +59,9 @@ impl Builder {
     #[track_caller]
     pub fn member_address(&mut self, address: Value, aggregate: &Type, index: u64) -> Value {
         self.instruction("member_address", |body, _| {
-            let address = body.expect(address, &Type::Ptr, "the address")?;
-            let (member, _) = body.member(address, aggregate, index)?;
-            Ok(body.define(member, Type::Ptr))
+            let whole = body.expect(address, &Type::Ptr, "the address")?;
+            let (member, _, access) = body.member(whole, body.alignment(address), aggregate, index)?;
+            Ok(body.define_address(member, access.align()))
         })
     }
 
@@ -90,42 +69,69 @@ impl Builder {
     #[track_caller]
     pub fn element_address(&mut self, address: Value, element: impl Into<Type>, index: Value) -> Value {
         self.instruction("element_address", |body, _| {
-            let (address, element) = (body.expect(address, &Type::Ptr, "the address")?, element.into());
+            let (first, element) = (body.expect(address, &Type::Ptr, "the address")?, element.into());
             element.check(body.arch)?;
             let index = body.integer(index, word(body.arch), "the index")?;
-            let offset = body.ir.binary_imm(Op::Mul, index, element.size(body.arch) as i64);
-            let node = body.ir.binary(Op::PtrAdd, address, offset);
-            Ok(body.define(node, Type::Ptr))
+            let offset = body.core.ir.binary_imm(Op::Mul, index, element.size(body.arch) as i64);
+            let node = body.core.ir.binary(Op::PtrAdd, first, offset);
+            let step = body.core.ir.function().constant(offset).unwrap_or(element.size(body.arch));
+            let access = body.access_to(body.alignment(address), &element).at_offset(step);
+            Ok(body.define_address(node, access.align()))
         })
     }
 
-    /// Reads a value of any type. The address need not be aligned.
+    /// Reads a value of any type.
+    ///
+    /// The address of a slot or a global is aligned, and so is one from [`member_address`](Builder::member_address) or
+    /// [`element_address`](Builder::element_address) unless it lies in a packed struct or among bytes. Any other need
+    /// not be, which takes many instructions on RISC-V: [`load_with`](Builder::load_with) can say more.
     #[track_caller]
     pub fn load(&mut self, ty: impl Into<Type>, address: Value) -> Value {
-        self.instruction("load", |body, _| body.load(ty.into(), address, Body::unaligned()))
+        self.instruction("load", |body, _| body.load(ty.into(), address, |body, _, _| Ok(body.plain_access(address))))
     }
 
-    /// Writes a value of any type. The address need not be aligned.
+    /// Writes a value of any type, at an address that is as aligned as for a [`load`](Builder::load).
     #[track_caller]
     pub fn store(&mut self, address: Value, value: Value) {
-        self.instruction("store", |body, _| body.store(address, value, |_, _| Ok(Body::unaligned())));
+        self.instruction("store", |body, _| body.store(address, value, |body, _, _| Ok(body.plain_access(address))));
     }
 
-    /// A [`load`](Builder::load) that is never dropped, repeated or moved past another volatile access.
+    /// A [`load`](Builder::load) that states its alignment, and perhaps its region and what it gives.
+    ///
+    /// ```
+    /// # use chordal::{Access, Arch, Builder, Signature, Type};
+    /// # let mut b = Builder::new(Arch::Riscv64);
+    /// # let length = b.declare_function("length", Signature::new([Type::Ptr], Type::I64));
+    /// # b.begin_function(length);
+    /// let (array, headers) = (b.param(0), b.region("headers"));
+    /// let length = b.load_with(Type::I64, array, Access::natural().tag(headers).range(0, 1 << 40));
+    /// # b.ret(length);
+    /// # b.end_function();
+    /// # b.finish().unwrap();
+    /// ```
+    #[track_caller]
+    pub fn load_with(&mut self, ty: impl Into<Type>, address: Value, access: Access) -> Value {
+        self.instruction("load_with", |body, unit| body.load(ty.into(), address, stated(unit, access)))
+    }
+
+    /// A [`store`](Builder::store) that states its alignment, and perhaps its region.
+    #[track_caller]
+    pub fn store_with(&mut self, address: Value, value: Value, access: Access) {
+        self.instruction("store_with", |body, unit| body.store(address, value, stated(unit, access)));
+    }
+
+    /// An aligned [`load`](Builder::load) that is never dropped, repeated or moved past another volatile access.
     #[track_caller]
     pub fn load_volatile(&mut self, ty: impl Into<Type>, address: Value) -> Value {
-        self.instruction("load_volatile", |body, _| {
-            let ty = ty.into();
-            let access = Access::aligned(ty.align(body.arch).into()).with_volatile(true);
-            body.load(ty, address, access)
-        })
+        let access = Access::natural().volatile();
+        self.instruction("load_volatile", |body, unit| body.load(ty.into(), address, stated(unit, access)))
     }
 
-    /// A [`store`](Builder::store) that is never dropped, repeated or moved past another volatile access.
+    /// An aligned [`store`](Builder::store) that is never dropped, repeated or moved past another volatile access.
     #[track_caller]
     pub fn store_volatile(&mut self, address: Value, value: Value) {
-        let access = |body: &Body, ty: &Type| Ok(Access::aligned(ty.align(body.arch).into()).with_volatile(true));
-        self.instruction("store_volatile", |body, _| body.store(address, value, access));
+        let access = Access::natural().volatile();
+        self.instruction("store_volatile", |body, unit| body.store(address, value, stated(unit, access)));
     }
 
     /// C's `memmove`.
@@ -151,18 +157,18 @@ impl Builder {
     pub fn aggregate(&mut self, ty: &Type, members: &[Value]) -> Value {
         self.instruction("aggregate", |body, _| {
             ty.check_initializer(members.len(), body.arch)?;
-            let address = body.temporary(ty);
+            let (address, access) = (body.temporary(ty), body.natural(ty));
             let given: u64 =
                 (0..members.len() as u64).filter_map(|at| ty.member(at)).map(|ty| ty.size(body.arch)).sum();
             if given < ty.size(body.arch) {
                 let (zero, size) =
-                    (body.ir.int(ir::Type::I8, 0), body.ir.constant(word(body.arch), ty.size(body.arch)));
-                body.ir.op(Op::MemSet, ir::Type::VOID, Flags::empty(), &[address, zero, size], Body::unaligned().aux());
+                    (body.core.ir.int(ir::Type::I8, 0), body.core.ir.constant(word(body.arch), ty.size(body.arch)));
+                body.core.ir.op(Op::MemSet, ir::Type::VOID, Flags::empty(), &[address, zero, size], access.aux());
             }
             for (index, &value) in (0..).zip(members) {
-                let (place, ty) = body.member(address, ty, index)?;
+                let (place, ty, access) = body.member(address, None, ty, index)?;
                 let node = body.expect(value, &ty, format_args!("member {index}"))?;
-                body.write(place, &Typed { node, ty }, Body::unaligned());
+                body.write(place, &Typed { node, ty }, access);
             }
             Ok(body.define(address, ty.clone()))
         })
@@ -173,8 +179,8 @@ impl Builder {
     pub fn member(&mut self, aggregate: Value, index: u64) -> Value {
         self.instruction("member", |body, _| {
             let whole = body.operand(aggregate)?;
-            let (place, ty) = body.member(whole.node, &whole.ty, index)?;
-            let node = body.read(&ty, place, Body::unaligned());
+            let (place, ty, access) = body.member(whole.node, None, &whole.ty, index)?;
+            let node = body.read(&ty, place, access);
             Ok(body.define(node, ty))
         })
     }
@@ -182,24 +188,19 @@ impl Builder {
     /// Reads an integer or a pointer atomically. The address is a multiple of its size.
     #[track_caller]
     pub fn atomic_load(&mut self, ty: impl Into<Type>, address: Value, ordering: Ordering) -> Value {
-        self.instruction("atomic_load", |body, _| {
-            let ty = ty.into();
-            let access = body.atomic(&ty, ordering, &[Ordering::Release, Ordering::AcqRel])?;
-            body.load(ty, address, access)
-        })
+        self.instruction("atomic_load", |body, unit| body.load(ty.into(), address, atomic(unit, ordering)))
     }
 
     /// Writes an integer or a pointer atomically. The address is a multiple of its size.
     #[track_caller]
     pub fn atomic_store(&mut self, address: Value, value: Value, ordering: Ordering) {
-        let access = |body: &Body, ty: &Type| body.atomic(ty, ordering, &[Ordering::Acquire, Ordering::AcqRel]);
-        self.instruction("atomic_store", |body, _| body.store(address, value, access));
+        self.instruction("atomic_store", |body, unit| body.store(address, value, atomic(unit, ordering)));
     }
 
     /// Changes an integer atomically, or exchanges a pointer, and gives the old value.
     #[track_caller]
     pub fn atomic_update(&mut self, update: Update, address: Value, operand: Value, ordering: Ordering) -> Value {
-        self.instruction("atomic_update", |body, _| {
+        self.instruction("atomic_update", |body, unit| {
             let address = body.expect(address, &Type::Ptr, "the address")?;
             let Typed { node, ty } = body.operand(operand)?;
             let op = match update {
@@ -211,8 +212,8 @@ impl Builder {
                 Update::Or => RmwOp::Or,
                 Update::Xor => RmwOp::Xor,
             };
-            let access = body.atomic(&ty, ordering, &[])?.with_rmw_op(op);
-            let old = body.ir.op(Op::AtomicRmw, ty.ir(body.arch), Flags::empty(), &[address, node], access.aux());
+            let access = atomic(unit, ordering)(body, Op::AtomicRmw, &ty)?.with_rmw_op(op);
+            let old = body.core.ir.op(Op::AtomicRmw, ty.ir(body.arch), Flags::empty(), &[address, node], access.aux());
             Ok(body.define(old, ty))
         })
     }
@@ -220,12 +221,12 @@ impl Builder {
     /// Atomically stores `new` if the memory holds `expected`, and gives what it held.
     #[track_caller]
     pub fn compare_exchange(&mut self, address: Value, expected: Value, new: Value, ordering: Ordering) -> Value {
-        self.instruction("compare_exchange", |body, _| {
+        self.instruction("compare_exchange", |body, unit| {
             let address = body.expect(address, &Type::Ptr, "the address")?;
             let Typed { node: expected, ty } = body.operand(expected)?;
             let operands = [address, expected, body.expect(new, &ty, "like the expected value, the new one")?];
-            let access = body.atomic(&ty, ordering, &[])?;
-            let old = body.ir.op(Op::CmpXchg, ty.ir(body.arch), Flags::empty(), &operands, access.aux());
+            let access = atomic(unit, ordering)(body, Op::CmpXchg, &ty)?;
+            let old = body.core.ir.op(Op::CmpXchg, ty.ir(body.arch), Flags::empty(), &operands, access.aux());
             Ok(body.define(old, ty))
         })
     }
@@ -235,55 +236,88 @@ impl Builder {
     pub fn fence(&mut self, ordering: Ordering) {
         self.instruction("fence", |body, _| {
             if ordering != Ordering::Relaxed {
-                let access = Body::unaligned().with_ordering(ordering.ir());
-                body.ir.op(Op::Fence, ir::Type::VOID, Flags::empty(), &[], access.aux());
+                let access = ir::Access::aligned(1).with_ordering(ordering.into());
+                body.core.ir.op(Op::Fence, ir::Type::VOID, Flags::empty(), &[], access.aux());
             }
             Ok(())
         });
     }
 }
 
-impl Body {
-    fn member(&mut self, address: ir::Value, whole: &Type, index: u64) -> Result<(ir::Value, Type), String> {
+/// Gives the access by which an operation touches a value of a type.
+trait HowToAccess: FnOnce(&mut Body<'_>, Op, &Type) -> Result<ir::Access, String> {}
+
+impl<F: FnOnce(&mut Body<'_>, Op, &Type) -> Result<ir::Access, String>> HowToAccess for F {}
+
+fn stated(unit: &Unit<'_>, access: Access) -> impl HowToAccess {
+    move |body: &mut Body<'_>, op, ty: &Type| {
+        if ty.is_aggregate() {
+            let access = access.or_aligned(body.natural_alignment(ty));
+            return body.core.access(unit.core, &access, Op::MemCopy, ir::Type::VOID);
+        }
+        body.core.access(unit.core, &access, op, ty.stored(body.arch))
+    }
+}
+
+fn atomic(unit: &Unit<'_>, ordering: Ordering) -> impl HowToAccess {
+    move |body: &mut Body<'_>, op, ty: &Type| {
+        if !ty.is_integer() && *ty != Type::Ptr {
+            return Err(format!("only an integer or a pointer can be atomic, and not {ty}"));
+        }
+        stated(unit, Access::natural().atomic(ordering))(body, op, ty)
+    }
+}
+
+impl Body<'_> {
+    fn define_address(&mut self, node: ir::Value, align: u32) -> Value {
+        let address = self.core.define(node);
+        self.note(address, Type::Ptr, Some(align))
+    }
+
+    /// The access to an object of a type, at an address whose alignment may be known.
+    fn access_to(&self, align: Option<u32>, ty: &Type) -> ir::Access {
+        align.map_or_else(|| self.natural(ty), |align| ir::Access::aligned(align.into()))
+    }
+
+    /// The access at an address of which the front end says nothing.
+    fn plain_access(&self, address: Value) -> ir::Access {
+        ir::Access::aligned(self.alignment(address).unwrap_or(1).into())
+    }
+
+    /// The address and the type of a member, and the access to it.
+    fn member(
+        &mut self,
+        address: ir::Value,
+        align: Option<u32>,
+        whole: &Type,
+        index: u64,
+    ) -> Result<(ir::Value, Type, ir::Access), String> {
         whole.check(self.arch)?;
         let found = whole.member(index).zip(whole.offset(index, self.arch));
         let (ty, offset) = found.ok_or_else(|| format!("{whole} has no member {index}"))?;
-        Ok((self.ir.offset(address, offset as i64), ty.clone()))
+        Ok((self.core.ir.offset(address, offset as i64), ty.clone(), self.access_to(align, whole).at_offset(offset)))
     }
 
-    fn load(&mut self, ty: Type, address: Value, access: Access) -> Result<Value, String> {
+    fn load(&mut self, ty: Type, address: Value, access: impl HowToAccess) -> Result<Value, String> {
         ty.check(self.arch)?;
         let address = self.expect(address, &Type::Ptr, "the address")?;
+        let access = access(self, Op::Load, &ty)?;
         let node = self.read(&ty, address, access);
         Ok(self.define(node, ty))
     }
 
-    fn store(
-        &mut self,
-        address: Value,
-        value: Value,
-        access: impl FnOnce(&Body, &Type) -> Result<Access, String>,
-    ) -> Result<(), String> {
+    fn store(&mut self, address: Value, value: Value, access: impl HowToAccess) -> Result<(), String> {
         let (address, value) = (self.expect(address, &Type::Ptr, "the address")?, self.operand(value)?);
         value.ty.check(self.arch)?;
-        self.write(address, &value, access(self, &value.ty)?);
+        let access = access(self, Op::Store, &value.ty)?;
+        self.write(address, &value, access);
         Ok(())
     }
 
     fn bulk(&mut self, op: Op, to: Value, second: ir::Value, count: Value) -> Result<(), String> {
         let to = self.expect(to, &Type::Ptr, "the destination")?;
         let count = self.integer(count, word(self.arch), "the count")?;
-        self.ir.op(op, ir::Type::VOID, Flags::empty(), &[to, second, count], Body::unaligned().aux());
+        self.core.ir.op(op, ir::Type::VOID, Flags::empty(), &[to, second, count], ir::Access::aligned(1).aux());
         Ok(())
-    }
-
-    fn atomic(&self, ty: &Type, ordering: Ordering, forbidden: &[Ordering]) -> Result<Access, String> {
-        if !ty.is_integer() && *ty != Type::Ptr {
-            return Err(format!("only an integer or a pointer can be atomic, and not {ty}"));
-        }
-        if forbidden.contains(&ordering) {
-            return Err(format!("it cannot have the order {ordering:?}"));
-        }
-        Ok(Access::aligned(ty.size(self.arch)).with_ordering(ordering.ir()))
     }
 }

@@ -1,8 +1,7 @@
-//! The builder that front ends use.
+//! The builder that front ends start from: C's types and conventions, as a layer over the IR's checked builder.
 //!
-//! It checks each call before it passes it on, since the IR's own builder trusts its caller. The first misuse is kept,
-//! and every later call does nothing, so that a front end checks once. A handle carries a random tag of the function
-//! or module that made it.
+//! That one keeps the handles, the blocks, the symbols and the first misuse. This one adds a C type to each value,
+//! variable and global that it makes, and gives the others the C type that is closest to their own.
 
 mod arithmetic;
 mod body;
@@ -11,73 +10,25 @@ mod control;
 mod data;
 mod debug;
 mod debug_types;
-mod error;
 mod memory;
 mod types;
 
 pub use arithmetic::{Binary, Comparison, Unary};
 pub use data::{Constant, Storage};
 pub use debug::DebugPlace;
-pub use error::{BuildError, Position};
-pub use memory::{Ordering, Update};
+pub use memory::Update;
 pub use types::{Aggregate, Signature, Type};
 
-use body::Body;
-use chordal_ir::symbol::{self, SymbolKind};
-use chordal_ir::{self as ir, Arch, Build, Module, Symbol};
-use error::Site;
+use body::{Body, Locals};
+use chordal_builder::layer::{self, Handle, Site};
+use chordal_builder::{BuildError, Global, Value};
+use chordal_ir::{self as ir, Arch, Symbol, symbol};
 use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
+use std::ops::{Deref, DerefMut};
 
-/// Which function or module made a handle, and its number there.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-struct Handle {
-    owner: u32,
-    index: u32,
-}
-
-impl Handle {
-    fn new(owner: u32, index: usize) -> Handle {
-        Handle { owner, index: index as u32 }
-    }
-
-    /// Its number, if it is one of the `count` that `owner` has made.
-    fn index_in(self, owner: u32, count: usize) -> Option<usize> {
-        Some(self.index as usize).filter(|&index| self.owner == owner && index < count)
-    }
-}
-
-macro_rules! handles {
-    ($($(#[$doc:meta])* $name:ident;)*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-        #[repr(transparent)]
-        pub struct $name(Handle);
-
-        impl $name {
-            /// The handle as a number, for another language to hold.
-            pub fn to_bits(self) -> u64 {
-                u64::from(self.0.owner) << 32 | u64::from(self.0.index)
-            }
-
-            /// The reverse of `to_bits`. A builder refuses a handle that it did not make.
-            pub fn from_bits(bits: u64) -> Self {
-                Self(Handle { owner: (bits >> 32) as u32, index: bits as u32 })
-            }
-        }
-    )*};
-}
-
-handles! {
-    /// The result of an instruction. It never changes, and may be used wherever that instruction has surely run.
-    Value;
+chordal_builder::handles! {
     /// A local variable, which may be set and read anywhere in its function.
     Variable;
-    /// A run of instructions that is entered at its start, and ends in a jump, a branch or a return.
-    Block;
-    /// A function or a global variable of the module.
-    Global;
     /// A type as a debugger shows it.
     DebugType;
 }
@@ -96,16 +47,12 @@ pub enum Linkage {
     Weak,
 }
 
-/// What the module knows of a global beyond its symbol.
-enum Declared {
-    Function(Signature, Arc<ir::Signature>),
-    Variable(Type),
-}
-
 /// Builds one module: its functions, their instructions, and its data.
 ///
-/// No method panics, and none returns a `Result` but [`finish`](Builder::finish) and [`check`](Builder::check), which
-/// report the first misuse. After a misuse the other methods do nothing.
+/// No method panics, and none returns a `Result` but [`finish`](Builder::finish) and `check`, which report the first
+/// misuse. After a misuse the other methods do nothing.
+///
+/// It also has all methods of [the IR's builder](crate::ir::Builder), on the same values, blocks and globals.
 ///
 /// ```
 /// use chordal::{Arch, Builder, Signature, Type};
@@ -121,79 +68,70 @@ enum Declared {
 /// # Ok::<(), chordal::BuildError>(())
 /// ```
 pub struct Builder {
-    unit: Unit,
-    /// The functions that have begun and not ended. Instructions go to the last.
-    bodies: Vec<Body>,
-    position: Option<ir::Location>,
-    error: Option<BuildError>,
+    core: crate::ir::Builder,
+    globals: Globals,
+    /// Of the functions that have begun, by ascending tag.
+    locals: Vec<Locals>,
 }
 
-/// The module so far.
-struct Unit {
-    module: Module,
-    tag: u32,
-    last_tag: u32,
-    /// By symbol.
-    declared: Vec<Declared>,
+/// What this layer knows of the module.
+#[derive(Default)]
+struct Globals {
+    /// By symbol. One that the IR's builder has made has none, and may lie past the end.
+    declared: Vec<Option<Declared>>,
     strings: HashMap<Box<[u8]>, Symbol>,
     /// Each with its layout, if it is a record.
     debug_types: Vec<(ir::debug::EntryId, Option<Type>)>,
 }
 
+/// The C type of a global.
+#[derive(PartialEq)]
+enum Declared {
+    Function(Signature),
+    /// The C library's function of its name.
+    LibraryFunction(Signature),
+    Variable(Type),
+}
+
+/// The module, as both layers know it.
+struct Unit<'a> {
+    core: &'a mut layer::Unit,
+    own: &'a mut Globals,
+}
+
+impl Deref for Builder {
+    type Target = crate::ir::Builder;
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        &self.core
+    }
+}
+
+impl DerefMut for Builder {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.core
+    }
+}
+
 impl Builder {
     /// Starts an empty module for a target.
     pub fn new(arch: Arch) -> Builder {
-        // Zero is the tag of the handles that a failed call returns.
-        let tag = RandomState::new().hash_one(()) as u32 >> 1 | 1;
-        let unit = Unit {
-            module: Module::new(arch),
-            tag,
-            last_tag: tag,
-            declared: Vec::new(),
-            strings: HashMap::new(),
-            debug_types: Vec::new(),
-        };
-        Builder { unit, bodies: Vec::new(), position: None, error: None }
+        Builder { core: crate::ir::Builder::new(arch), globals: Globals::default(), locals: Vec::new() }
     }
 
-    /// The target.
-    pub fn arch(&self) -> Arch {
-        self.unit.module.target.arch()
-    }
-
-    /// Makes code that can go into a shared library, and not only into an executable.
-    pub fn set_shared_library(&mut self, shared: bool) {
-        self.unit.module.shared_library = shared;
-    }
-
-    /// Says which place in the user's program the calls that follow stand for. Errors name it, and so does
-    /// debug information.
-    pub fn set_position(&mut self, file: &str, line: u32, column: u32) {
-        let files = &mut self.unit.module.files;
-        let file = files.iter().rposition(|known| known == file).unwrap_or_else(|| {
-            files.push(file.to_owned());
-            files.len() - 1
-        });
-        self.position = Some(ir::Location::new(file as u32, line, column));
-    }
-
-    /// Declares a function. It is imported, unless [`begin_function`](Builder::begin_function) gives it a body.
-    /// Declaring it again with the same signature gives the same handle.
-    #[track_caller]
-    pub fn declare_function(&mut self, name: &str, signature: Signature) -> Global {
-        self.attempt("declare_function", |this, _| {
-            let lowered = Arc::new(signature.lower(&[], this.arch())?);
-            let symbol = this.unit.declare(name, Declared::Function(signature, lowered))?;
-            Ok(this.unit.handle(symbol))
-        })
+    /// The IR's builder, for those of its methods that have a namesake here.
+    #[inline]
+    pub fn ir(&mut self) -> &mut crate::ir::Builder {
+        &mut self.core
     }
 
     /// Sets who else can name a function or a variable.
     #[track_caller]
     pub fn set_linkage(&mut self, global: Global, linkage: Linkage) {
-        self.attempt("set_linkage", |this, _| {
-            let symbol = this.unit.symbol(global)?;
-            let info = this.unit.module.globals.symbols.info_mut(symbol);
+        self.attempt("set_linkage", |unit, _| {
+            let info = unit.core.info_mut(unit.core.symbol(global)?);
             (info.linkage, info.visibility) = match linkage {
                 Linkage::Public => (symbol::Linkage::External, symbol::Visibility::Default),
                 Linkage::Hidden => (symbol::Linkage::External, symbol::Visibility::Hidden),
@@ -204,62 +142,32 @@ impl Builder {
         });
     }
 
-    /// Starts the body of a function. One that is under way waits until this one has ended.
-    #[track_caller]
-    pub fn begin_function(&mut self, function: Global) {
-        self.attempt("begin_function", |this, site| {
-            let (symbol, signature, lowered) = this.unit.function(function)?;
-            let mut function = ir::Function::new(symbol, lowered.clone(), this.unit.module.word());
-            function.attributes |= ir::Attributes::PROBE_STACK;
-            let body = Body::new(function, signature.clone(), this.arch(), this.unit.last_tag + 1, site);
-            this.unit.define(symbol)?;
-            this.unit.last_tag += 1;
-            this.bodies.push(body);
-            Ok(())
-        });
-    }
-
     /// Ends the function that began last. Each block that control can reach must have ended.
     #[track_caller]
     pub fn end_function(&mut self) {
-        let fault = self.in_function("end_function", |body, _| Ok(body.find_fault()));
-        if let Some((site, problem)) = fault {
-            self.fail(site, problem);
-        } else if self.error.is_none() {
-            self.unit.module.functions.extend(self.bodies.pop().map(Body::finish));
+        let unclosed = self.in_function("end_function", |body, _| Ok(body.locals.constructs.last().copied()));
+        if let Some((construct, site)) = unclosed {
+            self.core.fail(site, format!("it is never closed; call `{}`", construct.closer()));
         }
-    }
-
-    /// The first misuse so far.
-    pub fn check(&self) -> Result<(), BuildError> {
-        self.error.clone().map_or(Ok(()), Err)
+        self.locals.pop();
+        self.core.end_function();
     }
 
     /// The module, or the first misuse.
     #[track_caller]
     pub fn finish(mut self) -> Result<crate::Module, BuildError> {
-        self.attempt("finish", |this, _| match this.bodies.last() {
-            Some(_) => Err("the function has not ended; call `end_function`".into()),
-            None => this.unit.complete(),
-        });
-        self.error.map_or(Ok(crate::Module(self.unit.module)), Err)
+        self.attempt("finish", |unit, _| unit.check_library_names());
+        self.core.finish().map(crate::Module)
     }
 
-    /// Runs one method, unless an earlier one has failed.
+    /// Runs a method that works on the module, unless an earlier one has failed.
     #[track_caller]
     fn attempt<T: Default>(
         &mut self,
         instruction: &'static str,
-        method: impl FnOnce(&mut Builder, Site) -> Result<T, String>,
+        method: impl FnOnce(&mut Unit<'_>, Site) -> Result<T, String>,
     ) -> T {
-        if self.error.is_some() {
-            return T::default();
-        }
-        let site = Site { instruction, caller: std::panic::Location::caller(), position: self.position };
-        method(self, site).unwrap_or_else(|problem| {
-            self.fail(site, problem);
-            T::default()
-        })
+        self.core.attempt(instruction, |core, site| method(&mut Unit { core, own: &mut self.globals }, site))
     }
 
     /// Runs a method that works on the current function.
@@ -267,12 +175,11 @@ impl Builder {
     fn in_function<T: Default>(
         &mut self,
         instruction: &'static str,
-        method: impl FnOnce(&mut Body, &mut Unit) -> Result<T, String>,
+        method: impl FnOnce(&mut Body<'_>, &mut Unit<'_>) -> Result<T, String>,
     ) -> T {
-        self.attempt(instruction, |this, site| {
-            let body = this.bodies.last_mut().ok_or("no function has begun; call `begin_function`")?;
-            body.set_site(site);
-            method(body, &mut this.unit)
+        self.core.in_function(instruction, |body, core| {
+            let unit = &mut Unit { core, own: &mut self.globals };
+            method(&mut Body::new(body, &mut self.locals, unit), unit)
         })
     }
 
@@ -281,91 +188,53 @@ impl Builder {
     fn instruction<T: Default>(
         &mut self,
         instruction: &'static str,
-        method: impl FnOnce(&mut Body, &mut Unit) -> Result<T, String>,
+        method: impl FnOnce(&mut Body<'_>, &mut Unit<'_>) -> Result<T, String>,
     ) -> T {
         self.in_function(instruction, |body, unit| {
-            body.open();
+            body.core.open();
             method(body, unit)
         })
     }
+}
 
-    #[cold]
-    fn fail(&mut self, site: Site, problem: String) {
-        let Module { globals, files, .. } = &self.unit.module;
-        let position =
-            |at: ir::Location| Position { file: files[at.file as usize].clone(), line: at.line, column: at.column };
-        self.error = Some(BuildError {
-            function: self.bodies.last().map(|body| globals.symbols[body.ir.function().symbol].display_name().into()),
-            instruction: site.instruction,
-            position: site.position.map(position).map(Box::new),
-            caller: site.caller,
-            problem,
-        });
+impl Globals {
+    fn declared(&self, symbol: Symbol) -> Option<&Declared> {
+        self.declared.get(symbol.index())?.as_ref()
+    }
+
+    /// The signature of a function that this layer has declared.
+    fn signature(&self, symbol: Symbol) -> Option<&Signature> {
+        match self.declared(symbol)? {
+            Declared::Function(signature) | Declared::LibraryFunction(signature) => Some(signature),
+            Declared::Variable(_) => None,
+        }
     }
 }
 
-impl Unit {
-    fn declare(&mut self, name: &str, declared: Declared) -> Result<Symbol, String> {
-        if name.is_empty() || name.contains('\0') {
-            return Err(format!("{name:?} is no name: it is empty or holds a zero byte"));
+impl Unit<'_> {
+    #[inline]
+    fn arch(&self) -> Arch {
+        self.core.module.target.arch()
+    }
+
+    /// Notes the type of a symbol, which must not have another.
+    fn declare(&mut self, symbol: Symbol, declared: Declared) -> Result<Global, String> {
+        let all = &mut self.own.declared;
+        all.resize_with(all.len().max(symbol.index() + 1), || None);
+        match &all[symbol.index()] {
+            None => all[symbol.index()] = Some(declared),
+            Some(known) if *known == declared => {}
+            Some(_) => return Err(self.core.conflict(symbol)),
         }
-        let kind = if matches!(declared, Declared::Function(..)) { SymbolKind::Function } else { SymbolKind::Variable };
-        let symbol = self.module.globals.symbols.declare(name.as_bytes(), kind);
-        match (self.declared.get(symbol.index()), &declared) {
-            (None, _) => self.declared.push(declared),
-            (Some(Declared::Function(old, _)), Declared::Function(new, _)) if old == new => {}
-            (Some(Declared::Variable(old)), Declared::Variable(new)) if old == new => {}
-            _ => return Err(format!("`{name}` is already declared with another type")),
+        Ok(self.core.handle(symbol))
+    }
+
+    /// The type of a variable that this layer has declared.
+    fn variable_type(&self, symbol: Symbol) -> Result<&Type, String> {
+        match self.own.declared(symbol) {
+            Some(Declared::Variable(ty)) => Ok(ty),
+            Some(_) => Err(format!("`{}` is a function, not a variable", self.core.name(symbol))),
+            None => Err(format!("`{}` has no type; call `declare_global`", self.core.name(symbol))),
         }
-        Ok(symbol)
-    }
-
-    fn define(&mut self, symbol: Symbol) -> Result<(), String> {
-        let info = self.module.globals.symbols.info_mut(symbol);
-        match std::mem::replace(&mut info.defined, true) {
-            true => Err(format!("`{}` is already defined", info.display_name())),
-            false => Ok(()),
-        }
-    }
-
-    fn handle(&self, symbol: Symbol) -> Global {
-        Global(Handle::new(self.tag, symbol.index()))
-    }
-
-    fn symbol(&self, global: Global) -> Result<Symbol, String> {
-        let index = global.0.index_in(self.tag, self.declared.len()).ok_or("the global belongs to another module")?;
-        Ok(Symbol(index as u32))
-    }
-
-    fn name(&self, symbol: Symbol) -> std::borrow::Cow<'_, str> {
-        self.module.globals.symbols[symbol].display_name()
-    }
-
-    fn function(&self, global: Global) -> Result<(Symbol, &Signature, &Arc<ir::Signature>), String> {
-        let symbol = self.symbol(global)?;
-        match &self.declared[symbol.index()] {
-            Declared::Function(signature, lowered) => Ok((symbol, signature, lowered)),
-            Declared::Variable(_) => Err(format!("`{}` is a variable, not a function", self.name(symbol))),
-        }
-    }
-
-    /// Lists the imported functions, and says which symbols no other definition can replace.
-    fn complete(&mut self) -> Result<(), String> {
-        let Module { globals, declarations, shared_library, .. } = &mut self.module;
-        for (symbol, declared) in (0..).map(Symbol).zip(&self.declared) {
-            let info = globals.symbols.info_mut(symbol);
-            info.dso_local = info.defined && !*shared_library;
-            if !info.defined && info.is_local() {
-                return Err(format!("`{}` is internal, but has no definition", info.display_name()));
-            }
-            if let (false, Declared::Function(_, lowered)) = (info.defined, declared) {
-                declarations.push(ir::Declaration {
-                    symbol,
-                    signature: lowered.clone(),
-                    effects: calls::effects(info.name()),
-                });
-            }
-        }
-        Ok(())
     }
 }

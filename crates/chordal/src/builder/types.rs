@@ -1,6 +1,6 @@
 //! C's types and signatures. They name no target: an aggregate knows its layout on each.
 
-use chordal_ir::{self as ir, Arch, DataLayout, LongDouble, Record, Target};
+use chordal_ir::{self as ir, Arch, Convention, DataLayout, LongDouble, Record, Target};
 use chordal_targets::abi::{CallingConvention, Extending};
 use std::fmt;
 use std::sync::Arc;
@@ -219,6 +219,15 @@ impl Type {
         }
     }
 
+    /// The type that a value from the IR's builder has here, where integers count as signed.
+    pub(super) fn closest_to(ty: ir::Type, arch: Arch) -> Option<&'static Type> {
+        static SIGNED: [Type; 11] = {
+            use Type::*;
+            [Void, Bool, I8, I16, I32, I64, I128, F32, F64, LongDouble, Ptr]
+        };
+        SIGNED.iter().find(|candidate| candidate.ir(arch) == ty)
+    }
+
     /// The same, in memory and in a call.
     pub(super) fn stored(&self, arch: Arch) -> ir::Type {
         if *self == Type::Bool { ir::Type::I8 } else { self.ir(arch) }
@@ -294,24 +303,31 @@ impl fmt::Debug for Aggregate {
     }
 }
 
-/// What a function takes and gives, by the target's C convention.
+/// What a function takes and gives, by the target's C convention unless it names another.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signature {
     pub(super) params: Arc<[Type]>,
     pub(super) result: Type,
     pub(super) variadic: bool,
+    convention: Convention,
 }
 
 impl Signature {
     /// A signature with exactly these parameters. Any of the types may be an aggregate.
     pub fn new(params: impl IntoIterator<Item = Type>, result: Type) -> Signature {
-        Signature { params: params.into_iter().collect(), result, variadic: false }
+        Signature { params: params.into_iter().collect(), result, variadic: false, convention: Convention::C }
     }
 
     /// The same signature with `...` at its end.
     #[must_use]
     pub fn variadic(self) -> Signature {
         Signature { variadic: true, ..self }
+    }
+
+    /// The same signature in another calling convention.
+    #[must_use]
+    pub fn convention(self, convention: Convention) -> Signature {
+        Signature { convention, ..self }
     }
 
     /// The types of the fixed parameters.
@@ -324,9 +340,18 @@ impl Signature {
         &self.result
     }
 
+    /// How many parameters the IR has before the first of these.
+    pub(super) fn hidden_params(&self) -> usize {
+        usize::from(self.result.is_aggregate())
+    }
+
     /// The signature in the IR, for a call with `extra` variadic arguments or for a definition.
     pub(super) fn lower(&self, extra: &[Type], arch: Arch) -> Result<ir::Signature, String> {
-        let mut lowered = ir::Signature::default();
+        if self.variadic && self.convention != Convention::C {
+            return Err("only a signature in C's convention can be variadic".into());
+        }
+        let mut lowered = ir::Signature { convention: self.convention, ..ir::Signature::default() };
+        chordal_builder::layer::check_convention(self.convention, arch)?;
         if self.result != Type::Void {
             match lower_param(&self.result, arch)? {
                 ir::Param { passing: ir::Passing::Aggregate(flat), .. } => {

@@ -13,6 +13,11 @@ const LARGEST: u64 = 1 << 56;
 /// Bytes of a string on one printed line.
 const LINE_BYTES: usize = 64;
 
+/// The size of the largest variable of a target whose pointers are as wide as `word`.
+pub fn largest_variable(word: Type) -> u64 {
+    LARGEST.min(u64::MAX >> (65 - word.int_bits()))
+}
+
 impl Cursor<'_> {
     /// The contents of the variable `owner`, and the alignment that suits the largest of their numbers.
     pub fn data(&mut self, symbols: &Symbols, owner: Symbol) -> Result<(Data, u32)> {
@@ -39,7 +44,7 @@ impl Cursor<'_> {
                     append(&mut data, &bytes.collect::<Vec<_>>());
                 }
             }
-            if data.size > LARGEST.min(u64::MAX >> (65 - self.word.int_bits())) {
+            if data.size > largest_variable(self.word) {
                 return start.through(self.previous()).error("the variable is too large for the target");
             }
             if !self.eat(b',') {

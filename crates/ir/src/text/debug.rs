@@ -7,7 +7,7 @@ use crate::debug::{Binding, Datum, Descriptions, EntryId, Fixed, OPERATIONS, Par
 use crate::{Function, Location, Module, SourcePos, Value};
 
 /// The attributes that say where code is, which only the compiler can.
-const RESERVED: [dw::DwAt; 7] = [
+pub const RESERVED_ATTRIBUTES: [dw::DwAt; 7] = [
     dw::DW_AT_null,
     dw::DW_AT_sibling,
     dw::DW_AT_low_pc,
@@ -76,7 +76,7 @@ impl<'a> Entries<'a> {
             if cursor.eat(b'(') {
                 cursor.list(b')', |cursor| {
                     let name = dw::DwAt(constant(cursor, "DW_AT_", "an attribute such as `name` or `type`")?);
-                    if RESERVED.contains(&name) {
+                    if RESERVED_ATTRIBUTES.contains(&name) {
                         return cursor.previous().error("the compiler sets this attribute itself");
                     }
                     let datum = self.datum(cursor, module, name)?;

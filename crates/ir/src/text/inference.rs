@@ -68,7 +68,7 @@ pub(super) fn result(op: Op, operand: impl Fn(usize) -> Option<Type>, word: Type
 }
 
 /// The type that an operation with an access loads or stores.
-pub(super) fn accessed(function: &Function, op: Op, result: Type, operands: &[Value]) -> Type {
+pub fn accessed(function: &Function, op: Op, result: Type, operands: &[Value]) -> Type {
     match (op, operands) {
         (Op::Store | Op::MaskedStore, &[_, stored, ..]) => function.ty(stored),
         _ => result,
@@ -76,7 +76,7 @@ pub(super) fn accessed(function: &Function, op: Op, result: Type, operands: &[Va
 }
 
 /// The alignment of an access that states none, where `accessed` is the type loaded or stored.
-pub(super) fn alignment(accessed: Type, access: Access, word: Type) -> u32 {
+pub fn alignment(accessed: Type, access: Access, word: Type) -> u32 {
     let natural = Access::aligned(accessed.bytes(word).into()).align();
     if access.ordering() == Ordering::NotAtomic { natural.min(word.bytes(word)) } else { natural }
 }

@@ -18,6 +18,13 @@ mod signature;
 mod statement;
 mod words;
 
+// What the text allows, and takes where nothing is said. The checked builder does the same.
+pub use data::largest_variable;
+pub use debug::RESERVED_ATTRIBUTES;
+pub use inference::{accessed, alignment};
+pub use statement::{PREFETCH_WRITE, STACK_ALIGNMENT};
+pub use words::promises;
+
 pub use items::{parse, parse_with_offsets};
 pub use listing::{Lister, Listing, Numbering};
 pub use print::{print, print_function, print_signature};

@@ -14,9 +14,9 @@ use hashbrown::HashMap;
 use std::sync::LazyLock;
 
 /// Bit 2 of a prefetch's aux word.
-pub(super) const PREFETCH_WRITE: u32 = 4;
+pub const PREFETCH_WRITE: u32 = 4;
 /// The alignment of a slot or of dynamic stack space that states none: enough for any C type.
-const STACK_ALIGNMENT: u32 = 16;
+pub const STACK_ALIGNMENT: u32 = 16;
 
 /// The operations that are written by their name; the others have a syntax of their own.
 static OPERATIONS: LazyLock<HashMap<&str, Op>> = LazyLock::new(|| {

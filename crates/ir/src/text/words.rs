@@ -109,7 +109,7 @@ pub(super) const ASM_ROLES: Words<AsmRole> = Words(&[
 ]);
 
 /// The promises that an operation can make, by their words. `from` is the type of its last operand.
-pub(super) fn promises(op: Op, from: Type) -> &'static [(&'static str, Flags)] {
+pub fn promises(op: Op, from: Type) -> &'static [(&'static str, Flags)] {
     match op {
         Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::Trunc => {
             &[("nsw", Flags::NO_SIGNED_WRAP), ("nuw", Flags::NO_UNSIGNED_WRAP)]

@@ -30,12 +30,7 @@ impl Function {
         }
     }
 
-    pub(crate) fn check_intrinsic(
-        &self,
-        intrinsic: Intrinsic,
-        results: &[Type],
-        operands: &[Value],
-    ) -> Result<(), String> {
+    pub fn check_intrinsic(&self, intrinsic: Intrinsic, results: &[Type], operands: &[Value]) -> Result<(), String> {
         if self.suits_intrinsic(intrinsic, results, operands) {
             return Ok(());
         }
@@ -290,7 +285,7 @@ impl Function {
 
 impl Signature {
     /// Checks that the types suit the ways in which they are passed.
-    pub(crate) fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), String> {
         if self.variadic.is_some_and(|fixed| fixed as usize > self.params.len()) {
             return Err("a variadic signature has fewer parameters than fixed ones".into());
         }
@@ -347,7 +342,7 @@ impl InlineAsm {
     }
 
     /// The types of the node's operands.
-    pub(crate) fn input_types(&self) -> impl Iterator<Item = Type> + Clone {
+    pub fn input_types(&self) -> impl Iterator<Item = Type> + Clone {
         self.operands.iter().filter_map(|operand| match operand.role {
             AsmRole::Input => Some(operand.ty),
             AsmRole::IndirectInput | AsmRole::IndirectOutput => Some(Type::PTR),
@@ -356,7 +351,7 @@ impl InlineAsm {
     }
 
     /// The types of the node's results.
-    pub(crate) fn output_types(&self) -> impl Iterator<Item = Type> + Clone {
+    pub fn output_types(&self) -> impl Iterator<Item = Type> + Clone {
         let outputs = self.operands.iter().filter(|each| matches!(each.role, AsmRole::Output | AsmRole::EarlyOutput));
         outputs.map(|operand| operand.ty)
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::panic::Location;
 
-/// The first misuse of a [`Builder`](super::Builder).
+/// The first misuse of a builder.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BuildError {
@@ -46,7 +46,7 @@ impl std::error::Error for BuildError {}
 
 /// One call of a builder's method, kept for the errors that show only when the function is complete.
 #[derive(Clone, Copy)]
-pub(super) struct Site {
+pub struct Site {
     pub instruction: &'static str,
     pub caller: &'static Location<'static>,
     pub position: Option<chordal_ir::Location>,
