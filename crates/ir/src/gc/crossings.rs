@@ -4,12 +4,15 @@
 
 use crate::{Block, Function, Op, Sweep, Value};
 use chordal_base::{Cfg, Groups, Table};
+use hashbrown::HashSet;
+use std::collections::BTreeSet;
 
 pub(super) struct Crossings<'a> {
     function: &'a Function,
     cfg: &'a Cfg,
     /// The epoch at the end of each block.
     ends: Table<Block, u32>,
+    /// The epoch after each node.
     definitions: Table<Value, u32>,
     uses: Groups<Value, (Block, u32)>,
     /// The last value that was found to be live where each block starts.
@@ -31,7 +34,7 @@ impl<'a> Crossings<'a> {
                 let operands = function.operands(value).iter().filter(|&&operand| matters(operand));
                 uses.extend(operands.map(|&operand| (operand, (block, epoch))));
                 let after = epoch + u32::from(function.is_safepoint(value));
-                function.results(value).for_each(|result| definitions[result] = after);
+                function.results(value).chain([value]).for_each(|result| definitions[result] = after);
                 if Some(value) != invoked {
                     epoch = after;
                 }
@@ -67,6 +70,27 @@ impl<'a> Crossings<'a> {
             }
         }
         false
+    }
+
+    /// The like for a word of memory: one of the pinned `reads` that a safepoint reaches with none of `writes` between.
+    pub fn find_read_across(&self, reads: &[Value], writes: &[Value]) -> Option<Value> {
+        let homes = &self.function.homes;
+        let writes: BTreeSet<_> = writes.iter().map(|&write| (homes[write], write)).collect();
+        let mut visited = HashSet::new();
+        reads.iter().copied().find(|&read| {
+            let mut work =
+                vec![(homes[read], read, self.definitions[read] - u32::from(self.function.is_safepoint(read)))];
+            while let Some((block, place, epoch)) = work.pop() {
+                let write = writes.range((block, Value(0))..(block, place)).next_back();
+                if epoch > write.map_or(0, |&(_, write)| self.definitions[write]) {
+                    return true;
+                }
+                if write.is_none() && visited.insert(block) {
+                    work.extend(self.cfg.predecessors(block).iter().map(|&from| (from, Value::NONE, self.ends[from])));
+                }
+            }
+            false
+        })
     }
 }
 

@@ -76,7 +76,8 @@ fn move_users_of_invoked_calls(function: &mut Function) -> Result<(), VerifyErro
     Ok(())
 }
 
-/// A scrambled value stays as it is at a safepoint. That is right for a number, and wrong for what becomes a pointer.
+/// Fails where no root could keep an address right. A scrambled value, for one, stays as it is at a safepoint, which is
+/// right for a number and wrong for what becomes a pointer.
 fn refuse_lost_addresses(function: &Function, origins: &Origins, crossings: &mut Crossings) -> Result<(), VerifyError> {
     let mut work = origins.order.clone();
     work.retain(|&value| function.ty(value).element() == Type::PTR);
@@ -94,6 +95,13 @@ fn refuse_lost_addresses(function: &Function, origins: &Origins, crossings: &mut
             );
         }
         work.extend(origins.sources(value));
+    }
+    if let Some(read) = super::slots::find_stale_read(function, origins, crossings) {
+        return refuse(
+            read,
+            "a reference waits in a stack slot or an aggregate during a call that may collect, and no stack map has \
+             those; keep it in a value or a variable of its own",
+        );
     }
     for &call in origins.order.iter().filter(|&&value| function[value].op == Op::Call) {
         let is_inside = |&value: &Value| {

@@ -22,6 +22,7 @@
 mod crossings;
 mod lower;
 mod origins;
+mod slots;
 
 pub use lower::lower;
 

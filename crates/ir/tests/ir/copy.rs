@@ -8,7 +8,10 @@ use chordal_ir::{Block, Build, Builder, Function, Op, Renaming, SideTable, Value
 const SOURCE: &str = r#"
 declare @g(i32) -> (i32, ptr)
 extern @typeN
-func @f(%x: i32) -> i32 personality @g {
+func @f(%x: i32) -> i32 gc personality @g {
+    root_set 0, HELD
+    %held: TYPE = root_get 0
+    store @typeN, %held
     %s = slot N align 1
     lifetime_start %s
     asm volatile "nop N" (in "r" ptr %s)
@@ -31,7 +34,10 @@ pad:
 }"#;
 
 fn function(number: &str, effect: &str) -> Function {
-    parse(&SOURCE.replace('N', number).replace("EFFECT", effect)).functions.remove(0)
+    let (ty, held) = if effect.is_empty() { ("ptr", "null") } else { ("i64", "i64 0") };
+    parse(&SOURCE.replace('N', number).replace("EFFECT", effect).replace("TYPE", ty).replace("HELD", held))
+        .functions
+        .remove(0)
 }
 
 fn find(function: &Function, op: Op) -> Value {
@@ -47,6 +53,7 @@ fn entry(function: &Function, value: Value) -> Option<String> {
         Op::InlineAsm => format!("{:?}", function.asms[at]),
         Op::LandingPad => format!("{:?}", function.handlers[at]),
         Op::Switch | Op::JumpTable => format!("{:?}", function.switches[at]),
+        Op::RootSet | Op::RootGet => format!("{:?}", function.roots.values()[at]),
         _ => return None,
     })
 }

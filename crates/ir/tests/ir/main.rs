@@ -5,6 +5,7 @@ mod copy;
 mod debug;
 mod edges;
 mod eval;
+mod gc;
 mod interpret;
 mod text;
 mod variables;

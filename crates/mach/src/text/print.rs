@@ -1,6 +1,7 @@
 //! Writes the text form.
 
 use crate::{Anchor, Block, Class, Constraint, Function, Inst, Machine, Operand, Reg, RegSet, Role, SetId, VReg};
+use chordal_base::DeoptValue;
 use std::fmt::{self, Display, Formatter};
 
 /// The text of `function`.
@@ -20,6 +21,15 @@ impl Display for Printer<'_> {
         }
         for tenant in &self.function.tenants {
             writeln!(f, "{} in {}+{}", tenant.slot, tenant.room, tenant.offset)?;
+        }
+        for (number, map) in self.function.stack_maps.iter().enumerate() {
+            write!(f, "map{number}")?;
+            list(f, [" roots ", ""], &map.roots, |f, slot| write!(f, "{slot}"))?;
+            list(f, [" values ", ""], &map.values, |f, value| match value {
+                DeoptValue::Constant(bits) => write!(f, "{bits}"),
+                DeoptValue::Bits(slot) | DeoptValue::Reference(slot) => write!(f, "{slot}"),
+            })?;
+            writeln!(f)?;
         }
         self.function.blocks.keys().try_for_each(|block| self.block(f, block))
     }
@@ -59,6 +69,10 @@ impl Printer<'_> {
     }
 
     fn inst(&self, f: &mut Formatter<'_>, inst: &Inst) -> fmt::Result {
+        if let Some((map, call)) = inst.split_stack_map() {
+            self.inst(f, &call)?;
+            return write!(f, " map{map}");
+        }
         let operands = self.function.operands_of(inst);
         let (results, inputs) =
             operands.split_at(operands.iter().rposition(Operand::is_def).map_or(0, |last| last + 1));

@@ -46,6 +46,58 @@ const AFTER: &str = "
         v4@r2 = copy v4@r0 imm 8
         jump -> b1";
 
+const WITH_MAPS: &str = "
+    slot0 size 8 align 8
+    slot1 size 8 align 8
+    map0 roots slot0
+    map1 roots slot0, slot1
+    map2
+    b0:
+        v0{=r0} = arrive
+        store v0 at slot0
+        jump -> b1
+    b1:
+        call clobbers {r0} map0
+        v1 = load at slot0
+        branch -> b2 0.5, b3 0.5
+    b2:
+        store v1 at slot1
+        call clobbers {r1} map1
+        v2 = load at slot1
+        op v2
+        jump -> b1
+    b3:
+        call map2
+        return";
+
+#[test]
+fn each_kind_of_wrong_stack_map_is_named() {
+    let machine = machines::machine(3, 1);
+    let check = |text: &str| {
+        let before = parse::function(&machine, text);
+        Checker::default().check(&machine, &before, &allocate_unchecked(&machine, &before))
+    };
+    assert_eq!(check(WITH_MAPS), Ok(()));
+    for (right, wrong, complaint) in [
+        ("store v0 at slot0", "", "the stack map names slot0, which is not set"),
+        ("{r0} map0", "{r0} map1", "the stack map names slot1, which is not set"),
+        ("{r0} map0", "{r0} map2", "slot0 is loaded, but is not set, or is missing from a stack map"),
+        ("map1 roots slot0, slot1", "map1 roots slot1", "the stack map names slot0, which is not set, or is missing"),
+        ("map0 roots slot0", "map0 roots slot0, slot0", "names a slot twice"),
+        ("v2 = load at slot1", "v2 = op at slot1", "the address of slot1 is taken"),
+        ("op v2", "op v2 map0", "a safepoint is no call"),
+    ] {
+        let problem = check(&WITH_MAPS.replacen(right, wrong, 1)).expect_err(wrong).problem;
+        assert!(problem.contains(complaint), "{wrong}: {problem}");
+    }
+}
+
+fn allocate_unchecked(machine: &machines::Model, before: &Function) -> Function {
+    let mut after = before.clone();
+    chordal_mach::Allocator::default().allocate(machine, &mut after, chordal_mach::Effort::Full).unwrap();
+    after
+}
+
 #[test]
 fn each_kind_of_fault_is_named() {
     let machine = machines::machine(3, 1);

@@ -12,6 +12,10 @@ pub fn function(machine: &Model, text: &str) -> Function {
         if parser.eat("slot") {
             let [_, size, align] = ["", "size", "align"].map(|key| parser.field::<u32>(key).expect("a slot's layout"));
             parser.function.slots.push(SlotInfo::new(size.into(), align));
+        } else if parser.field::<usize>("map").is_some() {
+            parser.eat("roots");
+            let roots = parser.list(|parser| parser.field("slot").map(Slot));
+            parser.function.stack_maps.push(chordal_base::StackMap { roots, values: Vec::new() });
         } else if line.ends_with(':') {
             parser.header();
         } else {
@@ -142,6 +146,9 @@ impl<'a> Parser<'a> {
             .filter(|(name, _)| self.eat(&name.to_lowercase()))
             .map(|(_, flag)| flag)
             .collect();
+        if let Some(map) = self.field("map") {
+            inst.set_stack_map(map);
+        }
         self.function.insts.push(inst);
         let edges = if self.eat("->") { self.list(Self::edge) } else { Vec::new() };
         let data = self.function.blocks.values_mut().last_mut().expect("a block");

@@ -1,0 +1,101 @@
+//! What is made of references when a function is read, and what is refused.
+
+use chordal_ir::{Arch, text};
+
+const HEADER: &str = "declare @poll()\ndeclare @log(i64) no_collect\ndeclare @peek() no_write\ndeclare @keep(ptr)\n";
+
+/// The statements of `@f` after it has been read, or the error with the text that it points at.
+fn lowered(attributes: &str, body: &str) -> String {
+    let source = format!("{HEADER}func @f(%p: ptr, %x: i64) {attributes} {{\n{}\nreturn\n}}", body.replace("; ", "\n"));
+    match text::parse(source.as_bytes(), Some(Arch::X86_64)) {
+        Ok(module) => {
+            let printed = String::from_utf8(text::print(&module)).unwrap();
+            assert_eq!(text::print(&text::parse(printed.as_bytes(), None).unwrap()), printed.as_bytes());
+            let lines = printed.lines().skip_while(|line| !line.starts_with("func")).skip(1);
+            lines.take_while(|line| line.trim() != "return").map(str::trim).collect::<Vec<_>>().join("; ")
+        }
+        Err(error) => format!("{}: {error}", &source[error.span.clone()]),
+    }
+}
+
+#[test]
+fn only_what_lives_across_a_call_that_may_collect_gets_a_root() {
+    assert_eq!(
+        lowered("gc", "reference %p, %x; call @log(1); call @peek(); store %p, %x; call @poll(); call @log(%x)"),
+        "root_set 0, %1; call @log(1); call @peek(); store %0, %1; call @poll(); %2: i64 = root_get 0; call @log(%2)"
+    );
+}
+
+#[test]
+fn a_number_is_computed_where_it_is_written() {
+    let body = "reference %x; %old = lshr %x, 9; call @poll(); %new = lshr %x, 9; call @log(%old); call @log(%new)";
+    assert_eq!(
+        lowered("gc", body),
+        "root_set 0, %1; %2: i64 = lshr %1, 9; call @poll(); %3: i64 = root_get 0; %4: i64 = lshr %3, 9; \
+         call @log(%2); call @log(%4)"
+    );
+}
+
+#[test]
+fn the_tag_of_a_nan_is_an_offset_and_its_payload_is_a_number() {
+    let masked = |mask: &str| lowered("gc", &format!("reference %x; %y = and %x, {mask}; call @poll(); call @log(%y)"));
+    assert_eq!(
+        masked("0x7fffffffffff"),
+        "root_set 0, %1; %2: i64 = and %1, 140737488355327; %3: i64 = root_get 0; %4: i64 = sub %2, %3; \
+         call @poll(); %5: i64 = root_get 0; %6: i64 = add %5, %4; call @log(%6)"
+    );
+    assert_eq!(masked("0xffffffff"), "%2: i64 = and %1, 4294967295; call @poll(); call @log(%2)");
+}
+
+#[test]
+fn a_slot_may_hold_a_reference_between_safepoints_or_if_the_runtime_knows_it() {
+    let between = "%s = slot 8; reference %p; call @poll(); store %s, %p; %q: ptr = load %s; call @keep(%q)";
+    assert!(lowered("gc", between).ends_with("call @keep(%3)"));
+    let known = "%s = slot 8; reference %p; store %s, %p; call @keep(%s); %q: ptr = load %s; call @keep(%q)";
+    assert!(lowered("gc", known).ends_with("call @keep(%2)"));
+}
+
+#[test]
+fn what_cannot_be_kept_right_is_refused() {
+    let lost = "an address that is computed from a reference by more than offsets and tag bits lives across";
+    let waits = "a reference waits in a stack slot or an aggregate during a call that may collect";
+    let cases = [
+        ("", "reference %p", "reference %p: `reference` takes a function with the attribute `gc`".into()),
+        ("gc", "reference i32 1", "reference i32 1: `reference` takes pointers, or integers as wide".into()),
+        ("gc", "root_set 0, %p; root_set 0, %x", "root_set 0, %x: `root_set` takes a root that always holds".into()),
+        (
+            "gc",
+            "reference %x; %y = lshr %x, 3; %q = int_to_ptr %y; call @poll(); store %q, %x",
+            format!("int_to_ptr %y: {lost}"),
+        ),
+        (
+            "gc",
+            "reference %x; %y = lshr %x, 3; call @poll(); %q = int_to_ptr %y; store %q, %x",
+            format!("lshr %x, 3: {lost}"),
+        ),
+        (
+            "gc",
+            "%s = slot 8; reference %p; store %s, %p; call @poll(); %q: ptr = load %s; call @keep(%q)",
+            format!("load %s: {waits}"),
+        ),
+        (
+            "gc",
+            "%s = slot 16; %t = slot 16; reference %x; %u = ptr_add %s, 8; store %u, %x; memcopy %t, %s, 16; \
+             call @poll(); %v = ptr_add %t, 8; %y: i64 = load %v; call @log(%y)",
+            format!("load %v: {waits}"),
+        ),
+        ("", "call @poll() deopt (%x)", "call @poll() deopt (%x): a call with values for deoptimisation needs".into()),
+        ("gc", "call @poll() must_tail deopt (%x)", "deoptimisation cannot be a required tail call".into()),
+        ("gc", "call @poll() deopt (i128 1)", "a value for deoptimisation is a scalar of at most 64 bits".into()),
+        (
+            "gc",
+            "reference %p; %q = ptr_add %p, 8; call @poll() deopt (%q)",
+            "deoptimisation is derived from a reference".into(),
+        ),
+        ("gc", "call @poll(%x, %x) as (i64 deopt, i64)", "values for deoptimisation come after all arguments".into()),
+    ];
+    for (attributes, body, message) in cases {
+        let outcome = lowered(attributes, body);
+        assert!(outcome.contains(&message), "{body}\ngives {outcome}");
+    }
+}
