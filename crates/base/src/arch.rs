@@ -59,8 +59,15 @@ impl FromStr for Arch {
     type Err = UnknownTarget;
 
     fn from_str(name: &str) -> Result<Arch, UnknownTarget> {
-        name.parse().ok().as_ref().and_then(Arch::of).ok_or_else(|| UnknownTarget(name.to_owned()))
+        let triple = name.split('-').map(without_version).collect::<Vec<_>>().join("-");
+        triple.parse().ok().as_ref().and_then(Arch::of).ok_or_else(|| UnknownTarget(name.to_owned()))
     }
+}
+
+/// Zig gives the oldest kernel and C library that a program is for, as in `linux5.10.0-gnu2.31.0`. No code depends on them.
+fn without_version(part: &str) -> &str {
+    let name = part.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
+    if matches!(name, "linux" | "gnu" | "musl") { name } else { part }
 }
 
 impl fmt::Display for Arch {

@@ -104,6 +104,8 @@ pub struct SymbolInfo {
     /// The name of its COMDAT group.
     pub comdat: Option<Box<[u8]>>,
     pub objection: Option<Box<Objection>>,
+    /// The bytes that lie just before a function's code.
+    pub prefix: Option<Box<[u8]>>,
 }
 
 /// What to say of a call of some function that the optimiser has not removed: C's attributes `error` and `warning`.
@@ -204,6 +206,7 @@ impl Symbols {
             zero_fill: false,
             comdat: None,
             objection: None,
+            prefix: None,
         });
         let Self { infos, by_name, hasher } = self;
         by_name.insert_unique(hasher.hash_one(name), symbol, |&other| hasher.hash_one(infos[other].name()));
@@ -295,6 +298,18 @@ pub struct Initializer {
     pub associated: Option<Symbol>,
 }
 
+bitflags::bitflags! {
+    /// What an object tells the linker that it is fit for. A program gets only what all its objects are.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Protections: u8 {
+        /// An indirect branch may only land on a mark: IBT on x86, and BTI on AArch64.
+        const BRANCH_TARGETS = 1;
+        const SIGNED_RETURNS = 1 << 1;
+        /// The processor keeps a copy of each return address: SHSTK on x86, and GCS on AArch64.
+        const SHADOW_STACK = 1 << 2;
+    }
+}
+
 /// Everything in a module that the outputs need, apart from its code.
 #[derive(Clone, Debug, Default)]
 pub struct Globals {
@@ -307,6 +322,9 @@ pub struct Globals {
     pub assembly: String,
     /// The name of the source file, for the object's symbol table.
     pub source_name: String,
+    pub protections: Protections,
+    /// The program runs code that it has written to its stack.
+    pub executable_stack: bool,
 }
 
 /// What a landing pad does with an exception.

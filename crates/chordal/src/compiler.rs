@@ -71,6 +71,8 @@ impl Compiler {
         self.optimize(&mut module)?;
         let runtime = Runtime::declare(&mut module);
         let captured = Captured::avoid(&mut module);
+        module.tls_descriptors = self.driver.options.tls_descriptors;
+        crate::entries::unmark_direct_entries(&mut module);
         let compiled = self.compile_functions(&mut module, &runtime, product)?;
         compiled.iter().try_for_each(|function| captured.check(&module, &function.code))?;
         if emit == Emit::MachineIr {
@@ -123,6 +125,9 @@ impl Compiler {
 
     /// Compiles a module that has been prepared for the JIT.
     pub(crate) fn compile_for_memory(&mut self, module: &mut ir::Module) -> Result<Vec<Code>, Error> {
+        if module.globals.executable_stack {
+            return Err(Error::Output("the module needs an executable stack, so it cannot run in memory".into()));
+        }
         match self.driver.options.cpu {
             Some(cpu) => cpu.check_host(module.target)?,
             None => crate::cpu::adapt_to_host(module),
@@ -188,7 +193,7 @@ fn write(module: &ir::Module, functions: &[Code], options: &Options, emit: Emit)
     Ok(match emit {
         Emit::Assembly => chordal_output::write_assembly(&unit)?.into(),
         _ if unit.needs_assembler() => {
-            assembler::assemble(module.target.arch(), &chordal_output::write_assembly(&unit)?)?.into()
+            chordal_output::write_assembled(&unit, |text| assembler::assemble(module.target.arch(), text))?.into()
         }
         _ => chordal_output::write_object(&unit)?,
     })

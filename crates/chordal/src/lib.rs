@@ -21,6 +21,7 @@ mod captured;
 mod compiler;
 mod cpu;
 mod driver;
+mod entries;
 mod error;
 #[doc(hidden)]
 pub mod inspect;

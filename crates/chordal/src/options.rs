@@ -82,6 +82,9 @@ pub struct Options {
     pub data_sections: bool,
     /// Puts a variable that is all zero in `.data` like any other, and not in `.bss`.
     pub zeros_as_data: bool,
+    /// On x86, an object finds thread-local variables of the dynamic models through descriptors, as with
+    /// `-mtls-dialect=gnu2`.
+    pub tls_descriptors: bool,
     pub debug_info: DebugInfo,
 }
 

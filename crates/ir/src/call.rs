@@ -208,6 +208,8 @@ bitflags::bitflags! {
         const FREES = 1 << 12;
         /// No collector looks at the caller's frame while it runs.
         const NO_COLLECT = 1 << 13;
+        /// Has no mark at its entry, whatever its attributes say. On x86, an indirect call then asks for none.
+        const UNTRACKED = 1 << 14;
         /// Might be `setjmp` under another name. The values that are live across the call, and the memory whose
         /// address has escaped, are right after a second return.
         const MAY_RETURN_TWICE = 1 << 15;
@@ -314,7 +316,12 @@ pub enum Inlining {
 impl crate::Function {
     /// Whether it takes or gives a vector in AVX registers, or has a call that does.
     pub fn passes_avx_registers(&self) -> bool {
+        self.passes(|param| param.avx_registers)
+    }
+
+    /// Whether it takes or gives such a value, or has a call that does.
+    pub fn passes(&self, is_such: impl Fn(&Param) -> bool) -> bool {
         let mut signatures = self.calls.iter().map(|site| &site.signature).chain([&self.signature]);
-        signatures.any(|signature| signature.params.iter().chain(&signature.results).any(|param| param.avx_registers))
+        signatures.any(|signature| signature.params.iter().chain(&signature.results).any(&is_such))
     }
 }

@@ -58,6 +58,25 @@ bitflags::bitflags! {
         /// It may have references and values for deoptimisation, and gets stack maps for them.
         const GC = 1 << 13;
 
+        /// Wherever an indirect branch may land has a mark: `endbr` on x86, and `bti` on AArch64.
+        const MARK_BRANCH_TARGETS = 1 << 14;
+        /// On AArch64, the return address is signed while it is on the stack.
+        const SIGN_RETURN_ADDRESS = 1 << 15;
+        /// Also if it stays in its register.
+        const SIGN_IN_LEAF = 1 << 16 | Self::SIGN_RETURN_ADDRESS.bits();
+        /// The integer registers that the function has used and need not keep are zero when it leaves.
+        const CLEAR_USED_REGISTERS = 1 << 17;
+        /// So are those that it has not used.
+        const CLEAR_ALL_REGISTERS = 1 << 18 | Self::CLEAR_USED_REGISTERS.bits();
+        /// The two above cover the registers for floats and vectors too.
+        const CLEAR_FLOAT_REGISTERS = 1 << 19;
+        /// The code touches no register for floats or vectors.
+        const GENERAL_REGISTERS_ONLY = 1 << 20;
+        /// The frame holds every register that the function must keep, where a collector that scans the stack sees it.
+        const SAVE_ALL_REGISTERS = 1 << 21;
+        /// It may change the rounding mode or test the exception flags, so each float operation is between two `Opaque`s.
+        const STRICT_FLOAT = 1 << 22;
+
         /// Copies and fills call no function, since the program may have no C library.
         const NO_LIBRARY = 1 << 28;
         /// A `PtrAdd` whose offset is not a constant may lead to any object whose address has escaped.
@@ -82,6 +101,8 @@ pub struct Function {
     pub personality: Option<Symbol>,
     /// A frame of more bytes than this gets a warning.
     pub frame_limit: Option<u32>,
+    /// A bit for each integer register, by the processor's number, that the code leaves alone.
+    pub reserved_registers: u32,
 
     pub nodes: Table<Value, Node>,
     /// A pinned node's block. For a floating node, the block in which it was first built: a hint for its placement.
@@ -125,6 +146,7 @@ impl Function {
             inlining: Inlining::Auto,
             personality: None,
             frame_limit: None,
+            reserved_registers: 0,
             nodes: Table::default(),
             homes: Table::default(),
             positions: Table::default(),
@@ -156,6 +178,7 @@ impl Function {
             inlining: self.inlining,
             personality: self.personality,
             frame_limit: self.frame_limit,
+            reserved_registers: self.reserved_registers,
             nodes: Vec::with_capacity(self.nodes.len()).into(),
             homes: Vec::with_capacity(self.nodes.len()).into(),
             slots: self.slots.clone(),
@@ -295,6 +318,15 @@ impl Function {
     /// Whether any call site has one of these effects.
     pub fn has_call_that(&self, effects: Effects) -> bool {
         self.calls.iter().any(|site| site.effects.intersects(effects))
+    }
+
+    /// Whether a `Call` node passes on the variable arguments that this function was given: it is a required tail call
+    /// from one variadic function to another, and has none of its own.
+    pub fn forwards_arguments(&self, call: Value) -> bool {
+        let CallSite { signature, tail, .. } = self.call_site(call);
+        *tail == crate::Tail::Required
+            && self.signature.variadic.is_some()
+            && signature.variadic == Some(signature.params.len() as u32)
     }
 
     /// The symbol that a `Call` node calls directly.

@@ -32,6 +32,8 @@ pub struct Module {
     pub shared_library: bool,
     /// All calls have [`Effects::NO_PLT`], also those of the helpers that the compiler adds.
     pub no_plt: bool,
+    /// On x86, the dynamic models find a thread-local variable through its descriptor. No input says this.
+    pub tls_descriptors: bool,
 }
 
 impl Module {
@@ -47,6 +49,7 @@ impl Module {
             descriptions: None,
             shared_library: false,
             no_plt: false,
+            tls_descriptors: false,
         }
     }
 

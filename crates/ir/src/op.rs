@@ -76,6 +76,9 @@ operations! {
     Result "result" 1 Pure;
     /// Its operand, fixed to one value if that is unspecified. It is pinned, since each copy might fix another.
     Freeze "freeze" 1 Reads;
+    /// Its operand, a word, an `f32` or an `f64`, of which nothing is then known. It runs even if it is unused, and keeps
+    /// its order with calls and assembly. An operation between two of these so runs just where it stands.
+    Opaque "opaque" 1 Effect;
     /// An `i1`: whether the compiler has found its scalar operand to be a constant.
     IsConstant "is_constant" 1 Pure;
     /// A word: the bytes that the compiler finds between a pointer and the end of its object. Aux is a

@@ -35,6 +35,8 @@ pub struct Frame {
     pub dynamic: bool,
     /// The prologue and dynamic allocations touch each page as they move the stack pointer.
     pub probe: bool,
+    /// The prologue starts by signing the return address, and the epilogue ends by checking it.
+    pub signs: bool,
     pub(crate) slots: Table<Slot, (Reg, i64)>,
     /// How many of the slots, the first ones, are not spill slots.
     pub(crate) variables: usize,

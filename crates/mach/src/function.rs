@@ -174,6 +174,33 @@ pub struct FrameRequest {
     pub canary: Option<Slot>,
     /// No prologue and no epilogue.
     pub naked: bool,
+    /// The registers that the code leaves alone.
+    pub reserved: RegSet,
+    /// The prologue saves all that the function must keep, whether or not it changes them.
+    pub saves_all: bool,
+    pub signing: Signing,
+}
+
+/// Which functions sign their return address.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Signing {
+    #[default]
+    None,
+    /// Those that put it on the stack.
+    IfSaved,
+    Always,
+}
+
+/// What a function does so that a program whose memory has been corrupted is of less use to an attacker.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Hardening {
+    pub marks_entry: bool,
+    /// It marks the other places where an indirect branch may land.
+    pub marks_targets: bool,
+    /// The registers that are zero when it leaves, but for those that it must keep or that hold what it passes.
+    pub cleared: RegSet,
+    /// Of those, it clears only the ones that it uses.
+    pub clears_only_used: bool,
 }
 
 /// A function of machine instructions.
@@ -208,6 +235,7 @@ pub struct Function {
     pub personality: Option<Symbol>,
     pub stack_maps: Vec<chordal_base::StackMap<Slot>>,
     pub frame: FrameRequest,
+    pub hardening: Hardening,
     /// Prefer short code to fast code.
     pub optimize_size: bool,
     /// The processor that it is tuned for wants its branches inside the [windows](crate::Isa::branch_window).

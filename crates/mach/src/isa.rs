@@ -1,6 +1,6 @@
 //! The code that a target supplies for the steps after allocation.
 
-use crate::{Anchor, EncodeError, Frame, Function, Inst, Label, Machine, Operand, RealInst, Sink, Stream};
+use crate::{Anchor, EncodeError, Frame, Function, Inst, Label, Machine, Operand, RealInst, RegSet, Sink, Stream};
 use std::ops::RangeInclusive;
 
 /// One size of a branch to a label. Relaxation starts with the first form, and only ever moves to later ones.
@@ -34,6 +34,16 @@ pub struct Expansion<'a> {
     pub successors: &'a [Label],
 }
 
+/// How an indirect branch comes to a place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Landing {
+    Call,
+    /// By a computed goto, from the unwinder, or from `longjmp`.
+    Jump,
+    /// Through one of the function's jump tables.
+    Case,
+}
+
 /// Spells anchors in assembly text.
 pub trait Names {
     /// Appends the name of a symbol, constant, jump table or label, quoted if it has to be.
@@ -60,8 +70,14 @@ pub trait Isa: Sync {
 
     fn jump(&self, to: Label, out: &mut Stream);
 
-    /// Improves the finished stream.
-    fn peephole(&self, stream: &mut Stream);
+    /// Emits what lets an indirect branch land here, on a processor that checks that.
+    fn mark_landing(&self, _landing: Landing, _out: &mut Stream) {}
+
+    /// Sets `regs` to zero. The flags are dead.
+    fn clear_registers(&self, regs: RegSet, function: &Function, out: &mut Stream);
+
+    /// Improves the finished stream of `function`.
+    fn peephole(&self, function: &Function, stream: &mut Stream);
 
     /// The forms of an instruction that goes to the label in its anchor, shortest first; none for any other.
     fn branch_forms(&self, inst: &RealInst) -> &'static [BranchForm];

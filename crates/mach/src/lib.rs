@@ -29,11 +29,12 @@ pub use code::{CallSite, Code, EncodeError, Exceptions, Listing, Sink};
 pub use finish::{FinishError, FinishOptions, Finisher};
 pub use frame::{Frame, SavedRegisters};
 pub use function::{
-    Asm, AsmArgument, BlockData, Constant, Edge, FrameRequest, Function, JumpTable, SlotInfo, Tenant, ValueInfo,
+    Asm, AsmArgument, BlockData, Constant, Edge, FrameRequest, Function, Hardening, JumpTable, Signing, SlotInfo,
+    Tenant, ValueInfo,
 };
 pub use handles::{ConstantId, Label, SetId, Slot, TableId};
 pub use inst::{Anchor, Constraint, Inst, InstFlags, Opcode, Operand, Role, VReg};
-pub use isa::{BranchForm, BranchWindow, Expansion, Isa, Names};
+pub use isa::{BranchForm, BranchWindow, Expansion, Isa, Landing, Names};
 pub use machine::{ClassInfo, Facts, FrameFacts, InstFacts, Machine, MemoryForm};
 pub use reg::{Class, Reg, RegSet};
 pub use regalloc::{AllocError, Allocator, Effort, Stats, Tally, journal};

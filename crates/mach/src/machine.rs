@@ -82,6 +82,8 @@ pub struct FrameFacts {
     pub frame_pointer: Reg,
     /// Reaches the slots when the stack is both realigned and dynamic.
     pub base_pointer: Reg,
+    /// What expansion takes for a far offset and the like. It is never allocated.
+    pub scratch: Option<Reg>,
     /// Where a call leaves the return address, or `None` if it pushes it.
     pub link_register: Option<Reg>,
     /// The frame pointer points this far below the top of the saved registers, a pushed return address included.
@@ -155,6 +157,6 @@ impl Machine {
         if self.needs_base_pointer(function) {
             regs.remove(self.frame.base_pointer);
         }
-        regs
+        regs - function.frame.reserved
     }
 }

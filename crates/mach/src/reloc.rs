@@ -61,6 +61,11 @@ pub enum RelocKind {
     /// The distance to a word that holds the thread offset.
     ThreadOffsetSlot32,
     ThreadOffsetSlotFromTable32,
+    /// The distance to a descriptor: a thread index that starts with the function to call.
+    Descriptor32,
+    DescriptorFromTable32,
+    /// Only marks that call.
+    DescriptorCall,
 
     /// The distance to a function or its stub, in a `bl`.
     ArmCall,
@@ -77,7 +82,6 @@ pub enum RelocKind {
     ArmAccess128,
     ArmSlotPage,
     ArmSlotLoad,
-    /// A descriptor is a thread index that starts with the function to call.
     ArmDescriptorPage,
     ArmDescriptorLoad,
     ArmDescriptorLow,

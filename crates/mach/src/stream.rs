@@ -55,6 +55,8 @@ pub enum Cfi {
     Saved(Reg, i32),
     /// The register holds the caller's value again.
     Restored(Reg),
+    /// The return address is now signed, or is so no longer.
+    ToggleSigned,
     /// Pushes all the rules on the unwinder's stack. Only block layout makes it.
     Remember,
     /// Pops them again.

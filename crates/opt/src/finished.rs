@@ -102,6 +102,7 @@ impl Contents {
                 let (site, mut contents) = (function.call_site(value), Contents::empty());
                 contents.set(Contents::RETURNS_TWICE, site.effects.contains(Effects::RETURNS_TWICE));
                 contents.set(Contents::REQUIRED_TAIL_CALL, site.tail == Tail::Required);
+                contents.set(Contents::VA_START, function.forwards_arguments(value));
                 contents.set(Contents::RECURSION, function.callee(value) == Some(function.symbol));
                 contents
             }

@@ -51,6 +51,7 @@ fn may_merge(symbols: &Symbols, function: &Function) -> bool {
         && !info.used
         && info.comdat.is_none()
         && info.objection.is_none()
+        && info.prefix.is_none()
         && !function.attributes.intersects(Attributes::NO_OPTIMIZE | Attributes::NAKED)
         && function.frame_limit.is_none()
         && function.labels.is_empty()
@@ -96,6 +97,7 @@ impl Merger<'_> {
             inlining: _,
             personality,
             frame_limit: _,
+            reserved_registers,
             nodes,
             homes: _,
             positions: _,
@@ -121,6 +123,7 @@ impl Merger<'_> {
         };
         (signature, effects, attributes, features) == (&b.signature, &b.effects, &b.attributes, &b.features)
             && (tuning, personality, place(*symbol)) == (&b.tuning, &b.personality, place(b.symbol))
+            && *reserved_registers == b.reserved_registers
             && nodes.len() == b.nodes.len()
             && nodes.values().iter().zip(b.nodes.values()).all(is_same_node)
             && (pool, blocks, slots) == (&b.pool, &b.blocks, &b.slots)

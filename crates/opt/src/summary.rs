@@ -173,7 +173,9 @@ fn infer(analyses: &Analyses, context: &Context, function: &Function, pinned: im
             }
             Op::Return => Effects::NO_RETURN,
             Op::Resume => Effects::NO_UNWIND | MEMORY,
-            Op::Trap | Op::DebugTrap | Op::InlineAsm | Op::EffectIntrinsic => Effects::WILL_RETURN | MEMORY,
+            Op::Trap | Op::DebugTrap | Op::InlineAsm | Op::EffectIntrinsic | Op::Opaque => {
+                Effects::WILL_RETURN | MEMORY
+            }
             Op::LifetimeStart
             | Op::LifetimeEnd
             | Op::Alloca

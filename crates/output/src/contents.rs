@@ -186,10 +186,17 @@ impl<'a> Contents<'a> {
     fn add_code(&mut self, code: &Code) -> Place {
         let section = self.placement.homes[code.symbol];
         let end = self.reserve(section, 0, 1);
-        let start = self.append(section, &code.bytes, code.align.max(self.unit.globals.symbols[code.symbol].align));
+        let info = &self.unit.globals.symbols[code.symbol];
+        let prefix = info.prefix.as_deref().unwrap_or_default();
+        self.reserve(section, prefix.len() as u64, 1);
+        let start = self.append(section, &code.bytes, code.align.max(info.align));
+        let gap = start.offset - end.offset - prefix.len() as u64;
         let mut padding = Sink::default();
-        self.unit.isa.pad((start.offset - end.offset).min(MOST_PADDING) as usize, &mut padding);
+        self.unit.isa.pad(gap.min(MOST_PADDING) as usize, &mut padding);
         self.store(end, &padding.bytes);
+        if !prefix.is_empty() {
+            self.store(end.plus(gap), prefix);
+        }
         self.definitions[code.symbol] = Definition::At { place: start, size: code.bytes.len() as u64 };
         let label = |label| start.plus(code.labels[label].into());
         for &(symbol, at) in &code.label_symbols {

@@ -52,6 +52,21 @@ struct Group {
     members: Vec<SectionId>,
 }
 
+/// A section that only describes the object.
+struct Remark {
+    name: &'static str,
+    kind: elf::SectionType,
+    flags: elf::SectionFlags,
+    align: u64,
+    bytes: Vec<u8>,
+}
+
+impl Remark {
+    fn new(name: &'static str, kind: elf::SectionType, bytes: Vec<u8>) -> Remark {
+        Remark { name, kind, flags: elf::SectionFlags(0), align: 1, bytes }
+    }
+}
+
 struct Object<'a> {
     unit: Unit<'a>,
     format: Format,
@@ -199,8 +214,8 @@ impl<'a> Object<'a> {
             }
         };
         let addend = addend.wrapping_add(distance as i64);
-        if !self.format.explicit_addends {
-            // Every relocation of such a target fills four bytes, and its addresses wrap round.
+        if !self.format.explicit_addends && kind != RelocKind::DescriptorCall {
+            // Every other relocation of such a target fills four bytes, and its addresses wrap round.
             self.contents.bodies[section].bytes.put(offset, &addend.to_le_bytes()[..4]);
         }
         let r_type =
@@ -222,9 +237,16 @@ impl<'a> Object<'a> {
         }
     }
 
-    /// The sections that only describe the object.
-    fn remarks(&self, writer: &Writer<'_>) -> Vec<(&'static [u8], elf::SectionType, Vec<u8>)> {
-        let mut remarks = vec![(&b".note.GNU-stack"[..], elf::SHT_PROGBITS, Vec::new())];
+    fn remarks(&self, writer: &Writer<'_>) -> Vec<Remark> {
+        let Unit { target, globals, .. } = self.unit;
+        let mut remarks = vec![Remark::new(".note.GNU-stack", elf::SHT_PROGBITS, Vec::new())];
+        if globals.executable_stack {
+            remarks[0].flags = elf::SHF_EXECINSTR;
+        }
+        if let Some(note) = format::property_note(target, globals.protections) {
+            let note = Remark::new(format::PROPERTY_SECTION, elf::SHT_NOTE, note);
+            remarks.push(Remark { flags: elf::SHF_ALLOC, align: target.pointer_bytes().into(), ..note });
+        }
         if self.unit.target.isa == InstructionSet::Riscv64 {
             let mut attributes = writer.attributes_writer();
             attributes.start_subsection(b"riscv");
@@ -235,7 +257,7 @@ impl<'a> Object<'a> {
             attributes.write_attribute_string(RISCV_EXTENSIONS.as_bytes());
             attributes.end_subsubsection();
             attributes.end_subsection();
-            remarks.push((b".riscv.attributes", elf::SHT_RISCV_ATTRIBUTES, attributes.data()));
+            remarks.push(Remark::new(".riscv.attributes", elf::SHT_RISCV_ATTRIBUTES, attributes.data()));
         }
         remarks
     }
@@ -273,9 +295,9 @@ impl<'a> Object<'a> {
             headers.push((index, name, offset, companion));
         }
         let mut remark_offsets = Vec::new();
-        for (name, _, bytes) in &remarks {
+        for Remark { name, align, bytes, .. } in &remarks {
             writer.reserve_section_index();
-            remark_offsets.push((writer.add_section_name(name), writer.reserve(bytes.len() as u64, 1)));
+            remark_offsets.push((writer.add_section_name(name.as_bytes()), writer.reserve(bytes.len() as u64, *align)));
         }
         let (mut order, globals): (Vec<_>, Vec<_>) = entries.keys().partition(|&id| entries[id].bind == elf::STB_LOCAL);
         let local_count = order.len() as u32 + 1;
@@ -329,7 +351,10 @@ impl<'a> Object<'a> {
                 writer.write_relocation(rela, &Rel { r_sym: symbols[EntryId(each.r_sym)].0.0, ..*each });
             }
         }
-        remarks.iter().for_each(|(_, _, bytes)| writer.write(bytes));
+        for remark in &remarks {
+            writer.write_align(remark.align);
+            writer.write(&remark.bytes);
+        }
         writer.write_null_symbol();
         for (entry, name) in order.iter().map(|&id| (&entries[id], symbols[id].1)) {
             writer.write_symbol(&Sym {
@@ -378,13 +403,14 @@ impl<'a> Object<'a> {
                 });
             }
         }
-        for ((_, kind, bytes), &(name, offset)) in remarks.iter().zip(&remark_offsets) {
+        for (remark, &(name, offset)) in remarks.iter().zip(&remark_offsets) {
             writer.write_section_header(&SectionHeader {
                 sh_name: writer.section_name_offset(Some(name)),
-                sh_type: *kind,
+                sh_type: remark.kind,
+                sh_flags: remark.flags,
                 sh_offset: offset,
-                sh_size: bytes.len() as u64,
-                sh_addralign: 1,
+                sh_size: remark.bytes.len() as u64,
+                sh_addralign: remark.align,
                 ..SectionHeader::default()
             });
         }

@@ -1,6 +1,7 @@
 //! What ELF says of each instruction set, and ELF's names and numbers for relocations and sections.
 
 use crate::section::{Class, Traits};
+use chordal_base::symbol::Protections;
 use chordal_base::{InstructionSet, Target};
 use chordal_mach::RelocKind;
 use object::elf::{self, FileFlags, Machine, RelocationType, SectionFlags, SectionType};
@@ -97,6 +98,8 @@ pub fn elf_relocation(isa: InstructionSet, kind: RelocKind) -> Option<Relocation
         (X86_64, BlockOffset64) => elf::R_X86_64_DTPOFF64,
         (X86_64, ThreadOffset32) => elf::R_X86_64_TPOFF32,
         (X86_64, ThreadOffsetSlot32) => elf::R_X86_64_GOTTPOFF,
+        (X86_64, Descriptor32) => elf::R_X86_64_GOTPC32_TLSDESC,
+        (X86_64, DescriptorCall) => elf::R_X86_64_TLSDESC_CALL,
 
         (I686, Absolute32) => elf::R_386_32,
         (I686, Relative32) => elf::R_386_PC32,
@@ -110,6 +113,8 @@ pub fn elf_relocation(isa: InstructionSet, kind: RelocKind) -> Option<Relocation
         (I686, BlockOffset32) => elf::R_386_TLS_LDO_32,
         (I686, ThreadOffset32) => elf::R_386_TLS_LE,
         (I686, ThreadOffsetSlotFromTable32) => elf::R_386_TLS_GOTIE,
+        (I686, DescriptorFromTable32) => elf::R_386_TLS_GOTDESC,
+        (I686, DescriptorCall) => elf::R_386_TLS_DESC_CALL,
 
         (Aarch64, Absolute32) => elf::R_AARCH64_ABS32,
         (Aarch64, Absolute64) => elf::R_AARCH64_ABS64,
@@ -153,6 +158,27 @@ pub fn elf_relocation(isa: InstructionSet, kind: RelocKind) -> Option<Relocation
         (Riscv64, RiscvThreadOffsetLowStore) => elf::R_RISCV_TPREL_LO12_S,
         _ => return None,
     })
+}
+
+pub(crate) const PROPERTY_SECTION: &str = ".note.gnu.property";
+
+/// The contents of [`PROPERTY_SECTION`], unless the object has nothing to say there.
+pub(crate) fn property_note(target: Target, protections: Protections) -> Option<Vec<u8>> {
+    const NOTE_TYPE: u32 = 5;
+    // The property whose bits a linker joins by `and`, and what those stand for, from the lowest.
+    let (property, meanings): (u32, &[Protections]) = match target.isa {
+        InstructionSet::X86_64 | InstructionSet::I686 => {
+            (0xc000_0002, &[Protections::BRANCH_TARGETS, Protections::SHADOW_STACK])
+        }
+        InstructionSet::Aarch64 => {
+            (0xc000_0000, &[Protections::BRANCH_TARGETS, Protections::SIGNED_RETURNS, Protections::SHADOW_STACK])
+        }
+        InstructionSet::Riscv64 => return None,
+    };
+    let bits = meanings.iter().rev().fold(0, |bits, &meaning| bits << 1 | u32::from(protections.contains(meaning)));
+    let size = 12u32.next_multiple_of(target.pointer_bytes());
+    let words = [4, size, NOTE_TYPE, u32::from_le_bytes(*b"GNU\0"), property, 4, bits, 0];
+    (bits != 0).then(|| words.iter().flat_map(|word| word.to_le_bytes()).take(16 + size as usize).collect())
 }
 
 /// The names that imply a class, also with a dot and anything after them.

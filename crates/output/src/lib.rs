@@ -17,7 +17,7 @@ mod section;
 mod sparse;
 mod unwind;
 
-pub use assembly::write_assembly;
+pub use assembly::{write_assembled, write_assembly};
 pub use dwarf::SourceInfo;
 pub use elf::write_object;
 pub use format::{AARCH64_EXTENSIONS, elf_relocation};

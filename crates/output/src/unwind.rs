@@ -37,6 +37,7 @@ impl<'a> Rules<'a> {
             }
             Cfi::Saved(reg, offset) => CallFrameInstruction::Offset(number(reg), offset),
             Cfi::Restored(reg) => CallFrameInstruction::Restore(number(reg)),
+            Cfi::ToggleSigned => CallFrameInstruction::NegateRaState,
             Cfi::Remember => {
                 self.remembered.push(self.cfa);
                 CallFrameInstruction::RememberState

@@ -24,6 +24,8 @@ pub struct ModuleFacts<'a> {
     pub shared_library: bool,
     /// No call goes through the PLT.
     pub no_plt: bool,
+    /// On x86, the dynamic models find a thread-local variable through its descriptor.
+    pub tls_descriptors: bool,
     /// Spend time on better code, such as by moving nodes between blocks.
     pub optimize: bool,
 }

@@ -84,6 +84,7 @@ pub(super) fn select(tools: &mut Tools, context: &Context, job: &mut Job) -> Out
         runtime,
         shared_library: context.module.shared_library,
         no_plt: context.module.no_plt,
+        tls_descriptors: context.module.tls_descriptors,
         optimize: context.options.level > Level::O0,
     };
     let analyses = &tools.optimizer.analyses;

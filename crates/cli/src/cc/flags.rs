@@ -13,6 +13,8 @@ pub enum Use {
     Linker,
     /// For clang and for the system's driver, whenever that runs.
     Both,
+    /// The same, but only clang can then be that driver.
+    BothInClang,
     Assembler,
     /// Changes nothing that a program or its user could rely on.
     Nobody,
@@ -25,8 +27,12 @@ pub enum Use {
 #[rustfmt::skip]
 const TABLE: &[(Use, &str)] = &[
     // Exceptions to the patterns below.
-    (Use::Nobody, "-rtlib=libgcc --rtlib=libgcc -unwindlib=libgcc --unwindlib=libgcc -pthreads"),
-    (Use::Refused, "-fsanitize-coverage=* -gsplit-dwarf* -mno-sse -mno-sse2 -unwindlib=* -ObjC*"),
+    (Use::Nobody, "-pthreads"),
+    (Use::Refused, "-fsanitize-coverage=* -fopenmp-targets=* -gsplit-dwarf* -ffixed-line-length* -ObjC*"),
+    (Use::BothInClang, "\
+        -stdlib=* --stdlib=* -rtlib=* --rtlib=* -unwindlib=* --unwindlib=* --ld-path=* -fuse-ld=/* --gcc-install-dir=* \
+        --gcc-toolchain=* -fopenmp -fopenmp=* -fno-openmp -static-openmp -fsanitize=* -fsanitize-* -fno-sanitize* \
+        -shared-libsan -static-libsan"),
     (Use::FrontEndOnly, "-E -M -MM -fsyntax-only -dumpversion -dumpmachine -print-* --print-* -help --help"),
     (Use::Both, "-pthread --sysroot* -B* -v --verbose -mfix-cortex-a53-843419"),
     (Use::FrontEnd, "-undef"),
@@ -38,12 +44,12 @@ const TABLE: &[(Use, &str)] = &[
     // What `cc` acts on itself.
     (Use::FrontEnd, "\
         -c -S -o* -x* -O* -g* -m32 -m64 -target --target=* --version -fdata-sections~ -ffunction-sections~ \
-        -fstack-clash-protection~ -fzero-initialized-in-bss~"),
+        -fstack-clash-protection~ -fzero-initialized-in-bss~ -mtls-dialect=gnu -mtls-dialect=gnu2"),
     // The preprocessor, and where files are.
     (Use::FrontEnd, "\
         -D* -U* -I* -i* -M* -C -CC -H -P -dD -dI -dM -Xpreprocessor -Xclang -nobuiltininc -nostdinc* -nostdlibinc \
-        -stdlib=* -stdlib++-isystem* -cxx-isystem* -traditional* -trigraphs -no-pthread -resource-dir=* \
-        -no-canonical-prefixes --define-macro=* --undefine-macro=* --embed-dir=* --gcc-install-dir=* --gcc-toolchain=* \
+        -stdlib++-isystem* -cxx-isystem* -traditional* -trigraphs -no-pthread -resource-dir=* \
+        -no-canonical-prefixes --define-macro=* --undefine-macro=* --embed-dir=* \
         --imacros=* --include* --no-default-config --no-system-header-prefix=* --system-header-prefix=* \
         -fbuild-session-* -fbuiltin-module-map -fcoverage-prefix-map=* -fdebug-compilation-dir=* -fdebug-prefix-map=* \
         -fdirectives-only~ -fexec-charset=* -ffile-compilation-dir=* -ffile-prefix-map=* -ffile-reproducible~ \
@@ -72,7 +78,7 @@ const TABLE: &[(Use, &str)] = &[
         -ffreestanding -fgnu*~ -fheinous-gnu-extensions -fhosted -fignore-exceptions \
         -fkeep-persistent-storage-variables~ -fkeep-static-consts~ -flax-vector-conversions*~ -fmax-type-align*~ \
         -fmerge-all-constants~ -fms-compatibility*~ -fms-extensions~ -fms-volatile~ -fnamed-loops~ -fnew-alignment=* \
-        -fnew-infallible~ -fno-knr-functions -fopenmp-simd~ -foperator-arrow-depth=* -foperator-names~ -fpack-struct*~ \
+        -fnew-infallible~ -fno-knr-functions -fopenmp-simd~ -fopenmp-version=* -fopenmp-extensions~ -foperator-arrow-depth=* -foperator-names~ -fpack-struct*~ \
         -fpascal-strings~ -fpcc-struct-return -frandomize-layout-seed* -fraw-string-literals~ -freg-struct-return \
         -fregister-global-dtors-with-atexit~ -frelaxed-template-template-args~ -frtti*~ -fshort-enums~ -fshort-wchar~ \
         -fsigned-bitfields -fsigned-char~ -fsized-deallocation~ -fstrict-*~ -fstruct-path-tbaa~ -fpointer-tbaa~ \
@@ -96,19 +102,20 @@ const TABLE: &[(Use, &str)] = &[
         -mpclmul~ -mpconfig~ -mpku~ -mpopcnt~ -mprefetch*~ -mprfchw~ -mptwrite~ -mraoint~ -mrd*~ -mrtm~ -msahf~ \
         -mserialize~ -msgx~ -msha*~ -mshstk~ -msm3~ -msm4~ -msse*~ -mssse3~ -mtbm~ -mtsxldtrk~ -muintr~ -musermsr~ \
         -mvaes~ -mvpclmulqdq~ -mvzeroupper~ -mwaitpkg~ -mwbnoinvd~ -mwidekl~ -mx87 -mxop~ -mxsave*~ \
-        -msve-vector-bits=* -mrvv-vector-bits=* --param --param=*"),
+        -fcf-protection* -mbranch-protection=* -msign-return-address=* -fzero-call-used-regs=* -ffixed-* \
+        -mgeneral-regs-only -mno-80387 -mno-x87 -msve-vector-bits=* -mrvv-vector-bits=* --param --param=*"),
     // What holds anyway, and the details of what is refused.
     (Use::FrontEnd, "\
         -fasynchronous-unwind-tables~ -funwind-tables~ -fforce-dwarf-frame~ -fdwarf2-cfi-asm~ -fuse-init-array \
-        -fcf-protection=none -fzero-call-used-regs=skip -fno-emulated-tls -fno-semantic-interposition -fno-split-stack \
-        -fno-stack-check -fno-openmp -fno-xray-instrument -fno-sanitize* -fsanitize-* -fno-profile-* \
+        -fno-emulated-tls -fno-semantic-interposition -fno-split-stack \
+        -fno-stack-check -fno-xray-instrument -fno-profile-* \
         -fno-auto-profile* -fno-test-coverage -fno-coverage-* -fprofile-update=* -fno-whole-program-vtables \
         -fno-basic-block-address-map -fbasic-block-sections=none -fno-stack-size-section -fno-split-machine-functions \
-        -fno-autolink -mabi=lp64d -mabi=sysv -masm=att -mbranch-protection=none -mcmodel=small -mcmodel=medany \
+        -fno-autolink -mabi=lp64d -mabi=sysv -masm=att -mcmodel=small -mcmodel=medany \
         -mcmodel=medlow -mfpmath=sse -mfunction-return=keep -mhard-float -mharden-sls=none -mimplicit-float \
         -mlittle-endian -mno-soft-float -mno-strict-align -mno-scalar-strict-align -mno-vector-strict-align \
         -munaligned-access -mno-retpoline* -mno-speculative-load-hardening -mno-lvi-* -mno-seses -mno-fix-* \
-        -msign-return-address=none -mstack-alignment=16 -mtls-dialect=gnu"),
+        -mstack-alignment=16 -mtls-dialect=trad"),
     // What only tunes LLVM's optimiser and code generator, or the form of its output.
     (Use::FrontEnd, "\
         -integrated-as -no-integrated-as -faddrsig~ -falign-jumps*~ -falign-labels*~ -falign-loops*~ \
@@ -187,6 +194,16 @@ pub fn is_harmless_without_assembler(word: &str) -> bool {
         --nocompress-debug-sections --fatal-warnings --no-warn --generate-missing-build-notes -mbig-obj \
         -mbranches-within-32B-boundaries -mrelax -mno-relax -march= -mx86-used-note";
     !word.starts_with('-') || STARTS.split(' ').any(|start| word.starts_with(start))
+}
+
+/// The first of the sanitizers in a list that needs one of LLVM's passes. The others have their checks in clang's IR.
+pub fn instrumenting_sanitizer(list: &str) -> Option<&str> {
+    const IN_FRONT_END: &str = "alignment array-bounds bool builtin enum float-cast-overflow float-divide-by-zero function \
+        integer integer-divide-by-zero leak nonnull-attribute null object-size pointer-overflow return \
+        returns-nonnull-attribute shift shift-base shift-exponent signed-integer-overflow undefined undefined-trap \
+        unreachable unsigned-integer-overflow unsigned-shift-base vla-bound vptr";
+    let is_family = |name: &str| name.starts_with("implicit-") || name.starts_with("nullability");
+    list.split(',').find(|&name| !is_family(name) && !IN_FRONT_END.split(' ').any(|known| known == name))
 }
 
 pub fn takes_value(flag: &str) -> bool {

@@ -71,6 +71,8 @@ pub struct Invocation {
     pub debug_flag: Option<&'static str>,
     pub probe_stack: bool,
     pub no_plt: bool,
+    /// The flags of the link that only clang knows.
+    pub clang_link_flags: Vec<OsString>,
     pub warnings: Warnings,
     language: Option<OsString>,
     /// The last of `-m32` and `-m64`.
@@ -103,6 +105,7 @@ impl Invocation {
             debug_flag: None,
             probe_stack: false,
             no_plt: false,
+            clang_link_flags: Vec::new(),
             warnings: Warnings::default(),
             language: None,
             pointer_bytes: None,
@@ -173,11 +176,15 @@ impl Invocation {
         let value = || words.get(1).cloned().unwrap_or_else(|| OsStr::from_bytes(&words[0].as_bytes()[2..]).into());
         match (flag, flags::use_of(flag)) {
             (_, Use::Refused) => bail!("`{flag}` is not supported by chordal cc"),
+            _ if let Some(name) = flag.strip_prefix("-fsanitize=").and_then(flags::instrumenting_sanitizer) => {
+                bail!("`-fsanitize={name}` is not supported by chordal cc");
+            }
             // These are the flags of clang's own front end, which has the driver's names for those about code.
             ("-Xclang", _)
                 if let Some(inner) = words[1].to_str().filter(|it| it.starts_with("-f") || it.starts_with("-m")) =>
             {
-                if flags::use_of(inner) == Use::Refused {
+                let sanitizer = inner.strip_prefix("-fsanitize=").and_then(flags::instrumenting_sanitizer);
+                if flags::use_of(inner) == Use::Refused || sanitizer.is_some() {
                     bail!("`-Xclang {inner}` is not supported by chordal cc");
                 }
                 self.note(inner);
@@ -200,12 +207,18 @@ impl Invocation {
                     _ => self.debug_flag,
                 };
             }
+            // Older releases of clang do not know these, and the IR does not record them.
+            _ if flag.starts_with("-mtls-dialect=") => self.note(flag),
             (_, Use::Nobody) => {}
             (_, Use::FrontEndOnly) => self.goal = self.goal.min(Goal::FrontEnd),
             (_, Use::Linker) if flag.starts_with("-L") => self.operands.push(Operand::Directory(value().into())),
             (_, Use::Linker) if flag.starts_with("-l") => self.operands.push(Operand::Library(value())),
             (_, Use::Linker) => self.operands.extend(words.iter().cloned().map(Operand::Linker)),
             (_, Use::Assembler) => self.assembler_flags.extend_from_slice(words),
+            (_, Use::BothInClang) => {
+                self.front_end_flags.extend_from_slice(words);
+                self.clang_link_flags.extend_from_slice(words);
+            }
             (_, usage @ (Use::FrontEnd | Use::Both)) => {
                 self.note(flag);
                 self.front_end_flags.extend_from_slice(words);
@@ -214,8 +227,6 @@ impl Invocation {
                     self.driver_flags.extend_from_slice(words);
                 } else if flag.starts_with("-I") {
                     self.assembler_flags.extend_from_slice(words);
-                } else if flag.starts_with("-stdlib=") && flag != "-stdlib=libstdc++" {
-                    self.operands.push(Operand::Linker(flag.into()));
                 }
             }
         }
@@ -238,6 +249,7 @@ impl Invocation {
                 self.options.zeros_as_data = flag.contains("no-")
             }
             "-fplt" | "-fno-plt" => self.no_plt = flag.contains("no-"),
+            "-mtls-dialect=gnu" | "-mtls-dialect=gnu2" => self.options.tls_descriptors = flag.ends_with('2'),
             "-MD" | "-MMD" => dependencies.wanted = true,
             _ if flag.starts_with("-MF") => dependencies.has_file = true,
             _ if flag.starts_with("-MT") || flag.starts_with("-MQ") => dependencies.has_target = true,
@@ -256,6 +268,10 @@ impl Invocation {
             (arch, Some(4)) if arch != Arch::I686 => bail!("`-m32` is not supported on {arch}"),
             (arch, _) => arch,
         };
+        // Without this, clang refuses to give up the SSE unit that it has been told to compute in.
+        if self.arch == Arch::I686 && words.iter().any(|word| word == "-mgeneral-regs-only" || word == "-mno-sse") {
+            self.front_end_flags.push("-mfpmath=387".into());
+        }
         if self.sources().any(|source| matches!(source.kind, Kind::C | Kind::Ir(_))) {
             let words = self.assembler_flags.iter().filter_map(|flag| flag.to_str());
             let mut options = words.flat_map(|flag| flag.strip_prefix("-Wa,").unwrap_or(flag).split(','));

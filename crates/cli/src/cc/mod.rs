@@ -33,17 +33,19 @@ pub enum Driver {
 
 /// Returns the status to exit with.
 pub fn run(driver: Driver, words: Vec<OsString>) -> Result<u8> {
-    let words = response::expand(words)?;
+    let words = response::expand(response::expand_configurations(words)?)?;
     let invocation = Invocation::parse(&words)?;
     let tools = Tools { driver, arch: invocation.arch };
     let sources = invocation.sources().count();
     match invocation.goal {
         Goal::Version => {
-            output::write(
-                Path::new("-"),
-                format!("chordal cc {}, whose front end is\n", env!("CARGO_PKG_VERSION")).as_bytes(),
-            )?;
-            tools::run(tools.clang()?.arg("--version"))
+            // A reader that wants one line would otherwise stop clang with a signal.
+            let mut clang = tools.clang()?;
+            let said =
+                run_tool(clang.arg("--version").stdout(Stdio::piped())).with_context(|| tools::cannot_run(&clang))?;
+            let own = format!("chordal cc {}, whose front end is\n", env!("CARGO_PKG_VERSION"));
+            output::write(Path::new("-"), &[own.as_bytes(), &said.stdout].concat())?;
+            tools::exit_code(&clang, said.status)
         }
         Goal::FrontEnd => tools::run(tools.clang()?.args(&words)),
         _ if invocation.operands.is_empty() || (sources == 0 && invocation.goal != Goal::Program) => {
@@ -69,7 +71,7 @@ pub fn run(driver: Driver, words: Vec<OsString>) -> Result<u8> {
 
 fn link(invocation: &Invocation, tools: &Tools) -> Result<u8> {
     let directory = Unfinished::scratch_folder().context("cannot make a temporary directory")?;
-    let (mut linker, mut status) = (tools.system_driver()?, 0);
+    let (mut linker, mut status) = (tools.linker(&invocation.clang_link_flags)?, 0);
     let program = invocation.output.as_deref().unwrap_or(Path::new("a.out"));
     for (index, operand) in invocation.operands.iter().enumerate() {
         let folder = directory.path().join(index.to_string());

@@ -28,6 +28,27 @@ pub fn expand(mut words: Vec<OsString>) -> Result<Vec<OsString>> {
     Ok(words)
 }
 
+/// Puts the words of each `--config=FILE` first, as clang does. Such a file is a response file with comments.
+pub fn expand_configurations(words: Vec<OsString>) -> Result<Vec<OsString>> {
+    let (mut first, mut others, mut words) = (Vec::new(), Vec::new(), words.into_iter());
+    while let Some(word) = words.next() {
+        let path = match word.as_bytes().strip_prefix(b"--config=") {
+            Some(path) => OsStr::from_bytes(path).to_owned(),
+            None if word == "--config" => words.next().context("`--config` needs a value")?,
+            None => {
+                others.push(word);
+                continue;
+            }
+        };
+        let text =
+            std::fs::read(&path).with_context(|| format!("cannot read the configuration file `{}`", path.display()))?;
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+        let lines = text.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii_start().starts_with(b"#"));
+        first.extend(lines.flat_map(split));
+    }
+    Ok([first, others].concat())
+}
+
 /// The text of a response file that stands for `words`.
 pub fn join(words: &[OsString]) -> Vec<u8> {
     let mut text = Vec::new();

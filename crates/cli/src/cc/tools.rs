@@ -5,6 +5,7 @@ use crate::unfinished::{Unfinished, run_tool};
 use anyhow::{Context, Result, bail};
 use chordal::Arch;
 use std::env;
+use std::ffi::OsString;
 use std::ops::RangeInclusive;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -38,6 +39,31 @@ impl Tools {
         Ok(clang)
     }
 
+    fn clang_as_driver(&self) -> Result<Command> {
+        let mut clang = self.clang()?;
+        clang.arg("-Qunused-arguments");
+        Ok(clang)
+    }
+
+    /// The driver that links as clang would, given the flags that only clang knows.
+    pub fn linker(&self, clang_flags: &[OsString]) -> Result<Command> {
+        // These say what GCC does anyway, and it starts several times as fast.
+        let is_idle = |flag: &OsString| {
+            let flag = flag.to_string_lossy();
+            flag.starts_with("-fno-") || flag.ends_with("lib=libgcc") || flag.ends_with("stdlib=libstdc++")
+        };
+        let mut driver = if clang_flags.iter().all(is_idle) {
+            self.system_driver()?
+        } else {
+            let mut clang = choose("CHORDAL_LINKER", [])?.map_or_else(|| self.clang_as_driver(), Ok)?;
+            clang.args(clang_flags);
+            clang
+        };
+        // Some distributions' GCC drops a shared library that nothing before it needs, as in `-lm libuser.a`.
+        driver.arg("-Wl,--no-as-needed");
+        Ok(driver)
+    }
+
     /// The target's GCC, or else clang, which then only assembles and links.
     pub fn system_driver(&self) -> Result<Command> {
         let name = if self.driver == Driver::Cxx { "g++" } else { "gcc" };
@@ -46,9 +72,7 @@ impl Tools {
         }
         let multilib = (Arch::host(), self.arch) == (Some(Arch::X86_64), Arch::I686);
         let Some(program) = find(name).filter(|_| multilib || Arch::host() == Some(self.arch)) else {
-            let mut clang = self.clang()?;
-            clang.arg("-Qunused-arguments");
-            return Ok(clang);
+            return self.clang_as_driver();
         };
         let mut driver = Command::new(program);
         driver.env(NESTED, "1").args(multilib.then_some("-m32"));

@@ -67,7 +67,7 @@ fn flags_for_safety_and_the_abi_are_honoured_or_refused() {
     let large = "sed s/64/640000/ f.c | CHORDAL_CLANG=clang-14 chordal cc --target=aarch64-linux-gnu -xc - -S -o -";
     assert_ne!(project.run(large), project.run(&format!("{large} -fstack-clash-protection")));
     project.run("rm f.o");
-    for flag in ["-fsanitize=address", "-fcf-protection=full", "-mcmodel=large", "-mno-sse", "-pg", "-ffixed-r12"] {
+    for flag in ["-fsanitize=address", "-mretpoline", "-mcmodel=large", "-msoft-float", "-pg"] {
         project.exits(&format!("chordal cc {flag} -c f.c"), 1, &format!("`{flag}` is not supported"));
     }
     assert_eq!(project.listing(), ["f.c"]);

@@ -155,9 +155,7 @@ fn code_for_less_than_the_baseline_is_refused() {
     let project = Project::new(&[("a.c", "struct s { long a[4]; }; void copy(struct s *d, struct s *s) { *d = *s; }")]);
     for (flags, message) in [
         ("--target=riscv64-linux-gnu -march=rv64g", "the target feature `-c`"),
-        ("--target=aarch64-linux-gnu -march=armv8-a+nofp+nosimd", "the target feature `-fp-armv8`"),
         ("-m32 -march=i586", "the processor \"i586\""),
-        ("-mno-sse2", "`-mno-sse2`"),
         ("-Wa,--noexecstack,--execstack", "option `--execstack`"),
         ("-fstack-size-section", "`-fstack-size-section`"),
         ("-Xclang -fbasic-block-sections=all", "`-Xclang -fbasic-block-sections=all`"),
@@ -173,7 +171,7 @@ fn code_for_less_than_the_baseline_is_refused() {
 fn every_feature_that_llvm_knows_is_in_the_tables() {
     /// How the names of those that demand something start.
     const DEMANDS: &str = "16bit-mode 32bit call-saved- e exact-asm execute-only experimental-zicfilp fix-cortex \
-        harden-sls lvi- reserve- retpoline seses soft-float strict-align tagged-globals tpidr x32 zdinx zfinx zhinx";
+        harden-sls lvi- reserve-lr retpoline seses soft-float strict-align tagged-globals tpidr x32 zdinx zfinx zhinx";
     let mut compiler = Compiler::new(Options::default()).unwrap();
     for arch in Arch::ALL {
         let mut llc = chordal_testkit::llvm_tool("llc");
@@ -190,8 +188,7 @@ fn every_feature_that_llvm_knows_is_in_the_tables() {
             let is_demand = |start: &str| {
                 if start.len() == 1 || start == "32bit" { name == start } else { name.starts_with(start) }
             };
-            let is_never_used = arch == Arch::Riscv64 && ["reserve-x3", "reserve-x4"].contains(&name);
-            assert_eq!(is_refused, DEMANDS.split(' ').any(is_demand) && !is_never_used, "{arch} {name}");
+            assert_eq!(is_refused, DEMANDS.split(' ').any(is_demand), "{arch} {name}");
         }
     }
 }

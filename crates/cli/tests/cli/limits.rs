@@ -85,7 +85,11 @@ fn past_a_limit_the_refusal_is_clear_and_needs_little_memory() {
         ("ll", function(&format!("store ptr {}, ptr %p", nest("bitcast (ptr ", "null", " to ptr)"))), "100 levels"),
         ("ll", function("load i16385, ptr %p"), "`i16385` is not supported"),
         ("ll", function("load <2048 x i8>, ptr %p"), "`<2048 x i8>` is not supported"),
-        ("ll", function("load [1000000000 x i8], ptr %p"), "more than 32768 members"),
+        (
+            "ll",
+            function("%v = load [1000000000 x i8], ptr %p\nextractvalue [1000000000 x i8] %v, 0"),
+            "more than 32768 members",
+        ),
         ("ll", function(&format!("%v0 = load [20000 x i8], ptr %p\n{inserts}")), "33554432 members in all"),
         ("ll", function("%a = alloca [2147483648 x i8]\ncall void @g(ptr %a)"), "the limit is 2 GiB"),
         ("ll", "@a = constant [2147483648 x i8] zeroinitializer".into(), "its section has no room"),

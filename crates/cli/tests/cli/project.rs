@@ -1,6 +1,7 @@
 //! A scratch directory in which a test writes files and runs commands.
 
-use chordal_testkit::{capture, check};
+use chordal::Arch;
+use chordal_testkit::{Toolchain, capture, check};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -58,6 +59,14 @@ impl Project {
     #[track_caller]
     pub fn run(&self, line: &str) -> String {
         check(&mut self.shell(line)).unwrap()
+    }
+
+    /// The standard output of the `a.out` that `chordal ARGUMENTS` makes for a target.
+    #[track_caller]
+    pub fn build_and_run(&self, arch: Arch, arguments: &str) -> String {
+        self.run(&format!("rm -f a.out && chordal {arguments} --target={arch}"));
+        check(Toolchain::new(arch).command(&self.path("a.out")).current_dir(self.0.path()))
+            .unwrap_or_else(|error| panic!("{arguments} on {arch}: {error}"))
     }
 
     /// The standard error of a line that must exit with `status` and print `message` there.

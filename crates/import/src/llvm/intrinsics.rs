@@ -1,5 +1,6 @@
 //! The table of LLVM's intrinsics: what each one takes, and what it becomes.
 
+use super::coroutine::{self, Step};
 use super::target;
 use chordal_ir::symbol::{HELPER_PREFIX, SymbolKind};
 use chordal_ir::{Declaration, Effects, InstructionSet, LongDouble, Module, Op, Signature, Symbol, Target, Type};
@@ -59,6 +60,20 @@ pub enum Kind {
     TypeId,
     Trap,
     DebugTrap,
+    /// The constrained `fcmp`, or `fcmps`.
+    Compare {
+        signals: bool,
+    },
+    Rounding,
+    SetRounding,
+    Counter {
+        is_steady: bool,
+    },
+    NamedRegister,
+    SaveRegisters,
+    Trampoline,
+    ThreadLocalAddress,
+    Coroutine(Step),
     /// A call of the C library's function with this name for `double`.
     Library(&'static str, Prototype),
     /// One of the instruction set's own.
@@ -100,19 +115,28 @@ pub struct Overload {
     pub types: [Type; 2],
     /// The function of the C library that does its work, if it needs one.
     pub helper: Option<Symbol>,
+    /// It is the constrained form of its row.
+    pub is_strict: bool,
 }
 
 /// The intrinsic of this name, which must be a row's whole name and then only types. It has no helper yet.
 pub fn find(name: &[u8], target: Target) -> Option<Overload> {
     let name = str::from_utf8(name).ok()?;
     if let Some(entry) = target::find(name, target.isa) {
-        return Some(Overload { row: row("", "_*", Kind::Target(entry)), types: [Type::VOID; 2], helper: None });
+        return Some(Overload {
+            row: row("", "_*", Kind::Target(entry)),
+            types: [Type::VOID; 2],
+            helper: None,
+            is_strict: false,
+        });
     }
     let name = name.strip_prefix("llvm.")?;
     let own = if target.isa == InstructionSet::Riscv64 { RISCV_TABLE } else { &[] };
-    own.iter().chain(TABLE).find_map(|&row| {
+    let (name, own, is_strict) =
+        name.strip_prefix("experimental.constrained.").map_or((name, own, false), |name| (name, STRICT_TABLE, true));
+    own.iter().chain(TABLE).filter(|row| !is_strict || row.pattern.contains('f')).find_map(|&row| {
         let types = read_suffixes(name.strip_prefix(row.name)?)?;
-        Some(Overload { row, types, helper: None })
+        Some(Overload { row, types, helper: None, is_strict })
     })
 }
 
@@ -152,15 +176,25 @@ fn read_scalar_suffix(suffix: &str) -> Option<Type> {
         "f64" => Type::F64,
         "f80" => Type::F80,
         "f128" => Type::F128,
-        _ if suffix.starts_with("p0") => Type::PTR,
+        _ if ["p0", "p256", "p257"].iter().any(|start| suffix.starts_with(start)) => Type::PTR,
         _ => Type::int(suffix.strip_prefix('i')?.parse().ok().filter(|bits| (1..=Type::MAX_INT_BITS).contains(bits))?),
     })
 }
 
 impl Overload {
+    /// Whether it becomes a call, of which an `invoke` reaches the landing pad.
+    pub fn may_unwind(&self) -> bool {
+        matches!(self.row.kind, Kind::Coroutine(Step::Await | Step::AwaitAndTransfer | Step::Resume | Step::Destroy))
+    }
+
     /// Declares the library function that stands in for it, if one does and its name tells which.
     pub fn declare_helper(&self, module: &mut Module) -> Option<Symbol> {
-        let Kind::Library(stem, prototype) = self.row.kind else { return None };
+        let (stem, prototype) = match self.row.kind {
+            Kind::Library(stem, prototype) => (stem, prototype),
+            Kind::Trampoline => return find(b"llvm.clear_cache", module.target)?.declare_helper(module),
+            Kind::Coroutine(Step::Idle) => return Some(coroutine::declare_idle_frame(module)),
+            _ => return None,
+        };
         let ty = match self.types.iter().map(|ty| ty.element()).find(|ty| ty.is_float()) {
             Some(Type::F16) => Type::F32,
             Some(float) => float,
@@ -221,6 +255,10 @@ const fn math(name: &'static str) -> Intrinsic {
     row(name, "f=", Kind::Library(name, Prototype::Unary))
 }
 
+const fn step(name: &'static str, pattern: &'static str, step: Step) -> Intrinsic {
+    row(name, pattern, Kind::Coroutine(step))
+}
+
 const fn ignored(name: &'static str) -> Intrinsic {
     row(name, "", Kind::Ignored)
 }
@@ -228,6 +266,25 @@ const fn ignored(name: &'static str) -> Intrinsic {
 /// libgcc's `__clear_cache` does nothing on RISC-V, where only the kernel can reach the other cores.
 const RISCV_TABLE: &[Intrinsic] =
     &[row("clear_cache", "-pp", Kind::Library("__riscv_flush_icache", Prototype::RangeAndFlags))];
+
+/// The constrained intrinsics that have no plain form, or whose plain form may raise an exception for a quiet NaN.
+const STRICT_TABLE: &[Intrinsic] = &[
+    op("fadd", "f==", Op::FAdd),
+    op("fsub", "f==", Op::FSub),
+    op("fmul", "f==", Op::FMul),
+    op("fdiv", "f==", Op::FDiv),
+    op("frem", "f==", Op::FRem),
+    op("fptrunc", "ff", Op::FpTrunc),
+    op("fpext", "ff", Op::FpExt),
+    op("fptosi", "if", Op::FpToSi),
+    op("fptoui", "if", Op::FpToUi),
+    op("sitofp", "fi", Op::SiToFp),
+    op("uitofp", "fi", Op::UiToFp),
+    row("fcmp", "if^", Kind::Compare { signals: false }),
+    row("fcmps", "if^", Kind::Compare { signals: true }),
+    row("minnum", "f==", Kind::Library("fmin", Prototype::Binary)),
+    row("maxnum", "f==", Kind::Library("fmax", Prototype::Binary)),
+];
 
 const TABLE: &[Intrinsic] = &[
     op("abs", "i=c", Op::Abs),
@@ -347,6 +404,39 @@ const TABLE: &[Intrinsic] = &[
     op("va_copy", "-pp", Op::VaCopy),
     row("frameaddress", "pc", Kind::Frame(Op::FrameAddress)),
     row("returnaddress", "pc", Kind::Frame(Op::ReturnAddress)),
+    row("eh.unwind.init", "-", Kind::SaveRegisters),
+    row("init.trampoline", "-ppp", Kind::Trampoline),
+    row("adjust.trampoline", "p=", Kind::Identity),
+    row("threadlocal.address", "p=", Kind::ThreadLocalAddress),
+    // The state of the processor.
+    row("get.rounding", "n", Kind::Rounding),
+    row("flt.rounds", "n", Kind::Rounding),
+    row("set.rounding", "-n", Kind::SetRounding),
+    row("readcyclecounter", "n", Kind::Counter { is_steady: false }),
+    row("readsteadycounter", "n", Kind::Counter { is_steady: true }),
+    row("read_register", "n", Kind::NamedRegister),
+    row("read_volatile_register", "n", Kind::NamedRegister),
+    row("write_register", "-n", Kind::NamedRegister),
+    // Coroutines.
+    step("coro.id", "ncppp", Step::Identify),
+    step("coro.alloc", "nn", Step::NeedsMemory),
+    step("coro.size", "n", Step::Size),
+    step("coro.align", "n", Step::Align),
+    step("coro.begin", "pnp", Step::Begin),
+    step("coro.frame", "p", Step::Frame),
+    step("coro.free", "pnp", Step::Free),
+    step("coro.save", "np", Step::Save),
+    step("coro.suspend", "nnc", Step::Suspend),
+    step("coro.await.suspend.void", "-ppp", Step::Await),
+    step("coro.await.suspend.bool", "nppp", Step::Await),
+    step("coro.await.suspend.handle", "-ppp", Step::AwaitAndTransfer),
+    step("coro.end", "_pc?n", Step::End),
+    step("coro.is_in_ramp", "n", Step::IsInRamp),
+    step("coro.resume", "-p", Step::Resume),
+    step("coro.destroy", "-p", Step::Destroy),
+    step("coro.done", "np", Step::IsDone),
+    step("coro.promise", "ppcc", Step::Promise),
+    step("coro.noop", "p", Step::Idle),
     // Control.
     row("eh.typeid.for", "np", Kind::TypeId),
     row("eh.sjlj.setjmp", "np", Kind::Library("_setjmp", Prototype::SetJump)),
@@ -359,7 +449,6 @@ const TABLE: &[Intrinsic] = &[
     row("expect.with.probability", "n==_", Kind::Expect),
     row("is.constant", "n_*", Kind::IsConstant),
     row("objectsize", "npccc", Kind::ObjectSize),
-    row("threadlocal.address", "p=", Kind::Identity),
     row("launder.invariant.group", "p=", Kind::Identity),
     row("strip.invariant.group", "p=", Kind::Identity),
     row("ptr.annotation", "p=*", Kind::Identity),

@@ -261,6 +261,21 @@ impl<'t> Metadata<'t> {
         }
     }
 
+    /// The string that is a metadata argument of an intrinsic, or is all that such a list holds.
+    pub fn argument_text(&self, id: NodeId) -> &[u8] {
+        self.text(self.node(id).items.first().copied().unwrap_or(Item::Node(id))).unwrap_or_default()
+    }
+
+    /// The bytes of a list of `i32` constants.
+    pub fn prefix(&self, id: NodeId) -> Result<Box<[u8]>> {
+        let word =
+            |&item: &Item| self.constant(item).filter(|it| it.0 == Type::I32).map(|it| (it.1 as u32).to_le_bytes());
+        match self.node(id).items.iter().map(word).collect::<Option<Vec<_>>>() {
+            Some(words) => Ok(words.concat().into()),
+            None => unsupported(self.place_of(id), "form of the metadata", "!func_sanitize"),
+        }
+    }
+
     /// The weights in a `branch_weights` node; none for any other.
     pub fn weights(&self, id: NodeId) -> impl Iterator<Item = u32> {
         let items = match self.node(id).items {
@@ -345,6 +360,10 @@ pub enum Attachment {
     Weights,
     Assignment,
     Promise(Promise),
+    /// The words that `-fsanitize=function` looks for before a function's code.
+    Prefix,
+    /// On a variable of a coroutine that must outlive the coroutine's frame.
+    OutsideFrame,
     Harmless,
 }
 
@@ -373,6 +392,8 @@ impl Attachment {
             b"tbaa" => Attachment::AliasTag,
             b"prof" => Attachment::Weights,
             b"DIAssignID" => Attachment::Assignment,
+            b"func_sanitize" => Attachment::Prefix,
+            b"coro.outside.frame" => Attachment::OutsideFrame,
             b"range" => Attachment::Promise(Promise::Range),
             b"nonnull" => Attachment::Promise(Promise::NonNull),
             b"noundef" => Attachment::Promise(Promise::Defined),
@@ -402,7 +423,6 @@ fn is_demand(name: &[u8]) -> bool {
         b"absolute_symbol"
             | b"associated"
             | b"exclude"
-            | b"func_sanitize"
             | b"implicit.ref"
             | b"kcfi_type"
             | b"pcsections"

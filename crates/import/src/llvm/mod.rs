@@ -11,6 +11,7 @@ mod alias;
 mod attributes;
 mod bitcode;
 mod body;
+mod coroutine;
 mod data;
 mod debug;
 mod fault;
@@ -27,8 +28,9 @@ mod types;
 
 pub use bitcode::is_bitcode;
 
+use body::Translated;
 use chordal_ir::symbol::Globals;
-use chordal_ir::{Arch, Diagnostic, Function, Module};
+use chordal_ir::{Arch, Diagnostic, Module};
 use fault::{Result, fail, fault};
 use rayon::prelude::*;
 use scope::Scope;
@@ -69,10 +71,10 @@ fn read_bodies<Body: Sync, Scratch>(
     scope: &Scope,
     module: &mut Module,
     scratch: impl Fn() -> Scratch + Sync + Send,
-    read: impl Fn(&Body, &Globals, &mut Scratch) -> Result<Function> + Sync + Send,
+    read: impl Fn(&Body, &Globals, &mut Scratch) -> Result<Translated> + Sync + Send,
 ) -> Result<()> {
     let read = |scratch: &mut Scratch, body| read(body, &module.globals, scratch);
-    module.functions = if rayon::current_thread_index().is_some() {
+    let translated: Vec<Translated> = if rayon::current_thread_index().is_some() {
         // The error is that of the first body in the input, whichever thread finds one first.
         bodies.par_iter().map_init(scratch, read).collect::<Vec<_>>().into_iter().collect::<Result<_>>()?
     } else {
@@ -82,5 +84,14 @@ fn read_bodies<Body: Sync, Scratch>(
         }
         functions
     };
+    module.functions.reserve(translated.len());
+    for Translated { function, prefix, needs_executable_stack, coroutine } in translated {
+        module.globals.symbols.info_mut(function.symbol).prefix = prefix;
+        module.globals.executable_stack |= needs_executable_stack;
+        match coroutine {
+            Some(marks) => coroutine::split(function, &marks, module)?,
+            None => module.functions.push(function),
+        }
+    }
     if scope.with_offsets { Ok(()) } else { debug::describe(scope, module) }
 }

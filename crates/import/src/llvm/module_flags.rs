@@ -2,6 +2,7 @@
 
 use super::fault::{Result, fail};
 use super::metadata::{Kind, Metadata};
+use chordal_ir::symbol::Protections;
 use chordal_ir::{Attributes, InstructionSet, Module, Target};
 
 /// A flag's value, as far as the table tells values apart.
@@ -23,7 +24,8 @@ pub struct Flags {
     position_independent: bool,
     executable: bool,
     no_plt: bool,
-    /// What every function gets.
+    protections: Protections,
+    /// What every function gets, unless it declines.
     pub attributes: Attributes,
 }
 
@@ -52,7 +54,19 @@ impl Flags {
         }
         module.shared_library = flags.position_independent && !flags.executable;
         module.no_plt = flags.no_plt;
+        module.globals.protections = flags.protections;
         Ok(flags)
+    }
+
+    /// Takes in a flag that puts a note in the object, and that asks something of every function if it is 1. Newer
+    /// releases give it as 2, and leave the rest to each function's attributes.
+    fn protect(&mut self, protection: Protections, attributes: Attributes, setting: Setting) {
+        if setting != Setting::Number(0) {
+            self.protections |= protection;
+        }
+        if setting == Setting::Number(1) {
+            self.attributes |= attributes;
+        }
     }
 
     /// Takes in one flag, and says whether it is honoured or harmless.
@@ -64,6 +78,20 @@ impl Flags {
             b"PIC Level" => self.position_independent = is_on,
             b"PIE Level" => self.executable = is_on,
             b"RtLibUseGOT" => self.no_plt = is_on,
+            b"cf-protection-branch" if target.isa.is_x86() => {
+                self.protect(Protections::BRANCH_TARGETS, Attributes::MARK_BRANCH_TARGETS, Number(is_on.into()));
+            }
+            b"cf-protection-return" if target.isa.is_x86() => {
+                self.protect(Protections::SHADOW_STACK, Attributes::empty(), setting);
+            }
+            b"branch-target-enforcement" => {
+                self.protect(Protections::BRANCH_TARGETS, Attributes::MARK_BRANCH_TARGETS, setting);
+            }
+            b"sign-return-address" => {
+                self.protect(Protections::SIGNED_RETURNS, Attributes::SIGN_RETURN_ADDRESS, setting)
+            }
+            b"sign-return-address-all" => self.protect(Protections::empty(), Attributes::SIGN_IN_LEAF, setting),
+            b"guarded-control-stack" => self.protect(Protections::SHADOW_STACK, Attributes::empty(), setting),
             // The program's own `memcpy` would take its arguments in registers, and a C library's on the stack.
             b"NumRegisterParameters" => self.attributes.set(Attributes::NO_LIBRARY, is_on),
             // Honoured if they ask for what holds anyway. RISC-V's medium model is the one relative to the program counter.
@@ -109,19 +137,15 @@ impl Flags {
             b"aarch64-elf-pauthabi-platform"
             | b"aarch64-elf-pauthabi-version"
             | b"branch-protection-pauth-lr"
-            | b"branch-target-enforcement"
             | b"cf-protection-branch"
             | b"cf-protection-return"
             | b"cfguard"
             | b"ehcontguard"
             | b"function_return_thunk_extern"
-            | b"guarded-control-stack"
             | b"indirect_branch_cs_prefix"
             | b"kcfi"
             | b"ptrauth-elf-got"
             | b"ptrauth-sign-personality"
-            | b"sign-return-address"
-            | b"sign-return-address-all"
             | b"sign-return-address-with-bkey"
             | b"stack-protector-guard"
             | b"stack-protector-guard-reg"

@@ -10,7 +10,7 @@ use super::metadata::{Metadata, NodeId};
 use super::module_flags::Flags;
 use super::{alias, debug};
 use chordal_ir::symbol::{Linkage, SymbolKind, Symbols};
-use chordal_ir::{AliasTag, Declaration, Module, Symbol};
+use chordal_ir::{AliasTag, Declaration, Module, Symbol, Target};
 use std::borrow::Cow;
 
 /// A variable, an alias or a function, by the order of their declaration.
@@ -38,6 +38,7 @@ pub struct Name<'t> {
 }
 
 pub struct Scope<'t> {
+    pub target: Target,
     pub metadata: Metadata<'t>,
     pub flags: Flags,
     /// Positions are places in the input, and debug information is left out.
@@ -59,6 +60,7 @@ pub struct Scope<'t> {
 impl<'t> Scope<'t> {
     pub fn new(metadata: Metadata<'t>, with_offsets: bool, module: &mut Module) -> Result<Self> {
         Ok(Scope {
+            target: module.target,
             flags: Flags::read(&metadata, module)?,
             tags: alias::read_tags(&metadata, module),
             with_offsets,

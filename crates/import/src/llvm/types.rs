@@ -36,6 +36,10 @@ pub enum TypeKind {
         variadic: Option<u32>,
     },
     Opaque,
+    /// A pointer into one of x86's segments, by the name of its register. Its one scalar is the offset there.
+    InSegment(&'static str),
+    /// What a load gives of a type that has too many members to be split. Its one scalar is the address of a copy.
+    Copied(Ty),
 }
 
 pub struct Compound {
@@ -104,6 +108,7 @@ impl<'m> Types<'m> {
         let (members, count, packed) = match &kind {
             TypeKind::Struct { fields, packed } => (&fields[..], 1, *packed),
             TypeKind::Array { element, count } => (std::slice::from_ref(element), *count, false),
+            TypeKind::InSegment(_) | TypeKind::Copied(_) => (&[Ty::PTR][..], 1, false),
             TypeKind::Function { .. } | TypeKind::Opaque => (&[][..], 1, false),
         };
         // Arrays of an opaque type occur as the types of external variables.
@@ -134,6 +139,24 @@ impl<'m> Types<'m> {
         self.interned.insert(kind.clone(), ty);
         self.compounds.push(Compound { kind, offsets, largest_array, largest_buffer, size, align, leaves, depth });
         Ok(ty)
+    }
+
+    /// The type of a pointer into an address space.
+    pub fn pointer(&mut self, space: u64, at: usize) -> Result<Ty> {
+        match space {
+            256 => self.intern(TypeKind::InSegment("gs"), at),
+            257 => self.intern(TypeKind::InSegment("fs"), at),
+            _ => check_address_space(space, at).map(|()| Ty::PTR),
+        }
+    }
+
+    /// The type of the value that a load of `ty` gives, and that a store of it takes.
+    #[inline(always)]
+    pub fn loaded(&mut self, ty: Ty, at: usize) -> Result<Ty> {
+        match ty {
+            Ty::Compound(_) if self.leaf_count(ty) > MAX_LEAVES => self.intern(TypeKind::Copied(ty), at),
+            _ => self.check_value(ty, at),
+        }
     }
 
     /// The struct of these fields.
@@ -217,6 +240,12 @@ impl<'m> Types<'m> {
         self.compound(ty).map(|compound| &compound.kind)
     }
 
+    /// The register of the segment that a `ty` points into, if it is such a pointer.
+    #[inline]
+    pub fn segment(&self, ty: Ty) -> Option<&'static str> {
+        if let Some(&TypeKind::InSegment(register)) = self.kind(ty) { Some(register) } else { None }
+    }
+
     #[inline]
     pub fn is_sized(&self, ty: Ty) -> bool {
         match ty {
@@ -258,6 +287,9 @@ impl<'m> Types<'m> {
         match ty {
             _ if self.leaf_count(ty) == 0 => {}
             Ty::Plain(plain) => visit(plain, offset),
+            _ if matches!(self.kind(ty), Some(TypeKind::InSegment(_) | TypeKind::Copied(_))) => {
+                visit(Type::PTR, offset)
+            }
             Ty::Compound(_) => (0..)
                 .map_while(|index| self.member(ty, index))
                 .for_each(|(member, within)| self.visit_leaves(member, offset + within, visit)),
@@ -308,10 +340,15 @@ impl<'m> Types<'m> {
             }
             Some(&TypeKind::Array { element, count }) => format!("[{count} x {}]", brief(element)),
             Some(&TypeKind::Function { result, .. }) => format!("{} (...)", brief(result)),
+            Some(TypeKind::InSegment(register)) => format!("__seg_{register} ptr"),
+            Some(&TypeKind::Copied(ty)) => format!("{}, which can only be loaded and stored", self.display(ty)),
             Some(TypeKind::Opaque) => "opaque".into(),
         }
     }
 }
+
+/// What stands for a `token`. Only the intrinsics of coroutines make one, and `none` is zero.
+pub const TOKEN: Type = Type::I32;
 
 const NAMES: [(&str, Type); 7] = [
     ("ptr", Type::PTR),
@@ -336,7 +373,10 @@ pub fn named(word: &[u8], at: usize) -> Option<Result<Type>> {
     if let Some(&(_, ty)) = NAMES.iter().find(|(name, _)| name.as_bytes() == word) {
         return Some(Ok(ty));
     }
-    matches!(word, b"bfloat" | b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"token" | b"target" | b"metadata" | b"label")
+    if word == b"token" {
+        return Some(Ok(TOKEN));
+    }
+    matches!(word, b"bfloat" | b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"target" | b"metadata" | b"label")
         .then(|| unsupported(at, "type", word.escape_ascii()))
 }
 

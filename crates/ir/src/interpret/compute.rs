@@ -88,7 +88,7 @@ pub(super) fn compute(function: &Function, value: Value, operands: &[Datum]) -> 
             let unknown = node.size_question().unknown() >> (64 - word.int_bits());
             smallvec![Bits::from(u128::from(unknown)).into()]
         }
-        Op::Freeze => operands[0].iter().map(|lane| lane.bits.clone().into()).collect(),
+        Op::Freeze | Op::Opaque => operands[0].iter().map(|lane| lane.bits.clone().into()).collect(),
         Op::Bitcast => Lane::join(&operands[0], from, word).split(node.ty, word),
         Op::BuildVector => operands.iter().map(|operand| operand[0].clone()).collect(),
         Op::ExtractLane => {

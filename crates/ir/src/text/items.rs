@@ -7,7 +7,7 @@ use super::{Result, VERSION, inference, words};
 use crate::debug::{Entry, Notes};
 use crate::{AliasTag, AliasTagInfo, AliasType, AliasTypeInfo, Arch, Declaration, Effects, Function, Module, Verifier};
 use chordal_base::Symbol;
-use chordal_base::symbol::{Initializer, Linkage, Objection, SymbolKind, Symbols};
+use chordal_base::symbol::{Initializer, Linkage, Objection, Protections, SymbolKind, Symbols};
 use hashbrown::HashMap;
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -166,6 +166,12 @@ impl Reader<'_> {
             "asm" => self.module.globals.assembly += &self.cursor.utf8_string()?,
             "shared_library" => self.module.shared_library = true,
             "no_plt" => self.module.no_plt = true,
+            "executable_stack" => self.module.globals.executable_stack = true,
+            "fit_for" => {
+                while let Some(protection) = self.cursor.eat_with(words::flag::<Protections>) {
+                    self.module.globals.protections |= protection;
+                }
+            }
             "chordal" | "target" => {
                 return start.error("the `chordal` line and then the `target` line must come first");
             }
@@ -244,6 +250,11 @@ impl Reader<'_> {
                 function.personality = Some(self.symbol()?);
             } else if has_body && cursor.eat_word("frame_limit") {
                 function.frame_limit = Some(cursor.number()?);
+            } else if has_body && cursor.eat_word("reserve") {
+                let Some(register) = 1u32.checked_shl(cursor.number()?) else {
+                    return cursor.previous().error("the number of a register is below 32");
+                };
+                function.reserved_registers |= register;
             } else if has_body && cursor.eat_word("debug") {
                 entry = Some(cursor.at);
                 cursor.name(b'!')?;
@@ -353,6 +364,7 @@ fn symbol_attribute(cursor: &mut Cursor, symbols: &mut Symbols, symbol: Symbol) 
         "used" => info.used = true,
         "retain" => (info.used, info.retain) = (true, true),
         "zero_fill" => info.zero_fill = true,
+        "prefix" => info.prefix = Some(cursor.string()?.into()),
         "call_error" | "call_warning" => {
             info.objection = Some(Box::new(Objection { is_error: word == "call_error", note: cursor.utf8_string()? }));
         }

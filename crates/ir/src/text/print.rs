@@ -97,7 +97,11 @@ impl Printer<'_> {
         let module = self.module;
         self.put(format_args!("chordal {VERSION}\ntarget {}\n", module.target))
             .put_if(module.shared_library, "shared_library\n")
-            .put_if(module.no_plt, "no_plt\n");
+            .put_if(module.no_plt, "no_plt\n")
+            .put_if(module.globals.executable_stack, "executable_stack\n");
+        if !module.globals.protections.is_empty() {
+            self.put("fit_for").flags(module.globals.protections).put("\n");
+        }
         if !module.globals.source_name.is_empty() {
             self.put("source ").string(&module.globals.source_name).put("\n");
         }
@@ -178,6 +182,7 @@ impl Printer<'_> {
         info.section.iter().for_each(|section| _ = self.put(" section ").string(section));
         self.put_if(info.zero_fill, " zero_fill");
         info.comdat.iter().for_each(|comdat| _ = self.put(" comdat ").string(comdat));
+        info.prefix.iter().for_each(|prefix| _ = self.put(" prefix ").string(prefix));
         if let Some(objection) = &info.objection {
             self.put(if objection.is_error { " call_error " } else { " call_warning " }).string(&objection.note);
         }
@@ -193,6 +198,9 @@ impl Printer<'_> {
         self.word(&words::TUNINGS, &function.tuning).word(&words::INLININGS, &function.inlining);
         function.personality.into_iter().for_each(|symbol| _ = self.put(" personality ").symbol(symbol));
         function.frame_limit.into_iter().for_each(|bytes| _ = self.put(" frame_limit ").put(bytes));
+        for register in (0..u32::BITS).filter(|register| function.reserved_registers >> register & 1 != 0) {
+            self.put(" reserve ").put(register);
+        }
         function.debug.iter().for_each(|notes| _ = self.put(" debug !").put(notes.subprogram));
         self.put(" {\n");
         print_body(self, function);

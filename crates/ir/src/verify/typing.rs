@@ -97,6 +97,7 @@ impl Function {
             }
             IsConstant => (ty == Type::I1 && is_value(a) && !a.is_vector(), "a scalar, and gives an i1"),
             Freeze => (is_value(ty) && a == ty, "a value"),
+            Opaque => ([word, Type::F32, Type::F64].contains(&ty) && a == ty, "a word, an f32 or an f64"),
             Add | Sub | Mul | SMulHigh | UMulHigh | SDiv | UDiv | SRem | URem | And | Or | Xor | Shl | LShr | AShr
             | Rotl | Rotr | SMin | SMax | UMin | UMax | SAddSat | UAddSat | SSubSat | USubSat => {
                 (to.is_int() && a == ty && b == ty, "two integers of one type")

@@ -14,9 +14,13 @@
 
 use super::frame_layout::FrameLayout;
 use super::graph::{Exit, Graph, Link, Node, Transition, makes_code};
+use super::hardening::Plan;
 use super::order::Order;
 use crate::debug::{Role, Trace};
-use crate::{CallSite, Cfi, Expansion, Facts, Frame, Function, Inst, Isa, Item, Label, Machine, Opcode, Stream};
+use crate::{
+    CallSite, Cfi, Expansion, Facts, Frame, Function, Inst, InstFlags, Isa, Item, Label, Landing, Machine, Opcode,
+    Stream,
+};
 use chordal_base::{Block, Table};
 
 /// The most instructions that are copied to spare a jump, by what ends them. An indirect jump gains a predictor entry.
@@ -44,6 +48,7 @@ pub(super) struct Emitter {
     successors: Vec<Label>,
     /// For a landing pad, its position among the function's handlers.
     handlers: Table<Block, u32>,
+    hardening: Plan,
 }
 
 /// The emission of one function.
@@ -72,6 +77,13 @@ impl Emitter {
         duplicate: bool,
     ) {
         self.start(function, graph);
+        self.hardening.compute(isa.machine(), function, graph);
+        // The instruction that signs a return address is a mark too.
+        let signs_at_entry = layout.frame.signs && graph.nodes[Block::ENTRY].transition == Transition::Prologue;
+        if function.hardening.marks_entry && !signs_at_entry {
+            self.trace.note(&self.stream, 0, Role::Prologue, false);
+            isa.mark_landing(Landing::Call, &mut self.stream);
+        }
         let last_framed = order.nodes.iter().rposition(|&block| graph.nodes[block].arrives_framed());
         let mut run =
             Run { out: self, isa, function, graph, layout, framed: false, remembered: false, frame_returns: false };
@@ -83,6 +95,11 @@ impl Emitter {
             run.describe_frame(graph.nodes[block].arrives_framed());
             run.frame_returns = last_framed.is_some_and(|last| last > at);
             run.out.stream.bind(Label(block.0));
+            if let Some(landing) = run.out.hardening.landing_at(block) {
+                let node = &graph.nodes[block];
+                run.note(node.body.start, Role::Jump, node.arrives_framed());
+                isa.mark_landing(landing, &mut run.out.stream);
+            }
             let next = order.nodes.get(at + 1).copied().unwrap_or(Block::NONE);
             let runs = if order.is_cold(block) { 0.0 } else { graph.nodes[block].heat };
             let mut copies = if duplicate { MOST_COPIES_IN_A_ROW } else { 0 };
@@ -138,6 +155,14 @@ fn expand(isa: &dyn Isa, inst: &Inst, context: &Expansion, stream: &mut Stream, 
     }
 }
 
+/// `longjmp` comes back to the instruction after a call by an indirect jump.
+#[inline]
+fn mark_second_return(isa: &dyn Isa, function: &Function, inst: &Inst, out: &mut Stream) {
+    if inst.flags.contains(InstFlags::MAY_RETURN_TWICE) && function.hardening.marks_targets {
+        isa.mark_landing(Landing::Jump, out);
+    }
+}
+
 impl Run<'_> {
     /// How much padding is worth while depends on the loop's size, so the assembler fills that in.
     fn align_loop(&mut self, first: Block, after: Option<Block>) {
@@ -184,6 +209,11 @@ impl Run<'_> {
             self.epilogue();
             frame = &layout.bare;
         }
+        if node.exit == Exit::Leave
+            && let Some(regs) = self.out.hardening.cleared_before(function, terminator)
+        {
+            isa.clear_registers(regs, function, &mut self.out.stream);
+        }
         if makes_code(function, terminator) {
             self.terminator(node, terminator, frame, edges);
         }
@@ -207,6 +237,7 @@ impl Run<'_> {
                 self.out.trace.note(&self.out.stream, index, Role::Code, node.framed);
                 let context = Expansion { function, frame, flags_live, successors: &[] };
                 expand(self.isa, inst, &context, &mut self.out.stream, &mut self.out.safepoints);
+                mark_second_return(self.isa, function, inst, &mut self.out.stream);
             }
         }
     }
@@ -230,6 +261,7 @@ impl Run<'_> {
         let context = Expansion { function, frame, flags_live: false, successors };
         expand(self.isa, inst, &context, stream, safepoints);
         stream.items.extend(site.map(|site| Item::Label(site.end)));
+        mark_second_return(self.isa, function, inst, stream);
         call_sites.extend(site);
     }
 
@@ -281,6 +313,9 @@ impl Run<'_> {
             let (stack_pointer, size) = (self.isa.machine().frame.stack_pointer, self.layout.bare.size);
             self.out.stream.cfi(Cfi::Cfa(stack_pointer, size as i64));
             self.layout.frame.saved.iter().for_each(|&(reg, _)| self.out.stream.cfi(Cfi::Restored(reg)));
+            if self.layout.frame.signs {
+                self.out.stream.cfi(Cfi::ToggleSigned);
+            }
         } else if std::mem::take(&mut self.remembered) {
             self.out.stream.cfi(Cfi::Recall);
         } else {

@@ -11,7 +11,8 @@
 
 use super::FinishError;
 use crate::{
-    Anchor, AsmArgument, Class, Constraint, Facts, Frame, Function, Inst, Machine, Opcode, Reg, RegSet, Slot, SlotInfo,
+    Anchor, AsmArgument, Class, Constraint, Facts, Frame, Function, Inst, Machine, Opcode, Reg, RegSet, Signing, Slot,
+    SlotInfo,
 };
 use chordal_base::{BitSet, Block, Table};
 
@@ -47,7 +48,7 @@ impl super::Finisher {
 
 /// The registers that the prologue must save if the function changes them.
 fn preserved(machine: &Machine, function: &Function) -> RegSet {
-    function.frame.saved.kept | machine.frame.link_register.into_iter().collect()
+    (function.frame.saved.kept - function.frame.reserved) | machine.frame.link_register.into_iter().collect()
 }
 
 impl FrameLayout {
@@ -70,7 +71,7 @@ impl FrameLayout {
 
     /// Whether there is a frame. One that lies in the red zone has slots, although its prologue is empty.
     pub fn is_needed(&self) -> bool {
-        self.frame.size != self.bare.size || !self.order.is_empty()
+        self.frame.size != self.bare.size || !self.order.is_empty() || self.frame.signs
     }
 
     /// About how many instructions take the frame down.
@@ -155,6 +156,9 @@ impl FrameLayout {
         frame.base_pointer = machine.needs_base_pointer(function);
         frame.dynamic = function.frame.dynamic;
         let mut saved = self.written;
+        if function.frame.saves_all {
+            saved |= function.frame.saved.kept;
+        }
         if frame.frame_pointer.is_some() {
             saved.insert(facts.frame_pointer);
         }
@@ -167,6 +171,11 @@ impl FrameLayout {
         let mut depth = self.bare.saves_end + home;
         frame.saved.clear();
         let saved = saved & preserved(machine, function);
+        frame.signs = facts.link_register.is_some_and(|link| match function.frame.signing {
+            Signing::None => false,
+            Signing::IfSaved => saved.contains(link),
+            Signing::Always => true,
+        });
         for &reg in function.frame.saved.order.iter().filter(|&&reg| saved.contains(reg)) {
             let bytes = u32::from(match machine.class_of(reg) {
                 Class::Int => machine.word_bytes,

@@ -12,6 +12,7 @@ mod assemble;
 mod emit;
 mod frame_layout;
 mod graph;
+mod hardening;
 mod merge;
 mod order;
 mod padding;
@@ -74,7 +75,7 @@ impl Finisher {
         let machine = isa.machine();
         layout.compute(machine, function)?;
         graph.build(machine, function);
-        if options.optimize && layout.is_needed() {
+        if options.optimize && layout.is_needed() && function.frame.signing != crate::Signing::Always {
             shrink_wrap.place_frame(graph, cfg, layout);
         } else if layout.is_needed() {
             graph.frame_everything();
@@ -102,7 +103,7 @@ impl Finisher {
         trace.seal(stream);
         // A peephole joins instructions of different statements, which unoptimised code keeps apart for a debugger.
         if options.optimize {
-            isa.peephole(stream);
+            isa.peephole(function, stream);
         }
         // The places of branches are unknown after text for the system's assembler.
         let padding = isa

@@ -17,7 +17,15 @@ const CARRIED: Attributes = Attributes::FRAME_POINTER
     .union(Attributes::NO_RED_ZONE)
     .union(Attributes::PROBE_STACK)
     .union(Attributes::PROTECT_STACK)
+    .union(Attributes::MARK_BRANCH_TARGETS)
+    .union(Attributes::CLEAR_ALL_REGISTERS)
+    .union(Attributes::CLEAR_FLOAT_REGISTERS)
+    .union(Attributes::SAVE_ALL_REGISTERS)
     .union(Attributes::REALIGN_STACK);
+
+/// The demands that are about a function as a whole. Code that is inlined runs on its caller's terms, so a caller and a
+/// callee that differ in them stay apart unless the program asks.
+const SHARED: Attributes = Attributes::STRICT_FLOAT.union(Attributes::GENERAL_REGISTERS_ONLY);
 
 /// Why `caller` cannot meet the demands of `callee`, if it cannot.
 pub(super) fn conflict(caller: &Function, callee: &Function) -> Option<Obstacle> {
@@ -31,6 +39,10 @@ pub(super) fn conflict(caller: &Function, callee: &Function) -> Option<Obstacle>
     let is_win64 = |function: &Function| function.signature.convention == Convention::Win64;
     if is_win64(caller) != is_win64(callee) && reads_va_list(callee) {
         return Some(Obstacle::Impossible("it reads a `va_list` of another calling convention than its caller's"));
+    }
+    let is_unsigned = !caller.attributes.contains(callee.attributes & Attributes::SIGN_RETURN_ADDRESS);
+    if (caller.attributes ^ callee.attributes).intersects(SHARED) || is_unsigned {
+        return Some(Obstacle::UnlessForced);
     }
     // Code that is forced into such a caller runs on its terms: it may be the very code that changes the canary.
     if callee.attributes.contains(Attributes::PROTECT_STACK) && caller.attributes.contains(Attributes::NO_PROTECT_STACK)
@@ -47,6 +59,7 @@ pub(super) fn carry_over(caller: &mut Function, callee: &Function) {
         carried -= Attributes::PROTECT_STACK;
     }
     caller.attributes |= carried;
+    caller.reserved_registers |= callee.reserved_registers;
     caller.effects |= callee.effects & Effects::NO_BUILTIN;
     caller.personality = caller.personality.or(needed_personality(callee));
 }

@@ -18,7 +18,12 @@ impl Writer<'_> {
         let listing =
             code.listing.as_ref().ok_or_else(|| self.unit.error(symbol, "was compiled without its listing"))?;
         self.speller.function = symbol;
-        self.enter(self.placement.homes[symbol], code.align.max(self.unit.globals.symbols[symbol].align));
+        let align = code.align.max(self.unit.globals.symbols[symbol].align);
+        self.enter(self.placement.homes[symbol], align);
+        if let Some(prefix) = &self.unit.globals.symbols[symbol].prefix {
+            self.zeros((prefix.len().next_multiple_of(align as usize) - prefix.len()) as u64);
+            self.bytes(prefix);
+        }
         self.declare(symbol, "function");
         put_line!(self, symbol, ":\n", Point::Start, ":\n\t.cfi_startproc");
         if let Some(exceptions) = &code.exceptions {
@@ -121,6 +126,7 @@ impl Writer<'_> {
             CallFrameInstruction::CfaOffset(offset) => put_line!(self, "\t.cfi_def_cfa_offset ", offset),
             CallFrameInstruction::Offset(reg, offset) => put_line!(self, "\t.cfi_offset ", reg.0, ",", offset),
             CallFrameInstruction::Restore(reg) => put_line!(self, "\t.cfi_restore ", reg.0),
+            CallFrameInstruction::NegateRaState => put_line!(self, "\t.cfi_negate_ra_state"),
             CallFrameInstruction::RememberState => put_line!(self, "\t.cfi_remember_state"),
             CallFrameInstruction::RestoreState => put_line!(self, "\t.cfi_restore_state"),
             _ => unreachable!("no change to unwinding gives {rule:?}"),

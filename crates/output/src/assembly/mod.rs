@@ -6,12 +6,13 @@ mod names;
 mod text;
 
 use crate::contents::undefined_target;
-use crate::format::{AARCH64_EXTENSIONS, RISCV_EXTENSIONS};
+use crate::format::{AARCH64_EXTENSIONS, PROPERTY_SECTION, RISCV_EXTENSIONS, property_note};
 use crate::placement::{Placement, SectionId, is_common, resolve};
 use crate::section::{Class, Traits};
 use crate::{OutputError, Unit};
 use chordal_base::symbol::{Data, DataAddress, Linkage, SymbolKind, Visibility};
 use chordal_base::{BitSet, InstructionSet, Symbol};
+use hashbrown::HashMap;
 use names::Speller;
 use object::elf;
 use text::{Addend, Own, Quoted, Word, put_line};
@@ -34,13 +35,46 @@ struct Writer<'a> {
 
 /// The unit as assembly text. Its functions must have been finished with their listings.
 pub fn write_assembly(unit: &Unit<'_>) -> Result<Vec<u8>, OutputError> {
-    // Only the finished text tells which helpers it calls, and nearly no module has a local symbol named like one.
-    let (text, capturing) = write_text(unit, &[])?;
-    if capturing.is_empty() { Ok(text) } else { Ok(write_text(unit, &capturing)?.0) }
+    let Text { bytes, unreadable, .. } = write_final_text(unit)?;
+    match unreadable.first() {
+        Some(&symbol) => Err(unit.error(symbol, "has a name that assembly text cannot hold; write an object instead")),
+        None => Ok(bytes),
+    }
 }
 
-/// Gives the text and the [capturing](Speller::capturing) symbols.
-fn write_text(unit: &Unit<'_>, displaced: &[Symbol]) -> Result<(Vec<u8>, Vec<Symbol>), OutputError> {
+/// The unit as the object that `assemble` makes of its text. Names that the text cannot hold are put in afterwards.
+pub fn write_assembled<E: From<OutputError>>(
+    unit: &Unit<'_>,
+    assemble: impl FnOnce(&[u8]) -> Result<Vec<u8>, E>,
+) -> Result<Vec<u8>, E> {
+    let Text { bytes, unreadable, .. } = write_final_text(unit)?;
+    let mut object = assemble(&bytes)?;
+    let name = |symbol: Symbol| unit.globals.symbols[symbol].name();
+    let stand_ins: HashMap<_, _> = unreadable.iter().map(|&it| (names::stand_in(it, name(it)), name(it))).collect();
+    if !stand_ins.is_empty() {
+        for string in object.split_mut(|&byte| byte == 0) {
+            if let Some(name) = stand_ins.get(&*string) {
+                string[..=name.len()].copy_from_slice(&[name, &b"\0"[..]].concat());
+            }
+        }
+    }
+    Ok(object)
+}
+
+struct Text {
+    bytes: Vec<u8>,
+    /// See [`Speller::capturing`] and [`Speller::unreadable`].
+    capturing: Vec<Symbol>,
+    unreadable: Vec<Symbol>,
+}
+
+fn write_final_text(unit: &Unit<'_>) -> Result<Text, OutputError> {
+    // Only the finished text tells which helpers it calls, and nearly no module has a local symbol named like one.
+    let text = write_text(unit, &[])?;
+    if text.capturing.is_empty() { Ok(text) } else { write_text(unit, &text.capturing) }
+}
+
+fn write_text(unit: &Unit<'_>, displaced: &[Symbol]) -> Result<Text, OutputError> {
     let globals = unit.globals;
     let mut writer = Writer {
         unit: *unit,
@@ -66,9 +100,8 @@ fn write_text(unit: &Unit<'_>, displaced: &[Symbol]) -> Result<(Vec<u8>, Vec<Sym
     writer.derived_symbols()?;
     writer.debug_sections()?;
     writer.references()?;
-    put_line!(writer, "\t.section .note.GNU-stack,\"\",@progbits");
-    writer.speller.check()?;
-    Ok((writer.text, writer.speller.capturing()))
+    writer.notes();
+    Ok(Text { capturing: writer.speller.capturing(), unreadable: writer.speller.unreadable(), bytes: writer.text })
 }
 
 impl Writer<'_> {
@@ -87,6 +120,20 @@ impl Writer<'_> {
             put_line!(self, "\t.text\n", self.unit.isa.foreign_text(&globals.assembly).as_str());
         }
         self.allow_extensions();
+    }
+
+    fn notes(&mut self) {
+        let Unit { target, globals, .. } = self.unit;
+        if let Some(note) = property_note(target, globals.protections) {
+            put_line!(self, "\t.section ", PROPERTY_SECTION, ",\"a\",@note\n\t.balign ", target.pointer_bytes());
+            self.bytes(&note);
+        }
+        put_line!(
+            self,
+            "\t.section .note.GNU-stack,\"",
+            if globals.executable_stack { "x" } else { "" },
+            "\",@progbits"
+        );
     }
 
     fn allow_extensions(&mut self) {

@@ -1,6 +1,6 @@
 //! How assembly text spells symbols, sections and strings. Whatever bytes a name has, it stays one token.
 
-use crate::{OutputError, Unit};
+use crate::Unit;
 use chordal_base::symbol::{Linkage, SymbolKind};
 use chordal_base::{Symbol, Table};
 use chordal_mach::{Anchor, Names};
@@ -17,6 +17,12 @@ pub(super) struct Speller<'a> {
     pub mentioned: Table<Symbol, Cell<bool>>,
     /// The local symbols that must leave their names to helpers.
     displaced: &'a [Symbol],
+}
+
+/// A plain name that no program has, and that starts with room for `name` and a NUL. An assembler may keep one string
+/// for several names that end alike, so what tells them apart comes last.
+pub(super) fn stand_in(symbol: Symbol, name: &[u8]) -> Vec<u8> {
+    format!("{}.chordal.stand_in.{}.", "_".repeat(name.len() + 1), symbol.0).into()
 }
 
 impl<'a> Speller<'a> {
@@ -38,16 +44,10 @@ impl<'a> Speller<'a> {
         namesakes.filter(|&namesake| symbols[namesake].is_local()).collect()
     }
 
-    /// Fails if the text mentions a name that the assembler cannot read.
-    pub fn check(&self) -> Result<(), OutputError> {
-        for (symbol, info) in self.unit.globals.symbols.iter().filter(|&(symbol, _)| self.mentioned[symbol].get()) {
-            if !info.is_local() && !self.can_be_quoted(info.name()) {
-                return Err(self
-                    .unit
-                    .error(symbol, "has a name that assembly text cannot hold; write an object instead"));
-            }
-        }
-        Ok(())
+    /// The symbols that the text mentions, and whose names the linker needs but the assembler cannot read.
+    pub fn unreadable(&self) -> Vec<Symbol> {
+        let mentioned = self.unit.globals.symbols.iter().filter(|&(symbol, _)| self.mentioned[symbol].get());
+        mentioned.filter(|(_, info)| !info.is_local() && !self.can_be_quoted(info.name())).map(|it| it.0).collect()
     }
 
     /// The GNU assembler loses escapes in an operand, and on x86 it takes the operand apart without regard to quotes.
@@ -73,6 +73,8 @@ impl<'a> Speller<'a> {
             self.own("symbol", symbol.0, out);
         } else if is_plain(name) {
             out.extend(name);
+        } else if !self.can_be_quoted(name) {
+            out.extend(stand_in(symbol, name));
         } else {
             out.extend([b"\"", name, b"\""].concat());
         }

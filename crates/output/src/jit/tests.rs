@@ -109,6 +109,7 @@ fn compile(module: &mut chordal_ir::Module) -> Vec<Code> {
         runtime: &runtime,
         shared_library: true,
         no_plt: false,
+        tls_descriptors: false,
         optimize: true,
     };
     let compile = |function: &mut chordal_ir::Function| {

@@ -52,6 +52,10 @@ impl Dialect for Aarch64 {
         Ok(())
     }
 
+    fn copy(&self) -> Inst {
+        Inst::new(op::ADD_IMM).shaped(Size::D.shape())
+    }
+
     fn store(&self, context: &mut Context<'_>, address: VReg, value: VReg, ty: Type) -> Selected {
         let opcode = if context.out.values[value].class == Class::Int { op::STR } else { op::STR_FLOAT };
         let store = Inst::new(opcode).shaped(Size::of_bytes(ty.bytes(Type::I64)).shape());

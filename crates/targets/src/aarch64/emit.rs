@@ -3,7 +3,7 @@
 //! What does not fit in one instruction goes through the scratch register.
 
 use super::immediates::{Step, add_immediate, constant_steps, is_access_offset};
-use super::registers::{SCRATCH, SP, ZERO};
+use super::registers::{SCRATCH, SP, ZERO, is_float};
 use super::shape::{Cond, Mode, Modifier, Shape, Shaped, Size};
 use super::table::op;
 use chordal_mach::{Anchor, Label, Opcode, RealInst, Reg, Stream};
@@ -23,6 +23,29 @@ pub(super) fn real(opcode: Opcode, shape: Shape, regs: &[Reg]) -> RealInst {
 #[inline]
 pub(super) fn wide(opcode: Opcode, regs: &[Reg]) -> RealInst {
     real(opcode, Size::D.shape(), regs)
+}
+
+/// The instructions that guard control flow. A processor without them takes them for no-ops.
+#[derive(Clone, Copy)]
+pub(super) enum Hint {
+    /// `paciasp`
+    Sign = 25,
+    /// `autiasp`
+    Authenticate = 29,
+    /// `bti c`
+    CallTarget = 34,
+    /// `bti j`
+    JumpTarget = 36,
+}
+
+impl Hint {
+    pub fn inst(self) -> RealInst {
+        RealInst::new(op::HINT, &[]).imm(self as i64)
+    }
+}
+
+pub(super) fn clear(reg: Reg, out: &mut Stream) {
+    if is_float(reg) { out.push(real(op::FMOV_FROM_INT, Size::D.shape(), &[reg, ZERO])) } else { constant(reg, 0, out) }
 }
 
 pub(super) fn jump(to: Label) -> RealInst {

@@ -3,7 +3,7 @@
 //! Registers are saved in pairs from the top down. A small frame is made by one subtraction. Otherwise the lowest pair
 //! pushes the area of saved registers, so that every pair is in reach, and the rest of the frame follows.
 
-use super::emit::{PROBE_STEP, add_offset, probe_down_to_scratch, real, touch_stack, wide};
+use super::emit::{Hint, PROBE_STEP, add_offset, probe_down_to_scratch, real, touch_stack, wide};
 use super::registers::{BASE_POINTER, FRAME_POINTER, SCRATCH, SP, is_float};
 use super::shape::{Mode, Size};
 use super::table::op;
@@ -73,6 +73,10 @@ impl Plan {
 }
 
 pub(super) fn prologue(frame: &Frame, out: &mut Stream) {
+    if frame.signs {
+        out.push(Hint::Sign.inst());
+        out.cfi(Cfi::ToggleSigned);
+    }
     let Plan { depth, push, others } = Plan::new(frame);
     match push {
         Some(save) => out.push(save.access(false, Mode::PreIndex, -depth)),
@@ -143,5 +147,9 @@ pub(super) fn epilogue(frame: &Frame, out: &mut Stream) {
     }
     for &(reg, _) in &frame.saved {
         out.cfi(Cfi::Restored(reg));
+    }
+    if frame.signs {
+        out.push(Hint::Authenticate.inst());
+        out.cfi(Cfi::ToggleSigned);
     }
 }

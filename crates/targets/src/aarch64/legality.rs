@@ -59,6 +59,8 @@ impl Legality for Aarch64 {
             SignBits | MaskedLoad | MaskedStore => false,
             _ if ty.is_vector() => is_legal_on_vectors(function, value),
             Mul | Trunc | ZExt | SExt | Bswap | PairAdd | PairSub | PairCmp | PairCmpXchg => true,
+            // Bits are counted in a vector register.
+            Popcount if function.attributes.contains(chordal_ir::Attributes::GENERAL_REGISTERS_ONLY) => false,
             SDiv | UDiv | SRem | URem | Rotl | Rotr | SMin | SMax | UMin | UMax | Abs | Clz | Ctz | Popcount
             | BitReverse | SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow | SMulOverflow | UMulOverflow => {
                 fills_register(first())

@@ -24,8 +24,8 @@ mod target;
 
 use crate::asm;
 use chordal_mach::{
-    Anchor, BranchForm, EncodeError, Expansion, Frame, Inst, Isa, Label, Machine, Names, Opcode, Operand, RealInst,
-    Sink, Stream,
+    Anchor, BranchForm, EncodeError, Expansion, Frame, Function, Inst, Isa, Label, Landing, Machine, Names, Opcode,
+    Operand, RealInst, RegSet, Sink, Stream,
 };
 
 /// The AArch64 target.
@@ -60,7 +60,15 @@ impl Isa for Aarch64 {
         out.push(emit::jump(to));
     }
 
-    fn peephole(&self, stream: &mut Stream) {
+    fn mark_landing(&self, landing: Landing, out: &mut Stream) {
+        out.push(if landing == Landing::Call { emit::Hint::CallTarget } else { emit::Hint::JumpTarget }.inst());
+    }
+
+    fn clear_registers(&self, regs: RegSet, _: &Function, out: &mut Stream) {
+        regs.iter().for_each(|reg| emit::clear(reg, out));
+    }
+
+    fn peephole(&self, _: &Function, stream: &mut Stream) {
         peephole::improve(stream);
     }
 

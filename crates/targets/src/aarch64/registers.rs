@@ -94,6 +94,7 @@ pub(super) static MACHINE: Machine = Machine {
         stack_pointer: SP,
         frame_pointer: FRAME_POINTER,
         base_pointer: BASE_POINTER,
+        scratch: Some(SCRATCH),
         link_register: Some(LINK),
         frame_pointer_offset: 16,
         save_area_align: 16,

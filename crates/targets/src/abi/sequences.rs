@@ -5,7 +5,7 @@
 use super::{Assignment, Call, Place, registers_among};
 use crate::select::Context;
 use crate::{Selected, Unsupported};
-use chordal_ir::{Effects, Op, Param, Passing, Tail, Value};
+use chordal_ir::{Effects, Op, Param, Passing, Signature, Tail, Type, Value};
 use chordal_mach::{
     Anchor, Class, Constraint, Function, Inst, InstFlags, Machine, Opcode, Operand, Reg, RegSet, SetId, VReg,
 };
@@ -119,16 +119,43 @@ pub(crate) fn call(context: &mut Context<'_>, node: Value, tail: bool) -> Select
         }
     }
     send(context, &ir.operands(node)[1..], &signature.params, &assignment.params, area, &mut operands)?;
+    if tail && ir.forwards_arguments(node) {
+        forward_unnamed(context, signature, &mut operands)?;
+    }
     let clobbers = if tail { SetId::EMPTY } else { context.set(destroyed_by(context, node, &assignment))? };
     context.target.call(context, Call { node, signature, assignment: &assignment, operands, clobbers, tail })?;
-    if ir.call_site(node).effects.contains(Effects::MAY_RETURN_TWICE) && !tail {
-        context.out.frame.may_return_twice = true;
+    let effects = ir.call_site(node).effects;
+    if effects.intersects(Effects::RETURNS_TWICE | Effects::MAY_RETURN_TWICE) && !tail {
+        context.out.frame.may_return_twice |= effects.contains(Effects::MAY_RETURN_TWICE);
         context.last_call().flags |= InstFlags::MAY_RETURN_TWICE;
     }
     if let Some(map) = ir.call_site(node).stack_map.get().filter(|_| !tail) {
         context.last_call().set_stack_map(map.0);
     }
     disguised.into_iter().try_for_each(|(value, bits)| context.target.float_from_bits(context, value, bits))
+}
+
+/// Passes on each register that may hold a variable argument as it arrived. Those on the stack are in place.
+fn forward_unnamed(context: &mut Context<'_>, signature: &Signature, operands: &mut Operands) -> Selected {
+    /// No convention with variable arguments has more registers of one class for them.
+    const MOST_REGISTERS: usize = 32;
+    const VECTOR_BYTES: u8 = 16;
+    if Assignment::of(context.conventions, signature)?.params != context.incoming.params {
+        return Err(Unsupported(
+            "a tail call that passes on variable arguments after other parameters than its caller's".into(),
+        ));
+    }
+    let mut longest = signature.clone();
+    longest.params.extend(std::iter::repeat_n(context.ir.word.into(), MOST_REGISTERS));
+    if !context.has_only_general_registers() {
+        longest.params.extend(std::iter::repeat_n(Type::F64.into(), MOST_REGISTERS));
+    }
+    let places = Assignment::of(context.conventions, &longest)?.params;
+    for reg in registers_among(&places[signature.params.len()..]).iter() {
+        let bytes = if context.machine.class_of(reg) == Class::Int { context.machine.word_bytes } else { VECTOR_BYTES };
+        operands.push(Operand::input(context.arrival(reg, bytes)).fixed(reg));
+    }
+    Ok(())
 }
 
 /// The registers that hold nothing after a call, however it comes back.

@@ -1,14 +1,15 @@
 //! Turns the constraints of an `asm` node into one instruction's operands and clobbers.
 //!
-//! Of an operand's alternatives, a constant is best, then a register, then memory. The allocator reads inputs before it
-//! writes clobbers, whereas assembly may write them first; so no input is allowed a clobbered register.
+//! Of an operand's alternatives, a constant is best, then a register while those last, then memory. The allocator reads
+//! inputs before it writes clobbers, whereas assembly may write them first; so no input is allowed a clobbered register.
 
 use super::{Allowed, Dialect, Filled, Syntax, syntax, template};
 use crate::select::Context;
 use crate::{Selected, Unsupported};
 use chordal_ir::{AsmOperand, AsmRole, InlineAsm, Op, Type, Value};
 use chordal_mach::{
-    Anchor, Asm, AsmArgument, Class, Constraint, Function, Inst, Machine, Opcode, Operand, RegSet, Role, VReg,
+    Anchor, Asm, AsmArgument, Class, Constraint, Function, Inst, InstFlags, Machine, Opcode, Operand, Reg, RegSet,
+    Role, SlotInfo, VReg,
 };
 
 /// GCC's own limit is 30, and a tied operand counts twice here.
@@ -22,6 +23,8 @@ struct Alternatives {
     /// By class.
     registers: [RegSet; 2],
     memory: bool,
+    /// A register that it names, and that the allocator does not have.
+    reserved: Option<Reg>,
     numbers: Vec<fn(i64) -> bool>,
     address: bool,
     special: Option<u8>,
@@ -37,6 +40,9 @@ enum Choice {
     /// Where this output is.
     Tied(usize),
     Memory,
+    /// A slot of its own, for a value that has found no register.
+    Slot,
+    Reserved(Reg),
     Special(u8),
     Known(AsmArgument),
 }
@@ -47,6 +53,7 @@ struct Chosen<'a> {
     value: Value,
     choice: Choice,
     early: bool,
+    may_be_memory: bool,
 }
 
 /// The selection of one statement.
@@ -76,7 +83,7 @@ pub(crate) fn check_frame_registers(machine: &Machine, function: &Function) -> S
         return Ok(());
     }
     let allocatable = machine.allocatable(function);
-    let reserved = RegSet::of(machine.classes[Class::Int as usize].order) - allocatable;
+    let reserved = RegSet::of(machine.classes[Class::Int as usize].order) - allocatable - function.frame.reserved;
     for inst in function.insts.iter().filter(|inst| inst.opcode == Opcode::ASM) {
         let fixed = |operand: &Operand| if let Constraint::Fixed(reg) = operand.constraint { Some(reg) } else { None };
         let named =
@@ -97,7 +104,8 @@ impl Statement<'_, '_> {
             return Err(Unsupported(format!("it has more than {MOST_OPERANDS} operands")));
         }
         self.read_clobbers(asm);
-        let chosen = self.choose_all(asm, node)?;
+        let mut chosen = self.choose_all(asm, node)?;
+        self.relieve_registers(&mut chosen);
         self.arguments = vec![AsmArgument::Number(0); chosen.len()];
         self.add_outputs(&chosen)?;
         self.add_inputs(&chosen)?;
@@ -143,7 +151,7 @@ impl Statement<'_, '_> {
                 AsmRole::Label => {
                     edge += 1;
                     let choice = Choice::Known(AsmArgument::Label { edge });
-                    chosen.push(Chosen { operand, value: Value::NONE, choice, early: false });
+                    chosen.push(Chosen { operand, value: Value::NONE, choice, early: false, may_be_memory: false });
                     continue;
                 }
                 _ => inputs.next(),
@@ -152,9 +160,43 @@ impl Statement<'_, '_> {
             let alternatives = self.alternatives(operand)?;
             let choice = self.choose(operand, value, &alternatives).ok_or_else(|| unmet(operand))?;
             let early = alternatives.early || operand.role == AsmRole::EarlyOutput;
-            chosen.push(Chosen { operand, value, choice, early });
+            chosen.push(Chosen { operand, value, choice, early, may_be_memory: alternatives.memory });
         }
         Ok(chosen)
+    }
+
+    /// Whether an integer register belongs to the program or to its platform, so that only a statement's text changes it.
+    fn is_reserved(&self, reg: Reg) -> bool {
+        let (machine, integers) = (self.context.machine, &self.context.machine.classes[Class::Int as usize]);
+        let is_own = [machine.frame.scratch, machine.frame.link_register].contains(&Some(reg));
+        integers.members.contains(reg)
+            && !is_own
+            && (!integers.order.contains(&reg) || self.context.out.frame.reserved.contains(reg))
+    }
+
+    /// Gives slots to the last operands that may be memory, until the others are sure of their registers. That gains
+    /// nothing where the address of a slot would take one.
+    fn relieve_registers(&self, all: &mut [Chosen<'_>]) {
+        if !self.dialect.has_displacements() {
+            return;
+        }
+        let (machine, ir) = (self.context.machine, self.context.ir);
+        // Whether the frame needs these two is not known yet.
+        let of_frame = RegSet::of(&[machine.frame.frame_pointer, machine.frame.base_pointer]);
+        for (class, info) in [Class::Int, Class::Float].into_iter().zip(&machine.classes) {
+            let takes_one = |chosen: &Chosen<'_>| match chosen.choice {
+                Choice::Registers(regs) => self.class_of(regs) == class,
+                Choice::Memory => {
+                    class == Class::Int && ir[self.context.split_offset(chosen.value).0].op != Op::SlotAddr
+                }
+                _ => false,
+            };
+            let available = (RegSet::of(info.order) - self.clobbers - of_frame).len() as usize;
+            let excess = all.iter().filter(|chosen| takes_one(chosen)).count().saturating_sub(available);
+            let may_yield =
+                |it: &&mut Chosen<'_>| it.may_be_memory && matches!(it.choice, Choice::Registers(_)) && takes_one(it);
+            all.iter_mut().rev().filter(may_yield).take(excess).for_each(|chosen| chosen.choice = Choice::Slot);
+        }
     }
 
     fn alternatives(&self, operand: &AsmOperand) -> Selected<Alternatives> {
@@ -173,6 +215,7 @@ impl Statement<'_, '_> {
                     && let Some(reg) = self.dialect.register(name) =>
                 {
                     length = name.len() + 2;
+                    all.reserved = Some(reg).filter(|&reg| self.is_reserved(reg));
                     &[Allowed::Registers(reg.into())]
                 }
                 '0'..='9' => {
@@ -202,7 +245,7 @@ impl Statement<'_, '_> {
                 match allowed {
                     Allowed::Registers(regs) => {
                         for (set, class) in all.registers.iter_mut().zip(&machine.classes) {
-                            *set |= regs & RegSet::of(class.order);
+                            *set |= (regs & RegSet::of(class.order)) - self.context.out.frame.reserved;
                         }
                     }
                     Allowed::Memory => all.memory = true,
@@ -222,17 +265,22 @@ impl Statement<'_, '_> {
 
     fn choose(&self, operand: &AsmOperand, value: Value, allowed: &Alternatives) -> Option<Choice> {
         let registers = || self.choose_registers(operand.ty, allowed).map(Choice::Registers);
-        let special = allowed.special.map(Choice::Special);
+        let fits_word = operand.ty == Type::PTR
+            || (operand.ty.is_int() && operand.ty.int_bits() <= self.context.ir.word.int_bits());
+        let special =
+            allowed.special.map(Choice::Special).or(allowed.reserved.filter(|_| fits_word).map(Choice::Reserved));
         let memory = allowed.memory.then_some(Choice::Memory);
+        let slot = (allowed.memory && self.dialect.has_displacements()).then_some(Choice::Slot);
         match operand.role {
             AsmRole::Input => (allowed.tied.map(Choice::Tied))
                 .or_else(|| self.choose_constant(value, allowed).map(Choice::Known))
                 .or_else(registers)
-                .or(special),
+                .or(special)
+                .or(slot),
             AsmRole::IndirectInput => memory,
             AsmRole::IndirectOutput => registers().or(memory),
             _ if allowed.unused && self.context.use_count(value) == 0 => Some(Choice::Known(AsmArgument::Number(0))),
-            _ => registers().or(special),
+            _ => registers().or(special).or(slot),
         }
     }
 
@@ -295,8 +343,44 @@ impl Statement<'_, '_> {
         self.operands.push(operand);
     }
 
+    /// Makes the argument of an operand that is in a slot or in a reserved register.
+    fn give_place(&mut self, number: usize, chosen: &Chosen<'_>) {
+        match chosen.choice {
+            Choice::Slot => {
+                let bytes = self.context.info(chosen.operand.ty).bytes;
+                let slot = self.context.out.slots.push(SlotInfo::new(bytes.into(), bytes.min(16).into()));
+                self.arguments[number] = AsmArgument::Slot { slot, disp: 0 };
+            }
+            Choice::Reserved(reg) => self.add_register(number, chosen.operand.ty, Operand::reserved(reg)),
+            _ => {}
+        }
+    }
+
+    /// Emits a move between a value and such a place: to it for an input, and from it for a result.
+    fn move_placed(&mut self, number: usize, value: Operand) {
+        let bytes = self.context.out.values[value.value].bytes;
+        match self.arguments[number] {
+            AsmArgument::Slot { slot, .. } => {
+                let opcode = if value.is_def() { Opcode::RELOAD } else { Opcode::SPILL };
+                self.context.emit(Inst::new(opcode).imm(bytes.into()).at(Anchor::Slot(slot), 0), &[value]);
+            }
+            AsmArgument::Register { operand, .. } => {
+                let reserved = self.operands[usize::from(operand)];
+                let operands = if value.is_def() { [value, reserved] } else { [reserved, value] };
+                self.context.emit(self.dialect.copy().flagged(InstFlags::ORDERED), &operands);
+            }
+            _ => unreachable!("the operand has been given its place"),
+        }
+    }
+
+    fn send_placed(&mut self, number: usize, value: Value) {
+        let value = self.dialect.input(self.context, value);
+        self.move_placed(number, Operand::input(value));
+    }
+
     fn add_outputs(&mut self, all: &[Chosen<'_>]) -> Selected {
         for (number, chosen) in all.iter().enumerate().filter(|(_, chosen)| chosen.is_output()) {
+            self.give_place(number, chosen);
             if let Choice::Registers(regs) = chosen.choice {
                 let ty = chosen.operand.ty;
                 let reg =
@@ -316,7 +400,11 @@ impl Statement<'_, '_> {
                 Choice::Special(place) => self.arguments[number] = AsmArgument::Special(place),
                 Choice::Memory => self.arguments[number] = self.memory(chosen.value)?,
                 Choice::Registers(regs) if !chosen.is_output() => self.add_input(number, chosen, regs)?,
-                Choice::Registers(_) => {}
+                Choice::Slot | Choice::Reserved(_) if !chosen.is_output() => {
+                    self.give_place(number, chosen);
+                    self.send_placed(number, chosen.value);
+                }
+                Choice::Registers(_) | Choice::Slot | Choice::Reserved(_) => {}
                 Choice::Tied(output) => {
                     let tied = all[..number]
                         .get(output)
@@ -332,6 +420,10 @@ impl Statement<'_, '_> {
                             let (address, value) = (self.context.reg(tied.value), self.context.reg(chosen.value));
                             self.dialect.store(self.context, address, value, chosen.operand.ty)?;
                             self.arguments[number] = argument;
+                        }
+                        (Choice::Slot | Choice::Reserved(_), argument) => {
+                            self.arguments[number] = argument;
+                            self.send_placed(number, chosen.value);
                         }
                         (_, argument) => self.arguments[number] = argument,
                     }
@@ -416,9 +508,23 @@ impl Statement<'_, '_> {
         found
     }
 
+    fn receive_placed(&mut self, number: usize, chosen: &Chosen<'_>) -> Selected {
+        let (ty, is_indirect) = (chosen.operand.ty, chosen.operand.role == AsmRole::IndirectOutput);
+        let value = if is_indirect { self.context.temp_for(ty) } else { self.context.result(chosen.value) };
+        self.move_placed(number, Operand::result(value));
+        if is_indirect {
+            let address = self.context.reg(chosen.value);
+            self.dialect.store(self.context, address, value, ty)?;
+        }
+        Ok(())
+    }
+
     /// Moves the outputs that the instruction left in temporaries.
     fn finish_outputs(&mut self, all: &[Chosen<'_>]) -> Selected {
         for (number, chosen) in all.iter().enumerate().filter(|(_, chosen)| chosen.is_output()) {
+            if matches!(chosen.choice, Choice::Slot | Choice::Reserved(_)) {
+                self.receive_placed(number, chosen)?;
+            }
             let (Choice::Registers(regs), AsmArgument::Register { operand, .. }) =
                 (chosen.choice, self.arguments[number])
             else {
@@ -448,7 +554,10 @@ impl Statement<'_, '_> {
             }
         }
         let (machine, out) = (self.context.machine, &*self.context.out);
-        let sample = |at: u8| machine.classes[out.values[self.operands[usize::from(at)].value].class as usize].order[0];
+        let sample = |at: u8| {
+            let operand = self.operands[usize::from(at)];
+            out.values.get(operand.value).map_or(operand.reg, |value| machine.classes[value.class as usize].order[0])
+        };
         let template = asm.template.replace("${:uid}", &format!("{}{:06}", out.symbol.0 + 1, out.asms.len()));
         let operand = |number: usize| {
             Some(match *self.arguments.get(number)? {

@@ -5,11 +5,13 @@
 //! table lacks stays text, and the system's assembler then makes that module's object.
 
 mod assemble;
+mod comments;
 mod constraints;
 mod scope;
 mod template;
 
 pub use assemble::{assemble, expand};
+pub(crate) use comments::{inert_length, without_slash_comments};
 pub(crate) use constraints::check_frame_registers;
 pub use constraints::select;
 pub use scope::Scope;
@@ -92,6 +94,9 @@ pub trait Dialect: Syntax {
 
     /// Emits a copy of the bits of `from` to `to`, which is of the other class.
     fn transfer(&self, context: &mut Context<'_>, to: VReg, from: VReg) -> Selected;
+
+    /// The instruction that copies one integer register to another, be that the stack pointer.
+    fn copy(&self) -> chordal_mach::Inst;
 
     /// Emits a store of a value of type `ty`. An output that may be either a register or memory needs it.
     fn store(&self, context: &mut Context<'_>, address: VReg, value: VReg, ty: Type) -> Selected;

@@ -83,13 +83,17 @@ impl Legalizer {
         function.drop_assumptions();
         function.sort_many_blocks(&mut self.cfg);
         let (facts, is_unoptimized) = (*legality.facts(), self.is_unoptimized);
+        let is_general_only = function.attributes.contains(Attributes::GENERAL_REGISTERS_ONLY);
+        if is_general_only && function.passes(|param| param.ty.is_vector()) {
+            return Err(Unsupported("it may use only general registers, but it passes a vector".into()));
+        }
         let rules = Rules {
             legality,
             facts,
             target: runtime.target,
             conventions: crate::conventions(runtime.target.abi),
             word: function.word,
-            vector_bits: legality.vector_bits(function.features),
+            vector_bits: if is_general_only { 0 } else { legality.vector_bits(function.features) },
             is_unoptimized,
         };
         if runtime.target.isa.is_x86() && rules.vector_bits < carrier::AVX_BITS && function.passes_avx_registers() {

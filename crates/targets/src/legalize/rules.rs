@@ -179,7 +179,7 @@ impl Rules<'_> {
             }
             Switch | Resume | Invoke | IndirectJump | MemCopy | MemMove | MemSet | VaArg | VaCopy | IsConstant
             | ObjectSize => false,
-            Freeze => return true,
+            Freeze | Opaque => return true,
             Select | Trunc | ZExt | SExt | ExtractLane | Reduce => true,
             Load | Store | AtomicRmw | CmpXchg => {
                 let ty = if node.op == Store { function.ty(node.b()) } else { node.ty };

@@ -5,7 +5,7 @@ use super::encode::is_immediate;
 use super::regs::{COMPRESSIBLE, FLOATS, FP, INTS, NAMES, f, x};
 use super::row::{Arg, Order, Rounding, Row};
 use super::select::{Selection, move_between_classes, store_of};
-use super::table::ROWS;
+use super::table::{MV, ROWS};
 use crate::Selected;
 use crate::asm::{Allowed, Dialect, Filled, Scope, Syntax};
 use crate::select::{Context, usual_extension};
@@ -69,6 +69,10 @@ impl Dialect for Riscv64 {
         let opcode = move_between_classes(to_info.class, if float_bytes == 4 { Type::F32 } else { Type::F64 });
         context.emit(Inst::new(opcode), &[Operand::result(to), Operand::input(from)]);
         Ok(())
+    }
+
+    fn copy(&self) -> Inst {
+        Inst::new(MV)
     }
 
     fn store(&self, context: &mut Context<'_>, address: VReg, value: VReg, ty: Type) -> Selected {

@@ -20,7 +20,8 @@ pub mod table;
 mod target;
 
 use chordal_mach::{
-    BranchForm, EncodeError, Expansion, Frame, Inst, Isa, Label, Machine, Names, Operand, RealInst, Sink, Stream,
+    BranchForm, EncodeError, Expansion, Frame, Function, Inst, Isa, Label, Machine, Names, Operand, RealInst, RegSet,
+    Sink, Stream,
 };
 use emit::Emit;
 
@@ -54,9 +55,23 @@ impl Isa for Riscv64 {
         out.go(table::J, &[], to);
     }
 
-    fn peephole(&self, stream: &mut Stream) {
+    fn foreign_text(&self, text: &str) -> String {
+        crate::asm::without_slash_comments(text)
+    }
+
+    fn clear_registers(&self, regs: RegSet, _: &Function, out: &mut Stream) {
+        for reg in regs.iter() {
+            if regs::FLOATS.contains(reg) {
+                out.op(table::FMV_D_X, &[reg, regs::ZERO], 0)
+            } else {
+                out.constant(reg, 0)
+            }
+        }
+    }
+
+    fn peephole(&self, function: &Function, stream: &mut Stream) {
         peephole::improve(stream);
-        rename::rename_saved_registers(stream);
+        rename::rename_saved_registers(function.frame.reserved, stream);
     }
 
     fn branch_forms(&self, inst: &RealInst) -> &'static [BranchForm] {

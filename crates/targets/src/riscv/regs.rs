@@ -88,6 +88,7 @@ pub static MACHINE: Machine = Machine {
         stack_pointer: SP,
         frame_pointer: FP,
         base_pointer: x(9),
+        scratch: Some(SCRATCH),
         link_register: Some(RA),
         frame_pointer_offset: 0,
         save_area_align: 8,

@@ -10,9 +10,9 @@ use std::cmp::Reverse;
 
 const RENAMABLE: RegSet = CALLEE_SAVED.without(FLOATS);
 
-pub(super) fn rename_saved_registers(stream: &mut Stream) {
+pub(super) fn rename_saved_registers(reserved: RegSet, stream: &mut Stream) {
     let mut gains = [0u32; 32];
-    let mut movable = RENAMABLE;
+    let mut movable = RENAMABLE - reserved;
     for item in &stream.items {
         match item {
             Item::Inst(inst) => hindrances(inst).iter().for_each(|reg| gains[reg.index()] += 1),

@@ -237,6 +237,12 @@ table! {
     JALR = row("jalr", 0x0000_00e7, &[RS1]).facts(CALLS).short(Short::Jump(0x9002));
     /// (arguments..)
     TAIL = row("tail", 0x0000_0067, &[Callee(6)]).facts(LEAVES);
+    /// (d): the rounding mode, and (a): sets it.
+    FRRM = row("frrm", 0x0020_2073, &[RD]).facts(ORDERS);
+    FSRM = row("fsrm", 0x0020_1073, &[RS1]).facts(ORDERS);
+    /// (d), like the one after it.
+    RDCYCLE = row("rdcycle", 0xc000_2073, &[RD]).facts(ORDERS);
+    RDTIME = row("rdtime", 0xc010_2073, &[RD]).facts(ORDERS);
     ECALL = row("ecall", 0x0000_0073, &[]).facts(ORDERS);
     EBREAK = row("ebreak", 0x0010_0073, &[]).facts(ORDERS).short(Short::Exactly(0x9002));
     UNIMP = row("unimp", 0xc000_1073, &[]).facts(Facts::BARRIER).short(Short::Exactly(0x0000));

@@ -263,8 +263,18 @@ impl<'a> Context<'a> {
         self.out.values.push(self.info(ty))
     }
 
-    /// What `reg` holds on entry to the function. It is for [`Backend::enter`], and registers that no parameter has.
+    /// Whether the function must leave the registers for floats and vectors alone.
+    pub fn has_only_general_registers(&self) -> bool {
+        self.ir.attributes.contains(ir::Attributes::GENERAL_REGISTERS_ONLY)
+    }
+
+    /// What `reg` holds on entry to the function. It is for registers that no parameter has.
     pub fn arrival(&mut self, reg: Reg, bytes: u8) -> VReg {
+        if let Some(known) =
+            self.work.arrivals.iter().find(|known| known.constraint == chordal_mach::Constraint::Fixed(reg))
+        {
+            return known.value;
+        }
         let value = self.temp(self.machine.class_of(reg), bytes);
         self.work.arrivals.push(Operand::result(value).fixed(reg));
         value

@@ -15,6 +15,7 @@ mod companions;
 mod constants;
 mod context;
 mod debug;
+mod demands;
 mod extensions;
 mod invoked;
 mod keep;
@@ -124,6 +125,7 @@ impl Selector {
         out.frame.saved = mach::SavedRegisters { kept: incoming.kept(convention), ..convention.saved };
         out.frame.no_red_zone |= !convention.has_red_zone;
         let machine = target.isa().machine();
+        demands::describe(machine, ir, out);
         let mut context = Context {
             ir,
             module,
@@ -166,6 +168,7 @@ impl Selector {
         let calls = || out.insts.iter().any(|inst| machine.facts(inst.opcode).facts.contains(Facts::CALL));
         out.frame.frame_pointer |=
             ir.attributes.contains(Attributes::FRAME_POINTER_UNLESS_LEAF) && (out.frame.assembly_calls || calls());
+        demands::check(machine, ir, out)?;
         crate::asm::check_frame_registers(machine, out)?;
         crate::abi::check_base_pointer(machine, out)
     }

@@ -129,6 +129,11 @@ impl Context<'_> {
                 }
                 Ok(())
             }
+            Op::Opaque => {
+                let operands = [self.output(value).tied(1), Operand::input(self.reg_to_overwrite(node.a()))];
+                self.emit(Inst::new(Opcode::KEEP).flagged(chordal_mach::InstFlags::ORDERED), &operands);
+                Ok(())
+            }
             Op::Call => {
                 if self.ir.call_site(value).tail == Tail::Required {
                     return Err(Unsupported("a required tail call that no return of its results follows".into()));

@@ -15,6 +15,7 @@ const REX_W: u8 = REX | 8;
 const REX_R: u8 = REX | 4;
 const REX_X: u8 = REX | 2;
 const REX_B: u8 = REX | 1;
+const NO_TRACK: u8 = 0x3e;
 
 /// In the `r/m` field: a SIB byte follows. In the SIB byte: no index.
 const SIB: u8 = 4;
@@ -190,6 +191,9 @@ impl X86 {
     #[inline]
     fn write(&self, row: &Row, inst: &RealInst, parts: &Parts, sink: &mut Sink) -> Result<(), Problem> {
         let (aux, start) = (Aux(inst.aux), sink.bytes.len());
+        if aux.is_untracked() && row.traits.contains(Traits::INDIRECT) {
+            sink.byte(NO_TRACK);
+        }
         if matches!(parts.place, Place::Memory(_) | Place::Offset) {
             match aux.segment() {
                 Segment::Default => {}
@@ -207,6 +211,11 @@ impl X86 {
             Place::Absent => sink.byte(last),
             Place::InOpcode(reg) => sink.byte(last + reg),
             Place::Register(rm) => sink.put([last, mod_rm(3, parts.reg, rm)]),
+            Place::Memory(at) if aux.reference() == Reference::TlsDescriptorCall => {
+                sink.relocate(RelocKind::DescriptorCall, inst.anchor, 0);
+                sink.byte(last);
+                self.write_address(&inst.at(Anchor::None, 0), Address::of(inst, at.into()), parts, sink)?;
+            }
             Place::Memory(at) => {
                 sink.byte(last);
                 self.write_address(inst, Address::of(inst, at.into()), parts, sink)?;
@@ -440,6 +449,7 @@ fn relocation_64(inst: &RealInst, relative: bool) -> Option<RelocKind> {
         (Reference::TlsGeneral, true) => RelocKind::ThreadIndex32,
         (Reference::TlsModule, true) => RelocKind::BlockIndex32,
         (Reference::TlsGotOffset, true) => RelocKind::ThreadOffsetSlot32,
+        (Reference::TlsDescriptor, true) => RelocKind::Descriptor32,
         (Reference::TlsModuleOffset, false) => RelocKind::BlockOffset32,
         (Reference::TlsOffset, false) => RelocKind::ThreadOffset32,
         _ => return None,
@@ -457,7 +467,8 @@ fn relocation_32(inst: &RealInst) -> Option<RelocKind> {
         Reference::TlsModuleOffset => RelocKind::BlockOffset32,
         Reference::TlsGotOffset => RelocKind::ThreadOffsetSlotFromTable32,
         Reference::TlsOffset => RelocKind::ThreadOffset32,
-        Reference::Plt => return None,
+        Reference::TlsDescriptor => RelocKind::DescriptorFromTable32,
+        Reference::Plt | Reference::TlsDescriptorCall => return None,
     })
 }
 

@@ -21,7 +21,9 @@ impl X86 {
         let Some(row) = inst.opcode.row().map(|row| &ROWS[row]) else {
             return self.expand_generic(real, context.frame, out);
         };
-        if inst.opcode == TLS_CALL {
+        if inst.opcode == TLS_CALL && Aux(inst.aux).reference() == Reference::TlsDescriptor {
+            self.call_descriptor(real.anchor, out);
+        } else if inst.opcode == TLS_CALL || inst.opcode == TLS_CALL_WITHOUT_PLT {
             self.expand_tls_call(real, out);
         } else if inst.opcode == CMPXCHG8B || inst.opcode == CMPXCHG16B {
             let address = &operands[operands.len() - Aux(inst.aux).address_regs()..];
@@ -171,16 +173,28 @@ impl X86 {
             (false, true) => ([RAX, RBX], aux.with_index(0)),
             (false, false) => ([RAX, RBX], aux.with_base()),
         };
+        let (opcode, reference) =
+            if inst.opcode == TLS_CALL { (CALL, Reference::Plt) } else { (CALL_INDIRECT.rm, Reference::Got) };
         let padding: [&[Opcode]; 2] = match self.is_64() && general {
+            true if opcode != CALL => [&[PAD_OPERAND_SIZE], &[PAD_OPERAND_SIZE, PAD_REX]],
             true => [&[PAD_OPERAND_SIZE], &[PAD_OPERAND_SIZE, PAD_OPERAND_SIZE, PAD_REX]],
             false => [&[], &[]],
         };
         let argument = RealInst::new(LEA, &regs).aux(aux.0).at(inst.anchor, 0);
-        let call = RealInst::new(CALL, &[]).aux(Aux::default().with_reference(Reference::Plt).0);
+        let call = RealInst::new(opcode, &[]).aux(Aux::default().with_reference(reference).0);
         for (pads, inst) in padding.into_iter().zip([argument, call.at(Anchor::Symbol(Symbol(inst.imm as u32)), 0)]) {
             pads.iter().for_each(|&pad| out.push(RealInst::new(pad, &[])));
             out.push(inst);
         }
+    }
+
+    /// The linker knows this sequence too.
+    fn call_descriptor(&self, variable: Anchor, out: &mut Stream) {
+        let aux = Aux::new(self.word()).with_reference(Reference::TlsDescriptor);
+        let (regs, address) = if self.is_64() { ([RAX, Reg::NONE], aux) } else { ([RAX, RBX], aux.with_base()) };
+        out.push(RealInst::new(LEA, &regs).aux(address.0).at(variable, 0));
+        let call = aux.with_base().with_reference(Reference::TlsDescriptorCall);
+        out.push(RealInst::new(CALL_INDIRECT.rm, &[RAX]).aux(call.0).at(variable, 0));
     }
 
     fn expand_division(&self, inst: RealInst, frame: &Frame, out: &mut Stream) {

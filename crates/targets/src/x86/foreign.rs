@@ -5,23 +5,17 @@
 //! and has its own [precedence](super::precedence) in Intel's.
 
 use super::precedence::make_explicit;
+use crate::asm::{inert_length, without_slash_comments};
 
 const INTEL: &str = ".intel_syntax";
 
 pub(super) fn for_gnu_assembler(text: &str) -> String {
-    let (mut written, mut rest) = (String::new(), text);
+    let text = without_slash_comments(text);
+    let (mut written, mut rest) = (String::new(), text.as_str());
     let (mut switches, mut is_intel) = (false, false);
     while let Some(first) = rest.chars().next() {
-        let line = || rest.find('\n').unwrap_or(rest.len());
-        let length = if rest.starts_with("//") {
-            rest = &rest[line()..];
-            continue;
-        } else if first == '#' {
-            line()
-        } else if first == '"' || first == '\'' {
-            quoted_length(rest)
-        } else if let Some(inside) = rest.strip_prefix("/*") {
-            inside.find("*/").map_or(rest.len(), |end| end + 4)
+        let length = if let Some(length) = inert_length(rest) {
+            length
         } else if let Some(after) = rest.strip_prefix(INTEL) {
             (switches, is_intel) = (true, true);
             written.push_str(INTEL);
@@ -59,24 +53,6 @@ pub(super) fn for_gnu_assembler(text: &str) -> String {
 fn plain_length(text: &str) -> usize {
     let plain = &text[..text.find(['\n', ';', '#', '"', '\'']).unwrap_or(text.len())];
     ["//", "/*"].into_iter().filter_map(|opening| plain.find(opening)).min().unwrap_or(plain.len())
-}
-
-/// The length of the string or character that starts the text. A character needs no closing quote.
-fn quoted_length(text: &str) -> usize {
-    let (is_string, mut escaped) = (text.starts_with('"'), false);
-    for (at, character) in text.char_indices().skip(1) {
-        let end = at + character.len_utf8();
-        if character == '\\' && !escaped {
-            escaped = true;
-        } else if !is_string {
-            return end + usize::from(text[end..].starts_with('\''));
-        } else if character == '"' && !escaped {
-            return end;
-        } else {
-            escaped = false;
-        }
-    }
-    text.len()
 }
 
 #[test]

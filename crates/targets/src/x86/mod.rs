@@ -23,8 +23,8 @@ mod vex;
 mod window;
 
 use chordal_mach::{
-    Anchor, BranchForm, BranchWindow, Class, EncodeError, Expansion, Frame, Inst, InstFlags, Isa, Label, Machine,
-    Names, Operand, RealInst, Reg, RegSet, Sink, Stream,
+    Anchor, BranchForm, BranchWindow, Class, EncodeError, Expansion, Frame, Function, Inst, InstFlags, Isa, Label,
+    Landing, Machine, Names, Operand, RealInst, Reg, RegSet, Sink, Stream,
 };
 use modifiers::{Aux, Reference, Width};
 
@@ -119,7 +119,29 @@ impl Isa for X86 {
         foreign::for_gnu_assembler(text)
     }
 
-    fn peephole(&self, stream: &mut Stream) {
+    fn mark_landing(&self, landing: Landing, out: &mut Stream) {
+        if landing != Landing::Case {
+            out.push(RealInst::new(if self.is_64() { table::ENDBR64 } else { table::ENDBR32 }, &[]));
+        }
+    }
+
+    fn clear_registers(&self, regs: RegSet, function: &Function, out: &mut Stream) {
+        let start = out.items.len();
+        for reg in regs.iter() {
+            out.push(emit::update(
+                if regs::is_xmm(reg) { table::XORP.rr } else { table::XOR.rr },
+                Width::W32,
+                reg,
+                reg,
+            ));
+        }
+        // That form also clears the upper halves.
+        if function.aux & vex::USES_VEX != 0 {
+            vex::convert(&mut out.items[start..]);
+        }
+    }
+
+    fn peephole(&self, _: &Function, stream: &mut Stream) {
         peephole::improve(stream);
     }
 

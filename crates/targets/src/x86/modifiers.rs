@@ -115,13 +115,20 @@ pub enum Reference {
     TlsGotOffset,
     /// Its offset from the thread pointer.
     TlsOffset,
+    /// Its descriptor, addressed like `Got`.
+    TlsDescriptor,
+    /// Nothing: this marks the call of the descriptor.
+    TlsDescriptorCall,
 }
 
 impl Reference {
     #[rustfmt::skip]
-    pub const ALL: [Reference; 9] = {
+    pub const ALL: [Reference; 11] = {
         use Reference::*;
-        [Direct, Got, GotOffset, Plt, TlsGeneral, TlsModule, TlsModuleOffset, TlsGotOffset, TlsOffset]
+        [
+            Direct, Got, GotOffset, Plt, TlsGeneral, TlsModule, TlsModuleOffset, TlsGotOffset, TlsOffset, TlsDescriptor,
+            TlsDescriptorCall,
+        ]
     };
 }
 
@@ -146,6 +153,7 @@ const REFERENCE: Field = Field(14, 4);
 const ADDRESS: Field = Field(8, 10);
 const SPILL_SLOT: Field = Field(18, 1);
 const YMM: Field = Field(19, 1);
+const UNTRACKED: Field = Field(20, 1);
 
 impl Aux {
     #[inline]
@@ -182,6 +190,12 @@ impl Aux {
     #[inline]
     pub const fn with_lock(self) -> Aux {
         self.set(LOCK, 1)
+    }
+
+    /// Of an indirect branch: whether it may land where there is no mark.
+    #[inline]
+    pub const fn with_untracked(self, is_untracked: bool) -> Aux {
+        self.set(UNTRACKED, is_untracked as u32)
     }
 
     #[inline]
@@ -231,6 +245,11 @@ impl Aux {
     #[inline]
     pub const fn is_ymm(self) -> bool {
         self.get(YMM) != 0
+    }
+
+    #[inline]
+    pub const fn is_untracked(self) -> bool {
+        self.get(UNTRACKED) != 0
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use super::{Address, X86};
 use chordal_mach::{Anchor, Facts, Names, RealInst, Reg};
 
 /// How a reference is marked on x86-64 and on i686, by [`Reference`].
-const REFERENCE_MARKS: [[&str; 2]; 9] = [
+const REFERENCE_MARKS: [[&str; 2]; 11] = [
     ["", ""],
     ["@GOTPCREL", "@GOT"],
     ["@GOTOFF", "@GOTOFF"],
@@ -18,6 +18,8 @@ const REFERENCE_MARKS: [[&str; 2]; 9] = [
     ["@DTPOFF", "@DTPOFF"],
     ["@GOTTPOFF", "@GOTNTPOFF"],
     ["@TPOFF", "@NTPOFF"],
+    ["@TLSDESC", "@TLSDESC"],
+    ["@TLSCALL", "@TLSCALL"],
 ];
 
 fn put(out: &mut Vec<u8>, text: &str) {
@@ -28,6 +30,9 @@ impl X86 {
     pub(super) fn print_row(&self, inst: &RealInst, names: &dyn Names, out: &mut Vec<u8>) {
         let (row, aux) = (row_of(inst.opcode), Aux(inst.aux));
         put(out, if aux.is_locked() { "\tlock " } else { "\t" });
+        if row.traits.contains(Traits::INDIRECT) && aux.is_untracked() {
+            put(out, "notrack ");
+        }
         if row.traits.contains(Traits::LEADING_V) {
             out.push(b'v');
         }

@@ -113,6 +113,7 @@ pub static MACHINE_64: Machine = Machine {
         frame_pointer: RBP,
         // No instruction and no convention asks for this one by name.
         base_pointer: R15,
+        scratch: None,
         link_register: None,
         frame_pointer_offset: 16,
         save_area_align: 8,
@@ -140,6 +141,7 @@ pub static MACHINE_32: Machine = Machine {
         frame_pointer: RBP,
         // The PLT and `cmpxchg8b` need ebx.
         base_pointer: RSI,
+        scratch: None,
         link_register: None,
         frame_pointer_offset: 8,
         save_area_align: 4,

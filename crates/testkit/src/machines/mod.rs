@@ -100,6 +100,7 @@ pub fn machine(count: u8, saved: u8) -> Model {
             stack_pointer: STACK_POINTER,
             frame_pointer: Reg(30),
             base_pointer: Reg(29),
+            scratch: None,
             link_register: None,
             frame_pointer_offset: 0,
             save_area_align: 8,

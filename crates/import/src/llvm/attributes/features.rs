@@ -1,8 +1,8 @@
 //! The table of each target's `"target-features"`, and of the processors that are too small for its baseline.
 //!
 //! Most features *permit*: code that does not use them, or is not tuned for them, is still right. A few *demand*, such
-//! as `+retpoline` or `+reserve-x9`, and Chordal honours none of those. So `+name` is refused unless it is listed here.
-//! `-name` is a demand only if the target's baseline has the feature.
+//! as `+retpoline`, and of those Chordal honours only `+reserve-x9` and its like. So `+name` is refused unless it is listed
+//! here. `-name` is a demand only if the target's baseline has the feature, and is honoured for the floating-point units.
 
 use chordal_ir::{InstructionSet, Target};
 
@@ -10,6 +10,8 @@ use chordal_ir::{InstructionSet, Target};
 struct Table {
     /// What Chordal uses in any function.
     baseline: &'static str,
+    /// The rest of the baseline. Code that lacks any of it has only general registers.
+    float_units: &'static str,
     permissions: &'static str,
     /// How the names of whole families of permissions start, but for the `demands` among them.
     families: &'static [&'static str],
@@ -39,6 +41,7 @@ pub fn first_demand(target: Target, list: &[u8]) -> Option<(usize, &[u8])> {
     let is_demand = |entry: &[u8]| match entry {
         [] => false,
         [b'-', name @ ..] => lists(table.baseline, name),
+        [b'+', name @ ..] if reserved_register(target, name).is_some() => false,
         [b'+', name @ ..] if table.families.iter().any(|start| name.starts_with(start.as_bytes())) => {
             lists(table.demands, name)
         }
@@ -53,6 +56,28 @@ pub fn first_demand(target: Target, list: &[u8]) -> Option<(usize, &[u8])> {
         start += entry.len() + 1;
     }
     None
+}
+
+/// The number of the register that a feature reserves.
+fn reserved_register(target: Target, name: &[u8]) -> Option<u32> {
+    let number = str::from_utf8(name.strip_prefix(b"reserve-x")?).ok()?.parse().ok()?;
+    (!target.isa.is_x86() && number < u32::BITS).then_some(number)
+}
+
+/// A bit for each register that a list of features reserves.
+pub fn reserved_registers(target: Target, list: &[u8]) -> u32 {
+    let mut reserved = 0;
+    for (&sign, name) in list.split(|&byte| byte == b',').filter_map(|entry| entry.split_first()) {
+        if let Some(number) = reserved_register(target, name) {
+            reserved = reserved & !(1 << number) | u32::from(sign == b'+') << number;
+        }
+    }
+    reserved
+}
+
+pub fn lacks_float_unit(target: Target, list: &[u8]) -> bool {
+    let last = |name: &str| list.rsplit(|&byte| byte == b',').find(|entry| entry.get(1..) == Some(name.as_bytes()));
+    table(target).float_units.split_whitespace().any(|name| last(name).is_some_and(|entry| entry[0] == b'-'))
 }
 
 /// A part of the baseline that a list for RISC-V leaves out. Only a list that starts from nothing says so by silence,
@@ -73,7 +98,8 @@ pub fn is_small_processor(target: Target, name: &[u8]) -> bool {
 /// `i686` and `pentiumpro` lack SSE2 too, but front ends name them by default, for the target as a whole.
 /// `-cx16` matters only to an atomic operation on 16 bytes, which is refused where it stands.
 static X86: Table = Table {
-    baseline: "cmov cx8 sse sse2 x87 ",
+    baseline: "cmov cx8 ",
+    float_units: "sse sse2 x87 ",
     permissions: "\
     32bit-mode 3dnow 3dnowa 64bit 64bit-mode adx aes allow-light-256-bit amx-avx512 amx-bf16 amx-complex amx-fp16 \
     amx-fp8 amx-int8 amx-movrs amx-tf32 amx-tile amx-transpose avx avx10.1 avx10.1-256 avx10.1-512 avx10.2 \
@@ -105,7 +131,8 @@ static X86: Table = Table {
 };
 
 static AARCH64: Table = Table {
-    baseline: "fp-armv8 neon ",
+    baseline: "",
+    float_units: "fp-armv8 neon ",
     permissions: "\
     CONTEXTIDREL2 a320 a35 a510 a520 a520ae a53 a55 a57 a64fx a65 a710 a715 a72 a720 a720ae a73 a75 a76 a77 a78 \
     a78ae a78c addr-lsl-fast addr-lsl-slow-14 address-lsl-fast aes aggressive-fma aggressive-interleaving all \
@@ -142,10 +169,11 @@ static AARCH64: Table = Table {
     small_processors: "",
 };
 
-/// Neither `gp` (x3) nor `tp` (x4) is ever allocated. The families are the ISA's own prefixes for extensions and
+/// The families are the ISA's own prefixes for extensions and
 /// profiles. The demands among them move floats into the integer registers, or ask for landing pads.
 static RISCV: Table = Table {
     baseline: "m a f d c ",
+    float_units: "",
     permissions: "\
     64bit a add-load-fusion addi-load-fusion andes45 auipc-addi-fusion auipc-load-fusion b bfext-fusion c \
     conditional-cmv-fusion d disable-latency-sched-heuristic disable-misched-load-clustering \
@@ -153,7 +181,7 @@ static RISCV: Table = Table {
     dlen-factor-2 enable-vsetvli-sched-heuristic experimental f fast-unaligned-access forced-atomics h i \
     ld-add-fusion log-vrgather lui-addi-fusion lui-load-fusion m mips-p8700 no-default-unroll \
     no-optimized-zero-stride-load no-rvc-hints no-sink-splat-operands no-trailing-seq-cst-fence permissive-zalrsc \
-    predictable-select-expensive prefer-vsetvli-over-read-vlenb prefer-w-inst q relax reserve-x3 reserve-x4 \
+    predictable-select-expensive prefer-vsetvli-over-read-vlenb prefer-w-inst q relax \
     save-restore seq-cst-trailing-fence sifive7 single-element-vec-fp64 supm unaligned-scalar-mem \
     unaligned-vector-mem use-postra-scheduler v ventana-veyron vl-dependent-latency vxrm-pipeline-flush \
 ",

@@ -86,6 +86,9 @@ pub struct FunctionAttributes {
     /// The smallest array that counts as a buffer, if an attribute says.
     pub buffer_size: Option<u64>,
     pub frame_limit: Option<u32>,
+    pub reserved_registers: u32,
+    /// What it does without, although the module's flags ask for it.
+    pub declined: Attributes,
     pub processor: Processor,
     /// A bit for each argument that `allocsize` names.
     size_arguments: u32,
@@ -127,6 +130,8 @@ impl FunctionAttributes {
         self.is_null_valid |= other.is_null_valid;
         self.buffer_size = self.buffer_size.or(other.buffer_size);
         self.frame_limit = self.frame_limit.or(other.frame_limit);
+        self.reserved_registers |= other.reserved_registers;
+        self.declined |= other.declined;
         self.processor.add(other.processor);
         if other.size_arguments != 0 {
             self.size_arguments = other.size_arguments;
@@ -196,6 +201,8 @@ impl FunctionAttributes {
             b"noredzone" => self.attributes |= Attributes::NO_RED_ZONE,
             b"nonlazybind" => self.effects |= Effects::NO_PLT,
             b"nomerge" => self.effects |= Effects::NO_MERGE,
+            b"nocf_check" => self.effects |= Effects::UNTRACKED,
+            b"strictfp" => self.attributes |= Attributes::STRICT_FLOAT,
             b"ssp" => self.protection = Protection::Buffers,
             b"sspstrong" => self.protection = Protection::Strong,
             b"sspreq" => self.protection = Protection::All,
@@ -214,13 +221,12 @@ impl FunctionAttributes {
             | b"optforfuzzing"
             | b"speculatable"
             | b"vscale_range" => {}
-            // There are always unwind tables. Strict floating point shows in intrinsics, which are refused.
-            b"uwtable" | b"strictfp" => {}
+            // There are always unwind tables, and a coroutine is known by its intrinsics.
+            b"uwtable" | b"presplitcoroutine" => {}
             // What only graphics processors heed, or no target any longer, or only something that is refused.
             b"convergent"
             | b"nodivergencesource"
             | b"jumptable"
-            | b"nocf_check"
             | b"noprofile"
             | b"skipprofile"
             | b"disable_sanitizer_instrumentation"
@@ -233,7 +239,6 @@ impl FunctionAttributes {
             | b"hybrid_patchable"
             | b"noduplicate"
             | b"noimplicitfloat"
-            | b"presplitcoroutine"
             | b"safestack"
             | b"shadowcallstack"
             | b"speculative_load_hardening" => self.refuse_attribute(word, at),
@@ -268,6 +273,8 @@ impl FunctionAttributes {
             (b"frame-pointer", b"reserved") => self.attributes |= Attributes::RESERVE_FRAME_POINTER,
             (b"target-features", _) => {
                 self.processor.read_features(target, value);
+                self.reserved_registers = features::reserved_registers(target, value);
+                self.attributes.set(Attributes::GENERAL_REGISTERS_ONLY, features::lacks_float_unit(target, value));
                 if let Some((offset, entry)) = features::first_demand(target, value) {
                     let (start, name) = (value_at + 1 + offset, entry.escape_ascii());
                     self.refuse(start..start + entry.len(), format!("the target feature `{name}` is not supported"));
@@ -286,9 +293,16 @@ impl FunctionAttributes {
             (b"disable-tail-calls", b"true") => self.forbids_tail_calls = true,
             (b"probe-stack", _) => self.attributes |= Attributes::PROBE_STACK,
             (b"stackrealign", _) => self.attributes |= Attributes::REALIGN_STACK,
+            (b"branch-target-enforcement", b"" | b"true") => self.attributes |= Attributes::MARK_BRANCH_TARGETS,
+            (b"branch-target-enforcement", b"false") => self.declined |= Attributes::MARK_BRANCH_TARGETS,
+            (b"sign-return-address", b"all") => self.attributes |= Attributes::SIGN_IN_LEAF,
+            (b"sign-return-address", b"non-leaf") => self.attributes |= Attributes::SIGN_RETURN_ADDRESS,
+            (b"sign-return-address", b"none") => self.declined |= Attributes::SIGN_IN_LEAF,
+            (b"zero-call-used-regs", _) if let Some(cleared) = cleared_registers(value) => self.attributes |= cleared,
             (b"stack-protector-buffer-size", _) => self.buffer_size = number(),
             (b"warn-stack-size", _) => self.frame_limit = number().and_then(|bytes| bytes.try_into().ok()),
             // What holds anyway.
+            (b"guarded-control-stack", _) | (b"sign-return-address-key", b"a_key") => {}
             (b"stack-probe-size", _) if number().is_some_and(|bytes| bytes >= PROBE_DISTANCE) => {}
             (b"target-abi", _) if crate::llvm::module_flags::is_usual_abi(target, value) => {}
             (b"indirect-tls-seg-refs", _) | (_, b"false" | b"none" | b"skip") => {}
@@ -331,7 +345,6 @@ impl FunctionAttributes {
                 | b"fentry-call"
                 | b"frame-pointer"
                 | b"function-instrument"
-                | b"guarded-control-stack"
                 | b"hw-shadow-stack"
                 | b"instrument-function-entry"
                 | b"instrument-function-entry-inlined"
@@ -349,6 +362,7 @@ impl FunctionAttributes {
                 | b"ptrauth-indirect-gotos"
                 | b"ptrauth-returns"
                 | b"sign-return-address"
+                | b"sign-return-address-key"
                 | b"split-stack"
                 | b"stack-probe-size"
                 | b"target-abi"
@@ -362,4 +376,15 @@ impl FunctionAttributes {
         }
         Ok(())
     }
+}
+
+/// What a value of `"zero-call-used-regs"` asks for. One that names only the registers of arguments gets the others too.
+fn cleared_registers(value: &[u8]) -> Option<Attributes> {
+    Some(match value.strip_suffix(b"-arg").unwrap_or(value) {
+        b"used-gpr" => Attributes::CLEAR_USED_REGISTERS,
+        b"used" => Attributes::CLEAR_USED_REGISTERS | Attributes::CLEAR_FLOAT_REGISTERS,
+        b"all-gpr" => Attributes::CLEAR_ALL_REGISTERS,
+        b"all" => Attributes::CLEAR_ALL_REGISTERS | Attributes::CLEAR_FLOAT_REGISTERS,
+        _ => return None,
+    })
 }

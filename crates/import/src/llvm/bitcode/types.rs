@@ -21,7 +21,7 @@ const FUNCTION: u64 = 21;
 const POINTER: u64 = 25;
 
 /// The codes of the types that are a keyword in text.
-const KEYWORDS: [(u64, &str); 14] = [
+const KEYWORDS: [(u64, &str); 13] = [
     (2, "void"),
     (3, "float"),
     (4, "double"),
@@ -30,7 +30,6 @@ const KEYWORDS: [(u64, &str); 14] = [
     (13, "x86_fp80"),
     (14, "fp128"),
     (15, "ppc_fp128"),
-    (METADATA, "metadata"),
     (17, "x86_mmx"),
     (22, "token"),
     (23, "bfloat"),
@@ -49,6 +48,8 @@ pub struct FunctionType {
 enum Entry {
     Value(Ty),
     Function(Box<FunctionType>),
+    /// That of some arguments of intrinsics.
+    Metadata,
     Refused(Box<Diagnostic>),
 }
 
@@ -60,6 +61,7 @@ impl TypeTable {
         items.each_record(block::TYPES, |code, mut operands| {
             let entry = match code {
                 COUNT | STRUCT_NAME => return Ok(()),
+                METADATA => Entry::Metadata,
                 FUNCTION => {
                     let [is_variadic, result] = operands.take()?;
                     let (params, gives_value) = (operands.0.into(), !matches!(table.get(result), Ok(Ty::VOID)));
@@ -82,8 +84,8 @@ impl TypeTable {
     fn decode(&self, code: u64, mut operands: Operands, layouts: &mut Types) -> Result<Ty> {
         match code {
             INTEGER => Types::integer(operands.next()?, 0).map(Ty::Plain),
-            POINTER => types::check_address_space(operands.next()?, 0).map(|()| Ty::PTR),
-            TYPED_POINTER => types::check_address_space(operands.take::<2>()?[1], 0).map(|()| Ty::PTR),
+            POINTER => layouts.pointer(operands.next()?, 0),
+            TYPED_POINTER => layouts.pointer(operands.take::<2>()?[1], 0),
             OPAQUE => layouts.intern(TypeKind::Opaque, 0),
             ARRAY | VECTOR => {
                 let [count, element] = operands.take()?;
@@ -115,10 +117,15 @@ impl TypeTable {
         if let Some(&Entry::Value(ty)) = self.entry(id) { Ok(ty) } else { self.refuse(id) }
     }
 
+    pub fn is_metadata(&self, id: u64) -> bool {
+        matches!(self.entry(id), Some(Entry::Metadata))
+    }
+
     #[cold]
     fn refuse(&self, id: u64) -> Result<Ty> {
         match self.entry(id) {
             Some(Entry::Refused(fault)) => Err(fault.clone()),
+            Some(Entry::Metadata) => unsupported(0, "type", "metadata"),
             Some(_) => fail(0, "the type of a function has no size"),
             None => damaged("a type is not defined"),
         }

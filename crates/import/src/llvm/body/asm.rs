@@ -93,6 +93,28 @@ impl Translator<'_, '_> {
         Ok(self.results_of(result, node))
     }
 
+    /// One instruction that reads or changes the state of the processor, and so keeps its place. Gives its output.
+    pub(super) fn instruction(
+        &mut self,
+        template: &str,
+        operands: &[(AsmRole, &str, Type)],
+        inputs: &[Value],
+    ) -> Value {
+        let operand =
+            |&(role, constraint, ty): &(AsmRole, &str, Type)| AsmOperand { role, constraint: constraint.into(), ty };
+        let (template, result) = (template.into(), operands.iter().find(|it| it.0 == AsmRole::Output).map(|it| it.2));
+        let asm = InlineAsm {
+            template,
+            operands: operands.iter().map(operand).collect(),
+            volatile: true,
+            ..InlineAsm::default()
+        };
+        let asms = &mut self.builder.function_mut().asms;
+        asms.push(Arc::new(asm));
+        let index = asms.len() as u32 - 1;
+        self.builder.multi(Op::InlineAsm, result.as_slice(), inputs, index)
+    }
+
     fn is_label(&self, value: Value) -> bool {
         let node = &self.builder.function()[value];
         node.op == Op::GlobalAddr && self.scope.is_label(node.symbol())

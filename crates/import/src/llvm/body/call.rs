@@ -7,8 +7,8 @@ use crate::llvm::fault::{Result, fail};
 use crate::llvm::header::push_params;
 use crate::llvm::types::Ty;
 use chordal_ir::{
-    Build, CallSite, Convention, Declaration, Effects, Extension, Flags, Op, Param, ParamFacts, Passing, Signature,
-    Tail, Value, Values,
+    Attributes, Build, CallSite, Convention, Declaration, Effects, Extension, Flags, Op, Param, ParamFacts, Passing,
+    Signature, Tail, Value, Values,
 };
 use std::sync::Arc;
 
@@ -46,11 +46,6 @@ pub struct Invocation<'a> {
 }
 
 impl Translator<'_, '_> {
-    /// Refuses the `...` that may follow the arguments of a `musttail` call.
-    pub fn refuse_forwarding<T>(at: usize) -> Result<T> {
-        fail(at, "a tail call that passes on variable arguments is not supported")
-    }
-
     pub fn call(&mut self, callee: Value, call: &Invocation) -> Result<Operand> {
         let node = &self.builder.function()[callee];
         let declared =
@@ -89,6 +84,12 @@ impl Translator<'_, '_> {
         let mut effects = declared.map_or(attributes.effects, |declared| declared.effects | attributes.effects);
         if attributes.is_builtin {
             effects -= Effects::NO_BUILTIN;
+        }
+        // What the optimiser knows of `sqrt` and its like holds in the default environment.
+        if attributes.attributes.contains(Attributes::STRICT_FLOAT)
+            && signature.params.iter().any(|it| it.ty.is_float())
+        {
+            effects |= Effects::NO_BUILTIN;
         }
         let is_forbidden = self.definition.attributes.forbids_tail_calls && tail != Tail::Required;
         CallSite {

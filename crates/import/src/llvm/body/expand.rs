@@ -235,7 +235,7 @@ impl Translator<'_, '_> {
         }
     }
 
-    fn temporary(&mut self, ty: Type) -> Value {
+    pub(super) fn temporary(&mut self, ty: Type) -> Value {
         let (size, align) = self.scratch.types.layout.measure(ty);
         let slot = self.builder.add_slot(size, align);
         self.builder.slot_addr(slot)

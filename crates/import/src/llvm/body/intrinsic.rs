@@ -11,7 +11,8 @@ use crate::llvm::scope::GlobalId;
 use crate::llvm::target;
 use crate::llvm::types::Ty;
 use chordal_ir::{
-    Access, Build, CallSite, Effects, Extension, Flags, Op, Param, Signature, Symbol, Tail, Type, Value, Values,
+    Access, Attributes, Build, CallSite, Effects, Extension, Flags, Op, Param, Signature, Symbol, Tail, Type, Value,
+    Values,
 };
 use std::sync::Arc;
 
@@ -45,7 +46,7 @@ impl Translator<'_, '_> {
     }
 
     fn other_intrinsic(&mut self, id: GlobalId, overload: &Overload, given: &Invocation) -> Result<Operand> {
-        let (&Overload { row: ref intrinsic, types, helper }, &Invocation { result, flags, at, .. }) =
+        let (&Overload { row: ref intrinsic, types, helper, is_strict }, &Invocation { result, flags, at, .. }) =
             (overload, given);
         let ty = if let Ty::Plain(ty) = result { ty } else { Type::VOID };
         let mut call = Call { ty, flags, arguments: Values::new(), aligns: Default::default(), at };
@@ -56,8 +57,21 @@ impl Translator<'_, '_> {
             }
             call.aligns.push(attributes.and_then(|it| it.attributes.align).unwrap_or(1));
         }
+        let texts = std::mem::take(&mut self.scratch.texts);
+        let has_segment = given.arguments.iter().any(|argument| self.scratch.types.segment(argument.ty).is_some());
         let trap_function = given.attributes.text(Text::TrapFunction);
         let built = match self.fits(intrinsic.pattern.as_bytes(), &call) && self.has_types(types, result, &call) {
+            true if has_segment => Some(self.copy_in_segment(intrinsic.kind, given, &call)?),
+            true if is_strict => self.strict(overload, &call, &texts)?,
+            true if let Kind::Coroutine(step) = intrinsic.kind => self.coroutine_step(step, helper, &call)?,
+            true if let (Kind::NamedRegister, [name]) = (intrinsic.kind, &texts[..]) => {
+                let value = self.named_register(name, call.arguments.first().copied(), at)?;
+                Some(if ty == Type::VOID {
+                    Operand::VOID
+                } else {
+                    Operand::plain(ty, self.builder.resize(ty, value, false))
+                })
+            }
             true if let (Kind::Trap | Kind::DebugTrap, Some((name, name_at))) = (intrinsic.kind, trap_function) => {
                 self.call_trap_function(name, name_at, &call)?;
                 Some(if intrinsic.kind == Kind::Trap { self.trap() } else { Operand::VOID })
@@ -70,6 +84,16 @@ impl Translator<'_, '_> {
             Some(operand) if operand.ty == result => Ok(operand),
             _ => fail(at, format!("`{}` does not take or give these types", self.scope.display(id))),
         }
+    }
+
+    /// Of all intrinsics, only a copy of a known length may take a pointer into a segment.
+    fn copy_in_segment(&mut self, kind: Kind, given: &Invocation, call: &Call) -> Result<Operand> {
+        let length = call.arguments.get(2).and_then(|&length| self.builder.function().constant(length));
+        let (Kind::BlockMemory(Op::MemCopy), Some(length), &[to, from, ..]) = (kind, length, given.arguments) else {
+            return fail(call.at, "this intrinsic is not supported on a pointer into a segment");
+        };
+        let (to, from) = (self.place(to, call.at)?, self.place(from, call.at)?);
+        self.copy_between(to, from, length, Access::aligned(1), call.at).map(|()| Operand::VOID)
     }
 
     fn target_intrinsic(&mut self, entry: target::Entry, result: Ty, call: &Call) -> Option<Operand> {
@@ -144,13 +168,40 @@ impl Translator<'_, '_> {
     }
 
     /// `None` if the arguments are wrong in a way that a pattern cannot tell.
-    fn build_intrinsic(&mut self, kind: Kind, helper: Option<Symbol>, call: &Call) -> Result<Option<Operand>> {
+    pub(super) fn build_intrinsic(
+        &mut self,
+        kind: Kind,
+        helper: Option<Symbol>,
+        call: &Call,
+    ) -> Result<Option<Operand>> {
         let (&Call { ty, flags, at, .. }, arguments) = (call, &call.arguments[..]);
         let (builder, none) = (&mut self.builder, Flags::empty());
         let constants: smallvec::SmallVec<[u64; 4]> =
             arguments.iter().map(|&argument| builder.function().constant(argument).unwrap_or(0)).collect();
         let value = match kind {
-            Kind::Ignored | Kind::Target(_) => return Ok(None),
+            Kind::Ignored | Kind::Target(_) | Kind::Compare { .. } | Kind::NamedRegister | Kind::Coroutine(_) => {
+                return Ok(None);
+            }
+            Kind::ThreadLocalAddress => self.thread_local_address(arguments[0]),
+            Kind::Rounding => self.rounding(),
+            Kind::SetRounding => {
+                self.set_rounding(arguments[0]);
+                return Ok(Some(Operand::VOID));
+            }
+            Kind::Counter { is_steady } => return Ok(self.counter(is_steady).map(|count| self.result(count))),
+            Kind::SaveRegisters => {
+                builder.function_mut().attributes |= Attributes::SAVE_ALL_REGISTERS;
+                return Ok(Some(Operand::VOID));
+            }
+            Kind::Trampoline => {
+                let end = self.write_trampoline([arguments[0], arguments[1], arguments[2]], at)?;
+                let is_riscv = self.scope.target.isa == chordal_ir::InstructionSet::Riscv64;
+                let prototype = if is_riscv { Prototype::RangeAndFlags } else { Prototype::Range };
+                if let Some((end, helper)) = end.zip(helper) {
+                    self.clear_cache(helper, prototype, &[arguments[0], end]);
+                }
+                return Ok(Some(Operand::VOID));
+            }
             Kind::Identity => arguments[0],
             // LLVM has no other way to write a rotation.
             Kind::Op(op @ (Op::FunnelShl | Op::FunnelShr)) if arguments[0] == arguments[1] => {

@@ -2,11 +2,15 @@
 
 use super::Translator;
 use super::operand::{Class, Operand};
+use super::segment::Place;
 use crate::llvm::fault::{Result, fail, fault, unsupported};
-use crate::llvm::types::Ty;
+use crate::llvm::types::{Ty, TypeKind};
 use chordal_ir::{
     Access, AliasTag, Block, Build, Flags, IntCond, Node, Op, Ordering, RmwOp, SlotInfo, Type, Value, Values,
 };
+
+/// An aggregate with more scalars than this is loaded by a copy to a slot, and stored by a copy from there.
+const MOST_MOVED_MEMBERS: u64 = 64;
 
 pub enum Index {
     Constant(i64),
@@ -36,12 +40,14 @@ pub struct Path {
     offset: i64,
     flags: Flags,
     is_at_start: bool,
+    /// The pointer's type, if it leads into a segment.
+    segment: Option<Ty>,
 }
 
 impl Path {
     #[inline(always)]
     pub fn new(ty: Ty, pointer: Value, flags: Flags) -> Path {
-        Path { ty, pointer, offset: 0, flags, is_at_start: true }
+        Path { ty, pointer, offset: 0, flags, is_at_start: true, segment: None }
     }
 }
 
@@ -87,6 +93,16 @@ pub fn update_named(word: &[u8], at: usize) -> Result<(RmwOp, Class)> {
 }
 
 impl Translator<'_, '_> {
+    #[inline(always)]
+    pub fn start_path(&self, ty: Ty, pointer: Operand, flags: Flags, at: usize) -> Result<Path> {
+        let start = self.without_segment(pointer, Class::Pointers, at)?.1;
+        Ok(match pointer.ty {
+            Ty::Plain(_) => Path::new(ty, start, flags),
+            // An offset in a segment points into no object that the optimiser knows.
+            segment => Path { segment: Some(segment), ..Path::new(ty, start, Flags::empty()) },
+        })
+    }
+
     /// Goes on to an element or a member.
     #[inline(always)]
     pub fn follow(&mut self, path: &mut Path, index: Index, at: usize) -> Result<()> {
@@ -114,20 +130,26 @@ impl Translator<'_, '_> {
     }
 
     #[inline(always)]
-    pub fn address_at(&mut self, &Path { mut pointer, offset, flags, .. }: &Path) -> Operand {
+    pub fn address_at(&mut self, &Path { mut pointer, offset, flags, segment, .. }: &Path) -> Operand {
         let ty = self.builder.ty(pointer);
         if offset != 0 {
             let bytes = self.builder.constant(self.word, offset as u64);
             let bytes = self.broadcast(bytes, ty);
             pointer = self.builder.node(Node::new(Op::PtrAdd, ty, &[pointer, bytes], 0).with_flags(flags));
         }
-        Operand::plain(ty, pointer)
+        match segment {
+            Some(segment) => self.gather(segment, &[pointer]),
+            None => Operand::plain(ty, pointer),
+        }
     }
 
     /// An index that is a value. A vector of them makes the path's pointer a vector too.
     #[inline(always)]
     pub fn index(&mut self, path: &mut Path, (ty, index): (Type, Value), at: usize) -> Result<Index> {
         if ty.is_vector() {
+            if path.segment.is_some() {
+                return fail(at, "a vector of pointers into a segment is not supported");
+            }
             path.pointer = self.broadcast(path.pointer, ty);
             if self.builder.ty(path.pointer).lanes() != ty.lanes() {
                 return fail(at, "the vectors of an address must all have one length");
@@ -201,6 +223,73 @@ impl Translator<'_, '_> {
             None => types.align(ty).into(),
         };
         Ok(Access::aligned(align).with_volatile(is_volatile).with_ordering(ordering).with_tag(tag))
+    }
+
+    /// Any load. The places are those of the type and of the address.
+    #[inline(always)]
+    pub fn load_any(&mut self, ty: Ty, address: Operand, access: Access, at: [usize; 2]) -> Result<Operand> {
+        match (ty, address.ty) {
+            (Ty::Plain(_), Ty::PTR) => Ok(self.load(ty, address.value, access)),
+            _ => self.load_unusual(ty, address, access.with_tag(None), at),
+        }
+    }
+
+    fn load_unusual(
+        &mut self,
+        ty: Ty,
+        address: Operand,
+        access: Access,
+        [at, address_at]: [usize; 2],
+    ) -> Result<Operand> {
+        self.check_room(at)?;
+        let (loaded, source) = (self.scratch.types.loaded(ty, at)?, self.place(address, address_at)?);
+        if source.segment.is_none() && self.scratch.types.leaf_count(ty) <= MOST_MOVED_MEMBERS {
+            return Ok(self.load(ty, source.address, access));
+        }
+        let copy = self.temporary_for(ty);
+        self.copy_between(copy, source, self.stored_bytes(ty), access, address_at)?;
+        if loaded != ty {
+            return Ok(self.gather(loaded, &[copy.address]));
+        }
+        let operand = self.load(ty, copy.address, Access::aligned(self.scratch.types.align(ty).into()));
+        if self.scratch.types.leaf_count(ty) > MOST_MOVED_MEMBERS {
+            self.copies.insert(operand.value, (ty, copy.address));
+        }
+        Ok(operand)
+    }
+
+    /// Any store. The place is that of the address.
+    #[inline(always)]
+    pub fn store_any(&mut self, address: Operand, stored: Operand, access: Access, at: usize) -> Result<Operand> {
+        match (stored.ty, address.ty) {
+            (Ty::Plain(_), Ty::PTR) => Ok(self.store(address.value, stored, access)),
+            _ => self.store_unusual(address, stored, access.with_tag(None), at),
+        }
+    }
+
+    fn store_unusual(&mut self, address: Operand, stored: Operand, access: Access, at: usize) -> Result<Operand> {
+        let target = self.place(address, at)?;
+        let (ty, copy) = match (self.scratch.types.kind(stored.ty), self.copies.get(&stored.value)) {
+            (Some(&TypeKind::Copied(ty)), _) => (ty, Place::plain(self.parts(stored)[0])),
+            (Some(_), Some(&(ty, copy))) if ty == stored.ty => (ty, Place::plain(copy)),
+            _ if target.segment.is_none() => return Ok(self.store(target.address, stored, access)),
+            _ => {
+                let copy = self.temporary_for(stored.ty);
+                self.store(copy.address, stored, Access::aligned(1));
+                (stored.ty, copy)
+            }
+        };
+        self.copy_between(target, copy, self.stored_bytes(ty), access, at).map(|()| Operand::VOID)
+    }
+
+    /// How many bytes an access to a `ty` touches.
+    fn stored_bytes(&self, ty: Ty) -> u64 {
+        if let Ty::Plain(plain) = ty { plain.bytes(self.word).into() } else { self.scratch.types.size(ty) }
+    }
+
+    fn temporary_for(&mut self, ty: Ty) -> Place {
+        let slot = self.builder.add_slot(self.scratch.types.size(ty), self.scratch.types.align(ty));
+        Place::plain(self.builder.slot_addr(slot))
     }
 
     #[inline(always)]

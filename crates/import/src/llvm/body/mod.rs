@@ -11,6 +11,7 @@ mod arithmetic;
 mod asm;
 mod call;
 mod control;
+mod coroutine;
 mod debug;
 mod edges;
 mod encoding;
@@ -18,9 +19,13 @@ mod expand;
 mod intrinsic;
 mod memory;
 mod operand;
+mod processor;
 mod promises;
 mod protector;
+mod segment;
+mod strict_float;
 mod tail_call;
+mod trampoline;
 
 pub use asm::Assembly;
 pub use call::{Attributed, Invocation, each_attributes};
@@ -31,6 +36,7 @@ pub use operand::{Class, Operand};
 pub use promises::{ASSUME, DECLARE_SCOPE, Promises};
 
 use super::attributes::Protection;
+use super::coroutine::Marks;
 use super::fault::{Result, fail};
 use super::header::Definition;
 use super::metadata::NodeId;
@@ -54,6 +60,8 @@ pub struct Scratch<'m> {
     signatures: hashbrown::HashSet<Arc<Signature>>,
     /// Those of the call that is being built.
     pub arguments: Vec<Value>,
+    /// The strings that the intrinsic which is being built has as metadata.
+    pub texts: Vec<Box<[u8]>>,
     records: debug::Records,
     verifier: Verifier,
 }
@@ -68,6 +76,7 @@ impl<'m> Scratch<'m> {
             signature: Signature::default(),
             signatures: Default::default(),
             arguments: Vec::new(),
+            texts: Vec::new(),
             records: Default::default(),
             verifier: Verifier::default(),
         }
@@ -79,10 +88,22 @@ pub struct Outline<'r> {
     pub definition: &'r Definition,
     /// Its `!dbg`.
     pub subprogram: Option<NodeId>,
+    /// Its `!func_sanitize`.
+    pub prefix: Option<NodeId>,
     /// Guesses, so that few functions grow their tables.
     pub nodes: usize,
     pub blocks: usize,
     pub calls: usize,
+}
+
+/// A body, and what it asks of its module.
+#[derive(PartialEq)]
+pub struct Translated {
+    pub function: Function,
+    pub prefix: Option<Box<[u8]>>,
+    pub needs_executable_stack: bool,
+    /// With these, the function is a coroutine that has yet to be split.
+    pub coroutine: Option<Box<Marks>>,
 }
 
 pub struct Translator<'r, 'm> {
@@ -105,6 +126,11 @@ pub struct Translator<'r, 'm> {
     unwinds: bool,
     /// The alias scopes that have been declared, by their numbers in the function.
     alias_scopes: Vec<crate::llvm::metadata::NodeId>,
+    /// For each large aggregate that a load has given, its type and the address of the copy that it is read from.
+    copies: std::collections::BTreeMap<Value, (super::types::Ty, Value)>,
+    prefix: Option<NodeId>,
+    needs_executable_stack: bool,
+    coroutine: Option<Box<Marks>>,
 }
 
 impl<'r, 'm> Translator<'r, 'm> {
@@ -113,7 +139,8 @@ impl<'r, 'm> Translator<'r, 'm> {
         let attributes = &definition.attributes;
         let mut function = Function::new(definition.symbol, definition.signature.clone(), word);
         function.effects = attributes.effects;
-        function.attributes = attributes.attributes | scope.flags.attributes;
+        function.attributes = attributes.attributes | (scope.flags.attributes - attributes.declined);
+        function.reserved_registers = attributes.reserved_registers;
         if scope.has_protection && attributes.protection == Protection::None {
             function.attributes |= Attributes::NO_PROTECT_STACK;
         }
@@ -129,6 +156,7 @@ impl<'r, 'm> Translator<'r, 'm> {
         function.calls.reserve(outline.calls);
         function.pool.reserve(outline.calls * OPERANDS_PER_CALL);
         scratch.parts.clear();
+        scratch.texts.clear();
         scratch.edges.clear();
         scratch.records.clear();
         Translator {
@@ -145,6 +173,10 @@ impl<'r, 'm> Translator<'r, 'm> {
             has_counted_alloca: false,
             unwinds: false,
             alias_scopes: Vec::new(),
+            copies: Default::default(),
+            prefix: outline.prefix,
+            needs_executable_stack: false,
+            coroutine: None,
         }
     }
 
@@ -177,7 +209,7 @@ impl<'r, 'm> Translator<'r, 'm> {
     }
 
     /// `labels` has each block whose address is taken, with `None` for one that nothing reaches.
-    pub fn finish(mut self, names: &impl Names, labels: Vec<(Symbol, Option<Block>)>) -> Result<Function> {
+    pub fn finish(mut self, names: &impl Names, labels: Vec<(Symbol, Option<Block>)>) -> Result<Translated> {
         self.connect_edges(names)?;
         let mut labels: Vec<_> = labels
             .into_iter()
@@ -207,6 +239,12 @@ impl<'r, 'm> Translator<'r, 'm> {
             return fail(self.scratch.edges.start_of(block), format!("in the block that starts here: {fault}"));
         }
         debug_assert_eq!(self.scratch.verifier.check(self.globals, &function), Ok(()));
-        Ok(function)
+        let prefix = self.prefix.map(|node| self.scope.metadata.prefix(node)).transpose()?;
+        Ok(Translated {
+            function,
+            prefix,
+            needs_executable_stack: self.needs_executable_stack,
+            coroutine: self.coroutine,
+        })
     }
 }

@@ -23,6 +23,8 @@ pub struct Body {
     pub param_names: Vec<Option<usize>>,
     /// Its `!dbg`.
     pub subprogram: Option<NodeId>,
+    /// Its `!func_sanitize`.
+    pub prefix: Option<NodeId>,
     pub text: Range<usize>,
 }
 
@@ -48,6 +50,7 @@ pub fn read<'t>(
     let (params, param_names) = read_params(cursor, &names.types, types, &mut signature)?;
 
     let (mut attributes, mut personality, mut subprogram) = (FunctionAttributes::default(), None, None);
+    let mut prefix = None;
     loop {
         names.groups.read_into(cursor, &mut attributes)?;
         if cursor.at >= item.text.end {
@@ -55,8 +58,10 @@ pub fn read<'t>(
         } else if cursor.eat_word("personality") {
             personality = Constants { cursor, types, names }.optional_symbol()?;
         } else if cursor.peek() == b'!' {
-            if let (Attachment::Debug, node) = names.nodes.attachment(cursor)? {
-                subprogram = node;
+            match names.nodes.attachment(cursor)? {
+                (Attachment::Debug, node) => subprogram = node,
+                (Attachment::Prefix, node) => prefix = node,
+                _ => {}
             }
         } else if !eat_suffix(&mut properties, cursor, item, names)? && !eat_address_space(cursor)? {
             return cursor.unsupported(cursor.at, "function attribute");
@@ -65,7 +70,13 @@ pub fn read<'t>(
     let (has_body, at) = (item.body.is_some(), item.name_at);
     let header = Header { id, symbol, properties, signature, params, result, attributes, personality, has_body, at };
     let definition = header.declare(&mut names.scope, module)?;
-    Ok(definition.zip(item.body.clone()).map(|(definition, text)| Body { definition, param_names, subprogram, text }))
+    Ok(definition.zip(item.body.clone()).map(|(definition, text)| Body {
+        definition,
+        param_names,
+        subprogram,
+        prefix,
+        text,
+    }))
 }
 
 fn read_params(

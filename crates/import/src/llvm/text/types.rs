@@ -132,7 +132,10 @@ impl<'t> TypeNames<'t> {
                     count += 1;
                 }
                 ty = types.intern(TypeKind::Function { result: ty, variadic }, at)?;
-            } else if !eat_address_space(cursor)? {
+            } else if let Some(space) = read_address_space(cursor)? {
+                cursor.eat(b'*');
+                ty = types.pointer(space, at)?;
+            } else {
                 return Ok(ty);
             }
         }
@@ -201,12 +204,16 @@ pub fn eat_scalar(cursor: &mut Cursor) -> Option<Result<Type>> {
 /// Takes `addrspace(0)`, and refuses the other address spaces.
 pub fn eat_address_space(cursor: &mut Cursor) -> Result<bool> {
     let at = cursor.at;
+    read_address_space(cursor)?.map_or(Ok(false), |space| types::check_address_space(space, at).map(|()| true))
+}
+
+fn read_address_space(cursor: &mut Cursor) -> Result<Option<u64>> {
     if !cursor.eat_word("addrspace") {
-        return Ok(false);
+        return Ok(None);
     }
     cursor.expect(b'(')?;
-    types::check_address_space(cursor.number()?, at)?;
-    cursor.expect(b')').map(|()| true)
+    let space = cursor.number()?;
+    cursor.expect(b')').map(|()| Some(space))
 }
 
 /// The end of the type at `cursor`, and whether it is a typed pointer.

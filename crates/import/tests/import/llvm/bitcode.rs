@@ -80,7 +80,6 @@ fn demands_that_only_fields_of_records_hold_are_refused_by_name() {
         ("$a = comdat largest\n@a = global i8 1, comdat", "`largest`"),
         ("define void @f() { %p = alloca inalloca i8\nret void }", "`inalloca`"),
         ("define void @f() { call void asm unwind \"\", \"\"()\nret void }", "`unwind`"),
-        ("define void @f(...) { musttail call void (...) @f(...)\nret void }", "passes on variable arguments"),
     ] {
         for input in [text.as_bytes(), &bitcode(text)] {
             let fault = try_read(input).expect_err(text);

@@ -30,7 +30,7 @@ fn demands_of_a_function_are_refused_by_name() {
         (r#"^"instrument-function-exit"="leave""#, "instrument-function-exit"),
         (r#"^"target-abi"="elfv2""#, "target-abi"),
         (r#""target-cpu"=^"i586""#, "the processor \"i586\""),
-        (r#""target-features"="+avx,^-sse2""#, "the target feature `-sse2`"),
+        (r#""target-features"="+avx,^-cmov""#, "the target feature `-cmov`"),
         (r#""target-features"="^+soft-float,+avx""#, "the target feature `+soft-float`"),
         (r#""target-features"="^+retpoline-indirect-calls""#, "`+retpoline-indirect-calls`"),
         (r#""target-features"="^+avx51""#, "`+avx51`"),
@@ -50,7 +50,7 @@ fn a_callee_may_have_any_demand_that_leaves_its_convention_alone() {
 fn harmless_attributes_change_nothing() {
     let plain = printed(&function_with(""));
     for attributes in [
-        "hot nocf_check optdebug skipprofile uwtable(sync) vscale_range(1,16)",
+        "hot optdebug skipprofile uwtable(sync) vscale_range(1,16)",
         r#""my-language-pure" "my-language-cost"="12""#,
         r#""use-soft-float"="false" "zero-call-used-regs"="skip" "patchable-function-entry"="0""#,
         r#""stack-probe-size"="8192" "tune-cpu"="generic" "target-features"="+lwp,-avx512f,-not-yet-invented""#,

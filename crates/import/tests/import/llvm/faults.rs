@@ -103,7 +103,7 @@ fn control_flow() {
 fn what_is_not_supported_is_named() {
     rejects_body("%y = load ^bfloat, ptr %p", "the type `bfloat` is not supported");
     rejects_body("%y = load <^vscale x 4 x i32>, ptr %p", "`vscale` is not supported");
-    rejects_body("%y = load i32, ptr ^addrspace(256) null", "`addrspace(256)` is not supported");
+    rejects_body("%y = load i32, ptr ^addrspace(258) null", "`addrspace(258)` is not supported");
     rejects_body("%y = atomicrmw ^uinc_wrap ptr %p, i32 1 seq_cst", "`uinc_wrap` is not supported");
     rejects_body("%y = ^cleanuppad within none []", "the instruction `cleanuppad` is not supported");
     rejects_body("call void %p() [ ^\"deopt\"() ]", "the operand bundle `\"deopt\"` is not supported");

@@ -39,19 +39,20 @@ impl Selection<'_, '_> {
 
     fn copy_argument(&mut self, pointer: Value, bytes: u32, to: Anchor, disp: i32) {
         let (mut from, mut done) = (self.input(pointer), 0);
+        let (class, widest, load, store) = if self.has_only_general_registers() {
+            (Class::Int, 8, op::LDR, op::STR)
+        } else {
+            (Class::Float, 16, op::LDR_FLOAT, op::STR_FLOAT)
+        };
         while done < bytes {
             if done > 0 && done % COPY_STRIDE == 0 {
                 from = self.integer(addition(COPY_STRIDE.into(), Size::D.shape()).expect("a page fits"), &[from]);
             }
-            let size = Size::of_bytes(1 << (bytes - done).min(16).ilog2());
-            let piece = self.temp(Class::Float, 16);
+            let size = Size::of_bytes(1 << (bytes - done).min(widest.into()).ilog2());
+            let piece = self.temp(class, widest);
             let source = Address::based(from, (done % COPY_STRIDE).into(), size);
-            self.access(Inst::new(op::LDR_FLOAT), Some(Operand::result(piece)), source);
-            self.access(
-                Inst::new(op::STR_FLOAT),
-                Some(Operand::input(piece)),
-                Address::anchored(to, disp + done as i32, size),
-            );
+            self.access(Inst::new(load), Some(Operand::result(piece)), source);
+            self.access(Inst::new(store), Some(Operand::input(piece)), Address::anchored(to, disp + done as i32, size));
             done += size.bytes();
         }
     }

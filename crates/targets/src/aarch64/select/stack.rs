@@ -66,6 +66,9 @@ impl Selection<'_, '_> {
         let unused = |class: Class, regs: &'static [Reg]| &regs[usize::from(self.incoming.used[class as usize])..];
         let mut floats = Unnamed { regs: unused(Class::Float, &FLOAT_ARGUMENTS), size: Size::Q, top: 0 };
         let mut ints = Unnamed { regs: unused(Class::Int, &INT_ARGUMENTS), size: Size::D, top: 0 };
+        if self.has_only_general_registers() {
+            floats.regs = &[];
+        }
         floats.top = floats.bytes();
         // A pair of registers that starts at an even one must lie at a multiple of 16.
         ints.top = floats.top + (ints.bytes() as u32).next_multiple_of(16) as i32;

@@ -103,6 +103,10 @@ impl Dialect for X86 {
         Ok(())
     }
 
+    fn copy(&self) -> Inst {
+        Inst::new(MOV.rr).aux(Aux::new(self.word()).0)
+    }
+
     fn store(&self, context: &mut Context<'_>, address: VReg, value: VReg, ty: Type) -> Selected {
         let bytes = ty.bytes(context.ir.word);
         let opcode = match (context.out.values[value].class, bytes) {

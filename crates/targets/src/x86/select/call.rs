@@ -10,7 +10,7 @@ use crate::x86::regs::{R10, R11, RAX, RBX, RCX, RDI, RSI};
 use crate::x86::table::*;
 use crate::{Selected, Unsupported};
 use chordal_base::symbol::SymbolKind;
-use chordal_ir::{Extension, Features, Op, Param, Passing, Symbol, Value};
+use chordal_ir::{Attributes, Effects, Extension, Features, Op, Param, Passing, Symbol, Type, Value};
 use chordal_mach::{Anchor, Class, Inst, InstFlags, Operand, Reg, RegSet};
 use smallvec::SmallVec;
 
@@ -47,7 +47,8 @@ impl Select<'_, '_> {
         let (is_64, word, callee) = (self.isa.is_64(), self.isa.word(), self.ir.operands(node)[0]);
         let in_register = |(param, place): (&Param, &Place)| matches!(place, Place::Reg(_)) && self.is_ymm(param.ty);
         let takes_ymm = self.has(Features::AVX) && signature.params.iter().zip(&assignment.params).any(in_register);
-        let aux = Aux::new(word).with_ymm(takes_ymm);
+        let is_untracked = self.ir.call_site(node).effects.contains(Effects::UNTRACKED);
+        let aux = Aux::new(word).with_ymm(takes_ymm).with_untracked(is_untracked && self.out.hardening.marks_targets);
         let inst = |opcode| Inst::new(opcode).aux(aux.0).imm(assignment.popped_bytes.into()).clobbering(clobbers);
         // The PLT of i686 needs the GOT in ebx, which an epilogue has given back to the caller.
         let needs_got = !is_64 && self.named_callee(node).is_some_and(|symbol| !is_direct(self, symbol));
@@ -81,6 +82,9 @@ impl Select<'_, '_> {
 
     /// A function that was told where its result goes gives that address back, unless it must keep that register.
     pub(super) fn leave(&mut self, values: &[Value], results: &[Operand]) {
+        if self.out.hardening.cleared.contains(crate::x86::regs::xmm(0)) {
+            self.clear_x87();
+        }
         for (&value, &place) in values.iter().zip(&self.incoming.results).rev() {
             if place == Place::Special {
                 self.push_on_x87(value, true);
@@ -97,6 +101,19 @@ impl Select<'_, '_> {
         let aux = Aux::new(self.isa.word()).with_ymm(has_ymm(self, &self.ir.signature.results));
         let inst = Inst::new(RET).aux(aux.0).imm(self.incoming.popped_bytes.into());
         self.emit(inst, &operands);
+    }
+
+    /// The x87 stack is empty, but its registers still hold what was computed there.
+    fn clear_x87(&mut self) {
+        const REGISTERS: usize = 8;
+        let is_used =
+            self.ir.nodes.values().iter().any(|node| node.ty == Type::F80 || (node.ty.is_float() && !self.isa.is_64()));
+        if is_used || self.ir.attributes.contains(Attributes::CLEAR_ALL_REGISTERS) {
+            [[FLDZ; REGISTERS], [FPOP; REGISTERS]]
+                .as_flattened()
+                .iter()
+                .for_each(|&opcode| self.emit(Inst::new(opcode), &[]));
+        }
     }
 
     pub(super) fn store_argument(&mut self, value: Value, param: &Param, to: Memory) -> Selected {
@@ -136,7 +153,11 @@ impl Select<'_, '_> {
     /// Copies in pieces of the largest size that fits. The last piece overlaps the one before it.
     fn copy_bytes(&mut self, to: Memory, from: Memory, size: u32) {
         let Some(log2) = size.checked_ilog2() else { return };
-        let piece = if size >= CHUNK { CHUNK } else { (1 << log2).min(self.isa.word().bytes()) };
+        let piece = if size >= CHUNK && !self.has_only_general_registers() {
+            CHUNK
+        } else {
+            (1 << log2).min(self.isa.word().bytes())
+        };
         let (forms, width, class) =
             if piece == CHUNK { (MOVUPS, W32, Class::Float) } else { (MOV, Width::of_bytes(piece), Class::Int) };
         for offset in (0..size).step_by(piece as usize).map(|offset| offset.min(size - piece) as i32) {
@@ -157,7 +178,9 @@ impl Select<'_, '_> {
         let load = if self.isa.is_64() { MOVSX32.rm } else { MOV.rm };
         self.emit_with_memory(sized(load, word), &[Operand::result(distance)], entry);
         self.update(ADD, word, target, distance, Source::Reg(table));
-        self.emit(sized(JMP_INDIRECT.rr, word), &[Operand::input(target)]);
+        // The table is read-only and its index has been checked, so the cases need no marks.
+        let aux = Aux::new(word).with_untracked(self.out.hardening.marks_targets);
+        self.emit(Inst::new(JMP_INDIRECT.rr).aux(aux.0), &[Operand::input(target)]);
     }
 
     pub(super) fn jump_indirectly(&mut self, value: Value) {

@@ -4,10 +4,10 @@ use super::{Memory, Select, Source, sized};
 use crate::Selected;
 use crate::x86::modifiers::{Aux, Reference, Segment};
 use crate::x86::regs::{RAX, RBX};
-use crate::x86::table::{ADD, MOV, TLS_CALL};
+use crate::x86::table::{ADD, MOV, TLS_CALL, TLS_CALL_WITHOUT_PLT};
 use chordal_base::symbol::TlsModel;
 use chordal_ir::{Symbol, Value};
-use chordal_mach::{Anchor, Inst, Operand, VReg};
+use chordal_mach::{Anchor, Class, Inst, Operand, VReg};
 
 impl Select<'_, '_> {
     pub(super) fn thread_local_address(&mut self, value: Value) -> Selected {
@@ -19,6 +19,12 @@ impl Select<'_, '_> {
             ..Memory::based(block)
         };
         match self.tls_model(symbol) {
+            TlsModel::GeneralDynamic | TlsModel::LocalDynamic if self.module.tls_descriptors => {
+                let offset = self.int_temp();
+                self.ask_loader(offset, symbol, Reference::TlsDescriptor)?;
+                self.thread_pointer(block);
+                self.update(ADD, word, result, offset, Source::Reg(block));
+            }
             TlsModel::GeneralDynamic => self.ask_loader(result, symbol, Reference::TlsGeneral)?,
             TlsModel::LocalDynamic => {
                 self.ask_loader(block, symbol, Reference::TlsModule)?;
@@ -45,10 +51,15 @@ impl Select<'_, '_> {
     }
 
     fn ask_loader(&mut self, result: VReg, symbol: Symbol, reference: Reference) -> Selected {
-        let call = Inst::new(TLS_CALL).aux(Aux(0).with_reference(reference).0).at(Anchor::Symbol(symbol), 0);
-        let call = call
-            .imm(self.module.runtime.tls_get_addr().0.into())
-            .clobbering(self.context.set(self.context.conventions.c.destroyed)?);
+        let mut destroyed = self.context.conventions.c.destroyed;
+        let mut opcode = if self.module.no_plt && self.isa.is_64() { TLS_CALL_WITHOUT_PLT } else { TLS_CALL };
+        if reference == Reference::TlsDescriptor {
+            // A descriptor is meant to keep all registers, but before release 2.40 glibc's may change the vector ones.
+            destroyed = self.machine.classes[Class::Float as usize].members;
+            opcode = TLS_CALL;
+        }
+        let call = Inst::new(opcode).aux(Aux(0).with_reference(reference).0).at(Anchor::Symbol(symbol), 0);
+        let call = call.imm(self.module.runtime.tls_get_addr().0.into()).clobbering(self.context.set(destroyed)?);
         let result = Operand::result(result).fixed(RAX);
         if self.isa.is_64() {
             self.emit(call, &[result]);

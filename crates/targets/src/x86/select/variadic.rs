@@ -19,7 +19,10 @@ impl Select<'_, '_> {
     pub(super) fn announce_floats(&mut self, call: &mut Call<'_>) {
         if self.conventions.of(call.signature).va_list == VaList::SystemV {
             let count = self.temp_for(Type::I32);
-            self.load_constant(count, W32, call.assignment.used[Class::Float as usize].into());
+            // Any bound will do, and nothing tells how many floats are passed on.
+            let is_unknown = self.ir.forwards_arguments(call.node) && !self.has_only_general_registers();
+            let most = if is_unknown { FLOAT_PARAMS.len() as u8 } else { call.assignment.used[Class::Float as usize] };
+            self.load_constant(count, W32, most.into());
             call.operands.push(Operand::input(count).fixed(RAX));
         } else if call.signature.convention == Convention::Win64 {
             // The callee saves only integer registers, so a float goes in both.
@@ -89,6 +92,7 @@ impl Select<'_, '_> {
         let [ints, floats] = self.incoming.used.map(usize::from);
         let ints =
             INT_PARAMS.iter().zip((0..).step_by(8)).skip(ints).map(|(&reg, at)| (reg, at, 8, sized(MOV.mr, W64)));
+        let floats = if self.has_only_general_registers() { FLOAT_PARAMS.len() } else { floats };
         let floats = FLOAT_PARAMS.iter().zip((SAVED_FLOATS..).step_by(16)).skip(floats);
         for (reg, at, bytes, store) in ints.chain(floats.map(|(&reg, at)| (reg, at, 16, sized(MOVAPS.mr, W32)))) {
             let saved = Operand::input(self.arrival(reg, bytes));

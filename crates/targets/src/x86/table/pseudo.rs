@@ -25,8 +25,11 @@ table! {
     /// (d): the address of the GOT, on i686.
     GOT_BASE: Opcode = pseudo(&[]).facts(FENCES.union(SETS_FLAGS));
     /// (d rax), and on i686 (d rax, GOT ebx): calls the symbol `imm` to find the thread-local anchor, or with
-    /// `Reference::TlsModule` its module's block.
+    /// `Reference::TlsModule` its module's block. With `Reference::TlsDescriptor` it calls the anchor's descriptor, for its
+    /// offset from the thread pointer.
     TLS_CALL: Opcode = pseudo(&[]).facts(CALLS);
+    /// The same with a call through the GOT, on x86-64.
+    TLS_CALL_WITHOUT_PLT: Opcode = pseudo(&[]).facts(CALLS);
     /// `FUCOMIP`, and then drops the other value too.
     X87_COMPARE: Opcode = pseudo(&[]).facts(Facts::EFFECT.union(SETS_FLAGS));
     /// Saves the x87 control word in the four bytes at the anchor, and makes conversions round towards zero.

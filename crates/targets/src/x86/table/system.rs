@@ -11,6 +11,9 @@ table! {
     SERIALIZE: Opcode = bare("serialize", 0x0f01e8).facts(FENCES);
     NOP: Opcode = bare("nop", 0x90);
     PAUSE: Opcode = bare("pause", 0x90).prefix(0xf3).facts(FENCES);
+    /// Where an indirect branch may land, in either mode.
+    ENDBR64: Opcode = bare("endbr64", 0x0f1efa).prefix(0xf3).facts(Facts::EFFECT);
+    ENDBR32: Opcode = bare("endbr32", 0x0f1efb).prefix(0xf3).facts(Facts::EFFECT);
     EMMS: Opcode = bare("emms", 0x0f77).facts(Facts::EFFECT);
     /// Clears the upper half of every 256-bit register, and `VZEROALL` the whole. Allocation sees neither.
     VZEROUPPER: Opcode = bare("vzeroupper", 0x0f77).traits(Traits::VEX).facts(Facts::EFFECT);

@@ -5,7 +5,7 @@ use super::records::code;
 use crate::llvm::bitcode::stream::Operands;
 use crate::llvm::bitcode::unknown;
 use crate::llvm::body::{Class, Index, Operand, Path};
-use crate::llvm::fault::{Result, unsupported};
+use crate::llvm::fault::Result;
 use crate::llvm::types::Ty;
 use chordal_ir::{Flags, IntCond, Op};
 
@@ -99,20 +99,21 @@ impl Reader<'_, '_> {
             8 => (Op::FpExt, fast_math_flags(bits)),
             9 | 13 => (Op::PtrToInt, none),
             10 => (Op::IntToPtr, none),
-            11 => (Op::Bitcast, none),
-            12 => return unsupported(self.at, "instruction", CAST_NAMES[12]),
+            11 | 12 => (Op::Bitcast, none),
             _ => return unknown("cast", opcode),
         };
-        let (operand, to) = (self.operand_of(Class::Any, operand)?, self.out.check_class(Class::Any, to, self.at)?);
-        self.out.cast(op, flags, operand, to, self.at)
+        let operand = self.operand(operand)?;
+        self.out.cast_to_any(op, flags, self.out.without_segment(operand, Class::Any, self.at)?, to, self.at)
     }
 
     #[inline]
     pub(super) fn compare(&mut self, condition: u64, [a, b]: [u64; 2], bits: u64) -> Result<Operand> {
         let index = usize::try_from(condition.wrapping_sub(FIRST_INT_CONDITION)).unwrap_or(usize::MAX);
         if let Some(&condition) = INT_CONDITIONS.get(index) {
-            let (ty, a) = self.operand_of(Class::IntegersOrPointers, a)?;
-            let b = self.operand_with_type(Ty::Plain(ty), b)?;
+            let first = self.operand(a)?;
+            let a = self.out.without_segment(first, Class::IntegersOrPointers, self.at)?.1;
+            let value = self.operand_with_type(first.ty, b)?;
+            let b = self.out.without_segment(Operand { value, ..first }, Class::IntegersOrPointers, self.at)?.1;
             return Ok(self.out.compare(condition, a, b));
         } else if condition >= 16 {
             return unknown("condition", condition);
@@ -156,7 +157,8 @@ impl Reader<'_, '_> {
     pub(super) fn start_address(&mut self, ty: u64, pointer: u64, bits: u64) -> Result<Path> {
         let ty = self.out.scratch.types.check_sized(self.tables.types.get(ty)?, self.at)?;
         let flags = flag_if(bits, 0, Flags::IN_BOUNDS) | flag_if(bits, 2, Flags::NO_UNSIGNED_WRAP);
-        Ok(Path::new(ty, self.operand_of(Class::Pointers, pointer)?.1, flags))
+        let pointer = self.operand(pointer)?;
+        self.out.start_path(ty, pointer, flags, self.at)
     }
 
     #[inline(always)]

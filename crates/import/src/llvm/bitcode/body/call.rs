@@ -8,11 +8,11 @@ use crate::llvm::bitcode::constants::Form;
 use crate::llvm::bitcode::stream::{Operands, text_of};
 use crate::llvm::bitcode::types::FunctionType;
 use crate::llvm::bitcode::{damaged, unknown};
-use crate::llvm::body::{ASSUME, Assembly, DECLARE_SCOPE, Invocation, Operand, Translator};
+use crate::llvm::body::{ASSUME, Assembly, DECLARE_SCOPE, Invocation, Operand};
 use crate::llvm::fault::{Result, unsupported};
 use crate::llvm::intrinsics::{Kind, Overload};
 use crate::llvm::scope::{Global, GlobalId};
-use crate::llvm::types::Ty;
+use crate::llvm::types::{Ty, TypeKind};
 use chordal_ir::{Flags, Tail, Value};
 
 /// What stands before the callee.
@@ -77,6 +77,12 @@ enum Callee<'r> {
     Assembly(Box<Assembly>),
 }
 
+impl Callee<'_> {
+    fn may_unwind(&self) -> bool {
+        matches!(self, Callee::Address(_)) || matches!(self, Callee::Intrinsic(_, overload) if overload.may_unwind())
+    }
+}
+
 impl<'r> Reader<'r, '_> {
     #[inline(never)]
     pub(super) fn call(&mut self, instruction: &Instruction, operands: &mut Operands) -> Result<Operand> {
@@ -94,7 +100,7 @@ impl<'r> Reader<'r, '_> {
                 if let Some(kind) = tables.scope.name(id).strip_prefix(b"llvm.dbg.") {
                     self.record_as_call(kind, instruction, arguments)?;
                 } else if tables.scope.name(id) == ASSUME {
-                    self.arguments(ty, &mut { arguments })?;
+                    self.arguments(ty, &mut { arguments }, false)?;
                     self.out.assume(&self.own.arguments);
                 } else if tables.scope.name(id) == DECLARE_SCOPE {
                     let list = self.id(&mut { arguments }).and_then(|id| self.nodes.node(id))?;
@@ -103,9 +109,9 @@ impl<'r> Reader<'r, '_> {
                 self.out.ignored(result)
             }
             _ => {
-                self.check_call(instruction, head.tail)?;
+                self.check_call(instruction)?;
                 let (list, attributes) = tables.attributes.get(head.attributes)?;
-                self.arguments(ty, operands)?;
+                self.arguments(ty, operands, matches!(callee, Callee::Intrinsic(..)))?;
                 let mut exits = Vec::new();
                 if matches!(callee, Callee::Assembly(_)) && code != code::CALL {
                     exits.push(self.target(head.next)?);
@@ -133,23 +139,22 @@ impl<'r> Reader<'r, '_> {
         };
         if code == code::INVOKE && !self.out.terminated {
             let next = self.target(head.next)?;
-            match callee {
-                Callee::Address(_) => self.target(head.exits[0]).map(|pad| self.out.unwind_to(next, pad))?,
-                _ => drop(self.out.jump(next)),
+            if callee.may_unwind() {
+                self.target(head.exits[0]).map(|pad| self.out.unwind_to(next, pad))?;
+            } else {
+                self.out.jump(next);
             }
         }
         Ok(result)
     }
 
     #[inline(always)]
-    fn check_call(&self, instruction: &Instruction, tail: Tail) -> Result<()> {
+    fn check_call(&self, instruction: &Instruction) -> Result<()> {
         if let Some(number) = instruction.bundle.checked_sub(1) {
             let Some(tag) = self.tables.bundle_tags.get(usize::from(number)) else {
                 return unknown("operand bundle", number);
             };
             return unsupported(self.at, "operand bundle", format_args!("\"{}\"", tag.escape_ascii()));
-        } else if tail == Tail::Required && self.out.definition.signature.variadic.is_some() {
-            return Translator::refuse_forwarding(self.at);
         }
         Ok(())
     }
@@ -173,15 +178,23 @@ impl<'r> Reader<'r, '_> {
     }
 
     #[inline(always)]
-    fn arguments(&mut self, ty: &FunctionType, operands: &mut Operands) -> Result<()> {
+    fn arguments(&mut self, ty: &FunctionType, operands: &mut Operands, takes_metadata: bool) -> Result<()> {
         self.own.arguments.clear();
         for (&param, &distance) in ty.params.iter().zip(operands.take_some(ty.params.len() as u64)?) {
-            let (ty, id) = (self.tables.types.get(param)?, self.id(&mut Operands(&[distance]))?);
+            let id = self.id(&mut Operands(&[distance]))?;
+            if takes_metadata && self.tables.types.is_metadata(param) {
+                self.out.scratch.texts.push(self.tables.scope.metadata.argument_text(self.nodes.node(id)?).into());
+                continue;
+            }
+            let ty = self.tables.types.get(param)?;
             let value = self.operand_with_type(ty, id)?;
             self.own.arguments.push(Operand { ty, value });
         }
         while ty.is_variadic && !operands.is_empty() {
             let operand = self.operand(self.typed_id(operands)?)?;
+            if let Some(&TypeKind::Copied(ty)) = self.out.scratch.types.kind(operand.ty) {
+                self.out.scratch.types.check_splittable(ty, self.at)?;
+            }
             self.own.arguments.push(operand);
         }
         Ok(())

@@ -33,7 +33,7 @@ fn ordering(number: u64) -> Result<Ordering> {
 
 impl Reader<'_, '_> {
     #[inline(always)]
-    pub(super) fn alloca(&mut self, operands: &mut Operands) -> Result<Operand> {
+    pub(super) fn alloca(&mut self, instruction: &Instruction, operands: &mut Operands) -> Result<Operand> {
         /// These flags stand between the low and the high bits of the alignment.
         const REFUSED: [(u64, &str); 2] = [(1 << 5, "inalloca"), (1 << 7, "swifterror")];
         let [ty, _, count, flags] = operands.take()?;
@@ -47,7 +47,11 @@ impl Reader<'_, '_> {
             Some((Type::I32, 1)) => None,
             _ => Some(self.operand_of(Class::ScalarInteger, count)?.1),
         };
-        Ok(self.out.alloca(ty, count, decode_alignment(flags & 31 | (flags >> 8) << 5)?))
+        let address = self.out.alloca(ty, count, decode_alignment(flags & 31 | (flags >> 8) << 5)?);
+        if instruction.note.get().is_some() {
+            self.out.keep_outside_frame(address.value);
+        }
+        Ok(address)
     }
 
     #[inline(always)]
@@ -85,13 +89,10 @@ impl Reader<'_, '_> {
         operands: &mut Operands,
         is_atomic: bool,
     ) -> Result<Operand> {
-        let (address, ty) = (self.typed_id(operands)?, self.value_type(operands.next()?)?);
-        if let Ty::Compound(_) = ty {
-            self.out.check_room(self.at)?;
-        }
-        let address = self.operand_of(Class::Pointer, address)?.1;
+        let (address, ty) = (self.typed_id(operands)?, self.tables.types.get(operands.next()?)?);
+        let (ty, address) = (self.out.scratch.types.check_sized(ty, self.at)?, self.operand(address)?);
         let access = self.plain_access(Op::Load, instruction, ty, operands, is_atomic)?;
-        Ok(self.out.load(ty, address, access))
+        self.out.load_any(ty, address, access, [self.at; 2])
     }
 
     #[inline(always)]
@@ -102,9 +103,9 @@ impl Reader<'_, '_> {
         is_atomic: bool,
     ) -> Result<Operand> {
         let (address, stored) = (self.typed_id(operands)?, self.typed_id(operands)?);
-        let (stored, address) = (self.operand(stored)?, self.operand_of(Class::Pointer, address)?.1);
+        let (stored, address) = (self.operand(stored)?, self.operand(address)?);
         let access = self.plain_access(Op::Store, instruction, stored.ty, operands, is_atomic)?;
-        Ok(self.out.store(address, stored, access))
+        self.out.store_any(address, stored, access, self.at)
     }
 
     pub(super) fn atomic_update(&mut self, instruction: &Instruction, operands: &mut Operands) -> Result<Operand> {

@@ -21,13 +21,13 @@ use super::skim::{Items, block};
 use super::stream::{Operands, Step, Stream};
 use super::types::TypeTable;
 use super::{Tables, damaged, within};
-use crate::llvm::body::{self, Operand, Outline, Translator};
+use crate::llvm::body::{self, Operand, Outline, Translated, Translator};
 use crate::llvm::fault::Result;
 use crate::llvm::header::Definition;
 use crate::llvm::metadata::Field;
 use crate::llvm::types::{Ty, Types};
 use chordal_ir::symbol::Globals;
-use chordal_ir::{Block, Diagnostic, Function};
+use chordal_ir::{Block, Diagnostic};
 use operand::{Slot, Values};
 use records::{Instruction, Records, code};
 
@@ -132,7 +132,7 @@ pub fn read(
     tables: &Tables,
     globals: &Globals,
     scratch: &mut Scratch,
-) -> Result<Function> {
+) -> Result<Translated> {
     let Scratch { records, own, translator } = scratch;
     let name = || format!("`@{}`", globals.symbols[definition.symbol].display_name());
     records.read(start, tables).map_err(|fault| within(name(), fault))?;
@@ -141,7 +141,14 @@ pub fn read(
     own.blocks.resize(records.blocks.len(), Block::NONE);
     own.ready.clear();
     let (nodes, blocks) = (records.instructions.len() + start.constants.count as usize + 16, records.blocks.len());
-    let outline = Outline { definition, subprogram: records.subprogram, nodes, blocks, calls: records.calls };
+    let outline = Outline {
+        definition,
+        subprogram: records.subprogram,
+        prefix: records.prefix,
+        nodes,
+        blocks,
+        calls: records.calls,
+    };
     let mut reader = Reader {
         out: Translator::new(outline, &tables.scope, globals, translator),
         own,
@@ -250,7 +257,7 @@ impl Reader<'_, '_> {
                 let (a, b) = (self.typed_id(operands)?, self.id(operands)?);
                 self.compare(operands.next()?, [a, b], operands.optional())
             }
-            code::ALLOCA => self.alloca(operands),
+            code::ALLOCA => self.alloca(instruction, operands),
             _ => self.other_instruction(instruction, Operands(std::mem::take(&mut operands.0))),
         }
     }
@@ -279,7 +286,7 @@ impl Reader<'_, '_> {
         operands.end().map(|()| result)
     }
 
-    fn finish(self) -> Result<Function> {
+    fn finish(self) -> Result<Translated> {
         let (function, mut labels) = (self.out.definition.symbol, Vec::new());
         for (&(_, number), &symbol) in self.tables.labels.range((function, 0)..=(function, u64::MAX)) {
             match usize::try_from(number).ok().and_then(|number| self.own.blocks.get(number)) {

@@ -105,7 +105,7 @@ pub struct Instruction {
     end: u32,
     place: u32,
     first_debug_record: u32,
-    /// Its `!tbaa`, or on a terminator its `!prof`.
+    /// Its `!tbaa`, on a terminator its `!prof`, or on an `alloca` its `!coro.outside.frame`.
     pub note: NodeId,
     pub assignment: NodeId,
     promises: u32,
@@ -130,6 +130,7 @@ pub struct Records {
     pub end_id: u32,
     pub calls: usize,
     pub subprogram: Option<NodeId>,
+    pub prefix: Option<NodeId>,
     debug_records: Vec<DebugRecord>,
     places: Vec<Place>,
     promises: Vec<Promises>,
@@ -175,7 +176,7 @@ impl Records {
         self.operands.clear();
         self.blocks.clear();
         self.blocks.push(0);
-        (self.subprogram, self.calls) = (None, 0);
+        (self.subprogram, self.prefix, self.calls) = (None, None, 0);
         let (mut stream, mut bundle) = (start.stream.clone(), 0);
         let mut id = u64::from(start.constants.first_id) + u64::from(start.constants.count);
         loop {
@@ -272,6 +273,8 @@ impl Records {
                     |instruction: &Instruction| matches!(instruction.code.into(), code::BRANCH | code::SWITCH);
                 match (kind, &mut instruction) {
                     (Attachment::Debug, None) => self.subprogram = Some(node),
+                    (Attachment::Prefix, None) => self.prefix = Some(node),
+                    (Attachment::OutsideFrame, Some(it)) if u64::from(it.code) == code::ALLOCA => it.note = node,
                     (Attachment::Assignment, Some(instruction)) => instruction.assignment = node,
                     (Attachment::Promise(promise), Some(instruction)) => {
                         if instruction.promises == NO_PLACE {

@@ -1,7 +1,7 @@
 //! The instructions without effects. As constant expressions, they have their operands in parentheses.
 
 use super::Reader;
-use crate::llvm::body::{Class, Index, Operand, Path};
+use crate::llvm::body::{Class, Index, Operand};
 use crate::llvm::fault::Result;
 use crate::llvm::text::literal::eat_small_integer;
 use crate::llvm::types::Ty;
@@ -61,7 +61,7 @@ pub fn opcode(keyword: &[u8]) -> Option<Opcode> {
         b"uitofp" => Opcode::Cast(Op::UiToFp),
         b"ptrtoint" | b"ptrtoaddr" => Opcode::Cast(Op::PtrToInt),
         b"inttoptr" => Opcode::Cast(Op::IntToPtr),
-        b"bitcast" => Opcode::Cast(Op::Bitcast),
+        b"bitcast" | b"addrspacecast" => Opcode::Cast(Op::Bitcast),
         b"select" => Opcode::Select,
         b"freeze" => Opcode::Freeze,
         b"extractelement" => Opcode::ExtractLane,
@@ -109,7 +109,11 @@ impl Reader<'_, '_, '_> {
                 self.out.binary(op, flags, ty, operands)
             }
             Opcode::IntCompare => {
-                let (_, [a, b]) = self.two_operands(Class::IntegersOrPointers, constant)?;
+                let (at, first) = (self.cursor.at, self.operand()?);
+                let a = self.out.without_segment(first, Class::IntegersOrPointers, at)?.1;
+                self.cursor.expect(b',')?;
+                let value = if constant { self.operand_with_type(first.ty)? } else { self.value(first.ty)? };
+                let b = self.out.without_segment(Operand { value, ..first }, Class::IntegersOrPointers, at)?.1;
                 self.out.compare(IntCond::ALL[predicate as usize], a, b)
             }
             Opcode::FloatCompare => {
@@ -199,7 +203,8 @@ impl Reader<'_, '_, '_> {
     fn element_address(&mut self, flags: Flags) -> Result<Operand> {
         let ty = self.sized_type()?;
         self.cursor.expect(b',')?;
-        let mut path = Path::new(ty, self.operand_of(Class::Pointers)?.1, flags);
+        let (at, pointer) = (self.cursor.at, self.operand()?);
+        let mut path = self.out.start_path(ty, pointer, flags, at)?;
         while self.eat_operand_comma() {
             self.cursor.eat_word("inrange");
             let (at, ty) = (self.cursor.at, self.type_of(Class::Integers)?);
@@ -213,10 +218,11 @@ impl Reader<'_, '_, '_> {
     }
 
     fn cast(&mut self, op: Op, flags: Flags) -> Result<Operand> {
-        let operand = self.operand_of(Class::Any)?;
+        let (at, operand) = (self.cursor.at, self.operand()?);
+        let operand = self.out.without_segment(operand, Class::Any, at)?;
         self.cursor.expect_word("to")?;
-        let (at, to) = (self.cursor.at, self.type_of(Class::Any)?);
-        self.out.cast(op, flags, operand, to, at)
+        let (at, to) = (self.cursor.at, self.any_type()?);
+        self.out.cast_to_any(op, flags, operand, to, at)
     }
 
     fn select(&mut self) -> Result<Operand> {

@@ -2,7 +2,7 @@
 
 use super::Reader;
 use crate::llvm::attributes::FunctionAttributes;
-use crate::llvm::body::{ASSUME, Assembly, Attributed, DECLARE_SCOPE, Invocation, Operand, Translator};
+use crate::llvm::body::{ASSUME, Assembly, Attributed, DECLARE_SCOPE, Invocation, Operand};
 use crate::llvm::fault::Result;
 use crate::llvm::intrinsics::{Kind, Overload};
 use crate::llvm::scope::{Global, GlobalId};
@@ -23,6 +23,12 @@ enum Callee<'r> {
     Address(Value),
     Intrinsic(GlobalId, &'r Overload),
     Assembly(Box<Assembly>),
+}
+
+impl Callee<'_> {
+    fn may_unwind(&self) -> bool {
+        matches!(self, Callee::Address(_)) || matches!(self, Callee::Intrinsic(_, overload) if overload.may_unwind())
+    }
 }
 
 impl<'r> Reader<'r, '_, '_> {
@@ -50,7 +56,7 @@ impl<'r> Reader<'r, '_, '_> {
         let result = match callee {
             Callee::Intrinsic(id, overload) if overload.row.kind == Kind::Ignored => self.ignored(id, result, at)?,
             _ => {
-                self.arguments()?;
+                self.arguments(matches!(callee, Callee::Intrinsic(..)))?;
                 let attributes = &*self.call_attributes()?;
                 let mut exits =
                     if let Callee::Assembly(_) = callee { self.exits_of_assembly(kind)? } else { Vec::new() };
@@ -79,7 +85,7 @@ impl<'r> Reader<'r, '_, '_> {
         if self.out.terminated {
             self.trailer()?;
             self.skip_block();
-        } else if kind == CallKind::Invoke && matches!(callee, Callee::Address(_)) {
+        } else if kind == CallKind::Invoke && callee.may_unwind() {
             let next = self.target_after("to")?;
             let pad = self.target_after("unwind")?;
             self.out.unwind_to(next, pad);
@@ -128,7 +134,7 @@ impl<'r> Reader<'r, '_, '_> {
             self.read_record(kind, self.cursor, at)?;
         } else if self.out.scope.name(id) == ASSUME {
             let start = self.cursor;
-            self.arguments()?;
+            self.arguments(false)?;
             self.out.assume(&self.scratch.arguments);
             self.cursor = start;
         } else if self.out.scope.name(id) == DECLARE_SCOPE {
@@ -146,14 +152,19 @@ impl<'r> Reader<'r, '_, '_> {
         Ok(self.out.ignored(result))
     }
 
-    fn arguments(&mut self) -> Result<()> {
+    fn arguments(&mut self, takes_metadata: bool) -> Result<()> {
         self.scratch.arguments.clear();
         self.scratch.attributed.clear();
         self.cursor.expect(b'(')?;
-        while self.cursor.next_element(self.scratch.arguments.is_empty(), b')')? {
+        let mut is_first = true;
+        while self.cursor.next_element(std::mem::take(&mut is_first), b')')? {
             let at = self.cursor.at;
-            if self.cursor.peek() == b'.' {
-                return Translator::refuse_forwarding(at);
+            // The `...` of a `musttail` call says what follows from its being one.
+            if self.cursor.peek() == b'.' && self.cursor.eat_word("...") {
+                return self.cursor.expect(b')');
+            } else if takes_metadata && self.cursor.peek() == b'm' && self.cursor.eat_word("metadata") {
+                self.metadata_argument()?;
+                continue;
             }
             let ty = self.value_type()?;
             let attributes = read_param_attributes(&mut self.cursor, &self.module.types, &mut self.out.scratch.types)?;
@@ -161,6 +172,17 @@ impl<'r> Reader<'r, '_, '_> {
             self.scratch.attributed.push(Attributed { index: self.scratch.arguments.len(), attributes, at });
             self.scratch.arguments.push(operand);
         }
+        Ok(())
+    }
+
+    fn metadata_argument(&mut self) -> Result<()> {
+        let text = if self.cursor.byte(self.cursor.at + 1) == b'"' {
+            self.cursor.expect(b'!')?;
+            self.cursor.string()?.into()
+        } else {
+            self.out.scope.metadata.argument_text(self.module.nodes.reference(&mut self.cursor)?).into()
+        };
+        self.out.scratch.texts.push(text);
         Ok(())
     }
 

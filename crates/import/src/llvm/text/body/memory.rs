@@ -13,26 +13,36 @@ impl<'t> Reader<'_, 't, '_> {
         }
         let ty = self.sized_type()?;
         let count = self.eat_operand_comma().then(|| self.operand_of(Class::ScalarInteger)).transpose()?;
-        let align = self.trailer()?.align;
-        Ok(self.out.alloca(ty, count.map(|(_, count)| count), align))
+        let trailer = self.trailer()?;
+        let address = self.out.alloca(ty, count.map(|(_, count)| count), trailer.align);
+        if trailer.is_outside_frame {
+            self.out.keep_outside_frame(address.value);
+        }
+        Ok(address)
     }
 
     pub(super) fn load(&mut self) -> Result<Operand> {
         let (atomic, volatile) = (self.cursor.eat_word("atomic"), self.cursor.eat_word("volatile"));
-        let ty = self.value_type()?;
+        let (at, ty) = (self.cursor.at, self.sized_type()?);
         self.cursor.expect(b',')?;
-        let address = self.operand_of(Class::Pointer)?.1;
+        let (address_at, address) = (self.cursor.at, self.operand()?);
         let access = self.access(Op::Load, ty, atomic, volatile)?;
-        Ok(self.out.load(ty, address, access))
+        self.out.load_any(ty, address, access, [at, address_at])
     }
 
     pub(super) fn store(&mut self) -> Result<Operand> {
         let (atomic, volatile) = (self.cursor.eat_word("atomic"), self.cursor.eat_word("volatile"));
-        let stored = self.operand()?;
+        let (at, ty) = (self.cursor.at, self.any_type()?);
+        let ty = if self.cursor.peek() == b'%' {
+            self.out.scratch.types.loaded(ty, at)?
+        } else {
+            self.out.scratch.types.check_value(ty, at)?
+        };
+        let stored = Operand { ty, value: self.value(ty)? };
         self.cursor.expect(b',')?;
-        let address = self.operand_of(Class::Pointer)?.1;
+        let (at, address) = (self.cursor.at, self.operand()?);
         let access = self.access(Op::Store, stored.ty, atomic, volatile)?;
-        Ok(self.out.store(address, stored, access))
+        self.out.store_any(address, stored, access, at)
     }
 
     /// Reads what follows the operands of a memory operation.

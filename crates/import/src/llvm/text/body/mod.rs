@@ -13,12 +13,12 @@ use super::cursor::{Cursor, Search, is_word_byte};
 use super::header::Body;
 use super::names::{ModuleNames, defined_twice};
 use super::types::eat_address_space;
-use crate::llvm::body::{self, Attributed, Operand, Outline, Promises, Translator};
+use crate::llvm::body::{self, Attributed, Operand, Outline, Promises, Translated, Translator};
 use crate::llvm::fault::Result;
 use crate::llvm::metadata::{Attachment, NodeId};
 use crate::llvm::types::{Ty, Types};
 use chordal_ir::symbol::Globals;
-use chordal_ir::{AliasTag, Block, Function, Value};
+use chordal_ir::{AliasTag, Block, Value};
 use locals::{Local, LocalId, LocalNames, Locals};
 
 /// Bytes of text for each node, a little under what clang's output has, so that few functions grow their tables.
@@ -69,6 +69,7 @@ struct Trailer {
     tag: Option<AliasTag>,
     weights: Option<NodeId>,
     promises: Option<Promises>,
+    is_outside_frame: bool,
 }
 
 pub fn read<'t>(
@@ -76,7 +77,7 @@ pub fn read<'t>(
     module: &ModuleNames<'t>,
     globals: &Globals,
     scratch: &mut Scratch<'t, '_>,
-) -> Result<Function> {
+) -> Result<Translated> {
     let outcome = read_once(body, module, globals, scratch, true);
     if cfg!(debug_assertions) {
         let general = read_once(body, module, globals, scratch, false);
@@ -92,11 +93,12 @@ fn read_once<'t>(
     globals: &Globals,
     Scratch { own, translator }: &mut Scratch<'t, '_>,
     takes_short_cut: bool,
-) -> Result<Function> {
+) -> Result<Translated> {
     let (nodes, blocks) = (body.text.len() / BYTES_PER_NODE, body.text.len() / BYTES_PER_BLOCK);
     let outline = Outline {
         definition: &body.definition,
         subprogram: body.subprogram,
+        prefix: body.prefix,
         nodes,
         blocks,
         calls: body.text.len() / BYTES_PER_CALL,
@@ -316,7 +318,8 @@ impl<'t> Reader<'_, 't, '_> {
             (Attachment::Promise(promise), node) => {
                 trailer.promises.get_or_insert_default().add(promise, node.unwrap_or_default());
             }
-            (Attachment::Harmless, _) => {}
+            (Attachment::OutsideFrame, _) => trailer.is_outside_frame = true,
+            (Attachment::Harmless | Attachment::Prefix, _) => {}
         }
         Ok(())
     }
@@ -325,7 +328,7 @@ impl<'t> Reader<'_, 't, '_> {
         LocalNames { locals: &self.scratch.locals, cursor: self.cursor, body: &self.body.text }
     }
 
-    fn finish(self) -> Result<Function> {
+    fn finish(self) -> Result<Translated> {
         let mut labels = Vec::new();
         for label in self.module.labels.get(&self.out.definition.symbol).into_iter().flatten() {
             let id = self.scratch.locals.id(label.name);

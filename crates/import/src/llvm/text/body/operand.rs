@@ -6,12 +6,12 @@ use crate::llvm::body::{Class, Operand};
 use crate::llvm::fault::{MAX_BODY_DEPTH, Result, too_deep};
 use crate::llvm::text::data::Members;
 use crate::llvm::text::literal;
-use crate::llvm::types::Ty;
+use crate::llvm::types::{TOKEN, Ty};
 use chordal_ir::{Build, Type, Value, Values};
 
 impl Reader<'_, '_, '_> {
     #[inline(always)]
-    fn any_type(&mut self) -> Result<Ty> {
+    pub(super) fn any_type(&mut self) -> Result<Ty> {
         self.module.types.read(&mut self.cursor, &mut self.out.scratch.types)
     }
 
@@ -111,7 +111,8 @@ impl Reader<'_, '_, '_> {
         let keyword = self.cursor.word();
         match (keyword, ty) {
             (b"undef" | b"poison", _) => return Ok(self.out.filled(ty, false)),
-            (b"zeroinitializer", _) => return Ok(self.out.filled(ty, true)),
+            (b"zeroinitializer", _) | (b"none", Ty::Plain(TOKEN)) => return Ok(self.out.filled(ty, true)),
+            (b"null", _) if self.out.scratch.types.segment(ty).is_some() => return Ok(self.out.filled(ty, true)),
             (b"dso_local_equivalent" | b"no_cfi", Ty::PTR) => return self.constant(ty),
             (b"blockaddress", Ty::PTR) => {
                 let label = self.module.label(&mut self.cursor)?;
