@@ -4,7 +4,7 @@
  * A function that can fail returns an error, which is null on success and else the caller's to free. The builder's
  * functions return none: the builder keeps the first misuse, does nothing more, and chordal_finish reports it.
  * Strings are UTF-8 and end with a zero. Nothing that is passed in is kept. An object may be used from any thread,
- * but from only one at a time.
+ * but from only one at a time, except a JIT and a version.
  */
 #ifndef CHORDAL_H
 #define CHORDAL_H
@@ -23,6 +23,9 @@ typedef struct chordal_error chordal_error;
 typedef struct chordal_builder chordal_builder;
 typedef struct chordal_module chordal_module;
 typedef struct chordal_jit chordal_jit;
+typedef struct chordal_compiled chordal_compiled;
+typedef struct chordal_version chordal_version;
+typedef struct chordal_location chordal_location;
 
 /* Handles. A builder refuses those of another builder or function. */
 typedef struct { uint64_t bits; } chordal_value;
@@ -114,7 +117,7 @@ chordal_error *chordal_compile(const chordal_module *module, chordal_level level
 chordal_error *chordal_compile_for(const chordal_module *module, const char *cpu, chordal_level level, chordal_emit emit, chordal_bytes *output);
 void chordal_bytes_free(chordal_bytes bytes);
 
-/* The JIT. It compiles for this machine's processor unless it is given another. */
+/* The JIT. It compiles for this machine's processor unless it is given another. Any thread may use it. */
 chordal_error *chordal_jit_new(chordal_level level, chordal_jit **jit);
 chordal_error *chordal_jit_new_for(const char *cpu, chordal_level level, chordal_jit **jit);
 void chordal_jit_free(chordal_jit *jit);
@@ -126,6 +129,32 @@ chordal_error *chordal_jit_run_constructors(chordal_jit *jit);
 chordal_error *chordal_jit_address(chordal_jit *jit, const char *name, void **address);
 chordal_error *chordal_jit_free_name(chordal_jit *jit, const char *name);
 chordal_error *chordal_jit_free_replaced(chordal_jit *jit);
+chordal_error *chordal_jit_compile(chordal_jit *jit, const chordal_module *module, chordal_level level,
+                                   chordal_compiled **compiled);
+void chordal_compiled_free(chordal_compiled *compiled);
+/* Takes `compiled`, even if it fails. `version` may be null. */
+chordal_error *chordal_jit_install(chordal_jit *jit, chordal_compiled *compiled, chordal_version **version);
+chordal_error *chordal_jit_define_lazy(chordal_jit *jit, const char *name,
+                                       chordal_error *(*compile)(chordal_jit *jit, const char *name, void *data), void *data);
+chordal_error *chordal_jit_activate(chordal_jit *jit, const chordal_version *version);
+/* Frees the version's code, and takes the handle even if it fails. */
+chordal_error *chordal_jit_free_version(chordal_jit *jit, chordal_version *version);
+
+/* Versions of loaded code, and places in them. A location's strings and version last until it is freed. */
+typedef struct { uintptr_t start, end; } chordal_range;
+typedef struct { const char *function, *file; uint32_t line, column; } chordal_source_position;
+chordal_range chordal_version_range(const chordal_version *version);
+chordal_error *chordal_version_address(const chordal_version *version, const char *name, void **address);
+/* Drops the handle, and frees nothing that the JIT still holds. */
+void chordal_version_release(chordal_version *version);
+/* Gives null if no function of the JIT holds the address. */
+chordal_error *chordal_jit_locate(chordal_jit *jit, uintptr_t address, chordal_location **location);
+const chordal_version *chordal_location_version(const chordal_location *location);
+const char *chordal_location_function(const chordal_location *location);
+chordal_range chordal_location_function_range(const chordal_location *location);
+/* The position, and then each inlined call that leads to it; null after the last. */
+const chordal_source_position *chordal_location_position(const chordal_location *location, size_t index);
+void chordal_location_free(chordal_location *location);
 
 /* Types. */
 chordal_type chordal_struct_type(chordal_builder *b, const chordal_type *members, size_t count, bool packed);

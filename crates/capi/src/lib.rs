@@ -12,3 +12,4 @@ mod error;
 #[cfg(target_os = "linux")]
 mod jit;
 mod module;
+mod version;

@@ -110,7 +110,7 @@ impl Compiler {
         }
         chordal_output::jit::prepare(&mut module.globals);
         module.shared_library = true;
-        crate::jit::interface::check_uses(&module, crate::jit::interface::Kind::in_program)?;
+        crate::jit::interface::Uses::of(&module).check(&module, crate::jit::interface::Kind::in_program)?;
         let functions = self.compile_for_memory(&mut module)?;
         // A program that ends its main thread waits for all others, which must not include the compiler's.
         drop(self);

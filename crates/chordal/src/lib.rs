@@ -51,7 +51,7 @@ pub use compiler::{Compiler, Module};
 pub use cpu::{Cpu, CpuError, NamedCpu};
 pub use error::Error;
 #[cfg(target_os = "linux")]
-pub use jit::Jit;
+pub use jit::{CodeLocation, CompiledModule, Jit, SourcePosition, Version};
 pub use options::{DebugInfo, Emit, Format, Level, Options};
 pub use report::Report;
 
@@ -59,6 +59,11 @@ pub use report::Report;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]
 struct Guide;
+
+/// Runs the examples of the page on the JIT.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/jit.md")]
+struct JitGuide;
 
 /// Runs the example of the page on debug information.
 #[cfg(doctest)]

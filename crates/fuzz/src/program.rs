@@ -59,7 +59,7 @@ extern "C" fn putchar(character: i32) -> i32 {
 }
 
 #[allow(unsafe_code)]
-fn run(mut jit: Jit, module: chordal::Module) -> Vec<u8> {
+fn run(jit: Jit, module: chordal::Module) -> Vec<u8> {
     jit.define_host("putchar", putchar as *const ()).expect("the name is free");
     jit.add(module).expect("a valid module compiles");
     // SAFETY: a random program's `main` has this signature and no undefined behaviour, and `jit` outlives the call.

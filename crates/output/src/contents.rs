@@ -76,7 +76,9 @@ pub(crate) struct Contents<'a> {
 
 impl<'a> Contents<'a> {
     pub fn new(unit: &Unit<'a>) -> Result<Contents<'a>, OutputError> {
-        if unit.needs_assembler() {
+        if let Some(code) = unit.functions.iter().find(|code| code.needs_assembler()) {
+            return Err(unit.error(code.symbol, "holds inline assembly that only the system's assembler can encode"));
+        } else if unit.needs_assembler() {
             return Err(OutputError::NeedsAssembler);
         }
         let mut this = Contents {

@@ -23,7 +23,7 @@ pub use elf::write_object;
 pub use format::{AARCH64_EXTENSIONS, elf_relocation};
 pub use sparse::Sparse;
 
-use chordal_base::symbol::{Globals, Linkage};
+use chordal_base::symbol::{Globals, Linkage, SymbolInfo};
 use chordal_base::{Symbol, Target};
 use chordal_mach::{Code, Isa};
 
@@ -71,7 +71,7 @@ impl<'a> Unit<'a> {
 
     #[cold]
     fn error(&self, symbol: Symbol, problem: impl Into<String>) -> OutputError {
-        OutputError::Symbol { name: self.globals.symbols[symbol].display_name().into_owned(), problem: problem.into() }
+        OutputError::about(&self.globals.symbols[symbol], problem)
     }
 }
 
@@ -81,7 +81,7 @@ impl<'a> Unit<'a> {
 pub enum OutputError {
     #[error("`{name}` {problem}")]
     Symbol { name: String, problem: String },
-    #[error("the module holds assembly text that only the system's assembler can encode; write it as assembly")]
+    #[error("the module holds assembly outside its functions, which only the system's assembler can encode")]
     NeedsAssembler,
     #[error("code for {0} cannot run on this machine")]
     NotHost(Target),
@@ -90,6 +90,11 @@ pub enum OutputError {
 }
 
 impl OutputError {
+    #[cold]
+    fn about(symbol: &SymbolInfo, problem: impl Into<String>) -> OutputError {
+        OutputError::Symbol { name: symbol.display_name().into_owned(), problem: problem.into() }
+    }
+
     fn failed<E: ToString>(action: &'static str) -> impl FnOnce(E) -> OutputError {
         move |cause| OutputError::Failed { action, cause: cause.to_string() }
     }

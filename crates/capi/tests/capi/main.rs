@@ -69,6 +69,14 @@ fn misuse_is_an_error_and_each_operation_is_the_one_named() {
 }
 
 #[test]
+fn a_function_is_compiled_on_its_first_call_and_again_on_another_thread() {
+    let prefix = install();
+    let expected = "compiling twice\n42\n42\ntwice: twice.x:7:3\n63 42\n42\n\
+                    the version has nothing called `other`\na pointer is null\ngone\n";
+    assert_eq!(check(&mut build(prefix.path(), "tests/capi/tiers.c", &[])).unwrap(), expected);
+}
+
+#[test]
 fn debug_information_reaches_the_debugger() {
     let prefix = install();
     let program = build(prefix.path(), "tests/capi/described.c", &[]);

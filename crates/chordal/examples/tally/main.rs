@@ -34,7 +34,7 @@ fn build(source: &str, program: &str, target: Option<&str>) -> Result<(), Box<dy
 
 /// Runs each line as it comes. Functions and structs stay, and a function can be defined again.
 fn prompt() -> Result<(), Box<dyn Error>> {
-    let mut jit = Jit::new(Compiler::new(Options::default())?)?;
+    let jit = Jit::new(Compiler::new(Options::default())?)?;
     let mut known = Definitions::default();
     for number in 1.. {
         if std::io::stdin().is_terminal() {
@@ -45,7 +45,7 @@ fn prompt() -> Result<(), Box<dyn Error>> {
             break;
         }
         let mut updated = known.clone();
-        match run(&mut jit, &line, number, &mut updated) {
+        match run(&jit, &line, number, &mut updated) {
             Ok(()) => known = updated,
             Err(error) => eprintln!("{error}"),
         }
@@ -54,7 +54,7 @@ fn prompt() -> Result<(), Box<dyn Error>> {
 }
 
 #[allow(unsafe_code)]
-fn run(jit: &mut Jit, line: &str, number: u32, known: &mut Definitions) -> Result<(), Box<dyn Error>> {
+fn run(jit: &Jit, line: &str, number: u32, known: &mut Definitions) -> Result<(), Box<dyn Error>> {
     jit.add(compile("input", line, number, known, jit.builder().arch())?)?;
     let address = jit.address("main").ok_or("every module has a `main`")?;
     // SAFETY: `compile` gives `main` this signature. What the program does with `printf` is up to its author.

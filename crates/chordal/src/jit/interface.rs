@@ -73,52 +73,61 @@ pub(super) fn signatures(module: &ir::Module) -> Vec<Option<&Arc<Signature>>> {
 /// A symbol that a module calls, with the signature of the call.
 pub(super) type Call = (Symbol, Arc<Signature>);
 
-/// Checks each use of a symbol that the module does not define against what `find` says of its name. Gives the calls of
-/// functions whose signatures are not known yet.
-pub(crate) fn check_uses(module: &ir::Module, find: impl Fn(&[u8]) -> Option<Kind>) -> Result<Vec<Call>, Error> {
-    let symbols = &module.globals.symbols;
-    let (named, calls) = imports(module);
-    let mut is_declared = vec![false; symbols.len()];
-    for symbol in module.declarations.iter().map(|each| each.symbol) {
-        is_declared[symbol.index()] = true;
-    }
-    let mut kinds = vec![None; symbols.len()];
-    for (symbol, info) in symbols.iter().filter(|(symbol, _)| named[symbol.index()]) {
-        let Some(kind) = find(info.name()) else { continue };
-        let taken_for = match info.kind {
-            _ if info.tls.is_some() => Kind::ThreadLocal,
-            SymbolKind::Variable => Kind::Variable,
-            _ if is_declared[symbol.index()] => Kind::Function(None),
+/// How a module uses the symbols that it does not define. Its functions are gone by the time that this is checked.
+pub(crate) struct Uses {
+    /// What it takes each for, by ascending symbol.
+    names: Vec<(Symbol, Kind)>,
+    calls: Vec<Call>,
+}
+
+impl Uses {
+    pub fn of(module: &ir::Module) -> Uses {
+        let (named, calls) = imports(module);
+        let declared: HashSet<_> = module.declarations.iter().map(|each| each.symbol).collect();
+        let taken_for = |(symbol, info): (Symbol, &SymbolInfo)| match info.kind {
+            _ if info.tls.is_some() => (symbol, Kind::ThreadLocal),
+            SymbolKind::Variable => (symbol, Kind::Variable),
+            _ if declared.contains(&symbol) => (symbol, Kind::Function(None)),
             // QBE's language does not say what a symbol is.
-            _ => Kind::Address,
+            _ => (symbol, Kind::Address),
         };
-        check_kind(info, &kind, &taken_for)?;
-        kinds[symbol.index()] = Some(kind);
+        let names = module.globals.symbols.iter().filter(|(symbol, _)| named[symbol.index()]).map(taken_for).collect();
+        Uses { names, calls }
     }
-    let mut open = Vec::new();
-    for (symbol, call) in calls {
-        let info = &symbols[symbol];
-        match &kinds[symbol.index()] {
-            _ if info.defined => check_kind(info, &Kind::Variable, &Kind::Function(None))?,
-            Some(Kind::Function(Some(definition))) => {
-                // Without a declaration, a call says nothing of a result that it does not want.
-                let drops_result = call.results.is_empty() && !is_declared[symbol.index()];
-                let results = if drops_result { &definition.results } else { &call.results };
-                if !suits(module.target, definition, &Signature { results: results.clone(), ..(*call).clone() }) {
-                    return Err(mismatch(
-                        module,
-                        info,
-                        ("is defined as", definition),
-                        ("the module calls it as", &call),
-                    ));
-                }
-            }
-            Some(Kind::Function(None)) => open.push((symbol, call)),
-            Some(kind) => check_kind(info, kind, &Kind::Function(None))?,
-            None => {}
+
+    /// Checks each use against what `find` says of its name. Gives the calls of functions whose signatures are not
+    /// known yet.
+    pub fn check(&self, module: &ir::Module, find: impl Fn(&[u8]) -> Option<Kind>) -> Result<Vec<Call>, Error> {
+        let symbols = &module.globals.symbols;
+        let mut kinds = Vec::with_capacity(self.names.len());
+        for (symbol, taken_for) in &self.names {
+            let kind = find(symbols[*symbol].name());
+            kind.iter().try_for_each(|kind| check_kind(&symbols[*symbol], kind, taken_for))?;
+            kinds.push(kind);
         }
+        let mut open = Vec::new();
+        for &(symbol, ref call) in &self.calls {
+            let info = &symbols[symbol];
+            let Ok(at) = self.names.binary_search_by_key(&symbol, |&(named, _)| named) else {
+                return Err(misuse(info, &Kind::Variable, &Kind::Function(None)));
+            };
+            match &kinds[at] {
+                Some(Kind::Function(Some(definition))) => {
+                    // Without a declaration, a call says nothing of a result that it does not want.
+                    let drops_result = call.results.is_empty() && !matches!(self.names[at].1, Kind::Function(_));
+                    let results = if drops_result { &definition.results } else { &call.results };
+                    if !suits(module.target, definition, &Signature { results: results.clone(), ..(**call).clone() }) {
+                        let (known, new) = (("is defined as", &**definition), ("the module calls it as", &**call));
+                        return Err(mismatch(module, info, known, new));
+                    }
+                }
+                Some(Kind::Function(None)) => open.push((symbol, call.clone())),
+                Some(kind) => check_kind(info, kind, &Kind::Function(None))?,
+                None => {}
+            }
+        }
+        Ok(open)
     }
-    Ok(open)
 }
 
 /// Which undefined symbols the module names, and its different calls of those and of its own variables.
@@ -134,10 +143,10 @@ fn imports(module: &ir::Module) -> (Vec<bool>, Vec<Call>) {
                 named[node.symbol().index()] = is_import(node.symbol());
             } else if node.op == Op::Call
                 && let Some(callee) = function.callee(value).filter(|&it| is_import(it) || is_data(&symbols[it]))
-                && let signature = &function.call_site(value).signature
-                && seen.insert((callee, Arc::as_ptr(signature)))
+                && let site = function.call_site(value)
+                && seen.insert((callee, Arc::as_ptr(&site.signature)))
             {
-                calls.push((callee, signature.clone()));
+                calls.push((callee, site.passed_signature()));
             }
         }
     }
@@ -148,9 +157,9 @@ fn imports(module: &ir::Module) -> (Vec<bool>, Vec<Call>) {
 }
 
 /// Tells the optimiser that a callee which the JIT has under its name is not the C library's, whatever that name is.
-pub(super) fn disown_library(module: &mut ir::Module, is_known: impl Fn(&[u8]) -> bool) {
+pub(super) fn disown_library(module: &mut ir::Module, is_known: &[bool]) {
     let symbols = &module.globals.symbols;
-    let is_foreign = |symbol: Symbol| !symbols[symbol].defined && is_known(symbols[symbol].name());
+    let is_foreign = |symbol: Symbol| !symbols[symbol].defined && is_known[symbol.index()];
     if !symbols.iter().any(|(symbol, _)| is_foreign(symbol)) {
         return;
     }
@@ -170,12 +179,13 @@ pub(super) fn check_kind(info: &SymbolInfo, kind: &Kind, taken_for: &Kind) -> Re
     match (kind, taken_for) {
         (Function(_) | Address, Function(_) | Address) | (Variable | Address, Variable | Address) => Ok(()),
         (ThreadLocal, ThreadLocal) => Ok(()),
-        _ => {
-            let taken_for = if matches!(taken_for, Address) { "a plain address" } else { taken_for.noun() };
-            let (name, kind) = (info.display_name(), kind.noun());
-            Err(Error::Output(format!("`{name}` is {kind}, but the module uses it as {taken_for}")))
-        }
+        _ => Err(misuse(info, kind, taken_for)),
     }
+}
+
+fn misuse(info: &SymbolInfo, kind: &Kind, taken_for: &Kind) -> Error {
+    let taken_for = if matches!(taken_for, Kind::Address) { "a plain address" } else { taken_for.noun() };
+    Error::Output(format!("`{}` is {}, but the module uses it as {taken_for}", info.display_name(), kind.noun()))
 }
 
 /// Checks a function that is to replace one with the signature `old`.
@@ -185,15 +195,19 @@ pub(super) fn check_replacement(
     old: &Signature,
     new: &Signature,
 ) -> Result<(), Error> {
-    let types = |signature: &Signature| signature.params.iter().chain(&signature.results).map(|it| it.ty).collect();
-    let [before, after]: [Vec<Type>; 2] = [old, new].map(types);
-    if (before == after || has_aggregate(old) != has_aggregate(new))
-        && old.variadic.is_some() == new.variadic.is_some()
-        && suits(module.target, new, old)
-    {
+    if may_replace(module.target, old, new) {
         return Ok(());
     }
     Err(mismatch(module, info, ("is defined as", old), ("the module would replace it with", new)))
+}
+
+pub(super) fn may_replace(target: Target, old: &Signature, new: &Signature) -> bool {
+    fn types(signature: &Signature) -> impl Iterator<Item = Type> {
+        signature.params.iter().chain(&signature.results).map(|it| it.ty)
+    }
+    (types(old).eq(types(new)) || has_aggregate(old) != has_aggregate(new))
+        && old.variadic.is_some() == new.variadic.is_some()
+        && suits(target, new, old)
 }
 
 /// Checks a function against the calls that loaded code has been waiting to make.
@@ -230,6 +244,9 @@ fn has_aggregate(signature: &Signature) -> bool {
 /// Whether a call gives a function what it takes, and takes what it gives. Front ends spell that differently: one
 /// leaves a struct to Chordal and another splits it, and one says `ptr` where another says a word.
 fn suits(target: Target, definition: &Signature, call: &Signature) -> bool {
+    if definition == call {
+        return true;
+    }
     let fixed = match (definition.variadic, call.variadic) {
         // Without a prototype, C calls a function as if it might be variadic.
         (None, Some(fixed)) if fixed as usize != call.params.len() => return false,

@@ -1,32 +1,44 @@
 //! Compiles modules into this process, and keeps the names that join them.
 //!
 //! Each public function is called through an entry that outlives its bodies, so a new body reaches old callers. A loaded
-//! module stays as long as a name leads into it, another loaded module uses one of its variables, or a name that once
-//! led into it keeps it for the sake of an address that [escaped](escape).
+//! module stays as long as a name leads into it, the host has its [`Version`], another loaded module uses one of its
+//! variables, or a name that once led into it keeps it for the sake of an address that [escaped](escape).
+//!
+//! The names are under one lock. No compiling, no callback and no destructor runs under it.
 
+mod compile;
 mod escape;
+mod install;
 pub(crate) mod interface;
+mod lazy;
 mod loaded;
+mod names;
+mod positions;
+mod version;
 
-use crate::{Arch, Builder, Compiler, Error, Module};
-use chordal_ir::symbol::{Linkage, SymbolInfo, SymbolKind};
-use chordal_ir::{self as ir, Signature, Symbol};
-use chordal_output::jit::{self as loader, Binding, ConstantPool, Constants, Entries, Entry, Image};
-use interface::Kind;
-use loaded::{Kept, Loaded};
-use std::collections::HashMap;
-use std::sync::Arc;
+pub use compile::CompiledModule;
+pub use positions::SourcePosition;
+pub use version::{CodeLocation, Version};
+
+use crate::{Arch, Builder, Compiler, Error, Level, Module};
+use chordal_output::jit::Binding;
+use compile::Compilers;
+use names::Names;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use version::Index;
 
 /// Compiles functions into memory, where they can be called, replaced and freed one by one.
 ///
 /// A module may use whatever earlier modules define publicly, the names given to [`define_host`](Jit::define_host), and
-/// the symbols of the running program and the C runtime. No page is ever writable and executable at once. Dropping the
-/// `Jit` frees all its code.
+/// the symbols of the running program and the C runtime. No address is ever both writable and executable.
+///
+/// A clone is the same JIT, and any thread may use it at any time, also from a function that its code has called.
+/// Dropping the last clone frees all the code that no [`Version`] holds.
 ///
 /// ```
 /// use chordal::{Compiler, Jit, Options, Signature, Type};
 ///
-/// let mut jit = Jit::new(Compiler::new(Options::default())?)?;
+/// let jit = Jit::new(Compiler::new(Options::default())?)?;
 /// let mut b = jit.builder();
 /// let triple = b.declare_function("triple", Signature::new([Type::I64], Type::I64));
 /// b.begin_function(triple);
@@ -41,313 +53,98 @@ use std::sync::Arc;
 /// assert_eq!(triple(14), 42);
 /// # Ok::<(), chordal::Error>(())
 /// ```
-pub struct Jit {
+#[derive(Clone)]
+pub struct Jit(Arc<Shared>);
+
+struct Shared {
     arch: Arch,
-    compiler: Compiler,
-    entries: Entries,
-    constants: ConstantPool,
-    names: HashMap<Box<[u8]>, Name>,
-    /// How many names have been freed since the table was last swept.
-    freed: usize,
-    /// The modules whose functions have been replaced, which may still be running.
-    replaced: Vec<Arc<Loaded>>,
-    unconstructed: Vec<Arc<Loaded>>,
-    /// What modules without a public name may have handed out from their constructors.
-    nameless: Kept,
-    perf_map: bool,
-    debugger: bool,
-}
-
-enum Name {
-    Host(usize),
-    Function(Function),
-    /// A function that is promised.
-    Declared(Vacancy),
-    /// A function that is gone. The entry is kept while loaded code may call it.
-    Freed(Vacancy),
-    /// A variable, or anything else whose address cannot change.
-    Fixed(Binding, Kind, Arc<Loaded>),
-}
-
-struct Function {
-    entry: Arc<Entry>,
-    signature: Arc<Signature>,
-    home: Arc<Loaded>,
-    /// What is left of its earlier bodies.
-    kept: Kept,
-}
-
-/// An entry without a body, and the signatures with which loaded code calls it.
-struct Vacancy {
-    entry: Arc<Entry>,
-    calls: Vec<Arc<Signature>>,
-}
-
-/// A symbol that a module defines for others, with its entry if it is a function.
-struct Export {
-    symbol: Symbol,
-    kind: Kind,
-    entry: Option<Arc<Entry>>,
-}
-
-impl Name {
-    fn entry(&self) -> Option<&Arc<Entry>> {
-        match self {
-            Name::Function(function) => Some(&function.entry),
-            Name::Declared(vacancy) | Name::Freed(vacancy) => Some(&vacancy.entry),
-            Name::Host(_) | Name::Fixed(..) => None,
-        }
-    }
-
-    fn binding(&self) -> Option<Binding> {
-        match self {
-            Name::Host(address) => Some(Binding::Address(*address)),
-            Name::Function(_) | Name::Declared(_) => Some(Binding::Address(self.entry()?.address())),
-            Name::Fixed(binding, ..) => Some(binding.clone()),
-            Name::Freed(_) => None,
-        }
-    }
-
-    fn kind(&self) -> Option<Kind> {
-        match self {
-            Name::Host(address) => Some(Kind::at(*address)),
-            Name::Function(function) => Some(Kind::Function(Some(function.signature.clone()))),
-            Name::Declared(_) => Some(Kind::Function(None)),
-            Name::Fixed(_, kind, _) => Some(kind.clone()),
-            Name::Freed(_) => None,
-        }
-    }
-
-    /// The calls that a body for this name will get from code that is still loaded.
-    fn waiting_calls(&self) -> &[Arc<Signature>] {
-        match self {
-            Name::Declared(vacancy) | Name::Freed(vacancy) if Arc::strong_count(&vacancy.entry) > 1 => &vacancy.calls,
-            _ => &[],
-        }
-    }
+    compilers: Compilers,
+    names: Mutex<Names>,
+    /// Signalled when the callback of a lazy function has ended.
+    callback_ended: Condvar,
+    index: Arc<Index>,
 }
 
 impl Jit {
-    /// An empty JIT. It fails if this machine is none of Chordal's targets.
+    /// An empty JIT, which compiles with the options of `compiler`. It fails if this machine is none of Chordal's targets.
     pub fn new(compiler: Compiler) -> Result<Jit, Error> {
         let arch = Arch::host().ok_or_else(|| Error::System("Chordal has no back end for this machine".into()))?;
-        Ok(Jit {
-            arch,
-            compiler,
-            entries: Entries::new(arch.into()),
-            constants: ConstantPool::default(),
-            names: HashMap::new(),
-            freed: 0,
-            replaced: Vec::new(),
-            unconstructed: Vec::new(),
-            nameless: Kept::default(),
-            perf_map: false,
-            debugger: false,
-        })
+        let (compilers, names) = (Compilers::new(compiler), Mutex::new(Names::new(arch.into())));
+        Ok(Jit(Arc::new(Shared { arch, compilers, names, callback_ended: Condvar::new(), index: Arc::default() })))
+    }
+
+    fn names(&self) -> MutexGuard<'_, Names> {
+        self.0.names.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// A builder of a module for this machine.
     pub fn builder(&self) -> Builder {
-        Builder::new(self.arch)
+        Builder::new(self.0.arch)
     }
 
-    /// Lists the functions that are added from now on in `/tmp/perf-PID.map`, where `perf report` finds their names.
-    pub fn set_perf_map(&mut self, enabled: bool) {
-        self.perf_map = enabled;
+    /// Lists the functions that are installed from now on in `/tmp/perf-PID.map`, where `perf report` finds their names.
+    /// Each of their modules takes pages of its own.
+    pub fn set_perf_map(&self, enabled: bool) {
+        self.names().tools.perf_map = enabled;
     }
 
-    /// Tells gdb of the functions that are added from now on, so that it can name them, stop in them and unwind them.
-    /// It gets their debug information too, if they have any.
-    pub fn set_debugger(&mut self, enabled: bool) {
-        self.debugger = enabled;
+    /// Tells gdb of the functions that are installed from now on, so that it can name them, stop in them and unwind them.
+    /// It gets their debug information too, if they have any. Each of their modules takes pages of its own.
+    pub fn set_debugger(&self, enabled: bool) {
+        self.names().tools.debugger = enabled;
     }
 
     /// Gives later modules a function or a variable of the host under a name. It may be at any distance from the code.
-    pub fn define_host(&mut self, name: &str, address: *const ()) -> Result<(), Error> {
-        self.claim(name, Name::Host(address.expose_provenance()))
+    pub fn define_host(&self, name: &str, address: *const ()) -> Result<(), Error> {
+        let address = address.expose_provenance();
+        let kind = interface::Kind::at(address);
+        self.names().define_host(name, address, kind)
     }
 
     /// Promises a function that a later module defines, so that earlier ones can call it. A call before that ends the
     /// process with a message.
-    pub fn declare(&mut self, name: &str) -> Result<(), Error> {
-        match self.names.get(name.as_bytes()) {
-            Some(Name::Function(_) | Name::Declared(_)) => Ok(()),
-            known => {
-                let calls = known.map_or(Vec::new(), |known| known.waiting_calls().to_vec());
-                self.claim(name, Name::Declared(Vacancy { entry: self.entry_for(name.as_bytes())?, calls }))
-            }
-        }
+    pub fn declare(&self, name: &str) -> Result<(), Error> {
+        self.names().declare(name).map(drop)
     }
 
-    fn claim(&mut self, name: &str, meaning: Name) -> Result<(), Error> {
-        if self.names.get(name.as_bytes()).is_some_and(|known| !matches!(known, Name::Freed(_))) {
-            return Err(taken(name));
-        }
-        self.names.insert(name.as_bytes().into(), meaning);
-        Ok(())
+    /// [Compiles](Jit::compile) a module at the level of the JIT's options, and [installs](Jit::install) it.
+    pub fn add(&self, module: Module) -> Result<(), Error> {
+        self.install(self.compile(module, self.0.compilers.options.level)?).map(drop)
     }
 
-    fn entry_for(&self, name: &[u8]) -> Result<Arc<Entry>, Error> {
-        match self.names.get(name).and_then(Name::entry) {
-            Some(entry) => Ok(entry.clone()),
-            None => Ok(Arc::new(self.entries.allocate()?)),
+    /// Compiles a module on the calling thread, and changes nothing in the JIT. Meanwhile other threads may run its
+    /// code, compile and install.
+    pub fn compile(&self, Module(module): Module, level: Level) -> Result<CompiledModule, Error> {
+        if module.target.arch() != self.0.arch {
+            return Err(chordal_output::OutputError::NotHost(module.target).into());
         }
+        CompiledModule::new(self, module, level)
     }
 
-    /// Compiles a module and loads it, and runs none of it. If that fails, the JIT is as it was.
+    /// Loads a compiled module, and runs none of it. If that fails, the JIT is as it was.
     ///
     /// A public function replaces an earlier one of its name, for every caller and at the same [`address`](Jit::address).
-    /// The old body may go on running until [`free_replaced`](Jit::free_replaced). A weak definition gives way to an
-    /// earlier one, and a variable cannot be defined twice.
+    /// The old body may go on running until [`free_version`](Jit::free_version) or [`free_replaced`](Jit::free_replaced).
+    /// A weak definition gives way to an earlier one, and a variable cannot be defined twice.
     ///
     /// A module is refused if it gives a function another signature, in a definition or in a call, or takes a function,
     /// a variable or a thread-local variable for one of the others.
-    pub fn add(&mut self, Module(mut module): Module) -> Result<(), Error> {
-        if module.target.arch() != self.arch {
-            return Err(chordal_output::OutputError::NotHost(module.target).into());
-        }
-        let exports = self.prepare(&mut module)?;
-        let kind_of = |name: &[u8]| self.names.get(name).and_then(Name::kind).or_else(|| Kind::in_program(name));
-        let open_calls = interface::check_uses(&module, kind_of)?;
-        interface::disown_library(&mut module, |name| {
-            self.names.get(name).is_some_and(|known| known.binding().is_some())
-        });
-        let loaded = Arc::new(self.load(&mut module, &exports)?);
-        let symbols = &module.globals.symbols;
-        for (callee, call) in open_calls {
-            if let Some(Name::Declared(vacancy)) = self.names.get_mut(symbols[callee].name())
-                && !vacancy.calls.contains(&call)
-            {
-                vacancy.calls.push(call);
-            }
-        }
-        if exports.is_empty() && loaded.image.has_initializers() {
-            self.nameless.add(&loaded);
-        }
-        for export in exports {
-            self.publish(symbols[export.symbol].name(), export, &loaded);
-        }
-        self.unconstructed.extend(loaded.image.has_initializers().then_some(loaded));
-        Ok(())
+    pub fn install(&self, mut module: CompiledModule) -> Result<Version, Error> {
+        self.names().install(&mut module, &self.0.index)
     }
 
-    fn publish(&mut self, name: &[u8], Export { symbol, kind, entry }: Export, loaded: &Arc<Loaded>) {
-        let Some(binding) = loaded.image.binding(symbol).cloned() else { return };
-        let meaning = match (entry, binding, kind) {
-            (Some(entry), Binding::Address(body), Kind::Function(Some(signature))) => {
-                entry.lead_to(Some(body));
-                let mut kept = Kept::default();
-                if let Some(Name::Function(old)) = self.names.remove(name) {
-                    kept = old.kept;
-                    kept.add(&old.home);
-                    self.replaced.push(old.home);
-                }
-                Name::Function(Function { entry, signature, home: loaded.clone(), kept })
-            }
-            (_, binding, kind) => Name::Fixed(binding, kind, loaded.clone()),
-        };
-        self.names.insert(name.into(), meaning);
+    /// Makes the functions of an earlier version the ones that their names lead to again, as if it were installed anew.
+    /// Its variables keep their values. It fails if one of the names has been freed, or has another signature by now.
+    pub fn activate(&self, version: &Version) -> Result<(), Error> {
+        self.check_owner(version)?;
+        self.names().activate(version)
     }
 
-    /// Lists what the module defines for others, and makes the functions among them replaceable.
-    fn prepare(&self, module: &mut ir::Module) -> Result<Vec<Export>, Error> {
-        loader::prepare(&mut module.globals);
-        module.shared_library = true;
-        let is_export = |info: &SymbolInfo| info.is_exported() && !matches!(info.kind, SymbolKind::Label { .. });
-        let (signatures, mut exports, mut yielding) = (interface::signatures(module), Vec::new(), Vec::new());
-        for (symbol, info) in module.globals.symbols.iter().filter(|(_, info)| is_export(info)) {
-            let (kind, known) = (Kind::of(module, &signatures, symbol), self.names.get(info.name()));
-            let is_weak = info.linkage != Linkage::External;
-            match (known, signatures[symbol.index()]) {
-                (Some(known @ (Name::Host(_) | Name::Function(_) | Name::Fixed(..))), _)
-                    if is_weak && matches!(info.kind, SymbolKind::Function | SymbolKind::Variable) =>
-                {
-                    known.kind().map_or(Ok(()), |known| interface::check_kind(info, &known, &kind))?;
-                    yielding.push(symbol);
-                }
-                (None | Some(Name::Function(_) | Name::Declared(_) | Name::Freed(_)), Some(signature)) => {
-                    match known {
-                        Some(Name::Function(old)) => {
-                            interface::check_replacement(module, info, &old.signature, signature)?
-                        }
-                        Some(vacant) => interface::check_promised(module, info, vacant.waiting_calls(), signature)?,
-                        None => {}
-                    }
-                    exports.push(Export { symbol, kind, entry: Some(self.entry_for(info.name())?) });
-                }
-                (None | Some(Name::Freed(_)), _) => exports.push(Export { symbol, kind, entry: None }),
-                _ => return Err(taken(&info.display_name())),
-            }
+    fn check_owner(&self, version: &Version) -> Result<(), Error> {
+        match Arc::ptr_eq(&version.0.index, &self.0.index) {
+            true => Ok(()),
+            false => Err(Error::Output("the version belongs to another JIT".into())),
         }
-        let symbols = &mut module.globals.symbols;
-        for symbol in yielding {
-            let info = symbols.info_mut(symbol);
-            (info.defined, info.dso_local, info.linkage) = (false, false, Linkage::External);
-        }
-        for export in exports.iter().filter(|export| export.entry.is_some()) {
-            // The optimiser assumes nothing about a weak function, and calls to it are not direct.
-            let info = symbols.info_mut(export.symbol);
-            (info.linkage, info.dso_local) = (Linkage::Weak, false);
-        }
-        module.functions.retain(|function| symbols[function.symbol].defined);
-        module.globals.variables.retain(|&(symbol, _)| symbols[symbol].defined);
-        Ok(exports)
-    }
-
-    /// Finds a home for a module's escaping constants: that of a body which it replaces, if they have not changed.
-    fn store_constants(&mut self, bytes: &[u8], replaced: Option<&[u8]>) -> Result<Arc<Constants>, Error> {
-        if let Some(Name::Function(old)) = replaced.and_then(|name| self.names.get(name)) {
-            let current = old.home.constants.as_ref().filter(|constants| constants.bytes() == bytes);
-            if let Some(constants) = current.or_else(|| old.kept.find(bytes)) {
-                return Ok(constants.clone());
-            }
-        }
-        Ok(Arc::new(self.constants.store(bytes)?))
-    }
-
-    /// `exports` ascend.
-    fn load(&mut self, module: &mut ir::Module, exports: &[Export]) -> Result<Loaded, Error> {
-        let escapes = escape::separate(module);
-        let functions = self.compiler.compile_for_memory(module)?;
-        let (symbols, unit) = (&module.globals.symbols, crate::compiler::unit(module, &functions));
-        let first_function = exports.iter().find(|it| it.entry.is_some()).map(|it| symbols[it.symbol].name());
-        let constants = match escapes.moved.is_empty() {
-            true => None,
-            false => Some(self.store_constants(&escapes.bytes, first_function)?),
-        };
-        let (mut entries, mut imports) = (Vec::new(), Vec::new());
-        let mut find = |symbol: Symbol| {
-            let info = &symbols[symbol];
-            if let Ok(at) = escapes.moved.binary_search_by_key(&symbol, |&(moved, _)| moved) {
-                return Some(Binding::Address(constants.as_ref()?.address() + escapes.moved[at].1));
-            }
-            if let Ok(at) = exports.binary_search_by_key(&symbol, |export| export.symbol) {
-                entries.extend(exports[at].entry.clone());
-                return exports[at].entry.as_ref().map(|entry| Binding::Address(entry.address()));
-            }
-            if let Some(helper) = info.helper_name() {
-                // A host that is linked statically has no table of names, and supplies the runtime itself.
-                let supplied = self.names.get(helper).filter(|name| matches!(name, Name::Host(_)));
-                return loader::host_binding(info).or_else(|| supplied?.binding());
-            }
-            let Some(name) = self.names.get(info.name()).filter(|name| !matches!(name, Name::Freed(_))) else {
-                return if info.dso_local { None } else { loader::host_binding(info) };
-            };
-            entries.extend(name.entry().cloned());
-            if let Name::Fixed(.., home) = name {
-                imports.push(home.clone());
-            }
-            name.binding()
-        };
-        let mut image = Image::load(&unit, &mut find)?;
-        if self.perf_map {
-            image.announce_to_perf(&unit)?;
-        }
-        if self.debugger {
-            image.announce_to_gdb(&unit)?;
-        }
-        let is_pinned = escapes.pins_module;
-        Ok(Loaded { image, constructed: false.into(), is_pinned, constants, _entries: entries, imports })
     }
 
     /// The address of a public function or variable; of a thread-local one, that of the calling thread's copy.
@@ -355,7 +152,8 @@ impl Jit {
     /// A function's address stays the same when it is replaced, and is valid until it is freed.
     #[allow(unsafe_code)]
     pub fn address(&self, name: &str) -> Option<*const ()> {
-        let address = match self.names.get(name.as_bytes())?.binding()? {
+        let names = self.names();
+        let address = match names.get(name.as_bytes())?.binding() {
             Binding::Address(address) => address,
             // SAFETY: the name keeps the variable's module loaded.
             Binding::ThreadLocal(variable) => unsafe { variable.address() },
@@ -363,17 +161,16 @@ impl Jit {
         Some(std::ptr::with_exposed_provenance(address))
     }
 
-    /// Runs the constructors of the modules that were added since the last call. Only modules from a C or C++ front end
-    /// have any, and they need this before their first use.
+    /// Runs the constructors of the modules that were installed since the last call. Only modules from a C or C++ front
+    /// end have any, and they need this before their first use.
     ///
     /// # Safety
     /// This runs the modules' code, now, and again when each is freed and its destructors run.
     #[allow(unsafe_code)]
-    pub unsafe fn run_constructors(&mut self) {
-        for loaded in self.unconstructed.drain(..) {
-            // SAFETY: each module is in the list once, and the caller vouches for its code.
-            unsafe { loaded.construct() };
-        }
+    pub unsafe fn run_constructors(&self) {
+        let waiting = std::mem::take(&mut self.names().unconstructed);
+        // SAFETY: each module is in the list once, and the caller vouches for its code.
+        waiting.into_iter().for_each(|version| unsafe { version.0.construct() });
     }
 
     /// Forgets a name, and returns whether there was one. A module's memory is freed with the last of its public names,
@@ -381,39 +178,34 @@ impl Jit {
     ///
     /// The function must not be running. A loaded function that calls it ends the process with a message, until a
     /// later module defines the name again.
-    pub fn free(&mut self, name: &str) -> bool {
-        let Some((name, meaning)) = self.names.remove_entry(name.as_bytes()) else { return false };
-        let was_known = !matches!(meaning, Name::Freed(_));
-        let vacancy = match meaning {
-            Name::Function(Function { entry, signature, home, kept }) => {
-                // What these hold of the entry must not count below.
-                drop((home, kept));
-                Some(Vacancy { entry, calls: vec![signature] })
-            }
-            Name::Declared(vacancy) | Name::Freed(vacancy) => Some(vacancy),
-            Name::Host(_) | Name::Fixed(..) => None,
-        };
-        vacancy.iter().for_each(|vacancy| vacancy.entry.lead_to(None));
-        if let Some(vacancy) = vacancy.filter(|vacancy| Arc::strong_count(&vacancy.entry) > 1) {
-            self.names.insert(name, Name::Freed(vacancy));
-            self.freed += 1;
-        }
-        if 2 * self.freed > self.names.len() {
-            self.names.retain(|_, name| !matches!(name, Name::Freed(it) if Arc::strong_count(&it.entry) == 1));
-            self.freed = 0;
-        }
+    pub fn free(&self, name: &str) -> bool {
+        let remains = self.names().forget(name.as_bytes());
+        let was_known = remains.is_some();
+        // Destructors may still call the function, and what its modules hold of the entry must not count below.
+        drop(remains);
+        self.names().retire(name.as_bytes());
         was_known
     }
 
-    /// Frees the bodies that [`add`](Jit::add) has replaced. None of them may be running.
+    /// Frees one version, replaced or not. The names that still lead into it are [freed](Jit::free).
+    ///
+    /// None of it may be running, and the program may no longer point into it. Its memory goes with the last handle,
+    /// unless another module uses its variables. It fails if the version is another JIT's.
+    pub fn free_version(&self, version: Version) -> Result<(), Error> {
+        self.check_owner(&version)?;
+        let forgotten = self.names().forget_version(&version);
+        let (names, remains): (Vec<_>, Vec<_>) = forgotten.into_iter().unzip();
+        drop((version, remains));
+        names.iter().for_each(|name| self.names().retire(name));
+        Ok(())
+    }
+
+    /// Frees all the bodies that have been replaced. None of them may be running.
     ///
     /// What the program may still point to stays until the name is [freed](Jit::free): an internal function or variable
     /// whose address was taken, with the rest of its module, and strings and other constants, on their own.
-    pub fn free_replaced(&mut self) {
-        self.replaced.clear();
+    pub fn free_replaced(&self) {
+        let replaced = self.names().take_replaced();
+        drop(replaced);
     }
-}
-
-fn taken(name: &str) -> Error {
-    Error::Output(format!("`{name}` is already defined, and only a function can be replaced by a function"))
 }

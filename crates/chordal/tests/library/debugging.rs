@@ -198,7 +198,7 @@ fn optimised_code_keeps_no_variable_in_memory() {
 /// The process that the next test debugs.
 #[test]
 fn the_jit_runs_described_code() {
-    let mut jit = Jit::new(compiler(Level::O0)).unwrap();
+    let jit = Jit::new(compiler(Level::O0)).unwrap();
     jit.set_debugger(true);
     jit.add(game(Arch::host().unwrap())).unwrap();
     // SAFETY: this is the signature of the game's `main`.

@@ -67,7 +67,7 @@ fn function(jit: &Jit, name: &str) -> Unary {
 
 #[test]
 fn old_callers_reach_the_new_body() {
-    let mut jit = jit();
+    let jit = jit();
     let mut b = jit.builder();
     define(&mut b, "inner", plus(1));
     define(&mut b, "outer", twice("inner"));
@@ -84,7 +84,7 @@ fn old_callers_reach_the_new_body() {
 
 #[test]
 fn a_failed_module_changes_nothing() {
-    let mut jit = jit();
+    let jit = jit();
     jit.add(module("f", plus(1))).unwrap();
     let error = jit.add(module("f", twice("nowhere"))).unwrap_err();
     assert_eq!(error.to_string(), "`nowhere` is defined neither in the module nor in the running program");
@@ -105,7 +105,7 @@ fn a_call_to_a_freed_function_says_so() {
         let error = check(&mut child).unwrap_err().to_string();
         return assert!(error.contains("a function was called that has been freed"), "{error}");
     }
-    let mut jit = jit();
+    let jit = jit();
     jit.add(module("inner", plus(1))).unwrap();
     jit.add(module("outer", twice("inner"))).unwrap();
     jit.free("inner");
@@ -118,7 +118,7 @@ fn host_symbols_may_be_far_away() {
     extern "C" fn negate(x: i64) -> i64 {
         -x
     }
-    let mut jit = jit();
+    let jit = jit();
     jit.define_host("negate", negate as *const ()).unwrap();
     jit.define_host("total", (&raw mut TOTAL).cast()).unwrap();
     jit.add(module("f", twice("negate"))).unwrap();
@@ -131,7 +131,7 @@ fn host_symbols_may_be_far_away() {
 
 #[test]
 fn a_variable_outlives_its_name_while_it_is_used() {
-    let mut jit = jit();
+    let jit = jit();
     jit.add(module("first", accumulates(Storage::Mutable, Some(7)))).unwrap();
     let error = jit.add(module("second", accumulates(Storage::Mutable, Some(7)))).unwrap_err();
     assert!(error.to_string().starts_with("`total` is already defined"));
@@ -143,7 +143,7 @@ fn a_variable_outlives_its_name_while_it_is_used() {
 
 #[test]
 fn each_thread_has_its_own_variables() {
-    let mut jit = jit();
+    let jit = jit();
     jit.add(module("owner", accumulates(Storage::ThreadLocal, Some(100)))).unwrap();
     jit.add(module("user", accumulates(Storage::ThreadLocal, None))).unwrap();
     let (owner, user) = (function(&jit, "owner"), function(&jit, "user"));
@@ -158,7 +158,7 @@ fn a_panic_unwinds_through_loaded_code() {
     extern "C-unwind" fn fail(x: i64) -> i64 {
         std::panic::resume_unwind(Box::new(x))
     }
-    let mut jit = jit();
+    let jit = jit();
     jit.define_host("fail", fail as *const ()).unwrap();
     jit.add(module("inner", twice("fail"))).unwrap();
     jit.add(module("outer", twice("inner"))).unwrap();
@@ -193,7 +193,7 @@ fn constructors_resolvers_and_destructors_run() {
           call i64 @chosen(i64 2)
           ret void
         }"#;
-    let mut jit = jit();
+    let jit = jit();
     jit.define_host("log", (&raw mut LOG).cast()).unwrap();
     jit.add(read(text, Arch::host().unwrap())).unwrap();
     // SAFETY: the code is above, and only this test touches the variable.
@@ -207,7 +207,7 @@ fn constructors_resolvers_and_destructors_run() {
 
 #[test]
 fn no_page_is_writable_and_executable() {
-    let mut jit = jit();
+    let jit = jit();
     jit.add(module("f", accumulates(Storage::Mutable, Some(1)))).unwrap();
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
     assert!(!maps.contains(" rwx"), "{maps}");
@@ -219,8 +219,8 @@ fn memory_stays_flat() {
     if let Some(mut child) = alone("jit::memory_stays_flat", &[]) {
         return assert!(check(&mut child).unwrap().contains("1 passed"));
     }
-    let mut jit = Jit::new(compiler(Level::O0)).unwrap();
-    let mut resident_pages_after = |numbers: std::ops::Range<i64>| {
+    let jit = Jit::new(compiler(Level::O0)).unwrap();
+    let resident_pages_after = |numbers: std::ops::Range<i64>| {
         for number in numbers {
             let name = format!("function{number}");
             jit.add(module(&name, plus(number.into()))).unwrap();
@@ -236,7 +236,7 @@ fn memory_stays_flat() {
 #[test]
 fn modules_compile_side_by_side() {
     let work = |amount: i64| {
-        let mut jit = jit();
+        let jit = jit();
         jit.add(module("f", plus(amount.into()))).unwrap();
         jit
     };
@@ -246,7 +246,7 @@ fn modules_compile_side_by_side() {
 
 #[test]
 fn perf_gets_a_line_for_each_function() {
-    let mut jit = jit();
+    let jit = jit();
     jit.set_perf_map(true);
     jit.add(module("two\nlines", plus(1))).unwrap();
     let path = format!("/tmp/perf-{}.map", std::process::id());
@@ -276,7 +276,7 @@ fn gdb_stops_in_loaded_code_and_unwinds_it() {
             "{output}"
         );
     }
-    let mut jit = jit();
+    let jit = jit();
     jit.set_debugger(true);
     for (name, amount) in [("gone", 1), ("jitted_inner", 2)] {
         jit.add(module(name, plus(amount))).unwrap();

@@ -9,7 +9,7 @@ use std::ffi::{CStr, c_char};
 
 /// Replaces `make` by the same text, frees what can be freed, and gives what `make` returned before that.
 fn made_before_replacement<T>(level: Level, text: &str) -> (Jit, T) {
-    let mut jit = jit_with(level, &[text]);
+    let jit = jit_with(level, &[text]);
     // SAFETY: each text below has a `make` that gives a pointer of this type.
     let made = unsafe { function::<extern "C" fn() -> T>(&jit, "make") }();
     for text in [text, "func @make() -> ptr {\n return null\n}\n"] {
@@ -19,28 +19,18 @@ fn made_before_replacement<T>(level: Level, text: &str) -> (Jit, T) {
     (jit, made)
 }
 
-fn is_mapped(address: usize) -> bool {
-    let holds = |line: &str| {
-        let (start, end) = line.split(' ').next().unwrap().split_once('-').unwrap();
-        (usize::from_str_radix(start, 16).unwrap()..usize::from_str_radix(end, 16).unwrap()).contains(&address)
-    };
-    std::fs::read_to_string("/proc/self/maps").unwrap().lines().any(holds)
-}
-
 #[test]
 fn a_lambda_stays_until_its_maker_is_freed() {
-    if let Some(mut child) = alone("jit_lifetimes::a_lambda_stays_until_its_maker_is_freed", &[]) {
-        return assert!(check(&mut child).unwrap().contains("1 passed"));
-    }
     let lambda = "func @lambda() -> i64 internal {\n return 7\n}\n";
     let direct = "func @make() -> ptr {\n return @lambda\n}\n";
     let from_table =
         "data @table internal = ptr @lambda\nfunc @make() -> ptr {\n %p: ptr = load @table\n return %p\n}\n";
     for (level, make) in LEVELS.into_iter().flat_map(|level| [(level, direct), (level, from_table)]) {
-        let (mut jit, closure) = made_before_replacement::<extern "C" fn() -> i64>(level, &[lambda, make].concat());
+        let (jit, closure) = made_before_replacement::<extern "C" fn() -> i64>(level, &[lambda, make].concat());
         assert_eq!(closure(), 7);
+        assert_eq!(jit.locate(closure as usize).unwrap().function(), "lambda");
         jit.free("make");
-        assert!(!is_mapped(closure as usize));
+        assert!(jit.locate(closure as usize).is_none());
     }
 }
 
@@ -62,8 +52,8 @@ fn ordinary_redefinition_takes_no_memory() {
     if let Some(mut child) = alone("jit_lifetimes::ordinary_redefinition_takes_no_memory", &[]) {
         return assert!(check(&mut child).unwrap().contains("1 passed"));
     }
-    let mut jit = jit_with(Level::O0, &[]);
-    let mut resident_pages_after = |numbers: std::ops::Range<i64>| {
+    let jit = jit_with(Level::O0, &[]);
+    let resident_pages_after = |numbers: std::ops::Range<i64>| {
         for number in numbers {
             let text = format!(
                 "declare @atol(ptr) -> i64\ndata @digits private constant = \"{}\\0\"\ndata @last internal = i64 0\n\
@@ -79,8 +69,8 @@ fn ordinary_redefinition_takes_no_memory() {
         resident_pages()
     };
     let (warm, later) = (resident_pages_after(0..200), resident_pages_after(200..1200));
-    // Each module that stayed would take two pages.
-    assert!(later - warm < 200, "{warm} pages grew to {later}");
+    // The modules would take some 150 pages if they stayed.
+    assert!(later - warm < 40, "{warm} pages grew to {later}");
 }
 
 #[test]
@@ -99,7 +89,7 @@ fn a_child_of_fork_can_compile() {
         options.threads = Some(2.try_into().unwrap());
         Compiler::new(options).unwrap()
     };
-    let (mut jit, mut compiler) = (Jit::new(threaded()).unwrap(), threaded());
+    let (jit, mut compiler) = (Jit::new(threaded()).unwrap(), threaded());
     let text = b"func @f() -> i32 {\n return 1\n}\nfunc @g() -> i32 {\n return 2\n}\n";
     let mut status = 0;
     // SAFETY: this test is alone in its process, and `g` has this signature.

@@ -2,8 +2,8 @@
 
 #![allow(unsafe_code)]
 
-use crate::support::{LEVELS, compiler, function, jit_with, read_text};
-use chordal::{Format, Jit, Level, Module, Signature, Type};
+use crate::support::{LEVELS, cir, compiler, function, jit_with, read_text};
+use chordal::{Format, Jit, Level, Signature, Type};
 
 const USES_HELPERS: &str = "
 func @rem(%a: f64, %b: f64) -> f64 {
@@ -29,11 +29,7 @@ func @fill(%p: ptr, %n: i64) {
 
 const INCREMENT: &str = "func @f(%x: i64) -> i64 {\n %y = add %x, 1\n return %y\n}\n";
 
-fn cir(text: &str) -> Module {
-    read_text(text, Format::Chordal)
-}
-
-fn refusal(jit: &mut Jit, text: &str) -> String {
+fn refusal(jit: &Jit, text: &str) -> String {
     jit.add(cir(text)).unwrap_err().to_string()
 }
 
@@ -75,7 +71,7 @@ fn a_guest_is_called_where_it_is_named_and_not_for_an_intrinsic() {
           ret double %sum
         }";
     for level in LEVELS {
-        let mut jit = jit_with(level, &[]);
+        let jit = jit_with(level, &[]);
         jit.add(read_text(text, Format::Llvm)).unwrap();
         // SAFETY: the function has this signature.
         assert_eq!(unsafe { function::<extern "C" fn(f64) -> f64>(&jit, "both") }(0.0), 41.0, "{level:?}");
@@ -96,7 +92,7 @@ fn an_earlier_modules_function_is_not_taken_for_the_librarys() {
 #[test]
 fn a_host_function_captures_no_helper_either() {
     extern "C" fn other() {}
-    let mut jit = jit_with(Level::O2, &[]);
+    let jit = jit_with(Level::O2, &[]);
     jit.define_host("fmod", other as *const ()).unwrap();
     jit.add(cir(USES_HELPERS)).unwrap();
     // SAFETY: the function has this signature.
@@ -106,7 +102,7 @@ fn a_host_function_captures_no_helper_either() {
 #[test]
 fn a_name_is_used_only_as_what_it_is() {
     static mut COUNTER: i64 = 0;
-    let mut jit = jit_with(Level::O2, &[INCREMENT, "data @v = i64 1\ndata @t thread_local = i64 2\n"]);
+    let jit = jit_with(Level::O2, &[INCREMENT, "data @v = i64 1\ndata @t thread_local = i64 2\n"]);
     jit.define_host("counter", (&raw mut COUNTER).cast()).unwrap();
     let calls = |name: &str| format!("declare @{name}()\nfunc @g() {{\n call @{name}()\n return\n}}\n");
     let loads = |name: &str| format!("extern @{name}\nfunc @g() -> i64 {{\n %x: i64 = load @{name}\n return %x\n}}\n");
@@ -138,7 +134,7 @@ fn a_name_is_used_only_as_what_it_is() {
             "`f` is defined as `(i64) -> i64`, but the module would replace it with `(i64)`",
         ),
     ] {
-        assert_eq!(refusal(&mut jit, &text), message);
+        assert_eq!(refusal(&jit, &text), message);
         // SAFETY: the function has this signature.
         assert_eq!(unsafe { function::<extern "C" fn(i64) -> i64>(&jit, "f") }(1), 2);
         assert_eq!((jit.address("g"), jit.address("own")), (None, None));
@@ -150,22 +146,22 @@ fn a_body_must_suit_the_calls_that_wait_for_it() {
     let caller = "declare @f(i64) -> i64\nfunc @g() -> i64 {\n %y = call @f(4)\n return %y\n}\n";
     let other = "func @f() -> f64 {\n return 0.5\n}\n";
     let message = "`f` is called by loaded code as `(i64) -> i64`, but the module defines `() -> f64`";
-    let mut jit = jit_with(Level::O1, &[]);
+    let jit = jit_with(Level::O1, &[]);
     jit.declare("f").unwrap();
     jit.add(cir(caller)).unwrap();
-    assert_eq!(refusal(&mut jit, other), message);
+    assert_eq!(refusal(&jit, other), message);
     jit.add(cir(INCREMENT)).unwrap();
     // SAFETY: the function has this signature.
     assert_eq!(unsafe { function::<extern "C" fn() -> i64>(&jit, "g") }(), 5);
     jit.free("f");
-    assert_eq!(refusal(&mut jit, other), message);
+    assert_eq!(refusal(&jit, other), message);
     jit.free("g");
     jit.add(cir(other)).unwrap();
 }
 
 #[test]
 fn front_ends_may_spell_one_signature_differently() {
-    let mut jit = Jit::new(compiler(Level::O2)).unwrap();
+    let jit = Jit::new(compiler(Level::O2)).unwrap();
     let mut b = jit.builder();
     let pair = Type::structure([Type::I64, Type::I64]);
     let second = b.declare_function("second", Signature::new([pair, Type::Ptr], Type::I64));
@@ -183,4 +179,11 @@ fn front_ends_may_spell_one_signature_differently() {
     // SAFETY: the function has this signature.
     assert_eq!(unsafe { function::<extern "C" fn() -> i64>(&jit, "g") }(), 2);
     assert!(jit.add(caller("l 1, d d_2, l 0")).unwrap_err().to_string().contains("but the module calls it as"));
+}
+
+#[test]
+fn assembly_that_needs_an_assembler_is_refused_with_its_function() {
+    let text = "func @plain() {\n return\n}\nfunc @odd() {\n asm volatile \".rept 2; nop; .endr\" ()\n return\n}\n";
+    let message = "`odd` holds inline assembly that only the system's assembler can encode";
+    assert_eq!(refusal(&jit_with(Level::O1, &[]), text), message);
 }

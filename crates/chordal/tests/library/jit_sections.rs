@@ -12,7 +12,7 @@ fn check_result(text: &str, expected: i64) {
     let (workshop, program) =
         (Workshop::new(Arch::host().unwrap()), read_text(&[text, main].concat(), Format::Chordal));
     for level in LEVELS {
-        let mut jit = jit_with(level, &[text]);
+        let jit = jit_with(level, &[text]);
         // SAFETY: the code is below.
         let result = unsafe {
             jit.run_constructors();

@@ -27,10 +27,14 @@ pub fn read_text(text: &str, format: Format) -> Module {
     compiler(Level::O0).read(text.as_bytes(), format, None).unwrap()
 }
 
+pub fn cir(text: &str) -> Module {
+    read_text(text, Format::Chordal)
+}
+
 /// A JIT to which these modules, in Chordal's own text, have been added.
 pub fn jit_with(level: Level, modules: &[&str]) -> Jit {
-    let mut jit = Jit::new(compiler(level)).unwrap();
-    modules.iter().for_each(|text| jit.add(read_text(text, Format::Chordal)).unwrap());
+    let jit = Jit::new(compiler(level)).unwrap();
+    modules.iter().for_each(|text| jit.add(cir(text)).unwrap());
     jit
 }
 
@@ -49,7 +53,10 @@ const CHILD: &str = "CHORDAL_TEST_CHILD";
 pub fn alone(test: &str, launcher: &[&str]) -> Option<Command> {
     std::env::var_os(CHILD).is_none().then(|| {
         let mut command = Command::new("env");
-        command.env(CHILD, "1").args(launcher).arg(std::env::current_exe().unwrap());
+        // Built for another machine, the tests run under an emulator.
+        let runner = format!("CARGO_TARGET_{}_UNKNOWN_LINUX_GNU_RUNNER", std::env::consts::ARCH.to_uppercase());
+        let runner = std::env::var(runner).unwrap_or_default();
+        command.env(CHILD, "1").args(launcher).args(runner.split_whitespace()).arg(std::env::current_exe().unwrap());
         command.args(["--exact", "--nocapture", test]);
         command
     })

@@ -1,16 +1,16 @@
 //! The debug sections of loaded code, with the addresses that it has.
 
-use super::{Binding, Image};
+use super::{Binding, Image, Layout};
 use crate::dwarf::{self, Reader, Reference, Referent, Section};
 use crate::{OutputError, Unit};
 
-pub(super) fn sections(image: &Image, unit: &Unit<'_>) -> Result<Vec<Section>, OutputError> {
+pub(super) fn sections(image: &Image, layout: &Layout, unit: &Unit<'_>) -> Result<Vec<Section>, OutputError> {
     let mut sections = dwarf::write(unit, Reader::Debugger)?;
     for Section { bytes, references, .. } in &mut sections {
         for Reference { offset, size, to, addend } in references.drain(..) {
             let base = match to {
-                Referent::Function(symbol) | Referent::Symbol(symbol) => match image.binding(symbol) {
-                    Some(&Binding::Address(address)) => address as u64,
+                Referent::Function(symbol) | Referent::Symbol(symbol) => match image.binding(layout, symbol) {
+                    Some(Binding::Address(address)) => address as u64,
                     _ => return Err(unit.error(symbol, "has no address that a debugger could be given")),
                 },
                 Referent::Section(_) => 0,

@@ -1,35 +1,40 @@
 //! Loads compiled units into this process.
 //!
 //! The code must be compiled as for a shared library, after [`prepare`], since what it imports may be at any distance.
+//! A [`Layout`] is made of it on any thread, and an [`Image`] of that in one short step. Only `system` calls the
+//! operating system.
 
+mod arena;
 mod constants;
 mod debug;
 mod entry;
-mod host;
+mod extents;
+mod heap;
 mod image;
+mod layout;
 mod link;
-mod memory;
 mod relocate;
 mod sections;
+mod system;
 #[cfg(test)]
 mod tests;
 mod thread_local;
+mod thunk;
 mod tools;
 
-pub use constants::{CONSTANTS_ALIGN, ConstantPool, Constants};
+pub use arena::Pages;
+pub use constants::{CONSTANTS_ALIGN, Constants};
 pub use entry::{Entries, Entry};
-pub use host::{Segment, host_symbol, segment_of};
 pub use image::{Binding, Image};
+pub use layout::Layout;
+pub use system::{Arguments, Segment, host_symbol, segment_of};
 pub use thread_local::ThreadVariable;
+pub use thunk::Thunk;
 
 use crate::{OutputError, Unit};
 use chordal_base::Symbol;
 use chordal_base::symbol::{Globals, Linkage, SymbolInfo, SymbolKind, TlsModel, Visibility};
-use std::ffi::{CString, c_char, c_int, c_void};
-
-unsafe extern "C" {
-    fn __cxa_atexit(function: unsafe extern "C" fn(*mut c_void), argument: *mut c_void, owner: *mut c_void) -> c_int;
-}
+use std::ffi::{CString, c_void};
 
 /// Makes the symbols of a module say what holds in memory: its definitions are near, and nothing else is.
 pub fn prepare(globals: &mut Globals) {
@@ -59,16 +64,15 @@ pub unsafe fn run_main(unit: &Unit<'_>, arguments: &[impl AsRef<[u8]>]) -> Resul
         // SAFETY: the image is never freed.
         unsafe { (*image.cast::<Image>()).destruct() }
     }
-    type Main = unsafe extern "C" fn(c_int, *const *const c_char, *const *const c_char) -> c_int;
 
-    let symbols = &unit.globals.symbols;
-    let mut image =
-        Image::load(unit, &mut |symbol| Some(&symbols[symbol]).filter(|info| !info.dso_local).and_then(host_binding))?;
+    let (symbols, layout) = (&unit.globals.symbols, Layout::new(unit)?);
+    let mut find = |symbol| Some(&symbols[symbol]).filter(|info| !info.dso_local).and_then(host_binding);
+    let mut image = Image::load(&layout, symbols, Pages::Own, &mut find)?;
     if unit.source.is_some() {
-        image.announce_to_gdb(unit)?;
+        image.announce_to_gdb(&layout, unit)?;
     }
     let main = symbols.find(b"main").filter(|&main| symbols[main].kind != SymbolKind::Variable);
-    let Some(&Binding::Address(main)) = main.and_then(|main| image.binding(main)) else {
+    let Some(Binding::Address(main)) = main.and_then(|main| image.binding(&layout, main)) else {
         return Err(OutputError::Symbol {
             name: "main".into(),
             problem: "is not defined, so there is nothing to run".into(),
@@ -80,13 +84,12 @@ pub unsafe fn run_main(unit: &Unit<'_>, arguments: &[impl AsRef<[u8]>]) -> Resul
         pointers.push(argument.into_raw().cast_const());
     }
     pointers.push(std::ptr::null());
-    let (image, pointers) = (Box::into_raw(Box::new(image)), pointers.leak());
+    let (image, arguments) = (Box::into_raw(Box::new(image)), Arguments(pointers.leak()));
+    system::restore_signals();
     // SAFETY: the image and the arguments are never freed, and the caller vouches for the code.
     unsafe {
-        // Rust's runtime ignores this signal, and a C program expects to die of it.
-        libc::signal(libc::SIGPIPE, libc::SIG_DFL);
-        __cxa_atexit(destruct, image.cast(), std::ptr::null_mut());
-        (*image).construct(pointers);
-        Ok(std::mem::transmute::<usize, Main>(main)(arguments.len() as c_int, pointers.as_ptr(), image::environment()))
+        system::at_exit(destruct, image.cast());
+        (*image).construct(arguments);
+        Ok(arguments.pass_to(main))
     }
 }

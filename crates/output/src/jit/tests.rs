@@ -2,7 +2,8 @@
 //!
 //! A static C program stands in for the host. It maps the linked bytes far from its own symbols and calls them.
 
-use super::link::{Linker, Outside};
+use super::layout::{Bases, Layout};
+use super::link::Outside;
 use crate::Unit;
 use chordal_base::symbol::Symbols;
 use chordal_base::{Arch, Symbol};
@@ -135,16 +136,17 @@ fn linked_code_reaches_a_distant_host_on_each_target() {
 
         let mut module = chordal_import::llvm::read(MODULE.as_bytes(), Some(arch)).unwrap();
         let (functions, symbols) = (compile(&mut module), &module.globals.symbols);
-        let linker =
-            Linker::new(&Unit::new(module.target, backend(module.target).isa(), &module.globals, &functions), 1 << 16)
-                .unwrap();
-        let (mut memory, base) = (vec![0; linker.size as usize], if arch == Arch::I686 { 1 << 29 } else { 1 << 36 });
+        let unit = Unit::new(module.target, backend(module.target).isa(), &module.globals, &functions);
+        let (layout, writable) = (Layout::new(&unit).unwrap(), 1 << 16);
+        let (mut memory, base) =
+            (vec![0; (writable + layout.data.0) as usize], if arch == Arch::I686 { 1 << 29 } else { 1 << 36 });
         let mut host = Host { listing: check(tools.gnu_tool("nm").arg(&program)).unwrap(), symbols };
-        linker.link(&mut memory, base, &mut host).unwrap();
+        let parts = memory.split_at_mut(writable as usize).into();
+        layout.link(symbols, parts, Bases { code: base, data: base + writable }, &mut host).unwrap();
         std::fs::write(&image, memory).unwrap();
 
-        let entry = linker.definition(symbols.find(b"entry").unwrap()).unwrap();
-        let numbers = [base, linker.writable, entry].map(|number| number.to_string());
+        let entry = layout.homes[symbols.find(b"entry").unwrap()].unwrap().offset;
+        let numbers = [base, writable, entry].map(|number| number.to_string());
         let output = check(tools.command(&program).arg(&image).args(numbers)).unwrap();
         assert_eq!(output, "-4 -6 70 80 4938 301 ", "{arch}");
     }

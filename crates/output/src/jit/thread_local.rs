@@ -4,9 +4,8 @@
 //! of an image's variables on first use. A copy is freed when its thread ends, or when that thread next makes a copy
 //! after the image is gone.
 
-use super::host::host_symbol;
+use super::system::{host_symbol, thread_slot};
 use memmap2::MmapMut;
-use std::ffi::c_void;
 use std::sync::{Arc, OnceLock, Weak};
 
 /// Where a thread's copy of some variables comes from.
@@ -42,8 +41,9 @@ impl ThreadVariable {
     /// # Safety
     /// The image that defines the variable must still be loaded.
     pub unsafe fn address(&self) -> usize {
+        static INSTANCES: OnceLock<usize> = OnceLock::new();
         // SAFETY: the list is this thread's alone, and nothing below calls back into this function.
-        let instances = unsafe { &mut *instances() };
+        let instances = unsafe { &mut *thread_slot::<Vec<Instance>>(&INSTANCES) };
         let known = instances.iter().position(|instance| instance.origin.as_ptr() == Arc::as_ptr(&self.origin));
         let at = known.unwrap_or_else(|| {
             instances.retain(|instance| instance.origin.strong_count() > 0);
@@ -78,32 +78,6 @@ unsafe fn instantiate(origin: &Arc<Origin>) -> Instance {
         }
     };
     Instance { origin: Arc::downgrade(origin), address, _memory: memory }
-}
-
-/// The calling thread's copies. A POSIX key outlives Rust's own thread-local values, so that destructors and `atexit`
-/// handlers still find their variables.
-fn instances() -> *mut Vec<Instance> {
-    unsafe extern "C" fn free(instances: *mut c_void) {
-        // SAFETY: the key holds only the box made below.
-        drop(unsafe { Box::from_raw(instances.cast::<Vec<Instance>>()) });
-    }
-    static KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
-    // SAFETY: the key is made before it is used, and never deleted.
-    unsafe {
-        let key = *KEY.get_or_init(|| {
-            let mut key = 0;
-            if libc::pthread_key_create(&mut key, Some(free)) != 0 {
-                std::process::abort();
-            }
-            key
-        });
-        let mut instances = libc::pthread_getspecific(key).cast::<Vec<Instance>>();
-        if instances.is_null() {
-            instances = Box::into_raw(Box::default());
-            libc::pthread_setspecific(key, instances.cast());
-        }
-        instances
-    }
 }
 
 /// Stands in for `__tls_get_addr`.

@@ -8,7 +8,6 @@ use object::write::elf::{FileHeader, SectionHeader, Sym, Writer};
 use object::{Endianness, elf};
 use std::io::Write;
 use std::ops::Range;
-use std::os::unix::fs::OpenOptionsExt;
 use std::ptr::null_mut;
 use std::sync::{Mutex, PoisonError};
 
@@ -23,9 +22,7 @@ pub(super) fn write_perf_map(functions: &[Named<'_>]) -> std::io::Result<()> {
         lines.extend(name.iter().map(|&byte| if byte.is_ascii_control() { b'?' } else { byte }));
         lines.push(b'\n');
     }
-    let mut options = std::fs::File::options();
-    options.create(true).append(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
-    options.open(format!("/tmp/perf-{}.map", std::process::id()))?.write_all(&lines)
+    super::system::open_perf_map()?.write_all(&lines)
 }
 
 /// An element of gdb's list of symbol files.

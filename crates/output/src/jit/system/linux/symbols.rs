@@ -53,7 +53,7 @@ pub enum Segment {
     Data,
 }
 
-/// `None` for an address in the heap, a stack or a thread's own variables.
+/// `None` for an address in the heap, a stack, loaded code or a thread's own variables.
 pub fn segment_of(address: usize) -> Option<Segment> {
     struct Search {
         address: usize,
@@ -65,7 +65,8 @@ pub fn segment_of(address: usize) -> Option<Segment> {
         // SAFETY: the file has so many program headers.
         let headers = unsafe { std::slice::from_raw_parts(file.dlpi_phdr, file.dlpi_phnum.into()) };
         let in_file = search.address.wrapping_sub(file.dlpi_addr as usize);
-        for header in headers.iter().filter(|header| header.p_type == libc::PT_LOAD) {
+        // The JIT's own regions are segments without any access.
+        for header in headers.iter().filter(|header| header.p_type == libc::PT_LOAD && header.p_flags != 0) {
             // A symbol may mark the end of a segment, which may also be the start of the next.
             if in_file.wrapping_sub(header.p_vaddr as usize) <= header.p_memsz as usize {
                 search.found = Some(if header.p_flags & libc::PF_X != 0 { Segment::Code } else { Segment::Data });
