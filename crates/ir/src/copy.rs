@@ -214,7 +214,12 @@ impl Function {
             SideTable::Asms => append(&mut self.asms, &from.asms),
             SideTable::Handlers => append(&mut self.handlers, &from.handlers),
             SideTable::Switches => append(&mut self.switches, &from.switches),
-            SideTable::Roots => append(self.roots.values_mut(), from.roots.values()),
+            SideTable::Roots => {
+                let first = append(self.roots.values_mut(), from.roots.values());
+                let derived = self.roots.values_mut()[first..].iter_mut().filter(|root| root.base.get().is_some());
+                derived.for_each(|root| root.base.0 += first as u32);
+                first
+            }
         }
     }
 }

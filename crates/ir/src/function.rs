@@ -120,8 +120,7 @@ pub struct Function {
     pub handlers: Vec<Handler>,
     /// The cases of each switch, by ascending value.
     pub switches: Vec<Vec<Case>>,
-    /// The type that each root holds.
-    pub roots: Table<crate::gc::Root, Type>,
+    pub roots: Table<crate::gc::Root, crate::gc::RootInfo>,
     /// Empty until the roots have become slots.
     pub stack_maps: Table<crate::gc::StackMapId, crate::gc::StackMap>,
     /// The blocks whose address is taken. An unreachable one still gets some address in the function.

@@ -109,7 +109,7 @@ impl Merger<'_> {
             asms: _,
             handlers,
             switches,
-            roots: _,
+            roots,
             stack_maps: _,
             labels: _,
             locations: _,
@@ -126,7 +126,7 @@ impl Merger<'_> {
             && *reserved_registers == b.reserved_registers
             && nodes.len() == b.nodes.len()
             && nodes.values().iter().zip(b.nodes.values()).all(is_same_node)
-            && (pool, blocks, slots) == (&b.pool, &b.blocks, &b.slots)
+            && (pool, blocks, slots, roots) == (&b.pool, &b.blocks, &b.slots, &b.roots)
             && (calls, handlers, switches) == (&b.calls, &b.handlers, &b.switches)
     }
 }

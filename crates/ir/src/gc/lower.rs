@@ -1,22 +1,24 @@
 //! Replaces declared references by roots.
 //!
-//! A base gets a root if it, or an address that moves with it, is live across a safepoint. The root is set where the base
-//! is defined, and each use of such an address reads it anew. The passes `roots` and `stack-maps` find better places.
+//! A base gets a root if it, or an address that moves with it, is live across a safepoint. An address at a constant offset
+//! is computed anew from that root for each use, and any other gets a derived root. Roots are set where their values are
+//! defined, and read where those are used; the passes `roots` and `stack-maps` find better places.
 //!
 //! ```text
 //!     reference %array                          root_set 0, %array
-//!     %first = ptr_add %array, 16               jump next(16)
-//!     jump next(%first)                     next(%offset: i64):
-//! next(%p: ptr):                       =>       call @poll()
-//!     call @poll()                              %moved: ptr = root_get 0
-//!     store %p, i64 0                           %p = ptr_add %moved, %offset
-//!     ..                                        store %p, i64 0
+//!     %first = ptr_add %array, 16               %first = ptr_add %array, 16
+//!     jump next(%first)                         jump next(%first)
+//! next(%p: ptr):                       =>   next(%p: ptr):
+//!     call @poll()                              root_set 1 in 0, %p
+//!     store %p, i64 0                           call @poll()
+//!                                               %moved: ptr = root_get 1
+//!                                               store %moved, i64 0
 //! ```
 
 use super::Root;
 use super::crossings::{Crossings, is_landing_pad};
-use super::origins::{Offset, Origins};
-use crate::{Attributes, Block, Build, Builder, CallSite, Edge, Flags, Function, Node, Op, Passing, Rebuild, Sweep};
+use super::origins::Origins;
+use crate::{Attributes, Block, Build, Builder, CallSite, Edge, Function, Liveness, Op, Passing, Rebuild, Sweep};
 use crate::{Tail, Type, Value, Values, VerifyError};
 use chordal_base::{BitSet, Cfg, Table};
 use hashbrown::HashMap;
@@ -39,7 +41,7 @@ pub fn lower(function: &mut Function) -> Result<(), VerifyError> {
     refuse_lost_addresses(function, &origins, &mut crossings)?;
 
     let mut out = Rebuild::new(function, &sweep, &mut map, Builder::new(function.without_graph()));
-    let mut lowering = Lowering::plan(&mut out, &origins, &mut crossings);
+    let mut lowering = Lowering::plan(&mut out, &origins, sweep.liveness(), &mut crossings);
     lowering.add_phis(&mut out);
     for &block in cfg.reverse_postorder() {
         lowering.block(&mut out, &cfg, block);
@@ -106,7 +108,7 @@ fn refuse_lost_addresses(function: &Function, origins: &Origins, crossings: &mut
     for &call in origins.order.iter().filter(|&&value| function[value].op == Op::Call) {
         let is_inside = |&value: &Value| {
             let is_lost = origins.is_scrambled(value) && function.ty(value) == Type::PTR;
-            is_lost || (origins.is_address(value) && origins.offsets[value] != Offset::Zero)
+            is_lost || (origins.is_address(value) && origins.offsets[value] != Some(0))
         };
         if function.operands(call).iter().rev().take(function.call_site(call).signature.deopt_count()).any(is_inside) {
             return refuse(
@@ -119,85 +121,70 @@ fn refuse_lost_addresses(function: &Function, origins: &Origins, crossings: &mut
     Ok(())
 }
 
+/// The roots of one value. Either may be `NONE`.
+#[derive(Clone, Copy, Default)]
+struct Roots {
+    /// For a value that is a base.
+    base: Root,
+    /// For a moving address whose offset is no constant.
+    derived: Root,
+}
+
 struct Lowering<'a> {
     origins: &'a Origins<'a>,
-    /// The addresses that are computed from their roots for each use.
+    /// The addresses that are live across a safepoint, and so come from their roots for each use.
     moving: BitSet<Value>,
-    /// The addresses whose offset is needed, and is not zero.
-    measured: BitSet<Value>,
-    /// The new value of each of those offsets.
-    offsets: Table<Value, Value>,
-    roots: Table<Value, Root>,
-    /// For a phi of a landing pad that is a base: the root in which its argument waits during the call.
-    inboxes: HashMap<Value, Root>,
-    /// For any other measured phi that is a base: the new phi of the references.
+    roots: Table<Value, Roots>,
+    /// For a phi of a landing pad: the roots in which its argument waits during the call.
+    inboxes: HashMap<Value, Roots>,
+    /// For any other phi that is a base, at an offset that is no constant: the new phi of the references.
     base_phis: HashMap<Value, Value>,
     /// Counts the stretches of code between safepoints and the starts of blocks.
     stretch: u32,
     /// The stretch in which the map's value for a moving address was computed.
     computed_in: Table<Value, u32>,
-    /// The live phis, by their blocks and positions.
-    phis: Table<Block, Vec<(usize, Value)>>,
+    liveness: &'a Liveness,
 }
 
 impl<'a> Lowering<'a> {
-    fn plan(out: &mut Rebuild, origins: &'a Origins<'a>, crossings: &mut Crossings) -> Lowering<'a> {
+    fn plan(out: &mut Rebuild, origins: &'a Origins<'a>, liveness: &'a Liveness, crossings: &mut Crossings) -> Self {
         let (old, count) = (out.old, out.old.nodes.len());
-        let mut this = Lowering {
-            origins,
-            moving: BitSet::default(),
-            measured: BitSet::default(),
-            offsets: vec![Value::NONE; count].into(),
-            roots: vec![Root::NONE; count].into(),
-            inboxes: HashMap::new(),
-            base_phis: HashMap::new(),
-            stretch: 0,
-            computed_in: vec![0; count].into(),
-            phis: vec![Vec::new(); old.blocks.len()].into(),
-        };
-        this.moving.reset(count);
-        this.measured.reset(count);
+        let (mut moving, mut roots) = (BitSet::default(), Table::from(vec![Roots::default(); count]));
+        moving.reset(count);
         let mut work = origins.order.clone();
-        work.retain(|&value| origins.is_address(value) && crossings.crosses(value));
-        work.iter().for_each(|&value| _ = this.moving.insert(value));
+        work.retain(|&value| origins.is_address(value) && crossings.crosses(value) && moving.insert(value));
         while let Some(value) = work.pop() {
             let base = origins.bases[value];
-            if this.roots[base] == Root::NONE {
-                this.roots[base] = out.builder.function_mut().roots.push(old.ty(base));
-            }
-            if origins.offsets[value] != Offset::Zero && this.measured.insert(value) {
-                work.extend(origins.carriers(value).iter().filter(|&&input| origins.is_address(input)));
-                // Or a loop would step both the pointer and its offset.
-                if old[value].op == Op::Phi {
-                    this.moving.insert(value);
+            if roots[base].base == Root::NONE {
+                roots[base].base = out.builder.add_root(old.ty(base), Root::NONE);
+                if origins.offsets[base].is_none() {
+                    work.extend(origins.carriers(base).iter().filter(|&&input| origins.is_address(input)));
                 }
             }
         }
-        this
+        for value in moving.iter().filter(|&value| origins.offsets[value].is_none()) {
+            roots[value].derived = out.builder.add_root(old.ty(value), roots[origins.bases[value]].base);
+        }
+        let (inboxes, base_phis, computed_in) = (HashMap::new(), HashMap::new(), vec![0; count].into());
+        Lowering { origins, moving, roots, inboxes, base_phis, stretch: 0, computed_in, liveness }
     }
 
-    /// A measured phi becomes one of offsets, and one of bases if it needs that. A root is all that can bring a base to
-    /// a landing pad.
+    /// Only a root can bring an address to a landing pad.
     fn add_phis(&mut self, out: &mut Rebuild) {
         let old = out.old;
-        let mut position = 0;
         for &phi in self.origins.order.iter().filter(|&&value| old[value].op == Op::Phi) {
-            let block = old.homes[phi];
-            let first = if self.phis[block].is_empty() { 0 } else { position };
-            position = first + old.blocks[block].phis[first..].iter().take_while(|&&other| other != phi).count();
-            self.phis[block].push((position, phi));
-            let has_root = self.roots[phi] != Root::NONE;
-            if self.measured.contains(phi) {
-                self.offsets[phi] = out.builder.add_phi(block, old.word);
-            }
+            let (block, ty, own) = (old.homes[phi], old.ty(phi), self.roots[phi]);
             if self.moving.contains(phi) && is_landing_pad(old, block) {
-                if has_root {
-                    self.inboxes.insert(phi, out.builder.function_mut().roots.push(old.ty(phi)));
-                }
-            } else if !self.measured.contains(phi) {
-                out.copy_phi(phi);
-            } else if has_root {
-                self.base_phis.insert(phi, out.builder.add_phi(block, old.ty(phi)));
+                let base = own.base.get().map(|_| out.builder.add_root(ty, Root::NONE));
+                let follows = base.unwrap_or(self.roots[self.origins.bases[phi]].base);
+                let derived = own.derived.get().map(|_| out.builder.add_root(ty, follows));
+                self.inboxes
+                    .insert(phi, Roots { base: base.unwrap_or_default(), derived: derived.unwrap_or_default() });
+                continue;
+            }
+            out.copy_phi(phi);
+            if own.base != Root::NONE && self.origins.offsets[phi].is_none() {
+                self.base_phis.insert(phi, out.builder.add_phi(block, ty));
             }
         }
     }
@@ -226,18 +213,16 @@ impl<'a> Lowering<'a> {
     /// Defines what is there when a block starts: its phis, its exception, and the results of the call before it.
     fn define_arrivals(&mut self, out: &mut Rebuild, cfg: &Cfg, block: Block) {
         let old = out.old;
-        if block == Block::ENTRY {
-            old.params().iter().for_each(|&param| self.define(out, param));
-        }
-        for at in 0..self.phis[block].len() {
-            let phi = self.phis[block][at].1;
-            if let Some(&inbox) = self.inboxes.get(&phi) {
-                let base = out.builder.root_get(inbox);
-                out.builder.root_set(self.roots[phi], base);
-            } else if let Some(&base) = self.base_phis.get(&phi) {
-                out.builder.root_set(self.roots[phi], base);
-            } else if out.map[phi] != Value::NONE {
+        for &phi in old.blocks[block].phis.iter().filter(|&&phi| self.liveness.is_live(phi)) {
+            let Some(inbox) = self.inboxes.get(&phi) else {
                 self.define(out, phi);
+                continue;
+            };
+            for (from, to) in [(inbox.base, self.roots[phi].base), (inbox.derived, self.roots[phi].derived)] {
+                if from != Root::NONE {
+                    let arrived = out.builder.root_get(from);
+                    out.builder.root_set(to, arrived);
+                }
             }
         }
         if is_landing_pad(old, block) {
@@ -247,83 +232,49 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// Sets the root and finds the offset of a value that has just been built, if it has those.
+    /// Sets the roots of a value that has just been built.
     fn define(&mut self, out: &mut Rebuild, value: Value) {
         self.computed_in[value] = self.stretch;
-        let mut base = out.map[value];
-        let node = out.old[value];
-        if self.measured.contains(value) {
-            self.offsets[value] = self.measure(out, value);
-            if self.roots[value] != Root::NONE {
-                let [if_true, if_false] = [node.b(), node.c()].map(|arm| self.base(out, arm, node.ty));
-                base = out.builder.select(out.map[node.a()], if_true, if_false);
-            }
+        let (node, new, own) = (out.old[value], out.map[value], self.roots[value]);
+        if own.base != Root::NONE {
+            let base = match self.origins.offsets[value] {
+                Some(offset) => shift(out, new, offset.wrapping_neg()),
+                None if node.op == Op::Phi => self.base_phis[&value],
+                None => {
+                    let [if_true, if_false] = [node.b(), node.c()].map(|arm| self.base(out, arm));
+                    out.builder.select(out.map[node.a()], if_true, if_false)
+                }
+            };
+            out.builder.root_set(own.base, base);
         }
-        if let Some(root) = self.roots[value].get() {
-            out.builder.root_set(root, base);
-        }
-    }
-
-    fn measure(&mut self, out: &mut Rebuild, value: Value) -> Value {
-        let (node, carrier) = (out.old[value], self.origins.carriers(value)[0]);
-        let carried = self.offset(out, carrier);
-        match node.op {
-            Op::Select => {
-                let other = self.offset(out, node.c());
-                out.builder.select(out.map[node.a()], carried, other)
-            }
-            Op::PtrAdd | Op::Add | Op::Sub => {
-                let step = as_type(out, out.map[if carrier == node.a() { node.b() } else { node.a() }], out.old.word);
-                out.builder.binary(if node.op == Op::Sub { Op::Sub } else { Op::Add }, carried, step)
-            }
-            Op::And | Op::Or | Op::Xor => {
-                let base = self.base(out, carrier, node.ty);
-                out.builder.binary(Op::Sub, out.map[value], base)
-            }
-            _ => carried,
+        if own.derived != Root::NONE {
+            out.builder.root_set(own.derived, new);
         }
     }
 
-    /// The reference that a carrier moves with.
-    fn base(&self, out: &mut Rebuild, value: Value, ty: Type) -> Value {
+    /// The reference that a value moves with, in the value's type.
+    fn base(&self, out: &mut Rebuild, value: Value) -> Value {
         if self.origins.is_address(value) {
-            let base = out.builder.root_get(self.roots[self.origins.bases[value]]);
-            as_type(out, base, ty)
+            let base = out.builder.root_get(self.roots[self.origins.bases[value]].base);
+            out.builder.cast_address(out.old.ty(value), base)
         } else if self.origins.is_constant_reference(value) {
             out.map[value]
         } else {
-            out.builder.constant(ty, 0)
-        }
-    }
-
-    /// The distance of a carrier from that reference.
-    fn offset(&self, out: &mut Rebuild, value: Value) -> Value {
-        if self.measured.contains(value) {
-            self.offsets[value]
-        } else if self.origins.is_address(value) || self.origins.is_constant_reference(value) {
-            out.builder.constant(out.old.word, 0)
-        } else {
-            as_type(out, out.map[value], out.old.word)
+            out.builder.constant(out.old.ty(value), 0)
         }
     }
 
     /// Brings the map's entry for a value up to date, and returns it.
     fn current(&mut self, out: &mut Rebuild, value: Value) -> Value {
         if self.moving.contains(value) && self.computed_in[value] != self.stretch {
-            let (ty, word) = (out.old.ty(value), out.old.word);
-            out.map[value] = match self.origins.offsets[value] {
-                Offset::Zero => self.base(out, value, ty),
-                Offset::Inside if ty == Type::PTR => {
-                    let base = self.base(out, value, ty);
-                    out.builder.binary(Op::PtrAdd, base, self.offsets[value])
-                }
-                _ => {
-                    let base = self.base(out, value, word);
-                    let sum = out.builder.binary(Op::Add, base, self.offsets[value]);
-                    as_type(out, sum, ty)
-                }
-            };
             self.computed_in[value] = self.stretch;
+            out.map[value] = match self.origins.offsets[value] {
+                Some(offset) => {
+                    let base = self.base(out, value);
+                    shift(out, base, offset)
+                }
+                None => out.builder.root_get(self.roots[value].derived),
+            };
         }
         out.map[value]
     }
@@ -363,38 +314,33 @@ impl<'a> Lowering<'a> {
 
     /// The arguments are in the order of [`Lowering::add_phis`].
     fn edge(&mut self, out: &mut Rebuild, edge: &Edge) -> Edge {
-        let mut args = Values::new();
-        for at in 0..self.phis[edge.to].len() {
-            let (position, phi) = self.phis[edge.to][at];
-            let (arg, ty, is_measured) = (edge.args[position], out.old.ty(phi), self.measured.contains(phi));
-            if is_measured {
-                args.push(self.offset(out, arg));
-            }
-            let is_spared = is_measured || (self.moving.contains(phi) && is_landing_pad(out.old, edge.to));
-            if is_spared && self.roots[phi] == Root::NONE {
+        let (old, mut args) = (out.old, Values::new());
+        for (position, arg) in self.liveness.live_arguments(old, edge) {
+            let (phi, passed) = (old.blocks[edge.to].phis[position], self.current(out, arg));
+            let Some(inbox) = self.inboxes.get(&phi) else {
+                args.push(passed);
+                if self.base_phis.contains_key(&phi) {
+                    args.push(self.base(out, arg));
+                }
                 continue;
+            };
+            if inbox.base != Root::NONE {
+                let base = match self.origins.offsets[phi] {
+                    Some(offset) => shift(out, passed, offset.wrapping_neg()),
+                    None => self.base(out, arg),
+                };
+                out.builder.root_set(inbox.base, base);
             }
-            let passed = if is_measured { self.base(out, arg, ty) } else { self.current(out, arg) };
-            match self.inboxes.get(&phi) {
-                Some(&inbox) => out.builder.root_set(inbox, passed),
-                None => args.push(passed),
+            if inbox.derived != Root::NONE {
+                out.builder.root_set(inbox.derived, passed);
             }
         }
         edge.rerouted(edge.to, args)
     }
 }
 
-/// Converts between a pointer and a word, if need be.
-fn as_type(out: &mut Rebuild, value: Value, ty: Type) -> Value {
-    out.builder.cast(if ty == Type::PTR { Op::IntToPtr } else { Op::PtrToInt }, ty, value)
-}
-
-impl Builder {
-    pub fn root_get(&mut self, root: Root) -> Value {
-        self.node(Node::new(Op::RootGet, self.function().roots[root], &[], root.0))
-    }
-
-    pub fn root_set(&mut self, root: Root, value: Value) {
-        self.op(Op::RootSet, Type::VOID, Flags::empty(), &[value], root.0);
-    }
+/// Adds a constant to a pointer or a word.
+fn shift(out: &mut Rebuild, value: Value, offset: i64) -> Value {
+    let op = if out.builder.ty(value) == Type::PTR { Op::PtrAdd } else { Op::Add };
+    out.builder.binary_imm(op, value, offset)
 }

@@ -26,13 +26,24 @@ mod slots;
 
 pub use lower::lower;
 
-use crate::{Block, CallSite, EdgeAt, Effects, Function, Op, Param, Passing, Signature, Slot, Value};
+use crate::{
+    Block, Build, Builder, CallSite, EdgeAt, Effects, Function, Node, Op, Param, Passing, Signature, Slot, Type, Value,
+};
 use chordal_base::Table;
 use std::sync::Arc;
 
 chordal_base::handle! {
     /// A cell that holds a reference, which every safepoint may change.
     pub struct Root = "root"
+}
+
+/// What a root holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RootInfo {
+    pub ty: Type,
+    /// `NONE` for a reference. A *derived* root holds an address that moves with the reference in this other root, which
+    /// is not set while the derived one is live.
+    pub base: Root,
 }
 
 chordal_base::handle! {
@@ -90,6 +101,25 @@ impl Function {
                 }
             }
         }
+    }
+}
+
+impl Builder {
+    pub fn add_root(&mut self, ty: Type, base: Root) -> Root {
+        self.function_mut().roots.push(RootInfo { ty, base })
+    }
+
+    pub fn root_get(&mut self, root: Root) -> Value {
+        self.node(Node::new(Op::RootGet, self.function().roots[root].ty, &[], root.0))
+    }
+
+    pub fn root_set(&mut self, root: Root, value: Value) {
+        self.node(Node::new(Op::RootSet, Type::VOID, &[value], root.0));
+    }
+
+    /// Converts between a pointer and a word, if need be.
+    pub fn cast_address(&mut self, ty: Type, value: Value) -> Value {
+        self.cast(if ty == Type::PTR { Op::IntToPtr } else { Op::PtrToInt }, ty, value)
     }
 }
 

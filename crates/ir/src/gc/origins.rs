@@ -27,15 +27,6 @@ bitflags::bitflags! {
     }
 }
 
-/// How an address lies to its base.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Offset {
-    Zero,
-    Inside,
-    /// On some path the base is zero, and the offset is the whole value.
-    Anywhere,
-}
-
 pub(super) struct Origins<'a> {
     function: &'a Function,
     /// The live values, each after its operands, block by block.
@@ -45,7 +36,8 @@ pub(super) struct Origins<'a> {
     kinds: Table<Value, Kind>,
     /// For each address, the declared reference or the join that it moves with.
     pub bases: Table<Value, Value>,
-    pub offsets: Table<Value, Offset>,
+    /// Its distance from that, if it is a constant.
+    pub offsets: Table<Value, Option<i64>>,
 }
 
 impl<'a> Origins<'a> {
@@ -58,7 +50,7 @@ impl<'a> Origins<'a> {
             phi_inputs: Groups::default(),
             kinds: vec![Kind::empty(); count].into(),
             bases: vec![Value::NONE; count].into(),
-            offsets: vec![Offset::Zero; count].into(),
+            offsets: vec![Some(0); count].into(),
         };
         origins.declared.reset(count);
         let mut inputs = Vec::new();
@@ -122,7 +114,7 @@ impl<'a> Origins<'a> {
         match node.op {
             Op::Phi => &self.phi_inputs[value],
             Op::Select => &operands[1..],
-            Op::PtrToInt | Op::IntToPtr | Op::Freeze => operands,
+            Op::PtrToInt | Op::IntToPtr | Op::Freeze | Op::Opaque => operands,
             Op::PtrAdd if self.kinds[node.a()].is_empty() && is_address(1) => &operands[1..],
             Op::PtrAdd => &operands[..1],
             Op::Add | Op::Sub if is_address(0) && !is_address(1) => &operands[..1],
@@ -176,29 +168,38 @@ impl<'a> Origins<'a> {
             if !self.is_address(value) {
                 continue;
             }
-            let op = self.function[value].op;
-            let is_own = self.is_declared(value) || self.bases[value] == value;
-            let mut base = if is_own { value } else { Value::NONE };
-            let mut offset = self.offsets[value];
-            for &input in self.carriers(value) {
-                if !self.is_address(input) {
-                    base = value;
-                    if !self.is_constant_reference(input) {
-                        offset = Offset::Anywhere;
-                    }
-                } else if let Some(theirs) = self.bases[input].get() {
-                    base = if base == Value::NONE || base == theirs { theirs } else { value };
-                    offset = offset.max(self.offsets[input]);
-                }
-            }
-            let keeps_bits = matches!(op, Op::Phi | Op::Select | Op::PtrToInt | Op::IntToPtr | Op::Freeze);
-            if !keeps_bits && !self.is_declared(value) {
-                offset = offset.max(Offset::Inside);
-            }
-            changed |= op == Op::Phi && (base != self.bases[value] || offset != self.offsets[value]);
+            let (base, offset) = self.place(value);
+            changed |= self.function[value].op == Op::Phi && (base, offset) != (self.bases[value], self.offsets[value]);
             self.bases[value] = base;
             self.offsets[value] = offset;
         }
         changed
+    }
+
+    /// The base and the offset of an address, by those of its carriers so far.
+    fn place(&self, value: Value) -> (Value, Option<i64>) {
+        if self.is_declared(value) {
+            return (value, Some(0));
+        }
+        let places = self.carriers(value).iter().map(|&input| match self.is_address(input) {
+            true => (self.bases[input], self.offsets[input]),
+            // Its base is zero, unless it is one itself.
+            false => (value, self.is_constant_reference(input).then_some(0)),
+        });
+        let meet =
+            |a: (Value, Option<i64>), b: (Value, _)| (if a.0 == b.0 { a.0 } else { value }, a.1.filter(|_| a.1 == b.1));
+        let known = places.filter(|place| place.0 != Value::NONE);
+        let (base, offset) = known.reduce(meet).expect("some carrier comes earlier");
+        let node = &self.function[value];
+        let step = || self.function.signed_constant(node.b()).or_else(|| self.function.signed_constant(node.a()));
+        match node.op {
+            Op::PtrAdd | Op::Add => (base, offset.zip(step()).map(|(offset, step)| offset.wrapping_add(step))),
+            Op::Sub => (base, offset.zip(step()).map(|(offset, step)| offset.wrapping_sub(step))),
+            Op::And | Op::Or | Op::Xor => (base, None),
+            // A phi never takes back what it has found, so that the rounds end.
+            Op::Phi if self.bases[value] == value => (value, offset.filter(|_| self.offsets[value].is_some())),
+            Op::Phi => (base, offset.filter(|_| self.offsets[value].is_some())),
+            _ => (base, offset),
+        }
     }
 }

@@ -9,6 +9,7 @@ use super::lexer::{Cursor, Kind, Token};
 use super::statement::{Binding, Detail, Exit, Line, LineReader, Operand, Statement, Term};
 use super::{Result, inference};
 use crate::debug::Mark;
+use crate::gc::Root;
 use crate::{
     Access, AliasTag, Build, Builder, CallSite, Case, Declaration, Edge, Function, Module, Op, Signature, Type, Value,
     Values, Verifier,
@@ -98,7 +99,7 @@ struct Body<'r, 'a> {
     /// The statement that made each node.
     spans: Table<Value, Token>,
     /// The root that each number stands for.
-    roots: hashbrown::HashMap<u32, crate::gc::Root>,
+    roots: hashbrown::HashMap<u32, Root>,
 }
 
 impl Body<'_, '_> {
@@ -407,8 +408,7 @@ impl Body<'_, '_> {
             aux = self.builder.function_mut().access_with(Access::from_aux(aux), statement.facts).aux();
         }
         if matches!(op, Op::RootSet | Op::RootGet) {
-            let held = operands.first().map_or(ty, |&value| self.builder.ty(value));
-            aux = self.roots.entry(aux).or_insert_with(|| self.builder.function_mut().roots.push(held)).0;
+            aux = self.root(statement, operands.first().map_or(ty, |&value| self.builder.ty(value)))?.0;
         }
         if matches!(op, Op::Switch | Op::JumpTable) {
             aux = self.builder.function().switches.len() as u32;
@@ -427,6 +427,19 @@ impl Body<'_, '_> {
             Type::TUPLE => self.builder.multi(op, &[word, word], &operands, aux),
             _ => self.builder.op(op, ty, statement.flags, &operands, aux),
         })
+    }
+
+    /// The root that a statement names, which holds values of this type if it is new.
+    fn root(&mut self, statement: &Statement, ty: Type) -> Result<Root> {
+        let base = match statement.base_root.map(|number| self.roots.get(&number)) {
+            Some(None) => return statement.span.error("the root that it is derived from has not been set"),
+            base => base.flatten().copied().unwrap_or(Root::NONE),
+        };
+        let root = *self.roots.entry(statement.aux).or_insert_with(|| self.builder.add_root(ty, base));
+        if statement.op == Op::RootSet && self.builder.function().roots[root].base != base {
+            return statement.span.error("a root is always derived from the same one, or never");
+        }
+        Ok(root)
     }
 
     fn terminate(&mut self, statement: &Statement, operands: &[Value], aux: u32) -> Result<()> {

@@ -164,8 +164,13 @@ impl Body<'_> {
             Op::AtomicRmw => printer.word(&words::RMW_OPS, &node.access().rmw_op()),
             Op::TypeId if node.symbol().get().is_none() => printer.put(" null"),
             Op::TlsAddr | Op::TypeId => printer.put(" ").symbol(node.symbol()),
-            Op::RootGet | Op::RootSet => {
-                printer.put(" ").put(self.roots[&node.aux()]).put_if(node.op == Op::RootSet, ",")
+            Op::RootGet => printer.put(" ").put(self.roots[&node.aux()]),
+            Op::RootSet => {
+                printer.put(" ").put(self.roots[&node.aux()]);
+                if let Some(base) = self.roots.get(&function.roots.values()[node.aux() as usize].base.0) {
+                    printer.put(" in ").put(base);
+                }
+                printer.put(",")
             }
             Op::LifetimeStart | Op::LifetimeEnd => printer.put(" %").put(node.slot()),
             _ => printer,

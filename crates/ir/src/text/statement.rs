@@ -87,6 +87,8 @@ pub(super) struct Statement {
     pub flags: Flags,
     pub aux: u32,
     pub is_aligned: bool,
+    /// The number of the root that the one in `aux` is derived from.
+    pub base_root: Option<u32>,
     pub facts: AccessFacts,
     pub operands: Vec<Operand>,
     pub exits: Vec<Exit>,
@@ -194,6 +196,7 @@ impl LineReader<'_, '_> {
             flags: Flags::empty(),
             aux: self.selector(op)?,
             is_aligned: false,
+            base_root: None,
             facts: AccessFacts::default(),
             operands: Vec::new(),
             exits: Vec::new(),
@@ -204,6 +207,13 @@ impl LineReader<'_, '_> {
         match op {
             Op::Call => self.call(&mut statement)?,
             Op::InlineAsm => self.asm(&mut statement)?,
+            Op::RootSet => {
+                if self.cursor.eat_word("in") {
+                    statement.base_root = Some(self.cursor.number()?);
+                }
+                self.cursor.expect(b',')?;
+                self.operands(&mut statement)?;
+            }
             Op::LandingPad => statement.detail = Detail::Handler(self.handler()?),
             Op::Return | Op::Resume => self.operands(&mut statement)?,
             _ if op.is_terminator() => self.exits(&mut statement)?,
@@ -257,11 +267,7 @@ impl LineReader<'_, '_> {
             Op::TlsAddr | Op::TypeId => return Ok(self.symbol()?.0),
             Op::Alloca => return Ok(STACK_ALIGNMENT),
             Op::ScopeStart => return scopes(self.cursor),
-            Op::RootGet => return self.cursor.number(),
-            Op::RootSet => {
-                let root = self.cursor.number()?;
-                return self.cursor.expect(b',').map(|_| root);
-            }
+            Op::RootGet | Op::RootSet => return self.cursor.number(),
             _ => return Ok(0),
         };
         found.map_or_else(|| self.cursor.expected(what), Ok)

@@ -257,6 +257,9 @@ fn check_tables(globals: &Globals, function: &Function) -> Result<(), VerifyErro
     require(edges.all(|edge| is_block(edge.to)), "an edge leads to a block that does not exist")?;
     require(function.slots.values().iter().all(|slot| slot.align.is_power_of_two()), typing::BAD_ALIGNMENT)?;
     require(function.labels.iter().all(|&(_, block)| is_block(block)), "a label names a block that does not exist")?;
+    let is_reference = |root| function.roots.get(root).is_some_and(|info| info.base.get().is_none());
+    let mut bases = function.roots.values().iter().filter_map(|root| root.base.get());
+    require(bases.all(is_reference), "a root is derived from one that holds no reference")?;
     let caught = function.handlers.iter().flat_map(|handler| &handler.clauses).flat_map(|clause| match clause {
         Clause::Catch(symbol) => symbol.as_slice(),
         Clause::Filter(symbols) => symbols,

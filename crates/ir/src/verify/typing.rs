@@ -87,7 +87,8 @@ impl Function {
             }
             RootSet | RootGet => {
                 let held = if op == RootSet { a } else { ty };
-                let is_held = self.roots.get(crate::gc::Root(aux)) == Some(&held) && [Type::PTR, word].contains(&held);
+                let is_held = self.roots.get(crate::gc::Root(aux)).is_some_and(|root| root.ty == held)
+                    && [Type::PTR, word].contains(&held);
                 (is_held && void == (op == RootSet), "a root that always holds a ptr, or always an integer as wide")
             }
             Result => (a == Type::TUPLE && is_value(ty), "a tuple"),

@@ -41,8 +41,8 @@ fn the_tag_of_a_nan_is_an_offset_and_its_payload_is_a_number() {
     let masked = |mask: &str| lowered("gc", &format!("reference %x; %y = and %x, {mask}; call @poll(); call @log(%y)"));
     assert_eq!(
         masked("0x7fffffffffff"),
-        "root_set 0, %1; %2: i64 = and %1, 140737488355327; %3: i64 = root_get 0; %4: i64 = sub %2, %3; \
-         call @poll(); %5: i64 = root_get 0; %6: i64 = add %5, %4; call @log(%6)"
+        "root_set 0, %1; %2: i64 = and %1, 140737488355327; root_set 1 in 0, %2; call @poll(); %3: i64 = root_get 1; \
+         call @log(%3)"
     );
     assert_eq!(masked("0xffffffff"), "%2: i64 = and %1, 4294967295; call @poll(); call @log(%2)");
 }
@@ -85,6 +85,9 @@ fn what_cannot_be_kept_right_is_refused() {
             format!("load %v: {waits}"),
         ),
         ("", "call @poll() deopt (%x)", "call @poll() deopt (%x): a call with values for deoptimisation needs".into()),
+        ("gc", "root_set 1 in 0, %p", "the root that it is derived from has not been set".into()),
+        ("gc", "root_set 0, %p; root_set 0 in 0, %p", "a root is always derived from the same one, or never".into()),
+        ("gc", "root_set 0, %p; root_set 1 in 0, %p; root_set 2 in 1, %p", "from one that holds no reference".into()),
         ("gc", "call @poll() must_tail deopt (%x)", "deoptimisation cannot be a required tail call".into()),
         ("gc", "call @poll() deopt (i128 1)", "a value for deoptimisation is a scalar of at most 64 bits".into()),
         (

@@ -14,6 +14,9 @@
 //!     jump loop                             jump loop(%moved)
 //! ```
 //!
+//! Derived roots go first, in a round of their own. To write one is to note its distance from its base, and to read it
+//! is to add that to the base again, so they need no place in the frame.
+//!
 //! `stack-maps` is the last that sees roots. It makes loads and stores of slots of what is left, and lists at each
 //! safepoint the slots that are live there. Nothing after it moves an access past a call.
 
@@ -26,7 +29,7 @@ use crate::change::Change;
 use crate::context::Context;
 use chordal_base::{Groups, Handle, Table};
 use chordal_ir::gc::Root;
-use chordal_ir::{Attributes, Block, Build, Builder, CallSite, Effects, Function, Op, Rebuild, Sweep, Type};
+use chordal_ir::{Attributes, Block, Build, Builder, CallSite, Effects, Function, Op, Rebuild, Sweep};
 use chordal_ir::{Value, Values, Variable, Variables};
 use frame::Frame;
 use plan::Plan;
@@ -38,7 +41,7 @@ pub(crate) fn promote(analyses: &mut Analyses, context: &Context, function: &mut
     if function.roots.is_empty() || function.has_call_that(SECOND_RETURN) || !context.may_rewrite() {
         return Change::Nothing;
     }
-    rewrite(analyses, context, function, Need::FREQUENCIES, false)
+    run(analyses, context, function, Need::FREQUENCIES, Round::Roots)
 }
 
 pub(crate) fn make_stack_maps(
@@ -54,10 +57,25 @@ pub(crate) fn make_stack_maps(
         return Change::Nothing;
     }
     let optimize = optimize && !context.settings.is_disabled("roots") && context.may_rewrite();
-    rewrite(analyses, context, function, if optimize { Need::FREQUENCIES } else { Need::CFG }, true)
+    run(analyses, context, function, if optimize { Need::FREQUENCIES } else { Need::CFG }, Round::Frame)
 }
 
-fn rewrite(analyses: &mut Analyses, context: &Context, function: &mut Function, need: Need, is_last: bool) -> Change {
+#[derive(Clone, Copy, PartialEq)]
+enum Round {
+    Derived,
+    Roots,
+    Frame,
+}
+
+fn run(analyses: &mut Analyses, context: &Context, function: &mut Function, need: Need, last: Round) -> Change {
+    if function.roots.values().iter().any(|root| root.base != Root::NONE) {
+        rewrite(analyses, context, function, need, Round::Derived);
+    }
+    rewrite(analyses, context, function, need, last);
+    Change::Graph
+}
+
+fn rewrite(analyses: &mut Analyses, context: &Context, function: &mut Function, need: Need, round: Round) {
     function.isolate_invoke_edges();
     analyses.forget();
     analyses.require(context, function, need);
@@ -65,16 +83,18 @@ fn rewrite(analyses: &mut Analyses, context: &Context, function: &mut Function, 
     let (mut sweep, mut map) = (Sweep::default(), Table::default());
     sweep.compute(old, &flow.cfg);
     let mut range = Range::new(old, &flow.cfg, sweep.liveness());
-    let plan = if old.has_call_that(SECOND_RETURN) {
+    let returns_twice = old.has_call_that(SECOND_RETURN);
+    let plan = if returns_twice && round != Round::Derived {
         Plan::always_in_memory(old, &range)
     } else {
-        Plan::new(old, &mut range, need.contains(Need::FREQUENCIES).then_some(flow))
+        let roots = old.roots.keys().filter(|&root| round != Round::Derived || old.roots[root].base != Root::NONE);
+        Plan::new(old, roots, &mut range, (need.contains(Need::FREQUENCIES) && !returns_twice).then_some(flow))
     };
 
     let header = Function { roots: Table::default(), calls: Vec::new(), ..old.without_graph() };
     let mut out = Rebuild::new(old, &sweep, &mut map, Builder::new(header));
     out.copy_phis();
-    let mut rewriter = Rewriter::new(&mut out, plan, is_last);
+    let mut rewriter = Rewriter::new(&mut out, plan, round);
     for &block in flow.cfg.reverse_postorder() {
         out.enter(block);
         rewriter.start(&mut out, block);
@@ -82,11 +102,12 @@ fn rewrite(analyses: &mut Analyses, context: &Context, function: &mut Function, 
         out.copy_edges();
     }
     *function = rewriter.variables.finish(out.finish());
-    Change::Graph
 }
 
 /// Where the roots that are still needed go.
 enum Memory {
+    /// The base of each derived root, and the variable of its distance from that. The other roots stay as they are.
+    Distances(Table<Root, (Root, Variable)>),
     /// The new name of each.
     Roots(Table<Root, Root>),
     Frame(Frame),
@@ -110,18 +131,27 @@ fn group<K: Handle>(bound: usize, pairs: &[(K, Root)]) -> Groups<K, Root> {
 }
 
 impl Rewriter {
-    fn new(out: &mut Rebuild, mut plan: Plan, is_last: bool) -> Rewriter {
+    fn new(out: &mut Rebuild, mut plan: Plan, round: Round) -> Rewriter {
         let (old, extents) = (out.old, std::mem::take(&mut plan.extents));
         let mut variables = Variables::default();
-        old.roots.values().iter().for_each(|&ty| _ = variables.declare(ty));
-        let memory = if is_last {
-            Memory::Frame(Frame::new(&mut out.builder, old.roots.len(), extents))
-        } else {
-            let mut names = Table::from(vec![Root::NONE; old.roots.len()]);
-            for (_, root) in extents {
-                names[root] = out.builder.function_mut().roots.push(old.roots[root]);
+        old.roots.values().iter().for_each(|root| _ = variables.declare(root.ty));
+        let memory = match round {
+            Round::Derived => {
+                let mut distances = Table::default();
+                for root in old.roots.values() {
+                    out.builder.add_root(root.ty, Root::NONE);
+                    distances.push((root.base, variables.declare(old.word)));
+                }
+                Memory::Distances(distances)
             }
-            Memory::Roots(names)
+            Round::Roots => {
+                let mut names = Table::from(vec![Root::NONE; old.roots.len()]);
+                for (_, root) in extents {
+                    names[root] = out.builder.add_root(old.roots[root].ty, Root::NONE);
+                }
+                Memory::Roots(names)
+            }
+            Round::Frame => Memory::Frame(Frame::new(&mut out.builder, old.roots.len(), extents)),
         };
         Rewriter {
             stores_before: group(old.nodes.len(), &plan.stores_before),
@@ -137,10 +167,10 @@ impl Rewriter {
     fn start(&mut self, out: &mut Rebuild, block: Block) {
         let builder = &mut out.builder;
         for &(root, is_stored) in self.plan.zeroed.iter().filter(|_| block == Block::ENTRY) {
-            let zero = builder.constant(out.old.roots[root], 0);
+            let zero = builder.constant(out.old.roots[root].ty, 0);
             self.variables.set(builder, Variable(root.0), zero);
             if is_stored {
-                self.memory.store(builder, root, zero);
+                self.memory.store(builder, &mut self.variables, root, zero);
             }
         }
         for &root in &self.loads_on_entry[block] {
@@ -153,14 +183,17 @@ impl Rewriter {
         let (root, variable) = (Root(node.aux()), Variable(node.aux()));
         out.builder.set_position(out.old.position(value));
         match node.op {
+            Op::RootSet | Op::RootGet if matches!(&self.memory, Memory::Distances(all) if all[root].0 == Root::NONE) => {
+                out.copy(value);
+            }
             Op::RootSet => {
                 let mut reference = out.map[node.a()];
                 if out.builder.function()[reference].op == Op::Undef {
-                    reference = out.builder.constant(out.old.roots[root], 0);
+                    reference = out.builder.constant(out.old.roots[root].ty, 0);
                 }
                 self.variables.set(&out.builder, variable, reference);
                 if self.plan.kept.contains(value) {
-                    self.memory.store(&mut out.builder, root, reference);
+                    self.memory.store(&mut out.builder, &mut self.variables, root, reference);
                 }
             }
             Op::RootGet => {
@@ -178,7 +211,7 @@ impl Rewriter {
         let (old, builder) = (out.old, &mut out.builder);
         for &root in &self.stores_before[call] {
             let reference = self.variables.get(builder, Variable(root.0));
-            self.memory.store(builder, root, reference);
+            self.memory.store(builder, &mut self.variables, root, reference);
         }
         let mut site = old.call_site(call).clone();
         let operands: Values = old.operands(call).iter().map(|&operand| out.map[operand]).collect();
@@ -198,8 +231,14 @@ impl Rewriter {
 }
 
 impl Memory {
-    fn store(&self, builder: &mut Builder, root: Root, reference: Value) {
+    fn store(&self, builder: &mut Builder, variables: &mut Variables, root: Root, reference: Value) {
         match self {
+            Memory::Distances(all) => {
+                let ((base, variable), word) = (all[root], builder.function().word);
+                let [address, base] = [reference, builder.root_get(base)].map(|it| builder.cast_address(word, it));
+                let distance = builder.binary(Op::Sub, address, base);
+                variables.set(builder, variable, distance);
+            }
             Memory::Roots(names) => builder.root_set(names[root], reference),
             Memory::Frame(frame) => frame.store(builder, root, reference),
         }
@@ -207,8 +246,15 @@ impl Memory {
 
     /// Gives a root's variable what a safepoint has left.
     fn reload(&self, builder: &mut Builder, variables: &mut Variables, root: Root) {
-        let ty: Type = variables.ty(Variable(root.0));
+        let ty = variables.ty(Variable(root.0));
         let reference = match self {
+            Memory::Distances(all) => {
+                // As integers, since the base may be zero or have a tag, and so be in no object.
+                let (base, distance) = (builder.root_get(all[root].0), variables.get(builder, all[root].1));
+                let base = builder.cast_address(builder.ty(distance), base);
+                let sum = builder.binary(Op::Add, base, distance);
+                builder.cast_address(ty, sum)
+            }
             Memory::Roots(names) => builder.root_get(names[root]),
             Memory::Frame(frame) => frame.load(builder, root, ty),
         };

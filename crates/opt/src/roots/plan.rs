@@ -35,11 +35,11 @@ pub(super) struct Plan {
 
 impl Plan {
     /// Without `flow`, the accesses stay where they are.
-    pub fn new(function: &Function, range: &mut Range, flow: Option<&Flow>) -> Plan {
+    pub fn new(function: &Function, roots: impl Iterator<Item = Root>, range: &mut Range, flow: Option<&Flow>) -> Plan {
         let mut plan = Plan::default();
         plan.kept.reset(function.nodes.len());
         let costs = flow.map(|flow| costs(function, range, flow));
-        for root in function.roots.keys() {
+        for root in roots {
             range.find(root);
             let has_calls = range.steps.iter().any(|(_, step)| matches!(step, Step::Call(_)));
             if has_calls {
