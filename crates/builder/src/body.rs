@@ -48,7 +48,7 @@ impl BlockState {
 impl Body {
     pub(crate) fn new(function: ir::Function, tag: u32, site: Site) -> Body {
         Body {
-            ir: ir::Builder::new(function),
+            ir: ir::Builder::for_front_end(function),
             tag,
             ssa: ir::Variables::default(),
             site,
@@ -216,12 +216,16 @@ impl Body {
         self.check_ends(&cfg)?;
         self.check_dominance(&cfg)?;
         self.weigh_cold_edges(&cfg);
-        let function = self.ssa.finish(self.ir);
+        let mut function = self.ssa.finish(self.ir);
         if self.needs_verifier
             && let Err(error) = Verifier::default().check(globals, &function)
         {
             let block = function.homes.get(error.value).and_then(|home| self.blocks.get(home.index()));
             return Err((block.map_or(self.site, |block| block.last_site), error.message));
+        }
+        if let Err(error) = ir::gc::lower(&mut function) {
+            let position = function.locations.get(function.position(error.value)).copied();
+            return Err((Site { position, ..self.site }, error.message));
         }
         Ok(function)
     }

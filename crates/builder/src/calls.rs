@@ -17,6 +17,7 @@ pub struct Call<'a> {
     inlining: Inlining,
     tail: Tail,
     pad: Option<Edge<'a>>,
+    deopt: &'a [Value],
 }
 
 impl<'a> Call<'a> {
@@ -38,6 +39,12 @@ impl<'a> Call<'a> {
     /// Whether it may, must or must not become a jump.
     pub fn tail(self, tail: Tail) -> Call<'a> {
         Call { tail, ..self }
+    }
+
+    /// Its stack map locates these scalars of up to 64 bits, for a runtime that deoptimises. The callee does not get
+    /// them, and is not inlined. The caller needs [`Attributes::GC`](ir::Attributes::GC).
+    pub fn deopt(self, values: &'a [Value]) -> Call<'a> {
+        Call { deopt: values, ..self }
     }
 
     /// An exception takes this edge, to a block that starts with a [`landing_pad`](Builder::landing_pad). The call
@@ -230,13 +237,17 @@ impl Body {
         arguments: &[ir::Value],
         how: Call<'_>,
     ) -> Result<ir::Value, String> {
-        let Call { effects, inlining, tail, pad } = how;
+        let Call { effects, inlining, tail, pad, deopt } = how;
         if tail == Tail::Required && pad.is_some() {
             return Err("a tail call leaves the frame, so it cannot unwind to a landing pad".into());
         }
         let pad = pad.map(|pad| self.edge(pad)).transpose()?;
         let site = CallSite { tail, inlining, ..CallSite::new(signature, check_flags(effects)?) };
-        let call = self.ir.call(site, address, arguments);
+        let call = if deopt.is_empty() && site.signature.deopt_count() == 0 {
+            self.ir.call(site, address, arguments)
+        } else {
+            self.call_with_deopt(site, address, arguments, deopt)?
+        };
         if let Some(pad) = pad {
             let next = self.add_inner_block();
             self.invoke([ir::Edge::new(next, &[]), pad]);

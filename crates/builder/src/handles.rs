@@ -63,4 +63,6 @@ handles! {
     DebugEntry;
     /// A call of the source whose callee's code the front end has put in its place.
     InlinedCall;
+    /// A cell of a frame whose reference a collector may change during any call.
+    Root;
 }

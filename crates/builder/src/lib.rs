@@ -16,6 +16,7 @@ mod error;
 mod handles;
 mod operations;
 mod properties;
+mod references;
 mod unit;
 
 pub use access::{Access, Ordering};
@@ -24,7 +25,7 @@ pub use control::Edge;
 pub use data::Contents;
 pub use debug::{Datum, Part, Term};
 pub use error::{BuildError, Position};
-pub use handles::{AliasTag, AliasType, Block, DebugEntry, Global, InlinedCall, Value, Variable};
+pub use handles::{AliasTag, AliasType, Block, DebugEntry, Global, InlinedCall, Root, Value, Variable};
 pub use operations::{Detail, Flags};
 pub use properties::{Promise, Property};
 

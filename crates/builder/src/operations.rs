@@ -394,6 +394,7 @@ fn own_method(op: Op) -> Option<&'static str> {
         Op::EffectIntrinsic => "intrinsic",
         Op::Return => "ret_values",
         Op::Undef | Op::Param | Op::Result | Op::Intrinsic | Op::Call | Op::InlineAsm | Op::LandingPad => op.name(),
+        Op::Reference | Op::RootSet | Op::RootGet => op.name(),
         _ if op.is_terminator() => op.name(),
         _ => return None,
     })

@@ -22,7 +22,9 @@
 //! # Ok::<(), chordal::BuildError>(())
 //! ```
 
-pub use chordal_builder::{AliasType, Builder, Contents, Datum, DebugEntry, Detail, InlinedCall, Part, Term, Variable};
+pub use chordal_builder::{
+    AliasType, Builder, Contents, Datum, DebugEntry, Detail, InlinedCall, Part, Root, Term, Variable,
+};
 pub use chordal_ir::symbol::{Linkage, TlsModel, Visibility};
 pub use chordal_ir::{
     Aggregate, AsmOperand, AsmRole, Extension, Field, FloatCond, InlineAsm, IntCond, Op, Param, Passing, Range, Risk,

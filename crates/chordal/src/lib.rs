@@ -23,6 +23,8 @@ mod cpu;
 mod driver;
 mod entries;
 mod error;
+#[cfg(target_os = "linux")]
+pub mod gc;
 #[doc(hidden)]
 pub mod inspect;
 pub mod ir;
@@ -64,6 +66,11 @@ struct Guide;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/jit.md")]
 struct JitGuide;
+
+/// Runs the example of the page on garbage collection.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/gc.md")]
+struct GcGuide;
 
 /// Runs the example of the page on debug information.
 #[cfg(doctest)]

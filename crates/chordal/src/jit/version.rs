@@ -64,7 +64,6 @@ pub(super) struct LoadedFunction {
 /// What is kept of a function's `Code` while it is loaded.
 pub(super) struct Details {
     pub positions: Option<Positions>,
-    #[expect(dead_code)]
     pub stack_maps: Option<Box<StackMaps>>,
 }
 
@@ -111,7 +110,12 @@ impl CodeLocation {
         positions.map_or(Vec::new(), |positions| positions.at(self.offset, &self.function()))
     }
 
-    pub(super) fn details(&self) -> Option<&Details> {
+    /// The stack map of the call whose last byte is here.
+    pub(crate) fn stack_map(&self) -> Option<chordal_mach::stack_maps::RecordedMap<'_>> {
+        self.details()?.stack_maps.as_ref()?.record().find(self.offset + 1)
+    }
+
+    fn details(&self) -> Option<&Details> {
         self.loaded().details.as_deref()
     }
 

@@ -2,6 +2,7 @@
 
 mod bugs;
 mod debugging;
+mod gc;
 mod helpers;
 mod jit;
 mod jit_lazy;

@@ -254,7 +254,7 @@ impl Function {
         }
     }
 
-    fn check_deopt_values(&self, site: &crate::CallSite) -> Result<(), String> {
+    pub fn check_deopt_values(&self, site: &crate::CallSite) -> Result<(), String> {
         let is_misfit =
             |it: &crate::Param| it.passing == Passing::DeoptReference && it.ty.bits(self.word) != self.word.int_bits();
         let problem = match site.signature.deopt_count() {
