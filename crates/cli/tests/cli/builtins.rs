@@ -117,6 +117,59 @@ fn pointers_lead_into_segments() {
 }
 
 #[test]
+fn locked_instructions_give_bits_and_conditions() {
+    // The intrinsic, its other arguments, the word before, the result and the word after.
+    let cases = [
+        ("i32 @llvm.x86.atomic.bts.i32", "i8 3", 5, 0, 13),
+        ("i32 @llvm.x86.atomic.btr.i32", "i8 2", 5, 4, 1),
+        ("i16 @llvm.x86.atomic.btc.i16", "i8 9", 513, 512, 1),
+        ("i8 @llvm.x86.atomic.bts.rm.i32", "i32 2", 5, 1, 5),
+        ("i8 @llvm.x86.atomic.btr.rm.i32", "i32 1", 5, 0, 5),
+        ("i8 @llvm.x86.atomic.btc.rm.i32", "i32 31", -1, 1, i32::MAX),
+        ("i8 @llvm.x86.atomic.sub.cc.i8", "i8 1, i32 4", 257, 1, 256),
+        ("i8 @llvm.x86.atomic.add.cc.i32", "i32 -6, i32 8", 5, 1, -1),
+        ("i8 @llvm.x86.atomic.and.cc.i32", "i32 2, i32 5", 5, 0, 0),
+        ("i8 @llvm.x86.atomic.or.cc.i32", "i32 6, i32 9", 5, 1, 7),
+        ("i8 @llvm.x86.atomic.xor.cc.i32", "i32 -1, i32 9", 5, 0, -6),
+    ];
+    let mut module = String::from("@format = constant [7 x i8] c\"%d %d\\0A\\00\"\ndeclare i32 @printf(ptr, ...)\n");
+    let (mut body, mut expected) = (String::new(), String::new());
+    for (at, (callee, rest, before, result, after)) in cases.into_iter().enumerate() {
+        let ty = callee.split(' ').next().unwrap();
+        let types: Vec<_> = rest.split(", ").map(|argument| argument.split(' ').next().unwrap()).collect();
+        module += &format!("@word{at} = global i32 {before}\ndeclare {callee}(ptr, {})\n", types.join(", "));
+        body += &format!(
+            "%result{at} = call {callee}(ptr @word{at}, {rest})
+             %wide{at} = zext {ty} %result{at} to i64
+             %int{at} = trunc i64 %wide{at} to i32
+             %after{at} = load i32, ptr @word{at}
+             call i32 (ptr, ...) @printf(ptr @format, i32 %int{at}, i32 %after{at})\n"
+        );
+        expected += &format!("{result} {after}\n");
+    }
+    module += &format!("define i32 @main() {{\n{body}ret i32 0\n}}");
+    prints(&[Arch::X86_64, Arch::I686], ("a.ll", &module), &expected);
+}
+
+#[test]
+fn a_canary_that_the_module_places_is_stored_and_guards_the_frame() {
+    let module = r#"@format = constant [4 x i8] c"%d\0A\00"
+        declare i32 @printf(ptr, ...)
+        declare void @llvm.stackprotector(ptr, ptr)
+        define i32 @main() {
+          %slot = alloca ptr
+          call void @llvm.stackprotector(ptr inttoptr (i32 42 to ptr), ptr %slot)
+          %canary = load volatile i32, ptr %slot
+          call i32 (ptr, ...) @printf(ptr @format, i32 %canary)
+          ret i32 0
+        }"#;
+    prints(&Arch::ALL, ("a.ll", module), "42\n");
+    let project = Project::new(&[("a.ll", module)]);
+    project.run("chordal cc -O2 -c a.ll");
+    assert!(project.run("nm a.o").contains("__stack_chk_fail"));
+}
+
+#[test]
 fn a_trampoline_carries_its_chain() {
     let module = r#"@format = constant [4 x i8] c"%d\0A\00"
         declare i32 @printf(ptr, ...)

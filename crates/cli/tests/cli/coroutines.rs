@@ -29,6 +29,13 @@ fn text_gives_the_object_that_bitcode_gives() {
 }
 
 #[test]
+fn a_module_that_llvm_has_split_is_left_alone() {
+    // LLVM aligns nothing in a frame beyond what `new` gives.
+    let line = "clang++-22 -DALIGN=8 -std=c++20 -O0 -S -emit-llvm a.cpp && grep -q coro.outside.frame a.ll && chordal c++ -pthread a.ll && ./a.out";
+    assert_eq!(Project::new(FILES).run(line), EXPECTED);
+}
+
+#[test]
 fn a_debugger_sees_the_variables_after_a_resumption() {
     let project = Project::new(FILES);
     project.run("chordal c++ -std=c++20 -g -pthread a.cpp && llvm-dwarfdump-22 --verify a.out");

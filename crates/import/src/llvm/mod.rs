@@ -88,7 +88,8 @@ fn read_bodies<Body: Sync, Scratch>(
     for Translated { function, prefix, needs_executable_stack, coroutine } in translated {
         module.globals.symbols.info_mut(function.symbol).prefix = prefix;
         module.globals.executable_stack |= needs_executable_stack;
-        match coroutine {
+        // A function that LLVM has split already may still have slots that are said to be outside the frame.
+        match coroutine.filter(|marks| !marks.at.is_empty()) {
             Some(marks) => coroutine::split(function, &marks, module)?,
             None => module.functions.push(function),
         }

@@ -6,6 +6,10 @@
 #include <cstring>
 #include <pthread.h>
 
+#ifndef ALIGN
+#define ALIGN 128
+#endif
+
 static int frames;
 
 // A frame is overwritten when it is freed, so that a later use of it shows.
@@ -43,10 +47,10 @@ struct Wide { long a, b, c, d, e; };
 
 Numbers fibonacci(Wide start, double scale) {
     Noisy local{"fibonacci"};
-    alignas(128) volatile long aligned = 1;
+    alignas(ALIGN) volatile long aligned = 1;
     for (long a = start.a, b = start.e;; b += a, a = b - a) {
         volatile std::uintptr_t address = reinterpret_cast<std::uintptr_t>(&aligned);
-        co_yield a * scale * aligned + address % 128;
+        co_yield a * scale * aligned + address % ALIGN;
     }
 }
 

@@ -14,6 +14,10 @@ impl Translator<'_, '_> {
         self.coroutine.get_or_insert_default()
     }
 
+    fn has_frame(&self) -> bool {
+        self.coroutine.as_ref().is_some_and(|marks| marks.frame.is_some())
+    }
+
     pub fn keep_outside_frame(&mut self, address: Value) {
         let node = self.builder.function()[address];
         if node.op == Op::SlotAddr {
@@ -23,7 +27,7 @@ impl Translator<'_, '_> {
 
     /// A coroutine may go on in another thread, so an address that it has taken must be kept, and not found again.
     pub(super) fn thread_local_address(&mut self, address: Value) -> Value {
-        if self.coroutine.is_none() {
+        if !self.has_frame() {
             return address;
         }
         let bits = self.builder.convert(Op::PtrToInt, self.word, address);
@@ -90,8 +94,8 @@ impl Translator<'_, '_> {
                     step == Step::Destroy,
                     chordal_ir::Tail::No,
                 );
-                if let (Step::Resume, Some(marks)) = (step, &mut self.coroutine) {
-                    marks.at.insert(called, Mark::Resumes);
+                if step == Step::Resume && self.has_frame() {
+                    self.marks().at.insert(called, Mark::Resumes);
                 }
                 called
             }

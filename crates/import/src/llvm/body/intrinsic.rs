@@ -189,6 +189,12 @@ impl Translator<'_, '_> {
                 return Ok(Some(Operand::VOID));
             }
             Kind::Counter { is_steady } => return Ok(self.counter(is_steady).map(|count| self.result(count))),
+            // The slot may lie anywhere in the frame, so the function also gets a canary beyond its buffers.
+            Kind::Canary => {
+                builder.function_mut().attributes |= Attributes::PROTECT_STACK;
+                builder.store(arguments[1], arguments[0], chordal_ir::Access::aligned(1).with_volatile(true));
+                return Ok(Some(Operand::VOID));
+            }
             Kind::SaveRegisters => {
                 builder.function_mut().attributes |= Attributes::SAVE_ALL_REGISTERS;
                 return Ok(Some(Operand::VOID));

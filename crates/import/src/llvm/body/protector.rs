@@ -37,5 +37,7 @@ pub fn decide(function: &mut Function, protection: Protection, has_counted_alloc
         Protection::Strong => has(Risk::AddressTaken),
         Protection::All => true,
     };
-    function.attributes.set(Attributes::PROTECT_STACK, protect && !function.attributes.contains(Attributes::NAKED));
+    if protect && !function.attributes.contains(Attributes::NAKED) {
+        function.attributes |= Attributes::PROTECT_STACK;
+    }
 }

@@ -1,9 +1,10 @@
 //! What LLVM's intrinsics for x86 become.
 //!
-//! Most are rows of the IR's table, which has LLVM's names. The others are in `plain` and `avx512`.
+//! Most are rows of the IR's table, which has LLVM's names. The others are in `plain`, `avx512` and `locked`.
 
 mod avx512;
 mod lanes;
+mod locked;
 mod permute;
 mod plain;
 mod rows;
@@ -19,12 +20,14 @@ pub enum Entry {
     Row(rows::Named),
     Plain(plain::Named),
     Avx512(avx512::Named),
+    Locked(locked::Named),
 }
 
 /// `name` lacks `llvm.x86.`.
 pub fn find(name: &str) -> Option<Entry> {
     let own = plain::find(name).map(Entry::Plain).or_else(|| rows::find(name).map(Entry::Row));
     own.or_else(|| avx512::find(name.strip_prefix("avx512.")?).map(Entry::Avx512))
+        .or_else(|| locked::find(name.strip_prefix("atomic.")?).map(Entry::Locked))
 }
 
 pub fn build(entry: Entry, builder: &mut Builder, call: Call) -> Option<Values> {
@@ -32,6 +35,7 @@ pub fn build(entry: Entry, builder: &mut Builder, call: Call) -> Option<Values> 
         Entry::Row(named) => rows::build(named, builder, call),
         Entry::Plain(named) => Some(smallvec![plain::build(named, builder, call)?]),
         Entry::Avx512(named) => Some(smallvec![avx512::build(named, builder, call)?]),
+        Entry::Locked(named) => Some(smallvec![locked::build(named, builder, call)?]),
     }
 }
 
