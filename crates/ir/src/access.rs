@@ -94,6 +94,8 @@ const ORDERING: Field = (5, 3);
 const RMW_OP: Field = (8, 4);
 /// Of a block operation, which has no use for the field above.
 const INLINE: Field = (8, 1);
+/// Of a load, likewise.
+const OVERRUN: Field = (9, 1);
 /// The number of a [record](crate::AccessFacts); else one more than the number of a tag, or zero.
 const FACTS: Field = (12, 19);
 const IS_RECORD: Field = (31, 1);
@@ -189,6 +191,16 @@ impl Access {
 
     pub fn with_inline(self, inline: bool) -> Access {
         self.with(INLINE, inline.into())
+    }
+
+    /// Whether a `Load` may reach past the ends of its object, where it gives unspecified bytes. It is aligned to its
+    /// size, so it stays in a page of which the object has a part.
+    pub fn may_overrun(self) -> bool {
+        self.field(OVERRUN) != 0
+    }
+
+    pub fn with_overrun(self) -> Access {
+        self.with(OVERRUN, 1)
     }
 
     /// The index of its record in its function, if it has more facts than a tag.

@@ -125,6 +125,8 @@ operations! {
     UAddSat "uadd_sat" 2 Commutes;
     SSubSat "ssub_sat" 2 Pure;
     USubSat "usub_sat" 2 Pure;
+    /// `(a + b + 1) / 2` of unsigned numbers, without overflow.
+    UAverage "uaverage" 2 Commutes;
     /// An `i1`: whether the operation overflows. The wrapped result is a node of its own.
     SAddOverflow "sadd_overflow" 2 Commutes;
     UAddOverflow "uadd_overflow" 2 Commutes;
@@ -202,6 +204,12 @@ operations! {
     Splat "splat" 1 Pure;
     /// Combines a vector's lanes, in any order, by the [operation](Op::REDUCTIONS) aux.
     Reduce "reduce" 1 Pure;
+    /// As many bits in wider lanes. Each is the sum of the *group* of lanes that it lies over, extended.
+    SSumGroups "ssum_groups" 1 Pure;
+    USumGroups "usum_groups" 1 Pure;
+    /// The same for the products of two vectors' extended lanes.
+    SDotGroups "sdot_groups" 2 Commutes;
+    UDotGroups "udot_groups" 2 Commutes;
 
     /// `ICmp` that gives a *mask*: integer lanes as wide as the operands', each all ones or all zeros. The legaliser
     /// makes this and the next four in the place of vectors of `i1`.
@@ -384,6 +392,16 @@ impl Op {
     #[inline]
     pub fn is_overflow_test(self) -> bool {
         (Op::SAddOverflow as u8..=Op::UMulOverflow as u8).contains(&(self as u8))
+    }
+
+    /// For an operation on groups of lanes, whether it extends them with their signs.
+    #[inline]
+    pub fn sign_of_groups(self) -> Option<bool> {
+        match self {
+            Op::SSumGroups | Op::SDotGroups => Some(true),
+            Op::USumGroups | Op::UDotGroups => Some(false),
+            _ => None,
+        }
     }
 
     #[inline]

@@ -131,6 +131,7 @@ fn eval_in<N: Exact>(node: &Node, width: u32, to: u32, operands: &[Bits]) -> Res
         Op::SSubSat => clamp_signed(signed(0) - signed(1)),
         Op::UAddSat => (unsigned(0) + unsigned(1)).min(power(width) - N::one()),
         Op::USubSat => (unsigned(0) - unsigned(1)).max(N::zero()),
+        Op::UAverage => (unsigned(0) + unsigned(1) + N::one()) >> 1,
         Op::SAddOverflow => overflows_signed(signed(0) + signed(1)),
         Op::SSubOverflow => overflows_signed(signed(0) - signed(1)),
         Op::SMulOverflow => overflows_signed(signed(0) * signed(1)),

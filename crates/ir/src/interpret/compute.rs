@@ -113,6 +113,21 @@ pub(super) fn compute(function: &Function, value: Value, operands: &[Datum]) -> 
             let (first, rest) = (operands[0][0].clone(), &operands[0][1..]);
             smallvec![rest.iter().try_fold(first, |total, next| lane(&step, node.ty, word, &[&total, next]))?]
         }
+        op if let Some(signed) = op.sign_of_groups() => {
+            let wide = node.ty.element();
+            let extension = Node::new(if signed { Op::SExt } else { Op::ZExt }, wide, &[value], 0);
+            let combine = |op, a: &Lane, b: &Lane| lane(&Node::new(op, wide, &[value; 2], 0), wide, word, &[a, b]);
+            let (mut sums, group): (Datum, _) =
+                (smallvec![Lane::default(); node.ty.lanes() as usize], (from.lanes() / node.ty.lanes()) as usize);
+            for at in 0..from.lanes() as usize {
+                let mut term = Lane::from(1u128);
+                for operand in operands {
+                    term = combine(Op::Mul, &term, &lane(&extension, from.element(), word, &[&operand[at]])?)?;
+                }
+                sums[at / group] = combine(Op::Add, &sums[at / group], &term)?;
+            }
+            sums
+        }
         Op::ICmpMask | Op::FCmpMask => {
             let test = Node { op: if node.op == Op::ICmpMask { Op::ICmp } else { Op::FCmp }, ty: Type::I1, ..*node };
             let spread = Node::new(Op::SExt, node.ty.element(), &[value], 0);

@@ -182,14 +182,18 @@ impl Memory {
 
     pub fn load(&mut self, address: u64, ty: Type, align: u32) -> Result<Datum, Stop> {
         let word = self.word;
-        let bytes = self.bytes(address, ty.bytes(word).into(), align, false)?;
-        let gather = |part: fn(&Byte) -> u8| {
-            Bits::from_limbs(
-                bytes.chunks(8).map(|limb| limb.iter().rfold(0, |sum, byte| sum << 8 | u64::from(part(byte)))),
-            )
-        };
-        Ok(Lane { bits: gather(|byte| byte.bits), unknown: gather(|byte| byte.unknown), poisoned: false }
-            .split(ty, word))
+        Ok(value_of(self.bytes(address, ty.bytes(word).into(), align, false)?).split(ty, word))
+    }
+
+    /// A load that may overrun its object.
+    pub fn load_around(&mut self, address: u64, ty: Type) -> Result<Datum, Stop> {
+        let length = u64::from(ty.bytes(self.word));
+        let found: Vec<_> = (0..length).map(|at| Some(self.bytes(address + at, 1, 1, false).ok()?[0])).collect();
+        if !address.is_multiple_of(length) || found.iter().all(Option::is_none) {
+            return undefined("a load that may overrun is not aligned to its size, or is outside any object");
+        }
+        let bytes: Vec<_> = found.into_iter().map(|byte| byte.unwrap_or(UNWRITTEN)).collect();
+        Ok(value_of(&bytes).split(ty, self.word))
     }
 
     pub fn store(&mut self, address: u64, ty: Type, value: &[Lane], align: u32) -> Result<(), Stop> {
@@ -207,6 +211,13 @@ impl Memory {
         let source = self.bytes(from, length, align, false)?.to_vec();
         self.bytes(to, length, align, true).map(|bytes| bytes.copy_from_slice(&source))
     }
+}
+
+fn value_of(bytes: &[Byte]) -> Lane {
+    let gather = |part: fn(&Byte) -> u8| {
+        Bits::from_limbs(bytes.chunks(8).map(|limb| limb.iter().rfold(0, |sum, byte| sum << 8 | u64::from(part(byte)))))
+    };
+    Lane { bits: gather(|byte| byte.bits), unknown: gather(|byte| byte.unknown), poisoned: false }
 }
 
 fn byte_of(lane: &Lane, index: u32) -> Byte {

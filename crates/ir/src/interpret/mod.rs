@@ -309,6 +309,7 @@ impl<'a> Interpreter<'a> {
         match node.op {
             Op::GlobalAddr | Op::TlsAddr => return Ok(scalar(self.memory.address_of(node.symbol(), node.bits()))),
             Op::SlotAddr => return Ok(scalar(self.frame().stack[node.slot().index()])),
+            Op::Load if node.access().may_overrun() => return self.memory.load_around(address(0)?, node.ty),
             Op::Load => return self.memory.load(address(0)?, node.ty, align),
             Op::Store => self.memory.store(address(0)?, function.ty(node.b()), &operands[1], align)?,
             Op::MaskedLoad | Op::MaskedStore => return self.masked_access(function, value, operands),

@@ -25,7 +25,7 @@ pub(super) fn fixed_operand(op: Op, index: usize, result: Option<Type>, word: Ty
 
 /// Whether the first two operands have one type that the result does not give away.
 pub(super) fn operands_match(op: Op) -> bool {
-    gives_truth(op) || matches!(op, Op::Shuffle | Op::FCmpMask)
+    gives_truth(op) || matches!(op, Op::Shuffle | Op::FCmpMask | Op::SDotGroups | Op::UDotGroups)
 }
 
 fn gives_truth(op: Op) -> bool {
@@ -41,7 +41,7 @@ fn result_operand(op: Op) -> Option<std::ops::Range<usize>> {
         PtrAdd | InsertLane => Some(0..1),
         Trunc | ZExt | SExt | FpTrunc | FpExt | FpToSi | FpToUi | FpToSiSat | FpToUiSat | SiToFp | UiToFp | Bitcast
         | PtrToInt | IntToPtr | ExtractLane | ObjectSize | Splat | Reduce | FCmpMask | NarrowMask | SignBits => None,
-        _ if gives_truth(op) => None,
+        _ if gives_truth(op) || op.sign_of_groups().is_some() => None,
         _ => (op.only_computes() && op.arity().is_some_and(|arity| arity > 0)).then_some(0..3),
     }
 }

@@ -202,6 +202,7 @@ impl Body<'_> {
                 let usual = inference::alignment(accessed, access, function.word);
                 printer.put_if(access.is_volatile(), " volatile").word(&words::ORDERINGS, &access.ordering());
                 printer.put_if(matches!(op, Op::MemCopy | Op::MemSet) && access.is_inline(), " inline");
+                printer.put_if(op == Op::Load && access.may_overrun(), " overrun");
                 printer.put_if(access.align() != usual, format_args!(" align {}", access.align()));
                 printer.access_facts(function.access_facts(access))
             }

@@ -294,6 +294,7 @@ impl LineReader<'_, '_> {
             ("align", _) => (*aux, statement.is_aligned) = (access.with_align(cursor.alignment()?.into()).aux(), true),
             ("volatile", _) => *aux = access.with_volatile(true).aux(),
             ("inline", Op::MemCopy | Op::MemSet) => *aux = access.with_inline(true).aux(),
+            ("overrun", Op::Load) => *aux = access.with_overrun().aux(),
             ("tag", _) => statement.facts.tag = Some(find_alias(cursor, self.tags, "alias tag")?),
             ("inside", _) => statement.facts.scoping.inside = scopes(cursor)?,
             ("apart", _) => statement.facts.scoping.apart = scopes(cursor)?,

@@ -100,7 +100,7 @@ impl Function {
             Freeze => (is_value(ty) && a == ty, "a value"),
             Opaque => ([word, Type::F32, Type::F64].contains(&ty) && a == ty, "a word, an f32 or an f64"),
             Add | Sub | Mul | SMulHigh | UMulHigh | SDiv | UDiv | SRem | URem | And | Or | Xor | Shl | LShr | AShr
-            | Rotl | Rotr | SMin | SMax | UMin | UMax | SAddSat | UAddSat | SSubSat | USubSat => {
+            | Rotl | Rotr | SMin | SMax | UMin | UMax | SAddSat | UAddSat | SSubSat | USubSat | UAverage => {
                 (to.is_int() && a == ty && b == ty, "two integers of one type")
             }
             FunnelShl | FunnelShr => (to.is_int() && all(ty), "three integers of one type"),
@@ -159,6 +159,11 @@ impl Function {
                 };
                 let combines = Op::REDUCTIONS.get(aux as usize).is_some_and(suits);
                 (a.is_vector() && ty == from && combines, "a vector whose lanes suit its operation")
+            }
+            SSumGroups | USumGroups | SDotGroups | UDotGroups => {
+                let is_usual = |ty: Type| ty.is_vector() && [Type::I8, Type::I16, Type::I32, Type::I64].contains(&ty.element());
+                let groups = is_usual(a) && is_usual(ty) && a.bits(word) == ty.bits(word) && a.lanes() > ty.lanes();
+                (groups && (count == 1 || a == b), "vectors of integers, and gives as many bits in wider lanes")
             }
             ICmpMask => {
                 let compares = a.is_vector() && from.is_int() && (aux as usize) < IntCond::ALL.len();

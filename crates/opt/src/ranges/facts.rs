@@ -131,7 +131,7 @@ impl Conditions {
         self.all.push(Fact { subject, claim, earlier, length, earlier_about: Facts::NONE })
     }
 
-    pub(super) fn add_range(&mut self, value: Value, range: Range, earlier: Facts) -> Facts {
+    pub fn add_range(&mut self, value: Value, range: Range, earlier: Facts) -> Facts {
         self.add(value, Claim::Within(range), earlier)
     }
 

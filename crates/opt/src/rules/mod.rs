@@ -70,6 +70,7 @@ chordal_ir::rules! {
     ChooseTruth "(select c A B)" "(select c (icmp x y) A)" "(select c A (icmp x y))";
     ChooseOperand "(select (icmp x y) x y)" "(select (icmp x y) y x)" "(select (icmp x A) x B)" "(select (icmp x A) B x)"
         "(select (icmp p 0) 0 p)";
+    Clamp "(select (icmp x A) A (smin|smax|umin|umax x B))";
     Absolute "(select (icmp x A) (sub 0 x) x)" "(select (icmp x A) x (sub 0 x))";
     ChooseStep "(select c (add x A) x)" "(select c x (add x A))";
     NestedChoice "(select c (select c x y) z)" "(select c x (select c y z))" "(select c x undef)"

@@ -61,6 +61,20 @@ impl Rewriter<'_> {
         None
     }
 
+    /// A choice between a constant and a value that has been bounded on its other side.
+    fn clamp(&mut self, condition: Value, holds: bool, bounded: Value, constant: Value) -> Outcome {
+        let (inner, value) = (self.at(bounded), self.at(condition).a());
+        let is_bounding = matches!(inner.op, Op::SMin | Op::SMax | Op::UMin | Op::UMax) && inner.a() == value;
+        if !is_bounding || self.imm(inner.b()).and(self.imm(constant)).is_none() || !self.has_one_use(bounded) {
+            return None;
+        }
+        if self.binary(inner.op, constant, inner.b()) != constant {
+            return None;
+        }
+        let (_, first) = self.integer_choice(condition, holds, value, constant)?;
+        Some((Rule::Clamp, self.binary(inner.op, first, inner.b())))
+    }
+
     fn is_never_unspecified(&self, value: Value) -> bool {
         matches!(self.at(value).op, Op::Const | Op::GlobalAddr | Op::SlotAddr | Op::Load | Op::Param)
     }
@@ -82,7 +96,10 @@ impl Rewriter<'_> {
             return Some((rule, self.binary(Op::Add, other, step)));
         }
 
-        let compare = Some(self.at(condition)).filter(|compare| compare.op == Op::ICmp && compare.a() == arm)?;
+        let compare = Some(self.at(condition)).filter(|compare| compare.op == Op::ICmp)?;
+        if compare.a() != arm {
+            return self.clamp(condition, holds, arm, other);
+        }
         let cond = if holds { compare.int_cond() } else { compare.int_cond().negated() };
         let range = self.imm(compare.b()).and_then(|bound| Range::of(cond, bound, ty.element().int_bits()));
         if self.pair(other, Op::Sub).is_some_and(|(zero, same)| same == arm && self.imm(zero) == Some(0)) {

@@ -73,6 +73,7 @@ impl<'a> Emitter<'a> {
             InsertLane => return self.expand_insert(node.a(), node.b(), node.c()),
             Splat => return self.splat(node.ty, node.a()),
             Reduce => return self.expand_reduction(node),
+            SSumGroups | USumGroups | SDotGroups | UDotGroups => return self.expand_groups(node),
             SignBits => return self.expand_sign_bits(node.a()),
             MaskedLoad => return self.masked_access(node.ty, node.a(), Value::NONE, node.b(), node.access()),
             _ if node.ty.is_vector() => return self.lane_by_lane(node),

@@ -43,6 +43,12 @@ impl Emitter<'_> {
             Rotl | Rotr => self.expand_rotation(node),
             FunnelShl | FunnelShr => self.expand_funnel(node),
             SAddSat | SSubSat | UAddSat | USubSat => self.expand_saturation(node),
+            UAverage if node.ty.element() == Type::I1 => self.binary(Or, a, b),
+            UAverage => {
+                let (either, differing) = (self.binary(Or, a, b), self.binary(Xor, a, b));
+                let half = self.binary_imm(LShr, differing, 1);
+                self.binary(Sub, either, half)
+            }
             SAddOverflow | SSubOverflow | UAddOverflow | USubOverflow => self.expand_sum_overflow(node.op, a, b),
             SMulOverflow | UMulOverflow => self.expand_product_overflow(node.op == SMulOverflow, a, b),
             SMulHigh => {

@@ -210,7 +210,7 @@ impl Generator<'_> {
         let op = match self.below(10) {
             0 if self.has(Features::RARE_OPERATIONS) => self.pick(&[
                 SMulHigh, UMulHigh, FunnelShl, FunnelShr, Clz, Ctz, Popcount, Bswap, BitReverse, SAddSat, UAddSat,
-                SSubSat, USubSat, Freeze,
+                SSubSat, USubSat, UAverage, Freeze,
             ]),
             0..2 => self.pick(&[SDiv, UDiv, SRem, URem, Rotl, Rotr, SMin, SMax, UMin, UMax, Abs]),
             _ => self.pick(&[Add, Add, Sub, Mul, And, Or, Xor, Shl, LShr, AShr]),

@@ -81,6 +81,12 @@ impl Generator<'_> {
                 let (vector, scalar) = (self.expression(ty, depth - 1), self.expression(element, depth - 1));
                 (Op::InsertLane, vec![vector, scalar, self.lane_number(ty, depth - 1)])
             }
+            5 if [Type::I16, Type::I32, Type::I64].contains(&element) => {
+                let narrow = Type::int(8 << self.below(element.int_bits().ilog2() as usize - 3));
+                let from = Type::vector(narrow, bits / narrow.int_bits()).expect("its lanes are usual");
+                let op = self.pick(&[Op::SSumGroups, Op::USumGroups, Op::SDotGroups, Op::UDotGroups]);
+                (op, (0..op.arity().unwrap_or(0)).map(|_| self.expression(from, depth - 1)).collect())
+            }
             3 | 4 if element.is_int() => {
                 let other = self.pick(&LANE_TYPES);
                 let vector = Type::vector(other, bits / other.int_bits()).filter(|it| it.bits(Type::I64) == bits);

@@ -64,7 +64,7 @@ impl Emitter<'_> {
             }
             Popcount => self.count_ones(a)?,
             SMin | SMax | UMin | UMax | SAddSat | UAddSat | SSubSat | USubSat | Rotl | Rotr | FunnelShl | FunnelShr
-            | Abs | Clz | Ctz | BitReverse => self.expand_integer(node),
+            | Abs | Clz | Ctz | BitReverse | UAverage => self.expand_integer(node),
             _ => return None,
         })
     }

@@ -13,6 +13,7 @@
 mod arithmetic;
 mod compare;
 mod convert;
+mod groups;
 mod lanes;
 mod mask;
 mod masked;

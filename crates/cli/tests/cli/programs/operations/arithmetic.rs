@@ -9,11 +9,11 @@ use chordal_ir::{
 const SAMPLES: usize = 24;
 const WIDTHS: [u32; 15] = [1, 3, 8, 13, 16, 24, 32, 40, 63, 64, 65, 96, 128, 129, 256];
 const INTEGER_UNARY: [Op; 6] = [Op::Abs, Op::Clz, Op::Ctz, Op::Popcount, Op::Bswap, Op::BitReverse];
-const INTEGER_BINARY: [Op; 25] = {
+const INTEGER_BINARY: [Op; 26] = {
     use Op::*;
     [
         Add, Sub, Mul, SMulHigh, UMulHigh, SDiv, UDiv, SRem, URem, And, Or, Xor, Shl, LShr, AShr, Rotl, Rotr, SMin,
-        SMax, UMin, UMax, SAddSat, UAddSat, SSubSat, USubSat,
+        SMax, UMin, UMax, SAddSat, UAddSat, SSubSat, USubSat, UAverage,
     ]
 };
 const OVERFLOWS: [Op; 6] = {

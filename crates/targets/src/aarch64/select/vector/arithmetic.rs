@@ -29,6 +29,7 @@ pub(super) fn lane_row(op: Op, size: Size) -> Option<(Opcode, Size)> {
         (Op::SMax, _) => (op::V_SMAX, size),
         (Op::UMin, _) => (op::V_UMIN, size),
         (Op::UMax, _) => (op::V_UMAX, size),
+        (Op::UAverage, _) => (op::V_URHADD, size),
         (Op::Clz, _) => (op::V_CLZ, size),
         _ => return None,
     })
@@ -48,6 +49,10 @@ impl Selection<'_, '_> {
             }
             Op::Add | Op::Mul => self.widening_form(value),
             Op::Sub => self.widening_form(value).or_else(|| self.span_of_extremes(value)),
+            Op::SSumGroups | Op::USumGroups => {
+                let opcode = if node.op == Op::SSumGroups { op::V_SADDLP } else { op::V_UADDLP };
+                Some(Form::new(opcode, lane_shape(self.ir.ty(node.a())), &[node.a()]))
+            }
             Op::Abs => self.absolute_difference(node.a()),
             Op::Shl => self.widening_shift(value).or_else(|| self.constant_shift(value, op::V_SHL)),
             Op::LShr => self.constant_shift(value, op::V_USHR),

@@ -27,6 +27,7 @@ pub(in crate::aarch64) fn is_legal_on_vectors(function: &Function, value: Value)
             let cond = node.float_cond();
             has_arithmetic(function, from) && comparison_row(cond).or(comparison_row(cond.swapped())).is_some()
         }
+        SSumGroups | USumGroups => is_doubled(from, ty) && bits_of(from) >= 64,
         ZExt | SExt | FpExt => is_doubled(from, ty),
         Trunc | NarrowMask | FpTrunc => is_doubled(ty, from),
         SiToFp | UiToFp => has_arithmetic(function, ty) && lane_size(ty) == lane_size(from),

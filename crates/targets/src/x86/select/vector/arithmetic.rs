@@ -31,6 +31,7 @@ pub fn instruction(op: Op, ty: Type, features: Features) -> Option<Forms> {
         UMax => &[Some(PMAXUB), sse4(PMAXUW), sse4(PMAXUD)],
         SMin => &[sse4(PMINSB), Some(PMINSW), sse4(PMINSD)],
         SMax => &[sse4(PMAXSB), Some(PMAXSW), sse4(PMAXSD)],
+        UAverage => &[Some(PAVGB), Some(PAVGW)],
         SMulHigh => &[None, Some(PMULHW)],
         UMulHigh => &[None, Some(PMULHUW)],
         _ => &[],

@@ -42,6 +42,8 @@ pub fn is_legal(function: &Function, value: Value) -> bool {
             IntCond::Sgt => width < W64 || has(Features::SSE4_2),
             _ => false,
         },
+        USumGroups => (width, lane_width(node.ty)) == (W8, W64),
+        SSumGroups | SDotGroups => (width, lane_width(node.ty)) == (W16, W32),
         Mul => width > W8,
         Shl | LShr | AShr => is_legal_shift(function, value),
         Rotl | Rotr => {

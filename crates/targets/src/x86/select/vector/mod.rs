@@ -57,6 +57,7 @@ impl Select<'_, '_> {
             Shuffle | Splat | ExtractLane | NarrowMask | ZExt | Rotl | Rotr => self.permuted(value),
             SExt => Some(self.extend_signs(value)),
             SiToFp | FpToSi | FpExt | FpTrunc => self.convert_lanes(value),
+            SSumGroups | USumGroups | SDotGroups => Some(self.sum_groups(value)),
             Mul => Some(self.multiply_lanes(value)),
             Shl | LShr | AShr => Some(self.shift_lanes(value)),
             ICmpMask | FCmpMask => self.compare_lanes(value),

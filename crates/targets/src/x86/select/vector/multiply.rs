@@ -29,6 +29,27 @@ impl Select<'_, '_> {
         }
     }
 
+    /// The sums of pairs of words or of their products, or those of eight bytes or of their distances.
+    pub(super) fn sum_groups(&mut self, value: Value) -> VReg {
+        let node = self.node(value);
+        let (forms, a, b): (_, Value, Input) = match node.op {
+            Op::SDotGroups => (PMADDWD, node.a(), node.b().into()),
+            Op::SSumGroups => (PMADDWD, node.a(), Bits::splat(W16, 1).into()),
+            _ if let Some([a, b]) = self.as_distance(node.a()) => (PSADBW, a, b.into()),
+            _ => (PSADBW, node.a(), Bits::ZERO.into()),
+        };
+        self.combine(operation(forms, self.is_ymm(node.ty)), a, b)
+    }
+
+    /// The operands of `umax(a, b) - umin(a, b)`.
+    fn as_distance(&self, value: Value) -> Option<[Value; 2]> {
+        let node = Some(self.node(value)).filter(|node| node.op == Op::Sub && self.can_absorb(value))?;
+        let (most, least) = (self.node(node.a()), self.node(node.b()));
+        let pair = [most.a(), most.b()];
+        let is_of_one_pair = pair == [least.a(), least.b()] || pair == [least.b(), least.a()];
+        ((most.op, least.op) == (Op::UMax, Op::UMin) && is_of_one_pair).then_some(pair)
+    }
+
     /// Whether all lanes of these vectors hold numbers of half their width.
     fn all_fit<const N: usize>(&self, vectors: [Value; N], half: Width, is_signed: bool) -> bool {
         let whole = Width::of_bytes(2 * half.bytes());
