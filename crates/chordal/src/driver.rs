@@ -40,6 +40,7 @@ impl Driver {
                 only_required: options.level < Level::O2,
                 disabled: options.disabled_passes.clone(),
                 rewrites_left: None,
+                remarks: None,
             },
             workers: (0..threads.count()).map(|_| Mutex::default()).collect(),
             threads,
@@ -52,6 +53,7 @@ impl Driver {
     /// Runs the stages before the back end on a verified module.
     pub fn optimize(&mut self, module: &mut Module) -> Result<(), Error> {
         self.settings.rewrites_left = self.options.rewrite_limit.map(Into::into);
+        self.settings.remarks = self.options.remarks.then(Mutex::default);
         let for_size = match self.options.level {
             Level::O0 | Level::O1 | Level::O2 => Attributes::empty(),
             Level::Os => Attributes::OPTIMIZE_SIZE,
@@ -61,6 +63,9 @@ impl Driver {
         let count = module.functions.len();
         let outcome = catch_panic(|| self.run_stages(table::OPTIMIZER, module, &mut Knowledge::default()));
         self.dismiss_workers(count);
+        if let Some(remarks) = self.settings.remarks.take() {
+            self.report.set_remarks(module, remarks.into_inner().unwrap_or_default());
+        }
         // Passes catch their own panics. This one comes from ordering the functions.
         outcome.map_err(|cause| Error::Internal { pass: "optimize", function: None, cause })?
     }

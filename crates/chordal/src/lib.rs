@@ -55,7 +55,7 @@ pub use error::Error;
 #[cfg(target_os = "linux")]
 pub use jit::{CodeLocation, CompiledModule, Jit, SourcePosition, Version};
 pub use options::{DebugInfo, Emit, Format, Level, Options};
-pub use report::Report;
+pub use report::{Remark, Report};
 
 /// Runs the examples of the guide.
 #[cfg(doctest)]

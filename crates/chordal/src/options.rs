@@ -72,6 +72,8 @@ pub struct Options {
     pub verify: bool,
     /// Measures each pass, for [`Report::times`](crate::Report::times).
     pub time_passes: bool,
+    /// Notes what becomes of each loop, for [`Report::remarks`](crate::Report::remarks).
+    pub remarks: bool,
     /// Passes to leave out, from [`Options::optimiser_passes`].
     pub disabled_passes: Vec<String>,
     /// Makes only this many optional rewrites of a module, for finding a wrong one by bisection.

@@ -12,6 +12,30 @@ pub struct Report {
     pub(crate) rules: u128,
     times: Vec<(&'static str, Duration)>,
     warnings: Vec<String>,
+    remarks: Vec<Remark>,
+}
+
+/// What became of one loop: what was done with it, or the one reason why it was not vectorised.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Remark {
+    /// The function that has the loop, after inlining.
+    pub function: String,
+    /// The file, the line and the column, if the module has source positions.
+    pub place: Option<(String, u32, u32)>,
+    pub is_vectorized: bool,
+    pub text: String,
+}
+
+impl Display for Remark {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.place {
+            Some((file, line, 0)) => write!(f, "{file}:{line}: ")?,
+            Some((file, line, column)) => write!(f, "{file}:{line}:{column}: ")?,
+            None => {}
+        }
+        write!(f, "loop in `{}`: {}", self.function, self.text)
+    }
 }
 
 impl Report {
@@ -29,6 +53,25 @@ impl Report {
     /// What the last module asked to be warned of: calls, as with C's attribute `warning`, and large frames.
     pub fn warnings(&self) -> impl Iterator<Item = &str> {
         self.warnings.iter().map(String::as_str)
+    }
+
+    /// The loops of the last module, by function and then by line, if [`Options::remarks`](crate::Options) is set.
+    pub fn remarks(&self) -> &[Remark] {
+        &self.remarks
+    }
+
+    pub(crate) fn set_remarks(&mut self, module: &chordal_ir::Module, mut remarks: Vec<chordal_opt::Remark>) {
+        use chordal_opt::Outcome::{Searches, Vectorised};
+        remarks.sort_by_key(|remark| (remark.function, remark.location.map(|it| (it.file, it.line, it.column))));
+        let named = |remark: chordal_opt::Remark| Remark {
+            function: module.globals.symbols[remark.function].display_name().into_owned(),
+            place: remark
+                .location
+                .map(|it| (module.files.get(it.file as usize).cloned().unwrap_or_default(), it.line, it.column)),
+            is_vectorized: matches!(remark.outcome, Vectorised { .. } | Searches { .. }),
+            text: remark.outcome.to_string(),
+        };
+        self.remarks = remarks.into_iter().map(named).collect();
     }
 
     /// Takes in what was counted and said of a module's functions.

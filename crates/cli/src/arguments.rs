@@ -135,6 +135,9 @@ pub struct Build {
     /// Print the time of each pass
     #[arg(long, value_name = "STYLE", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
     pub time_passes: Option<Style>,
+    /// Say for each loop how it was vectorised, or why it was not
+    #[arg(long)]
+    pub remarks: bool,
     /// Print each function after these passes, or after all
     #[arg(long, value_name = "PASS,...", value_delimiter = ',', hide_possible_values = true)]
     #[arg(value_parser = PossibleValuesParser::new(inspect::pass_names().chain(["all"])))]

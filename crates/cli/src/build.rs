@@ -14,7 +14,7 @@ pub fn run(arguments: &Build) -> Result<u8> {
     let input = Input::open(&arguments.source)?;
     let path = arguments.output_path()?;
     let mut options = arguments.effort.options();
-    options.time_passes = arguments.time_passes.is_some();
+    (options.time_passes, options.remarks) = (arguments.time_passes.is_some(), arguments.remarks);
     (options.disabled_passes, options.rewrite_limit) = (arguments.disable.clone(), arguments.rewrite_limit);
     let emit = match arguments.emit {
         Product::Obj => Some(Emit::Object),

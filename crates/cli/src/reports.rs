@@ -8,6 +8,7 @@ use std::time::Duration;
 
 pub fn print(report: &Report, stats: Option<Style>, times: Option<Style>) {
     report.warnings().for_each(|warning| note(&format!("warning: {warning}")));
+    report.remarks().iter().for_each(|remark| note(&remark.to_string()));
     let (mut object, total) = (Map::new(), report.times().map(|(_, time)| time).sum::<Duration>());
     match stats {
         Some(Style::Text) => note(report.allocation().to_string().trim_end()),

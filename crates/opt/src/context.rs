@@ -7,11 +7,13 @@ use crate::finished::{Finished, Promises};
 use crate::forced_calls::ForcedCalls;
 use crate::globals;
 use crate::library::{Library, Routine};
+use crate::remarks::{Outcome, Remark};
 use chordal_base::symbol::{Data, SymbolInfo};
-use chordal_base::{Groups, Table};
+use chordal_base::{Groups, SourcePos, Table};
 use chordal_ir::{
     Attributes, Effects, Function, InstructionSet, Module, Op, ParamFacts, Passing, Symbol, Target, Value,
 };
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// What the passes may do.
@@ -22,6 +24,8 @@ pub struct Settings {
     pub disabled: Vec<String>,
     /// The rewrites that may still be made, if there is a limit.
     pub rewrites_left: Option<AtomicU64>,
+    /// What has become of the loops so far, if that is asked for. Those of one function are in order.
+    pub remarks: Option<Mutex<Vec<Remark>>>,
 }
 
 impl Settings {
@@ -134,6 +138,19 @@ impl Context<'_> {
     #[inline]
     pub fn may_rewrite(&self) -> bool {
         self.settings.may_rewrite()
+    }
+
+    pub(crate) fn wants_remarks(&self) -> bool {
+        self.settings.remarks.is_some()
+    }
+
+    /// Says what has become of the loop at `place`.
+    pub(crate) fn remark(&self, function: &Function, place: impl FnOnce() -> SourcePos, outcome: Outcome) {
+        if let Some(remarks) = &self.settings.remarks {
+            let remark =
+                Remark { function: function.symbol, location: function.locations.get(place()).copied(), outcome };
+            remarks.lock().expect("nothing panics while it has the lock").push(remark);
+        }
     }
 
     pub(crate) fn is_enabled(&self, pass: &str) -> bool {

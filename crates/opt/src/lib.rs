@@ -41,15 +41,18 @@ mod prove;
 mod ranges;
 mod rare;
 mod reinterpret;
+mod remarks;
 mod resolve_aliases;
 mod roots;
 mod rules;
 mod simplify;
 mod size;
+mod slp;
 mod speculation;
 mod summary;
 mod switches;
 mod tail_calls;
+mod vector;
 mod waves;
 
 pub use analyses::Need;
@@ -58,5 +61,6 @@ pub use context::{Context, Settings};
 pub use knowledge::{Findings, Knowledge};
 pub use object_size::is_asked as asks_for_sizes;
 pub use passes::{Optimizer, rebuilt_copy};
+pub use remarks::{Outcome, Remark};
 #[doc(hidden)]
 pub use rules::Rule;

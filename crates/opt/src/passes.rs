@@ -175,6 +175,14 @@ impl Optimizer {
         loops::partial_unroll::run(&mut self.analyses, &mut self.duplicator, context, function)
     }
 
+    pub fn vectorize_loops(&mut self, context: &Context, function: &mut Function) -> Change {
+        loops::vectorize::run(&mut self.analyses, &mut self.duplicator, context, function)
+    }
+
+    pub fn vectorize_blocks(&mut self, context: &Context, function: &mut Function) -> Change {
+        crate::slp::run(&mut self.analyses, context, function)
+    }
+
     pub fn replace_loop_idioms(&mut self, context: &Context, function: &mut Function) -> Change {
         loops::idioms::run(&mut self.analyses, context, function)
     }
@@ -194,7 +202,8 @@ impl Optimizer {
 
 /// A copy of a loose function that can be printed and verified. It is rebuilt without any optional rewrite.
 pub fn rebuilt_copy(context: &Context, function: &Function) -> Function {
-    let settings = &Settings { only_required: true, disabled: Vec::new(), rewrites_left: Some(0.into()) };
+    let settings =
+        &Settings { only_required: true, disabled: Vec::new(), rewrites_left: Some(0.into()), remarks: None };
     let mut copy = function.clone();
     Simplifier::default().run(&mut Analyses::default(), &Context { settings, ..*context }, &mut copy);
     copy

@@ -57,7 +57,9 @@ const LATE: &[Step] = &[
     Passes(&[HOIST, COMPARE_BYTES, PROMOTE, SIMPLIFY]),
     Passes(&[UNSWITCH, SIMPLIFY]),
     Passes(&[PROVE_LAST, FORWARD_JUMPS, IF_CONVERT, THREAD_JUMPS, SIMPLIFY]),
-    Passes(&[FORWARD_JUMPS, REDUCE_STRENGTH, SIMPLIFY]),
+    Passes(&[FORWARD_JUMPS, LOOP_FORM, VECTORIZE, SIMPLIFY]),
+    Passes(&[SLP, SIMPLIFY]),
+    Passes(&[REDUCE_STRENGTH, SIMPLIFY]),
     Passes(&[PARTIAL_UNROLL, SIMPLIFY]),
     Passes(&[MERGE_CLEAN_UPS, TAIL_CALLS, SIMPLIFY]),
 ];
@@ -150,6 +152,9 @@ const UNSWITCH: Pass = on_rotated_loops("unswitch", Graph(Optimizer::unswitch))
 const UNROLL: Pass = on_rotated_loops("unroll", Graph(Optimizer::unroll)).unless(Attributes::OPTIMIZE_SIZE);
 const LOOP_IDIOMS: Pass = on_rotated_loops("loop-idioms", Graph(Optimizer::replace_loop_idioms));
 const HOIST: Pass = on_rotated_loops("hoist", Graph(Optimizer::hoist));
+const VECTORIZE: Pass =
+    on_rotated_loops("vectorize", Graph(Optimizer::vectorize_loops)).follows(&["rotate", "unswitch"]);
+const SLP: Pass = Pass::new("slp", Graph(Optimizer::vectorize_blocks)).forms(Verified, Loose).follows(&["vectorize"]);
 const REDUCE_STRENGTH: Pass = on_rotated_loops("reduce-strength", Graph(Optimizer::reduce_strength));
 const PARTIAL_UNROLL: Pass = on_rotated_loops("partial-unroll", Graph(Optimizer::unroll_partially))
     .follows(&["rotate", "reduce-strength"])

@@ -108,7 +108,8 @@ fn evaluate(builder: &mut Builder, node: &Node) -> Option<Value> {
     let function = builder.function();
     let operands = &node.words[..node.op.arity()?];
     let is_lane_wise =
-        !matches!(node.op, InsertLane | Reduce | SignBits | ICmpMask | FCmpMask | Blend | NarrowMask | PtrAdd) && node.op.sign_of_groups().is_none();
+        !matches!(node.op, InsertLane | Reduce | SignBits | ICmpMask | FCmpMask | Blend | NarrowMask | PtrAdd)
+            && node.op.sign_of_groups().is_none();
     if !is_lane_wise || !operands.iter().all(|&operand| function.is_constant_vector(operand)) {
         return None;
     }

@@ -161,7 +161,8 @@ impl Function {
                 (a.is_vector() && ty == from && combines, "a vector whose lanes suit its operation")
             }
             SSumGroups | USumGroups | SDotGroups | UDotGroups => {
-                let is_usual = |ty: Type| ty.is_vector() && [Type::I8, Type::I16, Type::I32, Type::I64].contains(&ty.element());
+                let is_usual =
+                    |ty: Type| ty.is_vector() && [Type::I8, Type::I16, Type::I32, Type::I64].contains(&ty.element());
                 let groups = is_usual(a) && is_usual(ty) && a.bits(word) == ty.bits(word) && a.lanes() > ty.lanes();
                 (groups && (count == 1 || a == b), "vectors of integers, and gives as many bits in wider lanes")
             }

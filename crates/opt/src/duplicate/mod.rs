@@ -12,7 +12,9 @@ use crate::context::Context;
 use crate::edit::is_literal;
 use crate::size::weight;
 use chordal_base::{BitSet, Table};
-use chordal_ir::{Block, BlockData, Edge, EdgeAt, Flow, Function, Op, Renaming, Schedule, SsaSolver, Value};
+use chordal_ir::{
+    Appender, Block, BlockData, Build, Edge, EdgeAt, Flow, Function, Op, Renaming, Schedule, SsaSolver, Value,
+};
 use smallvec::SmallVec;
 
 /// Where a value is used.
@@ -83,6 +85,11 @@ impl Duplicator {
         self.schedule.nodes(block)
     }
 
+    /// The block that an original value has.
+    pub fn block(&self, value: Value) -> Block {
+        self.schedule.block(value)
+    }
+
     /// The size of a copy of original blocks.
     pub fn size(&self, function: &Function, blocks: &[Block]) -> u32 {
         blocks.iter().flat_map(|&block| self.nodes(block)).map(|&value| u32::from(weight(function, value))).sum()
@@ -113,6 +120,33 @@ impl Duplicator {
     /// Lets the repair find the operands of a node that the pass has added.
     pub fn adopt(&mut self, value: Value, block: Block) {
         self.new_nodes.push((value, block));
+    }
+
+    /// Lets a new `block` stand for original ones, which dominate in their order. It has the values that `own` gives for
+    /// theirs, and nothing that comes after it uses the others. What does not depend on their pinned nodes stays.
+    pub fn stand_in(
+        &mut self,
+        function: &mut Function,
+        blocks: &[Block],
+        block: Block,
+        own: impl Fn(Value) -> Option<Value>,
+    ) {
+        let mut differing = hashbrown::HashSet::new();
+        for &original in blocks {
+            for value in function.blocks[original].phis.iter().chain(self.nodes(original)).copied().collect::<Vec<_>>()
+            {
+                let node = function[value];
+                let differs = node.is_pinned() || function.operands(value).iter().any(|it| differing.contains(it));
+                for result in function.results(value).filter(|_| differs) {
+                    let new = own(result).unwrap_or_else(|| {
+                        let ty = function.ty(result);
+                        Appender { function, block }.undef(ty)
+                    });
+                    differing.insert(result);
+                    self.note(result, block, new);
+                }
+            }
+        }
     }
 
     /// Copies an original block. The copy has the edges that the original has now, and none leads to it.

@@ -2,7 +2,7 @@
 
 use super::{Affine, Evolution};
 use crate::ranges::has_range;
-use chordal_ir::{Build, EdgeAt, Function, IntCond, Op, Type, Value};
+use chordal_ir::{Build, EdgeAt, Function, IntCond, Op, Type, Value, Values};
 use smallvec::SmallVec;
 
 /// How many blocks back from the latch tests are looked for.
@@ -80,6 +80,23 @@ impl Evolution<'_> {
         self.tests(function).into_iter().filter_map(|test| self.exit(function, test)).collect()
     }
 
+    /// Builds [the passes](Exit::build_passes) of each of these exits, of which the last comes first. One that the loop
+    /// never comes to may have a poisoned bound.
+    pub fn build_passes(&self, out: &mut impl Build, exits: &[Exit]) -> Values {
+        let build = |(at, exit): (usize, &Exit)| {
+            let passes = exit.build_passes(out, self);
+            if at + 1 == exits.len() { passes } else { out.unary(Op::Freeze, passes) }
+        };
+        exits.iter().enumerate().map(build).collect()
+    }
+
+    /// Whether the weights of the latch say that the loop has fewer trips than this.
+    pub fn is_expected_to_end_within(&self, function: &Function, trips: u32) -> bool {
+        let [first, second] = &function.blocks[self.latch.from].edges[..] else { return false };
+        let (again, out) = if self.latch.index == 0 { (first, second) } else { (second, first) };
+        u64::from(again.weight) < u64::from(out.weight) * u64::from(trips - 1)
+    }
+
     fn exit(&self, function: &Function, test: Test) -> Option<Exit> {
         let is_own = self.flow.loops.innermost(test.passed.from) == Some(self.of);
         let ty = function.ty(test.left);
@@ -133,6 +150,21 @@ impl Exit {
             let end = end << unused;
             !cond.holds(if cond.is_signed() { counter.cmp(&end) } else { (counter as u64).cmp(&(end as u64)) })
         })
+    }
+
+    /// The passes of an [exact](Exit::is_exact) exit, if they are a constant.
+    pub fn known_passes(&self, evolution: &Evolution<'_>, function: &Function) -> Option<u64> {
+        let (cond, width) = (self.test.cond, self.counter.ty.int_bits());
+        let distance =
+            self.counter.distance_to(&Affine::of(evolution, function, self.test.right)?, evolution, function)?;
+        let ahead = u64::try_from(distance.checked_mul(self.step.signum())?).ok()?;
+        if cond != IntCond::Ne {
+            // The counter must start on the near side of the bound, and not far beyond it.
+            let end = function.constant(self.test.right)?;
+            chordal_ir::Range::of(cond, end, width)?.has(end.wrapping_sub(distance as u64)).then_some(())?;
+        }
+        let stride = self.step.unsigned_abs();
+        Some(if self.is_strict() { ahead.div_ceil(stride) } else { ahead / stride + 1 })
     }
 
     /// Builds, as a word, a number of times that the test is sure to pass. For an [exact](Exit::is_exact) exit that

@@ -16,6 +16,7 @@ use crate::analyses::{Analyses, Need};
 use crate::change::Change;
 use crate::context::Context;
 use crate::evolution::{Affine, Evolution};
+use crate::remarks::Outcome;
 use chordal_base::Table;
 use chordal_ir::{Access, Appender, Build, Effects, Function, Op, Type, Value};
 use smallvec::SmallVec;
@@ -52,7 +53,15 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
                 .filter(|work| may_call || matches!(work, Work::Nothing))
             && context.may_rewrite()
         {
-            changed |= replace(&evolution, work, function, &mut replacements).is_some();
+            let outcome = Outcome::Replaced(match work {
+                Work::Nothing => "the last values of its counters",
+                Work::Fill { .. } => "a fill of memory",
+                Work::Copy { .. } => "a copy of memory",
+            });
+            if replace(&evolution, work, function, &mut replacements).is_some() {
+                context.remark(function, || region.place(function), outcome);
+                changed = true;
+            }
         }
     }
     if !changed {

@@ -13,12 +13,13 @@ pub(crate) mod rotate;
 pub(crate) mod strength_reduction;
 pub(crate) mod unroll;
 pub(crate) mod unswitch;
+pub(crate) mod vectorize;
 
 use crate::analyses::{Analyses, Need};
 use crate::context::Context;
 use crate::duplicate::Duplicator;
 use crate::evolution::{Evolution, is_inside, is_invariant};
-use chordal_base::{Groups, Loop};
+use chordal_base::{Groups, Loop, SourcePos};
 use chordal_ir::{Appender, Block, EdgeAt, Flow, Function, Op, Type, Value};
 
 /// A loop with more levels than this inside it is left alone, which bounds the work on deep nests.
@@ -97,7 +98,12 @@ impl Nest {
     /// Outer loops come before those inside them.
     fn regions<'a>(&'a self, flow: &'a Flow) -> impl Iterator<Item = NaturalLoop<'a>> {
         let shallow = flow.loops.all().rev().filter(|of| !self.too_deep[of.index()]);
-        shallow.map(move |of| NaturalLoop { flow, of, header: flow.loops.header(of), blocks: &self.blocks[of] })
+        shallow.map(move |of| self.region(flow, of))
+    }
+
+    /// One that is too deep lacks some of its blocks.
+    fn region<'a>(&'a self, flow: &'a Flow, of: Loop) -> NaturalLoop<'a> {
+        NaturalLoop { flow, of, header: flow.loops.header(of), blocks: &self.blocks[of] }
     }
 }
 
@@ -112,6 +118,13 @@ impl<'a> NaturalLoop<'a> {
 
     fn position(self, block: Block) -> usize {
         self.blocks.iter().position(|&own| own == block).expect("the block is in the loop")
+    }
+
+    /// Where the loop is in the source: at its test, which rotation has made the end of a trip.
+    fn place(self, function: &Function) -> SourcePos {
+        let latches = self.flow.cfg.predecessors(self.header).iter().filter(|&&from| self.contains(from));
+        let candidates = latches.map(|&latch| function.terminator(latch)).chain(self.pinned(function));
+        candidates.map(|value| function.position(value)).find(|&it| it != SourcePos::NONE).unwrap_or(SourcePos::NONE)
     }
 
     fn is_leaf(self) -> bool {

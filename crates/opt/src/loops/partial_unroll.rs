@@ -25,6 +25,8 @@ use chordal_ir::{Appender, Block, Build, Edge, EdgeAt, Function, IntCond, Op, Va
 /// The size of the new loop's body. Past it, the test and the steps are too small a part to matter.
 const LARGEST_BODY: u32 = 48;
 const MOST_COPIES_LOG2: u32 = 2;
+/// A loop whose weights give it fewer trips would seldom get far in the new one. The vectoriser's loops are such.
+const FEWEST_TRIPS: u32 = 16;
 const MOST_EXITS: usize = 4;
 /// A comparison and a branch.
 const TEST_SIZE: u32 = 2;
@@ -40,7 +42,8 @@ pub(crate) fn run(
         region.blocks.len() <= MOST_EXITS && region.pinned(function).all(|value| is_worth_repeating(function, value))
     };
     let counted = nest.regions(&analyses.flow).filter(is_candidate).filter_map(|region| {
-        let evolution = region.evolution(function)?;
+        let evolution =
+            region.evolution(function).filter(|it| !it.is_expected_to_end_within(function, FEWEST_TRIPS))?;
         let exits = evolution.counted_exits(function);
         (exits.len() == region.blocks.len()).then_some((region, evolution, exits))
     });
@@ -64,16 +67,6 @@ pub(crate) fn run(
     Change::graph_if(changed)
 }
 
-/// Builds how many trips are sure to pass all tests. One that the loop never comes to may have a poisoned bound.
-fn sure_trips(out: &mut Appender<'_>, evolution: &Evolution<'_>, exits: &[Exit]) -> Value {
-    let (first, later) = exits.split_last().expect("a block has one");
-    later.iter().fold(first.build_passes(out, evolution), |least, exit| {
-        let passes = exit.build_passes(out, evolution);
-        let passes = out.pin(Op::Freeze, out.function.word, &[passes], 0);
-        out.binary(Op::UMin, least, passes)
-    })
-}
-
 /// Puts a loop on the entry that does `1 << log2` trips at a time.
 fn add_loop(
     duplicator: &mut Duplicator,
@@ -85,7 +78,8 @@ fn add_loop(
 ) {
     let (guard, inward) = function.open_edge(evolution.entry);
     let mut out = Appender { function, block: guard };
-    let trips = sure_trips(&mut out, evolution, exits);
+    let passes = evolution.build_passes(&mut out, exits);
+    let trips = passes.into_iter().reduce(|a, b| out.binary(Op::UMin, a, b)).expect("a block has an exit");
     let rounds = out.binary_imm(Op::LShr, trips, log2);
     out.terminate(Op::Jump, &[], [inward]);
     let entry = EdgeAt { from: guard, index: 0 };

@@ -12,14 +12,18 @@
 //! That many copies of the body go before the loop. Each keeps its tests, which `simplify` then decides, and so it
 //! finds that nothing reaches the loop itself any more.
 
+use super::vectorize::would_take;
 use super::{NaturalLoop, Nest, is_worth_repeating, peel};
-use crate::analyses::Analyses;
+use crate::analyses::{Analyses, Need};
 use crate::change::Change;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
+use crate::remarks::Outcome;
 use chordal_ir::Function;
 
 const MOST_TRIPS: u32 = 32;
+/// A loop with this many trips is left to the vectoriser if that takes it, since it can test for overlap.
+const VECTOR_TRIPS: u32 = 8;
 /// The size of all copies of one loop together.
 const LARGEST_RESULT: u32 = 300;
 /// What each copy saves: the step, the test and the branch.
@@ -43,7 +47,14 @@ pub(crate) fn run(
         let passes = evolution.latch_exit(function)?.constant_passes(&evolution, function, MOST_TRIPS)?;
         Some((evolution.entry, evolution.latch, passes + 1))
     };
+    let has_many = |region| trips(region).map(|(.., trips)| trips >= VECTOR_TRIPS);
+    match nest.regions(&analyses.flow).filter_map(has_many).max() {
+        None => return Change::Nothing,
+        Some(true) => analyses.require(context, function, Need::ESCAPES),
+        Some(false) => {}
+    }
     let mut loops: Vec<_> = nest.regions(&analyses.flow).filter_map(|region| Some((region, trips(region)?))).collect();
+    loops.retain(|&(region, (.., trips))| trips < VECTOR_TRIPS || !would_take(analyses, context, function, region));
     if loops.is_empty() {
         return Change::Nothing;
     }
@@ -55,6 +66,7 @@ pub(crate) fn run(
         let growth =
             duplicator.size(function, region.blocks).saturating_sub(LOOP_OVERHEAD).max(1).saturating_mul(trips);
         if growth <= LARGEST_RESULT.min(budget) && context.may_rewrite() {
+            context.remark(function, || region.place(function), Outcome::Unrolled { trips });
             (0..trips).fold(entry, |entry, _| peel(duplicator, function, region, entry, latch).1);
             (budget, changed) = (budget - growth, true);
         }
