@@ -6,6 +6,7 @@ mod csmith;
 mod debugger;
 pub mod header;
 pub mod llvm_ir;
+pub mod loops;
 pub mod machines;
 mod process;
 pub mod random;

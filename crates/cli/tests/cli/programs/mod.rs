@@ -65,6 +65,7 @@ mod transit;
 mod type_changes;
 mod vector_idioms;
 mod vector_moves;
+mod vectorized;
 mod x86;
 
 use anyhow::{Context, Result, ensure};
