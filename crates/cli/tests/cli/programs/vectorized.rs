@@ -9,7 +9,8 @@ use chordal_testkit::{check, loops, random};
 mod agree_with_the_interpreter {
     on_every_target!(@tests agree_with_the_interpreter: x86_64 X86_64, aarch64 Aarch64, i686 I686);
 }
-on_later_processors!(agree_with_the_interpreter: x86_64_v2 sandybridge x86_64_v3);
+// Not AVX alone, which runs under qemu. That reads all lanes of a masked load, and so faults on the unmapped page.
+on_later_processors!(agree_with_the_interpreter: x86_64_v2 x86_64_v3);
 
 const LOOPS_IN_PROGRAM: usize = 100;
 
@@ -19,7 +20,7 @@ fn agree_with_the_interpreter(workshop: &Workshop) -> Result<()> {
     let (seeds, arch) = (random::seeds(own..own + 200), workshop.arch());
     let memory = workshop.gcc(&workshop.write("c", loops::GUARDED_MEMORY)?, &[])?;
     all_pass(seeds.clone().step_by(LOOPS_IN_PROGRAM).map(|first| {
-        let word = chordal_ir::Module::new(arch.into()).word();
+        let word = chordal_ir::Module::new(arch).word();
         let text = loops::program((first..seeds.end).take(LOOPS_IN_PROGRAM), word);
         let (path, module) = (workshop.write("cir", &text)?, chordal_ir::text::parse(text.as_bytes(), Some(arch))?);
         let mut interpreter = Interpreter::new(&module)?;
