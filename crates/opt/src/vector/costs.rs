@@ -6,7 +6,7 @@
 use super::{Kernel, Kind, Partial, Variation};
 use crate::context::Context;
 use chordal_base::Table;
-use chordal_ir::{Features, Flags, Function, InstructionSet, IntCond, Op, Type, Value};
+use chordal_ir::{Attributes, Features, Flags, Function, InstructionSet, IntCond, Op, Type, Value};
 
 /// A value that has no register is stored, and loaded again.
 const SPILL: u32 = 2;
@@ -56,7 +56,8 @@ impl Costs {
             InstructionSet::Aarch64 => (Unit::Neon, 32),
             InstructionSet::Riscv64 => return None,
         };
-        Some(Costs { unit, features: function.features, registers })
+        let is_allowed = !function.attributes.contains(Attributes::GENERAL_REGISTERS_ONLY);
+        is_allowed.then_some(Costs { unit, features: function.features, registers })
     }
 
     /// NEON has all that these extensions added to SSE, unless a cost says otherwise.
