@@ -9,11 +9,13 @@ use chordal_testkit::{Toolchain, bitcode_of, check, repository};
 use std::fs;
 use std::sync::OnceLock;
 
-const CHORDAL: [&str; 4] = [
+const CHORDAL: [&str; 6] = [
     include_str!("../../ir/tests/ir/version_1.cir"),
     include_str!("../../../examples/hello.cir"),
     include_str!("../../../examples/loop.cir"),
     include_str!("../../../examples/structs.cir"),
+    include_str!("../../cli/tests/files/passes/roots.cir"),
+    include_str!("../../cli/tests/files/passes/stack-maps.cir"),
 ];
 const LLVM: [&str; 2] = [
     include_str!("../../import/tests/import/llvm/meaning.ll"),

@@ -316,7 +316,12 @@ impl Writer {
 
     /// Nothing that it gives depends on where an object is.
     fn number(&mut self) -> String {
-        let other = match self.rng.u8(..6) {
+        let other = match self.rng.u8(..7) {
+            // No store reaches the last number. Yet its load must not pass a safepoint.
+            6 => {
+                let field = self.field(FIRST_DATA + DATA_WORDS - 1);
+                value!(self, "word", "load {field} invariant")
+            }
             0 => {
                 let condition = self.condition();
                 value!(self, "word", "zext {condition}")
@@ -428,7 +433,12 @@ impl Writer {
 
     fn choice(&mut self) {
         let (condition, [yes, no, done]) = (self.condition(), ["yes", "no", "done"].map(|stem| self.name(stem)));
-        line!(self, "branch {condition}, {yes}, {no}");
+        if self.rng.bool() {
+            line!(self, "branch {condition}, {yes}, {no}");
+        } else {
+            let selector = self.small_number(8);
+            line!(self, "switch {selector}, {no}, {yes} [1, 2, 4, 7]");
+        }
         self.narrowed(|this, passed| {
             let before = this.values.clone();
             for arm in [yes, no] {

@@ -37,7 +37,6 @@ pub(crate) const OPTIMIZER: &[Stage] = &[
 /// What makes a function small, and so a fair candidate for inlining.
 const EARLY: &[Step] = &[
     Passes(&[PRUNE_CLEAN_UPS, PROMOTE, EXACT_SIZES, INLINE, PROMOTE, SIMPLIFY]),
-    If(has_references, &[Passes(&[ROOTS, SIMPLIFY])], &[]),
     Passes(&[PRUNE_CLEAN_UPS, MERGE_SLOTS_EARLY, EXACT_SIZES, FORTIFIED_CALLS, INLINE, PROMOTE, SIMPLIFY]),
     Passes(&[MERGE_SLOTS_EARLY, INLINE, PROMOTE.presence(Following), SIMPLIFY]),
     If(has_references, &[Passes(&[ROOTS, SIMPLIFY])], &[]),

@@ -4,7 +4,9 @@
 
 use crate::support::{Workshop, cir, compiler, jit_with, options};
 use chordal::gc::{DeoptValue, StackMaps};
-use chordal::{Arch, Attributes, Builder, Call, Emit, Jit, Level, Signature, Tail, Type};
+use chordal::{
+    Arch, Attributes, Builder, Call, Comparison, DebugInfo, DebugPlace, Emit, Jit, Level, Signature, Tail, Type,
+};
 use chordal_testkit::{check, repository};
 use std::cell::RefCell;
 use std::ffi::{CString, c_char, c_int, c_void};
@@ -143,6 +145,46 @@ fn a_map_counts_from_the_frame_pointer_if_there_is_one() {
     // SAFETY: it has this signature.
     let f: extern "C" fn(usize) -> usize = unsafe { std::mem::transmute(jit.address("f").unwrap()) };
     assert_eq!(f(21), 42);
+}
+
+#[test]
+fn debug_information_changes_no_code_for_references() {
+    let object = |level, described| {
+        let mut b = Builder::new(Arch::X86_64);
+        b.describe_module("a.x", "/");
+        let (word, signature) = (b.debug_scalar("word", Type::Isize), Signature::new([Type::Isize], Type::Isize));
+        let (next, last) = (b.declare_function("next", signature.clone()), b.declare_function("last", signature));
+        b.set_property(last, Attributes::GC);
+        b.set_position("a.x", 1, 1);
+        b.begin_function(last);
+        b.describe_function("last", word);
+        let (first, node) = (b.param(0), b.variable(Type::Isize));
+        b.reference(first);
+        b.describe_param("first", word, DebugPlace::Value(first));
+        b.describe_local("node", word, DebugPlace::Variable(node));
+        b.set(node, first);
+        b.begin_loop();
+        b.set_position("a.x", 2, 1);
+        let old = b.get(node);
+        let new = b.call(next, &[old]);
+        b.reference(new);
+        b.set(node, new);
+        let goes_on = b.compare(Comparison::Ne, new, old);
+        b.break_unless(goes_on);
+        b.end_loop();
+        b.ret(first);
+        b.end_function();
+        let (shop, mut options) = (Workshop::new(Arch::X86_64), options(level));
+        options.debug_info = described;
+        let object = shop.object("last", &b.finish().unwrap(), options, Emit::Object);
+        let dump = check(shop.tools.gnu_tool("objdump").args(["-s", "-j.text", "-jchordal_stack_maps"]).arg(object));
+        dump.unwrap().split_once("Contents").unwrap().1.to_owned()
+    };
+    for level in [Level::O0, Level::O1, Level::O2] {
+        let code = object(level, DebugInfo::Auto);
+        assert!(code.contains("chordal_stack_maps"));
+        assert_eq!(code, object(level, DebugInfo::Never), "{level:?}");
+    }
 }
 
 /// The error from a function `f(isize)`, whose callee `poll` may collect.
