@@ -29,15 +29,16 @@ const TABLE: &[(Use, &str)] = &[
     // Exceptions to the patterns below.
     (Use::Nobody, "-pthreads"),
     (Use::Refused, "-fsanitize-coverage=* -fopenmp-targets=* -gsplit-dwarf* -ffixed-line-length* -ObjC*"),
+    (Use::Linker, "-fuse-ld=bfd -fuse-ld=gold -fuse-ld=lld -fuse-ld=mold"),
     (Use::BothInClang, "\
-        -stdlib=* --stdlib=* -rtlib=* --rtlib=* -unwindlib=* --unwindlib=* --ld-path=* -fuse-ld=/* --gcc-install-dir=* \
+        -stdlib=* --stdlib=* -rtlib=* --rtlib=* -unwindlib=* --unwindlib=* --ld-path=* -fuse-ld=* --gcc-install-dir=* \
         --gcc-toolchain=* -fopenmp -fopenmp=* -fno-openmp -static-openmp -fsanitize=* -fsanitize-* -fno-sanitize* \
         -shared-libsan -static-libsan"),
     (Use::FrontEndOnly, "-E -M -MM -fsyntax-only -dumpversion -dumpmachine -print-* --print-* -help --help"),
     (Use::Both, "-pthread --sysroot* -B* -v --verbose -mfix-cortex-a53-843419"),
     (Use::FrontEnd, "-undef"),
     (Use::Linker, "\
-        -l* -L* -Wl,* -Xlinker -T* -u* -e -z* -r -s -fuse-ld=* -shared* -static* -pie -no-pie -rdynamic -nostartfiles \
+        -l* -L* -Wl,* -Xlinker -T* -u* -e -z* -r -s -shared* -static* -pie -no-pie -rdynamic -nostartfiles \
         -nodefaultlibs -nostdlib -nostdlib++ -nolibc --shared --static --entry=* -specs=*"),
     (Use::Assembler, "-Wa,* -Xassembler"),
     (Use::Nobody, "-flto* -fno-lto -ffat-lto-objects~ -fuse-linker-plugin -pipe -fembed-bitcode=off"),

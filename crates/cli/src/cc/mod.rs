@@ -56,6 +56,12 @@ pub fn run(driver: Driver, words: Vec<OsString>) -> Result<u8> {
             bail!(Usage("`-o` cannot name the outputs of several sources with `-c` or `-S`".into()))
         }
         Goal::Assembly | Goal::Object => {
+            // A build system that probes for a flag such as `/await` must see it fail.
+            for operand in &invocation.operands {
+                if let Operand::File(path) = operand {
+                    path.metadata().with_context(|| format!("cannot read `{}`", path.display()))?;
+                }
+            }
             let extension = if invocation.goal == Goal::Object { "o" } else { "s" };
             let mut status = 0;
             for source in invocation.sources() {

@@ -14,8 +14,10 @@ use std::process::{Command, ExitStatus};
 /// The releases whose IR the reader knows.
 const CLANG_VERSIONS: RangeInclusive<u32> = 14..=22;
 
-/// Set for the tools that run, so that `chordal cc` notices when it is called as one of them.
+/// Tells the tools how many `chordal cc` are running around them, so that it notices when it is called as one of them.
 const NESTED: &str = "CHORDAL_CC_RUNNING";
+/// A tool may well ask the compiler something, as musl's wrapper of `ld` does.
+const DEEPEST: u32 = 3;
 
 pub struct Tools {
     pub driver: Driver,
@@ -74,23 +76,29 @@ impl Tools {
         let Some(program) = find(name).filter(|_| multilib || Arch::host() == Some(self.arch)) else {
             return self.clang_as_driver();
         };
-        let mut driver = Command::new(program);
-        driver.env(NESTED, "1").args(multilib.then_some("-m32"));
+        let mut driver = nested(program);
+        driver.args(multilib.then_some("-m32"));
         Ok(driver)
     }
 }
 
 /// The program in the environment's `variable`, or else the first of `names` that is installed.
 fn choose(variable: &str, names: impl IntoIterator<Item = String>) -> Result<Option<Command>> {
-    if env::var_os(NESTED).is_some() {
+    if depth() >= DEEPEST {
         bail!("chordal cc was started as its own front end or linker; check CHORDAL_CLANG and CHORDAL_LINKER");
     }
     let chosen = env::var_os(variable).filter(|program| !program.is_empty()).map(PathBuf::from);
-    Ok(chosen.or_else(|| names.into_iter().find_map(|name| find(&name))).map(|program| {
-        let mut command = Command::new(program);
-        command.env(NESTED, "1");
-        command
-    }))
+    Ok(chosen.or_else(|| names.into_iter().find_map(|name| find(&name))).map(nested))
+}
+
+fn depth() -> u32 {
+    env::var(NESTED).ok().and_then(|depth| depth.parse().ok()).unwrap_or(0)
+}
+
+fn nested(program: PathBuf) -> Command {
+    let mut command = Command::new(program);
+    command.env(NESTED, (depth() + 1).to_string());
+    command
 }
 
 /// The first program of this name on the PATH that is not a link to this one.

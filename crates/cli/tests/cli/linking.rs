@@ -20,6 +20,27 @@ fn the_cxx_library_and_the_linker_can_be_chosen() {
 }
 
 #[test]
+fn a_linker_may_have_any_name_and_ask_the_compiler() {
+    let wrapper = "#!/bin/sh\ntouch used && exec $(chordal cc -print-prog-name=ld) \"$@\"";
+    let files = [("a.c", "int main(void) { return 4; }"), ("ld.own", wrapper)];
+    let line = "chmod +x ld.own && chordal cc -B\"$PWD\" -fuse-ld=own a.c && rm used && ./a.out";
+    Project::new(&files).exits(line, 4, "");
+}
+
+#[test]
+fn the_compiler_does_not_call_itself_without_end() {
+    let project = Project::new(&[("a.c", "int main(void) {}"), ("link", "#!/bin/sh\nexec chordal cc \"$@\"")]);
+    project.exits("chmod +x link && CHORDAL_LINKER=./link chordal cc a.c", 1, "its own front end or linker");
+}
+
+#[test]
+fn a_missing_file_is_an_error_without_a_link_too() {
+    let project = Project::new(&[("a.c", "int a;")]);
+    project.exits("chordal cc /await -c a.c", 1, "cannot read `/await`");
+    assert!(!project.path("a.o").exists());
+}
+
+#[test]
 fn openmp_runs_on_several_threads() {
     let source = r#"#include <omp.h>
         #include <stdio.h>
