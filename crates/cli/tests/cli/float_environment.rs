@@ -13,6 +13,8 @@ fn operations_round_and_raise_where_they_stand() {
     }
     project.run("clang-22 -O2 -Xclang -disable-llvm-passes -S -emit-llvm a.c");
     assert_eq!(project.build_and_run(Arch::X86_64, "cc -O2 a.ll -lm"), "checked 108\n");
+    project.run("chordal build a.ll --emit ir -o a.cir");
+    assert_eq!(project.build_and_run(Arch::X86_64, "cc -O2 a.cir -lm"), "checked 108\n");
 }
 
 #[test]

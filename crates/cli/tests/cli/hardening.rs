@@ -172,3 +172,17 @@ fn a_reserved_register_can_hold_a_variable() {
     project.exits("chordal cc --target=riscv64-linux-gnu '-DNAME=\"s1\"' a.c", 1, "needs `-ffixed-x9`");
     project.exits("chordal cc --target=aarch64-linux-gnu -ffixed-x1 -c two.c", 1, "it needs x1, which is reserved");
 }
+
+#[test]
+fn the_text_of_the_ir_keeps_every_protection() {
+    let source =
+        "__attribute__((nocf_check)) void g(void); int f(int (*p)(void)) { __builtin_unwind_init(); return p() + 1; }";
+    let project = Project::new(&[("a.c", source)]);
+    for flags in [
+        "-fcf-protection -fzero-call-used-regs=used -fsanitize=function",
+        "--target=aarch64-linux-gnu -mbranch-protection=standard -ffixed-x20 -mgeneral-regs-only -fzero-call-used-regs=all",
+    ] {
+        project.run(&format!("clang-22 -w -O1 {flags} -S -emit-llvm a.c && chordal build -O0 a.ll --emit ir -o a.cir"));
+        project.run("chordal build -O0 a.ll -o first.o && chordal build -O0 a.cir -o second.o && cmp first.o second.o");
+    }
+}

@@ -38,7 +38,7 @@ fn result_operand(op: Op) -> Option<std::ops::Range<usize>> {
     use Op::*;
     match op {
         Select | Blend | AtomicRmw | CmpXchg => Some(1..3),
-        PtrAdd | InsertLane => Some(0..1),
+        PtrAdd | InsertLane | Opaque => Some(0..1),
         Trunc | ZExt | SExt | FpTrunc | FpExt | FpToSi | FpToUi | FpToSiSat | FpToUiSat | SiToFp | UiToFp | Bitcast
         | PtrToInt | IntToPtr | ExtractLane | ObjectSize | Splat | Reduce | FCmpMask | NarrowMask | SignBits => None,
         _ if gives_truth(op) || op.sign_of_groups().is_some() => None,
@@ -62,7 +62,7 @@ pub(super) fn result(op: Op, operand: impl Fn(usize) -> Option<Type>, word: Type
         Assume => Some(Type::VOID),
         Load | MaskedLoad | VaArg | RootGet => None,
         _ if gives_truth(op) => operand(0).or(operand(1))?.with_element(Type::I1),
-        _ if op.has_effect() && !matches!(op, AtomicRmw | CmpXchg) => Some(Type::VOID),
+        _ if op.has_effect() && !matches!(op, AtomicRmw | CmpXchg | Opaque) => Some(Type::VOID),
         _ => result_operand(op)?.find_map(operand),
     }
 }
