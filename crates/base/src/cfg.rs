@@ -24,6 +24,7 @@ pub struct Cfg {
     stack: Vec<(Block, Range<usize>)>,
     /// The target and the source of each edge, in the order of the sources.
     arrivals: Vec<(Block, Block)>,
+    cycle_entries: Vec<Block>,
 }
 
 const UNREACHED: u32 = u32::MAX;
@@ -78,6 +79,11 @@ impl Cfg {
             self.successors[from].iter().for_each(|&to| self.arrivals.push((to, from)));
         }
         self.predecessors.collect(block_count, self.arrivals.iter().copied());
+        let Self { arrivals, rank, cycle_entries, .. } = self;
+        cycle_entries.clear();
+        cycle_entries.extend(arrivals.iter().filter(|&&(to, from)| rank[to] <= rank[from]).map(|&(to, _)| to));
+        cycle_entries.sort_unstable_by_key(|&block| rank[block]);
+        cycle_entries.dedup();
     }
 
     /// The number of blocks, reachable or not.
@@ -128,6 +134,12 @@ impl Cfg {
     #[inline]
     pub fn is_back_edge(&self, from: Block, to: Block) -> bool {
         self.rank[to] <= self.rank[from]
+    }
+
+    /// The blocks that a back edge leads to, in reverse postorder.
+    #[inline]
+    pub fn cycle_entries(&self) -> &[Block] {
+        &self.cycle_entries
     }
 }
 

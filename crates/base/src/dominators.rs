@@ -67,7 +67,7 @@ impl Dominators {
                 if cfg.is_back_edge(from, block) {
                     self.back_edges.push((from, block));
                 } else {
-                    parent = self.common(parent, from);
+                    parent = self.meet(parent, from);
                 }
             }
             self.attach(block, parent);
@@ -77,7 +77,7 @@ impl Dominators {
     /// Whether a cycle among the first `count` blocks of the order can be entered past its first block.
     #[cold]
     fn has_side_entry(&self, cfg: &Cfg, count: u32) -> bool {
-        self.back_edges.iter().any(|&(from, to)| cfg.rank(from) < count && self.common(to, from) != to)
+        self.back_edges.iter().any(|&(from, to)| cfg.rank(from) < count && self.meet(to, from) != to)
     }
 
     /// Until the tree is numbered, `first` is a block's place in the search.
@@ -143,7 +143,17 @@ impl Dominators {
     }
 
     /// The deepest block that dominates both.
-    pub fn common(&self, a: Block, b: Block) -> Block {
+    #[inline]
+    pub fn common(&self, mut a: Block, b: Block) -> Block {
+        while !self.dominates(a, b) {
+            let Entry { parent, jump, .. } = self.entries[a];
+            a = std::hint::select_unpredictable(self.dominates(jump, b), parent, jump);
+        }
+        a
+    }
+
+    /// [`Dominators::common`] in a tree that has not been numbered yet.
+    fn meet(&self, a: Block, b: Block) -> Block {
         let (mut deep, mut other) = if self.depth(a) >= self.depth(b) { (a, b) } else { (b, a) };
         let depth = self.depth(other);
         while self.depth(deep) > depth {

@@ -57,7 +57,9 @@ impl<K: Handle, V> Groups<K, V> {
     /// Where the group of `key` lies among all items, for tables that run beside them.
     #[inline]
     pub fn range(&self, key: K) -> std::ops::Range<usize> {
-        self.starts[key.index()] as usize..self.starts[key.index() + 1] as usize
+        // The later one first, so that one check of the bounds serves both.
+        let end = self.starts[key.index() + 1];
+        self.starts[key.index()] as usize..end as usize
     }
 
     /// The items of all groups, in the order of their keys.

@@ -39,7 +39,7 @@ impl Loops {
 
     pub fn compute(&mut self, cfg: &Cfg, dominators: &Dominators) {
         self.ignore(cfg);
-        for &header in cfg.reverse_postorder().iter().rev() {
+        for &header in cfg.cycle_entries().iter().rev() {
             self.work.extend(cfg.predecessors(header).iter().filter(|&&from| dominators.dominates(header, from)));
             if !self.work.is_empty() {
                 self.claim_body(cfg, header);

@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
-/// The size of a batch.
+/// The size of a batch. Small functions are also handed to the threads in batches.
 const BATCH_NODES: usize = 1 << 13;
 
 pub(crate) struct Driver {
@@ -179,7 +179,6 @@ impl Driver {
             return functions.into_iter().flat_map(run).collect();
         }
         let first_failure = AtomicUsize::new(usize::MAX);
-        let batch_nodes = if course == Course::InBatches { BATCH_NODES } else { 0 };
         let run = |thread, batch: Vec<(usize, Function)>| {
             let is_wanted = |job: &(usize, Function)| job.0 < first_failure.load(Ordering::Relaxed);
             let (places, functions): (Vec<_>, Vec<_>) = batch.into_iter().filter(is_wanted).unzip();
@@ -190,7 +189,7 @@ impl Driver {
             }
             results
         };
-        let results = self.threads.share(functions, |function| function.nodes.len(), batch_nodes, run);
+        let results = self.threads.share(functions, |function| function.nodes.len(), BATCH_NODES, run);
         results.into_iter().map_while(|result| result).collect()
     }
 

@@ -134,7 +134,13 @@ impl Worker {
             // The input has not been simplified yet.
             job.is_changed = context.optimizer.optimizes(&job.ir);
         }
-        self.take_steps(context, steps, job)
+        if course == Course::InBatches {
+            return self.take_steps(context, steps, job);
+        }
+        self.tools.optimizer.exchange_storage(&mut job.ir);
+        self.take_steps(context, steps, job)?;
+        self.tools.optimizer.exchange_storage(&mut job.ir);
+        Ok(())
     }
 
     fn take_steps(&mut self, context: &Context, steps: &[Step], job: &mut Job) -> Result<(), Stop> {

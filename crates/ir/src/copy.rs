@@ -12,14 +12,15 @@
 //! | A whole body, into another function | [`Function::append_body`] |
 
 use crate::{
-    AccessFacts, Block, BlockData, Build, Builder, Edge, Edges, Function, Node, Op, Scoping, SideTable, Slot, Type,
-    Value,
+    AccessFacts, Block, BlockData, Build, Builder, Edge, Function, Node, Op, Scoping, SideTable, Slot, Type, Value,
+    Values,
 };
 use chordal_base::Table;
 use smallvec::SmallVec;
 
 /// What the values, blocks and entries of side tables are called in a copy.
 pub trait Renaming {
+    /// It may be asked about the first value of the function, whether or not that is copied.
     fn value(&self, old: Value) -> Value;
 
     #[inline]
@@ -35,7 +36,7 @@ pub trait Renaming {
     /// A node with its aux, and the operands that it holds itself, renamed. A list of operands is left to the caller.
     #[inline]
     fn node(&self, mut node: Node) -> Node {
-        node.words[..node.op.arity().unwrap_or(0)].iter_mut().for_each(|operand| *operand = self.value(*operand));
+        node.rename_operands(Value(0), |operand| self.value(operand));
         if let Some(table) = node.op.side_table() {
             node.words[2] = Value(self.entry(table, node.aux()));
         }
@@ -45,8 +46,17 @@ pub trait Renaming {
     /// The copy of an edge, which is as likely as the original.
     #[inline]
     fn edge(&self, edge: &Edge) -> Edge {
-        edge.rerouted(self.block(edge.to), edge.args.iter().map(|&arg| self.value(arg)).collect())
+        let mut copy = edge.rerouted(self.block(edge.to), Values::new());
+        rename_into(&mut copy.args, &edge.args, self);
+        copy
     }
+}
+
+/// Most such lists are empty or short, and pushing fills them several times as fast as collecting does.
+#[inline(always)]
+fn rename_into(copy: &mut Values, values: &[Value], names: &(impl Renaming + ?Sized)) {
+    copy.reserve_exact(values.len());
+    values.iter().for_each(|&value| copy.push(names.value(value)));
 }
 
 /// The new value of each old one, in a function with the same blocks and side tables.
@@ -180,11 +190,13 @@ impl Function {
         }));
         self.pool.extend(from.pool.iter().map(value));
         self.homes.values_mut().extend(from.homes.values().iter().map(|&home| offsets.block(home)));
-        self.blocks.values_mut().extend(from.blocks.values().iter().map(|block| BlockData {
-            phis: block.phis.iter().map(value).collect(),
-            body: block.body.iter().map(value).collect(),
-            edges: Edges(block.edges.iter().map(|edge| offsets.edge(edge)).collect()),
-        }));
+        for block in from.blocks.values() {
+            let copy = self.blocks.push(BlockData::default());
+            let BlockData { phis, body, edges } = &mut self.blocks[copy];
+            rename_into(phis, &block.phis, &offsets);
+            rename_into(body, &block.body, &offsets);
+            block.edges.iter().for_each(|edge| edges.0.push(offsets.edge(edge)));
+        }
         if !from.records.is_empty() {
             self.adopt_records(from, offsets);
         }

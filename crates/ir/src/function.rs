@@ -170,6 +170,29 @@ impl Function {
     /// labels or marks. A pass rebuilds the graph into it.
     pub fn without_graph(&self) -> Function {
         Function {
+            nodes: Vec::with_capacity(self.nodes.len()).into(),
+            homes: Vec::with_capacity(self.nodes.len()).into(),
+            calls: self.calls.clone(),
+            handlers: self.handlers.clone(),
+            switches: self.switches.clone(),
+            locations: self.locations.clone(),
+            ..self.header()
+        }
+    }
+
+    /// Like [`Function::without_graph`], for a function that is about to be replaced: this one loses its handlers and
+    /// locations. The new one is in `storage`, and has no call sites and no switches.
+    pub fn successor(&mut self, storage: &mut crate::Storage) -> Function {
+        let mut successor = self.header();
+        successor.handlers = std::mem::take(&mut self.handlers);
+        successor.locations = std::mem::take(&mut self.locations);
+        successor.clear_into(storage);
+        successor
+    }
+
+    #[inline]
+    fn header(&self) -> Function {
+        Function {
             effects: self.effects,
             attributes: self.attributes,
             features: self.features,
@@ -178,17 +201,11 @@ impl Function {
             personality: self.personality,
             frame_limit: self.frame_limit,
             reserved_registers: self.reserved_registers,
-            nodes: Vec::with_capacity(self.nodes.len()).into(),
-            homes: Vec::with_capacity(self.nodes.len()).into(),
             slots: self.slots.clone(),
             records: self.records.clone(),
-            calls: self.calls.clone(),
             asms: self.asms.clone(),
-            handlers: self.handlers.clone(),
-            switches: self.switches.clone(),
             roots: self.roots.clone(),
             stack_maps: self.stack_maps.clone(),
-            locations: self.locations.clone(),
             shadows: self.shadows.clone(),
             debug: self.debug.as_ref().map(|notes| Notes::new(notes.subprogram)),
             ..Function::new(self.symbol, self.signature.clone(), self.word)
@@ -329,6 +346,7 @@ impl Function {
     }
 
     /// The symbol that a `Call` node calls directly.
+    #[inline]
     pub fn callee(&self, call: Value) -> Option<Symbol> {
         let address = &self.nodes[self.operands(call)[0]];
         (address.op == Op::GlobalAddr && address.bits() == 0).then(|| address.symbol())

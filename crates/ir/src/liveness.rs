@@ -1,12 +1,13 @@
 //! Dead-code analysis and use counts.
 
-use crate::{Edge, Function, Op, Type, Value};
+use crate::{Edge, Function, Node, Op, Value};
 use chordal_base::{BitSet, Block, Cfg, Groups, Table};
+use std::hint::select_unpredictable;
 
 /// Which nodes an effect depends on, and how many live nodes and edges use each.
 #[derive(Default)]
 pub struct Liveness {
-    /// One more than the number of uses for a node that has an effect, so that zero means dead.
+    /// [`USE`] for each use, plus one for a node that has an effect, so that zero means dead.
     counts: Table<Value, u32>,
     phis: Vec<(Block, Value)>,
     /// The phi's position in its block.
@@ -22,39 +23,47 @@ pub struct Liveness {
     assumptions: Vec<Value>,
 }
 
+const USE: u32 = 2;
+
 /// An assumption whose condition has more nodes of its own than this is too involved to learn from.
 const LARGEST_ASSUMPTION: usize = 6;
 
 impl Liveness {
     pub fn compute(&mut self, function: &Function, cfg: &Cfg) {
         self.find_roots(function, cfg);
-        let Self { counts, phi_index, arguments, incoming, work, .. } = self;
-        let counts = &mut counts.values_mut()[..];
         // Most operands precede their users, so a backward sweep finds them without the list of work.
-        for swept in function.nodes.keys().rev() {
-            let mut next = (counts[swept.index()] != 0).then_some(swept);
-            while let Some(value) = next {
-                let mut add_use = |counts: &mut [u32], used: Value| {
-                    counts[used.index()] += 1;
-                    // Either half of the test alone is hard to predict.
-                    if std::hint::select_unpredictable(used > swept, counts[used.index()], 0) == 1 {
-                        work.push(used);
-                    }
-                };
-                if function[value].op == Op::Phi {
-                    let index = phi_index[value];
-                    incoming[function.homes[value]]
-                        .iter()
-                        .for_each(|first| add_use(counts, arguments[(first + index) as usize]));
-                } else {
-                    function.operands(value).iter().for_each(|&operand| add_use(counts, operand));
-                }
-                next = work.pop();
-            }
+        let mut unswept = function.nodes.values();
+        while let Some(value) = count_plain_uses(self.counts.values_mut(), unswept) {
+            self.count_uses(function, value);
+            unswept = &unswept[..value.index()];
         }
+        let counts = self.counts.values();
         self.with_dead_phis.reset(function.blocks.len());
         for &(block, _) in self.phis.iter().filter(|(_, phi)| counts[phi.index()] == 0) {
             self.with_dead_phis.insert(block);
+        }
+    }
+
+    /// Counts the uses by the live node `swept`, and by the later nodes that it brings to life.
+    #[inline]
+    fn count_uses(&mut self, function: &Function, swept: Value) {
+        let Self { counts, phi_index, arguments, incoming, work, .. } = self;
+        let (counts, mut next) = (&mut counts.values_mut()[..], Some(swept));
+        while let Some(value) = next {
+            let mut add_use = |used: Value| {
+                counts[used.index()] += USE;
+                // Either half of the test alone is hard to predict.
+                if select_unpredictable(used > swept, counts[used.index()], 0) == USE {
+                    work.push(used);
+                }
+            };
+            if function[value].op == Op::Phi {
+                let index = phi_index[value];
+                incoming[function.homes[value]].iter().for_each(|first| add_use(arguments[(first + index) as usize]));
+            } else {
+                function.operands(value).iter().copied().for_each(add_use);
+            }
+            next = work.pop();
         }
     }
 
@@ -77,7 +86,7 @@ impl Liveness {
             }
             if done == self.work.len() {
                 self.counts[assumption] = 1;
-                self.work.iter().flat_map(|&value| function.operands(value)).for_each(|&used| self.counts[used] += 1);
+                self.work.iter().flat_map(|&value| function.operands(value)).for_each(|&used| self.counts[used] += USE);
             }
         }
         self.work.clear();
@@ -92,6 +101,7 @@ impl Liveness {
         phis.clear();
         arguments.clear();
         edges.clear();
+        let (nodes, counts) = (function.nodes.values(), &mut counts.values_mut()[..function.nodes.len()]);
         for &block in cfg.reverse_postorder() {
             let data = &function.blocks[block];
             for (&phi, index) in data.phis.iter().zip(0..) {
@@ -99,8 +109,9 @@ impl Liveness {
                 phis.push((block, phi));
             }
             for &value in &data.body {
-                counts[value] = function[value].has_effect().into();
-                if function[value].op == Op::Assume {
+                let node = &nodes[value.index()];
+                counts[value.index()] = node.has_effect().into();
+                if node.op == Op::Assume {
                     assumptions.push(value);
                 }
             }
@@ -109,7 +120,10 @@ impl Liveness {
                 edge.args.iter().for_each(|&arg| arguments.push(arg));
             }
         }
-        incoming.collect(function.blocks.len(), edges.iter().copied());
+        // Without arguments there is no phi that would ask.
+        if !edges.is_empty() {
+            incoming.collect(function.blocks.len(), edges.iter().copied());
+        }
     }
 
     #[inline]
@@ -122,6 +136,19 @@ impl Liveness {
         self.with_dead_phis.contains(block)
     }
 
+    /// The live phis with their blocks, in reverse postorder. Parameters are none.
+    #[inline]
+    pub fn phis(&self) -> impl Iterator<Item = (Block, Value)> {
+        self.phis.iter().copied().filter(|&(block, phi)| block != Block::ENTRY && self.is_live(phi))
+    }
+
+    /// What the edges into its block gave a phi when this was computed, in the reverse postorder of their sources.
+    #[inline]
+    pub fn arguments_of(&self, block: Block, phi: Value) -> impl Iterator<Item = Value> {
+        let index = self.phi_index[phi];
+        self.incoming[block].iter().map(move |first| self.arguments[(first + index) as usize])
+    }
+
     /// The arguments that an edge has for live phis, each after its position.
     #[inline]
     pub fn live_arguments(&self, function: &Function, edge: &Edge) -> impl Iterator<Item = (usize, Value)> {
@@ -131,8 +158,27 @@ impl Liveness {
 
     /// The number of operands of live nodes and phis that name `value`. A tuple's uses are its live results.
     #[inline]
-    pub fn use_count(&self, function: &Function, value: Value) -> u32 {
-        let node = &function[value];
-        if node.ty == Type::VOID { 0 } else { self.counts[value].saturating_sub(node.has_effect().into()) }
+    pub fn use_count(&self, _: &Function, value: Value) -> u32 {
+        self.counts[value] / USE
     }
+}
+
+/// Sweeps backwards over the first nodes of a function and counts their uses, without a loop over their operands. Stops
+/// at a live phi, or at a live node with more than two operands or a later one.
+#[inline]
+fn count_plain_uses(counts: &mut [u32], nodes: &[Node]) -> Option<Value> {
+    let counts = &mut counts[..nodes.len()];
+    for (at, node) in nodes.iter().enumerate().rev() {
+        let value = Value(at as u32);
+        if counts[at] == 0 {
+            continue;
+        }
+        let Some([a, b]) = node.padded_operands(value) else { return Some(value) };
+        if node.op == Op::Phi || a.max(b) > value {
+            return Some(value);
+        }
+        counts[a.index()] += USE * u32::from(a != value);
+        counts[b.index()] += USE * u32::from(b != value);
+    }
+    None
 }

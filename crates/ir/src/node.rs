@@ -116,6 +116,27 @@ impl Node {
         self.words[2]
     }
 
+    /// The operands of a node that holds at most two, with `filler` for those that it lacks.
+    ///
+    /// Nearly all nodes are such, and a sweep that treats them alike has no loop whose length must be predicted.
+    #[inline(always)]
+    pub fn padded_operands(&self, filler: Value) -> Option<[Value; 2]> {
+        let arity = self.op.arity_code();
+        let operand = |at: u8| std::hint::select_unpredictable(at < arity, self.words[usize::from(at)], filler);
+        (arity <= 2).then(|| [operand(0), operand(1)])
+    }
+
+    /// Renames the operands of a node that holds them itself. `rename` is also asked about `filler`, to no effect.
+    #[inline(always)]
+    pub fn rename_operands(&mut self, filler: Value, rename: impl Fn(Value) -> Value) {
+        let Some(operands) = self.padded_operands(filler) else {
+            return self.words[..self.op.arity().unwrap_or(0)].iter_mut().for_each(|word| *word = rename(*word));
+        };
+        let arity = self.op.arity_code();
+        self.words[0] = std::hint::select_unpredictable(arity > 0, rename(operands[0]), self.words[0]);
+        self.words[1] = std::hint::select_unpredictable(arity > 1, rename(operands[1]), self.words[1]);
+    }
+
     /// The extra word, whose meaning depends on the operation.
     #[inline]
     pub fn aux(&self) -> u32 {
@@ -187,10 +208,9 @@ impl Node {
     /// Whether it must run even when nothing uses its result.
     #[inline]
     pub fn has_effect(&self) -> bool {
-        match self.op {
-            Op::Load => !self.access().is_plain(),
-            Op::EffectIntrinsic => self.intrinsic().reach().writes(),
-            op => op.has_effect(),
+        if self.op == Op::EffectIntrinsic {
+            return self.intrinsic().reach().writes();
         }
+        std::hint::select_unpredictable(self.op == Op::Load, !self.access().is_plain(), self.op.has_effect())
     }
 }

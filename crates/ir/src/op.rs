@@ -331,6 +331,12 @@ impl Op {
         (arity != LIST).then_some(arity as usize)
     }
 
+    /// The same as one number, which is more than a node can hold if they are in the pool.
+    #[inline]
+    pub(crate) fn arity_code(self) -> u8 {
+        SHAPES[self as usize].0
+    }
+
     /// The table that its aux indexes.
     #[inline]
     pub fn side_table(self) -> Option<SideTable> {

@@ -1,7 +1,8 @@
 //! A block for every node, such that each definition dominates its uses: the graph as ordinary SSA code.
 
 use crate::{Function, Op, Value};
-use chordal_base::{Block, Cfg, Dominators, Groups, Table};
+use chordal_base::{Block, Cfg, Dominators, Groups, Table, sift};
+use std::hint::select_unpredictable;
 
 /// The pinned nodes of the reachable blocks, and the floating nodes that they and the edges need.
 #[derive(Default)]
@@ -10,6 +11,7 @@ pub struct Schedule {
     /// The depth of the first block in which each value is available.
     depths: Table<Value, u32>,
     lists: Groups<Block, Value>,
+    listed: Vec<(Block, Value)>,
 }
 
 impl Schedule {
@@ -31,34 +33,41 @@ impl Schedule {
     }
 
     fn place(&mut self, function: &Function, cfg: &Cfg, dominators: &Dominators, prefers_home: bool) {
-        let Self { blocks, depths, lists } = self;
+        let Self { blocks, depths, lists, listed } = self;
         blocks.reset(function.nodes.len(), Block::NONE);
         let add_use = |blocks: &mut Table<Value, Block>, used: Value, at: Block| {
-            if blocks[used] != at && !function[used].is_pinned() {
-                blocks[used] = blocks[used].get().map_or(at, |other| dominators.common(other, at));
-            }
+            let known = select_unpredictable(blocks[used] == Block::NONE, at, blocks[used]);
+            let is_pinned = function[used].is_pinned();
+            let start = select_unpredictable(is_pinned, at, known);
+            blocks[used] = select_unpredictable(is_pinned, blocks[used], dominators.common(start, at));
         };
         for &block in cfg.reverse_postorder() {
             let data = &function.blocks[block];
             data.phis.iter().chain(&data.body).for_each(|&value| blocks[value] = block);
             data.edges.iter().flat_map(|edge| &edge.args).for_each(|&arg| add_use(blocks, arg, block));
         }
-        for value in function.nodes.keys().rev() {
+        for (value, node) in function.nodes.iter().rev() {
             let (Some(late), home) = (blocks[value].get(), function.homes[value]) else { continue };
             if prefers_home && dominators.depth(home) >= depths[value] && dominators.dominates(home, late) {
                 blocks[value] = home;
             }
             let block = blocks[value];
-            function.operands(value).iter().for_each(|&operand| add_use(blocks, operand, block));
-            if function.ty(value) == crate::Type::TUPLE {
+            match node.padded_operands(value) {
+                Some(operands) => operands.into_iter().for_each(|operand| add_use(blocks, operand, block)),
+                None => function.operands(value).iter().for_each(|&operand| add_use(blocks, operand, block)),
+            }
+            if node.ty == crate::Type::TUPLE {
                 function.results(value).for_each(|result| blocks[result] = block);
             }
         }
-        let is_inner = |op: Op| !op.is_terminator() && !matches!(op, Op::Phi | Op::Param | Op::Result);
-        let inner = blocks.values().iter().zip(0..).map(|(&block, value)| (block, Value(value)));
-        let inner = inner.filter(|&(block, value)| block != Block::NONE && is_inner(function[value].op));
-        let terminators = cfg.reverse_postorder().iter().map(|&block| (block, function.terminator(block)));
-        lists.collect(function.blocks.len(), inner.chain(terminators));
+        let is_inner = |op: Op| !op.is_terminator() & (op != Op::Phi) & (op != Op::Param) & (op != Op::Result);
+        let placed = function.nodes.iter().zip(blocks.values());
+        sift(
+            listed,
+            placed.map(|((value, node), &block)| ((block != Block::NONE) & is_inner(node.op), (block, value))),
+        );
+        listed.extend(cfg.reverse_postorder().iter().map(|&block| (block, function.terminator(block))));
+        lists.collect(function.blocks.len(), listed.iter().copied());
     }
 
     /// The nodes of `block` in an order in which they can run, without phis and `Result` nodes.

@@ -143,6 +143,9 @@ impl Type {
     /// The width of a value, where `word` is the integer type as wide as a pointer.
     #[inline]
     pub const fn bits(self, word: Type) -> u32 {
+        if self.0 <= Type::PTR.0 {
+            return if self.0 == Type::PTR.0 { word.0 } else { self.0 } as u32;
+        }
         let element = match self.element() {
             Type::PTR => word.0 as u32,
             Type::F16 => 16,

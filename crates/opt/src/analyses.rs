@@ -78,7 +78,14 @@ impl Analyses {
         Ok(())
     }
 
+    #[inline]
     pub fn require(&mut self, context: &Context, function: &Function, need: Need) {
+        if !self.current.contains(need | Need::CFG) {
+            self.compute(context, function, need);
+        }
+    }
+
+    fn compute(&mut self, context: &Context, function: &Function, need: Need) {
         let Self { flow, liveness, escapes, memory, ranges, keeps_assumptions, current, dormant } = self;
         let dormant = std::mem::take(dormant);
         if need.contains(Need::EVEN_ODDS) {
@@ -115,7 +122,7 @@ impl Analyses {
             ranges.compute(function, flow);
         }
         if lacks(Need::ESCAPES) {
-            escapes.compute(context, function, &flow.cfg, liveness);
+            escapes.compute(context, function, liveness);
         }
         if lacks(Need::MEMORY) {
             memory.compute(function, &flow.cfg, liveness);

@@ -112,7 +112,10 @@ impl ModuleFacts {
         let checkers = Checkers::declare(&mut module.globals.symbols);
         let (constants, references) = match settings.only_required {
             true => (globals::find_declared_constants(module), Table::default()),
-            false => (globals::find_constants(module), globals::count_references(module, named_by)),
+            false => {
+                let uses = globals::find_address_uses(module);
+                (globals::find_constants(module, &uses), globals::count_references(module, &uses, named_by))
+            }
         };
         let (types, sizes) = (TypePaths::new(module), globals::find_sizes(module));
         let library = Library::find(&module.globals.symbols);

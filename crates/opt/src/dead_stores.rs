@@ -58,7 +58,9 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     lose_stores(function, &finder.search.aliases, &lost);
     remove_pinned(function, removed.iter().map(|it| it.1));
     trimmed.iter().for_each(|(write, kept)| trim(function, *write, kept));
-    Change::graph_if(!lost.is_empty())
+    // With a copy gone, loads may be forwarded past it, and its source may be promoted.
+    let opens_more = !trimmed.is_empty() || removed.iter().any(|it| function[it.1].op != Op::Store);
+    Change::graph_if(opens_more).max(Change::tidy_if(!lost.is_empty()))
 }
 
 fn is_write(op: Op) -> bool {

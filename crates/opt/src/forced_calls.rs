@@ -34,7 +34,7 @@ impl ForcedCalls {
 }
 
 /// The callee of a call that is forced. `asks` tells the functions that are `always_inline`.
-pub(crate) fn forced_callee(function: &Function, call: Value, asks: impl Fn(Symbol) -> bool) -> Option<Symbol> {
+fn forced_callee(function: &Function, call: Value, asks: impl Fn(Symbol) -> bool) -> Option<Symbol> {
     function.callee(call).filter(|&callee| match function.call_site(call).inlining {
         Inlining::Always => true,
         Inlining::Never => false,

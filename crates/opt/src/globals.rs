@@ -120,15 +120,44 @@ pub(crate) fn remove_unused(module: &mut Module) -> Groups<Symbol, Symbol> {
     remove(module, false)
 }
 
-/// How many calls name each symbol, plus two for each other kind of reference.
-pub(crate) fn count_references(module: &Module, named_by: &Groups<Symbol, Symbol>) -> Table<Symbol, u32> {
-    let mut counts = Table::from(vec![0u32; module.globals.symbols.len()]);
+/// What the code of a module does with the address of a symbol.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct AddressUses {
+    /// One for each call, and two for each other use.
+    references: u32,
+    /// It is used for more than plain loads.
+    is_exposed: bool,
+}
+
+pub(crate) fn find_address_uses(module: &Module) -> Table<Symbol, AddressUses> {
+    let mut all = Table::from(vec![AddressUses::default(); module.globals.symbols.len()]);
     for function in &module.functions {
-        for_each_address_use(function, |symbol, user, index| {
-            counts[symbol] +=
-                if index == 0 && user.get().is_some_and(|user| function[user].op == Op::Call) { 1 } else { 2 };
-        });
+        let is_address = |value: Value| function[value].op == Op::GlobalAddr;
+        let mut note = |address: Value, is_call: bool, is_load: bool| {
+            let uses = &mut all[function[address].symbol()];
+            uses.references += if is_call { 1 } else { 2 };
+            uses.is_exposed |= !is_load;
+        };
+        for (user, node) in function.nodes.iter() {
+            if node.padded_operands(user).is_none_or(|[a, b]| is_address(a) | is_address(b)) {
+                for (index, &operand) in function.operands(user).iter().enumerate().filter(|it| is_address(*it.1)) {
+                    note(operand, node.op == Op::Call && index == 0, node.op == Op::Load && !node.has_effect());
+                }
+            }
+        }
+        let edges = function.blocks.values().iter().flat_map(|block| &block.edges);
+        edges.flat_map(|edge| &edge.args).filter(|&&arg| is_address(arg)).for_each(|&arg| note(arg, false, false));
     }
+    all
+}
+
+/// How many calls name each symbol, plus two for each other kind of reference.
+pub(crate) fn count_references(
+    module: &Module,
+    uses: &Table<Symbol, AddressUses>,
+    named_by: &Groups<Symbol, Symbol>,
+) -> Table<Symbol, u32> {
+    let mut counts = Table::from(uses.values().iter().map(|uses| uses.references).collect::<Vec<_>>());
     for (symbol, _) in
         module.globals.symbols.iter().filter(|(_, info)| info.defined && info.kind != SymbolKind::Function)
     {
@@ -137,22 +166,8 @@ pub(crate) fn count_references(module: &Module, named_by: &Groups<Symbol, Symbol
     counts
 }
 
-/// Visits each use of a symbol's address, with its user and the operand's position. An edge is `Value::NONE`.
-fn for_each_address_use(function: &Function, mut visit: impl FnMut(Symbol, Value, usize)) {
-    let mut check = |operand: Value, user, index| {
-        if function[operand].op == Op::GlobalAddr {
-            visit(function[operand].symbol(), user, index);
-        }
-    };
-    for user in function.nodes.keys() {
-        function.operands(user).iter().enumerate().for_each(|(index, &operand)| check(operand, user, index));
-    }
-    let edges = function.blocks.values().iter().flat_map(|block| &block.edges);
-    edges.flat_map(|edge| &edge.args).for_each(|&arg| check(arg, Value::NONE, 0));
-}
-
 /// The variables whose contents are final: constants, and local variables that are only ever loaded from.
-pub(crate) fn find_constants(module: &Module) -> Table<Symbol, Option<u32>> {
+pub(crate) fn find_constants(module: &Module, uses: &Table<Symbol, AddressUses>) -> Table<Symbol, Option<u32>> {
     let symbols = &module.globals.symbols;
     let mut may_change = Table::from(
         symbols
@@ -160,12 +175,7 @@ pub(crate) fn find_constants(module: &Module) -> Table<Symbol, Option<u32>> {
             .map(|(_, info)| !info.is_local() || info.used || info.tls.is_some() || info.section.is_some())
             .collect::<Vec<_>>(),
     );
-    for function in &module.functions {
-        for_each_address_use(function, |symbol, user, _| {
-            may_change[symbol] |=
-                user.get().is_none_or(|user| function[user].op != Op::Load || function[user].has_effect());
-        });
-    }
+    uses.iter().for_each(|(symbol, uses)| may_change[symbol] |= uses.is_exposed);
     module
         .globals
         .variables

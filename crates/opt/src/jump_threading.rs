@@ -209,6 +209,13 @@ impl View<'_> {
                 _ => self.point.constant(value),
             };
         }
+        // The comparison looks at the range of its left side anyway.
+        if node.op == Op::ICmp
+            && function[node.a()].is_pinned()
+            && let Some(right) = function.constant(node.b()).filter(|_| has_range(function.ty(node.a())))
+        {
+            return self.point.compare(self.translate(node.a()), node.int_cond(), Side::Constant(right)).map(u64::from);
+        }
         let operands: SmallVec<[Option<u64>; 3]> =
             function.operands(value).iter().map(|&operand| self.constant(operand, depth - 1)).collect();
         match (node.op, &operands[..]) {

@@ -10,13 +10,13 @@ use crate::duplicate::Duplicator;
 use crate::knowledge::Findings;
 use crate::promote::{Forwarding, Promoter};
 use crate::rare::RareBlocks;
-use crate::simplify::{self, Simplifier};
+use crate::simplify::{self, Reach, Simplifier};
 use crate::{
     alias, clean_ups, compare_bytes, copies, dead_stores, fortified, forward_jumps, if_convert, inline, is_constant,
     jump_threading, loops, object_size, summary, tail_calls,
 };
 use chordal_base::Cfg;
-use chordal_ir::Function;
+use chordal_ir::{Function, Storage};
 
 /// The storage of the passes, which one thread reuses from function to function.
 #[derive(Default)]
@@ -24,6 +24,7 @@ pub struct Optimizer {
     pub analyses: Analyses,
     /// A bit for each [`Rule`](crate::Rule) that has applied.
     pub rules: u128,
+    storage: Storage,
     duplicator: Duplicator,
     simplifier: Simplifier,
     promoter: Promoter,
@@ -46,8 +47,19 @@ impl Optimizer {
     }
 
     pub fn simplify(&mut self, context: &Context, function: &mut Function) -> Change {
-        self.rules |= self.simplifier.run(&mut self.analyses, context, function);
+        self.rules |= self.simplifier.run(&mut self.analyses, context, function, Reach::Paths);
         Change::Graph
+    }
+
+    /// `simplify` without `branch-facts` and `forward-loads`.
+    pub fn refold(&mut self, context: &Context, function: &mut Function) -> Change {
+        self.rules |= self.simplifier.run(&mut self.analyses, context, function, Reach::Operands);
+        Change::Graph
+    }
+
+    /// Moves a function into the optimiser's own [`Storage`] before its passes, and back out of it after them.
+    pub fn exchange_storage(&mut self, function: &mut Function) {
+        function.move_to(&mut self.storage);
     }
 
     pub fn promote(&mut self, context: &Context, function: &mut Function) -> Change {
@@ -106,12 +118,12 @@ impl Optimizer {
         self.threader.run(&mut self.analyses, &mut self.duplicator, context, function)
     }
 
-    pub fn prove(&mut self, context: &Context, function: &mut Function) -> Change {
-        self.prover.run(&mut self.analyses, context, function, true)
+    pub fn prove_in_loops(&mut self, context: &Context, function: &mut Function) -> Change {
+        self.prover.run(&mut self.analyses, context, function, false)
     }
 
     pub fn prove_and_drop_assumptions(&mut self, context: &Context, function: &mut Function) -> Change {
-        self.prover.run(&mut self.analyses, context, function, false)
+        self.prover.run(&mut self.analyses, context, function, true)
     }
 
     pub fn if_convert(&mut self, context: &Context, function: &mut Function) -> Change {
@@ -205,6 +217,6 @@ pub fn rebuilt_copy(context: &Context, function: &Function) -> Function {
     let settings =
         &Settings { only_required: true, disabled: Vec::new(), rewrites_left: Some(0.into()), remarks: None };
     let mut copy = function.clone();
-    Simplifier::default().run(&mut Analyses::default(), &Context { settings, ..*context }, &mut copy);
+    Simplifier::default().run(&mut Analyses::default(), &Context { settings, ..*context }, &mut copy, Reach::Paths);
     copy
 }

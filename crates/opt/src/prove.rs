@@ -35,28 +35,44 @@ pub(crate) struct Prover {
 }
 
 impl Prover {
-    /// Unless it `keeps_assumptions`, no later pass will see any.
+    /// The first run prepares for the loop passes, and looks only into loops. The last looks everywhere, and no later
+    /// pass will see an assumption.
     pub fn run(
         &mut self,
         analyses: &mut Analyses,
         context: &Context,
         function: &mut Function,
-        keeps_assumptions: bool,
+        is_last: bool,
     ) -> Change {
         let has_assumptions = || function.nodes.values().iter().any(|node| node.op == Op::Assume);
         if function.blocks.len() < 2 && !has_assumptions() {
+            return Change::Nothing;
+        }
+        analyses.require(context, function, Need::CFG);
+        if !is_last && analyses.flow.cfg.cycle_entries().is_empty() {
             return Change::Nothing;
         }
         analyses.require(context, function, Need::RANGES);
         let Analyses { flow, ranges, .. } = &*analyses;
         self.schedule.compute_late(function, &flow.cfg, &flow.dominators);
         for &block in flow.dominators.preorder() {
+            if !is_last && flow.loops.depth(block) == 0 {
+                continue;
+            }
             let mut facts = ranges.on_entry(block);
+            // The last condition that has stayed open with these facts, which the branch on it need not ask again.
+            let mut open = Value::NONE;
             for &value in self.schedule.nodes(block) {
                 if function[value].op == Op::Assume {
                     facts = ranges.assume(function, function[value].a(), facts);
-                } else if is_of_interest(function, value) {
+                    open = Value::NONE;
+                } else if is_of_interest(function, value)
+                    && (function[value].op, function[value].a()) != (Op::Branch, open)
+                {
                     let finding = examine(&ranges.at(function, facts), function, value);
+                    if finding.is_none() && function[value].op == Op::ICmp {
+                        open = value;
+                    }
                     self.findings.extend(finding.map(|finding| (block, value, finding)));
                 }
             }
@@ -65,7 +81,7 @@ impl Prover {
         for (block, value, finding) in self.findings.drain(..).filter(|_| context.may_rewrite()) {
             change = change.max(apply(function, block, value, finding));
         }
-        if !keeps_assumptions && context.may_rewrite() && function.drop_assumptions() {
+        if is_last && context.may_rewrite() && function.drop_assumptions() {
             change = Change::Graph;
         }
         change

@@ -31,10 +31,14 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     if function.calls.is_empty() {
         return Change::Nothing;
     }
-    analyses.require(context, function, Need::ESCAPES);
+    analyses.require(context, function, Need::LIVENESS);
     let blocks = analyses.flow.cfg.reverse_postorder();
     let mut calls: Vec<_> = blocks.iter().filter_map(|&block| tail_call(analyses, function, block)).collect();
-    if calls.is_empty() || !has_hidden_frame(analyses, function) {
+    if calls.is_empty() {
+        return Change::Nothing;
+    }
+    analyses.require(context, function, Need::ESCAPES);
+    if !has_hidden_frame(analyses, function) {
         return Change::Nothing;
     }
     calls.retain(|_| context.may_rewrite());

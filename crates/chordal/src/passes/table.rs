@@ -40,26 +40,26 @@ const EARLY: &[Step] = &[
     Passes(&[PRUNE_CLEAN_UPS, MERGE_SLOTS_EARLY, EXACT_SIZES, FORTIFIED_CALLS, INLINE, PROMOTE, SIMPLIFY]),
     Passes(&[MERGE_SLOTS_EARLY, INLINE, PROMOTE.presence(Following), SIMPLIFY]),
     If(has_references, &[Passes(&[ROOTS, SIMPLIFY])], &[]),
-    If(is_large_and_called_once, &[], &[Passes(&[FORWARD_JUMPS, THREAD_JUMPS, SIMPLIFY])]),
-    If(is_large, &[], &[Passes(&[FORWARD_JUMPS, IF_CONVERT, SIMPLIFY])]),
+    If(is_large_and_called_once, &[], &[Passes(&[FORWARD_JUMPS, THREAD_JUMPS, REFOLD])]),
+    If(is_large, &[], &[Passes(&[FORWARD_JUMPS, IF_CONVERT, REFOLD])]),
 ];
 
 /// For the functions that are left after inlining.
 const LATE: &[Step] = &[
     If(has_sizes, &[Passes(&[OBJECT_SIZES, FORTIFIED_CALLS, PROMOTE, SIMPLIFY])], &[]),
     Passes(&[FORTIFIED_CALLS, IS_CONSTANT, COMPARE_BYTES, MERGE_SLOTS, FORWARD_COPIES, DEAD_STORES, PROMOTE, SIMPLIFY]),
-    Passes(&[PROVE, FORWARD_JUMPS, IF_CONVERT, ROTATE, SIMPLIFY]),
+    Passes(&[PROVE_IN_LOOPS, FORWARD_JUMPS, IF_CONVERT, ROTATE, SIMPLIFY]),
     Passes(&[LOOP_FORM, UNROLL, SIMPLIFY]),
     // For a loop that goes on where another has stopped, or that had another inside it.
     Passes(&[UNROLL, SIMPLIFY]),
     Passes(&[LOOP_IDIOMS, SIMPLIFY]),
-    Passes(&[HOIST, COMPARE_BYTES, PROMOTE, SIMPLIFY]),
-    Passes(&[UNSWITCH, SIMPLIFY]),
-    Passes(&[PROVE_LAST, FORWARD_JUMPS, IF_CONVERT, THREAD_JUMPS, SIMPLIFY]),
+    Passes(&[HOIST, COMPARE_BYTES, PROMOTE, REFOLD]),
+    Passes(&[UNSWITCH, REFOLD]),
+    Passes(&[PROVE_LAST, FORWARD_JUMPS, IF_CONVERT, THREAD_JUMPS, REFOLD]),
     Passes(&[FORWARD_JUMPS, LOOP_FORM, VECTORIZE, SIMPLIFY]),
     Passes(&[SLP, SIMPLIFY]),
-    Passes(&[REDUCE_STRENGTH, SIMPLIFY]),
-    Passes(&[PARTIAL_UNROLL, SIMPLIFY]),
+    Passes(&[REDUCE_STRENGTH, REFOLD]),
+    Passes(&[PARTIAL_UNROLL, REFOLD]),
     Passes(&[MERGE_CLEAN_UPS, TAIL_CALLS, SIMPLIFY]),
 ];
 
@@ -98,6 +98,8 @@ const MERGE_FUNCTIONS: Pass = Pass::new("merge-functions", Module(Knowledge::mer
 const NO_UNWIND: Pass = Pass::new("no-unwind", Module(Knowledge::find_no_unwind)).follows(&["module-facts"]);
 
 const SIMPLIFY: Pass = Pass::new("simplify", Graph(Optimizer::simplify)).presence(AfterChange).forms(Loose, Verified);
+/// After a pass that only copies blocks or computes values anew, the dearer parts of `simplify` find next to nothing.
+const REFOLD: Pass = Pass { run: Graph(Optimizer::refold), ..SIMPLIFY };
 const PROMOTE: Pass = Pass::new("promote", Graph(Optimizer::promote)).forms(Loose, Loose);
 const FORWARD_SLOTS: Pass = Pass { run: Graph(Optimizer::forward_slots), ..PROMOTE }.presence(Required);
 const FORWARD_PARAMETERS: Pass = Pass { run: Graph(Optimizer::forward_parameters), ..PROMOTE }.presence(Required);
@@ -127,8 +129,8 @@ const FUNCTION_FACTS: Pass = Pass::new(
 
 const FORWARD_JUMPS: Pass = Pass::new("forward-jumps", Graph(Optimizer::forward_jumps));
 const ROOTS: Pass = Pass::new("roots", Graph(Optimizer::promote_roots)).follows(&["inline"]);
-const PROVE: Pass = Pass::new("prove", Graph(Optimizer::prove));
-const PROVE_LAST: Pass = Pass { run: Graph(Optimizer::prove_and_drop_assumptions), ..PROVE };
+const PROVE_IN_LOOPS: Pass = Pass::new("prove", Graph(Optimizer::prove_in_loops));
+const PROVE_LAST: Pass = Pass { run: Graph(Optimizer::prove_and_drop_assumptions), ..PROVE_IN_LOOPS };
 const THREAD_JUMPS: Pass = Pass::new("thread-jumps", Graph(Optimizer::thread_jumps)).forms(Verified, Loose);
 const IF_CONVERT: Pass = Pass::new("if-convert", Graph(Optimizer::if_convert)).follows(&["forward-jumps"]);
 const PRUNE_CLEAN_UPS: Pass = Pass::new("clean-ups", Graph(Optimizer::prune_clean_ups));

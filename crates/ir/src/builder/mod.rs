@@ -30,7 +30,12 @@ pub struct Builder {
 impl Builder {
     /// Starts a function that has no blocks yet, in an entry block whose phis are the parameters.
     pub fn new(function: Function) -> Builder {
-        let mut builder = Builder::with_table(Numbering::with_slots(function.nodes.capacity() / 2), function);
+        Builder::for_nodes(function.nodes.capacity(), function)
+    }
+
+    /// [`Builder::new`] for about so many nodes.
+    pub fn for_nodes(count: usize, function: Function) -> Builder {
+        let mut builder = Builder::with_table(Numbering::with_slots(count / 2), function);
         builder.add_block();
         for (index, param) in builder.function.signature.clone().params.iter().enumerate() {
             builder.push_phi(Block::ENTRY, Node::new(Op::Param, param.ty, &[], index as u32));

@@ -36,6 +36,18 @@ impl Function {
         phi
     }
 
+    /// Gives the terminator of a block a number after all others, for a node that has been put in before it. Says
+    /// whether the body then ascends.
+    pub fn renumber_terminator(&mut self, block: Block) -> bool {
+        let old = self.terminator(block);
+        let new = self.append(self[old], block);
+        self.set_position(new, self.position(old));
+        let body = &mut self.blocks[block].body;
+        body.pop();
+        body.push(new);
+        body.is_sorted()
+    }
+
     /// Takes every `Assume` out of its block, and returns whether there was one.
     pub fn drop_assumptions(&mut self) -> bool {
         let Function { nodes, blocks, .. } = self;
@@ -50,20 +62,32 @@ impl Function {
     /// The table holds `Value::NONE` for the values that stay, and may be shorter than the nodes.
     pub fn replace_uses(&mut self, replacements: &mut Table<Value, Value>) {
         replacements.values_mut().resize(self.nodes.len(), Value::NONE);
-        let mut resolve = |used: &mut Value| {
-            let mut last = *used;
-            while let Some(next) = replacements[last].get() {
-                last = next;
+        for value in replacements.keys() {
+            if replacements[value].get().is_some_and(|next| replacements[next] != Value::NONE) {
+                shorten_chain(replacements, value);
             }
-            while *used != last {
-                *used = std::mem::replace(&mut replacements[*used], last);
-            }
-        };
-        for node in self.nodes.values_mut() {
-            node.words[..node.op.arity().unwrap_or(0)].iter_mut().for_each(&mut resolve);
         }
-        self.pool.iter_mut().for_each(&mut resolve);
-        self.all_arguments_mut().for_each(&mut resolve);
-        self.debug.iter_mut().flat_map(|notes| notes.values_mut()).for_each(resolve);
+        let replaced = |used: Value| {
+            let replacement = replacements[used];
+            std::hint::select_unpredictable(replacement == Value::NONE, used, replacement)
+        };
+        self.nodes.values_mut().iter_mut().for_each(|node| node.rename_operands(Value(0), replaced));
+        let replace = |used: &mut Value| *used = replaced(*used);
+        self.pool.iter_mut().for_each(replace);
+        for block in self.blocks.values_mut() {
+            block.edges.0.iter_mut().for_each(|edge| edge.args.iter_mut().for_each(replace));
+        }
+        self.debug.iter_mut().flat_map(|notes| notes.values_mut()).for_each(replace);
+    }
+}
+
+/// Leads each value on the chain of replacements from `value` straight to its end.
+fn shorten_chain(replacements: &mut Table<Value, Value>, mut value: Value) {
+    let mut last = value;
+    while let Some(next) = replacements[last].get() {
+        last = next;
+    }
+    while value != last {
+        value = std::mem::replace(&mut replacements[value], last);
     }
 }

@@ -102,7 +102,7 @@ impl Flow {
             returning.into_iter().any(|&from| !dominators.dominates(to, from))
         };
         components.clear();
-        if !cfg.reverse_postorder().iter().any(is_entered_midway) {
+        if !cfg.cycle_entries().iter().any(is_entered_midway) {
             return;
         }
         components.reset(cfg.block_count(), Block::NONE);

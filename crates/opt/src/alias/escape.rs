@@ -15,7 +15,7 @@ use super::Object;
 use crate::address::root;
 use crate::context::Context;
 use chordal_base::symbol::{SymbolInfo, SymbolKind};
-use chordal_base::{Cfg, Table};
+use chordal_base::{Table, sift};
 use chordal_ir::{
     Attributes, Effects, Function, Liveness, Node, Op, ParamFacts, Passing, Reach, Slot, SlotInfo, Type, Value,
 };
@@ -89,7 +89,8 @@ impl Usage {
     }
 }
 
-/// The default follows no pointer, and suits a function without slots, exclusive parameters or allocations.
+/// The default follows no pointer. That is safe for any function, and loses nothing in one without slots, exclusive
+/// parameters or allocations.
 #[derive(Default)]
 pub(crate) struct Escapes {
     slots: Table<Slot, Usage>,
@@ -102,34 +103,66 @@ pub(crate) struct Escapes {
     pub may_return_twice: bool,
     /// Each phi and select of pointers with each of its inputs.
     inputs: Vec<(Value, Value)>,
+    /// The loads and stores through each pointer, and through the sums of it, that the sweep has met.
+    accesses: Table<Value, Usage>,
+    /// The live nodes that may have to do with pointers.
+    nodes: Vec<Value>,
 }
 
 impl Escapes {
-    pub fn compute(&mut self, context: &Context, function: &Function, cfg: &Cfg, liveness: &Liveness) {
+    pub fn compute(&mut self, context: &Context, function: &Function, liveness: &Liveness) {
         self.clear();
         let from_the_start = |slot: &SlotInfo| if slot.exposed { Usage::all() } else { Usage::empty() };
         self.slots.values_mut().extend(function.slots.values().iter().map(from_the_start));
         self.params.resize(function.params().len(), Usage::empty());
         self.may_return_twice = function.has_call_that(Effects::MAY_RETURN_TWICE);
         self.follows_pointers = true;
-        self.find_origins(context, function, cfg, liveness);
-        for (user, node) in function.nodes.iter().filter(|&(user, _)| liveness.is_live(user)) {
-            match node.op {
-                Op::Select => {}
-                Op::PtrAdd if function[node.a()].op != Op::PtrAdd || root(function, user).is_some() => {}
-                _ => {
-                    for (index, &operand) in function.operands(user).iter().enumerate() {
-                        if may_be_followed(&function[operand]) {
-                            self.note_use(context, function, user, index);
-                        }
-                    }
-                }
+        let mut nodes = std::mem::take(&mut self.nodes);
+        let is_of_interest = |(value, node)| (liveness.is_live(value) & !is_free_of_pointers(node), value);
+        sift(&mut nodes, function.nodes.iter().map(is_of_interest));
+        self.find_origins(context, function, liveness, &nodes);
+        self.accesses.reset(function.nodes.len(), Usage::empty());
+        for &value in nodes.iter().rev() {
+            match self.passed_to_address(function, value) {
+                Some(usage) => self.accesses[function[value].a()] |= usage,
+                None => self.note_node(context, function, value),
             }
         }
+        self.nodes = nodes;
         for at in 0..self.inputs.len() {
             let (merger, input) = self.inputs[at];
             if self.origins[merger] == Some(Object::Escaped) {
                 self.note(self.object_of(context, function, input), Usage::all());
+            }
+        }
+    }
+
+    /// What a load, a store or a sum hands down to the earlier value that is its address, if that is all that it does.
+    /// So an object is looked up once, and not for each access.
+    #[inline(always)]
+    fn passed_to_address(&self, function: &Function, value: Value) -> Option<Usage> {
+        let node = &function[value];
+        let usage = match node.op {
+            Op::Load => Usage::READ,
+            Op::Store if node.access().is_plain() && function.ty(node.b()) != Type::PTR => Usage::WRITTEN,
+            Op::PtrAdd if root(function, value).is_some() => self.accesses[value],
+            _ => return None,
+        };
+        (node.a() < value).then_some(usage)
+    }
+
+    /// Notes the accesses through a live node, and what it does with its operands.
+    fn note_node(&mut self, context: &Context, function: &Function, user: Value) {
+        let node = &function[user];
+        if !self.accesses[user].is_empty() {
+            self.note(self.object_of(context, function, user), self.accesses[user]);
+        }
+        if node.op == Op::Select || node.op == Op::PtrAdd && root(function, user).is_some() {
+            return;
+        }
+        for (index, &operand) in function.operands(user).iter().enumerate() {
+            if may_be_followed(&function[operand]) {
+                self.note_use(context, function, user, index);
             }
         }
     }
@@ -144,9 +177,9 @@ impl Escapes {
     }
 
     /// Starts from the hope that each phi and select has one object, and gives that up where its inputs differ.
-    fn find_origins(&mut self, context: &Context, function: &Function, cfg: &Cfg, liveness: &Liveness) {
-        let is_origin = |node: &Node| matches!(node.op, Op::Select | Op::Call | Op::Alloca) && node.ty == Type::PTR;
-        for (value, node) in function.nodes.iter().filter(|&(value, node)| is_origin(node) && liveness.is_live(value)) {
+    fn find_origins(&mut self, context: &Context, function: &Function, liveness: &Liveness, nodes: &[Value]) {
+        let is_origin = |node: &Node| matches!(node.op, Op::Select | Op::Call | Op::Alloca) & (node.ty == Type::PTR);
+        for (value, node) in nodes.iter().map(|&value| (value, &function[value])).filter(|it| is_origin(it.1)) {
             if node.op == Op::Select {
                 self.inputs.extend([(value, node.b()), (value, node.c())]);
             } else if is_allocation(context, function, value) {
@@ -154,10 +187,8 @@ impl Escapes {
                 self.allocations.push(Usage::empty());
             }
         }
-        let edges = cfg.reverse_postorder().iter().flat_map(|&block| &function.blocks[block].edges);
-        for edge in edges.filter(|edge| !edge.args.is_empty()) {
-            let pointers = liveness.live_arguments(function, edge).filter(|&(_, arg)| function.ty(arg) == Type::PTR);
-            self.inputs.extend(pointers.map(|(at, arg)| (function.blocks[edge.to].phis[at], arg)));
+        for (block, phi) in liveness.phis().filter(|&(_, phi)| function.ty(phi) == Type::PTR) {
+            self.inputs.extend(liveness.arguments_of(block, phi).map(|arg| (phi, arg)));
         }
         if self.inputs.is_empty() {
             return;
@@ -302,6 +333,15 @@ impl Escapes {
 
 /// Each round follows pointers through one more level of loops, or of selects and phis in turn.
 const MOST_ROUNDS: u32 = 8;
+
+/// Whether a node is one of the common kinds that neither take nor give a pointer that is followed.
+#[inline]
+fn is_free_of_pointers(node: &Node) -> bool {
+    use Op::*;
+    let is_arithmetic = matches!(node.op, Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | Trunc | ZExt | SExt);
+    let is_control = matches!(node.op, Jump | Branch | Invoke | LifetimeStart | LifetimeEnd);
+    (is_arithmetic | is_control | (node.op == Phi)) & (node.ty != Type::PTR) | matches!(node.op, Const | GlobalAddr)
+}
 
 /// Whether a node is a pointer that may be into a slot, a parameter or an allocation.
 #[inline]

@@ -250,7 +250,13 @@ impl Duplicator {
                 uses.push((used, block, user));
             }
         };
-        let originals = latest.keys().map(|value| (value, schedule.block(value))).filter(|each| each.1 != Block::NONE);
+        let may_use_copied = |user: Value| {
+            let operands = function[user].padded_operands(user);
+            operands
+                .is_none_or(|[a, b]| a.max(b).index() >= latest.len() || is_copied.contains(a) | is_copied.contains(b))
+        };
+        let originals = latest.keys().filter(|&value| may_use_copied(value));
+        let originals = originals.map(|value| (value, schedule.block(value))).filter(|each| each.1 != Block::NONE);
         for (user, block) in originals.chain(new_nodes.iter().copied()) {
             function
                 .operands(user)

@@ -22,7 +22,7 @@ use crate::analyses::{Analyses, Need};
 use crate::change::Change;
 use crate::context::Context;
 use crate::finished::Finished;
-use crate::forced_calls::{calls, forced_callee};
+use crate::forced_calls::calls;
 use crate::rare::RareBlocks;
 use chordal_ir::{Effects, Function, Inlining, Symbol, Value};
 use obstacles::Obstacle;
@@ -234,8 +234,7 @@ fn count_indirect_calls(function: &Function) -> usize {
 
 /// The finished `always_inline` functions that a function has forced calls of.
 fn demanded_callees(context: &Context, function: &Function) -> impl Iterator<Item = Symbol> {
-    let asks = |symbol: Symbol| {
-        context.bodies.get(symbol).and_then(Option::as_deref).is_some_and(|it| it.function.inlining == Inlining::Always)
-    };
-    calls(function).filter_map(move |call| forced_callee(function, call, asks)).filter(move |&callee| asks(callee))
+    let asks =
+        |&symbol: &Symbol| context.bodies[symbol].as_ref().is_some_and(|it| it.function.inlining == Inlining::Always);
+    context.forced.callees[function.symbol].iter().copied().filter(asks)
 }

@@ -18,6 +18,8 @@ pub(super) struct Splicer {
     /// The caller's landing pads that have been split, in ascending order.
     split_pads: Vec<Block>,
     lifetimes: Lifetimes,
+    /// For each block that is split: the part that its nodes have reached, and the end of its splits that lie ahead.
+    passed: Table<Block, (Block, usize)>,
 }
 
 impl Splicer {
@@ -27,14 +29,24 @@ impl Splicer {
         // From the end of each block to its start, so that each split moves only what lies up to the last one.
         chosen.sort_unstable_by_key(|each| std::cmp::Reverse((function.homes[each.call], each.call)));
         let (old_nodes, mut splits) = (function.nodes.keys(), Vec::with_capacity(chosen.len()));
+        let old_blocks = function.blocks.len();
         for each in chosen {
             splits.push((function.homes[each.call], each.call, self.splice(function, each.call, each.callee)));
         }
+        // The values ascend, so each block passes its splits from the last in the list to the first.
+        self.passed.reset(old_blocks, (Block::NONE, 0));
+        splits.iter().zip(1..).for_each(|(split, end)| self.passed[split.0] = (split.0, end));
         for value in old_nodes {
             let home = function.homes[value];
-            let split = splits.get(splits.partition_point(|split| (split.0, split.1) >= (home, value)));
-            if let Some(&(_, _, rest)) = split.filter(|split| split.0 == home && function[value].op != Op::Phi) {
-                function.homes[value] = rest;
+            let Some((rest, end)) = self.passed.values_mut().get_mut(home.index()).filter(|it| it.0 != Block::NONE)
+            else {
+                continue;
+            };
+            while let Some(split) = splits[..*end].last().filter(|split| split.0 == home && split.1 < value) {
+                (*rest, *end) = (split.2, *end - 1);
+            }
+            if function[value].op != Op::Phi {
+                function.homes[value] = *rest;
             }
         }
         self.lifetimes.finish_handlers(function);

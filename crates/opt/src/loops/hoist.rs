@@ -68,11 +68,11 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     }
     analyses.require(context, function, Need::MEMORY);
     let mut search = Search::new(analyses, context);
-    let (aliases, mut changed) = (search.aliases, false);
+    let (aliases, mut change) = (search.aliases, Change::Nothing);
     let mut places = Vec::new();
     for (region, _) in nest.regions(&analyses.flow).zip(regions).filter(|each| each.1) {
         if let Some(mut hoister) = Hoister::new(region, aliases, function) {
-            changed |= hoister.hoist_loads(&mut search, function);
+            change = change.max(hoister.hoist_loads(&mut search, function));
             if region.is_leaf() {
                 places.extend(
                     Some(hoister.find_places(function)).filter(|found| !found.is_empty()).map(|found| (hoister, found)),
@@ -88,10 +88,10 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
                 delay_store(function, &aliases, &residents, place.store, hoister.region.blocks);
             }
             found.into_iter().for_each(|place| hoister.move_to_slot(function, place));
-            changed = true;
+            change = Change::Graph;
         }
     }
-    Change::graph_if(changed)
+    change
 }
 
 fn is_candidate(region: NaturalLoop<'_>, function: &Function, value: Value) -> bool {
@@ -143,12 +143,12 @@ impl<'a> Hoister<'a> {
         Location { scoping: location.scoping.without(self.restarted), ..location }
     }
 
-    fn hoist_loads(&mut self, search: &mut Search, function: &mut Function) -> bool {
+    fn hoist_loads(&mut self, search: &mut Search, function: &mut Function) -> Change {
         let header = self.region.header;
         let (Some(above), Some(on_any_trip)) =
             (self.region.flow.dominators.parent(header), search.memory.at_start(header))
         else {
-            return false;
+            return Change::Nothing;
         };
         let on_entry = search.memory.at_end(above);
         let mut hoisted = 0;
@@ -182,7 +182,12 @@ impl<'a> Hoister<'a> {
             }
         }
         self.pinned.retain(|&value| self.region.contains(function.homes[value]));
-        hoisted > 0
+        match hoisted {
+            0 => Change::Nothing,
+            // A load that has moved gives nothing new to fold.
+            _ if function.renumber_terminator(self.entry.from) => Change::Tidy,
+            _ => Change::Graph,
+        }
     }
 
     /// The loop stores to each of these places before it can leave, so a store on each way out adds no race.

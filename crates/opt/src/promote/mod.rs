@@ -34,6 +34,8 @@ use smallvec::SmallVec;
 #[derive(Default)]
 pub(crate) struct Promoter {
     pieces: Pieces,
+    /// The old body of the block in hand.
+    body: Vec<Value>,
     /// Each variable's value so far in the block that last touched it.
     current: Table<Variable, (Block, Value)>,
     writes: Vec<(Variable, (Block, Value))>,
@@ -93,7 +95,7 @@ impl Promoter {
             expose_captured_slots(analyses, context, function);
         }
         analyses.require(context, function, Need::LIVENESS);
-        self.pieces.compute(function, &analyses.flow.cfg, &analyses.liveness);
+        self.pieces.compute(function, &analyses.liveness);
         if self.forwarding == Some(Forwarding::Parameters) {
             self.keep_to_parameters(function);
         }
@@ -103,24 +105,33 @@ impl Promoter {
         if self.pieces.of_slot.values().iter().all(Option::is_none) {
             return Change::Nothing;
         }
-        analyses.require(context, function, Need::DOMINATORS);
         self.current.reset(self.pieces.all.len(), (Block::NONE, Value::NONE));
         self.replacements.reset(function.nodes.len(), Value::NONE);
         self.writes.clear();
         self.placeholders.clear();
         self.residents = if self.forwarding.is_some() { Residents::default() } else { Residents::find(function) };
         self.slots = variables::slots_of_pieces(&self.pieces, &self.residents);
+        let mut body = std::mem::take(&mut self.body);
         for &block in analyses.flow.cfg.reverse_postorder() {
-            let body = std::mem::take(&mut function.blocks[block].body);
+            // The block keeps its storage, and gets back what stays.
+            body.clear();
+            body.extend_from_slice(&function.blocks[block].body);
+            function.blocks[block].body.clear();
             let mut out = Appender { function, block };
-            for value in body.into_iter().filter(|&value| analyses.liveness.is_live(value)) {
+            for &value in body.iter().filter(|&&value| analyses.liveness.is_live(value)) {
                 let stays = self.forwarding.is_some() && out.function[value].op != Op::Load;
                 if self.rewrite(&mut out, value).is_none() || stays {
                     out.function.blocks[block].body.push(value);
                 }
             }
         }
-        self.resolve(analyses, function);
+        self.body = body;
+        // Most small functions write each variable in the block that reads it.
+        if !self.placeholders.is_empty() {
+            analyses.require(context, function, Need::DOMINATORS);
+            self.resolve(analyses, function);
+        }
+        function.replace_uses(&mut self.replacements);
         if self.forwarding.is_none() {
             self.drop_slots(function);
         }
@@ -286,7 +297,6 @@ impl Promoter {
         }
         demoter.finish(function);
         self.pieces.of_slot.values_mut().resize(function.slots.len(), None);
-        function.replace_uses(&mut self.replacements);
     }
 
     /// Renumbers the slots that stay. What still names another is dead.

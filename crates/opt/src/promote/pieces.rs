@@ -7,7 +7,7 @@
 use super::copied_vectors::{self, SlotCopy};
 use crate::address::split_offset;
 use crate::reinterpret::is_reinterpretable;
-use chordal_base::{Cfg, Table};
+use chordal_base::{Table, sift};
 use chordal_ir::{Function, Liveness, Op, Slot, Type, Value};
 use std::ops::Range;
 
@@ -47,6 +47,8 @@ pub(super) struct Pieces {
     uses: Vec<Use>,
     copies: Vec<SlotCopy>,
     cuts: Vec<u64>,
+    may_be_in_slot: Table<Value, bool>,
+    users: Vec<Value>,
 }
 
 /// The slot and the offset that an address is known to have.
@@ -57,11 +59,11 @@ pub(super) fn slot_offset(function: &Function, address: Value) -> Option<(Slot, 
 }
 
 impl Pieces {
-    pub fn compute(&mut self, function: &Function, cfg: &Cfg, liveness: &Liveness) {
+    pub fn compute(&mut self, function: &Function, liveness: &Liveness) {
         self.of_slot.clear();
         self.of_slot.values_mut().extend(function.slots.values().iter().map(|slot| (!slot.exposed).then_some(0..0)));
         self.all.clear();
-        self.find_uses(function, cfg, liveness);
+        self.find_uses(function, liveness);
         let mut uses = std::mem::take(&mut self.uses);
         uses.retain(|each| self.of_slot[each.slot].is_some());
         self.copies.retain(|copy| self.of_slot[copy.to.0].is_some() && self.of_slot[copy.from.0].is_some());
@@ -75,13 +77,31 @@ impl Pieces {
         self.uses = uses;
     }
 
-    fn find_uses(&mut self, function: &Function, cfg: &Cfg, liveness: &Liveness) {
+    /// Lists the live nodes that may have an address in a slot as an operand. After the first time they are few.
+    fn find_users(&mut self, function: &Function, liveness: &Liveness) {
+        self.may_be_in_slot.reset(function.nodes.len(), true);
+        let marks = &mut self.may_be_in_slot;
+        let candidates = function.nodes.iter().map(|(value, node)| {
+            let Some([a, b]) = node.padded_operands(value) else {
+                marks[value] = false;
+                return (liveness.is_live(value), value);
+            };
+            // The mark of a later operand is still set.
+            let (first, second) = (marks[a] & (a != value), marks[b] & (b != value));
+            marks[value] = (node.op == Op::SlotAddr) | (node.op == Op::PtrAdd) & first;
+            (liveness.is_live(value) & (first | second), value)
+        });
+        sift(&mut self.users, candidates);
+    }
+
+    fn find_uses(&mut self, function: &Function, liveness: &Liveness) {
         self.uses.clear();
         self.copies.clear();
         // The last load or store of each slot, so that the many like it are not listed.
         let mut last = Table::from(vec![(u64::MAX, Type::VOID); function.slots.len()]);
-        for (user, node) in function.nodes.iter().filter(|&(user, _)| liveness.is_live(user)) {
-            let operands = function.operands(user);
+        self.find_users(function, liveness);
+        for &user in &self.users {
+            let (node, operands) = (&function[user], function.operands(user));
             for (index, &operand) in operands.iter().enumerate() {
                 let Some((slot, start)) = slot_offset(function, operand) else { continue };
                 let (ty, size) = match (node.op, index) {
@@ -115,9 +135,9 @@ impl Pieces {
                 }
             }
         }
-        for edge in cfg.reverse_postorder().iter().flat_map(|&block| &function.blocks[block].edges) {
-            let live = liveness.live_arguments(function, edge);
-            live.filter_map(|(_, arg)| slot_offset(function, arg)).for_each(|(slot, _)| self.of_slot[slot] = None);
+        for (block, phi) in liveness.phis().filter(|&(_, phi)| function.ty(phi) == Type::PTR) {
+            let places = liveness.arguments_of(block, phi).filter_map(|arg| slot_offset(function, arg));
+            places.for_each(|(slot, _)| self.of_slot[slot] = None);
         }
     }
 

@@ -8,6 +8,7 @@ use std::ops::DerefMut;
 /// How many values one question may look at, and how far it may go from the first.
 pub(super) const MOST_STEPS: u32 = 40;
 const DEEPEST: u32 = 4;
+const DEEPEST_AT_A_GLANCE: u32 = 2;
 
 /// Whether a node moves a pointer in such a way that it does not become null.
 pub(super) fn keeps_from_null(node: &Node) -> bool {
@@ -40,7 +41,7 @@ impl<C: DerefMut<Target = Conditions>> Point<'_, C> {
     /// The value's type must [have ranges](has_range).
     pub fn range(&self, value: Value) -> Range {
         self.steps_left.set(MOST_STEPS);
-        self.range_within(value, DEEPEST)
+        self.range_within(value, if self.is_thorough { DEEPEST } else { DEEPEST_AT_A_GLANCE })
     }
 
     pub fn is_non_negative(&self, value: Value) -> bool {
@@ -71,15 +72,17 @@ impl<C: DerefMut<Target = Conditions>> Point<'_, C> {
         for claim in self.conditions.about(value) {
             let allowed = match claim {
                 Claim::Within(allowed) => allowed,
-                Claim::Order { left, cond, right } if cond != IntCond::Ne => {
-                    let other = if goes_on { self.range_within(right, depth.min(2) - 1) } else { Range::full(width) };
+                Claim::Order { left, cond, right } if goes_on && cond != IntCond::Ne => {
+                    let other = self.range_within(right, depth.min(2) - 1);
                     let added = super::facts::split_constant(self.function, left).1;
                     allowed_by(cond, other).moved(added.wrapping_neg() as u64)
                 }
                 Claim::Order { .. } => continue,
             };
-            has_holes |= range.intersection(allowed).is_none();
-            range = range.narrowed(allowed);
+            if !allowed.contains(range) {
+                has_holes |= range.intersection(allowed).is_none();
+                range = range.narrowed(allowed);
+            }
         }
         // A number that is ruled out in the middle may since have come to lie at an end.
         for claim in self.conditions.about(value).filter(|_| has_holes) {

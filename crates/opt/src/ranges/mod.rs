@@ -52,6 +52,7 @@ pub(crate) struct Point<'a, C> {
     function: &'a Function,
     conditions: C,
     steps_left: Cell<u32>,
+    is_thorough: bool,
 }
 
 impl Ranges {
@@ -174,7 +175,14 @@ impl<'a, C: std::ops::DerefMut<Target = Conditions>> Point<'a, C> {
     #[inline]
     pub fn new(function: &'a Function, mut conditions: C, facts: Facts) -> Self {
         conditions.focus(function, facts);
-        Point { function, conditions, steps_left: Cell::new(0) }
+        Point { function, conditions, steps_left: Cell::new(0), is_thorough: true }
+    }
+
+    /// For a pass that asks about every branch, time and again: follows fewer operations, and compares two values only
+    /// by the facts that name both. `prove` finds the rest later.
+    #[inline]
+    pub fn at_a_glance(self) -> Self {
+        Point { is_thorough: false, ..self }
     }
 
     /// The value that a scalar is known to have.

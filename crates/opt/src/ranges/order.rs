@@ -69,6 +69,9 @@ impl<C: DerefMut<Target = Conditions>> Point<'_, C> {
         if let Some(answer) = self.stated(a, cond, b) {
             return Some(answer);
         }
+        if !self.is_thorough {
+            return None;
+        }
         let (left, right) = (self.range(a), self.range(b));
         // Where neither is negative, the two orders are one.
         let is_either = cond.is_equality() || (left.bounds(true).0 >= 0 && right.bounds(true).0 >= 0);

@@ -29,7 +29,7 @@ pub(super) struct Entrance {
     has_leader: bool,
 }
 
-/// A new edge to an old block, with what holds along it.
+/// A new edge to an old block, with what holds at the end of its source.
 #[derive(Clone, Copy)]
 pub(super) struct Arrival {
     pub from: Block,
@@ -55,6 +55,13 @@ impl Walk<'_> {
             return true;
         };
         let entrance = self.tables.entrances[block];
+        if let Some(&only) = self.tables.arrivals.get(entrance.last_arrival.wrapping_sub(1) as usize)
+            && only.earlier == 0
+            && !self.analyses.is_cycle_entry(block)
+        {
+            self.continue_from(only, block);
+            return true;
+        }
         let next = |position: u32| position.checked_sub(1).map(|at| self.tables.arrivals[at as usize]);
         let mut arrivals = SmallVec::<[Arrival; 4]>::new();
         std::iter::successors(next(entrance.last_arrival), |last| next(last.earlier)).for_each(|it| arrivals.push(it));
@@ -73,14 +80,11 @@ impl Walk<'_> {
             .iter()
             .filter(|&&phi| self.analyses.liveness.is_live(phi))
             .for_each(|&phi| phis.push(phi));
-        match arrivals[..] {
-            [only] if !is_cyclic => self.continue_from(only, &phis, entrance.has_label),
-            _ => self.join(block, &arrivals, &phis, is_cyclic),
-        }
         self.facts = match arrivals[..] {
-            [only] if !is_irreducible => only.facts,
+            [only] if !is_irreducible => self.facts_along(only),
             _ => self.tables.entrances[parent].facts,
         };
+        self.join(block, &arrivals, &phis, is_cyclic);
         self.state = if is_irreducible { MemoryState::NONE } else { self.merge_states(block, &arrivals, is_cyclic) };
         let has_leader = phis.iter().any(|&phi| self.leader(phi).is_some());
         self.tables.entrances[block] =
@@ -96,19 +100,39 @@ impl Walk<'_> {
         self.new.function().edge(arrival.at()).args[index]
     }
 
-    fn continue_from(&mut self, arrival: Arrival, phis: &[Value], has_label: bool) {
-        let args = std::mem::take(self.arguments_mut(&arrival));
-        phis.iter().zip(args).for_each(|(&phi, arg)| self.record(phi, arg));
-        let function = self.new.builder.function_mut();
-        if function[function.terminator(arrival.from)].op == Op::Jump && !has_label {
-            function.blocks[arrival.from].body.pop();
-            function.set_edges(arrival.from, []);
-            self.new.builder.switch_to(arrival.from);
-        } else {
-            let new = self.new.builder.add_block();
-            self.new.builder.function_mut().redirect_edge(arrival.at(), new);
-            self.new.builder.switch_to(new);
+    #[inline]
+    fn facts_along(&mut self, arrival: Arrival) -> Facts {
+        if !self.uses_facts {
+            return Facts::NONE;
         }
+        self.tables.conditions.after_edge(self.new.function(), arrival.from, arrival.edge as usize, arrival.facts)
+    }
+
+    /// Enters a block that only one edge leads to.
+    fn continue_from(&mut self, arrival: Arrival, block: Block) {
+        let phis = &self.old.blocks[block].phis;
+        if !phis.is_empty() {
+            let args = std::mem::take(self.arguments_mut(&arrival));
+            let live = phis.iter().filter(|&&phi| self.analyses.liveness.is_live(phi));
+            live.zip(&args).for_each(|(&phi, &arg)| self.record(phi, arg));
+        }
+        let function = self.new.builder.function_mut();
+        let new =
+            if function[function.terminator(arrival.from)].op == Op::Jump && !self.tables.entrances[block].has_label {
+                function.blocks[arrival.from].body.pop();
+                function.set_edges(arrival.from, []);
+                self.facts = arrival.facts;
+                arrival.from
+            } else {
+                let new = self.new.builder.add_block();
+                self.new.builder.function_mut().redirect_edge(arrival.at(), new);
+                self.facts = self.facts_along(arrival);
+                new
+            };
+        self.new.builder.switch_to(new);
+        self.state = arrival.state;
+        let entrance = &mut self.tables.entrances[block];
+        (entrance.new, entrance.facts) = (new, self.facts);
     }
 
     fn join(&mut self, block: Block, arrivals: &[Arrival], phis: &[Value], is_cyclic: bool) {
@@ -170,14 +194,21 @@ impl Walk<'_> {
     /// Builds a block's terminator.
     pub(super) fn leave(&mut self, block: Block, terminator: Value) {
         let (old, node) = (self.old, &self.old[terminator]);
+        // The blocks that this one dominates start from what it has assumed.
+        self.tables.entrances[block].facts = self.facts;
+        if node.op == Op::Jump {
+            let edge = &old.blocks[block].edges[0];
+            let new = self.edge(edge, false);
+            self.new.builder.set_position(old.position(terminator));
+            self.new.builder.terminate(Op::Jump, &[], 0, [new]);
+            return self.arrive(edge.to, 0);
+        }
         // Pushing fills these short lists several times as fast as collecting does.
         let (mut operands, mut taken) = (Values::new(), SmallVec::<[&Edge; 2]>::new());
         old.operands(terminator).iter().for_each(|&operand| operands.push(self.value(operand)));
         let all = &old.blocks[block].edges;
         all.iter().for_each(|edge| taken.push(edge));
         let (mut op, mut aux) = (node.op, node.aux());
-        // The blocks that this one dominates start from what it has assumed.
-        self.tables.entrances[block].facts = self.facts;
         if let Some(only) = self.only_edge(block, terminator, &operands) {
             (op, aux, taken, operands) = (Op::Jump, 0, SmallVec::from_slice(&[&all[only]]), Values::new());
         } else if matches!(op, Op::Switch | Op::JumpTable) {
@@ -204,18 +235,20 @@ impl Walk<'_> {
         taken.iter().for_each(|edge| edges.push(self.edge(edge, op != Op::Jump)));
         self.new.builder.set_position(old.position(terminator));
         self.new.builder.terminate(op, &operands, aux, edges);
-        let from = self.new.builder.current_block();
-        for (index, edge) in taken.iter().enumerate() {
-            let tables = &mut *self.tables;
-            if tables.entrances[edge.to].new == Block::NONE {
-                let facts = tables.conditions.after_edge(self.new.function(), from, index, self.facts);
-                let earlier =
-                    std::mem::replace(&mut tables.entrances[edge.to].last_arrival, tables.arrivals.len() as u32 + 1);
-                tables.arrivals.push(Arrival { from, edge: index as u32, state: self.state, facts, earlier });
-            }
+        taken.iter().zip(0..).for_each(|(edge, index)| self.arrive(edge.to, index));
+    }
+
+    /// Notes that an edge of the current block leads to the old block `to`, unless that has been built.
+    #[inline]
+    fn arrive(&mut self, to: Block, edge: u32) {
+        let (tables, from) = (&mut *self.tables, self.new.builder.current_block());
+        if tables.entrances[to].new == Block::NONE {
+            let earlier = std::mem::replace(&mut tables.entrances[to].last_arrival, tables.arrivals.len() as u32 + 1);
+            tables.arrivals.push(Arrival { from, edge, state: self.state, facts: self.facts, earlier });
         }
     }
 
+    #[inline(always)]
     fn edge(&mut self, edge: &Edge, keeps_weight: bool) -> Edge {
         let (to, mut args) = (self.tables.entrances[edge.to].new, Values::new());
         let keeps_all = to == Block::NONE || !self.tables.entrances[edge.to].has_leader;

@@ -6,7 +6,27 @@ use crate::reinterpret::{Reinterpret, is_reinterpretable};
 use chordal_ir::{Access, Build, Flags, Op, Type, Value};
 
 impl Walk<'_> {
+    /// Builds an old load or store.
+    #[inline]
+    pub(super) fn access(&mut self, value: Value) {
+        let node = &self.old[value];
+        let address = self.value(node.a());
+        let stored = (node.op == Op::Store).then(|| self.value(node.b()));
+        self.new.builder.set_position(self.old.position(value));
+        let new = match stored {
+            Some(stored) => self.store(address, stored, node.access()),
+            None => self.load(node.ty, address, node.access()),
+        };
+        if let Some(new) = new {
+            self.record(value, new);
+        }
+    }
+
     pub(super) fn load(&mut self, ty: Type, address: Value, access: Access) -> Option<Value> {
+        // Constants are read in any case. The folder has moved a constant offset into the symbol's address.
+        if !self.forwards_loads && self.new.at(address).op != Op::GlobalAddr {
+            return Some(self.new.builder.load(ty, address, access));
+        }
         let location =
             self.new_aliases().locate_access(self.new.function(), address, self.new.bytes(ty).into(), access);
         if access.is_plain()
@@ -24,6 +44,9 @@ impl Walk<'_> {
     pub(super) fn store(&mut self, address: Value, value: Value, access: Access) -> Option<Value> {
         let value = self.as_stored(value, access);
         let node = self.new.at(value);
+        if !self.forwards_loads && node.op != Op::Undef {
+            return Some(self.new.builder.store(address, value, access));
+        }
         let location =
             self.new_aliases().locate_access(self.new.function(), address, self.new.bytes(node.ty).into(), access);
         // Where accesses have types, a store of the bytes that are there already may still change their type.

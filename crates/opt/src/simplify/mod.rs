@@ -26,15 +26,26 @@ use crate::edit::is_literal;
 use crate::ranges::{Conditions, Facts, Point};
 use crate::reinterpret::Reinterpret;
 use crate::rules::{Rewriter, ValueFacts};
-use chordal_base::{Groups, Table};
+use chordal_base::{Groups, Table, sift};
 use chordal_ir::debug::Carrier;
-use chordal_ir::{Access, Block, Build, Builder, CallSite, Effects, Function, Op, Renaming, Tail, Type, Value};
+use chordal_ir::{
+    Access, Block, Build, Builder, CallSite, Effects, Function, Op, Renaming, Slot, Storage, Tail, Type, Value,
+};
 use control::{Arrival, Entrance};
 use memory::{Memory, MemoryState};
 use smallvec::SmallVec;
 
 /// The parts that can be switched off like passes.
 pub(crate) const PARTS: [&str; 3] = ["rules", "branch-facts", "forward-loads"];
+
+/// How far a rebuild looks for what it can simplify.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// At the operands of each node.
+    Operands,
+    /// Also at the branches and the accesses on the ways to it.
+    Paths,
+}
 
 /// A call with these promises does nothing but give its results.
 const REMOVABLE: Effects = Effects::NO_WRITE.union(Effects::WILL_RETURN).union(Effects::NO_UNWIND);
@@ -54,6 +65,8 @@ pub(crate) struct Simplifier {
     conditions: Conditions,
     memory: Memory,
     value_facts: Table<Value, ValueFacts>,
+    /// The next rebuild goes here, and leaves the arrays of the old function in exchange.
+    spare: Storage,
 }
 
 /// One rebuild.
@@ -67,6 +80,8 @@ struct Walk<'a> {
     new: Rewriter<'a>,
     uses_facts: bool,
     forwards_loads: bool,
+    /// Whether `aliases` has an escape analysis.
+    tracks_objects: bool,
     /// What holds at the point being built.
     facts: Facts,
     state: MemoryState,
@@ -74,19 +89,16 @@ struct Walk<'a> {
 
 impl Simplifier {
     /// Rebuilds a function, which may be loose, and returns the set of the rules that applied.
-    pub fn run(&mut self, analyses: &mut Analyses, context: &Context, function: &mut Function) -> u128 {
-        let tracks_objects = Escapes::are_needed_for(function);
+    pub fn run(&mut self, analyses: &mut Analyses, context: &Context, function: &mut Function, reach: Reach) -> u128 {
+        let tracks_objects = reach == Reach::Paths && Escapes::are_needed_for(function);
         analyses.require(context, function, Need::LOOPS | if tracks_objects { Need::ESCAPES } else { Need::LIVENESS });
         self.prepare(analyses, function);
 
-        let (calls, switches) = (std::mem::take(&mut function.calls), std::mem::take(&mut function.switches));
-        let mut header = function.without_graph();
-        header.blocks.values_mut().reserve(analyses.flow.cfg.reverse_postorder().len());
-        header.calls.reserve(calls.len());
-        header.pool.reserve(function.pool.len());
-        (function.calls, function.switches) = (calls, switches);
+        let builder = Builder::for_nodes(function.nodes.len(), function.successor(&mut self.spare));
         let [uses_rules, uses_facts, forwards_loads] = PARTS.map(|part| context.is_enabled(part));
-        let new = Rewriter::new(Builder::new(header), std::mem::take(&mut self.value_facts), context, uses_rules);
+        let (uses_facts, forwards_loads) =
+            (uses_facts && reach == Reach::Paths, forwards_loads && reach == Reach::Paths);
+        let new = Rewriter::new(builder, std::mem::take(&mut self.value_facts), context, uses_rules);
         let untracked = Escapes::default();
         let aliases = Aliases { context, escapes: if tracks_objects { &analyses.escapes } else { &untracked } };
         self.memory.escapes.start_copy(aliases.escapes);
@@ -100,6 +112,7 @@ impl Simplifier {
             new,
             uses_facts,
             forwards_loads,
+            tracks_objects,
             facts,
             state,
         };
@@ -112,7 +125,7 @@ impl Simplifier {
         let (mut new, rules);
         (new, self.value_facts, rules) = walk.new.finish();
         new.translate_marks(function, &self.map);
-        *function = new;
+        std::mem::replace(function, new).clear_into(&mut self.spare);
         rules
     }
 
@@ -124,11 +137,9 @@ impl Simplifier {
         self.conditions.clear();
         self.memory.clear();
         phis::find_leaders(analyses, function, &mut self.leaders);
-        let is_listed = |&value: &Value| {
-            analyses.liveness.is_live(value) && !function[value].is_pinned() && !is_literal(function, value)
-        };
-        self.pairs.clear();
-        self.pairs.extend(function.nodes.keys().filter(is_listed).map(|value| (function.homes[value], value)));
+        let is_listed =
+            |value| analyses.liveness.is_live(value) & !function[value].is_pinned() & !is_literal(function, value);
+        sift(&mut self.pairs, function.homes.iter().map(|(value, &home)| (is_listed(value), (home, value))));
         self.floating.collect(function.blocks.len(), self.pairs.iter().copied());
     }
 }
@@ -166,7 +177,17 @@ impl Walk<'_> {
 
     /// Builds a floating node after its operands, unless it depends on a pinned node that has not been built.
     fn build_floating(&mut self, root: Value) {
-        let old = self.old;
+        let (old, map) = (self.old, &self.tables.map);
+        if map[root] != Value::NONE {
+            return;
+        }
+        let is_ready = |operand: Value| (operand == root) | (map[operand] != Value::NONE);
+        if let Some([a, b]) = old[root].padded_operands(root)
+            && is_ready(a) & is_ready(b) & !old[root].is_pinned()
+        {
+            let new = self.copy_floating(root);
+            return self.record(root, new);
+        }
         self.tables.stack.push(root);
         while let Some(&value) = self.tables.stack.last() {
             if self.tables.map[value] != Value::NONE {
@@ -208,6 +229,11 @@ impl Walk<'_> {
         if (node.op == Op::Call && self.is_removable(value)) || self.goes_with_allocation(value) {
             return Flow::Continues;
         }
+        // These are most of the pinned nodes, and need no list of operands.
+        if matches!(node.op, Op::Load | Op::Store) {
+            self.access(value);
+            return Flow::Continues;
+        }
         let mut operands: SmallVec<[Value; 8]> = SmallVec::from_slice(old.operands(value));
         operands.iter_mut().for_each(|operand| *operand = self.value(*operand));
         self.new.builder.set_position(old.position(value));
@@ -220,10 +246,8 @@ impl Walk<'_> {
             *length = self.new.builder.constant(old.word, known);
         }
         let new = match node.op {
-            Op::Load => self.load(node.ty, operands[0], node.access()),
-            Op::Store => self.store(operands[0], operands[1], node.access()),
             Op::MemCopy | Op::MemMove | Op::MemSet => self.block_operation(node.op, &operands, node.access()),
-            Op::LifetimeStart | Op::LifetimeEnd if self.analyses.escapes.of_slot(node.slot()) == Usage::empty() => None,
+            Op::LifetimeStart | Op::LifetimeEnd if self.is_unused(node.slot()) => None,
             Op::Call => return self.call(value, &mut operands),
             Op::Assume => return self.assume(operands[0], true),
             Op::Freeze => Some(self.new.builder.unary(Op::Freeze, operands[0])),
@@ -240,10 +264,14 @@ impl Walk<'_> {
         Flow::Continues
     }
 
+    fn is_unused(&self, slot: Slot) -> bool {
+        self.tracks_objects && self.aliases.escapes.of_slot(slot) == Usage::empty()
+    }
+
     /// What holds at the point being built.
     fn point(&mut self) -> Point<'_, &mut Conditions> {
         let facts = if self.uses_facts { self.facts } else { Facts::NONE };
-        Point::new(self.new.function(), &mut self.tables.conditions, facts)
+        Point::new(self.new.function(), &mut self.tables.conditions, facts).at_a_glance()
     }
 
     /// Keeps an assumption that an `i1` is `holds`, if that is news.

@@ -11,36 +11,22 @@ const MOST_ROUNDS: usize = 8;
 
 /// Sets `leaders[phi]` to the value that a phi always is, or to itself. Other entries are `Value::NONE`.
 pub(super) fn find_leaders(analyses: &Analyses, function: &Function, leaders: &mut Table<Value, Value>) {
-    let cfg = &analyses.flow.cfg;
     leaders.reset(function.nodes.len(), Value::NONE);
     if analyses.flow.loops.all().len() == 0 {
         return;
     }
-    let mut edges = Vec::new();
-    for &from in cfg.reverse_postorder() {
-        edges.extend(
-            function.blocks[from]
-                .edges
-                .iter()
-                .filter(|edge| !edge.args.is_empty())
-                .map(|edge| (cfg.rank(edge.to), edge)),
-        );
-    }
-    edges.sort_by_key(|edge| edge.0);
     for _ in 0..MOST_ROUNDS {
         let mut changed = false;
-        for incoming in edges.chunk_by(|a, b| a.0 == b.0) {
-            for (index, &phi) in function.blocks[incoming[0].1.to].phis.iter().enumerate() {
-                if leaders[phi] == phi || !analyses.liveness.is_live(phi) {
-                    continue;
-                }
-                let is_phi = |value: Value| function[value].op == chordal_ir::Op::Phi;
-                let args = incoming.iter().map(|edge| edge.1.args[index]).filter(|&arg| arg != phi);
-                let mut values = args.filter_map(|arg| if is_phi(arg) { leaders[arg].get() } else { Some(arg) });
-                let first = values.next().unwrap_or(phi);
-                let leader = if values.all(|value| value == first) { first } else { phi };
-                changed |= std::mem::replace(&mut leaders[phi], leader) != leader;
+        for (block, phi) in analyses.liveness.phis() {
+            if leaders[phi] == phi {
+                continue;
             }
+            let is_phi = |value: Value| function[value].op == chordal_ir::Op::Phi;
+            let args = analyses.liveness.arguments_of(block, phi).filter(|&arg| arg != phi);
+            let mut values = args.filter_map(|arg| if is_phi(arg) { leaders[arg].get() } else { Some(arg) });
+            let first = values.next().unwrap_or(phi);
+            let leader = if values.all(|value| value == first) { first } else { phi };
+            changed |= std::mem::replace(&mut leaders[phi], leader) != leader;
         }
         if !changed {
             return;
