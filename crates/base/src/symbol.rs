@@ -213,6 +213,22 @@ impl Symbols {
         symbol
     }
 
+    /// Gives a symbol a name that no other has.
+    pub fn rename(&mut self, symbol: Symbol, name: &[u8]) {
+        debug_assert!(self.find(name).is_none());
+        let Self { infos, by_name, hasher } = self;
+        let old = by_name.find_entry(hasher.hash_one(infos[symbol].name()), |&other| other == symbol);
+        old.expect("each symbol is listed by its name").remove();
+        infos[symbol].name = name.into();
+        by_name.insert_unique(hasher.hash_one(name), symbol, |&other| hasher.hash_one(infos[other].name()));
+    }
+
+    /// Gives a symbol all that `info` says, but for its name.
+    pub fn replace(&mut self, symbol: Symbol, info: SymbolInfo) {
+        let name = std::mem::take(&mut self.infos[symbol].name);
+        self.infos[symbol] = SymbolInfo { name, ..info };
+    }
+
     #[inline]
     pub fn find(&self, name: &[u8]) -> Option<Symbol> {
         self.by_name.find(self.hasher.hash_one(name), |&symbol| self.infos[symbol].name() == name).copied()

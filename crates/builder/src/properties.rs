@@ -35,6 +35,8 @@ pub enum Property<'a> {
     ZeroFill,
     /// Its COMDAT group.
     Comdat(&'a [u8]),
+    /// These bytes lie just before its code.
+    Prefix(&'a [u8]),
     /// A call of it that is left after optimisation is an error, for this reason.
     CallError(&'a str),
     /// A call of it that is left after optimisation gets a warning, for this reason.
@@ -56,6 +58,8 @@ pub enum Property<'a> {
     Personality(Global),
     /// A frame of more bytes gets a warning.
     FrameLimit(u32),
+    /// Its code leaves the integer register alone that has this number in the processor.
+    ReserveRegister(u32),
 }
 
 /// A promise about a parameter or a result. Behaviour is undefined where it is false.
@@ -143,6 +147,7 @@ impl Builder {
             Property::Section(name) => info.section = Some(check_name(name)?.into()),
             Property::ZeroFill => info.zero_fill = true,
             Property::Comdat(name) => info.comdat = Some(check_name(name)?.into()),
+            Property::Prefix(bytes) => info.prefix = Some(bytes.into()),
             Property::CallError(note) => info.objection = objection(true, note),
             Property::CallWarning(note) => info.objection = objection(false, note),
             Property::Effects(effects) => self.unit.add_effects(symbol, check_flags(effects)?),
@@ -169,6 +174,10 @@ impl Builder {
                 self.header(global)?.personality = Some(routine);
             }
             Property::FrameLimit(bytes) => self.header(global)?.frame_limit = Some(bytes),
+            Property::ReserveRegister(number) => {
+                let register = 1u32.checked_shl(number).ok_or("the number of a register is below 32")?;
+                self.header(global)?.reserved_registers |= register;
+            }
             _ => unreachable!("{property:?} is a property of a symbol"),
         }
         Ok(())

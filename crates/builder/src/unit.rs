@@ -2,7 +2,7 @@
 
 use crate::layer::Handle;
 use crate::{Builder, Global, check_alignment, check_flags};
-use chordal_ir::symbol::{Linkage, SymbolInfo, SymbolKind};
+use chordal_ir::symbol::{Linkage, Protections, SymbolInfo, SymbolKind};
 use chordal_ir::{self as ir, Arch, Attributes, Effects, Function, Module, Op, Passing, Signature, Symbol, Type};
 use hashbrown::HashMap;
 use std::hash::{BuildHasher, RandomState};
@@ -79,6 +79,19 @@ impl Builder {
     /// Makes all calls go through the GOT and not the PLT, also those that the compiler adds.
     pub fn set_no_plt(&mut self, no_plt: bool) {
         self.unit.module.no_plt = no_plt;
+    }
+
+    /// Tells the linker which protections all of the module's code is fit for.
+    #[track_caller]
+    pub fn set_protections(&mut self, protections: Protections) {
+        self.attempt("set_protections", |unit, _| {
+            check_flags(protections).map(|it| unit.module.globals.protections = it)
+        });
+    }
+
+    /// Says that the program runs code which it has written to its stack.
+    pub fn set_executable_stack(&mut self, executable: bool) {
+        self.unit.module.globals.executable_stack = executable;
     }
 
     /// Names the source file in an object's symbol table.

@@ -5,6 +5,7 @@ use crate::driver::Driver;
 use crate::passes::{BackEnd, Compiled, Product};
 use crate::{Arch, DebugInfo, Diagnostic, Emit, Error, Format, Options, Report, assembler};
 use chordal_base::symbol::Linkage;
+use chordal_import::llvm;
 use chordal_ir::{self as ir, Function};
 use chordal_mach::Code;
 use chordal_output::{SourceInfo, Sparse, Unit};
@@ -37,10 +38,11 @@ impl Compiler {
     /// Reads and verifies a module for `target`, or else for the target that the text names, or else for the host.
     pub fn read(&mut self, text: &[u8], format: Format, target: Option<Arch>) -> Result<Module, Error> {
         check_text(text, format)?;
+        let threads = if self.driver.has_threads() { llvm::Threads::Pool } else { llvm::Threads::Caller };
         let module = self.driver.transfer("read", || {
             Ok(Module(match format {
                 Format::Chordal => ir::text::parse(text, target)?,
-                Format::Llvm => chordal_import::llvm::read(text, target)?,
+                Format::Llvm => llvm::read_on(threads, text, target)?,
                 Format::Qbe => chordal_import::qbe::read(text, target)?,
             }))
         })?;
@@ -50,7 +52,7 @@ impl Compiler {
 
     /// Compiles a module to the contents of a file.
     ///
-    /// An object whose inline assembly Chordal cannot encode is made with the system's assembler.
+    /// An object whose inline assembly Chordal cannot encode needs [`Options::system_assembler`].
     pub fn compile(&mut self, module: Module, emit: Emit) -> Result<Vec<u8>, Error> {
         self.compile_sparse(module, emit).map(Sparse::into_bytes)
     }
@@ -192,6 +194,12 @@ fn write(module: &ir::Module, functions: &[Code], options: &Options, emit: Emit)
     unit.zeros_as_data = options.zeros_as_data;
     Ok(match emit {
         Emit::Assembly => chordal_output::write_assembly(&unit)?.into(),
+        _ if unit.needs_assembler() && !options.system_assembler => {
+            let cause = "the module's assembly holds more than Chordal can encode";
+            return Err(Error::Output(format!(
+                "{cause}; allow the system's assembler in the options, or emit assembly"
+            )));
+        }
         _ if unit.needs_assembler() => {
             chordal_output::write_assembled(&unit, |text| assembler::assemble(module.target.arch(), text))?.into()
         }

@@ -85,6 +85,10 @@ impl Driver {
         outcome.inspect(|compiled| self.report.add_module(compiled))
     }
 
+    pub fn has_threads(&self) -> bool {
+        self.threads.count() > 1
+    }
+
     /// Times the reading or the writing of a module, which may use the threads through rayon, and catches its panic.
     pub fn transfer<T: Send>(
         &mut self,

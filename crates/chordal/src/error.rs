@@ -15,6 +15,9 @@ pub enum Error {
     /// [`Options::cpu`](crate::Options::cpu) does not suit the module's target.
     #[error(transparent)]
     Cpu(#[from] crate::CpuError),
+    /// Modules cannot be made one.
+    #[error("cannot merge the modules: {0}")]
+    Merge(String),
     /// A function holds something that cannot be compiled for the target.
     #[error("cannot compile `{function}`: {cause}")]
     #[non_exhaustive]

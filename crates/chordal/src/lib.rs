@@ -30,6 +30,7 @@ pub mod inspect;
 pub mod ir;
 #[cfg(target_os = "linux")]
 mod jit;
+mod merge;
 mod objections;
 mod options;
 mod passes;

@@ -66,8 +66,11 @@ pub struct Options {
     /// The processor for all functions. `None` is the one that each function's input names, else the target's
     /// baseline; for code that runs in this process, it is [`Cpu::Native`], with FMA only where the input names it.
     pub cpu: Option<Cpu>,
-    /// `None` is one for each processor.
+    /// How many threads compile. `None`, like one, starts no thread and works on the caller's.
     pub threads: Option<NonZeroUsize>,
+    /// Allows running the system's assembler, for an object whose assembly holds more than Chordal can encode. Without
+    /// this, such a module is an error, and no process is ever started.
+    pub system_assembler: bool,
     /// Checks the IR after every pass up to instruction selection, and the register allocation. Input is checked in any case.
     pub verify: bool,
     /// Measures each pass, for [`Report::times`](crate::Report::times).

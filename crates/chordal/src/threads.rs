@@ -51,9 +51,8 @@ struct Queue<J, R> {
 
 impl Threads {
     pub fn start(count: Option<NonZeroUsize>) -> Result<Threads, Error> {
-        let count = count.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        // Readers and writers use the pool that they find themselves in, which must not be the caller's.
-        if count == 1 && rayon::current_thread_index().is_none() {
+        let count = count.map_or(1, usize::from);
+        if count == 1 {
             return Ok(Threads(None));
         }
         let pool = ThreadPoolBuilder::new().num_threads(count).build();

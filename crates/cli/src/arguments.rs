@@ -247,6 +247,7 @@ impl Effort {
 
     pub fn options(&self) -> Options {
         let mut options = Options::default();
+        options.system_assembler = true;
         options.level = match self.level {
             LevelName::Zero => Level::O0,
             LevelName::One => Level::O1,

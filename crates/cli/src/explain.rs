@@ -26,7 +26,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let input = Input::open(&arguments.source)?;
     refuse_to_overwrite(&arguments.source.input, &arguments.output)?;
-    let options = arguments.effort.options();
+    let mut options = arguments.effort.options();
+    options.threads = options.threads.or_else(|| std::thread::available_parallelism().ok());
     let (text, level) = ((*input.text).as_ref(), options.level);
     let mut compiler = Compiler::new(options)?;
     let module = input.read_with(&mut compiler)?;

@@ -50,6 +50,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let (format, language, extension) = output_language(&arguments.output, &input)?;
     refuse_to_overwrite(&arguments.source.input, &arguments.output)?;
     let mut options = Options::default();
+    options.system_assembler = true;
     options.threads = Some(NonZeroUsize::MIN);
     let mut reader = Compiler::new(options)?;
     let original = (*input.text).as_ref();

@@ -11,7 +11,7 @@ chordal_base::handle! {
 }
 
 /// A type of the source language, for type-based alias analysis.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct AliasTypeInfo {
     pub name: String,
     /// A record's fields by ascending offset. A scalar has the more general type that it may alias, at offset 0, and a

@@ -77,15 +77,20 @@ impl AccessRecords {
     pub(crate) fn get(&self, index: usize) -> Option<&AccessFacts> {
         self.0.as_ref()?.get_index(index)
     }
+
+    #[inline]
+    pub(crate) fn facts_of(&self, access: Access) -> AccessFacts {
+        match access.record() {
+            None => AccessFacts { tag: access.lone_tag(), ..AccessFacts::default() },
+            Some(index) => *self.get(index).expect("an access names a record of its function"),
+        }
+    }
 }
 
 impl Function {
     #[inline]
     pub fn access_facts(&self, access: Access) -> AccessFacts {
-        match access.record() {
-            None => AccessFacts { tag: access.lone_tag(), ..AccessFacts::default() },
-            Some(index) => *self.records.get(index).expect("an access names a record of its function"),
-        }
+        self.records.facts_of(access)
     }
 
     /// `access` with these facts in the place of its own.

@@ -9,27 +9,15 @@
 //! %n: i32 = load @limit
 //! ```
 
-use chordal_base::symbol::{Clause, Linkage, SymbolInfo, SymbolKind};
+use chordal_base::symbol::{Linkage, SymbolInfo, SymbolKind};
 use chordal_base::{Groups, Table};
-use chordal_ir::{Function, Module, Op, Symbol, Value};
+use chordal_ir::{AddressUse, Declaration, Module, Symbol};
 use hashbrown::HashMap;
-
-/// The symbols that stay if a function does.
-fn named_symbols(function: &Function) -> impl Iterator<Item = Symbol> {
-    let nodes = function.nodes.values().iter();
-    let named = nodes.filter(|node| matches!(node.op, Op::GlobalAddr | Op::TlsAddr | Op::TypeId));
-    let caught = function.handlers.iter().flat_map(|handler| &handler.clauses).flat_map(|clause| match clause {
-        Clause::Catch(symbol) => symbol.as_slice(),
-        Clause::Filter(symbols) => symbols,
-    });
-    let labels = function.labels.iter().map(|label| label.0);
-    named.filter_map(|node| node.symbol().get()).chain(caught.copied()).chain(function.personality).chain(labels)
-}
 
 /// Adds each pair of a definition and a symbol that it names.
 fn add_edges(module: &Module, edges: &mut Vec<(Symbol, Symbol)>) {
     for function in &module.functions {
-        edges.extend(named_symbols(function).map(|named| (function.symbol, named)));
+        edges.extend(function.named_symbols().map(|named| (function.symbol, named)));
     }
     for (symbol, data) in &module.globals.variables {
         edges.extend(
@@ -108,8 +96,20 @@ fn remove(module: &mut Module, keeps_variables: bool) -> Groups<Symbol, Symbol> 
     named_by
 }
 
-/// Removes the functions that nothing needs, and keeps the variables in their places.
+/// Removes the functions that nothing needs, and keeps the variables in their places. Inlining is over, so that includes
+/// the bodies that were only there for it, and whatever only they name.
 pub(crate) fn remove_unused_functions(module: &mut Module) {
+    let symbols = &mut module.globals.symbols;
+    for copy in module.functions.extract_if(.., |function| {
+        let info = symbols.info_mut(function.symbol);
+        let is_copy = info.linkage == Linkage::AvailableExternally && function.labels.is_empty();
+        if is_copy {
+            (info.defined, info.linkage) = (false, Linkage::External);
+        }
+        is_copy
+    }) {
+        module.declarations.push(Declaration { symbol: copy.symbol, signature: copy.signature, effects: copy.effects });
+    }
     remove(module, true);
 }
 
@@ -132,21 +132,10 @@ pub(crate) struct AddressUses {
 pub(crate) fn find_address_uses(module: &Module) -> Table<Symbol, AddressUses> {
     let mut all = Table::from(vec![AddressUses::default(); module.globals.symbols.len()]);
     for function in &module.functions {
-        let is_address = |value: Value| function[value].op == Op::GlobalAddr;
-        let mut note = |address: Value, is_call: bool, is_load: bool| {
-            let uses = &mut all[function[address].symbol()];
-            uses.references += if is_call { 1 } else { 2 };
-            uses.is_exposed |= !is_load;
-        };
-        for (user, node) in function.nodes.iter() {
-            if node.padded_operands(user).is_none_or(|[a, b]| is_address(a) | is_address(b)) {
-                for (index, &operand) in function.operands(user).iter().enumerate().filter(|it| is_address(*it.1)) {
-                    note(operand, node.op == Op::Call && index == 0, node.op == Op::Load && !node.has_effect());
-                }
-            }
-        }
-        let edges = function.blocks.values().iter().flat_map(|block| &block.edges);
-        edges.flat_map(|edge| &edge.args).filter(|&&arg| is_address(arg)).for_each(|&arg| note(arg, false, false));
+        function.for_each_address_use(|symbol, user| {
+            all[symbol].references += if user == AddressUse::Call { 1 } else { 2 };
+            all[symbol].is_exposed |= user != AddressUse::PlainLoad;
+        });
     }
     all
 }

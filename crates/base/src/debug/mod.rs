@@ -123,8 +123,13 @@ impl Descriptions {
         } else if tag == dw::DW_TAG_lexical_block && !self[parent].is_scope() {
             return Err("a block must be in a function or in another block".into());
         }
+        Ok(self.push(tag, parent))
+    }
+
+    /// [`Descriptions::add`] for an entry that has stood in such a parent before.
+    pub fn push(&mut self, tag: DwTag, parent: EntryId) -> EntryId {
         self.depths.push(self.depths[parent] + 1);
-        Ok(self.entries.push(Entry { tag, parent, attributes: Vec::new() }))
+        self.entries.push(Entry { tag, parent, attributes: Vec::new() })
     }
 
     /// Sets an attribute.

@@ -152,13 +152,13 @@ impl<'a> Body<'a> {
         Home::Register(self.core.ssa.declare(ty.ir(self.arch)), shadow)
     }
 
-    /// A value in the form that it has in memory and in a call.
-    pub fn widen(&mut self, value: &Typed) -> ir::Value {
+    /// A value in the form that it has in memory.
+    fn widen(&mut self, value: &Typed) -> ir::Value {
         if value.ty == Type::Bool { self.core.ir.convert(Op::ZExt, ir::Type::I8, value.node) } else { value.node }
     }
 
     /// The reverse of [`Body::widen`].
-    pub fn narrow(&mut self, node: ir::Value, ty: &Type) -> ir::Value {
+    fn narrow(&mut self, node: ir::Value, ty: &Type) -> ir::Value {
         if *ty == Type::Bool { self.core.ir.convert(Op::Trunc, ir::Type::I1, node) } else { node }
     }
 

@@ -66,8 +66,7 @@ impl Builder {
                 return Err(format!("there is no parameter {index} among the function's {}", signature.params.len()));
             };
             let param = body.core.ir.function().params()[index + signature.hidden_params()];
-            let node = body.narrow(param, &ty);
-            Ok(body.define_everywhere(node, ty))
+            Ok(body.define_everywhere(param, ty))
         })
     }
 
@@ -140,7 +139,7 @@ impl Builder {
             if result.ty.is_aggregate() {
                 body.write(body.core.ir.function().params()[0], &result, body.natural(&result.ty));
             }
-            let scalar = (!result.ty.is_aggregate() && result.ty != Type::Void).then(|| body.widen(&result));
+            let scalar = (!result.ty.is_aggregate() && result.ty != Type::Void).then_some(result.node);
             body.core.ir.ret(scalar.as_slice());
             Ok(())
         });
@@ -270,8 +269,7 @@ impl Body<'_> {
         let ty = callee.signature.result.clone();
         let place = ty.is_aggregate().then(|| self.temporary(&ty));
         let call = self.pass(callee, place, arguments, how)?;
-        let node = place.unwrap_or_else(|| self.narrow(call, &ty));
-        Ok(self.define(node, ty))
+        Ok(self.define(place.unwrap_or(call), ty))
     }
 
     fn tail_call(&mut self, address: Value, signature: &Signature, arguments: &[Value]) -> Result<(), String> {
@@ -303,8 +301,7 @@ impl Body<'_> {
         }
         let mut nodes = ir::Values::from_iter(place);
         for (index, (&argument, ty)) in arguments.iter().zip(params.iter()).enumerate() {
-            let node = self.expect(argument, ty, format_args!("argument {index}"))?;
-            nodes.push(self.widen(&Typed { node, ty: ty.clone() }));
+            nodes.push(self.expect(argument, ty, format_args!("argument {index}"))?);
         }
         let mut extra = Vec::new();
         for &argument in &arguments[params.len()..] {

@@ -228,7 +228,7 @@ impl Type {
         SIGNED.iter().find(|candidate| candidate.ir(arch) == ty)
     }
 
-    /// The same, in memory and in a call.
+    /// The same, in memory.
     pub(super) fn stored(&self, arch: Arch) -> ir::Type {
         if *self == Type::Bool { ir::Type::I8 } else { self.ir(arch) }
     }
@@ -359,8 +359,10 @@ impl Signature {
                         .params
                         .push(ir::Param { passing: ir::Passing::AggregateResult(flat), ..ir::Type::PTR.into() });
                 }
-                // gcc leaves the bits above a narrow result as they come on x86.
-                result if c_convention(arch).extending != Extending::ToWord => lowered.results.push(result.ty.into()),
+                // gcc leaves the bits above a narrow result as they come on x86, but for the rest of a `bool`'s byte.
+                result if c_convention(arch).extending != Extending::ToWord && result.ty != ir::Type::I1 => {
+                    lowered.results.push(result.ty.into());
+                }
                 result => lowered.results.push(result),
             }
         }
@@ -374,7 +376,7 @@ impl Signature {
 
 fn lower_param(ty: &Type, arch: Arch) -> Result<ir::Param, String> {
     ty.check(arch)?;
-    let mut param = ir::Param::from(ty.stored(arch));
+    let mut param = ir::Param::from(ty.ir(arch));
     match (ty, c_convention(arch).extending) {
         (Type::Aggregate(aggregate), _) => param.passing = ir::Passing::Aggregate(aggregate.flat(arch).clone()),
         (_, Extending::None) => {}

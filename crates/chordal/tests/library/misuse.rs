@@ -8,7 +8,7 @@ use chordal::{
 use fastrand::Rng;
 
 /// A builder inside `i32 f(i32, f64)`, at a known position.
-fn begin() -> Builder {
+pub fn begin() -> Builder {
     let mut b = Builder::new(Arch::I686);
     let f = b.declare_function("f", Signature::new([Type::I32, Type::F64], Type::I32));
     b.begin_function(f);
@@ -17,14 +17,14 @@ fn begin() -> Builder {
 }
 
 #[track_caller]
-fn refuses(expected: &str, misuse: impl FnOnce(&mut Builder)) {
+pub fn refuses(expected: &str, misuse: impl FnOnce(&mut Builder)) {
     let mut b = begin();
     misuse(&mut b);
     b.set_position("later.x", 9, 9);
     b.end_function();
     let error = b.finish().unwrap_err();
     assert_eq!(error.to_string(), format!("a.x:4:2: in function `f`: {expected}"));
-    assert_eq!(error.caller.file(), file!());
+    assert_eq!(error.caller.file(), std::panic::Location::caller().file());
 }
 
 #[test]

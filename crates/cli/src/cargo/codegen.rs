@@ -104,6 +104,7 @@ impl Codegen {
     /// An object of LLVM's gets another `path`, so that no later build takes it without a warning.
     fn compile(&self, module: &Bitcode<'_>, path: &mut PathBuf, threads: NonZeroUsize) -> Result<()> {
         let mut options = Options::default();
+        options.system_assembler = true;
         options.level = if self.is_optimised { Level::O2 } else { Level::O0 };
         options.threads = Some(threads);
         options.verify = env::var_os("CHORDAL_VERIFY").is_some_and(|value| !value.is_empty());

@@ -82,6 +82,7 @@ pub struct Invocation {
 impl Invocation {
     pub fn parse(words: &[OsString]) -> Result<Invocation> {
         let mut options = Options::default();
+        options.system_assembler = true;
         options.level = Level::O0;
         options.verify = std::env::var_os("CHORDAL_VERIFY").is_some_and(|value| !value.is_empty());
         let named = words.iter().enumerate().rev().find_map(|(index, word)| match word.to_str()? {

@@ -39,14 +39,27 @@ use scope::Scope;
 ///
 /// Bitcode is known by its first bytes. A fault in it has an empty span, and its message says where it is.
 ///
-/// Function bodies are read on this thread's rayon pool, if it is in one. The result, or the error, does not depend on that.
+/// It works on the calling thread alone.
 pub fn read(input: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
-    if is_bitcode(input) { bitcode::read(input, target) } else { text::read(input, target, false) }
+    read_on(Threads::Caller, input, target)
+}
+
+/// Who reads the bodies of functions. The result, or the error, does not depend on that.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Threads {
+    Caller,
+    /// The rayon pool that the caller is in.
+    Pool,
+}
+
+/// Like [`read`], on these threads.
+pub fn read_on(threads: Threads, input: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
+    if is_bitcode(input) { bitcode::read(threads, input, target) } else { text::read(threads, input, target, false) }
 }
 
 /// Like [`read`] for text, with [offsets into it](chordal_ir::Function::text_offset) for positions.
 pub fn read_with_offsets(text: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
-    text::read(text, target, true)
+    text::read(Threads::Caller, text, target, true)
 }
 
 /// `named` is the module's triple, with its place.
@@ -67,6 +80,7 @@ fn choose_target(named: Option<(String, usize)>, requested: Option<Arch>) -> Res
 
 /// Finishes a module: has its decoder `read` each body, and adds the debug information that those mention.
 fn read_bodies<Body: Sync, Scratch>(
+    threads: Threads,
     bodies: &[Body],
     scope: &Scope,
     module: &mut Module,
@@ -74,7 +88,7 @@ fn read_bodies<Body: Sync, Scratch>(
     read: impl Fn(&Body, &Globals, &mut Scratch) -> Result<Translated> + Sync + Send,
 ) -> Result<()> {
     let read = |scratch: &mut Scratch, body| read(body, &module.globals, scratch);
-    let translated: Vec<Translated> = if rayon::current_thread_index().is_some() {
+    let translated: Vec<Translated> = if threads == Threads::Pool {
         // The error is that of the first body in the input, whichever thread finds one first.
         bodies.par_iter().map_init(scratch, read).collect::<Vec<_>>().into_iter().collect::<Result<_>>()?
     } else {

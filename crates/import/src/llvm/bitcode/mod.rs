@@ -18,7 +18,7 @@ mod types;
 use super::fault::{Result, fail};
 use super::scope::Scope;
 use super::types::Types;
-use super::{choose_target, layout, read_bodies};
+use super::{Threads, choose_target, layout, read_bodies};
 use attributes::Lists;
 use chordal_ir::{Arch, Diagnostic, Module, Symbol, Target};
 use constants::Constants;
@@ -50,15 +50,15 @@ struct Tables<'t> {
     labels: BTreeMap<(Symbol, u64), Symbol>,
 }
 
-pub fn read(input: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
+pub fn read(threads: Threads, input: &[u8], target: Option<Arch>) -> std::result::Result<Module, Diagnostic> {
     let mut producer = None;
-    read_module(input, target, &mut producer).map_err(|fault| {
+    read_module(threads, input, target, &mut producer).map_err(|fault| {
         let origin = producer.map_or("an unknown producer".into(), |name| format!("`{}`", name.escape_ascii()));
         Diagnostic::new(0..0, format!("{fault} (in bitcode from {origin})"))
     })
 }
 
-fn read_module(input: &[u8], target: Option<Arch>, producer: &mut Option<Vec<u8>>) -> Result<Module> {
+fn read_module(threads: Threads, input: &[u8], target: Option<Arch>, producer: &mut Option<Vec<u8>>) -> Result<Module> {
     let items = Items::skim(input, producer)?;
     let placed = |text: &String| (!text.is_empty()).then(|| (text.clone(), 0));
     let mut module = Module::new(choose_target(placed(&items.triple), target)?);
@@ -88,7 +88,7 @@ fn read_module(input: &[u8], target: Option<Arch>, producer: &mut Option<Vec<u8>
     let definitions = globals::read(&items, &attachments, &layouts, &mut tables, &mut module)?;
     let bodies: Vec<_> = definitions.into_iter().zip(starts).collect();
     let scratch = || body::Scratch::new(&layouts);
-    read_bodies(&bodies, &tables.scope, &mut module, scratch, |(definition, start), globals, scratch| {
+    read_bodies(threads, &bodies, &tables.scope, &mut module, scratch, |(definition, start), globals, scratch| {
         body::read(definition, start, &tables, globals, scratch)
     })?;
     Ok(module)

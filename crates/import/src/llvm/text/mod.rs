@@ -15,16 +15,21 @@ mod types;
 
 use super::fault::Result;
 use super::types::Types;
-use super::{choose_target, layout, read_bodies};
+use super::{Threads, choose_target, layout, read_bodies};
 use chordal_ir::{Arch, Diagnostic, Module};
 use cursor::Cursor;
 use names::ModuleNames;
 
-pub fn read(text: &[u8], target: Option<Arch>, with_offsets: bool) -> std::result::Result<Module, Diagnostic> {
-    read_module(text, target, with_offsets).map_err(|fault| Cursor::new(text, 0).widen(*fault))
+pub fn read(
+    threads: Threads,
+    text: &[u8],
+    target: Option<Arch>,
+    with_offsets: bool,
+) -> std::result::Result<Module, Diagnostic> {
+    read_module(threads, text, target, with_offsets).map_err(|fault| Cursor::new(text, 0).widen(*fault))
 }
 
-fn read_module(text: &[u8], target: Option<Arch>, with_offsets: bool) -> Result<Module> {
+fn read_module(threads: Threads, text: &[u8], target: Option<Arch>, with_offsets: bool) -> Result<Module> {
     let mut items = skim::skim(text)?;
     let mut module = Module::new(choose_target(items.triple.take(), target)?);
     module.globals.source_name = std::mem::take(&mut items.source_name);
@@ -39,7 +44,7 @@ fn read_module(text: &[u8], target: Option<Arch>, with_offsets: bool) -> Result<
     names.declare_labels(&mut module.globals.symbols)?;
     globals::read(&items.globals, &variables, &mut types, &mut names, &mut module)?;
     let scratch = || body::Scratch::new(&types);
-    read_bodies(&bodies, &names.scope, &mut module, scratch, |it, globals, scratch| {
+    read_bodies(threads, &bodies, &names.scope, &mut module, scratch, |it, globals, scratch| {
         body::read(it, &names, globals, scratch)
     })?;
     Ok(module)
