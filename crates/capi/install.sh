@@ -14,7 +14,10 @@ fi
 mkdir -p "$1/include" "$1/lib/pkgconfig"
 prefix=$(cd "$1" && pwd)
 install -m 644 "$here/include/chordal.h" "$prefix/include"
-install -m 644 "$built/libchordal_c.a" "$built/libchordal_c.so" "$prefix/lib"
+install -m 644 "$built/libchordal_c.a" "$prefix/lib"
+soname=$(objdump -p "$built/libchordal_c.so" | sed -n 's/^ *SONAME *//p')
+install -m 644 "$built/libchordal_c.so" "$prefix/lib/${soname:?the shared library has no SONAME}"
+ln -sf "$soname" "$prefix/lib/libchordal_c.so"
 cat >"$prefix/lib/pkgconfig/chordal.pc" <<END
 prefix=$(printf '%s' "$prefix" | sed 's/[\\ "#'\'']/\\&/g')
 

@@ -43,6 +43,7 @@ pub struct Access {
     volatile: bool,
     ordering: Option<Ordering>,
     inline: bool,
+    overrun: bool,
     tag: Option<AliasTag>,
     scoping: Scoping,
     range: Option<(i128, i128)>,
@@ -74,6 +75,11 @@ impl Access {
     /// A copy or a fill calls no function.
     pub fn inline(self) -> Access {
         Access { inline: true, ..self }
+    }
+
+    /// A load that is aligned to its size may reach past the ends of its object, where it gives unspecified bytes.
+    pub fn overrun(self) -> Access {
+        Access { overrun: true, ..self }
     }
 
     /// It is in a [region](Builder::region), or has another [tag](Builder::alias_tag).
@@ -120,6 +126,7 @@ impl Access {
             _ if self.inline && !matches!(op, Op::MemCopy | Op::MemSet) => {
                 Err("only `memcopy` and `memset` can be inline".into())
             }
+            _ if self.overrun && op != Op::Load => Err("only the load of a value can overrun".into()),
             _ if op != Op::Load && (self.invariant || self.range.is_some() || self.dereferenceable != 0) => {
                 Err("only the load of a value can be invariant, or promise what it gives".into())
             }
@@ -144,10 +151,15 @@ impl Body {
         let plain = ir::Access::aligned(1).with_ordering(ordering);
         let align = access.align.map_or_else(|| Ok(ir::text::alignment(ty, plain, word)), check_alignment)?;
         let plain = plain.with_align(align.into()).with_volatile(access.volatile).with_inline(access.inline);
+        let plain = match access.overrun {
+            true if align < ty.bytes(word) => return Err("a load that overruns must be aligned to its size".into()),
+            true => plain.with_overrun(),
+            false => plain,
+        };
         let facts = AccessFacts {
             tag: access.tag.map(|tag| unit.alias_tag(tag)).transpose()?,
             scoping: access.scoping,
-            range: access.range.map(|ends| crate::range(ty, word, ends)).transpose()?,
+            range: access.range.map(|(first, last)| ir::Range::of_type(ty, word, first, last)).transpose()?,
             dereferenceable: access.dereferenceable,
             invariant: access.invariant,
         };

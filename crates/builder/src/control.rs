@@ -1,7 +1,7 @@
 //! Blocks, their parameters, and the edges between them.
 
 use crate::layer::Body;
-use crate::{Block, Builder, Global, Value, check_type, integer_bits};
+use crate::{Block, Builder, Global, Value, check_type};
 use chordal_base::Cfg;
 use chordal_ir::symbol::{Linkage, SymbolKind};
 use chordal_ir::{self as ir, Build, Case, Op, Type};
@@ -133,7 +133,10 @@ impl Builder {
             exits.add(body.edge(default.into())?)?;
             let (mut lowered, mut seen) = (Vec::with_capacity(cases.len()), HashSet::with_capacity(cases.len()));
             for &(number, to) in cases {
-                let value = integer_bits(number, ty.int_bits())?;
+                if !(-1..=1).contains(&(number >> (ty.int_bits() - 1))) {
+                    return Err(format!("{number} does not fit {ty}"));
+                }
+                let value = number as u128 & u128::MAX >> (128 - ty.int_bits());
                 if !seen.insert(value) {
                     return Err(format!("it has two cases for {number}"));
                 }

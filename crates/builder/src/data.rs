@@ -31,6 +31,11 @@ impl Contents {
         self.data.size
     }
 
+    /// Whether they are all zeros.
+    pub fn is_zero(&self) -> bool {
+        self.addresses.is_empty() && self.data.is_zero()
+    }
+
     /// Appends bytes.
     pub fn bytes(&mut self, bytes: &[u8]) -> &mut Contents {
         let Data { size, runs, .. } = &mut self.data;

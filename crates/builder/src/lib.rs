@@ -219,20 +219,3 @@ fn check_type(ty: Type) -> Result<Type, String> {
 fn check_flags<F: bitflags::Flags>(flags: F) -> Result<F, String> {
     if flags.contains_unknown_bits() { Err("a flag is set that does not exist".into()) } else { Ok(flags) }
 }
-
-/// The bits of a number that fits an integer of this width, as a signed or an unsigned one.
-fn integer_bits(number: i128, width: u32) -> Result<u128, String> {
-    match number >> (width - 1) {
-        -1..=1 => Ok(number as u128 & u128::MAX >> (128 - width)),
-        _ => Err(format!("{number} does not fit i{width}")),
-    }
-}
-
-/// The values of type `ty` from `first` up to `last`.
-fn range(ty: Type, word: Type, (first, last): (i128, i128)) -> Result<ir::Range, String> {
-    let width = ty.bits(word);
-    if !(ty.is_int() || ty == Type::PTR) || width > 64 {
-        return Err(format!("only a pointer or an integer of up to 64 bits can have a range, and not {ty}"));
-    }
-    Ok(ir::Range::between(integer_bits(first, width)? as u64, integer_bits(last, width)? as u64, width))
-}

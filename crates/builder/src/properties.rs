@@ -236,7 +236,7 @@ impl Promise {
             Promise::Facts(facts) => param.facts |= check_flags(facts)?,
             Promise::Dereferenceable(bytes) => param.dereferenceable = bytes,
             Promise::ObjectBytes(bytes) => param.object_bytes = bytes,
-            Promise::Range(first, last) => param.range = Some(crate::range(param.ty, word, (first, last))?),
+            Promise::Range(first, last) => param.range = Some(chordal_ir::Range::of_type(param.ty, word, first, last)?),
         }
         Ok(())
     }

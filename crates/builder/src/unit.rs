@@ -264,8 +264,8 @@ impl Unit {
                 _ => 1,
             };
             if let Some(range) = param.range {
-                let ends = (range.start.into(), (range.start.wrapping_add(range.span) & range.mask).into());
-                if crate::range(param.ty, self.module.word(), ends)? != range {
+                let last = range.start.wrapping_add(range.span) & range.mask;
+                if ir::Range::of_type(param.ty, self.module.word(), range.start.into(), last.into())? != range {
                     return Err(format!("a range is not one of its type, {}", param.ty));
                 }
             }

@@ -1,8 +1,7 @@
 //! C's arguments as Rust values.
 
-use crate::debug::PlaceKind;
 use crate::error::Failure;
-use chordal::{Binary, Comparison, Emit, Format, Level, Linkage, Ordering, Storage, Unary, Update};
+use crate::header::{CType, Header, enumeration, pointer_to_const};
 use std::ffi::{CStr, c_char, c_uint};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
@@ -39,6 +38,12 @@ impl<'a> Text<'a> {
     }
 }
 
+impl CType for Text<'_> {
+    fn spell(header: &mut Header) -> String {
+        <*const c_char>::spell(header)
+    }
+}
+
 /// The start of an array. Only C makes one, and gives its length beside it.
 #[repr(transparent)]
 pub(crate) struct Array<'a, T>(*const T, PhantomData<&'a T>);
@@ -58,53 +63,90 @@ impl<'a, T> Array<'a, T> {
     }
 }
 
+impl<T: CType> CType for Array<'_, T> {
+    fn spell(header: &mut Header) -> String {
+        pointer_to_const(T::spell_element(header))
+    }
+}
+
 /// A member of one of the header's enumerations, or any other number.
 #[repr(transparent)]
 pub(crate) struct Choice<T>(c_uint, PhantomData<T>);
 
 pub(crate) trait Enumeration: Copy + 'static {
     const NAME: &str;
-    /// In the header's order.
-    const MEMBERS: &[Self];
+    const PREFIX: &str;
+    /// In the order of their numbers, each with its name in Rust.
+    const MEMBERS: &[(Self, &str)];
 }
 
 impl<T: Enumeration> Choice<T> {
     pub fn get(&self) -> Result<T, Failure> {
-        T::MEMBERS.get(self.0 as usize).copied().ok_or_else(|| format!("{} is no `{}`", self.0, T::NAME).into())
+        let found = T::MEMBERS.get(self.0 as usize).map(|member| member.0);
+        found.ok_or_else(|| format!("{} is no `{}`", self.0, T::NAME).into())
     }
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum ConstantKind {
-    Zero,
-    Int,
-    Float,
-    Bytes,
-    Address,
-    Members,
+impl<T: Enumeration> CType for Choice<T> {
+    fn spell(header: &mut Header) -> String {
+        let members = T::MEMBERS.iter().map(|member| member.1.to_owned());
+        header.declare(T::NAME, &[], |_| format!("typedef {} {};", enumeration(T::PREFIX, members), T::NAME))
+    }
 }
 
+/// Gives C an enumeration for each row: its type in Rust, which `enum` before it defines, its name, the prefix of its
+/// members' names, and its members. A new member goes last, so that the others keep their numbers.
 macro_rules! enumerations {
-    ($($type:ident $name:literal: $($member:ident)+;)*) => {$(
-        impl Enumeration for $type {
+    () => {};
+    (enum $type:ident $name:literal $prefix:literal: $($member:ident)+; $($rest:tt)*) => {
+        #[derive(Clone, Copy)]
+        enum $type { $($member),+ }
+
+        enumerations! { $type $name $prefix: $($member)+; $($rest)* }
+    };
+    ($type:ident $name:literal $prefix:literal: $($member:ident)+; $($rest:tt)*) => {
+        impl $crate::convert::Enumeration for $type {
             const NAME: &str = $name;
-            const MEMBERS: &[Self] = &[$($type::$member),+];
+            const PREFIX: &str = $prefix;
+            const MEMBERS: &[(Self, &str)] = &[$(($type::$member, stringify!($member))),+];
+        }
+
+        enumerations! { $($rest)* }
+    };
+}
+
+/// Some of one of the header's sets of flags, or any other bits.
+#[repr(transparent)]
+pub(crate) struct Bits<T>(u32, PhantomData<T>);
+
+pub(crate) trait FlagSet: bitflags::Flags<Bits: TryFrom<u32> + Into<u32>> {
+    const NAME: &str;
+    const PREFIX: &str;
+}
+
+impl<T: FlagSet> Bits<T> {
+    pub fn get(&self) -> Result<T, Failure> {
+        let flags = self.0.try_into().ok().and_then(T::from_bits);
+        flags.ok_or_else(|| format!("{:#x} is no set of `{}`", self.0, T::NAME).into())
+    }
+}
+
+impl<T: FlagSet> CType for Bits<T> {
+    fn spell(header: &mut Header) -> String {
+        let member = |flag: &bitflags::Flag<T>| format!("{} = {}", flag.name(), flag.value().bits().into());
+        let members = enumeration(T::PREFIX, T::FLAGS.iter().map(member));
+        header.declare(T::NAME, &[], |_| format!("typedef uint32_t {};\n{members};", T::NAME))
+    }
+}
+
+/// Gives C a set of flags for each row: its type in Rust, its name, and the prefix of its flags' names.
+macro_rules! flag_sets {
+    ($($type:ident $name:literal $prefix:literal;)*) => {$(
+        impl $crate::convert::FlagSet for $type {
+            const NAME: &str = $name;
+            const PREFIX: &str = $prefix;
         }
     )*};
 }
 
-enumerations! {
-    Binary "chordal_binary_op": Add Sub Mul Div Rem And Or Xor Shl Shr RotateLeft RotateRight Min Max
-        AddOverflows SubOverflows MulOverflows;
-    Unary "chordal_unary_op": Neg Not Abs Sqrt Floor Ceil LeadingZeros TrailingZeros CountOnes SwapBytes;
-    Comparison "chordal_comparison": Eq Ne Lt Le Gt Ge;
-    Linkage "chordal_linkage": Public Hidden Internal Weak;
-    Storage "chordal_storage": Mutable ReadOnly ThreadLocal;
-    Ordering "chordal_ordering": Relaxed Acquire Release AcqRel SeqCst;
-    Update "chordal_update": Exchange Add Sub And Or Xor;
-    Level "chordal_level": O0 O1 O2 Os Oz;
-    Format "chordal_format": Chordal Llvm Qbe;
-    Emit "chordal_emit": Object Assembly Ir;
-    PlaceKind "chordal_place_kind": Variable Value Address;
-    ConstantKind "chordal_constant_kind": Zero Int Float Bytes Address Members;
-}
+pub(crate) use {enumerations, flag_sets};

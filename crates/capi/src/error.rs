@@ -1,5 +1,6 @@
 //! Errors as C holds them, and the guard that keeps a panic from reaching C.
 
+use crate::header::{exports, opaque};
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -29,10 +30,17 @@ pub(crate) fn status(work: impl FnOnce() -> Result<(), Failure>) -> Status {
     guard(work).err().map(Box::new)
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn chordal_error_message(error: Option<&Failure>) -> *const c_char {
-    error.map_or(c"no error", |error| &error.0).as_ptr()
+opaque! {
+    Failure = "chordal_error";
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn chordal_error_free(_: Status) {}
+exports! {
+    //! Errors.
+
+    /// The message lasts until the error is freed.
+    fn chordal_error_message(error: Option<&Failure>) -> *const c_char {
+        error.map_or(c"no error", |error| &error.0).as_ptr()
+    }
+
+    fn chordal_error_free(_error: Status) {}
+}

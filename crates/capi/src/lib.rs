@@ -7,9 +7,34 @@
 
 mod builder;
 mod convert;
-mod debug;
 mod error;
+mod header;
 #[cfg(target_os = "linux")]
 mod jit;
 mod module;
+#[cfg(target_os = "linux")]
 mod version;
+
+/// The text that `include/chordal.h` must have.
+pub fn header() -> String {
+    header::write(&[
+        error::declare,
+        module::declare,
+        builder::declare,
+        #[cfg(target_os = "linux")]
+        jit::declare,
+        #[cfg(target_os = "linux")]
+        version::declare,
+        builder::types::declare,
+        builder::globals::declare,
+        builder::properties::declare,
+        builder::values::declare,
+        builder::memory::declare,
+        builder::calls::declare,
+        builder::control::declare,
+        builder::debug::declare,
+        builder::ir_globals::declare,
+        builder::ir_operations::declare,
+        builder::ir_debug::declare,
+    ])
+}

@@ -1,6 +1,6 @@
 //! Sets of consecutive integers of up to 64 bits. They may wrap round, so one form serves signed and unsigned numbers.
 
-use crate::IntCond;
+use crate::{IntCond, Type};
 
 /// The integers `start`, `start + 1` and so on up to `start + span`, wrapping round after `mask`. It is never empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +23,19 @@ impl Range {
     pub fn between(first: u64, last: u64, width: u32) -> Range {
         let mask = u64::MAX >> (64 - width);
         Range { start: first & mask, span: last.wrapping_sub(first) & mask, mask }
+    }
+
+    /// The values of a type from `first` up to `last`, which must fit it as signed or unsigned numbers. `word` is the
+    /// integer type as wide as a pointer.
+    pub fn of_type(ty: Type, word: Type, first: i128, last: i128) -> Result<Range, String> {
+        let width = ty.bits(word);
+        if !(ty.is_int() || ty == Type::PTR) || width > 64 {
+            return Err(format!("only a pointer or an integer of up to 64 bits can have a range, and not {ty}"));
+        }
+        match [first, last].into_iter().find(|end| !(-1..=1).contains(&(end >> (width - 1)))) {
+            Some(end) => Err(format!("{end} does not fit {ty}")),
+            None => Ok(Range::between(first as u64, last as u64, width)),
+        }
     }
 
     /// What the numbers from `least` to `most` are, modulo the width.

@@ -43,6 +43,8 @@ fn the_example_runs_with_either_library() {
     assert_eq!(pkg_config(prefix, &["--modversion"]).trim(), env!("CARGO_PKG_VERSION"));
     assert_eq!(check(build(prefix, "examples/area.c", &[]).arg(&object)).unwrap(), "1.5 by 4\n6\n");
     assert!(check(Command::new("nm").arg(&object)).unwrap().contains(" T area"));
+    let needed = check(Command::new("objdump").arg("-p").arg(prefix.join("program"))).unwrap();
+    assert!(needed.lines().any(|line| line.split_whitespace().eq(["NEEDED", "libchordal_c.so.0.1"])), "{needed}");
     std::fs::remove_file(prefix.join("lib/libchordal_c.so")).unwrap();
     assert_eq!(check(&mut build(prefix, "examples/area.c", &["--static"])).unwrap(), "1.5 by 4\n6\n");
 }
@@ -89,9 +91,45 @@ fn debug_information_reaches_the_debugger() {
 }
 
 #[test]
+fn all_that_the_ir_can_say_is_open_to_c() {
+    let prefix = install();
+    let expected = std::fs::read_to_string(source("tests/capi/whole_ir.expected")).unwrap();
+    assert_eq!(check(&mut build(prefix.path(), "tests/capi/whole_ir.c", &[])).unwrap(), expected);
+}
+
+#[test]
+fn the_header_is_the_generated_one_and_is_also_cpp() {
+    let (path, generated) = (source("include/chordal.h"), chordal_c::header());
+    if std::env::var_os("CHORDAL_BLESS").is_some_and(|value| !value.is_empty()) {
+        std::fs::write(&path, &generated).unwrap();
+    }
+    assert!(std::fs::read_to_string(&path).unwrap() == generated, "write it anew: run this test with CHORDAL_BLESS=1");
+    check(Command::new("c++").args(["-fsyntax-only", "-Wall", "-Werror", "-pedantic", "-xc++"]).arg(path)).unwrap();
+}
+
+/// The text of the Rust files in a folder.
+fn texts(folder: &str) -> Vec<String> {
+    source(folder).read_dir().unwrap().map(|entry| std::fs::read_to_string(entry.unwrap().path()).unwrap()).collect()
+}
+
+#[test]
+fn each_method_of_the_builder_has_a_function() {
+    let (calls, mut methods) = (texts("src/builder").concat(), BTreeSet::new());
+    let sources = [texts("../builder/src"), texts("../chordal/src/builder")].concat();
+    for block in sources.iter().flat_map(|text| text.split("\nimpl Builder {").skip(1)) {
+        let items = block.split("\n}").next().unwrap().split("\n\n").filter(|item| !item.contains("#[doc(hidden)]"));
+        methods.extend(items.filter_map(|item| item.split_once("pub fn ")?.1.split(['(', '<']).next()));
+    }
+    assert!(methods.len() > 120, "{methods:?}");
+    methods.retain(|name| !calls.contains(&format!(".{name}(")) && !calls.contains(&format!("Builder::{name}(")));
+    assert_eq!(methods, BTreeSet::new());
+}
+
+#[test]
 fn the_header_declares_exactly_what_is_exported() {
     let header = std::fs::read_to_string(source("include/chordal.h")).unwrap();
-    let before_parentheses = header.split('(').filter_map(|part| part.rsplit([' ', '*']).next());
+    let prototypes = header.lines().filter(|line| !line.starts_with("typedef"));
+    let before_parentheses = prototypes.filter_map(|line| line.split_once('(')?.0.rsplit([' ', '*']).next());
     let declared: BTreeSet<_> = before_parentheses.filter(|name| name.starts_with("chordal_")).collect();
     let listing =
         check(Command::new("nm").args(["-D", "--defined-only"]).arg(built().join("libchordal_c.so"))).unwrap();

@@ -211,7 +211,7 @@ impl Kernel<'_> {
     }
 
     /// The address of a row of a column, in the list that is one of the function's parameters. The regions tell the
-    /// optimiser that writing the result changes neither the lists nor the table, so the loop needs no checks for that.
+    /// optimiser that writing the result changes neither the lists nor the table.
     fn cell(&mut self, list: usize, index: usize, ty: &Type, row: Value) -> Value {
         let (list, index, region) =
             (self.b.param(list), self.b.int(Type::Usize, index as i128), self.b.region("lists"));

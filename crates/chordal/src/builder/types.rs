@@ -136,6 +136,11 @@ impl Type {
         }
     }
 
+    /// The IR's type for the values of a scalar type, or for `Void`.
+    pub fn to_ir(&self, arch: Arch) -> Option<ir::Type> {
+        (!self.is_aggregate()).then(|| self.ir(arch))
+    }
+
     /// The type of a member or an element, if there is one at `index`.
     pub fn member(&self, index: u64) -> Option<&Type> {
         let composite = self.as_composite()?;

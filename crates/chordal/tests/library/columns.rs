@@ -7,8 +7,8 @@ mod engine;
 #[path = "../../examples/columns/sales.rs"]
 mod sales;
 
-use crate::support::{LEVELS, compiler};
-use chordal::Jit;
+use crate::support::{LEVELS, compiler, options};
+use chordal::{Arch, Compiler, Cpu, Emit, Jit, Level};
 use engine::Column::{self, F64, I32, I64};
 
 /// The answer to each of the example's queries, computed row by row.
@@ -38,6 +38,22 @@ fn queries_give_the_right_rows_of_tables_of_any_length() {
             for ((sql, query), answer) in sales::queries().iter().zip(answers(&table)) {
                 assert_eq!(engine::run(&jit, query, &table).unwrap(), answer, "{sql}, {rows} rows, {level:?}");
             }
+        }
+    }
+}
+
+#[test]
+fn each_query_is_one_vectorised_loop() {
+    for (arch, cpu) in [(Arch::X86_64, Some(Cpu::X86_64V3)), (Arch::Aarch64, None)] {
+        for (sql, query) in sales::queries() {
+            let mut options = options(Level::O2);
+            options.cpu = cpu;
+            options.remarks = true;
+            let mut compiler = Compiler::new(options).unwrap();
+            let (module, _) = engine::compile(arch, &query, &sales::table(0)).unwrap();
+            compiler.compile(module, Emit::Object).unwrap();
+            let remarks = compiler.report().remarks();
+            assert!(matches!(remarks, [only] if only.is_vectorized), "{sql} for {arch}: {remarks:?}");
         }
     }
 }

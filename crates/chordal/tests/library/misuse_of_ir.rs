@@ -7,7 +7,7 @@ use chordal::ir::{
     SlotInfo, Term, TlsModel, Type,
 };
 use chordal::{
-    Access, Arch, Attributes, Binary, Builder, Call, Clause, Convention, Effects, Emit, Flags, Global, Inlining, Level,
+    Access, Arch, Attributes, Binary, Builder, Call, Clause, Convention, Emit, Flags, Global, Inlining, Level,
     Ordering, ParamFacts, Promise, Property, Signature, Tail, Value,
 };
 use fastrand::Rng;
@@ -115,6 +115,7 @@ fn accesses() {
     );
     load("only a pointer can be dereferenceable, and not i32", int.clone(), plain.dereferenceable(4));
     load("it cannot have the order Release", int.clone(), plain.atomic(Ordering::Release));
+    load("a load that overruns must be aligned to its size", int.clone(), Access::aligned(2).overrun());
     load("only `memcopy` and `memset` can be inline", int.clone(), plain.inline());
     load("only a scalar can be atomic", chordal::Type::array(int.clone(), 2), plain.atomic(Ordering::SeqCst));
     load("the region or tag belongs to another module", int, plain.tag(begin().region("r")));
@@ -192,9 +193,9 @@ fn calls_and_exceptions() {
     calling("`call_indirect_with`: argument 0 must have type i8, but has type ptr", |b, _, p| {
         b.ir().call_indirect_with(p, ir::Signature::new(&[Type::I8], &[]), &[p], Call::new());
     });
-    calling("`call_indirect_with`: a flag is set that does not exist", |b, _, p| {
-        let (signature, all) = (Signature::new([], chordal::Type::Void), Effects::from_bits_retain(!0));
-        b.call_indirect_with(p, &signature, &[], Call::new().effects(all));
+    calling("`call_indirect_with`: i686-linux-gnu has no convention `preserve_most`", |b, _, p| {
+        let signature = Signature::new([], chordal::Type::Void).convention(Convention::PreserveMost);
+        b.call_indirect_with(p, &signature, &[], Call::new());
     });
     calling("`call_with`: of `g`: a tail call leaves the frame, so it cannot unwind to a landing pad", |b, g, p| {
         let pad = b.block();
@@ -421,9 +422,9 @@ fn replay(arch: Arch, seeds: &[u64]) -> Builder {
 fn what_the_builder_accepts_does_the_compiler_no_harm() {
     let mut rng = Rng::with_seed(1);
     let (mut accepted, mut compiled) = (0, 0);
-    for round in 0..200 {
+    for round in 0..48 {
         let (arch, mut seeds) = (Arch::ALL[round % 4], Vec::new());
-        for _ in 0..100 {
+        for _ in 0..1500 {
             seeds.push(rng.u64(..));
             if replay(arch, &seeds).check().is_err() {
                 seeds.pop();
@@ -436,5 +437,5 @@ fn what_the_builder_accepts_does_the_compiler_no_harm() {
             Err(error) => assert!(matches!(error, chordal::Error::Unsupported { .. }), "round {round}: {error}"),
         }
     }
-    assert!(accepted > 500 && compiled > 100, "{accepted} operations were accepted, and {compiled} modules compiled");
+    assert!(accepted > 500 && compiled > 24, "{accepted} operations were accepted, and {compiled} modules compiled");
 }

@@ -102,9 +102,14 @@ fn ranges_flags_and_assumptions_decide_comparisons() {
         let text = optimized(|b, f, [p, _, n]| {
             let [x, y] = greater(b, f, p, n);
             let holds = b.compare(Comparison::Gt, x, y);
-            b.cast(holds, Type::I64)
+            let (fine, wrong) = (b.block(), b.block());
+            b.branch(holds, fine, wrong);
+            b.switch_to(wrong);
+            b.trap();
+            b.switch_to(fine);
+            n
         });
-        text.contains("return 1\n")
+        !text.contains("trap")
     };
     for promises in [false, true] {
         let loaded = |b: &mut Builder, _, p, _| {

@@ -7,43 +7,48 @@
 use super::lexer::{Result, fail};
 use super::parse::{Instruction, Kind, Operand, Parsed, Source, Temporary};
 use chordal_base::{Cfg, Dominators, Table};
-use chordal_ir::{
-    Access, Block, Build, Builder, Edge, Flags, Function, IntCond, Op, Passing, Type, Value, Variable, Variables,
-};
-use std::sync::Arc;
+use chordal_builder::{self as public, Builder, Value, Variable};
+use chordal_ir::{Block, IntCond, Op, Passing, Type};
+use smallvec::SmallVec;
+
+pub(super) type Values = SmallVec<[Value; 4]>;
 
 pub(super) struct Translator<'a> {
     pub parsed: &'a Parsed<'a>,
-    pub builder: Builder,
-    variables: Variables,
-    /// `NONE` for a temporary that needs none.
-    variable_of: Table<Temporary, Variable>,
-    value_of: Table<Temporary, Value>,
+    pub builder: &'a mut Builder,
+    pub current: Block,
+    /// Each with its parameters, which are its phis.
+    blocks: Table<Block, (public::Block, Values)>,
+    homes: Table<Temporary, Home>,
     with_offsets: bool,
 }
 
-/// Given the offset of the function's `header`, its nodes get offsets into the text for positions.
-pub(super) fn function(parsed: &Parsed<'_>, word: Type, header: Option<usize>) -> Result<Function> {
+/// Where a temporary is kept.
+#[derive(Clone, Copy)]
+enum Home {
+    Value(Value),
+    Variable(Variable),
+}
+
+/// With offsets, its nodes get offsets into the text for positions.
+pub(super) fn function(builder: &mut Builder, parsed: &Parsed<'_>, with_offsets: bool) -> Result<()> {
     let mut cfg = Cfg::default();
     cfg.compute(parsed.blocks.len(), |block| parsed.blocks[block].successors.clone());
-    let mut build = Translator {
-        parsed,
-        builder: Builder::new(Function::new(parsed.symbol, Arc::new(parsed.signature.clone()), word)),
-        variables: Variables::default(),
-        variable_of: vec![Variable::NONE; parsed.temporaries.len()].into(),
-        value_of: vec![Value::NONE; parsed.temporaries.len()].into(),
-        with_offsets: header.is_some(),
-    };
-    if let Some(header) = header {
-        build.builder.function_mut().set_text_offset_from(0, header);
-    }
+    let function = builder.declare_function(&parsed.name, parsed.signature.clone());
+    super::meaning::impose(builder, function);
+    builder.clear_position();
+    builder.begin_function(function);
+    let homes = vec![Home::Value(Value::default()); parsed.temporaries.len()].into();
+    let mut build =
+        Translator { parsed, builder, current: Block::ENTRY, blocks: Table::default(), homes, with_offsets };
     build.declare_variables(&cfg);
     build.add_blocks()?;
     build.receive_params();
     for &block in cfg.reverse_postorder() {
         build.block(block)?;
     }
-    Ok(build.variables.finish(build.builder))
+    builder.end_function();
+    Ok(())
 }
 
 impl<'a> Translator<'a> {
@@ -57,7 +62,7 @@ impl<'a> Translator<'a> {
 
     fn phis(&self, block: Block) -> impl Iterator<Item = (&'a Instruction, &'a [Block])> + use<'a> {
         let first =
-            self.instructions(block).iter().filter(|instruction| !matches!(instruction.kind, Kind::Position(_)));
+            self.instructions(block).iter().filter(|instruction| !matches!(instruction.kind, Kind::Position(..)));
         first.map_while(|instruction| {
             if let Kind::Phi(sources) = &instruction.kind { Some((instruction, &sources[..])) } else { None }
         })
@@ -88,7 +93,7 @@ impl<'a> Translator<'a> {
             reached.for_each(|(operand, &source)| check(&assigned_in, operand, source));
         }
         for (temporary, info) in parsed.temporaries.iter().filter(|(temporary, _)| varies[temporary.index()]) {
-            self.variable_of[temporary] = self.variables.declare(info.ty);
+            self.homes[temporary] = Home::Variable(self.builder.variable(info.ty));
         }
     }
 
@@ -96,54 +101,55 @@ impl<'a> Translator<'a> {
         if let Some((phi, _)) = self.phis(Block::ENTRY).next() {
             return fail(phi.span.clone(), "the first block cannot have a phi");
         }
+        self.blocks.push((self.builder.current_block(), Values::new()));
         for block in self.parsed.blocks.keys().skip(1) {
-            self.builder.add_block();
+            let (handle, mut params) = (self.builder.block(), Values::new());
             for (phi, _) in self.phis(block) {
                 self.point_at(phi);
-                self.builder.add_phi(block, phi.ty);
+                params.push(self.builder.block_param(handle, phi.ty));
             }
+            self.blocks.push((handle, params));
         }
         Ok(())
     }
 
     fn receive_params(&mut self) {
-        let (parsed, values) = (self.parsed, self.builder.function().params().to_vec());
-        for (&temporary, (value, param)) in
-            parsed.params.iter().rev().zip(values.into_iter().zip(&parsed.signature.params).rev())
-        {
-            let value = self.widened(value, param);
+        let Parsed { params, signature, .. } = self.parsed;
+        for (&temporary, index) in params.iter().zip(signature.params.len() - params.len()..) {
+            let value = self.builder.param(index);
+            let value = self.widened(value, &signature.params[index]);
             self.assign(temporary, value);
         }
     }
 
     fn block(&mut self, block: Block) -> Result<()> {
-        self.builder.switch_to(block);
-        let mut phis = self.builder.function().blocks[block].phis.clone().into_iter();
+        self.current = block;
+        self.builder.switch_to(self.blocks[block].0);
+        let mut phis = std::mem::take(&mut self.blocks[block].1).into_iter();
         let successors = &self.parsed.blocks[block].successors;
         for instruction in self.instructions(block) {
-            let mut value = Value::NONE;
+            let mut value = Value::default();
             self.point_at(instruction);
             match &instruction.kind {
                 Kind::Plain(operation) => value = self.operation(*operation, instruction)?,
                 Kind::Call(signature) => value = self.call(signature, instruction)?,
                 Kind::Phi(_) => value = phis.next().expect("each phi was added with its block"),
-                Kind::Position(location) => {
-                    let position = self.builder.function_mut().locations.push(*location);
-                    self.builder.set_position(position);
-                }
+                Kind::Position(..) if self.with_offsets => {}
+                Kind::Position(file, line, column) => self.builder.set_position(file, *line, *column),
                 Kind::Jump => {
-                    let edge = self.edge(successors[0])?;
-                    self.builder.jump(edge.to, &edge.args);
+                    let arguments = self.arguments(successors[0])?;
+                    self.builder.jump(self.blocks[successors[0]].0.with(&arguments));
                 }
                 Kind::Branch => {
-                    let (word, zero) =
-                        (self.value(&self.operands(instruction)[0], Type::I32)?, self.builder.int(Type::I32, 0));
-                    let condition = self.builder.icmp(IntCond::Ne, word, zero);
-                    let (if_true, if_false) = (self.edge(successors[0])?, self.edge(successors[1])?);
+                    let word = self.value(&self.operands(instruction)[0], Type::I32)?;
+                    let zero = self.builder.constant(Type::I32, 0);
+                    let condition = self.compare(Op::ICmp, IntCond::Ne, [word, zero]);
+                    let arguments = [self.arguments(successors[0])?, self.arguments(successors[1])?];
+                    let [if_true, if_false] = [0, 1].map(|side| self.blocks[successors[side]].0.with(&arguments[side]));
                     self.builder.branch(condition, if_true, if_false);
                 }
                 Kind::Return => self.leave(self.operands(instruction).first())?,
-                Kind::Halt => self.builder.terminate(Op::Trap, &[], 0, []),
+                Kind::Halt => self.builder.trap(),
             }
             instruction.result.into_iter().for_each(|result| self.assign(result, value));
         }
@@ -153,21 +159,20 @@ impl<'a> Translator<'a> {
     #[inline]
     fn point_at(&mut self, instruction: &Instruction) {
         if self.with_offsets {
-            let position = self.builder.function_mut().add_text_offset(instruction.span.start);
-            self.builder.set_position(position);
+            self.builder.set_position("", instruction.span.start as u32, 0);
         }
     }
 
-    fn edge(&mut self, to: Block) -> Result<Edge> {
-        let mut edge = Edge::new(to, &[]);
-        for (at, (phi, sources)) in self.phis(to).enumerate() {
-            let Some(position) = sources.iter().position(|&source| source == self.builder.current_block()) else {
+    /// What the current block gives the phis of another.
+    fn arguments(&mut self, to: Block) -> Result<Values> {
+        let mut arguments = Values::new();
+        for (phi, sources) in self.phis(to) {
+            let Some(position) = sources.iter().position(|&source| source == self.current) else {
                 return fail(phi.span.clone(), "this phi lacks a value for one of the blocks that lead here");
             };
-            let ty = self.builder.ty(self.builder.function().blocks[to].phis[at]);
-            edge.args.push(self.value(&self.operands(phi)[position], ty)?);
+            arguments.push(self.value(&self.operands(phi)[position], phi.ty)?);
         }
-        Ok(edge)
+        Ok(arguments)
     }
 
     fn leave(&mut self, returned: Option<&Operand>) -> Result<()> {
@@ -177,30 +182,31 @@ impl<'a> Translator<'a> {
             (Some(operand), Some(result), _) => Some(self.passed(operand, result)?),
             (None, result, _) => result.map(|result| self.builder.undef(result.ty)),
             (Some(operand), None, Some(Passing::AggregateResult(aggregate))) => {
-                let (to, from) = (self.builder.function().params()[0], self.value(operand, Type::PTR)?);
+                let (to, from) = (self.builder.param(0), self.value(operand, Type::PTR)?);
                 self.copy_bytes(to, from, aggregate.size);
                 None
             }
             (Some(operand), ..) => return fail(operand.span.clone(), "this function returns nothing"),
         };
-        self.builder.ret(result.as_slice());
+        self.builder.ret_values(result.as_slice());
         Ok(())
     }
 
-    pub fn copy_bytes(&mut self, to: Value, from: Value, size: u64) {
-        let size = self.builder.constant(Type::I64, size);
-        self.builder.op(Op::MemCopy, Type::VOID, Flags::empty(), &[to, from, size], Access::aligned(1).aux());
+    fn assign(&mut self, temporary: Temporary, value: Value) {
+        match self.homes[temporary] {
+            Home::Variable(variable) => {
+                let value = self.as_number(value);
+                let value = self.resize(self.parsed.temporaries[temporary].ty, value, false);
+                self.builder.set(variable, value);
+            }
+            Home::Value(_) => self.homes[temporary] = Home::Value(value),
+        }
     }
 
-    fn assign(&mut self, temporary: Temporary, value: Value) {
-        match self.variable_of[temporary].get() {
-            Some(variable) => {
-                let value = self.as_number(value);
-                let value = self.builder.cast(Op::Trunc, self.variables.ty(variable), value);
-                self.variables.set(&self.builder, variable, value);
-            }
-            None => self.value_of[temporary] = value,
-        }
+    /// There is none only after a misuse of the builder, which is then the error that counts.
+    #[inline]
+    pub fn type_of(&self, value: Value) -> Type {
+        self.builder.type_of(value).unwrap_or(Type::VOID)
     }
 
     /// An operand as a value of type `ty`.
@@ -216,19 +222,20 @@ impl<'a> Translator<'a> {
     /// An operand as a value of type `ty`, or as a pointer if `ty` is `i64` and it is known to be one.
     pub fn number_or_pointer(&mut self, operand: &Operand, ty: Type) -> Result<Value> {
         let value = match operand.source {
-            Source::Bits(bits) => return Ok(self.builder.constant(ty, bits)),
-            Source::Symbol(symbol) => self.builder.global_addr(symbol, 0),
-            Source::ThreadLocal(symbol) => self.builder.op(Op::TlsAddr, Type::PTR, Flags::empty(), &[], symbol.0),
-            Source::Temporary(temporary) => match self.variable_of[temporary].get() {
-                Some(variable) => self.variables.get(&mut self.builder, variable),
-                None => self.value_of[temporary],
+            Source::Bits(bits) => {
+                return Ok(self.builder.constant(ty, (bits & u64::MAX >> (64 - ty.bits(Type::I64))).into()));
+            }
+            Source::Symbol(global) => self.builder.address(global),
+            Source::Temporary(temporary) => match self.homes[temporary] {
+                Home::Variable(variable) => self.builder.get(variable),
+                Home::Value(value) => value,
             },
         };
-        match (self.builder.ty(value), ty) {
+        match (self.type_of(value), ty) {
             (Type::PTR, Type::I64) => Ok(value),
             (Type::PTR | Type::I64, Type::I32) => {
                 let long = self.as_number(value);
-                Ok(self.builder.convert(Op::Trunc, ty, long))
+                Ok(self.builder.op(Op::Trunc, ty, &[long]))
             }
             (found, _) if found == ty => Ok(value),
             (found, _) => fail(
@@ -239,26 +246,28 @@ impl<'a> Translator<'a> {
     }
 
     pub fn as_number(&mut self, value: Value) -> Value {
-        if self.builder.ty(value) == Type::PTR { self.builder.convert(Op::PtrToInt, Type::I64, value) } else { value }
+        if self.type_of(value) == Type::PTR { self.builder.op(Op::PtrToInt, Type::I64, &[value]) } else { value }
     }
 
     /// A sum becomes a pointer plus an offset, which is what addressing modes and alias analysis look for.
     fn as_pointer(&mut self, value: Value) -> Value {
         /// Enough for `base + index + field`.
         const MOST_TERMS: usize = 2;
-        let (mut base, mut offsets) = (value, smallvec::SmallVec::<[Value; MOST_TERMS]>::new());
-        let function = self.builder.function();
-        while function[base].op == Op::Add && offsets.len() < MOST_TERMS {
-            let (a, b) = (function[base].a(), function[base].b());
-            let is_offset =
-                matches!(function[a].op, Op::Mul | Op::Shl | Op::SExt | Op::ZExt) && function[b].op != Op::Const;
+        let (mut base, mut offsets) = (value, SmallVec::<[Value; MOST_TERMS]>::new());
+        while self.builder.op_of(base) == Some(Op::Add) && offsets.len() < MOST_TERMS {
+            let (a, b) = (self.builder.operand_of(base, 0), self.builder.operand_of(base, 1));
+            let is_offset = matches!(self.builder.op_of(a), Some(Op::Mul | Op::Shl | Op::SExt | Op::ZExt))
+                && self.builder.op_of(b) != Some(Op::Const);
             offsets.push(if is_offset { a } else { b });
             base = if is_offset { b } else { a };
         }
-        if function.ty(base) != Type::PTR {
-            base = self.builder.convert(Op::IntToPtr, Type::PTR, base);
+        if self.type_of(base) != Type::PTR {
+            base = self.builder.op(Op::IntToPtr, Type::PTR, &[base]);
         }
-        offsets.into_iter().rev().fold(base, |pointer, offset| self.builder.binary(Op::PtrAdd, pointer, offset))
+        offsets
+            .into_iter()
+            .rev()
+            .fold(base, |pointer, offset| self.builder.op(Op::PtrAdd, Type::PTR, &[pointer, offset]))
     }
 }
 

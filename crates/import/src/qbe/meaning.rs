@@ -3,36 +3,34 @@
 //! Its programs may have no C library, walk the chain of frame records, reach one object from the address of another,
 //! and call `setjmp` by any name.
 
+use super::Usage;
+use super::parse::Source;
+use chordal_builder::{Builder, Call, Global, Property};
 use chordal_ir::symbol::SymbolKind;
-use chordal_ir::{Attributes, Effects, InstructionSet, Module, Op, Tail, Target};
+use chordal_ir::{Attributes, Effects, InstructionSet, Tail, Target};
 
-/// These surely return twice, so even the variables whose addresses stay in the function are right afterwards.
-const RETURNS_TWICE: [&[u8]; 6] = [b"setjmp", b"_setjmp", b"sigsetjmp", b"__sigsetjmp", b"vfork", b"getcontext"];
+pub(super) fn impose(builder: &mut Builder, function: Global) {
+    let frames = frame_records(builder.arch().into());
+    builder.set_property(function, Attributes::NO_LIBRARY | Attributes::INTEGER_ADDRESSES | frames);
+    builder.set_property(function, Property::ProbeStack(false));
+    // A fill or a copy that the optimiser makes of a loop would only become a loop again.
+    builder.set_property(function, Effects::NO_BUILTIN);
+}
 
-/// Completes a module that has been read whole, since only then is it known which callees it defines.
-pub(super) fn impose(module: &mut Module) {
-    let symbols = &module.globals.symbols;
-    let attributes = Attributes::NO_LIBRARY | Attributes::INTEGER_ADDRESSES | frame_records(module.target);
-    for function in &mut module.functions {
-        function.attributes |= attributes;
-        // A fill or a copy that the optimiser makes of a loop would only become a loop again.
-        function.effects |= Effects::NO_BUILTIN;
-        for call in function.nodes.keys() {
-            if function[call].op != Op::Call {
-                continue;
-            }
-            let (callee, site) = (function.callee(call).map(|callee| &symbols[callee]), function[call].aux() as usize);
-            let site = &mut function.calls[site];
-            site.tail = Tail::Never;
-            // A function in this language cannot save its caller's registers, and so returns once.
-            site.effects |= match callee {
-                Some(info) if info.defined && info.kind == SymbolKind::Function => Effects::empty(),
-                Some(info) if RETURNS_TWICE.contains(&info.name()) => {
-                    Effects::RETURNS_TWICE | Effects::MAY_RETURN_TWICE
-                }
-                _ => Effects::MAY_RETURN_TWICE,
-            };
-        }
+/// A call of a symbol gets its effects from that.
+pub(super) fn call_of(callee: Source) -> Call<'static> {
+    let effects = if matches!(callee, Source::Symbol(_)) { Effects::empty() } else { Effects::MAY_RETURN_TWICE };
+    Call::new().tail(Tail::Never).effects(effects)
+}
+
+/// This is known only when the module has been read whole.
+pub(super) fn effects_of_calling(symbol: &Usage) -> Effects {
+    match symbol.defined_as {
+        // A function in this language cannot save its caller's registers, and so returns once.
+        Some(SymbolKind::Function) => Effects::empty(),
+        // Then even the variables whose addresses stay in the function are right afterwards.
+        _ if symbol.has_name_of_setjmp => Effects::RETURNS_TWICE | Effects::MAY_RETURN_TWICE,
+        _ => Effects::MAY_RETURN_TWICE,
     }
 }
 

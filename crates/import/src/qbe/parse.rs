@@ -5,11 +5,14 @@ use super::operation::Operation;
 use super::types::class_of;
 use super::{Prefix, Reader};
 use chordal_base::Table;
+use chordal_builder::{Global, Property};
 use chordal_ir::symbol::{SymbolKind, TlsModel};
-use chordal_ir::{Block, Location, Param, Passing, Signature, Symbol, Type};
+use chordal_ir::{Block, Param, Passing, Signature, Type};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
 
 chordal_base::handle! {
     /// A temporary of the function being read.
@@ -28,8 +31,7 @@ pub(super) struct TemporaryInfo<'a> {
 pub(super) enum Source {
     Temporary(Temporary),
     Bits(u64),
-    Symbol(Symbol),
-    ThreadLocal(Symbol),
+    Symbol(Global),
 }
 
 #[derive(Clone)]
@@ -41,10 +43,11 @@ pub(super) struct Operand {
 pub(super) enum Kind {
     Plain(Operation),
     /// The operands are the callee and the arguments. A result that is an aggregate is among the parameters.
-    Call(Box<Signature>),
+    Call(Arc<Signature>),
     /// With the block that each operand comes from.
     Phi(Vec<Block>),
-    Position(Location),
+    /// A file, a line and a column.
+    Position(Rc<str>, u32, u32),
     Jump,
     Branch,
     Return,
@@ -73,7 +76,7 @@ pub(super) struct BlockInfo {
 /// A function as it was written.
 #[derive(Default)]
 pub(super) struct Parsed<'a> {
-    pub symbol: Symbol,
+    pub name: Vec<u8>,
     pub signature: Signature,
     /// One for each parameter but the place of an aggregate result.
     pub params: Vec<Temporary>,
@@ -125,7 +128,7 @@ impl<'a> Parser<'a, '_> {
     fn header(&mut self, prefix: &Prefix) -> Result<()> {
         let has_result = !matches!(self.lexer.peek(), Token::Global(_) | Token::QuotedGlobal(_));
         let mut signature = returning(has_result.then(|| self.result_type()).transpose()?);
-        self.parsed.symbol = self.reader.define(self.lexer, SymbolKind::Function, prefix)?;
+        (_, self.parsed.name) = self.reader.define(self.lexer, SymbolKind::Function, prefix)?;
         self.parameters(&mut signature, |parser, param| {
             let span = parser.lexer.span();
             // Of several parameters with one name, such as Hare's `%_`, the body sees the last.
@@ -215,7 +218,7 @@ impl<'a> Parser<'a, '_> {
             if is_phi && !in_phis {
                 return fail(span, "a phi must come before the block's other instructions");
             }
-            in_phis &= is_phi || matches!(kind, Kind::Position(_));
+            in_phis &= is_phi || matches!(kind, Kind::Position(..));
             if successors.contains(&Block::ENTRY) {
                 return fail(span, "nothing may jump to the first block");
             }
@@ -279,7 +282,7 @@ impl<'a> Parser<'a, '_> {
                 let mut signature = returning(given);
                 self.operand()?;
                 self.parameters(&mut signature, |parser, _| parser.operand())?;
-                Kind::Call(Box::new(signature))
+                Kind::Call(Arc::new(signature))
             }
             (b"phi", _) if is_base && result.is_some() => self.phi()?,
             (b"dbgloc", _) if result.is_none() => self.position(span)?,
@@ -313,10 +316,10 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn position(&mut self, span: Range<usize>) -> Result<Kind> {
-        let Some(file) = self.reader.file else { return fail(span, "`dbgloc` needs a `dbgfile` before it") };
+        let Some(file) = self.reader.file.clone() else { return fail(span, "`dbgloc` needs a `dbgfile` before it") };
         let line = self.lexer.number()? as u32;
         let column = if self.lexer.accept(Token::Mark(b','))? { self.lexer.number()? as u32 } else { 0 };
-        Ok(Kind::Position(Location::new(file, line, column)))
+        Ok(Kind::Position(file, line, column))
     }
 
     fn operand(&mut self) -> Result<()> {
@@ -334,22 +337,22 @@ impl<'a> Parser<'a, '_> {
     fn address(&mut self) -> Result<Source> {
         let (far, thread) = (self.lexer.accept(Token::Word(b"extern"))?, self.lexer.accept(Token::Word(b"thread"))?);
         let span = self.lexer.span();
-        let symbol = self.reader.symbol(self.lexer)?;
-        if far {
-            self.reader.far.push(symbol);
+        let name = self.lexer.global()?;
+        let (global, usage) = self.reader.symbol(&name);
+        let is_new = usage.defined_as.is_none() && !usage.is_shared && !usage.is_thread_local;
+        usage.is_far |= far;
+        usage.is_shared |= !thread;
+        match (thread, usage.is_thread_local) {
+            (true, false) if is_new => {
+                usage.is_thread_local = true;
+                self.reader.builder.declare_variable(&name);
+                self.reader.builder.set_property(global, Property::ThreadLocal(TlsModel::InitialExec));
+            }
+            (true, false) => return fail(span, "this symbol is not thread-local"),
+            (false, true) => return fail(span, "a thread-local symbol needs `thread` before it"),
+            _ => {}
         }
-        let info = self.reader.module.globals.symbols.info_mut(symbol);
-        if !thread && !info.defined {
-            self.reader.shared.insert(symbol);
-        } else if !info.defined && !self.reader.shared.contains(&symbol) {
-            (info.kind, info.tls) = (SymbolKind::Variable, Some(TlsModel::InitialExec));
-        }
-        match (thread, info.tls.is_some()) {
-            (true, true) => Ok(Source::ThreadLocal(symbol)),
-            (false, false) => Ok(Source::Symbol(symbol)),
-            (true, false) => fail(span, "this symbol is not thread-local"),
-            (false, true) => fail(span, "a thread-local symbol needs `thread` before it"),
-        }
+        Ok(Source::Symbol(global))
     }
 
     fn temporary(&mut self) -> Result<Temporary> {

@@ -138,6 +138,13 @@ pub(super) fn flag<F: bitflags::Flags + Copy>(word: &str) -> Option<F> {
     F::FLAGS.iter().find(|flag| is_named(flag.name())).map(|flag| *flag.value())
 }
 
+impl Type {
+    /// The type that the text form calls so, where `word` is the integer type as wide as a pointer.
+    pub fn named(name: &str, word: Type) -> Option<Type> {
+        parse_type(name, word)
+    }
+}
+
 pub(super) fn parse_type(name: &str, word: Type) -> Option<Type> {
     let number = |digits: &str| digits.parse::<u32>().ok().filter(|_| !digits.starts_with('0'));
     if let Some((element, lanes)) = name.rsplit_once('x').filter(|(element, _)| !element.contains('x')) {

@@ -209,6 +209,9 @@ impl Rebuild<'_> {
         if node.op != Op::AtomicRmw && old.is_inline() {
             access = access.inline();
         }
+        if node.op == Op::Load && old.may_overrun() {
+            access = access.overrun();
+        }
         if facts.invariant {
             access = access.invariant();
         }

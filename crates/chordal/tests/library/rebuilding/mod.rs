@@ -5,8 +5,9 @@ mod items;
 
 use crate::support::compiler;
 use chordal::{Arch, Emit, Format, Level, inspect};
-use chordal_ir::{Module, text};
+use chordal_ir::{Function, Module, Op, text};
 use chordal_testkit::{random, repository};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// What follows this in a file test is not its input.
@@ -79,6 +80,22 @@ fn so_can_what_the_other_readers_and_the_optimiser_make() {
 fn so_can_random_programs() {
     for seed in random::seeds(0..100) {
         let arch = Arch::ALL[seed as usize % Arch::ALL.len()];
-        check_rebuilt(&format!("seed {seed}"), &print(&random::module(seed, arch, random::Features::all(), 60)), arch);
+        let mut module = random::module(seed, arch, random::Features::all(), 60);
+        module.functions.iter_mut().for_each(drop_edges_without_cases);
+        check_rebuilt(&format!("seed {seed}"), &print(&module), arch);
+    }
+}
+
+/// Such an edge is never taken, and so says nothing.
+fn drop_edges_without_cases(function: &mut Function) {
+    for block in function.blocks.keys() {
+        let Some(&last) = function.blocks[block].body.last().filter(|&&last| function[last].op == Op::Switch) else {
+            continue;
+        };
+        let (edges, switch) = (function.blocks[block].edges.clone(), function[last].aux() as usize);
+        let cases = &mut function.switches[switch];
+        let taken: BTreeSet<_> = cases.iter().map(|case| case.edge).chain([0]).collect();
+        cases.iter_mut().for_each(|case| case.edge = taken.range(..case.edge).count() as u32);
+        function.set_edges(block, taken.iter().map(|&edge| edges[edge as usize].clone()));
     }
 }
