@@ -23,7 +23,7 @@ impl Plan {
         if !self.cleared.is_empty() {
             self.cleared = (self.cleared & machine.allocatable(function)) - function.frame.saved.kept;
             if function.hardening.clears_only_used {
-                self.cleared = self.cleared & used_registers(machine, function);
+                self.cleared &= used_registers(machine, function);
             }
             self.cleared |= machine.frame.scratch.into_iter().collect();
         }

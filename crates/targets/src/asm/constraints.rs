@@ -191,7 +191,7 @@ impl Statement<'_, '_> {
                 }
                 _ => false,
             };
-            let available = (RegSet::of(info.order) - self.clobbers - of_frame).len() as usize;
+            let available = (RegSet::of(info.order) - self.clobbers - of_frame).len();
             let excess = all.iter().filter(|chosen| takes_one(chosen)).count().saturating_sub(available);
             let may_yield =
                 |it: &&mut Chosen<'_>| it.may_be_memory && matches!(it.choice, Choice::Registers(_)) && takes_one(it);
