@@ -101,7 +101,8 @@ fn check(function: &Function, value: Value) -> Result<(), Obstacle> {
         Op::Switch if function.switches[node.aux() as usize].len() > MOST_CASES => return Err(Obstacle::TooLarge),
         Op::Switch => function.ty(node.a()),
         Op::Jump | Op::Branch | Op::Assume | Op::ScopeStart => return Ok(()),
-        Op::Call | Op::Invoke => return Err(Obstacle::Call),
+        // A loop keeps a root only for the sake of a call.
+        Op::Call | Op::Invoke | Op::RootSet | Op::RootGet => return Err(Obstacle::Call),
         Op::AtomicRmw | Op::CmpXchg | Op::Fence => return Err(Obstacle::Volatile),
         Op::MaskedLoad | Op::MaskedStore | Op::EffectIntrinsic => return Err(Obstacle::AlreadyVectors),
         op if op.is_division() => return Err(Obstacle::Division),
