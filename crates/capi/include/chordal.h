@@ -63,6 +63,18 @@ typedef struct {
     uint32_t line;
     uint32_t column;
 } chordal_source_position;
+typedef struct chordal_stack_maps chordal_stack_maps;
+typedef struct chordal_frame chordal_frame;
+/* `frame` is valid during the call. */
+typedef void (*chordal_frame_visitor)(const chordal_frame *frame, void *data);
+typedef struct chordal_stack_map chordal_stack_map;
+/* Where a value for deoptimisation is: in `bits`, or at `offset`, as a reference or as eight zero-extended bytes. */
+typedef struct {
+    bool is_constant;
+    bool is_reference;
+    int32_t offset;
+    uint64_t bits;
+} chordal_deopt_value;
 /* One of these constants, or a type that the same builder has made. */
 typedef uint64_t chordal_type;
 enum {
@@ -489,6 +501,26 @@ chordal_range chordal_location_function_range(const chordal_location *location);
 /* The position, and then each inlined call that leads to it; null after the last. */
 const chordal_source_position *chordal_location_position(const chordal_location *location, size_t index);
 void chordal_location_free(chordal_location *location);
+
+/* Stack maps; docs/gc.md is the guide. Any number of threads may find and walk at once. A list is read by index,
+ * until that gives null or false. */
+chordal_error *chordal_stack_maps_new(chordal_stack_maps **maps);
+void chordal_stack_maps_free(chordal_stack_maps *maps);
+/* The JIT's code then stays until `maps` is freed too. */
+chordal_error *chordal_stack_maps_add_jit(chordal_stack_maps *maps, const chordal_jit *jit);
+/* Takes the addresses of `__start_chordal_stack_maps` and `__stop_chordal_stack_maps` in a file that stays loaded. */
+chordal_error *chordal_stack_maps_add_section(chordal_stack_maps *maps, const void *start, const void *end);
+chordal_error *chordal_stack_maps_walk(const chordal_stack_maps *maps, chordal_frame_visitor visit, void *data);
+size_t chordal_frame_return_address(const chordal_frame *frame);
+/* The address of a word that holds a reference. */
+void *chordal_frame_root(const chordal_frame *frame, size_t index);
+bool chordal_frame_value(const chordal_frame *frame, size_t index, uint64_t *bits);
+/* Gives null if the call has no map. */
+chordal_error *chordal_stack_maps_find(const chordal_stack_maps *maps, size_t return_address, chordal_stack_map **map);
+uint16_t chordal_stack_map_base_register(const chordal_stack_map *map);
+bool chordal_stack_map_root(const chordal_stack_map *map, size_t index, int32_t *offset);
+bool chordal_stack_map_value(const chordal_stack_map *map, size_t index, chordal_deopt_value *value);
+void chordal_stack_map_free(chordal_stack_map *map);
 
 /* Types. */
 chordal_type chordal_struct_type(chordal_builder *b, const chordal_type *members, size_t count, bool packed);

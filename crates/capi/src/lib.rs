@@ -8,6 +8,8 @@
 mod builder;
 mod convert;
 mod error;
+#[cfg(target_os = "linux")]
+mod gc;
 mod header;
 #[cfg(target_os = "linux")]
 mod jit;
@@ -25,6 +27,8 @@ pub fn header() -> String {
         jit::declare,
         #[cfg(target_os = "linux")]
         version::declare,
+        #[cfg(target_os = "linux")]
+        gc::declare,
         builder::types::declare,
         builder::globals::declare,
         builder::properties::declare,

@@ -79,6 +79,14 @@ fn a_function_is_compiled_on_its_first_call_and_again_on_another_thread() {
 }
 
 #[test]
+fn a_collector_moves_what_generated_code_points_into() {
+    let prefix = install();
+    let expected = "root moving\nvalue 77\nvalue 3\nby the map 77 3\ning\n\
+                    the record at byte 0 of the stack maps is cut short\na pointer is null\n";
+    assert_eq!(check(&mut build(prefix.path(), "tests/capi/collector.c", &[])).unwrap(), expected);
+}
+
+#[test]
 fn debug_information_reaches_the_debugger() {
     let prefix = install();
     let program = build(prefix.path(), "tests/capi/described.c", &[]);

@@ -81,6 +81,8 @@ fn a_walk_finds_the_frames_of_a_jit() {
     }
 }
 
+const BIND_NOW: c_int = 2;
+
 unsafe extern "C" {
     fn dlopen(path: *const c_char, flags: c_int) -> *mut c_void;
     fn dlsym(library: *mut c_void, name: *const c_char) -> *const c_void;
@@ -88,7 +90,6 @@ unsafe extern "C" {
 
 #[test]
 fn a_walk_finds_the_frames_of_a_shared_library() {
-    const BIND_NOW: c_int = 2;
     let shop = Workshop::new(Arch::host().unwrap());
     let ends = "shared_library\nextern @__start_chordal_stack_maps hidden\nextern @__stop_chordal_stack_maps hidden\n\
                 data @ends = ptr @__start_chordal_stack_maps, @__stop_chordal_stack_maps";
@@ -112,6 +113,22 @@ fn a_walk_finds_the_frames_of_a_shared_library() {
         maps.add_section(start..end).unwrap();
         expect_moves(dlsym(library, c"outer".as_ptr()).cast(), maps);
     }
+}
+
+#[test]
+fn a_walk_that_is_cut_short_is_an_error() {
+    extern "C" fn is_refused() -> c_int {
+        StackMaps::new().walk(|_| {}).is_err_and(|error| error.to_string().ends_with("has no unwind table")).into()
+    }
+    let shop = Workshop::new(Arch::host().unwrap());
+    let source = shop.write("bare.c", "int bare(int (*f)(void)) { return f() + 1; }");
+    let flags = ["-shared", "-fPIC", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-o"];
+    check(shop.tools.gcc().arg(source).args(flags).arg(shop.path("bare.so"))).unwrap();
+    let path = CString::new(shop.path("bare.so").to_str().unwrap()).unwrap();
+    // SAFETY: it has this signature.
+    let bare: extern "C" fn(extern "C" fn() -> c_int) -> c_int =
+        unsafe { std::mem::transmute(dlsym(dlopen(path.as_ptr(), BIND_NOW), c"bare".as_ptr())) };
+    assert_eq!((is_refused(), bare(is_refused)), (0, 2));
 }
 
 /// For a runtime that follows frame pointers, and has no use for the unwinder.

@@ -187,6 +187,7 @@ impl Builder {
         match self.function[scalar].op {
             Op::Undef => self.undef(ty),
             Op::Const | Op::WideConst => self.verbatim_list(Op::BuildVector, ty, &vec![scalar; ty.lanes() as usize]),
+            _ if self.keeps_places => self.push(Node::new(Op::Splat, ty, &[scalar], 0), self.current),
             _ => self.verbatim(Node::new(Op::Splat, ty, &[scalar], 0)),
         }
     }
@@ -312,9 +313,6 @@ impl Builder {
     #[inline]
     fn number(&mut self, node: Node) -> Value {
         let arity = node.op.arity().unwrap_or(0);
-        if self.keeps_places && arity > 0 {
-            return self.add_in_place(node);
-        }
         let operand = |at: usize| node.words[at].0 * u32::from(at < arity);
         let (latest, nodes) = (Value(operand(0).max(operand(1)).max(operand(2))), &mut self.function.nodes);
         if arity == 0 || latest.index() >= nodes.len() {
@@ -337,7 +335,10 @@ impl Builder {
     }
 
     #[cold]
-    fn add_in_place(&mut self, mut node: Node) -> Value {
+    fn add_unfolded(&mut self, mut node: Node) -> Value {
+        if !self.keeps_places {
+            return self.number(node);
+        }
         let is_constant = |&operand: &Value| self.function[operand].op == Op::Const;
         if node.words[..node.op.arity().unwrap_or(0)].iter().all(is_constant)
             && let Some(constant) = self.fold(&mut node)
@@ -400,11 +401,13 @@ impl Build for Builder {
             let known = if node.op == Op::Freeze && self.folds { self.fold(&mut node) } else { None };
             return known.unwrap_or_else(|| self.pin(node));
         }
-        if node.op.arity() != Some(0)
-            && self.folds
-            && let Some(simpler) = self.fold(&mut node)
-        {
-            return simpler;
+        if node.op.arity() != Some(0) {
+            if !self.folds {
+                return self.add_unfolded(node);
+            }
+            if let Some(simpler) = self.fold(&mut node) {
+                return simpler;
+            }
         }
         self.number(node)
     }

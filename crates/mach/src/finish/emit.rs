@@ -138,12 +138,26 @@ fn may_call(machine: &Machine, inst: &Inst) -> bool {
     inst.opcode == Opcode::ASM || machine.facts(inst.opcode).facts.contains(Facts::CALL)
 }
 
-/// Expands an instruction, and labels its return address if it has a stack map.
-#[inline]
+#[inline(always)]
 fn expand(isa: &dyn Isa, inst: &Inst, context: &Expansion, stream: &mut Stream, safepoints: &mut Vec<(Label, usize)>) {
-    let operands = context.function.operands_of(inst);
-    let Some((map, call)) = inst.split_stack_map() else { return isa.expand(inst, operands, context, stream) };
-    isa.expand(&call, operands, context, stream);
+    if inst.flags.contains(InstFlags::SAFEPOINT) {
+        expand_safepoint(isa, inst, context, stream, safepoints);
+    } else {
+        isa.expand(inst, context.function.operands_of(inst), context, stream);
+    }
+}
+
+/// Labels the return address too, unless the stack map is empty.
+#[cold]
+fn expand_safepoint(
+    isa: &dyn Isa,
+    inst: &Inst,
+    context: &Expansion,
+    stream: &mut Stream,
+    safepoints: &mut Vec<(Label, usize)>,
+) {
+    let (map, call) = inst.split_stack_map().expect("it is a safepoint");
+    isa.expand(&call, context.function.operands_of(inst), context, stream);
     if !context.function.stack_maps[map].is_empty() {
         // More may follow the call, as where its callee pops the arguments.
         let is_call =
