@@ -73,7 +73,8 @@ fn projection(f: &mut F) {
 }
 
 fn run_projection() -> Box<dyn FnMut(Function)> {
-    let [price, discount, tax] = [1, 2, 3].map(|seed| numbers(seed, ROWS, 100).map(|it| it as f64 / 100.0).collect::<Vec<_>>());
+    let [price, discount, tax] =
+        [1, 2, 3].map(|seed| numbers(seed, ROWS, 100).map(|it| it as f64 / 100.0).collect::<Vec<_>>());
     let (mut result, mut row) = (vec![0.0; ROWS], 0);
     Box::new(move |kernel| {
         row = (row + 1) % ROWS;
@@ -144,7 +145,8 @@ fn group_by(f: &mut F) {
 }
 
 fn run_group_by() -> Box<dyn FnMut(Function)> {
-    let (flag, price): (Vec<_>, _) = (numbers(1, ROWS, GROUPS as i64).map(|it| it as u8).collect(), integers(3, 100_000));
+    let (flag, price): (Vec<_>, _) =
+        (numbers(1, ROWS, GROUPS as i64).map(|it| it as u8).collect(), integers(3, 100_000));
     let mut expected = [0; GROUPS];
     flag.iter().zip(&price).for_each(|(&flag, &price)| expected[usize::from(flag)] += i64::from(price));
     Box::new(move |kernel| {

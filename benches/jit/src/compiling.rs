@@ -80,7 +80,8 @@ pub fn run() {
     for (shape, instructions) in SHAPES.iter().flat_map(|shape| [50, 500, 5000].map(|size| (shape, size))) {
         let mut best = [Duration::MAX; 4];
         for _ in 0..ROUNDS {
-            let [o0, o1, o2] = [Level::O0, Level::O1, Level::O2].map(|it| time(with_chordal::jit(it), shape, instructions));
+            let [o0, o1, o2] =
+                [Level::O0, Level::O1, Level::O2].map(|it| time(with_chordal::jit(it), shape, instructions));
             let round = [time(with_cranelift::jit(), shape, instructions), o0, o1, o2];
             best = std::array::from_fn(|at| best[at].min(round[at]));
         }

@@ -135,11 +135,14 @@ fn count(f: &mut F, [start, end, step]: [Value; 3], body: impl FnOnce(&mut F, Va
         let at = f.get(index);
         less(f, at, end)
     };
-    f.while_loop(|f| goes_on(f), |f| {
-        let at = f.get(index);
-        body(f, at);
-        add_to(f, index, step);
-    });
+    f.while_loop(
+        |f| goes_on(f),
+        |f| {
+            let at = f.get(index);
+            body(f, at);
+            add_to(f, index, step);
+        },
+    );
 }
 
 fn array_of(elements: &mut [i64]) -> [i64; 3] {

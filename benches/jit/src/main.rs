@@ -19,9 +19,7 @@ fn main() -> ExitCode {
         ["compile"] => compiling::run(),
         ["kernels"] => kernels::run(),
         ["scale"] => scale::run(),
-        ["repeat", level, shape, size]
-            if let (Some(level), Ok(size @ 50..)) = (level_named(level), size.parse()) =>
-        {
+        ["repeat", level, shape, size] if let (Some(level), Ok(size @ 50..)) = (level_named(level), size.parse()) => {
             compiling::repeat(level, shape, size);
         }
         _ => {

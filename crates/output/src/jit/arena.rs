@@ -85,12 +85,16 @@ impl Arena {
         Ok(Arena { pages: request.pages, region, blocks: 0, free_code, free_data, code_chunks, data_chunks })
     }
 
+    /// Whether it was made for one large block, with which it goes.
     pub fn is_oversized(&self) -> bool {
         self.region.code.len() > CODE_BYTES || self.region.data.len() > DATA_BYTES
     }
 
     /// The addresses of a new block's code and data, if there is room. [`Arena::open_data`] comes next.
     pub fn take(&mut self, Request { code, data, .. }: Request) -> Option<(usize, usize)> {
+        if self.is_oversized() && self.blocks > 0 {
+            return None;
+        }
         let start = self.free_code.take(code.size(), code.align())?;
         // Without data, a block still needs an address for its empty sections.
         let data = if data.size() == 0 { Some(start) } else { self.free_data.take(data.size(), data.align()) };

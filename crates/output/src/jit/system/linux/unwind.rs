@@ -9,9 +9,9 @@
 //! ```
 //!
 //! A row holds the start of a function and its FDE, and rows must ascend. A run of code owns the rows of its granules:
-//! its functions take the first ones, and the last function also the rest. A vacant row holds its own granule and an
-//! empty FDE. So a row always holds an address in its owner's run, and an unwinder that looks for another run takes the
-//! same way through it before and after a change. That is why it needs no lock.
+//! its functions take the first ones, and the last function also the rest up to its end. A vacant row holds its own
+//! granule and an empty FDE. So a row always holds an address in its owner's run, and an unwinder that looks for another
+//! run takes the same way through it before and after a change. That is why it needs no lock.
 
 use super::checked;
 use super::memory::{Access, map, memory_file, page_bytes};
@@ -82,20 +82,26 @@ impl Region {
     /// Says which functions a run of `code` holds: those of `table`, an `.eh_frame` section in that run.
     pub fn describe(&mut self, code: Range<usize>, table: &[u8]) {
         let mut functions = functions(table);
-        functions.retain(|(start, _)| code.contains(start));
-        functions.sort_unstable();
-        let row_of = |address: usize| (address - self.code.start) / Region::GRANULE;
-        let (rows, count) = (row_of(code.start)..row_of(code.end), self.word(ROW_COUNT).load(Ordering::Relaxed));
-        for row in (count as usize).min(rows.start)..rows.end {
-            let own = row.checked_sub(rows.start).and_then(|at| functions.get(at).or(functions.last()));
-            let vacant = (self.code.start + row * Region::GRANULE, self.index + 4 * EMPTY_FDE);
-            let (start, entry) = own.copied().unwrap_or(vacant);
+        functions.retain(|(function, _)| code.contains(&function.start) && function.end <= code.end);
+        functions.sort_unstable_by_key(|(function, _)| function.start);
+        let row_of = |address: usize| (address - self.code.start).div_ceil(Region::GRANULE);
+        let (rows, count) =
+            (row_of(code.start)..row_of(code.end), self.word(ROW_COUNT).load(Ordering::Relaxed) as usize);
+        let occupied = functions.last().map_or(0, |(last, _)| row_of(last.end).max(rows.start + functions.len()));
+        let new_count = count.max(occupied.min(rows.end));
+        for row in count.min(rows.start)..new_count.min(rows.end) {
+            let (start, entry) = if (rows.start..occupied).contains(&row) {
+                let (function, entry) = &functions[(row - rows.start).min(functions.len() - 1)];
+                (function.start, *entry)
+            } else {
+                (self.code.start + row * Region::GRANULE, self.index + 4 * EMPTY_FDE)
+            };
             for (column, address) in [start, entry].into_iter().enumerate() {
                 let distance = address.wrapping_sub(self.index + 4 * HEADER);
                 self.word(ROWS + 2 * row + column).store(distance as u32, Ordering::Relaxed);
             }
         }
-        self.word(ROW_COUNT).store(count.max(rows.end as u32), Ordering::Release);
+        self.word(ROW_COUNT).store(new_count as u32, Ordering::Release);
     }
 
     fn word(&self, at: usize) -> &AtomicU32 {
@@ -111,13 +117,14 @@ impl Drop for Region {
     }
 }
 
-/// The address of each function of a loaded `.eh_frame` section, and that of its FDE.
-fn functions(mut table: &[u8]) -> Vec<(usize, usize)> {
+/// The addresses of each function of a loaded `.eh_frame` section, and that of its FDE.
+fn functions(mut table: &[u8]) -> Vec<(Range<usize>, usize)> {
     let mut functions = Vec::new();
-    while let [length, common_entry, start, ..] = *table.as_chunks().0 {
+    while let [length, common_entry, start, size, ..] = *table.as_chunks().0 {
         let entry = table.as_ptr().addr();
         if common_entry != [0; 4] {
-            functions.push(((entry + 8).wrapping_add_signed(i32::from_ne_bytes(start) as isize), entry));
+            let start = (entry + 8).wrapping_add_signed(i32::from_ne_bytes(start) as isize);
+            functions.push((start..start.saturating_add(u32::from_ne_bytes(size) as usize), entry));
         }
         table = table[4..].get(u32::from_ne_bytes(length) as usize..).unwrap_or_default();
     }
