@@ -6,14 +6,26 @@ use chordal_base::symbol::Globals;
 use chordal_base::{Cfg, Dominators};
 use chordal_ir::debug::EntryId;
 use chordal_ir::{self as ir, Build, SourcePos, Type, Verifier};
+use std::cell::Cell;
 
 /// A misuse that shows only in the whole function, after the call that is to blame.
 type Fault = (Site, String);
 
+/// Tables start with room for a small function, which would otherwise spend a tenth of its time growing them.
+pub const SMALL_FUNCTION: usize = 64;
+
+/// The tables of a larger function are not kept for the next.
+const MOST_SPARE_NODES: usize = 1 << 13;
+
+thread_local! {
+    /// The tables of the last function that this thread has ended. A JIT has a new builder for each function.
+    static SPARE: Cell<Option<Box<ir::Variables>>> = const { Cell::new(None) };
+}
+
 pub struct Body {
     pub ir: ir::Builder,
     pub tag: u32,
-    pub ssa: ir::Variables,
+    pub ssa: Box<ir::Variables>,
     /// The call that is under way.
     pub site: Site,
     /// The variables that have handles.
@@ -46,16 +58,18 @@ impl BlockState {
 }
 
 impl Body {
-    pub(crate) fn new(function: ir::Function, tag: u32, site: Site) -> Body {
+    pub(crate) fn new(mut function: ir::Function, tag: u32, site: Site) -> Body {
+        function.nodes.values_mut().reserve(SMALL_FUNCTION);
+        function.homes.values_mut().reserve(SMALL_FUNCTION);
         Body {
             ir: ir::Builder::for_front_end(function),
             tag,
-            ssa: ir::Variables::default(),
+            ssa: SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default(),
             site,
             variables: Vec::new(),
             blocks: vec![BlockState::new(site)],
             needs_verifier: false,
-            values: Vec::new(),
+            values: Vec::with_capacity(SMALL_FUNCTION),
             distant_uses: Vec::new(),
             scope: (EntryId::NONE, SourcePos::NONE),
             position: (None, SourcePos::NONE),
@@ -211,12 +225,14 @@ impl Body {
     // The end.
 
     pub(crate) fn finish(mut self, globals: &Globals) -> Result<ir::Function, Fault> {
-        let mut cfg = Cfg::default();
-        self.ir.function().compute_cfg(&mut cfg);
-        self.check_ends(&cfg)?;
-        self.check_dominance(&cfg)?;
-        self.weigh_cold_edges(&cfg);
-        let mut function = self.ssa.finish(self.ir);
+        self.ssa.survey(self.ir.function());
+        self.check_ends(self.ssa.cfg())?;
+        self.check_dominance(self.ssa.cfg(), self.ssa.dominators())?;
+        self.weigh_cold_edges();
+        let mut function = self.ssa.finish_surveyed(self.ir);
+        if function.nodes.len() <= MOST_SPARE_NODES {
+            _ = SPARE.try_with(|spare| spare.set(Some(self.ssa)));
+        }
         if self.needs_verifier
             && let Err(error) = Verifier::default().check(globals, &function)
         {
@@ -236,12 +252,7 @@ impl Body {
         Err((self.blocks[open.index()].last_site, problem.into()))
     }
 
-    fn check_dominance(&self, cfg: &Cfg) -> Result<(), Fault> {
-        if self.distant_uses.is_empty() {
-            return Ok(());
-        }
-        let mut dominators = Dominators::default();
-        dominators.compute(cfg);
+    fn check_dominance(&self, cfg: &Cfg, dominators: &Dominators) -> Result<(), Fault> {
         for &(home, user, site) in &self.distant_uses {
             if cfg.is_reachable(user) && !(cfg.is_reachable(home) && dominators.dominates(home, user)) {
                 let problem = "it uses a value that is not computed on every path to it; pass the value in a variable";

@@ -2,7 +2,6 @@
 
 use crate::layer::Body;
 use crate::{Block, Builder, Global, Value, check_type};
-use chordal_base::Cfg;
 use chordal_ir::symbol::{Linkage, SymbolKind};
 use chordal_ir::{self as ir, Build, Case, Op, Type};
 use hashbrown::hash_map::Entry;
@@ -284,11 +283,12 @@ impl Body {
     }
 
     /// The IR knows a cold block only by the weights of the edges on the way to it.
-    pub(crate) fn weigh_cold_edges(&mut self, cfg: &Cfg) {
+    pub(crate) fn weigh_cold_edges(&mut self) {
         if !self.blocks.iter().any(|block| block.is_cold) {
             return;
         }
-        for &block in cfg.reverse_postorder().iter().rev() {
+        for at in (0..self.ssa.cfg().reverse_postorder().len()).rev() {
+            let block = self.ssa.cfg().reverse_postorder()[at];
             let edges = &self.ir.function().blocks[block].edges;
             let is_cold = |edge: &ir::Edge| self.blocks[edge.to.index()].is_cold;
             if !edges.iter().any(is_cold) {

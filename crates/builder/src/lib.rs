@@ -31,7 +31,7 @@ pub use properties::{Promise, Property};
 
 /// What another builder needs to add methods of its own.
 pub mod layer {
-    pub use crate::body::Body;
+    pub use crate::body::{Body, SMALL_FUNCTION};
     pub use crate::error::Site;
     pub use crate::handles::Handle;
     pub use crate::unit::{Unit, check_convention};

@@ -12,6 +12,7 @@ use std::ops::Range;
 #[derive(Default)]
 pub struct Sweep {
     liveness: Liveness,
+    live: Vec<(Block, Value)>,
     by_home: Groups<Block, Value>,
     listed: BitSet<Value>,
     order: Vec<Value>,
@@ -24,8 +25,9 @@ impl Sweep {
         self.liveness.compute(function, cfg);
         self.liveness.keep_assumptions(function);
         let live = function.nodes.keys().filter(|&value| self.liveness.is_live(value));
-        let pairs: Vec<_> = live.map(|value| (function.homes[value], value)).collect();
-        self.by_home.collect(function.blocks.len(), pairs.iter().copied());
+        self.live.clear();
+        self.live.extend(live.map(|value| (function.homes[value], value)));
+        self.by_home.collect(function.blocks.len(), self.live.iter().copied());
         self.listed.reset(function.nodes.len());
         self.order.clear();
         self.ranges.reset(function.blocks.len(), 0..0);
@@ -52,6 +54,10 @@ impl Sweep {
 
     /// Lists `root` after those of its operands whose home has not had its turn.
     fn list(&mut self, function: &Function, root: Value) {
+        // Nearly every node comes after its operands already.
+        if function.operands(root).iter().all(|&operand| self.listed.contains(operand)) {
+            return self.append(function, root);
+        }
         self.stack.push(root);
         while let Some(&value) = self.stack.last() {
             let depth = self.stack.len();
@@ -61,10 +67,15 @@ impl Sweep {
             }
             if self.stack.len() == depth {
                 self.stack.pop();
-                if self.listed.insert(value) && !matches!(function[value].op, Op::Phi | Op::Param | Op::Result) {
-                    self.order.push(value);
-                }
+                self.append(function, value);
             }
+        }
+    }
+
+    #[inline]
+    fn append(&mut self, function: &Function, value: Value) {
+        if self.listed.insert(value) && !matches!(function[value].op, Op::Phi | Op::Param | Op::Result) {
+            self.order.push(value);
         }
     }
 

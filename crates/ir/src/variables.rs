@@ -21,6 +21,8 @@ pub struct Variables {
     latest: HashMap<(Block, Variable), Value>,
     writes: Vec<(Variable, (Block, Value))>,
     placeholders: Vec<(Variable, Value)>,
+    /// Those two, by variable.
+    grouped: (Groups<Variable, (Block, Value)>, Groups<Variable, Value>),
     cfg: Cfg,
     dominators: Dominators,
     solver: SsaSolver,
@@ -75,6 +77,28 @@ impl Variables {
     ///
     /// Blocks keep their numbers. Values do not, if a variable was read outside the block that set it.
     pub fn finish(&mut self, builder: Builder) -> Function {
+        if !self.placeholders.is_empty() {
+            self.survey(builder.function());
+        }
+        self.finish_surveyed(builder)
+    }
+
+    /// Analyses the edges of the complete function, for a caller that wants to check them too.
+    pub fn survey(&mut self, function: &Function) {
+        function.compute_cfg(&mut self.cfg);
+        self.dominators.compute(&self.cfg);
+    }
+
+    pub fn cfg(&self) -> &Cfg {
+        &self.cfg
+    }
+
+    pub fn dominators(&self) -> &Dominators {
+        &self.dominators
+    }
+
+    /// [`Variables::finish`], if the edges have not changed since [`Variables::survey`].
+    pub fn finish_surveyed(&mut self, builder: Builder) -> Function {
         let keeps_places = builder.keeps_places();
         let mut function = builder.finish();
         if !self.placeholders.is_empty() {
@@ -90,10 +114,8 @@ impl Variables {
     }
 
     fn resolve(&mut self, function: &mut Function, may_hold_references: bool) {
-        function.compute_cfg(&mut self.cfg);
-        self.dominators.compute(&self.cfg);
         self.solver.prepare(&self.cfg, &self.dominators);
-        let (mut writes, mut reads) = (Groups::default(), Groups::default());
+        let (writes, reads) = &mut self.grouped;
         writes.collect(self.types.len(), self.writes.iter().copied());
         reads.collect(self.types.len(), self.placeholders.iter().copied());
         self.map.reset(function.nodes.len(), Value::NONE);

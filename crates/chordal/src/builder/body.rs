@@ -70,7 +70,8 @@ fn catch_up(all: &mut Vec<Locals>, current: &layer::Body, unit: &Unit<'_>) {
     all.retain(|locals| locals.tag <= current.tag);
     if all.last().is_none_or(|locals| locals.tag != current.tag) {
         let signature = unit.own.signature(current.ir.function().symbol).cloned();
-        all.push(Locals { tag: current.tag, signature, ..Locals::default() });
+        let values = Vec::with_capacity(layer::SMALL_FUNCTION);
+        all.push(Locals { tag: current.tag, signature, values, ..Locals::default() });
     }
 }
 

@@ -72,6 +72,8 @@ impl CompiledModule {
     pub(super) fn new(jit: &Jit, mut module: ir::Module, level: Level) -> Result<CompiledModule, Error> {
         loader::prepare(&mut module.globals);
         module.shared_library = true;
+        // One indirect call, which loading points at the word of the callee's entry, beats a call and an indirect jump.
+        module.no_plt |= module.target.isa == ir::InstructionSet::X86_64;
         let mut exports = exports(&module);
         let is_known = drop_known_definitions(jit, &mut module, &mut exports)?;
         interface::disown_library(&mut module, &is_known);

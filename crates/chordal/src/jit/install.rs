@@ -134,7 +134,7 @@ impl Names {
             if let Ok(at) = claims.binary_search_by_key(&symbol, |claim| claim.symbol) {
                 let Meaning::Function(entry, _) = &claims[at].meaning else { return None };
                 dependencies.entries.push(entry.clone());
-                return Some(Binding::Address(entry.address()));
+                return Some(entry.binding());
             }
             if let Some(helper) = info.helper_name() {
                 // A host that is linked statically has no table of names, and supplies the runtime itself.

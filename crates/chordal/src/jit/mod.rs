@@ -154,7 +154,7 @@ impl Jit {
     pub fn address(&self, name: &str) -> Option<*const ()> {
         let names = self.names();
         let address = match names.get(name.as_bytes())?.binding() {
-            Binding::Address(address) => address,
+            Binding::Address(address) | Binding::Entry(address, _) => address,
             // SAFETY: the name keeps the variable's module loaded.
             Binding::ThreadLocal(variable) => unsafe { variable.address() },
         };

@@ -79,9 +79,7 @@ impl Name {
     pub fn binding(&self) -> Binding {
         match self {
             Name::Host(address, _) => Binding::Address(*address),
-            Name::Function(Function { entry, .. }) | Name::Declared(Vacancy { entry, .. }) => {
-                Binding::Address(entry.address())
-            }
+            Name::Function(Function { entry, .. }) | Name::Declared(Vacancy { entry, .. }) => entry.binding(),
             Name::Fixed(meaning, _) => meaning.0.clone(),
         }
     }

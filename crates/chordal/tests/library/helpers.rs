@@ -3,7 +3,11 @@
 use crate::support::{LEVELS, Workshop, compiler, on_each_target, options};
 use chordal::{Arch, Emit, Format, Level, Module};
 
-on_each_target!(local_namesakes_capture_nothing, exported_namesakes_are_avoided_or_refused);
+on_each_target!(
+    local_namesakes_capture_nothing,
+    exported_namesakes_are_avoided_or_refused,
+    a_lone_function_has_the_helpers_that_it_needs
+);
 
 /// Prints the remainder of 7.5 by 4, the cosine of zero, and bytes that it has filled and moved.
 const PROGRAM: &str = r#"
@@ -69,5 +73,32 @@ fn exported_namesakes_are_avoided_or_refused(arch: Arch) {
     for namesake in ["@fmod = global i32 0\n", "define void @fmod() {\n ret void\n}\n"] {
         let error = compiler(Level::O1).compile(program_with(namesake, arch), Emit::Object).unwrap_err().to_string();
         assert!(error.starts_with("cannot compile `main`: it needs the C runtime's `fmod`"), "{error}");
+    }
+}
+
+/// A module of one function declares only the helpers that its operations may need.
+fn a_lone_function_has_the_helpers_that_it_needs(arch: Arch) {
+    let mut compiler = compiler(Level::O1);
+    for lanes in ["", "x4"] {
+        for float in ["f32", "f64"].map(|element| format!("{element}{lanes}")) {
+            let unary = ["sqrt", "floor", "ceil", "ftrunc", "round", "round_even"].map(|op| format!("{op} %a"));
+            let binary = ["fadd", "fdiv", "frem", "fmin", "fmaximum", "copysign"].map(|op| format!("{op} %a, %b"));
+            let plain = unary.into_iter().chain(binary).chain(["fma %a, %b, %a".into()]);
+            let mut cases: Vec<_> = plain.map(|operation| (float.clone(), operation, float.clone())).collect();
+            for int in ["i8", "i32", "i48", "i64"].map(|element| format!("{element}{lanes}")) {
+                let to_int = ["fp_to_si", "fp_to_ui", "fp_to_si_sat", "fp_to_ui_sat"];
+                cases.extend(to_int.map(|op| (float.clone(), format!("{op} %a"), int.clone())));
+                cases.extend(["si_to_fp", "ui_to_fp"].map(|op| (int.clone(), format!("{op} %a"), float.clone())));
+                cases.push((int.clone(), "srem %a, %b".into(), int));
+            }
+            for (from, operation, to) in cases {
+                let text = format!(
+                    "func @f(%p: ptr, %q: ptr) {{\n %a: {from} = load %p\n %b: {from} = load %q\n\
+                     %r: {to} = {operation}\n store %p, %r\n return\n}}\n"
+                );
+                let object = compiler.translate(text.as_bytes(), Format::Chordal, Some(arch), Emit::Object);
+                assert_eq!(object.err(), None, "{text}");
+            }
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Fixed addresses for functions whose bodies come and go. Each is a stub that jumps through a word of data, so that
 //! a new body takes one store and no code is ever patched.
 
+use super::Binding;
 use super::arena::{Pages, Request};
 use super::heap::Block;
 use super::relocate::{self, STUB_BYTES};
@@ -74,8 +75,8 @@ impl Pool {
 }
 
 impl Entry {
-    pub fn address(&self) -> usize {
-        self.stub
+    pub fn binding(&self) -> Binding {
+        Binding::Entry(self.stub, self.slot)
     }
 
     /// Where a call goes now.

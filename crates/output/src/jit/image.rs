@@ -11,6 +11,7 @@ use super::tools::{self, DebuggerEntry, Named};
 use crate::{OutputError, Unit, contents};
 use chordal_base::symbol::Symbols;
 use chordal_base::{Symbol, Target};
+use hashbrown::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -18,6 +19,8 @@ use std::sync::Arc;
 #[derive(Clone)]
 pub enum Binding {
     Address(usize),
+    /// The address of an [`Entry`](super::Entry), and that of the word which it jumps through.
+    Entry(usize, usize),
     ThreadLocal(ThreadVariable),
 }
 
@@ -55,6 +58,7 @@ struct Imports<'a> {
     symbols: &'a Symbols,
     find: &'a mut dyn FnMut(Symbol) -> Option<Binding>,
     extras: &'a mut Extras,
+    entry_slots: HashMap<Symbol, u64>,
 }
 
 impl Outside for Imports<'_> {
@@ -62,8 +66,16 @@ impl Outside for Imports<'_> {
         let replacement = self.symbols[symbol].helper_name().and_then(thread_local::replacement);
         match replacement.map(Binding::Address).or_else(|| (self.find)(symbol))? {
             Binding::Address(address) => Some(address as u64),
+            Binding::Entry(address, slot) => {
+                self.entry_slots.insert(symbol, slot as u64);
+                Some(address as u64)
+            }
             Binding::ThreadLocal(_) => None,
         }
+    }
+
+    fn entry_slot(&self, symbol: Symbol) -> Option<u64> {
+        self.entry_slots.get(&symbol).copied()
     }
 
     fn thread_words(&mut self, symbol: Symbol, offset: Option<u64>) -> Option<[u64; 2]> {
@@ -105,7 +117,7 @@ impl Image {
             let (size, align) = (layout.thread_size, layout.thread_align);
             extras.thread_origin = Some(Arc::new(Origin::Image { data, size, align }));
         }
-        let mut imports = Imports { symbols, find, extras: &mut extras };
+        let mut imports = Imports { symbols, find, extras: &mut extras, entry_slots: HashMap::new() };
         let unwind = layout.unwind.start as usize..layout.unwind.end as usize;
         image.block.fill(unwind, |code, data| layout.link(symbols, [code, data], bases, &mut imports))?;
         if extras.has_initializers() || extras.thread_origin.is_some() || !extras.thread_variables.is_empty() {
@@ -155,7 +167,7 @@ impl Image {
             Binding::Address(start) => {
                 Some((unit.globals.symbols[code.symbol].name(), start as u64..(start + code.bytes.len()) as u64))
             }
-            Binding::ThreadLocal(_) => None,
+            _ => None,
         };
         unit.functions.iter().filter_map(named).collect()
     }

@@ -6,12 +6,16 @@ use crate::OutputError;
 use crate::contents::{Relocation, Target};
 use chordal_base::Symbol;
 use chordal_base::symbol::Symbols;
+use chordal_mach::RelocKind;
 use hashbrown::HashMap;
 
 /// The addresses that the linker cannot know itself.
 pub(super) trait Outside {
     /// The address for a symbol that is not local. A definition in the unit counts only if there is none.
     fn address(&mut self, symbol: Symbol) -> Option<u64>;
+
+    /// If the address that was given for a symbol only jumps through a word, the address of that word.
+    fn entry_slot(&self, symbol: Symbol) -> Option<u64>;
 
     /// The two words that lead code to a thread-local variable, which is at `offset` if the unit defines it.
     fn thread_words(&mut self, symbol: Symbol, offset: Option<u64>) -> Option<[u64; 2]>;
@@ -158,6 +162,13 @@ impl Run<'_> {
                 self.bases.address(self.layout.table.slot(target, source))
             }
             _ => match (source, target, self.address(target)?) {
+                // A call need not go by way of the entry, if it can reach the entry's word.
+                (Source::Slot, Target::Symbol(symbol), _)
+                    if kind == RelocKind::SlotBranch32
+                        && let Some(slot) = self.outside.entry_slot(symbol).filter(|&slot| field.holds(from(slot))) =>
+                {
+                    slot
+                }
                 (Source::Slot, _, address) => self.fill_slot(target, source, &[address]),
                 (Source::Partner, _, address) => self.high_parts[&address],
                 (Source::Callee, Target::Symbol(symbol), address)

@@ -97,6 +97,10 @@ impl Outside for Host<'_> {
         }
     }
 
+    fn entry_slot(&self, _: Symbol) -> Option<u64> {
+        None
+    }
+
     fn thread_words(&mut self, _: Symbol, _: Option<u64>) -> Option<[u64; 2]> {
         Some([self.find("find")?, self.find("own")?])
     }

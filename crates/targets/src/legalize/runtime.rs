@@ -3,7 +3,7 @@
 //! All are declared before functions compile in parallel, so that symbol numbers do not depend on the threads' timing.
 
 use chordal_base::symbol::{HELPER_PREFIX, SymbolKind};
-use chordal_ir::{Abi, Function, LongDouble, Module, Op, Ordering, Symbol, Target, Type};
+use chordal_ir::{Abi, Attributes, Function, LongDouble, Module, Node, Op, Ordering, Symbol, Target, Type};
 use std::sync::OnceLock;
 
 /// The symbols of the helpers in one module.
@@ -11,8 +11,18 @@ use std::sync::OnceLock;
 pub struct Runtime {
     pub target: Target,
     /// Sorted, each with the prefix of helpers.
-    names: &'static [String],
+    names: &'static [(String, Demand)],
     symbols: Vec<Symbol>,
+}
+
+/// Which helpers a function may need. Each demand includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Demand {
+    /// Those that any function may call.
+    Plain,
+    /// The mathematical functions on `f32` and `f64`.
+    Math,
+    All,
 }
 
 const CANARY: &str = "__stack_chk_guard";
@@ -25,21 +35,16 @@ impl Runtime {
     pub fn declare(module: &mut Module) -> Runtime {
         let target = module.target;
         // A JIT has a module for each function, and would spend more on spelling the names than on any pass.
-        static NAMES: [OnceLock<Vec<String>>; Abi::ALL.len()] = [const { OnceLock::new() }; Abi::ALL.len()];
+        static NAMES: [OnceLock<Vec<(String, Demand)>>; Abi::ALL.len()] = [const { OnceLock::new() }; Abi::ALL.len()];
         let names = NAMES[target.abi as usize].get_or_init(|| helper_names(target));
         let kind = |name: &str| if name == CANARY { SymbolKind::Variable } else { SymbolKind::Function };
         // Most of a JIT's functions need none of the many helpers for arithmetic, and declaring them would show.
-        let needs_all = !matches!(&module.functions[..], [only] if has_only_words(only));
-        let mut runtime = Runtime { target, names, symbols: vec![Symbol::NONE; names.len()] };
-        let places: Vec<usize> = if needs_all {
-            (0..names.len()).collect()
-        } else {
-            FIXED.into_iter().chain([CANARY, target.abi.facts().tls_get_addr]).map(|name| runtime.place(name)).collect()
+        let demand = if let [only] = &module.functions[..] { demand(only) } else { Demand::All };
+        let declare = |(name, least): &(String, Demand)| match *least <= demand {
+            true => module.globals.symbols.declare(name.as_bytes(), kind(bare(name))),
+            false => Symbol::NONE,
         };
-        for at in places {
-            runtime.symbols[at] = module.globals.symbols.declare(names[at].as_bytes(), kind(bare(&names[at])));
-        }
-        runtime
+        Runtime { target, names, symbols: names.iter().map(declare).collect() }
     }
 
     /// The function that finds a thread-local variable in the dynamic models.
@@ -57,7 +62,7 @@ impl Runtime {
     }
 
     fn place(&self, name: &str) -> usize {
-        self.names.binary_search_by(|known| bare(known).cmp(name)).expect("there is such a helper")
+        self.names.binary_search_by(|(known, _)| bare(known).cmp(name)).expect("there is such a helper")
     }
 }
 
@@ -65,18 +70,27 @@ fn bare(name: &str) -> &str {
     &name[HELPER_PREFIX.len()..]
 }
 
-/// Whether a function has no floats, vectors, wide integers or atomic operations.
-fn has_only_words(function: &Function) -> bool {
-    function.nodes.values().iter().all(|node| match node.op {
-        Op::AtomicRmw | Op::CmpXchg | Op::PairCmpXchg => false,
-        Op::Load | Op::Store if node.access().ordering() != Ordering::NotAtomic => false,
-        _ => !node.ty.is_float() && !node.ty.is_vector() && node.ty.bits(function.word) <= function.word.int_bits(),
-    })
+fn demand(function: &Function) -> Demand {
+    // With a shorter word, conversions go by way of double words.
+    let has_floats = function.word == Type::I64 && !function.attributes.contains(Attributes::GENERAL_REGISTERS_ONLY);
+    let is_native = |ty: Type| match ty.element() {
+        Type::F32 | Type::F64 => has_floats,
+        element => !element.is_float() && element.bits(function.word) <= function.word.int_bits(),
+    };
+    let of_node = |node: &Node| match node.op {
+        _ if !is_native(node.ty) || node.ty.is_vector() && !has_floats => Demand::All,
+        Op::AtomicRmw | Op::CmpXchg | Op::PairCmpXchg => Demand::All,
+        Op::Load | Op::Store if node.access().ordering() != Ordering::NotAtomic => Demand::All,
+        Op::FRem | Op::Sqrt | Op::Fma | Op::Floor | Op::Ceil | Op::FTrunc | Op::Round | Op::RoundEven => Demand::Math,
+        _ => Demand::Plain,
+    };
+    function.nodes.values().iter().map(of_node).max().unwrap_or(Demand::Plain)
 }
 
-fn helper_names(target: Target) -> Vec<String> {
-    let mut names: Vec<String> =
-        FIXED.iter().chain([&target.abi.facts().tls_get_addr]).map(|&name| name.into()).collect();
+fn helper_names(target: Target) -> Vec<(String, Demand)> {
+    let plain = FIXED.into_iter().chain([CANARY, target.abi.facts().tls_get_addr]);
+    let mut all: Vec<_> = plain.map(|name| (name.to_owned(), Demand::Plain)).collect();
+    let mut names = Vec::new();
     for int in [Type::I32, Type::I64, Type::I128].map(mode) {
         names.extend(["div", "udiv", "mod", "umod"].map(|op| format!("__{op}{int}3")));
         for float in FLOATS.map(mode) {
@@ -91,12 +105,13 @@ fn helper_names(target: Target) -> Vec<String> {
         }
         names.extend(["add", "sub", "mul", "div"].map(|op| format!("__{op}{float}3")));
         names.extend(["eq", "lt", "le", "gt", "ge", "unord"].map(|op| format!("__{op}{float}2")));
-        names.extend(MATH.map(|name| format!("{name}{}", math_suffix(target, ty))));
+        let least = if matches!(ty, Type::F32 | Type::F64) { Demand::Math } else { Demand::All };
+        all.extend(MATH.map(|name| (format!("{name}{}", math_suffix(target, ty)), least)));
     }
     names.extend(["load", "store", "compare_exchange"].map(|op| format!("__atomic_{op}")));
-    names.push(CANARY.into());
-    names.sort();
-    names.iter().map(|name| [HELPER_PREFIX, name].concat()).collect()
+    all.extend(names.into_iter().map(|name| (name, Demand::All)));
+    all.sort();
+    all.into_iter().map(|(name, least)| ([HELPER_PREFIX, &name].concat(), least)).collect()
 }
 
 /// GCC's name for a scalar type, as it appears in the names of libgcc's functions.
