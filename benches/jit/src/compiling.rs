@@ -3,10 +3,11 @@
 //! Each function is a loop over some words, with as many steps in its body as give the wanted number of instructions.
 //! Each copy gets other constants, and is called and checked after the clock has stopped.
 
+use crate::clock::timed;
 use crate::front::{Compiler, Front, Op, Region, Type, Value};
 use crate::{dynamic, with_chordal, with_cranelift};
 use chordal::Level;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const ROUNDS: usize = 15;
 const INSTRUCTIONS_IN_A_ROUND: i64 = 10_000;
@@ -54,8 +55,7 @@ fn time(mut compiler: impl Compiler, shape: &Shape, instructions: i64) -> Durati
     let steps = (instructions - OTHER_INSTRUCTIONS) / shape.instructions;
     let once = |copy: i64| {
         let (name, numbers) = (format!("f{copy}"), 1 + copy * steps..=(copy + 1) * steps);
-        let start = Instant::now();
-        let function = compiler.define(&name, &|f| {
+        let body = |f: &mut dyn Front| {
             let (words, count, result) = (f.param(0), f.param(1), f.variable_from(Type::I64, 0));
             f.for_each(count, |f, index| {
                 let (word, value) = (f.load_element(Region::Input, Type::I64, words, index), f.get(result));
@@ -63,8 +63,8 @@ fn time(mut compiler: impl Compiler, shape: &Shape, instructions: i64) -> Durati
                 f.set(result, value);
             });
             f.ret_variable(result);
-        });
-        let taken = start.elapsed();
+        };
+        let (function, taken) = timed(|| compiler.define(&name, &body));
         let mut words = [6, 2, 8, 2, 10];
         let trip = |value, word| numbers.clone().fold(value, |value, number| (shape.compute)(value, word, number));
         assert_eq!(function(words.as_mut_ptr().cast(), words.len() as i64, 0), words.into_iter().fold(0, trip));

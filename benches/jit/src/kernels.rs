@@ -1,12 +1,13 @@
 //! How fast the code runs. The compilers take turns, and each keeps its best try.
 
+use crate::clock::timed;
 use crate::front::{Compiler, Front, Function};
 use crate::{columns, dynamic, with_chordal, with_cranelift};
 use chordal::Level;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-const TRIES: usize = 200;
-const CALLS_IN_A_TRY: u32 = 20;
+const TRIES: usize = 50;
+const CALLS_IN_A_TRY: u32 = 200;
 
 pub struct Kernel {
     pub name: &'static str,
@@ -33,9 +34,7 @@ pub fn run() {
             let mut best = [Duration::MAX; 3];
             for _ in 0..TRIES {
                 for (function, best) in functions.into_iter().zip(&mut best) {
-                    let start = Instant::now();
-                    (0..CALLS_IN_A_TRY).for_each(|_| call(function));
-                    *best = start.elapsed().min(*best);
+                    *best = timed(|| (0..CALLS_IN_A_TRY).for_each(|_| call(function))).1.min(*best);
                 }
             }
             let [o1, o2] = [1, 2].map(|at| best[0].div_duration_f64(best[at]));

@@ -1,5 +1,6 @@
 //! Measures Chordal's JIT beside cranelift-jit, and at scale. `docs/performance.md` has the figures.
 
+mod clock;
 mod columns;
 mod compiling;
 mod dynamic;

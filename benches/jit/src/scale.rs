@@ -1,8 +1,8 @@
 //! What a million modules cost. Each has one function, which counts its calls in a variable.
 
+use crate::clock::timed;
 use crate::with_chordal;
 use chordal::{Constant, Jit, Level, Linkage, Signature, Storage, Type};
-use std::time::Instant;
 
 const QUARTER: i64 = 250_000;
 const PANICS: u32 = 2000;
@@ -39,14 +39,10 @@ fn resident_bytes() -> i64 {
     1024 * line.trim().trim_end_matches(" kB").parse::<i64>().unwrap()
 }
 
-/// The time of one panic that crosses no loaded code.
+/// The mean time of a panic that crosses no loaded code.
 fn panic_micros() -> f64 {
-    let once = |_| {
-        let start = Instant::now();
-        assert!(std::panic::catch_unwind(|| std::panic::resume_unwind(Box::new(0))).is_err());
-        start.elapsed()
-    };
-    (0..PANICS).map(once).min().unwrap().as_secs_f64() * 1e6
+    let once = |_| assert!(std::panic::catch_unwind(|| std::panic::resume_unwind(Box::new(0))).is_err());
+    timed(|| (0..PANICS).for_each(once)).1.as_secs_f64() * 1e6 / f64::from(PANICS)
 }
 
 pub fn run() {
@@ -57,9 +53,9 @@ pub fn run() {
     for (title, step) in [("add", add as fn(&Jit, i64)), ("call", call), ("free", free)] {
         print!("{title:8}");
         for quarter in 0..4 {
-            let start = Instant::now();
-            (quarter * QUARTER..(quarter + 1) * QUARTER).for_each(|number| step(&jit, number));
-            print!(" {:6.2}", start.elapsed().as_secs_f64() * 1e6 / QUARTER as f64);
+            let ((), taken) =
+                timed(|| (quarter * QUARTER..(quarter + 1) * QUARTER).for_each(|number| step(&jit, number)));
+            print!(" {:6.2}", taken.as_secs_f64() * 1e6 / QUARTER as f64);
         }
         println!(" {:14} {:11.2} µs", (resident_bytes() - before) / (4 * QUARTER), panic_micros());
     }

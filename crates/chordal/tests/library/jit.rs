@@ -123,7 +123,9 @@ fn host_symbols_may_be_far_away() {
     jit.define_host("total", (&raw mut TOTAL).cast()).unwrap();
     jit.add(module("f", twice("negate"))).unwrap();
     jit.add(module("g", accumulates(Storage::Mutable, None))).unwrap();
-    assert!(jit.address("f").unwrap().addr().abs_diff(negate as *const () as usize) > 1 << 31);
+    // An emulator maps everything close together.
+    let distance = jit.address("f").unwrap().addr().abs_diff(negate as *const () as usize);
+    assert!(distance > 1 << 31 || !cfg!(target_arch = "x86_64"));
     assert_eq!((function(&jit, "f")(4), function(&jit, "g")(2)), (-8, 42));
     // SAFETY: only this test touches it.
     assert_eq!(unsafe { TOTAL }, 42);

@@ -98,10 +98,8 @@ pub fn sync_instructions(code: Range<usize>) -> io::Result<()> {
     if cfg!(any(target_arch = "x86", target_arch = "x86_64")) {
         return Ok(());
     }
-    // SAFETY: the range is mapped, and keeps its access.
+    // SAFETY: the range is mapped.
     unsafe {
-        // An emulator drops what it has translated when the access is set, and sees no write to a second address.
-        protect(code.start - code.start % page_bytes()..code.end, Access::Run)?;
         if cfg!(target_arch = "riscv64") {
             return checked(__riscv_flush_icache(code.start, code.end, ALL_THREADS)).map(drop);
         }
