@@ -215,6 +215,9 @@ impl Names {
     /// The first step of freeing a name. A function's entry leads where it did until [`Names::retire`].
     pub fn forget(&mut self, name: &[u8]) -> Option<Remains> {
         let (name, meaning) = self.table.remove_entry(name)?;
+        if self.table.capacity() > 4 * sweep_limit(self.table.len()) {
+            self.table.shrink_to_fit();
+        }
         let calls = match &meaning {
             Name::Function(function) => [function.signature.clone()].into(),
             Name::Declared(vacancy) => vacancy.calls.clone(),
