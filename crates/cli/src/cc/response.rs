@@ -28,7 +28,8 @@ pub fn expand(mut words: Vec<OsString>) -> Result<Vec<OsString>> {
     Ok(words)
 }
 
-/// Puts the words of each `--config=FILE` first, as clang does. Such a file is a response file with comments.
+/// Puts the words of each `--config=FILE` first, as clang does. Such a file is a response file with comments,
+/// in which a backslash joins two lines.
 pub fn expand_configurations(words: Vec<OsString>) -> Result<Vec<OsString>> {
     let (mut first, mut others, mut words) = (Vec::new(), Vec::new(), words.into_iter());
     while let Some(word) = words.next() {
@@ -43,8 +44,12 @@ pub fn expand_configurations(words: Vec<OsString>) -> Result<Vec<OsString>> {
         let text =
             std::fs::read(&path).with_context(|| format!("cannot read the configuration file `{}`", path.display()))?;
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-        let lines = text.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii_start().starts_with(b"#"));
-        first.extend(lines.flat_map(split));
+        let mut joined = Vec::new();
+        let lines = text.split(|byte| b"\r\n".contains(byte));
+        for line in lines.filter(|line| !line.is_empty() && !line.trim_ascii_start().starts_with(b"#")) {
+            joined.extend(line.strip_suffix(b"\\").map_or_else(|| [line, b"\n"].concat(), <[u8]>::to_vec));
+        }
+        first.extend(split(&joined));
     }
     Ok([first, others].concat())
 }

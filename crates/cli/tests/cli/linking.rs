@@ -73,7 +73,7 @@ fn undefined_behaviour_is_reported() {
 fn a_configuration_file_gives_flags() {
     let project = Project::new(&[
         ("a.c", "int main(void) { return N; }"),
-        ("good.cfg", "# It's a comment.\n-DN=4\n"),
+        ("good.cfg", "# It's a comment.\r-O2 \\\r\n-DN=\\\n4\n"),
         ("bad.cfg", "-pg"),
     ]);
     project.exits("chordal cc --config=good.cfg a.c && ./a.out", 4, "");
