@@ -71,7 +71,12 @@ impl Builder {
     /// Says which place in the user's program the calls that follow stand for. Errors name it, and so does
     /// debug information.
     pub fn set_position(&mut self, file: &str, line: u32, column: u32) {
-        self.position = Some(ir::Location::new(self.unit.file(file), line, column));
+        let location = ir::Location::new(self.unit.file(file), line, column);
+        self.position = Some(location);
+        // A function that is not described is taken to be declared at its first place, even if no code has that.
+        if let Some(body) = self.bodies.last_mut().filter(|body| body.ir.function().locations.is_empty()) {
+            body.ir.function_mut().locations.push(location);
+        }
     }
 
     /// Says that the calls that follow stand for no place.

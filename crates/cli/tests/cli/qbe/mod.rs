@@ -72,6 +72,18 @@ fn names_may_repeat_and_types_that_are_never_passed_may_be_huge() -> Result<()> 
 }
 
 #[test]
+fn a_function_is_declared_at_its_first_dbgloc() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    fs::write(
+        folder.path().join("in.ssa"),
+        "dbgfile \"a.ha\"\nexport function $f() {\n@start\ndbgloc 4\ndbgloc 6\nret\n}\n",
+    )?;
+    let text = check(&mut chordal(folder.path(), &["build", "--emit", "ir", "-o", "-", "in.ssa"]))?;
+    assert!(text.contains("decl_line 4") && text.contains("return at 0:6"), "{text}");
+    Ok(())
+}
+
+#[test]
 fn targets_are_listed_or_refused_by_name() -> Result<()> {
     let here = Path::new(".");
     assert_eq!(check(&mut chordal(here, &["qbe", "-t?"]))?, "amd64_sysv\n");
