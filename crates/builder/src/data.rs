@@ -122,6 +122,7 @@ impl Unit {
             let minus = minus.map(|minus| self.symbol(minus)).transpose()?;
             data.addresses.push(DataAddress { offset, bytes, target: self.fixed_symbol(target)?, addend, minus });
         }
+        data.runs.retain(|(_, bytes)| bytes.iter().any(|&byte| byte != 0));
         self.define_as(symbol, SymbolKind::Variable)?;
         self.module.globals.variables.push((symbol, data));
         Ok(())

@@ -14,7 +14,11 @@ use std::path::{Path, PathBuf};
 const SEPARATOR: &str = "; ---- expected\n";
 
 fn check_rebuilt(name: &str, source: &str, arch: Arch) {
-    let original = text::parse(source.as_bytes(), Some(arch)).unwrap_or_else(|fault| panic!("{name}: {fault}"));
+    let mut original = text::parse(source.as_bytes(), Some(arch)).unwrap_or_else(|fault| panic!("{name}: {fault}"));
+    // The builder keeps no bytes for zeros, however they were spelled.
+    for (_, data) in &mut original.globals.variables {
+        data.runs.retain(|(_, bytes)| bytes.iter().any(|&byte| byte != 0));
+    }
     let mut rebuilt = items::rebuild(&original).unwrap_or_else(|misuse| panic!("{name}: {misuse}"));
     let (before, after) = (print(&original), print(inspect::graphs(&mut rebuilt)));
     let difference = before.lines().zip(after.lines()).enumerate().find(|(_, (old, new))| old != new);
