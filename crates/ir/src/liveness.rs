@@ -158,7 +158,7 @@ impl Liveness {
 
     /// The number of operands of live nodes and phis that name `value`. A tuple's uses are its live results.
     #[inline]
-    pub fn use_count(&self, _: &Function, value: Value) -> u32 {
+    pub fn use_count(&self, value: Value) -> u32 {
         self.counts[value] / USE
     }
 }

@@ -68,8 +68,7 @@ impl Analyses {
             if self.keeps_assumptions {
                 fresh.keep_assumptions(function);
             }
-            let uses =
-                |liveness: &Liveness, value| liveness.is_live(value).then(|| liveness.use_count(function, value));
+            let uses = |liveness: &Liveness, value| liveness.is_live(value).then(|| liveness.use_count(value));
             if let Some(value) = function.nodes.keys().find(|&value| uses(&fresh, value) != uses(&self.liveness, value))
             {
                 return Err(format!("the pass has changed the uses of {value}, but keeps their count"));

@@ -43,7 +43,7 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     }
     let (mut replacements, mut changed) = (Table::from(vec![Value::NONE; function.nodes.len()]), false);
     for call in calls {
-        let needs_order = zero_tests[call] != liveness.use_count(function, call);
+        let needs_order = zero_tests[call] != liveness.use_count(call);
         let Some(bytes) = piece_bytes(context, function, call, needs_order).filter(|_| context.may_rewrite()) else {
             continue;
         };

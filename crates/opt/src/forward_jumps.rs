@@ -106,7 +106,7 @@ fn is_empty(analyses: &Analyses, function: &Function, block: Block) -> bool {
             || (home != block && analyses.flow.dominators.dominates(home, block))
     };
     let is_only_passed =
-        |phi: &Value| liveness.use_count(function, *phi) as usize == edge.args.iter().filter(|&arg| arg == phi).count();
+        |phi: &Value| liveness.use_count(*phi) as usize == edge.args.iter().filter(|&arg| arg == phi).count();
     // What is assumed here would be forgotten at the join anyway, but not in a loop.
     let is_bare = data.body.len() == 1 || only_assumes(function, block) && !analyses.is_cycle_entry(edge.to);
     is_bare

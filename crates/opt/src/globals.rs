@@ -14,11 +14,8 @@ use chordal_base::{Groups, Table};
 use chordal_ir::{AddressUse, Declaration, Module, Symbol};
 use hashbrown::HashMap;
 
-/// Adds each pair of a definition and a symbol that it names.
+/// Adds each pair of a definition and a symbol that it names other than in code.
 fn add_edges(module: &Module, edges: &mut Vec<(Symbol, Symbol)>) {
-    for function in &module.functions {
-        edges.extend(function.named_symbols().map(|named| (function.symbol, named)));
-    }
     for (symbol, data) in &module.globals.variables {
         edges.extend(
             data.addresses
@@ -48,35 +45,40 @@ fn is_discardable(info: &SymbolInfo) -> bool {
     matches!(info.linkage, Internal | Private | LinkOnce | LinkOnceOdr | AvailableExternally) && !info.used
 }
 
-/// Which symbols the outside can reach.
-fn find_needed(module: &Module, named_by: &Groups<Symbol, Symbol>) -> Table<Symbol, bool> {
+/// Which symbols the outside can reach, and the symbols that each of those names. After inlining most functions are
+/// not among them, and their code is never looked at.
+fn find_needed(module: &Module) -> (Table<Symbol, bool>, Groups<Symbol, Symbol>) {
     let globals = &module.globals;
+    let (mut edges, mut named_by) = (Vec::new(), Groups::default());
+    add_edges(module, &mut edges);
+    named_by.collect(globals.symbols.len(), edges.iter().copied());
+    let mut bodies = Table::from(vec![None; globals.symbols.len()]);
+    module.functions.iter().for_each(|function| bodies[function.symbol] = Some(function));
+
     let mut needed = Table::from(vec![false; globals.symbols.len()]);
     let mut work: Vec<_> =
         globals.symbols.iter().filter(|(_, info)| !is_discardable(info)).map(|each| each.0).collect();
     for initializer in globals.constructors.iter().chain(&globals.destructors) {
         work.extend(initializer.associated.into_iter().chain([initializer.function]));
     }
+    let mut in_code = Vec::new();
     while let Some(symbol) = work.pop() {
         if !std::mem::replace(&mut needed[symbol], true) {
             work.extend(&named_by[symbol]);
+            if let Some(function) = bodies[symbol] {
+                function.named_symbols().for_each(|named| {
+                    work.push(named);
+                    in_code.push((symbol, named));
+                });
+            }
         }
     }
-    needed
-}
-
-/// The symbols that each definition names.
-fn references(module: &Module) -> Groups<Symbol, Symbol> {
-    let mut edges = Vec::new();
-    add_edges(module, &mut edges);
-    let mut named_by = Groups::default();
-    named_by.collect(module.globals.symbols.len(), edges.iter().copied());
-    named_by
+    named_by.collect(globals.symbols.len(), in_code.iter().chain(&edges).copied());
+    (needed, named_by)
 }
 
 fn remove(module: &mut Module, keeps_variables: bool) -> Groups<Symbol, Symbol> {
-    let named_by = references(module);
-    let mut needed = find_needed(module, &named_by);
+    let (mut needed, named_by) = find_needed(module);
     if keeps_variables {
         // Their places are in use, but they must not hold on to what they name.
         for (_, data) in module.globals.variables.iter_mut().filter(|variable| !needed[variable.0]) {

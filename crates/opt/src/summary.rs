@@ -16,7 +16,7 @@ use crate::finished::{Contents, ParamUse, Promises, Size, Summary};
 use crate::rare::RareBlocks;
 use crate::size::weight;
 use chordal_base::{Cfg, Table};
-use chordal_ir::{Attributes, Effects, Function, Op, ParamFacts, Passing, Slot, SlotInfo, Type, Value};
+use chordal_ir::{Attributes, Block, Effects, Function, Op, ParamFacts, Passing, Slot, SlotInfo, Type, Value};
 use smallvec::SmallVec;
 
 /// The name under which inference is timed and switched off.
@@ -56,25 +56,34 @@ pub(crate) fn summarize(
     if !(is_open && context.is_enabled(NAME) && context.may_rewrite()) {
         return (summary, Promises::default());
     }
-    let mut promises = infer(analyses, context, function, pinned(function, cfg));
-    if rare.is_function_cold() && !summary.is_cycle_entry.values().contains(&true) {
+    let mut promises =
+        if info.is_exact() { infer(analyses, context, function) } else { infer_for_any_copy(analyses, function) };
+    if rare.is_function_cold() && cfg.cycle_entries().is_empty() {
         promises.effects |= Effects::COLD;
     }
     if (function.effects | promises.effects).contains(Effects::COLD) {
         function.attributes |= Attributes::OPTIMIZE_SIZE;
-    }
-    if !info.is_exact() {
-        keep_what_holds_for_any_copy(&mut promises);
     }
     (summary, promises)
 }
 
 /// The linker may pick another copy of an inline function. That one gives the same results, but may have been optimised
 /// less: it may still read what nothing needs, write what is there already, or allocate, and throw for lack of memory.
-fn keep_what_holds_for_any_copy(promises: &mut Promises) {
-    promises.effects &= Effects::NO_RETURN | Effects::COLD;
-    promises.params.iter_mut().for_each(|facts| *facts &= ParamFacts::NO_CAPTURE | ParamFacts::CAPTURES_ADDRESS);
-    promises.unused = 0;
+fn infer_for_any_copy(analyses: &Analyses, function: &Function) -> Promises {
+    let returns = |&block: &Block| function[function.terminator(block)].op == Op::Return;
+    let effects =
+        if analyses.flow.cfg.reverse_postorder().iter().any(returns) { Effects::empty() } else { Effects::NO_RETURN };
+    let params =
+        param_facts(analyses, function).map(|facts| facts & (ParamFacts::NO_CAPTURE | ParamFacts::CAPTURES_ADDRESS));
+    Promises { effects, signature: Some(function.signature.clone()), params: params.collect(), unused: 0 }
+}
+
+/// What the function does with the pointers that it is given.
+fn param_facts(analyses: &Analyses, function: &Function) -> impl Iterator<Item = ParamFacts> {
+    function.signature.params.iter().zip(0..).map(|(param, index)| match param.passing {
+        Passing::AggregateResult(_) => ParamFacts::empty(),
+        _ => analyses.escapes.of_param(index).as_facts(),
+    })
 }
 
 /// What each node costs. That is nothing if it is dead, or only there for an `assume`.
@@ -83,7 +92,7 @@ fn weights(analyses: &Analyses, function: &Function) -> Table<Value, u8> {
     let mut weights = Table::from(vec![0; function.nodes.len()]);
     for value in function.nodes.keys().filter(|&value| liveness.is_live(value)) {
         weights[value] = weight(function, value);
-        if function[value].op == Op::Assume && liveness.use_count(function, function[value].a()) == 1 {
+        if function[value].op == Op::Assume && liveness.use_count(function[value].a()) == 1 {
             weights[function[value].a()] = 0;
         }
     }
@@ -127,12 +136,12 @@ fn contents(function: &Function, cfg: &Cfg) -> Contents {
     pinned(function, cfg).map(|value| Contents::of(function, value)).collect()
 }
 
-fn infer(analyses: &Analyses, context: &Context, function: &Function, pinned: impl Iterator<Item = Value>) -> Promises {
+fn infer(analyses: &Analyses, context: &Context, function: &Function) -> Promises {
     const MEMORY: Effects = Effects::NO_READ.union(Effects::NO_WRITE).union(Effects::ARGUMENT_MEMORY_ONLY);
     const INHERITED: Effects = Effects::NO_UNWIND.union(Effects::WILL_RETURN);
     let aliases = Aliases { context, escapes: &analyses.escapes };
     let mut effects = MEMORY | INHERITED | Effects::NO_RETURN;
-    if analyses.flow.cfg.reverse_postorder().iter().any(|&block| analyses.is_cycle_entry(block)) {
+    if !analyses.flow.cfg.cycle_entries().is_empty() {
         effects -= Effects::WILL_RETURN;
     }
     // The promises that an access through a pointer breaks.
@@ -142,7 +151,7 @@ fn infer(analyses: &Analyses, context: &Context, function: &Function, pinned: im
         Object::Param { .. } => kinds,
         _ => kinds | Effects::ARGUMENT_MEMORY_ONLY,
     };
-    for value in pinned {
+    for value in pinned(function, &analyses.flow.cfg) {
         let (node, operands) = (&function[value], function.operands(value));
         effects -= match node.op {
             Op::Load if node.access().is_plain() => broken(operands[0], Effects::NO_READ),
@@ -191,14 +200,7 @@ fn infer(analyses: &Analyses, context: &Context, function: &Function, pinned: im
     if function.attributes.contains(Attributes::PROTECT_STACK) || effects.contains(Effects::NO_RETURN) {
         effects -= Effects::WILL_RETURN;
     }
-    let facts = |index| analyses.escapes.of_param(index).as_facts();
-    let is_result = |param: &chordal_ir::Param| matches!(param.passing, Passing::AggregateResult(_));
-    let params = function
-        .signature
-        .params
-        .iter()
-        .zip(0..)
-        .map(|(param, index)| if is_result(param) { ParamFacts::empty() } else { facts(index) });
+    let params = param_facts(analyses, function);
     let is_unused = |index: usize| {
         function.signature.params[index].passing == Passing::Direct
             && !analyses.liveness.is_live(function.params()[index])

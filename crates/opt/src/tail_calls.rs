@@ -107,11 +107,7 @@ fn tail_call(analyses: &Analyses, function: &Function, block: Block) -> Option<T
     let node = Some(&function[returned[0]])
         .filter(|node| returned.len() == 1 && matches!(node.op, Op::Add | Op::Mul) && node.ty.is_int())?;
     let other = [(node.a(), node.b()), (node.b(), node.a())].into_iter().find(|pair| pair.0 == call)?.1;
-    (analyses.liveness.use_count(function, call) == 1).then_some(TailCall {
-        block,
-        call,
-        combined: Some((node.op, other)),
-    })
+    (analyses.liveness.use_count(call) == 1).then_some(TailCall { block, call, combined: Some((node.op, other)) })
 }
 
 /// Drops what follows a call in its block.

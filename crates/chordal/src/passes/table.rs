@@ -45,19 +45,22 @@ const EARLY: &[Step] = &[
 ];
 
 /// For the functions that are left after inlining.
+///
+/// `forward-jumps` nearly always changes a large function. It comes before `prove`, whose ranges then serve
+/// `thread-jumps` too.
 const LATE: &[Step] = &[
     If(has_sizes, &[Passes(&[OBJECT_SIZES, FORTIFIED_CALLS, PROMOTE, SIMPLIFY])], &[]),
     Passes(&[FORTIFIED_CALLS, IS_CONSTANT, COMPARE_BYTES, MERGE_SLOTS, FORWARD_COPIES, DEAD_STORES, PROMOTE, SIMPLIFY]),
-    Passes(&[PROVE_IN_LOOPS, FORWARD_JUMPS, IF_CONVERT, ROTATE, SIMPLIFY]),
+    Passes(&[FORWARD_JUMPS, PROVE_IN_LOOPS, IF_CONVERT, ROTATE, SIMPLIFY]),
     Passes(&[LOOP_FORM, UNROLL, SIMPLIFY]),
     // For a loop that goes on where another has stopped, or that had another inside it.
     Passes(&[UNROLL, SIMPLIFY]),
     Passes(&[LOOP_IDIOMS, SIMPLIFY]),
     Passes(&[HOIST, COMPARE_BYTES, PROMOTE, REFOLD]),
     Passes(&[UNSWITCH, REFOLD]),
-    Passes(&[PROVE_LAST, FORWARD_JUMPS, IF_CONVERT, THREAD_JUMPS, REFOLD]),
-    Passes(&[FORWARD_JUMPS, LOOP_FORM, VECTORIZE, SIMPLIFY]),
-    Passes(&[SLP, SIMPLIFY]),
+    Passes(&[FORWARD_JUMPS, PROVE_LAST, IF_CONVERT, THREAD_JUMPS, REFOLD]),
+    Passes(&[FORWARD_JUMPS, LOOP_FORM, VECTORIZE, REFOLD]),
+    Passes(&[SLP, REFOLD]),
     Passes(&[REDUCE_STRENGTH, REFOLD]),
     Passes(&[PARTIAL_UNROLL, REFOLD]),
     Passes(&[MERGE_CLEAN_UPS, TAIL_CALLS, SIMPLIFY]),

@@ -24,7 +24,7 @@ pub(crate) fn mark(analyses: &mut Analyses, context: &Context, function: &mut Fu
     }
     analyses.require(context, function, Need::ESCAPES);
     let order = analyses.flow.cfg.reverse_postorder();
-    if !order.iter().any(|&block| analyses.is_cycle_entry(block)) {
+    if analyses.flow.cfg.cycle_entries().is_empty() {
         return Change::Nothing;
     }
     let aliases = Aliases { context, escapes: &analyses.escapes };

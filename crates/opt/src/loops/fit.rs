@@ -95,7 +95,7 @@ fn count_down(context: &Context, evolution: &Evolution<'_>, liveness: &Liveness,
     let (bound, leaves) = (test.right, !evolution.contains(function.edge(test.failed()).to));
     let branch = function.terminator(evolution.latch.from);
     let (compare, ty) = (function[branch].a(), function.ty(variable.phi));
-    let uses = [variable.phi, variable.next, compare].map(|value| liveness.use_count(function, value));
+    let uses = [variable.phi, variable.next, compare].map(|value| liveness.use_count(value));
     if uses != [1, 2, 1] || !leaves || !ty.is_int() || function.constant(bound) == Some(0) {
         return false;
     }

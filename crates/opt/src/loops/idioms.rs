@@ -93,8 +93,8 @@ fn find_work(analyses: &Analyses, context: &Context, evolution: &Evolution<'_>, 
         [load, store, _] if is_plain(load, Op::Load) && is_plain(store, Op::Store) && function[store].b() == load => {
             let aliases = Aliases { context, escapes: &analyses.escapes };
             let [from, to] = [load, store].map(|access| aliases.locate(function, function[access].a(), ANY_SIZE, None));
-            let is_whole = analyses.liveness.use_count(function, load) == 1
-                && function.ty(load).bits(function.word).is_multiple_of(8);
+            let is_whole =
+                analyses.liveness.use_count(load) == 1 && function.ty(load).bits(function.word).is_multiple_of(8);
             (is_whole && !aliases.may_alias(&from, &to)).then_some(Work::Copy { store, load })
         }
         _ => None,

@@ -69,17 +69,16 @@ impl Nest {
     /// `None` for a function without loops.
     fn of(analyses: &mut Analyses, context: &Context, function: &Function) -> Option<Nest> {
         analyses.require(context, function, Need::CFG);
-        let cfg = &analyses.flow.cfg;
-        cfg.reverse_postorder().iter().find(|&&block| analyses.is_cycle_entry(block))?;
+        analyses.flow.cfg.cycle_entries().first()?;
         analyses.require(context, function, Need::LOOPS);
         let Flow { cfg, loops, .. } = &analyses.flow;
         let around = |block| std::iter::successors(loops.innermost(block), |&of| loops.parent(of));
         let mut nest = Nest { too_deep: vec![false; loops.all().len()], ..Nest::default() };
-        let pairs = cfg
-            .reverse_postorder()
-            .iter()
-            .flat_map(|&block| around(block).take(MOST_LEVELS).map(move |of| (of, block)));
-        nest.blocks.collect(loops.all().len(), pairs);
+        let mut pairs = Vec::with_capacity(cfg.reverse_postorder().len());
+        for &block in cfg.reverse_postorder() {
+            around(block).take(MOST_LEVELS).for_each(|of| pairs.push((of, block)));
+        }
+        nest.blocks.collect(loops.all().len(), pairs.iter().copied());
         for far in loops.all().filter_map(|of| around(loops.header(of)).nth(MOST_LEVELS)) {
             nest.too_deep[far.index()] = true;
         }

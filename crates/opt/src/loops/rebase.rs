@@ -72,7 +72,7 @@ fn parts(
         _ => return None,
     };
     let (sum, offset) = function.as_offset(node.a())?;
-    if function[sum].op != Op::PtrAdd || liveness.use_count(function, sum) != 1 {
+    if function[sum].op != Op::PtrAdd || liveness.use_count(sum) != 1 {
         return None;
     }
     let (base, index) = (function[sum].a(), function[sum].b());

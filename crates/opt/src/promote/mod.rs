@@ -306,6 +306,9 @@ impl Promoter {
         let numbers: Vec<Slot> = function.slots.iter().map(stays).collect();
         function.slots = kept;
         variables::renumber_slots(function, &numbers);
+        if function.slots.is_empty() {
+            return;
+        }
         for node in function.nodes.values_mut() {
             if matches!(node.op, Op::SlotAddr | Op::LifetimeStart | Op::LifetimeEnd) {
                 node.words[2] = Value(numbers.get(node.slot().index()).map_or(u32::MAX, |slot| slot.0));

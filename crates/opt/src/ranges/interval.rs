@@ -128,7 +128,12 @@ impl<C: DerefMut<Target = Conditions>> Point<'_, C> {
             Trunc => {
                 range(node.a()).and_then(|it| numbers((it.start.into(), i128::from(it.start) + i128::from(it.span))))
             }
-            Add | Sub | Mul => self.arithmetic(node.op, node.flags, range(node.a())?, range(node.b())?),
+            Add | Sub | Mul => {
+                // Without a promise, nothing bounds the result if nothing bounds an operand.
+                let is_promised = node.flags.intersects(Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP);
+                let left = range(node.a()).filter(|left| is_promised || !left.is_full())?;
+                self.arithmetic(node.op, node.flags, left, range(node.b())?)
+            }
             Shl => self.arithmetic(Mul, node.flags & Flags::NO_UNSIGNED_WRAP, range(node.a())?, {
                 let factor = 1 << amount()?;
                 Range::between(factor, factor, width)
@@ -139,7 +144,8 @@ impl<C: DerefMut<Target = Conditions>> Point<'_, C> {
             }
             And => numbers((0, bounds(node.a(), false)?.1.min(bounds(node.b(), false)?.1))),
             Or | Xor => {
-                let (a, b) = (bounds(node.a(), false)?, bounds(node.b(), false)?);
+                let a = range(node.a()).filter(|left| node.op == Or || !left.is_full())?.bounds(false);
+                let b = bounds(node.b(), false)?;
                 let ones = (1 << (i128::BITS - (a.1 | b.1).leading_zeros())) - 1;
                 numbers((if node.op == Or { a.0.max(b.0) } else { 0 }, ones))
             }

@@ -221,7 +221,7 @@ impl Walk<'_> {
     fn record(&mut self, old: Value, new: Value) {
         self.old.note_copy(&mut self.tables.map, old, new);
         self.tables.memory.escapes.name_copy(self.aliases.escapes, old, new);
-        self.new.add_uses(new, self.analyses.liveness.use_count(self.old, old));
+        self.new.add_uses(new, self.analyses.liveness.use_count(old));
     }
 
     fn pinned(&mut self, value: Value) -> Flow {
@@ -297,7 +297,7 @@ impl Walk<'_> {
         effects.contains(REMOVABLE)
             && !effects.intersects(Effects::NO_RETURN | Effects::RETURNS_TWICE)
             && !fills_result
-            && self.analyses.liveness.use_count(self.old, call) == 0
+            && self.analyses.liveness.use_count(call) == 0
             && self.context.may_rewrite()
     }
 

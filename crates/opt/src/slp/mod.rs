@@ -60,8 +60,7 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     }
     analyses.require(context, function, Need::ESCAPES | Need::LOOPS);
     sums.retain(|sum| analyses.liveness.is_live(sum.root));
-    let uses =
-        function.nodes.keys().map(|value| analyses.liveness.use_count(function, value)).collect::<Vec<_>>().into();
+    let uses = function.nodes.keys().map(|value| analyses.liveness.use_count(value)).collect::<Vec<_>>().into();
     let replacements = vec![Value::NONE; function.nodes.len()].into();
     let mut shared = Shared { context, analyses, costs, uses, replacements, has_changed: false };
     for block in blocks {

@@ -88,7 +88,7 @@ impl<'a> Context<'a> {
 
     #[inline]
     pub fn use_count(&self, value: Value) -> u32 {
-        self.liveness.use_count(self.ir, value)
+        self.liveness.use_count(value)
     }
 
     /// The values that the edges give a phi, unless finding them would mean searching many edges.

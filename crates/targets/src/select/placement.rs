@@ -382,6 +382,6 @@ fn absorbs_load(function: &Function, liveness: &Liveness, value: Value) -> bool 
     function.operands(value).iter().any(|&operand| {
         function[operand].op == Op::Load
             && function.homes[operand] == function.homes[value]
-            && liveness.use_count(function, operand) == 1
+            && liveness.use_count(operand) == 1
     })
 }

@@ -39,7 +39,7 @@ pub fn read<'t>(
     let declared = declare(items, tables, module)?;
     let (variables, functions) = declared.split_at(declared.partition_point(|it| it.0.kind != GlobalKind::Function));
     tables.scope.declare_helpers(functions.iter().map(|it| it.1), tables.attributes.functions.iter(), module)?;
-    let mut definitions = Vec::new();
+    let mut definitions = Vec::with_capacity(functions.len());
     for &(record, id) in functions {
         let Some(symbol) = tables.scope.symbol(id) else { continue };
         let header = Reader { items, tables, layouts, operands: items.operands(record) }.function(id, symbol, module);

@@ -220,7 +220,7 @@ impl Flattener<'_, '_> {
     }
 
     fn define(&mut self, old: Value, new: Value) {
-        self.trip.kernel.rules.add_uses(new, self.setting.liveness.use_count(self.function, old));
+        self.trip.kernel.rules.add_uses(new, self.setting.liveness.use_count(old));
         self.trip.values.insert(old, new);
     }
 
