@@ -76,7 +76,8 @@ pub trait Isa: Sync {
     /// Sets `regs` to zero. The flags are dead.
     fn clear_registers(&self, regs: RegSet, function: &Function, out: &mut Stream);
 
-    /// Improves the finished stream of `function`.
+    /// Improves the finished stream of `function`. At a call with a stack map, the slots and their base register must stay
+    /// as the frame has them.
     fn peephole(&self, function: &Function, stream: &mut Stream);
 
     /// The forms of an instruction that goes to the label in its anchor, shortest first; none for any other.

@@ -71,7 +71,11 @@ impl Isa for Riscv64 {
 
     fn peephole(&self, function: &Function, stream: &mut Stream) {
         peephole::improve(stream);
-        rename::rename_saved_registers(function.frame.reserved, stream);
+        let mut fixed = function.frame.reserved;
+        if !function.stack_maps.is_empty() && self.machine().needs_base_pointer(function) {
+            fixed.insert(self.machine().frame.base_pointer);
+        }
+        rename::rename_saved_registers(fixed, stream);
     }
 
     fn branch_forms(&self, inst: &RealInst) -> &'static [BranchForm] {

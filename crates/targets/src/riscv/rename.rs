@@ -1,7 +1,8 @@
 //! Gives `s0` and `s1`, the only callee-saved registers that compressed forms can name, to the values that gain most.
 //!
 //! Nothing outside a function cares which callee-saved register it uses for what, so they can be permuted throughout
-//! the finished stream, together with their saves and their unwind rules.
+//! the finished stream, together with their saves and their unwind rules. The exception is a register from which stack
+//! maps count.
 
 use super::regs::{CALLEE_SAVED, COMPRESSIBLE, FLOATS, FP, SP, ZERO, x};
 use super::table::row_of;

@@ -6,7 +6,7 @@ use chordal_testkit::{check, random, references};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-on_every_target!(random_programs_survive_moves, maps_survive_assemblers_and_linkers, roots_survive_a_second_return);
+on_every_target!(random_programs_survive_moves, maps_survive_assemblers_and_linkers, roots_survive_in_unusual_frames);
 
 /// The programs of this many seeds make one module.
 const BATCH: u64 = 20;
@@ -64,9 +64,11 @@ fn maps_survive_assemblers_and_linkers(workshop: &Workshop) -> Result<()> {
     workshop.expect_output(&[&first, &second, &runtime, collecting], &expected).context("in groups")
 }
 
-fn roots_survive_a_second_return(workshop: &Workshop) -> Result<()> {
-    let (runtime, module) = (runtime(workshop)?, workshop.write("cir", include_str!("second_return.cir"))?);
-    let first_number = (3 * 1_103_515_245_u32 + 12_345) >> 7;
+fn roots_survive_in_unusual_frames(workshop: &Workshop) -> Result<()> {
+    let (runtime, first_number) = (runtime(workshop)?, (3 * 1_103_515_245_u32 + 12_345) >> 7);
     let expected = format!("1\n{first_number:x}\n5\n9\n");
-    all_pass((0..=2).map(|level| workshop.expect_output(&[&workshop.compile(&module, level)?, &runtime], &expected)))
+    all_pass([include_str!("second_return.cir"), include_str!("base_pointer.cir")].map(|text| {
+        let module = workshop.write("cir", text)?;
+        (0..=2).try_for_each(|level| workshop.expect_output(&[&workshop.compile(&module, level)?, &runtime], &expected))
+    }))
 }
