@@ -282,6 +282,16 @@ impl Invocation {
                 );
             }
         }
+        // After link-time optimisation a linker searches its libraries again, and builds come to rely on that. A group
+        // has the same effect, but not every linker lets groups nest.
+        let flags = || words.iter().filter_map(|word| word.to_str());
+        let is_lto = |flag: &str| flag == "-flto" || flag.starts_with("-flto=");
+        let has_lto = flags().rfind(|&flag| is_lto(flag) || flag == "-fno-lto").is_some_and(is_lto);
+        let has_group = flags().any(|flag| flag.contains("-start-group") || flag.contains("-("));
+        if has_lto && !has_group && self.libraries().next().is_some() {
+            self.operands.insert(0, Operand::Linker("-Wl,--start-group".into()));
+            self.operands.push(Operand::Linker("-Wl,--end-group".into()));
+        }
         let only_headers = self.sources().next().is_some() && self.sources().all(|source| source.kind == Kind::Header);
         if only_headers || (self.operands.is_empty() && words.iter().any(|word| word == "-v")) {
             self.goal = self.goal.min(Goal::FrontEnd);

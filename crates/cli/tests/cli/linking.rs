@@ -8,7 +8,11 @@ fn a_shared_library_may_precede_the_archive_that_needs_it() {
         ("main.c", "int f(double); int main(void) { return f(0); }"),
         ("f.c", "#include <math.h>\nint f(double x) { return sin(x); }"),
     ];
-    Project::new(&files).run("chordal cc -c f.c && ar rc libf.a f.o && chordal cc main.c -lm libf.a && ./a.out");
+    let project = Project::new(&files);
+    project.run("chordal cc -c f.c && ar rc libf.a f.o && chordal cc main.c -lm libf.a && ./a.out");
+    project.exits("chordal cc main.c -Wl,--as-needed -lm libf.a", 1, "undefined reference to `sin'");
+    project.run("chordal cc -flto=thin main.c -Wl,--as-needed -lm libf.a && ./a.out");
+    project.run("chordal cc -flto --ld-path=ld.lld-22 main.c -Wl,--start-group -lm libf.a -Wl,--end-group && ./a.out");
 }
 
 #[test]
