@@ -5,8 +5,8 @@ use crate::bug::Saboteur;
 use crate::input::Input;
 use crate::{explain, output, reports};
 use anyhow::Result;
-use chordal::{Compiler, Emit, Options, Sparse, inspect};
-use chordal_explain::{Recorder, find_function};
+use chordal::{Compiler, DebugInfo, Emit, Options, Sparse, inspect};
+use chordal_explain::{Recorder, find_function, give_input_lines};
 use std::io::Write;
 use std::sync::Arc;
 
@@ -31,7 +31,14 @@ pub fn run(arguments: &Build) -> Result<u8> {
 
 /// Without `emit`, the product is a graph.
 fn compile(arguments: &Build, input: Input, options: Options, emit: Option<Emit>) -> Result<(Compiler, Sparse)> {
-    let (mut compiler, mut module) = input.read(options)?;
+    // Such lines are only for the remarks, and must not get into the output.
+    let wants_lines = options.remarks && options.debug_info != DebugInfo::Always && emit != Some(Emit::Ir);
+    let mut compiler = input.compiler(options)?;
+    let mut module = input.read_with(&mut compiler)?;
+    if wants_lines {
+        give_input_lines(&mut module, &input.name, (*input.text).as_ref(), input.format).map_err(explain::plain)?;
+    }
+    drop(input);
     let graphs = inspect::graphs(&mut module);
     let function = arguments.function.as_deref().map(|name| find_function(graphs, name)).transpose()?;
     let recorder = (!arguments.print_after.is_empty()).then(|| {

@@ -28,6 +28,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     refuse_to_overwrite(&arguments.source.input, &arguments.output)?;
     let mut options = arguments.effort.options();
     options.threads = options.threads.or_else(|| std::thread::available_parallelism().ok());
+    options.remarks = true;
     let (text, level) = ((*input.text).as_ref(), options.level);
     let mut compiler = Compiler::new(options)?;
     let module = input.read_with(&mut compiler)?;

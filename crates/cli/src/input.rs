@@ -74,7 +74,7 @@ impl Input {
         chordal::is_bitcode((*self.text).as_ref())
     }
 
-    fn compiler(&self, mut options: Options) -> Result<Compiler> {
+    pub fn compiler(&self, mut options: Options) -> Result<Compiler> {
         let bytes = (*self.text).as_ref().len() * if self.is_bitcode() { BITCODE_DENSITY } else { 1 };
         options.threads = options.threads.or_else(|| threads_for(bytes));
         Ok(Compiler::new(options)?)

@@ -5,7 +5,7 @@
 use crate::model::Page;
 
 /// The script's modules, each after those whose constants it reads as it loads.
-const MODULES: [&str; 11] = [
+const MODULES: [&str; 12] = [
     include_str!("../page/src/dom.js"),
     include_str!("../page/src/data.js"),
     include_str!("../page/src/selection.js"),
@@ -15,6 +15,7 @@ const MODULES: [&str; 11] = [
     include_str!("../page/src/listings.js"),
     include_str!("../page/src/graph.js"),
     include_str!("../page/src/frame.js"),
+    include_str!("../page/src/loops.js"),
     include_str!("../page/src/trail.js"),
     include_str!("../page/src/main.js"),
 ];

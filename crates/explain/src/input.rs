@@ -24,9 +24,11 @@ impl Origins {
     }
 
     pub fn at(&self, function: &Function, position: SourcePos) -> Origin {
-        function
-            .text_offset(position)
-            .map_or(0, |offset| self.line_starts.partition_point(|&start| start <= offset) as u32)
+        function.text_offset(position).map_or(0, |offset| self.at_offset(offset))
+    }
+
+    pub fn at_offset(&self, offset: u32) -> Origin {
+        self.line_starts.partition_point(|&start| start <= offset) as u32
     }
 
     pub fn of(&self, function: &Function, value: chordal_ir::Value) -> Origin {

@@ -15,7 +15,7 @@ mod recorder;
 mod stages;
 
 pub use dot::dot;
-pub use page::{Subject, page};
+pub use page::{Subject, give_input_lines, page};
 pub use recorder::{Recorder, Recording};
 
 use chordal_ir::{Module, Symbol};

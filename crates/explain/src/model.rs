@@ -20,6 +20,8 @@ pub struct Page {
     pub lines: Vec<(String, Origin)>,
     pub stages: Vec<Stage>,
     pub allocation: Allocation,
+    /// What became of each loop.
+    pub loops: Vec<(Origin, String)>,
     pub frame: Frame,
     /// For each line of the last stage, the row of the allocation that it is made from.
     pub assembly: Vec<Option<u32>>,

@@ -40,8 +40,7 @@ pub fn page(compiler: &mut Compiler, mut module: Module, subject: &Subject) -> R
         return page(compiler, module, &Subject { name: &name, text: &text, format: Format::Chordal, ..*subject });
     }
     let symbol = find_function(graphs, subject.function)?;
-    let with_offsets =
-        read_with_offsets(subject, graphs.target.arch()).map_err(|fault| Error::Compile(fault.into()))?;
+    let with_offsets = read_with_offsets(subject.text, subject.format, graphs.target.arch())?;
     let plain = std::mem::replace(graphs, with_offsets);
     let original = graphs.functions.iter().find(|function| function.symbol == symbol);
     let original = original.expect("both readings define the same functions").clone();
@@ -64,7 +63,26 @@ pub fn page(compiler: &mut Compiler, mut module: Module, subject: &Subject) -> R
         with_offsets: &recording.module,
         plain: &plain,
     };
-    gather(&recording, &original, &input, subject.level).map(|page| html::html(&Page { is_forced, ..page }))
+    let name = plain.globals.symbols[symbol].display_name();
+    let own = compiler.report().remarks().iter().filter(|remark| remark.function == name);
+    let loops =
+        own.map(|it| (it.place.as_ref().map_or(0, |place| origins.at_offset(place.1)), it.text.clone())).collect();
+    gather(&recording, &original, &input, subject.level).map(|page| html::html(&Page { is_forced, loops, ..page }))
+}
+
+/// Gives a module that has no source positions the lines of its own text instead, unless that is bitcode.
+pub fn give_input_lines(module: &mut Module, name: &str, text: &[u8], format: Format) -> Result<(), Error> {
+    let graphs = inspect::graphs(module);
+    if chordal::is_bitcode(text) || !graphs.files.is_empty() {
+        return Ok(());
+    }
+    let origins = Origins::new(text);
+    *graphs = read_with_offsets(text, format, graphs.target.arch())?;
+    graphs.files = vec![name.into()];
+    for location in graphs.functions.iter_mut().flat_map(|function| function.locations.values_mut()) {
+        location.line = origins.at_offset(location.line);
+    }
+    Ok(())
 }
 
 fn record(compiler: &mut Compiler, mut module: Module, function: ir::Symbol) -> Result<Recording, Error> {
@@ -74,12 +92,13 @@ fn record(compiler: &mut Compiler, mut module: Module, function: ir::Symbol) -> 
     Ok(recorder.take())
 }
 
-fn read_with_offsets(subject: &Subject, arch: ir::Arch) -> Result<ir::Module, ir::Diagnostic> {
-    match subject.format {
-        Format::Llvm => chordal_import::llvm::read_with_offsets(subject.text, Some(arch)),
-        Format::Qbe => chordal_import::qbe::read_with_offsets(subject.text, Some(arch)),
-        _ => ir::text::parse_with_offsets(subject.text, Some(arch)),
-    }
+fn read_with_offsets(text: &[u8], format: Format, arch: ir::Arch) -> Result<ir::Module, Error> {
+    let module = match format {
+        Format::Llvm => chordal_import::llvm::read_with_offsets(text, Some(arch)),
+        Format::Qbe => chordal_import::qbe::read_with_offsets(text, Some(arch)),
+        _ => ir::text::parse_with_offsets(text, Some(arch)),
+    };
+    module.map_err(|fault| Error::Compile(fault.into()))
 }
 
 fn gather(recording: &Recording, original: &ir::Function, input: &Input, level: Level) -> Result<Page, Error> {
@@ -145,6 +164,7 @@ fn gather(recording: &Recording, original: &ir::Function, input: &Input, level: 
         lines: stages.pool.lines,
         stages: stages.list,
         allocation,
+        loops: Vec::new(),
         frame: allocated.frame(&frame),
         assembly: rows,
         bytes: code.bytes.len(),

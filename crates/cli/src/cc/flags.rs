@@ -44,7 +44,7 @@ const TABLE: &[(Use, &str)] = &[
     (Use::Nobody, "-flto* -fno-lto -ffat-lto-objects~ -fuse-linker-plugin -pipe -fembed-bitcode=off"),
     // What `cc` acts on itself.
     (Use::FrontEnd, "\
-        -c -S -o* -x* -O* -g* -m32 -m64 -target --target=* --version -fdata-sections~ -ffunction-sections~ \
+        -c -S -o* -x* -O* -g* -m32 -m64 -target --target=* --version --remarks -fdata-sections~ -ffunction-sections~ \
         -fstack-clash-protection~ -fzero-initialized-in-bss~ -mtls-dialect=gnu -mtls-dialect=gnu2"),
     // The preprocessor, and where files are.
     (Use::FrontEnd, "\

@@ -193,6 +193,11 @@ impl Invocation {
             }
             ("-c", _) => self.goal = self.goal.min(Goal::Object),
             ("-S", _) => self.goal = self.goal.min(Goal::Assembly),
+            // Asked for remarks, clang gives its IR source positions, without describing the source.
+            ("--remarks", _) => {
+                self.note("-Rpass=loop-vectorize");
+                self.front_end_flags.push("-Rpass=loop-vectorize".into());
+            }
             ("--version", _) => self.goal = Goal::Version,
             ("-m32", _) => self.pointer_bytes = Some(4),
             ("-m64", _) => self.pointer_bytes = Some(8),
@@ -249,6 +254,13 @@ impl Invocation {
             "-fzero-initialized-in-bss" | "-fno-zero-initialized-in-bss" => {
                 self.options.zeros_as_data = flag.contains("no-")
             }
+            "-fvectorize" | "-fno-vectorize" | "-ftree-vectorize" | "-fno-tree-vectorize" => {
+                allow_pass(&mut self.options, "vectorize", !flag.contains("no-"));
+            }
+            "-fslp-vectorize" | "-fno-slp-vectorize" | "-ftree-slp-vectorize" | "-fno-tree-slp-vectorize" => {
+                allow_pass(&mut self.options, "slp", !flag.contains("no-"));
+            }
+            _ if flag.starts_with("-Rpass") && flag.contains("vectorize") => self.options.remarks = true,
             "-fplt" | "-fno-plt" => self.no_plt = flag.contains("no-"),
             "-mtls-dialect=gnu" | "-mtls-dialect=gnu2" => self.options.tls_descriptors = flag.ends_with('2'),
             "-MD" | "-MMD" => dependencies.wanted = true,
@@ -298,4 +310,9 @@ impl Invocation {
         }
         Ok(())
     }
+}
+
+fn allow_pass(options: &mut Options, pass: &str, is_allowed: bool) {
+    options.disabled_passes.retain(|name| name != pass);
+    options.disabled_passes.extend((!is_allowed).then(|| pass.into()));
 }

@@ -35,8 +35,9 @@ impl Warnings {
         }
     }
 
-    /// Prints the warnings that are wanted, and fails if one of them is an error.
+    /// Prints the remarks and the warnings that are wanted, and fails if one of the latter is an error.
     pub fn print(&self, report: &Report) -> Result<()> {
+        report.remarks().iter().for_each(|remark| note(&remark.to_string()));
         let mut has_error = false;
         for warning in report.warnings().filter(|_| !self.is_quiet) {
             let group = GROUPS.iter().position(|(_, words)| warning.contains(words));

@@ -6,6 +6,7 @@ import { button, counted, make, paragraph } from "./dom.js";
 import { frameView } from "./frame.js";
 import { controlView, valuesView } from "./graph.js";
 import { assemblyView, passesView, sourceView } from "./listings.js";
+import { loopsView } from "./loops.js";
 import { select, selection } from "./selection.js";
 import { trail } from "./trail.js";
 
@@ -13,6 +14,7 @@ import { trail } from "./trail.js";
 const VIEWS = new Map([
   ["Source", sourceView],
   ["Passes", passesView],
+  ["Loops", loopsView],
   ["Values", valuesView],
   ["Control flow", controlView],
   ["Allocation", allocationView],

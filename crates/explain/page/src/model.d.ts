@@ -13,6 +13,7 @@ export interface Page {
   lines: [text: string, origin: number][];
   stages: Stage[];
   allocation: Allocation;
+  loops: [origin: number, outcome: string][];
   frame: { size: number; notes: string[]; areas: Area[] };
   assembly: (number | null)[];
   bytes: number;

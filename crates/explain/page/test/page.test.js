@@ -15,7 +15,7 @@ const chordal = resolve(
   here,
   process.env.CHORDAL ?? join(process.env.CARGO_TARGET_DIR ?? "../../../../target", "debug/chordal"),
 );
-const TABS = ["Source", "Passes", "Values", "Control flow", "Allocation", "Frame", "Assembly"];
+const TABS = ["Source", "Passes", "Loops", "Values", "Control flow", "Allocation", "Frame", "Assembly"];
 
 const executablePath = process.env.PATH.split(delimiter)
   .map((directory) => join(directory, "chromium"))
@@ -86,7 +86,7 @@ test("a click follows a value from its source line to its assembly, and back", (
     assert.match(await section(page, "Registers").innerText(), /lives in .*rax/);
     assert.match(await section(page, "Assembly").innerText(), /\bdivl? /);
     await tour(page, "followed", async (tab) => {
-      if (tab !== "Frame") assert.ok(await shown(page, ".related").first().isVisible(), tab);
+      if (tab !== "Frame" && tab !== "Loops") assert.ok(await shown(page, ".related").first().isVisible(), tab);
     });
     await page.keyboard.press("Escape");
     assert.equal(await shown(page, ".related").count(), 0);
@@ -116,6 +116,15 @@ test("the allocation gives each spill a reason, and its value a slot in the fram
     assert.equal(await shown(page, `.range:not(.dimmed):not([data-value="${value.slice(1)}"])`).count(), 0);
     await open(page, "Frame");
     assert.equal(await shown(page, "tr.spill .chosen").innerText(), value);
+  }));
+
+test("a loop has its source line, and the reason why it was not vectorised", () =>
+  explain("sample.ll", "checksum", async (page) => {
+    await open(page, "Loops");
+    const row = shown(page, "tr").last();
+    assert.match(await row.innerText(), /sample\.c:9\s+for \(int i = 0; .*not vectorised: it calls a function/);
+    await row.click();
+    assert.match(await section(page, "Source").innerText(), /sample\.c, line 9\b/);
   }));
 
 test("a pass shows what it changed, and the graphs their loops and memory edges", () =>
@@ -159,7 +168,7 @@ test("hostile names stay text in every view", () => {
     assert.match(await page.locator("aside").innerText(), /; <img src=z>/);
     await tour(page, "hostile", async (tab) => {
       assert.equal(await page.locator("img, script:not(body > script)").count(), 0);
-      if (tab !== "Frame") assert.match(await shown(page, "").innerText(), /<\/script>/, tab);
+      if (tab !== "Frame" && tab !== "Loops") assert.match(await shown(page, "").innerText(), /<\/script>/, tab);
     });
   });
 });
