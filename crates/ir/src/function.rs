@@ -302,6 +302,18 @@ impl Function {
         lanes.iter().all(|&lane| self.wide_constant(lane) == Some(first)).then_some(first)
     }
 
+    /// A uniform constant as `(1 << high) + (1 << low)`, or with the flag set as their difference.
+    pub fn as_two_powers(&self, constant: Value) -> Option<(u32, u32, bool)> {
+        let bits = u64::try_from(self.uniform_constant(constant)?).ok().filter(|bits| bits.count_ones() > 1)?;
+        let low = bits.trailing_zeros();
+        let rounded_up = bits.checked_add(1 << low).filter(|it| it.ilog2() < self.ty(constant).element().int_bits());
+        match rounded_up {
+            _ if bits.count_ones() == 2 => Some((bits.ilog2(), low, false)),
+            Some(power) if power.is_power_of_two() => Some((power.ilog2(), low, true)),
+            _ => None,
+        }
+    }
+
     /// Whether a division by `divisor` cannot trap, whatever is divided.
     pub fn is_safe_divisor(&self, op: Op, divisor: Value) -> bool {
         let Some(bits) = self.uniform_constant(divisor) else { return false };

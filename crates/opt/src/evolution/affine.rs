@@ -64,6 +64,7 @@ impl Term {
     pub fn recurrence(self, evolution: &Evolution<'_>, function: &Function) -> Option<Recurrence> {
         let recurrence = evolution.recurrence(self.atom.value)?;
         match self.atom.conversion {
+            _ if evolution.is_unwrapped(self.atom.value, self.atom.conversion) => Some(recurrence),
             Some(op @ (Op::SExt | Op::ZExt)) => recurrence.never_wraps(function, op == Op::SExt).then_some(recurrence),
             _ => Some(recurrence),
         }
@@ -118,6 +119,7 @@ impl Affine {
                 ..term
             };
             let distributes = match conversion {
+                _ if evolution.is_unwrapped(value, conversion) => true,
                 Some(Op::SExt) => node.flags.contains(Flags::NO_SIGNED_WRAP),
                 Some(Op::ZExt) => node.flags.contains(Flags::NO_UNSIGNED_WRAP),
                 _ => true,

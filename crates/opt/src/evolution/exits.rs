@@ -167,13 +167,32 @@ impl Exit {
         Some(if self.is_strict() { ahead.div_ceil(stride) } else { ahead / stride + 1 })
     }
 
+    /// For a counter that goes one by one up to its bound or down to it: whether it starts on the near side, and as a
+    /// word how many trips there then are, or zero if they are too many. The loop's guard has usually decided the first.
+    pub fn build_trips(&self, out: &mut impl Build, evolution: &Evolution<'_>) -> Option<[Value; 2]> {
+        let cond = self.test.cond;
+        (self.step.abs() == 1 && self.approaches() && cond != IntCond::Ne).then_some(())?;
+        let [first, bound] = self.build_ends(out, evolution);
+        let distance =
+            if self.step > 0 { out.binary(Op::Sub, bound, first) } else { out.binary(Op::Sub, first, bound) };
+        let is_near = out.icmp(if self.is_strict() { cond.swapped().negated() } else { cond }, first, bound);
+        let passes = if self.is_strict() { distance } else { out.binary_imm(Op::Add, distance, 1) };
+        let trips = out.binary_imm(Op::Add, passes, 1);
+        Some([is_near, out.resize(out.function().word, trips, false)])
+    }
+
+    /// The counter's first value and the bound, as integers.
+    fn build_ends(&self, out: &mut impl Build, evolution: &Evolution<'_>) -> [Value; 2] {
+        let (start, word) = (self.counter.build_start(out, evolution), out.function().word);
+        [start, self.test.right]
+            .map(|it| if out.ty(it) == Type::PTR { out.convert(Op::PtrToInt, word, it) } else { it })
+    }
+
     /// Builds, as a word, a number of times that the test is sure to pass. For an [exact](Exit::is_exact) exit that
     /// is the backedge-taken count, one less than the trips.
     pub fn build_passes(&self, out: &mut impl Build, evolution: &Evolution<'_>) -> Value {
         let (word, cond) = (out.function().word, self.test.cond);
-        let start = self.counter.build_start(out, evolution);
-        let [first, bound] = [start, self.test.right]
-            .map(|it| if out.ty(it) == Type::PTR { out.convert(Op::PtrToInt, word, it) } else { it });
+        let [first, bound] = self.build_ends(out, evolution);
         let (ty, stride) = (out.ty(first), self.step.unsigned_abs());
         let end = match (self.approaches(), cond.is_signed(), self.step > 0) {
             (true, ..) => bound,

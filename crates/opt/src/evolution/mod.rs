@@ -49,6 +49,8 @@ pub(crate) struct Evolution<'a> {
     pub entry: EdgeAt,
     pub latch: EdgeAt,
     pub recurrences: SmallVec<[Recurrence; 4]>,
+    /// A recurrence that a user has tested not to wrap, and the extension which that lets through.
+    pub unwrapped: Option<(Recurrence, Op)>,
 }
 
 /// Whether a block is in a loop. Those that are newer than `flow` are not.
@@ -82,7 +84,7 @@ impl<'a> Evolution<'a> {
         // Back edges come last among the predecessors.
         let &[before, last] = flow.cfg.predecessors(header) else { return None };
         let (entry, latch) = (edge_from(before)?, edge_from(last)?);
-        let mut evolution = Evolution { flow, of, header, entry, latch, recurrences: SmallVec::new() };
+        let mut evolution = Evolution { flow, of, header, entry, latch, recurrences: SmallVec::new(), unwrapped: None };
         let arguments = function.edge(entry).args.iter().zip(&function.edge(latch).args);
         for (&phi, (&start, &next)) in function.blocks[header].phis.iter().zip(arguments) {
             let node = &function[next];
@@ -109,6 +111,12 @@ impl<'a> Evolution<'a> {
 
     pub fn recurrence(&self, phi: Value) -> Option<Recurrence> {
         self.recurrences.iter().copied().find(|recurrence| recurrence.phi == phi)
+    }
+
+    /// Whether a value is the phi or the next value of the recurrence that is [taken](Evolution::unwrapped) not to wrap.
+    fn is_unwrapped(&self, value: Value, extension: Option<Op>) -> bool {
+        self.unwrapped
+            .is_some_and(|(counter, op)| Some(op) == extension && [counter.phi, counter.next].contains(&value))
     }
 
     /// Adds a recurrence, and gives its phi and its next value.

@@ -3,6 +3,7 @@
 //! Floating nodes need no hoisting here: placement lifts the invariant ones. These passes change what it cannot:
 //! control flow, memory accesses and induction variables.
 
+pub(crate) mod counters;
 pub(crate) mod fit;
 pub(crate) mod form;
 pub(crate) mod hoist;

@@ -17,6 +17,7 @@ mod emit;
 mod forest;
 mod run;
 mod seeds;
+mod spot;
 
 use crate::alias::Aliases;
 use crate::analyses::{Analyses, Need};

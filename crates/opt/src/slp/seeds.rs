@@ -2,7 +2,7 @@
 
 use super::Shared;
 use super::run::Run;
-use crate::address::split_offset;
+use super::spot::{Spot, spot};
 use crate::vector::{is_lane_wise, lane_type};
 use chordal_base::Table;
 use chordal_ir::{Block, Flags, Function, Op, Type, Value, Values};
@@ -28,17 +28,6 @@ pub(super) struct Sum {
     pub root: Value,
     /// That of a load under it.
     pub block: Block,
-}
-
-/// An address, as something that equal bases have in common and an offset.
-type Spot = ((bool, u32), i64);
-
-fn spot(function: &Function, access: Value) -> Spot {
-    let (base, offset) = split_offset(function, function[access].a());
-    match function[base].op {
-        Op::GlobalAddr => ((true, function[base].aux()), offset.wrapping_add(function[base].bits() as i64)),
-        _ => ((false, base.0), offset),
-    }
 }
 
 /// By how many elements the load `b` lies after `a`.

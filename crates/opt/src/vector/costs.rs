@@ -38,6 +38,7 @@ pub(crate) fn scalar_cost(function: &Function, value: Value) -> u32 {
         Const | Undef | Phi | Param | GlobalAddr | SlotAddr | Freeze | Trunc | PtrToInt | IntToPtr => 0,
         PtrAdd if function.constant(node.b()).is_some() => 0,
         ZExt | SExt if function[node.a()].is_pinned() => 0,
+        Popcount if !function.features.contains(Features::POPCNT) => 12,
         SMin | SMax | UMin | UMax | Abs | Bitcast | Clz | Ctz | Popcount => 2,
         SDiv | UDiv | SRem | URem | SAddSat | UAddSat | SSubSat | USubSat | FMin | FMax | FMinimum | FMaximum => 4,
         FpToSiSat | FpToUiSat | Floor | Ceil | FTrunc | Round | RoundEven => 4,
@@ -102,6 +103,16 @@ impl Costs {
         self.unit == Unit::Sse && members.is_power_of_two() && bits(element) * members <= 32
     }
 
+    /// Whether three members are best parted by interleaving the halves of their vector again and again.
+    pub fn parts_by_zips(self, element: Type, members: u32, trips: u32) -> bool {
+        members == 3 && bits(element) < 32 && !self.has(Features::SSSE3) && trips >= 2 * self.register_lanes(element)
+    }
+
+    /// Whether interleaving two vectors at a time beats one shuffle of them all.
+    pub fn joins_by_zips(self, members: u32) -> bool {
+        self.unit == Unit::Sse && members.is_power_of_two()
+    }
+
     /// Whether loads and stores can leave out lanes of this type.
     pub fn has_masks(self, element: Type) -> bool {
         self.unit == Unit::Sse && self.has(Features::AVX) && bits(element) >= 32
@@ -142,13 +153,16 @@ impl Costs {
     }
 
     /// Of taking one of `members` from an array of structs, or of putting it there.
-    pub fn interleaving(self, element: Type, lanes: u32, members: u32) -> u32 {
+    pub fn interleaving(self, element: Type, lanes: u32, members: u32, stores: bool) -> u32 {
         let each = match (self.unit, bits(element)) {
             (Unit::Neon, _) if members <= 4 => 1,
+            (Unit::Neon, _) => 2 * members,
+            _ if stores && self.joins_by_zips(members) => members.ilog2() << u32::from(self.is_wide(element, lanes)),
+            _ if !stores && self.parts_by_zips(element, members, lanes) => lanes.ilog2(),
             (_, 32 | 64) => members - 1 + u32::from(self.is_wide(element, lanes)) * members / 2,
             _ if self.parts_by_shifts(element, members) => 2 * members,
-            _ if self.has(Features::SSSE3) => (2 * members - 1) << u32::from(self.is_wide(element, lanes)),
-            _ => 10 * members,
+            _ if self.has(Features::SSSE3) => 2 * members - 1 + u32::from(self.is_wide(element, lanes)),
+            _ => 16 * members,
         };
         each * self.span(element, lanes)
     }
@@ -237,6 +251,7 @@ impl Costs {
             }
             ICmp => Some(self.comparison(node.int_cond(), from)),
             Mul if kernel.short_products.contains(&value) => Some(1),
+            Mul if graph.as_two_powers(node.b()).is_some() => self.arithmetic(Mul, node.flags, to).min(Some(3)),
             Shl | LShr | AShr | Rotl | Rotr | FunnelShl | FunnelShr => {
                 let amount = *graph.operands(value).last().expect("it has operands");
                 self.shift(node.op, to, kernel.is_uniform(amount), graph.constant(amount))
@@ -328,7 +343,7 @@ impl Costs {
             }
             (Mul, _) | (SMulHigh | UMulHigh, 16) => 1,
             (SDiv | UDiv | SRem | URem, 16) => 5,
-            (SDiv | UDiv | SRem | URem, 8 | 32) => 12,
+            (SDiv | UDiv | SRem | URem, 8 | 32) => 10,
             (SMin | SMax | UMin | UMax | Abs, 64) => 2 + self.comparison(IntCond::Sgt, ty),
             (UMin | UMax, 8) | (SMin | SMax, 16) => 1,
             (SMin | SMax | UMin | UMax | Abs, _) => 3 - 2 * u32::from(self.has(Features::SSE4_1)),

@@ -68,7 +68,7 @@ pub(crate) fn is_lane_wise(function: &Function, value: Value) -> bool {
 
 impl<'a, L> Kernel<'a, L> {
     pub fn new(context: &'a Context<'a>, like: &Function) -> Self {
-        let empty = Function::new(like.symbol, Default::default(), like.word);
+        let empty = Function { features: like.features, ..Function::new(like.symbol, Default::default(), like.word) };
         Kernel {
             rules: Rewriter::new(Builder::new(empty), Table::default(), context, context.is_enabled("rules")),
             leaves: HashMap::new(),

@@ -8,6 +8,11 @@ use chordal_ir::{Appender, Build, Flags, Node, Op, Type, Value, Values};
 pub(crate) trait Leaves<L> {
     /// A vector with lanes of type `element`, or the scalar of a leaf that is uniform.
     fn build(&mut self, widener: &mut Widener<L>, out: &mut Appender, leaf: Value, element: Type) -> Value;
+
+    /// The extension of a leaf, if there is a better way to it than by the leaf's own vector.
+    fn extended(&mut self, _: &mut Widener<L>, _: &mut Appender, _extension: Node) -> Option<Value> {
+        None
+    }
 }
 
 pub(crate) struct Widener<'k, L> {
@@ -76,6 +81,11 @@ impl<'k, L> Widener<'k, L> {
         }
         if node.op == Op::Trunc && kernel.variation(node.a()) == Variation::Counted && kernel.own(node.a()).is_some() {
             return leaves.build(self, out, node.a(), node.ty);
+        }
+        if matches!(node.op, Op::ZExt | Op::SExt)
+            && let Some(extended) = leaves.extended(self, out, node)
+        {
+            return extended;
         }
         let is_uniform = kernel.is_uniform(value);
         for (at, &operand) in kernel.graph().operands(value).iter().enumerate() {

@@ -26,6 +26,8 @@ pub(super) struct Array {
     /// Its offsets may reach this far into later trips.
     reach: u32,
     pub is_half: bool,
+    /// Its index wraps round.
+    wraps: bool,
     highest: Option<u32>,
     /// Whether the loop in hand steps a pointer through it, and does not index it.
     is_stepped: bool,
@@ -61,6 +63,7 @@ pub(super) fn random(rng: &mut Rng, word: Type) -> Made {
         falls: falls != (rng.u8(..8) == 0),
         reach: pick(rng, &[0, 0, 0, 0, 1, 2, 17]),
         is_half: at == 1 && rng.u8(..8) == 0,
+        wraps: at != 1 && stride == 1 && rng.u8(..16) == 0,
         highest: None,
         is_stepped: false,
     });
@@ -177,13 +180,26 @@ impl Writer<'_> {
         self.line(&format!("jump {head}({})\n{head}({}):", starts.join(", "), phis.join(", ")));
         let more = match falls {
             true => format!("icmp {} %{head}, 0", pick(self.rng, &["sgt", "ne"])),
+            false if self.one_in(4) => {
+                let wide = self.converted((format!("%{head}"), ty), word);
+                format!("icmp ult {wide}, {}", self.count)
+            }
             false => format!("icmp {} %{head}, {count}", pick(self.rng, &["slt", "ult", "ne"])),
         };
         let more = self.define(Type::I1, &more);
         self.line(&format!("branch {more}, {body}, {done}\n{body}:"));
         self.counter = (format!("%{head}"), ty);
         let trip = if falls { self.define(ty, &format!("sub nsw {count}, %{head}")) } else { format!("%{head}") };
-        self.trip = if ty == word { trip } else { self.define(word, &format!("sext {trip}")) };
+        // An index that is rebuilt from parts has lost its promises.
+        let trip = if self.one_in(4) {
+            let lowered = self.define(ty, &format!("sub {trip}, {count}"));
+            let beyond = self.define(ty, &format!("add {count}, 3"));
+            let raised = self.define(ty, &format!("add {lowered}, {beyond}"));
+            self.define(ty, &format!("add {raised}, -3"))
+        } else {
+            trip
+        };
+        self.trip = self.converted((trip, ty), word);
 
         if searches {
             self.search(&done);
@@ -192,7 +208,8 @@ impl Writer<'_> {
                 self.statement(2, &done);
             }
         }
-        let mut nexts = vec![self.define(ty, &format!("add nsw %{head}, {}", if falls { -1 } else { 1 }))];
+        let promise = pick(self.rng, &["nsw", "nsw", ""]);
+        let mut nexts = vec![self.define(ty, &format!("add {promise} %{head}, {}", if falls { -1 } else { 1 }))];
         for at in 0..3 {
             let bytes = self.arrays[at].stride * self.arrays[at].element.bytes(word);
             nexts.push(self.define(Type::PTR, &format!("ptr_add {}, {bytes}", self.pointers[at])));
@@ -239,7 +256,13 @@ impl Writer<'_> {
             return self.define(Type::PTR, &format!("ptr_add {}, {}", self.pointers[at], offset * bytes));
         }
         let mut index = self.trip.clone();
-        if falls {
+        if self.arrays[at].wraps {
+            // As in a ring of 256, which is entered 100 from its end.
+            let narrow = self.define(Type::I8, &format!("trunc {index}"));
+            let moved = self.define(Type::I8, &format!("add {narrow}, 156"));
+            index = self.define(word, &format!("zext {moved}"));
+            self.arrays[at].highest = self.arrays[at].highest.max(Some(offset + 255 * stride));
+        } else if falls {
             let count = self.define(word, &format!("lshr {}, {}", self.count, u8::from(is_half)));
             let left = self.define(word, &format!("sub {count}, {index}"));
             index = self.define(word, &format!("add {left}, -1"));

@@ -1,5 +1,6 @@
 //! The first look at a loop, which most fail: what it has in it, and how it ends.
 
+use super::wrapping::Wrapping;
 use crate::evolution::{Evolution, Exit};
 use crate::loops::NaturalLoop;
 use crate::remarks::Obstacle;
@@ -22,6 +23,8 @@ pub(super) struct Body<'a> {
     pub counted_exits: SmallVec<[Exit; 2]>,
     /// The ways out that depend on what a trip finds.
     pub early_exits: SmallVec<[EdgeAt; 2]>,
+    /// The counter that is taken not to wrap, so that the trips can be counted.
+    pub counter: Option<Wrapping>,
     /// The number of trips, if it is a constant.
     pub trips: Option<u64>,
 }
@@ -37,7 +40,7 @@ impl<'a> Body<'a> {
                 return Err(Obstacle::TooLarge);
             }
         }
-        let evolution = region.evolution(function).ok_or(Obstacle::SeveralWays)?;
+        let mut evolution = region.evolution(function).ok_or(Obstacle::SeveralWays)?;
         // A cycle with several entries is no loop of its own.
         let goes_back = |&block: &Block| {
             let cfg = &region.flow.cfg;
@@ -50,10 +53,17 @@ impl<'a> Body<'a> {
         } else if evolution.recurrences.is_empty() {
             return Err(Obstacle::Uncounted);
         }
-        let counted_exits = evolution.counted_exits(function);
+        let (mut counted_exits, mut counter) = (evolution.counted_exits(function), None);
+        if counted_exits.is_empty() && region.exits().count() == 1 {
+            counter = take_as_unwrapped(&mut evolution, function);
+            counted_exits = evolution.counted_exits(function);
+            if counted_exits.is_empty() {
+                (counter, evolution.unwrapped) = (None, None);
+            }
+        }
         let is_early = |&exit: &EdgeAt| counted_exits.iter().all(|counted| counted.test.failed() != exit);
         let early_exits = region.exits().filter(is_early).collect();
-        let mut body = Body { region, evolution, counted_exits, early_exits, trips: None };
+        let mut body = Body { region, evolution, counted_exits, early_exits, counter, trips: None };
         if body.counted_exits.is_empty() && body.early_exits.is_empty() {
             return Err(Obstacle::Uncounted);
         }
@@ -89,6 +99,15 @@ impl<'a> Body<'a> {
         }
         avoiding & self.bit(self.evolution.latch.from) == 0
     }
+}
+
+/// If the latch tests a narrow counter that is extended, takes it that this does not wrap.
+fn take_as_unwrapped(evolution: &mut Evolution, function: &Function) -> Option<Wrapping> {
+    let tested = function[evolution.latch_test(function)?.left];
+    let counter = *evolution.recurrences.iter().find(|it| [it.phi, it.next].contains(&tested.a()))?;
+    let wrapping = Wrapping::of(evolution, function, counter.phi, tested.op).filter(|it| it.step > 0)?;
+    evolution.unwrapped = Some((counter, tested.op));
+    Some(wrapping)
 }
 
 /// Fails for a pinned node that no step can do.

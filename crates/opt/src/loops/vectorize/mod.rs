@@ -17,7 +17,7 @@
 //! | Question | File |
 //! |---|---|
 //! | Is it a loop of the right shape, and how does it end? | `body.rs` |
-//! | Where do its accesses go? | `streams.rs`, `windows.rs` |
+//! | Where do its accesses go? | `streams.rs`, `wrapping.rs`, `windows.rs` |
 //! | May they run in the order of a step? | `dependences.rs` |
 //! | What does a trip compute, with selects for its branches? | `flatten.rs` |
 //! | What does it carry to the next? | `carried.rs` |
@@ -37,6 +37,7 @@ mod stages;
 mod step;
 mod streams;
 mod windows;
+mod wrapping;
 
 use super::{NaturalLoop, Nest};
 use crate::alias::Aliases;

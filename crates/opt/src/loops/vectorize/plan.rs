@@ -21,12 +21,14 @@ const BRANCH: u32 = 2;
 /// A float sum that waits for the one before it takes as long as this many other instructions.
 const FLOAT_LATENCY: u32 = 12;
 /// A step must save this share of its trips' cost, since the costs are rough and there is a set-up.
-const LEAST_GAIN: f32 = 0.2;
+const LEAST_GAIN: f32 = 0.15;
 /// A longer step must be this much cheaper for each trip to be worth its code, and the trips that it leaves over.
 const WORTH_DOUBLING: f32 = 0.04;
 /// The most registers that one value of a step may take.
 const WIDEST_SPAN: u32 = 4;
 const MOST_TRIPS: u32 = 128;
+/// Of one window in a step.
+const MOST_LANES: u32 = 256;
 /// Each stage after the first does this many times fewer trips in a step, until its steps are no longer than this.
 const STAGE_RATIO: u32 = 4;
 
@@ -175,7 +177,8 @@ impl<'a> Plan<'a> {
         let (kernel, costs) = (&self.trip.kernel, self.costs);
         let order = kernel.order(work.roots());
         let varying = order.iter().filter(|&&value| !kernel.is_uniform(value) && kernel.own(value).is_none());
-        let moved = self.windows.loaded.iter().chain(&self.windows.stored).map(|window| window.element);
+        let windows = || self.windows.loaded.iter().chain(&self.windows.stored);
+        let moved = windows().map(|window| window.element);
         let widest = varying.map(|&value| kernel.ty(value)).chain(moved).max_by_key(|ty| ty.bits(Type::I64))?;
         let known_trips = body.trips.map(|trips| trips - u64::from(self.windows.needs_next_trip));
         let is_possible = |&trips: &u32| {
@@ -183,6 +186,7 @@ impl<'a> Plan<'a> {
             trips <= self.dependences.most_trips
                 && known_trips.is_none_or(|all| u64::from(trips) <= all)
                 && lanes.is_multiple_of(2)
+                && windows().all(|window| trips * window.count() <= MOST_LANES)
                 && (widest == Type::I1 || costs.span(widest, lanes) <= WIDEST_SPAN.max(work.period))
         };
         let each = |trips: u32| (self.cost(work, &order, trips) + OVERHEAD) as f32 / trips as f32;
@@ -219,7 +223,7 @@ impl<'a> Plan<'a> {
                 Input::Counter(_) => 1,
                 Input::Carried(_) => 2 * costs.span(ty, lanes),
                 Input::Indexed(_) => 2 * lanes + costs.lane_moves(ty, lanes),
-                Input::Members { window, order } => self.shuffling(&self.windows.loaded[*window], order, trips),
+                Input::Members { window, order } => self.shuffling(&self.windows.loaded[*window], order, trips, false),
             }
         };
         let mut total = costs.kernel(kernel, order, lanes, own);
@@ -231,7 +235,7 @@ impl<'a> Plan<'a> {
         for (window, store) in self.windows.stored.iter().zip(&work.stores) {
             let members: SmallVec<[u8; 8]> = (0..work.period as u8).collect();
             total += access_cost(costs, window, trips, true)
-                + store.values.len() as u32 * self.shuffling(window, &members, trips);
+                + store.values.len() as u32 * self.shuffling(window, &members, trips, true);
         }
         total += work.partials.iter().flatten().map(|partial| costs.accumulation(kernel, partial, lanes)).sum::<u32>();
         let in_order = self.reductions.iter().flatten().filter(|reduction| reduction.finish == Finish::InOrder);
@@ -247,13 +251,13 @@ impl<'a> Plan<'a> {
     }
 
     /// The cost of getting these members of each trip from a window's order into that of the lanes, or back.
-    fn shuffling(&self, window: &Window, order: &[u8], trips: u32) -> u32 {
+    fn shuffling(&self, window: &Window, order: &[u8], trips: u32, stores: bool) -> u32 {
         let (element, count, period) = (window.element, window.count(), order.len() as u32);
         let parting = match period {
             _ if order.iter().copied().eq(0..count as u8) => 0,
-            1 => self.costs.interleaving(element, trips, count),
+            1 => self.costs.interleaving(element, trips, count, stores),
             _ if count <= period => self.costs.permutation(element, trips * period, period),
-            _ => self.costs.interleaving(element, trips * period, count),
+            _ => self.costs.interleaving(element, trips * period, count, stores),
         };
         let lanes = trips * period;
         parting + if self.is_backwards(window) { self.costs.permutation(element, lanes, lanes) } else { 0 }

@@ -69,7 +69,9 @@ impl<'a> Search<'a> {
         let is_after_load = |exit: &chordal_ir::EdgeAt| body.region.flow.dominators.dominates(first, exit.from);
         let is_sure = body.always_passes(body.bit(first)) && body.early_exits.iter().all(is_after_load);
         let is_aligned = i64::from(cell.access.align()) == cell.bytes;
-        if !is_sure || !is_aligned || memory.stride(cell) != cell.bytes || !memory.indexed.is_empty() {
+        if memory.streams[0].wrapping.is_some() {
+            return Err(Obstacle::Address);
+        } else if !is_sure || !is_aligned || memory.stride(cell) != cell.bytes || !memory.indexed.is_empty() {
             return Err(Obstacle::LeavesWithSeveralArrays);
         }
         let mut trip = Trip::of(setting, function, body, &memory, &Windows::of(setting, body, &memory)?)?;
@@ -105,7 +107,7 @@ impl<'a> Search<'a> {
         }
 
         let size = self.memory.cells[0].bytes;
-        let start = self.memory.streams[0].address.build_start(out, &body.evolution);
+        let start = self.memory.streams[0].build_start(out, &body.evolution);
         let address = out.convert(Op::PtrToInt, word, start);
         let beyond_aligned = out.binary_imm(Op::And, address, i64::from(self.lanes) * size - 1);
         let skipped = out.binary_imm(Op::LShr, beyond_aligned, size.ilog2());
@@ -157,6 +159,6 @@ impl Leaves<Input> for Block<'_> {
     fn build(&mut self, widener: &mut Widener<Input>, out: &mut Appender, leaf: Value, element: Type) -> Value {
         let Some(&Input::Counter(at)) = widener.kernel.own(leaf) else { return self.loaded };
         let (counter, ty) = (self.body.evolution.recurrences[at], vector_of(element, widener.lanes));
-        counter_lanes(out, counter, ty, self.first, |lane| lane)[0]
+        counter_lanes(out, counter, (ty, false), self.first, |lane| lane)[0]
     }
 }

@@ -96,11 +96,11 @@ pub(super) fn build(
         args: [done].into_iter().chain(phis.iter().map(|&at| inward.args[at])).collect(),
     };
 
-    let (trips, all_trips) = count_trips(out, body, plan, results.is_some());
+    let (trips, all_trips) = count_trips(out, body, plan, results.is_some(), &scalar);
     let mut stages = Stages { plan, body, starts: Starts::default(), trips, done, values: Vec::new() };
     let is_enough = out.icmp_imm(IntCond::Uge, trips, plan.steps[plan.steps.len() - 1]);
     require(out, is_enough, &scalar);
-    stages.starts.streams = plan.memory.streams.iter().map(|it| it.address.build_start(out, &body.evolution)).collect();
+    stages.starts.streams = plan.memory.streams.iter().map(|it| it.build_start(out, &body.evolution)).collect();
     stages.check(out, &scalar);
     body.region.blocks.iter().for_each(|&passed| bypass(out.function, passed, out.block));
     let wanted = results.as_ref().map_or(&[][..], |results| &results.wanted);
@@ -124,14 +124,26 @@ pub(super) fn build(
 }
 
 /// How many trips steps may do; and how many the loop has unless it fails a check, if steps may do the last too.
-fn count_trips(out: &mut Appender, body: &Body, plan: &Plan, may_finish: bool) -> (Value, Option<Value>) {
+fn count_trips(
+    out: &mut Appender,
+    body: &Body,
+    plan: &Plan,
+    may_finish: bool,
+    scalar: &Edge,
+) -> (Value, Option<Value>) {
     let (evolution, word) = (&body.evolution, out.function.word);
     if let Some(trips) = body.trips {
         let trips = out.constant(word, trips - u64::from(!may_finish));
         return (trips, may_finish.then_some(trips));
     }
     let mut counts = evolution.build_passes(out, &body.counted_exits);
-    if may_finish {
+    if may_finish
+        && counts.len() == 1
+        && let Some([is_near, trips]) = body.counted_exits[0].build_trips(out, evolution)
+    {
+        require(out, is_near, scalar);
+        counts[0] = trips;
+    } else if may_finish {
         counts[0] = out.binary_imm(Op::Add, counts[0], 1);
     } else if plan.windows.needs_next_trip {
         // The next trip has to be a whole one too.
@@ -146,8 +158,13 @@ impl Stages<'_> {
     /// Takes the `scalar` edge unless the arrays are as steps need them.
     fn check(&self, out: &mut Appender, scalar: &Edge) {
         let (memory, word) = (&self.plan.memory, out.function.word);
+        // Where a step reads into the next trip, or the counter's last value is tested, one more step matters.
+        let steps = out.binary_imm(Op::Add, self.trips, -i8::from(!self.plan.windows.needs_next_trip));
+        let indices = memory.streams.iter().filter_map(|stream| Some((&stream.wrapping.as_ref()?.0, steps)));
+        let indices = indices.chain(self.body.counter.iter().map(|counter| (counter, self.trips)));
         let mut conditions: Values =
-            self.plan.dependences.checks.iter().map(|check| self.is_apart(out, check)).collect();
+            indices.map(|(it, steps)| it.build_test(out, &self.body.evolution, steps)).collect();
+        conditions.extend(self.plan.dependences.checks.iter().map(|check| self.is_apart(out, check)));
         for &(cell, symbol, size) in &self.plan.windows.speculated {
             let ([start, length], variable) =
                 (self.range(out, Extent::of(&memory.cells[cell])), out.global_addr(symbol, 0));

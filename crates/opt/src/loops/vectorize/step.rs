@@ -52,7 +52,7 @@ pub(super) fn counter_at(out: &mut Appender, counter: Recurrence, trip: Value) -
 pub(super) fn counter_lanes(
     out: &mut Appender,
     counter: Recurrence,
-    ty: Type,
+    (ty, is_signed): (Type, bool),
     first: Value,
     trip_of: impl Fn(u32) -> u32,
 ) -> [Value; 2] {
@@ -60,7 +60,7 @@ pub(super) fn counter_lanes(
     let at_first = counter_at(out, counter, first);
     let at_first = if out.ty(at_first) == Type::PTR { out.convert(Op::PtrToInt, word, at_first) } else { at_first };
     let [start, step] = [at_first, counter.step].map(|scalar| {
-        let narrow = out.resize(element, scalar, false);
+        let narrow = out.resize(element, scalar, is_signed);
         out.convert(Op::Splat, ty, narrow)
     });
     let numbers: Values = (0..ty.lanes()).map(|lane| out.constant(element, trip_of(lane).into())).collect();
@@ -208,10 +208,14 @@ impl<'p> Step<'p> {
         let (element, count) = (window.element, window.count());
         let members = match *order {
             [member] if count > 1 && self.plan.costs.parts_by_shifts(element, count) => {
-                let bits = element.int_bits();
-                let structs = out.convert(Op::Bitcast, vector_of(Type::int(bits * count), self.trips), whole);
-                let lowered = out.binary_imm(Op::LShr, structs, bits * u32::from(member));
-                out.convert(Op::Trunc, vector_of(element, self.trips), lowered)
+                self.shifted_member(out, window, whole, member, (Op::ZExt, element))
+            }
+            // Each round doubles every index, modulo one less than the length.
+            [member] if self.plan.costs.parts_by_zips(element, count, self.trips) => {
+                let (half, first) = (count * self.trips / 2, u32::from(member) * self.trips);
+                let zip = |all, _| shuffle(out, [all; 2], (0..2 * half).map(|at| at % 2 * half + at / 2));
+                let parted = (0..self.trips.ilog2()).fold(whole, zip);
+                shuffle(out, [parted; 2], first..first + self.trips)
             }
             _ => {
                 let indices =
@@ -220,6 +224,35 @@ impl<'p> Step<'p> {
             }
         };
         self.oriented(out, window, members)
+    }
+
+    /// A member, extended, of structs that are read as integers.
+    fn shifted_member(
+        &self,
+        out: &mut Appender,
+        window: &Window,
+        whole: Value,
+        member: u8,
+        (extension, to): (Op, Type),
+    ) -> Value {
+        let (bits, all) = (window.element.int_bits(), window.element.int_bits() * window.count());
+        let structs = out.convert(Op::Bitcast, vector_of(Type::int(all), self.trips), whole);
+        let extended = if extension == Op::SExt {
+            let raised = out.binary_imm(Op::Shl, structs, all - bits * u32::from(member + 1));
+            out.binary_imm(Op::AShr, raised, all - bits)
+        } else {
+            let lowered = out.binary_imm(Op::LShr, structs, bits * u32::from(member));
+            out.binary_imm(Op::And, lowered, (1 << bits) - 1)
+        };
+        out.resize(vector_of(to, self.trips), extended, extension == Op::SExt)
+    }
+
+    /// The lanes of a counter, which steps on for the next step.
+    fn counter(&mut self, out: &mut Appender, at: usize, ty: Type, is_signed: bool) -> Value {
+        let (counter, before) =
+            (self.body.evolution.recurrences[at], &mut Appender { function: out.function, block: self.before });
+        let [start, step] = counter_lanes(before, counter, (ty, is_signed), self.first_trip, |lane| self.trip_of(lane));
+        self.pass_on(out, start, |out, lanes| out.binary(Op::Add, lanes, step))[0]
     }
 
     fn stored(&mut self, widener: &mut Widener<Input>, out: &mut Appender, store: &Store) -> (Values, Option<Value>) {
@@ -239,6 +272,12 @@ impl<'p> Step<'p> {
             return;
         }
         let mut parts: Values = values.iter().map(|&value| self.oriented(out, window, value)).collect();
+        while parts.len() > 1 && self.plan.costs.joins_by_zips(window.count()) {
+            let ((first, second), lanes) = (parts.split_at(parts.len() / 2), out.ty(parts[0]).lanes());
+            let zip =
+                |(&a, &b): (&Value, &Value)| shuffle(out, [a, b], (0..2 * lanes).map(|at| at % 2 * lanes + at / 2));
+            parts = first.iter().zip(second).map(zip).collect();
+        }
         while parts.len() > 2 {
             let join = |pair: &[Value]| {
                 let second = pair.get(1).copied().unwrap_or_else(|| out.undef(out.ty(pair[0])));
@@ -303,17 +342,29 @@ impl<'p> Step<'p> {
 }
 
 impl Leaves<Input> for Step<'_> {
+    fn extended(&mut self, widener: &mut Widener<Input>, out: &mut Appender, extension: Node) -> Option<Value> {
+        let is_signed = extension.op == Op::SExt;
+        match *widener.kernel.own(extension.a())? {
+            Input::Counter(at) if self.body.evolution.recurrences[at].never_wraps(out.function, is_signed) => {
+                Some(self.counter(out, at, vector_of(extension.ty, self.trips), is_signed))
+            }
+            Input::Members { window: at, ref order } if order.len() == 1 => {
+                let window = &self.plan.windows.loaded[at];
+                (window.count() > 1 && self.plan.costs.parts_by_shifts(window.element, window.count())).then_some(())?;
+                let whole = self.load(out, at, None);
+                let member = self.shifted_member(out, window, whole, order[0], (extension.op, extension.ty));
+                Some(self.oriented(out, window, member))
+            }
+            _ => None,
+        }
+    }
+
     fn build(&mut self, widener: &mut Widener<Input>, out: &mut Appender, leaf: Value, element: Type) -> Value {
         let (kernel, ty) = (widener.kernel, vector_of(element, widener.lanes));
         let input = kernel.leaf(leaf).and_then(|leaf| leaf.inputs.first().copied());
         match *kernel.own(leaf).expect("the leaf is the loop's") {
             Input::Fixed(cell) => self.starts.fixed[cell],
-            Input::Counter(at) => {
-                let (counter, before) =
-                    (self.body.evolution.recurrences[at], &mut Appender { function: out.function, block: self.before });
-                let [start, step] = counter_lanes(before, counter, ty, self.first_trip, |lane| self.trip_of(lane));
-                self.pass_on(out, start, |out, lanes| out.binary(Op::Add, lanes, step))[0]
-            }
+            Input::Counter(at) => self.counter(out, at, ty, false),
             Input::Members { window, ref order } => {
                 let mask = input.map(|mask| widener.vector(self, out, mask));
                 let whole = self.load(out, window, mask);

@@ -5,11 +5,12 @@
 
 use super::Setting;
 use super::body::{Blocks, Body};
+use super::wrapping::Wrapping;
 use crate::alias::{ANY_SIZE, Location};
-use crate::evolution::{Affine, Term};
+use crate::evolution::{Affine, Evolution, Term};
 use crate::remarks::Obstacle;
 use crate::vector::lane_type;
-use chordal_ir::{Access, Function, Op, Scopes, Type, Value};
+use chordal_ir::{Access, Appender, Build, Function, Op, Scopes, Type, Value};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
@@ -18,8 +19,43 @@ const FARTHEST: i64 = 1 << 20;
 const MOST_STREAMS: usize = 24;
 
 pub(super) struct Stream {
-    pub address: Affine,
+    address: Affine,
+    /// One more term of the address, and its scale.
+    pub wrapping: Option<(Wrapping, i64)>,
     pub stride: i64,
+}
+
+impl Stream {
+    fn of(function: &Function, evolution: &Evolution, mut address: Affine) -> Option<Stream> {
+        let wrapping = Wrapping::take(&mut address, evolution, function);
+        let further = wrapping.as_ref().map_or(0, |(index, scale)| index.step * scale);
+        let stride = address.step(evolution, function)?.checked_add(further)?;
+        (stride.unsigned_abs() < FARTHEST as u64).then_some(Stream { address, wrapping, stride })
+    }
+
+    /// The offset of another address in this stream, if it is in it.
+    fn include(&mut self, other: &Stream, evolution: &Evolution, function: &Function) -> Option<i64> {
+        (self.stride == other.stride).then_some(())?;
+        let is_near = |distance: &i64| distance.unsigned_abs() < FARTHEST as u64;
+        let distance = self.address.distance_to(&other.address, evolution, function).filter(is_near)?;
+        let further = match (&mut self.wrapping, &other.wrapping) {
+            (None, None) => 0,
+            (Some((own, scale)), Some(other)) if *scale == other.1 => {
+                own.include(&other.0, evolution, function)? * *scale
+            }
+            _ => return None,
+        };
+        Some(distance + further).filter(is_near)
+    }
+
+    /// Its address on the first trip.
+    pub fn build_start(&self, out: &mut Appender, evolution: &Evolution) -> Value {
+        let start = self.address.build_start(out, evolution);
+        let Some((index, scale)) = &self.wrapping else { return start };
+        let first = index.build_start(out, evolution);
+        let offset = out.binary_imm(Op::Mul, first, *scale);
+        out.binary(Op::PtrAdd, start, offset)
+    }
 }
 
 /// The loads or the stores of a cell.
@@ -96,7 +132,7 @@ impl Memory {
     ) -> Result<Place, Obstacle> {
         let (node, evolution, block) = (&function[access], &body.evolution, body.bit(function.homes[access]));
         let address = Affine::of(evolution, function, node.a()).ok_or(Obstacle::Address)?;
-        let Some(stride) = address.step(evolution, function).filter(|stride| stride.abs() < FARTHEST) else {
+        let Some(stream) = Stream::of(function, evolution, address.clone()) else {
             let is_plain = |index: &Term| index.factor.is_none() && evolution.is_invariant(function, address.base);
             return match address.varying[..] {
                 [index] if evolution.recurrence(index.atom.value).is_some() => Err(Obstacle::Address),
@@ -109,7 +145,7 @@ impl Memory {
                 _ => Err(Obstacle::Address),
             };
         };
-        let (stream, offset) = self.stream(function, body, address, stride)?;
+        let (stream, offset) = self.stream(function, evolution, stream)?;
         let moved = function.ty(if node.op == Op::Store { node.b() } else { access });
         let (ty, bytes) = (lane_type(moved, function.word).ok_or(Obstacle::Type)?, moved.bytes(function.word).into());
         let own = function.access_anywhere(node.access());
@@ -129,20 +165,13 @@ impl Memory {
     }
 
     /// The stream of an address, and its offset in that.
-    fn stream(
-        &mut self,
-        function: &Function,
-        body: &Body,
-        address: Affine,
-        stride: i64,
-    ) -> Result<(usize, i64), Obstacle> {
-        for (at, stream) in self.streams.iter().enumerate().filter(|(_, stream)| stream.stride == stride) {
-            let distance = stream.address.distance_to(&address, &body.evolution, function);
-            if let Some(offset) = distance.filter(|distance| distance.unsigned_abs() < FARTHEST as u64) {
+    fn stream(&mut self, function: &Function, evolution: &Evolution, new: Stream) -> Result<(usize, i64), Obstacle> {
+        for (at, stream) in self.streams.iter_mut().enumerate() {
+            if let Some(offset) = stream.include(&new, evolution, function) {
                 return Ok((at, offset));
             }
         }
-        self.streams.push(Stream { address, stride });
+        self.streams.push(new);
         if self.streams.len() > MOST_STREAMS { Err(Obstacle::TooLarge) } else { Ok((self.streams.len() - 1, 0)) }
     }
 

@@ -11,8 +11,10 @@ use crate::remarks::Obstacle;
 use chordal_ir::{Access, Symbol, Type};
 use smallvec::SmallVec;
 
-/// Up to this many members are parted whichever of them are used. Up to twice as many are, if half are used.
+/// Up to this many members are loaded whichever of them are used.
 const FEW_MEMBERS: u32 = 4;
+/// Up to this many are, if half are used.
+const MOST_MEMBERS: i64 = 32;
 
 pub(super) struct Window {
     pub stream: usize,
@@ -119,7 +121,7 @@ fn group(memory: &Memory, cells: impl Iterator<Item = usize>) -> Vec<Window> {
     for at in cells {
         let (cell, stride) = (&memory.cells[at], memory.stride(&memory.cells[at]));
         let count = stride.abs() / cell.bytes;
-        if stride % cell.bytes != 0 || count > (2 * FEW_MEMBERS).into() {
+        if stride % cell.bytes != 0 || count > MOST_MEMBERS {
             windows.push(Window::of_cell(cell, at, Form::Scattered));
             continue;
         }

@@ -27,6 +27,11 @@ impl Emitter<'_> {
             ICmpMask => return self.expand_comparison(node.int_cond(), a, b),
             FCmpMask => return self.expand_float_comparison(node),
             FMin | FMax | FMinimum | FMaximum => self.expand_float(node),
+            Mul if let Some((high, low, subtracts)) = self.builder.function().as_two_powers(b) => {
+                let [high, low] = [high, low].map(|amount| self.binary_imm(Shl, a, amount));
+                self.binary(if subtracts { Sub } else { Add }, high, low)
+            }
+            SMulHigh if width == 32 && self.has(UMulHigh, ty, ty) => self.expand_integer(node),
             Mul if width == 8 => return self.multiply_bytes(a, b),
             SMulHigh | UMulHigh if width < 64 => {
                 let wide = vector_of(Type::int(2 * width), ty.lanes());
@@ -195,6 +200,10 @@ impl Emitter<'_> {
             Some(counts) => self.recast(ty, counts),
             None => self.count_in_bytes(a),
         };
+        if width > 8 && self.has(Op::USumGroups, ty, self.ty(bytes)) {
+            let counts = self.recast(self.ty(bytes), sums);
+            return Some(self.convert(Op::USumGroups, ty, counts));
+        }
         let steps: Values = (3..width.ilog2()).map(|step| self.int(ty, 1 << step)).collect();
         for step in steps {
             let raised = self.binary(Op::Shl, sums, step);

@@ -208,7 +208,10 @@ impl Emitter<'_> {
         }
         let (integers, width) = (ty.integers(self.word), ty.element().bits(self.word));
         let (mask, ones) = (self.wide_mask(mask, width), u128::MAX >> (128 - width));
-        let (op, mask, other) = match arms.map(|arm| self.uniform(arm)) {
+        // The greater of a float and zero is one instruction as a blend.
+        let (test, first) = (self.builder.function()[self.parts(mask)[0]], arms.map(|arm| self.parts(arm)[0]));
+        let is_extremum = test.op == Op::FCmpMask && first.iter().all(|arm| [test.a(), test.b()].contains(arm));
+        let (op, mask, other) = match arms.map(|arm| self.uniform(arm).filter(|_| !is_extremum)) {
             [_, Some(0)] => (Op::And, mask, arms[0]),
             [Some(0), _] => (Op::And, self.not(mask), arms[1]),
             [Some(bits), _] if bits == ones => (Op::Or, mask, arms[1]),

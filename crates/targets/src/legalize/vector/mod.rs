@@ -14,6 +14,7 @@ mod arithmetic;
 mod compare;
 mod convert;
 mod groups;
+mod halves;
 mod lanes;
 mod mask;
 mod masked;

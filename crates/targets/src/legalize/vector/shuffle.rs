@@ -35,7 +35,16 @@ impl Emitter<'_> {
     /// A vector from the lanes of any number of like registers, if it is held in registers itself.
     pub fn gather_all(&mut self, ty: Type, registers: &[Value], indices: &[Option<u32>]) -> Option<Value> {
         let each = self.rules.lanes_per_register(ty)?;
-        let parts: Values = indices.chunks(each as usize).map(|indices| self.gather(registers, indices)).collect();
+        let is_wide = self.ty(registers[0]) == with_lanes(ty, each) && each * ty.element().bits(self.word) > BASE_BITS;
+        let gather = |indices: &[Option<u32>]| {
+            let whole: Option<SmallVec<[u32; 32]>> = indices.iter().copied().collect();
+            let by_halves = whole.filter(|_| is_wide).and_then(|indices| {
+                let parted = self.deinterleave_halves(registers, &indices);
+                parted.or_else(|| (ty.lanes() > each).then(|| self.interleave_halves(registers, &indices))?)
+            });
+            by_halves.unwrap_or_else(|| self.gather(registers, indices))
+        };
+        let parts: Values = indices.chunks(each as usize).map(gather).collect();
         Some(self.concatenate(ty, &parts))
     }
 
@@ -52,7 +61,7 @@ impl Emitter<'_> {
     }
 
     /// One register from the lanes of any number of like ones, taking two at a time.
-    fn gather(&mut self, registers: &[Value], indices: &[Option<u32>]) -> Value {
+    pub(super) fn gather(&mut self, registers: &[Value], indices: &[Option<u32>]) -> Value {
         let from = self.ty(registers[0]);
         let (ty, count) = (with_lanes(from, indices.len() as u32), from.lanes());
         let source_of = |index: u32| registers[(index / count) as usize];

@@ -16,7 +16,8 @@ pub(in crate::aarch64) fn is_legal_on_vectors(function: &Function, value: Value)
     let is_zero = |&operand: &Value| function.uniform_constant(operand) == Some(0);
     let is_doubled = |narrow, wide| lane_size(wide).bits() == 2 * lane_size(narrow).bits();
     match node.op {
-        BuildVector | Splat | Shuffle | Blend | Mul | Popcount => true,
+        Mul => lane_size(ty) != Size::D || function.as_two_powers(node.b()).is_none(),
+        BuildVector | Splat | Shuffle | Blend | Popcount => true,
         ExtractLane | InsertLane => operands.last().is_some_and(|&index| function.constant(index).is_some()),
         Rotl | Rotr | FunnelShl | FunnelShr => {
             let amount = operands.last().and_then(|&amount| function.uniform_constant(amount));

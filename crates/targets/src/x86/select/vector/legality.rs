@@ -44,7 +44,10 @@ pub fn is_legal(function: &Function, value: Value) -> bool {
         },
         USumGroups => (width, lane_width(node.ty)) == (W8, W64),
         SSumGroups | SDotGroups => (width, lane_width(node.ty)) == (W16, W32),
+        // Two shifts and a sum are quicker than the products that these are pieced together from.
+        Mul if width == W64 || (width == W32 && !has(Features::SSE4_1)) => function.as_two_powers(node.b()).is_none(),
         Mul => width > W8,
+        UMulHigh | SMulHigh if width == W32 => node.op == UMulHigh || has(Features::SSE4_1),
         Shl | LShr | AShr => is_legal_shift(function, value),
         Rotl | Rotr => {
             let least = if has(Features::SSSE3) { u8::BITS } else { u16::BITS };

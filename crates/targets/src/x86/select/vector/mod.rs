@@ -58,6 +58,7 @@ impl Select<'_, '_> {
             SExt => Some(self.extend_signs(value)),
             SiToFp | FpToSi | FpExt | FpTrunc => self.convert_lanes(value),
             SSumGroups | USumGroups | SDotGroups => Some(self.sum_groups(value)),
+            UMulHigh | SMulHigh if lane_width(node.ty) == Width::W32 => Some(self.multiply_even_and_odd(value)),
             Mul => Some(self.multiply_lanes(value)),
             Shl | LShr | AShr => Some(self.shift_lanes(value)),
             ICmpMask | FCmpMask => self.compare_lanes(value),

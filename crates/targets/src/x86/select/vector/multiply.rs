@@ -20,7 +20,7 @@ impl Select<'_, '_> {
             W8 | W16 => self.combine(operation(PMULLW, is_ymm), node.a(), node.b()),
             W32 if self.all_fit(factors, W16, true) => self.multiply_words(factors, is_ymm),
             W32 if self.has(Features::SSE4_1) => self.combine(operation(PMULLD, is_ymm), node.a(), node.b()),
-            W32 => self.multiply_even_and_odd(factors),
+            W32 => self.multiply_even_and_odd(value),
             W64 if self.has(Features::SSE4_1) && self.all_fit(factors, W32, true) => {
                 let [a, b] = factors.map(|factor| self.lower_halves(factor, false));
                 self.combine(operation(PMULDQ, is_ymm), a, b)
@@ -85,9 +85,10 @@ impl Select<'_, '_> {
         self.combine(operation(PMADDWD, is_ymm), a, b)
     }
 
-    /// SSE2 multiplies only the even lanes of 32 bits.
-    fn multiply_even_and_odd(&mut self, factors: [Value; 2]) -> VReg {
-        let [(a, odd_of_a), (b, odd_of_b)] = factors.map(|factor| match Bits::of(self.ir, factor) {
+    /// A half of the products of 32-bit lanes, from the instruction that gives the whole products of the even ones.
+    pub(super) fn multiply_even_and_odd(&mut self, value: Value) -> VReg {
+        let (node, bytes) = (self.node(value), self.size_in_bytes(value).max(HALF));
+        let [(a, odd_of_a), (b, odd_of_b)] = [node.a(), node.b()].map(|factor| match Bits::of(self.ir, factor) {
             _ if self.node(factor).op == Op::Splat || uniform(self.ir, factor).is_some() => {
                 let whole = Input::Reg(self.reg(factor));
                 (whole, whole)
@@ -95,12 +96,19 @@ impl Select<'_, '_> {
             Some(bits) => (bits.into(), Bits::from_lanes(W32, |at| bits.lane(W32, at | 1)).into()),
             None => {
                 let whole = Input::Reg(self.reg(factor));
-                (whole, self.reordered(Order::of_lanes(HALF, 4, |at| [4, ANY, 12, ANY][at]), [whole; 2]).into())
+                let odd = Order::of_lanes(bytes, 4, |at| if at % 2 == 0 { Order::pick(0, 4 * at + 4) } else { ANY });
+                (whole, self.reordered(odd, [whole; 2]).into())
             }
         });
-        let products =
-            [(a, b), (odd_of_a, odd_of_b)].map(|(a, b)| self.combine(operation(PMULUDQ, false), a, b).into());
-        self.reordered(Order::of_lanes(HALF, 4, |at| Order::pick(at % 2, at / 2 * 8)), products)
+        let multiplies = operation(if node.op == Op::SMulHigh { PMULDQ } else { PMULUDQ }, bytes == WHOLE);
+        let products = [(a, b), (odd_of_a, odd_of_b)].map(|(a, b)| self.combine(multiplies, a, b).into());
+        let start = if node.op == Op::Mul { 0 } else { 4 };
+        if self.has(Features::SSE4_1) {
+            return self.reordered(Order::of_lanes(bytes, 4, |at| Order::pick(at % 2, at / 2 * 8 + start)), products);
+        }
+        let side_by_side =
+            self.reordered(Order::of_lanes(HALF, 4, |at| Order::pick(at / 2, at % 2 * 8 + start)), products);
+        self.reordered(Order::of_lanes(HALF, 4, |at| [0, 8, 4, 12][at]), [side_by_side.into(); 2])
     }
 
     /// The product of the lower halves, and above it those of each upper half with the other lower one. A half that is

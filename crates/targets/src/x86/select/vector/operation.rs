@@ -163,7 +163,7 @@ impl Select<'_, '_> {
 
     /// Where the first `bytes` bytes of an input are, if they are best read from memory.
     fn in_memory(&mut self, input: Input, bytes: usize) -> Option<Memory> {
-        let is_hoisted = matches!(input, Input::Value(_)) && self.hoists_constants();
+        let is_hoisted = self.hoists_constants();
         match (self.bits_of(input), input) {
             (Some(Bits::ZERO | Bits::ONES), _) => None,
             (Some(bits), _) => (!is_hoisted).then(|| self.literal_of_vector(&bits.0[..bytes.max(4)])),
