@@ -26,6 +26,7 @@ pub enum Outcome {
 pub enum Obstacle {
     NoVectors,
     OptimisedForSize,
+    Cold,
     InnerLoop,
     TooLarge,
     SeveralWays,
@@ -78,7 +79,8 @@ impl fmt::Display for Obstacle {
         f.write_str(match *self {
             NoVectors => "the target has no vector registers here",
             OptimisedForSize => "its function is cold or is optimised for size",
-            InnerLoop => "it has a loop inside it, and only innermost loops are",
+            Cold => "the way to it is unlikely",
+            InnerLoop => "it has a loop inside it, and only innermost loops are vectorised",
             TooLarge => "its body is too large; split it into several loops",
             SeveralWays => "it goes round in several ways that step differently; step the counter in one place",
             Call => "it calls a function; make that inlinable, or for `sqrt` and its kin pass `-fno-math-errno`",

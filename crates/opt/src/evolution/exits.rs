@@ -2,7 +2,7 @@
 
 use super::{Affine, Evolution};
 use crate::ranges::has_range;
-use chordal_ir::{Build, EdgeAt, Function, IntCond, Op, Type, Value, Values};
+use chordal_ir::{Build, EdgeAt, Function, IntCond, Op, Range, Type, Value, Values};
 use smallvec::SmallVec;
 
 /// How many blocks back from the latch tests are looked for.
@@ -131,7 +131,12 @@ impl Exit {
             let tested = evolution.recurrences.iter().find(|it| [it.phi, it.next].contains(&self.test.left));
             tested.is_some_and(|it| it.is_monotonic(function, self.test.cond.is_signed()))
         };
-        self.approaches() && ((is_unit && self.is_strict()) || never_wraps())
+        // The numbers that fail the test may be too many for one step to pass over them.
+        let cannot_skip = || {
+            let passing = Range::of(self.test.cond, function.constant(self.test.right)?, self.counter.ty.int_bits())?;
+            Some(passing.mask - passing.span >= self.step.unsigned_abs())
+        };
+        self.approaches() && ((is_unit && self.is_strict()) || never_wraps() || cannot_skip() == Some(true))
     }
 
     /// How many times the test passes before it first fails, if that is a constant below `limit`.
@@ -161,7 +166,7 @@ impl Exit {
         if cond != IntCond::Ne {
             // The counter must start on the near side of the bound, and not far beyond it.
             let end = function.constant(self.test.right)?;
-            chordal_ir::Range::of(cond, end, width)?.has(end.wrapping_sub(distance as u64)).then_some(())?;
+            Range::of(cond, end, width)?.has(end.wrapping_sub(distance as u64)).then_some(())?;
         }
         let stride = self.step.unsigned_abs();
         Some(if self.is_strict() { ahead.div_ceil(stride) } else { ahead / stride + 1 })
@@ -197,7 +202,7 @@ impl Exit {
         let end = match (self.approaches(), cond.is_signed(), self.step > 0) {
             (true, ..) => bound,
             (false, signed, rises) => {
-                let (least, most) = chordal_ir::Range::full(ty.int_bits()).bounds(signed);
+                let (least, most) = Range::full(ty.int_bits()).bounds(signed);
                 out.int(ty, if rises { most } else { least })
             }
         };

@@ -12,9 +12,9 @@
 //! That many copies of the body go before the loop. Each keeps its tests, which `simplify` then decides, and so it
 //! finds that nothing reaches the loop itself any more.
 
-use super::vectorize::would_take;
+use super::vectorize::{NEEDS, would_take};
 use super::{NaturalLoop, Nest, is_worth_repeating, peel};
-use crate::analyses::{Analyses, Need};
+use crate::analyses::Analyses;
 use crate::change::Change;
 use crate::context::Context;
 use crate::duplicate::Duplicator;
@@ -50,7 +50,7 @@ pub(crate) fn run(
     let has_many = |region| trips(region).map(|(.., trips)| trips >= VECTOR_TRIPS);
     match nest.regions(&analyses.flow).filter_map(has_many).max() {
         None => return Change::Nothing,
-        Some(true) => analyses.require(context, function, Need::ESCAPES),
+        Some(true) => analyses.require(context, function, NEEDS),
         Some(false) => {}
     }
     let mut loops: Vec<_> = nest.regions(&analyses.flow).filter_map(|region| Some((region, trips(region)?))).collect();

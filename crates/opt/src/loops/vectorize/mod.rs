@@ -54,14 +54,23 @@ use plan::Plan;
 use results::{Results, UsedOutside};
 use search::Search;
 
-/// What the planning of every loop of a function can use.
+pub(super) const NEEDS: Need = Need::ESCAPES.union(Need::FREQUENCIES);
+
+/// What the planning of a loop can use.
 #[derive(Clone, Copy)]
 struct Setting<'a> {
     context: &'a Context<'a>,
     aliases: Aliases<'a>,
     liveness: &'a Liveness,
     costs: Costs,
+    /// The loop runs only now and then within another. Such a one is mostly short, and gets little code.
+    is_incidental: bool,
 }
+
+/// A loop that is entered on a smaller share of the trips of the one around it is incidental.
+const USUAL_SHARE: f32 = 0.3;
+/// One that is entered on a smaller share of its function's calls is cold.
+const LEAST_SHARE: f32 = 1.0 / 256.0;
 
 enum Choice<'a> {
     Steps(Plan<'a>),
@@ -90,7 +99,7 @@ pub(crate) fn run(
     if !has_candidate {
         return Change::Nothing;
     }
-    analyses.require(context, function, Need::ESCAPES);
+    analyses.require(context, function, NEEDS);
     let mut chosen = Vec::new();
     for region in nest.regions(&analyses.flow) {
         let Ok(body) = Body::of(region, function) else { continue };
@@ -126,7 +135,14 @@ fn choose<'a>(
 ) -> Result<Choice<'a>, Obstacle> {
     let costs = Costs::of(context, function).ok_or(Obstacle::NoVectors)?;
     let aliases = Aliases { context, escapes: &analyses.escapes };
-    let setting = Setting { context, aliases, liveness: &analyses.liveness, costs };
+    let (flow, entry) = (&analyses.flow, body.evolution.entry);
+    let entries = flow.frequencies[entry.from] * flow.probabilities(entry.from)[entry.index];
+    if entries < LEAST_SHARE {
+        return Err(Obstacle::Cold);
+    }
+    let around = flow.loops.parent(body.region.of).map(|parent| flow.frequencies[flow.loops.header(parent)]);
+    let is_incidental = around.is_some_and(|trips| entries < USUAL_SHARE * trips);
+    let setting = Setting { context, aliases, liveness: &analyses.liveness, costs, is_incidental };
     if body.early_exits.is_empty() {
         Plan::of(setting, function, body).map(Choice::Steps)
     } else {

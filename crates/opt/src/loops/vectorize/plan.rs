@@ -22,6 +22,9 @@ const BRANCH: u32 = 2;
 const FLOAT_LATENCY: u32 = 12;
 /// A step must save this share of its trips' cost, since the costs are rough and there is a set-up.
 const LEAST_GAIN: f32 = 0.15;
+/// An incidental loop gets one stage, with steps of this many bits, and only if that saves this share.
+const INCIDENTAL_BITS: u32 = 128;
+const INCIDENTAL_GAIN: f32 = 0.5;
 /// A longer step must be this much cheaper for each trip to be worth its code, and the trips that it leaves over.
 const WORTH_DOUBLING: f32 = 0.04;
 /// The most registers that one value of a step may take.
@@ -81,7 +84,7 @@ impl<'a> Plan<'a> {
         let scalar = plan.scalar_cost(body, &stored);
         let ways = plan.ways(stores).into_iter().filter_map(|(period, stores)| {
             let work = plan.narrowed(period, stores);
-            Some((plan.choose_steps(body, &work, scalar)?, work))
+            Some((plan.choose_steps(body, &work, scalar, setting.is_incidental)?, work))
         });
         let best = ways.min_by(|a, b| a.0.0.total_cmp(&b.0.0));
         ((_, plan.steps), plan.work) = best.ok_or_else(|| plan.likeliest_obstacle())?;
@@ -173,7 +176,13 @@ impl<'a> Plan<'a> {
     }
 
     /// The cost of each trip in the first stage, and the stages, if any step is worth it.
-    fn choose_steps(&self, body: &Body, work: &Work, scalar: u32) -> Option<(f32, SmallVec<[u32; 4]>)> {
+    fn choose_steps(
+        &self,
+        body: &Body,
+        work: &Work,
+        scalar: u32,
+        is_incidental: bool,
+    ) -> Option<(f32, SmallVec<[u32; 4]>)> {
         let (kernel, costs) = (&self.trip.kernel, self.costs);
         let order = kernel.order(work.roots());
         let varying = order.iter().filter(|&&value| !kernel.is_uniform(value) && kernel.own(value).is_none());
@@ -193,6 +202,11 @@ impl<'a> Plan<'a> {
         let pays = |&(_, cost): &(u32, f32)| cost <= (1.0 - LEAST_GAIN) * scalar as f32;
         let candidates = (0..=MOST_TRIPS.ilog2()).map(|log2| 1 << log2).filter(is_possible);
         let paying: SmallVec<[(u32, f32); 8]> = candidates.map(|trips| (trips, each(trips))).filter(pays).collect();
+        if is_incidental && known_trips.is_none() {
+            let narrowest = windows().map(|window| window.element.bits(Type::I64) * window.count()).min()?;
+            let (trips, cost) = *paying.iter().find(|(trips, _)| trips * narrowest >= INCIDENTAL_BITS)?;
+            return (cost <= (1.0 - INCIDENTAL_GAIN) * scalar as f32).then(|| (cost, SmallVec::from_elem(trips, 1)));
+        }
         let better =
             |best: (u32, f32), next: (u32, f32)| if next.1 < (1.0 - WORTH_DOUBLING) * best.1 { next } else { best };
         let (first, cost) = paying.iter().copied().reduce(better)?;
