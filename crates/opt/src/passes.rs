@@ -195,8 +195,8 @@ impl Optimizer {
         crate::slp::run(&mut self.analyses, context, function)
     }
 
-    pub fn merge_counters(&mut self, context: &Context, function: &mut Function) -> Change {
-        loops::counters::run(&mut self.analyses, context, function)
+    pub fn tidy_loop_phis(&mut self, context: &Context, function: &mut Function) -> Change {
+        loops::followers::run(&mut self.analyses, context, function)
     }
 
     pub fn replace_loop_idioms(&mut self, context: &Context, function: &mut Function) -> Change {

@@ -56,7 +56,7 @@ const LATE: &[Step] = &[
     // For a loop that goes on where another has stopped, or that had others inside it, as the product of small matrices has.
     Passes(&[UNROLL, SIMPLIFY]),
     Passes(&[UNROLL, SIMPLIFY]),
-    Passes(&[LOOP_IDIOMS, MERGE_COUNTERS, SIMPLIFY]),
+    Passes(&[LOOP_IDIOMS, LOOP_PHIS, SIMPLIFY]),
     Passes(&[HOIST, COMPARE_BYTES, PROMOTE, REFOLD]),
     Passes(&[UNSWITCH, REFOLD]),
     Passes(&[FORWARD_JUMPS, PROVE_LAST, IF_CONVERT, THREAD_JUMPS, REFOLD]),
@@ -156,7 +156,7 @@ const UNSWITCH: Pass = on_rotated_loops("unswitch", Graph(Optimizer::unswitch))
     .unless(Attributes::OPTIMIZE_SIZE);
 const UNROLL: Pass = on_rotated_loops("unroll", Graph(Optimizer::unroll)).unless(Attributes::OPTIMIZE_SIZE);
 const LOOP_IDIOMS: Pass = on_rotated_loops("loop-idioms", Graph(Optimizer::replace_loop_idioms));
-const MERGE_COUNTERS: Pass = on_rotated_loops("merge-counters", Graph(Optimizer::merge_counters)).forms(Loose, Loose);
+const LOOP_PHIS: Pass = on_rotated_loops("loop-phis", Graph(Optimizer::tidy_loop_phis)).forms(Loose, Loose);
 const HOIST: Pass = on_rotated_loops("hoist", Graph(Optimizer::hoist));
 const VECTORIZE: Pass =
     on_rotated_loops("vectorize", Graph(Optimizer::vectorize_loops)).follows(&["rotate", "unswitch"]);

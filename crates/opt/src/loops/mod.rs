@@ -3,8 +3,9 @@
 //! Floating nodes need no hoisting here: placement lifts the invariant ones. These passes change what it cannot:
 //! control flow, memory accesses and induction variables.
 
-pub(crate) mod counters;
+mod carried_loads;
 pub(crate) mod fit;
+pub(crate) mod followers;
 pub(crate) mod form;
 pub(crate) mod hoist;
 pub(crate) mod idioms;

@@ -226,6 +226,9 @@ impl Writer<'_> {
     }
 
     fn search(&mut self, done: &str) {
+        if !self.one_in(4) && self.arrays[0].highest.is_none() {
+            (self.arrays[0].stride, self.arrays[0].falls, self.arrays[0].reach) = (1, false, 0);
+        }
         let (ty, address) = (self.arrays[0].element, self.address(0));
         let value = self.define(ty, &format!("load {address}"));
         for _ in 0..self.rng.u8(1..3) {

@@ -31,6 +31,7 @@ macro_rules! on_later_processors {
     };
     (x86_64) => { (chordal::Arch::X86_64, chordal::Cpu::X86_64) };
     (core2) => { (chordal::Arch::X86_64, "core2".parse()?) };
+    (nehalem) => { (chordal::Arch::X86_64, "nehalem".parse()?) };
     (sandybridge) => { (chordal::Arch::X86_64, "sandybridge".parse()?) };
     (i686) => { (chordal::Arch::I686, chordal::Cpu::X86_64) };
     (x86_64_v2) => { (chordal::Arch::X86_64, chordal::Cpu::X86_64V2) };

@@ -9,8 +9,8 @@ use chordal_testkit::{check, loops, random};
 mod agree_with_the_interpreter {
     on_every_target!(@tests agree_with_the_interpreter: x86_64 X86_64, aarch64 Aarch64, i686 I686);
 }
-// Not AVX alone, which runs under qemu. That reads all lanes of a masked load, and so faults on the unmapped page.
-on_later_processors!(agree_with_the_interpreter: x86_64_v2 x86_64_v3);
+// Only those that run natively. qemu reads more than a masked or a widening load does, and faults on the unmapped page.
+on_later_processors!(agree_with_the_interpreter: nehalem x86_64_v3);
 
 const LOOPS_IN_PROGRAM: usize = 100;
 
@@ -43,11 +43,11 @@ fn a_good_share_is_vectorized() -> Result<()> {
     let mut options = Options::default();
     options.remarks = true;
     let mut compiler = Compiler::new(options)?;
-    let text = loops::program(0..200, chordal_ir::Type::I64);
+    let text = loops::program(0..400, chordal_ir::Type::I64);
     let module = compiler.read(text.as_bytes(), Format::Chordal, Some(chordal::Arch::X86_64))?;
     compiler.compile(module, chordal::Emit::Ir)?;
     let count = |words: &str| compiler.report().remarks().iter().filter(|it| it.text.starts_with(words)).count();
     let (in_steps, searches) = (count("vectorised,"), count("vectorised as a search"));
-    ensure!(in_steps >= 60 && searches >= 4, "only {in_steps} loops and {searches} searches are vectorised");
+    ensure!(in_steps >= 100 && searches >= 4, "only {in_steps} loops and {searches} searches are vectorised");
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The first look at a loop, which most fail: what it has in it, and how it ends.
 
+use super::carried::is_tangled;
 use super::wrapping::Wrapping;
 use crate::evolution::{Evolution, Exit};
 use crate::loops::NaturalLoop;
@@ -52,6 +53,10 @@ impl<'a> Body<'a> {
             return Err(Obstacle::InnerLoop);
         } else if evolution.recurrences.is_empty() {
             return Err(Obstacle::Uncounted);
+        }
+        let mut carried = function.blocks[region.header].phis.iter().zip(&function.edge(evolution.latch).args);
+        if carried.any(|(&phi, &next)| evolution.recurrence(phi).is_none() && is_tangled(function, phi, next)) {
+            return Err(Obstacle::Carried);
         }
         let (mut counted_exits, mut counter) = (evolution.counted_exits(function), None);
         if counted_exits.is_empty() && region.exits().count() == 1 {

@@ -10,9 +10,12 @@ use crate::remarks::Obstacle;
 use crate::vector::{Kernel, identity};
 use chordal_base::Table;
 use chordal_ir::{Build, Flags, FloatCond, Function, Op, Type, Value, Values};
+use smallvec::{SmallVec, smallvec};
 
 /// How many operations and choices one reduction may go through.
 const LONGEST_CHAIN: u32 = 64;
+/// How many nodes are looked at before a loop is taken apart.
+const GLANCE: usize = 48;
 
 pub(super) struct Reduction {
     pub op: Op,
@@ -49,6 +52,36 @@ impl Dependence {
             });
         }
         self.0[value]
+    }
+}
+
+/// Whether a glance shows that `phi` comes back as `next` through operations that make no reduction, as in a hash.
+pub(super) fn is_tangled(function: &Function, phi: Value, next: Value) -> bool {
+    // With each value, the operation that all on the way to it are like, or `Err` if there is none.
+    let mut ways: SmallVec<[(Value, Result<Option<Op>, ()>); 16]> = smallvec![(next, Ok(None))];
+    for at in 0..GLANCE {
+        let Some(&(value, like)) = ways.get(at) else { break };
+        let node = &function[value];
+        if value == phi && like.is_err() {
+            return true;
+        } else if node.op == Op::Select {
+            ways.extend([(node.b(), like), (node.c(), like)]);
+        } else if node.op != Op::Phi && !node.is_pinned() && !matches!(node.op, Op::ICmp | Op::FCmp) {
+            let own = combining(node.op).ok_or(());
+            let like =
+                like.and_then(|like| own.and_then(|own| like.is_none_or(|it| it == own).then_some(own).ok_or(())));
+            ways.extend(function.operands(value).iter().map(|&operand| (operand, like.map(Some))));
+        }
+    }
+    false
+}
+
+/// The operation of a reduction that `op` can be a part of.
+fn combining(op: Op) -> Option<Op> {
+    match op {
+        Op::Sub => Some(Op::Add),
+        Op::FSub => Some(Op::FAdd),
+        _ => op.as_reduction().map(|_| op),
     }
 }
 
@@ -108,12 +141,10 @@ impl Chain<'_, '_> {
             let inner = if self.is_on(arm) { arm } else { self.leaf };
             first = self.kernel.graph()[inner];
         }
-        let op = match first.op {
-            Op::Phi => return self.last_setting(function, body, next).ok_or(Obstacle::Carried),
-            Op::Sub => Op::Add,
-            Op::FSub => Op::FAdd,
-            op => Some(op).filter(|op| op.as_reduction().is_some()).ok_or(Obstacle::Carried)?,
-        };
+        if first.op == Op::Phi {
+            return self.last_setting(function, body, next).ok_or(Obstacle::Carried);
+        }
+        let op = combining(first.op).ok_or(Obstacle::Carried)?;
         let mut flags = Flags::all() - Flags::PINNED;
         let terms = self.terms(op, next, &mut flags).ok_or(Obstacle::Carried)?;
         let flags = if first.ty.is_float() { flags } else { Flags::empty() };

@@ -9,8 +9,9 @@
 //! ```
 //!
 //! Rotation leaves such a phi for each value of a loop's test that its body uses too. No evolution sees through one.
+//! The pass also gives a phi to [a load that follows one](carried_loads).
 
-use super::Nest;
+use super::{Nest, carried_loads};
 use crate::analyses::Analyses;
 use crate::change::Change;
 use crate::context::Context;
@@ -22,7 +23,7 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
     let Some(nest) = Nest::of(analyses, context, function) else { return Change::Nothing };
     let mut replacements = Table::<Value, Value>::default();
     for region in nest.regions(&analyses.flow).filter(|region| region.is_leaf()) {
-        let Some(evolution) = region.evolution(function) else { continue };
+        let Some(mut evolution) = region.evolution(function) else { continue };
         for at in 0..function.blocks[region.header].phis.len() {
             let phi = function.blocks[region.header].phis[at];
             let [start, next] = [evolution.entry, evolution.latch].map(|edge| function.edge(edge).args[at]);
@@ -34,6 +35,10 @@ pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Fun
                 replacements.values_mut().resize(function.nodes.len(), Value::NONE);
                 replacements[phi] = new;
             }
+        }
+        if let Some([load, phi]) = carried_loads::carry_one(context, &mut evolution, function) {
+            replacements.values_mut().resize(function.nodes.len(), Value::NONE);
+            replacements[load] = phi;
         }
     }
     if replacements.is_empty() {
