@@ -243,7 +243,7 @@ fn has_aggregate(signature: &Signature) -> bool {
 
 /// Whether a call gives a function what it takes, and takes what it gives. Front ends spell that differently: one
 /// leaves a struct to Chordal and another splits it, and one says `ptr` where another says a word.
-fn suits(target: Target, definition: &Signature, call: &Signature) -> bool {
+pub(super) fn suits(target: Target, definition: &Signature, call: &Signature) -> bool {
     if definition == call {
         return true;
     }

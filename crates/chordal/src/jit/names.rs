@@ -195,15 +195,21 @@ impl Names {
         let mut bodies = Vec::new();
         for export in &version.0.exports {
             let Some(signature) = &export.signature else { continue };
-            match self.table.get(&export.name) {
+            let entry = match self.table.get(&export.name) {
                 Some(Name::Function(now)) if interface::may_replace(self.target, &now.signature, signature) => {
-                    bodies.push((export, now.entry.clone(), signature.clone()));
+                    &now.entry
+                }
+                Some(Name::Declared(Vacancy { entry, calls }))
+                    if calls.iter().all(|call| interface::suits(self.target, signature, call)) =>
+                {
+                    entry
                 }
                 _ => {
                     let name = String::from_utf8_lossy(&export.name);
                     return Err(Error::Output(format!("`{name}` has been freed since this version was installed")));
                 }
-            }
+            };
+            bodies.push((export, entry.clone(), signature.clone()));
         }
         for (export, entry, signature) in bodies {
             self.lead(&export.name, entry, signature, export.address, version);

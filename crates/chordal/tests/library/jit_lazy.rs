@@ -90,6 +90,16 @@ fn a_function_can_be_made_lazy_again_and_its_old_version_freed() {
 }
 
 #[test]
+fn the_callback_may_go_back_to_an_earlier_version_after_the_last_was_freed() {
+    let jit = jit_with(Level::O1, &[]);
+    let install = |text: &str| jit.install(jit.compile(cir(text), Level::O1).unwrap()).unwrap();
+    let (first, second) = (install(INCREMENT), install(&INCREMENT.replace(", 1", ", 2")));
+    jit.define_lazy("f", move |jit| jit.activate(&first)).unwrap();
+    jit.free_version(second).unwrap();
+    assert_eq!(call(&jit, "f", 5), 6);
+}
+
+#[test]
 fn a_panic_in_the_callback_reaches_the_caller_and_the_next_call_tries_again() {
     let (jit, mut has_failed) = (jit_with(Level::O1, &[]), false);
     let compile = move |jit: &Jit| match std::mem::replace(&mut has_failed, true) {
