@@ -102,7 +102,7 @@ impl Shared<'_> {
         }
     }
 
-    /// Whether a scalar has been made a lane already.
+    /// Whether a scalar has been made a lane already, or is made of lanes, as a word that stands for several bytes is.
     fn is_taken(&self, value: Value) -> bool {
         self.replacements.get(value).is_none_or(|&new| new != Value::NONE)
     }

@@ -170,7 +170,8 @@ impl Shared<'_> {
         };
         let (mut seeds, count) = (Vec::new(), lanes as usize);
         for row in rows(function, &run.nodes).into_iter().filter(|row| fits(function[row[0]].b())) {
-            seeds.extend(row.chunks_exact(count).map(|stores| Seed::Stores(stores.into())));
+            let are_scalars = |stores: &&[Value]| !stores.iter().any(|&store| self.is_taken(store));
+            seeds.extend(row.chunks_exact(count).filter(are_scalars).map(|stores| Seed::Stores(stores.into())));
         }
         let is_last = run.nodes.last().is_some_and(|&last| function[last].op.is_terminator());
         for mut row in like_phis(function, run.block).into_iter().filter(|row| is_last && fits(row[0])) {

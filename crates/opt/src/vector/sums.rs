@@ -61,6 +61,11 @@ impl Partial {
             }
         }
         let narrow = narrower.narrowest(term);
+        let made = narrower.kernel.graph()[narrow.value];
+        // Logic on truth values keeps their masks.
+        if matches!(op, Op::And | Op::Or | Op::Xor) && made.op == Op::ZExt && narrower.kernel.ty(made.a()) == Type::I1 {
+            return vec![Partial { operands: Values::from_slice(&[made.a()]), lane: Type::I1, ..whole }];
+        }
         let (lane, is_signed) = (narrower.kernel.ty(narrow.value), narrow.is_signed);
         let narrow = Partial { operands: Values::from_slice(&[narrow.value]), lane, is_signed, ..whole.clone() };
         vec![match op {

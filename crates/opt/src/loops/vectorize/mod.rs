@@ -73,8 +73,8 @@ const USUAL_SHARE: f32 = 0.3;
 const LEAST_SHARE: f32 = 1.0 / 256.0;
 
 enum Choice<'a> {
-    Steps(Plan<'a>),
-    Search(Search<'a>),
+    Steps(Box<Plan<'a>>),
+    Search(Box<Search<'a>>),
 }
 
 pub(crate) fn run(
@@ -144,9 +144,9 @@ fn choose<'a>(
     let is_incidental = around.is_some_and(|trips| entries < USUAL_SHARE * trips);
     let setting = Setting { context, aliases, liveness: &analyses.liveness, costs, is_incidental };
     if body.early_exits.is_empty() {
-        Plan::of(setting, function, body).map(Choice::Steps)
+        Plan::of(setting, function, body).map(Box::new).map(Choice::Steps)
     } else {
-        Search::of(setting, function, body).map(Choice::Search)
+        Search::of(setting, function, body).map(Box::new).map(Choice::Search)
     }
 }
 

@@ -97,6 +97,10 @@ pub fn origins_of(function: &Function, value: Value) -> Option<Origins> {
                 Bits::of(function, operands[1]).filter(|mask| mask.0.iter().all(|byte| matches!(byte, 0 | 0xff)))?;
             new(&|at| if mask.0[at] == 0 { Origin::Constant(0) } else { byte(operands[0], at) })
         }
+        Op::LShr => {
+            let down = uniform(function, operands[1]).filter(|count| count % 8 == 0)? as usize / 8 % lane;
+            new(&|at| if at % lane + down < lane { byte(operands[0], at + down) } else { Origin::Constant(0) })
+        }
         Op::Rotl | Op::Rotr => {
             let count = uniform(function, operands[1]).filter(|count| count % 8 == 0)? as usize / 8 % lane;
             let down = if node.op == Op::Rotr { count } else { lane - count };

@@ -32,8 +32,13 @@ impl Select<'_, '_> {
         let has_each = self.has(Features::AVX2) && width >= W32;
         // Before a loop, a count for each lane is as cheap to make as one for all, and in the loop it is quicker.
         if self.node(counts).op == Op::Splat && (!has_each || self.is_local(counts)) {
-            let count = self.extended(self.node(counts).a(), W32, false);
-            let count = self.move_to_xmm(count, W32);
+            let count = if width == W64 && !self.is_local(counts) {
+                // The instruction reads one lane of this width.
+                self.reg(counts)
+            } else {
+                let count = self.extended(self.node(counts).a(), W32, false);
+                self.move_to_xmm(count, W32)
+            };
             return self.combine(operation(by_one_count(op, width), is_ymm), node.a(), count);
         }
         match (op, width) {
