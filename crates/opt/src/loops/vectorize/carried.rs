@@ -57,20 +57,19 @@ impl Dependence {
 
 /// Whether a glance shows that `phi` comes back as `next` through operations that make no reduction, as in a hash.
 pub(super) fn is_tangled(function: &Function, phi: Value, next: Value) -> bool {
-    // With each value, the operation that all on the way to it are like, or `Err` if there is none.
-    let mut ways: SmallVec<[(Value, Result<Option<Op>, ()>); 16]> = smallvec![(next, Ok(None))];
+    // With each value, the operation by which `next` is made of it, and whether others are on the way too.
+    let mut ways: SmallVec<[(Value, Option<Op>, bool); 16]> = smallvec![(next, None, false)];
     for at in 0..GLANCE {
-        let Some(&(value, like)) = ways.get(at) else { break };
+        let Some(&(value, op, is_mixed)) = ways.get(at) else { break };
         let node = &function[value];
-        if value == phi && like.is_err() {
+        if value == phi && is_mixed {
             return true;
         } else if node.op == Op::Select {
-            ways.extend([(node.b(), like), (node.c(), like)]);
-        } else if node.op != Op::Phi && !node.is_pinned() && !matches!(node.op, Op::ICmp | Op::FCmp) {
-            let own = combining(node.op).ok_or(());
-            let like =
-                like.and_then(|like| own.and_then(|own| like.is_none_or(|it| it == own).then_some(own).ok_or(())));
-            ways.extend(function.operands(value).iter().map(|&operand| (operand, like.map(Some))));
+            ways.extend([node.b(), node.c()].map(|arm| (arm, op, is_mixed)));
+        } else if !node.is_pinned() && !matches!(node.op, Op::Phi | Op::ICmp | Op::FCmp) {
+            let own = combining(node.op);
+            let is_mixed = is_mixed || own.is_none() || op.is_some_and(|op| Some(op) != own);
+            ways.extend(function.operands(value).iter().map(|&operand| (operand, own, is_mixed)));
         }
     }
     false
