@@ -31,12 +31,18 @@ pub enum Abi {
     Aapcs64,
     Lp64d,
     SystemV32,
+    AppleX86_64,
+    AppleArm64,
+    Win64Gnu,
+    Win64Msvc,
 }
 
 /// What decides the sections' names, the relocations' numbers and the assembler's directives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ObjectFormat {
     Elf,
+    MachO,
+    Coff,
 }
 
 /// What C's `long double` is.
@@ -46,6 +52,8 @@ pub enum LongDouble {
     Extended,
     /// IEEE binary128.
     Quad,
+    /// The same as `double`.
+    Double,
 }
 
 /// What an ABI says outside its calling conventions.
@@ -78,7 +86,16 @@ const LP64: AbiFacts = AbiFacts {
 };
 
 impl Abi {
-    pub const ALL: [Abi; 4] = [Abi::SystemV64, Abi::Aapcs64, Abi::Lp64d, Abi::SystemV32];
+    pub const ALL: [Abi; 8] = [
+        Abi::SystemV64,
+        Abi::Aapcs64,
+        Abi::Lp64d,
+        Abi::SystemV32,
+        Abi::AppleX86_64,
+        Abi::AppleArm64,
+        Abi::Win64Gnu,
+        Abi::Win64Msvc,
+    ];
 
     #[inline]
     pub const fn facts(self) -> &'static AbiFacts {
@@ -97,6 +114,10 @@ impl Abi {
                 tls_get_addr: "___tls_get_addr",
                 has_special_conventions: false,
             },
+            Abi::AppleX86_64 => &AbiFacts { long_double: LongDouble::Extended, large_variable_align: 16, ..LP64 },
+            Abi::AppleArm64 => &AbiFacts { long_double: LongDouble::Double, long_double_align: 8, ..LP64 },
+            Abi::Win64Gnu => &AbiFacts { long_double: LongDouble::Extended, large_variable_align: 16, ..LP64 },
+            Abi::Win64Msvc => &AbiFacts { long_double: LongDouble::Double, large_variable_align: 16, ..LP64 },
         }
     }
 }
@@ -111,13 +132,26 @@ impl InstructionSet {
 impl Target {
     /// The description of a target that has a name.
     pub const fn of(arch: Arch) -> Target {
-        let (isa, abi) = match arch {
-            Arch::X86_64 => (InstructionSet::X86_64, Abi::SystemV64),
-            Arch::Aarch64 => (InstructionSet::Aarch64, Abi::Aapcs64),
-            Arch::Riscv64 => (InstructionSet::Riscv64, Abi::Lp64d),
-            Arch::I686 => (InstructionSet::I686, Abi::SystemV32),
+        let (isa, abi, format) = match arch {
+            Arch::X86_64 => (InstructionSet::X86_64, Abi::SystemV64, ObjectFormat::Elf),
+            Arch::Aarch64 => (InstructionSet::Aarch64, Abi::Aapcs64, ObjectFormat::Elf),
+            Arch::Riscv64 => (InstructionSet::Riscv64, Abi::Lp64d, ObjectFormat::Elf),
+            Arch::I686 => (InstructionSet::I686, Abi::SystemV32, ObjectFormat::Elf),
+            Arch::X86_64Darwin => (InstructionSet::X86_64, Abi::AppleX86_64, ObjectFormat::MachO),
+            Arch::Aarch64Darwin => (InstructionSet::Aarch64, Abi::AppleArm64, ObjectFormat::MachO),
+            Arch::X86_64WindowsGnu => (InstructionSet::X86_64, Abi::Win64Gnu, ObjectFormat::Coff),
+            Arch::X86_64WindowsMsvc => (InstructionSet::X86_64, Abi::Win64Msvc, ObjectFormat::Coff),
         };
-        Target { isa, abi, format: ObjectFormat::Elf }
+        Target { isa, abi, format }
+    }
+
+    /// Whether code can be made for it. The others are known only so that they can be refused by name.
+    pub const fn has_back_end(self) -> bool {
+        match self.abi {
+            Abi::SystemV64 | Abi::Aapcs64 | Abi::Lp64d | Abi::SystemV32 => true,
+            Abi::AppleX86_64 | Abi::AppleArm64 => false,
+            Abi::Win64Gnu | Abi::Win64Msvc => false,
+        }
     }
 
     /// The target that this program runs on, if it is one of the known ones.
@@ -127,7 +161,7 @@ impl Target {
 
     /// The name that users know it by.
     pub fn arch(self) -> Arch {
-        Arch::ALL.into_iter().find(|&arch| Target::of(arch) == self).expect("every target is made from a name")
+        Arch::KNOWN.into_iter().find(|&arch| Target::of(arch) == self).expect("every target is made from a name")
     }
 
     #[inline]

@@ -7,9 +7,14 @@ use chordal::{Arch, Compiler, Emit, Error, Format, Options};
 use clap::Args;
 use std::path::PathBuf;
 
-const TARGETS: [(&str, Arch); 3] = [("amd64_sysv", Arch::X86_64), ("arm64", Arch::Aarch64), ("rv64", Arch::Riscv64)];
-/// QBE's other targets.
-const REFUSED: [&str; 3] = ["amd64_apple", "amd64_win", "arm64_apple"];
+const TARGETS: [(&str, Arch); 6] = [
+    ("amd64_sysv", Arch::X86_64),
+    ("amd64_apple", Arch::X86_64Darwin),
+    ("amd64_win", Arch::X86_64WindowsGnu),
+    ("arm64", Arch::Aarch64),
+    ("arm64_apple", Arch::Aarch64Darwin),
+    ("rv64", Arch::Riscv64),
+];
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Args)]
@@ -20,7 +25,7 @@ pub struct Arguments {
     /// Where the assembly goes
     #[arg(short, value_name = "FILE", default_value = "-", overrides_with = "output")]
     output: PathBuf,
-    /// amd64_sysv, arm64 or rv64; -t? prints the default
+    /// amd64_sysv, amd64_apple, amd64_win, arm64, arm64_apple or rv64; -t? prints the default
     #[arg(short, value_name = "TARGET", overrides_with = "target")]
     target: Option<String>,
 }
@@ -32,7 +37,6 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let arch = match arguments.target.as_deref() {
         None => default_arch,
         Some("?") => return output::write("-".as_ref(), format!("{default_name}\n").as_bytes()).map(|()| 0),
-        Some(name) if REFUSED.contains(&name) => bail!("the target `{name}` is not supported; Chordal has {}", known()),
         Some(name) => match TARGETS.iter().find(|&&(known, _)| known == name) {
             Some(&(_, arch)) => arch,
             None => bail!(Usage(format!("unknown target `{name}`; the known targets are {}", known()))),

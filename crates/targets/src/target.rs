@@ -133,5 +133,8 @@ pub fn conventions(abi: Abi) -> &'static Conventions {
         Abi::Aapcs64 => &crate::aarch64::convention::CONVENTIONS,
         Abi::Lp64d => &crate::riscv::abi::CONVENTIONS,
         Abi::SystemV32 => &crate::x86::conventions::SYSTEM_V_32,
+        Abi::AppleX86_64 => &crate::x86::conventions::SYSTEM_V_64,
+        Abi::AppleArm64 => &crate::aarch64::convention::CONVENTIONS,
+        Abi::Win64Gnu | Abi::Win64Msvc => &crate::x86::conventions::WINDOWS,
     }
 }

@@ -3,7 +3,7 @@
 use chordal_ir::{self as ir, Arch, Convention, DataLayout, LongDouble, Record, Target};
 use chordal_targets::abi::{CallingConvention, Extending};
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Types are compared and dropped by recursion, which this bounds. C itself promises 63 levels.
 const MOST_DEPTH: u32 = 256;
@@ -44,7 +44,7 @@ pub enum Type {
     I128,
     /// `unsigned __int128`.
     U128,
-    /// `ptrdiff_t`, which is as wide as `long` on every target.
+    /// `ptrdiff_t`, which is as wide as a pointer.
     Isize,
     /// `size_t`.
     Usize,
@@ -52,7 +52,7 @@ pub enum Type {
     F32,
     /// `double`.
     F64,
-    /// `long double`: the x87 format on x86, and binary128 elsewhere.
+    /// `long double`: `double` with MSVC and on Apple's AArch64, else the x87 format on x86, else binary128.
     LongDouble,
     /// A pointer to anything.
     Ptr,
@@ -72,17 +72,29 @@ enum Shape {
     Array(u64),
 }
 
-#[derive(PartialEq, Eq)]
 struct Composite {
     shape: Shape,
     members: Vec<Type>,
     depth: u32,
     has_void: bool,
-    /// By target.
-    layouts: [Layout; Arch::ALL.len()],
+    /// By target, each made when it is first asked for.
+    layouts: [OnceLock<Layout>; Arch::KNOWN.len()],
 }
 
-#[derive(PartialEq, Eq)]
+impl Composite {
+    fn layout(&self, arch: Arch) -> &Layout {
+        self.layouts[arch as usize].get_or_init(|| lay_out(self.shape, &self.members, arch))
+    }
+}
+
+impl PartialEq for Composite {
+    fn eq(&self, other: &Composite) -> bool {
+        (self.shape, self.depth) == (other.shape, other.depth) && self.members == other.members
+    }
+}
+
+impl Eq for Composite {}
+
 struct Layout {
     offsets: Vec<u64>,
     flat: Arc<ir::Aggregate>,
@@ -113,7 +125,7 @@ impl Type {
         let inner = || members.iter().filter_map(Type::as_composite);
         let depth = 1 + inner().map(|inner| inner.depth).max().unwrap_or(0).min(MOST_DEPTH);
         let has_void = members.contains(&Type::Void) || inner().any(|inner| inner.has_void);
-        let layouts = Arch::ALL.map(|arch| lay_out(shape, &members, arch));
+        let layouts = Default::default();
         if depth > MOST_DEPTH {
             members.clear();
         }
@@ -155,7 +167,7 @@ impl Type {
         let (member, composite) = (self.member(index)?, self.as_composite()?);
         match composite.shape {
             Shape::Array(_) => member.size(arch).checked_mul(index),
-            _ => Some(composite.layouts[arch as usize].offsets[index as usize]),
+            _ => Some(composite.layout(arch).offsets[index as usize]),
         }
     }
 
@@ -218,8 +230,11 @@ impl Type {
             Type::Isize | Type::Usize => word(arch),
             Type::F32 => ir::Type::F32,
             Type::F64 => ir::Type::F64,
-            Type::LongDouble if Target::of(arch).abi.facts().long_double == LongDouble::Extended => ir::Type::F80,
-            Type::LongDouble => ir::Type::F128,
+            Type::LongDouble => match Target::of(arch).abi.facts().long_double {
+                LongDouble::Extended => ir::Type::F80,
+                LongDouble::Quad => ir::Type::F128,
+                LongDouble::Double => ir::Type::F64,
+            },
             Type::Ptr | Type::Aggregate(_) => ir::Type::PTR,
         }
     }
@@ -253,7 +268,7 @@ pub(super) fn word(arch: Arch) -> ir::Type {
 
 impl Aggregate {
     pub(super) fn flat(&self, arch: Arch) -> &Arc<ir::Aggregate> {
-        &self.0.layouts[arch as usize].flat
+        &self.0.layout(arch).flat
     }
 }
 

@@ -60,6 +60,7 @@ fn assembly_may_use_the_stack(shop: &Workshop) -> Result<()> {
         Arch::I686 => "pushl $$0; pushl $$0; addl $$8, %esp; movl %esp, $0",
         Arch::Aarch64 => "stp xzr, xzr, [sp, -16]!; add sp, sp, 16; mov ${0:x}, sp",
         Arch::Riscv64 => "sd zero, -8(sp); mv $0, sp",
+        other => unreachable!("{other} is not a target of Linux"),
     };
     let module = format!(
         r#"define i32 @leaf() {{

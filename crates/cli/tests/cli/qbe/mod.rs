@@ -87,8 +87,6 @@ fn a_function_is_declared_at_its_first_dbgloc() -> Result<()> {
 fn targets_are_listed_or_refused_by_name() -> Result<()> {
     let here = Path::new(".");
     assert_eq!(check(&mut chordal(here, &["qbe", "-t?"]))?, "amd64_sysv\n");
-    let (status, message) = failure(&mut chordal(here, &["qbe", "-t", "arm64_apple"]))?;
-    assert!(status == Some(1) && message.contains("`arm64_apple` is not supported"), "{message}");
     let (status, message) = failure(&mut chordal(here, &["qbe", "-tvax"]))?;
     assert!(status == Some(2) && message.contains("amd64_sysv, arm64, rv64"), "{message}");
     Ok(())

@@ -126,7 +126,7 @@ fn another_target() {
     rejects("target datalayout = ^\"e-p:32:32\"", "`e-p:32:32` is not one for the target `x86_64-linux-gnu`");
     let read = |text: &str| chordal_import::llvm::read(text.as_bytes(), None);
     assert_eq!(read("target triple = \"riscv64-unknown-linux-gnu\"").unwrap().target.arch(), Arch::Riscv64);
-    assert!(read("target triple = \"x86_64-apple-macosx\"").unwrap_err().message.contains("`x86_64-apple-macosx`"));
+    assert!(read("target triple = \"x86_64-unknown-haiku\"").unwrap_err().message.contains("`x86_64-unknown-haiku`"));
 }
 
 #[test]

@@ -17,4 +17,7 @@ pub(crate) static SYSTEM_V_64: Conventions = Conventions {
     ..Conventions::only(&sysv64::C)
 };
 
+pub(crate) static WINDOWS: Conventions =
+    Conventions { win64: Some(&win64::WIN64), least_vector_bits: 128, ..Conventions::only(&win64::WIN64) };
+
 pub(crate) static SYSTEM_V_32: Conventions = Conventions { least_vector_bits: 128, ..Conventions::only(&i386::C) };
