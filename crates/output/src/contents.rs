@@ -26,7 +26,7 @@ pub(crate) struct Place {
 }
 
 impl Place {
-    fn plus(self, bytes: u64) -> Place {
+    pub fn plus(self, bytes: u64) -> Place {
         Place { offset: self.offset.wrapping_add(bytes), ..self }
     }
 }
@@ -154,6 +154,7 @@ impl<'a> Contents<'a> {
     fn add_functions(&mut self) -> Result<(), OutputError> {
         let unit = self.unit;
         let mut unwind = UnwindTable::new(unit.isa.machine());
+        let has_eh_frame = self.placement.format.has_eh_frame();
         let mut addresses = Vec::new();
         let mut personalities = HashMap::new();
         let mut number = |place| {
@@ -162,7 +163,7 @@ impl<'a> Contents<'a> {
         };
         for code in unit.functions.iter().filter(|code| unit.is_emitted(code.symbol)) {
             let start = self.add_code(code);
-            let exceptions = code.exceptions.as_ref().map(|exceptions| {
+            let exceptions = code.exceptions.as_ref().filter(|_| has_eh_frame).map(|exceptions| {
                 let personality = self.pointer_to(exceptions.personality);
                 let personality = *personalities.entry(personality).or_insert_with(|| number(personality));
                 (personality, number(self.add_exception_table(code, &ExceptionTable::new(exceptions))))
@@ -173,7 +174,7 @@ impl<'a> Contents<'a> {
                 let record = self.append(section, &bytes, 4);
                 self.relocate_distance(record, start, 0);
             }
-            if !code.bytes.is_empty() {
+            if has_eh_frame && !code.bytes.is_empty() {
                 unwind.add(code, number(start), exceptions);
             }
         }
@@ -237,7 +238,7 @@ impl<'a> Contents<'a> {
         place
     }
 
-    fn add_exception_table(&mut self, code: &Code, table: &ExceptionTable) -> Place {
+    pub fn add_exception_table(&mut self, code: &Code, table: &ExceptionTable) -> Place {
         let offset = |point| match point {
             Point::Start => 0,
             Point::Label(label) => code.labels[label].into(),

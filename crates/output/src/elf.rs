@@ -81,8 +81,7 @@ struct Object<'a> {
     groups: Vec<Group>,
 }
 
-/// The unit as an object file.
-pub fn write_object(unit: &Unit<'_>) -> Result<Sparse, OutputError> {
+pub(crate) fn write_object(unit: &Unit<'_>) -> Result<Sparse, OutputError> {
     let mut contents = Contents::new(unit)?;
     contents.add_debug_sections(unit)?;
     let mut object = Object {

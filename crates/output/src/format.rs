@@ -1,6 +1,9 @@
 //! What ELF says of each instruction set, and ELF's names and numbers for relocations and sections.
 
+use crate::assembly::{Directives, ElfDirectives};
+use crate::file_format::FileFormat;
 use crate::section::{Class, Traits};
+use crate::{OutputError, Sparse, Unit};
 use chordal_base::symbol::Protections;
 use chordal_base::{InstructionSet, Target};
 use chordal_mach::RelocKind;
@@ -198,19 +201,39 @@ const NAMES: [(Class, &str); 13] = [
     (Class::Note, ".note"),
 ];
 
-pub(crate) fn section_name(class: Class) -> Vec<u8> {
-    match class {
-        Class::Strings(align) => format!(".rodata.str1.{align}").into(),
-        Class::Constants(bytes) => format!(".rodata.cst{bytes}").into(),
-        Class::Debug(id) => id.name().into(),
-        Class::StackMaps => "chordal_stack_maps".into(),
-        _ => NAMES.iter().find(|&&(named, _)| named == class).expect("every other class has a name").1.into(),
-    }
-}
+pub(crate) struct Elf;
 
-pub(crate) fn class_of_name(name: &[u8]) -> Option<Class> {
-    let fits = |prefix: &str| matches!(name.strip_prefix(prefix.as_bytes()), Some([] | [b'.', ..]));
-    NAMES.iter().find(|(_, prefix)| fits(prefix)).map(|&(class, _)| class)
+impl FileFormat for Elf {
+    fn section_name(&self, class: Class) -> Vec<u8> {
+        match class {
+            Class::Strings(align) => format!(".rodata.str1.{align}").into(),
+            Class::Constants(bytes) => format!(".rodata.cst{bytes}").into(),
+            Class::Debug(id) => id.name().into(),
+            Class::StackMaps => "chordal_stack_maps".into(),
+            _ => NAMES.iter().find(|&&(named, _)| named == class).expect("every other class has a name").1.into(),
+        }
+    }
+
+    fn class_of_name(&self, name: &[u8]) -> Option<Class> {
+        let fits = |prefix: &str| matches!(name.strip_prefix(prefix.as_bytes()), Some([] | [b'.', ..]));
+        NAMES.iter().find(|(_, prefix)| fits(prefix)).map(|&(class, _)| class)
+    }
+
+    fn own_section_name(&self, class: Class, owner: &[u8]) -> Vec<u8> {
+        [&self.section_name(class), &b"."[..], owner].concat()
+    }
+
+    fn priority_section_name(&self, class: Class, priority: u16) -> Vec<u8> {
+        self.own_section_name(class, format!("{priority:05}").as_bytes())
+    }
+
+    fn write_object(&self, unit: &Unit<'_>) -> Result<Sparse, OutputError> {
+        crate::elf::write_object(unit)
+    }
+
+    fn directives(&self) -> &'static dyn Directives {
+        &ElfDirectives
+    }
 }
 
 pub(crate) fn section_type(class: Class) -> SectionType {

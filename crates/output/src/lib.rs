@@ -8,6 +8,7 @@ mod contents;
 mod dwarf;
 mod elf;
 mod exception_table;
+mod file_format;
 mod format;
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
@@ -19,7 +20,7 @@ mod unwind;
 
 pub use assembly::{write_assembled, write_assembly};
 pub use dwarf::SourceInfo;
-pub use elf::write_object;
+pub use file_format::write_object;
 pub use format::{AARCH64_EXTENSIONS, elf_relocation};
 pub use sparse::Sparse;
 

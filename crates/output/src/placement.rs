@@ -3,8 +3,9 @@
 //! The sections of functions and variables are chosen first, so that a custom section has its final traits before any
 //! output mentions it.
 
+use crate::file_format::{self, FileFormat};
 use crate::section::{Class, Section, Traits};
-use crate::{OutputError, Unit, format};
+use crate::{OutputError, Unit};
 use chordal_base::symbol::{Data, Initializer, Linkage, MOST_ALIASES, SymbolInfo, SymbolKind};
 use chordal_base::{Symbol, Table};
 use hashbrown::HashMap;
@@ -18,6 +19,7 @@ const DEFAULT_PRIORITY: u16 = u16::MAX;
 
 pub(crate) struct Placement<'a> {
     unit: Unit<'a>,
+    pub format: &'static dyn FileFormat,
     pub sections: Table<SectionId, Section<'a>>,
     /// The section of each function and variable that is written, but for common ones.
     pub homes: Table<Symbol, SectionId>,
@@ -30,8 +32,14 @@ impl<'a> Placement<'a> {
     pub fn new(unit: &Unit<'a>) -> Result<Placement<'a>, OutputError> {
         let symbols = &unit.globals.symbols;
         let homes = vec![SectionId::NONE; symbols.len()].into();
-        let mut this =
-            Placement { unit: *unit, sections: Table::default(), homes, by_name: HashMap::new(), plain: Vec::new() };
+        let mut this = Placement {
+            unit: *unit,
+            format: file_format::of(unit.target)?,
+            sections: Table::default(),
+            homes,
+            by_name: HashMap::new(),
+            plain: Vec::new(),
+        };
         for code in unit.functions.iter().filter(|code| unit.is_emitted(code.symbol)) {
             this.homes[code.symbol] = this.home(Class::Text, &symbols[code.symbol], unit.function_sections);
         }
@@ -53,7 +61,7 @@ impl<'a> Placement<'a> {
     fn home(&mut self, class: Class, info: &'a SymbolInfo, apart: bool) -> SectionId {
         let id = match &info.section {
             Some(name) => {
-                self.named(format::class_of_name(name).unwrap_or(class), name.to_vec(), info.comdat.as_deref())
+                self.named(self.format.class_of_name(name).unwrap_or(class), name.to_vec(), info.comdat.as_deref())
             }
             // The linker keeps or drops whole sections.
             None => self.owned(class, info, apart || info.retain),
@@ -69,10 +77,10 @@ impl<'a> Placement<'a> {
     }
 
     fn owned(&mut self, class: Class, owner: &'a SymbolInfo, apart: bool) -> SectionId {
-        if (!apart && owner.comdat.is_none()) || class.traits().1 != 0 {
+        if (!apart && owner.comdat.is_none()) || class.traits().1 != 0 || !self.format.has_groups() {
             return self.plain(class);
         }
-        self.named(class, [&format::section_name(class), &b"."[..], owner.name()].concat(), owner.comdat.as_deref())
+        self.named(class, self.format.own_section_name(class, owner.name()), owner.comdat.as_deref())
     }
 
     /// The section for data of a function, which the linker must be able to drop with that function.
@@ -83,14 +91,14 @@ impl<'a> Placement<'a> {
     /// The stack maps of all functions must end up in one section, so here they are apart only by their groups.
     pub fn stack_maps(&mut self, function: Symbol) -> SectionId {
         let group = self.unit.globals.symbols[function].comdat.as_deref();
-        self.named(Class::StackMaps, format::section_name(Class::StackMaps), group)
+        self.named(Class::StackMaps, self.format.section_name(Class::StackMaps), group)
     }
 
     pub fn plain(&mut self, class: Class) -> SectionId {
         if let Some(&(_, id)) = self.plain.iter().find(|&&(known, _)| known == class) {
             return id;
         }
-        let id = self.named(class, format::section_name(class), None);
+        let id = self.named(class, self.format.section_name(class), None);
         self.plain.push((class, id));
         id
     }
@@ -101,18 +109,19 @@ impl<'a> Placement<'a> {
         let tagged = |class, list: &'a [Initializer]| list.iter().map(move |entry| (class, entry));
         (tagged(Class::Constructors, &globals.constructors).chain(tagged(Class::Destructors, &globals.destructors)))
             .map(|(class, entry)| {
-                let mut name = format::section_name(class);
-                if entry.priority != DEFAULT_PRIORITY {
-                    name.extend(format!(".{:05}", entry.priority).bytes());
-                }
+                let name = match entry.priority {
+                    DEFAULT_PRIORITY => self.format.section_name(class),
+                    priority => self.format.priority_section_name(class, priority),
+                };
                 let group = entry.associated.and_then(|symbol| globals.symbols[symbol].comdat.as_deref());
                 (self.named(class, name, group), entry.function)
             })
             .collect()
     }
 
-    fn named(&mut self, class: Class, name: Vec<u8>, group: Option<&'a [u8]>) -> SectionId {
+    pub fn named(&mut self, class: Class, name: Vec<u8>, group: Option<&'a [u8]>) -> SectionId {
         let (traits, entry_size) = class.traits();
+        let group = group.filter(|_| self.format.has_groups());
         let id = *self.by_name.entry((name, group)).or_insert_with_key(|(name, _)| {
             self.sections.push(Section { name: name.clone(), group, class, traits, entry_size })
         });

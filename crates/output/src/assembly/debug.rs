@@ -5,9 +5,7 @@ use super::text::{Addend, Quoted, put_line};
 use crate::OutputError;
 use crate::dwarf::{self, Files, Reader, Reference, Referent};
 use crate::exception_table::Point;
-use crate::format::Format;
 use crate::section::Class;
-use chordal_base::InstructionSet;
 use chordal_mach::debug::{Description, Row};
 use gimli::SectionId;
 
@@ -56,12 +54,8 @@ impl Writer<'_> {
             Referent::Function(_) => put_line!(self, directive, Point::Start, Addend(addend)),
             Referent::Label(_, label) => put_line!(self, directive, label, Addend(addend)),
             Referent::Symbol(symbol) => put_line!(self, directive, symbol, Addend(addend)),
-            Referent::Section(id) => put_line!(self, directive, id.name(), Addend(addend)),
-            Referent::ThreadLocal(symbol) if self.unit.target.isa == InstructionSet::Riscv64 => {
-                let bias = Format::of(self.unit.target).thread_offset.map_or(0, |offset| offset.1);
-                put_line!(self, "\t.dtpreldword ", symbol, Addend(addend + bias));
-            }
-            Referent::ThreadLocal(symbol) => put_line!(self, directive, symbol, "@dtpoff", Addend(addend)),
+            Referent::Section(id) => self.directives.section_offset(self, directive, id, addend),
+            Referent::ThreadLocal(symbol) => self.directives.thread_offset(self, directive, symbol, addend),
         }
     }
 }

@@ -1,9 +1,9 @@
 //! The assembly of one function: its instructions, unwind directives, tables and constants.
 
-use super::Writer;
 use super::text::{Own, put_line};
+use super::{Kind, Writer};
 use crate::OutputError;
-use crate::exception_table::{ExceptionTable, INDIRECT, Point, RELATIVE, Range};
+use crate::exception_table::{ExceptionTable, Point, Range};
 use crate::placement::SectionId;
 use crate::section::Class;
 use crate::unwind::Rules;
@@ -24,15 +24,12 @@ impl Writer<'_> {
             self.zeros((prefix.len().next_multiple_of(align as usize) - prefix.len()) as u64);
             self.bytes(prefix);
         }
-        self.declare(symbol, "function");
-        put_line!(self, symbol, ":\n", Point::Start, ":\n\t.cfi_startproc");
-        if let Some(exceptions) = &code.exceptions {
-            self.pointed_to.insert(exceptions.personality);
-            put_line!(self, "\t.cfi_personality ", INDIRECT.0, ",", Own("pointer", exceptions.personality));
-            put_line!(self, "\t.cfi_lsda ", RELATIVE.0, ",", Own("exceptions", symbol));
-        }
+        self.declare(symbol, Kind::Function);
+        put_line!(self, symbol, ":\n", Point::Start, ":");
+        self.directives.begin_function(self, code);
         self.instructions(code, listing);
-        put_line!(self, Point::End, ":\n\t.cfi_endproc\n\t.size ", symbol, ",", Point::End, "-", Point::Start);
+        put_line!(self, Point::End, ":");
+        self.directives.end_function(self, code);
         for &(label_symbol, label) in &code.label_symbols {
             self.defined.insert(label_symbol);
             put_line!(self, "\t.set ", label_symbol, ",", label);
@@ -102,7 +99,7 @@ impl Writer<'_> {
                 Item::Byte(byte) => put_line!(self, "\t.byte ", byte),
                 Item::Align { most: 0, .. } => {}
                 Item::Align { bytes, most } => put_line!(self, "\t.balign ", bytes, ",,", most),
-                Item::Cfi(change) => self.unwind_rule(rules.apply(change)),
+                Item::Cfi(change) => self.directives.unwind(self, change, rules.apply(change)),
                 Item::Verbatim(text) => {
                     let verbatim = &stream.texts[text as usize];
                     put_line!(self, "\t", *verbatim);
@@ -119,7 +116,7 @@ impl Writer<'_> {
         }
     }
 
-    fn unwind_rule(&mut self, rule: CallFrameInstruction) {
+    pub(super) fn unwind_rule(&mut self, rule: CallFrameInstruction) {
         match rule {
             CallFrameInstruction::Cfa(base, offset) => put_line!(self, "\t.cfi_def_cfa ", base.0, ",", offset),
             CallFrameInstruction::CfaRegister(base) => put_line!(self, "\t.cfi_def_cfa_register ", base.0),
@@ -133,7 +130,7 @@ impl Writer<'_> {
         }
     }
 
-    fn exception_table(&mut self, function: Symbol, table: &ExceptionTable) {
+    pub(super) fn exception_table(&mut self, function: Symbol, table: &ExceptionTable) {
         let section = self.placement.beside(Class::ExceptionTable, function);
         self.enter(section, 1);
         put_line!(self, Own("exceptions", function), ":");

@@ -1,26 +1,32 @@
-//! Writes GNU assembly that links to the same program as the object does.
+//! Writes assembly that links to the same program as the object does.
 
 mod debug;
+mod directives;
+mod elf;
 mod function;
 mod names;
 mod text;
 
+pub(crate) use directives::Directives;
+pub(crate) use elf::ElfDirectives;
+
 use crate::contents::undefined_target;
-use crate::format::{AARCH64_EXTENSIONS, PROPERTY_SECTION, RISCV_EXTENSIONS, property_note};
+use crate::format::AARCH64_EXTENSIONS;
 use crate::placement::{Placement, SectionId, is_common, resolve};
-use crate::section::{Class, Traits};
+use crate::section::Class;
 use crate::{OutputError, Unit};
-use chordal_base::symbol::{Data, DataAddress, Linkage, SymbolKind, Visibility};
+use chordal_base::symbol::{Data, DataAddress, SymbolKind};
 use chordal_base::{BitSet, InstructionSet, Symbol};
+use directives::Kind;
 use hashbrown::HashMap;
 use names::Speller;
-use object::elf;
-use text::{Addend, Own, Quoted, Word, put_line};
+use text::{Addend, Own, Quoted, put_line};
 
 /// The most bytes of data on a line.
 const LINE_BYTES: usize = 64;
 
-struct Writer<'a> {
+pub(crate) struct Writer<'a> {
+    directives: &'static dyn Directives,
     unit: Unit<'a>,
     placement: Placement<'a>,
     speller: Speller<'a>,
@@ -76,10 +82,12 @@ fn write_final_text(unit: &Unit<'_>) -> Result<Text, OutputError> {
 
 fn write_text(unit: &Unit<'_>, displaced: &[Symbol]) -> Result<Text, OutputError> {
     let globals = unit.globals;
+    let directives = crate::file_format::of(unit.target)?.directives();
     let mut writer = Writer {
+        directives,
         unit: *unit,
         placement: Placement::new(unit)?,
-        speller: Speller::new(unit, displaced),
+        speller: Speller::new(unit, directives.local_prefix(), displaced),
         text: Vec::new(),
         section: SectionId::NONE,
         defined: BitSet::default(),
@@ -88,7 +96,7 @@ fn write_text(unit: &Unit<'_>, displaced: &[Symbol]) -> Result<Text, OutputError
     };
     writer.defined.reset(globals.symbols.len());
     writer.pointed_to.reset(globals.symbols.len());
-    writer.preamble();
+    writer.preamble()?;
     writer.file_table();
     for code in unit.functions.iter().filter(|code| unit.is_emitted(code.symbol)) {
         writer.function(code)?;
@@ -100,40 +108,19 @@ fn write_text(unit: &Unit<'_>, displaced: &[Symbol]) -> Result<Text, OutputError
     writer.derived_symbols()?;
     writer.debug_sections()?;
     writer.references()?;
-    writer.notes();
+    directives.end_file(&mut writer);
     Ok(Text { capturing: writer.speller.capturing(), unreadable: writer.speller.unreadable(), bytes: writer.text })
 }
 
 impl Writer<'_> {
-    fn preamble(&mut self) {
+    fn preamble(&mut self) -> Result<(), OutputError> {
         let globals = self.unit.globals;
-        if !globals.source_name.is_empty() && !globals.source_name.contains('\0') {
-            put_line!(self, "\t.file ", Quoted(globals.source_name.as_bytes()));
-        }
-        if self.unit.target.isa == InstructionSet::Riscv64 {
-            put_line!(self, "\t.attribute arch, ", Quoted(RISCV_EXTENSIONS.as_bytes()));
-            put_line!(self, "\t.attribute stack_align, ", self.unit.isa.machine().frame.stack_align);
-            // Distances in the code are final.
-            put_line!(self, "\t.option pic\n\t.option norelax");
-        }
+        self.directives.begin_file(self)?;
         if !globals.assembly.is_empty() {
             put_line!(self, "\t.text\n", self.unit.isa.foreign_text(&globals.assembly).as_str());
         }
         self.allow_extensions();
-    }
-
-    fn notes(&mut self) {
-        let Unit { target, globals, .. } = self.unit;
-        if let Some(note) = property_note(target, globals.protections) {
-            put_line!(self, "\t.section ", PROPERTY_SECTION, ",\"a\",@note\n\t.balign ", target.pointer_bytes());
-            self.bytes(&note);
-        }
-        put_line!(
-            self,
-            "\t.section .note.GNU-stack,\"",
-            if globals.executable_stack { "x" } else { "" },
-            "\",@progbits"
-        );
+        Ok(())
     }
 
     fn allow_extensions(&mut self) {
@@ -144,71 +131,31 @@ impl Writer<'_> {
 
     fn enter(&mut self, id: SectionId, align: u32) {
         if std::mem::replace(&mut self.section, id) != id {
-            let section = &self.placement.sections[id];
-            let letters = [
-                (Traits::LOADED, 'a'),
-                (Traits::WRITABLE, 'w'),
-                (Traits::EXECUTABLE, 'x'),
-                (Traits::MERGEABLE, 'M'),
-                (Traits::STRINGS, 'S'),
-                (Traits::THREAD_LOCAL, 'T'),
-                (Traits::RETAINED, 'R'),
-            ];
-            let flags: String = letters.iter().filter(|&&(flag, _)| section.has(flag)).map(|&(_, c)| c).collect();
-            let kind = match crate::format::section_type(section.class) {
-                elf::SHT_NOBITS => "nobits",
-                elf::SHT_INIT_ARRAY => "init_array",
-                elf::SHT_FINI_ARRAY => "fini_array",
-                elf::SHT_PREINIT_ARRAY => "preinit_array",
-                elf::SHT_NOTE => "note",
-                _ => "progbits",
-            };
-            let (name, flags) = (Word(&section.name), flags.as_str());
-            match (section.group, section.entry_size) {
-                (Some(group), _) => {
-                    put_line!(self, "\t.section ", name, ",\"", flags, "G\",@", kind, ",", Word(group), ",comdat");
-                }
-                (None, 0) => put_line!(self, "\t.section ", name, ",\"", flags, "\",@", kind),
-                (None, size) => put_line!(self, "\t.section ", name, ",\"", flags, "\",@", kind, ",", size),
-            }
+            self.directives.section(self, id);
         }
         if align > 1 {
             put_line!(self, "\t.balign ", align);
         }
     }
 
-    /// Gives a symbol that is about to be defined its binding, visibility and type.
-    fn declare(&mut self, symbol: Symbol, kind: &str) {
+    fn declare(&mut self, symbol: Symbol, kind: Kind) {
         self.defined.insert(symbol);
-        match self.unit.globals.symbols[symbol].linkage {
-            Linkage::Internal | Linkage::Private => {}
-            Linkage::External => put_line!(self, "\t.globl ", symbol),
-            _ => put_line!(self, "\t.weak ", symbol),
-        }
-        self.visibility(symbol);
-        put_line!(self, "\t.type ", symbol, ",@", kind);
-    }
-
-    fn visibility(&mut self, symbol: Symbol) {
-        match self.unit.globals.symbols[symbol].visibility {
-            Visibility::Default => {}
-            Visibility::Hidden => put_line!(self, "\t.hidden ", symbol),
-            Visibility::Protected => put_line!(self, "\t.protected ", symbol),
-        }
+        self.directives.declare(self, symbol, kind);
     }
 
     fn variable(&mut self, symbol: Symbol, data: &Data) -> Result<(), OutputError> {
         let info = &self.unit.globals.symbols[symbol];
         if is_common(info, data) {
             self.defined.insert(symbol);
-            self.visibility(symbol);
-            put_line!(self, "\t.comm ", symbol, ",", data.size.max(1), ",", info.align);
+            self.directives.common(self, symbol, data.size.max(1));
             return Ok(());
         }
-        let home = self.placement.homes[symbol];
-        self.enter(home, info.align);
-        self.declare(symbol, "object");
-        put_line!(self, symbol, ":");
+        self.directives.variable(self, symbol, data)
+    }
+
+    /// The contents of a variable.
+    fn data(&mut self, symbol: Symbol, data: &Data) -> Result<(), OutputError> {
+        let (info, home) = (&self.unit.globals.symbols[symbol], self.placement.homes[symbol]);
         let runs = if self.placement.sections[home].is_all_zeros() { &[] } else { &data.runs[..] };
         let mut runs = runs.iter().map(|(offset, bytes)| (*offset, &bytes[..])).peekable();
         let mut written = 0;
@@ -233,7 +180,6 @@ impl Writer<'_> {
                 written = limit + u64::from(address.bytes);
             }
         }
-        put_line!(self, "\t.size ", symbol, ",", data.size);
         Ok(())
     }
 
@@ -291,9 +237,9 @@ impl Writer<'_> {
                         return Err(undefined_target(&unit, symbol, target));
                     }
                     let kind = match (info.kind, unit.globals.symbols[target].kind) {
-                        (SymbolKind::Indirect { .. }, _) => "gnu_indirect_function",
-                        (_, SymbolKind::Function) => "function",
-                        _ => "object",
+                        (SymbolKind::Indirect { .. }, _) => Kind::IndirectFunction,
+                        (_, SymbolKind::Function) => Kind::Function,
+                        _ => Kind::Variable,
                     };
                     self.declare(symbol, kind);
                     put_line!(self, "\t.set ", symbol, ",", target, Addend(offset));
@@ -316,10 +262,7 @@ impl Writer<'_> {
             if info.is_local() {
                 return Err(self.unit.error(symbol, "is local to the module, which does not define it"));
             }
-            if info.linkage == Linkage::Weak {
-                put_line!(self, "\t.weak ", symbol);
-            }
-            self.visibility(symbol);
+            self.directives.refer(self, symbol);
         }
         Ok(())
     }

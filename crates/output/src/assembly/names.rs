@@ -26,12 +26,12 @@ pub(super) fn stand_in(symbol: Symbol, name: &[u8]) -> Vec<u8> {
 }
 
 impl<'a> Speller<'a> {
-    pub fn new(unit: &Unit<'a>, displaced: &'a [Symbol]) -> Speller<'a> {
+    pub fn new(unit: &Unit<'a>, local: &str, displaced: &'a [Symbol]) -> Speller<'a> {
         let symbols = &unit.globals.symbols;
         let underscores =
-            |name: &[u8]| Some(name.strip_prefix(b".L")?.iter().take_while(|&&byte| byte == b'_').count());
+            |name: &[u8]| Some(name.strip_prefix(local.as_bytes())?.iter().take_while(|&&byte| byte == b'_').count());
         let taken = symbols.iter().filter_map(|(_, info)| underscores(info.name())).max();
-        let prefix = format!(".L{}", "_".repeat(taken.map_or(0, |count| count + 1)));
+        let prefix = format!("{local}{}", "_".repeat(taken.map_or(0, |count| count + 1)));
         let mentioned = vec![Cell::new(false); symbols.len()].into();
         Speller { unit: *unit, prefix, function: Symbol::NONE, mentioned, displaced }
     }
