@@ -35,6 +35,9 @@ pub(crate) trait FileFormat {
 pub(crate) fn of(target: Target) -> Result<&'static dyn FileFormat, OutputError> {
     match target.format {
         ObjectFormat::Elf => Ok(&crate::format::Elf),
+        ObjectFormat::MachO | ObjectFormat::Coff => {
+            Err(OutputError::Failed { action: "write the module", cause: format!("{target} is not supported") })
+        }
     }
 }
 
