@@ -33,14 +33,22 @@ pub struct Body {
     pub(crate) blocks: Vec<BlockState>,
     /// It has edges whose rules only the verifier knows: those of `invoke`, and those to a landing pad.
     pub(crate) needs_verifier: bool,
-    /// Each with the block that defines it.
-    values: Vec<(ir::Value, ir::Block)>,
+    values: Vec<Defined>,
     /// The uses of values outside their own blocks: where each is defined, and where it is used.
     distant_uses: Vec<(ir::Block, ir::Block, Site)>,
     /// The scope of the source that the calls stand in, and the inlined call that has brought it here.
     scope: (EntryId, SourcePos),
     /// The place that the calls stand for, and its number in the function.
     position: (Option<ir::Location>, SourcePos),
+}
+
+/// What a value's handle stands for.
+#[derive(Clone, Copy)]
+struct Defined {
+    node: ir::Value,
+    home: ir::Block,
+    /// The layer above has made it, and the node is only the address of its bytes.
+    is_aggregate: bool,
 }
 
 pub(crate) struct BlockState {
@@ -160,15 +168,20 @@ impl Body {
     }
 
     #[inline]
-    pub(crate) fn define_in(&mut self, block: ir::Block, node: ir::Value) -> Value {
-        self.values.push((node, block));
+    pub(crate) fn define_in(&mut self, home: ir::Block, node: ir::Value) -> Value {
+        self.values.push(Defined { node, home, is_aggregate: false });
         Value(Handle::new(self.tag, self.values.len() - 1))
+    }
+
+    /// Keeps a value that has just been defined from the IR's methods, which would take it for a pointer.
+    pub fn mark_aggregate(&mut self, value: Value) {
+        self.values[value.0.index as usize].is_aggregate = true;
     }
 
     /// A value's node, and the block that defines it. This is no use of it.
     #[inline]
     pub fn find(&self, value: Value) -> Option<(ir::Value, ir::Block)> {
-        value.0.index_in(self.tag, self.values.len()).map(|index| self.values[index])
+        value.0.index_in(self.tag, self.values.len()).map(|index| (self.values[index].node, self.values[index].home))
     }
 
     #[inline]
@@ -179,6 +192,16 @@ impl Body {
     /// Looks up an operand of the current instruction.
     #[inline]
     pub fn operand(&mut self, value: Value) -> Result<ir::Value, String> {
+        let node = self.operand_or_aggregate(value)?;
+        if self.values[value.0.index as usize].is_aggregate {
+            return Err("an aggregate cannot stand here; give its members, or store it and give the address".into());
+        }
+        Ok(node)
+    }
+
+    /// The same for the layer that knows aggregates.
+    #[inline]
+    pub fn operand_or_aggregate(&mut self, value: Value) -> Result<ir::Value, String> {
         let ((node, home), user) = (self.lookup(value)?, self.ir.current_block());
         if home != ir::Block::ENTRY
             && home != user

@@ -119,7 +119,7 @@ impl Builder {
 
     /// Ends the block by taking the edge whose case equals an integer, or else `default`.
     ///
-    /// Edges to one block must have the same arguments, and their weights add up.
+    /// Several edges may lead to one block, each with arguments of its own.
     #[track_caller]
     pub fn switch<'a, E: Into<Edge<'a>> + Copy>(&mut self, selector: Value, cases: &[(i128, E)], default: E) {
         self.instruction("switch", |body, _| {
@@ -129,7 +129,7 @@ impl Builder {
                 return Err(format!("the selector must be an integer of at most 128 bits, but has type {ty}"));
             }
             let mut exits = Exits::default();
-            exits.add(body.edge(default.into())?)?;
+            exits.add(body, default.into())?;
             let (mut lowered, mut seen) = (Vec::with_capacity(cases.len()), HashSet::with_capacity(cases.len()));
             for &(number, to) in cases {
                 if !(-1..=1).contains(&(number >> (ty.int_bits() - 1))) {
@@ -139,7 +139,7 @@ impl Builder {
                 if !seen.insert(value) {
                     return Err(format!("it has two cases for {number}"));
                 }
-                lowered.push(Case { value, edge: exits.add(body.edge(to.into())?)? });
+                lowered.push(Case { value, edge: exits.add(body, to.into())? });
             }
             body.ir.switch(selector, lowered, exits.edges);
             Ok(())
@@ -156,7 +156,7 @@ impl Builder {
             }
             let (mut exits, mut cases) = (Exits::default(), Vec::with_capacity(edges.len()));
             for (value, &to) in (0..).zip(edges) {
-                cases.push(Case { value, edge: exits.add(body.edge(to.into())?)? });
+                cases.push(Case { value, edge: exits.add(body, to.into())? });
             }
             let switches = &mut body.ir.function_mut().switches;
             switches.push(cases);
@@ -173,7 +173,10 @@ impl Builder {
             let address = body.expect(address, Type::PTR, "the address")?;
             let mut exits = Exits::default();
             for &to in edges {
-                exits.add(body.edge(to.into())?)?;
+                exits.add(body, to.into())?;
+            }
+            if exits.targets.len() < exits.edges.len() {
+                return Err("two edges give one block different arguments".into());
             }
             body.ir.terminate(Op::IndirectJump, &[address], 0, exits.edges);
             Ok(())
@@ -205,22 +208,21 @@ impl Builder {
 #[derive(Default)]
 struct Exits {
     edges: Vec<ir::Edge>,
-    numbers: HashMap<ir::Block, u32>,
+    numbers: HashMap<(ir::Block, ir::Values), u32>,
+    targets: HashSet<ir::Block>,
 }
 
 impl Exits {
     /// Gives the number of the edge that stands for this one.
-    fn add(&mut self, edge: ir::Edge) -> Result<u32, String> {
-        match self.numbers.entry(edge.to) {
+    fn add(&mut self, body: &mut Body, edge: Edge<'_>) -> Result<u32, String> {
+        let edge = body.edge(edge)?;
+        match self.numbers.entry((edge.to, edge.args.clone())) {
             Entry::Vacant(vacancy) => {
-                self.edges.push(edge);
+                self.edges.push(if self.targets.insert(edge.to) { edge } else { body.detour(edge) });
                 Ok(*vacancy.insert(self.edges.len() as u32 - 1))
             }
             Entry::Occupied(number) => {
                 let known = &mut self.edges[*number.get() as usize];
-                if known.args != edge.args {
-                    return Err("two edges give one block different arguments".into());
-                }
                 known.weight = known.weight.saturating_add(edge.weight);
                 Ok(*number.get())
             }
@@ -269,6 +271,15 @@ impl Body {
             args.push(self.expect(argument, ty, format_args!("the block's argument {index}"))?);
         }
         Ok(ir::Edge { to, weight: edge.weight, args })
+    }
+
+    /// The like edge by way of a new block.
+    fn detour(&mut self, edge: ir::Edge) -> ir::Edge {
+        let (from, between) = (self.ir.current_block(), self.add_inner_block());
+        self.ir.switch_to(between);
+        self.ir.jump(edge.to, &edge.args);
+        self.ir.switch_to(from);
+        edge.rerouted(between, ir::Values::new())
     }
 
     #[inline]

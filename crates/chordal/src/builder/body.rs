@@ -103,6 +103,9 @@ impl<'a> Body<'a> {
         if self.locals.values.len() != value.0.index as usize {
             self.locals.values.resize_with(value.0.index as usize, || None);
         }
+        if ty.is_aggregate() {
+            self.core.mark_aggregate(value);
+        }
         self.locals.values.push(Some(Known { ty, align }));
         value
     }
@@ -115,7 +118,7 @@ impl<'a> Body<'a> {
     /// Looks up an operand of the current instruction.
     #[inline]
     pub fn operand(&mut self, value: Value) -> Result<Typed, String> {
-        let node = self.core.operand(value)?;
+        let node = self.core.operand_or_aggregate(value)?;
         match self.locals.type_of(value).or_else(|| Type::closest_to(self.core.ir.ty(node), self.arch)) {
             Some(ty) => Ok(Typed { node, ty: ty.clone() }),
             None => Err(format!("C has no type like {}, so only the IR's methods take it", self.core.ir.ty(node))),

@@ -8,7 +8,7 @@ use chordal::{
 };
 use chordal_testkit::check;
 
-on_each_target!(both_levels_mix, tail_calls_do_not_grow_the_stack);
+on_each_target!(both_levels_mix, cases_give_one_block_their_own_arguments, tail_calls_do_not_grow_the_stack);
 
 /// Builds a function that the optimiser leaves a call. `body` is given its parameters.
 fn define(b: &mut Builder, name: &str, signature: &Signature, body: impl FnOnce(&mut Builder, Vec<Value>)) -> Global {
@@ -34,6 +34,29 @@ fn prints(mut b: Builder, expected: &str, body: impl FnOnce(&mut Builder) -> Vec
         let object = shop.object("main.o", &module, options(level), Emit::Object);
         assert_eq!(shop.run(&[object], &[]), expected, "{level:?}");
     }
+}
+
+fn cases_give_one_block_their_own_arguments(arch: Arch) {
+    let mut b = Builder::new(arch);
+    let pick = define(&mut b, "pick", &Signature::new([Type::Isize], Type::I32), |b, params| {
+        let (table, done) = (b.block(), b.block());
+        let (picked, hundreds) = (b.block_param(done, Type::I32), b.variable(Type::I32));
+        let [a, c, d, more] = [10, 20, 30, 100].map(|number| [b.int(Type::I32, number)]);
+        b.set(hundreds, more[0]);
+        let cases = [(7, done.with(&a)), (8, done.with(&c)), (9, done.with(&c))];
+        b.switch(params[0], &cases, table.into());
+        b.switch_to(table);
+        b.set(hundreds, a[0]);
+        b.jump_table(params[0], &[done.with(&d), done.with(&a), done.with(&d)]);
+        b.switch_to(done);
+        let base = b.get(hundreds);
+        let sum = b.add(base, picked);
+        b.ret(sum);
+    });
+    prints(b, "40 20 40 110 120 120 ", |b| {
+        let indices = [0, 1, 2, 7, 8, 9].map(|index| b.int(Type::Isize, index));
+        indices.map(|index| b.call(pick, &[index])).into()
+    });
 }
 
 fn both_levels_mix(arch: Arch) {

@@ -261,6 +261,17 @@ fn misuse_is_an_error() {
         in_aggregate.starts_with("`end_function`: a reference waits in a stack slot or an aggregate"),
         "{in_aggregate}"
     );
+    let whole = |b: &mut Builder| b.aggregate(&Type::structure([Type::Ptr]), &[]);
+    let declared = refusal(Attributes::GC, |b, _| {
+        let whole = whole(b);
+        b.reference(whole);
+    });
+    assert!(declared.starts_with("`reference`: an aggregate cannot stand here"), "{declared}");
+    let kept = refusal(Attributes::GC, |b, poll| {
+        let whole = whole(b);
+        b.call_with(poll, &[], Call::new().deopt(&[whole]));
+    });
+    assert!(kept.starts_with("`call_with`: of `poll`: an aggregate cannot stand here"), "{kept}");
 }
 
 fn sprig(flags: &[&str]) -> (String, String) {

@@ -158,10 +158,18 @@ fn blocks_and_edges() {
         let entry = b.current_block();
         b.block_param(entry, chordal::Type::I8);
     });
-    at_block("`switch`: two edges give one block different arguments", |b, to, x, _| {
-        let twice = b.add(x, x);
-        b.switch(x, &[(1, to.with(&[x]))], to.with(&[twice]));
+    at_block("`indirect_jump`: two edges give one block different arguments", |b, to, x, _| {
+        let (twice, address) = (b.add(x, x), b.cast(x, chordal::Type::Ptr));
+        b.indirect_jump(address, &[to.with(&[x]), to.with(&[twice])]);
     });
+    at_block(
+        "`jump`: an aggregate cannot stand here; give its members, or store it and give the address",
+        |b, _, x, _| {
+            let (to, one) = (b.block(), b.aggregate(&chordal::Type::structure([chordal::Type::I32]), &[x]));
+            b.block_param(to, chordal::Type::Ptr);
+            b.jump(to.with(&[one]));
+        },
+    );
     at_block("`jump_table`: the index must have type i32, but has type f64", |b, to, _, y| b.jump_table(y, &[to]));
     at_block("`jump_table`: it needs an edge", |b, to, x, _| b.jump_table(x, &[to; 0]));
     at_block("`indirect_jump`: the address must have type ptr, but has type i32", |b, to, x, _| {

@@ -18,8 +18,8 @@
 use super::Root;
 use super::crossings::{Crossings, is_landing_pad};
 use super::origins::Origins;
+use crate::{AccessFacts, Tail, Type, Value, Values, VerifyError};
 use crate::{Attributes, Block, Build, Builder, CallSite, Edge, Function, Liveness, Op, Passing, Rebuild, Sweep};
-use crate::{Tail, Type, Value, Values, VerifyError};
 use chordal_base::{BitSet, Cfg, Table};
 use hashbrown::HashMap;
 use std::sync::Arc;
@@ -30,14 +30,16 @@ pub fn lower(function: &mut Function) -> Result<(), VerifyError> {
     if !function.attributes.contains(Attributes::GC) {
         return Ok(());
     }
+    forget_invariance(function);
     function.isolate_invoke_edges();
     move_users_of_invoked_calls(function)?;
     let (mut cfg, mut sweep, mut map) = (Cfg::default(), Sweep::default(), Table::default());
     function.compute_cfg(&mut cfg);
     sweep.compute(function, &cfg);
     let origins = Origins::find(function, &cfg, &sweep);
-    let mut crossings =
-        Crossings::new(function, &cfg, &sweep, |value| origins.is_address(value) || origins.is_scrambled(value));
+    let mut crossings = Crossings::new(function, &cfg, &sweep, |value| {
+        origins.is_address(value) || origins.is_scrambled(value) || function.ty(value).is_vector()
+    });
     refuse_lost_addresses(function, &origins, &mut crossings)?;
 
     let mut out = Rebuild::new(function, &sweep, &mut map, Builder::new(function.without_graph()));
@@ -54,6 +56,17 @@ pub fn lower(function: &mut Function) -> Result<(), VerifyError> {
 
 fn refuse(value: Value, message: &str) -> Result<(), VerifyError> {
     Err(VerifyError { value, operand: None, message: message.into() })
+}
+
+/// A field that the program never writes is still written by a collector that moves what it points to.
+fn forget_invariance(function: &mut Function) {
+    let declarations = function.nodes.keys().filter(|&value| function[value].op == Op::Reference);
+    let declared = declarations.flat_map(|declaration| function.operands(declaration).iter().copied());
+    let loads: Vec<_> = declared.filter(|&value| function[value].op == Op::Load).collect();
+    for load in loads {
+        let facts = function.access_facts(function[load].access());
+        function.set_facts(load, AccessFacts { invariant: false, ..facts });
+    }
 }
 
 /// What is computed from the results of a call before its `invoke` belongs after the `invoke`.
@@ -98,6 +111,13 @@ fn refuse_lost_addresses(function: &Function, origins: &Origins, crossings: &mut
         }
         work.extend(origins.sources(value));
     }
+    if let Some(vector) = find_stale_vector(function, origins, crossings) {
+        return refuse(
+            vector,
+            "a reference waits in a vector during a call that may collect, and no stack map has those; take it out \
+             before the call",
+        );
+    }
     if let Some(read) = super::slots::find_stale_read(function, origins, crossings) {
         return refuse(
             read,
@@ -119,6 +139,25 @@ fn refuse_lost_addresses(function: &Function, origins: &Origins, crossings: &mut
         }
     }
     Ok(())
+}
+
+/// A vector that lives across a safepoint, and gives a lane that is declared a reference.
+fn find_stale_vector(function: &Function, origins: &Origins, crossings: &mut Crossings) -> Option<Value> {
+    let lanes = origins.order.iter().filter(|&&lane| function[lane].op == Op::ExtractLane && origins.is_address(lane));
+    let mut work: Vec<_> = lanes.map(|&lane| function[lane].a()).collect();
+    let mut seen = BitSet::default();
+    seen.reset(function.nodes.len());
+    while let Some(vector) = work.pop() {
+        let is_fixed = function.constant(vector).is_some() || function[vector].op == Op::Undef;
+        if !function.ty(vector).is_vector() || is_fixed || !seen.insert(vector) {
+            continue;
+        }
+        if crossings.crosses(vector) {
+            return Some(vector);
+        }
+        work.extend(origins.sources(vector));
+    }
+    None
 }
 
 /// The roots of one value. Either may be `NONE`.

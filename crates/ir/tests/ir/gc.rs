@@ -6,7 +6,11 @@ const HEADER: &str = "declare @poll()\ndeclare @log(i64) no_collect\ndeclare @pe
 
 /// The statements of `@f` after it has been read, or the error with the text that it points at.
 fn lowered(attributes: &str, body: &str) -> String {
-    let source = format!("{HEADER}func @f(%p: ptr, %x: i64) {attributes} {{\n{}\nreturn\n}}", body.replace("; ", "\n"));
+    lowered_with("%p: ptr, %x: i64", attributes, body)
+}
+
+fn lowered_with(params: &str, attributes: &str, body: &str) -> String {
+    let source = format!("{HEADER}func @f({params}) {attributes} {{\n{}\nreturn\n}}", body.replace("; ", "\n"));
     match text::parse(source.as_bytes(), Some(Arch::X86_64)) {
         Ok(module) => {
             let printed = String::from_utf8(text::print(&module)).unwrap();
@@ -56,6 +60,44 @@ fn a_slot_may_hold_a_reference_between_safepoints_or_if_the_runtime_knows_it() {
 }
 
 #[test]
+fn no_part_of_the_frame_hides_a_reference_from_the_collector() {
+    let (plain, pair) = ("%p: ptr, %x: i64", "%s: ptr aggregate(16 align 8, 0: ptr, 8: i64)");
+    let result = "%s: ptr aggregate_result(8 align 8, 0: ptr), %p: ptr";
+    let (store, load) = ("reference %p; store %s, %p", "%q: ptr = load %s; reference %q; call @keep(%q)");
+    let chosen = "%a = slot 8; %b = slot 8; reference %p; store %a, %p; store %b, %p; %c = icmp eq %x, 0; \
+                  %s = select %c, %a, %b";
+    let filled = "%s = slot 64; %end = ptr_add %s, 64; reference %p; jump fill(%s); fill(%at: ptr):; store %at, %p; \
+                  %next = ptr_add %at, 8; %more = icmp ne %next, %end; branch %more, fill(%next), done; done:";
+    let cases = [
+        (pair, "%t = ptr_add %s, 8".into(), load),
+        ("%s: ptr by_value(24 align 8)", "%t = ptr_add %s, 8".into(), load),
+        (result, store.into(), "call @log(1)"),
+        (plain, format!("%s = alloca %x align 8; {store}"), load),
+        (plain, format!("%a = slot 64; %s = ptr_add %a, %x; {store}"), load),
+        (plain, format!("%s = slot 8; lifetime_start %s; reference %s; {store}"), load),
+        (plain, format!("%s = slot 64; {store}"), "%t = slot 64; memcopy %t, %s, %x"),
+        (plain, chosen.into(), load),
+        (plain, filled.into(), load),
+    ];
+    for (params, before, after) in cases {
+        let across = lowered_with(params, "gc", &format!("{before}; call @poll(); {after}"));
+        assert!(across.contains("a reference waits in a stack slot or an aggregate"), "{before}\ngives {across}");
+        let without = lowered_with(params, "gc", &format!("{before}; {after}"));
+        assert!(!without.contains("waits"), "{before}\ngives {without}");
+    }
+    let beside =
+        "%q: ptr = load %s; reference %q; call @keep(%q); %t = ptr_add %s, 8; %n: i64 = load %t; call @log(%n)";
+    assert!(lowered_with(pair, "gc", beside).ends_with("call @log(%3)"));
+}
+
+#[test]
+fn a_collector_may_write_what_is_invariant_to_the_program() {
+    let body = "%q: ptr = load %p invariant range(1, 9); reference %q; %n: i64 = load %q invariant; store %q, %n";
+    let lowered = lowered("gc", body);
+    assert!(lowered.starts_with("%2: ptr = load %0 range(1, 9); %3: i64 = load %2 invariant"), "{lowered}");
+}
+
+#[test]
 fn what_cannot_be_kept_right_is_refused() {
     let lost = "an address that is computed from a reference by more than offsets and tag bits lives across";
     let waits = "a reference waits in a stack slot or an aggregate during a call that may collect";
@@ -83,6 +125,11 @@ fn what_cannot_be_kept_right_is_refused() {
             "%s = slot 16; %t = slot 16; reference %x; %u = ptr_add %s, 8; store %u, %x; memcopy %t, %s, 16; \
              call @poll(); %v = ptr_add %t, 8; %y: i64 = load %v; call @log(%y)",
             format!("load %v: {waits}"),
+        ),
+        (
+            "gc",
+            "%v: i64x2 = load %p; call @poll(); %y = extract_lane %v, 1; reference %y; call @log(%y)",
+            "load %p: a reference waits in a vector during a call that may collect".into(),
         ),
         ("", "call @poll() deopt (%x)", "call @poll() deopt (%x): a call with values for deoptimisation needs".into()),
         ("gc", "root_set 1 in 0, %p", "the root that it is derived from has not been set".into()),
