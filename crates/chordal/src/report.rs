@@ -21,8 +21,11 @@ pub struct Report {
 pub struct Remark {
     /// The function that has the loop, after inlining.
     pub function: String,
-    /// The file, the line and the column, if the module has source positions.
+    /// The file, the line and the column, if the module has source positions. For a loop that has been inlined from
+    /// another file, they are those of the call in the function's own.
     pub place: Option<(String, u32, u32)>,
+    /// Where such a loop itself is.
+    pub origin: Option<(String, u32, u32)>,
     pub is_vectorized: bool,
     pub text: String,
 }
@@ -34,7 +37,11 @@ impl Display for Remark {
             Some((file, line, column)) => write!(f, "{file}:{line}:{column}: ")?,
             None => {}
         }
-        write!(f, "loop in `{}`: {}", self.function, self.text)
+        write!(f, "loop in `{}`", self.function)?;
+        if let Some((file, line, _)) = &self.origin {
+            write!(f, ", inlined from {file}:{line}")?;
+        }
+        write!(f, ": {}", self.text)
     }
 }
 
@@ -62,12 +69,15 @@ impl Report {
 
     pub(crate) fn set_remarks(&mut self, module: &chordal_ir::Module, mut remarks: Vec<chordal_opt::Remark>) {
         use chordal_opt::Outcome::{Searches, Vectorised};
-        remarks.sort_by_key(|remark| (remark.function, remark.location.map(|it| (it.file, it.line, it.column))));
+        let shown = |remark: &chordal_opt::Remark| remark.call.or(remark.location);
+        remarks.sort_by_key(|remark| (remark.function, shown(remark).map(|it| (it.file, it.line, it.column))));
+        let place = |it: chordal_ir::Location| {
+            (module.files.get(it.file as usize).cloned().unwrap_or_default(), it.line, it.column)
+        };
         let named = |remark: chordal_opt::Remark| Remark {
             function: module.globals.symbols[remark.function].display_name().into_owned(),
-            place: remark
-                .location
-                .map(|it| (module.files.get(it.file as usize).cloned().unwrap_or_default(), it.line, it.column)),
+            place: shown(&remark).map(place),
+            origin: remark.call.and(remark.location).map(place),
             is_vectorized: matches!(remark.outcome, Vectorised { .. } | Searches { .. }),
             text: remark.outcome.to_string(),
         };

@@ -150,8 +150,7 @@ impl Context<'_> {
     /// Says what has become of the loop at `place`.
     pub(crate) fn remark(&self, function: &Function, place: impl FnOnce() -> SourcePos, outcome: Outcome) {
         if let Some(remarks) = &self.settings.remarks {
-            let remark =
-                Remark { function: function.symbol, location: function.locations.get(place()).copied(), outcome };
+            let remark = Remark::new(function, place(), outcome);
             remarks.lock().expect("nothing panics while it has the lock").push(remark);
         }
     }

@@ -18,4 +18,5 @@ mod programs;
 mod project;
 mod qbe;
 mod reduce;
+mod remarks;
 mod unfinished;

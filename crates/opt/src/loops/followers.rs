@@ -9,6 +9,7 @@
 //! ```
 //!
 //! Rotation leaves such a phi for each value of a loop's test that its body uses too. No evolution sees through one.
+//! Where the test has loaded the value, forwarding may then show that the phi never changes, and it goes too.
 //! The pass also gives a phi to [a load that follows one](carried_loads).
 
 use super::{Nest, carried_loads};
@@ -22,16 +23,20 @@ use chordal_ir::{Appender, Build, Flags, Function, Node, Op, Range, Value};
 pub(crate) fn run(analyses: &mut Analyses, context: &Context, function: &mut Function) -> Change {
     let Some(nest) = Nest::of(analyses, context, function) else { return Change::Nothing };
     let mut replacements = Table::<Value, Value>::default();
-    for region in nest.regions(&analyses.flow).filter(|region| region.is_leaf()) {
+    for region in nest.regions(&analyses.flow) {
         let Some(mut evolution) = region.evolution(function) else { continue };
         for at in 0..function.blocks[region.header].phis.len() {
             let phi = function.blocks[region.header].phis[at];
             let [start, next] = [evolution.entry, evolution.latch].map(|edge| function.edge(edge).args[at]);
             let mut out = Appender { function, block: region.header };
-            if evolution.recurrence(phi).is_none()
-                && let Some(node) = follower(&mut out, &evolution, start, next).filter(|_| context.may_rewrite())
-            {
-                let new = out.node(node);
+            let new = if next == start || next == phi {
+                Some(start)
+            } else if region.is_leaf() && evolution.recurrence(phi).is_none() {
+                follower(&mut out, &evolution, start, next).map(|node| out.node(node))
+            } else {
+                None
+            };
+            if let Some(new) = new.filter(|_| context.may_rewrite()) {
                 replacements.values_mut().resize(function.nodes.len(), Value::NONE);
                 replacements[phi] = new;
             }

@@ -129,6 +129,7 @@ fn check(function: &Function, value: Value) -> Result<(), Obstacle> {
         Op::Call | Op::Invoke | Op::RootSet | Op::RootGet => return Err(Obstacle::Call),
         Op::AtomicRmw | Op::CmpXchg | Op::Fence => return Err(Obstacle::Volatile),
         Op::MaskedLoad | Op::MaskedStore | Op::EffectIntrinsic => return Err(Obstacle::AlreadyVectors),
+        Op::Opaque if node.ty.is_float() => return Err(Obstacle::StrictFloats),
         op if op.is_division() => return Err(Obstacle::Division),
         op => return Err(Obstacle::Operation(op.name())),
     };

@@ -134,7 +134,11 @@ impl Memory {
         let address = Affine::of(evolution, function, node.a()).ok_or(Obstacle::Address)?;
         let Some(stream) = Stream::of(function, evolution, address.clone()) else {
             let is_plain = |index: &Term| index.factor.is_none() && evolution.is_invariant(function, address.base);
+            let steps = |term: &Term| term.recurrence(evolution, function).is_some();
+            let has_even_base =
+                evolution.is_invariant(function, address.base) || evolution.recurrence(address.base).is_some();
             return match address.varying[..] {
+                ref all if all.iter().all(steps) && has_even_base => Err(Obstacle::VariableStride),
                 [index] if evolution.recurrence(index.atom.value).is_some() => Err(Obstacle::Address),
                 [_] if node.op == Op::Store => Err(Obstacle::IndexedStore),
                 [_] if !body.always_passes(block) => Err(Obstacle::ConditionalLoad),
