@@ -138,6 +138,51 @@ fn registers_are_cleared_on_the_way_out() {
 }
 
 #[test]
+fn the_x87_keeps_only_the_result() {
+    let source = r#"#include <stdio.h>
+        #define CLEARS __attribute__((noinline, zero_call_used_regs("used")))
+        volatile long double x = 3, y = 5, z;
+        __attribute__((noinline)) static int zero(void) { __asm__ volatile(""); return 0; }
+        CLEARS long double result(void) { return x * (y + x * y); }
+        CLEARS int tail(void) { z = x * y; __attribute__((musttail)) return zero(); }
+        // Of the eight registers, those that hold a number other than zero.
+        static int left(void) {
+            _Alignas(16) unsigned long long state[64];
+            __asm__ volatile("fxsave %0" : "=m"(state));
+            int count = 0;
+            for (int at = 0; at < 8; at++) count += state[4 + 2 * at] != 0;
+            return count;
+        }
+        int main(void) {
+            z = result();
+            int after_result = left(), after_tail = (tail(), left());
+            printf("%d %d\n", after_result, after_tail);
+        }"#;
+    let project = Project::new(&[("a.c", source)]);
+    for arch in [Arch::X86_64, Arch::I686] {
+        assert_eq!(project.build_and_run(arch, "cc -O2 a.c"), "1 0\n", "{arch}");
+    }
+}
+
+#[test]
+fn the_registers_of_extensions_are_cleared_or_refused() {
+    let project = Project::new(&[("a.c", "int f(int x) { return x; }")]);
+    for (flags, vector, end) in [("-mavx512f", "zmm", 32), ("-mavx512vl", "xmm", 32), ("-mavx512f -m32", "", 16)] {
+        let code = project.run(&format!("chordal cc -O2 {flags} -fzero-call-used-regs=all -c a.c && objdump -d a.o"));
+        let masks = (0..8).map(|number| format!("%k{number}"));
+        for name in masks.chain((16..end).map(|number| format!("%{vector}{number}"))) {
+            assert!(code.contains(&format!("{name},{name},{name}")), "{flags} {name}");
+        }
+        assert_eq!([code.matches("kxorw").count(), code.matches("vpxord").count()], [8, end - 16], "{flags}");
+    }
+    for (flags, feature) in [("-mapxf", "egpr"), ("--target=aarch64-linux-gnu -march=armv9-a", "sve")] {
+        let line = format!("chordal cc {flags} -c a.c -fzero-call-used-regs=");
+        project.run(&format!("{line}used"));
+        project.exits(&format!("{line}all"), 1, &format!("all registers with the target feature `{feature}`"));
+    }
+}
+
+#[test]
 fn code_can_keep_to_general_registers() {
     let project =
         Project::new(&[("a.c", include_str!("inputs/general.c")), ("float.c", "double x; void f(void) { x *= 3; }")]);

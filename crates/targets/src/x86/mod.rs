@@ -1,5 +1,6 @@
 //! The x86 back end. x86-64 and i686 are two modes of one instruction table.
 
+mod clearing;
 pub(crate) mod conventions;
 mod emit;
 mod encode;
@@ -126,19 +127,7 @@ impl Isa for X86 {
     }
 
     fn clear_registers(&self, regs: RegSet, function: &Function, out: &mut Stream) {
-        let start = out.items.len();
-        for reg in regs.iter() {
-            out.push(emit::update(
-                if regs::is_xmm(reg) { table::XORP.rr } else { table::XOR.rr },
-                Width::W32,
-                reg,
-                reg,
-            ));
-        }
-        // That form also clears the upper halves.
-        if function.aux & vex::USES_VEX != 0 {
-            vex::convert(&mut out.items[start..]);
-        }
+        clearing::clear(regs, function, self.is_64(), out);
     }
 
     fn peephole(&self, _: &Function, stream: &mut Stream) {

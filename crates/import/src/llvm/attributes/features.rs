@@ -4,7 +4,7 @@
 //! as `+retpoline`, and of those Chordal honours only `+reserve-x9` and its like. So `+name` is refused unless it is listed
 //! here. `-name` is a demand only if the target's baseline has the feature, and is honoured for the floating-point units.
 
-use chordal_ir::{InstructionSet, Target};
+use chordal_ir::{Attributes, InstructionSet, Target};
 
 /// The lists hold names with a space after each.
 struct Table {
@@ -75,9 +75,25 @@ pub fn reserved_registers(target: Target, list: &[u8]) -> u32 {
     reserved
 }
 
+/// Whether the last entry of a list for this feature turns it on, if there is one.
+fn is_on(list: &[u8], name: &str) -> Option<bool> {
+    list.rsplit(|&byte| byte == b',')
+        .find(|entry| entry.get(1..) == Some(name.as_bytes()))
+        .map(|entry| entry[0] != b'-')
+}
+
 pub fn lacks_float_unit(target: Target, list: &[u8]) -> bool {
-    let last = |name: &str| list.rsplit(|&byte| byte == b',').find(|entry| entry.get(1..) == Some(name.as_bytes()));
-    table(target).float_units.split_whitespace().any(|name| last(name).is_some_and(|entry| entry[0] == b'-'))
+    table(target).float_units.split_whitespace().any(|name| is_on(list, name) == Some(false))
+}
+
+/// A feature of the list with registers that Chordal cannot clear, and the demand that would cover them.
+pub fn unclearable_registers(target: Target, list: &[u8]) -> Option<(&'static str, Attributes)> {
+    let (name, demand) = match target.isa {
+        InstructionSet::X86_64 => ("egpr", Attributes::CLEAR_ALL_REGISTERS),
+        InstructionSet::Aarch64 => ("sve", Attributes::CLEAR_ALL_REGISTERS | Attributes::CLEAR_FLOAT_REGISTERS),
+        InstructionSet::I686 | InstructionSet::Riscv64 => return None,
+    };
+    (is_on(list, name) == Some(true)).then_some((name, demand))
 }
 
 /// A part of the baseline that a list for RISC-V leaves out. Only a list that starts from nothing says so by silence,

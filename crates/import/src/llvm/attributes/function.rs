@@ -92,6 +92,8 @@ pub struct FunctionAttributes {
     pub processor: Processor,
     /// A bit for each argument that `allocsize` names.
     size_arguments: u32,
+    /// What [`features::unclearable_registers`] has found, and where.
+    unclearable: Option<((&'static str, Attributes), usize)>,
     rare: Option<Box<Rare>>,
 }
 
@@ -114,6 +116,11 @@ impl FunctionAttributes {
 
     /// Fails if a function with these attributes cannot be compiled.
     pub fn check_definition(&self) -> Result<()> {
+        if let Some(((feature, demand), at)) = self.unclearable
+            && self.attributes.contains(demand)
+        {
+            return unsupported(at, "clearing of all registers with the target feature", feature);
+        }
         self.rare.as_ref().and_then(|rare| rare.refusal.clone()).map_or(Ok(()), |refusal| Err(Box::new(refusal)))
     }
 
@@ -132,6 +139,7 @@ impl FunctionAttributes {
         self.frame_limit = self.frame_limit.or(other.frame_limit);
         self.reserved_registers |= other.reserved_registers;
         self.declined |= other.declined;
+        self.unclearable = self.unclearable.or(other.unclearable);
         self.processor.add(other.processor);
         if other.size_arguments != 0 {
             self.size_arguments = other.size_arguments;
@@ -274,6 +282,7 @@ impl FunctionAttributes {
             (b"target-features", _) => {
                 self.processor.read_features(target, value);
                 self.reserved_registers = features::reserved_registers(target, value);
+                self.unclearable = features::unclearable_registers(target, value).map(|found| (found, at));
                 self.attributes.set(Attributes::GENERAL_REGISTERS_ONLY, features::lacks_float_unit(target, value));
                 if let Some((offset, entry)) = features::first_demand(target, value) {
                     let (start, name) = (value_at + 1 + offset, entry.escape_ascii());

@@ -3,6 +3,7 @@
 use super::{Memory, Select, Source, has_ymm, sized};
 use crate::abi::{Assignment, Call, Place};
 use crate::select::Context;
+use crate::x86::clearing::{CLEARS_AVX512, HAS_SHORT_AVX512};
 use crate::x86::conventions::i386;
 use crate::x86::modifiers::Width::W32;
 use crate::x86::modifiers::{Aux, Reference, Width};
@@ -10,7 +11,7 @@ use crate::x86::regs::{R10, R11, RAX, RBX, RCX, RDI, RSI};
 use crate::x86::table::*;
 use crate::{Selected, Unsupported};
 use chordal_base::symbol::SymbolKind;
-use chordal_ir::{Attributes, Effects, Extension, Features, Op, Param, Passing, Symbol, Type, Value};
+use chordal_ir::{Effects, Extension, Features, Op, Param, Passing, Symbol, Type, Value};
 use chordal_mach::{Anchor, Class, Inst, InstFlags, Operand, Reg, RegSet};
 use smallvec::SmallVec;
 
@@ -52,6 +53,9 @@ impl Select<'_, '_> {
         let inst = |opcode| Inst::new(opcode).aux(aux.0).imm(assignment.popped_bytes.into()).clobbering(clobbers);
         // The PLT of i686 needs the GOT in ebx, which an epilogue has given back to the caller.
         let needs_got = !is_64 && self.named_callee(node).is_some_and(|symbol| !is_direct(self, symbol));
+        if tail {
+            self.clear_unallocated(0);
+        }
         if let Some(symbol) = self.named_callee(node).filter(|_| !(tail && needs_got)) {
             let aux = aux.with_reference(if is_64 || needs_got { Reference::Plt } else { Reference::Direct });
             operands.extend(needs_got.then(|| Operand::input(self.got_base()).fixed(RBX)));
@@ -82,14 +86,12 @@ impl Select<'_, '_> {
 
     /// A function that was told where its result goes gives that address back, unless it must keep that register.
     pub(super) fn leave(&mut self, values: &[Value], results: &[Operand]) {
-        if self.out.hardening.cleared.contains(crate::x86::regs::xmm(0)) {
-            self.clear_x87();
-        }
         for (&value, &place) in values.iter().zip(&self.incoming.results).rev() {
             if place == Place::Special {
                 self.push_on_x87(value, true);
             }
         }
+        self.clear_unallocated(self.incoming.results.iter().filter(|&&place| place == Place::Special).count());
         let mut operands = SmallVec::<[Operand; 4]>::from_slice(results);
         let hidden = self.ir.signature.params.iter().position(|param| param.passing == Passing::ResultPointer);
         if let Some(at) =
@@ -103,16 +105,22 @@ impl Select<'_, '_> {
         self.emit(inst, &operands);
     }
 
-    /// The x87 stack is empty, but its registers still hold what was computed there.
-    fn clear_x87(&mut self) {
-        const REGISTERS: usize = 8;
-        let is_used =
-            self.ir.nodes.values().iter().any(|node| node.ty == Type::F80 || (node.ty.is_float() && !self.isa.is_64()));
-        if is_used || self.ir.attributes.contains(Attributes::CLEAR_ALL_REGISTERS) {
-            [[FLDZ; REGISTERS], [FPOP; REGISTERS]]
-                .as_flattened()
-                .iter()
-                .for_each(|&opcode| self.emit(Inst::new(opcode), &[]));
+    /// Sees to the registers that allocation does not know, in a function that clears those of floats. The x87 stack has
+    /// only its `results`, but its other registers still hold what was computed there.
+    fn clear_unallocated(&mut self, results: usize) {
+        const X87_REGISTERS: usize = 8;
+        if !self.out.hardening.cleared.contains(crate::x86::regs::xmm(0)) {
+            return;
+        }
+        let nodes = self.ir.nodes.values();
+        let clears_all = !self.out.hardening.clears_only_used || nodes.iter().any(|node| node.op == Op::InlineAsm);
+        if clears_all && self.has(Features::AVX512F) {
+            self.out.aux |= CLEARS_AVX512 | if self.has(Features::AVX512VL) { HAS_SHORT_AVX512 } else { 0 };
+        }
+        if clears_all || nodes.iter().any(|node| node.ty == Type::F80 || (node.ty.is_float() && !self.isa.is_64())) {
+            for opcode in [FLDZ, FPOP] {
+                (results..X87_REGISTERS).for_each(|_| self.emit(Inst::new(opcode), &[]));
+            }
         }
     }
 
