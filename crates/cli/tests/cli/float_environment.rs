@@ -8,13 +8,13 @@ fn operations_round_and_raise_where_they_stand() {
     let project = Project::new(&[("a.c", include_str!("inputs/environment.c"))]);
     for arch in Arch::ALL {
         for level in ["-O0", "-O2"] {
-            assert_eq!(project.build_and_run(arch, &format!("cc {level} a.c -lm")), "checked 108\n", "{arch} {level}");
+            assert_eq!(project.build_and_run(arch, &format!("cc {level} a.c -lm")), "checked 117\n", "{arch} {level}");
         }
     }
     project.run("clang-22 -O2 -Xclang -disable-llvm-passes -S -emit-llvm a.c");
-    assert_eq!(project.build_and_run(Arch::X86_64, "cc -O2 a.ll -lm"), "checked 108\n");
+    assert_eq!(project.build_and_run(Arch::X86_64, "cc -O2 a.ll -lm"), "checked 117\n");
     project.run("chordal build a.ll --emit ir -o a.cir");
-    assert_eq!(project.build_and_run(Arch::X86_64, "cc -O2 a.cir -lm"), "checked 108\n");
+    assert_eq!(project.build_and_run(Arch::X86_64, "cc -O2 a.cir -lm"), "checked 117\n");
 }
 
 #[test]

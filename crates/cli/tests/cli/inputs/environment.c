@@ -6,6 +6,12 @@
 
 #pragma STDC FENV_ACCESS ON
 
+#ifdef __SIZEOF_INT128__
+typedef __int128 widest;
+#else
+typedef long long widest;
+#endif
+
 static int count;
 #define CHECK(holds) (count++, (holds) || printf("line %d: %s\n", __LINE__, #holds))
 #define IN(mode, value) (fesetround(mode), (value))
@@ -25,6 +31,7 @@ static int count;
         CHECK(signbit(IN(FE_DOWNWARD, one - one)));                                                      \
         CHECK(!signbit(IN(FE_DOWNWARD, (T)none)));                                                       \
         CHECK(!signbit(IN(FE_DOWNWARD, (T)small_none)));                                                 \
+        CHECK(!signbit(IN(FE_DOWNWARD, (T)(widest)none)));                                               \
         CHECK(IN(FE_DOWNWARD, (T)all) < 2 * large);                                                      \
         CHECK(IN(FE_UPWARD, rint##suffix(half)) == 1);                                                   \
         CHECK(IN(FE_DOWNWARD, lrint##suffix(-half)) == -1);                                              \
@@ -44,7 +51,9 @@ static int count;
         RAISES(0, fmin##suffix(nan, one));                                                               \
         RAISES(0, (unsigned long)three);                                                                 \
         RAISES(0, (unsigned)three);                                                                      \
-        RAISES(0, sizeof(long) == 8 ? (unsigned long)large : 0);                                         \
+        RAISES(0, (unsigned long long)large);                                                            \
+        RAISES(0, (long long)-three);                                                                    \
+        CHECK((long long)(-three - half) == -3 && (unsigned long long)(one + half) == 1);                \
         CHECK((unsigned long long)large == 1ull << 63);                                                  \
         CHECK((unsigned long)three == 3);                                                                \
         CHECK(nan != nan && !(nan < one) && one < three && !(three <= one) && isunordered(one, nan));    \

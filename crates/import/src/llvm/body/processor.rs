@@ -58,6 +58,22 @@ impl Translator<'_, '_> {
         }
     }
 
+    /// Converts an `f80` to an `i64` in the mode that rounds towards zero, whose field is all ones.
+    pub(super) fn truncate_on_x87(&mut self, value: Value) -> Value {
+        let old = self.read_by_memory("fnstcw $0", Type::I16);
+        let new = self.builder.binary_imm(Op::Or, old, 3 << X87_FIELD);
+        let [value, new, old] = [value, new, old].map(|value| {
+            let slot = self.temporary(self.builder.ty(value));
+            self.builder.store(slot, value, Access::aligned(1));
+            slot
+        });
+        let (result, input) = (self.temporary(Type::I64), |ty| (AsmRole::IndirectInput, "m", ty));
+        let operands =
+            [(AsmRole::IndirectOutput, "m", Type::I64), input(Type::F80), input(Type::I16), input(Type::I16)];
+        self.instruction("fldt $1; fldcw $2; fistpll $0; fldcw $3", &operands, &[result, value, new, old]);
+        self.builder.load(Type::I64, result, Access::aligned(1))
+    }
+
     /// The count of cycles, or else that of a clock with a steady rate. x86 has only one for both, and AArch64 lets a
     /// program read only the second.
     pub(super) fn counter(&mut self, is_steady: bool) -> Option<Value> {

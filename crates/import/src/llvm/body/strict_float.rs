@@ -17,7 +17,7 @@ use super::intrinsic::Call;
 use super::operand::Operand;
 use crate::llvm::fault::{Result, fail, unsupported};
 use crate::llvm::intrinsics::{Kind, Overload};
-use chordal_ir::{Build, Flags, FloatCond, Op, Type, Value, Values};
+use chordal_ir::{Build, Flags, FloatCond, IntCond, Op, Type, Value, Values};
 
 impl Translator<'_, '_> {
     /// `texts` are the call's metadata: any condition, any rounding mode, and how exceptions count.
@@ -63,6 +63,7 @@ impl Translator<'_, '_> {
         raises: bool,
     ) -> Result<Option<Value>> {
         let (first, is_x86) = (call.arguments[0], self.scope.target.isa.is_x86());
+        let by_x87 = is_x86 && self.word == Type::I32 && call.ty == Type::I64 && self.builder.ty(first) != Type::F128;
         Ok(Some(match overload.row.kind {
             Kind::Compare { signals } => {
                 let named = |text: &[u8]| FloatCond::NAMES.iter().position(|name| name.as_bytes() == text);
@@ -76,7 +77,17 @@ impl Translator<'_, '_> {
                     self.builder.fcmp(cond, first, second)
                 }
             }
-            Kind::Op(Op::FpToUi) if is_x86 && raises && call.ty == self.word => self.unsigned_exactly(first),
+            Kind::Op(Op::FpToUi) if is_x86 && raises && (call.ty == self.word || by_x87) => {
+                self.unsigned_exactly(call.ty, first)
+            }
+            Kind::Op(Op::FpToSi) if raises && by_x87 => self.signed_exactly(call.ty, first),
+            // Two words are converted apart and added, with the same trouble as below.
+            Kind::Op(Op::SiToFp) if is_x86 && self.builder.ty(first).int_bits() > self.word.int_bits() => {
+                let (converted, zero) =
+                    (self.builder.convert(Op::SiToFp, call.ty, first), self.builder.constant(call.ty, 0));
+                let (converted, is_zero) = (self.opaque(converted), self.builder.icmp_imm(IntCond::Eq, first, 0));
+                self.builder.select(is_zero, zero, converted)
+            }
             // The sum that corrects a signed conversion gives -0 when rounding downwards.
             Kind::Op(Op::UiToFp) if is_x86 => {
                 let converted = self.builder.convert(Op::UiToFp, call.ty, first);
@@ -109,17 +120,26 @@ impl Translator<'_, '_> {
         self.builder.select(unordered, with_nan, holds)
     }
 
-    /// Converts to an unsigned word by one signed conversion, after a subtraction that is exact.
-    fn unsigned_exactly(&mut self, value: Value) -> Value {
-        let (ty, top) = (self.builder.ty(value), 1u64 << (self.word.int_bits() - 1));
+    /// Converts to a signed word, or to the two words of i686, for which libgcc would call an exact result inexact.
+    fn signed_exactly(&mut self, to: Type, value: Value) -> Value {
+        if to == self.word {
+            return self.builder.convert(Op::FpToSi, to, value);
+        }
+        let extended = self.builder.cast(Op::FpExt, Type::F80, value);
+        self.truncate_on_x87(extended)
+    }
+
+    /// Converts to an unsigned integer by one signed conversion, after a subtraction that is exact.
+    fn unsigned_exactly(&mut self, to: Type, value: Value) -> Value {
+        let (ty, top) = (self.builder.ty(value), 1u64 << (to.int_bits() - 1));
         let half = self.builder.constant(Type::F32, (top as f32).to_bits().into());
         let (half, zero) = (self.builder.cast(Op::FpExt, ty, half), self.builder.constant(ty, 0));
         let is_small = self.builder.fcmp(FloatCond::LESS, value, half);
         let excess = self.builder.select(is_small, zero, half);
         let excess = self.opaque(excess);
         let lowered = self.builder.binary(Op::FSub, value, excess);
-        let converted = self.builder.convert(Op::FpToSi, self.word, lowered);
-        let [none, top] = [0, top].map(|bits| self.builder.constant(self.word, bits));
+        let converted = self.signed_exactly(to, lowered);
+        let [none, top] = [0, top].map(|bits| self.builder.constant(to, bits));
         let top = self.builder.select(is_small, none, top);
         self.builder.binary(Op::Xor, converted, top)
     }
