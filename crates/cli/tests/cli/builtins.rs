@@ -113,7 +113,7 @@ fn pointers_lead_into_segments() {
     let project = Project::new(&[("a.c", source), ("atomic.c", "void f(_Atomic int __seg_gs *p) { ++*p; }")]);
     project.run("clang-22 -O2 -S -emit-llvm a.c");
     assert_eq!(project.build_and_run(Arch::X86_64, "cc a.ll"), "118 1.5 6 5 4 1 8\n");
-    project.exits("chordal cc -c atomic.c", 1, "__seg_gs");
+    project.exits("chordal cc -c atomic.c", 1, "`__seg_gs ptr` is not supported: a segment has no atomic");
 }
 
 #[test]

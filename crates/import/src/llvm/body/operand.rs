@@ -75,8 +75,18 @@ impl Translator<'_, '_> {
     pub fn check_class(&self, class: Class, ty: Ty, at: usize) -> Result<Type> {
         match ty {
             Ty::Plain(ty) if class.holds(ty) => Ok(ty),
-            other => self.scratch.types.mismatch(class.description(), other, at),
+            other => self.outside_class(class, other, at),
         }
+    }
+
+    #[cold]
+    fn outside_class(&self, class: Class, ty: Ty, at: usize) -> Result<Type> {
+        let types = &self.scratch.types;
+        if class.holds(Type::PTR) && types.segment(ty).is_some() {
+            let cause = "a segment has no atomic operations or operands of assembly";
+            return fail(at, format!("this use of a `{}` is not supported: {cause}", types.display(ty)));
+        }
+        types.mismatch(class.description(), ty, at)
     }
 
     /// Stops a function whose aggregates would fill the memory. It is for the start of each instruction.
