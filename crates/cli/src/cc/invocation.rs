@@ -215,6 +215,8 @@ impl Invocation {
             }
             // Older releases of clang do not know these, and the IR does not record them.
             _ if flag.starts_with("-mtls-dialect=") => self.note(flag),
+            // Distributions put LLD beside clang, where GCC does not look.
+            ("-fuse-ld=lld", _) if super::tools::find("ld.lld").is_none() => self.clang_link_flags.push(flag.into()),
             (_, Use::Nobody) => {}
             (_, Use::FrontEndOnly) => self.goal = self.goal.min(Goal::FrontEnd),
             (_, Use::Linker) if flag.starts_with("-L") => self.operands.push(Operand::Directory(value().into())),

@@ -102,7 +102,7 @@ fn nested(program: PathBuf) -> Command {
 }
 
 /// The first program of this name on the PATH that is not a link to this one.
-fn find(name: &str) -> Option<PathBuf> {
+pub fn find(name: &str) -> Option<PathBuf> {
     let is_other_program = |path: &PathBuf| {
         path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
             && path.canonicalize().ok() != env::current_exe().ok()

@@ -21,6 +21,8 @@ fn the_cxx_library_and_the_linker_can_be_chosen() {
     let project = Project::new(&[("a.cpp", source)]);
     assert_eq!(project.run("chordal c++ -stdlib=libc++ --ld-path=ld.lld-22 a.cpp && ./a.out"), "1.5");
     assert!(project.run("readelf -p .comment a.out").contains("LLD"));
+    let line = "echo 'int main(void) {}' | chordal cc -fuse-ld=lld -xc - -o plain && readelf -p .comment plain";
+    assert!(project.run(line).contains("LLD"));
 }
 
 #[test]
