@@ -231,8 +231,9 @@ fn memory_stays_flat() {
         }
         resident_pages()
     };
-    let (warm, later) = (resident_pages_after(0..200), resident_pages_after(200..3200));
-    assert!(later - warm < 16, "{warm} pages grew to {later}");
+    let (warm, later) = (resident_pages_after(0..200), resident_pages_after(200..30_200));
+    // The system maps the program's own code 16 pages at a time.
+    assert!(later - warm < 64, "{warm} pages grew to {later}");
 }
 
 #[test]

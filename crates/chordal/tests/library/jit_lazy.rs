@@ -49,25 +49,26 @@ fn only_what_is_called_is_compiled_and_only_once() {
 #[test]
 fn arguments_in_every_kind_of_register_and_on_the_stack_arrive() {
     // On x86 the vectors fill AVX registers, whose upper halves the callback's copying clears.
-    for (ty, passing) in [("i64", ""), ("f64", ""), ("i64x4", " avx_registers")] {
+    let ways = [("i64", "", ""), ("i64", "", " preserve_none"), ("f64", "", ""), ("i64x4", " avx_registers", "")];
+    for (ty, passing, convention) in ways {
         let list = |each: &dyn Fn(usize) -> String, separator| (0..12).map(each).collect::<Vec<_>>().join(separator);
         let stores = list(&|at| format!(" %p{at} = ptr_add %out, {}\n store %p{at}, %x{at} align 8\n", 32 * at), "");
         let params = list(&|at| format!("%x{at}: {ty}{passing}"), ", ");
         let loads =
             list(&|at| format!(" %p{at} = ptr_add %in, {}\n %x{at}: {ty} = load %p{at} align 8\n", 32 * at), "");
         let caller = format!(
-            "declare @f(ptr, {})\nfunc @g(%in: ptr, %out: ptr) avx {{\n{loads} call @f(%out, {})\n return\n}}\n",
+            "declare @f(ptr, {}){convention}\nfunc @g(%in: ptr, %out: ptr) avx {{\n{loads} call @f(%out, {})\n return\n}}\n",
             list(&|_| format!("{ty}{passing}"), ", "),
             list(&|at| format!("%x{at}"), ", ")
         );
         let jit = jit_with(Level::O1, &[]);
-        define_lazy(&jit, "f", &format!("func @f(%out: ptr, {params}) avx {{\n{stores} return\n}}\n"));
+        define_lazy(&jit, "f", &format!("func @f(%out: ptr, {params}){convention} avx {{\n{stores} return\n}}\n"));
         jit.add(cir(&caller)).unwrap();
         let input: [[u64; 4]; 12] = std::array::from_fn(|at| [1, 2, 3, 4].map(|lane| 10 * at as u64 + lane));
         let mut output = input.map(|lanes| if ty == "i64x4" { [0; 4] } else { [0, lanes[1], lanes[2], lanes[3]] });
         // SAFETY: the function has this signature.
         unsafe { function::<extern "C" fn(&[[u64; 4]; 12], &mut [[u64; 4]; 12])>(&jit, "g")(&input, &mut output) };
-        assert_eq!(output, input, "{ty}");
+        assert_eq!(output, input, "{ty}{convention}");
     }
 }
 

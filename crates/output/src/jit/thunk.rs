@@ -1,8 +1,8 @@
 //! An address that takes any call, asks the host where it should go, and goes there with the arguments untouched.
 //!
-//! A thunk's own code only puts the address of its closure in a register that the ABI leaves to the linker. The
-//! trampoline that all share saves every register that any convention passes a value in, and has unwind rules, so that
-//! the closure may panic.
+//! A thunk's own code only puts the address of its closure where no convention passes a value: in a register that the
+//! ABI leaves to the linker, or on x86-64, where `preserve_none` takes that too, on the stack. The trampoline that all
+//! share saves every register that any convention passes a value in, and has unwind rules, so that the closure may panic.
 
 use super::heap::Block;
 use crate::OutputError;
@@ -40,11 +40,11 @@ unsafe extern "C-unwind" fn ask(closure: *const Closure) -> usize {
 
 #[cfg(target_arch = "x86_64")]
 fn code(closure: usize) -> Option<Vec<u8>> {
-    const MOVE_TO_R11: [u8; 2] = [0x49, 0xbb];
-    const JUMP_THROUGH_NEXT_WORD: [u8; 6] = [0xff, 0x25, 0, 0, 0, 0];
+    /// `push` the first word after these 12 bytes, and `jmp` through the second.
+    const CODE: [u8; 12] = [0xff, 0x35, 6, 0, 0, 0, 0xff, 0x25, 8, 0, 0, 0];
     let trampoline = if is_x86_feature_detected!("xsave") { trampoline::<true> } else { trampoline::<false> };
     let [closure, trampoline] = [closure, trampoline as *const () as usize].map(usize::to_le_bytes);
-    Some([&MOVE_TO_R11[..], &closure, &JUMP_THROUGH_NEXT_WORD, &trampoline].concat())
+    Some([&CODE[..], &closure, &trampoline].concat())
 }
 
 /// `xsave` also keeps the upper halves of vectors, which the closure may clear. It stores the x87, SSE, AVX and AVX-512
@@ -54,29 +54,33 @@ fn code(closure: usize) -> Option<Vec<u8>> {
 unsafe extern "C" fn trampoline<const HAS_XSAVE: bool>() {
     std::arch::naked_asm!(
         ".cfi_startproc",
-        "push rbp",
         ".cfi_def_cfa_offset 16",
-        ".cfi_offset rbp, -16",
+        "push rbp",
+        ".cfi_def_cfa_offset 24",
+        ".cfi_offset rbp, -24",
         "mov rbp, rsp",
         ".cfi_def_cfa_register rbp",
-        ".irp register, rax,rcx,rdx,rsi,rdi,r8,r9,r10", r"push \register", ".endr",
+        ".irp register, rax,rcx,rdx,rsi,rdi,r8,r9,r10,r11", r"push \register", ".endr",
         "sub rsp, 2688",
         "and rsp, -64",
         "mov eax, {states}",
         "xor edx, edx",
         ".irp n, 0,1,2,3,4,5,6,7", r"mov [rsp + 512 + 8 * \n], rdx", ".endr",
         ".if {has_xsave}", "xsave64 [rsp]", ".else", "fxsave64 [rsp]", ".endif",
-        "mov rdi, r11",
+        "mov rdi, [rbp + 8]",
         "call {ask}",
-        "mov r11, rax",
+        "mov [rbp + 8], rax",
         "mov eax, {states}",
         "xor edx, edx",
         ".if {has_xsave}", "xrstor64 [rsp]", ".else", "fxrstor64 [rsp]", ".endif",
-        "lea rsp, [rbp - 64]",
-        ".irp register, r10,r9,r8,rdi,rsi,rdx,rcx,rax,rbp", r"pop \register", ".endr",
-        ".cfi_def_cfa rsp, 8",
+        "lea rsp, [rbp - 72]",
+        ".irp register, r11,r10,r9,r8,rdi,rsi,rdx,rcx,rax,rbp", r"pop \register", ".endr",
+        ".cfi_def_cfa rsp, 16",
         ".cfi_restore rbp",
-        "jmp r11",
+        "add rsp, 8",
+        ".cfi_def_cfa_offset 8",
+        // The destination is now in the red zone.
+        "jmp [rsp - 8]",
         ".cfi_endproc",
         states = const 0b1110_0111,
         has_xsave = const HAS_XSAVE as u8,
