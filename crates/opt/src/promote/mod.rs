@@ -306,7 +306,8 @@ impl Promoter {
         let numbers: Vec<Slot> = function.slots.iter().map(stays).collect();
         function.slots = kept;
         variables::renumber_slots(function, &numbers);
-        if function.slots.is_empty() {
+        // A mark may still look at a dead address.
+        if function.slots.is_empty() && function.debug.is_none() {
             return;
         }
         for node in function.nodes.values_mut() {

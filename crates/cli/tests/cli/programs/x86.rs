@@ -122,7 +122,7 @@ fn bad_assembly_is_named() -> Result<()> {
         (r#"call void asm sideeffect "nop ${0:j}", "r"(i32 %a)"#, "operand 0 cannot have the modifier `j`"),
         (r#"call void asm sideeffect "nop", "y"(i32 %a)"#, "the constraint `y` is not supported"),
         (r#"call void asm sideeffect "nop", "I"(i32 99)"#, "cannot meet the constraint `I`"),
-        (r#"call void asm sideeffect "nop", "{sp}"(i32 %a)"#, "cannot meet the constraint `{sp}`"),
+        (r#"call void asm sideeffect "nop", "{cr3}"(i32 %a)"#, "the constraint `{cr3}` is not supported"),
         (r#"call void asm sideeffect "nop", "{ah}"(i8 1)"#, "the constraint `{ah}` is not supported"),
         (r#"call void asm sideeffect "nop", "{k1}"(i32 %a)"#, "cannot meet the constraint `{k1}`"),
         (r#"call void asm sideeffect "nop", "x"(<8 x i32> zeroinitializer)"#, "no register here holds i32x8"),
