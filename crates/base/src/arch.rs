@@ -59,6 +59,14 @@ impl Arch {
         }
     }
 
+    /// What the names of GCC and binutils for the target start with.
+    pub const fn tool_prefix(self) -> &'static str {
+        match self {
+            Arch::X86_64WindowsGnu => "x86_64-w64-mingw32",
+            _ => self.triple(),
+        }
+    }
+
     pub const fn pointer_bytes(self) -> u32 {
         Target::of(self).pointer_bytes()
     }

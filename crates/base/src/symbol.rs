@@ -62,6 +62,15 @@ pub enum Visibility {
     Protected,
 }
 
+/// How a symbol crosses the border of a DLL. Only Windows has those.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DllStorage {
+    /// It is in another DLL, and code finds its address in the import table.
+    Import,
+    /// The linker lists it among the exports.
+    Export,
+}
+
 /// How code finds a thread-local variable, from the most general way to the fastest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TlsModel {
@@ -87,6 +96,7 @@ pub struct SymbolInfo {
     pub visibility: Visibility,
     /// The definition is known to end up in the same linked file as this module.
     pub dso_local: bool,
+    pub dll: Option<DllStorage>,
     /// A variable that is never written.
     pub constant: bool,
     /// Nothing depends on the address being distinct, so equal constants may be merged.
@@ -196,6 +206,7 @@ impl Symbols {
             linkage: Linkage::External,
             visibility: Visibility::Default,
             dso_local: false,
+            dll: None,
             constant: false,
             unnamed_address: false,
             used: false,

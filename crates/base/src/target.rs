@@ -85,6 +85,9 @@ const LP64: AbiFacts = AbiFacts {
     has_special_conventions: true,
 };
 
+/// In the place of a function for thread-local variables, Windows has the number of each module's block.
+const WIN64: AbiFacts = AbiFacts { long_double: LongDouble::Extended, tls_get_addr: "_tls_index", ..LP64 };
+
 impl Abi {
     pub const ALL: [Abi; 8] = [
         Abi::SystemV64,
@@ -96,6 +99,11 @@ impl Abi {
         Abi::Win64Gnu,
         Abi::Win64Msvc,
     ];
+
+    #[inline]
+    pub const fn is_windows(self) -> bool {
+        matches!(self, Abi::Win64Gnu | Abi::Win64Msvc)
+    }
 
     #[inline]
     pub const fn facts(self) -> &'static AbiFacts {
@@ -116,8 +124,8 @@ impl Abi {
             },
             Abi::AppleX86_64 => &AbiFacts { long_double: LongDouble::Extended, large_variable_align: 16, ..LP64 },
             Abi::AppleArm64 => &AbiFacts { long_double: LongDouble::Double, long_double_align: 8, ..LP64 },
-            Abi::Win64Gnu => &AbiFacts { long_double: LongDouble::Extended, large_variable_align: 16, ..LP64 },
-            Abi::Win64Msvc => &AbiFacts { long_double: LongDouble::Double, large_variable_align: 16, ..LP64 },
+            Abi::Win64Gnu => &WIN64,
+            Abi::Win64Msvc => &AbiFacts { long_double: LongDouble::Double, long_double_align: 8, ..WIN64 },
         }
     }
 }
@@ -150,7 +158,7 @@ impl Target {
         match self.abi {
             Abi::SystemV64 | Abi::Aapcs64 | Abi::Lp64d | Abi::SystemV32 => true,
             Abi::AppleX86_64 | Abi::AppleArm64 => false,
-            Abi::Win64Gnu | Abi::Win64Msvc => false,
+            Abi::Win64Gnu | Abi::Win64Msvc => true,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use crate::unit::{Definition, check_name};
 use crate::{Builder, Global, check_alignment, check_flags};
-use chordal_ir::symbol::{Linkage, Objection, TlsModel, Visibility};
+use chordal_ir::symbol::{DllStorage, Linkage, Objection, TlsModel, Visibility};
 use chordal_ir::{Attributes, Effects, Features, Function, Inlining, Param, ParamFacts, Passing, Symbol, Tuning, Type};
 use std::sync::Arc;
 
@@ -17,6 +17,8 @@ pub enum Property<'a> {
     /// Whether its definition ends up in the same linked file. By default that holds for what the module defines,
     /// unless it is for a shared library.
     DsoLocal(bool),
+    /// On Windows, it comes from another DLL or is exported. Elsewhere this means nothing.
+    Dll(DllStorage),
     /// It is never written.
     Constant,
     /// Nothing depends on its address being distinct.
@@ -91,6 +93,7 @@ type AnyProperty = Property<'static>;
 conversions! {
     Linkage => AnyProperty::Linkage,
     Visibility => AnyProperty::Visibility,
+    DllStorage => AnyProperty::Dll,
     Effects => AnyProperty::Effects,
     Attributes => AnyProperty::Attributes,
     Inlining => AnyProperty::Inlining,
@@ -129,6 +132,7 @@ impl Builder {
                 info.dso_local = is_local;
                 declared.states_dso_local = true;
             }
+            Property::Dll(storage) => info.dll = Some(storage),
             Property::Constant => info.constant = true,
             Property::UnnamedAddress => info.unnamed_address = true,
             Property::Used => info.used = true,

@@ -14,7 +14,11 @@ pub(crate) fn assemble(arch: Arch, text: &[u8]) -> Result<Vec<u8>, Error> {
     let (mut source, mut object) = (tempfile::tempfile().map_err(failed)?, tempfile::tempfile().map_err(failed)?);
     source.write_all(text).and_then(|()| source.rewind()).map_err(failed)?;
 
-    let cross = format!("{arch}-as");
+    if arch == Arch::X86_64WindowsMsvc {
+        let cause = "the module's assembly holds more than Chordal can encode";
+        return Err(Error::Output(format!("{cause}; for {arch}, emit assembly and give that to clang")));
+    }
+    let cross = format!("{}-as", arch.tool_prefix());
     let native = Arch::host().is_some_and(|host| host == arch || (host, arch) == (Arch::X86_64, Arch::I686));
     for program in [&cross[..]].into_iter().chain(native.then_some("as")) {
         let mut command = Command::new(program);

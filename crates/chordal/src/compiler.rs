@@ -76,6 +76,10 @@ impl Compiler {
         self.optimize(&mut module)?;
         let runtime = Runtime::declare(&mut module);
         let captured = Captured::avoid(&mut module);
+        if module.target.abi.is_windows() {
+            chordal_output::prepare_for_coff(&mut module.globals, module.target);
+            module.no_plt = true;
+        }
         module.tls_descriptors = self.driver.options.tls_descriptors;
         crate::entries::unmark_direct_entries(&mut module);
         let compiled = self.compile_functions(&mut module, &runtime, product)?;

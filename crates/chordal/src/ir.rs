@@ -25,7 +25,7 @@
 pub use chordal_builder::{
     AliasType, Builder, Contents, Datum, DebugEntry, Detail, InlinedCall, Part, Root, Term, Variable,
 };
-pub use chordal_ir::symbol::{Linkage, Protections, TlsModel, Visibility};
+pub use chordal_ir::symbol::{DllStorage, Linkage, Protections, TlsModel, Visibility};
 pub use chordal_ir::{
     Aggregate, AsmOperand, AsmRole, Extension, Field, FloatCond, InlineAsm, IntCond, Op, Param, Passing, Range, Risk,
     RmwOp, Signature, SizeQuestion, SlotInfo, Tuning, Type,

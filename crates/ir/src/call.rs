@@ -30,6 +30,9 @@ impl Convention {
     }
 
     pub fn exists_in(self, abi: Abi) -> bool {
+        if abi.is_windows() {
+            return !matches!(self, Convention::PreserveMost | Convention::PreserveNone);
+        }
         !self.is_special() || abi.facts().has_special_conventions
     }
 }

@@ -37,6 +37,9 @@ pub struct Frame {
     pub probe: bool,
     /// The prologue starts by signing the return address, and the epilogue ends by checking it.
     pub signs: bool,
+    /// Windows' unwind tables describe it. They know one prologue, at the entry, and nothing after that. A frame pointer
+    /// points at the end of the saved registers.
+    pub windows: bool,
     pub(crate) slots: Table<Slot, (Reg, i64)>,
     /// How many of the slots, the first ones, are not spill slots.
     pub(crate) variables: usize,

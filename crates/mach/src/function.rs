@@ -178,6 +178,8 @@ pub struct FrameRequest {
     pub reserved: RegSet,
     /// The prologue saves all that the function must keep, whether or not it changes them.
     pub saves_all: bool,
+    /// See [`Frame::windows`](crate::Frame::windows).
+    pub windows: bool,
     pub signing: Signing,
 }
 

@@ -48,6 +48,16 @@ pub enum Landing {
 pub trait Names {
     /// Appends the name of a symbol, constant, jump table or label, quoted if it has to be.
     fn write(&self, anchor: Anchor, out: &mut Vec<u8>);
+
+    /// The format whose assembler will read the text, which decides how a reference is marked.
+    fn format(&self) -> chordal_base::ObjectFormat {
+        chordal_base::ObjectFormat::Elf
+    }
+
+    /// Appends the name of a word that holds a symbol's address, in a format that has no table of those.
+    fn write_slot(&self, symbol: chordal_base::Symbol, out: &mut Vec<u8>) {
+        self.write(Anchor::Symbol(symbol), out);
+    }
 }
 
 /// An instruction set.
@@ -59,6 +69,9 @@ pub trait Isa: Sync {
 
     /// Takes the frame down again, with the changes to unwinding, and leaves caller-saved registers as they are.
     fn epilogue(&self, frame: &Frame, out: &mut Stream);
+
+    /// Emits what must follow the last instruction.
+    fn end_function(&self, _frame: &Frame, _out: &mut Stream) {}
 
     /// Turns an allocated instruction into real ones: a row, a row that stands for a sequence, or a generic `COPY`,
     /// `SWAP`, `SPILL`, `RELOAD` or `ASM`. Every frame address is resolved here, however far it is.

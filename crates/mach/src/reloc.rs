@@ -31,6 +31,8 @@ pub enum RelocKind {
     /// The address is added to what the place holds.
     Add64,
     Subtract64,
+    /// The distance from the start of the linked file, on Windows.
+    ImageOffset32,
 
     /// The distance to a function, or to a stub that leads there.
     Call32,

@@ -141,7 +141,7 @@ impl<'a> Contents<'a> {
         place
     }
 
-    fn pointer_to(&mut self, symbol: Symbol) -> Place {
+    pub fn pointer_to(&mut self, symbol: Symbol) -> Place {
         if let Some(&known) = self.pointers.get(&symbol) {
             return known;
         }

@@ -35,7 +35,8 @@ pub(crate) trait FileFormat {
 pub(crate) fn of(target: Target) -> Result<&'static dyn FileFormat, OutputError> {
     match target.format {
         ObjectFormat::Elf => Ok(&crate::format::Elf),
-        ObjectFormat::MachO | ObjectFormat::Coff => {
+        ObjectFormat::Coff => Ok(crate::coff::Coff::of(target)),
+        ObjectFormat::MachO => {
             Err(OutputError::Failed { action: "write the module", cause: format!("{target} is not supported") })
         }
     }

@@ -4,6 +4,7 @@
 //! sections' bytes: the one writes their relocations down, and the other applies them.
 
 mod assembly;
+mod coff;
 mod contents;
 mod dwarf;
 mod elf;
@@ -19,6 +20,7 @@ mod sparse;
 mod unwind;
 
 pub use assembly::{write_assembled, write_assembly};
+pub use coff::prepare as prepare_for_coff;
 pub use dwarf::SourceInfo;
 pub use file_format::write_object;
 pub use format::{AARCH64_EXTENSIONS, elf_relocation};

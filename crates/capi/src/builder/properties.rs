@@ -71,6 +71,8 @@ methods! {
     chordal_set_ir_linkage(global: G, linkage: Choice<Linkage>) = b.set_property(global.get(), linkage.get()?);
     chordal_set_visibility(global: G, visibility: Choice<Visibility>) = b.set_property(global.get(), visibility.get()?);
     chordal_set_dso_local(global: G, is_local: bool) = b.set_property(global.get(), Property::DsoLocal(is_local));
+    chordal_set_dll_import(global: G) = b.set_property(global.get(), chordal::ir::DllStorage::Import);
+    chordal_set_dll_export(global: G) = b.set_property(global.get(), chordal::ir::DllStorage::Export);
     chordal_set_constant(global: G) = b.set_property(global.get(), Property::Constant);
     chordal_set_unnamed_address(global: G) = b.set_property(global.get(), Property::UnnamedAddress);
     chordal_set_used(global: G) = b.set_property(global.get(), Property::Used);

@@ -54,7 +54,8 @@ fn misuse_is_an_error_and_each_operation_is_the_one_named() {
     let prefix = install();
     let output = check(&mut build(prefix.path(), "tests/capi/tour.c", &[])).unwrap();
     let expected = [
-        "unknown target `pdp11`; the known targets are x86_64-linux-gnu, aarch64-linux-gnu, riscv64-linux-gnu, i686-linux-gnu",
+        "unknown target `pdp11`; the known targets are x86_64-linux-gnu, aarch64-linux-gnu, riscv64-linux-gnu, i686-linux-gnu, \
+         x86_64-apple-darwin, aarch64-apple-darwin, x86_64-pc-windows-gnu, x86_64-pc-windows-msvc",
         "a pointer is null",
         "game.x:3:9: in function `f`: `add`: like the first operand, the second must have type i32, but has type f64",
         "`chordal_unary`: 99 is no `chordal_unary_op`",

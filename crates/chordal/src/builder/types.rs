@@ -381,7 +381,7 @@ impl Signature {
                 }
                 // gcc leaves the bits above a narrow result as they come on x86, but for the rest of a `bool`'s byte.
                 result if c_convention(arch).extending != Extending::ToWord && result.ty != ir::Type::I1 => {
-                    lowered.results.push(result.ty.into());
+                    lowered.results.push(ir::Param { extension: ir::Extension::None, ..result });
                 }
                 result => lowered.results.push(result),
             }
@@ -397,7 +397,10 @@ impl Signature {
 fn lower_param(ty: &Type, arch: Arch) -> Result<ir::Param, String> {
     ty.check(arch)?;
     let mut param = ir::Param::from(ty.ir(arch));
+    let is_windows = Target::of(arch).abi.is_windows();
+    param.in_register = is_windows && param.ty == ir::Type::I128;
     match (ty, c_convention(arch).extending) {
+        (Type::Bool, _) if is_windows => param.extension = ir::Extension::Zero,
         (Type::Aggregate(aggregate), _) => param.passing = ir::Passing::Aggregate(aggregate.flat(arch).clone()),
         (_, Extending::None) => {}
         (Type::I8 | Type::I16, _) | (Type::I32 | Type::U32, Extending::ToWord) => param.extension = ir::Extension::Sign,

@@ -170,7 +170,7 @@ impl Flags {
     }
 
     pub fn has_foreign_target(&self) -> bool {
-        self.get("--target").is_some_and(|target| target.parse::<Arch>().is_err())
+        self.get("--target").is_some_and(|target| !target.parse().is_ok_and(|arch| Arch::ALL.contains(&arch)))
     }
 
     /// The first option that only LLVM could honour.

@@ -36,6 +36,7 @@ const TABLE: &[(Use, &str)] = &[
         -shared-libsan -static-libsan"),
     (Use::FrontEndOnly, "-E -M -MM -fsyntax-only -dumpversion -dumpmachine -print-* --print-* -help --help"),
     (Use::Both, "-pthread --sysroot* -B* -v --verbose -mfix-cortex-a53-843419"),
+    (Use::Both, "-mconsole -mdll -mthreads -municode -mwindows"),
     (Use::FrontEnd, "-undef"),
     (Use::Linker, "\
         -l* -L* -Wl,* -Xlinker -T* -u* -e -z* -r -s -shared* -static* -pie -no-pie -rdynamic -nostartfiles \

@@ -78,7 +78,8 @@ pub fn run(driver: Driver, words: Vec<OsString>) -> Result<u8> {
 fn link(invocation: &Invocation, tools: &Tools) -> Result<u8> {
     let directory = Unfinished::scratch_folder().context("cannot make a temporary directory")?;
     let (mut linker, mut status) = (tools.linker(&invocation.clang_link_flags)?, 0);
-    let program = invocation.output.as_deref().unwrap_or(Path::new("a.out"));
+    let is_windows = matches!(invocation.arch, chordal::Arch::X86_64WindowsGnu | chordal::Arch::X86_64WindowsMsvc);
+    let program = invocation.output.as_deref().unwrap_or(Path::new(if is_windows { "a.exe" } else { "a.out" }));
     for (index, operand) in invocation.operands.iter().enumerate() {
         let folder = directory.path().join(index.to_string());
         match operand {

@@ -62,14 +62,14 @@ impl Tools {
             clang
         };
         // Some distributions' GCC drops a shared library that nothing before it needs, as in `-lm libuser.a`.
-        driver.arg("-Wl,--no-as-needed");
+        driver.args(Arch::ALL.contains(&self.arch).then_some("-Wl,--no-as-needed"));
         Ok(driver)
     }
 
     /// The target's GCC, or else clang, which then only assembles and links.
     pub fn system_driver(&self) -> Result<Command> {
         let name = if self.driver == Driver::Cxx { "g++" } else { "gcc" };
-        if let Some(driver) = choose("CHORDAL_LINKER", [format!("{}-{name}", self.arch)])? {
+        if let Some(driver) = choose("CHORDAL_LINKER", [format!("{}-{name}", self.arch.tool_prefix())])? {
             return Ok(driver);
         }
         let multilib = (Arch::host(), self.arch) == (Some(Arch::X86_64), Arch::I686);

@@ -3,8 +3,8 @@
 use super::attributes::{FunctionAttributes, Text};
 use super::fault::{Result, fail, unsupported};
 use super::scope::{GlobalId, Scope, checked_name};
-use chordal_ir::symbol::{Data, Initializer, Linkage, SymbolInfo, SymbolKind, TlsModel, Visibility};
-use chordal_ir::{Module, Symbol};
+use chordal_ir::symbol::{Data, DllStorage, Initializer, Linkage, SymbolInfo, SymbolKind, TlsModel, Visibility};
+use chordal_ir::{Module, Symbol, Target};
 
 /// What is said of a symbol, apart from its kind and contents.
 #[derive(Default)]
@@ -12,6 +12,7 @@ pub struct Properties {
     pub linkage: Linkage,
     pub visibility: Visibility,
     pub dso_local: bool,
+    pub dll: Option<DllStorage>,
     pub unnamed_address: bool,
     pub tls: Option<TlsModel>,
     pub align: Option<u32>,
@@ -41,7 +42,11 @@ impl Properties {
     }
 
     /// A declaration leaves alone a symbol that is defined under another spelling of its name.
-    pub(super) fn apply(self, defined: bool, info: &mut SymbolInfo, at: usize) -> Result<()> {
+    pub(super) fn apply(self, defined: bool, info: &mut SymbolInfo, target: Target, at: usize) -> Result<()> {
+        if let Some(storage) = self.dll.filter(|_| !target.abi.is_windows()) {
+            let word = if storage == DllStorage::Import { "dllimport" } else { "dllexport" };
+            return unsupported(at, "storage class", word);
+        }
         if info.defined {
             return if defined { fail(at, format!("`@{}` is defined twice", info.display_name())) } else { Ok(()) };
         }
@@ -49,6 +54,7 @@ impl Properties {
         info.linkage = self.linkage;
         info.visibility = self.visibility;
         info.dso_local = self.dso_local;
+        info.dll = self.dll;
         info.unnamed_address = self.unnamed_address;
         info.tls = self.tls;
         info.align = self.align.unwrap_or(1);
@@ -123,7 +129,7 @@ impl Variable<'_> {
             info.zero_fill = zero_fill;
             info.used |= is_initialized_elsewhere;
         }
-        properties.apply(defined, info, at)
+        properties.apply(defined, info, module.target, at)
     }
 }
 

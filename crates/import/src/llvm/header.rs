@@ -41,7 +41,7 @@ impl Header {
             self;
         properties.take_section(&attributes, Text::CodeSection)?;
         let info = module.globals.symbols.info_mut(symbol);
-        properties.apply(has_body, info, at)?;
+        properties.apply(has_body, info, module.target, at)?;
         for (which, is_error) in [(Text::CallWarning, false), (Text::CallError, true)] {
             if let Some((note, _)) = attributes.text(which) {
                 info.objection = Some(Box::new(Objection { is_error, note: String::from_utf8_lossy(note).into() }));

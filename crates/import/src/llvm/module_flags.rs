@@ -111,6 +111,7 @@ impl Flags {
             | b"SmallDataLimit"
             | b"MaxTLSAlign"
             | b"Large Data Threshold" => {}
+            b"CodeView" if target.abi.is_windows() => return !is_on,
             // Harmless: the form of debug information, which is always DWARF 5.
             b"Debug Info Version" | b"Dwarf Version" | b"DWARF64" | b"CodeView" | b"debug-info-assignment-tracking" => {
             }

@@ -35,6 +35,7 @@ pub(super) fn undefine(info: &mut SymbolInfo) {
     info.linkage = Linkage::External;
     info.used = false;
     info.retain = false;
+    info.dll.take_if(|dll| *dll == crate::symbol::DllStorage::Export);
     info.section = None;
     info.zero_fill = false;
     info.comdat = None;
@@ -210,6 +211,7 @@ fn join(mut winner: SymbolInfo, loser: &SymbolInfo) -> SymbolInfo {
     winner.unnamed_address &= loser.unnamed_address;
     winner.used |= loser.used;
     winner.retain |= loser.retain;
+    winner.dll = winner.dll.or(loser.dll.filter(|_| loser.defined == winner.defined));
     winner.objection = winner.objection.or_else(|| loser.objection.clone());
     if !winner.defined || winner.section.is_none() {
         // The loser's code may count on its alignment. In a section of the user's, more would leave gaps.

@@ -359,6 +359,8 @@ fn symbol_attribute(cursor: &mut Cursor, symbols: &mut Symbols, symbol: Symbol) 
         "comdat" => info.comdat = name()?,
         "align" => info.align = cursor.alignment()?,
         "dso_local" => info.dso_local = true,
+        "dll_import" => info.dll = Some(crate::symbol::DllStorage::Import),
+        "dll_export" => info.dll = Some(crate::symbol::DllStorage::Export),
         "constant" => info.constant = true,
         "unnamed_address" => info.unnamed_address = true,
         "used" => info.used = true,

@@ -174,6 +174,8 @@ impl Printer<'_> {
         let info = &self.module.globals.symbols[symbol];
         self.word(&words::LINKAGES, &info.linkage).word(&words::VISIBILITIES, &info.visibility);
         self.put_if(info.dso_local, " dso_local").put_if(info.constant, " constant");
+        self.put_if(info.dll == Some(crate::symbol::DllStorage::Import), " dll_import")
+            .put_if(info.dll == Some(crate::symbol::DllStorage::Export), " dll_export");
         self.put_if(info.unnamed_address, " unnamed_address")
             .put_if(info.used && !info.retain, " used")
             .put_if(info.retain, " retain")

@@ -116,6 +116,7 @@ impl Emitter {
                 (node, copies) = (&graph.nodes[to], copies - 1);
             }
         }
+        isa.end_function(&layout.frame, &mut self.stream);
     }
 
     fn start(&mut self, function: &Function, graph: &Graph) {
@@ -312,14 +313,14 @@ impl Run<'_> {
     }
 
     fn remember_frame(&mut self) {
-        if self.frame_returns && !std::mem::replace(&mut self.remembered, true) {
+        if self.frame_returns && !self.layout.frame.windows && !std::mem::replace(&mut self.remembered, true) {
             self.out.stream.cfi(Cfi::Remember);
         }
     }
 
     /// Changes the unwind rules to those with the frame, or to those without, where no instruction does.
     fn describe_frame(&mut self, framed: bool) {
-        if framed == self.framed {
+        if framed == self.framed || self.layout.frame.windows {
             return;
         }
         if !framed {

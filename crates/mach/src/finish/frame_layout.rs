@@ -57,6 +57,8 @@ impl FrameLayout {
         self.bare.saves_end = return_address.into();
         self.bare.size = return_address.into();
         self.bare.incoming = Some((machine.frame.stack_pointer, return_address.into()));
+        self.bare.windows = function.frame.windows;
+        self.frame.windows = function.frame.windows;
         self.survey(machine, function);
         if function.frame.naked {
             self.frame.clone_from(&self.bare);
@@ -185,6 +187,9 @@ impl FrameLayout {
             frame.saved.push((reg, -(depth as i32)));
         }
         frame.saves_end = depth.next_multiple_of(facts.save_area_align.max(1));
+        if frame.windows && frame.frame_pointer.is_some() {
+            frame.frame_pointer = Some(frame.saves_end);
+        }
     }
 
     fn place_slots(&mut self, machine: &Machine, function: &Function) -> Result<(), FinishError> {
@@ -200,6 +205,9 @@ impl FrameLayout {
 
         // A machine with a link register keeps its stack aligned at all times, and the others only at calls.
         let always_aligned = self.calls || request.dynamic || realigned || facts.link_register.is_some();
+        // Windows' tables give the places of vector registers in units of their size.
+        let is_vector = |&(reg, _): &(Reg, i32)| machine.class_of(reg) == Class::Float;
+        let always_aligned = always_aligned || (request.windows && self.frame.saved.iter().any(is_vector));
         let align = if always_aligned { stack_align } else { slot_align.max(machine.word_bytes.into()) };
         let frame = &mut self.frame;
         let saves_end = u64::from(frame.saves_end);

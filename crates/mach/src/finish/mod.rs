@@ -75,7 +75,8 @@ impl Finisher {
         let machine = isa.machine();
         layout.compute(machine, function)?;
         graph.build(machine, function);
-        if options.optimize && layout.is_needed() && function.frame.signing != crate::Signing::Always {
+        let may_wrap = options.optimize && function.frame.signing != crate::Signing::Always && !function.frame.windows;
+        if may_wrap && layout.is_needed() {
             shrink_wrap.place_frame(graph, cfg, layout);
         } else if layout.is_needed() {
             graph.frame_everything();

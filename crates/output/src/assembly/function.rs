@@ -48,7 +48,7 @@ impl Writer<'_> {
                 put_line!(self, "\t.long ", u32::from_le_bytes(word));
             }
         }
-        if let Some(exceptions) = &code.exceptions {
+        if let Some(exceptions) = code.exceptions.as_ref().filter(|_| self.placement.format.has_eh_frame()) {
             self.exception_table(symbol, &ExceptionTable::new(exceptions));
         }
         if let Some(maps) = &code.stack_maps {

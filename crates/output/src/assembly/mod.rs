@@ -1,5 +1,6 @@
 //! Writes assembly that links to the same program as the object does.
 
+mod coff;
 mod debug;
 mod directives;
 mod elf;
@@ -7,6 +8,7 @@ mod function;
 mod names;
 mod text;
 
+pub(crate) use coff::CoffDirectives;
 pub(crate) use directives::Directives;
 pub(crate) use elf::ElfDirectives;
 
@@ -37,6 +39,7 @@ pub(crate) struct Writer<'a> {
     pointed_to: BitSet<Symbol>,
     /// With debug information.
     files: Option<crate::dwarf::Files>,
+    coff: coff::State,
 }
 
 /// The unit as assembly text. Its functions must have been finished with their listings.
@@ -93,6 +96,7 @@ fn write_text(unit: &Unit<'_>, displaced: &[Symbol]) -> Result<Text, OutputError
         defined: BitSet::default(),
         pointed_to: BitSet::default(),
         files: None,
+        coff: coff::State::default(),
     };
     writer.defined.reset(globals.symbols.len());
     writer.pointed_to.reset(globals.symbols.len());

@@ -52,7 +52,8 @@ impl<'a> Speller<'a> {
 
     /// The GNU assembler loses escapes in an operand, and on x86 it takes the operand apart without regard to quotes.
     fn can_be_quoted(&self, name: &[u8]) -> bool {
-        let is_x86 = self.unit.target.isa.is_x86();
+        // The text for MSVC is read by LLVM's assembler.
+        let is_x86 = self.unit.target.isa.is_x86() && self.unit.target.abi != chordal_base::Abi::Win64Msvc;
         let breaks = |byte: &u8| b"\n\r\"\\".contains(byte) || (is_x86 && b",@;".contains(byte));
         !(matches!(name, b"" | b".") || name.iter().any(breaks) || (is_x86 && name[0] == b'%'))
     }
@@ -91,6 +92,20 @@ impl<'a> Speller<'a> {
 }
 
 impl Names for Speller<'_> {
+    fn format(&self) -> chordal_base::ObjectFormat {
+        self.unit.target.format
+    }
+
+    fn write_slot(&self, symbol: Symbol, out: &mut Vec<u8>) {
+        if self.unit.globals.symbols[symbol].dll != Some(chordal_base::symbol::DllStorage::Import) {
+            return self.own("pointer", symbol.0, out);
+        }
+        let start = out.len();
+        self.symbol(symbol, out);
+        let name = start + usize::from(out[start] == b'"');
+        out.splice(name..name, *b"__imp_");
+    }
+
     fn write(&self, anchor: Anchor, out: &mut Vec<u8>) {
         match anchor {
             Anchor::Symbol(symbol) => self.symbol(symbol, out),

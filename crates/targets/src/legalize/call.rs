@@ -118,6 +118,10 @@ impl Plan {
                     lowered.params.push(Type::PTR.into());
                     Route::Copy { size: size.into(), align }
                 }
+                _ if let Some(shape) = rules.vector_for_wide(param) => {
+                    lowered.params.push(shape.into());
+                    Route::Reshaped(shape)
+                }
                 _ if let Some(shape) = rules.avx_shape(param) => {
                     rules.push_registers(param, &mut lowered.params);
                     Route::Reshaped(shape)
@@ -299,8 +303,11 @@ impl Emitter<'_> {
     pub fn call_helper(&mut self, name: &str, args: &[Value], results: &[Type], effects: Effects) -> Values {
         // RISC-V sign-extends a 32-bit argument, whatever its sign in C.
         let extension = |ty| if ty == Type::I32 && self.word != ty { Extension::Sign } else { Extension::None };
-        let params = args.iter().map(|&arg| self.ty(arg)).map(|ty| Param { extension: extension(ty), ..ty.into() });
-        let signature = Arc::new(Signature { params: params.collect(), ..Signature::new(&[], results) });
+        let as_in_c =
+            |ty: Type| Param { in_register: ty == Type::I128 && self.runtime.target.abi.is_windows(), ..ty.into() };
+        let params = args.iter().map(|&arg| self.ty(arg)).map(|ty| Param { extension: extension(ty), ..as_in_c(ty) });
+        let results = results.iter().copied().map(as_in_c).collect();
+        let signature = Arc::new(Signature { params: params.collect(), results, ..Signature::default() });
         let (site, callee) =
             (CallSite::new(signature, effects), self.builder.global_addr(self.runtime.symbol(name), 0));
         let operands: Values = std::iter::once(callee).chain(args.iter().copied()).collect();

@@ -18,7 +18,12 @@ impl Emitter<'_> {
     }
 
     fn load_secret(&mut self) -> Value {
-        let address = match self.rules.facts.canary_offset {
+        let address = match self
+            .rules
+            .facts
+            .canary_offset
+            .filter(|_| self.rules.target.format == chordal_base::ObjectFormat::Elf)
+        {
             Some(offset) => {
                 let thread = self.builder.node(Node::new(Op::ThreadPointer, Type::PTR, &[], 0));
                 self.builder.offset(thread, offset.into())

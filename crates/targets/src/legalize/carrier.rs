@@ -106,12 +106,17 @@ impl Rules<'_> {
         }
     }
 
-    /// The same for a result.
+    /// The vector that stands for an `__int128` of C on Windows.
+    pub fn vector_for_wide(&self, param: &Param) -> Option<Type> {
+        (param.in_register && param.ty == Type::I128 && self.target.abi.is_windows()).then(|| vector_of(Type::I64, 2))
+    }
+
+    /// The type that stands for a result's.
     pub fn as_result(&self, usually: ShortVectors, result: &Param) -> Type {
         let (short, ty) = (self.short_vectors_of(usually, result), result.ty);
         let is_tiny = ty.is_vector() && !is_mask(ty) && ty.element().is_int() && ty.bits(self.word) < 64;
         match ty.lanes() {
-            _ if let Some(shape) = self.avx_shape(result) => shape,
+            _ if let Some(shape) = self.avx_shape(result).or_else(|| self.vector_for_wide(result)) => shape,
             _ if short != ShortVectors::WidenedResults || !is_tiny || self.goes_lane_by_lane(ty) => {
                 self.as_parameter(short, ty, false)
             }
@@ -212,7 +217,8 @@ impl Emitter<'_> {
 
     /// Appends the registers of the argument or result `value`, which travels as the type `shape`.
     pub fn pack_as(&mut self, shape: Type, value: Value, param: &Param, registers: &mut Values) {
-        let value = self.reshape(shape, value);
+        let is_wide = self.rules.vector_for_wide(param).is_some();
+        let value = if is_wide { self.bitcast(shape, value) } else { self.reshape(shape, value) };
         match self.rules.avx_shape(param) {
             Some(_) => self.flatten(value, registers),
             None => self.pack(value, param.extension, registers),
@@ -224,6 +230,7 @@ impl Emitter<'_> {
             Some(_) => self.assemble(shape, &mut |_, _| registers.next().expect("the plan has a register for it")),
             None => self.unpack(shape, registers),
         };
-        self.reshape(param.ty, value)
+        let is_wide = self.rules.vector_for_wide(param).is_some();
+        if is_wide { self.bitcast(param.ty, value) } else { self.reshape(param.ty, value) }
     }
 }

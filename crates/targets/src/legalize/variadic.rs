@@ -68,7 +68,8 @@ impl Emitter<'_> {
         let signature = &self.builder.function().signature;
         let (convention, carrier) = (self.rules.conventions.of(signature), self.rules.carrier(ty));
         let passed = self.rules.as_parameter(convention.short_vectors, ty, true);
-        if convention.stand_in.and_then(|of| of(signature, passed)) == Some(StandIn::Address) {
+        let is_wide = ty == Type::I128 && self.rules.target.abi.is_windows();
+        if is_wide || convention.stand_in.and_then(|of| of(signature, passed)) == Some(StandIn::Address) {
             let copy = self.va_arg(Type::PTR, list);
             return self.load(ty, copy, Access::aligned(1));
         }

@@ -124,6 +124,9 @@ impl Selector {
         let (convention, incoming) = (conventions.of(&ir.signature), Assignment::of(conventions, &ir.signature)?);
         out.frame.saved = mach::SavedRegisters { kept: incoming.kept(convention), ..convention.saved };
         out.frame.no_red_zone |= !convention.has_red_zone;
+        out.frame.windows = module.runtime.target.abi.is_windows();
+        // There the stack grows only by a touch of its guard page.
+        out.frame.probe_stack |= out.frame.windows;
         let machine = target.isa().machine();
         demands::describe(machine, ir, out);
         let mut context = Context {

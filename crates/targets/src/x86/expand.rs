@@ -82,7 +82,12 @@ impl X86 {
             RET if popped != 0 => out.push(RealInst { opcode: RET_POPPING, ..inst }),
             RET => out.push(inst),
             TAIL_CALL => out.push(RealInst { opcode: JMP, ..inst }),
-            TAIL_CALL_INDIRECT => out.push(RealInst { opcode: JMP_INDIRECT.rr, ..inst }),
+            TAIL_CALL_INDIRECT => {
+                if frame.windows {
+                    out.push(RealInst::new(PAD_REX, &[]));
+                }
+                out.push(RealInst { opcode: JMP_INDIRECT.rr, ..inst });
+            }
             _ => {
                 self.place(inst, frame, out);
                 if popped != 0 {

@@ -10,9 +10,9 @@ use super::table::{AND, CMP, LEA, MOV, MOVUPS, POP, PUSH, RET, SUB};
 use chordal_mach::{Anchor, Cfi, Frame, Reg, Stream};
 
 /// The smallest guard that a stack may have below it.
-const PAGE: i64 = 4096;
+pub(super) const PAGE: i64 = 4096;
 /// Beyond this many pages, a loop is shorter than one probe for each.
-const UNROLLED_PROBES: i64 = 4;
+pub(super) const UNROLLED_PROBES: i64 = 4;
 
 impl X86 {
     pub(super) fn build_frame(&self, frame: &Frame, out: &mut Stream) {
@@ -39,7 +39,12 @@ impl X86 {
             out.push(based(MOVUPS.mr, Width::W32, &[reg, RSP], frame.saves_end as i32 + offset));
             out.cfi(Cfi::Saved(reg, offset));
         }
-        let bytes = local_bytes(frame);
+        self.allocate_locals(frame, out);
+    }
+
+    /// Moves the stack pointer from the end of the saved registers to the bottom of the frame.
+    pub(super) fn allocate_locals(&self, frame: &Frame, out: &mut Stream) {
+        let (word, bytes) = (self.word(), local_bytes(frame));
         let slack = frame.realign.map_or(0, i64::from);
         if frame.probe && (bytes > UNROLLED_PROBES * PAGE || (slack != 0 && bytes + slack >= PAGE)) {
             self.descend_in_loop(frame, out);
@@ -52,7 +57,7 @@ impl X86 {
     }
 
     /// From the last push to the end of the saved registers.
-    fn stored_bytes(&self, frame: &Frame) -> u32 {
+    pub(super) fn stored_bytes(&self, frame: &Frame) -> u32 {
         frame.saves_end - (1 + saves(frame).0.len() as u32) * self.word().bytes()
     }
 
@@ -180,12 +185,12 @@ impl X86 {
 type Saves<'a> = &'a [(Reg, i32)];
 
 /// The saved integer registers, which are pushed, and the SSE registers below them, which are stored.
-fn saves(frame: &Frame) -> (Saves<'_>, Saves<'_>) {
+pub(super) fn saves(frame: &Frame) -> (Saves<'_>, Saves<'_>) {
     frame.saved.split_at(frame.saved.partition_point(|&(reg, _)| !is_xmm(reg)))
 }
 
 /// The part of the frame below the saved registers.
-fn local_bytes(frame: &Frame) -> i64 {
+pub(super) fn local_bytes(frame: &Frame) -> i64 {
     frame.size as i64 - i64::from(frame.saves_end)
 }
 

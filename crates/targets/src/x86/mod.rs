@@ -22,6 +22,7 @@ pub mod table;
 mod upper_halves;
 mod vex;
 mod window;
+mod windows;
 
 use chordal_mach::{
     Anchor, BranchForm, BranchWindow, Class, EncodeError, Expansion, Frame, Function, Inst, InstFlags, Isa, Label,
@@ -89,16 +90,26 @@ impl Isa for X86 {
     }
 
     fn prologue(&self, frame: &Frame, out: &mut Stream) {
-        self.build_frame(frame, out);
+        if frame.windows { self.build_windows_frame(frame, out) } else { self.build_frame(frame, out) }
     }
 
     fn epilogue(&self, frame: &Frame, out: &mut Stream) {
-        self.remove_frame(frame, out);
+        if frame.windows { self.remove_windows_frame(frame, out) } else { self.remove_frame(frame, out) }
+    }
+
+    fn end_function(&self, frame: &Frame, out: &mut Stream) {
+        if frame.windows {
+            self.end_windows_function(out);
+        }
     }
 
     fn expand(&self, inst: &Inst, operands: &[Operand], context: &Expansion<'_>, out: &mut Stream) {
         if inst.flags.contains(InstFlags::PREFACED) {
-            out.push(RealInst::new(table::VZEROUPPER, &[]));
+            if context.frame.windows && self.machine.facts(inst.opcode).facts.contains(chordal_mach::Facts::LEAVES) {
+                windows::clear_upper_halves_before_epilogue(out);
+            } else {
+                out.push(RealInst::new(table::VZEROUPPER, &[]));
+            }
         }
         let start = out.items.len();
         self.expand_inst(inst, operands, context, out);

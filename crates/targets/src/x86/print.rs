@@ -5,6 +5,7 @@ use super::regs::name;
 use super::row::{Arg, Immediate, Kind, Row, Sizing, Traits};
 use super::table::row_of;
 use super::{Address, X86};
+use chordal_base::ObjectFormat;
 use chordal_mach::{Anchor, Facts, Names, RealInst, Reg};
 
 /// How a reference is marked on x86-64 and on i686, by [`Reference`].
@@ -112,8 +113,19 @@ impl X86 {
     }
 
     fn print_anchor(&self, inst: &RealInst, names: &dyn Names, out: &mut Vec<u8>) {
+        let reference = Aux(inst.aux).reference();
+        if let (Reference::Got, ObjectFormat::Coff, Anchor::Symbol(symbol)) = (reference, names.format(), inst.anchor) {
+            return names.write_slot(symbol, out);
+        }
         names.write(inst.anchor, out);
-        put(out, self.reference_mark(Aux(inst.aux).reference()));
+        put(
+            out,
+            match (reference, names.format()) {
+                (Reference::Plt, ObjectFormat::Coff) => "",
+                (Reference::TlsModuleOffset, ObjectFormat::Coff) => "@SECREL32",
+                _ => self.reference_mark(reference),
+            },
+        );
         if inst.disp != 0 {
             put(out, &format!("{:+}", inst.disp));
         }

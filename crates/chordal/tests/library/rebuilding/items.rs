@@ -58,6 +58,7 @@ fn declare(b: &mut Builder, info: &SymbolInfo) -> Global {
         info.used.then_some(Property::Used),
         info.retain.then_some(Property::Retain),
         info.zero_fill.then_some(Property::ZeroFill),
+        info.dll.map(Property::Dll),
         info.tls.map(Property::ThreadLocal),
         info.section.as_deref().map(Property::Section),
         info.comdat.as_deref().map(Property::Comdat),

@@ -88,7 +88,7 @@ fn targets_are_listed_or_refused_by_name() -> Result<()> {
     let here = Path::new(".");
     assert_eq!(check(&mut chordal(here, &["qbe", "-t?"]))?, "amd64_sysv\n");
     let (status, message) = failure(&mut chordal(here, &["qbe", "-tvax"]))?;
-    assert!(status == Some(2) && message.contains("amd64_sysv, arm64, rv64"), "{message}");
+    assert!(status == Some(2) && message.contains("arm64, arm64_apple, rv64"), "{message}");
     Ok(())
 }
 

@@ -28,9 +28,14 @@ const CONVENTIONS: [(&str, u64, Convention); 9] = [
     ("win64cc", 79, Convention::Win64),
 ];
 
+/// System V's convention is known only as C's, which it is not on Windows.
+fn exists(&(name, _, convention): &(&str, u64, Convention), target: Target) -> bool {
+    convention.exists_in(target.abi) && !(name == "x86_64_sysvcc" && target.abi.is_windows())
+}
+
 pub fn convention_named(word: &[u8], target: Target, at: usize) -> Result<Convention> {
     match CONVENTIONS.iter().find(|row| row.0.as_bytes() == word) {
-        Some(&(_, _, convention)) if convention.exists_in(target.abi) => Ok(convention),
+        Some(row) if exists(row, target) => Ok(row.2),
         _ => unsupported(at, "calling convention", word.escape_ascii()),
     }
 }
@@ -38,7 +43,7 @@ pub fn convention_named(word: &[u8], target: Target, at: usize) -> Result<Conven
 #[inline]
 pub fn convention_numbered(number: u64, target: Target, at: usize) -> Result<Convention> {
     match CONVENTIONS.iter().find(|row| row.1 == number) {
-        Some(&(_, _, convention)) if convention.exists_in(target.abi) => Ok(convention),
+        Some(row) if exists(row, target) => Ok(row.2),
         Some((name, ..)) => unsupported(at, "calling convention", name),
         None => unsupported(at, "calling convention", format_args!("cc {number}")),
     }

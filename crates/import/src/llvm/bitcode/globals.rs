@@ -15,7 +15,7 @@ use crate::llvm::header::{Definition, Header, push_params};
 use crate::llvm::metadata::Attachment;
 use crate::llvm::scope::{GlobalId, Name};
 use crate::llvm::types::{Types, check_address_space};
-use chordal_ir::symbol::{Linkage, SymbolKind, TlsModel, Visibility};
+use chordal_ir::symbol::{DllStorage, Linkage, SymbolKind, TlsModel, Visibility};
 use chordal_ir::{Module, Signature, Symbol};
 
 /// The kinds of COMDAT, whose numbers count from one.
@@ -297,7 +297,12 @@ impl Reader<'_> {
             4 => Some(TlsModel::LocalExec),
             other => return unknown("model of thread-local storage", other),
         };
-        refuse_any("storage class", [("dllimport", fields.storage_class & 1), ("dllexport", fields.storage_class)])?;
+        properties.dll = match fields.storage_class {
+            0 => None,
+            1 => Some(DllStorage::Import),
+            2 => Some(DllStorage::Export),
+            other => return unknown("storage class", other),
+        };
         // Text leaves out a `dso_local` that follows from the rest.
         let is_local = matches!(properties.linkage, Linkage::Private | Linkage::Internal);
         let is_implied = is_local || (fields.visibility != 0 && fields.linkage != EXTERN_WEAK);

@@ -11,7 +11,7 @@ use crate::llvm::globals::{self, Meaning, Properties, Special, Variable};
 use crate::llvm::metadata::{Attachment, NodeId};
 use crate::llvm::scope::GlobalId;
 use crate::llvm::types::Types;
-use chordal_ir::symbol::{Linkage, TlsModel, Visibility};
+use chordal_ir::symbol::{DllStorage, Linkage, TlsModel, Visibility};
 use chordal_ir::{Module, Symbol};
 
 /// Reads the keywords before a symbol's type. Says too whether the linkage is one that a variable without an
@@ -41,7 +41,8 @@ pub fn read_prefix(cursor: &mut Cursor) -> Result<(Properties, bool)> {
                 continue;
             }
             b"appending" | b"default" | b"dso_preemptable" | b"local_unnamed_addr" => {}
-            b"dllimport" | b"dllexport" => return cursor.unsupported(cursor.at, "storage class"),
+            b"dllimport" => properties.dll = Some(DllStorage::Import),
+            b"dllexport" => properties.dll = Some(DllStorage::Export),
             _ if eat_address_space(cursor)? => continue,
             _ => return Ok((properties, is_external)),
         }

@@ -18,6 +18,6 @@ pub(crate) static SYSTEM_V_64: Conventions = Conventions {
 };
 
 pub(crate) static WINDOWS: Conventions =
-    Conventions { win64: Some(&win64::WIN64), least_vector_bits: 128, ..Conventions::only(&win64::WIN64) };
+    Conventions { win64: Some(&win64::C), least_vector_bits: 128, ..Conventions::only(&win64::C) };
 
 pub(crate) static SYSTEM_V_32: Conventions = Conventions { least_vector_bits: 128, ..Conventions::only(&i386::C) };

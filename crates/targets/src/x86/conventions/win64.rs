@@ -34,6 +34,24 @@ pub const WIN64: CallingConvention = CallingConvention {
     ..sysv64::keeping(SAVED)
 };
 
+/// The same as the convention of C, where GCC returns the widest floats through memory, and QBE has its environment
+/// in rax.
+pub const C: CallingConvention = CallingConvention {
+    place_params: |signature, assignment| {
+        let first = assignment.params.len();
+        place_params(signature, assignment)?;
+        if let Some(at) = signature.params.iter().position(|param| param.passing == Passing::Environment) {
+            assignment.params[first + at] = Place::Reg(RAX);
+        }
+        Ok(())
+    },
+    place_results: |signature| {
+        let is_wide = signature.results.iter().any(|result| matches!(result.ty, Type::F80 | Type::F128));
+        if is_wide { None } else { (WIN64.place_results)(signature) }
+    },
+    ..WIN64
+};
+
 /// The positions that are taken are counted as integer registers.
 fn place_params(signature: &Signature, assignment: &mut Assignment) -> Selected {
     for param in &signature.params {

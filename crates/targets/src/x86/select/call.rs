@@ -27,7 +27,7 @@ fn is_direct(context: &Context<'_>, symbol: Symbol) -> bool {
 }
 
 /// One of `candidates` that holds no argument, for the callee of a tail call.
-fn free_register(candidates: &[Reg], assignment: &Assignment) -> Option<Reg> {
+pub(super) fn free_register(candidates: &[Reg], assignment: &Assignment) -> Option<Reg> {
     candidates.iter().copied().find(|&reg| !assignment.params.contains(&Place::Reg(reg)))
 }
 
@@ -61,7 +61,12 @@ impl Select<'_, '_> {
             operands.extend(needs_got.then(|| Operand::input(self.got_base()).fixed(RBX)));
             self.emit(inst(if tail { TAIL_CALL } else { CALL }).aux(aux.0).at(Anchor::Symbol(symbol), 0), &operands);
         } else if tail {
-            let free = free_register(if is_64 { &[R11, R10] } else { &i386::SCRATCH }, assignment);
+            let candidates: &[Reg] = match is_64 {
+                true if self.out.frame.windows => &[crate::x86::windows::TAIL_CALLEE],
+                true => &[R11, R10],
+                false => &i386::SCRATCH,
+            };
+            let free = free_register(candidates, assignment);
             let free =
                 free.ok_or_else(|| Unsupported("a required tail call leaves no register for its callee".into()))?;
             operands.push(self.input(callee).fixed(free));
@@ -193,7 +198,9 @@ impl Select<'_, '_> {
 
     pub(super) fn jump_indirectly(&mut self, value: Value) {
         let (word, target) = (self.isa.word(), self.node(value).a());
-        let target = self.reg_or_memory(target, word);
+        // Windows' unwinder takes some jumps through memory for tail calls.
+        let target =
+            if self.out.frame.windows { Source::Reg(self.reg(target)) } else { self.reg_or_memory(target, word) };
         self.emit_form(JMP_INDIRECT, Aux::new(word), &[], target);
     }
 }

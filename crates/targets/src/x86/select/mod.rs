@@ -19,6 +19,7 @@ mod memory;
 mod thread_local;
 mod variadic;
 mod vector;
+mod windows;
 mod x87;
 
 use super::modifiers::Width::{W8, W32};
@@ -90,6 +91,9 @@ impl Backend for X86 {
         if let Some(got) = context.function_value {
             context.emit(Inst::new(GOT_BASE), &[Operand::result(got)]);
         }
+        if context.out.frame.windows {
+            windows::check(context)?;
+        }
         self.on(context).save_variadic_registers();
         Ok(())
     }
@@ -137,6 +141,9 @@ impl Backend for X86 {
     }
 
     fn may_tail_call(&self, context: &Context<'_>, call: Value) -> bool {
+        if context.out.frame.windows {
+            return windows::may_tail_call(context, call);
+        }
         self.is_64() || call::may_tail_call_on_i686(context, call)
     }
 
@@ -212,6 +219,11 @@ impl Select<'_, '_> {
             Op::Fence => self.fence(value),
             Op::Prefetch => self.prefetch(value),
             Op::Alloca | Op::StackSave | Op::StackRestore => self.move_stack(value),
+            Op::FrameAddress | Op::ReturnAddress if self.out.frame.windows && node.aux() > 0 => {
+                return Err(windows::lacks("the frame or return address of a caller"));
+            }
+            Op::ThreadPointer if self.out.frame.windows => return Err(windows::lacks("the thread pointer")),
+            Op::TlsAddr if self.out.frame.windows => self.address_in_thread_block(value),
             Op::FrameAddress | Op::ReturnAddress => self.walk_frames(value),
             Op::ThreadPointer => {
                 let result = self.result(value);

@@ -7,7 +7,7 @@ use crate::x86::conventions::win64;
 use crate::x86::modifiers::Width::{W32, W64};
 use crate::x86::regs::{RAX, is_xmm, xmm};
 use crate::x86::table::*;
-use chordal_ir::{Convention, Type, Value};
+use chordal_ir::{Type, Value};
 use chordal_mach::{Anchor, Class, Operand, SlotInfo};
 
 /// Where the SSE registers start in the area in which a variadic function saves its registers, and where that ends.
@@ -24,7 +24,7 @@ impl Select<'_, '_> {
             let most = if is_unknown { FLOAT_PARAMS.len() as u8 } else { call.assignment.used[Class::Float as usize] };
             self.load_constant(count, W32, most.into());
             call.operands.push(Operand::input(count).fixed(RAX));
-        } else if call.signature.convention == Convention::Win64 {
+        } else if self.conventions.of(call.signature).shadow_bytes != 0 {
             // The callee saves only integer registers, so a float goes in both.
             for (&argument, &place) in self.ir.operands(call.node)[1..].iter().zip(&call.assignment.params) {
                 if let Place::Reg(reg) = place
@@ -57,7 +57,7 @@ impl Select<'_, '_> {
     /// The registers that may hold extra arguments and have a slot in the shadow space, each with its offset.
     fn shadow_slots(&self) -> impl Iterator<Item = (chordal_mach::Reg, i32)> + use<> {
         let signature = &self.ir.signature;
-        let has_any = signature.convention == Convention::Win64 && signature.variadic.is_some();
+        let has_any = self.conventions.of(signature).shadow_bytes != 0 && signature.variadic.is_some();
         let named = if has_any { self.incoming.used[Class::Int as usize].into() } else { win64::INT_PARAMS.len() };
         win64::INT_PARAMS.into_iter().zip((0..).step_by(win64::SLOT_BYTES as usize)).skip(named)
     }
