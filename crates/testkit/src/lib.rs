@@ -13,11 +13,13 @@ pub mod random;
 pub mod references;
 pub mod shapes;
 mod toolchain;
+mod wine;
 
 pub use chordal_base::Arch;
 pub use csmith::{CSMITH_FLAGS, csmith};
 pub use process::{capture, check, check_within, spawn};
 pub use toolchain::{Toolchain, bitcode_of, llvm_tool, write_bitcode};
+pub use wine::wine;
 
 use std::path::Path;
 

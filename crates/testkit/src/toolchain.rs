@@ -58,7 +58,7 @@ impl Toolchain {
 
     /// A GNU tool for this target: `gcc`, `g++`, `objdump` and so on.
     pub fn gnu_tool(self, name: &str) -> Command {
-        Command::new(format!("{}-{name}", self.arch))
+        Command::new(format!("{}-{name}", self.arch.tool_prefix()))
     }
 
     /// gcc, set to the floating-point unit that Chordal uses.
@@ -92,11 +92,16 @@ impl Toolchain {
 
     /// Links objects, assembly files and linker options into a position-independent executable.
     pub fn link(self, inputs: impl IntoIterator<Item = impl AsRef<OsStr>>, program: &Path) -> Result<()> {
-        check(self.gcc().args(inputs).arg("-o").arg(program).args(["-lm", "-lpthread"])).map(drop)
+        // Wine would not find MinGW's DLLs.
+        let linking = (self.arch == Arch::X86_64WindowsGnu).then_some("-static");
+        check(self.gcc().args(linking).args(inputs).arg("-o").arg(program).args(["-lm", "-lpthread"])).map(drop)
     }
 
     /// The command that runs `program`, under an emulator if it needs one.
     pub fn command(self, program: &Path) -> Command {
+        if self.arch == Arch::X86_64WindowsGnu {
+            return crate::wine(program);
+        }
         if self.is_emulated() { self.emulated(program, None) } else { Command::new(program) }
     }
 

@@ -67,6 +67,10 @@ impl Directives for CoffDirectives {
             (Coff::Gnu, Comdat::Of(_)) if writer.coff.linked_once.insert(id) => {
                 put_line!(writer, "\t.section ", name, flags, "\n\t.linkonce discard");
             }
+            // The GNU assembler has flags of its own for these.
+            (_, Comdat::None) if matches!(&section.name[..], b".text" | b".data" | b".bss") => {
+                put_line!(writer, "\t", name)
+            }
             _ => put_line!(writer, "\t.section ", name, flags),
         }
     }

@@ -67,6 +67,7 @@ mod type_changes;
 mod vector_idioms;
 mod vector_moves;
 mod vectorized;
+mod windows;
 mod x86;
 
 use anyhow::{Context, Result, ensure};
@@ -172,7 +173,8 @@ impl Workshop {
     }
 
     fn output(&self, objects: &[&Path]) -> Result<String> {
-        check_within(&mut self.link(objects)?, RUN_LIMIT)
+        let output = check_within(&mut self.link(objects)?, RUN_LIMIT)?;
+        Ok(if self.arch() == Arch::X86_64WindowsGnu { output.replace("\r\n", "\n") } else { output })
     }
 
     fn expect_output(&self, objects: &[&Path], expected: &str) -> Result<()> {

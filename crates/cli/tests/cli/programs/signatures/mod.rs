@@ -24,6 +24,12 @@ use types::{CType, Range, Types, fill_and_compare};
 
 on_every_target!(through_clang, unusual_through_clang, from_aggregates, unusual_from_aggregates);
 
+#[test]
+fn on_windows() -> Result<()> {
+    let workshop = Workshop::new(Arch::X86_64WindowsGnu)?;
+    all_pass([through_clang(&workshop), from_aggregates(&workshop)])
+}
+
 const PROTOTYPES: usize = 150;
 /// Large enough for the `va_list` of any target.
 const VA_LIST_BYTES: u64 = 32;

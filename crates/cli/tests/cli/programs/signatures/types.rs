@@ -61,7 +61,7 @@ impl Types {
             "float" => (Type::F32, 4),
             "double" => (Type::F64, 8),
             _ if is_32 => (Type::F80, 12),
-            _ => (if self.arch == Arch::X86_64 { Type::F80 } else { Type::F128 }, 16),
+            _ => (if matches!(self.arch, Arch::X86_64 | Arch::X86_64WindowsGnu) { Type::F80 } else { Type::F128 }, 16),
         };
         let (align, fields) = (if is_32 { size.min(4) } else { size }, vec![Field { offset: 0, ty, count: 1 }]);
         let layout = Aggregate { size: size.into(), align, fields, has_union: false };
@@ -212,7 +212,7 @@ impl CType {
             Type::I32 if arch == Arch::Riscv64 => Extension::Sign,
             _ => Extension::None,
         };
-        Param { extension, ..ty.into() }
+        Param { extension, in_register: ty == Type::I128 && arch == Arch::X86_64WindowsGnu, ..ty.into() }
     }
 }
 
