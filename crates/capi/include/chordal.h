@@ -565,6 +565,8 @@ void chordal_set_frame_limit(chordal_builder *b, chordal_global function, uint32
 void chordal_set_ir_linkage(chordal_builder *b, chordal_global global, chordal_ir_linkage linkage);
 void chordal_set_visibility(chordal_builder *b, chordal_global global, chordal_visibility visibility);
 void chordal_set_dso_local(chordal_builder *b, chordal_global global, bool is_local);
+void chordal_set_dll_import(chordal_builder *b, chordal_global global);
+void chordal_set_dll_export(chordal_builder *b, chordal_global global);
 void chordal_set_constant(chordal_builder *b, chordal_global global);
 void chordal_set_unnamed_address(chordal_builder *b, chordal_global global);
 void chordal_set_used(chordal_builder *b, chordal_global global);
