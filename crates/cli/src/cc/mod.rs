@@ -173,6 +173,9 @@ fn front_end(invocation: &Invocation, tools: &Tools, source: &Source, path: &Pat
     // It may write to a pipe, from which its messages are passed on.
     clang.args(message::is_coloured().then_some("-fcolor-diagnostics"));
     clang.arg("-Qunused-arguments").args(&invocation.front_end_flags);
+    // For MSVC clang would choose CodeView.
+    clang
+        .args(invocation.debug_flag.filter(|_| invocation.arch == chordal::Arch::X86_64WindowsMsvc).map(|_| "-gdwarf"));
     clang.args(invocation.debug_flag);
     // clang's driver drops these flags for the targets on which its own release cannot honour them.
     for (is_wanted, flag) in [(invocation.probe_stack, "-fstack-clash-protection"), (invocation.no_plt, "-fno-plt")] {

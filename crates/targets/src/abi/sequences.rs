@@ -145,13 +145,14 @@ fn forward_unnamed(context: &mut Context<'_>, signature: &Signature, operands: &
             "a tail call that passes on variable arguments after other parameters than its caller's".into(),
         ));
     }
-    let mut longest = signature.clone();
-    longest.params.extend(std::iter::repeat_n(context.ir.word.into(), MOST_REGISTERS));
-    if !context.has_only_general_registers() {
-        longest.params.extend(std::iter::repeat_n(Type::F64.into(), MOST_REGISTERS));
+    // One class at a time, since on Windows an argument uses up the registers of both.
+    let mut unnamed = RegSet::EMPTY;
+    for ty in std::iter::once(context.ir.word).chain((!context.has_only_general_registers()).then_some(Type::F64)) {
+        let mut longest = signature.clone();
+        longest.params.extend(std::iter::repeat_n(ty.into(), MOST_REGISTERS));
+        unnamed |= registers_among(&Assignment::of(context.conventions, &longest)?.params[signature.params.len()..]);
     }
-    let places = Assignment::of(context.conventions, &longest)?.params;
-    for reg in registers_among(&places[signature.params.len()..]).iter() {
+    for reg in unnamed.iter() {
         let bytes = if context.machine.class_of(reg) == Class::Int { context.machine.word_bytes } else { VECTOR_BYTES };
         operands.push(Operand::input(context.arrival(reg, bytes)).fixed(reg));
     }

@@ -80,7 +80,7 @@ fn exceptions_threads_groups_and_a_dll() -> Result<()> {
 fn links_in_the_manner_of_msvc() -> Result<()> {
     let shop = Workshop::new(Arch::X86_64WindowsMsvc)?;
     all_pass(WAYS.map(|(level, as_text)| {
-        let part = |part| object(&shop, &source("freestanding.cpp"), &[level, part], as_text);
+        let part = |part| object(&shop, &source("freestanding.cpp"), &[level, "-g", part], as_text);
         let program = shop.new_path("exe");
         let mut linker = llvm_tool("lld-link");
         linker.args(["-entry:start", "-subsystem:console", "-nodefaultlib"]).arg(format!("-out:{}", program.display()));
@@ -88,6 +88,45 @@ fn links_in_the_manner_of_msvc() -> Result<()> {
         let status = capture(&mut wine(&program), RUN_LIMIT)?.status;
         ensure!(status.code() == Some(10 + 2 + 3 + 8 + 4), "at {level}, as text: {as_text}, it ends with {status}");
         Ok(())
+    }))
+}
+
+#[test]
+fn from_the_builder() -> Result<()> {
+    use chordal::{Builder, Compiler, Emit, Options, Signature, Type};
+    let shop = Workshop::new(Arch::X86_64WindowsGnu)?;
+    let mut b = Builder::new(shop.arch());
+    let triple = Type::structure([Type::I8, Type::I8, Type::I8]);
+    for (name, ty) in [("wide", Type::I128), ("extended", Type::LongDouble), ("odd", triple), ("truth", Type::Bool)] {
+        let signature = Signature::new([Type::F64, ty.clone()], ty);
+        let theirs = b.declare_function(&format!("their_{name}"), signature.clone());
+        let ours = b.declare_function(name, signature);
+        b.begin_function(ours);
+        let arguments = [b.param(0), b.param(1)];
+        let result = b.call(theirs, &arguments);
+        b.ret(result);
+        b.end_function();
+    }
+    let object = shop.write("o", Compiler::new(Options::default())?.compile(b.finish()?, Emit::Object)?)?;
+    let peer = "#include <stdio.h>\n typedef struct { char a, b, c; } Odd;\n\
+        #define PAIR(T, name, change) T name(double, T); T their_##name(double d, T x) { change; return x; }\n\
+        PAIR(__int128, wide, x += (int)d) PAIR(long double, extended, x *= d) PAIR(Odd, odd, x.c += d)\n\
+        PAIR(_Bool, truth, x = !x)\n\
+        int main() { __int128 w = wide(2, (__int128)5 << 64);\n\
+        printf(\"%d %d %g %d %d\\n\", (int)(w >> 64), (int)w, (double)extended(2, 1.25), odd(2, (Odd){1, 2, 3}).c, truth(0, 0)); }";
+    shop.expect_output(&[&object, &shop.gcc(&shop.write("c", peer)?, &[])?], "5 2 2.5 5 1\n")
+}
+
+#[test]
+fn with_flags_and_the_system_assembler() -> Result<()> {
+    let shop = Workshop::new(Arch::X86_64WindowsGnu)?;
+    let text = "#include <stdio.h>\n _Alignas(64) int common[3]; char small;\n\
+        #ifdef TEXT\n __asm__(\".text; .p2align 2\");\n #endif\n\
+        int main() { char a[32]; sprintf(a, \"%d\", (int)((size_t)common % 64) + common[2] + small); return puts(a) < 0; }";
+    let source = shop.write("c", text)?;
+    all_pass(["-DOBJECT", "-DTEXT"].map(|way| {
+        let flags = ["-O1", "-fcommon", "-ffunction-sections", "-fdata-sections", "-fstack-protector-all", way];
+        shop.expect_output(&[&object(&shop, &source, &flags, false)?, Path::new("-lssp")], "0\n")
     }))
 }
 
