@@ -127,6 +127,10 @@ impl Invocation {
         Ok(invocation)
     }
 
+    pub fn is_for_windows(&self) -> bool {
+        matches!(self.arch, Arch::X86_64WindowsGnu | Arch::X86_64WindowsMsvc)
+    }
+
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
         self.operands
             .iter()
@@ -283,6 +287,9 @@ impl Invocation {
             (arch, Some(4)) if arch != Arch::I686 => bail!("`-m32` is not supported on {arch}"),
             (arch, _) => arch,
         };
+        if self.is_for_windows() && words.iter().any(|word| word == "-gcodeview") {
+            bail!("`-gcodeview` is not supported by chordal cc; `-g` gives DWARF");
+        }
         // Without this, clang refuses to give up the SSE unit that it has been told to compute in.
         if self.arch == Arch::I686 && words.iter().any(|word| word == "-mgeneral-regs-only" || word == "-mno-sse") {
             self.front_end_flags.push("-mfpmath=387".into());

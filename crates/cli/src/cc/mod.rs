@@ -78,8 +78,8 @@ pub fn run(driver: Driver, words: Vec<OsString>) -> Result<u8> {
 fn link(invocation: &Invocation, tools: &Tools) -> Result<u8> {
     let directory = Unfinished::scratch_folder().context("cannot make a temporary directory")?;
     let (mut linker, mut status) = (tools.linker(&invocation.clang_link_flags)?, 0);
-    let is_windows = matches!(invocation.arch, chordal::Arch::X86_64WindowsGnu | chordal::Arch::X86_64WindowsMsvc);
-    let program = invocation.output.as_deref().unwrap_or(Path::new(if is_windows { "a.exe" } else { "a.out" }));
+    let program =
+        invocation.output.as_deref().unwrap_or(Path::new(if invocation.is_for_windows() { "a.exe" } else { "a.out" }));
     for (index, operand) in invocation.operands.iter().enumerate() {
         let folder = directory.path().join(index.to_string());
         match operand {
@@ -174,8 +174,7 @@ fn front_end(invocation: &Invocation, tools: &Tools, source: &Source, path: &Pat
     clang.args(message::is_coloured().then_some("-fcolor-diagnostics"));
     clang.arg("-Qunused-arguments").args(&invocation.front_end_flags);
     // For MSVC clang would choose CodeView.
-    clang
-        .args(invocation.debug_flag.filter(|_| invocation.arch == chordal::Arch::X86_64WindowsMsvc).map(|_| "-gdwarf"));
+    clang.args(invocation.debug_flag.filter(|_| invocation.is_for_windows()).map(|_| "-gdwarf"));
     clang.args(invocation.debug_flag);
     // clang's driver drops these flags for the targets on which its own release cannot honour them.
     for (is_wanted, flag) in [(invocation.probe_stack, "-fstack-clash-protection"), (invocation.no_plt, "-fno-plt")] {

@@ -183,6 +183,8 @@ impl Prototype {
             }
             partners
         });
+        // A copy that travels by its address would not outlive the relay's frame, so such a tail call is refused.
+        let partners = partners.filter(|_| !values[1..].iter().any(|ty| types.goes_by_reference(ty)));
         Prototype { number, values, fixed, partners }
     }
 

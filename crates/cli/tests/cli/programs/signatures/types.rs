@@ -48,6 +48,10 @@ impl Types {
         Types { arch, range, declarations: String::new(), records: 0 }
     }
 
+    pub fn goes_by_reference(&self, ty: &CType) -> bool {
+        self.arch == Arch::X86_64WindowsGnu && !matches!(ty.layout.size, 1 | 2 | 4 | 8)
+    }
+
     pub fn named(&self, name: &str) -> CType {
         let is_32 = self.arch == Arch::I686;
         let (ty, size) = match name {
