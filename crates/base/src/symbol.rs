@@ -84,6 +84,9 @@ pub enum TlsModel {
 /// helper `memset` apart from whatever the module calls `memset`.
 pub const HELPER_PREFIX: &str = "chordal.runtime.";
 
+/// Mach-O puts `_` before each name. One that starts with this byte loses that instead, as in LLVM IR.
+pub const VERBATIM_MARK: u8 = 1;
+
 /// A symbol's name and attributes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SymbolInfo {

@@ -4,6 +4,8 @@
 //! part, as the list of back ends does on the instruction set.
 
 use crate::Arch;
+use crate::symbol::VERBATIM_MARK;
+use std::borrow::Cow;
 use std::fmt;
 
 /// What code is made for.
@@ -72,6 +74,10 @@ pub struct AbiFacts {
     pub tls_get_addr: &'static str,
     /// Whether `ms_abi`, `preserve_most` and `preserve_none` exist beside C's convention.
     pub has_special_conventions: bool,
+    /// The general registers that belong to the system, a bit for each.
+    pub system_registers: u32,
+    /// Whether the frame pointer must point at a frame record all the time. A leaf may leave it at its caller's.
+    pub needs_frame_records: bool,
 }
 
 const LP64: AbiFacts = AbiFacts {
@@ -83,6 +89,8 @@ const LP64: AbiFacts = AbiFacts {
     large_variable_align: 1,
     tls_get_addr: "__tls_get_addr",
     has_special_conventions: true,
+    system_registers: 0,
+    needs_frame_records: false,
 };
 
 /// In the place of a function for thread-local variables, Windows has the number of each module's block.
@@ -121,11 +129,31 @@ impl Abi {
                 // The variant with three underscores takes its argument in a register.
                 tls_get_addr: "___tls_get_addr",
                 has_special_conventions: false,
+                ..LP64
             },
             Abi::AppleX86_64 => &AbiFacts { long_double: LongDouble::Extended, large_variable_align: 16, ..LP64 },
-            Abi::AppleArm64 => &AbiFacts { long_double: LongDouble::Double, long_double_align: 8, ..LP64 },
+            Abi::AppleArm64 => &AbiFacts {
+                long_double: LongDouble::Double,
+                long_double_align: 8,
+                system_registers: 1 << 18,
+                needs_frame_records: true,
+                ..LP64
+            },
             Abi::Win64Gnu => &WIN64,
             Abi::Win64Msvc => &AbiFacts { long_double: LongDouble::Double, long_double_align: 8, ..WIN64 },
+        }
+    }
+}
+
+impl ObjectFormat {
+    /// The name of the symbol that the linker and the assembler know as `linked`.
+    pub fn symbol_named(self, linked: &[u8]) -> Cow<'_, [u8]> {
+        match (self, linked) {
+            (ObjectFormat::MachO, [b'_', name @ ..]) if name.first().is_some_and(|&it| it != VERBATIM_MARK) => {
+                name.into()
+            }
+            (ObjectFormat::MachO, [_, ..]) => [&[VERBATIM_MARK], linked].concat().into(),
+            _ => linked.into(),
         }
     }
 }
@@ -151,15 +179,6 @@ impl Target {
             Arch::X86_64WindowsMsvc => (InstructionSet::X86_64, Abi::Win64Msvc, ObjectFormat::Coff),
         };
         Target { isa, abi, format }
-    }
-
-    /// Whether code can be made for it. The others are known only so that they can be refused by name.
-    pub const fn has_back_end(self) -> bool {
-        match self.abi {
-            Abi::SystemV64 | Abi::Aapcs64 | Abi::Lp64d | Abi::SystemV32 => true,
-            Abi::AppleX86_64 | Abi::AppleArm64 => false,
-            Abi::Win64Gnu | Abi::Win64Msvc => true,
-        }
     }
 
     /// The target that this program runs on, if it is one of the known ones.

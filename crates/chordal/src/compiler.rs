@@ -59,9 +59,6 @@ impl Compiler {
 
     /// Like [`compile`](Compiler::compile), but the long stretches of zeros in an object take no memory.
     pub fn compile_sparse(&mut self, Module(mut module): Module, emit: Emit) -> Result<Sparse, Error> {
-        if !module.target.has_back_end() {
-            return Err(Error::Output(format!("the target `{}` is not supported", module.target)));
-        }
         let has_assembly =
             !module.globals.assembly.is_empty() || module.functions.iter().any(|function| !function.asms.is_empty());
         let product = match emit {

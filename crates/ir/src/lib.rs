@@ -59,7 +59,9 @@ pub use call::{
     ParamFacts, Passing, Signature, Tail,
 };
 pub use chordal_base::debug::Location;
-pub use chordal_base::{Abi, Arch, Block, Diagnostic, InstructionSet, LongDouble, SourcePos, Symbol, Target, symbol};
+pub use chordal_base::{
+    Abi, Arch, Block, Diagnostic, InstructionSet, LongDouble, ObjectFormat, SourcePos, Symbol, Target, symbol,
+};
 pub use copy::{Offsets, Renaming};
 pub use demote::Demoter;
 pub use edge::{Edge, EdgeAt, Edges};

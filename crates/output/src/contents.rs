@@ -1,6 +1,6 @@
 //! Fills the sections: their bytes, their relocations, and where each symbol is.
 
-use crate::exception_table::{ExceptionTable, Point};
+use crate::exception_table::{ExceptionTable, INDIRECT, Point, WIDE_RELATIVE};
 use crate::format::Format;
 use crate::placement::{Placement, SectionId, is_common, resolve};
 use crate::section::Class;
@@ -17,6 +17,9 @@ const MOST_SECTION_BYTES: u64 = 1 << 31;
 
 /// The gap before a function never runs, so past this many bytes it is left as zeros.
 const MOST_PADDING: u64 = 1 << 16;
+
+/// Where the linker cuts sections at symbols, a function without code gets this many bytes, to keep it from the next.
+pub(crate) const LEAST_ATOM_BYTES: u64 = 4;
 
 /// An offset in a section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -153,20 +156,24 @@ impl<'a> Contents<'a> {
 
     fn add_functions(&mut self) -> Result<(), OutputError> {
         let unit = self.unit;
-        let mut unwind = UnwindTable::new(unit.isa.machine());
+        let is_wide = self.placement.format.has_wide_eh_frame();
+        let mut unwind = UnwindTable::new(unit.isa.machine(), is_wide);
         let has_eh_frame = self.placement.format.has_eh_frame();
         let mut addresses = Vec::new();
         let mut personalities = HashMap::new();
-        let mut number = |place| {
-            addresses.push(place);
+        let mut number = |target| {
+            addresses.push(target);
             addresses.len() - 1
         };
         for code in unit.functions.iter().filter(|code| unit.is_emitted(code.symbol)) {
             let start = self.add_code(code);
             let exceptions = code.exceptions.as_ref().filter(|_| has_eh_frame).map(|exceptions| {
-                let personality = self.pointer_to(exceptions.personality);
+                let routine = exceptions.personality;
+                let personality =
+                    if is_wide { Target::Symbol(routine) } else { Target::Place(self.pointer_to(routine)) };
                 let personality = *personalities.entry(personality).or_insert_with(|| number(personality));
-                (personality, number(self.add_exception_table(code, &ExceptionTable::new(exceptions))))
+                let table = self.add_exception_table(code, &ExceptionTable::new(exceptions));
+                (personality, number(Target::Place(table)))
             });
             if let Some(maps) = &code.stack_maps {
                 let bytes: Vec<u8> = maps.words().flat_map(|(word, _)| word.to_le_bytes()).collect();
@@ -175,13 +182,20 @@ impl<'a> Contents<'a> {
                 self.relocate_distance(record, start, 0);
             }
             if has_eh_frame && !code.bytes.is_empty() {
-                unwind.add(code, number(start), exceptions);
+                unwind.add(code, number(Target::Place(start)), exceptions);
             }
         }
         if !addresses.is_empty() {
             let (written, section) = (unwind.write()?, self.placement.plain(Class::Unwind));
-            let start = self.append(section, written.bytes(), 4);
-            written.distances.iter().for_each(|&(at, to)| self.relocate_distance(start.plus(at), addresses[to], 0));
+            let start = self.append(section, written.bytes(), if is_wide { 8 } else { 4 });
+            for &(at, to, encoding) in &written.distances {
+                let kind = match encoding {
+                    WIDE_RELATIVE => RelocKind::Relative64,
+                    INDIRECT if is_wide => RelocKind::Slot32,
+                    _ => RelocKind::Relative32,
+                };
+                self.relocate(start.plus(at), kind, addresses[to], 0);
+            }
         }
         Ok(())
     }
@@ -193,6 +207,9 @@ impl<'a> Contents<'a> {
         let prefix = info.prefix.as_deref().unwrap_or_default();
         self.reserve(section, prefix.len() as u64, 1);
         let start = self.append(section, &code.bytes, code.align.max(info.align));
+        if code.bytes.is_empty() && !self.placement.format.has_groups() {
+            self.reserve(section, LEAST_ATOM_BYTES, 1);
+        }
         let gap = start.offset - end.offset - prefix.len() as u64;
         let mut padding = Sink::default();
         self.unit.isa.pad(gap.min(MOST_PADDING) as usize, &mut padding);
@@ -322,8 +339,11 @@ impl<'a> Contents<'a> {
             unit.error(holder, format!("holds {what} `{target}` in {bytes} bytes, which no relocation can do"))
         };
         if let Some(minus) = minus {
+            let info = &unit.globals.symbols[target];
+            let is_one_atom = target == minus || matches!(info.kind, SymbolKind::Label { .. }) && minus != holder;
+            let stay_together = info.is_local() && (self.placement.format.has_groups() || is_one_atom);
             match (self.place_of(target), self.place_of(minus)) {
-                (Some(to), Some(from)) if to.section == from.section && unit.globals.symbols[target].is_local() => {
+                (Some(to), Some(from)) if to.section == from.section && stay_together => {
                     let distance = i128::from(to.offset) - i128::from(from.offset) + i128::from(addend);
                     if !matches!(distance >> (8 * u32::from(bytes.min(8)) - 1), -1..=1) {
                         return Err(refuse("a long distance to"));

@@ -144,9 +144,8 @@ impl<'a> Object<'a> {
         }
         let symbols = &self.unit.globals.symbols;
         // A local namesake of a helper gets an entry of its own, which the linker does not bind the helper to.
-        if let Some(public) =
-            symbols.namesake(symbol).filter(|&own| !symbols[own].is_local() && symbols[own].tls.is_none())
-        {
+        let public = self.unit.linked_as(symbol);
+        if public != symbol {
             return self.symbol_entry(public);
         }
         let (info, base) = (&symbols[symbol], &symbols[resolve(&self.unit, symbol)?.0]);

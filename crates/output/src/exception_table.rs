@@ -12,6 +12,8 @@ use gimli::{DW_EH_PE_indirect, DW_EH_PE_omit, DW_EH_PE_pcrel, DW_EH_PE_sdata4, D
 
 /// A 32-bit distance from the field.
 pub(crate) const RELATIVE: DwEhPe = DwEhPe(DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);
+/// A distance of a whole word.
+pub(crate) const WIDE_RELATIVE: DwEhPe = DW_EH_PE_pcrel;
 /// A 32-bit distance from the field to a word that holds the address, so that the table needs no dynamic relocation.
 pub(crate) const INDIRECT: DwEhPe = DwEhPe(DW_EH_PE_indirect.0 | RELATIVE.0);
 

@@ -4,8 +4,19 @@ use crate::assembly::Directives;
 use crate::section::Class;
 use crate::{OutputError, Sparse, Unit};
 use chordal_base::{ObjectFormat, Target};
+use std::borrow::Cow;
 
 pub(crate) trait FileFormat {
+    /// Refuses what the format cannot say.
+    fn check(&self, _: &Unit<'_>) -> Result<(), OutputError> {
+        Ok(())
+    }
+
+    /// What the linker calls a symbol of C.
+    fn symbol_name<'a>(&self, name: &'a [u8]) -> Cow<'a, [u8]> {
+        name.into()
+    }
+
     fn section_name(&self, class: Class) -> Vec<u8>;
 
     /// The class that the name of a custom section implies.
@@ -27,22 +38,25 @@ pub(crate) trait FileFormat {
         true
     }
 
+    /// Whether those rules hold distances of 64 bits, and reach a personality routine through the linker's own table.
+    fn has_wide_eh_frame(&self) -> bool {
+        false
+    }
+
     fn write_object(&self, unit: &Unit<'_>) -> Result<Sparse, OutputError>;
 
     fn directives(&self) -> &'static dyn Directives;
 }
 
-pub(crate) fn of(target: Target) -> Result<&'static dyn FileFormat, OutputError> {
+pub(crate) fn of(target: Target) -> &'static dyn FileFormat {
     match target.format {
-        ObjectFormat::Elf => Ok(&crate::format::Elf),
-        ObjectFormat::Coff => Ok(crate::coff::Coff::of(target)),
-        ObjectFormat::MachO => {
-            Err(OutputError::Failed { action: "write the module", cause: format!("{target} is not supported") })
-        }
+        ObjectFormat::Elf => &crate::format::Elf,
+        ObjectFormat::Coff => crate::coff::Coff::of(target),
+        ObjectFormat::MachO => &crate::macho::MachO,
     }
 }
 
 /// The unit as an object file.
 pub fn write_object(unit: &Unit<'_>) -> Result<Sparse, OutputError> {
-    of(unit.target)?.write_object(unit)
+    of(unit.target).write_object(unit)
 }

@@ -1,4 +1,4 @@
-//! Chordal's output: ELF objects, assembly files, unwind tables, DWARF and the JIT.
+//! Chordal's output: objects, assembly files, unwind tables, DWARF and the JIT.
 //!
 //! All three outputs start from a [`Unit`], and agree on which section holds what. An object and the JIT also share the
 //! sections' bytes: the one writes their relocations down, and the other applies them.
@@ -14,6 +14,7 @@ mod format;
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 pub mod jit;
+mod macho;
 mod placement;
 mod section;
 mod sparse;
@@ -70,6 +71,12 @@ impl<'a> Unit<'a> {
 
     fn is_emitted(&self, symbol: Symbol) -> bool {
         self.globals.symbols[symbol].linkage != Linkage::AvailableExternally
+    }
+
+    /// The symbol that a linker takes this one for: a helper is the module's own public symbol of its name, if there is one.
+    fn linked_as(&self, symbol: Symbol) -> Symbol {
+        let symbols = &self.globals.symbols;
+        symbols.namesake(symbol).filter(|&own| !symbols[own].is_local() && symbols[own].tls.is_none()).unwrap_or(symbol)
     }
 
     #[cold]

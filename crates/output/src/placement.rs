@@ -34,12 +34,13 @@ impl<'a> Placement<'a> {
         let homes = vec![SectionId::NONE; symbols.len()].into();
         let mut this = Placement {
             unit: *unit,
-            format: file_format::of(unit.target)?,
+            format: file_format::of(unit.target),
             sections: Table::default(),
             homes,
             by_name: HashMap::new(),
             plain: Vec::new(),
         };
+        this.format.check(unit)?;
         for code in unit.functions.iter().filter(|code| unit.is_emitted(code.symbol)) {
             this.homes[code.symbol] = this.home(Class::Text, &symbols[code.symbol], unit.function_sections);
         }
@@ -107,7 +108,15 @@ impl<'a> Placement<'a> {
     pub fn initializers(&mut self) -> Vec<(SectionId, Symbol)> {
         let globals = self.unit.globals;
         let tagged = |class, list: &'a [Initializer]| list.iter().map(move |entry| (class, entry));
-        (tagged(Class::Constructors, &globals.constructors).chain(tagged(Class::Destructors, &globals.destructors)))
+        let mut entries: Vec<_> = tagged(Class::Constructors, &globals.constructors)
+            .chain(tagged(Class::Destructors, &globals.destructors))
+            .collect();
+        if !self.format.has_groups() {
+            // They share one section, whose order the linker keeps.
+            entries.sort_by_key(|(_, entry)| entry.priority);
+        }
+        entries
+            .into_iter()
             .map(|(class, entry)| {
                 let name = match entry.priority {
                     DEFAULT_PRIORITY => self.format.section_name(class),

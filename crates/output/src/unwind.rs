@@ -1,7 +1,7 @@
 //! Unwind rules in DWARF's terms, and the `.eh_frame` section.
 
 use crate::OutputError;
-use crate::exception_table::{INDIRECT, RELATIVE};
+use crate::exception_table::{INDIRECT, RELATIVE, WIDE_RELATIVE};
 use chordal_mach::{Cfi, Code, Machine};
 use gimli::write::{
     Address, CallFrameInstruction, CommonInformationEntry, EhFrame, EndianVec, FrameDescriptionEntry, FrameTable,
@@ -53,14 +53,16 @@ impl<'a> Rules<'a> {
 /// Collects `.eh_frame`. Addresses are numbers that the caller chooses.
 pub(crate) struct UnwindTable<'a> {
     machine: &'a Machine,
+    /// How an entry holds the distances to its function and to the exception table.
+    pointers: DwEhPe,
     table: FrameTable,
     plain: Option<gimli::write::CieId>,
 }
 
-/// The section's bytes, and the places that are to hold the 32-bit distance to one of the caller's addresses.
+/// The section's bytes, and the places that are to hold the distance to one of the caller's addresses, each in its encoding.
 pub(crate) struct Written {
     bytes: EndianVec<LittleEndian>,
-    pub distances: Vec<(u64, usize)>,
+    pub distances: Vec<(u64, usize, DwEhPe)>,
 }
 
 impl Written {
@@ -74,21 +76,22 @@ fn address(symbol: usize) -> Address {
 }
 
 impl<'a> UnwindTable<'a> {
-    pub fn new(machine: &'a Machine) -> UnwindTable<'a> {
-        UnwindTable { machine, table: FrameTable::default(), plain: None }
+    pub fn new(machine: &'a Machine, is_wide: bool) -> UnwindTable<'a> {
+        let pointers = if is_wide { WIDE_RELATIVE } else { RELATIVE };
+        UnwindTable { machine, pointers, table: FrameTable::default(), plain: None }
     }
 
     /// `exceptions` has the word that points to the personality routine, and the function's exception table.
     pub fn add(&mut self, code: &Code, start: usize, exceptions: Option<(usize, usize)>) {
         let mut entry = FrameDescriptionEntry::new(address(start), code.bytes.len() as u32);
         let common = if let Some((personality, exception_table)) = exceptions {
-            let mut common = common_entry(self.machine);
+            let mut common = common_entry(self.machine, self.pointers);
             common.personality = Some((INDIRECT, address(personality)));
-            common.lsda_encoding = Some(RELATIVE);
+            common.lsda_encoding = Some(self.pointers);
             entry.lsda = Some(address(exception_table));
             self.table.add_cie(common)
         } else {
-            *self.plain.get_or_insert_with(|| self.table.add_cie(common_entry(self.machine)))
+            *self.plain.get_or_insert_with(|| self.table.add_cie(common_entry(self.machine, self.pointers)))
         };
         let mut rules = Rules::new(self.machine);
         code.unwind.iter().for_each(|&(offset, change)| entry.add_instruction(offset, rules.apply(change)));
@@ -102,12 +105,12 @@ impl<'a> UnwindTable<'a> {
     }
 }
 
-fn common_entry(machine: &Machine) -> CommonInformationEntry {
-    // No address is written whole, so this size only pads the entries.
-    let encoding = Encoding { address_size: 4, format: Format::Dwarf32, version: 1 };
+fn common_entry(machine: &Machine, pointers: DwEhPe) -> CommonInformationEntry {
+    let address_size = if pointers == WIDE_RELATIVE { 8 } else { 4 };
+    let encoding = Encoding { address_size, format: Format::Dwarf32, version: 1 };
     let return_address = Register(machine.return_address_column);
     let mut common = CommonInformationEntry::new(encoding, 1, -(machine.word_bytes as i8), return_address);
-    common.fde_address_encoding = RELATIVE;
+    common.fde_address_encoding = pointers;
     let (stack_pointer, pushed) = Rules::new(machine).cfa;
     common.add_instruction(CallFrameInstruction::Cfa(stack_pointer, pushed));
     if pushed != 0 {
@@ -135,9 +138,9 @@ impl Writer for Written {
         self.bytes.write_at(offset, bytes)
     }
 
-    fn write_eh_pointer(&mut self, address: Address, _: DwEhPe, _: u8) -> gimli::write::Result<()> {
+    fn write_eh_pointer(&mut self, address: Address, encoding: DwEhPe, _: u8) -> gimli::write::Result<()> {
         let Address::Symbol { symbol, .. } = address else { return Err(gimli::write::Error::InvalidAddress) };
-        self.distances.push((self.len() as u64, symbol));
-        self.write_u32(0)
+        self.distances.push((self.len() as u64, symbol, encoding));
+        if encoding == WIDE_RELATIVE { self.write_u64(0) } else { self.write_u32(0) }
     }
 }

@@ -87,6 +87,11 @@ pub trait Backend: Sync {
         Ok(())
     }
 
+    /// Defines `value` as a narrow parameter on the stack, for a convention that puts others right beside it.
+    fn load_packed(&self, context: &mut Context<'_>, value: Value, _param: &Param, _disp: i32) -> Selected {
+        Err(context.unsupported(value))
+    }
+
     /// Defines the float `value` from its bits in an integer register, for a convention that passes it there.
     fn float_from_bits(&self, context: &mut Context<'_>, value: Value, _bits: VReg) -> Selected {
         Err(context.unsupported(value))
@@ -131,10 +136,10 @@ pub fn conventions(abi: Abi) -> &'static Conventions {
     match abi {
         Abi::SystemV64 => &crate::x86::conventions::SYSTEM_V_64,
         Abi::Aapcs64 => &crate::aarch64::convention::CONVENTIONS,
+        Abi::AppleX86_64 => &crate::x86::conventions::APPLE,
+        Abi::AppleArm64 => &crate::aarch64::apple::CONVENTIONS,
         Abi::Lp64d => &crate::riscv::abi::CONVENTIONS,
         Abi::SystemV32 => &crate::x86::conventions::SYSTEM_V_32,
-        Abi::AppleX86_64 => &crate::x86::conventions::SYSTEM_V_64,
-        Abi::AppleArm64 => &crate::aarch64::convention::CONVENTIONS,
         Abi::Win64Gnu | Abi::Win64Msvc => &crate::x86::conventions::WINDOWS,
     }
 }

@@ -3,6 +3,7 @@
 //! missing is an error, never a reason to skip.
 
 mod csmith;
+mod darwin;
 mod debugger;
 pub mod header;
 pub mod llvm_ir;
@@ -17,6 +18,7 @@ mod wine;
 
 pub use chordal_base::Arch;
 pub use csmith::{CSMITH_FLAGS, csmith};
+pub use darwin::Darwin;
 pub use process::{capture, check, check_within, spawn};
 pub use toolchain::{Toolchain, bitcode_of, llvm_tool, write_bitcode};
 pub use wine::wine;

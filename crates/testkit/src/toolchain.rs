@@ -73,6 +73,7 @@ impl Toolchain {
     pub fn clang(self) -> Command {
         let mut clang = llvm_tool("clang");
         clang.arg(format!("--target={}", self.arch));
+        clang.args(crate::Darwin::of(self.arch).into_iter().flat_map(crate::Darwin::clang_flags));
         clang
     }
 

@@ -380,7 +380,10 @@ impl Signature {
                         .push(ir::Param { passing: ir::Passing::AggregateResult(flat), ..ir::Type::PTR.into() });
                 }
                 // gcc leaves the bits above a narrow result as they come on x86, but for the rest of a `bool`'s byte.
-                result if c_convention(arch).extending != Extending::ToWord && result.ty != ir::Type::I1 => {
+                result
+                    if !matches!(c_convention(arch).extending, Extending::ToInt | Extending::ToWord)
+                        && result.ty != ir::Type::I1 =>
+                {
                     lowered.results.push(ir::Param { extension: ir::Extension::None, ..result });
                 }
                 result => lowered.results.push(result),

@@ -38,6 +38,8 @@ const TABLE: &[(Use, &str)] = &[
     (Use::Both, "-pthread --sysroot* -B* -v --verbose -mfix-cortex-a53-843419"),
     (Use::Both, "-mconsole -mdll -mthreads -municode -mwindows"),
     (Use::FrontEnd, "-undef"),
+    (Use::Both, "-mmacos-version-min=* -mmacosx-version-min=*"),
+    (Use::Linker, "-bundle -dead_strip -dynamiclib -framework -install_name"),
     (Use::Linker, "\
         -l* -L* -Wl,* -Xlinker -T* -u* -e -z* -r -s -shared* -static* -pie -no-pie -rdynamic -nostartfiles \
         -nodefaultlibs -nostdlib -nostdlib++ -nolibc --shared --static --entry=* -specs=*"),
@@ -165,6 +167,8 @@ const WITH_VALUE: &[&str] = &[
     "-iquote",
     "-idirafter",
     "-isysroot",
+    "-framework",
+    "-install_name",
     "-iprefix",
     "-iwithprefix",
     "-iwithprefixbefore",

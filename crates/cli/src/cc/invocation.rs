@@ -124,6 +124,11 @@ impl Invocation {
             rest = after;
         }
         invocation.settle(words)?;
+        if super::apple::is_target(arch) {
+            let flags = super::apple::system_flags(arch, named, words);
+            invocation.front_end_flags.extend_from_slice(&flags);
+            invocation.driver_flags.extend(flags);
+        }
         Ok(invocation)
     }
 

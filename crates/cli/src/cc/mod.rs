@@ -3,6 +3,7 @@
 //! clang turns each source into LLVM bitcode with all its passes off, Chordal makes the code, and the system's compiler
 //! driver assembles `.s` files and links. LLVM's code generator is never run.
 
+mod apple;
 mod bitcode;
 mod flags;
 mod invocation;

@@ -44,6 +44,8 @@ impl Tools {
     fn clang_as_driver(&self) -> Result<Command> {
         let mut clang = self.clang()?;
         clang.arg("-Qunused-arguments");
+        // The `ld` of this system cannot link Mach-O.
+        clang.args(super::apple::is_target(self.arch).then_some("-fuse-ld=lld"));
         Ok(clang)
     }
 

@@ -209,6 +209,9 @@ impl Overload {
             _ if module.target.abi.facts().long_double != LongDouble::Quad => ("f128", "tf2"),
             _ => ("l", "tf2"),
         };
+        // Apple's library has this one under a reserved name only.
+        let stem =
+            if stem == "exp10" && module.target.format == chordal_ir::ObjectFormat::MachO { "__exp10" } else { stem };
         let name = [HELPER_PREFIX, stem, if stem == POWER_HELPER { mode } else { suffix }].concat();
         let symbols = &mut module.globals.symbols;
         Some(symbols.find(name.as_bytes()).unwrap_or_else(|| {

@@ -19,6 +19,7 @@ pub fn read(string: Option<(String, usize)>, target: Target) -> Result<DataLayou
             _ => fail(at, format!("`{part}` in the data layout gives no valid alignment")),
         };
         match key {
+            "m" if target.format == chordal_ir::ObjectFormat::MachO => foreign |= first != "o",
             "m" if target.abi.is_windows() => foreign |= first != "w",
             "m" => foreign |= first != "e",
             "p" | "p0" => {

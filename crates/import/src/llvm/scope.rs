@@ -83,8 +83,9 @@ impl<'t> Scope<'t> {
         } else if is_numbered {
             Global::Symbol(symbols.declare(&[b"__unnamed_", &*name].concat(), kind))
         } else {
-            // A leading 1 tells LLVM not to decorate the name, which ELF never does anyway.
-            let name = name.strip_prefix(b"\x01").unwrap_or(&name);
+            // A leading 1 tells LLVM not to decorate the name.
+            let name =
+                &*name.strip_prefix(b"\x01").map_or(name[..].into(), |linked| self.target.format.symbol_named(linked));
             if name.is_empty() || memchr::memchr(0, name).is_some() {
                 return fail(at, "a symbol's name cannot be empty or hold a NUL byte");
             }

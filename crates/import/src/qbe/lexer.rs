@@ -1,5 +1,6 @@
 //! QBE's tokens, with one of look-ahead. Strings have the escapes of the GNU assembler, to which QBE hands them.
 
+use chordal_ir::ObjectFormat;
 use chordal_ir::eval::parse_float;
 use chordal_ir::{Diagnostic, Type};
 use std::borrow::Cow;
@@ -34,6 +35,7 @@ pub(super) struct Lexer<'a> {
     text: &'a [u8],
     token: Token<'a>,
     span: Range<usize>,
+    format: ObjectFormat,
 }
 
 fn is_in_name(byte: u8) -> bool {
@@ -41,9 +43,9 @@ fn is_in_name(byte: u8) -> bool {
 }
 
 impl<'a> Lexer<'a> {
-    pub fn new(text: &'a [u8]) -> Result<Self> {
+    pub fn new(text: &'a [u8], format: ObjectFormat) -> Result<Self> {
         let start = if text.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 };
-        let mut lexer = Lexer { text, token: Token::Newline, span: start..start };
+        let mut lexer = Lexer { text, token: Token::Newline, span: start..start, format };
         lexer.next()?;
         Ok(lexer)
     }
@@ -170,7 +172,8 @@ impl<'a> Lexer<'a> {
     pub fn global(&mut self) -> Result<Cow<'a, [u8]>> {
         let name = match self.token {
             Token::Global(name) => Cow::Borrowed(name),
-            Token::QuotedGlobal(escaped) => Cow::Owned(unescape(escaped)),
+            // A name in quotes is the linker's, with no prefix added.
+            Token::QuotedGlobal(escaped) => Cow::Owned(self.format.symbol_named(&unescape(escaped)).into()),
             _ => return self.expected("a symbol, such as `$name`"),
         };
         if name.is_empty() || name.contains(&0) {

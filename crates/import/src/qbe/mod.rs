@@ -39,7 +39,9 @@ fn read_module(text: &[u8], target: Option<Arch>, with_offsets: bool) -> std::re
         symbols: HashMap::new(),
         headers: with_offsets.then(Vec::new),
     };
-    Lexer::new(text).and_then(|mut lexer| reader.definitions(&mut lexer)).map_err(|fault| *fault)?;
+    Lexer::new(text, chordal_ir::Target::of(arch).format)
+        .and_then(|mut lexer| reader.definitions(&mut lexer))
+        .map_err(|fault| *fault)?;
     reader.finish()
 }
 

@@ -73,7 +73,7 @@ impl<'m> Linker<'m> {
             places[symbol] = Place::Variable(at);
         }
         let groups = resolve::groups(module.globals.symbols.iter().map(|(_, info)| info)).collect();
-        let spelled = resolve::words_of_assembly(&module.globals.assembly, &module.functions);
+        let spelled = resolve::words_of_assembly(module.target.format, &module.globals.assembly, &module.functions);
         Linker { interned: Interned::of(module), module, groups, spelled, renamed: 0, places }
     }
 
@@ -142,7 +142,7 @@ impl<'m> Linker<'m> {
                 self.module.target, from.target
             )));
         }
-        let spelled = resolve::words_of_assembly(assembly, &functions);
+        let spelled = resolve::words_of_assembly(self.module.target.format, assembly, &functions);
         symbols.iter_mut().for_each(|(_, info)| self.adapt(info, from));
         symbols.iter().try_for_each(|(_, info)| self.check(info, &spelled))?;
 

@@ -46,11 +46,11 @@ pub(super) fn groups<'a>(symbols: impl Iterator<Item = &'a SymbolInfo>) -> impl 
     symbols.filter(|info| info.defined).filter_map(|info| info.comdat.clone())
 }
 
-pub(super) fn words_of_assembly(outside_functions: &str, functions: &[Function]) -> Words {
+pub(super) fn words_of_assembly(format: crate::ObjectFormat, outside_functions: &str, functions: &[Function]) -> Words {
     let inline = functions.iter().flat_map(|function| &function.asms).map(|asm| &asm.template[..]);
     let separates = |letter: char| letter.is_ascii() && !letter.is_ascii_alphanumeric() && !"_.".contains(letter);
     let words = inline.chain([outside_functions]).flat_map(|text| text.split(separates));
-    words.filter(|word| !word.is_empty()).map(|word| word.as_bytes().into()).collect()
+    words.filter(|word| !word.is_empty()).map(|word| format.symbol_named(word.as_bytes()).into()).collect()
 }
 
 pub(super) fn sizes_of_commons(variables: &[(Symbol, Data)], from: &Module) -> HashMap<Symbol, u64> {

@@ -9,20 +9,31 @@ use crate::section::Class;
 use chordal_mach::debug::{Description, Row};
 use gimli::SectionId;
 
+/// The number of the unit's own file.
+fn first_file(target: chordal_base::Target) -> u32 {
+    (dwarf::version(target) < 5).into()
+}
+
 impl Writer<'_> {
     pub(super) fn file_table(&mut self) {
         let Some(source) = self.unit.source else { return };
         let files = self.files.insert(Files::new(&self.unit, source));
-        put_line!(self, "\t.file 0 ", Quoted(&files.directory), " ", Quoted(&files.names[0]));
-        (1u32..)
-            .zip(&files.names[1..])
-            .for_each(|(number, name)| put_line!(self, "\t.file ", number, " ", Quoted(name)));
+        let first = first_file(self.unit.target);
+        for (number, name) in (first..).zip(&files.names) {
+            match number {
+                0 => put_line!(self, "\t.file 0 ", Quoted(&files.directory), " ", Quoted(name)),
+                _ => put_line!(self, "\t.file ", number, " ", Quoted(name)),
+            }
+        }
     }
 
     pub(super) fn row(&mut self, description: &Description, row: &Row) {
         let (Some(source), Some(files)) = (self.unit.source, &self.files) else { return };
         let location = dwarf::location_of(source.descriptions, description, row.line);
-        let (file, end) = (files.number(location.file), if row.ends_prologue { " prologue_end" } else { "" });
+        let (file, end) = (
+            first_file(self.unit.target) + files.number(location.file),
+            if row.ends_prologue { " prologue_end" } else { "" },
+        );
         let is_statement = u8::from(row.starts_statement);
         put_line!(self, "\t.loc ", file, " ", location.line, " ", location.column, end, " is_stmt ", is_statement);
     }

@@ -21,6 +21,11 @@ pub(crate) trait Directives {
     /// What starts a name that the assembler keeps to itself.
     fn local_prefix(&self) -> &'static str;
 
+    /// What starts such a name of data or of a function, which a linker that cuts sections at symbols must see.
+    fn atom_prefix(&self) -> &'static str {
+        self.local_prefix()
+    }
+
     /// The first lines of the file.
     fn begin_file(&self, writer: &mut Writer<'_>) -> Result<(), OutputError>;
 
@@ -39,6 +44,11 @@ pub(crate) trait Directives {
 
     /// Defines a variable in its section, with [`Writer::data`].
     fn variable(&self, writer: &mut Writer<'_>, symbol: Symbol, data: &Data) -> Result<(), OutputError>;
+
+    /// Defines a symbol that has been declared as another's address plus `offset`.
+    fn alias(&self, writer: &mut Writer<'_>, symbol: Symbol, target: Symbol, offset: i64) {
+        put_line!(writer, "\t.set ", symbol, ",", target, Addend(offset));
+    }
 
     /// Follows the labels at the start of a function.
     fn begin_function(&self, writer: &mut Writer<'_>, code: &Code);

@@ -5,14 +5,17 @@ mod debug;
 mod directives;
 mod elf;
 mod function;
+mod macho;
 mod names;
 mod text;
 
 pub(crate) use coff::CoffDirectives;
 pub(crate) use directives::Directives;
 pub(crate) use elf::ElfDirectives;
+pub(crate) use macho::MachODirectives;
 
 use crate::contents::undefined_target;
+use crate::exception_table::Point;
 use crate::format::AARCH64_EXTENSIONS;
 use crate::placement::{Placement, SectionId, is_common, resolve};
 use crate::section::Class;
@@ -58,8 +61,9 @@ pub fn write_assembled<E: From<OutputError>>(
 ) -> Result<Vec<u8>, E> {
     let Text { bytes, unreadable, .. } = write_final_text(unit)?;
     let mut object = assemble(&bytes)?;
-    let name = |symbol: Symbol| unit.globals.symbols[symbol].name();
-    let stand_ins: HashMap<_, _> = unreadable.iter().map(|&it| (names::stand_in(it, name(it)), name(it))).collect();
+    let format = crate::file_format::of(unit.target);
+    let name = |symbol: Symbol| format.symbol_name(unit.globals.symbols[symbol].name());
+    let stand_ins: HashMap<_, _> = unreadable.iter().map(|&it| (names::stand_in(it, &name(it)), name(it))).collect();
     if !stand_ins.is_empty() {
         for string in object.split_mut(|&byte| byte == 0) {
             if let Some(name) = stand_ins.get(&*string) {
@@ -85,12 +89,13 @@ fn write_final_text(unit: &Unit<'_>) -> Result<Text, OutputError> {
 
 fn write_text(unit: &Unit<'_>, displaced: &[Symbol]) -> Result<Text, OutputError> {
     let globals = unit.globals;
-    let directives = crate::file_format::of(unit.target)?.directives();
+    let format = crate::file_format::of(unit.target);
+    let directives = format.directives();
     let mut writer = Writer {
         directives,
         unit: *unit,
         placement: Placement::new(unit)?,
-        speller: Speller::new(unit, directives.local_prefix(), displaced),
+        speller: Speller::new(unit, format, displaced),
         text: Vec::new(),
         section: SectionId::NONE,
         defined: BitSet::default(),
@@ -246,10 +251,11 @@ impl Writer<'_> {
                         _ => Kind::Variable,
                     };
                     self.declare(symbol, kind);
-                    put_line!(self, "\t.set ", symbol, ",", target, Addend(offset));
+                    self.directives.alias(self, symbol, target, offset);
                 }
                 SymbolKind::Label { function } if self.defined.contains(function) && self.defined.insert(symbol) => {
-                    put_line!(self, "\t.set ", symbol, ",", Own("start", function));
+                    self.speller.function = function;
+                    put_line!(self, "\t.set ", symbol, ",", Point::Start);
                 }
                 _ => {}
             }

@@ -1,8 +1,9 @@
 //! How assembly text spells symbols, sections and strings. Whatever bytes a name has, it stays one token.
 
 use crate::Unit;
+use crate::file_format::FileFormat;
 use chordal_base::symbol::{Linkage, SymbolKind};
-use chordal_base::{Symbol, Table};
+use chordal_base::{ObjectFormat, Symbol, Table};
 use chordal_mach::{Anchor, Names};
 use std::cell::Cell;
 use std::io::Write;
@@ -11,6 +12,9 @@ pub(super) struct Speller<'a> {
     unit: Unit<'a>,
     /// What every name that the assembler keeps to itself starts with, and none of the module's does.
     prefix: String,
+    /// The same for the names of data and of private functions.
+    atom_prefix: String,
+    format: &'static dyn FileFormat,
     /// The function whose labels, constants and tables are meant.
     pub function: Symbol,
     /// Which symbols the text has mentioned.
@@ -26,14 +30,16 @@ pub(super) fn stand_in(symbol: Symbol, name: &[u8]) -> Vec<u8> {
 }
 
 impl<'a> Speller<'a> {
-    pub fn new(unit: &Unit<'a>, local: &str, displaced: &'a [Symbol]) -> Speller<'a> {
+    pub fn new(unit: &Unit<'a>, format: &'static dyn FileFormat, displaced: &'a [Symbol]) -> Speller<'a> {
         let symbols = &unit.globals.symbols;
+        let local = format.directives().local_prefix();
         let underscores =
             |name: &[u8]| Some(name.strip_prefix(local.as_bytes())?.iter().take_while(|&&byte| byte == b'_').count());
         let taken = symbols.iter().filter_map(|(_, info)| underscores(info.name())).max();
         let prefix = format!("{local}{}", "_".repeat(taken.map_or(0, |count| count + 1)));
+        let atom_prefix = prefix.replacen(local, format.directives().atom_prefix(), 1);
         let mentioned = vec![Cell::new(false); symbols.len()].into();
-        Speller { unit: *unit, prefix, function: Symbol::NONE, mentioned, displaced }
+        Speller { unit: *unit, prefix, atom_prefix, format, function: Symbol::NONE, mentioned, displaced }
     }
 
     /// The local symbols to which the assembler would bind helpers that the text mentions.
@@ -47,7 +53,10 @@ impl<'a> Speller<'a> {
     /// The symbols that the text mentions, and whose names the linker needs but the assembler cannot read.
     pub fn unreadable(&self) -> Vec<Symbol> {
         let mentioned = self.unit.globals.symbols.iter().filter(|&(symbol, _)| self.mentioned[symbol].get());
-        mentioned.filter(|(_, info)| !info.is_local() && !self.can_be_quoted(info.name())).map(|it| it.0).collect()
+        mentioned
+            .filter(|(_, info)| !info.is_local() && !self.can_be_quoted(&self.format.symbol_name(info.name())))
+            .map(|it| it.0)
+            .collect()
     }
 
     /// The GNU assembler loses escapes in an operand, and on x86 it takes the operand apart without regard to quotes.
@@ -67,11 +76,12 @@ impl<'a> Speller<'a> {
     pub fn symbol(&self, symbol: Symbol, out: &mut Vec<u8>) {
         self.mentioned[symbol].set(true);
         let info = &self.unit.globals.symbols[symbol];
-        let name = info.link_name();
+        let name = &*self.format.symbol_name(info.link_name());
+        let prefix = if matches!(info.kind, SymbolKind::Label { .. }) { &self.prefix } else { &self.atom_prefix };
         if (self.is_hidden_from_linker(symbol) || self.displaced.contains(&symbol)) && is_plain(name) {
-            out.extend([self.prefix.as_bytes(), b".", name].concat());
+            out.extend([prefix.as_bytes(), b".", name].concat());
         } else if self.is_hidden_from_linker(symbol) || info.is_local() && !self.can_be_quoted(name) {
-            self.own("symbol", symbol.0, out);
+            let _ = write!(out, "{prefix}symbol{}", symbol.0);
         } else if is_plain(name) {
             out.extend(name);
         } else if !self.can_be_quoted(name) {
@@ -81,18 +91,28 @@ impl<'a> Speller<'a> {
         }
     }
 
-    /// A name of the writer's own.
-    pub fn own(&self, what: &str, number: u32, out: &mut Vec<u8>) {
-        let _ = write!(out, "{}{what}{number}", self.prefix);
+    pub fn first_value(&self, symbol: Symbol, out: &mut Vec<u8>) {
+        let name = crate::macho::first_value_name(&self.unit.globals.symbols[symbol]);
+        if is_plain(&name) { out.extend(name) } else { self.own("value", symbol.0, out) }
     }
 
-    fn in_function(&self, what: &str, number: u32, out: &mut Vec<u8>) {
-        let _ = write!(out, "{}{what}{}_{number}", self.prefix, self.function.0);
+    /// The label at the start or the end of the function.
+    pub fn boundary(&self, what: &str, out: &mut Vec<u8>) {
+        let _ = write!(out, "{}{what}{}", self.prefix, self.function.0);
+    }
+
+    /// A name of the writer's own, for data.
+    pub fn own(&self, what: &str, number: u32, out: &mut Vec<u8>) {
+        let _ = write!(out, "{}{what}{number}", self.atom_prefix);
+    }
+
+    fn in_function(&self, prefix: &str, what: &str, number: u32, out: &mut Vec<u8>) {
+        let _ = write!(out, "{prefix}{what}{}_{number}", self.function.0);
     }
 }
 
 impl Names for Speller<'_> {
-    fn format(&self) -> chordal_base::ObjectFormat {
+    fn format(&self) -> ObjectFormat {
         self.unit.target.format
     }
 
@@ -109,9 +129,9 @@ impl Names for Speller<'_> {
     fn write(&self, anchor: Anchor, out: &mut Vec<u8>) {
         match anchor {
             Anchor::Symbol(symbol) => self.symbol(symbol, out),
-            Anchor::Label(label) => self.in_function("", label.0, out),
-            Anchor::Constant(id) => self.in_function("constant", id.0, out),
-            Anchor::Table(id) => self.in_function("table", id.0, out),
+            Anchor::Label(label) => self.in_function(&self.prefix, "", label.0, out),
+            Anchor::Constant(id) => self.in_function(&self.atom_prefix, "constant", id.0, out),
+            Anchor::Table(id) => self.in_function(&self.atom_prefix, "table", id.0, out),
             Anchor::None => out.extend(b"_GLOBAL_OFFSET_TABLE_"),
             _ => unreachable!("{anchor:?} is resolved during expansion"),
         }

@@ -21,6 +21,10 @@ pub(super) struct Word<'a>(pub &'a [u8]);
 #[derive(Clone, Copy)]
 pub(super) struct Own(pub &'static str, pub Symbol);
 
+/// What a thread-local variable starts as, where its own symbol names a descriptor.
+#[derive(Clone, Copy)]
+pub(super) struct FirstValue(pub Symbol);
+
 /// A term of a sum, with its sign; nothing if it is zero.
 pub(super) struct Addend(pub i64);
 
@@ -43,6 +47,7 @@ pieces! { |this, speller, out|
     Anchor => speller.write(*this, out);
     Label => speller.write(Anchor::Label(*this), out);
     Own => speller.own(this.0, this.1.0, out);
+    FirstValue => speller.first_value(this.0, out);
     Quoted<'_> => names::string(this.0, out);
     Word<'_> => if names::is_plain(this.0) { out.extend(this.0) } else { names::string(this.0, out) };
     Verbatim => {
@@ -54,9 +59,9 @@ pieces! { |this, speller, out|
         out.extend(&this.text.as_bytes()[written..])
     };
     Point => match *this {
-        Point::Start => speller.own("start", speller.function.0, out),
+        Point::Start => speller.boundary("start", out),
         Point::Label(label) => speller.write(Anchor::Label(label), out),
-        Point::End => speller.own("end", speller.function.0, out),
+        Point::End => speller.boundary("end", out),
     };
 }
 

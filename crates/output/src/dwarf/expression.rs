@@ -32,6 +32,9 @@ impl Builder<'_> {
         for (&from, &to) in bounds.iter().zip(&bounds[1..]) {
             active.retain(|range| range.1 > from);
             active.extend(std::iter::from_fn(|| waiting.pop_if(|range| range.0 == from)));
+            if self.must_omit(function, [from, to]) {
+                continue;
+            }
             let Some(data) = self.expression(size, active.iter().map(|range| &range.2).collect()) else { continue };
             match self.stretch(function, [from, to]) {
                 Ok([begin, end]) => {

@@ -1,4 +1,4 @@
-//! DWARF 5 for a unit: the module's entries, with the addresses of their code and the places of their variables.
+//! DWARF for a unit: the module's entries, with the addresses of their code and the places of their variables.
 //!
 //! The sections are written once, with a list of the words in them that refer elsewhere. An object turns those into
 //! relocations, assembly into names, and the JIT into addresses.
@@ -15,7 +15,7 @@ pub(crate) use sections::{Reference, Referent, Section};
 
 use crate::{OutputError, Unit};
 use chordal_base::debug::{Descriptions, EntryId, dw};
-use chordal_base::{Groups, Symbol, Table};
+use chordal_base::{Groups, ObjectFormat, Symbol, Table, Target};
 use chordal_mach::Code;
 use chordal_mach::debug::{Description, Spot};
 use gimli::write::{Address, AttributeValue, DwarfUnit, Range, RangeList, UnitEntryId};
@@ -60,10 +60,19 @@ struct Described<'a> {
     start: Address,
 }
 
+/// Apple's `dsymutil` spoils the lists of version 5 in a unit that has no table of addresses.
+pub(crate) fn version(target: Target) -> u16 {
+    if target.format == ObjectFormat::MachO { 4 } else { 5 }
+}
+
 /// The debug sections of a unit; none if it says nothing of its source.
 pub(crate) fn write(unit: &Unit<'_>, reader: Reader) -> Result<Vec<Section>, OutputError> {
     let Some(source @ SourceInfo { descriptions, .. }) = unit.source else { return Ok(Vec::new()) };
-    let encoding = Encoding { address_size: unit.target.pointer_bytes() as u8, format: Format::Dwarf32, version: 5 };
+    let encoding = Encoding {
+        address_size: unit.target.pointer_bytes() as u8,
+        format: Format::Dwarf32,
+        version: version(unit.target),
+    };
     let (entries, mut children) = (descriptions.entries(), Groups::default());
     children.collect(
         entries.len(),
@@ -91,6 +100,7 @@ pub(crate) fn write(unit: &Unit<'_>, reader: Reader) -> Result<Vec<Section>, Out
     builder.write_functions(&functions);
     builder.complete_entries();
     if !functions.is_empty() {
+        functions.retain(|function| encoding.version >= 5 || !function.code.bytes.is_empty());
         let ranges = functions.iter().map(|function| builder.whole_range(function)).collect();
         let (list, root) = (builder.dwarf.unit.ranges.add(RangeList(ranges)), builder.dwarf.unit.root());
         builder.set(root, dw::DW_AT_low_pc, AttributeValue::Address(Address::Constant(0)));
@@ -122,6 +132,12 @@ impl Builder<'_> {
             );
         }
         Ok(spots.map(|spot| u64::from(function.code.labels[spot.label]) + u64::from(spot.inside)))
+    }
+
+    /// Whether a list must leave a stretch out. Before version 5, an empty one could be taken for the list's end.
+    fn must_omit(&self, function: &Described<'_>, spots: [Spot; 2]) -> bool {
+        let [begin, end] = spots.map(|spot| function.code.labels[spot.label] + u32::from(spot.inside));
+        self.dwarf.unit.version() < 5 && begin == end && !function.code.needs_assembler()
     }
 
     fn whole_range(&mut self, function: &Described<'_>) -> Range {

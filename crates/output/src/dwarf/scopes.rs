@@ -147,7 +147,11 @@ impl Builder<'_> {
     fn set_ranges(&mut self, function: &Described<'_>, entry: UnitEntryId, ranges: &[[Label; 2]]) {
         let mut list = Vec::new();
         for labels in ranges {
-            list.push(match self.stretch(function, labels.map(|label| Spot { label, inside: false })) {
+            let spots = labels.map(|label| Spot { label, inside: false });
+            if ranges.len() > 1 && self.must_omit(function, spots) {
+                continue;
+            }
+            list.push(match self.stretch(function, spots) {
                 Ok([begin, end]) => Range::OffsetPair { begin, end },
                 Err([begin, end]) => Range::StartEnd { begin, end },
             });

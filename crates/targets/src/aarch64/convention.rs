@@ -15,9 +15,11 @@ pub(crate) static CONVENTIONS: Conventions = Conventions {
     preserve_most: Some(&PRESERVE_MOST),
     preserve_none: Some(&PRESERVE_NONE),
     least_vector_bits: 64,
+    packs_arguments: false,
 };
 
-const C: CallingConvention = keeping(regs!(x: 30 29 19 20 21 22 23 24 25 26 27 28; v: 8 9 10 11 12 13 14 15));
+pub(super) const C: CallingConvention =
+    keeping(regs!(x: 30 29 19 20 21 22 23 24 25 26 27 28; v: 8 9 10 11 12 13 14 15));
 
 /// Windows keeps x18, and passes the floats of a variadic function in integer registers.
 const WIN64: CallingConvention = CallingConvention {
@@ -33,10 +35,10 @@ const WIN64: CallingConvention = CallingConvention {
     ..keeping(regs!(x: 30 29 19 20 21 22 23 24 25 26 27 28 18; v: 8 9 10 11 12 13 14 15))
 };
 
-const PRESERVE_MOST: CallingConvention =
+pub(super) const PRESERVE_MOST: CallingConvention =
     keeping(regs!(x: 30 29 19 20 21 22 23 24 25 26 27 28 9 10 11 12 13 14 15; v: 8 9 10 11 12 13 14 15));
 
-const PRESERVE_NONE: CallingConvention = CallingConvention {
+pub(super) const PRESERVE_NONE: CallingConvention = CallingConvention {
     place_params: |signature, assignment| match signature.variadic {
         Some(_) => place_params(signature, assignment),
         None => preserve_none::place_params(signature, assignment, (PRESERVE_NONE_ARGUMENTS, &INT_ARGUMENTS), &C),
@@ -64,21 +66,22 @@ const fn keeping(order: &'static [Reg]) -> CallingConvention {
     }
 }
 
-const PRESERVE_NONE_ARGUMENTS: &[Reg] = regs!(x: 20 21 22 23 24 25 26 27 28 0 1 2 3 4 5 6 7 10 11 12 13 14 9 15);
+pub(super) const PRESERVE_NONE_ARGUMENTS: &[Reg] =
+    regs!(x: 20 21 22 23 24 25 26 27 28 0 1 2 3 4 5 6 7 10 11 12 13 14 9 15);
 /// The most members of a homogeneous aggregate.
 const MOST_MEMBERS: u64 = 4;
 pub(super) const INT_ARGUMENTS: [Reg; 8] = [x(0), x(1), x(2), x(3), x(4), x(5), x(6), x(7)];
 pub(super) const FLOAT_ARGUMENTS: [Reg; 8] = [v(0), v(1), v(2), v(3), v(4), v(5), v(6), v(7)];
-const RESULT_POINTER: Reg = x(8);
+pub(super) const RESULT_POINTER: Reg = x(8);
 /// As GCC has it.
 const STATIC_CHAIN: Reg = x(18);
 /// Where QBE passes `env`.
-const ENVIRONMENT: Reg = x(9);
+pub(super) const ENVIRONMENT: Reg = x(9);
 
 /// An argument on the stack starts at a multiple of this, and is aligned to at most twice as much.
-const SLOT_BYTES: u32 = 8;
+pub(super) const SLOT_BYTES: u32 = 8;
 
-fn registers_for(ty: Type) -> (Class, &'static [Reg]) {
+pub(super) fn registers_for(ty: Type) -> (Class, &'static [Reg]) {
     if is_float(ty) { (Class::Float, &FLOAT_ARGUMENTS) } else { (Class::Int, &INT_ARGUMENTS) }
 }
 
@@ -145,7 +148,7 @@ fn aggregate_argument(aggregate: &Aggregate, _: &mut Position<'_>) -> Way {
 }
 
 /// Up to four floats of one type, or short vectors of one size, with no padding.
-fn homogeneous(aggregate: &Aggregate) -> Option<Vec<Piece>> {
+pub(super) fn homogeneous(aggregate: &Aggregate) -> Option<Vec<Piece>> {
     let ty = aggregate.fields.first()?.ty;
     let size = stride(ty);
     let all = scalars(aggregate, MOST_MEMBERS * size)?;

@@ -49,6 +49,14 @@ pub(super) fn expand(inst: &Inst, operands: &[Operand], context: &Expansion<'_>,
             out.push(like(whole, op::ADD_IMM, &[x(0), x(0)]));
             out.push(like(whole, op::BLR_DESCRIPTOR, &[SCRATCH]));
         }
+        op::THREAD_VARIABLE => {
+            let exact = Size::D.shape().with_exact(true);
+            let whole = whole.shaped(exact.with_reference(Reference::Descriptor));
+            out.push(like(whole, op::ADRP, &[x(0)]));
+            out.push(like(whole, op::LDR, &[x(0), x(0)]));
+            out.push(real(op::LDR, exact, &[SCRATCH, x(0)]));
+            out.push(RealInst::new(op::BLR, &[SCRATCH]));
+        }
         op::STRIP_ADDRESS => {
             out.push(wide(op::MOV, &[LINK, second]));
             out.push(RealInst::new(op::XPACLRI, &[]));

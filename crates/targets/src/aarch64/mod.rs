@@ -1,5 +1,6 @@
 //! AArch64, at the Armv8.0 baseline with Advanced SIMD, under AAPCS64.
 
+pub(crate) mod apple;
 mod branch;
 pub(crate) mod convention;
 mod dialect;

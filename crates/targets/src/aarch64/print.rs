@@ -5,6 +5,7 @@ use super::immediates::{float_immediate, float_immediate_value};
 use super::registers::{SP, ZERO};
 use super::shape::{Mode, Modifier, Reference, Shape, Shaped, Size};
 use super::table::row;
+use chordal_base::ObjectFormat;
 use chordal_mach::{Anchor, Names, RealInst, Reg};
 use std::fmt::Arguments;
 use std::io::Write;
@@ -154,6 +155,7 @@ impl Printer<'_> {
                 Some(distance) => put(self.out, format_args!(".{distance:+}")),
                 None => self.anchor(),
             },
+            Field::Page if self.names.format() == ObjectFormat::MachO => self.apple_anchor("PAGE"),
             Field::Page => {
                 if shape.reference() != Reference::Direct {
                     put(self.out, format_args!(":{}:", shape.reference().text()));
@@ -210,12 +212,31 @@ impl Printer<'_> {
 
     fn anchor(&mut self) {
         self.names.write(self.inst.anchor, self.out);
+        self.addend();
+    }
+
+    fn addend(&mut self) {
         if self.inst.disp != 0 {
             put(self.out, format_args!("{:+}", self.inst.disp));
         }
     }
 
+    /// Apple's assemblers have the mark of a reference after its name.
+    fn apple_anchor(&mut self, part: &str) {
+        self.names.write(self.inst.anchor, self.out);
+        let table = match self.shape.reference() {
+            Reference::Got => "GOT",
+            Reference::Descriptor => "TLVP",
+            _ => "",
+        };
+        put(self.out, format_args!("@{table}{part}"));
+        self.addend();
+    }
+
     fn low_bits(&mut self) {
+        if self.names.format() == ObjectFormat::MachO {
+            return self.apple_anchor("PAGEOFF");
+        }
         match self.shape.reference() {
             Reference::Direct => self.text(":lo12:"),
             whole @ (Reference::ThreadOffsetHigh | Reference::ThreadOffsetLow) => {

@@ -45,6 +45,11 @@ impl Backend for Aarch64 {
         Ok(())
     }
 
+    fn load_packed(&self, context: &mut Context<'_>, value: Value, param: &Param, disp: i32) -> Selected {
+        Selection(context).load_packed_argument(value, param, disp);
+        Ok(())
+    }
+
     fn frame_address(&self, context: &mut Context<'_>, value: Value, anchor: Anchor, disp: i32) -> Selected {
         let result = context.output(value);
         context.emit(address(anchor, disp), &[result]);

@@ -61,6 +61,8 @@ pub enum Extending {
     None,
     /// Arguments to 32 bits, and results not at all.
     ArgumentsToInt,
+    /// Arguments and results to 32 bits.
+    ToInt,
     /// Arguments and results to a word, and those of 32 bits always by their sign.
     ToWord,
 }
@@ -83,11 +85,20 @@ pub struct Conventions {
     pub preserve_none: Option<&'static CallingConvention>,
     /// A vector that fills fewer bits than these, even with its length rounded up, is passed lane by lane.
     pub least_vector_bits: u32,
+    /// A named argument on the stack takes only its own bytes, and an extra one is widened as C would promote it.
+    pub packs_arguments: bool,
 }
 
 impl Conventions {
     pub const fn only(c: &'static CallingConvention) -> Conventions {
-        Conventions { c, win64: None, preserve_most: None, preserve_none: None, least_vector_bits: 0 }
+        Conventions {
+            c,
+            win64: None,
+            preserve_most: None,
+            preserve_none: None,
+            least_vector_bits: 0,
+            packs_arguments: false,
+        }
     }
 
     #[inline]

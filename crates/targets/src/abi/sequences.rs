@@ -28,6 +28,9 @@ pub(crate) fn enter(context: &mut Context<'_>, arrivals: &mut Vec<Operand>) -> S
             Place::Stack(offset) if matches!(param.passing, Passing::ByValue { .. }) => {
                 context.target.frame_address(context, value, Anchor::Incoming, offset as i32)?;
             }
+            Place::Stack(offset) if context.conventions.packs_arguments && param.ty.bytes(ir.word) < 4 => {
+                context.target.load_packed(context, value, param, offset as i32)?;
+            }
             Place::Stack(offset) => {
                 let result = context.result(value);
                 let info = context.info(param.ty);

@@ -14,6 +14,24 @@ pub(crate) fn without_slash_comments(text: &str) -> String {
     kept
 }
 
+/// On Apple's AArch64, `;` starts a comment and `%%` ends a statement. This gives text that means the same anywhere.
+pub(super) fn from_apple(text: &str) -> String {
+    let (mut kept, mut rest) = (String::new(), text);
+    while let Some(first) = rest.chars().next() {
+        let (taken, length) = match rest.as_bytes() {
+            [b';', ..] | [b'/', b'/', ..] => ("", line_length(rest)),
+            [b'%', b'%', ..] => ("\n", 2),
+            _ => {
+                let length = inert_length(rest).filter(|_| first != '#').unwrap_or(first.len_utf8());
+                (&rest[..length], length)
+            }
+        };
+        kept.push_str(taken);
+        rest = &rest[length..];
+    }
+    kept
+}
+
 /// The length of the comment, string or character that starts the text, if one does that GNU's assembler knows too.
 pub(crate) fn inert_length(text: &str) -> Option<usize> {
     match text.as_bytes() {

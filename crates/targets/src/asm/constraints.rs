@@ -113,8 +113,11 @@ impl Statement<'_, '_> {
         let lacking = || Unsupported("only x86 has Intel's syntax".into());
         let template = self.check_template(asm, syntax(self.dialect, asm.intel).ok_or_else(lacking)?)?;
 
+        let format = self.context.module.runtime.target.format;
         let symbols = template::words(&template)
-            .filter_map(|word| Some((word.to_owned(), self.context.module.symbols.find(word.as_bytes())?)))
+            .filter_map(|word| {
+                Some((word.to_owned(), self.context.module.symbols.find(&format.symbol_named(word.as_bytes()))?))
+            })
             .filter(|&(_, symbol)| self.context.symbol(symbol).tls.is_none())
             .collect();
         let inst = Inst::new(Opcode::ASM).aux(self.context.out.asms.len() as u32);
@@ -559,6 +562,9 @@ impl Statement<'_, '_> {
             out.values.get(operand.value).map_or(operand.reg, |value| machine.classes[value.class as usize].order[0])
         };
         let template = asm.template.replace("${:uid}", &format!("{}{:06}", out.symbol.0 + 1, out.asms.len()));
+        let target = self.context.module.runtime.target;
+        let template =
+            if target.abi == chordal_base::Abi::AppleArm64 { super::comments::from_apple(&template) } else { template };
         let operand = |number: usize| {
             Some(match *self.arguments.get(number)? {
                 AsmArgument::Register { operand, bytes } => Filled::Register(sample(operand), bytes),

@@ -21,6 +21,8 @@ pub(super) enum Route {
     Value,
     /// A short vector, or one in AVX registers, as a value of this type.
     Reshaped(Type),
+    /// An extra argument, as a wider scalar of this type.
+    Promoted(Type),
     /// An aggregate, as these pieces of it.
     Pieces(Arc<Aggregate>, Vec<Piece>),
     /// An aggregate, as the address of a copy that the caller makes.
@@ -122,6 +124,10 @@ impl Plan {
                     lowered.params.push(shape.into());
                     Route::Reshaped(shape)
                 }
+                _ if let Some(ty) = rules.promotion(original, index) => {
+                    lowered.params.push(ty.into());
+                    Route::Promoted(ty)
+                }
                 _ if let Some(shape) = rules.avx_shape(param) => {
                     rules.push_registers(param, &mut lowered.params);
                     Route::Reshaped(shape)
@@ -153,6 +159,23 @@ impl Plan {
 }
 
 impl Rules<'_> {
+    /// What an extra argument is widened to, where the convention does that. The members of a group stay as they are.
+    pub(super) fn promotion(&self, signature: &Signature, index: usize) -> Option<Type> {
+        if !self.conventions.packs_arguments || index < signature.variadic? as usize {
+            return None;
+        }
+        let wider = match signature.params[index].ty {
+            Type::F16 | Type::F32 => Type::F64,
+            Type::I1 | Type::I8 | Type::I16 => Type::I32,
+            _ => return None,
+        };
+        let group = signature.params[..=index].iter().rev().enumerate().find_map(|(back, param)| match param.passing {
+            Passing::Group { count, .. } => Some(back < count.into()),
+            _ => None,
+        });
+        (group != Some(true)).then_some(wider)
+    }
+
     /// The alignment of a result that comes back through memory.
     fn result_align(&self, result: &Param) -> u32 {
         let most = if self.avx_shape(result).is_some() { AVX_BITS / 8 } else { 16 };
@@ -212,6 +235,7 @@ impl Emitter<'_> {
         let mut result_address = plan.result_area.as_ref().and_then(|_| registers.next()).unwrap_or(Value::NONE);
         let receive = |(param, route): (&Param, &Route)| match route {
             Route::Value | Route::Copy { .. } => self.unpack(param.ty, &mut registers),
+            Route::Promoted(_) => unreachable!("a function has no extra parameters"),
             &Route::Reshaped(shape) => self.unpack_from(shape, param, &mut registers),
             Route::Pieces(aggregate, pieces) => {
                 let address = self.temporary(aggregate.size, aggregate.align).0;
@@ -257,6 +281,8 @@ impl Emitter<'_> {
         for ((param, route), &arg) in plan.original.params.iter().zip(&plan.routes).zip(&operands[1..]) {
             match route {
                 Route::Value => self.pack(arg, param.extension, &mut registers),
+                &Route::Promoted(ty) if ty.is_float() => registers.push(self.convert(Op::FpExt, ty, arg)),
+                &Route::Promoted(ty) => registers.push(self.resize(ty, arg, param.extension == Extension::Sign)),
                 &Route::Reshaped(shape) => self.pack_as(shape, arg, param, &mut registers),
                 Route::Pieces(aggregate, pieces) => self.pack_pieces(arg, aggregate, pieces, &mut registers),
                 &Route::Copy { size, align } => {

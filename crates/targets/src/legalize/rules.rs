@@ -123,6 +123,9 @@ impl Rules<'_> {
             };
             self.is_passed_as_it_is(param) && !needs_plan
         }) && (returns_word || (convention.place_results)(signature).is_some())
+            && signature.variadic.is_none_or(|named| {
+                (named as usize..signature.params.len()).all(|at| self.promotion(signature, at).is_none())
+            })
             && convention
                 .stand_in
                 .is_none_or(|of| signature.params.iter().all(|param| of(signature, param.ty).is_none()))

@@ -65,6 +65,10 @@ impl Emitter<'_> {
     }
 
     pub fn va_arg(&mut self, ty: Type, list: Value) -> Value {
+        if self.rules.conventions.packs_arguments && matches!(ty, Type::F16 | Type::F32) {
+            let promoted = self.va_arg(Type::F64, list);
+            return self.convert(Op::FpTrunc, ty, promoted);
+        }
         let signature = &self.builder.function().signature;
         let (convention, carrier) = (self.rules.conventions.of(signature), self.rules.carrier(ty));
         let passed = self.rules.as_parameter(convention.short_vectors, ty, true);

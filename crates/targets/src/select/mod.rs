@@ -128,7 +128,7 @@ impl Selector {
         // There the stack grows only by a touch of its guard page.
         out.frame.probe_stack |= out.frame.windows;
         let machine = target.isa().machine();
-        demands::describe(machine, ir, out);
+        demands::describe(machine, module.runtime.target.abi.facts(), ir, out);
         let mut context = Context {
             ir,
             module,
@@ -169,9 +169,10 @@ impl Selector {
         }
         self.sharer.share(ir, (flow, liveness), &self.work.slots, module.optimize, out);
         let calls = || out.insts.iter().any(|inst| machine.facts(inst.opcode).facts.contains(Facts::CALL));
-        out.frame.frame_pointer |=
-            ir.attributes.contains(Attributes::FRAME_POINTER_UNLESS_LEAF) && (out.frame.assembly_calls || calls());
-        demands::check(machine, ir, out)?;
+        let needs_record = ir.attributes.contains(Attributes::FRAME_POINTER_UNLESS_LEAF)
+            || module.runtime.target.abi.facts().needs_frame_records && !out.frame.naked;
+        out.frame.frame_pointer |= needs_record && (out.frame.assembly_calls || calls());
+        demands::check(machine, module.runtime.target, ir, out)?;
         crate::asm::check_frame_registers(machine, out)?;
         crate::abi::check_base_pointer(machine, out)
     }

@@ -25,6 +25,8 @@ impl X86 {
             self.call_descriptor(real.anchor, out);
         } else if inst.opcode == TLS_CALL || inst.opcode == TLS_CALL_WITHOUT_PLT {
             self.expand_tls_call(real, out);
+        } else if inst.opcode == TLS_VARIABLE_CALL {
+            call_variable(real.anchor, out);
         } else if inst.opcode == CMPXCHG8B || inst.opcode == CMPXCHG16B {
             let address = &operands[operands.len() - Aux(inst.aux).address_regs()..];
             self.place(RealInst::of(inst, address), context.frame, out);
@@ -263,4 +265,11 @@ pub(super) fn branch(cond: Cond, to: Label, out: &mut Stream) {
         }
         _ => out.push(jump_if(cond, to)),
     }
+}
+
+/// The first word of a descriptor in Mach-O is a function, which takes the descriptor.
+fn call_variable(variable: Anchor, out: &mut Stream) {
+    let word = Aux::new(W64);
+    out.push(RealInst::new(MOV.rm, &[RDI]).aux(word.with_reference(Reference::TlsDescriptor).0).at(variable, 0));
+    out.push(RealInst::new(CALL_INDIRECT.rm, &[RDI]).aux(word.with_base().0));
 }

@@ -121,7 +121,8 @@ impl X86 {
         put(
             out,
             match (reference, names.format()) {
-                (Reference::Plt, ObjectFormat::Coff) => "",
+                (Reference::Plt, ObjectFormat::Coff | ObjectFormat::MachO) => "",
+                (Reference::TlsDescriptor, ObjectFormat::MachO) => "@TLVP",
                 (Reference::TlsModuleOffset, ObjectFormat::Coff) => "@SECREL32",
                 _ => self.reference_mark(reference),
             },

@@ -8,10 +8,14 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 
 on_every_target!(whole, halves_against_gcc, with_other_flags, smashed_stack);
+on_apple_targets!(of_the_system, halves_against_gcc, smashed_stack);
 on_later_processors!(whole: x86_64_v3);
 
 /// The cases that build in two halves, since a mistake in a convention cancels out if both sides make it.
 const IN_HALVES: [&str; 4] = ["narrow_args", "struct_return", "varargs_spill", "wide_int_args"];
+/// The cases that lean most on the object format and on the frame.
+const OF_THE_SYSTEM: [&str; 6] =
+    ["computed_goto", "hidden_calls", "overaligned_alloca", "switch_edges", "tail_call_structs", "unwind_frames"];
 const OTHER_FLAGS: [(&str, &str); 6] = [
     ("hidden_calls", "-fPIC"),
     ("computed_goto", "-fPIC"),
@@ -43,6 +47,10 @@ fn whole(workshop: &Workshop) -> Result<()> {
     }
     names.sort();
     all_pass(names.iter().map(|name| check(workshop, name, &[], None)))
+}
+
+fn of_the_system(workshop: &Workshop) -> Result<()> {
+    all_pass(OF_THE_SYSTEM.map(|name| check(workshop, name, &[], None)))
 }
 
 fn halves_against_gcc(workshop: &Workshop) -> Result<()> {

@@ -15,6 +15,29 @@ macro_rules! on_every_target {
     )+};
 }
 
+/// The same for Apple's targets.
+macro_rules! on_apple_targets {
+    ($($check:ident),+) => {
+        mod on_apple {$(
+            mod $check {
+                fn run(arch: chordal_testkit::Arch) -> anyhow::Result<()> {
+                    super::super::$check(&crate::programs::Workshop::new(arch)?)
+                }
+
+                #[test]
+                fn aarch64() -> anyhow::Result<()> {
+                    run(chordal_testkit::Arch::Aarch64Darwin)
+                }
+
+                #[test]
+                fn x86_64() -> anyhow::Result<()> {
+                    run(chordal_testkit::Arch::X86_64Darwin)
+                }
+            }
+        )+}
+    };
+}
+
 /// Makes tests of functions that take a [`Workshop`], for the processors beyond a baseline that follow each.
 macro_rules! on_later_processors {
     ($($check:ident: $($name:ident)+),+) => {
@@ -41,6 +64,7 @@ macro_rules! on_later_processors {
 }
 
 mod aarch64;
+mod apple;
 mod cases;
 mod conventions;
 mod demands;
@@ -73,7 +97,7 @@ mod x86;
 use anyhow::{Context, Result, ensure};
 use chordal::Cpu;
 use chordal_ir::Module;
-use chordal_testkit::{Arch, Toolchain, check, check_within};
+use chordal_testkit::{Arch, Darwin, Toolchain, check, check_within};
 use std::cell::Cell;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -142,8 +166,11 @@ impl Workshop {
         Ok(module)
     }
 
-    /// The object that gcc makes of a C file.
+    /// The object that gcc makes of a C file, or clang where that is the system's compiler.
     fn gcc(&self, source: &Path, flags: &[&str]) -> Result<PathBuf> {
+        if Darwin::of(self.arch()).is_some() {
+            return self.clang(source, flags);
+        }
         self.object_by(self.tools.gcc(), source, flags)
     }
 
@@ -160,6 +187,9 @@ impl Workshop {
 
     /// Links objects, and gives the command that runs the result.
     fn link(&self, objects: &[&Path]) -> Result<Command> {
+        if let Some(darwin) = Darwin::of(self.arch()) {
+            return apple::link(self, darwin, objects);
+        }
         let program = self.new_path("out");
         self.tools.link(objects.iter().chain([&Path::new("-latomic")]), &program)?;
         Ok(match self.cpu.map(|cpu| cpu.to_string()).as_deref() {

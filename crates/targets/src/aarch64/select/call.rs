@@ -2,7 +2,7 @@
 
 use super::arithmetic::addition;
 use super::memory::Address;
-use super::{Selection, bits_of, register_size, size_of};
+use super::{Selection, bits_of, in_float_register, register_size, size_of};
 use crate::Selected;
 use crate::aarch64::registers::x;
 use crate::aarch64::shape::Size;
@@ -34,7 +34,19 @@ impl Selection<'_, '_> {
             return self.store_at(value, InstFlags::empty(), Address::anchored(to, disp, size_of(param.ty)));
         }
         let extended = Operand::input(self.argument(value, param));
-        self.access(Inst::new(op::STR), Some(extended), Address::anchored(to, disp, register_size(param.ty)));
+        let size = if self.conventions.packs_arguments { size_of(param.ty) } else { register_size(param.ty) };
+        self.access(Inst::new(op::STR), Some(extended), Address::anchored(to, disp, size));
+    }
+
+    /// It is extended as it would be in a register.
+    pub(in crate::aarch64) fn load_packed_argument(&mut self, value: Value, param: &Param, disp: i32) {
+        let opcode = match param.extension {
+            _ if in_float_register(param.ty) => op::LDR_FLOAT,
+            Extension::Sign => op::LDRS,
+            _ => op::LDR,
+        };
+        let (result, address) = (self.output(value), Address::anchored(Anchor::Incoming, disp, size_of(param.ty)));
+        self.access(Inst::new(opcode), Some(result), address);
     }
 
     fn copy_argument(&mut self, pointer: Value, bytes: u32, to: Anchor, disp: i32) {

@@ -1,15 +1,17 @@
 //! Constants and the addresses of things, each as one instruction that the allocator can repeat.
 
 use super::{Selection, in_float_register, inst};
+use crate::Selected;
 use crate::aarch64::immediates::{
     byte_mask_immediate, constant_steps, filled_byte, float_immediate, repeated, shifted_byte,
 };
 use crate::aarch64::registers::x;
 use crate::aarch64::shape::{Reference, Size};
 use crate::aarch64::table::{THREAD_POINTER, op};
+use chordal_base::ObjectFormat;
 use chordal_base::symbol::TlsModel;
 use chordal_ir::{Slot, Value};
-use chordal_mach::{Anchor, Inst, InstFlags, Operand};
+use chordal_mach::{Anchor, Inst, InstFlags, Operand, RegSet};
 
 /// An offset from a symbol goes into a relocation if it is at most this far, which keeps the sum in reach.
 pub(super) const NEAR_OFFSET: u64 = 1 << 20;
@@ -104,16 +106,26 @@ impl Selection<'_, '_> {
         self.define(value, made, &[]);
     }
 
-    pub(super) fn thread_local_address(&mut self, value: Value) {
+    pub(super) fn thread_local_address(&mut self, value: Value) -> Selected {
         let symbol = self.node(value).symbol();
         let (anchor, shape) = (Anchor::Symbol(symbol), Size::D.shape());
+        if self.module.runtime.target.format == ObjectFormat::MachO {
+            // The function in a descriptor keeps all other registers, but for the two of a linker's veneers.
+            let (found, call) = (self.int_temp(), Inst::new(op::THREAD_VARIABLE).at(anchor, 0));
+            let destroyed = self.set(RegSet::of(&[x(17)]))?;
+            self.emit(call.clobbering(destroyed), &[Operand::result(found).fixed(x(0))]);
+            let result = self.result(value);
+            self.copy(result, found);
+            return Ok(());
+        }
         let thread = Inst::new(op::MRS).imm(THREAD_POINTER.into());
         let offset = match self.tls_model(symbol) {
             TlsModel::LocalExec => {
                 let add = |part| inst(op::ADD_IMM, shape.with_reference(part)).at(anchor, 0);
                 let thread = self.integer(thread, &[]);
                 let page = self.integer(add(Reference::ThreadOffsetHigh), &[thread]);
-                return self.define(value, add(Reference::ThreadOffsetLow), &[page]);
+                self.define(value, add(Reference::ThreadOffsetLow), &[page]);
+                return Ok(());
             }
             TlsModel::InitialExec => self.integer(got_entry(anchor, Reference::GotThreadOffset), &[]),
             // A descriptor's function keeps every other register, so one call for each variable is cheap enough.
@@ -125,6 +137,7 @@ impl Selection<'_, '_> {
         };
         let thread = self.integer(thread, &[]);
         self.define(value, inst(op::ADD, shape), &[thread, offset]);
+        Ok(())
     }
 }
 

@@ -103,7 +103,7 @@ impl Selection<'_, '_> {
             Const | WideConst => self.constant(value),
             GlobalAddr => self.global_address(value),
             SlotAddr => self.slot_address(value, node.slot(), 0),
-            TlsAddr => self.thread_local_address(value),
+            TlsAddr => self.thread_local_address(value)?,
             ThreadPointer => self.define(value, Inst::new(op::MRS).imm(THREAD_POINTER.into()), &[]),
             Trunc | PtrToInt | IntToPtr => self.same_as(value, node.a()),
 

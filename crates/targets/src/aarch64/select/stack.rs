@@ -82,9 +82,13 @@ impl Selection<'_, '_> {
         }
     }
 
-    /// The integer registers are saved just below the stack arguments, with which they form one array.
+    /// The integer registers are saved just below the stack arguments, with which they form one array. Apple
+    /// passes no extra argument in a register.
     fn start_pointer(&mut self, list: Value) {
-        let [ints, _] = self.unnamed_registers();
+        let [mut ints, _] = self.unnamed_registers();
+        if self.conventions.packs_arguments {
+            ints.regs = &[];
+        }
         self.out.frame.argument_home_bytes = (ints.bytes() as u32).next_multiple_of(MACHINE.frame.stack_align);
         let first = if ints.regs.is_empty() { self.incoming.stack_bytes as i32 } else { -ints.bytes() };
         let (next, list) = (self.address_of(Anchor::Incoming, first), self.input(list));

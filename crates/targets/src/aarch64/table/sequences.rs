@@ -22,6 +22,8 @@ sequences! {
     GOT_ENTRY 4;
     /// (x0): the anchor's offset from the thread pointer, from its descriptor.
     THREAD_OFFSET 8 CALL EFFECT WRITES_FLAGS;
+    /// (x0): the address of the anchor, from its descriptor in Mach-O.
+    THREAD_VARIABLE 8 CALL EFFECT WRITES_FLAGS;
     /// (result, input): the return address in the input, without its authentication code.
     STRIP_ADDRESS 2 CALL;
     /// (results.., arguments.., callee).

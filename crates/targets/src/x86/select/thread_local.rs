@@ -1,10 +1,10 @@
-//! The addresses of thread-local variables, in the four models of ELF.
+//! The addresses of thread-local variables, in the four models of ELF and from the descriptors of Mach-O.
 
 use super::{Memory, Select, Source, sized};
 use crate::Selected;
 use crate::x86::modifiers::{Aux, Reference, Segment};
 use crate::x86::regs::{RAX, RBX};
-use crate::x86::table::{ADD, MOV, TLS_CALL, TLS_CALL_WITHOUT_PLT};
+use crate::x86::table::{ADD, MOV, TLS_CALL, TLS_CALL_WITHOUT_PLT, TLS_VARIABLE_CALL};
 use chordal_base::symbol::TlsModel;
 use chordal_ir::{Symbol, Value};
 use chordal_mach::{Anchor, Class, Inst, Operand, VReg};
@@ -12,6 +12,12 @@ use chordal_mach::{Anchor, Class, Inst, Operand, VReg};
 impl Select<'_, '_> {
     pub(super) fn thread_local_address(&mut self, value: Value) -> Selected {
         let (symbol, result, word) = (self.node(value).symbol(), self.result(value), self.isa.word());
+        if self.module.runtime.target.format == chordal_base::ObjectFormat::MachO {
+            let destroyed = self.context.set(self.context.conventions.c.destroyed)?;
+            let call = Inst::new(TLS_VARIABLE_CALL).at(Anchor::Symbol(symbol), 0).clobbering(destroyed);
+            self.emit(call, &[Operand::result(result).fixed(RAX)]);
+            return Ok(());
+        }
         let block = self.int_temp();
         let within = |reference| Memory {
             anchor: Anchor::Symbol(symbol),

@@ -30,6 +30,8 @@ table! {
     TLS_CALL: Opcode = pseudo(&[]).facts(CALLS);
     /// The same with a call through the GOT, on x86-64.
     TLS_CALL_WITHOUT_PLT: Opcode = pseudo(&[]).facts(CALLS);
+    /// (d rax): calls the descriptor that Mach-O has for the thread-local anchor, for its address.
+    TLS_VARIABLE_CALL: Opcode = pseudo(&[]).facts(CALLS);
     /// `FUCOMIP`, and then drops the other value too.
     X87_COMPARE: Opcode = pseudo(&[]).facts(Facts::EFFECT.union(SETS_FLAGS));
     /// Saves the x87 control word in the four bytes at the anchor, and makes conversions round towards zero.

@@ -23,6 +23,7 @@ use std::sync::Arc;
 use types::{CType, Range, Types, fill_and_compare};
 
 on_every_target!(through_clang, unusual_through_clang, from_aggregates, unusual_from_aggregates);
+on_apple_targets!(unusual_through_clang, unusual_from_aggregates);
 
 #[test]
 fn on_windows() -> Result<()> {

@@ -65,7 +65,8 @@ impl Types {
             "float" => (Type::F32, 4),
             "double" => (Type::F64, 8),
             _ if is_32 => (Type::F80, 12),
-            _ => (if matches!(self.arch, Arch::X86_64 | Arch::X86_64WindowsGnu) { Type::F80 } else { Type::F128 }, 16),
+            _ if self.arch == Arch::Aarch64Darwin => (Type::F64, 8),
+            _ => (if chordal_ir::Target::of(self.arch).isa.is_x86() { Type::F80 } else { Type::F128 }, 16),
         };
         let (align, fields) = (if is_32 { size.min(4) } else { size }, vec![Field { offset: 0, ty, count: 1 }]);
         let layout = Aggregate { size: size.into(), align, fields, has_union: false };
