@@ -5,6 +5,7 @@
 
 use super::forest::{Forest, Source, Tree};
 use super::seeds::Seed;
+use crate::address::split_offset;
 use crate::vector::{Kernel, Kind, Narrower, Partial, scalar_cost};
 use chordal_base::BitSet;
 use chordal_ir::{Op, Value, Values};
@@ -16,6 +17,8 @@ const LEAST_GAIN: i32 = 2;
 const SHORT_CHAIN: u32 = 6;
 /// How many scalar operations it does in the time of each further link.
 const SCALARS_PER_LINK: u32 = 3;
+/// A load of what several recent stores have written waits until they have reached the cache.
+const STALL: u32 = 6;
 
 /// A tree, after narrowing.
 pub(super) struct Candidate<'s> {
@@ -159,7 +162,9 @@ impl<'s> Forest<'_, 's, '_> {
         }
         let order = kernel.order(roots);
         let own = |value: Value| match kernel.own(value) {
-            Some(Source::Loads(..)) => costs.span(kernel.ty(value), self.lanes),
+            Some(Source::Loads(loads, _)) => {
+                costs.span(kernel.ty(value), self.lanes) + if self.are_fresh_fields(loads) { STALL } else { 0 }
+            }
             Some(Source::Permuted(_)) if kernel.ty(value) != chordal_ir::Type::I1 => {
                 costs.permutation(kernel.ty(value), self.lanes, self.lanes)
             }
@@ -170,6 +175,13 @@ impl<'s> Forest<'_, 's, '_> {
         let chain = self.longest_chain(&order);
         cost = cost.max(if chain > SHORT_CHAIN { SCALARS_PER_LINK * chain } else { 0 });
         Balance { gain: balance.saved as i32 - cost as i32, ..balance }
+    }
+
+    /// Whether loads seem to read what has just been written one by one: a struct's different members, or integers in a slot.
+    fn are_fresh_fields(&self, loads: &[Value]) -> bool {
+        let (function, ty) = (self.function, self.function.ty(loads[0]));
+        let is_in_slot = function[split_offset(function, function[loads[0]].a()).0].op == Op::SlotAddr;
+        loads.iter().any(|&load| function.ty(load) != ty) || (is_in_slot && !ty.is_float())
     }
 
     /// Counts the scalars of a seed as gone, and gives the cost of what takes their place.
