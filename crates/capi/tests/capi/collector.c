@@ -1,4 +1,5 @@
 /* Moves a string while generated code holds a pointer into it. */
+#include "errors.h"
 #include <chordal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,18 +7,6 @@
 
 static chordal_stack_maps *maps;
 static char from[] = "moving", to[sizeof from];
-
-static void check(chordal_error *error) {
-    if (error) {
-        fprintf(stderr, "%s\n", chordal_error_message(error));
-        exit(1);
-    }
-}
-
-static void show(chordal_error *error) {
-    puts(chordal_error_message(error));
-    chordal_error_free(error);
-}
 
 static void visit(const chordal_frame *frame, void *space) {
     char **root;

@@ -1,4 +1,5 @@
 /* Compiles a function on its first call, replaces it from another thread, goes back, and frees each version. */
+#include "errors.h"
 #include <chordal.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -6,18 +7,6 @@
 
 static chordal_jit *jit;
 static chordal_compiled *optimised;
-
-static void check(chordal_error *error) {
-    if (error) {
-        fprintf(stderr, "%s\n", chordal_error_message(error));
-        exit(1);
-    }
-}
-
-static void show(chordal_error *error) {
-    puts(chordal_error_message(error));
-    chordal_error_free(error);
-}
 
 static chordal_compiled *compile(const char *name, int factor, chordal_level level) {
     chordal_builder *b;

@@ -1,4 +1,5 @@
 /* Says one thing of each kind that only the IR's own terms can, and prints the module's text and some refusals. */
+#include "errors.h"
 #include <chordal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,34 +8,22 @@
 static chordal_builder *b;
 static const chordal_global no_global;
 
-static void must(chordal_error *error) {
-    if (error) {
-        fprintf(stderr, "%s\n", chordal_error_message(error));
-        exit(1);
-    }
-}
-
-static void show(chordal_error *error) {
-    puts(chordal_error_message(error));
-    chordal_error_free(error);
-}
-
 static void refused(void) {
     show(chordal_check(b));
     chordal_builder_free(b);
-    must(chordal_builder_new("x86_64-linux-gnu", &b));
+    check(chordal_builder_new("x86_64-linux-gnu", &b));
 }
 
 static chordal_module *read_text(const char *text) {
     chordal_module *module;
-    must(chordal_read(text, strlen(text), CHORDAL_FORMAT_CHORDAL, "x86_64-linux-gnu", &module));
+    check(chordal_read(text, strlen(text), CHORDAL_FORMAT_CHORDAL, "x86_64-linux-gnu", &module));
     return module;
 }
 
 static void print(chordal_module *module, chordal_level level) {
     chordal_options options = {.level = level, .threads = 2};
     chordal_bytes text;
-    must(chordal_compile_with(module, &options, CHORDAL_EMIT_IR, &text));
+    check(chordal_compile_with(module, &options, CHORDAL_EMIT_IR, &text));
     fwrite(text.data, 1, text.size, stdout);
     chordal_bytes_free(text);
     chordal_module_free(module);
@@ -127,7 +116,7 @@ static void data(chordal_global function) {
 }
 
 int main(void) {
-    must(chordal_builder_new("x86_64-linux-gnu", &b));
+    check(chordal_builder_new("x86_64-linux-gnu", &b));
     chordal_find_op(b, "frob");
     refused();
     chordal_ir_type(b, "i0");
@@ -145,15 +134,15 @@ int main(void) {
     guarded(function);
     data(function);
     chordal_module *module;
-    must(chordal_finish(b, &module));
+    check(chordal_finish(b, &module));
     print(module, CHORDAL_O0);
 
     chordal_module *user = read_text("declare @six() -> i8\nfunc @f() -> i8 {\n%n = call @six()\nreturn %n\n}");
     chordal_module *helpers = read_text("func @six() -> i8 {\nreturn 6\n}");
     show(chordal_merge((const chordal_module *[]){helpers, helpers}, 2, &module));
-    must(chordal_merge((const chordal_module *[]){user, helpers}, 2, &module));
+    check(chordal_merge((const chordal_module *[]){user, helpers}, 2, &module));
     print(module, CHORDAL_O2);
-    must(chordal_import_helpers(user, helpers));
+    check(chordal_import_helpers(user, helpers));
     print(user, CHORDAL_O2);
     chordal_module_free(helpers);
 }
